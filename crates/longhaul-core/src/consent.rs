@@ -15,6 +15,9 @@ pub enum Consent {
 }
 
 impl Consent {
+    /// The answers that suit a pipeline's approval stage.
+    pub const AT_A_GATE: &str = "yes, no REASON (sends the work back), or no (ends the run)";
+
     /// A yes with a condition after it is no answer.
     pub fn parse(text: &str) -> Option<Self> {
         let text = text.trim();

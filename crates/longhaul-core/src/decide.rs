@@ -4,22 +4,31 @@ use std::time::Duration;
 
 use serde_json::json;
 
+use crate::delegation::{Addressed, Assignment, MOST_AGENTS, Tie};
 use crate::event::{Event, Output, Recovery, Reminder, Status};
 use crate::fit::{Capacity, Fit};
 use crate::message::{Prompt, Purpose, ToolCall};
 use crate::prompt::{self, Frame, template};
 use crate::settings::{Budget, Cadence, Count, Settings};
-use crate::state::{CallProgress, Circling, Entry, RunState, Step, Turn};
+use crate::state::{CallProgress, Circling, Entry, Seat, Step};
 use crate::text;
+use crate::usage::Usage;
+use crate::waiting::{self, Progress};
 
 const STALE_TODOS_AFTER_STEPS: u64 = 10;
 const MOST_BAD_STEPS: u32 = 4;
+const MOST_INDECISIONS: u32 = 3;
+const USUAL_REVIEWS: u64 = 3;
 pub(crate) const MOST_BAD_ACCOUNTS: u32 = 3;
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Action {
     /// Journal this. It needs nothing from outside.
     Record(Event),
+    /// Journal these together. They concern other agents too.
+    Arrange(Vec<Addressed>),
+    /// Nothing can be done until another agent or a person has acted.
+    Wait,
     /// Ask a model. `insist` forbids tool calls, at some providers at the cost of the cache.
     Request {
         purpose: Purpose,
@@ -54,34 +63,41 @@ pub struct OpenCall {
 }
 
 /// `models` are those that act and write checkpoints.
-pub fn next(state: &RunState, frame: &Frame, models: &[Capacity]) -> Action {
-    let agent = &state.agent;
-    let fit = Fit::new(state, frame, models);
-    if let Some((step, index)) = agent.window.open_call() {
-        return continue_step(state, &fit, step, index);
+pub fn next(seat: Seat<'_>, frame: &Frame, models: &[Capacity]) -> Action {
+    let (state, agent) = (seat.run, seat.agent);
+    let (fit, open_call) = (Fit::new(seat, frame, models), agent.window.open_call());
+    if agent.unread() > 0 && (open_call.is_none() || agent.has_word_from_user()) {
+        return Action::Record(Event::Heard { text: agent.inbox_text() });
+    }
+    if let Some((step, index)) = open_call {
+        return continue_step(seat, &fit, step, index);
     }
     if let Some((status, result)) = agent.conclusion.clone() {
-        let open = agent.open_todos();
-        if status == Status::Completed && !agent.told_of_unfinished && !(open.is_empty() && agent.jobs.is_empty()) {
-            let text = template("unfinished", &json!({"open": open, "jobs": agent.jobs}));
-            return Action::Record(Event::Reminded { about: Reminder::Unfinished, text });
-        }
-        let Settings { until, hooks, .. } = &state.setup.settings;
-        let wants_json = state.setup.output_schema.is_some();
-        let result = if wants_json { unfenced(&result).to_owned() } else { result };
-        if status == Status::Completed && !agent.reviewed && (wants_json || until.is_some() || !hooks.stop.is_empty()) {
-            return Action::Review {
-                key: format!("{}-check", agent.window.steps().next_back().map_or(0, |step| step.seq)),
-                result,
-            };
-        }
-        return Action::End { status, result };
+        return if status == Status::Completed { complete(seat, result) } else { Action::End { status, result } };
     }
-    if let Some(result) = over_budget(&state.turn, &state.setup.settings.budget) {
+    if let Some(topology) = seat.topology() {
+        if let Some(objection) = agent.last_objection().filter(|_| agent.objections.0 >= USUAL_REVIEWS) {
+            let result = format!("The team's result was turned down {USUAL_REVIEWS} times. {objection}");
+            return Action::End { status: Status::Failed, result };
+        }
+        return Some(topology.advance(state)).filter(|events| !events.is_empty()).map_or(Action::Wait, Action::Arrange);
+    }
+    if let Some(result) = over_budget(state.turn.usage, state.turn.elapsed_ms, &state.setup.settings.budget) {
         return Action::End { status: Status::BudgetExhausted, result };
     }
-    if let Some(result) = obstacle(state).or_else(|| fit.cramped()) {
-        return Action::End { status: Status::Paused, result };
+    if let Some(limit) = over_limits(seat) {
+        let advice = "Raise it in the system's file, and resume with --system.";
+        let (status, result) = stop(
+            seat,
+            Status::BudgetExhausted,
+            &format!("{} has used up its own limit of {limit}.", seat.name),
+            advice,
+        );
+        return Action::End { status, result };
+    }
+    if let Some((problem, advice)) = obstacle(seat).or_else(|| fit.cramped()) {
+        let (status, result) = stop(seat, Status::Paused, &problem, advice);
+        return Action::End { status, result };
     }
     let (open, quiet) = (agent.open_todos(), agent.steps - agent.todos_at);
     if !open.is_empty() && quiet >= STALE_TODOS_AFTER_STEPS {
@@ -96,7 +112,88 @@ pub fn next(state: &RunState, frame: &Frame, models: &[Capacity]) -> Action {
     if is_overdue && restraint.last_draw.is_none_or(|(step, _)| step < agent.steps) {
         return Action::Draw(give_up.next(restraint.last_draw.map(|(_, p)| p)));
     }
-    request(state, &fit)
+    request(seat, &fit)
+}
+
+/// The root stops, for the user to follow `advice`. Any other agent has failed, and its parent decides what follows.
+pub fn stop(seat: Seat<'_>, status: Status, problem: &str, advice: &str) -> (Status, String) {
+    if seat.is_root() { (status, format!("{problem} {advice}")) } else { (Status::Failed, partial_work(seat, problem)) }
+}
+
+/// `reason`, and whatever shows how far the agent had come.
+pub fn partial_work(seat: Seat<'_>, reason: &str) -> String {
+    let said = seat.agent.window.steps().rev().map(|step| step.reply.text.trim()).find(|text| !text.is_empty());
+    template(
+        "partial",
+        &json!({"reason": reason, "checkpoint": seat.agent.last_checkpoint(), "said": said, "todos": seat.agent.todos}),
+    )
+}
+
+/// What stands between an agent's claim of success and its end.
+fn complete(seat: Seat<'_>, result: String) -> Action {
+    let (agent, setup) = (seat.agent, &seat.run.setup);
+    if let Some(tool) = seat.assignment().and_then(Assignment::owed_decision).filter(|_| agent.decision.is_none()) {
+        return Action::Record(Event::Reminded {
+            about: Reminder::Undecided,
+            text: template("undecided", &json!({"tool": tool})),
+        });
+    }
+    let working = Vec::from_iter(seat.working_in_background().map(|(key, child)| format!("{} {key}", child.name)));
+    let (open, claim) = (agent.open_todos(), agent.claim.filter(|_| !seat.is_member()));
+    let is_done = open.is_empty() && agent.jobs.is_empty() && working.is_empty() && claim.is_none();
+    if !is_done && !agent.told_of_unfinished && agent.decision.is_none() && seat.topology().is_none() {
+        let text =
+            template("unfinished", &json!({"open": open, "jobs": agent.jobs, "agents": working, "claim": claim}));
+        return Action::Record(Event::Reminded { about: Reminder::Unfinished, text });
+    }
+    // The entry that the result came with tells one review from the next.
+    let last = if seat.topology().is_some() {
+        agent.window.entries.last().map(Entry::seq)
+    } else {
+        agent.window.steps().next_back().map(|step| step.seq)
+    };
+    let last = last.unwrap_or(0);
+    if let Some(action) =
+        seat.definition.judge.as_ref().and_then(|judge| be_judged(seat, judge, &format!("{last}-judge"), &result))
+    {
+        return action;
+    }
+    let Settings { until, hooks, .. } = &setup.settings;
+    let wants_json = seat.is_root() && setup.output_schema.is_some();
+    let result = if wants_json { unfenced(&result).to_owned() } else { result };
+    if seat.is_root() && !agent.reviewed && (wants_json || until.is_some() || !hooks.stop.is_empty()) {
+        return Action::Review { key: format!("{last}-check"), result };
+    }
+    Action::End { status: Status::Completed, result }
+}
+
+/// `None` once `judge` has passed the result.
+fn be_judged(seat: Seat<'_>, judge: &str, key: &str, result: &str) -> Option<Action> {
+    let (crew, agent) = (&seat.run.crew, seat.agent);
+    let Some(verdict) = crew.report(seat.key, key) else {
+        if crew.delegates.contains_key(key) {
+            return Some(Action::Wait);
+        }
+        let task = seat.assignment().map_or("What the user asked.", |assignment| &assignment.task);
+        let assignment = Assignment {
+            material: template(
+                "handback",
+                &json!({"result": format!("== {} ==\n{result}", seat.name), "files": agent.changed}),
+            ),
+            added_tools: vec!["submit_verdict".to_owned()],
+            ..seat.assign(Tie::Judge, template("judging", &json!({"name": seat.name, "task": task})))
+        };
+        return Some(Action::Arrange(vec![assignment.start(key, judge)]));
+    };
+    if verdict.passed() {
+        return None;
+    }
+    let verdicts = agent.reports.keys().filter(|key| key.ends_with("-judge")).count() as u64;
+    let objection = format!("{judge} did not pass the result: {}", verdict.result);
+    if verdict.succeeded() && verdicts < seat.definition.limits.reviews.map_or(USUAL_REVIEWS, Count::get) {
+        return Some(Action::Record(Event::Reviewed { objection: Some(Output::error(objection)) }));
+    }
+    Some(Action::End { status: Status::Failed, result: format!("{objection}\n\nThe result as it stands:\n{result}") })
 }
 
 /// Models put JSON in a code fence, however they are asked.
@@ -105,9 +202,29 @@ fn unfenced(result: &str) -> &str {
     inside.map_or(result, |(_, json)| json).trim()
 }
 
-fn continue_step(state: &RunState, fit: &Fit, step: &Step, index: usize) -> Action {
+fn continue_step(seat: Seat<'_>, fit: &Fit, step: &Step, mut index: usize) -> Action {
+    if let Some(Recovery::Await { wait }) = &step.calls[index].started {
+        match waiting::progress(seat, &step.key(index), wait) {
+            Progress::Start(events) => return Action::Arrange(events),
+            Progress::Done(_) | Progress::Tally(_) => {}
+            // Agents that are called one after another in one reply work at the same time.
+            Progress::Pending => {
+                let calls_agent = |at: &usize| {
+                    let name = &step.reply.calls[*at].name;
+                    name == "spawn_agent" || seat.run.setup.system.agents.contains_key(name)
+                };
+                let mut together = (index..step.calls.len()).take_while(calls_agent);
+                let unstarted =
+                    together.find(|at| step.calls[*at].started.is_none() && step.calls[*at].result.is_none());
+                let Some(unstarted) = unstarted.filter(|_| seat.run.crew.delegates.len() < MOST_AGENTS) else {
+                    return Action::Wait;
+                };
+                index = unstarted;
+            }
+        }
+    }
     let (call, progress) = (step.reply.calls[index].clone(), step.calls[index].clone());
-    let mut later = state.agent.window.entries.iter().rev().take_while(|entry| entry.seq() > step.seq);
+    let mut later = seat.agent.window.entries.iter().rev().take_while(|entry| entry.seq() > step.seq);
     let overtaken = later.any(|entry| matches!(entry, Entry::Said { .. }));
     if overtaken && matches!(progress.started, None | Some(Recovery::Repeat)) && progress.answer.is_none() {
         let output = Output::error("Not run: the user sent a message first. Read it, then decide again.");
@@ -117,23 +234,34 @@ fn continue_step(state: &RunState, fit: &Fit, step: &Step, index: usize) -> Acti
     Action::Call(Box::new(OpenCall { key, call, progress, explained: !step.reply.text.trim().is_empty(), room }))
 }
 
-fn obstacle(state: &RunState) -> Option<String> {
-    if state.agent.window.said.is_empty() {
-        return Some("No message from the user is left in the prompt. Send one to go on.".to_owned());
-    }
-    if state.agent.restraint.circling() == Circling::Certainly {
-        return Some("The agent is stuck in a loop: it keeps doing the same, with the same result. Tell it what to try with `longhaul send`.".to_owned());
-    }
-    (state.agent.bad_steps >= MOST_BAD_STEPS).then(|| {
-        format!(
-            "The model's last {MOST_BAD_STEPS} replies were empty or ran into the output limit. Raise \
-             model.max_output or choose another model, then resume."
-        )
+/// Why the agent cannot go on, and what the user can do about it.
+fn obstacle(seat: Seat<'_>) -> Option<(String, &'static str)> {
+    let agent = seat.agent;
+    Some(if seat.is_undefined() {
+        (format!("The system no longer has an agent named {}.", seat.name), "Choose another with --agent.")
+    } else if agent.window.said.is_empty() {
+        ("No message from the user is left in the prompt.".to_owned(), "Send one to go on.")
+    } else if agent.restraint.circling() == Circling::Certainly {
+        let problem = "The agent is stuck in a loop: it keeps doing the same, with the same result.";
+        (problem.to_owned(), "Tell it what to try with `longhaul send`.")
+    } else if agent.bad_steps >= MOST_BAD_STEPS {
+        let problem = format!("The model's last {MOST_BAD_STEPS} replies were empty or ran into the output limit.");
+        (problem, "Raise model.max_output or choose another model, then resume.")
+    } else if agent.indecisions >= MOST_INDECISIONS && !seat.is_root() {
+        (format!("It gave no valid decision in {MOST_INDECISIONS} attempts."), "")
+    } else {
+        return None;
     })
 }
 
-fn request(state: &RunState, fit: &Fit) -> Action {
-    let (agent, context) = (&state.agent, &state.setup.settings.context);
+fn over_limits(seat: Seat<'_>) -> Option<String> {
+    let (limits, usage) = (&seat.definition.limits, seat.agent.usage);
+    let budget = Budget { requests: limits.requests, tokens: limits.tokens, cost: limits.cost, time: None };
+    spent(usage, 0, &budget).map(|(_, limit)| limit)
+}
+
+fn request(seat: Seat<'_>, fit: &Fit) -> Action {
+    let (state, agent) = (seat.run, seat.agent);
     let mut prompt = fit.prompt();
     let size = prompt.tokens();
     let drop_steps = || Action::Record(Event::Checkpointed(fit.checkpoint(None, Vec::new())));
@@ -152,12 +280,12 @@ fn request(state: &RunState, fit: &Fit) -> Action {
             return Action::End { status: Status::GaveUp, result };
         }
         Purpose::Report
-    } else if steps >= context.checkpoint_every.get() || (steps > 0 && fit.is_full(size)) {
+    } else if steps >= seat.checkpoint_every() || (steps > 0 && fit.is_full(size)) {
         if agent.bad_accounts >= MOST_BAD_ACCOUNTS {
             return drop_steps();
         }
         Purpose::Checkpoint
-    } else if context.cadence == Cadence::Plan && !agent.planned {
+    } else if seat.cadence() == Cadence::Plan && !agent.planned {
         Purpose::Plan
     } else if state.setup.settings.give_up.is_on() && agent.restraint.expected_by.is_none() {
         Purpose::Estimate
@@ -171,29 +299,29 @@ fn request(state: &RunState, fit: &Fit) -> Action {
 }
 
 /// Says which budget the turn has used up, if any.
-pub fn over_budget(turn: &Turn, budget: &Budget) -> Option<String> {
-    let (key, limit) =
-        if let Some(limit) = budget.requests.map(Count::get).filter(|limit| turn.usage.requests >= *limit) {
-            ("requests", text::count(limit, "request"))
-        } else if let Some(limit) = budget.tokens.map(Count::get).filter(|limit| turn.usage.tokens() >= *limit) {
-            ("tokens", text::count(limit, "token"))
-        } else if let Some(limit) = budget.time.filter(|limit| Duration::from_millis(turn.elapsed_ms) >= limit.0) {
-            ("time", limit.to_string())
-        } else {
-            let limit = budget.cost?.get();
-            match turn.usage.cost {
-                Some(cost) if cost < limit => return None,
-                Some(_) => ("cost", format!("${limit}")),
-                None => {
-                    return Some(
-                        "The cost budget cannot hold: this turn has used a model whose price is unknown. Resume with \
-                     --set budget.cost= and another kind of budget."
-                            .to_owned(),
-                    );
-                }
-            }
-        };
-    Some(used_up(key, &limit))
+pub fn over_budget(usage: Usage, elapsed_ms: u64, budget: &Budget) -> Option<String> {
+    Some(match spent(usage, elapsed_ms, budget)? {
+        ("cost", _) if usage.cost.is_none() => {
+            "The cost budget cannot hold: this turn has used a model whose price is \
+                                                unknown. Resume with --set budget.cost= and another kind of budget."
+                .to_owned()
+        }
+        (key, limit) => used_up(key, &limit),
+    })
+}
+
+/// The key and the size of a limit that has been reached.
+fn spent(usage: Usage, elapsed_ms: u64, budget: &Budget) -> Option<(&'static str, String)> {
+    if let Some(limit) = budget.requests.map(Count::get).filter(|limit| usage.requests >= *limit) {
+        Some(("requests", text::count(limit, "request")))
+    } else if let Some(limit) = budget.tokens.map(Count::get).filter(|limit| usage.tokens() >= *limit) {
+        Some(("tokens", text::count(limit, "token")))
+    } else if let Some(limit) = budget.time.filter(|limit| Duration::from_millis(elapsed_ms) >= limit.0) {
+        Some(("time", limit.to_string()))
+    } else {
+        let limit = budget.cost?.get();
+        usage.cost.is_none_or(|cost| cost >= limit).then(|| ("cost", format!("${limit}")))
+    }
 }
 
 pub fn used_up(key: &str, limit: &str) -> String {

@@ -10,9 +10,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use crate::consent::Consent;
+use crate::delegation::{Assignment, Claim, Decision, NoteKind, PlannedTask, TaskStatus, Wait};
 use crate::message::{Arguments, Image, Purpose, Reply};
 use crate::settings::Settings;
+use crate::state::Artifact;
 use crate::system::System;
+use crate::topology::Topology;
 use crate::usage::Usage;
 
 /// A position in a run's journal, from 1.
@@ -22,7 +25,7 @@ pub type Seq = u64;
 pub struct Record {
     pub seq: Seq,
     pub time: Timestamp,
-    /// The agent that the event concerns, or `None` for the run as a whole.
+    /// The [label](crate::delegation::label) of the agent that the event concerns, or `None` for the run as a whole.
     pub agent: Option<String>,
     pub event: Event,
 }
@@ -43,8 +46,42 @@ pub enum Event {
     },
     /// A process began to drive a turn that had stopped or been interrupted.
     Resumed,
+    /// Without an assignment, it is the root at the start of a turn, or a member that a message has woken.
     AgentStarted {
         name: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        assignment: Option<Box<Assignment>>,
+    },
+    /// A message is put in this agent's inbox. With a `ruling`, it is the lead's answer to its plan.
+    Told {
+        from: String,
+        is_from_parent: bool,
+        text: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        ruling: Option<bool>,
+    },
+    /// The agent's inbox goes into its prompt. The agent records this itself, so it never happens during a request.
+    Heard {
+        text: String,
+    },
+    /// An agent's context is given up for good.
+    Dismissed,
+    /// A note on the blackboard.
+    Posted {
+        kind: NoteKind,
+        text: String,
+    },
+    Saved(Artifact),
+    /// A task of the topology has changed, or one `on_board` of the workspace.
+    TaskUpdated {
+        task: PlannedTask,
+        status: TaskStatus,
+        on_board: bool,
+    },
+    /// The topology has been played to its end.
+    Concluded {
+        status: Status,
+        result: String,
     },
     /// The user's words. They open a turn unless one is open.
     Said {
@@ -152,8 +189,13 @@ pub enum Event {
     Notice {
         text: String,
     },
+    /// The root's result is in the ending of its turn instead.
     AgentFinished {
         status: Status,
+        #[serde(default, skip_serializing_if = "String::is_empty")]
+        result: String,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        files: Vec<String>,
     },
     TurnEnded(Ending),
     /// Stands in, when reading, for a stored record that is damaged. Never written.
@@ -165,9 +207,21 @@ pub enum Event {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Mail {
-    Said { text: String, sent: String },
+    Said {
+        text: String,
+        sent: String,
+    },
+    /// To the question that was first asked at `to`.
+    Answered {
+        to: Seq,
+        answer: Answer,
+    },
     Cancel,
-    Reload { flags: Vec<String> },
+    Reload {
+        flags: Vec<String>,
+        #[serde(default)]
+        with_system: bool,
+    },
 }
 
 /// What a run is configured with. It holds no secrets.
@@ -185,6 +239,19 @@ pub struct Setup {
     pub model: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub output_schema: Option<Value>,
+}
+
+impl Setup {
+    /// How the run's agents work together, unless the user has chosen to talk to one of them.
+    pub fn topology(&self) -> Option<&Topology> {
+        self.system.topology.as_ref().filter(|_| self.settings.agent.is_none())
+    }
+
+    /// The name of the root: the agent that the user talks to, or the system itself if a topology leads it.
+    pub fn lead(&self) -> &str {
+        let by_system = if self.system.topology.is_some() { &self.system.name } else { &self.system.entry };
+        self.settings.agent.as_ref().unwrap_or(by_system)
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -230,6 +297,8 @@ pub enum Question {
     },
     /// The agent's own question.
     Ask { text: String },
+    /// May the pipeline go on with this work?
+    Gate { text: String },
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -258,6 +327,8 @@ pub enum Recovery {
     Verify { changes: Vec<FileChange> },
     /// A supervisor owns it: attach to that, or read what it left.
     Collect,
+    /// What it does was recorded with its start, and the journal shows how far that has come.
+    Await { wait: Wait },
     /// Nothing can tell: say that the outcome is unknown.
     Report,
 }
@@ -295,12 +366,42 @@ impl Output {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Effect {
-    Read { path: String, hash: String },
-    Changed { path: String, hash: Option<String> },
-    Todos { items: Vec<Todo> },
-    JobStarted { job: String, command: String },
-    JobEnded { job: String },
-    Concluded { status: Status, result: String },
+    Read {
+        path: String,
+        hash: String,
+    },
+    Changed {
+        path: String,
+        hash: Option<String>,
+    },
+    Todos {
+        items: Vec<Todo>,
+    },
+    JobStarted {
+        job: String,
+        command: String,
+    },
+    JobEnded {
+        job: String,
+    },
+    Concluded {
+        status: Status,
+        result: String,
+    },
+    Decided {
+        decision: Decision,
+    },
+    /// A group of tools has entered the prompt.
+    Loaded {
+        group: String,
+    },
+    /// The result holds the first `count` reports and messages from the inbox.
+    TookNews {
+        count: usize,
+    },
+    Claimed {
+        claim: Option<Claim>,
+    },
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -317,6 +418,8 @@ pub enum Reminder {
     Unfinished,
     /// It keeps doing the same with the same result.
     Circling,
+    /// It tried to end its turn without the decision that it owes.
+    Undecided,
 }
 
 /// Replaces the window's entries before `keep_from`.
@@ -330,6 +433,9 @@ pub struct Checkpoint {
     pub room: u64,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub excerpts: Vec<Excerpt>,
+    /// The call graph and the blackboard, as they stand.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub surroundings: String,
 }
 
 /// The current text of a file that was just being edited.
@@ -432,6 +538,14 @@ impl Event {
             Self::JobEnded { output } => ("job output".to_owned(), output.text.clone()),
             Self::Reviewed { objection } => ("check".to_owned(), objection.as_ref()?.text.clone()),
             Self::Reported { text, .. } => ("report".to_owned(), text.clone()),
+            Self::AgentStarted { assignment: Some(assignment), .. } => {
+                ("task".to_owned(), format!("{}\n{}", assignment.material, assignment.task).trim().to_owned())
+            }
+            Self::AgentFinished { result, .. } | Self::Concluded { result, .. } => {
+                ("agent's result".to_owned(), result.clone())
+            }
+            Self::Heard { text } => ("message".to_owned(), text.clone()),
+            Self::Posted { text, .. } => ("note".to_owned(), text.clone()),
             Self::Planned { text, .. } => ("plan".to_owned(), text.clone()),
             Self::Checkpointed(checkpoint) => ("checkpoint".to_owned(), checkpoint.text.clone()?),
             _ => return None,

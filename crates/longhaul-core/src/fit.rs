@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::event::{Checkpoint, Event, Excerpt, Spend};
 use crate::message::{Message, Prompt};
 use crate::prompt::{self, Frame};
-use crate::state::{Entry, RunState, Words};
+use crate::state::{AgentState, Entry, Seat, Words};
 use crate::text;
 
 /// Kept back for the instruction that asks for a checkpoint.
@@ -59,12 +59,12 @@ impl Capacity {
     }
 
     /// The configured window, or a smaller one that an overflow has shown.
-    pub fn known_window(&self, state: &RunState) -> u64 {
-        self.gauge(state).0
+    pub fn known_window(&self, agent: &AgentState) -> u64 {
+        self.gauge(agent).0
     }
 
-    fn gauge(&self, state: &RunState) -> (u64, f64) {
-        let gauge = state.agent.gauges.get(&self.model).copied().unwrap_or_default();
+    fn gauge(&self, agent: &AgentState) -> (u64, f64) {
+        let gauge = agent.gauges.get(&self.model).copied().unwrap_or_default();
         (gauge.window.map_or(self.window, |learnt| learnt.min(self.window)), gauge.ratio)
     }
 
@@ -75,8 +75,8 @@ impl Capacity {
 
     /// What to learn from the refusal of a prompt of `estimate` tokens, given the figures that the provider stated.
     /// Under what is learnt, that prompt no longer fits.
-    pub fn overflowed(&self, state: &RunState, estimate: u64, limit: Option<u64>, counted: Option<u64>) -> Event {
-        let (known, ratio) = self.gauge(state);
+    pub fn overflowed(&self, agent: &AgentState, estimate: u64, limit: Option<u64>, counted: Option<u64>) -> Event {
+        let (known, ratio) = self.gauge(agent);
         let ratio = counted.and_then(|counted| Gauge::ratio_of(counted, estimate)).unwrap_or(ratio);
         let mut window = limit.map_or(known, |limit| limit.min(known));
         if self.usable(window, ratio) >= estimate {
@@ -88,7 +88,7 @@ impl Capacity {
 
 /// How an agent's window sits in its models' windows, in estimated tokens.
 pub struct Fit<'a> {
-    state: &'a RunState,
+    seat: Seat<'a>,
     frame: &'a Frame,
     words: Vec<&'a Words>,
     window: u64,
@@ -98,36 +98,37 @@ pub struct Fit<'a> {
 
 impl<'a> Fit<'a> {
     /// `models` are all that will be shown the prompt; the tightest decides.
-    pub fn new(state: &'a RunState, frame: &'a Frame, models: &[Capacity]) -> Self {
+    pub fn new(seat: Seat<'a>, frame: &'a Frame, models: &[Capacity]) -> Self {
         let sizes = models.iter().map(|model| {
-            let (window, ratio) = model.gauge(state);
+            let (window, ratio) = model.gauge(seat.agent);
             (model.usable(window, ratio), window)
         });
         let (usable, window) = sizes.min().unwrap_or_default();
         // From the window and not from `usable`, which moves with every report and would unsettle the cache.
-        let words = state.agent.window.words_within((window / 5).min(crate::state::WORDS_ROOM));
-        let opening = text::tokens(&prompt::opening(state, &words, 1, "")) + 4 * words.len() as u64;
+        let words = seat.agent.window.words_within((window / 5).min(crate::state::WORDS_ROOM));
+        let opening = text::tokens(&prompt::opening(seat, &words, 1, "")) + 4 * words.len() as u64;
         let fixed = frame.tokens + opening;
-        Self { state, frame, words, window, fixed, free: usable.saturating_sub(fixed + INSTRUCTION_TOKENS) }
+        Self { seat, frame, words, window, fixed, free: usable.saturating_sub(fixed + INSTRUCTION_TOKENS) }
     }
 
     pub fn prompt(&self) -> Prompt {
-        prompt::render(self.state, self.frame, &self.words)
+        prompt::render(self.seat, self.frame, &self.words)
     }
 
     /// Says which fixed part is too large, if they leave no room to work.
-    pub(crate) fn cramped(&self) -> Option<String> {
+    pub(crate) fn cramped(&self) -> Option<(String, &'static str)> {
         (self.free < LEAST_FREE).then(|| {
-            let instructions = text::tokens(&self.state.setup.instructions);
-            format!(
+            let instructions = text::tokens(&self.seat.run.setup.instructions);
+            let advice = "Shorten the largest (`send --drop-last 1` replaces your last message; put long material in a \
+                          file), or use a larger window (model.context_window, or the server's own setting), then resume.";
+            let problem = format!(
                 "The model's window of {} tokens leaves no room to work. The parts that no checkpoint can shrink take \
-                 about: your messages {}, AGENTS.md {instructions}, tools and system prompt {}. Shorten the largest \
-                 (`send --drop-last 1` replaces your last message; put long material in a file), or use a larger window (model.context_window, or the server's own \
-                 setting), then resume.",
+                 about: your messages {}, AGENTS.md {instructions}, tools and system prompt {}.",
                 self.window,
                 self.words.iter().map(|words| text::tokens(&words.text)).sum::<u64>(),
                 self.frame.tokens.saturating_sub(instructions),
-            )
+            );
+(problem, advice)
         })
     }
 
@@ -159,10 +160,10 @@ impl<'a> Fit<'a> {
     /// The gentlest clipping of results under which a checkpoint can be asked for, if any will do.
     pub(crate) fn trimming(&self, size: u64) -> Option<u64> {
         let entries_tokens = |entries: &[Entry]| entries.iter().map(entry_tokens).sum::<u64>();
-        let rest = size - entries_tokens(&self.state.agent.window.entries);
+        let rest = size - entries_tokens(&self.seat.agent.window.entries);
         let rooms = std::iter::successors(Some(self.free / 2), |room| Some(room / 2));
         rooms.take_while(|room| *room >= LEAST_RESULT_TOKENS / 2).find(|room| {
-            let mut window = self.state.agent.window.clone();
+            let mut window = self.seat.agent.window.clone();
             window.trim(*room);
             !self.is_over(rest + entries_tokens(&window.entries))
         })
@@ -171,12 +172,15 @@ impl<'a> Fit<'a> {
     /// A checkpoint that keeps the last few steps, and leaves at least 45% of the free room empty.
     pub fn checkpoint(&self, account: Option<(String, Spend)>, excerpts: Vec<Excerpt>) -> Checkpoint {
         let (text, spend) = account.unzip();
-        let seq = self.state.seq + 1;
-        let mut checkpoint = Checkpoint { text, spend, keep_from: seq, room: self.free * 4 / 10, excerpts };
-        let mut left = (self.free * 55 / 100).saturating_sub(text::tokens(&self.state.agent.memo(seq, &checkpoint)));
+        let seq = self.seat.run.seq + 1;
+        let surroundings = crate::briefing::surroundings(&self.seat.run.crew, self.seat.key);
+        let surroundings = text::head(&surroundings, self.free / 10).to_owned();
+        let mut checkpoint =
+            Checkpoint { text, spend, keep_from: seq, room: self.free * 4 / 10, excerpts, surroundings };
+        let mut left = (self.free * 55 / 100).saturating_sub(text::tokens(&self.seat.agent.memo(seq, &checkpoint)));
         // Keeping as many steps as there are between checkpoints would keep everything.
-        let mut steps = STEPS_KEPT.min(self.state.setup.settings.context.checkpoint_every.get() as usize);
-        for entry in self.state.agent.window.entries.iter().rev() {
+        let mut steps = STEPS_KEPT.min(self.seat.checkpoint_every() as usize);
+        for entry in self.seat.agent.window.entries.iter().rev() {
             let already_fixed = self.words.iter().any(|words| words.seq == entry.seq());
             let cost = if already_fixed { 0 } else { entry_tokens(entry) };
             if cost > left || steps == 0 {

@@ -3,8 +3,10 @@
 //! A run is a journal of [`event::Record`]s. [`state::RunState`] is the fold over them, [`prompt`] renders the
 //! small window that the model sees, and [`decide::next`] says what to do now.
 
+pub mod briefing;
 mod consent;
 pub mod decide;
+pub mod delegation;
 pub mod event;
 pub mod fit;
 pub mod message;
@@ -16,5 +18,7 @@ pub mod settings;
 pub mod state;
 pub mod system;
 pub mod text;
+pub mod topology;
 pub mod usage;
+pub mod waiting;
 pub mod yaml;

@@ -10,10 +10,11 @@ use minijinja::syntax::SyntaxConfig;
 use minijinja::value::Serde;
 use serde_json::{Value, json};
 
-use crate::event::Setup;
+use crate::delegation::Tie;
 use crate::message::{Message, Prompt, ToolSpec};
 use crate::settings::Cadence;
-use crate::state::{Entry, RunState, Step, Words};
+use crate::state::{Entry, Seat, Step, Words};
+use crate::system::TOOLS;
 
 /// The argument that carries the reflection in the ReAct cadence.
 pub const REFLECTION: &str = "reflection";
@@ -42,19 +43,39 @@ const SOURCES: &[(&str, &str)] = templates![
     "text_mode",
     "unfinished",
     "vision",
-    "withdrawn"
+    "withdrawn",
+    "crew/digest",
+    "crew/handback",
+    "crew/helper",
+    "crew/judging",
+    "crew/memory",
+    "crew/partial",
+    "crew/relayed",
+    "crew/surroundings",
+    "crew/task",
+    "crew/undecided",
+    "topology/again",
+    "topology/concluding",
+    "topology/debate",
+    "topology/deciding",
+    "topology/pipeline",
+    "topology/planning",
+    "topology/unplanned",
+    "topology/vote",
+    "topology/working"
 ];
 
 static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
     let mut templates = Environment::new();
     templates.set_syntax(SyntaxConfig::builder().trim_blocks(true).build().expect("default delimiters are valid"));
-    for (name, source) in SOURCES {
+    for (path, source) in SOURCES {
+        let name = path.rsplit('/').next().unwrap_or(path);
         templates.add_template(name, source).expect("built-in prompts are valid");
     }
     templates
 });
 
-/// Fills in one of the prompts under `data/prompts`. Values are inserted as they are, never expanded again.
+/// Fills in one of the prompts under `data/prompts`, by its file's name. Values are inserted as they are, never expanded again.
 pub fn template(name: &str, values: &Value) -> String {
     let filled = TEMPLATES.get_template(name).and_then(|template| template.render(Serde(values)));
     filled.expect("built-in prompts render").trim().to_owned()
@@ -70,13 +91,27 @@ pub struct Frame {
 }
 
 impl Frame {
-    pub fn new(setup: &Setup, mut tools: Vec<ToolSpec>) -> Self {
-        let react = setup.settings.context.cadence == Cadence::React;
+    pub fn new(seat: Seat<'_>, mut tools: Vec<ToolSpec>) -> Self {
+        let (setup, react) = (&seat.run.setup, seat.cadence() == Cadence::React);
         if react {
             tools.iter_mut().for_each(require_reflection);
         }
-        let role = setup.system.entry_agent().prompt;
-        let values = json!({"role": role, "platform": setup.platform, "instructions": setup.instructions, "react": react, "until": setup.settings.until, "schema": setup.output_schema.as_ref().map(Value::to_string)});
+        let (assignment, toolset) = (seat.assignment(), seat.toolset());
+        let is_step = assignment.is_some_and(|assignment| assignment.tie == Tie::Step);
+        let values = json!({
+            "role": seat.definition.prompt,
+            "platform": setup.platform,
+            "instructions": setup.instructions,
+            "react": react,
+            "todo": toolset.loaded.contains("todo"),
+            "groups": Vec::from_iter(toolset.on_demand.keys().map(|group| (group, &TOOLS.groups[group].about))),
+            "step": is_step,
+            "called": assignment.is_some_and(|assignment| !matches!(assignment.tie, Tie::Step | Tie::Judge)),
+            "read_only": assignment.is_some_and(|assignment| assignment.read_only),
+            "plan_first": assignment.is_some_and(|assignment| assignment.plan_first),
+            "until": setup.settings.until.as_ref().filter(|_| seat.is_root()),
+            "schema": setup.output_schema.as_ref().filter(|_| seat.is_root() || is_step).map(Value::to_string),
+        });
         let system = template("system", &values);
         let fingerprint = blake3::hash(json!([system, tools]).to_string().as_bytes());
         Self {
@@ -105,18 +140,21 @@ pub(crate) fn note(text: &str) -> Message {
 }
 
 /// What comes before the window's entries: other runs, the user's words, and the last checkpoint.
-pub(crate) fn opening(state: &RunState, said: &[&Words], left_out: u64, memo: &str) -> String {
+pub(crate) fn opening(seat: Seat<'_>, said: &[&Words], left_out: u64, memo: &str) -> String {
     let said: Vec<&str> = said.iter().map(|words| words.text.as_str()).collect();
-    template("opening", &json!({"earlier_runs": state.earlier_runs, "said": said, "left_out": left_out, "memo": memo}))
+    template(
+        "opening",
+        &json!({"earlier_runs": seat.is_root().then_some(&seat.run.earlier_runs), "said": said, "left_out": left_out, "memo": memo}),
+    )
 }
 
 /// The prompt for the next step. `kept` is the user's words that there is room for.
-pub(crate) fn render(state: &RunState, frame: &Frame, kept: &[&Words]) -> Prompt {
-    let window = &state.agent.window;
+pub(crate) fn render(seat: Seat<'_>, frame: &Frame, kept: &[&Words]) -> Prompt {
+    let window = &seat.agent.window;
     let first_entry = window.entries.first().map_or(u64::MAX, Entry::seq);
     let said: Vec<&Words> = kept.iter().copied().filter(|words| words.seq < first_entry).collect();
     let earlier = window.said.iter().filter(|words| words.seq < first_entry).count() as u64;
-    let opening = opening(state, &said, window.forgotten + earlier - said.len() as u64, &window.memo);
+    let opening = opening(seat, &said, window.forgotten + earlier - said.len() as u64, &window.memo);
 
     let mut lineage = blake3::Hasher::new();
     lineage.update(frame.fingerprint.as_bytes()).update(opening.as_bytes()).update(&window.rewrites.to_le_bytes());

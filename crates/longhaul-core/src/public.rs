@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde::Serialize;
 
+use crate::delegation::{NoteKind, ROOT, TaskStatus, Tie, split_label};
 use crate::event::{Answer, Effect, Ending, Event as Stored, Flaw, Need, Question, Record, Seq, Status, Todo};
 use crate::message::Arguments;
 use crate::usage::Usage;
@@ -26,6 +27,9 @@ pub struct Event {
     pub seq: Option<Seq>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub agent: Option<String>,
+    /// Tells apart the agents below the top, of which several can have one name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub instance: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -37,7 +41,36 @@ pub enum Kind {
         system: String,
         model: String,
     },
-    AgentStarted,
+    /// The fields are there for an agent below the top, when it is given its first task.
+    AgentStarted {
+        #[serde(skip_serializing_if = "Option::is_none")]
+        kind: Option<Tie>,
+        /// Its parent's `instance`, unless that is the top.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        parent: Option<String>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        task: Option<String>,
+    },
+    /// A note on the blackboard.
+    Note {
+        kind: NoteKind,
+        text: String,
+    },
+    TaskUpdate {
+        id: String,
+        status: TaskStatus,
+        task: String,
+        #[serde(skip_serializing_if = "String::is_empty")]
+        owner: String,
+        after: Vec<String>,
+        /// Whether it is on the workspace's task board, and not a topology's.
+        board: bool,
+    },
+    Artifact {
+        id: String,
+        name: String,
+        bytes: u64,
+    },
     /// Text of a reply that is still arriving. Text with a new `attempt` replaces what came before.
     Delta {
         attempt: String,
@@ -46,6 +79,9 @@ pub enum Kind {
     },
     Message {
         role: Role,
+        /// The agent that wrote it, if another did.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        from: Option<String>,
         text: String,
         #[serde(skip_serializing_if = "Option::is_none")]
         model: Option<String>,
@@ -73,7 +109,7 @@ pub enum Kind {
     },
     Question {
         call: String,
-        /// `approval` or `ask`.
+        /// `approval` of a call, `stage` of a pipeline, or `ask`.
         kind: &'static str,
         #[serde(skip_serializing_if = "Option::is_none")]
         tool: Option<String>,
@@ -98,6 +134,10 @@ pub enum Kind {
     },
     AgentFinished {
         status: Status,
+        #[serde(skip_serializing_if = "String::is_empty")]
+        result: String,
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        files: Vec<String>,
     },
     RunFinished(Ending),
 }
@@ -109,12 +149,16 @@ pub enum Role {
     Assistant,
     /// Longhaul, speaking to the model.
     Runtime,
+    /// Another agent.
+    Agent,
 }
 
 impl Event {
-    /// An event that is not in the journal.
-    pub fn unstored(run: &str, time: Timestamp, agent: Option<String>, kind: Kind) -> Self {
-        Self { kind, run: run.to_owned(), time, seq: None, agent }
+    /// An event that is not in the journal, about the agent with this label.
+    pub fn unstored(run: &str, time: Timestamp, label: Option<&str>, kind: Kind) -> Self {
+        let (agent, key) = label.map(split_label).unzip();
+        let instance = key.filter(|key| *key != ROOT).map(str::to_owned);
+        Self { kind, run: run.to_owned(), time, seq: None, agent: agent.map(str::to_owned), instance }
     }
 
     /// What a request cost, if this event reports one.
@@ -130,7 +174,8 @@ impl Event {
 pub fn publish(run: &str, record: Record) -> Event {
     let usage = record.event.spend().map(|spend| spend.usage);
     let notice = |text: String| Kind::Notice { text, usage };
-    let message = |role: Role, text: String, model: Option<String>| Kind::Message { role, text, model, usage };
+    let message =
+        |role: Role, text: String, model: Option<String>| Kind::Message { role, from: None, text, model, usage };
     let kind = match record.event {
         Stored::RunStarted { workspace, task, setup, .. } => {
             Kind::RunStarted { workspace, task, system: setup.system.name, model: setup.model }
@@ -139,7 +184,34 @@ pub fn publish(run: &str, record: Record) -> Event {
             notice(format!("Reloaded, with changes to: {}. The model is {}.", changed.join(", "), setup.model))
         }
         Stored::Resumed => notice(RESUMED.to_owned()),
-        Stored::AgentStarted { .. } => Kind::AgentStarted,
+        Stored::AgentStarted { assignment: None, .. } => Kind::AgentStarted { kind: None, parent: None, task: None },
+        Stored::AgentStarted { assignment: Some(assignment), .. } => {
+            let parent = Some(assignment.parent).filter(|parent| parent != ROOT);
+            Kind::AgentStarted { kind: Some(assignment.tie), parent, task: Some(assignment.task) }
+        }
+        Stored::Told { from, text, ruling, .. } => {
+            let verdict = ruling
+                .map_or("", |approved| if approved { "Your plan is approved. " } else { "Your plan is turned down. " });
+            Kind::Message { role: Role::Agent, from: Some(from), text: format!("{verdict}{text}"), model: None, usage }
+        }
+        Stored::Heard { text } => message(Role::Runtime, text, None),
+        Stored::Dismissed => notice("Shut down.".to_owned()),
+        Stored::Posted { kind, text } => Kind::Note { kind, text },
+        Stored::Saved(artifact) => {
+            Kind::Artifact { id: format!("{run}-{}", record.seq), name: artifact.name, bytes: artifact.bytes }
+        }
+        Stored::TaskUpdated { task, status, on_board } => Kind::TaskUpdate {
+            id: task.id,
+            status,
+            task: task.task,
+            owner: task.agent,
+            after: task.after,
+            board: on_board,
+        },
+        Stored::Concluded { status, .. } => notice(format!("The team has finished: {}.", status.name())),
+        Stored::Asked { call, question: Question::Gate { text } } => {
+            Kind::Question { call, kind: "stage", tool: None, needs: None, text }
+        }
         Stored::Said { text, .. } => message(Role::User, text, None),
         Stored::Replied { reply, spend } => message(Role::Assistant, reply.text, Some(spend.model)),
         Stored::Discarded { purpose, flaw, .. } => {
@@ -197,11 +269,11 @@ pub fn publish(run: &str, record: Record) -> Event {
         )),
         Stored::Reported { text, .. } => Kind::Checkpoint { kind: "report", text, usage },
         Stored::Notice { text } => notice(text),
-        Stored::AgentFinished { status } => Kind::AgentFinished { status },
+        Stored::AgentFinished { status, result, files } => Kind::AgentFinished { status, result, files },
         Stored::TurnEnded(ending) => Kind::RunFinished(ending),
         Stored::Unreadable => {
             Kind::Error { text: format!("Event {} is damaged, and was passed over. It is left as it is.", record.seq) }
         }
     };
-    Event { kind, run: run.to_owned(), time: record.time, seq: Some(record.seq), agent: record.agent }
+    Event { seq: Some(record.seq), ..Event::unstored(run, record.time, record.agent.as_deref(), kind) }
 }

@@ -1,7 +1,7 @@
 //! Reading the YAML files that users write.
 
-use serde::de::DeserializeOwned;
-use serde_saphyr::Error;
+use serde::de::{Deserialize, DeserializeOwned, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde_saphyr::{Error, Spanned};
 
 use crate::text;
 
@@ -19,9 +19,16 @@ pub fn parse<T: DeserializeOwned>(origin: &str, source: &str) -> Result<T, YamlE
     let options = serde_saphyr::options! { strict_booleans: true };
     serde_saphyr::from_str_with_options(source, options).map_err(|error| YamlError {
         origin: origin.to_owned(),
-        line: error.location().map(|location| location.line()),
+        line: error.location().map(|location| exact_line(source, location.line(), error.without_snippet())),
         problem: describe(error.without_snippet()),
     })
+}
+
+/// In a mapping whose `kind` decides its keys, an unknown key is reported at the start of the mapping.
+fn exact_line(source: &str, reported: u64, error: &Error) -> u64 {
+    let Error::SerdeUnknownField { field, .. } = error else { return reported };
+    let mut lines = (1..).zip(source.lines()).skip_while(|(number, _)| *number < reported);
+    lines.find(|(_, line)| line.contains(field.as_str())).map_or(reported, |(number, _)| number)
 }
 
 fn describe(error: &Error) -> String {
@@ -43,5 +50,62 @@ fn describe(error: &Error) -> String {
             }
             message.to_owned()
         }
+    }
+}
+
+/// The line of what `path` leads to in `source`, or of as much of it as is there. `path` is keys and indexes,
+/// joined by `/`.
+pub fn line_of(source: &str, path: &str) -> Option<u64> {
+    let (mut node, mut line) = (&parse::<Node>("", source).ok()?, None);
+    for step in path.split('/') {
+        let Some((_, at, inner)) = node.0.iter().find(|(key, ..)| key == step) else { break };
+        (node, line) = (inner, Some(*at));
+    }
+    line
+}
+
+/// A document's shape: each key or index, with its line and what lies below it.
+#[derive(Default)]
+struct Node(Vec<(String, u64, Node)>);
+
+impl<'de> Deserialize<'de> for Node {
+    fn deserialize<D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
+        source.deserialize_any(Self::default())
+    }
+}
+
+macro_rules! leaves {
+    ($($visit:ident($($kind:ty)?)),*) => { $(fn $visit<E>(self $(, _: $kind)?) -> Result<Self, E> { Ok(self) })* };
+}
+
+impl<'de> Visitor<'de> for Node {
+    type Value = Self;
+
+    fn expecting(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str("any YAML")
+    }
+
+    leaves!(
+        visit_bool(bool),
+        visit_i64(i64),
+        visit_u64(u64),
+        visit_f64(f64),
+        visit_str(&str),
+        visit_unit(),
+        visit_none()
+    );
+
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut items: A) -> Result<Self, A::Error> {
+        while let Some(item) = items.next_element::<Spanned<Self>>()? {
+            self.0.push((self.0.len().to_string(), item.referenced.line(), item.value));
+        }
+        Ok(self)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut fields: A) -> Result<Self, A::Error> {
+        while let Some((key, inner)) = fields.next_entry::<Spanned<String>, Self>()? {
+            self.0.push((key.value, key.referenced.line(), inner));
+        }
+        Ok(self)
     }
 }

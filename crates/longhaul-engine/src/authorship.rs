@@ -43,33 +43,54 @@ impl Stretch {
 
 /// The stretches from run `id`'s first change at or after event `from`, up to the snapshot `now`.
 pub(crate) async fn stretches(store: &Store, id: &str, from: Seq, now: SnapshotId) -> Result<Vec<Stretch>, StoreError> {
-    let (mut stretches, mut after, mut live_jobs) = (Vec::<Stretch>::new(), 0, 0_usize);
+    let (mut stretches, mut after) = (Vec::<Stretch>::new(), 0);
+    // Each with the label of its agent. Several agents can have a command running at once.
+    let (mut jobs, mut commands) = (BTreeSet::<(String, String)>::new(), BTreeSet::<String>::new());
     while let page @ [.., last] = store.read(id, after).await?.as_slice() {
         after = last.seq;
         for record in page {
+            let (agent, had_commands) =
+                (record.agent.clone().unwrap_or_default(), !commands.is_empty() || !jobs.is_empty());
             for effect in record.event.output().iter().flat_map(|output| &output.effects) {
-                live_jobs += usize::from(matches!(effect, Effect::JobStarted { .. }));
-                live_jobs = live_jobs.saturating_sub(usize::from(matches!(effect, Effect::JobEnded { .. })));
+                match effect {
+                    Effect::JobStarted { job, .. } => jobs.insert((agent.clone(), job.clone())),
+                    Effect::JobEnded { job } => jobs.remove(&(agent.clone(), job.clone())),
+                    _ => false,
+                };
+            }
+            match record.event {
+                Event::ToolStarted { recovery: Recovery::Collect, snapshot: Some(_), .. } => commands.extend([agent]),
+                Event::ToolFinished { .. } => commands.retain(|own| *own != agent),
+                Event::AgentFinished { .. } => {
+                    commands.retain(|own| *own != agent);
+                    jobs.retain(|(own, _)| *own != agent);
+                }
+                Event::TurnEnded(ref ending) if ending.status.is_final() => commands.clear(),
+                _ => {}
             }
             if let Some(last) = stretches.last_mut() {
                 match (&last.activity, &record.event) {
-                    _ if live_jobs > 0 => last.activity = Activity::Unknown,
+                    _ if !jobs.is_empty() => last.activity = Activity::Unknown,
                     (Activity::Command { ended: None }, Event::Resumed) => last.activity = Activity::Unknown,
-                    (Activity::Command { ended: None }, Event::ToolFinished { .. }) => {
+                    (Activity::Command { ended: None }, _) if had_commands && commands.is_empty() => {
                         last.activity = Activity::Command { ended: Some(record.time) }
                     }
                     _ => {}
                 }
             }
             if matches!(record.event, Event::Rewound { .. }) {
-                live_jobs = 0;
+                (jobs, commands) = Default::default();
             }
             let begins = |(_, activity): &(SnapshotId, Activity)| {
                 !stretches.is_empty() || !matches!(activity, Activity::Nothing)
             };
             if let Some((snapshot, activity)) = opening(record).filter(|_| record.seq >= from).filter(begins) {
                 stretches.last_mut().into_iter().for_each(|last| last.to = snapshot);
-                let activity = if live_jobs > 0 { Activity::Unknown } else { activity };
+                let activity = match activity {
+                    _ if !jobs.is_empty() => Activity::Unknown,
+                    Activity::Paths(_) if !commands.is_empty() => Activity::Command { ended: None },
+                    activity => activity,
+                };
                 stretches.push(Stretch { seq: record.seq, from: snapshot, to: now, activity });
             }
         }

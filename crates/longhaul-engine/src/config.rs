@@ -27,6 +27,7 @@ pub fn default_home() -> Result<PathBuf> {
 
 /// The settings of one workspace, from all their sources.
 pub struct Config {
+    pub(crate) home: PathBuf,
     pub(crate) workspace: PathBuf,
     pub(crate) settings: Settings,
     pub(crate) secrets: Secrets,
@@ -95,7 +96,7 @@ impl Config {
                 .filter(|value| !Path::new(value).exists()),
         );
         let secrets = Secrets::new(keys.iter().map(String::as_str));
-        Ok(Self { workspace, settings, secrets, grants, requests, catalogue, layers, variables })
+        Ok(Self { home: home.to_owned(), workspace, settings, secrets, grants, requests, catalogue, layers, variables })
     }
 
     /// The workspace's own settings that are not in force because the user has not trusted them, as `KEY = VALUE`.
@@ -132,8 +133,8 @@ impl Config {
         self.layers.origin("providers.openai.base_url").is_some_and(|origin| origin.ends_with(".env"))
     }
 
-    pub(crate) fn open_workspace(&self, home: &Path) -> Result<Workspace> {
-        Workspace::open(&self.workspace, home, self.secrets.clone(), &self.settings.hidden)
+    pub(crate) fn open_workspace(&self) -> Result<Workspace> {
+        Workspace::open(&self.workspace, &self.home, self.secrets.clone(), &self.settings.hidden)
             .map_err(|error| Error::Setup(format!("Cannot open the workspace {}: {error}", self.workspace.display())))
     }
 

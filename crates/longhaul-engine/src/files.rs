@@ -23,13 +23,13 @@ pub(crate) struct FileHistory {
 }
 
 impl FileHistory {
-    pub(crate) fn new(home: &Path, config: &Config, workspace: &Workspace) -> Self {
+    pub(crate) fn new(config: &Config, workspace: &Workspace) -> Self {
         let (settings, root, workspace) =
             (config.settings.snapshots.clone(), workspace.root().to_owned(), workspace.clone());
         let skips = Arc::new(move |path: &Path| workspace.protection(path).is_some());
         let coverage =
             Coverage { most_file_bytes: settings.max_file_bytes.get(), skips, secrets: config.secrets.clone() };
-        let file = home.join("snapshots").join(format!("{}.db", workspace_key(&root)));
+        let file = config.home.join("snapshots").join(format!("{}.db", workspace_key(&root)));
         Self { file, root, coverage, settings, open: Arc::default() }
     }
 

@@ -51,10 +51,10 @@ impl Runtime {
         };
         let mut findings = vec![judge("home", soundness.map(|()| home.display().to_string()))];
         match Config::load(home, workspace, &[flags.to_vec()]) {
-            Ok(config) => findings.extend(examine_settings(home, &config)),
+            Ok(config) => findings.extend(examine_settings(&config)),
             Err(error) => findings.push(finding(Level::Problem, "settings", error)),
         }
-        match (Session::prepare(home, workspace, None, flags), runtime) {
+        match (Session::prepare(home, workspace, flags), runtime) {
             (Ok(session), Ok(runtime)) if online => {
                 let outcome = runtime.probe(&session).await.map_err(|problem| session.config.secrets.mask(problem));
                 findings.push(judge("probe", outcome));
@@ -70,7 +70,7 @@ impl Runtime {
 
     /// Asks the acting model for one streamed tool call.
     async fn probe(&self, session: &Session) -> Result<String, String> {
-        let profile = &session.actors[0];
+        let profile = &session.acting_models().next().ok_or("There is no model.")?;
         let parameters = json!({"type": "object", "properties": {"word": {"type": "string"}}, "required": ["word"]});
         let tool = ToolSpec { name: "echo".to_owned(), description: "Repeats a word.".to_owned(), parameters };
         let (system, messages) = (template("probe", &json!({})), vec![Message::user("ready")]);
@@ -113,7 +113,7 @@ impl Runtime {
     }
 }
 
-fn examine_settings(home: &Path, config: &Config) -> Vec<Finding> {
+fn examine_settings(config: &Config) -> Vec<Finding> {
     let settings = &config.settings;
     let mut findings = vec![finding(Level::Ok, "workspace", config.workspace.display())];
     let tiers = [("fast tier", &settings.tiers.fast), ("strong tier", &settings.tiers.strong)];
@@ -133,7 +133,7 @@ fn examine_settings(home: &Path, config: &Config) -> Vec<Finding> {
         Shell::find(settings.shell.path.as_deref()).map(|shell| shell.path.display().to_string()),
     ));
     let mechanism = config
-        .open_workspace(home)
+        .open_workspace()
         .map_err(|error| error.to_string())
         .and_then(|workspace| config.sandbox(&workspace).mechanism());
     findings.push(match mechanism {

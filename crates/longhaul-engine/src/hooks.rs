@@ -12,6 +12,11 @@ const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 const BLOCKING_EXIT: i32 = 2;
 
 impl Session {
+    /// Tells the `Notification` hooks that the run needs a person.
+    pub(crate) async fn notify(&self, input: Value) -> Result<(), String> {
+        self.hook("Notification", &self.setup.settings.hooks.notification, input, "").await.map(drop)
+    }
+
     /// Runs `hooks` in order on `input`, and returns its field `subject` as they leave it, or why one of them
     /// blocked. A hook that breaks blocks too: a guard that fails must not let things through.
     pub(crate) async fn hook(

@@ -1,6 +1,10 @@
-//! Turns what a person typed into events.
+//! Turns what a person typed into mail, and mail into events.
 
-use longhaul_core::event::{Answer, Consent, Event, Need, Question, Seq};
+use crate::recorder::local_time;
+use longhaul_core::delegation::{Addressed, ROOT};
+use longhaul_core::event::{Answer, Consent, Event, Mail, Need, Question, Seq};
+use longhaul_core::public::{self, publish};
+use longhaul_core::state::{Crew, OpenQuestion};
 use longhaul_tools::Rules;
 use serde_json::json;
 
@@ -17,14 +21,14 @@ pub enum Input {
     Nothing,
     /// Starts the next turn, or steers the current one.
     Message(String),
-    /// To an approval, a [`Consent`]; to the agent's question, any text. With `to`, the `seq` of a `question` event,
-    /// it is refused if that is no longer the open one.
+    /// To an approval, a [`Consent`]; to the agent's question, any text. It goes to the oldest open question, or to
+    /// the `question` event whose `seq` is `to`.
     Answer { text: String, to: Option<Seq> },
 }
 
 impl Session {
     /// What the user typed, checked and with known keys masked.
-    fn words(&self, text: &str) -> Result<String> {
+    pub(crate) fn words(&self, text: &str) -> Result<String> {
         if text.trim().is_empty() {
             return Err(Error::Input("The message is empty.".to_owned()));
         } else if text.len() > MOST_MESSAGE_BYTES {
@@ -49,43 +53,93 @@ impl Session {
     }
 }
 
+/// The event that `mail` becomes. An answer to a question that is no longer open becomes none.
+pub(crate) fn delivered(mail: Mail, crew: &Crew) -> Option<Addressed> {
+    match mail {
+        Mail::Said { text, sent } => Some((ROOT.to_owned(), Event::Said { text, sent })),
+        Mail::Answered { to, answer } => {
+            let open = crew.questions().into_iter().find(|open| open.seq == to)?;
+            Some((open.key.to_owned(), Event::Answered { call: open.call.to_owned(), answer }))
+        }
+        Mail::Cancel | Mail::Reload { .. } => None,
+    }
+}
+
+/// The open questions that have no answer on its way in `inbox`.
+pub(crate) fn unanswered<'a>(crew: &'a Crew, inbox: &[(i64, Mail)]) -> Vec<OpenQuestion<'a>> {
+    let is_answered = |open: &OpenQuestion<'_>| {
+        inbox.iter().any(|(_, mail)| matches!(mail, Mail::Answered { to, .. } if *to == open.seq))
+    };
+    crew.questions().into_iter().filter(|open| !is_answered(open)).collect()
+}
+
 impl Runtime {
-    /// The event for `input`. Whatever an answer allows for good is stored, and added to `flags`.
-    pub(crate) async fn input_event(
+    /// The `question` events of run `id` that wait for an answer, from agents at any depth, oldest first.
+    pub async fn questions(&self, id: &str) -> Result<Vec<public::Event>> {
+        let (inbox, state, mut events) = (self.store.inbox(id).await?, self.store.load(id).await?.state, Vec::new());
+        for open in unanswered(&state.crew, &inbox) {
+            events.extend(self.store.record(id, open.seq).await?.map(|record| publish(id, record)));
+        }
+        Ok(events)
+    }
+
+    /// The mail for `input`. Whatever an answer allows for good is stored, and added to `flags`.
+    pub(crate) async fn mail(
         &self,
         id: &str,
-        open: Option<(&str, &Question)>,
+        questions: &[OpenQuestion<'_>],
         session: &Session,
         input: Input,
         flags: &mut Vec<String>,
-    ) -> Result<Option<Event>> {
-        let text = match input {
-            Input::Nothing => return Ok(None),
-            Input::Message(text) if matches!(open, Some((_, Question::Ask { .. }))) => {
-                session.message(id, &text).await?
+    ) -> Result<Option<Mail>> {
+        let (open, text) = match (input, questions.first()) {
+            (Input::Nothing, _) => return Ok(None),
+            (Input::Message(text), Some(open @ OpenQuestion { question: Question::Ask { .. }, .. })) => {
+                (open, session.message(id, &text).await?)
             }
-            Input::Message(text) => return Ok(Some(crate::recorder::said(session.message(id, &text).await?))),
-            Input::Answer { text, to } => {
-                let since = if let Some(seq) = to { self.store.read(id, seq).await? } else { Vec::new() };
-                if since
-                    .iter()
-                    .any(|record| !matches!(record.event, Event::Resumed | Event::Notice { .. } | Event::TurnEnded(_)))
-                {
-                    return Err(Error::Overtaken);
-                }
-                session.words(&text)?
+            (Input::Message(text), _) => {
+                return Ok(Some(Mail::Said { text: session.message(id, &text).await?, sent: local_time() }));
             }
-        };
-        let none = || Error::Input(format!("Run {id} has no open question. `longhaul send` gives it a message."));
-        let (call, question) = open.ok_or_else(none)?;
-        let answer = match question {
-            Question::Ask { .. } => Answer::Text { text },
-            Question::Approval { tool, preview, need, .. } => {
-                let command = Some(preview.as_str()).filter(|_| tool == "shell");
-                self.consent(session, &text, command, *need, flags)?
+            (Input::Answer { text, to: Some(seq) }, _) => {
+                (self.asked_at(id, seq, questions).await?, session.words(&text)?)
+            }
+            (Input::Answer { text, to: None }, Some(open)) => (open, session.words(&text)?),
+            (Input::Answer { .. }, None) => {
+                return Err(Error::Input(format!(
+                    "Run {id} has no open question. `longhaul send` gives it a message."
+                )));
             }
         };
-        Ok(Some(Event::Answered { call: call.to_owned(), answer }))
+        let answer = match (open.question, Consent::parse(&text)) {
+            (Question::Ask { .. }, _) => Answer::Text { text },
+            (Question::Gate { .. }, Some(Consent::Yes)) => Answer::Yes,
+            (Question::Gate { .. }, Some(Consent::No(reason))) => Answer::No { reason },
+            (Question::Gate { .. }, _) => return Err(Error::Input(format!("Answer {}.", Consent::AT_A_GATE))),
+            (Question::Approval { tool, preview, need, .. }, _) => {
+                self.consent(session, &text, Some(preview.as_str()).filter(|_| tool == "shell"), *need, flags)?
+            }
+        };
+        Ok(Some(Mail::Answered { to: open.seq, answer }))
+    }
+
+    /// The one of `questions` that event `seq` asks, whether for the first time or again.
+    async fn asked_at<'a>(
+        &self,
+        id: &str,
+        seq: Seq,
+        questions: &'a [OpenQuestion<'a>],
+    ) -> Result<&'a OpenQuestion<'a>> {
+        let record = self.store.record(id, seq).await?.map(|record| (record.agent.unwrap_or_default(), record.event));
+        let Some((label, Event::Asked { call, question })) = record else {
+            return Err(Error::Input(format!(
+                "Event {seq} is not a question. `longhaul questions` lists the open ones."
+            )));
+        };
+        let asked = (longhaul_core::delegation::split_label(&label).1, call.as_str(), &question);
+        questions
+            .iter()
+            .find(|open| open.seq <= seq && (open.key, open.call, open.question) == asked)
+            .ok_or(Error::Overtaken)
     }
 
     fn consent(

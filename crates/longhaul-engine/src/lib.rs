@@ -3,6 +3,7 @@
 //! A [`Runtime`] starts and resumes runs. Each gives a [`Drive`], from which the run's events are read until the
 //! turn ends or stops. A program that uses this crate calls [`supervise_if_asked`] first thing in `main`.
 
+mod artifacts;
 mod authorship;
 mod config;
 mod drive;
@@ -15,13 +16,15 @@ mod hooks;
 mod input;
 mod local;
 mod models;
-mod recall;
 mod recorder;
 mod rewind;
 mod runtime;
+mod schedule;
 mod session;
+mod systems;
+mod tools;
 
-pub use longhaul_store::{Hit, RunSummary, StoreError};
+pub use longhaul_store::{Board, Hit, NewTask, RunSummary, StoreError, Task};
 
 pub use self::config::{Config, default_home};
 pub use self::drive::{Canceller, Drive};
@@ -31,6 +34,8 @@ pub use self::health::{Finding, Level};
 pub use self::input::Input;
 pub use self::rewind::{FileDiff, Rewind};
 pub use self::runtime::{Continue, Runtime};
+pub use self::schedule::{Firing, Missed, Schedule, Timing, When};
+pub use self::systems::Origin;
 
 /// Commands are supervised and confined by the program itself, started anew. In such a process, this does that work and exits.
 pub fn supervise_if_asked() {

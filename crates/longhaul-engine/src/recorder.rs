@@ -1,22 +1,21 @@
 //! The one way that a run's state changes: an event is folded in, stored, and announced.
 
 use jiff::{Timestamp, ZonedDateTime};
-use longhaul_core::event::{Event, Record, Seq};
+use longhaul_core::delegation::{Addressed, label};
+use longhaul_core::event::{Event, Record, Recovery, Seq};
 use longhaul_core::public::{self, publish};
 use longhaul_core::state::RunState;
 use longhaul_store::{Commit, Journal, StoreError};
 use tokio::sync::broadcast::Sender;
+
+/// The state is stored at least this often, so that a resume reads little even where no agent writes a checkpoint.
+const RECORDS_PER_SNAPSHOT: Seq = 512;
 
 pub(crate) struct Recorder {
     pub(crate) journal: Journal,
     /// After a failed append this is ahead of the journal, and the run must stop.
     pub(crate) state: RunState,
     pub(crate) audience: Sender<public::Event>,
-}
-
-/// The user's words, stamped with their local time.
-pub(crate) fn said(text: String) -> Event {
-    Event::Said { text, sent: local_time() }
 }
 
 pub(crate) fn local_time() -> String {
@@ -35,7 +34,7 @@ pub(crate) fn stamp(seq: Seq, agent: &str, event: Event) -> Record {
 /// person has said or is told.
 fn must_reach_disk(event: &Event) -> bool {
     match event {
-        Event::ToolStarted { recovery, .. } => *recovery != longhaul_core::event::Recovery::Repeat,
+        Event::ToolStarted { recovery, .. } => !matches!(recovery, Recovery::Repeat | Recovery::Await { .. }),
         Event::Said { .. }
         | Event::Answered { .. }
         | Event::Withdrawn { .. }
@@ -51,25 +50,33 @@ impl Recorder {
         Self { journal, state, audience: Sender::new(1) }
     }
 
-    pub(crate) async fn record(&mut self, event: Event) -> Result<(), StoreError> {
-        self.record_all(vec![event], None).await
+    /// How the journal names agent `key`.
+    pub(crate) fn label(&self, key: &str) -> String {
+        label(self.state.seat(key).map_or("", |seat| seat.name), key)
     }
 
-    pub(crate) async fn notice(&mut self, text: String) -> Result<(), StoreError> {
-        self.record(Event::Notice { text }).await
+    pub(crate) async fn record(&mut self, key: &str, event: Event) -> Result<(), StoreError> {
+        self.record_all(vec![(key.to_owned(), event)], None).await
     }
 
     /// Records `events` in one transaction, which also empties the inbox up to `taken`.
-    pub(crate) async fn record_all(&mut self, events: Vec<Event>, taken: Option<i64>) -> Result<(), StoreError> {
+    pub(crate) async fn record_all(&mut self, events: Vec<Addressed>, taken: Option<i64>) -> Result<(), StoreError> {
+        if events.is_empty() && taken.is_none() {
+            return Ok(());
+        }
         let mut records = Vec::with_capacity(events.len());
-        for event in events {
-            let record = stamp(self.state.seq + 1, &self.state.setup.system.entry, event);
+        for (key, event) in events {
+            let agent =
+                if let Event::AgentStarted { name, .. } = &event { label(name, &key) } else { self.label(&key) };
+            let record = stamp(self.state.seq + 1, &agent, event);
             self.state.apply(&record);
             records.push(record);
         }
         let synced = records.iter().any(|record| must_reach_disk(&record.event));
-        let snapshot =
-            records.iter().any(|record| matches!(record.event, Event::Checkpointed(_) | Event::Rewound { .. }));
+        let snapshot = records.iter().any(|record| {
+            record.seq % RECORDS_PER_SNAPSHOT == 0
+                || matches!(record.event, Event::Checkpointed(_) | Event::Rewound { .. })
+        });
         self.journal.append(Commit { records: &records, state: &self.state, synced, snapshot, taken }).await?;
         for record in records {
             // Nobody may be listening, and the run goes on all the same.

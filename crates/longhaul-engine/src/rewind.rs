@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use longhaul_core::delegation::ROOT;
 use longhaul_core::event::{Event, Record, Seq, Status};
 use longhaul_core::state::RunState;
 use longhaul_core::text;
@@ -69,7 +70,7 @@ impl Runtime {
     /// The history of the run's workspace, and a snapshot of the present or why there is none.
     async fn present(&self, state: &RunState) -> Result<(FileHistory, std::result::Result<SnapshotId, String>)> {
         let config = Config::load(&self.home, &state.workspace, &state.setup.flags)?;
-        let history = FileHistory::new(&self.home, &config, &config.open_workspace(&self.home)?);
+        let history = FileHistory::new(&config, &config.open_workspace()?);
         let now = history.take().await?;
         Ok((history, now))
     }
@@ -120,8 +121,8 @@ impl Runtime {
 
         // Recorded before any file is touched, so that a crash in the middle can be undone too.
         let (root, mut recorder) = (state.workspace.clone(), Recorder::unheard(journal, state));
-        recorder.state.agent = self.store.agent_before(id, to).await?;
-        recorder.record(Event::Rewound { to, saved: now.clone().ok() }).await?;
+        recorder.state.crew = self.store.crew_before(id, to).await?;
+        recorder.record(ROOT, Event::Rewound { to, saved: now.clone().ok() }).await?;
         let mut rewind = Rewind { undo: recorder.state.seq, ..Rewind::default() };
         rewind.not_restored.extend(now.err().map(|reason| format!("all files: {reason}")));
         if let Some((then, present)) = listings {
@@ -133,7 +134,7 @@ impl Runtime {
 
     /// Where the run's latest turn that has not been rewound begins.
     pub async fn last_turn(&self, id: &str) -> Result<Option<Seq>> {
-        let said = self.store.load(id).await?.state.agent.window.said;
+        let said = self.store.load(id).await?.state.crew.root.window.said;
         Ok(said.iter().rfind(|words| words.opens_turn).map(|words| words.seq))
     }
 
@@ -161,9 +162,9 @@ impl Runtime {
                 .append(Commit { records: &records, state: &state, synced: false, snapshot: false, taken: None })
                 .await?;
         }
-        state.agent = self.store.agent_before(&new, at).await?;
+        state.crew = self.store.crew_before(&new, at).await?;
         let mut recorder = Recorder::unheard(journal, state);
-        recorder.record(Event::Rewound { to: at, saved: None }).await?;
+        recorder.record(ROOT, Event::Rewound { to: at, saved: None }).await?;
         settle(&mut recorder, format!("Forked from run {id}, just before its event {at}."), None).await?;
         Ok(new)
     }
@@ -226,10 +227,10 @@ fn check_position(state: &RunState, seq: Seq) -> Result<()> {
 
 /// Leaves a rewound run stopped: resumable if that is in the middle of a turn, and else ready for the next.
 async fn settle(recorder: &mut Recorder, result: String, snapshot: Option<SnapshotId>) -> Result<()> {
-    let status = if recorder.state.agent.is_at_work() { Status::Paused } else { Status::Completed };
+    let status = if recorder.state.crew.root.is_at_work() { Status::Paused } else { Status::Completed };
     let mut ending = recorder.state.turn.ending(status, result);
     ending.snapshot = snapshot;
-    Ok(recorder.record(Event::TurnEnded(ending)).await?)
+    Ok(recorder.record(ROOT, Event::TurnEnded(ending)).await?)
 }
 
 /// A record for a fork. Another folder has other snapshots.

@@ -1,19 +1,23 @@
 //! Starting, continuing and reading runs.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use longhaul_core::event::{EarlierRun, Event, Mail, Seq, Status};
+use longhaul_core::delegation::ROOT;
+use longhaul_core::event::{Answer, EarlierRun, Event, Mail, Seq, Status};
 use longhaul_core::public::{self, publish};
-use longhaul_core::state::RunState;
+use longhaul_core::state::{Crew, RunState};
+use longhaul_core::system::System;
 use longhaul_core::text;
-use longhaul_store::{Hit, Journal, Loaded, RunSummary, Store, StoreError};
+use longhaul_store::{Board, Hit, Journal, Loaded, RunSummary, Store, StoreError};
 use longhaul_tools::Jobs;
 
 use crate::config::{Config, existing_folder};
-use crate::driver::Driver;
+use crate::driver::dispatch;
+use crate::input::{delivered, unanswered};
 use crate::models::Models;
-use crate::recorder::{Recorder, local_time, said, stamp};
+use crate::recorder::{Recorder, local_time, stamp};
 use crate::session::Session;
 use crate::{Drive, Error, Input, Result};
 
@@ -38,6 +42,8 @@ pub struct Continue {
     pub flags: Vec<String>,
     /// Take this many of the latest steps and messages out of the prompt first.
     pub drop_last: usize,
+    /// Read the system's file afresh. Otherwise a run keeps the system that it has, unless `flags` name one.
+    pub reload_system: bool,
 }
 
 impl Runtime {
@@ -53,16 +59,18 @@ impl Runtime {
 
     /// Stores a new run, and begins to drive it. `flags` are `KEY=VALUE` settings.
     pub async fn start(&self, workspace: &Path, task: &str, flags: &[String]) -> Result<Drive> {
-        let session = Session::prepare(&self.home, workspace, None, flags)?;
-        let id = new_run_id();
+        self.start_as(new_run_id(), Session::prepare(&self.home, workspace, flags)?, task).await
+    }
+
+    pub(crate) async fn start_as(&self, id: String, session: Session, task: &str) -> Result<Drive> {
         let (workspace, task) = (session.workspace.root().to_owned(), session.message(&id, task).await?);
         let earlier = self.store.runs(Some(&workspace), session.setup.settings.context.recent_runs.into()).await?;
-        let (setup, name) = (Box::new(session.setup.clone()), session.setup.system.entry.clone());
+        let (setup, name) = (Box::new(session.setup.clone()), session.setup.lead().to_owned());
         let brief = text::brief(&task, BRIEFING_CHARACTERS);
         let events = [
             Event::RunStarted { workspace, task: brief, setup, earlier_runs: earlier.iter().map(briefing).collect() },
-            Event::AgentStarted { name: name.clone() },
-            said(task.clone()),
+            Event::AgentStarted { name: name.clone(), assignment: None },
+            Event::Said { text: task.clone(), sent: local_time() },
         ];
         let records: Vec<_> = (1..).zip(events).map(|(seq, event)| stamp(seq, &name, event)).collect();
         let mut state = RunState::start(&records[0]).expect("the first record starts the run");
@@ -71,19 +79,20 @@ impl Runtime {
         let journal = self.store.create(&id, &task, &records, &state).await?;
         let (drive, audience, cancel) = Drive::new(&self.store, &id, 0);
         records.into_iter().for_each(|record| drop(audience.send(publish(&id, record))));
-        Driver::new(self.clone(), session, Recorder { journal, state, audience }, cancel).spawn();
+        dispatch(self.clone(), session, Recorder { journal, state, audience }, cancel);
         Ok(drive)
     }
 
     /// Drives run `id` on from where it stopped. On a finished run with no input, the drive only repeats its result.
     ///
-    /// Returns `None` if another process drives the run and has been left the message.
+    /// Returns `None` if another process drives the run and has been left the message or the answer.
     pub async fn resume(&self, id: &str, how: Continue) -> Result<Option<Drive>> {
-        let Continue { mut input, mut flags, drop_last } = how;
+        let Continue { mut input, mut flags, drop_last, reload_system } = how;
         let journal = match (self.store.claim(id).await, &input) {
-            (Err(StoreError::Busy(_)), Input::Message(text)) if drop_last == 0 => {
-                let Some(journal) = self.leave_message(id, text, &flags).await? else { return Ok(None) };
-                input = Input::Nothing;
+            (Err(StoreError::Busy(_)), Input::Message(_) | Input::Answer { .. }) if drop_last == 0 => {
+                let Some(journal) = self.leave(id, std::mem::take(&mut input), &mut flags).await? else {
+                    return Ok(None);
+                };
                 journal
             }
             (claimed, _) => claimed?,
@@ -91,10 +100,7 @@ impl Runtime {
         let Loaded { state, damaged } = self.store.load(id).await?;
         let inbox = self.store.inbox(id).await?;
         let is_over = state.turn.status.is_final();
-        let as_message = |mail: &Mail| {
-            if let Mail::Said { text, sent } = mail.clone() { Some(Event::Said { text, sent }) } else { None }
-        };
-        let messages: Vec<Event> = inbox.iter().filter_map(|(_, mail)| as_message(mail)).collect();
+        let messages = Vec::from_iter(inbox.iter().filter_map(|(_, mail)| delivered(mail.clone(), &state.crew)));
         if is_over && messages.is_empty() && matches!(input, Input::Nothing) {
             if drop_last > 0 {
                 return Err(Error::Input(
@@ -107,10 +113,11 @@ impl Runtime {
             return Ok(Some(drive));
         }
 
-        let prepare = |flags: &[String]| Session::prepare(&self.home, &state.workspace, Some(&state.setup), flags);
+        let prepare =
+            |flags: &[String]| Session::resume(&self.home, &state.workspace, &state.setup, reload_system, flags);
         let mut session = prepare(&flags)?;
-        let given = self.input_event(id, state.agent.window.open_question(), &session, input, &mut flags).await?;
-        if matches!(given, Some(Event::Answered { .. })) {
+        let given = self.mail(id, &unanswered(&state.crew, &inbox), &session, input, &mut flags).await?;
+        if matches!(given, Some(Mail::Answered { answer: Answer::Yes, .. })) {
             // The answer may have allowed something for good.
             session = prepare(&flags)?;
         }
@@ -122,43 +129,54 @@ impl Runtime {
         if !changed.is_empty() {
             events.push(Event::Reconfigured { setup: Box::new(session.setup.clone()), changed });
         }
-        if let Some(from) = state.agent.window.start_of_last(drop_last) {
-            // Nothing would ever collect a command whose call is gone.
-            if let Some((step, index)) = state.agent.window.open_call().filter(|(step, _)| step.seq >= from) {
-                self.jobs_of(id).stop(&step.key(index)).await;
-            }
+        if let Some(from) = state.crew.root.window.start_of_last(drop_last) {
             events.push(Event::Withdrawn { from });
+            // Nothing would ever collect a command whose call or whose agent is gone.
+            let mut after = state.crew.clone();
+            after.apply(&stamp(state.seq, "", Event::Withdrawn { from }));
+            let commands = |crew: &Crew| BTreeSet::from_iter(crew.agents().flat_map(|(_, agent)| agent.commands()));
+            for job in commands(&state.crew).difference(&commands(&after)) {
+                self.jobs_of(id).stop(job).await;
+            }
         }
         let taken = inbox.last().map(|(number, _)| *number);
-        events.extend(messages.into_iter().chain(given));
-        events.extend(is_over.then(|| Event::AgentStarted { name: state.setup.system.entry.clone() }));
+        let mut events = Vec::from_iter(events.into_iter().map(|event| (ROOT.to_owned(), event)));
+        events.extend(messages.into_iter().chain(given.and_then(|mail| delivered(mail, &state.crew))));
+        let name = session.setup.lead().to_owned();
+        events.extend(is_over.then(|| (ROOT.to_owned(), Event::AgentStarted { name, assignment: None })));
 
         let (drive, audience, cancel) = Drive::new(&self.store, id, state.seq);
         let mut recorder = Recorder { journal, state, audience };
         recorder.record_all(events, taken).await?;
-        Driver::new(self.clone(), session, recorder, cancel).spawn();
+        dispatch(self.clone(), session, recorder, cancel);
         Ok(Some(drive))
     }
 
     /// Posts to a busy run's inbox. Its driver looks there once more after it has let go of the run, so either that
     /// look or the second claim here finds the message.
-    async fn leave_message(&self, id: &str, text: &str, flags: &[String]) -> Result<Option<Journal>> {
-        let state = self.store.load(id).await?.state;
-        // Only its hooks and secrets are needed here, and this shell may not have the model's variables.
-        let session = Session::for_input(&self.home, state.workspace, state.setup, flags)?;
-        self.store.post(id, &Mail::Said { text: session.message(id, text).await?, sent: local_time() }).await?;
+    async fn leave(&self, id: &str, input: Input, flags: &mut Vec<String>) -> Result<Option<Journal>> {
+        // The inbox first: mail that is taken between the two looks is then in the state.
+        let (inbox, RunState { workspace, setup, crew, .. }) =
+            (self.store.inbox(id).await?, self.store.load(id).await?.state);
+        let session = Session::for_input(&self.home, workspace, setup, flags)?;
+        // The user may not have seen a question of a run that is still at work, so a message is no answer to it.
+        let questions = if matches!(input, Input::Message(_)) { Vec::new() } else { unanswered(&crew, &inbox) };
+        let mail = self.mail(id, &questions, &session, input, flags).await?;
         // The live process has its own keys already.
         let flags = Vec::from_iter(flags.iter().filter(|flag| !session.config.may_hold_key(flag)).cloned());
-        if !flags.is_empty() {
-            self.store.post(id, &Mail::Reload { flags }).await?;
+        let reload = (!flags.is_empty()).then_some(Mail::Reload { flags, with_system: false });
+        for mail in reload.into_iter().chain(mail) {
+            self.store.post(id, &mail).await?;
         }
-        match self.store.claim(id).await {
-            Err(StoreError::Busy(_)) => Ok(None),
-            claimed => Ok(Some(claimed?)),
-        }
+        let journal = match self.store.claim(id).await {
+            Err(StoreError::Busy(_)) => return Ok(None),
+            claimed => claimed?,
+        };
+        // Its driver may have taken the mail, and finished with it, in the meantime.
+        Ok((!self.store.inbox(id).await?.is_empty()).then_some(journal))
     }
 
-    /// Has the process that drives run `id` read its settings and instructions afresh before its next step.
+    /// Has the process that drives run `id` read its settings, instructions and system afresh before its next step.
     pub async fn reload(&self, id: &str, flags: &[String]) -> Result<()> {
         let run = self.store.find(id).await?;
         if run.status != Status::Running {
@@ -172,7 +190,7 @@ impl Runtime {
                 "A key cannot be passed to a live run. Put it in a settings file, then reload.".to_owned(),
             ));
         }
-        Ok(self.store.post(id, &Mail::Reload { flags: flags.to_vec() }).await?)
+        Ok(self.store.post(id, &Mail::Reload { flags: flags.to_vec(), with_system: true }).await?)
     }
 
     /// Cancels the run's turn, whichever process drives it, and ends its commands. False if the turn was over.
@@ -192,14 +210,28 @@ impl Runtime {
         if !status.is_final() && status != Status::Cancelled {
             self.jobs_of(id).stop_all().await;
             let ending = recorder.state.turn.ending(Status::Cancelled, crate::driver::CANCELLED.to_owned());
-            recorder.record_all(vec![Event::Resumed, Event::TurnEnded(ending)], None).await?;
+            recorder
+                .record_all(
+                    [Event::Resumed, Event::TurnEnded(ending)].map(|event| (ROOT.to_owned(), event)).into(),
+                    None,
+                )
+                .await?;
         }
         Ok(!status.is_final())
     }
 
     /// The text of the run's last checkpoint. It is empty before the first.
     pub async fn checkpoint(&self, id: &str) -> Result<String> {
-        Ok(self.store.load(id).await?.state.agent.last_checkpoint().to_owned())
+        Ok(self.store.load(id).await?.state.crew.root.last_checkpoint().to_owned())
+    }
+
+    /// The system that run `id` works with.
+    pub async fn system(&self, id: &str) -> Result<System> {
+        Ok(self.store.load(id).await?.state.setup.system)
+    }
+
+    pub fn board(&self, workspace: &Path) -> Result<Board> {
+        Ok(self.store.board(&existing_folder(workspace)?))
     }
 
     /// The run whose id starts with `prefix`, or else `workspace`'s latest.
@@ -236,6 +268,7 @@ impl Runtime {
         let journal = self.store.claim(id).await?;
         let jobs = self.jobs_of(id);
         jobs.stop_all().await;
+        self.store.release_claims(id, None).await?;
         journal.delete().await?;
         jobs.sweep(|_| false);
         Ok(())

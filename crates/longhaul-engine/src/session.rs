@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use longhaul_core::event::Setup;
 use longhaul_core::settings::{Profile, Settings, Source, flatten};
-use longhaul_core::system::System;
+use longhaul_core::system::{Agent, System};
 use longhaul_tools::{Jobs, Sandbox, Shell, Workspace, command_environment};
 use serde_json::json;
 
@@ -19,19 +19,53 @@ pub(crate) struct Session {
     pub(crate) config: Config,
     pub(crate) setup: Setup,
     pub(crate) workspace: Workspace,
-    /// The acting model, then its fallbacks.
-    pub(crate) actors: Vec<Profile>,
-    pub(crate) checkpointer: Option<Profile>,
-    pub(crate) viewer: Option<Profile>,
     pub(crate) sandbox: Sandbox,
     /// The flags that may hold a key, and so do not stay with the run.
     pub(crate) withheld_flags: Vec<String>,
 }
 
+/// The models of one agent.
+pub(crate) struct Cast {
+    /// The acting model, then its fallbacks.
+    pub(crate) actors: Vec<Profile>,
+    pub(crate) checkpointer: Option<Profile>,
+    pub(crate) viewer: Option<Profile>,
+}
+
 impl Session {
-    /// `earlier` is what the run was last set up with, if it exists already.
-    pub(crate) fn prepare(home: &Path, workspace: &Path, earlier: Option<&Setup>, flags: &[String]) -> Result<Self> {
-        let mut layers = earlier.map(|setup| setup.flags.clone()).unwrap_or_default();
+    /// For a new run.
+    pub(crate) fn prepare(home: &Path, workspace: &Path, flags: &[String]) -> Result<Self> {
+        Self::new(home, workspace, Vec::new(), flags, None, None)
+    }
+
+    /// For a run that was last set up as `earlier`. It keeps its system unless that is to be reloaded or is named.
+    pub(crate) fn resume(
+        home: &Path,
+        workspace: &Path,
+        earlier: &Setup,
+        reload_system: bool,
+        flags: &[String],
+    ) -> Result<Self> {
+        let keeps_system = !reload_system && !flags.iter().any(|flag| flag.starts_with("system="));
+        Self::new(
+            home,
+            workspace,
+            earlier.flags.clone(),
+            flags,
+            Some(earlier),
+            keeps_system.then(|| earlier.system.clone()),
+        )
+    }
+
+    /// `layers` are the flags that were given before.
+    pub(crate) fn new(
+        home: &Path,
+        workspace: &Path,
+        mut layers: Vec<Vec<String>>,
+        flags: &[String],
+        earlier: Option<&Setup>,
+        kept_system: Option<System>,
+    ) -> Result<Self> {
         let config = Config::load(home, workspace, &[layers.as_slice(), &[flags.to_vec()]].concat())?;
         let settings = &config.settings;
         if let Some(earlier) = earlier.filter(|_| !flags.iter().any(|flag| flag.starts_with("model."))) {
@@ -60,28 +94,15 @@ impl Session {
         {
             return Err(Error::Setup("give_up.p is from 0 to 1, and give_up.beta is above 0.".to_owned()));
         }
-        let fallbacks = settings.fallback.iter().map(|name| config.model(name));
-        let actors = std::iter::once(config.acting_model()).chain(fallbacks).collect::<Result<Vec<_>>>()?;
-        let role = |name: &Option<String>| name.as_deref().map(|name| config.model(name)).transpose();
-        let (checkpointer, viewer) = (role(&settings.roles.checkpoint)?, role(&settings.roles.vision)?);
-        if let Some(script) = actors[1..].iter().find(|profile| matches!(profile.source, Source::Script(_))) {
+        let system = kept_system.map_or_else(|| config.system(None), Ok)?;
+        if let Some(agent) = settings.agent.as_ref().filter(|agent| !system.agents.contains_key(*agent)) {
+            let names = Vec::from_iter(system.agents.keys().map(String::as_str)).join(", ");
             return Err(Error::Setup(format!(
-                "{} cannot be a fallback: a script never stands in for a model.",
-                script.name
+                "The system {} has no agent {agent}. Its agents are: {names}.",
+                system.name
             )));
         }
-        for profile in actors.iter().chain(&checkpointer).chain(&viewer) {
-            models::check(profile, &config.workspace)?;
-            if settings.budget.cost.is_some() && profile.settings.price.is_none() {
-                return Err(Error::Setup(format!(
-                    "The cost budget cannot hold: the price of {} is unknown. Give it one (--set model.price.input=… \
-                     --set model.price.output=…, in dollars per million tokens), or use budget.tokens instead.",
-                    profile.name
-                )));
-            }
-        }
-
-        let workspace = config.open_workspace(home)?;
+        let workspace = config.open_workspace()?;
         let shell = match Shell::find(settings.shell.path.as_deref()) {
             Ok(shell) => shell.name(),
             Err(problem) if settings.shell.path.is_some() => return Err(Error::Setup(problem)),
@@ -90,42 +111,85 @@ impl Session {
         let setup = Setup {
             settings: settings.without_secrets(),
             flags: layers,
-            system: earlier.map_or_else(System::cowork, |setup| setup.system.clone()),
+            system,
             instructions: instructions(&workspace)?,
             platform: format!("The system is {}, and the shell is {shell}.", std::env::consts::OS),
-            model: actors[0].name.clone(),
+            model: String::new(),
             output_schema: settings
                 .output_schema
                 .as_ref()
                 .map(|file| output_schema(&workspace.root().join(file)))
                 .transpose()?,
         };
-        Ok(Self {
-            sandbox: config.sandbox(&workspace),
-            config,
-            setup,
-            workspace,
-            actors,
-            checkpointer,
-            viewer,
-            withheld_flags,
+        let mut session = Self { sandbox: config.sandbox(&workspace), config, setup, workspace, withheld_flags };
+        session.check_models()?;
+        let lead = session
+            .setup
+            .topology()
+            .and_then(|topology| topology.cast().first().copied())
+            .unwrap_or(session.setup.lead());
+        session.setup.model = session.cast(&session.setup.system.agents[lead])?.actors.swap_remove(0).name;
+        Ok(session)
+    }
+
+    /// Enough to take a message for a run that another process drives. This shell need not have the models' keys.
+    pub(crate) fn for_input(home: &Path, workspace: PathBuf, setup: Setup, flags: &[String]) -> Result<Self> {
+        let config = Config::load(home, &workspace, &[&setup.flags[..], &[flags.to_vec()]].concat())?;
+        let workspace = config.open_workspace()?;
+        Ok(Self { sandbox: config.sandbox(&workspace), config, setup, workspace, withheld_flags: Vec::new() })
+    }
+
+    /// An agent's own choice of models, over the settings'.
+    pub(crate) fn cast(&self, agent: &Agent) -> Result<Cast> {
+        let (config, Settings { roles, fallback, .. }) = (&self.config, &self.config.settings);
+        let acting = agent.acting_model().map_or_else(|| config.acting_model(), |name| config.model(name));
+        let role = |own: &Option<String>, usual: &Option<String>| {
+            own.as_ref().or(usual.as_ref()).map(|name| config.model(name)).transpose()
+        };
+        Ok(Cast {
+            actors: std::iter::once(acting)
+                .chain(fallback.iter().map(|name| config.model(name)))
+                .collect::<Result<_>>()?,
+            checkpointer: role(&agent.roles.checkpoint, &roles.checkpoint)?,
+            viewer: role(&agent.roles.vision, &roles.vision)?,
         })
     }
 
-    /// A session without models, which is enough to take a message for a run that another process drives.
-    pub(crate) fn for_input(home: &Path, workspace: PathBuf, setup: Setup, flags: &[String]) -> Result<Self> {
-        let config = Config::load(home, &workspace, &[&setup.flags[..], &[flags.to_vec()]].concat())?;
-        let workspace = config.open_workspace(home)?;
-        Ok(Self {
-            sandbox: config.sandbox(&workspace),
-            config,
-            setup,
-            workspace,
-            actors: Vec::new(),
-            checkpointer: None,
-            viewer: None,
-            withheld_flags: Vec::new(),
-        })
+    /// The model that each agent acts with, the root's first.
+    pub(crate) fn acting_models(&self) -> impl Iterator<Item = Profile> {
+        let agents = &self.setup.system.agents;
+        agents
+            .get(self.setup.lead())
+            .into_iter()
+            .chain(agents.values())
+            .filter_map(|agent| self.cast(agent).ok()?.actors.into_iter().next())
+    }
+
+    fn check_models(&self) -> Result<()> {
+        let mut checked = Vec::new();
+        for agent in self.setup.system.agents.values() {
+            let Cast { actors, checkpointer, viewer } = self.cast(agent)?;
+            if let Some(script) = actors[1..].iter().find(|profile| matches!(profile.source, Source::Script(_))) {
+                return Err(Error::Setup(format!(
+                    "{} cannot be a fallback: a script never stands in for a model.",
+                    script.name
+                )));
+            }
+            for profile in actors.into_iter().chain(checkpointer).chain(viewer) {
+                if self.config.settings.budget.cost.or(agent.limits.cost).is_some() && profile.settings.price.is_none()
+                {
+                    return Err(Error::Setup(format!(
+                        "The cost budget cannot hold: the price of {} is unknown. Give it one (--set model.price.input=… \
+                         --set model.price.output=…, in dollars per million tokens), or use budget.tokens instead.",
+                        profile.name
+                    )));
+                } else if !checked.contains(&profile) {
+                    models::check(&profile, &self.config.workspace)?;
+                    checked.push(profile);
+                }
+            }
+        }
+        Ok(())
     }
 
     /// What is different from `earlier`, by name.
@@ -135,6 +199,7 @@ impl Session {
         let mut changed: Vec<String> =
             old.keys().filter(|key| old.get(*key) != new.get(*key)).chain(added).cloned().collect();
         changed.extend((earlier.instructions != self.setup.instructions).then(|| INSTRUCTIONS.to_owned()));
+        changed.extend((earlier.system != self.setup.system).then(|| format!("the system {}", self.setup.system.name)));
         if changed.is_empty() && *earlier != self.setup {
             changed.push("its flags or surroundings".to_owned());
         }

@@ -1,5 +1,7 @@
 //! The script provider: plays replies from a YAML file. It is not a model, and is always labelled `script:`.
 
+use std::collections::BTreeMap;
+
 use longhaul_core::message::{Arguments, Message, Purpose, Reply, ToolCall, for_each_string};
 use longhaul_core::yaml;
 use minijinja::syntax::SyntaxConfig;
@@ -17,7 +19,12 @@ const FUEL: u64 = 5_000_000;
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct File {
+    /// For any agent that has none of its own.
+    #[serde(default)]
     replies: Vec<ScriptedReply>,
+    /// By name. Each fresh agent of that name starts at the first.
+    #[serde(default)]
+    agents: BTreeMap<String, Vec<ScriptedReply>>,
     /// The answer to every request that is not a step.
     checkpoint: Option<String>,
 }
@@ -64,7 +71,10 @@ impl Script {
         let results: Vec<&String> = (request.prompt.messages.iter())
             .filter_map(|message| if let Message::Tool { text, .. } = message { Some(text) } else { None })
             .collect();
-        let values = json!({"last": results.last().map_or("", |last| last.trim_end()), "results": results, "step": request.step});
+        let told: Vec<&str> = (request.prompt.messages.iter())
+            .filter_map(|message| if let Message::User { text, .. } = message { Some(text.as_str()) } else { None })
+            .collect();
+        let values = json!({"told": told.join("\n"), "last": results.last().map_or("", |last| last.trim_end()), "results": results, "step": request.step});
         let mut problem = None;
         let mut fill = |text: &mut String| match self.templates.render_str(text, Serde(&values)) {
             Ok(filled) => *text = filled,
@@ -90,15 +100,20 @@ impl Script {
     }
 
     fn reply(&self, request: &Request<'_>) -> Result<Reply, ModelError> {
+        let replies = self.file.agents.get(request.agent).unwrap_or(&self.file.replies);
         if !matches!(request.purpose, Purpose::Act | Purpose::Probe) {
             let text = self.file.checkpoint.as_deref().unwrap_or("Scripted: {{ step }} steps are done.");
-            let text = if request.purpose == Purpose::Estimate { &self.file.replies.len().to_string() } else { text };
+            let text = if request.purpose == Purpose::Estimate { &replies.len().to_string() } else { text };
             return Ok(Reply { text: text.to_owned(), ..Reply::default() });
         }
-        let scripted =
-            usize::try_from(request.step).ok().and_then(|step| self.file.replies.get(step)).ok_or_else(|| {
-                ModelError::Script(format!("{} has no reply {}: the script has run out", self.origin, request.step + 1))
-            })?;
+        let scripted = usize::try_from(request.step).ok().and_then(|step| replies.get(step)).ok_or_else(|| {
+            ModelError::Script(format!(
+                "{} has no reply {} for {}: the script has run out",
+                self.origin,
+                request.step + 1,
+                request.agent
+            ))
+        })?;
         let call = |call: &ScriptedCall| ToolCall {
             name: call.tool.clone(),
             arguments: call.arguments.clone(),

@@ -10,7 +10,8 @@ use rusqlite::{Connection, ErrorCode, Transaction, TransactionBehavior};
 use crate::{Result, StoreError};
 
 /// The format's version is the number of these that have been applied. A released one is never edited.
-const MIGRATIONS: &[&str] = &[include_str!("../migrations/001_journal.sql")];
+const MIGRATIONS: &[&str] =
+    &[include_str!("../migrations/001_journal.sql"), include_str!("../migrations/002_board_and_schedules.sql")];
 const PATIENCE: Duration = Duration::from_secs(60);
 
 pub(crate) struct Database {

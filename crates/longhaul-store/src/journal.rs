@@ -1,8 +1,9 @@
 //! Appending to a run, and reading it back.
 
 use jiff::Timestamp;
+use longhaul_core::delegation::split_label;
 use longhaul_core::event::{Event, Mail, Record, Seq};
-use longhaul_core::state::{AgentState, FOLD_VERSION, RunState};
+use longhaul_core::state::{AgentState, Crew, FOLD_VERSION, RunState};
 use longhaul_core::text;
 use rusqlite::{Connection, OptionalExtension, Row, Transaction, params};
 use serde::Serialize;
@@ -42,7 +43,7 @@ pub struct Loaded {
     pub damaged: Vec<Seq>,
 }
 
-fn json(value: &impl Serialize) -> String {
+pub(crate) fn json(value: &impl Serialize) -> String {
     serde_json::to_string(value).expect("events and states have string keys and text paths")
 }
 
@@ -50,6 +51,10 @@ impl Store {
     /// Stores a new run with its first records, on the disk itself.
     pub async fn create(&self, id: &str, task: &str, records: &[Record], state: &RunState) -> Result<Journal> {
         let lock = RunLock::acquire(&self.home, id).await?;
+        // Two processes that fire a schedule both try to store its run.
+        if self.number(id).await.is_ok() {
+            return Err(StoreError::Busy(id.to_owned()));
+        }
         let append = appender(&Commit { records, state, synced: true, snapshot: false, taken: None });
         let (workspace, started) = (state.workspace.to_string_lossy().into_owned(), state.time.as_millisecond());
         let row = (id.to_owned(), workspace, text::brief(task, SUMMARY_CHARACTERS), started);
@@ -87,7 +92,7 @@ impl Store {
             })?;
             for record in rest {
                 if let Event::Rewound { to, .. } = record.event {
-                    folded.agent = self.agent_before(id, to).await?;
+                    folded.crew = self.crew_before(id, to).await?;
                 }
                 folded.apply(record);
             }
@@ -103,6 +108,30 @@ impl Store {
     pub async fn read(&self, id: &str, after: Seq) -> Result<Vec<Record>> {
         let number = self.number(id).await?;
         self.journal.with(move |connection| read(connection, number, after, PAGE)).await
+    }
+
+    pub async fn record(&self, id: &str, seq: Seq) -> Result<Option<Record>> {
+        let number = self.number(id).await?;
+        let found = self.journal.with(move |connection| read(connection, number, seq.saturating_sub(1), 1)).await?;
+        Ok(found.into_iter().find(|record| record.seq == seq))
+    }
+
+    /// The name of the agent with this key, and the fold of its own events, which the run's state no longer holds.
+    pub async fn agent(&self, id: &str, key: &str) -> Result<Option<(String, AgentState)>> {
+        let values = (self.number(id).await?, format!("@{key}"));
+        let fold = move |connection: &mut Connection| {
+            let sql =
+                "SELECT seq, agent, body FROM events WHERE run = ?1 AND substr(agent, -length(?2)) = ?2 ORDER BY seq";
+            let mut statement = connection.prepare(sql)?;
+            let (mut rows, mut found) = (statement.query(values)?, None);
+            while let Some(row) = rows.next()? {
+                let name = split_label(row.get_ref(1)?.as_str()?).0;
+                let (_, state) = found.get_or_insert_with(|| (name.to_owned(), AgentState::default()));
+                state.apply(row.get::<_, i64>(0)?.unsigned_abs(), &body(row, 2).unwrap_or(Event::Unreadable));
+            }
+            Ok(found)
+        };
+        self.journal.with(fold).await
     }
 
     /// Leaves `mail` in the run's inbox, on the disk itself, for whoever drives the run.
@@ -124,8 +153,8 @@ impl Store {
         self.journal.with_quickly(read).await
     }
 
-    /// The agent as it was just before event `end`: the fold of the events that no rewind had undone by then.
-    pub async fn agent_before(&self, id: &str, mut end: Seq) -> Result<AgentState> {
+    /// The agents as they were just before event `end`: the fold of the events that no rewind had undone by then.
+    pub async fn crew_before(&self, id: &str, mut end: Seq) -> Result<Crew> {
         let number = self.number(id).await?;
         let fold = move |connection: &mut Connection| {
             let sql =
@@ -141,16 +170,14 @@ impl Store {
                     stretches.push(seq..std::mem::replace(&mut end, to));
                 }
             }
-            let mut agent = AgentState::default();
+            let mut crew = Crew::default();
             for stretch in stretches.into_iter().chain(std::iter::once(1..end)).rev() {
                 for after in (stretch.start - 1..stretch.end).step_by(PAGE) {
                     let page = read(connection, number, after, PAGE)?;
-                    page.iter()
-                        .filter(|record| record.seq < stretch.end)
-                        .for_each(|record| agent.apply(record.seq, &record.event));
+                    page.iter().filter(|record| record.seq < stretch.end).for_each(|record| crew.apply(record));
                 }
             }
-            Ok(agent)
+            Ok(crew)
         };
         self.journal.with(fold).await
     }
@@ -180,7 +207,7 @@ fn appender(commit: &Commit<'_>) -> impl FnOnce(&Transaction, i64) -> rusqlite::
     let rows: Vec<_> = commit.records.iter().map(row).collect();
     let (state, taken) = (commit.state, commit.taken);
     let snapshot = commit.snapshot.then(|| json(state));
-    let (updated, seq, steps) = (state.time.as_millisecond(), signed(state.seq), signed(state.agent.steps));
+    let (updated, seq, steps) = (state.time.as_millisecond(), signed(state.seq), signed(state.crew.steps));
     let (status, result) = (json(&state.turn.status), text::brief(&state.turn.result, SUMMARY_CHARACTERS));
     let (model, usage) = (state.setup.model.clone(), json(&state.usage));
     move |transaction, run| {

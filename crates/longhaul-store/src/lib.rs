@@ -1,4 +1,4 @@
-//! Where runs are kept: the journal, the inbox, blobs and search, in SQLite under one home folder.
+//! Where runs are kept: the journal, the inbox, blobs, search, task boards and schedules, in SQLite under one home folder.
 //!
 //! | Path | Holds |
 //! |---|---|
@@ -7,21 +7,25 @@
 //! | `locks/RUN` | the lock of the process that drives a run |
 
 mod blobs;
+mod board;
 mod database;
 mod error;
 mod journal;
 mod lock;
 mod runs;
+mod schedules;
 mod search;
 mod snapshots;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use self::board::{Board, Holder, NewTask, Task};
 use self::database::Database;
 pub use self::error::StoreError;
 pub use self::journal::{Commit, Journal, Loaded};
 pub use self::runs::RunSummary;
+pub use self::schedules::Scheduled;
 pub use self::search::Hit;
 pub use self::snapshots::{Coverage, Listing, SnapshotId, Snapshots, Version};
 

@@ -11,6 +11,8 @@ use crate::Request;
 pub enum Reply {
     /// Text and calls, streamed in the protocol of the request.
     Model { text: String, calls: Vec<(String, String)> },
+    /// Another reply, after a pause.
+    Late(Duration, Box<Self>),
     /// Bytes as they are, each piece after its pause. The connection is then closed.
     Raw { status: u16, headers: Vec<(String, String)>, pieces: Vec<(Duration, Vec<u8>)> },
 }
@@ -59,6 +61,10 @@ impl Reply {
         Self::Raw { status, headers: Vec::new(), pieces }.with_header("content-type", "application/json")
     }
 
+    pub fn after(self, pause: Duration) -> Self {
+        Self::Late(pause, Box::new(self))
+    }
+
     pub fn with_header(mut self, name: &str, value: &str) -> Self {
         if let Self::Raw { headers, .. } = &mut self {
             headers.retain(|(earlier, _)| earlier != name);
@@ -70,7 +76,17 @@ impl Reply {
     /// This reply as bytes for `request`, of whose tokens half count as cached.
     pub(crate) fn render(self, request: &Request) -> Self {
         static CALLS: AtomicU64 = AtomicU64::new(1);
-        let Self::Model { text, calls } = self else { return self };
+        let (text, calls) = match self {
+            Self::Model { text, calls } => (text, calls),
+            Self::Raw { .. } => return self,
+            Self::Late(pause, reply) => {
+                let mut rendered = reply.render(request);
+                if let Self::Raw { pieces, .. } = &mut rendered {
+                    pieces.insert(0, (pause, Vec::new()));
+                }
+                return rendered;
+            }
+        };
         let number = |(name, arguments)| (format!("call_{}", CALLS.fetch_add(1, Ordering::Relaxed)), name, arguments);
         let (calls, tokens): (Vec<_>, _) = (calls.into_iter().map(number).collect(), request.tokens());
         sse(match request.endpoint.as_str() {

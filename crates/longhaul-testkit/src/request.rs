@@ -106,6 +106,21 @@ impl Request {
         self.headers.get("x-longhaul-purpose").map_or("", String::as_str)
     }
 
+    pub fn agent(&self) -> &str {
+        self.headers.get("x-longhaul-agent").map_or("", String::as_str)
+    }
+
+    /// How many of the model's own replies the prompt holds.
+    pub fn step(&self) -> usize {
+        self.messages.iter().filter(|message| message.role == "assistant").count()
+    }
+
+    pub fn tools(&self) -> Vec<&str> {
+        items(&self.body["tools"])
+            .filter_map(|tool| tool["function"]["name"].as_str().or(tool["name"].as_str()))
+            .collect()
+    }
+
     /// All messages, as one text.
     pub fn text(&self) -> String {
         let calls = |message: &Message| {

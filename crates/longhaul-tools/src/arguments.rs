@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::Failure;
 
-pub(crate) fn spec<A: JsonSchema>(name: &str) -> ToolSpec {
+pub fn spec<A: JsonSchema>(name: &str) -> ToolSpec {
     let settings =
         SchemaSettings::default().with(|settings| (settings.inline_subschemas, settings.meta_schema) = (true, None));
     let mut schema = settings.with_transform(RecursiveTransform(shrink)).into_generator().into_root_schema_for::<A>();
@@ -33,12 +33,13 @@ fn shrink(schema: &mut Schema) {
     }
 }
 
-pub(crate) fn parse<A: DeserializeOwned>(given: Arguments) -> Result<A, Failure> {
+pub fn parse<A: DeserializeOwned>(given: Arguments) -> Result<A, Failure> {
     serde_path_to_error::deserialize(Value::Object(given))
         .map_err(|error| Failure(format!("Not run: the arguments do not fit the tool's schema: {error}")))
 }
 
-pub(crate) fn tidy(mut given: Arguments, schema: &Value) -> Arguments {
+/// `given`, with the slips undone that can only mean one thing. This is what is approved and journalled.
+pub fn tidy(mut given: Arguments, schema: &Value) -> Arguments {
     given.retain(|_, value| !value.is_null());
     given
         .into_iter()

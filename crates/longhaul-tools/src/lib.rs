@@ -3,7 +3,7 @@
 //! A tool first *plans*: it checks its arguments, and says what it would do and how to recover if that is
 //! interrupted. Only the caller, after approval and journalling, runs the plan.
 
-mod arguments;
+pub mod arguments;
 mod basics;
 mod commands;
 mod conduct;
@@ -12,15 +12,17 @@ mod rules;
 mod sandbox;
 mod tool;
 mod workspace;
+mod worktree;
 
 pub use self::commands::{Jobs, Launch, SUPERVISOR_ARGUMENT, Shell, Tether, check, command_environment, supervise};
-pub use self::files::{Verdict, verify};
+pub use self::files::{Verdict, matching_files, verify};
 pub use self::rules::{Rules, Standing};
 #[cfg(target_os = "linux")]
 pub use self::sandbox::confine;
 pub use self::sandbox::{CONFINE_ARGUMENT, Sandbox};
 pub use self::tool::{Access, Context, Failure, Outcome, Picture, Plan, Tool};
 pub use self::workspace::Workspace;
+pub use self::worktree::Worktree;
 
 pub fn built_in() -> Vec<Tool> {
     [files::tools(), commands::tools(), basics::tools(), conduct::tools()].into_iter().flatten().collect()

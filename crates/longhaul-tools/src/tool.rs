@@ -42,6 +42,10 @@ pub enum Access {
         command: String,
         need: Option<Need>,
     },
+    /// It changes Longhaul's own records of the workspace, and no file.
+    Bookkeeping,
+    /// It has an effect that outlasts the run and its budget, as this describes.
+    Commitment(String),
     /// It is a question to the user, whose answer is the result.
     Ask(String),
 }
@@ -87,7 +91,7 @@ impl Outcome {
         Self { text: text.into(), ..Self::default() }
     }
 
-    pub(crate) fn with(mut self, effects: impl IntoIterator<Item = Effect>) -> Self {
+    pub fn with(mut self, effects: impl IntoIterator<Item = Effect>) -> Self {
         self.effects.extend(effects);
         self
     }
@@ -129,11 +133,6 @@ impl Tool {
 
     pub fn spec(&self) -> &ToolSpec {
         &self.spec
-    }
-
-    /// `given`, with the slips undone that can only mean one thing. This is what is approved and journalled.
-    pub fn tidy(&self, given: Arguments) -> Arguments {
-        arguments::tidy(given, &self.spec.parameters)
     }
 
     pub fn plan(&self, arguments: Arguments, context: &Context<'_>) -> Result<Plan, Failure> {

@@ -32,6 +32,8 @@ struct Inner {
     /// What the user has listed as never to be seen: by pattern within the workspace, and by path outside it.
     hidden: Gitignore,
     hidden_outside: Vec<PathBuf>,
+    /// The same, as the settings have it.
+    hidden_as_given: Vec<String>,
 }
 
 /// A path that is known to lie in the workspace and to be allowed.
@@ -60,8 +62,31 @@ impl Place {
 
 impl Workspace {
     pub fn open(root: &Path, home: &Path, secrets: Secrets, hidden: &[String]) -> io::Result<Self> {
+        Self::open_hiding(root, home, secrets, hidden, Vec::new())
+    }
+
+    /// A task's git worktree as a workspace of its own, from which all that is hidden here is hidden too.
+    pub fn worktree(&self, task: u64) -> Result<Self, Failure> {
+        let root = self.root().join(crate::Worktree::folder(task));
+        let opened =
+            Self::open_hiding(&root, self.home(), self.secrets().clone(), &self.0.hidden_as_given, self.hidden_paths());
+        // A command can put a link in its place.
+        opened.ok().filter(|opened| opened.root() == root).ok_or_else(|| {
+            Failure(format!(
+                "The worktree of task {task} is gone. If you hold that task, release it and claim it again."
+            ))
+        })
+    }
+
+    fn open_hiding(
+        root: &Path,
+        home: &Path,
+        secrets: Secrets,
+        hidden: &[String],
+        mut hidden_outside: Vec<PathBuf>,
+    ) -> io::Result<Self> {
         let root = dunce::canonicalize(root)?;
-        let (mut patterns, mut hidden_outside) = (GitignoreBuilder::new(&root), Vec::new());
+        let (mut patterns, hidden_as_given) = (GitignoreBuilder::new(&root), hidden.to_vec());
         patterns.case_insensitive(true).map_err(io::Error::other)?;
         for pattern in hidden {
             let whole = pattern.strip_prefix("~/").zip(std::env::home_dir()).map(|(rest, user)| user.join(rest));
@@ -75,7 +100,15 @@ impl Workspace {
         }
         let hidden = patterns.build().map_err(io::Error::other)?;
         let handle = Dir::open_ambient_dir(&root, cap_std::ambient_authority())?;
-        Ok(Self(Arc::new(Inner { root, handle, home: real(home, MOST_LINKS)?, secrets, hidden, hidden_outside })))
+        Ok(Self(Arc::new(Inner {
+            root,
+            handle,
+            home: real(home, MOST_LINKS)?,
+            secrets,
+            hidden,
+            hidden_outside,
+            hidden_as_given,
+        })))
     }
 
     pub fn root(&self) -> &Path {
@@ -86,6 +119,15 @@ impl Workspace {
     pub fn read_text(&self, path: &str) -> Result<String, Failure> {
         let place = self.target(path)?;
         Ok(self.shown(&place, &self.read(&place)?)?.0)
+    }
+
+    /// The bytes of the file at `path`, unless they hold a key.
+    pub fn read_bytes(&self, path: &str) -> Result<Vec<u8>, Failure> {
+        let bytes = self.read(&self.target(path)?)?;
+        if self.secrets().occur_in(&longhaul_core::text::decode(&bytes).0) {
+            return Err(Failure(format!("{path} holds a key, so it cannot be copied.")));
+        }
+        Ok(bytes)
     }
 
     /// A file's `bytes` as the model may see them, and their encoding.

@@ -29,3 +29,4 @@ agents:
       - calculate
       - current_time
       - finish
+    on_demand: [agents, team, tasks, blackboard, schedules]

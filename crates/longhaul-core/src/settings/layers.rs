@@ -106,7 +106,7 @@ impl Layers {
         let is_yaml = value.starts_with(['[', '{']) || value.parse::<f64>().is_ok() || value.parse::<bool>().is_ok();
         let value = match path {
             _ if value.is_empty() => "null".to_owned(),
-            ["until"] => json!(value).to_string(),
+            ["until" | "system" | "agent"] => json!(value).to_string(),
             ["fallback" | "hidden"] | ["shell", "pass_env"] | ["rules", "allow" | "deny"] | ["sandbox", "writable"]
                 if !is_yaml =>
             {

@@ -10,13 +10,14 @@ mod values;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
 pub use self::catalogue::{Catalogue, Profile, Source};
 pub use self::layers::{Layers, flatten};
 pub use self::model::{Api, Cache, Dialect, ModelSettings, ToolChoice, ToolMode};
 pub use self::safety::{GiveUp, Hook, Hooks, Mechanism, Rules, Sandbox, SandboxMode, Snapshots, Temperament};
-pub use self::values::{Address, Amount, Count, Secret, Span};
+pub use self::values::{Address, Amount, Count, Preset, Secret, Span};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -65,10 +66,19 @@ pub struct Settings {
     /// The file of a JSON Schema that a turn's result must fit.
     pub output_schema: Option<String>,
     pub reload_every: Option<Span>,
+    /// A system's name, or the path of its file or folder.
+    pub system: Option<String>,
+    /// The agent that the user talks to, instead of the system's entry or topology.
+    pub agent: Option<String>,
+    #[serde(deserialize_with = "or_default")]
+    pub concurrency: Preset<4>,
+    /// How many levels of agents may lie below the top.
+    #[serde(deserialize_with = "or_default")]
+    pub max_depth: Preset<4>,
 }
 
 /// A section whose keys are all commented out reads as null.
-fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(source: D) -> Result<T, D::Error> {
+pub(crate) fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(source: D) -> Result<T, D::Error> {
     Option::deserialize(source).map(Option::unwrap_or_default)
 }
 
@@ -80,7 +90,7 @@ pub struct Tiers {
     pub strong: Option<String>,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Roles {
     pub act: Option<String>,
@@ -139,7 +149,7 @@ impl Default for Context {
     }
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Cadence {
     #[default]

@@ -137,6 +137,37 @@ impl TryFrom<Value> for Count {
     }
 }
 
+/// A count that is `DEFAULT` unless it is set.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Preset<const DEFAULT: u64>(Count);
+
+impl<const DEFAULT: u64> Default for Preset<DEFAULT> {
+    fn default() -> Self {
+        Self(Count(DEFAULT))
+    }
+}
+
+impl<const DEFAULT: u64> Preset<DEFAULT> {
+    pub fn get(self) -> u64 {
+        self.0.get()
+    }
+}
+
+/// A number, or one with a unit such as `200k`.
+macro_rules! number_or_text {
+    ($($kind:ty),*) => { $(impl schemars::JsonSchema for $kind {
+        fn schema_name() -> std::borrow::Cow<'static, str> {
+            stringify!($kind).into()
+        }
+
+        fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+            schemars::json_schema!({"type": ["number", "string"]})
+        }
+    })* };
+}
+number_or_text!(Count, Amount);
+
 /// The base URL of an API.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]

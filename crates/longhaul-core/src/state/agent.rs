@@ -6,20 +6,40 @@ use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use super::Report;
 use super::restraint::Restraint;
-use super::window::{CallResult, Window};
+use super::window::{Asked, CallResult, Window};
 use crate::decide::MOST_BAD_ACCOUNTS;
+use crate::delegation::{Claim, Decision, Wait};
 use crate::event::{Answer, Checkpoint, Effect, Event, Flaw, Output, Question, Recovery, Reminder, Seq, Status, Todo};
 use crate::fit::Gauge;
 use crate::message::Purpose;
 use crate::prompt::template;
 use crate::text;
+use crate::usage::Usage;
 
 /// An edit to a file last seen longer ago than this many other files is checked by its unique match alone.
 const FILES_REMEMBERED: usize = 1024;
 /// For an agent that will not estimate its steps.
 const USUAL_ESTIMATE: u64 = 30;
 const CHANGES_LISTED: usize = 30;
+const CHILDREN_LISTED: usize = 5;
+/// An idle member keeps this many of the user's latest messages for when it wakes.
+const LETTERS_WHILE_IDLE: usize = 20;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct Letter {
+    pub(super) text: String,
+    pub(super) from: Sender,
+}
+
+/// What the user or the agent's parent says is an order, and stays word for word. Anything else is news.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) enum Sender {
+    User,
+    Parent,
+    Other,
+}
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct AgentState {
@@ -35,7 +55,28 @@ pub struct AgentState {
     pub changed: IndexSet<String>,
     /// What is known of each model's window, by its name.
     pub gauges: BTreeMap<String, Gauge>,
-    /// Whether the user has given it a turn that it has not ended.
+    /// The groups of tools that it has loaded.
+    pub loaded: Vec<String>,
+    pub claim: Option<Claim>,
+    /// The last record that may have given it something to do.
+    pub stirred: Seq,
+    inbox: Vec<Letter>,
+    /// Its children's, by key, until the call or the topology that waits for them has ended.
+    pub(crate) reports: BTreeMap<String, Report>,
+    /// A line on each of the last few, and how many there have been.
+    pub(crate) finished_children: Vec<String>,
+    pub(crate) finished_count: u64,
+    /// What it has used on this task or turn.
+    pub(crate) usage: Usage,
+    pub(crate) decision: Option<Decision>,
+    /// How often it has given no decision, or an invalid one.
+    pub(crate) indecisions: u32,
+    /// How many of this task's results were turned down, and why the last was.
+    pub(crate) objections: (u64, String),
+    pub(crate) plan_approved: bool,
+    /// The lead's answer to the plan that it has proposed.
+    pub(crate) ruling: Option<String>,
+    /// Whether it has a turn or a task that it has not ended.
     pub(crate) at_work: bool,
     /// How the agent has asked to end its turn.
     pub(crate) conclusion: Option<(Status, String)>,
@@ -72,20 +113,145 @@ impl AgentState {
         &self.account.1
     }
 
+    pub(crate) fn last_objection(&self) -> Option<&str> {
+        (self.objections.0 > 0).then_some(&self.objections.1)
+    }
+
+    pub fn unread(&self) -> usize {
+        self.inbox.len()
+    }
+
+    pub(crate) fn inbox_text(&self) -> String {
+        Vec::from_iter(self.inbox.iter().map(|letter| letter.text.as_str())).join("\n\n")
+    }
+
+    pub(crate) fn has_word_from_user(&self) -> bool {
+        self.inbox.iter().any(|letter| letter.from == Sender::User)
+    }
+
+    pub(crate) fn has_orders(&self) -> bool {
+        self.inbox.iter().any(|letter| letter.from != Sender::Other)
+    }
+
+    pub(crate) fn news(&self) -> impl Iterator<Item = &str> {
+        self.inbox.iter().filter(|letter| letter.from == Sender::Other).map(|letter| letter.text.as_str())
+    }
+
+    pub fn has_ruling(&self) -> bool {
+        self.ruling.is_some()
+    }
+
+    pub fn awaits_ruling(&self) -> bool {
+        let open = self.window.open_call().and_then(|(step, index)| step.calls[index].started.as_ref());
+        self.ruling.is_none() && open == Some(&Recovery::Await { wait: Wait::Ruling })
+    }
+
+    /// The ids of its commands that may be running, or whose results it has yet to record.
+    pub fn commands(&self) -> impl Iterator<Item = String> {
+        let open = self.window.open_call().map(|(step, index)| step.key(index));
+        self.jobs.keys().cloned().chain(open)
+    }
+
+    pub(super) fn begin_work(&mut self, seq: Seq) {
+        (self.at_work, self.stirred) = (true, seq);
+        (self.planned, self.told_of_unfinished, self.conclusion, self.restraint) = Default::default();
+        (self.usage, self.decision, self.indecisions, self.objections, self.bad_steps) = Default::default();
+    }
+
+    /// For an agent that may be given more work. It may have been stopped in the middle of a step.
+    pub(super) fn end_work(&mut self, seq: Seq) {
+        (self.at_work, self.conclusion, self.jobs, self.reports, self.changed) = Default::default();
+        for progress in self.window.last_step_mut().into_iter().flat_map(|step| &mut step.calls) {
+            let text = match progress.started {
+                Some(_) => "You were stopped during this call, and the outcome is unknown.",
+                None => "Not run: you were stopped first.",
+            };
+            progress.result.get_or_insert(CallResult {
+                seq,
+                text: text.to_owned(),
+                is_error: true,
+                images: Vec::new(),
+            });
+        }
+    }
+
+    pub(super) fn receive(&mut self, seq: Seq, letter: Letter) {
+        self.stirred = seq;
+        self.inbox.push(letter);
+        if !self.at_work && self.inbox.len() > LETTERS_WHILE_IDLE {
+            self.inbox.iter().position(|letter| letter.from == Sender::User).map(|oldest| self.inbox.remove(oldest));
+        }
+    }
+
+    pub(super) fn note_child(&mut self, report: &Report, task: &str) {
+        let task = text::brief(task, crate::briefing::TASK_CHARACTERS);
+        self.finished_children.push(format!("{}, {}: {task}", report.name, report.status.name()));
+        self.finished_children.drain(..self.finished_children.len().saturating_sub(CHILDREN_LISTED));
+        (self.finished_count, self.stirred) = (self.finished_count + 1, report.seq);
+        report.files.iter().for_each(|path| self.note_change(path));
+    }
+
+    fn note_change(&mut self, path: &str) {
+        self.changed.shift_remove(path);
+        self.changed.insert(path.to_owned());
+        self.changed.drain(..self.changed.len().saturating_sub(CHANGES_LISTED));
+    }
+
+    fn hear(&mut self, seq: Seq) {
+        (self.conclusion, self.decision) = (None, None);
+        for Letter { text, from } in std::mem::take(&mut self.inbox) {
+            if from == Sender::Other {
+                self.window.note(seq, text);
+            } else {
+                self.restraint = Restraint::default();
+                self.window.say(seq, text, false);
+            }
+        }
+    }
+
     pub fn apply(&mut self, seq: Seq, event: &Event) {
+        self.usage += event.spend().map(|spend| spend.usage).unwrap_or_default();
+        if matches!(event, Event::Said { .. } | Event::Answered { .. } | Event::TaskUpdated { .. } | Event::Told { .. })
+        {
+            self.stirred = seq;
+        }
         if let Some((model, ratio)) = event.spend().and_then(|spend| Some((&spend.model, spend.ratio?))) {
             self.gauges.entry(model.clone()).or_default().ratio = ratio;
         }
         match event {
             Event::Said { text, sent } => {
-                let opens_turn = !std::mem::replace(&mut self.at_work, true);
+                let opens_turn = !self.at_work;
                 if opens_turn {
-                    (self.planned, self.told_of_unfinished) = (false, false);
+                    self.begin_work(seq);
                 }
                 (self.conclusion, self.restraint) = Default::default();
                 self.window.say(seq, format!("[Sent {sent}]\n{text}"), opens_turn);
             }
+            Event::Told { from, text, ruling: Some(approved), .. } => {
+                let verdict = if *approved {
+                    "approved your plan. Carry it out"
+                } else {
+                    "turned your plan down. Propose another"
+                };
+                (self.plan_approved, self.ruling) =
+                    (*approved, Some(format!("{from} has {verdict}. {text}").trim_end().to_owned()));
+            }
+            Event::Told { from, is_from_parent, text, .. } => {
+                let text = format!("[Message from {from}]\n{text}");
+                self.receive(seq, Letter { text, from: if *is_from_parent { Sender::Parent } else { Sender::Other } });
+            }
+            Event::Heard { .. } => self.hear(seq),
+            Event::Concluded { status, result } => {
+                (self.conclusion, self.reviewed) = (Some((*status, result.clone())), false);
+                self.reports.clear();
+                // For an agent that the user turns to afterwards.
+                self.window.note(
+                    seq,
+                    format!("The team's result ({}):\n{}", status.name(), text::clip(result, 2_000, &seq.to_string())),
+                );
+            }
             Event::Replied { reply, .. } => {
+                (self.decision, self.ruling) = (None, None);
                 (self.steps, self.bad_steps, self.reviewed) = (self.steps + 1, 0, false);
                 self.conclusion = reply.calls.is_empty().then(|| (Status::Completed, reply.text.clone()));
                 self.window.add_step(seq, reply.clone());
@@ -104,7 +270,8 @@ impl AgentState {
             Event::Discarded { .. } => self.bad_accounts += 1,
             Event::Asked { call, question } => {
                 if let Some(progress) = self.window.progress(call) {
-                    (progress.question, progress.answer) = (Some(question.clone()), None);
+                    (progress.asked, progress.answer) =
+                        (Some(Asked::again(progress.asked.as_ref(), seq, question)), None);
                 }
             }
             Event::Answered { call, answer } => self.take_answer(seq, call, answer),
@@ -113,9 +280,15 @@ impl AgentState {
                     (progress.started, progress.arguments) = (Some(recovery.clone()), Some(arguments.clone()));
                 }
             }
-            Event::ToolFinished { call, output, .. } => {
+            Event::ToolFinished { call, output, tool } => {
+                if let Some(key) = self.window.key_of(call).filter(|_| !self.reports.is_empty()) {
+                    self.reports.retain(|child, _| child.split('/').next() != Some(&key));
+                }
+                self.indecisions += u32::from(output.is_error && tool.starts_with("submit_"));
                 if let Some(progress) = self.window.progress(call) {
                     let Output { text, is_error, images, .. } = output.clone();
+                    // It may hold thousands of items.
+                    progress.started.take_if(|recovery| matches!(recovery, Recovery::Await { .. }));
                     (progress.result, progress.arguments) = (Some(CallResult { seq, text, is_error, images }), None);
                 }
                 if let Some(step) = self.window.steps().next_back().filter(|_| self.window.open_call().is_none()) {
@@ -131,6 +304,7 @@ impl AgentState {
             Event::Reminded { about, text } => {
                 match about {
                     Reminder::Circling => self.restraint.nudged = true,
+                    Reminder::Undecided => (self.indecisions, self.conclusion) = (self.indecisions + 1, None),
                     Reminder::StaleTodos => self.todos_at = self.steps,
                     Reminder::Unfinished => (self.told_of_unfinished, self.conclusion) = (true, None),
                 }
@@ -142,7 +316,7 @@ impl AgentState {
             }
             Event::Reviewed { objection: None } => self.reviewed = true,
             Event::Reviewed { objection: Some(objection) } => {
-                self.conclusion = None;
+                (self.conclusion, self.objections) = (None, (self.objections.0 + 1, objection.text.clone()));
                 // Not by its text, which holds timings and so differs every time.
                 self.restraint.observe("objection");
                 self.window.note(seq, template("objection", &json!({"objection": objection.text})));
@@ -159,7 +333,12 @@ impl AgentState {
                 (self.jobs, self.conclusion, self.seen) = Default::default();
                 for progress in self.window.last_step_mut().into_iter().flat_map(|step| &mut step.calls) {
                     progress.answer.take_if(|answer| *answer == Answer::Yes);
-                    progress.started = progress.started.take().map(|_| Recovery::Report);
+                    // What a call waits for has been taken back with it.
+                    progress
+                        .started
+                        .iter_mut()
+                        .filter(|recovery| !matches!(recovery, Recovery::Await { .. }))
+                        .for_each(|recovery| *recovery = Recovery::Report);
                 }
                 if self.at_work {
                     self.window.note(seq, template("rewound", &json!({})));
@@ -180,9 +359,10 @@ impl AgentState {
             }
             Event::Reconfigured { .. } => self.gauges.clear(),
             Event::TurnEnded(ending) => {
-                (self.at_work, self.bad_steps, self.bad_accounts) = (!ending.status.is_final(), 0, 0);
-                if ending.status.is_final() || ending.status == Status::Paused {
-                    self.conclusion = None;
+                (self.bad_steps, self.bad_accounts) = (0, 0);
+                self.conclusion.take_if(|(status, _)| *status == Status::Paused && ending.status == Status::Paused);
+                if ending.status.is_final() {
+                    (self.at_work, self.conclusion, self.reports, self.claim) = Default::default();
                 }
                 // The user may be about to give the server a larger window.
                 if ending.status == Status::Paused {
@@ -203,6 +383,10 @@ impl AgentState {
             | Event::Consulted { .. }
             | Event::FellBack { .. }
             | Event::Notice { .. }
+            | Event::Dismissed
+            | Event::Posted { .. }
+            | Event::Saved(_)
+            | Event::TaskUpdated { .. }
             | Event::AgentFinished { .. } => {}
         }
     }
@@ -211,7 +395,7 @@ impl AgentState {
     fn take_answer(&mut self, seq: Seq, call: &str, answer: &Answer) {
         let Some(progress) = self.window.progress(call) else { return };
         progress.answer = Some(answer.clone());
-        let (question, words) = match (&progress.question, answer) {
+        let (question, words) = match (progress.asked.as_ref().map(|asked| &asked.question), answer) {
             (Some(Question::Ask { text: question }), Answer::Text { text }) => (question.clone(), text.clone()),
             (Some(Question::Approval { tool, preview, .. }), Answer::No { reason }) if !reason.is_empty() => {
                 (format!("Allow {tool}? {}", text::brief(preview, 120)), format!("No: {reason}"))
@@ -227,13 +411,17 @@ impl AgentState {
                 Effect::Read { path, hash } => self.see(path, Some(hash)),
                 Effect::Changed { path, hash } => {
                     self.see(path, hash.as_ref());
-                    self.changed.shift_remove(path);
-                    self.changed.insert(path.clone());
-                    self.changed.drain(..self.changed.len().saturating_sub(CHANGES_LISTED));
+                    self.note_change(path);
                 }
                 Effect::Todos { items } => (self.todos, self.todos_at) = (items.clone(), self.steps),
                 Effect::JobStarted { job, command } => drop(self.jobs.insert(job.clone(), text::brief(command, 120))),
                 Effect::JobEnded { job } => drop(self.jobs.remove(job)),
+                Effect::Decided { decision } => self.decision = Some(decision.clone()),
+                Effect::Loaded { group } => self.loaded.extend((!self.loaded.contains(group)).then(|| group.clone())),
+                Effect::TookNews { count } => {
+                    self.inbox.extract_if(.., |letter| letter.from == Sender::Other).take(*count).for_each(drop)
+                }
+                Effect::Claimed { claim } => self.claim = *claim,
                 Effect::Concluded { status, result } => self.conclusion = Some((*status, result.clone())),
             }
         }
@@ -266,6 +454,8 @@ impl AgentState {
             "changed": self.changed,
             "todos": self.todos,
             "jobs": self.jobs,
+            "claim": self.claim,
+            "surroundings": checkpoint.surroundings,
             "excerpts": checkpoint.excerpts,
         });
         text::clip(&template("memo", &values), checkpoint.room, &stored_at.to_string()).into_owned()

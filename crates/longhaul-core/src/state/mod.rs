@@ -1,7 +1,11 @@
 //! A run's state: the fold over its journal. Its size does not grow with the journal's.
 
 mod agent;
+mod blackboard;
+mod course;
+mod crew;
 mod restraint;
+mod seat;
 mod window;
 
 use std::path::PathBuf;
@@ -10,14 +14,17 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 pub use self::agent::AgentState;
+pub use self::blackboard::Artifact;
+pub use self::crew::{Crew, Delegate, OpenQuestion, Report};
 pub(crate) use self::restraint::Circling;
+pub use self::seat::Seat;
 pub(crate) use self::window::WORDS_ROOM;
 pub use self::window::{CallProgress, CallResult, Entry, Step, Window, Words};
 use crate::event::{EarlierRun, Ending, Event, Record, Seq, Setup, Status};
 use crate::usage::Usage;
 
 /// Raise this when the fold or its types change. Snapshots of another version are ignored and rebuilt.
-pub const FOLD_VERSION: u32 = 1;
+pub const FOLD_VERSION: u32 = 2;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct RunState {
@@ -32,7 +39,9 @@ pub struct RunState {
     pub usage: Usage,
     /// Whether files may have changed since the snapshot at the last stop.
     pub touched_files: bool,
-    pub agent: AgentState,
+    /// Where a process last took the run up.
+    pub resumed_at: Seq,
+    pub crew: Crew,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -78,11 +87,12 @@ impl RunState {
             turn: Turn::new(1),
             usage: Usage::default(),
             touched_files: false,
-            agent: AgentState::default(),
+            resumed_at: 0,
+            crew: Crew::default(),
         })
     }
 
-    /// Before a [`Event::Rewound`], the caller puts the agent back as it was: only the journal knows how that is.
+    /// Before a [`Event::Rewound`], the caller puts the crew back as it was: only the journal knows how that is.
     pub fn apply(&mut self, record: &Record) {
         // No process was at work before a `Resumed`, and a clock that was set back gives no time back.
         if self.turn.status == Status::Running && !matches!(record.event, Event::Resumed | Event::Rewound { .. }) {
@@ -97,7 +107,9 @@ impl RunState {
         match &record.event {
             Event::Said { .. } if self.turn.status.is_final() => self.turn = Turn::new(self.turn.number + 1),
             Event::Reconfigured { setup, .. } => self.setup = (**setup).clone(),
-            Event::Resumed => (self.turn.status, self.turn.result) = (Status::Running, String::new()),
+            Event::Resumed => {
+                (self.turn.status, self.turn.result, self.resumed_at) = (Status::Running, String::new(), record.seq)
+            }
             Event::FellBack { .. } => self.turn.degraded = true,
             Event::ToolStarted { snapshot: Some(_), .. } => self.touched_files = true,
             Event::TurnEnded(ending) => {
@@ -106,6 +118,6 @@ impl RunState {
             }
             _ => {}
         }
-        self.agent.apply(record.seq, &record.event);
+        self.crew.apply(record);
     }
 }

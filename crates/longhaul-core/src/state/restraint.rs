@@ -48,7 +48,7 @@ impl Restraint {
                     progress
                         .result
                         .as_ref()
-                        .map(|result| without_references(&result.text).replace(&format!("job {}-", step.seq), ""))
+                        .map(|result| without_references(&result.text).replace(&format!(" {}-", step.seq), ""))
                 ])
                 .to_string()
             })

@@ -64,12 +64,32 @@ impl Step {
 /// Asked, answered, started and finished are separate facts about a call.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct CallProgress {
-    pub question: Option<Question>,
+    pub asked: Option<Asked>,
     pub answer: Option<Answer>,
     pub started: Option<Recovery>,
     /// While it runs: what it was started with, which a hook may have rewritten.
     pub arguments: Option<Arguments>,
     pub result: Option<CallResult>,
+}
+
+/// A question is asked again by each process that takes the run up, and keeps its place in the queue.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Asked {
+    pub question: Question,
+    pub first: Seq,
+    last: Seq,
+}
+
+impl Asked {
+    pub(super) fn again(earlier: Option<&Self>, seq: Seq, question: &Question) -> Self {
+        let first = earlier.filter(|earlier| earlier.question == *question).map_or(seq, |earlier| earlier.first);
+        Self { question: question.clone(), first, last: seq }
+    }
+
+    /// Whether the process that drives the run now has asked it.
+    pub fn is_in_view(&self, run: &super::RunState) -> bool {
+        self.last > run.resumed_at
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -92,11 +112,11 @@ impl Window {
     }
 
     /// The call that waits for a person, and its question.
-    pub fn open_question(&self) -> Option<(&str, &Question)> {
+    pub(super) fn open_question(&self) -> Option<(&str, &Asked)> {
         let (step, index) = self.open_call()?;
         let progress = &step.calls[index];
         let unanswered = progress.answer.is_none() && progress.started.is_none();
-        Some((&step.reply.calls[index].id, progress.question.as_ref().filter(|_| unanswered)?))
+        Some((&step.reply.calls[index].id, progress.asked.as_ref().filter(|_| unanswered)?))
     }
 
     /// Where the last `count` steps and messages from the user begin.
@@ -142,6 +162,18 @@ impl Window {
 
     pub(super) fn last_step_mut(&mut self) -> Option<&mut Step> {
         self.entries.iter_mut().rev().find_map(|entry| if let Entry::Step(step) = entry { Some(step) } else { None })
+    }
+
+    /// What a call of the latest step was started with, while it runs.
+    pub fn arguments_of(&self, call: &str) -> Option<&Arguments> {
+        let step = self.steps().next_back()?;
+        step.calls[step.reply.calls.iter().position(|candidate| candidate.id == call)?].arguments.as_ref()
+    }
+
+    /// The key of a call of the latest step.
+    pub(super) fn key_of(&self, call: &str) -> Option<String> {
+        let step = self.steps().next_back()?;
+        Some(step.key(step.reply.calls.iter().position(|candidate| candidate.id == call)?))
     }
 
     pub(super) fn progress(&mut self, call: &str) -> Option<&mut CallProgress> {

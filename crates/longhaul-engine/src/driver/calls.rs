@@ -1,138 +1,191 @@
 //! The one road of every tool call: check, approve, record, run, redact and bound, record.
 
+use std::sync::Arc;
+
 use longhaul_core::decide::OpenCall;
-use longhaul_core::event::{Answer, Consent, Event, Need, Output, Question, Recovery, Status};
-use longhaul_core::message::{Arguments, Image};
+use longhaul_core::delegation::Wait;
+use longhaul_core::event::{Answer, Effect, Event, Need, Question, Recovery, Status};
+use longhaul_core::message::Arguments;
 use longhaul_core::prompt::REFLECTION;
 use longhaul_core::settings::Cadence;
 use longhaul_core::text;
-use longhaul_store::StoreError;
-use longhaul_tools::{Access, Context, Failure, Outcome, Picture, Plan, Standing, Tool, Verdict, verify};
+use longhaul_core::waiting::{self, Progress};
+use longhaul_tools::{Access, Context, Failure, Outcome, Standing, Verdict, arguments, verify};
 use serde_json::json;
 
-use super::policy::{self, Ruling};
+use super::dispatcher::how_to_answer;
+use super::policy::{Policy, Ruling};
 use super::{Driver, Flow, Halt};
-use crate::session::Session;
+use crate::tools::{self, Done, Move, Occasion, Tool};
 
 /// A diff past this many tokens is cut, and says so. A command is always shorter.
 const PREVIEW_TOKENS: u64 = 200_000;
 const UNKNOWN: &str = "The run was interrupted during this call, and the outcome is unknown: it may have been done in \
                        whole, in part or not at all. Check before you try again.";
 
+fn refused(text: String) -> Done {
+    Outcome::from(Failure(text)).into()
+}
+
 impl Driver {
     pub(super) async fn call(&mut self, open: OpenCall) -> Flow {
-        let outcome = match (&open.progress.started, &open.progress.answer) {
-            (Some(recovery), _) => self.recover(&open, recovery).await?,
-            (None, Some(Answer::Text { text })) => Outcome::text(text),
+        let done = match (&open.progress.started, &open.progress.answer) {
+            (Some(recovery), _) => Some(self.recover(&open, recovery).await?),
+            (None, Some(Answer::Text { text })) => Some(Outcome::text(text).into()),
             (None, Some(Answer::No { reason })) => {
-                Failure(format!("Not done: the user said no. {reason}").trim_end().to_owned()).into()
+                Some(refused(format!("Not done: the user said no. {reason}").trim_end().to_owned()))
             }
             (None, Some(Answer::Yes) | None) => self.begin(&open).await?,
         };
+        let Some(Done { outcome, events, .. }) = done else { return Ok(()) };
         let mut outcome = self.describe_pictures(outcome).await?;
-        let hooks = &self.session.setup.settings.hooks.post_tool_use;
-        if let Some((step, index)) = self.recorder.state.agent.window.open_call().filter(|_| !hooks.is_empty())
-            && let Some(arguments) = &step.calls[index].arguments
-        {
-            let output = self.session.config.secrets.mask(std::mem::take(&mut outcome.text));
-            let input = json!({"run": self.recorder.journal.id(), "tool": open.call.name, "arguments": arguments, "ok": !outcome.is_error, "output": output});
-            match self.session.hook("PostToolUse", hooks, input, "output").await {
-                Ok(output) => outcome.text = output.as_str().unwrap_or_default().to_owned(),
-                Err(reason) => {
-                    (outcome.text, outcome.is_error, outcome.pictures) =
-                        (format!("The call ran, but its result is withheld. {reason}"), true, Vec::new())
-                }
-            }
-        }
+        self.show_result_to_hooks(&open, &mut outcome).await?;
+        outcome
+            .effects
+            .extend(self.kit.toolset.group_of(&open.call.name).map(|group| Effect::Loaded { group: group.to_owned() }));
         let output = self.bound(outcome, open.room).await?;
-        Ok(self.recorder.record(Event::ToolFinished { call: open.call.id, tool: open.call.name, output }).await?)
+        let finished = (self.key.clone(), Event::ToolFinished { call: open.call.id, tool: open.call.name, output });
+        Ok(self.stage.recorder.record_all(std::iter::once(finished).chain(events).collect(), None).await?)
     }
 
-    async fn begin(&mut self, open: &OpenCall) -> Flow<Outcome> {
-        let mut arguments = match self.tool_for(open) {
-            Ok(tool) => tool.tidy(open.call.arguments.clone()),
-            Err(failure) => return Ok(failure.into()),
-        };
-        // Before the rules and the approval, which must see what will really run.
-        let hooks = &self.session.setup.settings.hooks.pre_tool_use;
-        if !hooks.is_empty() {
-            let input = json!({"run": self.recorder.journal.id(), "tool": open.call.name, "arguments": arguments});
-            match self.heed(self.session.hook("PreToolUse", hooks, input, "arguments")).await? {
-                Ok(rewritten) => arguments = rewritten.as_object().cloned().unwrap_or_default(),
-                Err(reason) => return Ok(Failure(format!("Not done. {reason}")).into()),
+    async fn show_result_to_hooks(&mut self, open: &OpenCall, outcome: &mut Outcome) -> Flow {
+        let (session, window) = (&self.kit.session, &self.seat().agent.window);
+        let hooks = &session.setup.settings.hooks.post_tool_use;
+        let Some(arguments) = window.arguments_of(&open.call.id).filter(|_| !hooks.is_empty()) else { return Ok(()) };
+        let output = session.config.secrets.mask(std::mem::take(&mut outcome.text));
+        let input = json!({"tool": open.call.name, "arguments": arguments, "ok": !outcome.is_error, "output": output});
+        match self.aside(self.hook("PostToolUse", hooks, input, "output")).await? {
+            Ok(output) => outcome.text = output.as_str().unwrap_or_default().to_owned(),
+            Err(reason) => {
+                (outcome.text, outcome.is_error) =
+                    (format!("The call ran, but its result is withheld. {reason}"), true);
+                outcome.pictures.clear();
             }
         }
-        let (Plan { access, recovery, work }, only_reads) = match self.plan(open, &arguments) {
-            Ok(planned) => planned,
-            Err(failure) => return Ok(failure.into()),
+        Ok(())
+    }
+
+    /// `None` if the call has begun to wait for other agents.
+    async fn begin(&mut self, open: &OpenCall) -> Flow<Option<Done>> {
+        let mut arguments = match self.tool_for(open) {
+            Ok(tool) => arguments::tidy(open.call.arguments.clone(), &tool.spec.parameters),
+            Err(Failure(problem)) => return Ok(Some(refused(problem))),
         };
-        let is_harmless =
-            recovery == Recovery::Repeat || (only_reads && matches!(access, Access::Command { need: None, .. }));
-        let (ruling, remark) = policy::rule(&self.session, &access);
+        // Before the rules and the approval, which must see what will really run.
+        let hooks = &self.kit.session.setup.settings.hooks.pre_tool_use;
+        if !hooks.is_empty() {
+            let input = json!({"tool": open.call.name, "arguments": arguments});
+            match self.heed(self.hook("PreToolUse", hooks, input, "arguments")).await? {
+                Ok(rewritten) => arguments = rewritten.as_object().cloned().unwrap_or_default(),
+                Err(reason) => return Ok(Some(refused(format!("Not done. {reason}")))),
+            }
+        }
+        let (Move { access, recovery, work }, only_reads) = match self.plan(open, &arguments) {
+            Ok(planned) => planned,
+            Err(Failure(problem)) => return Ok(Some(refused(problem))),
+        };
+        let changes_files = match access {
+            Access::Edit(_) => true,
+            Access::Command { need, .. } => !only_reads || need.is_some(),
+            Access::Read | Access::Ask(_) | Access::Bookkeeping | Access::Commitment(_) => false,
+        };
+        let (ruling, remark) = self.policy().rule(&access);
         if let Some(remark) = remark {
-            self.tell_once(remark).await?;
+            self.stage.tell_once(remark).await?;
         }
         match ruling {
             Ruling::Allow => {}
-            Ruling::Refuse(reason) => return Ok(Failure(format!("Not done: {reason}.")).into()),
+            Ruling::Refuse(reason) => return Ok(Some(refused(format!("Not done: {reason}.")))),
             Ruling::Ask => self.require_approval(open, access, &arguments, &recovery).await?,
         }
-        let snapshot = if is_harmless { None } else { self.snapshot().await? };
+        let snapshot = if changes_files { self.snapshot().await? } else { None };
         let (call, tool) = (open.call.id.clone(), open.call.name.clone());
-        self.recorder
-            .record(Event::ToolStarted { call, tool, arguments, recovery: recovery.clone(), snapshot })
-            .await?;
-        if recovery != Recovery::Repeat {
-            self.sweep_jobs();
+        let started = Event::ToolStarted { call, tool, arguments, recovery: recovery.clone(), snapshot };
+        if let Recovery::Await { .. } = recovery {
+            return self.begin_waiting(started, work.await).await;
         }
-        self.perform(&recovery, work).await
+        self.record(started).await?;
+        if recovery != Recovery::Repeat {
+            self.stage.sweep_jobs();
+        }
+        self.perform(&recovery, work).await.map(Some)
+    }
+
+    /// Such a call does nothing but add events, so recording them with its start makes it happen exactly once.
+    async fn begin_waiting(&mut self, started: Event, prepared: Result<Done, Failure>) -> Flow<Option<Done>> {
+        let Done { events, content, .. } = match prepared {
+            Ok(done) => done,
+            Err(Failure(problem)) => return Ok(Some(refused(problem))),
+        };
+        if let (Some(content), [(_, Event::Saved(artifact))]) = (content, &events[..]) {
+            self.stage.recorder.journal.put_bytes(&artifact.blob, content).await?;
+        }
+        self.stage.arrange(std::iter::once((self.key.clone(), started)).chain(events).collect()).await?;
+        Ok(None)
     }
 
     async fn snapshot(&mut self) -> Flow<Option<i64>> {
-        let taken = self.files.take().await?;
+        let taken = self.stage.files.take().await?;
         if let Err(reason) = &taken {
-            self.tell_once(format!("The workspace has no snapshots, so `rewind` cannot restore its files: {reason}."))
+            self.stage
+                .tell_once(format!("The workspace has no snapshots, so `rewind` cannot restore its files: {reason}."))
                 .await?;
         }
         Ok(taken.ok())
     }
 
+    fn policy(&self) -> Policy<'_> {
+        Policy::new(&self.kit, self.seat())
+    }
+
     /// The tool for a call that is well formed.
-    fn tool_for(&self, OpenCall { call, explained, progress, .. }: &OpenCall) -> Result<&Tool, Failure> {
+    fn tool_for(&self, OpenCall { call, explained, progress, .. }: &OpenCall) -> Result<&'static Tool, Failure> {
+        let (seat, toolset) = (self.seat(), &self.kit.toolset);
         if let Some(problem) = &call.malformed {
             return Err(Failure(format!(
                 "Not run: the arguments are not valid JSON ({problem}). Send the call again."
             )));
         }
         let is_reflected = *explained || call.arguments.contains_key(REFLECTION) || progress.started.is_some();
-        if self.session.setup.settings.context.cadence == Cadence::React && !is_reflected {
+        if seat.cadence() == Cadence::React && !is_reflected {
             return Err(Failure(format!("Not run: every call needs a `{REFLECTION}`.")));
+        } else if toolset.allows(&call.name) {
+            return Ok(Tool::named(&call.name));
         }
-        self.tools.iter().find(|tool| tool.spec().name == call.name).ok_or_else(|| {
-            let names: Vec<&str> = self.tools.iter().map(|tool| tool.spec().name.as_str()).collect();
-            Failure(format!("There is no tool named {}. Your tools are: {}.", call.name, names.join(", ")))
-        })
+        let names = Vec::from_iter(toolset.loaded.iter().map(String::as_str)).join(", ");
+        let depth = if seat.may_delegate() { "" } else { " You are at the deepest level, so do the work yourself." };
+        Err(Failure(format!("There is no tool named {}. Your tools are: {names}.{depth}", call.name)))
     }
 
     /// Has the tool say what it would do. The flag is set for a command that is held to reading.
-    fn plan(&self, open: &OpenCall, arguments: &Arguments) -> Result<(Plan, bool), Failure> {
-        let command = arguments.get("command").and_then(|command| command.as_str());
+    fn plan(&self, open: &OpenCall, arguments: &Arguments) -> Result<(Move, bool), Failure> {
+        let (policy, command) = (self.policy(), arguments.get("command").and_then(|command| command.as_str()));
         let only_reads = command.is_some_and(|command| {
-            policy::standing(&self.session, command) == Standing::ReadOnly && self.session.sandbox.mechanism().is_ok()
+            policy.standing(command) == Standing::ReadOnly && policy.missing_sandbox().is_none()
         });
-        let context = Context { only_reads, ..self.context(&open.key, open.progress.started.is_some(), open.room) };
+        let context = self.context(&open.key, open.progress.started.is_some(), open.room);
+        let occasion = Occasion {
+            runtime: &self.stage.runtime,
+            session: &self.kit.session,
+            run: self.stage.run(),
+            seat: self.seat(),
+            tool: &open.call.name,
+            context: context.map(|context| Context { only_reads, ..context }),
+            key: &open.key,
+            room: open.room,
+        };
         let own =
             arguments.iter().filter(|(name, _)| *name != REFLECTION).map(|(name, value)| (name.clone(), value.clone()));
-        Ok((self.tool_for(open)?.plan(own.collect(), &context)?, only_reads))
+        Ok((self.tool_for(open)?.plan(own.collect(), &occasion)?, only_reads))
     }
 
-    pub(super) fn context<'a>(&'a self, key: &'a str, recovering: bool, room: u64) -> Context<'a> {
-        let (Session { workspace, sandbox, .. }, agent) = (&self.session, &self.recorder.state.agent);
-        let (jobs, cancel, seen, live_jobs) = (&self.jobs, &self.cancel, &agent.seen, &agent.jobs);
-        Context { workspace, jobs, sandbox, only_reads: false, seen, live_jobs, key, recovering, room, cancel }
+    pub(super) fn context<'a>(&'a self, key: &'a str, recovering: bool, room: u64) -> Result<Context<'a>, Failure> {
+        let ((workspace, sandbox), agent) = (self.kit.place()?, self.seat().agent);
+        let (jobs, cancel, seen, live_jobs) = (&self.stage.jobs, &self.stop, &agent.seen, &agent.jobs);
+        Ok(Context { workspace, jobs, sandbox, only_reads: false, seen, live_jobs, key, recovering, room, cancel })
     }
 
-    /// Passes if the user has said yes to exactly this. Otherwise it asks, and the run waits without a process.
+    /// Passes if the user has said yes to exactly this. Otherwise it asks, and the agent waits without a driver.
     async fn require_approval(
         &mut self,
         open: &OpenCall,
@@ -143,14 +196,14 @@ impl Driver {
         // A file change's recovery holds the hashes of its files, so a yes lapses when one of them changes.
         let binding =
             blake3::hash(json!([open.call.name, arguments, recovery]).to_string().as_bytes()).to_hex().to_string();
-        let asked_this =
-            matches!(&open.progress.question, Some(Question::Approval { binding: asked, .. }) if *asked == binding);
+        let earlier = open.progress.asked.as_ref();
         if open.progress.answer == Some(Answer::Yes) {
-            if asked_this {
+            if earlier.is_some_and(
+                |asked| matches!(&asked.question, Question::Approval { binding: bound, .. } if *bound == binding),
+            ) {
                 return Ok(());
             }
-            self.recorder
-                .notice("The files changed after the question was asked, so that approval has lapsed.".to_owned())
+            self.notice("The files changed after the question was asked, so that approval has lapsed.".to_owned())
                 .await?;
         }
         let approval = |preview: String, need: Option<Need>| {
@@ -160,112 +213,98 @@ impl Driver {
             }
             Question::Approval {
                 tool: open.call.name.clone(),
-                preview: self.session.config.secrets.mask(shown),
+                preview: self.kit.session.config.mask(shown),
                 binding,
                 need,
             }
         };
-        let how = |is_command: bool, need: Option<Need>| {
-            format!("This needs approval. Reply with `longhaul answer` and: {}.", Consent::choices(is_command, need))
+        let question = match access {
+            Access::Ask(text) => Question::Ask { text },
+            Access::Edit(diff) => approval(diff(), None),
+            Access::Command { command, need } => approval(command, need),
+            Access::Commitment(what) => approval(what, None),
+            Access::Read | Access::Bookkeeping => return Ok(()),
         };
-        let (question, how) = match access {
-            Access::Ask(text) => {
-                (Question::Ask { text }, "The agent has a question. Reply with: longhaul answer TEXT".to_owned())
-            }
-            Access::Edit(diff) => (approval(diff(), None), how(false, None)),
-            Access::Command { command, need } => (approval(command, need), how(true, need)),
-            Access::Read => return Ok(()),
-        };
-        self.recorder.record(Event::Asked { call: open.call.id.clone(), question }).await?;
-        Err(Halt::End(Status::Waiting, how))
+        if !earlier.is_some_and(|asked| asked.question == question && asked.is_in_view(self.stage.state())) {
+            self.record(Event::Asked { call: open.call.id.clone(), question: question.clone() }).await?;
+            self.announce(&question).await?;
+        }
+        Err(Halt::Wait)
     }
 
-    /// Finds out what became of a call that an earlier process started. Nothing with an effect is run again blindly.
-    async fn recover(&mut self, open: &OpenCall, recovery: &Recovery) -> Flow<Outcome> {
-        let unknown = || Ok(Failure(UNKNOWN.to_owned()).into());
+    /// Tells the `Notification` hooks at once, since other agents may keep the turn going for hours.
+    pub(super) async fn announce(&mut self, question: &Question) -> Flow {
+        let (session, name) = (Arc::clone(&self.kit.session), self.seat().name);
+        let input = json!({"run": self.stage.run(), "agent": name, "status": Status::Waiting, "text": how_to_answer(question), "question": question});
+        if let Err(problem) = self.aside(session.notify(input)).await? {
+            self.notice(problem).await?;
+        }
+        Ok(())
+    }
+
+    /// Finds out what became of a call that was started earlier. Nothing with an effect is run again blindly.
+    async fn recover(&mut self, open: &OpenCall, recovery: &Recovery) -> Flow<Done> {
+        let unknown = || Ok(refused(UNKNOWN.to_owned()));
         match recovery {
             Recovery::Repeat | Recovery::Collect => {}
             Recovery::Report => return unknown(),
-            Recovery::Verify { changes } => match verify(&self.session.workspace, changes) {
-                Verdict::Done(outcome) => return Ok(outcome),
-                Verdict::Unknown => return unknown(),
-                Verdict::NotDone => {}
-            },
+            Recovery::Await { wait } => return self.end_waiting(&open.key, wait).await.map(Done::from),
+            Recovery::Verify { changes } => {
+                match self.kit.place().map_or(Verdict::Unknown, |(workspace, _)| verify(workspace, changes)) {
+                    Verdict::Done(outcome) => return Ok(outcome.into()),
+                    Verdict::Unknown => return unknown(),
+                    Verdict::NotDone => {}
+                }
+            }
         }
         match self.plan(open, open.progress.arguments.as_ref().unwrap_or(&open.call.arguments)) {
             Ok((plan, _)) if plan.recovery == *recovery => self.perform(recovery, plan.work).await,
-            Err(failure) if *recovery != Recovery::Collect => Ok(failure.into()),
+            Err(Failure(problem)) if *recovery != Recovery::Collect => Ok(refused(problem)),
             _ => unknown(),
+        }
+    }
+
+    async fn end_waiting(&mut self, key: &str, wait: &Wait) -> Flow<Outcome> {
+        match waiting::progress(self.seat(), key, wait) {
+            Progress::Done(output) => Ok(Outcome {
+                text: output.text,
+                is_error: output.is_error,
+                effects: output.effects,
+                pictures: Vec::new(),
+            }),
+            Progress::Tally(items) => Ok(tools::tally(&self.stage.runtime.store, self.stage.run(), items).await?),
+            Progress::Pending | Progress::Start(_) => Err(Halt::Wait),
         }
     }
 
     pub(super) async fn perform(
         &mut self,
         recovery: &Recovery,
-        work: impl Future<Output = Result<Outcome, Failure>>,
-    ) -> Flow<Outcome> {
+        work: impl Future<Output = Result<Done, Failure>>,
+    ) -> Flow<Done> {
         let result = match recovery {
-            // These are short, and leaving one half done would gain nothing.
-            Recovery::Verify { .. } | Recovery::Report => work.await,
-            Recovery::Repeat => tokio::select! {
-                biased;
-                halt = self.interruption() => return Err(halt),
-                result = work => result,
-            },
+            // It is short, and no other agent may change the file between its plan and its end.
+            Recovery::Verify { .. } | Recovery::Await { .. } => work.await,
+            // Leaving it half done would gain nothing.
+            Recovery::Report => self.aside(work).await?,
+            Recovery::Repeat => self.heed(work).await?,
             // A command answers a cancellation itself, with what it had printed.
-            Recovery::Collect => tokio::select! {
-                biased;
-                result = work => result,
-                halt = self.out_of_time() => {
-                    self.recorder.notice("The command runs on until its own deadline; `resume` collects it.".to_owned()).await?;
-                    return Err(halt);
+            Recovery::Collect => {
+                let out_of_time = self.out_of_time();
+                let race = async {
+                    tokio::select! {
+                        biased;
+                        result = work => Ok(result),
+                        halt = out_of_time => Err(halt),
+                    }
+                };
+                let raced = self.aside(race).await?;
+                if raced.is_err() {
+                    self.notice("The command runs on until its own deadline; `resume` collects it.".to_owned()).await?;
                 }
-            },
-        };
-        Ok(result.unwrap_or_else(Outcome::from))
-    }
-
-    /// Masks known keys, and stores once whatever is too large for the prompt. The next record must carry the output.
-    pub(super) async fn bound(&mut self, outcome: Outcome, room: u64) -> Result<Output, StoreError> {
-        let (journal, seq) = (&self.recorder.journal, (self.recorder.state.seq + 1).to_string());
-        let whole = self.session.config.secrets.mask(outcome.text);
-        let text = text::clip(&whole, room, &seq).into_owned();
-        let full = (text != whole).then_some(seq);
-        if let Some(blob) = &full {
-            journal.put_text(blob, whole).await?;
-        }
-        let mut images = Vec::new();
-        for picture in outcome.pictures {
-            images.push(self.store_picture(picture).await?);
-        }
-        Ok(Output { text, is_error: outcome.is_error, full, images, effects: outcome.effects })
-    }
-
-    pub(super) async fn store_picture(&mut self, Picture { media_type, bytes }: Picture) -> Result<Image, StoreError> {
-        let blob = blake3::hash(&bytes).to_hex().to_string();
-        self.recorder.journal.put_bytes(&blob, bytes).await?;
-        Ok(Image { media_type: media_type.to_owned(), blob })
-    }
-
-    /// Records the background jobs that have ended.
-    pub(super) async fn collect_jobs(&mut self) -> Result<(), StoreError> {
-        for id in Vec::from_iter(self.recorder.state.agent.jobs.keys().cloned()) {
-            if let Some(outcome) = self.jobs.collect(&id).await {
-                let output = self.bound(outcome, self.fit().result_room(2)).await?;
-                self.recorder.record(Event::JobEnded { output }).await?;
+                raced?
             }
-        }
-        Ok(())
-    }
-
-    /// Clears away the files of commands whose results are in the journal. Only right after a synced record.
-    pub(super) fn sweep_jobs(&self) {
-        let agent = &self.recorder.state.agent;
-        let open = agent.window.open_call().map(|(step, index)| step.key(index));
-        self.jobs.sweep(|id| {
-            agent.jobs.contains_key(id)
-                || open.as_deref() == Some(id)
-                || (agent.has_concluded() && id.ends_with("-check"))
-        });
+        };
+        Ok(result.unwrap_or_else(|Failure(problem)| refused(problem)))
     }
 }

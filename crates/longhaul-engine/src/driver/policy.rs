@@ -2,9 +2,10 @@
 
 use longhaul_core::event::Need;
 use longhaul_core::settings::Approve;
+use longhaul_core::state::Seat;
 use longhaul_tools::{Access, Rules, Standing};
 
-use crate::session::Session;
+use super::kit::Kit;
 
 pub(super) enum Ruling {
     Allow,
@@ -12,61 +13,90 @@ pub(super) enum Ruling {
     Refuse(String),
 }
 
-pub(super) fn standing(session: &Session, command: &str) -> Standing {
-    let (settings, grants) = (&session.config.settings, &session.config.grants);
-    let allow = settings.rules.allow.iter().chain(&grants.prefixes).filter(|_| settings.approve != Approve::ReadOnly);
-    Rules { allow: allow.cloned().collect(), deny: settings.rules.deny.clone(), built_in: settings.rules.built_in }
-        .judge(command)
+/// The user's settings and grants, as they bind one agent.
+pub(super) struct Policy<'a> {
+    kit: &'a Kit,
+    seat: Seat<'a>,
+    mode: Approve,
 }
 
-/// The ruling, and what the user should be told about it.
-pub(super) fn rule(session: &Session, access: &Access) -> (Ruling, Option<String>) {
-    match (access, session.config.settings.approve) {
-        (Access::Read, _) | (Access::Edit(_), Approve::Auto | Approve::All) => (Ruling::Allow, None),
-        (Access::Ask(_), _) | (Access::Edit(_), Approve::Ask) => (Ruling::Ask, None),
-        (Access::Edit(_), Approve::ReadOnly) => (read_only(), None),
-        (Access::Command { command, need }, mode) => {
-            let missing = session.sandbox.mechanism().err();
-            let ruling = rule_on_command(session, command, *need, missing.is_none());
-            let consequence = if mode == Approve::Auto { "`auto` asks before each command, and " } else { "" };
-            (
-                ruling,
-                missing.map(|why| {
+impl<'a> Policy<'a> {
+    pub(super) fn new(kit: &'a Kit, seat: Seat<'a>) -> Self {
+        Self {
+            kit,
+            seat,
+            mode: if seat.is_read_only() { Approve::ReadOnly } else { kit.session.config.settings.approve },
+        }
+    }
+
+    pub(super) fn standing(&self, command: &str) -> Standing {
+        let (rules, grants) = (&self.kit.session.config.settings.rules, &self.kit.session.config.grants);
+        let allow = rules.allow.iter().chain(&grants.prefixes).filter(|_| self.mode != Approve::ReadOnly);
+        Rules { allow: allow.cloned().collect(), deny: rules.deny.clone(), built_in: rules.built_in }.judge(command)
+    }
+
+    /// Why there is no sandbox, if there is none.
+    pub(super) fn missing_sandbox(&self) -> Option<String> {
+        self.kit.place().ok()?.1.mechanism().err()
+    }
+
+    /// The ruling, and what the user should be told about it.
+    pub(super) fn rule(&self, access: &Access) -> (Ruling, Option<String>) {
+        let ruling = match (access, self.mode) {
+            (Access::Read, _) => Ruling::Allow,
+            (Access::Ask(_), _) => Ruling::Ask,
+            (Access::Command { command, need }, mode) => {
+                let missing = self.missing_sandbox();
+                let ruling = self.rule_on_command(command, *need, missing.is_none());
+                let consequence = if mode == Approve::Auto { "`auto` asks before each command, and " } else { "" };
+                let remark = |why: String| {
                     format!(
                         "There is no sandbox ({why}), so {consequence}commands run unconfined, with all your rights."
                     )
-                }),
-            )
-        }
+                };
+                return (ruling, missing.map(remark));
+            }
+            (_, Approve::ReadOnly) => self.read_only(),
+            (Access::Bookkeeping, _) | (Access::Edit(_), Approve::Auto) | (_, Approve::All) => Ruling::Allow,
+            (Access::Edit(_) | Access::Commitment(_), _) => Ruling::Ask,
+        };
+        (ruling, None)
     }
-}
 
-fn read_only() -> Ruling {
-    Ruling::Refuse("the user has made this run read-only, so it changes no file, and runs only commands such as `ls` and `git log`".to_owned())
-}
+    fn read_only(&self) -> Ruling {
+        let cause = match self.seat {
+            seat if seat.owes_plan() => {
+                "until your lead approves your plan (propose_plan), you are read-only, so you change no file, and run"
+            }
+            seat if seat.is_read_only() => "you are a read-only agent, so you change no file, and run",
+            _ => "the user has made this run read-only, so it changes no file, and runs",
+        };
+        Ruling::Refuse(format!("{cause} only commands such as `ls` and `git log`"))
+    }
 
-fn rule_on_command(session: &Session, command: &str, need: Option<Need>, is_confined: bool) -> Ruling {
-    let grants = &session.config.grants;
-    let granted = if need == Some(Need::NoSandbox) { &grants.unconfined } else { &grants.commands };
-    let is_granted = need != Some(Need::Network) && granted.iter().any(|granted| granted == command);
-    let refuse = |reason: &str| Ruling::Refuse(reason.to_owned());
-    match (standing(session, command), session.config.settings.approve) {
-        (Standing::Denied(rule), _) => Ruling::Refuse(format!(
-            "it matches the deny rule `{rule}`, which no approval overrides. Do not look for another spelling"
-        )),
-        (Standing::ReadOnly, _) if is_confined && need.is_none() => Ruling::Allow,
-        (_, Approve::ReadOnly) => read_only(),
-        _ if is_granted => Ruling::Allow,
-        (Standing::Unclear, Approve::All) => refuse(
-            "it cannot be told what this line would run, and nobody is there to ask. Write the commands out plainly",
-        ),
-        (_, Approve::All) if need.is_some() => refuse(
-            "this run never asks, so it cannot be given the network or leave the sandbox. Do without, or say what the user must allow",
-        ),
-        (Standing::Unclear, _) => Ruling::Ask,
-        _ if need.is_some() => Ruling::Ask,
-        (Standing::Allowed, _) | (_, Approve::All) => Ruling::Allow,
-        (_, Approve::Auto) if is_confined => Ruling::Allow,
-        _ => Ruling::Ask,
+    fn rule_on_command(&self, command: &str, need: Option<Need>, is_confined: bool) -> Ruling {
+        let grants = &self.kit.session.config.grants;
+        let granted = if need == Some(Need::NoSandbox) { &grants.unconfined } else { &grants.commands };
+        let is_granted = need != Some(Need::Network) && granted.iter().any(|granted| granted == command);
+        let refuse = |reason: &str| Ruling::Refuse(reason.to_owned());
+        match (self.standing(command), self.mode) {
+            (Standing::Denied(rule), _) => Ruling::Refuse(format!(
+                "it matches the deny rule `{rule}`, which no approval overrides. Do not look for another spelling"
+            )),
+            (Standing::ReadOnly, _) if is_confined && need.is_none() => Ruling::Allow,
+            (_, Approve::ReadOnly) => self.read_only(),
+            _ if is_granted => Ruling::Allow,
+            (Standing::Unclear, Approve::All) => refuse(
+                "it cannot be told what this line would run, and nobody is there to ask. Write the commands out plainly",
+            ),
+            (_, Approve::All) if need.is_some() => refuse(
+                "this run never asks, so it cannot be given the network or leave the sandbox. Do without, or say what the user must allow",
+            ),
+            (Standing::Unclear, _) => Ruling::Ask,
+            _ if need.is_some() => Ruling::Ask,
+            (Standing::Allowed, _) | (_, Approve::All) => Ruling::Allow,
+            (_, Approve::Auto) if is_confined => Ruling::Allow,
+            _ => Ruling::Ask,
+        }
     }
 }

@@ -8,7 +8,7 @@ use longhaul_core::message::{Message, Prompt, Purpose, Reply};
 use longhaul_core::page::{Span, page};
 use longhaul_core::prompt::template;
 use longhaul_core::settings::Profile;
-use longhaul_core::{decide, text};
+use longhaul_core::text;
 use longhaul_model::{Completion, ModelError};
 use longhaul_tools::Outcome;
 use serde_json::json;
@@ -27,13 +27,13 @@ const LEAST_TOKENS_TO_GAUGE: u64 = 500;
 impl Driver {
     /// The model for `purpose`: its role's own, or else the first of the acting chain that has not failed.
     pub(super) fn model_for(&self, purpose: Purpose) -> Option<&Profile> {
-        let own = self.session.checkpointer.as_ref().filter(|_| purpose != Purpose::Act);
-        own.into_iter().chain(&self.session.actors).find(|model| !self.failed.contains_key(&model.name))
+        let own = self.kit.cast.checkpointer.as_ref().filter(|_| purpose != Purpose::Act);
+        own.into_iter().chain(&self.kit.cast.actors).find(|model| !self.stage.failed.contains_key(&model.name))
     }
 
     pub(super) async fn request(&mut self, purpose: Purpose, mut prompt: Prompt, insist: bool) -> Flow {
         self.show_to_hooks(purpose, &mut prompt).await?;
-        let model = self.model_for(purpose).unwrap_or(&self.session.actors[0]).clone();
+        let model = self.model_for(purpose).unwrap_or(&self.kit.cast.actors[0]).clone();
         let completion = match self.complete(&model, purpose, &prompt, insist).await? {
             Ok(completion) => completion,
             Err(ModelError::Overflow { message, limit, counted }) => {
@@ -44,8 +44,8 @@ impl Driver {
                         format!("{} refuses every prompt as too long: {message}", model.name),
                     ));
                 }
-                let learnt = model.capacity().overflowed(&self.recorder.state, prompt.tokens(), limit, counted);
-                return Ok(self.recorder.record(learnt).await?);
+                let learnt = model.capacity().overflowed(self.seat().agent, prompt.tokens(), limit, counted);
+                return Ok(self.record(learnt).await?);
             }
             Err(error) => return self.give_up_on(&model, purpose, error).await,
         };
@@ -71,18 +71,18 @@ impl Driver {
             Purpose::Report => Event::Reported { text: reply.text, spend },
             Purpose::Plan => Event::Planned { text: reply.text, spend },
             _ => {
-                self.runtime.store.index_soon(self.session.workspace.root());
+                self.stage.runtime.store.index_soon(self.kit.session.workspace.root());
                 let fit = self.fit();
                 Event::Checkpointed(fit.checkpoint(Some((reply.text, spend)), self.excerpts(fit.excerpt_room())))
             }
         };
         if matches!(event, Event::Checkpointed(_)) {
             // The cache is cold now in any case, which makes it the cheapest time to go back to a better model.
-            self.on_trial = std::mem::take(&mut self.failed).into_keys().collect();
+            self.stage.on_trial = std::mem::take(&mut self.stage.failed).into_keys().collect();
         }
-        self.recorder.record(event).await?;
+        self.record(event).await?;
         if was_cut {
-            self.tell_once(format!(
+            self.stage.tell_once(format!(
                 "{} counted far fewer tokens than it was sent, so it is probably cutting the prompt without saying so. \
                  Raise the server's context length (for Ollama, OLLAMA_CONTEXT_LENGTH), and set model.context_window to match.",
                 model.name
@@ -93,8 +93,8 @@ impl Driver {
     }
 
     /// Lets the `PreModel` hooks pause the run, or rewrite the prompt's texts for this one request.
-    async fn show_to_hooks(&self, purpose: Purpose, prompt: &mut Prompt) -> Flow {
-        let hooks = &self.session.setup.settings.hooks.pre_model;
+    async fn show_to_hooks(&mut self, purpose: Purpose, prompt: &mut Prompt) -> Flow {
+        let hooks = &self.kit.session.setup.settings.hooks.pre_model;
         if hooks.is_empty() {
             return Ok(());
         }
@@ -105,9 +105,9 @@ impl Driver {
             Message::Tool { text, .. } => ("tool", text),
         }));
         let messages: Vec<_> = texts.iter().map(|(role, text)| json!({"role": role, "text": text})).collect();
-        let input = json!({"run": self.recorder.journal.id(), "purpose": purpose, "messages": messages});
+        let input = json!({"purpose": purpose, "messages": messages});
         let pause = |reason: String| Halt::End(Status::Paused, reason);
-        let rewritten = self.heed(self.session.hook("PreModel", hooks, input, "messages")).await?.map_err(pause)?;
+        let rewritten = self.heed(self.hook("PreModel", hooks, input, "messages")).await?.map_err(pause)?;
         let new: Vec<&str> =
             rewritten.as_array().into_iter().flatten().filter_map(|message| message["text"].as_str()).collect();
         if new.len() != texts.len() {
@@ -121,9 +121,9 @@ impl Driver {
 
     /// Servers send no id, or number each reply's calls from zero; others refuse a history in which one repeats.
     fn with_unique_ids(&self, mut reply: Reply) -> Reply {
-        let state = &self.recorder.state;
+        let (state, agent) = (self.stage.state(), self.seat().agent);
         let mut used: HashSet<String> =
-            state.agent.window.steps().flat_map(|step| &step.reply.calls).map(|call| call.id.clone()).collect();
+            agent.window.steps().flat_map(|step| &step.reply.calls).map(|call| call.id.clone()).collect();
         for (index, call) in reply.calls.iter_mut().enumerate() {
             if call.id.is_empty() || !used.insert(call.id.clone()) {
                 call.id = format!("call_{}_{index}", state.seq + 1);
@@ -135,15 +135,19 @@ impl Driver {
     /// The current text of the files that were just being edited: all of a short one, and of a long one the part
     /// around its last edit.
     fn excerpts(&self, room: u64) -> Vec<Excerpt> {
-        let agent = &self.recorder.state.agent;
+        let agent = self.seat().agent;
         let recent = || agent.window.steps().rev().take(EDITING_STEPS).flat_map(|step| step.reply.calls.iter().rev());
         let mut left = room;
         let excerpt = |path: &String| {
             let names_it = |given: &str| given.replace('\\', "/").ends_with(path.as_str());
             let call = recent()
                 .find(|call| call.arguments.get("path").and_then(|given| given.as_str()).is_some_and(names_it))?;
-            let whole =
-                self.session.config.secrets.mask(self.session.workspace.read_text(path).ok().filter(|_| left > 0)?);
+            let whole = self
+                .kit
+                .session
+                .config
+                .secrets
+                .mask(self.kit.place().ok()?.0.read_text(path).ok().filter(|_| left > 0)?);
             let edited =
                 call.arguments.get("edits").and_then(|edits| edits.as_array()?.last()?["new"].as_str()?.lines().next());
             let line = edited.and_then(|edited| whole.lines().position(|line| line.contains(edited))).unwrap_or(0);
@@ -158,11 +162,8 @@ impl Driver {
     /// Has the vision model put pictures into words, unless the acting model is known to see them itself.
     pub(super) async fn describe_pictures(&mut self, mut outcome: Outcome) -> Flow<Outcome> {
         let actor_sees = self.model_for(Purpose::Act).is_some_and(|actor| actor.settings.vision == Some(true));
-        let Some(viewer) = self.session.viewer.clone().filter(|_| !actor_sees) else { return Ok(outcome) };
+        let Some(viewer) = self.kit.cast.viewer.clone().filter(|_| !actor_sees) else { return Ok(outcome) };
         for (picture, number) in std::mem::take(&mut outcome.pictures).into_iter().zip(1..) {
-            if let Some(reason) = decide::over_budget(&self.recorder.state.turn, &self.session.setup.settings.budget) {
-                return Err(Halt::End(Status::BudgetExhausted, reason));
-            }
             let message =
                 Message::User { text: format!("Image {number}."), images: vec![self.store_picture(picture).await?] };
             let prompt =
@@ -170,7 +171,7 @@ impl Driver {
             let description = match self.complete(&viewer, Purpose::Vision, &prompt, false).await? {
                 Ok(completion) => {
                     let (spend, _) = spend(&viewer, &prompt, &completion);
-                    self.recorder.record(Event::Consulted { purpose: Purpose::Vision, spend }).await?;
+                    self.record(Event::Consulted { purpose: Purpose::Vision, spend }).await?;
                     completion.reply.text + if completion.cut_off { " [cut off]" } else { "" }
                 }
                 Err(error) => format!("[it could not be described: {error}]"),

@@ -1,14 +1,17 @@
 //! The one layer that tries again: backoff, then the fallback models, then waiting or a pause.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
+use longhaul_core::decide;
 use longhaul_core::event::{Event, Status};
 use longhaul_core::message::{Message, Prompt, Purpose};
 use longhaul_core::public::{self, Kind};
 use longhaul_core::settings::{Profile, Span};
+use longhaul_core::usage::Usage;
 use longhaul_model::{Completion, Delta, ModelError, Request};
 
 use super::{Driver, Flow, Halt};
@@ -29,15 +32,24 @@ impl Driver {
         prompt: &Prompt,
         insist: bool,
     ) -> Flow<Attempt> {
-        let retry = self.session.setup.settings.retry.clone();
+        let retry = self.kit.session.setup.settings.retry.clone();
         let (mut failing_since, mut backoff) = (None, retry.base_delay.0.max(LEAST_DELAY));
         loop {
-            match self.attempt(model, purpose, prompt, insist).await? {
-                Err(ModelError::Adapted(lesson)) => self.recorder.notice(lesson).await?,
+            // What other agents have sent counts, or each of them could take the last request.
+            let (turn, budget) = (&self.stage.state().turn, &self.kit.session.setup.settings.budget);
+            let usage = Usage { requests: turn.usage.requests + self.stage.in_flight, ..turn.usage };
+            if let Some(reason) = decide::over_budget(usage, turn.elapsed_ms, budget) {
+                return Err(Halt::End(Status::BudgetExhausted, reason));
+            }
+            self.stage.in_flight += 1;
+            let attempt = self.attempt(model, purpose, prompt, insist).await;
+            self.stage.in_flight -= 1;
+            match attempt? {
+                Err(ModelError::Adapted(lesson)) => self.notice(lesson).await?,
                 Err(ModelError::Transient { message, retry_after }) => {
                     // Jitter keeps runs that failed together from coming back together.
                     let delay = backoff.mul_f64(0.75 + fastrand::f64() / 4.0).max(retry_after.unwrap_or_default());
-                    let is_hopeless = self.on_trial.contains(&model.name);
+                    let is_hopeless = self.stage.on_trial.contains(&model.name);
                     if is_hopeless
                         || failing_since.get_or_insert_with(Instant::now).elapsed() + delay > retry.give_up_after.0
                     {
@@ -47,7 +59,7 @@ impl Driver {
                     backoff = (backoff * 2).min(retry.max_delay.0).max(LEAST_DELAY);
                 }
                 settled => {
-                    self.on_trial.remove(&model.name);
+                    self.stage.on_trial.remove(&model.name);
                     return Ok(settled);
                 }
             }
@@ -55,27 +67,27 @@ impl Driver {
     }
 
     async fn attempt(&mut self, model: &Profile, purpose: Purpose, prompt: &Prompt, text_only: bool) -> Flow<Attempt> {
-        let (run, agent) = (self.recorder.journal.id().to_owned(), self.session.setup.system.entry.clone());
+        let (run, label) = (self.stage.run().to_owned(), self.stage.recorder.label(&self.key));
         let mut images = HashMap::new();
         for image in prompt.messages.iter().flat_map(Message::images) {
-            images.insert(image.blob.clone(), self.runtime.store.blob(&run, &image.blob).await?);
+            images.insert(image.blob.clone(), self.stage.runtime.store.blob(&run, &image.blob).await?);
         }
-        let (capacity, state) = (model.capacity(), &self.recorder.state);
-        let reply_room = capacity.reply_room(capacity.known_window(state));
+        let (capacity, seat) = (model.capacity(), self.seat());
+        let (reply_room, agent) = (capacity.reply_room(capacity.known_window(seat.agent)), seat.name.to_owned());
         let request = Request {
             purpose,
             run: &run,
             agent: &agent,
-            step: state.agent.steps,
+            step: seat.agent.steps,
             prompt,
             images: &images,
             text_only,
             reply_room,
         };
 
-        // Every attempt is followed by a record, so the journal's length tells attempts apart.
+        // Every attempt is followed by a record, so the journal's length tells an agent's attempts apart.
         let (attempt, audience, heard) =
-            (format!("{}", state.seq + 1), self.recorder.audience.clone(), AtomicBool::new(false));
+            (format!("{}", seat.run.seq + 1), self.stage.recorder.audience.clone(), AtomicBool::new(false));
         let mut on_delta = |delta: Delta<'_>| {
             heard.store(true, Ordering::Relaxed);
             let (Delta::Text(text) | Delta::Reasoning(text)) = delta else { return };
@@ -85,39 +97,30 @@ impl Driver {
                     text: text.to_owned(),
                     reasoning: matches!(delta, Delta::Reasoning(_)),
                 };
-                let _ = audience.send(public::Event::unstored(&run, Timestamp::now(), Some(agent.clone()), kind));
+                let _ = audience.send(public::Event::unstored(&run, Timestamp::now(), Some(&label), kind));
             }
         };
-        let interruption = self.interruption();
-        let (models, session) = (&self.runtime.models, &self.session);
-        let exchange = async { models.get(model, session).await?.complete(&request, &mut on_delta).await };
-        tokio::pin!(exchange, interruption);
-        let mut told = false;
-        loop {
-            tokio::select! {
-                biased;
-                outcome = &mut exchange => return Ok(outcome),
-                halt = &mut interruption => return Err(halt),
-                () = tokio::time::sleep(LONG_SILENCE), if !told => told = true,
-            }
-            if !heard.load(Ordering::Relaxed) {
-                self.recorder.notice(format!("Still waiting for {} to begin its reply.", model.name)).await?;
-            }
+        let (models, session) = (Arc::clone(&self.stage.runtime.models), Arc::clone(&self.kit.session));
+        let mut exchange =
+            std::pin::pin!(async { models.get(model, &session).await?.complete(&request, &mut on_delta).await });
+        if let Ok(outcome) = self.heed(tokio::time::timeout(LONG_SILENCE, &mut exchange)).await? {
+            return Ok(outcome);
         }
+        if !heard.load(Ordering::Relaxed) {
+            self.notice(format!("Still waiting for {} to begin its reply.", model.name)).await?;
+        }
+        self.heed(exchange).await
     }
 
     /// Moves on to the next model, waits, or stops the run.
     pub(super) async fn give_up_on(&mut self, model: &Profile, purpose: Purpose, error: ModelError) -> Flow {
-        let reason = self.session.config.secrets.mask(error.to_string());
+        let reason = self.kit.session.config.secrets.mask(error.to_string());
         let wait_at_least = match error {
             ModelError::Script(_) => return Err(Halt::End(Status::Failed, reason)),
             ModelError::Moderated(_) => {
                 let advice = "Sending it again would not help. `longhaul resume --drop-last 1` takes the latest step or \
                               message out of the prompt; or choose another model with --model.";
-                return Err(Halt::End(
-                    Status::Paused,
-                    format!("{} refused the content: {reason}. {advice}", model.name),
-                ));
+                return Err(self.stuck(&format!("{} refused the content: {reason}.", model.name), advice));
             }
             ModelError::Transient { retry_after, .. } | ModelError::UsageLimit { retry_after, .. } => {
                 Some(retry_after.unwrap_or_default())
@@ -127,14 +130,14 @@ impl Driver {
             | ModelError::Overflow { .. }
             | ModelError::Adapted(_) => None,
         };
-        self.on_trial.remove(&model.name);
-        self.failed.insert(model.name.clone(), wait_at_least.is_some());
+        self.stage.on_trial.remove(&model.name);
+        self.stage.failed.insert(model.name.clone(), wait_at_least.is_some());
         if let Some(next) = self.model_for(purpose) {
             let (from, to) = (model.name.clone(), next.name.clone());
-            return Ok(self.recorder.record(Event::FellBack { from, to, reason }).await?);
+            return Ok(self.record(Event::FellBack { from, to, reason }).await?);
         }
-        let (retry, problem) = (&self.session.setup.settings.retry, format!("{}: {reason}", model.name));
-        let may_pass = std::mem::take(&mut self.failed).into_values().any(|may_pass| may_pass);
+        let (retry, problem) = (&self.kit.session.setup.settings.retry, format!("{}: {reason}", model.name));
+        let may_pass = std::mem::take(&mut self.stage.failed).into_values().any(|may_pass| may_pass);
         match (may_pass, retry.wait) {
             (true, true) => self.wait(retry.max_delay.0.max(wait_at_least.unwrap_or_default()), &problem).await,
             (true, false) => Err(Halt::End(
@@ -152,7 +155,7 @@ impl Driver {
             Duration::from_millis(delay.subsec_millis().into())
         };
         let text = format!("{}. Trying again in {}.", problem.trim_end_matches('.'), Span(shown));
-        self.recorder.notice(self.session.config.secrets.mask(text)).await?;
+        self.notice(self.kit.session.config.secrets.mask(text)).await?;
         self.heed(tokio::time::sleep(delay)).await
     }
 }

@@ -6,6 +6,7 @@ use longhaul_tools::{Context, Failure, Outcome};
 use serde_json::{Value, json};
 
 use super::{Driver, Flow, cancelled};
+use crate::tools::Done;
 
 const SCHEMA_NAME: &str = "urn:longhaul:output";
 
@@ -30,14 +31,16 @@ fn misfit(schema: &Value, result: &str) -> Option<String> {
 impl Driver {
     /// `key` names this review within the run, so that a check that was running at a crash is collected.
     pub(super) async fn review(&mut self, key: &str, result: &str) -> Flow {
-        let mut objection = self.session.setup.output_schema.as_ref().and_then(|schema| misfit(schema, result));
-        if let Some(command) = self.session.setup.settings.until.clone().filter(|_| objection.is_none()) {
-            self.recorder.notice(format!("Checking: {command}")).await?;
-            let only_reads = self.session.setup.settings.approve == Approve::ReadOnly;
-            let work = longhaul_tools::check(&command, &Context { only_reads, ..self.context(key, false, 0) });
-            let outcome = self.perform(&Recovery::Collect, work).await?;
-            if self.cancel.is_cancelled() {
-                self.jobs.sweep(|id| id != key);
+        let mut objection = self.kit.session.setup.output_schema.as_ref().and_then(|schema| misfit(schema, result));
+        if let Some(command) = self.kit.session.setup.settings.until.clone().filter(|_| objection.is_none()) {
+            self.notice(format!("Checking: {command}")).await?;
+            let only_reads = self.kit.session.setup.settings.approve == Approve::ReadOnly;
+            let work = self
+                .context(key, false, 0)
+                .map(|context| longhaul_tools::check(&command, &Context { only_reads, ..context }));
+            let outcome = self.perform(&Recovery::Collect, async { work?.await.map(Done::from) }).await?.outcome;
+            if self.stop.is_cancelled() {
+                self.stage.jobs.sweep(|id| id != key);
                 return Err(cancelled());
             }
             objection = outcome
@@ -45,14 +48,14 @@ impl Driver {
                 .then(|| format!("The user's check `{command}` must pass, but gave:\n{}", outcome.text));
         }
         if objection.is_none() {
-            let input = json!({"run": self.recorder.journal.id(), "result": result});
+            let input = json!({"result": result});
             objection =
-                self.heed(self.session.hook("Stop", &self.session.setup.settings.hooks.stop, input, "")).await?.err();
+                self.heed(self.hook("Stop", &self.kit.session.setup.settings.hooks.stop, input, "")).await?.err();
         }
         let objection = match objection {
             Some(text) => Some(self.bound(Outcome::from(Failure(text)), self.fit().result_room(1)).await?),
             None => None,
         };
-        Ok(self.recorder.record(Event::Reviewed { objection }).await?)
+        Ok(self.record(Event::Reviewed { objection }).await?)
     }
 }

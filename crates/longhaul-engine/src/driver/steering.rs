@@ -1,70 +1,76 @@
-//! What reaches a live run from outside: messages, a cancellation, and new settings.
+//! What reaches a live run from outside: messages, answers, a cancellation, and new settings.
 
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+use std::time::Instant;
 
+use longhaul_core::delegation::{Addressed, ROOT};
 use longhaul_core::event::{Event, Mail};
 use longhaul_store::StoreError;
-use tokio_util::sync::DropGuard;
 
-use super::{Driver, Kit};
+use super::stage::Stage;
+use crate::files::FileHistory;
+use crate::input::delivered;
 use crate::session::Session;
 
-const CANCEL_POLL: Duration = Duration::from_millis(200);
-
-impl Driver {
-    /// Records what is in the inbox, after `events`.
-    pub(super) async fn take_inbox(&mut self, mut events: Vec<Event>) -> Result<(), StoreError> {
-        let inbox = self.runtime.store.inbox(self.recorder.journal.id()).await?;
-        let is_due = self.session.setup.settings.reload_every.is_some_and(|every| self.loaded.elapsed() >= every.0);
-        if is_due {
-            events.extend(self.reload(&[], false));
+impl Stage {
+    /// Records what is in the inbox, after `events`. `by` is the agent that asks, between two of its steps.
+    pub(super) async fn take_inbox(&mut self, mut events: Vec<Addressed>, by: Option<&str>) -> Result<(), StoreError> {
+        let inbox = self.runtime.store.inbox(self.run()).await?;
+        if inbox.iter().any(|(_, mail)| *mail == Mail::Cancel) {
+            self.cancel.cancel();
         }
-        let taken = inbox.last().map(|(number, _)| *number);
-        for (_, mail) in inbox {
+        // A message that came in the middle of the root's request would look as if its reply had seen it.
+        let root_can_listen = by == Some(ROOT) || !self.active.contains_key(ROOT);
+        if self.ending.as_ref().is_some_and(|(status, _)| status.is_final()) {
+            return Ok(());
+        } else if by.is_some()
+            && self.session.setup.settings.reload_every.is_some_and(|every| self.loaded.elapsed() >= every.0)
+        {
+            events.extend(self.reload(&[], true, false));
+        }
+        let mut taken = None;
+        for (number, mail) in inbox {
             match mail {
-                Mail::Said { text, sent } => events.push(Event::Said { text, sent }),
-                Mail::Cancel => self.cancel.cancel(),
-                Mail::Reload { flags } => events.extend(self.reload(&flags, true)),
+                Mail::Said { .. } if !root_can_listen || self.ending.is_some() => break,
+                Mail::Reload { flags, with_system } => events.extend(self.reload(&flags, with_system, true)),
+                Mail::Said { .. } | Mail::Cancel => events.extend(delivered(mail, &self.state().crew)),
+                Mail::Answered { .. } => {
+                    events.extend(delivered(mail, &self.state().crew));
+                    // The answer may have allowed something for good.
+                    events.extend(self.reload(&[], false, false));
+                }
             }
+            taken = Some(number);
         }
-        if events.is_empty() && taken.is_none() { Ok(()) } else { self.recorder.record_all(events, taken).await }
+        if events.is_empty() && taken.is_none() {
+            return Ok(());
+        }
+        self.stir.notify_one();
+        self.recorder.record_all(events, taken).await
     }
 
     /// Reads settings and instructions afresh. If they are broken, the run keeps those it has.
-    fn reload(&mut self, flags: &[String], was_asked: bool) -> Option<Event> {
+    fn reload(&mut self, flags: &[String], with_system: bool, was_asked: bool) -> Option<Addressed> {
         self.loaded = Instant::now();
-        let (earlier, flags) = (self.session.setup.clone(), [&self.session.withheld_flags[..], flags].concat());
-        let session = match Session::prepare(&self.runtime.home, self.session.workspace.root(), Some(&earlier), &flags)
-        {
-            Ok(session) => session,
-            Err(error) => {
-                let text = format!("The settings were not reloaded: {error}");
-                return (self.told.insert(text.clone()) || was_asked).then_some(Event::Notice { text });
-            }
-        };
-        let changed = session.changes_from(&earlier);
-        Kit { jobs: self.jobs, tools: self.tools, frame: self.frame, files: self.files } =
-            Kit::new(&self.runtime, &session, self.recorder.journal.id());
-        self.session = session;
-        if changed.is_empty() {
-            return was_asked.then(|| Event::Notice { text: "Reloaded; nothing had changed.".to_owned() });
-        }
-        Some(Event::Reconfigured { setup: Box::new(self.session.setup.clone()), changed })
-    }
-
-    /// Watches the inbox until the guard is dropped, so that a cancellation is heard in the middle of a long wait.
-    pub(super) fn listen_for_cancel(&self) -> DropGuard {
-        let (store, run, cancel) =
-            (self.runtime.store.clone(), self.recorder.journal.id().to_owned(), self.cancel.clone());
-        let listening = cancel.child_token();
-        tokio::spawn(listening.clone().run_until_cancelled_owned(async move {
-            loop {
-                tokio::time::sleep(CANCEL_POLL).await;
-                if store.inbox(&run).await.is_ok_and(|inbox| inbox.iter().any(|(_, mail)| *mail == Mail::Cancel)) {
-                    cancel.cancel();
+        let (earlier, flags) = (Arc::clone(&self.session), [&self.session.withheld_flags[..], flags].concat());
+        let notice = |text: String| (ROOT.to_owned(), Event::Notice { text });
+        let session =
+            match Session::resume(&self.runtime.home, earlier.workspace.root(), &earlier.setup, with_system, &flags) {
+                Ok(session) => session,
+                Err(error) => {
+                    let text = format!("The settings were not reloaded: {error}");
+                    return (self.told.insert(text.clone()) || was_asked).then(|| notice(text));
                 }
-            }
-        }));
-        listening.drop_guard()
+            };
+        let changed = session.changes_from(&earlier.setup);
+        self.jobs = session.jobs(self.runtime.jobs_folder(self.run()));
+        self.files = FileHistory::new(&session.config, &session.workspace);
+        self.session = Arc::new(session);
+        // What had to ask before may be allowed now.
+        self.asleep.clear();
+        if changed.is_empty() {
+            return was_asked.then(|| notice("Reloaded; nothing had changed.".to_owned()));
+        }
+        Some((ROOT.to_owned(), Event::Reconfigured { setup: Box::new(self.session.setup.clone()), changed }))
     }
 }

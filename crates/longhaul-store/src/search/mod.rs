@@ -113,12 +113,7 @@ impl Store {
 
     /// The whole text of an event, with its label, if it has any.
     pub async fn item(&self, run: &str, seq: Seq) -> Result<Option<(String, String)>> {
-        let number = self.number(run).await?;
-        let record =
-            self.journal.with(move |connection| journal::read(connection, number, seq.saturating_sub(1), 1)).await?;
-        let Some(event) = record.into_iter().find(|record| record.seq == seq).map(|record| record.event) else {
-            return Ok(None);
-        };
+        let Some(event) = self.record(run, seq).await?.map(|record| record.event) else { return Ok(None) };
         let item = event.recallable().or_else(|| Some(("recall result".to_owned(), event.output()?.text.clone())));
         match (item, event.output().and_then(|output| output.full.as_ref())) {
             (Some((label, _)), Some(blob)) => {

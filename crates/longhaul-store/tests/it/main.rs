@@ -73,7 +73,7 @@ async fn a_load_starts_from_the_snapshot_and_equals_the_whole_fold() {
 
     raw.execute("UPDATE snapshots SET version = 0", []).unwrap();
     let refolded = store.load("r1").await.unwrap();
-    assert_eq!((refolded.state.agent.window.said, refolded.damaged), (run.state.agent.window.said, vec![100]));
+    assert_eq!((refolded.state.crew.root.window.said, refolded.damaged), (run.state.crew.root.window.said, vec![100]));
 }
 
 #[tokio::test]

@@ -45,7 +45,7 @@ impl Jobs {
         Self(Arc::new(Inner { folder, environment, shell: Shell::find(settings.path.as_deref()), settings }))
     }
 
-    pub(super) fn folder(&self) -> &Path {
+    pub(crate) fn folder(&self) -> &Path {
         &self.0.folder
     }
 
@@ -88,7 +88,7 @@ impl Jobs {
         JobFiles::new(&self.0.folder, id)
     }
 
-    pub(super) fn default_deadline(&self, background: bool) -> Duration {
+    pub(crate) fn default_deadline(&self, background: bool) -> Duration {
         if background { self.0.settings.background_timeout.0 } else { self.0.settings.timeout.0 }
     }
 
@@ -154,7 +154,7 @@ impl Jobs {
         self.files(id).state() != State::Running
     }
 
-    pub(super) async fn wait(&self, id: &str, tether: &mut Option<Tether>) {
+    pub(crate) async fn wait(&self, id: &str, tether: &mut Option<Tether>) {
         while !self.has_ended(id) {
             match tether {
                 Some(live) => drop(if live.listen().await { None } else { tether.take() }),

@@ -11,6 +11,7 @@ mod write;
 
 pub(crate) use self::encoding::decode;
 pub use self::fingerprint::{Verdict, verify};
+pub use self::search::matching_files;
 use crate::Tool;
 
 pub(crate) fn tools() -> Vec<Tool> {

@@ -83,6 +83,16 @@ fn walk(
     }))
 }
 
+/// The names of up to `most` files that match `glob`. Those that git ignores count only if no other matches.
+pub fn matching_files(context: &Context<'_>, glob: &str, most: usize) -> Result<Vec<String>, Failure> {
+    let find = |ignored: bool| {
+        let files =
+            walk(context, "", Some(&glob.replace('\\', "/")), ignored, None)?.filter(|(_, entry)| !is_folder(entry));
+        Ok(Vec::from_iter(files.take(most).map(|(place, _)| place.name)))
+    };
+    find(false).and_then(|found| if found.is_empty() { find(true) } else { Ok(found) })
+}
+
 fn is_folder(entry: &DirEntry) -> bool {
     entry.file_type().is_some_and(|kind| kind.is_dir())
 }

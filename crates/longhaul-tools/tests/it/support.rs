@@ -58,7 +58,10 @@ impl Desk {
             room: 3000,
             cancel: &Default::default(),
         };
-        tool.plan(tool.tidy(arguments.as_object().unwrap().clone()), &context)
+        tool.plan(
+            longhaul_tools::arguments::tidy(arguments.as_object().unwrap().clone(), &tool.spec().parameters),
+            &context,
+        )
     }
 
     pub(crate) fn call(&mut self, name: &str, arguments: Value) -> Outcome {

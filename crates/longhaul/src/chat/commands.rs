@@ -2,7 +2,6 @@
 
 use anyhow::{Context, Result, bail};
 use longhaul_core::event::Status;
-use longhaul_core::system::System;
 use longhaul_core::text;
 use longhaul_engine::Input;
 
@@ -14,13 +13,13 @@ pub(super) const COMMANDS: [(&str, &str); 13] = [
     ("/resume", "[RUN]  take up this run, the latest, or the one named"),
     ("/runs", "list this folder's runs"),
     ("/new", "start a new run with the next message"),
-    ("/agents", "list the agents and their tools"),
+    ("/agents", "show the agents and their tools; @NAME turns to one"),
     ("/model", "[ID]  show the model, or change it"),
     ("/diff", "show what this run has changed"),
     ("/undo", "take files and conversation back to before your last turn"),
     ("/checkpoint", "show the agent's latest account of its work"),
     ("/cost", "show what this run has used"),
-    ("/reload", "read settings and AGENTS.md afresh"),
+    ("/reload", "read settings, AGENTS.md and the system afresh"),
     ("/skip", "pass over the open question"),
     ("/quit", "leave; the run can be resumed"),
 ];
@@ -41,7 +40,7 @@ impl Chat {
         self.run.clone().context("There is no run yet. Type a task, or /resume the latest.")
     }
 
-    fn require_rest(&self) -> Result<()> {
+    pub(super) fn require_rest(&self) -> Result<()> {
         if self.drive.is_some() { bail!("The agent is at work. Ctrl+C cancels the turn.") } else { Ok(()) }
     }
 
@@ -75,15 +74,7 @@ impl Chat {
                 self.transcript.switch_run(0, Default::default());
                 self.transcript.aside("Your next message starts a new run.");
             }
-            "/agents" => {
-                for (name, agent) in System::cowork().agents {
-                    self.transcript.plain(&format!(
-                        "{name}: {}\n  tools: {}",
-                        agent.description,
-                        agent.tools.join(", ")
-                    ));
-                }
-            }
+            "/agents" => self.transcript.plain(&view::system_tree(&self.system().await?)),
             "/model" => self.model(argument).await?,
             "/diff" => {
                 let diffs = self.runtime.diff(&self.current_run()?, 1).await?;
@@ -113,6 +104,7 @@ impl Chat {
             "/reload" if self.drive.is_some() => self.runtime.reload(&self.current_run()?, &[]).await?,
             "/reload" => {
                 self.show_model()?;
+                self.next.reload_system = true;
                 self.transcript.aside("The next turn reads the settings afresh.");
             }
             "/skip" => {

@@ -16,7 +16,8 @@ use std::time::Instant;
 
 use anyhow::{Result, bail};
 use longhaul_core::event::Consent;
-use longhaul_core::public::Event;
+use longhaul_core::public::{Event, Kind};
+use longhaul_core::system::System;
 use longhaul_engine::{Config, Continue, Drive, Error, Input, Runtime, StoreError};
 
 use self::editor::{Editor, Typed};
@@ -32,6 +33,8 @@ struct Chat {
     flags: Vec<String>,
     /// Whether the current run has had them. An answer may have changed its settings since.
     run_has_flags: bool,
+    /// What goes with the next message alone.
+    next: Continue,
     run: Option<String>,
     drive: Option<Drive>,
 }
@@ -52,6 +55,7 @@ pub(crate) async fn chat(place: Place, flags: Vec<String>) -> Result<ExitCode> {
         runtime,
         flags,
         run_has_flags: false,
+        next: Continue::default(),
         run: None,
         drive: None,
     };
@@ -131,6 +135,10 @@ impl Chat {
         } else if let Some((name, argument)) = commands::parse(text) {
             return self.command(name, argument).await;
         }
+        let text = self.address(text).await?;
+        if text.is_empty() {
+            return Ok(());
+        }
         // A line that was sent before a question appeared cannot be its answer.
         let question = self.transcript.question().filter(|question| question.shown < typed_at);
         let input = match question {
@@ -142,21 +150,53 @@ impl Chat {
         self.give(input).await
     }
 
+    async fn system(&self) -> Result<System> {
+        Ok(match &self.run {
+            Some(run) => self.runtime.system(run).await?,
+            None => self.config()?.system(None)?,
+        })
+    }
+
+    /// Turns to the agent that `text` starts with as `@name`, if it does, and returns the rest. The system's own name
+    /// turns back to its entry or its topology.
+    async fn address<'a>(&mut self, text: &'a str) -> Result<&'a str> {
+        let Some(addressed) = text.strip_prefix(['@', '＠']) else { return Ok(text) };
+        let end = addressed.find(|letter: char| !letter.is_ascii_alphanumeric() && !"_-".contains(letter));
+        let ((word, rest), system) = (addressed.split_at(end.unwrap_or(addressed.len())), self.system().await?);
+        let agent = system
+            .agents
+            .keys()
+            .find(|name| *name == word)
+            .or_else(|| system.agents.keys().find(|name| name.eq_ignore_ascii_case(word)));
+        // As in `@types/node is out of date`.
+        if rest.starts_with(['/', '.']) {
+            return Ok(text);
+        } else if agent.is_none() && !word.is_empty() && !system.name.eq_ignore_ascii_case(word) {
+            bail!(
+                "There is no agent {word}. There are: {}. `@` alone turns back to the system as a whole.",
+                Vec::from_iter(system.agents.keys().map(String::as_str)).join(", ")
+            );
+        }
+        self.require_rest()?;
+        self.next.flags.retain(|flag| !flag.starts_with("agent="));
+        self.next.flags.push(format!("agent={}", agent.map_or("", String::as_str)));
+        self.transcript.aside(&format!("You are talking to {}.", agent.unwrap_or(&system.name)));
+        Ok(rest.trim_start_matches([' ', ':', ',', '：', '，', '\n']))
+    }
+
     /// Starts a run, continues this one, or steers it if it is at work.
     async fn give(&mut self, input: Input) -> Result<()> {
-        // A question appears a moment before its driver lets go of the run.
-        while let Some(drive) = self.drive.as_mut().filter(|_| self.transcript.question().is_some()) {
-            let event = drive.next().await;
-            self.take(event)?;
-        }
+        let is_answer = matches!(input, Input::Answer { .. });
         let drive = match (&self.run, input) {
-            (None, Input::Message(task)) => Some(self.runtime.start(&self.place.workspace, &task, &self.flags).await?),
+            (None, Input::Message(task)) => Some(
+                self.runtime.start(&self.place.workspace, &task, &[&self.flags[..], &self.next.flags].concat()).await?,
+            ),
             (None, _) => bail!("There is no run yet. Type a task."),
             (Some(run), input) => {
                 let is_due =
                     |flag: &&String| self.drive.is_none() && (!self.run_has_flags || outside::may_need_repeating(flag));
-                let flags = self.flags.iter().filter(is_due).cloned().collect();
-                let resumed = self.runtime.resume(run, Continue { input, flags, drop_last: 0 }).await;
+                let flags = self.flags.iter().filter(is_due).chain(&self.next.flags).cloned().collect();
+                let resumed = self.runtime.resume(run, Continue { input, flags, ..self.next.clone() }).await;
                 if matches!(resumed, Err(Error::Overtaken | Error::Store(StoreError::Busy(_)))) {
                     self.transcript.forget_question();
                 }
@@ -164,11 +204,22 @@ impl Chat {
             }
         };
         let Some(drive) = drive else {
-            self.transcript.aside("The agent will read that before its next step.");
+            if is_answer {
+                self.transcript.next_question()
+            } else {
+                self.transcript.aside("The agent will read that before its next step.")
+            }
             return Ok(());
         };
-        self.drain().await?;
-        self.run_has_flags = true;
+        // The new drive asks whatever is still open.
+        while let Some(old) = &mut self.drive {
+            let event = old.next().await;
+            if !matches!(&event, Ok(Some(Event { kind: Kind::Question { .. }, .. }))) {
+                self.transcript.forget_question();
+                self.take(event)?;
+            }
+        }
+        (self.run_has_flags, self.next) = (true, Continue::default());
         self.transcript.begin_work();
         (self.run, self.drive) = (Some(drive.run().to_owned()), Some(drive));
         Ok(())

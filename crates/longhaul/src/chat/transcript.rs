@@ -1,16 +1,17 @@
 //! What the chat shows of a run: its events in the scrollback, and its state in the status line.
 
+use std::collections::VecDeque;
 use std::time::Instant;
 
 use console::{Style, style, truncate_str};
-use longhaul_core::event::{Consent, Seq, Status};
+use longhaul_core::event::{Seq, Status};
 use longhaul_core::public::{Event, Kind, RESUMED, Role};
 use longhaul_core::text;
 use longhaul_core::usage::Usage;
 
 use super::editor::Screen;
 use super::markdown::{Markdown, columns};
-use crate::view::{Wording, figures, safe};
+use crate::view::{Wording, choices, figures, safe};
 
 /// How much of a line that is still arriving is shown, in rows.
 const PENDING_ROWS: usize = 4;
@@ -29,7 +30,10 @@ pub(super) struct Transcript {
     /// The attempt whose text has been streaming.
     attempt: Option<String>,
     last_reply: String,
-    question: Option<OpenQuestion>,
+    /// The open ones of all agents, in order. Only the first has been shown, so that an answer can mean no other.
+    questions: VecDeque<Event>,
+    /// When that was.
+    asked: Instant,
     notices: std::collections::HashSet<String>,
     has_replied: bool,
     activity: String,
@@ -47,7 +51,8 @@ impl Transcript {
             markdown: Markdown::new(),
             attempt: None,
             last_reply: String::new(),
-            question: None,
+            questions: VecDeque::new(),
+            asked: Instant::now(),
             notices: [RESUMED.to_owned()].into(),
             has_replied: false,
             activity: String::new(),
@@ -59,11 +64,46 @@ impl Transcript {
     }
 
     pub(super) fn question(&self) -> Option<OpenQuestion> {
-        self.question
+        let first = self.questions.front()?;
+        Some(OpenQuestion { seq: first.seq?, is_approval: choices(first).is_some(), shown: self.asked })
+    }
+
+    /// Takes the first question as answered, and shows the next.
+    pub(super) fn next_question(&mut self) {
+        self.questions.pop_front();
+        self.ask();
+    }
+
+    fn ask(&mut self) {
+        if let Some(first) = self.questions.front() {
+            let how = choices(first).unwrap_or("Type your answer, or /skip.");
+            self.print(&format!("\x07{}\n{}", self.wording.of(first).unwrap_or_default(), style(how).yellow()));
+            self.asked = Instant::now();
+        }
+    }
+
+    /// Keeps the queue of questions. An agent that acts, is answered or ends has none open.
+    fn track_questions(&mut self, event: &Event) {
+        let first = self.questions.front().map(|first| first.seq);
+        match event.kind {
+            Kind::Question { .. }
+            | Kind::Answered { .. }
+            | Kind::ToolStarted { .. }
+            | Kind::ToolFinished { .. }
+            | Kind::AgentFinished { .. } => {
+                self.questions.retain(|open| open.instance != event.instance);
+            }
+            Kind::Message { role: Role::User, .. } => self.questions.clear(),
+            _ => {}
+        }
+        self.questions.extend(matches!(event.kind, Kind::Question { .. }).then(|| event.clone()));
+        if self.questions.front().map(|first| first.seq) != first {
+            self.ask();
+        }
     }
 
     pub(super) fn forget_question(&mut self) {
-        (self.question, self.activity) = Default::default();
+        (self.questions, self.activity) = Default::default();
         self.refresh();
     }
 
@@ -78,7 +118,7 @@ impl Transcript {
     }
 
     pub(super) fn begin_work(&mut self) {
-        (self.question, self.has_replied, self.activity) = (None, false, "working".to_owned());
+        (self.questions, self.has_replied, self.activity) = (VecDeque::new(), false, "working".to_owned());
         self.refresh();
     }
 
@@ -106,16 +146,21 @@ impl Transcript {
 
     pub(super) fn show(&mut self, event: &Event) {
         self.usage += event.usage().unwrap_or_default();
-        if matches!(event.kind, Kind::Answered { .. } | Kind::Message { role: Role::User, .. }) {
-            self.question = None;
-        }
+        // Only the agent that the user talks to streams its text; several at once could not be read.
+        let is_below = event.instance.is_some();
         let is_same_attempt =
             matches!(&event.kind, Kind::Delta { attempt, .. } if self.attempt.as_ref() == Some(attempt));
-        let was_streamed = !is_same_attempt && self.attempt.take().is_some();
+        let was_streamed = !is_below && !is_same_attempt && self.attempt.take().is_some();
         if was_streamed {
             self.markdown.finish().iter().for_each(|line| self.print(line));
         }
         match &event.kind {
+            Kind::Delta { .. } if is_below => {
+                self.activity = format!("{} is writing", safe(event.agent.as_deref().unwrap_or_default()))
+            }
+            Kind::Message { role: Role::Assistant, .. } if is_below => {
+                (self.steps, self.has_replied) = (self.steps + 1, true)
+            }
             Kind::Delta { reasoning: true, .. } => self.activity = "thinking".to_owned(),
             Kind::Delta { attempt, text, .. } => {
                 (self.attempt, self.activity) = (Some(attempt.clone()), "writing".to_owned());
@@ -127,14 +172,6 @@ impl Transcript {
                 }
                 (self.steps, self.prompt_tokens) = (self.steps + 1, usage.unwrap_or_default().input_tokens);
                 (self.last_reply, self.has_replied) = (text.clone(), true);
-            }
-            Kind::Question { kind, tool, needs, .. } => {
-                let how = tool
-                    .as_ref()
-                    .map_or("Type your answer, or /skip.", |tool| Consent::choices(tool == "shell", *needs));
-                self.print(&format!("\x07{}\n{}", self.wording.of(event).unwrap_or_default(), style(how).yellow()));
-                self.question =
-                    event.seq.map(|seq| OpenQuestion { seq, is_approval: *kind == "approval", shown: Instant::now() });
             }
             Kind::RunFinished(ending) if ending.status == Status::Waiting => {
                 self.activity = "waiting for you".to_owned()
@@ -151,7 +188,7 @@ impl Transcript {
             // Every turn and every answer begins with the same notices.
             Kind::Notice { text, .. }
                 if !self.notices.insert(text.clone()) && (!self.has_replied || text.contains("sandbox")) => {}
-            Kind::RunStarted { .. } => {}
+            Kind::RunStarted { .. } | Kind::Question { .. } => {}
             kind => {
                 self.activity = if let Kind::ToolStarted { tool, .. } = kind {
                     format!("running {}", safe(tool))
@@ -165,6 +202,7 @@ impl Transcript {
                     .for_each(|line| self.print(&format!("{mark}{}", line.replace('\n', "\n  "))));
             }
         }
+        self.track_questions(event);
         self.refresh();
     }
 

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use longhaul_core::public::{Event, Kind, Role};
-use longhaul_core::system::System;
+use longhaul_core::system::{System, TOOLS};
 use serde_json::{Value, json};
 
 use super::Place;
@@ -14,7 +14,7 @@ use crate::view::{self, figures};
 pub(super) async fn export(place: &Place, run: Option<String>, format: Format) -> Result<ExitCode> {
     let runtime = place.runtime()?;
     let run = runtime.find(&place.workspace, run.as_deref()).await?;
-    let (mut after, tools) = (0, System::cowork().entry_agent().tools);
+    let (mut after, system) = (0, runtime.system(&run.id).await.unwrap_or_default());
     while let page @ [.., last] = runtime.events(&run.id, after).await?.as_slice() {
         after = last.seq.unwrap_or(u64::MAX);
         for event in page {
@@ -23,7 +23,7 @@ pub(super) async fn export(place: &Place, run: Option<String>, format: Format) -
                     markdown(event).map_or(Ok(()), |section| view::print_text(&format!("{section}\n\n")))?
                 }
                 Format::Markdown | Format::Jsonl => view::print_json(event)?,
-                Format::Trace => view::print_json(&trace(event, &tools))?,
+                Format::Trace => view::print_json(&trace(event, &system))?,
             }
         }
     }
@@ -48,7 +48,21 @@ fn prose(text: &str) -> String {
 }
 
 fn markdown(event: &Event) -> Option<String> {
+    let who =
+        event.agent.as_ref().zip(event.instance.as_ref()).map(|(name, instance)| prose(&format!("{name} {instance}")));
+    let (by, agent) =
+        (who.as_ref().map(|who| format!("{who}, ")).unwrap_or_default(), who.as_deref().unwrap_or("Agent"));
     Some(match &event.kind {
+        Kind::AgentStarted { task: Some(task), .. } => format!("**{agent}** starts on:\n\n{}", fenced(task)),
+        Kind::AgentFinished { status, result, .. } if who.is_some() => {
+            format!("**{agent}** {}:\n\n{}", status.name(), fenced(result))
+        }
+        Kind::Message { role: Role::Agent, from, text, .. } => {
+            format!("**To {agent}, from {}:**\n\n{}", prose(from.as_ref()?), fenced(text))
+        }
+        Kind::Note { kind, text } => format!("**{kind:?}** on the blackboard:\n\n{}", fenced(text)),
+        Kind::TaskUpdate { id, status, .. } => format!("> Task {} is {}.", prose(id), status.name()),
+        Kind::Artifact { id, name, .. } => format!("> Artifact {id}: {}", prose(name)),
         Kind::RunStarted { model, .. } => format!(
             "# Run {}\n\n{}, with {}",
             event.run,
@@ -59,11 +73,15 @@ fn markdown(event: &Event) -> Option<String> {
             format!("## User, {}\n\n{}", figures::local_time(event.time), prose(text))
         }
         Kind::Message { role: Role::Assistant, text, .. } if !text.trim().is_empty() => {
-            format!("**Agent:**\n\n{}", prose(text))
+            format!("**{agent}:**\n\n{}", prose(text))
         }
         Kind::Message { role: Role::Runtime, text, .. } => format!("**Longhaul:**\n\n{}", fenced(text)),
         Kind::ToolStarted { tool, arguments, .. } => {
-            format!("**`{tool}`** (event {})\n\n{}", event.seq?, fenced(&serde_json::to_string_pretty(arguments).ok()?))
+            format!(
+                "**`{tool}`** ({by}event {})\n\n{}",
+                event.seq?,
+                fenced(&serde_json::to_string_pretty(arguments).ok()?)
+            )
         }
         Kind::ToolFinished { ok, output, .. } => {
             format!("{}\n\n{}", if *ok { "Result:" } else { "Failed:" }, fenced(output))
@@ -73,12 +91,14 @@ fn markdown(event: &Event) -> Option<String> {
         Kind::Answered { answer, text, .. } => format!("**Answer** ({answer}): {}", prose(text)),
         Kind::Notice { text, .. } | Kind::Error { text } => format!("> {}", prose(text).replace('\n', "\n> ")),
         Kind::RunFinished(ending) => format!("### {}\n\n{}", figures::ending(ending), prose(&ending.result)),
-        Kind::AgentStarted | Kind::AgentFinished { .. } | Kind::Delta { .. } | Kind::Message { .. } => return None,
+        Kind::AgentStarted { .. } | Kind::AgentFinished { .. } | Kind::Delta { .. } | Kind::Message { .. } => {
+            return None;
+        }
     })
 }
 
 /// Only fields that are listed here get through, so a field that is added later stays out until it is judged.
-fn trace(event: &Event, tools: &[String]) -> Value {
+fn trace(event: &Event, system: &System) -> Value {
     const METADATA: [&str; 13] = [
         "type",
         "run",
@@ -98,7 +118,11 @@ fn trace(event: &Event, tools: &[String]) -> Value {
     let mut kept = Value::from_iter(METADATA.iter().filter_map(|name| Some((*name, whole.get(name)?.clone()))));
     // A name that the model made up is content, and so is the path of a local model.
     if let Some(tool) = whole["tool"].as_str() {
-        kept["tool"] = json!(if tools.iter().any(|known| known == tool) { tool } else { "unknown" });
+        kept["tool"] =
+            json!(if TOOLS.is_built_in(tool) || system.agents.contains_key(tool) { tool } else { "unknown" });
+    }
+    if event.instance.is_some() && !event.agent.as_ref().is_some_and(|name| system.agents.contains_key(name)) {
+        kept["agent"] = json!("helper");
     }
     if let Some(model) = whole["model"].as_str() {
         kept["model"] = json!(

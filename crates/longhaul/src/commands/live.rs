@@ -1,4 +1,4 @@
-//! Runs that another process drives: `--detach`, `watch`, `cancel` and `reload`.
+//! Runs that another process drives: `--detach`, `watch`, `questions`, `cancel` and `reload`.
 
 use std::io::{BufRead, BufReader};
 use std::process::{Command, ExitCode, Stdio};
@@ -67,6 +67,21 @@ pub(super) async fn watch(place: &Place, run: Option<String>) -> Result<ExitCode
     let ending = ending.with_context(|| format!("Run {} was interrupted. `longhaul resume` continues it.", run.id))?;
     progress.conclude(&run.id, &ending)?;
     Ok(turn::exit_code(ending.status))
+}
+
+pub(super) async fn questions(place: &Place, run: Option<String>) -> Result<ExitCode> {
+    let runtime = place.runtime()?;
+    let run = runtime.find(&place.workspace, run.as_deref()).await?.id;
+    let questions = runtime.questions(&run).await?;
+    if place.json {
+        view::print_json(&questions)?;
+    } else if questions.is_empty() {
+        view::remark(&format!("Run {run} has no open question."));
+    } else {
+        questions.iter().filter_map(view::transcript_entry).try_for_each(|entry| view::print_line(&entry))?;
+        view::remark("`longhaul answer TEXT` answers the first, and `--to NUMBER` another.");
+    }
+    Ok(ExitCode::SUCCESS)
 }
 
 pub(super) async fn cancel(place: &Place, run: Option<String>) -> Result<ExitCode> {

@@ -1,5 +1,6 @@
 //! What each command does.
 
+mod artifacts;
 mod config;
 mod demo;
 mod doctor;
@@ -7,6 +8,9 @@ mod export;
 mod history;
 mod live;
 mod rewind;
+mod schedule;
+mod systems;
+mod tasks;
 mod trust;
 mod turn;
 
@@ -76,6 +80,7 @@ pub(crate) async fn dispatch(Cli { command, settings, workspace, json }: Cli) ->
         input,
         flags: drive.settings.into_flags(),
         drop_last,
+        reload_system: false,
     };
     match command {
         Command::Run { how: DriveFlags { detach: true, .. }, .. }
@@ -87,18 +92,23 @@ pub(crate) async fn dispatch(Cli { command, settings, workspace, json }: Cli) ->
             offer_trust(&place).await?;
             live::detach(&place)
         }
-        Command::Demo { settings } => demo::demo(place, workspace.is_some(), settings.into_flags()).await,
+        Command::Demo { name, settings } => demo::demo(place, &name, workspace.is_some(), settings.into_flags()).await,
         Command::Run { task, how } => turn::start(&place, &or_standard_input(task)?, &how.settings.into_flags()).await,
         Command::Resume { run, how } => turn::resume(&place, run, continuing(Input::Nothing, how)).await,
         Command::Send { words, how } => {
             let (run, text) = words.into_run_and_text();
             turn::resume(&place, run, continuing(Input::Message(or_standard_input(text)?), how)).await
         }
-        Command::Answer { words, how } => {
+        Command::Answer { words, to, how } => {
             let (run, text) = words.into_run_and_text();
-            let input = Input::Answer { text: or_standard_input(text)?, to: None };
+            let input = Input::Answer { text: or_standard_input(text)?, to };
             turn::resume(&place, run, continuing(input, ContinueFlags { drop_last: 0, drive: how })).await
         }
+        Command::Questions { run } => live::questions(&place, run).await,
+        Command::Artifacts { run, flags } => artifacts::artifacts(&place, run, flags).await,
+        Command::Systems { action } => systems::systems(&place, action),
+        Command::Tasks { action } => tasks::tasks(&place, action).await,
+        Command::Schedule { action } => schedule::schedule(&place, action).await,
         Command::Watch { run } => live::watch(&place, run).await,
         Command::Cancel { run } => live::cancel(&place, run).await,
         Command::Reload { run, settings } => live::reload(&place, run, &settings.into_flags()).await,

@@ -4,9 +4,9 @@ use std::process::ExitCode;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Result, bail};
-use longhaul_core::event::{Consent, Ending, Seq, Status};
+use longhaul_core::event::{Consent, Status};
 use longhaul_core::public::{Event, Kind};
-use longhaul_engine::{Canceller, Continue, Drive, Input, Runtime};
+use longhaul_engine::{Canceller, Continue, Drive, Error, Input, Runtime};
 use serde_json::json;
 
 use super::Place;
@@ -29,7 +29,7 @@ pub(super) async fn resume(place: &Place, run: Option<String>, how: Continue) ->
     if let Some(drive) = runtime.resume(&run.id, how).await? {
         return attend(&runtime, drive, Progress::new(place.json, run.steps), &interrupts, &flags).await;
     }
-    let text = format!("Run {} is live, and gets the message before its next step.", run.id);
+    let text = format!("Run {} is live, and gets that before its next step.", run.id);
     view::remark(&text);
     if place.json {
         view::print_json(&json!({"type": "notice", "run": run.id, "time": jiff::Timestamp::now(), "text": text}))?;
@@ -50,64 +50,73 @@ async fn attend(
     if super::is_detached() {
         let _ = rustix::process::setsid();
     }
+    let flags = Vec::from_iter(flags.iter().filter(|flag| super::may_need_repeating(flag)).cloned());
+    let (mut ending, mut is_attended) = (None, view::can_ask());
+    // An answer that comes after the turn has stopped takes it up again. That drive follows this one.
+    let mut next: Option<Drive> = None;
     let outcome = async {
         loop {
-            interrupts.aim_at(Some(drive.canceller()));
-            let (ending, question) = follow(&mut drive, &mut progress).await?;
-            interrupts.aim_at(None);
-            let answer = match question.filter(|_| ending.status == Status::Waiting && view::can_ask()) {
-                Some((seq, choices)) => ask(choices).await.map(|text| Input::Answer { text, to: Some(seq) }),
-                None => None,
+            interrupts.aim_at(Some(next.as_ref().unwrap_or(&drive).canceller()));
+            let Some(event) = drive.next().await? else {
+                let Some(taken_up) = next.take() else { break };
+                drive = taken_up;
+                continue;
             };
-            let Some(input) = answer else {
-                progress.conclude(drive.run(), &ending)?;
-                return Ok(exit_code(ending.status));
-            };
-            let flags = flags.iter().filter(|flag| super::may_need_repeating(flag)).cloned().collect();
-            let (run, how) = (drive.run().to_owned(), Continue { input, flags, drop_last: 0 });
-            let resumed = match runtime.resume(&run, how.clone()).await {
-                // An answer that does not suit the question: say so, and ask again.
-                Err(longhaul_engine::Error::Input(problem)) => {
-                    view::remark(&problem);
-                    runtime.resume(&run, Continue { input: Input::Nothing, ..how }).await?
-                }
-                other => other?,
-            };
-            drive = resumed.expect("only messages are left for another process");
+            match (&event.kind, ending.take()) {
+                (Kind::RunFinished(ended), _) => ending = Some(ended.clone()),
+                // A message arrived just as the turn ended, and has begun another.
+                (_, Some(earlier)) if earlier.status.is_final() => progress.conclude(drive.run(), &earlier)?,
+                _ => {}
+            }
+            let is_question = matches!(event.kind, Kind::Question { .. });
+            // One that is still open is asked again by the next drive.
+            if is_question && is_attended && (next.is_some() || !is_open(runtime, &event).await?) && !progress.is_json()
+            {
+                continue;
+            }
+            // With nobody left to read it, the turn is cancelled: it can be resumed, and leaves no command behind.
+            if progress.show(&event).is_err() && !super::is_detached() {
+                drive.canceller().cancel();
+            }
+            if is_question && is_attended && next.is_none() && is_open(runtime, &event).await? {
+                progress.pause();
+                interrupts.aim_at(None);
+                (is_attended, next) = put(runtime, &event, &flags).await?;
+            }
         }
+        progress.pause();
+        let Some(ending) = &ending else {
+            bail!("Run {} stopped unexpectedly. `longhaul resume` continues it.", drive.run())
+        };
+        progress.conclude(drive.run(), ending).map(|()| exit_code(ending.status))
     };
     let outcome = outcome.await;
     runtime.close().await;
     outcome
 }
 
-/// Shows a drive's events. Returns how it ended, and its last question with its choices if that is an approval.
-async fn follow(drive: &mut Drive, progress: &mut Progress) -> Result<(Ending, Option<(Seq, Option<&'static str>)>)> {
-    let (mut ending, mut question) = (None, None);
-    while let Some(event) = drive.next().await? {
-        if let Kind::Message { .. } = event.kind
-            && let Some(earlier) = ending.take()
-        {
-            // A message arrived just as the turn ended, and has begun another.
-            progress.conclude(drive.run(), &earlier)?;
-        }
-        // With nobody left to read it, the turn is cancelled: it can be resumed, and leaves no command behind.
-        if progress.show(&event).is_err() && !super::is_detached() {
-            drive.canceller().cancel();
-        }
-        match event {
-            Event { kind: Kind::Question { tool, needs, .. }, seq: Some(seq), .. } => {
-                question = Some((seq, tool.map(|tool| Consent::choices(tool == "shell", needs))))
-            }
-            Event { kind: Kind::RunFinished(ended), .. } => ending = Some(ended),
-            _ => {}
+/// Events are shown late while the user is at an earlier question, and an `always` may have settled this one.
+async fn is_open(runtime: &Runtime, question: &Event) -> Result<bool> {
+    Ok(runtime
+        .questions(&question.run)
+        .await?
+        .iter()
+        .any(|open| (&open.instance, &open.kind) == (&question.instance, &question.kind)))
+}
+
+/// Puts a question to the terminal, while the other agents work on. Returns whether anybody was there, and the new
+/// drive if the answer had to take the run up again.
+async fn put(runtime: &Runtime, question: &Event, flags: &[String]) -> Result<(bool, Option<Drive>)> {
+    loop {
+        let Some(text) = ask(view::choices(question)).await else { return Ok((false, None)) };
+        let how =
+            Continue { input: Input::Answer { text, to: question.seq }, flags: flags.to_vec(), ..Continue::default() };
+        match runtime.resume(&question.run, how).await {
+            // An answer that does not suit the question: say so, and ask again.
+            Err(Error::Input(problem)) => view::remark(&problem),
+            resumed => return Ok((true, resumed?)),
         }
     }
-    progress.pause();
-    let Some(ending) = ending else {
-        bail!("Run {} stopped unexpectedly. `longhaul resume` continues it.", drive.run())
-    };
-    Ok((ending, question))
 }
 
 /// `None` if the user leaves the question for later.

@@ -1,7 +1,8 @@
 //! Events as lines of text: in brief while a turn runs, and in full for `show`.
 
 use console::Style;
-use longhaul_core::event::Need;
+use longhaul_core::delegation::Tie;
+use longhaul_core::event::{Consent, Need, Status};
 use longhaul_core::message::Arguments;
 use longhaul_core::public::{Event, Kind, Role};
 use longhaul_core::text;
@@ -22,7 +23,7 @@ pub(crate) struct Wording {
 
 /// The arguments that say most about a call, on one line.
 pub(super) fn gist(arguments: &Arguments) -> String {
-    const TELLING: [&str; 14] = [
+    const TELLING: [&str; 19] = [
         "command",
         "pattern",
         "paths",
@@ -37,6 +38,11 @@ pub(super) fn gist(arguments: &Arguments) -> String {
         "id",
         "status",
         "zone",
+        "group",
+        "name",
+        "member",
+        "title",
+        "lines_of",
     ];
     let word = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
     let values = TELLING.iter().filter_map(|name| arguments.get(*name));
@@ -53,6 +59,15 @@ impl Wording {
 
     /// `None` for an event that has nothing to show.
     pub(crate) fn of(&self, event: &Event) -> Option<String> {
+        let line = self.without_name(event)?;
+        let Some((name, instance)) = event.agent.as_ref().zip(event.instance.as_ref()) else { return Some(line) };
+        // A topology's key says what the name and the order of events say already.
+        let is_step = instance.split('/').next().is_some_and(|first| !first.contains('-'));
+        let who = if is_step && !self.in_full { name.clone() } else { format!("{name} {instance}") };
+        Some(format!("{} {line}", self.paint(Style::green, &format!("[{who}]"))))
+    }
+
+    fn without_name(&self, event: &Event) -> Option<String> {
         let (dim, in_full) = (|text: &str| self.paint(Style::dim, text), self.in_full);
         let line = match &event.kind {
             Kind::RunStarted { model, workspace, .. } => {
@@ -65,6 +80,43 @@ impl Wording {
                     self.paint(Style::bold, text)
                 )
             }
+            Kind::AgentStarted { task: Some(task), .. } if in_full => format!("started\n{}", dim(task)),
+            Kind::AgentStarted { task: Some(task), kind, .. } if *kind != Some(Tie::Step) => {
+                format!("started {}", dim(&text::brief(task, CALL_CHARACTERS)))
+            }
+            Kind::AgentStarted { .. } if event.instance.is_some() => "started".to_owned(),
+            Kind::AgentFinished { status, result, .. } if event.instance.is_some() => {
+                let result =
+                    if in_full { opening_lines(result, event.seq?) } else { text::brief(result, RESULT_CHARACTERS) };
+                format!(
+                    "{} {}",
+                    self.paint(if *status == Status::Completed { Style::bold } else { Style::red }, status.name()),
+                    dim(&result)
+                )
+            }
+            Kind::Message { role: Role::Agent, from, text, .. } => {
+                let text = if in_full { text.clone() } else { text::brief(text, RESULT_CHARACTERS) };
+                format!(
+                    "{} {}",
+                    self.paint(Style::blue, &format!("from {}:", from.as_deref().unwrap_or_default())),
+                    dim(&text)
+                )
+            }
+            Kind::Note { kind, text } => {
+                let text = if in_full { text.clone() } else { text::brief(text, RESULT_CHARACTERS) };
+                format!("{} {}", self.paint(Style::blue, &format!("{kind:?}").to_lowercase()), dim(&text))
+            }
+            Kind::TaskUpdate { id, status, task, owner, .. } => {
+                let owner = if owner.is_empty() { String::new() } else { format!(" ({owner})") };
+                format!(
+                    "{} {}",
+                    self.paint(Style::blue, &format!("task {id}{owner}: {}", status.name())),
+                    dim(&text::brief(task, CALL_CHARACTERS))
+                )
+            }
+            Kind::Artifact { name, bytes, .. } => self.paint(Style::blue, &format!("artifact {name}, {bytes} bytes")),
+            // An agent's last words come with its end, and its messages were shown as they were sent.
+            Kind::Message { .. } if event.instance.is_some() && !in_full => return None,
             Kind::Message { role: Role::Assistant, text, .. } if !text.trim().is_empty() => safe(text.trim()),
             Kind::Message { role: Role::Runtime, text, .. } if in_full => dim(text),
             Kind::Message { role: Role::Runtime, text, .. } => dim(&text::brief(text, RESULT_CHARACTERS)),
@@ -105,6 +157,9 @@ impl Wording {
                 let preview = if tool == "shell" { safe(text) } else { coloured_diff(&self.plain, text) };
                 format!("{}\n{preview}", self.paint(Style::bold, &format!("{tool} {wish}:")))
             }
+            Kind::Question { kind: "stage", text, .. } => {
+                format!("{}\n{}", self.paint(Style::bold, "This stage needs your approval:"), safe(text))
+            }
             Kind::Question { text, .. } => format!("{}\n{}", self.paint(Style::bold, "The agent asks:"), safe(text)),
             Kind::Answered { answer: "text", text, .. } if in_full => self.paint(Style::bold, text),
             Kind::Answered { answer, text, .. } if in_full => self.paint(Style::bold, &format!("{answer} {text}")),
@@ -112,7 +167,7 @@ impl Wording {
             Kind::Error { text } if event.seq.is_some() => self.paint(Style::red, text),
             Kind::RunFinished(ending) if in_full && ending.status.is_final() => dim(&figures::ending(ending)),
             Kind::RunFinished(ending) if in_full => dim(&format!("{}\n{}", ending.result, figures::ending(ending))),
-            Kind::AgentStarted
+            Kind::AgentStarted { .. }
             | Kind::AgentFinished { .. }
             | Kind::Answered { .. }
             | Kind::Delta { .. }
@@ -122,6 +177,15 @@ impl Wording {
             | Kind::ToolFinished { .. } => return None,
         };
         Some(line)
+    }
+}
+
+/// The answers that suit a `question` event, or `None` if any text does.
+pub(crate) fn choices(question: &Event) -> Option<&'static str> {
+    match &question.kind {
+        Kind::Question { tool: Some(tool), needs, .. } => Some(Consent::choices(tool == "shell", *needs)),
+        Kind::Question { kind: "stage", .. } => Some(Consent::AT_A_GATE),
+        _ => None,
     }
 }
 

@@ -3,6 +3,7 @@
 pub(crate) mod figures;
 mod lines;
 mod progress;
+mod tree;
 
 use std::io::{self, IsTerminal, Write};
 
@@ -11,8 +12,9 @@ use console::{Alignment, measure_text_width, pad_str, style};
 use serde::Serialize;
 use serde_json::json;
 
-pub(crate) use self::lines::{Wording, coloured_diff, describe_rewind, transcript_entry};
+pub(crate) use self::lines::{Wording, choices, coloured_diff, describe_rewind, transcript_entry};
 pub(crate) use self::progress::Progress;
+pub(crate) use self::tree::system_tree;
 
 /// `text` with whatever could steer a terminal, or disguise a command, written out as an escape.
 pub(crate) fn safe(text: &str) -> String {

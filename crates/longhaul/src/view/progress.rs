@@ -49,6 +49,10 @@ impl Progress {
         }
     }
 
+    pub(crate) fn is_json(&self) -> bool {
+        self.json
+    }
+
     /// Fails if standard output has been closed.
     pub(crate) fn show(&mut self, event: &Event) -> Result<()> {
         if self.json {
@@ -73,6 +77,7 @@ impl Progress {
         }
         let mut activity = "waiting for the model".to_owned();
         match &event.kind {
+            Kind::Message { role: Role::Assistant, .. } if event.instance.is_some() => self.step += 1,
             Kind::Message { role: Role::Assistant, .. } => (self.step, self.held) = (self.step + 1, line),
             Kind::Delta { attempt, text, .. } => {
                 let earlier = if self.streaming.0 == *attempt { self.streaming.1.as_str() } else { "" };
@@ -91,7 +96,13 @@ impl Progress {
             _ => self.print("", line),
         }
         if io::stderr().is_terminal() {
-            let status = format!("step {} · {} · {activity}", self.step.max(1), figures::spend(&self.usage));
+            let who = event
+                .instance
+                .as_ref()
+                .and(event.agent.as_ref())
+                .map(|name| format!("{}: ", safe(name)))
+                .unwrap_or_default();
+            let status = format!("step {} · {} · {who}{activity}", self.step.max(1), figures::spend(&self.usage));
             self.status_line.get_or_insert_with(status_line).set_message(status);
         }
         Ok(())

@@ -4,10 +4,11 @@ use std::io::{Read, Write};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use longhaul_testkit::{Reply, call, chunk, say};
+use longhaul_testkit::{Reply, call, calls, chunk, say};
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
 use serde_json::json;
 
+use crate::crew::*;
 use crate::support::*;
 
 const ROWS: u16 = 70;
@@ -266,4 +267,46 @@ fn a_new_run_keeps_the_chat_s_flags() {
     terminal.enter("/new", "starts a new run");
     terminal.enter("Write.", "completed · 2 requests");
     assert!(!trial.path("made").exists());
+}
+
+const OFFICE: &str = "agents: {chief: {tools: [clerk]}, clerk: {description: Files things., tools: [edit, shell]}}";
+
+/// One clerk needs an approval while another is at work until that file exists.
+fn office() -> Trial {
+    let trial = crew(OFFICE, |agent, step, request| match (agent, step, own_task(request)) {
+        ("chief", 0, _) => calls(["Wait", "Write"].map(|part| ("clerk", json!({"task": part})))),
+        ("clerk", 0, "Wait") => shell("sh wait.sh"),
+        ("clerk", 0, "Write") => write("approved", "x"),
+        _ => say(&format!("{agent} has finished")),
+    });
+    trial.write("wait.sh", until_exists("approved"));
+    trial
+}
+
+#[test]
+fn a_terminal_is_asked_a_child_s_question_while_other_agents_work() {
+    let trial = office();
+    let terminal = Terminal::open(&trial, &["run", "Go.", "--set", "rules.allow=sh wait.sh"]);
+    terminal.sees("] write_file needs approval");
+    terminal.sees("Allow?");
+    terminal.enter("yes", "chief has finished");
+    assert_eq!(terminal.exit_code(), 0);
+}
+
+#[test]
+fn the_chat_queues_questions_from_any_depth_and_turns_to_an_agent_by_name() {
+    let trial = office();
+    let terminal = Terminal::chat(&trial, &[]);
+    terminal.enter("Go.", "needs approval");
+    terminal.sees("waiting for you");
+    assert_eq!(terminal.screen().matches("needs approval").count(), 1);
+    terminal.enter("yes", "shell needs approval");
+    terminal.sees("write_file needs approval");
+    terminal.enter("yes", "chief has finished");
+    terminal.sees("completed ·");
+    terminal.enter("/agents", "└─ clerk: Files things.");
+    terminal.enter("@nobody hello", "There are: chief, clerk");
+    terminal.enter("@Clerk，你好", "You are talking to clerk");
+    wait_for("the clerk's reply", || trial.shown("clerk").contains("你好"));
+    assert_has(&trial.shown("clerk"), &["Go.", "chief has finished"]);
 }

@@ -6,7 +6,10 @@ mod chat;
 mod commands;
 mod context;
 mod control;
+mod crew;
 mod durability;
+mod hierarchy;
+mod kills;
 mod layout;
 #[cfg(feature = "system-tests")]
 mod llama;
@@ -14,7 +17,12 @@ mod providers;
 mod rewind;
 #[cfg(all(target_os = "linux", feature = "system-tests"))]
 mod sandbox;
+mod schedules;
 mod steering;
 mod stopping;
+mod subagents;
 mod support;
+mod systems;
+mod teams;
+mod topologies;
 mod trust;

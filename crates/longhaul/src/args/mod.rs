@@ -1,8 +1,12 @@
 //! The command line.
 
-use std::path::PathBuf;
+mod actions;
+
+use std::path::{Path, PathBuf};
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
+
+pub(crate) use self::actions::{ArtifactFlags, ConfigAction, ScheduleAction, SystemsAction, TasksAction};
 
 const AFTER_HELP: &str = "\
 With no command, it opens a chat in the current folder.
@@ -15,7 +19,7 @@ Exit codes:
   3    stopped and resumable: waiting, paused or budget_exhausted
   130  cancelled";
 
-/// Runs an LLM agent on long work: small cached prompts, nothing forgotten, safe to kill.
+/// Runs LLM agents on long work: small cached prompts, nothing forgotten, safe to kill.
 #[derive(Parser)]
 #[command(name = "longhaul", version, after_help = AFTER_HELP, max_term_width = 110)]
 pub(crate) struct Cli {
@@ -33,8 +37,11 @@ pub(crate) struct Cli {
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
-    /// Total a sample folder of bills into a report; needs no set-up
+    /// Run a built-in system on a sample folder; needs no set-up
     Demo {
+        /// The system; `longhaul systems` lists them
+        #[arg(default_value = "cowork")]
+        name: String,
         #[command(flatten)]
         settings: SettingFlags,
     },
@@ -59,19 +66,24 @@ pub(crate) enum Command {
         #[command(flatten)]
         how: ContinueFlags,
     },
-    /// Answer a waiting run: yes, no [reason], always [PREFIX], auto, or the answer to its question
+    /// Answer a run's question: yes, no [reason], always [PREFIX], auto, or the answer to its question
     #[command(override_usage = "longhaul answer [OPTIONS] [RUN] <TEXT>")]
     Answer {
         #[command(flatten)]
         words: Addressed,
+        /// The question's number, from `longhaul questions` [default: the oldest]
+        #[arg(long, value_name = "SEQ")]
+        to: Option<u64>,
         #[command(flatten)]
         how: DriveFlags,
     },
+    /// List a run's open questions, from all its agents
+    Questions { run: Option<String> },
     /// Follow a run that another process drives
     Watch { run: Option<String> },
     /// Stop a run's turn and its commands; it can be resumed
     Cancel { run: Option<String> },
-    /// Have a live run read its settings and AGENTS.md afresh
+    /// Have a live run read its settings, AGENTS.md and system afresh
     Reload {
         run: Option<String>,
         #[command(flatten)]
@@ -106,6 +118,27 @@ pub(crate) enum Command {
         run: Option<String>,
         #[arg(long, value_enum, default_value_t = Format::Markdown)]
         format: Format,
+    },
+    /// List, print or save what a run's agents stored
+    Artifacts {
+        run: Option<String>,
+        #[command(flatten)]
+        flags: ArtifactFlags,
+    },
+    /// List, draw, check and start systems of agents
+    Systems {
+        #[command(subcommand)]
+        action: Option<SystemsAction>,
+    },
+    /// See and change the workspace's task board
+    Tasks {
+        #[command(subcommand)]
+        action: Option<TasksAction>,
+    },
+    /// Start runs at set times
+    Schedule {
+        #[command(subcommand)]
+        action: Option<ScheduleAction>,
     },
     /// Let this folder's own settings start programs and widen rights
     Trust {
@@ -175,29 +208,6 @@ pub(crate) enum Format {
     Trace,
 }
 
-#[derive(Subcommand)]
-pub(crate) enum ConfigAction {
-    /// Print one setting's value
-    Get {
-        key: String,
-        #[command(flatten)]
-        settings: SettingFlags,
-    },
-    /// Write one setting to the home's config.yaml, keeping its comments
-    Set {
-        key: String,
-        /// The value, or - to read it from standard input
-        value: String,
-        /// Write to the workspace's .longhaul/config.yaml instead
-        #[arg(long)]
-        here: bool,
-    },
-    /// Print where the settings files are
-    Path,
-    /// List the providers and models that have presets
-    Models,
-}
-
 #[derive(Args)]
 pub(crate) struct Addressed {
     /// The text, or - for standard input; or the run, if TEXT follows
@@ -240,6 +250,12 @@ pub(crate) struct DriveFlags {
 #[derive(Args)]
 #[command(about = None, long_about = None)]
 pub(crate) struct SettingFlags {
+    /// The agents that do the work [default: cowork]
+    #[arg(long, value_name = "NAME|PATH")]
+    system: Option<String>,
+    /// Talk to this one of the system's agents
+    #[arg(long, value_name = "NAME")]
+    agent: Option<String>,
     /// A model id, PROVIDER:ID, a tier, local:FILE.gguf, local:HUB_REPO or script:FILE
     #[arg(long, value_name = "ID")]
     model: Option<String>,
@@ -270,7 +286,9 @@ impl SettingFlags {
         let schema = self
             .output_schema
             .map(|file| format!("output_schema={}", std::path::absolute(&file).unwrap_or(file).display()));
-        self.set.into_iter().chain([model, approve, until, schema].into_iter().flatten()).collect()
+        let system = self.system.map(|system| format!("system={}", anchored_system(system)));
+        let agent = self.agent.map(|agent| format!("agent={agent}"));
+        self.set.into_iter().chain([system, agent, model, approve, until, schema].into_iter().flatten()).collect()
     }
 }
 
@@ -281,4 +299,10 @@ fn anchored(model: String) -> String {
         .filter(|(kind, file)| matches!(*kind, "script" | "local") && PathBuf::from(file).is_file());
     let whole = file.and_then(|(kind, file)| Some(format!("{kind}:{}", std::path::absolute(file).ok()?.to_str()?)));
     whole.unwrap_or(model)
+}
+
+/// The same for a system that is given by its path. A bare word is a name, even where a folder has it too.
+pub(crate) fn anchored_system(system: String) -> String {
+    let path = Some(Path::new(&system)).filter(|path| system.contains(['/', '\\', '.']) && path.exists());
+    path.and_then(|path| Some(std::path::absolute(path).ok()?.to_str()?.to_owned())).unwrap_or(system)
 }

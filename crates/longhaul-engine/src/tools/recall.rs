@@ -5,10 +5,12 @@ use std::path::Path;
 use longhaul_core::event::{RECALL, Seq};
 use longhaul_core::page::{Span, page};
 use longhaul_core::text;
-use longhaul_store::{Hit, Store, StoreError};
-use longhaul_tools::{Context, Failure, Outcome, Plan, Tool};
+use longhaul_store::{Hit, Store};
+use longhaul_tools::{Failure, Outcome};
 use schemars::JsonSchema;
 use serde::Deserialize;
+
+use super::{Move, Occasion, Tool, failure, given};
 
 const MOST_HITS: usize = 10;
 /// Kept back for the heading and the line on how to get more.
@@ -27,33 +29,24 @@ struct Recall {
     column: Option<usize>,
 }
 
-pub(crate) fn tool(store: Store, run: String) -> Tool {
-    Tool::new(RECALL, move |Recall { query, reference, offset, column }: Recall, context: &Context<'_>| {
-        let (store, run, workspace) = (store.clone(), run.clone(), context.workspace.root().to_owned());
-        let room = context.room.saturating_sub(MARGIN_TOKENS);
-        let given = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
-        match (given(reference), given(query)) {
-            (Some(reference), _) => Ok(Plan::read(async move {
-                let (label, whole) = item(&store, &run, &workspace, &reference).await?;
-                Ok(Outcome::text(format!(
-                    "== {label} ==\n{}",
-                    page(&whole, Span { offset, limit: None, column }, room)
-                )))
-            })),
-            (None, Some(query)) => Ok(Plan::read(async move {
-                Ok(Outcome::text(findings(
-                    &store.search(&workspace, &query, MOST_HITS).await.map_err(failure)?,
-                    &run,
-                    room,
-                )))
-            })),
-            (None, None) => Err(Failure("Give a `query` or a `ref`.".to_owned())),
-        }
-    })
+pub(super) fn tools() -> Vec<Tool> {
+    vec![Tool::new(RECALL, recall)]
 }
 
-fn failure(error: StoreError) -> Failure {
-    Failure(error.to_string())
+fn recall(Recall { query, reference, offset, column }: Recall, occasion: &Occasion<'_>) -> Result<Move, Failure> {
+    let (store, run) = (occasion.runtime.store.clone(), occasion.run.to_owned());
+    let (workspace, room) = (occasion.session.workspace.root().to_owned(), occasion.room.saturating_sub(MARGIN_TOKENS));
+    match (given(reference), given(query)) {
+        (Some(reference), _) => Ok(Move::read(async move {
+            let (label, whole) = item(&store, &run, &workspace, &reference).await?;
+            Ok(Outcome::text(format!("== {label} ==\n{}", page(&whole, Span { offset, limit: None, column }, room))))
+        })),
+        (None, Some(query)) => Ok(Move::read(async move {
+            let hits = store.search(&workspace, &query, MOST_HITS).await.map_err(failure)?;
+            Ok(Outcome::text(findings(&hits, &run, room)))
+        })),
+        (None, None) => Err(Failure("Give a `query` or a `ref`.".to_owned())),
+    }
 }
 
 /// A reference is `SEQ` within this run, or `RUN:SEQ` within another of the same workspace.

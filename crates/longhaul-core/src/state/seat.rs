@@ -1,0 +1,123 @@
+//! One agent within its run.
+
+use std::sync::LazyLock;
+
+use super::{AgentState, Delegate, RunState};
+use crate::delegation::{Assignment, ROOT, Tie};
+use crate::settings::Cadence;
+use crate::system::{Agent, Toolset};
+use crate::topology::Topology;
+
+/// For a topology's root, and for an agent that a reloaded system no longer has.
+static NOBODY: LazyLock<Agent> = LazyLock::new(Agent::default);
+
+#[derive(Clone, Copy)]
+pub struct Seat<'a> {
+    pub run: &'a RunState,
+    pub key: &'a str,
+    pub name: &'a str,
+    pub agent: &'a AgentState,
+    pub definition: &'a Agent,
+    /// `None` for the root.
+    pub delegate: Option<&'a Delegate>,
+}
+
+impl RunState {
+    pub fn root(&self) -> Seat<'_> {
+        let name = self.setup.lead();
+        let definition = self.setup.system.agents.get(name).filter(|_| self.setup.topology().is_none());
+        Seat {
+            run: self,
+            key: ROOT,
+            name,
+            agent: &self.crew.root,
+            definition: definition.unwrap_or(&NOBODY),
+            delegate: None,
+        }
+    }
+
+    pub fn seat(&self, key: &str) -> Option<Seat<'_>> {
+        if key == ROOT {
+            return Some(self.root());
+        }
+        let (key, delegate @ Delegate { name, assignment, state, .. }) = self.crew.delegates.get_key_value(key)?;
+        let definition = assignment.definition.as_ref().or(self.setup.system.agents.get(name)).unwrap_or(&NOBODY);
+        Some(Seat { run: self, key, name, agent: state, definition, delegate: Some(delegate) })
+    }
+}
+
+impl<'a> Seat<'a> {
+    pub fn assignment(&self) -> Option<&'a Assignment> {
+        Some(&self.delegate?.assignment)
+    }
+
+    pub fn is_root(&self) -> bool {
+        self.delegate.is_none()
+    }
+
+    pub fn is_member(&self) -> bool {
+        self.assignment().is_some_and(|assignment| assignment.tie == Tie::Member)
+    }
+
+    /// The topology that this seat plays instead of asking a model.
+    pub fn topology(&self) -> Option<&'a Topology> {
+        self.run.setup.topology().filter(|_| self.is_root())
+    }
+
+    pub(crate) fn is_undefined(&self) -> bool {
+        std::ptr::eq(self.definition, &*NOBODY) && self.topology().is_none()
+    }
+
+    pub fn cadence(&self) -> Cadence {
+        self.definition.cadence.unwrap_or(self.run.setup.settings.context.cadence)
+    }
+
+    pub(crate) fn checkpoint_every(&self) -> u64 {
+        self.definition.checkpoint_every.unwrap_or(self.run.setup.settings.context.checkpoint_every).get()
+    }
+
+    pub fn may_delegate(&self) -> bool {
+        self.delegate.map_or(0, |delegate| delegate.depth) < self.run.setup.settings.max_depth.get()
+    }
+
+    /// Whether its result is a decision, and not a piece of work.
+    pub fn has_decided(&self) -> bool {
+        self.agent.decision.is_some()
+    }
+
+    pub fn owes_plan(&self) -> bool {
+        self.assignment().is_some_and(|assignment| assignment.plan_first) && !self.agent.plan_approved
+    }
+
+    /// Whether it may change nothing, whatever the run may.
+    pub fn is_read_only(&self) -> bool {
+        self.owes_plan() || self.assignment().is_some_and(|assignment| assignment.read_only)
+    }
+
+    /// The task whose git worktree it works in.
+    pub fn worktree(&self) -> Option<u64> {
+        let own = self.agent.claim.filter(|claim| claim.worktree).map(|claim| claim.task);
+        own.or_else(|| self.assignment()?.worktree)
+    }
+
+    pub fn toolset(&self) -> Toolset {
+        let mut tools = Toolset::new(&self.run.setup.system, self.definition, &self.agent.loaded, self.may_delegate());
+        tools.loaded.extend(self.assignment().into_iter().flat_map(|assignment| assignment.added_tools.clone()));
+        tools.loaded.extend((!tools.on_demand.is_empty()).then(|| "load_tools".to_owned()));
+        tools
+    }
+
+    /// The forks and members that it has at work, by key.
+    pub fn working_in_background(&self) -> impl Iterator<Item = (&'a str, &'a Delegate)> + use<'a> {
+        let children = self.run.crew.children(self.key);
+        children
+            .filter(|(_, child)| child.state.is_at_work() && matches!(child.assignment.tie, Tie::Fork | Tie::Member))
+    }
+
+    /// The start of an assignment for a child, which is bound as this agent is.
+    pub fn assign(&self, tie: Tie, task: String) -> Assignment {
+        let isolated = self.assignment().is_some_and(|assignment| assignment.isolated);
+        let (parent, read_only, worktree) = (self.key.to_owned(), self.is_read_only(), self.worktree());
+        Assignment { parent, tie, task, read_only, isolated, worktree, ..Assignment::default() }
+    }
+}

@@ -1,0 +1,29 @@
+//! Reading the artifacts that runs have stored.
+
+use longhaul_core::event::Event;
+use longhaul_core::public::{self, publish};
+
+use crate::{Error, Result, Runtime};
+
+impl Runtime {
+    /// The `artifact` event of the latest version of each of run `id`'s artifacts, oldest first.
+    pub async fn artifacts(&self, id: &str) -> Result<Vec<public::Event>> {
+        let mut events = Vec::new();
+        for (seq, _) in self.store.load(id).await?.state.crew.blackboard.artifacts.values() {
+            events.extend(self.store.record(id, *seq).await?.map(|record| publish(id, record)));
+        }
+        Ok(events)
+    }
+
+    /// The name and the content of the artifact with this id, of whatever version.
+    pub async fn artifact(&self, id: &str) -> Result<(String, Vec<u8>)> {
+        let missing = || Error::Input(format!("There is no artifact {id}. `longhaul artifacts` lists them."));
+        let (run, seq) =
+            id.split_once('-').and_then(|(run, seq)| Some((run, seq.parse().ok()?))).ok_or_else(missing)?;
+        let run = self.store.find(run).await.map_err(|_| missing())?.id;
+        match self.store.record(&run, seq).await?.map(|record| record.event) {
+            Some(Event::Saved(artifact)) => Ok((artifact.name, self.store.blob(&run, &artifact.blob).await?)),
+            _ => Err(missing()),
+        }
+    }
+}

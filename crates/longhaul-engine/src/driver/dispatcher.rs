@@ -1,0 +1,206 @@
+//! Drives a turn: gives a driver to each agent that has something to do, and ends the turn when none has.
+//!
+//! An agent that waits, for a child or for a person, has no driver and takes up none of the run's `concurrency`.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use longhaul_core::delegation::ROOT;
+use longhaul_core::event::{Consent, Event, Mail, Question, Status};
+use longhaul_core::public::{self, Kind};
+use longhaul_core::settings::Source;
+use longhaul_core::text;
+use longhaul_store::StoreError;
+use serde_json::json;
+use tokio::sync::Mutex;
+use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
+
+use super::stage::{Baton, Stage};
+use super::{CANCELLED, Driver};
+use crate::Runtime;
+use crate::recorder::Recorder;
+use crate::session::Session;
+
+/// How soon a message or a cancellation is noticed while every driver is in a long wait.
+const INBOX_POLL: Duration = Duration::from_millis(200);
+
+pub(crate) fn dispatch(runtime: Runtime, session: Session, recorder: Recorder, cancel: CancellationToken) {
+    tokio::spawn(async move {
+        let mut next = Some(Stage::new(runtime, Arc::new(session), recorder, cancel));
+        while let Some(stage) = next.take() {
+            let stage = Arc::new(Mutex::new(stage));
+            let mut baton = Baton::take(Arc::clone(&stage)).await;
+            if let Err(error) = drive(&mut baton).await {
+                return baton.announce_storage_failure(&error);
+            }
+            drop(baton);
+            next = Arc::into_inner(stage).expect("every driver has ended").into_inner().take_up_again().await;
+        }
+    });
+}
+
+async fn drive(stage: &mut Baton) -> Result<(), StoreError> {
+    let (mut drivers, stir) = (JoinSet::new(), Arc::clone(&stage.stir));
+    stage.introduce().await?;
+    loop {
+        stage.broken.take().map_or(Ok(()), Err)?;
+        stage.take_inbox(Vec::new(), None).await?;
+        for key in stage.ready() {
+            let stop = stage.cancel.child_token();
+            stage.active.insert(key.clone(), stop.clone());
+            drivers.spawn(Driver::drive(stage.stage(), key, stop));
+        }
+        if drivers.is_empty() {
+            return stage.end().await;
+        }
+        let something = async {
+            tokio::select! {
+                Some(ended) = drivers.join_next() => ended.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic())),
+                () = stir.notified() => {}
+                () = tokio::time::sleep(INBOX_POLL) => {}
+            }
+        };
+        stage.pass(something).await;
+    }
+}
+
+impl Stage {
+    async fn introduce(&mut self) -> Result<(), StoreError> {
+        let session = Arc::clone(&self.session);
+        for model in session.acting_models().filter(|model| matches!(model.source, Source::Script(_))) {
+            self.tell_once(format!("{} is a script, not a model: its replies were written beforehand.", model.name))
+                .await?;
+        }
+        if let untrusted @ [_, ..] = session.config.untrusted() {
+            let keys = Vec::from_iter(untrusted.iter().filter_map(|request| request.split(" = ").next())).join(", ");
+            self.tell_once(format!(
+                "This folder is not trusted, so its own {keys} had no effect. See `longhaul trust`."
+            ))
+            .await?;
+        }
+        if !session.withheld_flags.is_empty() {
+            self.tell_once(
+                "A flag that holds a key is not stored. Give it again when you continue this run.".to_owned(),
+            )
+            .await?;
+        }
+        Ok(())
+    }
+
+    /// The agents that get a driver now. Parents go first, since they free what their children held.
+    fn ready(&self) -> Vec<String> {
+        if self.ending.is_some() || self.cancel.is_cancelled() {
+            return Vec::new();
+        }
+        let (state, conducts) = (self.state(), |key: &str| key == ROOT && self.state().setup.topology().is_some());
+        let mut free = (state.setup.settings.concurrency.get() as usize)
+            .saturating_sub(self.active.keys().filter(|key| !conducts(key)).count());
+        let waking = state.crew.agents().filter(|(key, agent)| {
+            let is_stirred = self.asleep.get(*key).is_none_or(|seen| agent.stirred > *seen);
+            (*key == ROOT || agent.is_at_work()) && is_stirred && !self.active.contains_key(*key)
+        });
+        let fits = |key: &&str| conducts(key) || free.checked_sub(1).map(|rest| free = rest).is_some();
+        waking.map(|(key, _)| key).filter(fits).map(str::to_owned).collect()
+    }
+
+    async fn end(&mut self) -> Result<(), StoreError> {
+        let (status, result) = match self.ending.take() {
+            Some(ending) if ending.0.is_final() || !self.cancel.is_cancelled() => ending,
+            _ if self.cancel.is_cancelled() => (Status::Cancelled, CANCELLED.to_owned()),
+            _ => self.standstill(),
+        };
+        // A run that has merely stopped keeps its commands, and collects them when it is resumed.
+        if status.is_final() || status == Status::Cancelled {
+            self.jobs.stop_all().await;
+        }
+        let mut ending = self.state().turn.ending(status, self.session.config.secrets.mask(result));
+        ending.elapsed_ms = self.elapsed().as_millis() as u64;
+        if self.state().touched_files {
+            ending.snapshot = self.files.take().await?.ok();
+            self.files.prune().await?;
+        }
+        if matches!(status, Status::Paused | Status::BudgetExhausted) {
+            let input = json!({"run": self.run(), "status": status, "text": ending.result, "question": null});
+            if let Err(text) = self.session.notify(input).await {
+                self.recorder.record(ROOT, Event::Notice { text }).await?;
+            }
+        }
+        let finished =
+            status.is_final().then(|| Event::AgentFinished { status, result: String::new(), files: Vec::new() });
+        self.arrange(
+            finished.into_iter().chain([Event::TurnEnded(ending)]).map(|event| (ROOT.to_owned(), event)).collect(),
+        )
+        .await?;
+        self.sweep_jobs();
+        Ok(())
+    }
+
+    /// Why no agent can go on.
+    fn standstill(&self) -> (Status, String) {
+        let (crew, questions) = (&self.state().crew, self.state().crew.questions());
+        let Some(first) = questions.first() else {
+            return (
+                Status::Paused,
+                "The agents are waiting for each other. Tell them what to do with `longhaul send`.".to_owned(),
+            );
+        };
+        let mut text = how_to_answer(first.question);
+        if questions.len() > 1 {
+            let (Question::Approval { preview: about, .. }
+            | Question::Ask { text: about }
+            | Question::Gate { text: about }) = first.question;
+            text += &format!(
+                "\n{} questions are open, and `longhaul questions` lists them. An answer goes to the oldest, from {}: {}",
+                questions.len(),
+                crew.name(first.key),
+                text::brief(about, 100)
+            );
+        }
+        (Status::Waiting, text)
+    }
+
+    /// Lets go of the run, and takes it again if something came too late for the turn that just ended.
+    async fn take_up_again(self) -> Option<Self> {
+        let Self { runtime, session, recorder: Recorder { journal, state, audience }, cancel, told, .. } = self;
+        let (store, run) = (runtime.store.clone(), journal.id().to_owned());
+        drop(journal);
+        let is_open = |to| state.crew.questions().iter().any(|open| open.seq == to);
+        let calls_for_work = |(_, mail): &(i64, Mail)| match mail {
+            Mail::Said { .. } => true,
+            Mail::Answered { to, .. } => is_open(*to),
+            Mail::Cancel | Mail::Reload { .. } => false,
+        };
+        if cancel.is_cancelled() || !store.inbox(&run).await.ok()?.iter().any(calls_for_work) {
+            return None;
+        }
+        // If this fails, the message is safe in the inbox, and most likely its sender has the run.
+        let journal = store.claim(&run).await.ok()?;
+        if store.load(&run).await.ok()?.state.seq != state.seq {
+            return None;
+        }
+        let name = state.setup.lead().to_owned();
+        let opening =
+            if state.turn.status.is_final() { Event::AgentStarted { name, assignment: None } } else { Event::Resumed };
+        let mut stage = Self { told, ..Self::new(runtime, session, Recorder { journal, state, audience }, cancel) };
+        stage.take_inbox(vec![(ROOT.to_owned(), opening)], None).await.ok()?;
+        Some(stage)
+    }
+
+    fn announce_storage_failure(&self, error: &StoreError) {
+        let ending = self.state().turn.ending(Status::Interrupted, error.to_string());
+        for kind in [Kind::Error { text: error.to_string() }, Kind::RunFinished(ending)] {
+            let _ = self.recorder.audience.send(public::Event::unstored(self.run(), Timestamp::now(), None, kind));
+        }
+    }
+}
+
+pub(super) fn how_to_answer(question: &Question) -> String {
+    let choices = match question {
+        Question::Ask { .. } => return "The agent has a question. Reply with: longhaul answer TEXT".to_owned(),
+        Question::Approval { tool, need, .. } => Consent::choices(tool == "shell", *need),
+        Question::Gate { .. } => Consent::AT_A_GATE,
+    };
+    format!("This needs approval. Reply with `longhaul answer` and: {choices}.")
+}

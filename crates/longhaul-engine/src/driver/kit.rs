@@ -1,0 +1,56 @@
+//! What one agent works with. It is made anew when the settings, the agent's tools or its folder change.
+
+use std::sync::Arc;
+
+use longhaul_core::prompt::Frame;
+use longhaul_core::state::Seat;
+use longhaul_core::system::Toolset;
+use longhaul_tools::{Failure, Sandbox, Workspace};
+
+use crate::session::{Cast, Session};
+use crate::tools::Tool;
+
+pub(super) struct Kit {
+    pub(super) session: Arc<Session>,
+    pub(super) toolset: Toolset,
+    pub(super) frame: Frame,
+    pub(super) cast: Cast,
+    /// The task whose worktree it works in, and that worktree.
+    task: Option<u64>,
+    worktree: Option<Result<(Workspace, Sandbox), Failure>>,
+    groups_loaded: usize,
+}
+
+impl Kit {
+    pub(super) fn new(session: &Arc<Session>, seat: Seat<'_>) -> crate::Result<Self> {
+        let toolset = seat.toolset();
+        let enter = |task: u64| {
+            let workspace = session.workspace.worktree(task)?;
+            Ok((workspace.clone(), session.config.sandbox(&workspace)))
+        };
+        Ok(Self {
+            session: Arc::clone(session),
+            frame: Frame::new(seat, toolset.loaded.iter().map(|name| Tool::spec_for(seat, name)).collect()),
+            toolset,
+            cast: session.cast(seat.definition)?,
+            task: seat.worktree(),
+            worktree: seat.worktree().map(enter),
+            groups_loaded: seat.agent.loaded.len(),
+        })
+    }
+
+    pub(super) fn suits(&self, session: &Arc<Session>, seat: Seat<'_>) -> bool {
+        Arc::ptr_eq(&self.session, session)
+            && self.groups_loaded == seat.agent.loaded.len()
+            && self.task == seat.worktree()
+    }
+
+    /// Where its file tools and commands work.
+    pub(super) fn place(&self) -> Result<(&Workspace, &Sandbox), Failure> {
+        match &self.worktree {
+            None => Ok((&self.session.workspace, &self.session.sandbox)),
+            Some(Ok((workspace, sandbox))) => Ok((workspace, sandbox)),
+            Some(Err(failure)) => Err(failure.clone()),
+        }
+    }
+}

@@ -1,0 +1,44 @@
+//! From what a tool or a job brought to what the journal stores.
+
+use longhaul_core::event::{Event, Output};
+use longhaul_core::message::Image;
+use longhaul_core::text;
+use longhaul_store::StoreError;
+use longhaul_tools::{Outcome, Picture};
+
+use super::Driver;
+
+impl Driver {
+    /// Masks known keys, and stores once whatever is too large for the prompt. The next record must carry the output.
+    pub(super) async fn bound(&mut self, outcome: Outcome, room: u64) -> Result<Output, StoreError> {
+        let (journal, seq) = (&self.stage.recorder.journal, (self.stage.state().seq + 1).to_string());
+        let whole = self.kit.session.config.secrets.mask(outcome.text);
+        let text = text::clip(&whole, room, &seq).into_owned();
+        let full = (text != whole).then_some(seq);
+        if let Some(blob) = &full {
+            journal.put_text(blob, whole).await?;
+        }
+        let mut images = Vec::new();
+        for picture in outcome.pictures {
+            images.push(self.store_picture(picture).await?);
+        }
+        Ok(Output { text, is_error: outcome.is_error, full, images, effects: outcome.effects })
+    }
+
+    pub(super) async fn store_picture(&mut self, Picture { media_type, bytes }: Picture) -> Result<Image, StoreError> {
+        let blob = blake3::hash(&bytes).to_hex().to_string();
+        self.stage.recorder.journal.put_bytes(&blob, bytes).await?;
+        Ok(Image { media_type: media_type.to_owned(), blob })
+    }
+
+    /// Records the background jobs that have ended.
+    pub(super) async fn collect_jobs(&mut self) -> Result<(), StoreError> {
+        for id in Vec::from_iter(self.seat().agent.jobs.keys().cloned()) {
+            if let Some(outcome) = self.stage.jobs.collect(&id).await {
+                let output = self.bound(outcome, self.fit().result_room(2)).await?;
+                self.record(Event::JobEnded { output }).await?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,193 @@
+//! What all of a run's agents share, and the baton that lets one at a time touch it.
+//!
+//! An agent holds the baton whenever it is not waiting for a model, a command or a hook. So waits overlap, while
+//! deciding, recording and changing a file never do: the state cannot move between a look and the record that follows.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+use longhaul_core::decide;
+use longhaul_core::delegation::{Addressed, ROOT};
+use longhaul_core::event::{Event, Seq, Status};
+use longhaul_core::state::RunState;
+use longhaul_store::StoreError;
+use longhaul_tools::Jobs;
+use tokio::sync::{Mutex, Notify, OwnedMutexGuard};
+use tokio_util::sync::CancellationToken;
+
+use crate::Runtime;
+use crate::files::FileHistory;
+use crate::recorder::Recorder;
+use crate::session::Session;
+use crate::tools::task_event;
+
+pub(super) struct Stage {
+    pub(super) runtime: Runtime,
+    pub(super) session: Arc<Session>,
+    pub(super) recorder: Recorder,
+    pub(super) cancel: CancellationToken,
+    pub(super) jobs: Jobs,
+    pub(super) files: FileHistory,
+    /// When the settings were last read.
+    pub(super) loaded: Instant,
+    /// The models that have been given up on, by name, each with whether waiting could have helped.
+    pub(super) failed: BTreeMap<String, bool>,
+    /// The models that had failed, and get one attempt to come back.
+    pub(super) on_trial: BTreeSet<String>,
+    /// Notices that have been given, and need not be again.
+    pub(super) told: BTreeSet<String>,
+    /// The agents that have a driver, each with the token that stops it.
+    pub(super) active: BTreeMap<String, CancellationToken>,
+    /// The agents that could not go on, each with the last stir that it had seen then.
+    pub(super) asleep: BTreeMap<String, Seq>,
+    /// Requests that have been sent, and are not yet in the turn's usage.
+    pub(super) in_flight: u64,
+    /// How the turn is to end, once its drivers have come to rest.
+    pub(super) ending: Option<(Status, String)>,
+    /// The journal cannot be written, so nothing more may happen.
+    pub(super) broken: Option<StoreError>,
+    /// Tells the dispatcher that another agent may have work.
+    pub(super) stir: Arc<Notify>,
+}
+
+pub(super) struct Baton {
+    stage: Arc<Mutex<Stage>>,
+    held: Option<OwnedMutexGuard<Stage>>,
+}
+
+impl Baton {
+    pub(super) async fn take(stage: Arc<Mutex<Stage>>) -> Self {
+        Self { held: Some(Arc::clone(&stage).lock_owned().await), stage }
+    }
+
+    pub(super) fn stage(&self) -> Arc<Mutex<Stage>> {
+        Arc::clone(&self.stage)
+    }
+
+    /// Lets the others go on while `work` is waited for.
+    pub(super) async fn pass<T>(&mut self, work: impl Future<Output = T>) -> T {
+        self.held = None;
+        let done = work.await;
+        self.held = Some(self.stage().lock_owned().await);
+        done
+    }
+}
+
+impl Deref for Baton {
+    type Target = Stage;
+
+    fn deref(&self) -> &Stage {
+        self.held.as_ref().expect("`pass` takes the baton back before it returns")
+    }
+}
+
+impl DerefMut for Baton {
+    fn deref_mut(&mut self) -> &mut Stage {
+        self.held.as_mut().expect("`pass` takes the baton back before it returns")
+    }
+}
+
+impl Stage {
+    pub(super) fn new(runtime: Runtime, session: Arc<Session>, recorder: Recorder, cancel: CancellationToken) -> Self {
+        Self {
+            jobs: session.jobs(runtime.jobs_folder(recorder.journal.id())),
+            files: FileHistory::new(&session.config, &session.workspace),
+            runtime,
+            session,
+            recorder,
+            cancel,
+            loaded: Instant::now(),
+            failed: BTreeMap::new(),
+            on_trial: BTreeSet::new(),
+            told: BTreeSet::new(),
+            active: BTreeMap::new(),
+            asleep: BTreeMap::new(),
+            in_flight: 0,
+            ending: None,
+            broken: None,
+            stir: Arc::default(),
+        }
+    }
+
+    pub(super) fn state(&self) -> &RunState {
+        &self.recorder.state
+    }
+
+    pub(super) fn run(&self) -> &str {
+        self.recorder.journal.id()
+    }
+
+    pub(super) async fn tell_once(&mut self, text: String) -> Result<(), StoreError> {
+        if self.told.insert(text.clone()) { self.recorder.record(ROOT, Event::Notice { text }).await } else { Ok(()) }
+    }
+
+    /// Records `events` together. An agent that they end is stopped first, with all below it.
+    pub(super) async fn arrange(&mut self, events: Vec<Addressed>) -> Result<(), StoreError> {
+        let mut all = Vec::new();
+        for (key, event) in events {
+            if matches!(event, Event::AgentFinished { .. } | Event::Dismissed | Event::Concluded { .. }) {
+                all.extend(self.stop_below(&key, &all).await?);
+            }
+            if matches!(event, Event::AgentFinished { .. } | Event::Dismissed) {
+                let only_rests =
+                    event != Event::Dismissed && self.state().seat(&key).is_some_and(|seat| seat.is_member());
+                all.extend(self.stop(&key, !only_rests).await?);
+            }
+            all.push((key, event));
+        }
+        self.stir.notify_one();
+        self.recorder.record_all(all, None).await
+    }
+
+    /// Stops the agents below `key`, and returns the events that say so, unless `earlier` has them.
+    pub(super) async fn stop_below(&mut self, key: &str, earlier: &[Addressed]) -> Result<Vec<Addressed>, StoreError> {
+        let mut events = Vec::new();
+        for below in self.state().crew.below(key) {
+            events.extend(self.stop(&below, true).await?);
+            let is_recorded =
+                earlier.iter().any(|(key, event)| *key == below && matches!(event, Event::AgentFinished { .. }));
+            if let Some(seat) = self.state().seat(&below).filter(|seat| seat.agent.is_at_work() && !is_recorded) {
+                let result = decide::partial_work(seat, "It was stopped along with the agent above it.");
+                let files = seat.agent.changed.iter().cloned().collect();
+                events.push((below, Event::AgentFinished { status: Status::Cancelled, result, files }));
+            }
+        }
+        Ok(events)
+    }
+
+    /// Ends agent `key`'s driver and commands. Returns the news of a task that it has to give back.
+    pub(super) async fn stop(&mut self, key: &str, gives_back: bool) -> Result<Vec<Addressed>, StoreError> {
+        self.active.get(key).into_iter().for_each(CancellationToken::cancel);
+        self.asleep.remove(key);
+        self.stop_commands(key).await;
+        if !gives_back {
+            return Ok(Vec::new());
+        }
+        // The root may have had other names in this turn, and is the last to end.
+        let holder = (key != ROOT).then(|| self.recorder.label(key));
+        let released = self.runtime.store.release_claims(self.run(), holder).await?;
+        Ok(released.iter().map(|task| (ROOT.to_owned(), task_event(task))).collect())
+    }
+
+    pub(super) async fn stop_commands(&self, key: &str) {
+        for job in Vec::from_iter(self.state().crew.agent(key).into_iter().flat_map(|agent| agent.commands())) {
+            self.jobs.stop(&job).await;
+        }
+    }
+
+    /// Clears away the files of commands whose results are in the journal. Only right after a synced record.
+    pub(super) fn sweep_jobs(&self) {
+        let crew = &self.state().crew;
+        let needed = BTreeSet::from_iter(crew.agents().flat_map(|(_, agent)| agent.commands()));
+        self.jobs.sweep(|id| needed.contains(id) || (crew.root.has_concluded() && id.ends_with("-check")));
+    }
+
+    /// How long the turn has been driven, up to this instant.
+    pub(super) fn elapsed(&self) -> Duration {
+        let since_record = Timestamp::now().as_millisecond() - self.state().time.as_millisecond();
+        Duration::from_millis(self.state().turn.elapsed_ms + u64::try_from(since_record).unwrap_or(0))
+    }
+}

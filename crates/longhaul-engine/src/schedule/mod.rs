@@ -1,0 +1,281 @@
+//! Schedules: runs that start by the clock.
+//!
+//! A time is fired in two steps. The schedule first notes the id of the run to come, which only one process can do;
+//! then that run is stored. Whoever finds the note without the run stores it, so a crash loses and doubles nothing.
+
+mod timing;
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use jiff::Timestamp;
+use longhaul_core::event::Status;
+use longhaul_store::{Scheduled, StoreError};
+use serde::{Deserialize, Serialize};
+
+pub use self::timing::{Timing, When};
+use crate::runtime::new_run_id;
+use crate::session::Session;
+use crate::{Continue, Drive, Error, Result, Runtime};
+
+/// A time that is this long past counts as missed.
+const GRACE: Duration = Duration::from_secs(5 * 60);
+/// After a run could not be started.
+const RETRY_AFTER: Duration = Duration::from_secs(60);
+const MOST_PER_WORKSPACE: usize = 200;
+
+/// What becomes of times that passed while nothing fired them, or while the last run was still going.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Missed {
+    /// One run makes up for all of them.
+    #[default]
+    Once,
+    Skip,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Schedule {
+    pub id: u64,
+    pub workspace: PathBuf,
+    #[serde(flatten)]
+    stored: Stored,
+}
+
+/// This is a storage format.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+struct Stored {
+    task: String,
+    timing: Timing,
+    missed: Missed,
+    flags: Vec<Vec<String>>,
+    created: Timestamp,
+    next: Option<Timestamp>,
+    paused: bool,
+    last_run: Option<String>,
+    /// Whether `last_run` may not be stored yet.
+    starting: bool,
+    /// Why its run could not be started or resumed, and when that was tried.
+    problem: Option<(String, Timestamp)>,
+}
+
+impl Schedule {
+    pub fn task(&self) -> &str {
+        &self.stored.task
+    }
+
+    pub fn timing(&self) -> &Timing {
+        &self.stored.timing
+    }
+
+    /// `None` if it is paused, or has no time left.
+    pub fn next(&self) -> Option<Timestamp> {
+        self.stored.next.filter(|_| !self.stored.paused)
+    }
+
+    pub fn is_paused(&self) -> bool {
+        self.stored.paused
+    }
+
+    pub fn last_run(&self) -> Option<&String> {
+        self.stored.last_run.as_ref()
+    }
+
+    pub fn problem(&self) -> Option<&str> {
+        self.stored.problem.as_ref().map(|(problem, _)| problem.as_str())
+    }
+}
+
+/// What came of looking at a schedule.
+pub enum Firing {
+    Started(Drive),
+    /// Its last run had been interrupted.
+    Resumed(Drive),
+    /// This time was missed.
+    Skipped(Timestamp),
+    Failed(String),
+}
+
+impl Runtime {
+    /// Stores a schedule. `flags` are the `KEY=VALUE` settings of its runs.
+    pub async fn schedule(
+        &self,
+        workspace: &Path,
+        task: &str,
+        when: &When,
+        missed: Missed,
+        flags: &[String],
+    ) -> Result<Schedule> {
+        let timing = Timing::parse(when)?;
+        // What would stop every run is better said now.
+        let session = Session::prepare(&self.home, workspace, flags)?;
+        if !session.withheld_flags.is_empty() {
+            return Err(Error::Input("A key cannot be stored with a schedule. Put it in a settings file.".to_owned()));
+        }
+        self.add_schedule(
+            session.workspace.root(),
+            session.words(task)?,
+            timing,
+            missed,
+            session.setup.flags.clone(),
+            None,
+        )
+        .await
+    }
+
+    pub(crate) async fn add_schedule(
+        &self,
+        workspace: &Path,
+        task: String,
+        timing: Timing,
+        missed: Missed,
+        flags: Vec<Vec<String>>,
+        origin: Option<String>,
+    ) -> Result<Schedule> {
+        let created = Timestamp::now();
+        let never =
+            || Error::Input(format!("A schedule {timing} would never fire: it is now {}.", timing.local(created)));
+        let next = Some(timing.next(created, created).ok_or_else(never)?);
+        if self.schedules(Some(workspace)).await?.iter().filter(|other| other.stored.next.is_some()).count()
+            >= MOST_PER_WORKSPACE
+        {
+            return Err(Error::Input(format!(
+                "A workspace has at most {MOST_PER_WORKSPACE} schedules. Remove some first."
+            )));
+        }
+        let stored = Stored {
+            task,
+            timing,
+            missed,
+            flags,
+            created,
+            next,
+            paused: false,
+            last_run: None,
+            starting: false,
+            problem: None,
+        };
+        Ok(Schedule {
+            id: self.store.add_schedule(workspace, origin, &stored).await?,
+            workspace: workspace.to_owned(),
+            stored,
+        })
+    }
+
+    /// Those of a workspace, or of all.
+    pub async fn schedules(&self, workspace: Option<&Path>) -> Result<Vec<Schedule>> {
+        let found = self.store.schedules(workspace.map(crate::config::existing_folder).transpose()?.as_deref()).await?;
+        Ok(found
+            .into_iter()
+            .map(|Scheduled { id, workspace, body, .. }| Schedule { id, workspace, stored: body })
+            .collect())
+    }
+
+    async fn stored_schedule(&self, id: u64) -> Result<Scheduled<Stored>> {
+        let found = self.store.schedules(None).await?.into_iter().find(|schedule| schedule.id == id);
+        found.ok_or_else(|| {
+            Error::Input(format!("There is no schedule {id}. `longhaul schedule list --all` lists them."))
+        })
+    }
+
+    /// Removes a schedule. A run that it has started goes on.
+    pub async fn unschedule(&self, id: u64) -> Result<()> {
+        Ok(self.store.remove_schedule(self.stored_schedule(id).await?.id).await?)
+    }
+
+    /// Times that pass while a schedule is paused are not made up for.
+    pub async fn pause_schedule(&self, id: u64, paused: bool) -> Result<()> {
+        loop {
+            let mut schedule = self.stored_schedule(id).await?;
+            let body = &mut schedule.body;
+            if std::mem::replace(&mut body.paused, paused) && !paused {
+                body.next = body.timing.next(body.created, Timestamp::now());
+            }
+            if self.store.replace_schedule(&mut schedule).await? {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Starts the runs that are due in any workspace, and resumes those that were interrupted. Call it every second
+    /// or so. Several processes may do that at once.
+    pub async fn fire_schedules(&self) -> Result<Vec<(u64, Firing)>> {
+        let mut firings = Vec::new();
+        for mut schedule in self.store.schedules::<Stored>(None).await? {
+            let now = Timestamp::now();
+            if schedule.body.paused
+                || schedule.body.problem.as_ref().is_some_and(|(_, tried)| is_within(*tried, now, RETRY_AFTER))
+            {
+                continue;
+            }
+            let firing = match self.fire(&mut schedule, now).await {
+                // Another process is at it.
+                Err(Error::Store(StoreError::Busy(_))) => None,
+                Err(error) => {
+                    let is_news = schedule
+                        .body
+                        .problem
+                        .replace((error.to_string(), now))
+                        .is_none_or(|(old, _)| old != error.to_string());
+                    self.store.replace_schedule(&mut schedule).await?;
+                    is_news.then(|| Firing::Failed(error.to_string()))
+                }
+                Ok(firing) => firing,
+            };
+            firings.extend(firing.map(|firing| (schedule.id, firing)));
+        }
+        Ok(firings)
+    }
+
+    async fn fire(&self, schedule: &mut Scheduled<Stored>, now: Timestamp) -> Result<Option<Firing>> {
+        let last = match &schedule.body.last_run {
+            None => None,
+            Some(run) => match self.store.find(run).await {
+                Err(StoreError::NoSuchRun(_)) => None,
+                found => Some(found?),
+            },
+        };
+        if last.is_some() || !schedule.body.starting {
+            if std::mem::take(&mut schedule.body.starting) | schedule.body.problem.take().is_some() {
+                self.store.replace_schedule(schedule).await?;
+            }
+            let due = schedule.body.next.filter(|next| *next <= now);
+            let due = match (last.as_ref().map(|run| (run.status, &run.id)), due) {
+                (Some((Status::Interrupted, run)), _) => {
+                    return Ok(self.resume(run, Continue::default()).await?.map(Firing::Resumed));
+                }
+                (Some((Status::Running | Status::Waiting, _)), _) | (_, None) => return Ok(None),
+                (_, Some(due)) => due,
+            };
+            let body = &mut schedule.body;
+            let is_recent = |time: Timestamp| time <= now && is_within(time, now, GRACE);
+            // Of several times that have passed, the last may be recent although the first is not.
+            let recent = now.checked_sub(GRACE).ok().and_then(|since| body.timing.next(body.created, since));
+            let is_skipped = body.missed == Missed::Skip && !is_recent(due) && !recent.is_some_and(is_recent);
+            body.next = body.timing.next(body.created, now);
+            if is_skipped {
+                return Ok(self.store.replace_schedule(schedule).await?.then_some(Firing::Skipped(due)));
+            }
+            // A run that has stopped may still have commands running.
+            if let Some(stopped) = last.filter(|run| !run.status.is_final()) {
+                self.store.claim(&stopped.id).await.map(drop)?;
+                self.jobs_of(&stopped.id).stop_all().await;
+            }
+            (schedule.body.last_run, schedule.body.starting) = (Some(new_run_id()), true);
+            if !self.store.replace_schedule(schedule).await? {
+                return Ok(None);
+            }
+        }
+        let (Stored { task, flags, last_run, .. }, workspace) = (&schedule.body, &schedule.workspace);
+        let session = Session::new(&self.home, workspace, flags.clone(), &[], None, None)?;
+        let drive = self.start_as(last_run.clone().unwrap_or_else(new_run_id), session, task).await?;
+        (schedule.body.starting, schedule.body.problem) = (false, None);
+        self.store.replace_schedule(schedule).await?;
+        Ok(Some(Firing::Started(drive)))
+    }
+}
+
+/// False also if the clock has been set back since `earlier`.
+fn is_within(earlier: Timestamp, now: Timestamp, span: Duration) -> bool {
+    u128::try_from(now.as_millisecond() - earlier.as_millisecond()).is_ok_and(|passed| passed < span.as_millis())
+}

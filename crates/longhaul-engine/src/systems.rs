@@ -1,0 +1,183 @@
+//! Finding a system's file, and making a checked system of it.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use longhaul_core::settings::Source;
+use longhaul_core::system::{BUILT_IN, Fault, System};
+use longhaul_core::text;
+use longhaul_core::yaml::{self, YamlError};
+
+use crate::config::read_text;
+use crate::{Config, Error, Result};
+
+const DEFAULT: &str = "cowork";
+const EXTENSIONS: [&str; 2] = ["yaml", "yml"];
+const TIERS: [&str; 3] = ["fast", "default", "strong"];
+const MOST_PROMPT_BYTES: usize = 256 << 10;
+const MOST_FAULTS_SHOWN: usize = 20;
+
+/// Where a system is defined.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Origin {
+    BuiltIn(&'static str),
+    File(PathBuf),
+}
+
+/// The file that defines the system at `path`, which is that file or its folder.
+fn definition(path: &Path) -> Option<PathBuf> {
+    let in_folder = EXTENSIONS.iter().map(|extension| path.join("system").with_extension(extension));
+    in_folder.chain([path.to_owned()]).find(|file| file.is_file())
+}
+
+/// A system's name where it gives none: its file's, or its folder's.
+fn name_of(file: &Path) -> String {
+    let own = file.file_stem().filter(|stem| *stem != "system");
+    own.or_else(|| file.parent()?.file_name()).unwrap_or_default().to_string_lossy().into_owned()
+}
+
+fn has_extension(file: &Path, extensions: &[&str]) -> bool {
+    file.extension().is_some_and(|own| extensions.iter().any(|wanted| own.eq_ignore_ascii_case(wanted)))
+}
+
+impl Config {
+    /// The folders in which systems are found by name: the home's, and the workspace's.
+    pub fn system_folders(&self) -> [PathBuf; 2] {
+        [self.home.join("systems"), self.workspace.join(".longhaul").join("systems")]
+    }
+
+    /// Every system that can be named. The workspace's hide the home's, and those the built-in ones.
+    pub fn systems(&self) -> BTreeMap<String, Origin> {
+        let built_in = BUILT_IN.iter().map(|(name, source)| ((*name).to_owned(), Origin::BuiltIn(source)));
+        let entries = self.system_folders().into_iter().flat_map(std::fs::read_dir).flatten().flatten();
+        let files =
+            entries.filter_map(|entry| definition(&entry.path())).filter(|file| has_extension(file, &EXTENSIONS));
+        built_in.chain(files.map(|file| (name_of(&file).to_lowercase(), Origin::File(file)))).collect()
+    }
+
+    /// The system with this name or path, or else the one that the settings choose, with its prompts put together.
+    pub fn system(&self, named: Option<&str>) -> Result<System> {
+        let named = named.or(self.settings.system.as_deref()).unwrap_or(DEFAULT);
+        let mut known = self.systems();
+        let missing = |known: &BTreeMap<String, Origin>| {
+            let names = Vec::from_iter(known.keys().map(String::as_str)).join(", ");
+            Error::Setup(format!(
+                "`{named}` is neither a system's name nor a file, or a folder with a system.yaml. The systems are: {names}."
+            ))
+        };
+        let by_path = || definition(&self.workspace.join(named)).map(Origin::File);
+        let (origin, source, file) =
+            match known.remove(&named.to_lowercase()).or_else(by_path).ok_or_else(|| missing(&known))? {
+                Origin::BuiltIn(source) => (format!("the built-in system {named}"), source.to_owned(), None),
+                Origin::File(file) => (file.display().to_string(), read_text(&file)?, Some(file)),
+            };
+        let mut system: System = yaml::parse(&origin, &source)?;
+        if let Some(file) = file.as_ref().filter(|_| system.name.is_empty()) {
+            system.name = name_of(file).replace('@', "-");
+        }
+        if let Some(first) =
+            system.agents.keys().next().filter(|_| system.entry.is_empty() && system.topology.is_none())
+        {
+            system.entry = first.clone();
+        }
+        let mut faults = system.faults();
+        faults.extend(self.model_faults(&system));
+        faults.extend(self.compose_prompts(&mut system, file.as_deref().and_then(Path::parent)));
+        if faults.is_empty() {
+            return Ok(system);
+        }
+        let place = |Fault { path, problem }| YamlError {
+            origin: origin.clone(),
+            line: yaml::line_of(&source, &path),
+            problem,
+        };
+        let mut errors = Vec::from_iter(faults.into_iter().take(MOST_FAULTS_SHOWN).map(place));
+        errors.sort_by_key(|error| error.line);
+        Err(Error::Setup(Vec::from_iter(errors.iter().map(YamlError::to_string)).join("\n")))
+    }
+
+    fn model_faults(&self, system: &System) -> Vec<Fault> {
+        let mut faults = Vec::new();
+        for (name, agent) in &system.agents {
+            let act = ("roles/act".to_owned(), agent.roles.act.as_deref());
+            let roles = agent.roles.all().into_iter().skip(1).map(|(role, model)| (format!("roles/{role}"), model));
+            for (key, model) in [("model".to_owned(), agent.model.as_deref()), act].into_iter().chain(roles) {
+                faults.extend(
+                    model
+                        .and_then(|model| self.model_problem(model))
+                        .map(|problem| Fault::new(format!("agents/{name}/{key}"), problem)),
+                );
+            }
+        }
+        faults
+    }
+
+    fn model_problem(&self, model: &str) -> Option<String> {
+        let names = || TIERS.into_iter().chain(self.settings.models.keys().map(String::as_str));
+        if names().any(|name| name == model) {
+            return None;
+        }
+        // Any other word would be sent to the server as an id, and fail only there.
+        let is_word = model.chars().all(|letter| letter.is_alphabetic() || letter.is_whitespace());
+        match self.model(model) {
+            Err(error) => Some(error.to_string()),
+            // A system loads without trust, so it must not start a program by itself.
+            Ok(profile) if !matches!(profile.source, Source::Server(_)) => Some(format!(
+                "a system cannot name `{model}` itself; give it a name under `models:` in the settings, and use that"
+            )),
+            Ok(profile) if is_word && self.acting_model().is_ok_and(|acting| acting.id != profile.id) => {
+                let nearest = text::nearest(model, names()).unwrap_or_default();
+                Some(format!(
+                    "`{model}` is no tier and no model in the settings; the nearest is `{nearest}`. If it is a model's id, write it as PROVIDER:{model}"
+                ))
+            }
+            Ok(_) => None,
+        }
+    }
+
+    /// Joins the shared text and the included files into each agent's prompt, so that a run needs the files no more.
+    fn compose_prompts(&self, system: &mut System, folder: Option<&Path>) -> Vec<Fault> {
+        let mut faults = Vec::new();
+        let mut compose = |at: &str, shared: &str, include: &mut Vec<String>, prompt: &str| {
+            let mut parts = vec![shared.to_owned()];
+            for (index, name) in std::mem::take(include).iter().enumerate() {
+                match self.included(folder, name) {
+                    Ok(text) => parts.push(text),
+                    Err(problem) => faults.push(Fault::new(format!("{at}include/{index}"), problem)),
+                }
+            }
+            let parts = parts.iter().map(String::as_str).chain([prompt]).map(str::trim).filter(|part| !part.is_empty());
+            let whole = Vec::from_iter(parts).join("\n\n").replace("\r\n", "\n");
+            if whole.len() > MOST_PROMPT_BYTES {
+                faults.push(Fault::new(
+                    format!("{at}prompt"),
+                    format!("a prompt is at most {} KB", MOST_PROMPT_BYTES >> 10),
+                ));
+                return String::new();
+            }
+            self.mask(whole)
+        };
+        let shared = compose("", "", &mut system.include, &std::mem::take(&mut system.prompt));
+        for (name, agent) in &mut system.agents {
+            agent.prompt = compose(&format!("agents/{name}/"), &shared, &mut agent.include, &agent.prompt);
+        }
+        faults
+    }
+
+    /// Only text in the system's own folder, or a system from elsewhere could put any file of the user's in a prompt.
+    fn included(&self, folder: Option<&Path>, name: &str) -> std::result::Result<String, String> {
+        let unreadable = |error: std::io::Error| format!("cannot read {name}: {error}");
+        let folder = dunce::canonicalize(folder.ok_or("a built-in system has no files")?).map_err(unreadable)?;
+        let file = dunce::canonicalize(folder.join(name.replace('\\', "/"))).map_err(unreadable)?;
+        if !file.starts_with(&folder) || !has_extension(&file, &["md", "txt"]) {
+            return Err(format!("{name} is not a .md or .txt file within the system's folder"));
+        }
+        let is_shared = !self.system_folders().iter().any(|own| file.starts_with(own));
+        if let Some(reason) =
+            self.open_workspace().ok().filter(|_| is_shared).and_then(|workspace| workspace.protection(&file))
+        {
+            return Err(format!("{name} is off limits: {reason}"));
+        }
+        read_text(&file).map_err(|error| error.to_string())
+    }
+}

@@ -1,0 +1,122 @@
+//! Writing to the run's blackboard, and reading it.
+
+use longhaul_core::delegation::{NoteKind, Wait};
+use longhaul_core::event::{Event, Recovery};
+use longhaul_core::page::{Span, page};
+use longhaul_core::state::{Artifact, Seat};
+use longhaul_core::text;
+use longhaul_tools::{Access, Failure, Outcome};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{Done, Move, Occasion, Tool, failure, given, worded};
+
+const NOTE_TOKENS: u64 = 2_000;
+const DIGEST_TOKENS: u64 = 4_000;
+const MOST_ARTIFACTS: usize = 1_000;
+const MOST_ARTIFACT_BYTES: usize = 16 << 20;
+/// Kept back for the line on how to get more.
+const MARGIN_TOKENS: u64 = 60;
+
+pub(super) fn tools() -> Vec<Tool> {
+    vec![
+        Tool::new("post_note", post),
+        Tool::new("read_notes", notes),
+        Tool::new("save_artifact", save),
+        Tool::new("read_artifact", read),
+    ]
+}
+
+/// Put a short note on the blackboard, for this run's other agents.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct PostNote {
+    kind: NoteKind,
+    /// A sentence or two. For a fact, name its source.
+    text: String,
+}
+
+fn post(PostNote { kind, text }: PostNote, occasion: &Occasion<'_>) -> Result<Move, Failure> {
+    let posted = Event::Posted { kind, text: worded("note", text, NOTE_TOKENS)? };
+    Ok(Move::record(vec![(occasion.seat.key.to_owned(), posted)], "Posted."))
+}
+
+fn refuse_if_isolated(seat: Seat<'_>) -> Result<(), Failure> {
+    if seat.assignment().is_some_and(|assignment| assignment.isolated) {
+        return Err(Failure("Your attempt is independent, so you cannot see what others have found.".to_owned()));
+    }
+    Ok(())
+}
+
+/// See the latest notes and artifacts on the blackboard.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct ReadNotes {}
+
+fn notes(_: ReadNotes, &Occasion { seat, room, .. }: &Occasion<'_>) -> Result<Move, Failure> {
+    refuse_if_isolated(seat)?;
+    let digest = given(Some(seat.run.crew.blackboard.digest(DIGEST_TOKENS.min(room / 2))));
+    Ok(Move::read(async { Ok(Outcome::text(digest.unwrap_or_else(|| "The blackboard is empty.".to_owned()))) }))
+}
+
+/// Store a deliverable with the run, for the user and other agents. The same name again makes a new version.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct SaveArtifact {
+    /// Like design.md.
+    name: String,
+    content: Option<String>,
+    /// Or the file to copy.
+    path: Option<String>,
+}
+
+fn save(SaveArtifact { name, content, path }: SaveArtifact, occasion: &Occasion<'_>) -> Result<Move, Failure> {
+    Artifact::check_name(&name).map_err(|problem| Failure(format!("Not saved: {problem}.")))?;
+    let content = match (given(content), given(path)) {
+        (Some(content), None) => occasion.session.config.mask(content).into_bytes(),
+        (None, Some(path)) => occasion.context.as_ref().map_err(Clone::clone)?.workspace.read_bytes(&path)?,
+        _ => return Err(Failure("Give either `content` or `path`.".to_owned())),
+    };
+    let saved = &occasion.seat.run.crew.blackboard.artifacts;
+    if content.len() > MOST_ARTIFACT_BYTES || (saved.len() >= MOST_ARTIFACTS && !saved.contains_key(&name)) {
+        let megabytes = MOST_ARTIFACT_BYTES >> 20;
+        return Err(Failure(format!(
+            "Not saved: a run has up to {MOST_ARTIFACTS} artifacts of up to {megabytes} MB. Leave it as a file."
+        )));
+    }
+    let events = vec![(occasion.seat.key.to_owned(), Event::Saved(Artifact::new(&name, &content)))];
+    let wait = Wait::Nothing { result: format!("Saved {name}, {} bytes.", content.len()) };
+    Ok(Move::new(Access::Read, Recovery::Await { wait }, async {
+        Ok(Done { events, content: Some(content), ..Done::default() })
+    }))
+}
+
+/// Read the latest version of an artifact.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct ReadArtifact {
+    name: String,
+    /// First line.
+    offset: Option<usize>,
+    column: Option<usize>,
+}
+
+fn read(ReadArtifact { name, offset, column }: ReadArtifact, occasion: &Occasion<'_>) -> Result<Move, Failure> {
+    refuse_if_isolated(occasion.seat)?;
+    let saved = &occasion.seat.run.crew.blackboard.artifacts;
+    let Some((_, artifact)) = saved.get(&name) else {
+        let hint =
+            text::nearest(&name, saved.keys().map(String::as_str)).map(|nearest| format!(" The nearest is {nearest}."));
+        return Err(Failure(format!("There is no artifact {name}.{}", hint.unwrap_or_default())));
+    };
+    let (store, run, blob) = (occasion.runtime.store.clone(), occasion.run.to_owned(), artifact.blob.clone());
+    let room = occasion.room.saturating_sub(MARGIN_TOKENS);
+    Ok(Move::read(async move {
+        let bytes = store.blob(&run, &blob).await.map_err(failure)?;
+        let whole = text::decode(&bytes).0;
+        if whole.contains('\0') {
+            return Err(Failure(format!("{name} is not text.")));
+        }
+        Ok(Outcome::text(page(&whole, Span { offset, limit: None, column }, room)))
+    }))
+}

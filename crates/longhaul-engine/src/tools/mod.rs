@@ -1,0 +1,168 @@
+//! Every tool that an agent can be given: the built-in ones, and those here, which act on the run itself.
+
+mod agents;
+mod blackboard;
+mod board;
+mod conduct;
+mod recall;
+mod schedules;
+mod team;
+
+use std::collections::BTreeMap;
+use std::pin::Pin;
+use std::sync::{Arc, LazyLock};
+
+use longhaul_core::delegation::{Addressed, Wait};
+use longhaul_core::event::Recovery;
+use longhaul_core::message::{Arguments, ToolSpec};
+use longhaul_core::state::Seat;
+use longhaul_store::StoreError;
+use longhaul_tools::{Access, Context, Failure, Outcome, arguments};
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+
+pub(crate) use self::agents::tally;
+pub(crate) use self::board::task_event;
+use crate::Runtime;
+use crate::session::Session;
+
+/// What a call may look at while it is planned.
+pub(crate) struct Occasion<'a> {
+    pub(crate) runtime: &'a Runtime,
+    pub(crate) session: &'a Arc<Session>,
+    pub(crate) run: &'a str,
+    pub(crate) seat: Seat<'a>,
+    pub(crate) tool: &'a str,
+    /// For the agent's own folder, which is an error if that is a worktree that has gone.
+    pub(crate) context: Result<Context<'a>, Failure>,
+    /// Names the call within its run.
+    pub(crate) key: &'a str,
+    /// The tokens that the result should keep within.
+    pub(crate) room: u64,
+}
+
+/// A planned call. Its work does nothing until it is awaited.
+pub(crate) struct Move {
+    pub(crate) access: Access,
+    pub(crate) recovery: Recovery,
+    pub(crate) work: Pin<Box<dyn Future<Output = Result<Done, Failure>> + Send>>,
+}
+
+#[derive(Default)]
+pub(crate) struct Done {
+    pub(crate) outcome: Outcome,
+    /// Recorded with the call's start if it awaits, and else with its result, so that they happen exactly once.
+    pub(crate) events: Vec<Addressed>,
+    /// The content of an artifact that `events` save.
+    pub(crate) content: Option<Vec<u8>>,
+}
+
+impl From<Outcome> for Done {
+    fn from(outcome: Outcome) -> Self {
+        Self { outcome, ..Self::default() }
+    }
+}
+
+impl Move {
+    fn new(
+        access: Access,
+        recovery: Recovery,
+        work: impl Future<Output = Result<Done, Failure>> + Send + 'static,
+    ) -> Self {
+        Self { access, recovery, work: Box::pin(work) }
+    }
+
+    fn read(work: impl Future<Output = Result<Outcome, Failure>> + Send + 'static) -> Self {
+        Self::new(Access::Read, Recovery::Repeat, async { work.await.map(Done::from) })
+    }
+
+    /// A call that only adds `events` to the journal, and then waits.
+    fn arrange(events: Vec<Addressed>, wait: Wait) -> Self {
+        Self::new(Access::Read, Recovery::Await { wait }, async { Ok(Done { events, ..Done::default() }) })
+    }
+
+    /// The same, with nothing to wait for.
+    fn record(events: Vec<Addressed>, result: impl Into<String>) -> Self {
+        Self::arrange(events, Wait::Nothing { result: result.into() })
+    }
+}
+
+type Planner = dyn Fn(Arguments, &Occasion<'_>) -> Result<Move, Failure> + Send + Sync;
+
+pub(crate) struct Tool {
+    pub(crate) spec: ToolSpec,
+    planner: Box<Planner>,
+}
+
+impl Tool {
+    fn new<A: DeserializeOwned + JsonSchema + 'static>(
+        name: &str,
+        plan: fn(A, &Occasion<'_>) -> Result<Move, Failure>,
+    ) -> Self {
+        let planner = move |given: Arguments, occasion: &Occasion<'_>| plan(arguments::parse(given)?, occasion);
+        Self { spec: arguments::spec::<A>(name), planner: Box::new(planner) }
+    }
+
+    fn built_in(tool: longhaul_tools::Tool) -> Self {
+        let spec = tool.spec().clone();
+        let planner = move |given: Arguments, occasion: &Occasion<'_>| {
+            let plan = tool.plan(given, occasion.context.as_ref().map_err(Clone::clone)?)?;
+            Ok(Move::new(plan.access, plan.recovery, async { plan.work.await.map(Done::from) }))
+        };
+        Self { spec, planner: Box::new(planner) }
+    }
+
+    /// The tool of this name, which is the one that calls an agent for any name that is not a tool's.
+    pub(crate) fn named(name: &str) -> &'static Self {
+        static CALL: LazyLock<Tool> = LazyLock::new(agents::call_tool);
+        static ALL: LazyLock<BTreeMap<String, Tool>> = LazyLock::new(|| {
+            let built_in = longhaul_tools::built_in().into_iter().map(Tool::built_in).collect();
+            let all = [
+                built_in,
+                agents::tools(),
+                blackboard::tools(),
+                board::tools(),
+                conduct::tools(),
+                recall::tools(),
+                schedules::tools(),
+                team::tools(),
+            ];
+            all.into_iter().flatten().map(|tool: Tool| (tool.spec.name.clone(), tool)).collect()
+        });
+        ALL.get(name).unwrap_or_else(|| &CALL)
+    }
+
+    /// How the tool `name` is shown to the agent in `seat`.
+    pub(crate) fn spec_for(seat: Seat<'_>, name: &str) -> ToolSpec {
+        let mut spec = Self::named(name).spec.clone();
+        if let Some(agent) = seat.run.setup.system.agents.get(name) {
+            (spec.name, spec.description) =
+                (name.to_owned(), format!("{} {}", agent.description, spec.description).trim().to_owned());
+        }
+        spec
+    }
+
+    pub(crate) fn plan(&self, arguments: Arguments, occasion: &Occasion<'_>) -> Result<Move, Failure> {
+        (self.planner)(arguments, occasion)
+    }
+}
+
+fn failure(error: StoreError) -> Failure {
+    Failure(error.to_string())
+}
+
+/// Models send an empty string for an argument that they mean to leave out.
+fn given(text: Option<String>) -> Option<String> {
+    text.filter(|text| !text.trim().is_empty())
+}
+
+/// `text`, if it is neither empty nor over `most` tokens.
+fn worded(what: &str, text: String, most: u64) -> Result<String, Failure> {
+    match longhaul_core::text::tokens(text.trim()) {
+        0 => Err(Failure(format!("The {what} is empty."))),
+        tokens if tokens > most => {
+            Err(Failure(format!("The {what} is over {most} tokens. Put the detail in a file, and name the file.")))
+        }
+        _ => Ok(text),
+    }
+}

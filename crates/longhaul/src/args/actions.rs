@@ -1,0 +1,149 @@
+//! The commands that have commands of their own.
+
+use std::path::PathBuf;
+
+use clap::{ArgGroup, Args, Subcommand};
+
+use super::SettingFlags;
+
+#[derive(Subcommand)]
+pub(crate) enum SystemsAction {
+    /// List the systems that can be named
+    List,
+    /// Draw a system's agents as a tree
+    #[command(visible_alias = "tree")]
+    Show {
+        /// A name or a path [default: the one in the settings]
+        system: Option<String>,
+    },
+    /// Say what is wrong with a system, by file and line
+    Check {
+        /// A name or a path [default: all]
+        system: Option<String>,
+    },
+    /// Write a new system to the workspace's .longhaul/systems
+    New {
+        name: String,
+        /// Start from a copy of this built-in system
+        #[arg(long, value_name = "SYSTEM")]
+        from: Option<String>,
+        /// Write it to the home instead, for all workspaces
+        #[arg(long)]
+        home: bool,
+    },
+    /// Print the JSON Schema of a system's file, for editors
+    Schema,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum TasksAction {
+    /// List the unfinished tasks
+    List {
+        /// Those that are done too
+        #[arg(long)]
+        all: bool,
+    },
+    /// Print one task in full
+    Show { id: u64 },
+    /// Add a task
+    Add {
+        title: String,
+        /// All that whoever claims it needs to know, or - for standard input
+        #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
+        details: String,
+        /// Tasks that must be done first
+        #[arg(long, value_name = "ID", value_delimiter = ',')]
+        after: Vec<u64>,
+        /// Have it done in a git worktree of its own
+        #[arg(long)]
+        worktree: bool,
+    },
+    /// Mark a task as done; a worktree is not merged
+    Done { id: u64 },
+    /// Take a task from whoever holds it, or undo `done`
+    #[command(visible_alias = "release")]
+    Reopen { id: u64 },
+    /// Remove a task; its worktree and branch stay
+    Remove { id: u64 },
+}
+
+#[derive(Subcommand)]
+pub(crate) enum ScheduleAction {
+    /// List the schedules
+    List {
+        /// Of every workspace
+        #[arg(long)]
+        all: bool,
+    },
+    /// Start a run later, or repeatedly
+    #[command(group = ArgGroup::new("when").required(true))]
+    Add {
+        /// What to do, or - to read that from standard input
+        task: String,
+        /// Once, like "2030-01-31 09:00"
+        #[arg(long, group = "when", value_name = "TIME")]
+        at: Option<String>,
+        /// Like 30m or 2h, counted from now
+        #[arg(long, group = "when", value_name = "SPAN")]
+        every: Option<String>,
+        /// Five fields, like "0 9 * * MON-FRI"
+        #[arg(long, group = "when", value_name = "PATTERN")]
+        cron: Option<String>,
+        /// Like Asia/Shanghai [default: this machine's]
+        #[arg(long, visible_alias = "tz")]
+        zone: Option<String>,
+        /// For times that are missed by over 5 minutes: run once for them all, or skip them
+        #[arg(long, value_name = "RULE", value_parser = ["once", "skip"], default_value = "once")]
+        missed: String,
+        #[command(flatten)]
+        settings: Box<SettingFlags>,
+    },
+    /// Remove a schedule
+    Remove { id: u64 },
+    /// Stop firing a schedule for now
+    Pause { id: u64 },
+    /// Fire a paused schedule again, from its next time on
+    Resume { id: u64 },
+    /// Fire the schedules of all workspaces, until stopped
+    Run {
+        /// Fire what is due, wait for those runs, and exit
+        #[arg(long)]
+        once: bool,
+    },
+}
+
+#[derive(Args)]
+pub(crate) struct ArtifactFlags {
+    /// Print this artifact, by its name or id
+    #[arg(long, value_name = "NAME", conflicts_with = "save")]
+    pub(crate) show: Option<String>,
+    /// Write them all to this folder
+    #[arg(long, value_name = "DIR")]
+    pub(crate) save: Option<PathBuf>,
+    /// Replace files of the same names
+    #[arg(long, requires = "save")]
+    pub(crate) force: bool,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum ConfigAction {
+    /// Print one setting's value
+    Get {
+        key: String,
+        #[command(flatten)]
+        settings: SettingFlags,
+    },
+    /// Write one setting to the home's config.yaml, keeping its comments
+    Set {
+        key: String,
+        /// The value, or - to read it from standard input
+        value: String,
+        /// Write to the workspace's .longhaul/config.yaml instead
+        #[arg(long)]
+        here: bool,
+    },
+    /// Print where the settings files are
+    Path,
+    /// List the providers and models that have presets
+    Models,
+}

@@ -1,0 +1,100 @@
+//! What the tests of many agents share.
+
+use longhaul_testkit::{Provider, Reply, Request, call, say};
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+/// A trial of the system in `yaml`. `script` gets the agent's name and how many steps its prompt shows, so it keeps
+/// no count of its own that a kill could upset.
+pub(crate) fn crew(yaml: &str, mut script: impl FnMut(&str, usize, &Request) -> Reply + Send + 'static) -> Trial {
+    let trial = Trial::new(Provider::new(move |request| match request.purpose() {
+        "act" => script(request.agent(), request.step(), request),
+        _ => say("Work is under way."),
+    }));
+    trial.write("../team.yaml", yaml);
+    trial.configure(&format!("system: {}", json!(trial.root.path().join("team.yaml"))));
+    trial
+}
+
+pub(crate) fn task(agent: &str, task: &str) -> Reply {
+    call(agent, json!({"task": task}))
+}
+
+pub(crate) fn verdict(pass: bool, reason: &str) -> Reply {
+    call("submit_verdict", json!({"pass": pass, "reason": reason}))
+}
+
+pub(crate) fn fail(reason: &str) -> Reply {
+    call("finish", json!({"status": "failed", "result": reason}))
+}
+
+/// A command that ends once the file `name` exists.
+pub(crate) fn until_exists(name: &str) -> String {
+    format!("until [ -e {name} ]; do sleep 0.02; done")
+}
+
+/// The last result in the prompt.
+pub(crate) fn last(request: &Request) -> &str {
+    request.results().last().copied().unwrap_or_default()
+}
+
+/// The agent's latest task.
+pub(crate) fn own_task(request: &Request) -> &str {
+    let given = request.messages.iter().rev().find_map(|message| message.text.rsplit_once("[Your task"));
+    given
+        .and_then(|(_, rest)| rest.split_once('\n'))
+        .map_or("", |(_, task)| task.split("\n\n<runtime>").next().unwrap())
+}
+
+impl Trial {
+    pub(crate) fn steps_of(&self, agent: &str) -> Vec<Request> {
+        self.provider.steps().into_iter().filter(|request| request.agent() == agent).collect()
+    }
+
+    /// All that `agent` was shown in its last step.
+    pub(crate) fn shown(&self, agent: &str) -> String {
+        self.steps_of(agent).last().expect("a step").text()
+    }
+
+    pub(crate) fn sorted_lines(&self, name: &str) -> Vec<String> {
+        let mut lines = Vec::from_iter(self.read(name).lines().map(str::to_owned));
+        lines.sort();
+        lines
+    }
+
+    pub(crate) fn listing(&self, arguments: &[&str]) -> Value {
+        self.cli(&[arguments, &["--json"]].concat()).exited(0).last()
+    }
+
+    pub(crate) fn git(&self, arguments: &str) -> String {
+        let output = self
+            .command("sh")
+            .args(["-c", &format!("git -c user.name=t -c user.email=t@localhost {arguments}")])
+            .output()
+            .unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap()
+    }
+}
+
+impl Finished {
+    pub(crate) fn result(&self) -> String {
+        self.last()["result"].as_str().unwrap().to_owned()
+    }
+
+    /// The most agents below the top that were at work at one time.
+    pub(crate) fn most_at_once(&self, agent: &str) -> i32 {
+        let change =
+            |event: &Value| i32::from(event["type"] == "agent_started") - i32::from(event["type"] == "agent_finished");
+        let events = self.events().into_iter().filter(|event| event["agent"] == agent);
+        events.fold((0, 0), |(now, most), event| (now + change(&event), most.max(now + change(&event)))).1
+    }
+}
+
+#[track_caller]
+pub(crate) fn assert_has(text: &str, pieces: &[&str]) {
+    for piece in pieces {
+        assert!(text.contains(piece), "no {piece:?} in:\n{text}");
+    }
+}
