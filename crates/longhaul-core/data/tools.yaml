@@ -12,6 +12,18 @@ groups:
   basics:
     about: to-dos, questions to the user, arithmetic and the time
     tools: [todo, ask_user, calculate, current_time, recall, finish]
+  documents:
+    about: read documents page by page; write XLSX, DOCX, PPTX and PDF; BibTeX
+    tools: [ask_document, read_document, write_spreadsheet, write_document, write_slides, build_pdf, bibliography]
+  web:
+    about: search the web and papers, fetch, download, use a browser
+    tools: [web_search, search_papers, fetch_page, download, browser]
+  media:
+    about: generate images, transcribe audio
+    tools: [generate_image, transcribe_audio]
+  memory:
+    about: search, read and write notes that outlast runs
+    tools: [search_memory, read_memory, write_memory]
   agents:
     about: hand work to fresh sub-agents, or run one for each item of a list or glob
     tools: [spawn_agent, for_each, wait_agents, stop_agent]

@@ -3,6 +3,7 @@
 //! This is the storage format: a change that older journals cannot be read under needs a migration in
 //! `longhaul-store`. What users and programs see is in [`crate::public`].
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
@@ -105,6 +106,9 @@ pub enum Event {
     Consulted {
         purpose: Purpose,
         spend: Spend,
+        /// The hash of the prompt and the reply, so that a call that is made again does not pay for it again.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        answer: Option<(String, String)>,
     },
     Asked {
         call: String,
@@ -239,6 +243,9 @@ pub struct Setup {
     pub model: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub output_schema: Option<Value>,
+    /// Each skill's description, by its name.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub skills: BTreeMap<String, String>,
 }
 
 impl Setup {
@@ -294,6 +301,9 @@ pub enum Question {
         binding: String,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         need: Option<Need>,
+        /// What `always` would allow outside the workspace: a host, or an MCP server's tool.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        subject: Option<String>,
     },
     /// The agent's own question.
     Ask { text: String },
@@ -309,12 +319,14 @@ pub enum Answer {
     Text { text: String },
 }
 
-/// What a command asks for beyond the sandbox's usual rights.
+/// What a call asks for beyond the sandbox's usual rights.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Need {
     Network,
     NoSandbox,
+    /// Not a command's: the web, or an MCP server.
+    Outside,
 }
 
 /// What to do about a call that was started but not seen to finish.
@@ -394,6 +406,14 @@ pub enum Effect {
     /// A group of tools has entered the prompt.
     Loaded {
         group: String,
+    },
+    SkillLoaded {
+        name: String,
+        folder: PathBuf,
+        text: String,
+    },
+    SkillUnloaded {
+        name: String,
     },
     /// The result holds the first `count` reports and messages from the inbox.
     TookNews {

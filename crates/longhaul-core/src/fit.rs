@@ -69,7 +69,7 @@ impl Capacity {
     }
 
     /// The longest prompt, in estimated tokens.
-    fn usable(&self, window: u64, ratio: f64) -> u64 {
+    pub fn usable(&self, window: u64, ratio: f64) -> u64 {
         ((window - self.reply_room(window)) as f64 / ratio) as u64
     }
 
@@ -106,7 +106,7 @@ impl<'a> Fit<'a> {
         let (usable, window) = sizes.min().unwrap_or_default();
         // From the window and not from `usable`, which moves with every report and would unsettle the cache.
         let words = seat.agent.window.words_within((window / 5).min(crate::state::WORDS_ROOM));
-        let opening = text::tokens(&prompt::opening(seat, &words, 1, "")) + 4 * words.len() as u64;
+        let opening = text::tokens(&prompt::opening(seat, &words, 1, "", u64::MAX)) + 4 * words.len() as u64;
         let fixed = frame.tokens + opening;
         Self { seat, frame, words, window, fixed, free: usable.saturating_sub(fixed + INSTRUCTION_TOKENS) }
     }

@@ -17,6 +17,7 @@ pub mod secrets;
 pub mod settings;
 pub mod state;
 pub mod system;
+pub mod terms;
 pub mod text;
 pub mod topology;
 pub mod usage;

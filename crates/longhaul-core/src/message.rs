@@ -22,6 +22,9 @@ pub enum Purpose {
     Estimate,
     Report,
     Vision,
+    Read,
+    Draw,
+    Transcribe,
     Probe,
 }
 
@@ -34,6 +37,9 @@ impl Purpose {
             Self::Estimate => "estimate",
             Self::Report => "report",
             Self::Vision => "vision",
+            Self::Read => "read",
+            Self::Draw => "draw",
+            Self::Transcribe => "transcribe",
             Self::Probe => "probe",
         }
     }
@@ -143,7 +149,7 @@ impl Prompt {
     }
 }
 
-pub(crate) fn tools_tokens(tools: &[ToolSpec]) -> u64 {
+pub fn tools_tokens(tools: &[ToolSpec]) -> u64 {
     let one = |tool: &ToolSpec| 3 * MESSAGE_TOKENS + text::tokens(&tool.description) + json_tokens(&tool.parameters);
     tools.iter().map(one).sum()
 }

@@ -14,10 +14,14 @@ use crate::delegation::Tie;
 use crate::message::{Message, Prompt, ToolSpec};
 use crate::settings::Cadence;
 use crate::state::{Entry, Seat, Step, Words};
-use crate::system::TOOLS;
+use crate::system::Toolset;
 
 /// The argument that carries the reflection in the ReAct cadence.
 pub const REFLECTION: &str = "reflection";
+
+/// Skills' descriptions share this much of the prompt, so that only with many are they cut.
+const SKILLS_CHARACTERS: usize = 16_000;
+const LEAST_SKILL_CHARACTERS: usize = 80;
 
 macro_rules! templates {
     ($($name:literal),*) => { &[$(($name, include_str!(concat!("../data/prompts/", $name, ".md")))),*] };
@@ -28,6 +32,7 @@ const SOURCES: &[(&str, &str)] = templates![
     "circling",
     "estimate",
     "objection",
+    "reading",
     "report",
     "rewound",
     "checkpoint",
@@ -91,12 +96,13 @@ pub struct Frame {
 }
 
 impl Frame {
-    pub fn new(seat: Seat<'_>, mut tools: Vec<ToolSpec>) -> Self {
+    pub fn new(seat: Seat<'_>, toolset: &Toolset, mut tools: Vec<ToolSpec>) -> Self {
         let (setup, react) = (&seat.run.setup, seat.cadence() == Cadence::React);
         if react {
             tools.iter_mut().for_each(require_reflection);
         }
-        let (assignment, toolset) = (seat.assignment(), seat.toolset());
+        let assignment = seat.assignment();
+        let skill_characters = (SKILLS_CHARACTERS / seat.skills().count().max(1)).max(LEAST_SKILL_CHARACTERS);
         let is_step = assignment.is_some_and(|assignment| assignment.tie == Tie::Step);
         let values = json!({
             "role": seat.definition.prompt,
@@ -104,7 +110,8 @@ impl Frame {
             "instructions": setup.instructions,
             "react": react,
             "todo": toolset.loaded.contains("todo"),
-            "groups": Vec::from_iter(toolset.on_demand.keys().map(|group| (group, &TOOLS.groups[group].about))),
+            "groups": Vec::from_iter(toolset.on_demand.iter().map(|(name, group)| (name, &group.about))),
+            "skills": Vec::from_iter(seat.skills().map(|(name, about)| (name, crate::text::brief(about, skill_characters)))),
             "step": is_step,
             "called": assignment.is_some_and(|assignment| !matches!(assignment.tie, Tie::Step | Tie::Judge)),
             "read_only": assignment.is_some_and(|assignment| assignment.read_only),
@@ -139,12 +146,15 @@ pub(crate) fn note(text: &str) -> Message {
     Message::user(format!("<runtime>\n{text}\n</runtime>"))
 }
 
-/// What comes before the window's entries: other runs, the user's words, and the last checkpoint.
-pub(crate) fn opening(seat: Seat<'_>, said: &[&Words], left_out: u64, memo: &str) -> String {
+/// What comes before the window's entries: other runs, the user's words, loaded skills, and the last checkpoint.
+pub(crate) fn opening(seat: Seat<'_>, said: &[&Words], left_out: u64, memo: &str, first_entry: u64) -> String {
+    // While the step that loaded a skill is in view, its result has the text.
+    let skills =
+        Vec::from_iter(seat.agent.skills.values().filter(|skill| skill.step < first_entry).map(|skill| &skill.text));
     let said: Vec<&str> = said.iter().map(|words| words.text.as_str()).collect();
     template(
         "opening",
-        &json!({"earlier_runs": seat.is_root().then_some(&seat.run.earlier_runs), "said": said, "left_out": left_out, "memo": memo}),
+        &json!({"earlier_runs": seat.is_root().then_some(&seat.run.earlier_runs), "said": said, "left_out": left_out, "skills": skills, "memo": memo}),
     )
 }
 
@@ -154,7 +164,7 @@ pub(crate) fn render(seat: Seat<'_>, frame: &Frame, kept: &[&Words]) -> Prompt {
     let first_entry = window.entries.first().map_or(u64::MAX, Entry::seq);
     let said: Vec<&Words> = kept.iter().copied().filter(|words| words.seq < first_entry).collect();
     let earlier = window.said.iter().filter(|words| words.seq < first_entry).count() as u64;
-    let opening = opening(seat, &said, window.forgotten + earlier - said.len() as u64, &window.memo);
+    let opening = opening(seat, &said, window.forgotten + earlier - said.len() as u64, &window.memo, first_entry);
 
     let mut lineage = blake3::Hasher::new();
     lineage.update(frame.fingerprint.as_bytes()).update(opening.as_bytes()).update(&window.rewrites.to_le_bytes());

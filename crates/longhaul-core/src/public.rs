@@ -222,7 +222,7 @@ pub fn publish(run: &str, record: Record) -> Event {
             };
             notice(format!("The model's reply ({}) {flaw}, and was not used.", purpose.name()))
         }
-        Stored::Consulted { purpose, spend } => notice(format!("Asked {} ({}).", spend.model, purpose.name())),
+        Stored::Consulted { purpose, spend, .. } => notice(format!("Asked {} ({}).", spend.model, purpose.name())),
         Stored::Asked { call, question: Question::Approval { tool, preview, need, .. } } => {
             Kind::Question { call, kind: "approval", tool: Some(tool), needs: need, text: preview }
         }

@@ -59,7 +59,9 @@ pub(crate) async fn stretches(store: &Store, id: &str, from: Seq, now: SnapshotI
                 };
             }
             match record.event {
-                Event::ToolStarted { recovery: Recovery::Collect, snapshot: Some(_), .. } => commands.extend([agent]),
+                Event::ToolStarted { recovery: Recovery::Collect | Recovery::Report, snapshot: Some(_), .. } => {
+                    commands.extend([agent])
+                }
                 Event::ToolFinished { .. } => commands.retain(|own| *own != agent),
                 Event::AgentFinished { .. } => {
                     commands.retain(|own| *own != agent);

@@ -5,8 +5,9 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use longhaul_core::secrets::{Secrets, is_secret_name};
-use longhaul_core::settings::{Catalogue, Layers, ModelSettings, Profile, Secret, Settings, flatten};
+use longhaul_core::settings::{Catalogue, Layers, McpServer, ModelSettings, Profile, Secret, Settings, flatten};
 use longhaul_core::text;
+use longhaul_core::yaml::YamlError;
 use longhaul_tools::{Sandbox, Workspace};
 use serde_json::{Value, json};
 
@@ -55,15 +56,27 @@ impl Config {
         let mut layers = Layers::new(&catalogue);
         let ([own_file, folder_file], dotenv) = (Self::files(home, &workspace), workspace.join(".env"));
         layers.add_yaml(&own_file.to_string_lossy(), &read_if_there(&own_file)?)?;
-        let (origin, source, mut wary) = (folder_file.to_string_lossy(), read_if_there(&folder_file)?, layers.clone());
-        let mut requests = wary.add_untrusted_yaml(&origin, &source)?;
+        let servers = |file: PathBuf| {
+            let origin = file.to_string_lossy().into_owned();
+            Ok::<_, Error>((Layers::mcp_file_as_yaml(&origin, &read_if_there(&file)?)?, origin))
+        };
+        let (source, origin) = servers(home.join("mcp.json"))?;
+        layers.add_yaml(&origin, &source).map_err(|error| YamlError { line: None, ..error })?;
+        let folder_files = [
+            servers(workspace.join(".mcp.json"))?,
+            (read_if_there(&folder_file)?, folder_file.to_string_lossy().into_owned()),
+        ];
+        let (mut wary, mut requests) = (layers.clone(), Vec::new());
+        for (source, origin) in &folder_files {
+            requests.extend(wary.add_untrusted_yaml(origin, source)?);
+        }
         let risky =
             risky_variables(&dotenv_variables(&dotenv, &VARIABLES.into())?, &layers.settings().map_err(Error::Setup)?);
         requests.extend(risky.iter().map(|(name, value)| format!("{name} = {value}")));
         let grants = Grants::load(home, &workspace)?;
         let is_trusted = grants.trusts(&requests);
         if is_trusted {
-            layers.add_yaml(&origin, &source)?
+            folder_files.iter().try_for_each(|(source, origin)| layers.add_yaml(origin, source))?
         } else {
             layers = wary
         }
@@ -88,6 +101,14 @@ impl Config {
         let settings = layers.settings().map_err(Error::Setup)?;
         let sections = catalogue.providers.values().chain(named.model_sections()).chain(settings.model_sections());
         keys.extend(sections.flat_map(section_keys).map(str::to_owned));
+        keys.extend(
+            settings
+                .mcp_servers
+                .values()
+                .flat_map(McpServer::keys)
+                .chain(settings.web.api_key.as_ref().map(Secret::expose))
+                .map(str::to_owned),
+        );
         let secret_variables = std::env::vars_os().filter(|(name, _)| is_secret_name(&name.to_string_lossy()));
         // A variable like `SSH_KEY` may hold only the path of a secret.
         keys.extend(
@@ -201,8 +222,9 @@ fn risky_variables(dotenv: &BTreeMap<String, String>, own: &Settings) -> BTreeMa
 }
 
 fn names_a_key(flag: &str) -> bool {
-    let Some((key, value)) =
-        flag.split_once('=').filter(|(key, _)| key.starts_with("model") || key.starts_with("providers"))
+    let Some((key, value)) = flag
+        .split_once('=')
+        .filter(|(key, _)| ["model", "providers", "web", "mcp_servers"].iter().any(|section| key.starts_with(section)))
     else {
         return false;
     };

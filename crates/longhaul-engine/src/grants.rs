@@ -19,6 +19,8 @@ pub struct Grants {
     pub unconfined: Vec<String>,
     pub prefixes: Vec<String>,
     pub network: bool,
+    /// Hosts, and MCP servers' tools.
+    pub outside: Vec<String>,
 }
 
 /// Names the files and folders that belong to one workspace.

@@ -155,6 +155,38 @@ fn examine_settings(config: &Config) -> Vec<Finding> {
             format!("Not in force until `longhaul trust`: {}", untrusted.join("; ")),
         ));
     }
+    let optional = |topic: &str, found: Result<String, String>| {
+        found.map_or_else(|advice| finding(Level::Note, topic, advice), |what| finding(Level::Ok, topic, what))
+    };
+    let program = |name: &str, advice: &str| {
+        which::which(name).map(|path| path.display().to_string()).map_err(|_| advice.to_owned())
+    };
+    let browser = longhaul_tools::find_browser(&settings.web).map(|path| path.display().to_string());
+    findings.extend([
+        optional(
+            "browser",
+            browser.map_err(|advice| {
+                format!("{advice} The browser tool needs it, and a PDF from Markdown needs it or Pandoc.")
+            }),
+        ),
+        optional(
+            "LaTeX",
+            program(
+                longhaul_tools::latex_engine().unwrap_or("xelatex"),
+                "Not found, so no PDF can be built from LaTeX. Install TeX Live, MiKTeX or Tectonic.",
+            ),
+        ),
+        optional(
+            "pandoc",
+            program("pandoc", "Not found, so formulas and citations in Markdown stay plain text in a PDF."),
+        ),
+        optional("git", program("git", "Not found. Worktrees need it, and so does installing from a repository.")),
+    ]);
+    findings.extend(
+        config.skills().skipped.iter().map(|(folder, reason)| {
+            finding(Level::Note, "skill", format!("{} is skipped: {reason}.", folder.display()))
+        }),
+    );
     findings.push(match local::program() {
         Ok(path) => finding(Level::Ok, "llama-server", path.display()),
         Err(advice) => finding(Level::Note, "llama-server", advice),

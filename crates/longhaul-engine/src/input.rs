@@ -115,6 +115,10 @@ impl Runtime {
             (Question::Gate { .. }, Some(Consent::Yes)) => Answer::Yes,
             (Question::Gate { .. }, Some(Consent::No(reason))) => Answer::No { reason },
             (Question::Gate { .. }, _) => return Err(Error::Input(format!("Answer {}.", Consent::AT_A_GATE))),
+            (Question::Approval { subject: Some(subject), .. }, Some(Consent::Always)) => {
+                Grants::change(&self.home, session.workspace.root(), |grants| grants.outside.push(subject.clone()))
+                    .map(|()| Answer::Yes)?
+            }
             (Question::Approval { tool, preview, need, .. }, _) => {
                 self.consent(session, &text, Some(preview.as_str()).filter(|_| tool == "shell"), *need, flags)?
             }
@@ -158,7 +162,7 @@ impl Runtime {
             (Some(Consent::Always), Some(command)) => grant(&|grants| match need {
                 Some(Need::Network) => grants.network = true,
                 Some(Need::NoSandbox) => grants.unconfined.push(command.to_owned()),
-                None => grants.commands.push(command.to_owned()),
+                Some(Need::Outside) | None => grants.commands.push(command.to_owned()),
             })?,
             (Some(Consent::Prefix(prefix)), Some(command))
                 if need.is_none() && Rules::is_prefix_in(&prefix, command) =>

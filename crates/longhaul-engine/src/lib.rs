@@ -16,10 +16,12 @@ mod hooks;
 mod input;
 mod local;
 mod models;
+mod packages;
 mod recorder;
 mod rewind;
 mod runtime;
 mod schedule;
+mod services;
 mod session;
 mod systems;
 mod tools;
@@ -32,12 +34,15 @@ pub use self::error::{Error, Result};
 pub use self::grants::Grants;
 pub use self::health::{Finding, Level};
 pub use self::input::Input;
+pub use self::packages::{Install, Kind};
 pub use self::rewind::{FileDiff, Rewind};
 pub use self::runtime::{Continue, Runtime};
 pub use self::schedule::{Firing, Missed, Schedule, Timing, When};
+pub use self::services::ServerReport;
 pub use self::systems::Origin;
+pub use longhaul_tools::{Skill, Skills};
 
-/// Commands are supervised and confined by the program itself, started anew. In such a process, this does that work and exits.
+/// Commands are supervised and confined, and documents parsed, by the program itself, started anew. In such a process, this does that work and exits.
 pub fn supervise_if_asked() {
     #[cfg(target_os = "linux")]
     if std::env::args_os().nth(1).is_some_and(|argument| argument == longhaul_tools::CONFINE_ARGUMENT) {
@@ -45,8 +50,10 @@ pub fn supervise_if_asked() {
         eprintln!("the sandbox could not be set up: {error}");
         std::process::exit(126);
     }
-    if std::env::args_os().nth(1).is_some_and(|argument| argument == longhaul_tools::SUPERVISOR_ARGUMENT) {
-        let outcome = longhaul_tools::supervise().inspect_err(|error| eprintln!("{error}"));
-        std::process::exit(i32::from(outcome.is_err()));
-    }
+    let outcome = match std::env::args_os().nth(1).as_ref().and_then(|argument| argument.to_str()) {
+        Some(longhaul_tools::SUPERVISOR_ARGUMENT) => longhaul_tools::supervise(),
+        Some(longhaul_tools::PARSER_ARGUMENT) => longhaul_tools::parse_on_request(),
+        _ => return,
+    };
+    std::process::exit(i32::from(outcome.inspect_err(|error| eprintln!("{error}")).is_err()));
 }

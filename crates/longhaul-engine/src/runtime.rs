@@ -18,6 +18,7 @@ use crate::driver::dispatch;
 use crate::input::{delivered, unanswered};
 use crate::models::Models;
 use crate::recorder::{Recorder, local_time, stamp};
+use crate::services::Services;
 use crate::session::Session;
 use crate::{Drive, Error, Input, Result};
 
@@ -32,6 +33,7 @@ pub struct Runtime {
     pub(crate) home: PathBuf,
     pub(crate) store: Store,
     pub(crate) models: Arc<Models>,
+    pub(crate) services: Arc<Services>,
 }
 
 /// How to continue a run.
@@ -48,13 +50,19 @@ pub struct Continue {
 
 impl Runtime {
     pub fn open(home: &Path) -> Result<Self> {
-        Ok(Self { home: home.to_owned(), store: Store::open(home)?, models: Arc::new(Models::new(home)) })
+        Ok(Self {
+            home: home.to_owned(),
+            store: Store::open(home)?,
+            models: Arc::new(Models::new(home)),
+            services: Arc::default(),
+        })
     }
 
-    /// Stops any local model servers, and tidies the store.
+    /// Stops any local model servers, MCP servers and browsers, and tidies the store.
     pub async fn close(&self) {
         self.store.tidy().await;
         self.models.close().await;
+        self.services.close().await;
     }
 
     /// Stores a new run, and begins to drive it. `flags` are `KEY=VALUE` settings.

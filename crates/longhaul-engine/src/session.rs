@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use longhaul_core::event::Setup;
 use longhaul_core::settings::{Profile, Settings, Source, flatten};
 use longhaul_core::system::{Agent, System};
-use longhaul_tools::{Jobs, Sandbox, Shell, Workspace, command_environment};
+use longhaul_tools::{Jobs, Sandbox, Shell, Skills, Workspace, command_environment};
 use serde_json::json;
 
 use crate::config::Config;
@@ -20,6 +20,7 @@ pub(crate) struct Session {
     pub(crate) setup: Setup,
     pub(crate) workspace: Workspace,
     pub(crate) sandbox: Sandbox,
+    pub(crate) skills: Skills,
     /// The flags that may hold a key, and so do not stay with the run.
     pub(crate) withheld_flags: Vec<String>,
 }
@@ -29,7 +30,10 @@ pub(crate) struct Cast {
     /// The acting model, then its fallbacks.
     pub(crate) actors: Vec<Profile>,
     pub(crate) checkpointer: Option<Profile>,
+    pub(crate) reader: Option<Profile>,
     pub(crate) viewer: Option<Profile>,
+    pub(crate) artist: Option<Profile>,
+    pub(crate) listener: Option<Profile>,
 }
 
 impl Session {
@@ -108,7 +112,13 @@ impl Session {
             Err(problem) if settings.shell.path.is_some() => return Err(Error::Setup(problem)),
             Err(_) => "not installed".to_owned(),
         };
+        let skills = config.skills();
         let setup = Setup {
+            skills: skills
+                .found
+                .values()
+                .map(|skill| (skill.name.clone(), config.mask(skill.description.clone())))
+                .collect(),
             settings: settings.without_secrets(),
             flags: layers,
             system,
@@ -121,7 +131,8 @@ impl Session {
                 .map(|file| output_schema(&workspace.root().join(file)))
                 .transpose()?,
         };
-        let mut session = Self { sandbox: config.sandbox(&workspace), config, setup, workspace, withheld_flags };
+        let mut session =
+            Self { sandbox: config.sandbox(&workspace), config, setup, workspace, skills, withheld_flags };
         session.check_models()?;
         let lead = session
             .setup
@@ -136,7 +147,14 @@ impl Session {
     pub(crate) fn for_input(home: &Path, workspace: PathBuf, setup: Setup, flags: &[String]) -> Result<Self> {
         let config = Config::load(home, &workspace, &[&setup.flags[..], &[flags.to_vec()]].concat())?;
         let workspace = config.open_workspace()?;
-        Ok(Self { sandbox: config.sandbox(&workspace), config, setup, workspace, withheld_flags: Vec::new() })
+        Ok(Self {
+            sandbox: config.sandbox(&workspace),
+            config,
+            setup,
+            workspace,
+            skills: Skills::default(),
+            withheld_flags: Vec::new(),
+        })
     }
 
     /// An agent's own choice of models, over the settings'.
@@ -151,6 +169,9 @@ impl Session {
                 .chain(fallback.iter().map(|name| config.model(name)))
                 .collect::<Result<_>>()?,
             checkpointer: role(&agent.roles.checkpoint, &roles.checkpoint)?,
+            reader: role(&agent.roles.read, &roles.read)?,
+            artist: role(&agent.roles.draw, &roles.draw)?,
+            listener: role(&agent.roles.transcribe, &roles.transcribe)?,
             viewer: role(&agent.roles.vision, &roles.vision)?,
         })
     }
@@ -168,14 +189,16 @@ impl Session {
     fn check_models(&self) -> Result<()> {
         let mut checked = Vec::new();
         for agent in self.setup.system.agents.values() {
-            let Cast { actors, checkpointer, viewer } = self.cast(agent)?;
+            let Cast { actors, checkpointer, reader, viewer, artist, listener } = self.cast(agent)?;
             if let Some(script) = actors[1..].iter().find(|profile| matches!(profile.source, Source::Script(_))) {
                 return Err(Error::Setup(format!(
                     "{} cannot be a fallback: a script never stands in for a model.",
                     script.name
                 )));
             }
-            for profile in actors.into_iter().chain(checkpointer).chain(viewer) {
+            for profile in
+                actors.into_iter().chain([checkpointer, reader, viewer, artist, listener].into_iter().flatten())
+            {
                 if self.config.settings.budget.cost.or(agent.limits.cost).is_some() && profile.settings.price.is_none()
                 {
                     return Err(Error::Setup(format!(
@@ -200,6 +223,7 @@ impl Session {
             old.keys().filter(|key| old.get(*key) != new.get(*key)).chain(added).cloned().collect();
         changed.extend((earlier.instructions != self.setup.instructions).then(|| INSTRUCTIONS.to_owned()));
         changed.extend((earlier.system != self.setup.system).then(|| format!("the system {}", self.setup.system.name)));
+        changed.extend((earlier.skills != self.setup.skills).then(|| "skills".to_owned()));
         if changed.is_empty() && *earlier != self.setup {
             changed.push("its flags or surroundings".to_owned());
         }

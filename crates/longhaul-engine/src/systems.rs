@@ -36,6 +36,13 @@ fn name_of(file: &Path) -> String {
     own.or_else(|| file.parent()?.file_name()).unwrap_or_default().to_string_lossy().into_owned()
 }
 
+/// The name of the system that `path` is, as a folder or as a file that has agents.
+pub(crate) fn name_at(path: &Path) -> Option<String> {
+    let file = definition(path).filter(|file| has_extension(file, &EXTENSIONS))?;
+    let has_agents = yaml::line_of(&read_text(&file).ok()?, "agents").is_some();
+    (has_agents || path.is_dir()).then(|| name_of(&file))
+}
+
 fn has_extension(file: &Path, extensions: &[&str]) -> bool {
     file.extension().is_some_and(|own| extensions.iter().any(|wanted| own.eq_ignore_ascii_case(wanted)))
 }
@@ -66,11 +73,41 @@ impl Config {
             ))
         };
         let by_path = || definition(&self.workspace.join(named)).map(Origin::File);
-        let (origin, source, file) =
-            match known.remove(&named.to_lowercase()).or_else(by_path).ok_or_else(|| missing(&known))? {
-                Origin::BuiltIn(source) => (format!("the built-in system {named}"), source.to_owned(), None),
-                Origin::File(file) => (file.display().to_string(), read_text(&file)?, Some(file)),
-            };
+        let found = known.remove(&named.to_lowercase()).or_else(by_path).or_else(|| self.by_own_name(&known, named));
+        self.load_system(found.ok_or_else(|| missing(&known))?, true)
+    }
+
+    /// The one of `known` whose `name:` is `named`, where its file is called something else.
+    fn by_own_name(&self, known: &BTreeMap<String, Origin>, named: &str) -> Option<Origin> {
+        known
+            .values()
+            .find(|origin| {
+                self.load_system((*origin).clone(), false).is_ok_and(|system| system.name.eq_ignore_ascii_case(named))
+            })
+            .cloned()
+    }
+
+    /// Whether the system at `path` can be installed. The models, skills and servers that it needs can follow.
+    pub(crate) fn sound_system(&self, path: &Path) -> Result<()> {
+        let file = definition(path).unwrap_or_else(|| path.to_owned());
+        if file == path
+            && yaml::parse::<System>("", &read_text(path)?).is_ok_and(|system| {
+                system.agents.values().any(|agent| !agent.include.is_empty()) || !system.include.is_empty()
+            })
+        {
+            return Err(Error::Input(format!(
+                "{} includes other files. Put them in one folder with it as system.yaml, and add that.",
+                path.display()
+            )));
+        }
+        self.load_system(Origin::File(file), false).map(drop)
+    }
+
+    fn load_system(&self, origin: Origin, checks_needs: bool) -> Result<System> {
+        let (origin, source, file) = match origin {
+            Origin::BuiltIn(source) => ("a built-in system".to_owned(), source.to_owned(), None),
+            Origin::File(file) => (file.display().to_string(), read_text(&file)?, Some(file)),
+        };
         let mut system: System = yaml::parse(&origin, &source)?;
         if let Some(file) = file.as_ref().filter(|_| system.name.is_empty()) {
             system.name = name_of(file).replace('@', "-");
@@ -81,7 +118,7 @@ impl Config {
             system.entry = first.clone();
         }
         let mut faults = system.faults();
-        faults.extend(self.model_faults(&system));
+        faults.extend(checks_needs.then(|| self.unmet_needs(&system)).into_iter().flatten());
         faults.extend(self.compose_prompts(&mut system, file.as_deref().and_then(Path::parent)));
         if faults.is_empty() {
             return Ok(system);
@@ -96,9 +133,34 @@ impl Config {
         Err(Error::Setup(Vec::from_iter(errors.iter().map(YamlError::to_string)).join("\n")))
     }
 
-    fn model_faults(&self, system: &System) -> Vec<Fault> {
-        let mut faults = Vec::new();
+    /// The models, MCP servers and skills that `system` names and that are not to be had here.
+    fn unmet_needs(&self, system: &System) -> Vec<Fault> {
+        let (mut faults, skills) = (Vec::new(), std::cell::LazyCell::new(|| self.skills().found));
+        let servers =
+            Vec::from_iter(self.settings.mcp_servers.keys().map(|name| longhaul_tools::mcp::group_name(name)));
         for (name, agent) in &system.agents {
+            let is_served =
+                |tool: &String| servers.iter().any(|server| tool == server || tool.starts_with(&format!("{server}__")));
+            for (index, tool) in
+                agent.tools.iter().enumerate().filter(|(_, tool)| tool.starts_with("mcp__") && !is_served(tool))
+            {
+                faults.push(Fault::unknown(
+                    format!("agents/{name}/tools/{index}"),
+                    "MCP server in the settings for",
+                    tool,
+                    servers.iter().map(String::as_str),
+                ));
+            }
+            for (index, skill) in
+                agent.skills.iter().enumerate().filter(|(_, skill)| *skill != "*" && !skills.contains_key(*skill))
+            {
+                faults.push(Fault::unknown(
+                    format!("agents/{name}/skills/{index}"),
+                    "skill",
+                    skill,
+                    skills.keys().map(String::as_str),
+                ));
+            }
             let act = ("roles/act".to_owned(), agent.roles.act.as_deref());
             let roles = agent.roles.all().into_iter().skip(1).map(|(role, model)| (format!("roles/{role}"), model));
             for (key, model) in [("model".to_owned(), agent.model.as_deref()), act].into_iter().chain(roles) {

@@ -5,6 +5,7 @@
 
 mod error;
 mod lessons;
+mod media;
 mod schema;
 mod script;
 mod server;
@@ -18,6 +19,7 @@ use longhaul_core::settings::{Address, Profile};
 use longhaul_core::usage::Usage;
 
 pub use self::error::ModelError;
+pub use self::media::Drawing;
 use self::script::Script;
 use self::server::Server;
 

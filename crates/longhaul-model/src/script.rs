@@ -25,7 +25,9 @@ struct File {
     /// By name. Each fresh agent of that name starts at the first.
     #[serde(default)]
     agents: BTreeMap<String, Vec<ScriptedReply>>,
-    /// The answer to every request that is not a step.
+    /// The answer to a question about a document.
+    read: Option<String>,
+    /// The answer to every other request that is not a step.
     checkpoint: Option<String>,
 }
 
@@ -102,7 +104,14 @@ impl Script {
     fn reply(&self, request: &Request<'_>) -> Result<Reply, ModelError> {
         let replies = self.file.agents.get(request.agent).unwrap_or(&self.file.replies);
         if !matches!(request.purpose, Purpose::Act | Purpose::Probe) {
-            let text = self.file.checkpoint.as_deref().unwrap_or("Scripted: {{ step }} steps are done.");
+            let text = self
+                .file
+                .read
+                .as_ref()
+                .filter(|_| request.purpose == Purpose::Read)
+                .or(self.file.checkpoint.as_ref())
+                .map(String::as_str)
+                .unwrap_or("Scripted: {{ step }} steps are done.");
             let text = if request.purpose == Purpose::Estimate { &replies.len().to_string() } else { text };
             return Ok(Reply { text: text.to_owned(), ..Reply::default() });
         }

@@ -6,11 +6,11 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
-use longhaul_core::message::Echo;
+use longhaul_core::message::{Echo, Purpose};
 use longhaul_core::settings::{Address, Api, Profile, Span, ToolMode};
 use longhaul_core::text;
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
-use reqwest::{Client, Response};
+use reqwest::{Client, RequestBuilder, Response};
 use serde_json::Value;
 use sse_stream::SseByteStream;
 use tokio::time::timeout;
@@ -96,6 +96,34 @@ impl Server {
         Ok(completion)
     }
 
+    pub(crate) fn id(&self) -> &str {
+        &self.profile.id
+    }
+
+    pub(crate) fn post(&self, path: &str, agent: &str, purpose: Purpose) -> RequestBuilder {
+        let request = self.http.post(self.address.endpoint(path));
+        request
+            .header("x-longhaul-agent", agent.escape_default().to_string())
+            .header("x-longhaul-purpose", purpose.name())
+    }
+
+    /// For a reply that is not streamed.
+    pub(crate) async fn exchange_whole(&self, request: RequestBuilder) -> Result<Value, ModelError> {
+        let response = request
+            .timeout(self.profile.request_timeout())
+            .send()
+            .await
+            .map_err(|error| ModelError::transient(causes(&error)))?;
+        let (status, headers) = (response.status(), response.headers().clone());
+        let body = self.whole_body(response, MOST_REPLY_BYTES).await?;
+        if status.is_success() {
+            parse(&body)
+        } else {
+            Err(Complaint::from_reply(status.as_u16(), &headers, &body)
+                .classify(self.profile.settings.dialect.unwrap_or_default()))
+        }
+    }
+
     fn learn(&self, error: ModelError, sent: &Value, lineage: &str) -> ModelError {
         // Some servers refuse a feature with a 404 or a 500.
         let (ModelError::Rejected(refusal)
@@ -117,11 +145,8 @@ impl Server {
         on_delta: OnDelta<'_>,
     ) -> Result<Completion, ModelError> {
         let sending = self
-            .http
-            .post(self.address.endpoint(wire::path(self.profile.api())))
+            .post(wire::path(self.profile.api()), request.agent, request.purpose)
             .header(CONTENT_TYPE, "application/json")
-            .header("x-longhaul-agent", request.agent.escape_default().to_string())
-            .header("x-longhaul-purpose", request.purpose.name())
             .body(serde_json::to_vec(body).unwrap_or_default())
             .send();
         let patience = self.profile.first_token_timeout();

@@ -7,23 +7,42 @@ pub mod arguments;
 mod basics;
 mod commands;
 mod conduct;
+mod documents;
 mod files;
+pub mod mcp;
+mod memory;
 mod rules;
 mod sandbox;
+mod skills;
 mod tool;
+mod web;
 mod workspace;
 mod worktree;
 
 pub use self::commands::{Jobs, Launch, SUPERVISOR_ARGUMENT, Shell, Tether, check, command_environment, supervise};
-pub use self::files::{Verdict, matching_files, verify};
+pub use self::documents::{PARSER_ARGUMENT, latex_engine, load_document, parse_on_request};
+pub use self::files::{Verdict, matching_files, media_type, save, verify};
 pub use self::rules::{Rules, Standing};
 #[cfg(target_os = "linux")]
 pub use self::sandbox::confine;
 pub use self::sandbox::{CONFINE_ARGUMENT, Sandbox};
-pub use self::tool::{Access, Context, Failure, Outcome, Picture, Plan, Tool};
+pub use self::skills::{SKILL_FILE, Skill, Skills};
+pub use self::tool::{Access, Context, Failure, Outcome, Picture, Plan, Reach, Tool};
+pub use self::web::{Browser, fetch_bytes, find_browser, is_listed, is_public};
 pub use self::workspace::Workspace;
 pub use self::worktree::Worktree;
 
 pub fn built_in() -> Vec<Tool> {
-    [files::tools(), commands::tools(), basics::tools(), conduct::tools()].into_iter().flatten().collect()
+    [
+        files::tools(),
+        commands::tools(),
+        basics::tools(),
+        conduct::tools(),
+        documents::tools(),
+        web::tools(),
+        memory::tools(),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
 }

@@ -1,22 +1,28 @@
 //! What a tool is.
 
 use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 use std::pin::Pin;
 
 use indexmap::IndexMap;
 use longhaul_core::event::{Effect, Need, Recovery};
 use longhaul_core::message::{Arguments, ToolSpec};
+use longhaul_core::settings::Web;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use tokio_util::sync::CancellationToken;
 
-use crate::{Jobs, Sandbox, Workspace, arguments};
+use crate::{Browser, Jobs, Sandbox, Workspace, arguments};
 
 /// What a call may look at while it is planned.
 pub struct Context<'a> {
     pub workspace: &'a Workspace,
     pub jobs: &'a Jobs,
     pub sandbox: &'a Sandbox,
+    pub web: &'a Web,
+    pub browser: &'a Browser,
+    /// Folders outside the workspace that may be read: those of loaded skills.
+    pub shelves: &'a [PathBuf],
     /// Whether a command is taken to only read, and must be held to that.
     pub only_reads: bool,
     /// The hash that each file had when the agent last saw it.
@@ -30,6 +36,29 @@ pub struct Context<'a> {
     /// The tokens that the result should keep within.
     pub room: u64,
     pub cancel: &'a CancellationToken,
+}
+
+impl Context<'_> {
+    /// The workspace through which `path` is read.
+    pub fn readable(&self, path: &str) -> Workspace {
+        let shelf = self
+            .shelves
+            .iter()
+            .find(|shelf| Path::new(path).starts_with(shelf) && !shelf.starts_with(self.workspace.root()));
+        // A command may have put a link in its place.
+        let opened = shelf.and_then(|shelf| self.workspace.beside(shelf).ok().filter(|opened| opened.root() == shelf));
+        opened.unwrap_or_else(|| self.workspace.clone())
+    }
+}
+
+/// What a call does outside the workspace.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Reach {
+    Reads,
+    /// It reads, and writes what it got to a file.
+    Saves,
+    /// It may change something there.
+    Acts,
 }
 
 /// What a call needs to be allowed.
@@ -46,6 +75,13 @@ pub enum Access {
     Bookkeeping,
     /// It has an effect that outlasts the run and its budget, as this describes.
     Commitment(String),
+    /// It reaches `subject`, a host or an MCP server's tool, which the settings may have allowed already.
+    Outside {
+        subject: String,
+        preview: String,
+        reach: Reach,
+        is_allowed: bool,
+    },
     /// It is a question to the user, whose answer is the result.
     Ask(String),
 }
@@ -84,6 +120,8 @@ pub struct Outcome {
     pub is_error: bool,
     pub pictures: Vec<Picture>,
     pub effects: Vec<Effect>,
+    /// The most of it that belongs in a prompt, in tokens, if that is less than the usual.
+    pub room: Option<u64>,
 }
 
 impl Outcome {

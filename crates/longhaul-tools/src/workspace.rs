@@ -68,14 +68,23 @@ impl Workspace {
     /// A task's git worktree as a workspace of its own, from which all that is hidden here is hidden too.
     pub fn worktree(&self, task: u64) -> Result<Self, Failure> {
         let root = self.root().join(crate::Worktree::folder(task));
-        let opened =
-            Self::open_hiding(&root, self.home(), self.secrets().clone(), &self.0.hidden_as_given, self.hidden_paths());
+        let opened = self.beside(&root);
         // A command can put a link in its place.
         opened.ok().filter(|opened| opened.root() == root).ok_or_else(|| {
             Failure(format!(
                 "The worktree of task {task} is gone. If you hold that task, release it and claim it again."
             ))
         })
+    }
+
+    /// Another folder, under this workspace's rules.
+    pub(crate) fn beside(&self, root: &Path) -> io::Result<Self> {
+        Self::open_hiding(root, self.home(), self.secrets().clone(), &self.0.hidden_as_given, self.hidden_paths())
+    }
+
+    /// Whether anything is at `path`, which must be one that file tools may use.
+    pub fn has(&self, path: &str) -> Result<bool, Failure> {
+        Ok(self.handle().exists(self.target(path)?.path))
     }
 
     fn open_hiding(

@@ -9,24 +9,11 @@ agents:
 
       - Look before you change anything, and change only what the task needs.
       - Take figures from files and tools, never from memory or mental arithmetic.
+      - Keep bulk out of your context: question documents instead of reading them, and use for_each for many alike items.
+      - If a skill fits, load it first. If the user refers to earlier work or habits, search your memory.
       - Check your work by running it or reading it back. Report what you checked, and say plainly what failed or is left.
       - Make reasonable choices yourself. Ask only when a wrong guess would be costly.
-      - Put long results in files. Answer briefly, in the user's language.
-    tools:
-      - read_file
-      - write_file
-      - edit_file
-      - list_files
-      - grep
-      - move_file
-      - copy_file
-      - delete_file
-      - shell
-      - job
-      - todo
-      - recall
-      - ask_user
-      - calculate
-      - current_time
-      - finish
-    on_demand: [agents, team, tasks, blackboard, schedules]
+      - Put long results in files, in the format that the user would open. Answer briefly, in the user's language.
+    tools: [read, edit, commands, basics, ask_document, mcp]
+    on_demand: [documents, web, media, memory, agents, team, tasks, blackboard, schedules]
+    skills: ["*"]

@@ -2,7 +2,7 @@ name: deep-research
 description: Splits a question, searches for evidence, verifies it, writes a report and has it reviewed.
 prompt: |
   You are one stage of a research team. A claim counts only if it comes from a source that was opened in this run;
-  what you remember is a lead to follow, never evidence. Cite a file by its path and line or page. That nothing was
+  what you remember is a lead to follow, never evidence. Cite a web page by its address, and a file by its path and line or page. That nothing was
   found is a finding, so report it instead of filling the gap. Write in the user's language, and quote in the source's.
 topology:
   kind: pipeline
@@ -20,18 +20,19 @@ agents:
       scope, place or period.
   searcher:
     description: Gathers evidence for each question.
-    tools: [read, todo, for_each, post_note]
+    tools: [read, ask_document, web, todo, for_each, post_note]
     skills: ["*"]
     artifact: evidence.md
     prompt: |
-      Find the evidence for each question. Search in several wordings, and read around a match before you use it.
+      Find the evidence for each question. Look in the workspace first, and then on the web, unless the user confines you to files.
+      Search in several wordings, and read around a match or a snippet before you use it.
       Prefer the original source to one that repeats it. With many sources to read, use for_each, read-only.
 
       Answer with a numbered list of findings under each question: the claim, its exact figure or a short quotation,
       its source, and its date. Keep findings that contradict each other. End with what you looked for in vain.
   verifier:
     description: Checks each finding against its source.
-    tools: [read, calculate, post_note]
+    tools: [read, ask_document, fetch_page, calculate, post_note]
     prompt: |
       Open the source of each finding, and see whether it says that. Watch for another unit, period or population, an
       estimate given as a measurement, a figure that was later corrected, and two sources that are really one. Redo
@@ -53,7 +54,7 @@ agents:
   reviewer:
     description: Passes the report, or sends it back.
     model: strong
-    tools: [read, calculate]
+    tools: [read, ask_document, fetch_page, calculate]
     prompt: |
       Review the report as the user would who has to act on it. It must answer the question that was asked, give a
       source for every figure, use nothing that the verifier rejected, and be no surer than its evidence. Open the

@@ -60,6 +60,40 @@ impl Layers {
         Ok(withheld)
     }
 
+    /// Another client's `mcpServers` file, as settings. What only that client knows of is left out.
+    pub fn mcp_file_as_yaml(origin: &str, source: &str) -> Result<String, YamlError> {
+        let file: Value = yaml::parse(origin, source)?;
+        let servers = file.get("mcpServers").or(file.get("servers")).and_then(Value::as_object);
+        let problem = || YamlError {
+            origin: origin.to_owned(),
+            line: None,
+            problem: "expected an object `mcpServers`".to_owned(),
+        };
+        let as_text = |value: &Value| json!(value.as_str().map_or_else(|| value.to_string(), str::to_owned));
+        let field = |(key, value): (&String, &Value)| match (key.as_str(), value) {
+            ("args", Value::Array(items)) => Some((key.clone(), items.iter().map(as_text).collect())),
+            ("env" | "headers", Value::Object(fields)) => {
+                Some((key.clone(), fields.iter().map(|(name, value)| (name.clone(), as_text(value))).collect()))
+            }
+            ("serverUrl" | "httpUrl" | "baseUrl", _) => Some(("url".to_owned(), value.clone())),
+            ("autoApprove" | "alwaysAllow", Value::Array(_)) => Some(("allow".to_owned(), value.clone())),
+            // As a number it is seconds to some clients, and milliseconds to others.
+            ("timeout", Value::Number(_)) => None,
+            (
+                "command" | "args" | "env" | "cwd" | "url" | "headers" | "type" | "disabled" | "allow" | "timeout"
+                | "startup_timeout",
+                _,
+            ) => Some((key.clone(), value.clone())),
+            _ => None,
+        };
+        let server = |(name, server): (&String, &Value)| {
+            (name.clone(), server.as_object().into_iter().flatten().filter_map(field).collect::<Value>())
+        };
+        let servers =
+            if file.is_null() { Value::Null } else { servers.ok_or_else(problem)?.iter().map(server).collect() };
+        Ok(json!({"mcp_servers": servers}).to_string())
+    }
+
     /// Adds `KEY=VALUE` flags, as one layer. An empty value puts the key back to its default.
     pub fn add_flags(&mut self, flags: &[String]) -> Result<(), YamlError> {
         let (mut layer, mut prices) = (Map::new(), Map::new());
@@ -107,7 +141,11 @@ impl Layers {
         let value = match path {
             _ if value.is_empty() => "null".to_owned(),
             ["until" | "system" | "agent"] => json!(value).to_string(),
-            ["fallback" | "hidden"] | ["shell", "pass_env"] | ["rules", "allow" | "deny"] | ["sandbox", "writable"]
+            ["fallback" | "hidden"]
+            | ["shell", "pass_env"]
+            | ["rules", "allow" | "deny"]
+            | ["sandbox", "writable"]
+            | ["web", "allow" | "allow_private"]
                 if !is_yaml =>
             {
                 json!(Vec::from_iter(value.split(',').map(str::trim))).to_string()
@@ -213,13 +251,15 @@ fn checked(origin: &str, source: &str) -> Result<Map<String, Value>, YamlError> 
                 .filter_map(|(key, value)| {
                     let written = written.get(&key)?;
                     // A blank value is no setting, but within `extra_body` a null has a meaning.
-                    let value = if key == "extra_body" { value } else { only_written(value, written) };
+                    let value = if key == "extra_body" || key == "env" { value } else { only_written(value, written) };
                     (!written.is_null() && value != "").then_some((key, value))
                 })
                 .collect(),
             (typed, _) => typed,
         }
     }
+    // The name that other MCP clients use, so that their examples can be pasted.
+    let source = &source.replacen("mcpServers", "mcp_servers", 1);
     let typed: Option<Settings> = yaml::parse(origin, source)?;
     let written: Value = yaml::parse(origin, source)?;
     Ok(match only_written(json!(typed), &written) {

@@ -3,6 +3,7 @@
 mod catalogue;
 mod layers;
 mod model;
+mod reach;
 mod safety;
 mod trust;
 mod values;
@@ -16,6 +17,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 pub use self::catalogue::{Catalogue, Profile, Source};
 pub use self::layers::{Layers, flatten};
 pub use self::model::{Api, Cache, Dialect, ModelSettings, ToolChoice, ToolMode};
+pub use self::reach::{McpServer, SearchEngine, Web};
 pub use self::safety::{GiveUp, Hook, Hooks, Mechanism, Rules, Sandbox, SandboxMode, Snapshots, Temperament};
 pub use self::values::{Address, Amount, Count, Preset, Secret, Span};
 
@@ -75,6 +77,12 @@ pub struct Settings {
     /// How many levels of agents may lie below the top.
     #[serde(deserialize_with = "or_default")]
     pub max_depth: Preset<4>,
+    #[serde(deserialize_with = "or_default")]
+    pub web: Web,
+    #[serde(deserialize_with = "or_default")]
+    pub mcp_servers: BTreeMap<String, McpServer>,
+    /// A git repository from which skills and systems are installed by name.
+    pub index: Option<String>,
 }
 
 /// A section whose keys are all commented out reads as null.
@@ -98,17 +106,19 @@ pub struct Roles {
     pub read: Option<String>,
     pub vision: Option<String>,
     pub draw: Option<String>,
+    pub transcribe: Option<String>,
 }
 
 impl Roles {
     /// Each role's name, and the model named for it.
-    pub fn all(&self) -> [(&'static str, Option<&str>); 5] {
+    pub fn all(&self) -> [(&'static str, Option<&str>); 6] {
         [
             ("act", Some(self.act.as_deref().unwrap_or("default"))),
             ("checkpoint", self.checkpoint.as_deref()),
             ("read", self.read.as_deref()),
             ("vision", self.vision.as_deref()),
             ("draw", self.draw.as_deref()),
+            ("transcribe", self.transcribe.as_deref()),
         ]
     }
 }
@@ -213,6 +223,8 @@ impl Settings {
             let fields = model.extra_body.iter_mut().filter(|(name, _)| crate::secrets::is_secret_name(name));
             fields.for_each(|(_, value)| *value = Secret::MASK.into());
         }
+        copy.web.api_key.iter_mut().for_each(|key| *key = Secret::masked());
+        copy.mcp_servers.values_mut().for_each(McpServer::mask);
         copy
     }
 }

@@ -28,6 +28,14 @@ const CHILDREN_LISTED: usize = 5;
 const LETTERS_WHILE_IDLE: usize = 20;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct LoadedSkill {
+    pub folder: std::path::PathBuf,
+    pub(crate) text: String,
+    /// The step whose result has the text.
+    pub(crate) step: Seq,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct Letter {
     pub(super) text: String,
     pub(super) from: Sender,
@@ -57,6 +65,10 @@ pub struct AgentState {
     pub gauges: BTreeMap<String, Gauge>,
     /// The groups of tools that it has loaded.
     pub loaded: Vec<String>,
+    /// By name.
+    pub skills: IndexMap<String, LoadedSkill>,
+    /// The replies that the open call has had from models, by the hashes of their prompts.
+    pub consulted: BTreeMap<String, String>,
     pub claim: Option<Claim>,
     /// The last record that may have given it something to do.
     pub stirred: Seq,
@@ -240,6 +252,7 @@ impl AgentState {
                 let text = format!("[Message from {from}]\n{text}");
                 self.receive(seq, Letter { text, from: if *is_from_parent { Sender::Parent } else { Sender::Other } });
             }
+            Event::Consulted { answer, .. } => self.consulted.extend(answer.clone()),
             Event::Heard { .. } => self.hear(seq),
             Event::Concluded { status, result } => {
                 (self.conclusion, self.reviewed) = (Some((*status, result.clone())), false);
@@ -284,6 +297,7 @@ impl AgentState {
                 if let Some(key) = self.window.key_of(call).filter(|_| !self.reports.is_empty()) {
                     self.reports.retain(|child, _| child.split('/').next() != Some(&key));
                 }
+                self.consulted.clear();
                 self.indecisions += u32::from(output.is_error && tool.starts_with("submit_"));
                 if let Some(progress) = self.window.progress(call) {
                     let Output { text, is_error, images, .. } = output.clone();
@@ -350,6 +364,7 @@ impl AgentState {
                 self.conclusion = None;
                 let had_acted = self.window.steps().any(|step| step.seq >= *from && !step.calls.is_empty());
                 self.window.withdraw(*from);
+                self.skills.retain(|_, skill| skill.step < *from);
                 if had_acted {
                     self.window.note(seq, template("withdrawn", &json!({})));
                 }
@@ -380,7 +395,6 @@ impl AgentState {
             Event::RunStarted { .. }
             | Event::Resumed
             | Event::AgentStarted { .. }
-            | Event::Consulted { .. }
             | Event::FellBack { .. }
             | Event::Notice { .. }
             | Event::Dismissed
@@ -421,6 +435,11 @@ impl AgentState {
                 Effect::TookNews { count } => {
                     self.inbox.extract_if(.., |letter| letter.from == Sender::Other).take(*count).for_each(drop)
                 }
+                Effect::SkillLoaded { name, folder, text } => {
+                    let step = self.window.steps().next_back().map_or(0, |step| step.seq);
+                    self.skills.insert(name.clone(), LoadedSkill { folder: folder.clone(), text: text.clone(), step });
+                }
+                Effect::SkillUnloaded { name } => drop(self.skills.shift_remove(name)),
                 Effect::Claimed { claim } => self.claim = *claim,
                 Effect::Concluded { status, result } => self.conclusion = Some((*status, result.clone())),
             }

@@ -103,8 +103,16 @@ impl<'a> Seat<'a> {
     pub fn toolset(&self) -> Toolset {
         let mut tools = Toolset::new(&self.run.setup.system, self.definition, &self.agent.loaded, self.may_delegate());
         tools.loaded.extend(self.assignment().into_iter().flat_map(|assignment| assignment.added_tools.clone()));
-        tools.loaded.extend((!tools.on_demand.is_empty()).then(|| "load_tools".to_owned()));
+        if self.skills().next().is_some() {
+            tools.loaded.extend(["load_skill", "unload_skill"].map(String::from));
+        }
         tools
+    }
+
+    /// The name and the description of each skill that it may load.
+    pub fn skills(&self) -> impl Iterator<Item = (&'a String, &'a String)> + use<'a> {
+        let own = &self.definition.skills;
+        self.run.setup.skills.iter().filter(move |(name, _)| own.iter().any(|given| given == "*" || given == *name))
     }
 
     /// The forks and members that it has at work, by key.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Agent, System, TOOLS};
+use super::{Agent, System, TOOLS, is_mcp};
 use crate::text;
 
 const MOST_AGENTS: usize = 200;
@@ -73,12 +73,14 @@ impl System {
                 at(""),
                 format!("`{name}` cannot be an agent's name, which is {rule}; its description can be in any language"),
             ));
-        } else if TOOLS.is_built_in(name) {
+        } else if TOOLS.is_built_in(name) || is_mcp(name) {
             faults.push(Fault::new(at(""), format!("`{name}` is a tool's name; give the agent another")));
         }
         let groups = || TOOLS.groups.keys().map(String::as_str);
         let known = || TOOLS.names().chain(groups()).chain(self.agents.keys().map(String::as_str));
-        for (index, tool) in agent.tools.iter().enumerate().filter(|(_, tool)| !known().any(|name| name == *tool)) {
+        for (index, tool) in
+            agent.tools.iter().enumerate().filter(|(_, tool)| !is_mcp(tool) && !known().any(|name| name == *tool))
+        {
             faults.push(Fault::unknown(at(&format!("tools/{index}")), "tool, group or agent", tool, known()));
         }
         for (index, group) in agent.on_demand.iter().enumerate() {

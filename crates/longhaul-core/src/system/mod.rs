@@ -10,7 +10,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use self::check::{Fault, is_name};
-pub use self::toolset::{TOOLS, Toolset};
+pub use self::toolset::{TOOLS, Toolset, is_mcp};
 use crate::settings::{Amount, Cadence, Count, Roles, or_default};
 use crate::topology::Topology;
 use crate::yaml;
@@ -20,7 +20,8 @@ macro_rules! systems {
 }
 
 /// Each built-in system's name and source.
-pub const BUILT_IN: &[(&str, &str)] = systems!["cowork", "dev-squad", "deep-research", "debate", "vote", "blackboard"];
+pub const BUILT_IN: &[(&str, &str)] =
+    systems!["cowork", "researcher", "dev-squad", "deep-research", "debate", "vote", "blackboard"];
 
 /// A Longhaul system: agents, and how they work together.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -55,7 +56,7 @@ pub struct Agent {
     /// Markdown or text files in the system's folder, which go before the prompt.
     #[serde(skip_serializing_if = "Vec::is_empty", deserialize_with = "or_default")]
     pub include: Vec<String>,
-    /// Tools, groups of tools, and the agents that it may call.
+    /// Tools, groups of tools, the agents that it may call, and MCP tools: `mcp`, `mcp__SERVER` or `mcp__SERVER__TOOL`.
     #[serde(deserialize_with = "or_default")]
     pub tools: Vec<String>,
     /// Groups of tools that enter its prompt only once it asks for them.

@@ -31,8 +31,10 @@ pub static TOOLS: LazyLock<Tools> = LazyLock::new(|| {
 });
 
 /// Tools that only the runtime hands out.
-const ADDED: [&str; 8] = [
+const ADDED: [&str; 10] = [
     "load_tools",
+    "mcp_resources",
+    "mcp_prompts",
     "load_skill",
     "unload_skill",
     "propose_plan",
@@ -53,13 +55,30 @@ impl Tools {
     }
 }
 
+/// Stands for the tools of every MCP server. One server's are `mcp__SERVER`, and one of those `mcp__SERVER__TOOL`.
+const MCP: &str = "mcp";
+
+pub fn is_mcp(name: &str) -> bool {
+    name == MCP || name.starts_with("mcp__")
+}
+
 /// What one agent may call.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Toolset {
     /// In its prompt.
     pub loaded: IndexSet<String>,
-    /// The groups that it has yet to load, with those of their tools that are not in its prompt.
-    pub on_demand: IndexMap<String, Vec<String>>,
+    /// The groups that it has yet to load.
+    pub on_demand: IndexMap<String, Unloaded>,
+    /// The names by which it is given MCP tools. What they stand for is known only once the servers have been asked.
+    pub mcp: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Unloaded {
+    pub about: String,
+    pub tools: Vec<String>,
+    /// It is too large for a prompt, so its tools are loaded one by one.
+    pub is_vast: bool,
 }
 
 impl Toolset {
@@ -70,12 +89,33 @@ impl Toolset {
             tools
         };
         let asked_for = loaded_groups.iter().filter(|group| agent.on_demand.contains(group));
-        let loaded = expand(&mut agent.tools.iter().chain(&TOOLS.always).chain(asked_for));
-        let waiting = |group: &String| {
-            let tools = Vec::from_iter(expand(&mut std::iter::once(group)).difference(&loaded).cloned());
-            (!tools.is_empty()).then(|| (group.clone(), tools))
-        };
-        Self { on_demand: agent.on_demand.iter().filter_map(waiting).collect(), loaded }
+        let mut own =
+            Self { loaded: expand(&mut agent.tools.iter().chain(&TOOLS.always).chain(asked_for)), ..Self::default() };
+        own.mcp = own.loaded.extract_if(.., |name| is_mcp(name)).collect();
+        for (name, group) in agent.on_demand.iter().filter_map(|name| TOOLS.groups.get_key_value(name)) {
+            let tools = expand(&mut std::iter::once(name)).difference(&own.loaded).cloned().collect();
+            own.offer(name.clone(), group.about.clone(), tools, false);
+        }
+        own
+    }
+
+    /// Adds a group that can be loaded, unless it is empty.
+    pub fn offer(&mut self, group: String, about: String, tools: Vec<String>, is_vast: bool) {
+        if !tools.is_empty() {
+            self.loaded.insert("load_tools".to_owned());
+            self.on_demand.insert(group, Unloaded { about, tools, is_vast });
+        }
+    }
+
+    /// Whether it is given this MCP tool, or all of this server.
+    pub fn is_given(&self, name: &str) -> bool {
+        is_mcp(name)
+            && self.mcp.iter().any(|given| given == MCP || given == name || name.starts_with(&format!("{given}__")))
+    }
+
+    /// Whether it is given anything of this MCP server.
+    pub fn reaches(&self, server: &str) -> bool {
+        self.is_given(server) || self.mcp.iter().any(|given| given.starts_with(&format!("{server}__")))
     }
 
     /// The tools that `names` stand for. An agent's name wins over a group's.
@@ -93,12 +133,10 @@ impl Toolset {
         self.loaded.contains(tool) || self.group_of(tool).is_some()
     }
 
-    /// The group that a call of `tool` loads.
-    pub fn group_of(&self, tool: &str) -> Option<&str> {
-        self.on_demand
-            .iter()
-            .find(|(_, tools)| tools.iter().any(|known| known == tool))
-            .map(|(group, _)| group.as_str())
+    /// What a call of `tool` loads: its group, or itself alone.
+    pub fn group_of<'a>(&'a self, tool: &'a str) -> Option<&'a str> {
+        let (name, group) = self.on_demand.iter().find(|(_, group)| group.tools.iter().any(|known| known == tool))?;
+        Some(if group.is_vast { tool } else { name })
     }
 
     /// What an agent that is made on the fly gets unless it is told otherwise: tools, and groups on demand.
@@ -106,7 +144,10 @@ impl Toolset {
         let is_withheld =
             |tool: &String| TOOLS.not_inherited.iter().any(|group| TOOLS.groups[group].tools.contains(tool));
         let tools = self.loaded.iter().filter(|tool| TOOLS.names().any(|known| known == *tool) && !is_withheld(tool));
-        let groups = self.on_demand.keys().filter(|group| !TOOLS.not_inherited.contains(group));
-        (tools.cloned().collect(), groups.cloned().collect())
+        let groups = self
+            .on_demand
+            .keys()
+            .filter(|group| TOOLS.groups.contains_key(*group) && !TOOLS.not_inherited.contains(group));
+        (tools.chain(&self.mcp).cloned().collect(), groups.cloned().collect())
     }
 }

@@ -25,6 +25,7 @@ fn start() -> RunState {
         platform: String::new(),
         model: "m".into(),
         output_schema: None,
+        skills: Default::default(),
     });
     RunState::start(&record(
         1,
@@ -52,7 +53,7 @@ proptest! {
         steps in prop::collection::vec((1..5_usize, 0..30_000_usize, 0..20_u8), 1..70),
     ) {
         let (mut state, models) = (start(), [Capacity { model: "m".into(), window, max_output: None }]);
-        let (frame, spend) = (Frame::new(state.root(), vec![]), Spend { model: "m".into(), usage: Usage::default(), ratio: Some(ratio) });
+        let (frame, spend) = (Frame::new(state.root(), &Default::default(), vec![]), Spend { model: "m".into(), usage: Usage::default(), ratio: Some(ratio) });
         let mut said = vec!["THE TASK".to_owned()];
         state.apply(&record(2, Event::Said { text: said[0].clone(), sent: "now".into() }));
         let (mut last, mut decisions) = (Prompt::default(), 0);

@@ -10,13 +10,14 @@ use longhaul_core::prompt::REFLECTION;
 use longhaul_core::settings::Cadence;
 use longhaul_core::text;
 use longhaul_core::waiting::{self, Progress};
-use longhaul_tools::{Access, Context, Failure, Outcome, Standing, Verdict, arguments, verify};
+use longhaul_tools::{Access, Context, Failure, Outcome, Reach, Standing, Verdict, arguments, verify};
 use serde_json::json;
+use tokio::sync::mpsc::Receiver;
 
 use super::dispatcher::how_to_answer;
 use super::policy::{Policy, Ruling};
 use super::{Driver, Flow, Halt};
-use crate::tools::{self, Done, Move, Occasion, Tool};
+use crate::tools::{self, Done, Inquiry, Move, Occasion, Tool};
 
 /// A diff past this many tokens is cut, and says so. A command is always shorter.
 const PREVIEW_TOKENS: u64 = 200_000;
@@ -68,7 +69,10 @@ impl Driver {
     /// `None` if the call has begun to wait for other agents.
     async fn begin(&mut self, open: &OpenCall) -> Flow<Option<Done>> {
         let mut arguments = match self.tool_for(open) {
-            Ok(tool) => arguments::tidy(open.call.arguments.clone(), &tool.spec.parameters),
+            Ok(tool) => {
+                let spec = self.kit.remote.tool(&open.call.name).map_or(&tool.spec, |(_, tool)| &tool.spec);
+                arguments::tidy(open.call.arguments.clone(), &spec.parameters)
+            }
             Err(Failure(problem)) => return Ok(Some(refused(problem))),
         };
         // Before the rules and the approval, which must see what will really run.
@@ -80,12 +84,13 @@ impl Driver {
                 Err(reason) => return Ok(Some(refused(format!("Not done. {reason}")))),
             }
         }
-        let (Move { access, recovery, work }, only_reads) = match self.plan(open, &arguments) {
+        let (Move { access, recovery, work, inquiries }, only_reads) = match self.plan(open, &arguments) {
             Ok(planned) => planned,
             Err(Failure(problem)) => return Ok(Some(refused(problem))),
         };
         let changes_files = match access {
             Access::Edit(_) => true,
+            Access::Outside { reach, .. } => reach != Reach::Reads,
             Access::Command { need, .. } => !only_reads || need.is_some(),
             Access::Read | Access::Ask(_) | Access::Bookkeeping | Access::Commitment(_) => false,
         };
@@ -108,7 +113,7 @@ impl Driver {
         if recovery != Recovery::Repeat {
             self.stage.sweep_jobs();
         }
-        self.perform(&recovery, work).await.map(Some)
+        self.perform(&recovery, work, inquiries).await.map(Some)
     }
 
     /// Such a call does nothing but add events, so recording them with its start makes it happen exactly once.
@@ -170,6 +175,10 @@ impl Driver {
             run: self.stage.run(),
             seat: self.seat(),
             tool: &open.call.name,
+            toolset: &self.kit.toolset,
+            remote: &self.kit.remote,
+            cast: &self.kit.cast,
+            reading_room: self.reading_room(),
             context: context.map(|context| Context { only_reads, ..context }),
             key: &open.key,
             room: open.room,
@@ -182,7 +191,22 @@ impl Driver {
     pub(super) fn context<'a>(&'a self, key: &'a str, recovering: bool, room: u64) -> Result<Context<'a>, Failure> {
         let ((workspace, sandbox), agent) = (self.kit.place()?, self.seat().agent);
         let (jobs, cancel, seen, live_jobs) = (&self.stage.jobs, &self.stop, &agent.seen, &agent.jobs);
-        Ok(Context { workspace, jobs, sandbox, only_reads: false, seen, live_jobs, key, recovering, room, cancel })
+        let (web, browser, shelves) = (&self.kit.session.config.settings.web, &self.kit.browser, &self.kit.shelves[..]);
+        Ok(Context {
+            workspace,
+            jobs,
+            sandbox,
+            web,
+            browser,
+            shelves,
+            only_reads: false,
+            seen,
+            live_jobs,
+            key,
+            recovering,
+            room,
+            cancel,
+        })
     }
 
     /// Passes if the user has said yes to exactly this. Otherwise it asks, and the agent waits without a driver.
@@ -196,17 +220,7 @@ impl Driver {
         // A file change's recovery holds the hashes of its files, so a yes lapses when one of them changes.
         let binding =
             blake3::hash(json!([open.call.name, arguments, recovery]).to_string().as_bytes()).to_hex().to_string();
-        let earlier = open.progress.asked.as_ref();
-        if open.progress.answer == Some(Answer::Yes) {
-            if earlier.is_some_and(
-                |asked| matches!(&asked.question, Question::Approval { binding: bound, .. } if *bound == binding),
-            ) {
-                return Ok(());
-            }
-            self.notice("The files changed after the question was asked, so that approval has lapsed.".to_owned())
-                .await?;
-        }
-        let approval = |preview: String, need: Option<Need>| {
+        let approval = |preview: String, need: Option<Need>, subject: Option<String>| {
             let mut shown = text::head(&preview, PREVIEW_TOKENS).to_owned();
             if shown.len() < preview.len() {
                 shown.push_str(&format!("\n[… and {} bytes more, which are not shown]", preview.len() - shown.len()));
@@ -216,15 +230,34 @@ impl Driver {
                 preview: self.kit.session.config.mask(shown),
                 binding,
                 need,
+                subject,
             }
         };
         let question = match access {
             Access::Ask(text) => Question::Ask { text },
-            Access::Edit(diff) => approval(diff(), None),
-            Access::Command { command, need } => approval(command, need),
-            Access::Commitment(what) => approval(what, None),
+            Access::Edit(diff) => approval(diff(), None, None),
+            Access::Command { command, need } => approval(command, need, None),
+            Access::Commitment(what) => approval(what, None, None),
+            Access::Outside { subject, preview, .. } => approval(preview, Some(Need::Outside), Some(subject)),
             Access::Read | Access::Bookkeeping => return Ok(()),
         };
+        let earlier = open.progress.asked.as_ref();
+        if open.progress.answer == Some(Answer::Yes) {
+            // A long diff may come out differently each time. Where the binding has no hashes, the preview shows a change.
+            let is_same = |asked: &Question| match (asked, &question, recovery) {
+                (
+                    Question::Approval { binding: old, .. },
+                    Question::Approval { binding: new, .. },
+                    Recovery::Verify { .. },
+                ) => old == new,
+                _ => *asked == question,
+            };
+            if earlier.is_some_and(|asked| is_same(&asked.question)) {
+                return Ok(());
+            }
+            self.notice("The files changed after the question was asked, so that approval has lapsed.".to_owned())
+                .await?;
+        }
         if !earlier.is_some_and(|asked| asked.question == question && asked.is_in_view(self.stage.state())) {
             self.record(Event::Asked { call: open.call.id.clone(), question: question.clone() }).await?;
             self.announce(&question).await?;
@@ -258,7 +291,7 @@ impl Driver {
             }
         }
         match self.plan(open, open.progress.arguments.as_ref().unwrap_or(&open.call.arguments)) {
-            Ok((plan, _)) if plan.recovery == *recovery => self.perform(recovery, plan.work).await,
+            Ok((plan, _)) if plan.recovery == *recovery => self.perform(recovery, plan.work, plan.inquiries).await,
             Err(Failure(problem)) if *recovery != Recovery::Collect => Ok(refused(problem)),
             _ => unknown(),
         }
@@ -270,7 +303,7 @@ impl Driver {
                 text: output.text,
                 is_error: output.is_error,
                 effects: output.effects,
-                pictures: Vec::new(),
+                ..Outcome::default()
             }),
             Progress::Tally(items) => Ok(tools::tally(&self.stage.runtime.store, self.stage.run(), items).await?),
             Progress::Pending | Progress::Start(_) => Err(Halt::Wait),
@@ -281,13 +314,12 @@ impl Driver {
         &mut self,
         recovery: &Recovery,
         work: impl Future<Output = Result<Done, Failure>>,
+        inquiries: Option<Receiver<Inquiry>>,
     ) -> Flow<Done> {
         let result = match recovery {
             // It is short, and no other agent may change the file between its plan and its end.
             Recovery::Verify { .. } | Recovery::Await { .. } => work.await,
-            // Leaving it half done would gain nothing.
-            Recovery::Report => self.aside(work).await?,
-            Recovery::Repeat => self.heed(work).await?,
+            Recovery::Repeat | Recovery::Report => self.serve(work, inquiries).await?,
             // A command answers a cancellation itself, with what it had printed.
             Recovery::Collect => {
                 let out_of_time = self.out_of_time();

@@ -80,6 +80,14 @@ impl Stage {
             ))
             .await?;
         }
+        for (folder, reason) in session
+            .skills
+            .skipped
+            .iter()
+            .filter(|_| session.setup.system.agents.values().any(|agent| !agent.skills.is_empty()))
+        {
+            self.tell_once(format!("The skill in {} is skipped: {reason}.", folder.display())).await?;
+        }
         if !session.withheld_flags.is_empty() {
             self.tell_once(
                 "A flag that holds a key is not stored. Give it again when you continue this run.".to_owned(),

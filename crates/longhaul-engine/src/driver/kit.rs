@@ -1,20 +1,26 @@
 //! What one agent works with. It is made anew when the settings, the agent's tools or its folder change.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use longhaul_core::prompt::Frame;
 use longhaul_core::state::Seat;
 use longhaul_core::system::Toolset;
-use longhaul_tools::{Failure, Sandbox, Workspace};
+use longhaul_tools::{Browser, Failure, Sandbox, Workspace};
 
+use super::stage::Stage;
 use crate::session::{Cast, Session};
-use crate::tools::Tool;
+use crate::tools::{Remote, Tool};
 
 pub(super) struct Kit {
     pub(super) session: Arc<Session>,
     pub(super) toolset: Toolset,
     pub(super) frame: Frame,
     pub(super) cast: Cast,
+    pub(super) remote: Remote,
+    pub(super) browser: Browser,
+    /// The folders of its loaded skills.
+    pub(super) shelves: Vec<PathBuf>,
     /// The task whose worktree it works in, and that worktree.
     task: Option<u64>,
     worktree: Option<Result<(Workspace, Sandbox), Failure>>,
@@ -22,16 +28,24 @@ pub(super) struct Kit {
 }
 
 impl Kit {
-    pub(super) fn new(session: &Arc<Session>, seat: Seat<'_>) -> crate::Result<Self> {
-        let toolset = seat.toolset();
+    pub(super) fn new(stage: &Stage, seat: Seat<'_>) -> crate::Result<Self> {
+        let (session, services, mut toolset) = (&stage.session, &stage.runtime.services, seat.toolset());
+        let remote = Remote::new(&services.servers(&session.config), &mut toolset, &seat.agent.loaded);
         let enter = |task: u64| {
             let workspace = session.workspace.worktree(task)?;
             Ok((workspace.clone(), session.config.sandbox(&workspace)))
         };
         Ok(Self {
             session: Arc::clone(session),
-            frame: Frame::new(seat, toolset.loaded.iter().map(|name| Tool::spec_for(seat, name)).collect()),
+            frame: Frame::new(
+                seat,
+                &toolset,
+                toolset.loaded.iter().map(|name| Tool::spec_for(seat, &remote, name)).collect(),
+            ),
             toolset,
+            remote,
+            browser: services.browser(stage.run(), seat.key),
+            shelves: seat.agent.skills.values().map(|skill| skill.folder.clone()).collect(),
             cast: session.cast(seat.definition)?,
             task: seat.worktree(),
             worktree: seat.worktree().map(enter),
@@ -41,6 +55,8 @@ impl Kit {
 
     pub(super) fn suits(&self, session: &Arc<Session>, seat: Seat<'_>) -> bool {
         Arc::ptr_eq(&self.session, session)
+            && self.remote.is_current()
+            && self.shelves.iter().eq(seat.agent.skills.values().map(|skill| &skill.folder))
             && self.groups_loaded == seat.agent.loaded.len()
             && self.task == seat.worktree()
     }

@@ -1,6 +1,7 @@
 //! Carries out what [`longhaul_core::decide::next`] decides for one agent, until that has finished or has to wait.
 
 mod calls;
+mod consulting;
 mod dispatcher;
 mod kit;
 mod outputs;
@@ -12,6 +13,7 @@ mod stage;
 mod steering;
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use longhaul_core::decide::{self, Action};
 use longhaul_core::delegation::{Addressed, ROOT};
@@ -21,6 +23,7 @@ use longhaul_core::message::Purpose;
 use longhaul_core::settings::Hook;
 use longhaul_core::state::{Artifact, Seat};
 use longhaul_store::StoreError;
+use longhaul_tools::mcp::Server;
 use serde_json::{Value, json};
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
@@ -29,6 +32,8 @@ pub(crate) use self::dispatcher::dispatch;
 use self::kit::Kit;
 pub(crate) use self::review::compile as compile_schema;
 use self::stage::{Baton, Stage};
+
+const SERVER_RETRY: Duration = Duration::from_secs(5 * 60);
 
 struct Driver {
     stage: Baton,
@@ -68,7 +73,7 @@ impl Driver {
     async fn drive(stage: Arc<Mutex<Stage>>, key: String, stop: CancellationToken) {
         let mut stage = Baton::take(stage).await;
         let seat = stage.state().seat(&key).filter(|_| !stop.is_cancelled() && stage.broken.is_none());
-        match seat.map(|seat| Kit::new(&stage.session, seat)) {
+        match seat.map(|seat| Kit::new(&stage, seat)) {
             None => {}
             Some(Err(error)) => drop(stage.ending.get_or_insert((Status::Paused, error.to_string()))),
             Some(Ok(kit)) => {
@@ -103,13 +108,18 @@ impl Driver {
         if agent.window.open_call().is_none() && !agent.has_concluded() {
             self.collect_jobs().await?;
         }
+        self.greet_servers().await?;
         self.stage.take_inbox(Vec::new(), Some(&self.key)).await?;
         if self.stop.is_cancelled() {
             return Err(cancelled());
         }
         if !self.kit.suits(&self.stage.session, self.seat()) {
-            self.kit = Kit::new(&self.stage.session, self.seat())
-                .map_err(|error| Halt::End(Status::Paused, error.to_string()))?;
+            self.kit =
+                Kit::new(&self.stage, self.seat()).map_err(|error| Halt::End(Status::Paused, error.to_string()))?;
+        }
+        // New settings may have brought new servers.
+        if self.servers_to_greet().any(|server| server.offer().is_none()) {
+            return Ok(());
         }
         self.seen = self.seat().agent.stirred;
         match decide::next(self.seat(), &self.kit.frame, &self.capacities()) {
@@ -123,6 +133,31 @@ impl Driver {
             Action::Wait => Err(Halt::Wait),
             Action::End { status, result } => Err(Halt::End(status, result)),
         }
+    }
+
+    /// Those of the agent's MCP servers whose tools are not known, or have changed.
+    fn servers_to_greet(&self) -> impl Iterator<Item = &Arc<Server>> {
+        let may_try = |server: &Server| {
+            self.stage.unreachable.get(&server.name).is_none_or(|since| since.elapsed() > SERVER_RETRY)
+        };
+        self.kit
+            .remote
+            .servers()
+            .filter(move |server| (server.offer().is_none() || server.is_stale()) && may_try(server))
+    }
+
+    /// The run goes on without a server that does not answer.
+    async fn greet_servers(&mut self) -> Flow {
+        let servers = Vec::from_iter(self.servers_to_greet().cloned());
+        if servers.is_empty() {
+            return Ok(());
+        }
+        let offers = self.heed(futures_util::future::join_all(servers.iter().map(|server| server.refresh()))).await?;
+        for (server, problem) in servers.iter().zip(offers).filter_map(|(server, offer)| Some((server, offer.err()?))) {
+            self.stage.unreachable.insert(server.name.clone(), Instant::now());
+            self.stage.tell_once(problem.0).await?;
+        }
+        Ok(())
     }
 
     async fn arrange(&mut self, events: Vec<Addressed>) -> Flow {

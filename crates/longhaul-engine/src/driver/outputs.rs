@@ -13,7 +13,7 @@ impl Driver {
     pub(super) async fn bound(&mut self, outcome: Outcome, room: u64) -> Result<Output, StoreError> {
         let (journal, seq) = (&self.stage.recorder.journal, (self.stage.state().seq + 1).to_string());
         let whole = self.kit.session.config.secrets.mask(outcome.text);
-        let text = text::clip(&whole, room, &seq).into_owned();
+        let text = text::clip(&whole, outcome.room.map_or(room, |most| most.min(room)), &seq).into_owned();
         let full = (text != whole).then_some(seq);
         if let Some(blob) = &full {
             journal.put_text(blob, whole).await?;

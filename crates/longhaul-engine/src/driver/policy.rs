@@ -3,7 +3,7 @@
 use longhaul_core::event::Need;
 use longhaul_core::settings::Approve;
 use longhaul_core::state::Seat;
-use longhaul_tools::{Access, Rules, Standing};
+use longhaul_tools::{Access, Reach, Rules, Standing};
 
 use super::kit::Kit;
 
@@ -56,9 +56,19 @@ impl<'a> Policy<'a> {
                 };
                 return (ruling, missing.map(remark));
             }
+            (Access::Outside { reach: Reach::Saves, .. }, Approve::Ask) => Ruling::Ask,
+            (Access::Outside { subject, reach, is_allowed, .. }, mode)
+                if mode != Approve::ReadOnly || *reach == Reach::Reads =>
+            {
+                // A read-only agent reads under the run's own mode.
+                let config = &self.kit.session.config;
+                let is_allowed =
+                    *is_allowed || config.grants.outside.contains(subject) || config.settings.approve == Approve::All;
+                if is_allowed { Ruling::Allow } else { Ruling::Ask }
+            }
             (_, Approve::ReadOnly) => self.read_only(),
             (Access::Bookkeeping, _) | (Access::Edit(_), Approve::Auto) | (_, Approve::All) => Ruling::Allow,
-            (Access::Edit(_) | Access::Commitment(_), _) => Ruling::Ask,
+            (Access::Edit(_) | Access::Commitment(_) | Access::Outside { .. }, _) => Ruling::Ask,
         };
         (ruling, None)
     }

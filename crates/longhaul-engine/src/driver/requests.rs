@@ -6,11 +6,9 @@ use longhaul_core::event::{Event, Excerpt, Flaw, Spend, Status};
 use longhaul_core::fit::Gauge;
 use longhaul_core::message::{Message, Prompt, Purpose, Reply};
 use longhaul_core::page::{Span, page};
-use longhaul_core::prompt::template;
 use longhaul_core::settings::Profile;
 use longhaul_core::text;
 use longhaul_model::{Completion, ModelError};
-use longhaul_tools::Outcome;
 use serde_json::json;
 
 use super::{Driver, Flow, Halt};
@@ -27,7 +25,11 @@ const LEAST_TOKENS_TO_GAUGE: u64 = 500;
 impl Driver {
     /// The model for `purpose`: its role's own, or else the first of the acting chain that has not failed.
     pub(super) fn model_for(&self, purpose: Purpose) -> Option<&Profile> {
-        let own = self.kit.cast.checkpointer.as_ref().filter(|_| purpose != Purpose::Act);
+        let own = match purpose {
+            Purpose::Act => None,
+            Purpose::Read => self.kit.cast.reader.as_ref(),
+            _ => self.kit.cast.checkpointer.as_ref(),
+        };
         own.into_iter().chain(&self.kit.cast.actors).find(|model| !self.stage.failed.contains_key(&model.name))
     }
 
@@ -93,7 +95,7 @@ impl Driver {
     }
 
     /// Lets the `PreModel` hooks pause the run, or rewrite the prompt's texts for this one request.
-    async fn show_to_hooks(&mut self, purpose: Purpose, prompt: &mut Prompt) -> Flow {
+    pub(super) async fn show_to_hooks(&mut self, purpose: Purpose, prompt: &mut Prompt) -> Flow {
         let hooks = &self.kit.session.setup.settings.hooks.pre_model;
         if hooks.is_empty() {
             return Ok(());
@@ -158,32 +160,10 @@ impl Driver {
         };
         agent.changed.iter().rev().filter_map(excerpt).take(MOST_EXCERPTS).collect()
     }
-
-    /// Has the vision model put pictures into words, unless the acting model is known to see them itself.
-    pub(super) async fn describe_pictures(&mut self, mut outcome: Outcome) -> Flow<Outcome> {
-        let actor_sees = self.model_for(Purpose::Act).is_some_and(|actor| actor.settings.vision == Some(true));
-        let Some(viewer) = self.kit.cast.viewer.clone().filter(|_| !actor_sees) else { return Ok(outcome) };
-        for (picture, number) in std::mem::take(&mut outcome.pictures).into_iter().zip(1..) {
-            let message =
-                Message::User { text: format!("Image {number}."), images: vec![self.store_picture(picture).await?] };
-            let prompt =
-                Prompt { system: template("vision", &json!({})), messages: vec![message], ..Prompt::default() };
-            let description = match self.complete(&viewer, Purpose::Vision, &prompt, false).await? {
-                Ok(completion) => {
-                    let (spend, _) = spend(&viewer, &prompt, &completion);
-                    self.record(Event::Consulted { purpose: Purpose::Vision, spend }).await?;
-                    completion.reply.text + if completion.cut_off { " [cut off]" } else { "" }
-                }
-                Err(error) => format!("[it could not be described: {error}]"),
-            };
-            outcome.text.push_str(&format!("\nImage {number}, as {} describes it:\n{description}\n", viewer.name));
-        }
-        Ok(outcome)
-    }
 }
 
 /// What a request used, and whether the server's count is too low to be of the whole prompt.
-fn spend(model: &Profile, prompt: &Prompt, completion: &Completion) -> (Spend, bool) {
+pub(super) fn spend(model: &Profile, prompt: &Prompt, completion: &Completion) -> (Spend, bool) {
     let estimate = prompt.tokens();
     // Providers count images so differently that they say nothing about text.
     let comparable =

@@ -38,7 +38,7 @@ impl Driver {
             let work = self
                 .context(key, false, 0)
                 .map(|context| longhaul_tools::check(&command, &Context { only_reads, ..context }));
-            let outcome = self.perform(&Recovery::Collect, async { work?.await.map(Done::from) }).await?.outcome;
+            let outcome = self.perform(&Recovery::Collect, async { work?.await.map(Done::from) }, None).await?.outcome;
             if self.stop.is_cancelled() {
                 self.stage.jobs.sweep(|id| id != key);
                 return Err(cancelled());

@@ -37,6 +37,8 @@ pub(super) struct Stage {
     pub(super) failed: BTreeMap<String, bool>,
     /// The models that had failed, and get one attempt to come back.
     pub(super) on_trial: BTreeSet<String>,
+    /// The MCP servers that did not answer, and when.
+    pub(super) unreachable: BTreeMap<String, Instant>,
     /// Notices that have been given, and need not be again.
     pub(super) told: BTreeSet<String>,
     /// The agents that have a driver, each with the token that stops it.
@@ -102,6 +104,7 @@ impl Stage {
             loaded: Instant::now(),
             failed: BTreeMap::new(),
             on_trial: BTreeSet::new(),
+            unreachable: BTreeMap::new(),
             told: BTreeSet::new(),
             active: BTreeMap::new(),
             asleep: BTreeMap::new(),
@@ -166,6 +169,7 @@ impl Stage {
         if !gives_back {
             return Ok(Vec::new());
         }
+        self.runtime.services.close_browser(self.run(), key);
         // The root may have had other names in this turn, and is the last to end.
         let holder = (key != ROOT).then(|| self.recorder.label(key));
         let released = self.runtime.store.release_claims(self.run(), holder).await?;

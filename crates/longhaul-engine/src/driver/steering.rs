@@ -68,6 +68,7 @@ impl Stage {
         self.session = Arc::new(session);
         // What had to ask before may be allowed now.
         self.asleep.clear();
+        self.unreachable.retain(|_, _| !was_asked);
         if changed.is_empty() {
             return was_asked.then(|| notice("Reloaded; nothing had changed.".to_owned()));
         }

@@ -85,7 +85,8 @@ pub(super) fn improvise(
     // What the runtime added is for this agent's own part in the run.
     let added = seat.assignment().map(|assignment| assignment.added_tools.as_slice()).unwrap_or_default();
     let wanted = Toolset::expand(&seat.run.setup.system, tools.iter());
-    if let Some(foreign) = wanted.iter().find(|tool| !own.allows(tool) || added.contains(tool)) {
+    if let Some(foreign) = wanted.iter().find(|tool| !(own.allows(tool) || own.is_given(tool)) || added.contains(tool))
+    {
         return Err(Failure(format!("Not done: `{foreign}` is not a tool of yours, so you cannot give it.")));
     }
     let tier = tier.map(|tier| match tier {

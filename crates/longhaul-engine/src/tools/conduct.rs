@@ -2,6 +2,7 @@
 
 use longhaul_core::delegation::{Decision, PlannedTask, ROOT, TaskStatus};
 use longhaul_core::event::{Effect, Event, Status};
+use longhaul_core::text;
 use longhaul_core::topology::check_plan;
 use longhaul_tools::{Failure, Outcome};
 use schemars::JsonSchema;
@@ -28,13 +29,28 @@ struct LoadTools {
     group: String,
 }
 
-fn load(LoadTools { group }: LoadTools, &Occasion { seat, .. }: &Occasion<'_>) -> Result<Move, Failure> {
-    let waiting = seat.toolset().on_demand;
-    let Some(tools) = waiting.get(&group) else {
-        let groups = Vec::from_iter(waiting.keys().map(String::as_str)).join(", ");
-        return Err(Failure(format!("The groups that you have yet to load are: {groups}.")));
+fn load(LoadTools { group }: LoadTools, &Occasion { toolset, remote, .. }: &Occasion<'_>) -> Result<Move, Failure> {
+    let outcome = match (toolset.on_demand.get(&group), toolset.group_of(&group)) {
+        (Some(waiting), _) if waiting.is_vast => {
+            let about = |name: &String| {
+                remote.tool(name).map(|(_, tool)| format!("\n{name}: {}", text::brief(&tool.spec.description, 100)))
+            };
+            Outcome::text(format!(
+                "That is too many to load at once. Give one of these names as `group`:{}",
+                String::from_iter(waiting.tools.iter().filter_map(about))
+            ))
+        }
+        (Some(waiting), _) => {
+            Outcome::text(format!("You now have: {}.", waiting.tools.join(", "))).with([Effect::Loaded { group }])
+        }
+        (None, Some(own)) => {
+            Outcome::text(format!("You now have {group}.")).with([Effect::Loaded { group: own.to_owned() }])
+        }
+        (None, None) => {
+            let groups = Vec::from_iter(toolset.on_demand.keys().map(String::as_str)).join(", ");
+            return Err(Failure(format!("The groups that you have yet to load are: {groups}.")));
+        }
     };
-    let outcome = Outcome::text(format!("You now have: {}.", tools.join(", "))).with([Effect::Loaded { group }]);
     Ok(Move::read(async { Ok(outcome) }))
 }
 

@@ -4,8 +4,12 @@ mod agents;
 mod blackboard;
 mod board;
 mod conduct;
+mod documents;
+mod mcp;
+mod media;
 mod recall;
 mod schedules;
+mod skills;
 mod team;
 
 use std::collections::BTreeMap;
@@ -16,15 +20,19 @@ use longhaul_core::delegation::{Addressed, Wait};
 use longhaul_core::event::Recovery;
 use longhaul_core::message::{Arguments, ToolSpec};
 use longhaul_core::state::Seat;
+use longhaul_core::system::{Toolset, is_mcp};
 use longhaul_store::StoreError;
 use longhaul_tools::{Access, Context, Failure, Outcome, arguments};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
+use tokio::sync::mpsc;
 
 pub(crate) use self::agents::tally;
 pub(crate) use self::board::task_event;
+pub(crate) use self::documents::Inquiry;
+pub(crate) use self::mcp::Remote;
 use crate::Runtime;
-use crate::session::Session;
+use crate::session::{Cast, Session};
 
 /// What a call may look at while it is planned.
 pub(crate) struct Occasion<'a> {
@@ -33,6 +41,11 @@ pub(crate) struct Occasion<'a> {
     pub(crate) run: &'a str,
     pub(crate) seat: Seat<'a>,
     pub(crate) tool: &'a str,
+    pub(crate) toolset: &'a Toolset,
+    pub(crate) remote: &'a Remote,
+    pub(crate) cast: &'a Cast,
+    /// The tokens that a request to the reading model may have.
+    pub(crate) reading_room: u64,
     /// For the agent's own folder, which is an error if that is a worktree that has gone.
     pub(crate) context: Result<Context<'a>, Failure>,
     /// Names the call within its run.
@@ -46,6 +59,8 @@ pub(crate) struct Move {
     pub(crate) access: Access,
     pub(crate) recovery: Recovery,
     pub(crate) work: Pin<Box<dyn Future<Output = Result<Done, Failure>> + Send>>,
+    /// The requests that its work wants made.
+    pub(crate) inquiries: Option<mpsc::Receiver<Inquiry>>,
 }
 
 #[derive(Default)]
@@ -69,7 +84,7 @@ impl Move {
         recovery: Recovery,
         work: impl Future<Output = Result<Done, Failure>> + Send + 'static,
     ) -> Self {
-        Self { access, recovery, work: Box::pin(work) }
+        Self { access, recovery, work: Box::pin(work), inquiries: None }
     }
 
     fn read(work: impl Future<Output = Result<Outcome, Failure>> + Send + 'static) -> Self {
@@ -112,7 +127,7 @@ impl Tool {
         Self { spec, planner: Box::new(planner) }
     }
 
-    /// The tool of this name, which is the one that calls an agent for any name that is not a tool's.
+    /// The tool of this name, or the one that calls any MCP tool, or the one that calls any agent.
     pub(crate) fn named(name: &str) -> &'static Self {
         static CALL: LazyLock<Tool> = LazyLock::new(agents::call_tool);
         static ALL: LazyLock<BTreeMap<String, Tool>> = LazyLock::new(|| {
@@ -123,18 +138,26 @@ impl Tool {
                 blackboard::tools(),
                 board::tools(),
                 conduct::tools(),
+                documents::tools(),
+                mcp::tools(),
+                media::tools(),
+                skills::tools(),
                 recall::tools(),
                 schedules::tools(),
                 team::tools(),
             ];
             all.into_iter().flatten().map(|tool: Tool| (tool.spec.name.clone(), tool)).collect()
         });
-        ALL.get(name).unwrap_or_else(|| &CALL)
+        static REMOTE: LazyLock<Tool> = LazyLock::new(mcp::call_tool);
+        ALL.get(name).unwrap_or_else(|| if is_mcp(name) { &REMOTE } else { &CALL })
     }
 
     /// How the tool `name` is shown to the agent in `seat`.
-    pub(crate) fn spec_for(seat: Seat<'_>, name: &str) -> ToolSpec {
-        let mut spec = Self::named(name).spec.clone();
+    pub(crate) fn spec_for(seat: Seat<'_>, remote: &Remote, name: &str) -> ToolSpec {
+        let mut spec = remote.tool(name).map_or(&Self::named(name).spec, |(_, tool)| &tool.spec).clone();
+        if let servers @ [_, ..] = &remote.offering(name)[..] {
+            spec.parameters["properties"]["server"]["enum"] = servers.into();
+        }
         if let Some(agent) = seat.run.setup.system.agents.get(name) {
             (spec.name, spec.description) =
                 (name.to_owned(), format!("{} {}", agent.description, spec.description).trim().to_owned());

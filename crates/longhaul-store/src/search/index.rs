@@ -7,9 +7,9 @@ use std::sync::{Mutex, PoisonError};
 use longhaul_core::event::{Record, Seq};
 use rusqlite::{Connection, OptionalExtension, Transaction};
 
-use super::terms;
 use crate::database::{self, Database, signed, write};
 use crate::{Result, StoreError, blobs, journal};
+use longhaul_core::terms;
 
 /// A new way of indexing gets a new file name, and is built afresh.
 const FILE: &str = "search-1.db";

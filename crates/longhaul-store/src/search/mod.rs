@@ -3,7 +3,6 @@
 //! The index only proposes passages. They are then read from the journal, and ranked by their best line.
 
 mod index;
-mod terms;
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
@@ -12,6 +11,7 @@ use std::path::Path;
 use jiff::Timestamp;
 use longhaul_core::event::Seq;
 use longhaul_core::page;
+use longhaul_core::terms;
 use rusqlite::{Connection, OptionalExtension};
 use serde::Serialize;
 

@@ -30,6 +30,7 @@ impl Run {
             platform: String::new(),
             model: "m".into(),
             output_schema: None,
+            skills: Default::default(),
         });
         let first =
             record(1, Event::RunStarted { workspace: workspace.into(), task: "t".into(), setup, earlier_runs: vec![] });

@@ -58,10 +58,10 @@ impl Jobs {
         limit: Duration,
     ) -> Result<std::process::Output, String> {
         /// Ends the command's group unless it has been waited for.
-        struct Reaper(Option<u32>, fn(u32));
+        struct Reaper(Option<u32>);
         impl Drop for Reaper {
             fn drop(&mut self) {
-                self.0.into_iter().for_each(self.1);
+                self.0.into_iter().for_each(platform::end_group);
             }
         }
         let launch = self.shell_launch(command, folder, limit).map_err(|failure| failure.0)?;
@@ -73,9 +73,9 @@ impl Jobs {
             .envs(launch.variables)
             .current_dir(folder);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
-        let end_group = platform::isolate(command.as_std_mut());
+        platform::isolate(command.as_std_mut());
         let mut child = command.spawn().map_err(|error| error.to_string())?;
-        let (mut reaper, pipe) = (Reaper(child.id(), end_group), child.stdin.take());
+        let (mut reaper, pipe) = (Reaper(child.id()), child.stdin.take());
         // It need not read its input.
         let feed = async move { pipe?.write_all(input.as_bytes()).await.ok() };
         let outcome = tokio::time::timeout(limit, async { tokio::join!(feed, child.wait_with_output()).1 }).await;

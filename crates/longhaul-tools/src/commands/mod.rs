@@ -7,7 +7,7 @@ mod environment;
 mod files;
 mod jobs;
 mod output;
-mod platform;
+pub(crate) mod platform;
 mod supervisor;
 
 use std::time::Duration;
@@ -57,6 +57,11 @@ enum Needs {
 const BLOCKED: &str = "[The sandbox may have blocked this: commands write only to the workspace and $TMPDIR, and have no \
                        network. If the task needs more, run it again with `needs`; a server that it must reach needs the \
                        same. End a job with the job tool, not with kill.]";
+
+/// The plan of a command that another tool has put together.
+pub(crate) fn plan(command: String, context: &Context<'_>) -> Result<Plan, Failure> {
+    shell(ShellCall { command, timeout: None, background: false, needs: None }, context)
+}
 
 /// Runs the user's own check of a result, in the sandbox like the code that it tests.
 pub fn check(command: &str, context: &Context<'_>) -> impl Future<Output = Result<Outcome, Failure>> + use<> {

@@ -172,3 +172,8 @@ pub(super) fn delete_file(DeleteFile { path }: DeleteFile, context: &Context<'_>
     let delete = move |handle: &Dir| disk::remove(handle, &source.place.path);
     Ok(fingerprint::change(context.workspace, changes, move || format!("Delete {what}"), summary, delete))
 }
+
+/// The plan of deleting `path`.
+pub(crate) fn remove(context: &Context<'_>, path: String) -> Result<Plan, Failure> {
+    delete_file(DeleteFile { path }, context)
+}

@@ -5,13 +5,20 @@ mod disk;
 mod edit;
 mod encoding;
 mod fingerprint;
+mod produce;
 mod read;
 mod search;
 mod write;
 
+pub(crate) use self::arrange::remove;
 pub(crate) use self::encoding::decode;
 pub use self::fingerprint::{Verdict, verify};
+pub use self::produce::save;
+pub(crate) use self::produce::{produce, save_from};
+pub use self::read::media_type;
+pub(crate) use self::read::picture;
 pub use self::search::matching_files;
+pub(crate) use self::write::rewrite;
 use crate::Tool;
 
 pub(crate) fn tools() -> Vec<Tool> {

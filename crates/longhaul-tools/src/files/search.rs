@@ -56,7 +56,7 @@ fn walk(
     ignored: bool,
     depth: Option<usize>,
 ) -> Result<impl Iterator<Item = (Place, DirEntry)> + Send + use<>, Failure> {
-    let (workspace, cancel) = (context.workspace.clone(), context.cancel.clone());
+    let (workspace, cancel) = (context.readable(path), context.cancel.clone());
     let start = workspace.target(path)?;
     workspace.handle().metadata(&start.path).map_err(|error| start.failure(&error))?;
     let glob = glob.map(|glob| {
@@ -126,7 +126,7 @@ pub(super) fn grep(
 ) -> Result<Plan, Failure> {
     let pattern = Regex::new(&pattern).map_err(|error| Failure(error.to_string()))?;
     let entries = walk(context, &path, glob.as_deref().filter(|glob| !glob.is_empty()), ignored, None)?;
-    let (workspace, room) = (context.workspace.clone(), context.room.saturating_sub(FOOTER_TOKENS));
+    let (workspace, room) = (context.readable(&path), context.room.saturating_sub(FOOTER_TOKENS));
     Ok(Plan::read(blocking(move || {
         let (mut found, mut left, mut passed_over) = (String::new(), room, 0);
         for (place, entry) in entries.filter(|(_, entry)| entry.file_type().is_some_and(|kind| kind.is_file())) {

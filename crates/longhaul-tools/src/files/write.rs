@@ -111,6 +111,11 @@ pub(super) fn write_file(
     Ok(replacement(context, place, Some(old), bytes, text, summary))
 }
 
+/// The plan of giving a text file new content, in the form that it has.
+pub(crate) fn rewrite(context: &Context<'_>, path: String, content: String) -> Result<Plan, Failure> {
+    write_file(WriteFile { path, content, append: false }, context)
+}
+
 pub(super) fn edit_file(EditFile { path, edits }: EditFile, context: &Context<'_>) -> Result<Plan, Failure> {
     if edits.is_empty() || edits.len() > MOST_EDITS {
         return Err(Failure(format!("Give from 1 to {MOST_EDITS} edits.")));

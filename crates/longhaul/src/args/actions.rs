@@ -33,6 +33,59 @@ pub(crate) enum SystemsAction {
     },
     /// Print the JSON Schema of a system's file, for editors
     Schema,
+    #[command(flatten)]
+    Package(PackageAction),
+}
+
+#[derive(Subcommand)]
+pub(crate) enum SkillsAction {
+    /// List the skills, and those that are skipped with the reason
+    List,
+    /// Check skills against the Agent Skills specification
+    Check {
+        /// A name or a folder [default: all]
+        skill: Option<String>,
+    },
+    #[command(flatten)]
+    Package(PackageAction),
+}
+
+#[derive(Subcommand)]
+pub(crate) enum PackageAction {
+    /// Install from a folder, a zip file, a git address, or by name from an index
+    Add {
+        source: String,
+        /// Which one, if the source has several
+        #[arg(long, value_name = "NAME")]
+        only: Option<String>,
+        /// All that the source has
+        #[arg(long, conflicts_with = "only")]
+        all: bool,
+        /// The git repository to look a name up in [default: the `index` setting]
+        #[arg(long, value_name = "URL")]
+        index: Option<String>,
+        /// Into the workspace, instead of the home
+        #[arg(long)]
+        here: bool,
+        /// Replace one of the same name
+        #[arg(long)]
+        force: bool,
+    },
+    /// Delete an installed one
+    Remove {
+        name: String,
+        /// From the workspace, instead of the home
+        #[arg(long)]
+        here: bool,
+    },
+}
+
+#[derive(Subcommand)]
+pub(crate) enum McpAction {
+    /// Start each server, and count what it offers
+    List,
+    /// Print one server's tools, resources and prompts
+    Show { server: String },
 }
 
 #[derive(Subcommand)]

@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
-pub(crate) use self::actions::{ArtifactFlags, ConfigAction, ScheduleAction, SystemsAction, TasksAction};
+pub(crate) use self::actions::{
+    ArtifactFlags, ConfigAction, McpAction, PackageAction, ScheduleAction, SkillsAction, SystemsAction, TasksAction,
+};
 
 const AFTER_HELP: &str = "\
 With no command, it opens a chat in the current folder.
@@ -125,10 +127,20 @@ pub(crate) enum Command {
         #[command(flatten)]
         flags: ArtifactFlags,
     },
-    /// List, draw, check and start systems of agents
+    /// List, draw, check, start and install systems of agents
     Systems {
         #[command(subcommand)]
         action: Option<SystemsAction>,
+    },
+    /// List, check, install and remove skills
+    Skills {
+        #[command(subcommand)]
+        action: Option<SkillsAction>,
+    },
+    /// See what the MCP servers offer
+    Mcp {
+        #[command(subcommand)]
+        action: Option<McpAction>,
     },
     /// See and change the workspace's task board
     Tasks {

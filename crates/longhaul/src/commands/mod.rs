@@ -7,8 +7,10 @@ mod doctor;
 mod export;
 mod history;
 mod live;
+mod mcp;
 mod rewind;
 mod schedule;
+mod skills;
 mod systems;
 mod tasks;
 mod trust;
@@ -64,7 +66,7 @@ pub(crate) fn is_detached() -> bool {
 
 /// Whether a flag may hold a key, which is not stored with its run and so must be given with every turn.
 pub(crate) fn may_need_repeating(flag: &str) -> bool {
-    flag.starts_with("model") || flag.starts_with("providers")
+    ["model", "providers", "web.api_key", "mcp_servers"].iter().any(|section| flag.starts_with(section))
 }
 
 pub(crate) async fn dispatch(Cli { command, settings, workspace, json }: Cli) -> Result<ExitCode> {
@@ -107,6 +109,8 @@ pub(crate) async fn dispatch(Cli { command, settings, workspace, json }: Cli) ->
         Command::Questions { run } => live::questions(&place, run).await,
         Command::Artifacts { run, flags } => artifacts::artifacts(&place, run, flags).await,
         Command::Systems { action } => systems::systems(&place, action),
+        Command::Skills { action } => skills::skills(&place, action),
+        Command::Mcp { action } => mcp::mcp(&place, action).await,
         Command::Tasks { action } => tasks::tasks(&place, action).await,
         Command::Schedule { action } => schedule::schedule(&place, action).await,
         Command::Watch { run } => live::watch(&place, run).await,

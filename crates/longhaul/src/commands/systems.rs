@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, bail};
 use longhaul_core::system::{System, is_name};
 use longhaul_core::text;
-use longhaul_engine::{Config, Origin};
+use longhaul_engine::{Config, Kind, Origin};
 use serde_json::json;
 
 use super::Place;
@@ -27,6 +27,7 @@ pub(super) fn systems(place: &Place, action: Option<SystemsAction>) -> Result<Ex
         SystemsAction::Schema => view::print_line(&serde_json::to_string_pretty(&System::schema())?)?,
         SystemsAction::Check { system: Some(named) } => return check(place, &config, vec![anchored_system(named)]),
         SystemsAction::Check { system: None } => return check(place, &config, config.systems().into_keys().collect()),
+        SystemsAction::Package(action) => return super::skills::package(place, &config, Kind::System, action),
         SystemsAction::New { name, from, home } => return new(place, &config, &name, from, home),
     }
     Ok(ExitCode::SUCCESS)

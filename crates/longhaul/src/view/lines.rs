@@ -23,9 +23,11 @@ pub(crate) struct Wording {
 
 /// The arguments that say most about a call, on one line.
 pub(super) fn gist(arguments: &Arguments) -> String {
-    const TELLING: [&str; 19] = [
+    const TELLING: [&str; 21] = [
         "command",
         "pattern",
+        "url",
+        "uri",
         "paths",
         "path",
         "glob",
@@ -150,7 +152,7 @@ impl Wording {
             // Nothing is left out: this is what the user approves.
             Kind::Question { tool: Some(tool), needs, text, .. } => {
                 let wish = match needs {
-                    None => "needs approval",
+                    None | Some(Need::Outside) => "needs approval",
                     Some(Need::Network) => "asks for the network",
                     Some(Need::NoSandbox) => "asks to run outside the sandbox, with all your rights",
                 };

@@ -142,7 +142,7 @@ fn a_question_rings_the_bell_and_a_turn_can_be_shown_and_undone() {
     ]);
     trial.write("a.txt", "old\n");
     let terminal = Terminal::chat(&trial, &[]);
-    terminal.enter("Change it.", "waiting for you");
+    terminal.enter("Change it.", "+new");
     assert!(terminal.bytes().contains('\x07') && terminal.bytes().contains("\x1b[32m+new"));
     terminal.enter("y", "Which one?");
     terminal.enter("/skip", "shell needs approval");

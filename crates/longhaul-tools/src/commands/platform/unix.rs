@@ -120,10 +120,16 @@ pub(crate) fn descendants(ancestor: i32) -> Vec<(i32, i32)> {
     found
 }
 
-/// Puts a short-lived helper in a group of its own, which the returned function ends.
-pub(crate) fn isolate(command: &mut Command) -> fn(u32) {
+/// Puts a short-lived helper in a group of its own, which [`end_group`] ends.
+pub(crate) fn isolate(command: &mut Command) {
     command.process_group(0);
-    |group| {
-        let _ = Pid::from_raw(group as i32).map(|group| process::kill_process_group(group, Signal::KILL));
-    }
+}
+
+pub(crate) fn end_group(leader: u32) {
+    let _ = Pid::from_raw(leader as i32).map(|group| process::kill_process_group(group, Signal::KILL));
+}
+
+/// Linux holds this process to it; macOS does not.
+pub(crate) fn limit_memory(bytes: u64) {
+    let _ = process::setrlimit(process::Resource::Data, process::Rlimit { current: Some(bytes), maximum: Some(bytes) });
 }

@@ -6,7 +6,7 @@ use unicode_normalization::UnicodeNormalization;
 const MOST_WORD_CHARACTERS: usize = 40;
 
 /// Makes letter case, full-width forms and composed accents compare equal.
-pub(super) fn fold(text: &str) -> String {
+pub fn fold(text: &str) -> String {
     if text.is_ascii() { text.to_ascii_lowercase() } else { text.nfkc().flat_map(char::to_lowercase).collect() }
 }
 
@@ -51,15 +51,20 @@ fn distinct(mut terms: Vec<&str>) -> Vec<&str> {
     terms
 }
 
-pub(super) fn of_document(folded: &str) -> Vec<&str> {
+pub fn of_document(folded: &str) -> Vec<&str> {
+    distinct(each(folded))
+}
+
+/// With repeats.
+pub fn each(folded: &str) -> Vec<&str> {
     let mut terms = Vec::new();
     for (run, unspaced) in runs(folded) {
         if unspaced { terms.extend(grams(run, 1).chain(grams(run, 2))) } else { terms.push(word(run)) }
     }
-    distinct(terms)
+    terms
 }
 
-pub(super) fn of_query(folded: &str) -> Vec<&str> {
+pub fn of_query(folded: &str) -> Vec<&str> {
     let mut terms = Vec::new();
     for (run, unspaced) in runs(folded) {
         if unspaced && run.chars().nth(1).is_some() { terms.extend(grams(run, 2)) } else { terms.push(word(run)) }

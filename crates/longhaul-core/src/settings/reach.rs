@@ -1,0 +1,104 @@
+//! The settings for what lies outside the workspace: the web, MCP servers, and where skills are installed from.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Address, Count, Secret, Span, or_default};
+use crate::secrets::is_secret_name;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Web {
+    pub search: SearchEngine,
+    pub search_url: Option<Address>,
+    pub api_key: Option<Secret>,
+    pub arxiv_url: Option<Address>,
+    pub crossref_url: Option<Address>,
+    /// Hosts that need no approval.
+    pub allow: Vec<String>,
+    /// Private and local hosts that may be reached at all.
+    pub allow_private: Vec<String>,
+    pub timeout: Span,
+    pub max_download_bytes: Count,
+    /// The path of a Chrome, Chromium or Edge.
+    pub browser: Option<String>,
+}
+
+impl Default for Web {
+    fn default() -> Self {
+        let (search, search_url, api_key, arxiv_url, crossref_url, allow, allow_private, browser) = Default::default();
+        let (timeout, max_download_bytes) = (Span::seconds(60), Count(500_000_000));
+        Self {
+            search,
+            search_url,
+            api_key,
+            arxiv_url,
+            crossref_url,
+            allow,
+            allow_private,
+            timeout,
+            max_download_bytes,
+            browser,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SearchEngine {
+    #[default]
+    Duckduckgo,
+    Searxng,
+    Brave,
+    Tavily,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct McpServer {
+    pub command: Option<String>,
+    #[serde(deserialize_with = "or_default")]
+    pub args: Vec<String>,
+    #[serde(deserialize_with = "or_default")]
+    pub env: BTreeMap<String, String>,
+    pub cwd: Option<String>,
+    pub url: Option<String>,
+    #[serde(deserialize_with = "or_default")]
+    pub headers: BTreeMap<String, String>,
+    /// Other clients need it. Here `command` or `url` tells.
+    #[serde(rename = "type")]
+    pub kind: Option<String>,
+    pub disabled: bool,
+    /// Its tools that need no approval, or `*`.
+    #[serde(deserialize_with = "or_default")]
+    pub allow: Vec<String>,
+    pub timeout: Option<Span>,
+    pub startup_timeout: Option<Span>,
+}
+
+impl McpServer {
+    pub fn timeout(&self) -> Duration {
+        self.timeout.unwrap_or(Span::seconds(5 * 60)).0
+    }
+
+    pub fn startup_timeout(&self) -> Duration {
+        self.startup_timeout.unwrap_or(Span::seconds(60)).0
+    }
+
+    /// The values that are named like keys.
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        let is_key = |(name, value): &(&String, &String)| {
+            (is_secret_name(name) || name.to_lowercase().contains("auth")) && !value.contains("${")
+        };
+        self.env.iter().chain(&self.headers).filter(is_key).map(|(_, value)| value.as_str())
+    }
+
+    /// People put keys in arguments and addresses too, so none of these is stored.
+    pub(super) fn mask(&mut self) {
+        let values =
+            self.args.iter_mut().chain(self.env.values_mut()).chain(self.headers.values_mut()).chain(&mut self.url);
+        values.for_each(|value| Secret::MASK.clone_into(value));
+    }
+}

@@ -1,0 +1,46 @@
+//! Documents: from bytes to text with page, slide or sheet numbers, and from text and tables to office files.
+//!
+//! Nothing here touches a disk or a network. The parsers are other people's, and some panic or hang on a bad file, so
+//! [`read`] belongs in a process of its own.
+
+pub mod bibliography;
+mod passages;
+mod read;
+pub mod write;
+
+use serde::{Deserialize, Serialize};
+
+pub use self::passages::{Passage, best};
+pub use self::read::{Format, Reading, read, table_rows};
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Document {
+    pub parts: Vec<Part>,
+    /// What the reader should know, such as pages that have no text.
+    pub remarks: Vec<String>,
+}
+
+/// A page, a slide, a sheet or a section.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Part {
+    /// Such as `page 3`. It is empty for a document that has only lines.
+    pub label: String,
+    pub text: String,
+    /// A table's header row, without which a passage from further down means nothing.
+    pub header: String,
+}
+
+impl Document {
+    pub fn plain(text: String) -> Self {
+        Self { parts: vec![Part { text, ..Part::default() }], remarks: Vec::new() }
+    }
+
+    /// The text from part number `first` on, with each part under its label.
+    pub fn text(&self, first: usize) -> String {
+        let remarks = self.remarks.iter().map(|remark| format!("[{remark}]\n"));
+        let parts = self.parts.iter().skip(first.saturating_sub(1)).map(|Part { label, text, .. }| {
+            if label.is_empty() { format!("{text}\n") } else { format!("[{label}]\n{text}\n") }
+        });
+        remarks.chain(parts).collect()
+    }
+}
