@@ -18,7 +18,7 @@ pub(crate) fn surroundings(crew: &Crew, key: &str) -> String {
     let describe = |(key, delegate): (&str, &Delegate)| {
         let state = if delegate.state.is_at_work() { "at work" } else { "idle" };
         let id = if delegate.assignment.tie == Tie::Fork { format!(" {key}") } else { String::new() };
-        format!("{}{id}, {state}: {}", delegate.name, text::brief(&delegate.assignment.task, TASK_CHARACTERS))
+        format!("{}{id}, {state}: {}", delegate.name, text::brief(delegate.assignment.title(), TASK_CHARACTERS))
     };
     let family = |parent: &str| {
         let is_shown = |child: &Delegate| child.state.is_at_work() || child.assignment.tie == Tie::Member;
@@ -32,8 +32,10 @@ pub(crate) fn surroundings(crew: &Crew, key: &str) -> String {
             "count": count,
         })
     };
-    let above =
-        crew.lineage(key).skip(1).map(|above| (&above.name, text::brief(&above.assignment.task, ANCESTOR_CHARACTERS)));
+    let above = crew
+        .lineage(key)
+        .skip(1)
+        .map(|above| (&above.name, text::brief(above.assignment.title(), ANCESTOR_CHARACTERS)));
     let mut ancestors: Vec<_> = above.collect();
     ancestors.extend((key != ROOT).then(|| (&crew.root_name, "what the user asked".to_owned())));
     ancestors.reverse();

@@ -75,7 +75,7 @@ pub fn next(seat: Seat<'_>, frame: &Frame, models: &[Capacity]) -> Action {
     if let Some((status, result)) = agent.conclusion.clone() {
         return if status == Status::Completed { complete(seat, result) } else { Action::End { status, result } };
     }
-    if let Some(topology) = seat.topology() {
+    if let Some(topology) = seat.topology().filter(|_| !agent.window.said.is_empty()) {
         if let Some(objection) = agent.last_objection().filter(|_| agent.objections.0 >= USUAL_REVIEWS) {
             let result = format!("The team's result was turned down {USUAL_REVIEWS} times. {objection}");
             return Action::End { status: Status::Failed, result };
@@ -180,6 +180,7 @@ fn be_judged(seat: Seat<'_>, judge: &str, key: &str, result: &str) -> Option<Act
                 "handback",
                 &json!({"result": format!("== {} ==\n{result}", seat.name), "files": agent.changed}),
             ),
+            title: format!("judging the result of {}", seat.name),
             added_tools: vec!["submit_verdict".to_owned()],
             ..seat.assign(Tie::Judge, template("judging", &json!({"name": seat.name, "task": task})))
         };
@@ -188,7 +189,8 @@ fn be_judged(seat: Seat<'_>, judge: &str, key: &str, result: &str) -> Option<Act
     if verdict.passed() {
         return None;
     }
-    let verdicts = agent.reports.keys().filter(|key| key.ends_with("-judge")).count() as u64;
+    let verdicts =
+        agent.reports.iter().filter(|(key, report)| key.ends_with("-judge") && !report.passed()).count() as u64;
     let objection = format!("{judge} did not pass the result: {}", verdict.result);
     if verdict.succeeded() && verdicts < seat.definition.limits.reviews.map_or(USUAL_REVIEWS, Count::get) {
         return Some(Action::Record(Event::Reviewed { objection: Some(Output::error(objection)) }));

@@ -17,6 +17,9 @@ pub const ROOT: &str = "";
 /// How many agents a run holds before it refuses forks and members, and calls agents only one at a time.
 pub const MOST_AGENTS: usize = 100;
 
+/// An agent with this many messages unread is sent no more, and stops waiting to read them.
+pub const MOST_UNREAD: usize = 50;
+
 /// An event, and the key of the agent that it concerns.
 pub type Addressed = (String, Event);
 
@@ -28,6 +31,9 @@ pub struct Assignment {
     pub tie: Tie,
     /// Kept word for word, as the user's messages are.
     pub task: String,
+    /// What other agents are shown of the task, if not its start.
+    #[serde(skip_serializing_if = "is_default")]
+    pub title: String,
     /// What it works from: other agents' results, or a memory that is handed on. A checkpoint replaces it.
     #[serde(skip_serializing_if = "is_default")]
     pub material: String,
@@ -59,6 +65,10 @@ pub struct Assignment {
 impl Assignment {
     pub fn start(self, key: &str, name: &str) -> Addressed {
         (key.to_owned(), Event::AgentStarted { name: name.to_owned(), assignment: Some(Box::new(self)) })
+    }
+
+    pub fn title(&self) -> &str {
+        if self.title.is_empty() { &self.task } else { &self.title }
     }
 
     /// The tool by which it must give a decision, if it must.
@@ -163,6 +173,11 @@ pub enum NoteKind {
     Message,
     Fact,
     Decision,
+}
+
+/// Whether `key` is a topology's step, which starts with the number of the pass, and not with a call's key.
+pub fn is_step_key(key: &str) -> bool {
+    key.split_once('/').is_some_and(|(first, _)| !first.contains('-'))
 }
 
 /// How the journal names an agent: the root by its name, and any other as `NAME@KEY`.

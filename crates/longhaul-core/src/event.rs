@@ -200,6 +200,9 @@ pub enum Event {
         result: String,
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         files: Vec<String>,
+        /// Its verdict, if it gave one.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        passed: Option<bool>,
     },
     TurnEnded(Ending),
     /// Stands in, when reading, for a stored record that is damaged. Never written.

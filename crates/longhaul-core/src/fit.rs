@@ -180,15 +180,16 @@ impl<'a> Fit<'a> {
         let mut left = (self.free * 55 / 100).saturating_sub(text::tokens(&self.seat.agent.memo(seq, &checkpoint)));
         // Keeping as many steps as there are between checkpoints would keep everything.
         let mut steps = STEPS_KEPT.min(self.seat.checkpoint_every() as usize);
-        for entry in self.seat.agent.window.entries.iter().rev() {
-            let already_fixed = self.words.iter().any(|words| words.seq == entry.seq());
-            let cost = if already_fixed { 0 } else { entry_tokens(entry) };
+        let is_fixed = |entry: &&Entry| matches!(entry, Entry::Said { text, .. } if self.words.iter().any(|words| words.text == *text));
+        // What one event brought stays or goes together.
+        for entries in self.seat.agent.window.entries.chunk_by(|one, other| one.seq() == other.seq()).rev() {
+            let cost: u64 = entries.iter().filter(|entry| !is_fixed(entry)).map(entry_tokens).sum();
             if cost > left || steps == 0 {
                 break;
             }
             left -= cost;
-            steps -= usize::from(matches!(entry, Entry::Step(_)));
-            checkpoint.keep_from = entry.seq();
+            steps -= usize::from(matches!(entries[0], Entry::Step(_)));
+            checkpoint.keep_from = entries[0].seq();
         }
         checkpoint
     }

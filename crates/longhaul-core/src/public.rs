@@ -138,6 +138,9 @@ pub enum Kind {
         result: String,
         #[serde(skip_serializing_if = "Vec::is_empty")]
         files: Vec<String>,
+        /// Its verdict, if it gave one.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        passed: Option<bool>,
     },
     RunFinished(Ending),
 }
@@ -269,7 +272,9 @@ pub fn publish(run: &str, record: Record) -> Event {
         )),
         Stored::Reported { text, .. } => Kind::Checkpoint { kind: "report", text, usage },
         Stored::Notice { text } => notice(text),
-        Stored::AgentFinished { status, result, files } => Kind::AgentFinished { status, result, files },
+        Stored::AgentFinished { status, result, files, passed } => {
+            Kind::AgentFinished { status, result, files, passed }
+        }
         Stored::TurnEnded(ending) => Kind::RunFinished(ending),
         Stored::Unreadable => {
             Kind::Error { text: format!("Event {} is damaged, and was passed over. It is left as it is.", record.seq) }

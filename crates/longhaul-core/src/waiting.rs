@@ -1,6 +1,6 @@
 //! How far a call has come that waits for other agents. It is read off the state, so a resume needs nothing more.
 
-use crate::delegation::{Addressed, Assignment, Wait};
+use crate::delegation::{Addressed, Assignment, MOST_UNREAD, Wait};
 use crate::event::{Effect, Output, Seq, Status};
 use crate::state::{Entry, Seat};
 
@@ -80,7 +80,7 @@ fn news(seat: Seat<'_>, all: bool) -> Progress {
     let mut since = seat.agent.window.entries.iter().rev().take_while(|entry| !matches!(entry, Entry::Step(_)));
     let was_addressed = seat.agent.has_orders() || since.any(|entry| matches!(entry, Entry::Said { .. }));
     // A member that waits for this agent's answer would never finish.
-    let is_needed = working.iter().any(|(_, child)| child.state.awaits_ruling());
+    let is_needed = seat.agent.unread() >= MOST_UNREAD || working.iter().any(|(_, child)| child.state.awaits_ruling());
     let news: Vec<&str> = seat.agent.news().collect();
     if !working.is_empty() && !was_addressed && !is_needed && (all || news.is_empty()) {
         return Progress::Pending;

@@ -48,6 +48,9 @@ fn describe(error: &Error) -> String {
             if message.contains("mapping start") {
                 return "expected `key: value` pairs, with a plain colon and a space after each key".to_owned();
             }
+            if message.contains("sequence start") {
+                return "expected a list, such as [a, b]".to_owned();
+            }
             message.to_owned()
         }
     }

@@ -94,7 +94,7 @@ impl Runtime {
     ) -> Result<Option<Mail>> {
         let (open, text) = match (input, questions.first()) {
             (Input::Nothing, _) => return Ok(None),
-            (Input::Message(text), Some(open @ OpenQuestion { question: Question::Ask { .. }, .. })) => {
+            (Input::Message(text), Some(open @ OpenQuestion { key: ROOT, question: Question::Ask { .. }, .. })) => {
                 (open, session.message(id, &text).await?)
             }
             (Input::Message(text), _) => {

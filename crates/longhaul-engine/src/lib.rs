@@ -40,7 +40,7 @@ pub use self::runtime::{Continue, Runtime};
 pub use self::schedule::{Firing, Missed, Schedule, Timing, When};
 pub use self::services::ServerReport;
 pub use self::systems::Origin;
-pub use longhaul_tools::{Skill, Skills};
+pub use longhaul_tools::{Skill, Skills, Worktree};
 
 /// Commands are supervised and confined, and documents parsed, by the program itself, started anew. In such a process, this does that work and exits.
 pub fn supervise_if_asked() {

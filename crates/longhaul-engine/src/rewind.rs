@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use longhaul_core::delegation::ROOT;
-use longhaul_core::event::{Event, Record, Seq, Status};
+use longhaul_core::event::{Event, Record, Recovery, Seq, Status};
 use longhaul_core::state::RunState;
 use longhaul_core::text;
 use longhaul_store::{Commit, Listing, SnapshotId, Snapshots};
@@ -75,6 +75,26 @@ impl Runtime {
         Ok((history, now))
     }
 
+    /// `seq`, or the start of the call that it was recorded with. Between the two, a call would claim what it has not done.
+    async fn start_of_act(&self, id: &str, seq: Seq) -> Result<Seq> {
+        for earlier in (1..=seq).rev() {
+            match self.store.record(id, earlier).await?.map(|record| record.event) {
+                Some(Event::ToolStarted { recovery: Recovery::Await { .. }, .. }) => return Ok(earlier),
+                Some(
+                    Event::AgentStarted { .. }
+                    | Event::AgentFinished { .. }
+                    | Event::Told { .. }
+                    | Event::Dismissed
+                    | Event::Posted { .. }
+                    | Event::Saved(_)
+                    | Event::TaskUpdated { .. },
+                ) => {}
+                _ => break,
+            }
+        }
+        Ok(seq)
+    }
+
     /// What run `id` has changed in its workspace, from event `from` on.
     pub async fn diff(&self, id: &str, from: Seq) -> Result<Vec<FileDiff>> {
         let state = self.store.load(id).await?.state;
@@ -111,6 +131,7 @@ impl Runtime {
         let journal = self.store.claim(id).await?;
         let state = self.store.load(id).await?.state;
         check_position(&state, to)?;
+        let to = self.start_of_act(id, to).await?;
         self.jobs_of(id).stop_all().await;
         let (history, now) = self.present(&state).await?;
         let (mut since, mut listings) = (Vec::new(), None);
@@ -143,7 +164,7 @@ impl Runtime {
     pub async fn fork(&self, id: &str, at: Option<Seq>, into: Option<&Path>) -> Result<String> {
         let (source, summary) = (self.store.load(id).await?.state, self.store.find(id).await?);
         at.map_or(Ok(()), |at| check_position(&source, at))?;
-        let at = at.unwrap_or(source.seq + 1);
+        let at = self.start_of_act(id, at.unwrap_or(source.seq + 1)).await?;
         let mut records = self.store.read(id, 0).await?;
         records.truncate(1);
         if let (Some(folder), Event::RunStarted { workspace, .. }) = (into, &mut records[0].event) {

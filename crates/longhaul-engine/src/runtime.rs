@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use longhaul_core::delegation::ROOT;
+use longhaul_core::delegation::{ROOT, label};
 use longhaul_core::event::{Answer, EarlierRun, Event, Mail, Seq, Status};
 use longhaul_core::public::{self, publish};
 use longhaul_core::state::{Crew, RunState};
@@ -20,6 +20,7 @@ use crate::models::Models;
 use crate::recorder::{Recorder, local_time, stamp};
 use crate::services::Services;
 use crate::session::Session;
+use crate::tools::task_event;
 use crate::{Drive, Error, Input, Result};
 
 /// How many times a cancellation looks whether the driver has let go; each look takes a fifth of a second.
@@ -124,7 +125,11 @@ impl Runtime {
         let prepare =
             |flags: &[String]| Session::resume(&self.home, &state.workspace, &state.setup, reload_system, flags);
         let mut session = prepare(&flags)?;
-        let given = self.mail(id, &unanswered(&state.crew, &inbox), &session, input, &mut flags).await?;
+        // A message is no answer to a question that is being withdrawn, or whose agent the user has turned from.
+        let turns_away =
+            matches!(input, Input::Message(_)) && (drop_last > 0 || session.setup.lead() != state.setup.lead());
+        let questions = if turns_away { Vec::new() } else { unanswered(&state.crew, &inbox) };
+        let given = self.mail(id, &questions, &session, input, &mut flags).await?;
         if matches!(given, Some(Mail::Answered { answer: Answer::Yes, .. })) {
             // The answer may have allowed something for good.
             session = prepare(&flags)?;
@@ -145,6 +150,10 @@ impl Runtime {
             let commands = |crew: &Crew| BTreeSet::from_iter(crew.agents().flat_map(|(_, agent)| agent.commands()));
             for job in commands(&state.crew).difference(&commands(&after)) {
                 self.jobs_of(id).stop(job).await;
+            }
+            for (key, gone) in state.crew.delegates.iter().filter(|(key, _)| after.agent(key).is_none()) {
+                events
+                    .extend(self.store.release_claims(id, Some(label(&gone.name, key))).await?.iter().map(task_event));
             }
         }
         let taken = inbox.last().map(|(number, _)| *number);

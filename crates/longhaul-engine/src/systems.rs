@@ -179,6 +179,16 @@ impl Config {
         if names().any(|name| name == model) {
             return None;
         }
+        let providers = || self.catalogue().providers.keys().chain(self.settings.providers.keys()).map(String::as_str);
+        let prefix = model
+            .split_once(':')
+            .map(|(prefix, _)| prefix)
+            .filter(|prefix| !prefix.contains(char::is_numeric) && !providers().any(|known| known == *prefix));
+        if let Some(meant) = prefix.and_then(|prefix| {
+            providers().find(|known| known.len() > 4 && strsim::damerau_levenshtein(known, prefix) == 1)
+        }) {
+            return Some(format!("`{model}` starts with no known provider; the nearest is `{meant}`"));
+        }
         // Any other word would be sent to the server as an id, and fail only there.
         let is_word = model.chars().all(|letter| letter.is_alphabetic() || letter.is_whitespace());
         match self.model(model) {
@@ -240,6 +250,8 @@ impl Config {
         {
             return Err(format!("{name} is off limits: {reason}"));
         }
-        read_text(&file).map_err(|error| error.to_string())
+        Some(read_text(&file).map_err(|error| error.to_string())?)
+            .filter(|text| !text.trim().is_empty())
+            .ok_or(format!("{name} is empty"))
     }
 }

@@ -6,7 +6,9 @@
 mod reply;
 mod request;
 mod server;
+mod site;
 
 pub use self::reply::{Reply, call, calls, chunk, error, say, sse};
 pub use self::request::{Message, Request};
 pub use self::server::Provider;
+pub use self::site::{Site, Visit, page, redirect};

@@ -6,7 +6,7 @@ use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use crate::{Reply, Request, error, say};
+use crate::{Reply, Request, Visit, error, say};
 
 pub struct Provider {
     address: SocketAddr,
@@ -97,11 +97,14 @@ impl Drop for Provider {
     }
 }
 
-fn serve(mut stream: TcpStream, shared: &Mutex<Shared>) -> io::Result<()> {
-    let request = read_request(&stream)?;
-    let Reply::Raw { status, headers, pieces } = lock(shared).answer(request) else {
-        unreachable!("replies are rendered")
-    };
+fn serve(stream: TcpStream, shared: &Mutex<Shared>) -> io::Result<()> {
+    let Visit { path, headers, body, .. } = read_visit(&stream)?;
+    let reply = lock(shared).answer(Request::new(&path, headers, serde_json::from_slice(&body)?));
+    write_reply(stream, reply)
+}
+
+pub(crate) fn write_reply(mut stream: TcpStream, reply: Reply) -> io::Result<()> {
+    let Reply::Raw { status, headers, pieces } = reply else { unreachable!("replies are rendered") };
     stream.set_nodelay(true)?;
     let headers: String = headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
     stream.write_all(format!("HTTP/1.1 {status} \r\nconnection: close\r\n{headers}\r\n").as_bytes())?;
@@ -111,7 +114,7 @@ fn serve(mut stream: TcpStream, shared: &Mutex<Shared>) -> io::Result<()> {
     })
 }
 
-fn read_request(stream: &TcpStream) -> io::Result<Request> {
+pub(crate) fn read_visit(stream: &TcpStream) -> io::Result<Visit> {
     let mut reader = BufReader::new(stream);
     let head: Vec<String> = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
     let pairs = head.iter().skip(1).filter_map(|line| line.split_once(": "));
@@ -119,8 +122,8 @@ fn read_request(stream: &TcpStream) -> io::Result<Request> {
         pairs.map(|(name, value)| (name.to_lowercase(), value.to_owned())).collect();
     let mut body = vec![0; headers.get("content-length").and_then(|length| length.parse().ok()).unwrap_or(0)];
     reader.read_exact(&mut body)?;
-    let path = head.first().and_then(|line| line.split(' ').nth(1)).unwrap_or_default();
-    Ok(Request::new(path, headers, serde_json::from_slice(&body)?))
+    let mut words = head.first().ok_or(io::ErrorKind::UnexpectedEof)?.split(' ').map(str::to_owned);
+    Ok(Visit { method: words.next().unwrap_or_default(), path: words.next().unwrap_or_default(), headers, body })
 }
 
 impl Shared {

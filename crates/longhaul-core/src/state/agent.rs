@@ -92,6 +92,8 @@ pub struct AgentState {
     pub(crate) at_work: bool,
     /// How the agent has asked to end its turn.
     pub(crate) conclusion: Option<(Status, String)>,
+    /// Whether that is a topology's, which could only be had again by playing all of it.
+    is_conducted: bool,
     /// Whether that has been checked and found good.
     pub(crate) reviewed: bool,
     pub(crate) restraint: Restraint,
@@ -195,6 +197,12 @@ impl AgentState {
         }
     }
 
+    /// Forgets a message of the user's that was relayed to it.
+    pub(super) fn unsay(&mut self, words: &str) {
+        self.inbox.retain(|letter| !letter.text.ends_with(words));
+        self.window.unsay(words);
+    }
+
     pub(super) fn note_child(&mut self, report: &Report, task: &str) {
         let task = text::brief(task, crate::briefing::TASK_CHARACTERS);
         self.finished_children.push(format!("{}, {}: {task}", report.name, report.status.name()));
@@ -256,6 +264,7 @@ impl AgentState {
             Event::Heard { .. } => self.hear(seq),
             Event::Concluded { status, result } => {
                 (self.conclusion, self.reviewed) = (Some((*status, result.clone())), false);
+                self.is_conducted = true;
                 self.reports.clear();
                 // For an agent that the user turns to afterwards.
                 self.window.note(
@@ -264,7 +273,7 @@ impl AgentState {
                 );
             }
             Event::Replied { reply, .. } => {
-                (self.decision, self.ruling) = (None, None);
+                (self.decision, self.ruling, self.is_conducted) = Default::default();
                 (self.steps, self.bad_steps, self.reviewed) = (self.steps + 1, 0, false);
                 self.conclusion = reply.calls.is_empty().then(|| (Status::Completed, reply.text.clone()));
                 self.window.add_step(seq, reply.clone());
@@ -344,7 +353,8 @@ impl AgentState {
             Event::Reported { text, .. } => self.conclusion = Some((Status::GaveUp, text.clone())),
             Event::Rewound { .. } => {
                 // Commands were stopped, and a yes was given to files that may be different now.
-                (self.jobs, self.conclusion, self.seen) = Default::default();
+                (self.jobs, self.seen) = Default::default();
+                self.conclusion.take_if(|_| !self.is_conducted);
                 for progress in self.window.last_step_mut().into_iter().flat_map(|step| &mut step.calls) {
                     progress.answer.take_if(|answer| *answer == Answer::Yes);
                     // What a call waits for has been taken back with it.

@@ -37,9 +37,13 @@ impl Course {
                     answer.get_or_insert_with(|| Answer::No { reason: text.clone() });
                 }
             }
-            Event::Concluded { .. } => *self = Self { passes: self.passes + 1, ..Self::default() },
+            Event::Concluded { .. } => self.end_pass(),
             _ => {}
         }
+    }
+
+    pub(super) fn end_pass(&mut self) {
+        *self = Self { passes: self.passes + 1, ..Self::default() };
     }
 
     pub(super) fn open_gates(&self) -> impl Iterator<Item = OpenQuestion<'_>> {

@@ -11,7 +11,7 @@ use super::agent::{AgentState, Letter, Sender};
 use super::blackboard::Blackboard;
 use super::course::Course;
 use crate::briefing;
-use crate::delegation::{Assignment, Decision, ROOT, Tie, split_label};
+use crate::delegation::{Assignment, Decision, ROOT, Tie, is_step_key, split_label};
 use crate::event::{Event, Question, Record, Seq, Status};
 use crate::prompt::template;
 use crate::text;
@@ -41,6 +41,8 @@ pub struct Delegate {
     pub assignment: Assignment,
     /// How many calls lie between it and the top.
     pub depth: u64,
+    /// Where it was started.
+    pub since: Seq,
     pub state: AgentState,
 }
 
@@ -85,6 +87,12 @@ impl Report {
     /// What the parent of agent `key` is told.
     pub(crate) fn handback(&self, key: &str) -> String {
         format!("Agent {key} ({}) {}.\n{}", self.name, self.status.name(), self.body(RESULT_TOKENS))
+    }
+
+    /// The same of a member, which its lead knows by name.
+    fn as_member(&self) -> String {
+        let how = if self.succeeded() { "reports" } else { "has failed" };
+        format!("{} {how}, and is idle now.\n{}", self.name, self.body(RESULT_TOKENS))
     }
 }
 
@@ -159,7 +167,7 @@ impl Crew {
             Event::AgentStarted { name, assignment: Some(assignment) } => {
                 return self.start(seq, key, name, assignment);
             }
-            Event::AgentFinished { status, result, files } if key != ROOT => {
+            Event::AgentFinished { status, result, files, .. } if key != ROOT => {
                 let (name, result, files) = (name.to_owned(), result.clone(), files.clone());
                 return self.finish(key, Report { name, seq, status: *status, result, files, decision: None });
             }
@@ -169,11 +177,21 @@ impl Crew {
             Event::AgentStarted { .. } => self.agent_mut(key).into_iter().for_each(|member| member.begin_work(seq)),
             Event::Reconfigured { setup, .. } => setup.lead().clone_into(&mut self.root_name),
             Event::Said { text, sent } => {
-                let text = template("relayed", &json!({"text": format!("[Sent {sent}]\n{text}")}));
+                let text = template("relayed", &json!({"text": format!("[Sent {sent}]\n{text}"), "step": true}));
                 let letter = Letter { text, from: Sender::User };
                 self.delegates.values_mut().for_each(|delegate| delegate.state.receive(seq, letter.clone()));
             }
+            // The user has talked to one agent instead of letting the topology finish.
+            Event::TurnEnded(ending) if ending.status.is_final() => self.abandon_pass(),
             Event::Withdrawn { from } => {
+                let withdrawn =
+                    Vec::from_iter(self.root.window.said.iter().filter(|words| words.seq >= *from).cloned());
+                for words in withdrawn {
+                    self.delegates.values_mut().for_each(|delegate| delegate.state.unsay(words.text.trim_end()));
+                    if words.opens_turn {
+                        self.abandon_pass();
+                    }
+                }
                 let was_called = |key: &str| {
                     key.split('-').next().and_then(|step| step.parse().ok()).is_some_and(|step: Seq| step >= *from)
                 };
@@ -197,10 +215,17 @@ impl Crew {
         let is_step = assignment.tie == Tie::Step;
         let continued = assignment.continues.as_ref().and_then(|earlier| self.delegates.shift_remove(earlier));
         let is_fresh = continued.is_none();
+        let members = self
+            .delegates
+            .values_mut()
+            .filter(|member| Some(&member.assignment.parent) == assignment.continues.as_ref());
+        members.for_each(|member| key.clone_into(&mut member.assignment.parent));
         let mut state = continued.map_or_else(AgentState::default, |earlier| earlier.state);
         if is_fresh {
+            let opener = self.root.window.said.iter().rfind(|words| words.opens_turn).map_or(0, |words| words.seq);
             for words in self.root.window.words_within(INHERITED_WORDS) {
-                let text = template("relayed", &json!({"text": words.text}));
+                let text =
+                    template("relayed", &json!({"text": words.text, "answered": words.seq < opener, "step": is_step}));
                 // What the user asked is a step's real task, and must stay in view however long it is.
                 state.window.remember(words.seq, text, is_step && words.opens_turn);
             }
@@ -209,7 +234,8 @@ impl Crew {
         let from = (!is_step).then(|| self.name(&assignment.parent).to_owned());
         let depth = self.delegates.get(&assignment.parent).map_or(0, |parent| parent.depth) + u64::from(!is_step);
         let kept = Assignment { material: String::new(), ..assignment.clone() };
-        self.delegates.insert(key.to_owned(), Delegate { name: name.to_owned(), assignment: kept, depth, state });
+        self.delegates
+            .insert(key.to_owned(), Delegate { name: name.to_owned(), assignment: kept, depth, since: seq, state });
 
         let surroundings = if is_fresh { briefing::surroundings(self, key) } else { String::new() };
         let task = template("task", &json!({"from": from, "task": assignment.task}));
@@ -225,7 +251,7 @@ impl Crew {
         let Some(Delegate { assignment, state, .. }) = self.delegates.get_mut(key) else { return };
         report.decision = state.decision.take();
         state.end_work(report.seq);
-        let (parent, tie, task) = (assignment.parent.clone(), assignment.tie, assignment.task.clone());
+        let (parent, tie, task) = (assignment.parent.clone(), assignment.tie, assignment.title().to_owned());
         if tie == Tie::Step {
             self.blackboard.note_result(&report);
         }
@@ -240,13 +266,22 @@ impl Crew {
         match tie {
             // Whoever stopped it knows.
             _ if report.status == Status::Cancelled && matches!(tie, Tie::Fork | Tie::Member) => {}
-            Tie::Fork | Tie::Member => {
-                parent.receive(report.seq, Letter { text: report.handback(key), from: Sender::Other })
-            }
+            Tie::Fork => parent.receive(report.seq, Letter { text: report.handback(key), from: Sender::Other }),
+            Tie::Member => parent.receive(report.seq, Letter { text: report.as_member(), from: Sender::Other }),
             Tie::Item => drop(
                 parent.reports.insert(key.to_owned(), Report { result: String::new(), files: Vec::new(), ..report }),
             ),
             Tie::Call | Tie::Step | Tie::Judge => drop(parent.reports.insert(key.to_owned(), report)),
+        }
+    }
+
+    fn abandon_pass(&mut self) {
+        let is_step = |child: &Delegate| child.assignment.tie == Tie::Step;
+        if self.children(ROOT).any(|(_, child)| is_step(child)) || self.root.reports.keys().any(|key| is_step_key(key))
+        {
+            self.remove_children(ROOT, is_step);
+            self.root.reports.retain(|key, _| !is_step_key(key));
+            self.course.end_pass();
         }
     }
 

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use super::{AgentState, Delegate, RunState};
 use crate::delegation::{Assignment, ROOT, Tie};
 use crate::settings::Cadence;
-use crate::system::{Agent, Toolset};
+use crate::system::{Agent, TOOLS, Toolset};
 use crate::topology::Topology;
 
 /// For a topology's root, and for an agent that a reloaded system no longer has.
@@ -80,6 +80,10 @@ impl<'a> Seat<'a> {
         self.delegate.map_or(0, |delegate| delegate.depth) < self.run.setup.settings.max_depth.get()
     }
 
+    pub fn verdict(&self) -> Option<bool> {
+        if let Some(crate::delegation::Decision::Verdict { pass }) = self.agent.decision { Some(pass) } else { None }
+    }
+
     /// Whether its result is a decision, and not a piece of work.
     pub fn has_decided(&self) -> bool {
         self.agent.decision.is_some()
@@ -94,15 +98,28 @@ impl<'a> Seat<'a> {
         self.owes_plan() || self.assignment().is_some_and(|assignment| assignment.read_only)
     }
 
+    /// Where the attempt began that it belongs to, if that must see nothing of what others find.
+    pub fn isolated_since(&self) -> Option<crate::event::Seq> {
+        self.run.crew.lineage(self.key).filter(|above| above.assignment.isolated).last().map(|top| top.since)
+    }
+
     /// The task whose git worktree it works in.
     pub fn worktree(&self) -> Option<u64> {
-        let own = self.agent.claim.filter(|claim| claim.worktree).map(|claim| claim.task);
-        own.or_else(|| self.assignment()?.worktree)
+        let (crew, held) =
+            (&self.run.crew, |agent: &AgentState| agent.claim.filter(|claim| claim.worktree).map(|claim| claim.task));
+        // A member outlasts the task that its lead held when it joined.
+        let is_held = |task: &u64| {
+            crew.lineage(self.key).map(|above| &above.state).chain([&crew.root]).any(|above| held(above) == Some(*task))
+        };
+        held(self.agent).or_else(|| self.assignment()?.worktree.filter(is_held))
     }
 
     pub fn toolset(&self) -> Toolset {
         let mut tools = Toolset::new(&self.run.setup.system, self.definition, &self.agent.loaded, self.may_delegate());
         tools.loaded.extend(self.assignment().into_iter().flat_map(|assignment| assignment.added_tools.clone()));
+        if self.assignment().is_some_and(|assignment| assignment.read_only) {
+            tools.loaded.retain(|tool| !TOOLS.groups["edit"].tools.contains(tool));
+        }
         if self.skills().next().is_some() {
             tools.loaded.extend(["load_skill", "unload_skill"].map(String::from));
         }

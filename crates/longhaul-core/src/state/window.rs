@@ -220,6 +220,12 @@ impl Window {
         calls.into_iter().any(|call| failed(call) || matches!(call.answer, Some(Answer::Text { .. })))
     }
 
+    pub(super) fn unsay(&mut self, words: &str) {
+        self.entries.retain(|entry| !matches!(entry, Entry::Said { text, .. } if text.ends_with(words)));
+        self.said.retain(|said| !said.text.ends_with(words));
+        self.rewrites += 1;
+    }
+
     pub(super) fn withdraw(&mut self, from: Seq) {
         self.entries.retain(|entry| entry.seq() < from);
         self.said.retain(|words| words.seq < from);

@@ -30,7 +30,7 @@ pub struct System {
     /// Defaults to the name of the file or folder.
     #[serde(default)]
     pub name: String,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "or_default")]
     pub description: String,
     /// Text that every agent's prompt starts with.
     #[serde(default, skip_serializing_if = "String::is_empty")]
@@ -51,7 +51,9 @@ pub struct System {
 #[serde(default, deny_unknown_fields)]
 pub struct Agent {
     /// What other agents are told about it.
+    #[serde(deserialize_with = "or_default")]
     pub description: String,
+    #[serde(deserialize_with = "or_default")]
     pub prompt: String,
     /// Markdown or text files in the system's folder, which go before the prompt.
     #[serde(skip_serializing_if = "Vec::is_empty", deserialize_with = "or_default")]

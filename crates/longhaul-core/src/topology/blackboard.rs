@@ -53,7 +53,7 @@ impl Shape for Blackboard {
         for task in plan::in_order(&tasks) {
             let (mut task, is_open) =
                 (task.clone(), posted.get(&task.id).is_none_or(|(_, status)| *status == TaskStatus::Open));
-            let taker = free.iter().position(|worker| task.agent.is_empty() || task.agent == **worker);
+            let taker = free.iter().position(|worker| task.agent == **worker || !self.workers.contains(&task.agent));
             let standing = match (standings.hindrance(&task), taker) {
                 (Some(status), _) => (status, None),
                 (None, None) if is_open => (TaskStatus::Open, None),

@@ -107,6 +107,9 @@ impl<'a> Conductor<'a> {
         if !crew.delegates.contains_key(&key) {
             let mut assignment = assign();
             assignment.continues = assignment.continues.map(|earlier| self.whole_key(&earlier));
+            if assignment.title.is_empty() {
+                assignment.title = key.split_once('/').map_or("", |(_, step)| step).replace(&format!("/{agent}"), "");
+            }
             if let Some(objection) = crew.root.last_objection().filter(|_| assignment.continues.is_none()) {
                 assignment.material += &format!("\n\n{}", template("again", &json!({"objection": objection})));
             }

@@ -26,8 +26,8 @@ pub fn check_plan(run: &RunState, tasks: &[PlannedTask]) -> Result<(), String> {
 }
 
 pub(super) fn check(tasks: &[PlannedTask], workers: &[String], needs_agent: bool) -> Result<(), String> {
-    if !(1..=MOST_TASKS).contains(&tasks.len()) {
-        return Err(format!("a plan has from 1 to {MOST_TASKS} tasks"));
+    if tasks.len() > MOST_TASKS {
+        return Err(format!("a plan has at most {MOST_TASKS} tasks"));
     }
     let mut ids = BTreeSet::new();
     for PlannedTask { id, agent, task, after } in tasks {
@@ -152,6 +152,7 @@ impl<'a> Team<'a> {
                 inputs.extend(failed.map(|report| ("the last attempt at your task".to_owned(), report)));
                 let values = json!({"task": task, "lead": self.lead, "open": self.is_open, "again": failed.is_some()});
                 Assignment {
+                    title: format!("task {}: {}", task.id, task.task),
                     added_tools: Vec::from_iter(self.is_open.then(|| "post_task".to_owned())),
                     ..brief("working", &values, &inputs)
                 }
@@ -179,12 +180,12 @@ impl<'a> Team<'a> {
         }
         let has_planned = conductor.run.crew.report(ROOT, &conductor.whole_key(PLAN)).is_some_and(Report::succeeded);
         let report = conductor.step("result", self.lead, || {
-            let values = json!({"failed": with(TaskStatus::Failed), "skipped": with(TaskStatus::Skipped)});
+            let values = json!({"none": standings.0.is_empty(), "failed": with(TaskStatus::Failed), "skipped": with(TaskStatus::Skipped)});
             let results = standings.results(standings.0.iter().map(|(id, ..)| id));
             Assignment { continues: has_planned.then(|| PLAN.to_owned()), ..brief("concluding", &values, &results) }
         })?;
         // Whatever the lead writes, a run in which nothing got done has not succeeded.
         let (status, result) = outcome(report);
-        Ok((if with(TaskStatus::Done).is_empty() { Status::Failed } else { status }, result))
+        Ok((if with(TaskStatus::Done).is_empty() && !standings.0.is_empty() { Status::Failed } else { status }, result))
     }
 }

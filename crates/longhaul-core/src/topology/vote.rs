@@ -78,6 +78,14 @@ fn tally(attempts: &[(String, &Report)]) -> (Status, String) {
         // Case, width, spacing and a full stop make no other answer.
         let plain = answer(report).nfkc().collect::<String>().to_lowercase();
         let plain = Vec::from_iter(plain.split_whitespace()).join(" ").trim_end_matches(['.', '。']).to_owned();
+        // Nor do a number's zeros after the point, or commas between its thousands.
+        let in_thousands =
+            plain.split('.').next().is_some_and(|whole| whole.split(',').skip(1).all(|group| group.len() == 3));
+        let digits = Some(plain.replace(',', ""))
+            .filter(|digits| in_thousands && digits.parse::<f64>().is_ok() && !digits.contains('e'));
+        let plain = digits.map_or(plain, |digits| {
+            if digits.contains('.') { digits.trim_end_matches('0').trim_end_matches('.').to_owned() } else { digits }
+        });
         camps.entry(plain).or_default().push(report);
     }
     camps.sort_by(|_, one, _, other| other.len().cmp(&one.len()));

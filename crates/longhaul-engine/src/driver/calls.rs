@@ -281,7 +281,7 @@ impl Driver {
         match recovery {
             Recovery::Repeat | Recovery::Collect => {}
             Recovery::Report => return unknown(),
-            Recovery::Await { wait } => return self.end_waiting(&open.key, wait).await.map(Done::from),
+            Recovery::Await { wait } => return self.end_waiting(open, wait).await.map(Done::from),
             Recovery::Verify { changes } => {
                 match self.kit.place().map_or(Verdict::Unknown, |(workspace, _)| verify(workspace, changes)) {
                     Verdict::Done(outcome) => return Ok(outcome.into()),
@@ -297,15 +297,17 @@ impl Driver {
         }
     }
 
-    async fn end_waiting(&mut self, key: &str, wait: &Wait) -> Flow<Outcome> {
-        match waiting::progress(self.seat(), key, wait) {
+    async fn end_waiting(&mut self, open: &OpenCall, wait: &Wait) -> Flow<Outcome> {
+        match waiting::progress(self.seat(), &open.key, wait) {
             Progress::Done(output) => Ok(Outcome {
                 text: output.text,
                 is_error: output.is_error,
                 effects: output.effects,
                 ..Outcome::default()
             }),
-            Progress::Tally(items) => Ok(tools::tally(&self.stage.runtime.store, self.stage.run(), items).await?),
+            Progress::Tally(items) => {
+                Ok(tools::tally(&self.stage.runtime.store, self.stage.run(), items, open.room).await?)
+            }
             Progress::Pending | Progress::Start(_) => Err(Halt::Wait),
         }
     }

@@ -10,6 +10,7 @@ use longhaul_core::delegation::ROOT;
 use longhaul_core::event::{Consent, Event, Mail, Question, Status};
 use longhaul_core::public::{self, Kind};
 use longhaul_core::settings::Source;
+use longhaul_core::state::AgentState;
 use longhaul_core::text;
 use longhaul_store::StoreError;
 use serde_json::json;
@@ -97,20 +98,39 @@ impl Stage {
         Ok(())
     }
 
-    /// The agents that get a driver now. Parents go first, since they free what their children held.
+    fn wants_driver(&self, key: &str) -> bool {
+        let wants = |agent: &AgentState| {
+            (key == ROOT || agent.is_at_work()) && self.asleep.get(key).is_none_or(|seen| agent.stirred > *seen)
+        };
+        !self.active.contains_key(key) && self.state().crew.agent(key).is_some_and(wants)
+    }
+
+    /// A topology's root asks no model, and so does not count.
+    fn takes_place(&self, key: &str) -> bool {
+        key != ROOT || self.state().setup.topology().is_none()
+    }
+
+    fn free_places(&self) -> usize {
+        (self.state().setup.settings.concurrency.get() as usize)
+            .saturating_sub(self.active.keys().filter(|key| self.takes_place(key)).count())
+    }
+
+    /// Whether an agent above `key` has news to act on, and no place to do so.
+    pub(super) fn holds_up_ancestor(&self, key: &str) -> bool {
+        let mut above = self.state().crew.lineage(key).map(|delegate| delegate.assignment.parent.as_str());
+        above.any(|parent| self.wants_driver(parent) && self.takes_place(parent)) && self.free_places() == 0
+    }
+
+    /// The agents that get a driver now. The higher go first: they free what their children held, and may stop them.
     fn ready(&self) -> Vec<String> {
         if self.ending.is_some() || self.cancel.is_cancelled() {
             return Vec::new();
         }
-        let (state, conducts) = (self.state(), |key: &str| key == ROOT && self.state().setup.topology().is_some());
-        let mut free = (state.setup.settings.concurrency.get() as usize)
-            .saturating_sub(self.active.keys().filter(|key| !conducts(key)).count());
-        let waking = state.crew.agents().filter(|(key, agent)| {
-            let is_stirred = self.asleep.get(*key).is_none_or(|seen| agent.stirred > *seen);
-            (*key == ROOT || agent.is_at_work()) && is_stirred && !self.active.contains_key(*key)
-        });
-        let fits = |key: &&str| conducts(key) || free.checked_sub(1).map(|rest| free = rest).is_some();
-        waking.map(|(key, _)| key).filter(fits).map(str::to_owned).collect()
+        let (crew, mut free) = (&self.state().crew, self.free_places());
+        let mut waking = Vec::from_iter(crew.agents().map(|(key, _)| key).filter(|key| self.wants_driver(key)));
+        waking.sort_by_key(|key| crew.lineage(key).count());
+        let fits = |key: &&str| !self.takes_place(key) || free.checked_sub(1).map(|rest| free = rest).is_some();
+        waking.into_iter().filter(fits).map(str::to_owned).collect()
     }
 
     async fn end(&mut self) -> Result<(), StoreError> {
@@ -135,8 +155,12 @@ impl Stage {
                 self.recorder.record(ROOT, Event::Notice { text }).await?;
             }
         }
-        let finished =
-            status.is_final().then(|| Event::AgentFinished { status, result: String::new(), files: Vec::new() });
+        let finished = status.is_final().then(|| Event::AgentFinished {
+            status,
+            result: String::new(),
+            files: Vec::new(),
+            passed: None,
+        });
         self.arrange(
             finished.into_iter().chain([Event::TurnEnded(ending)]).map(|event| (ROOT.to_owned(), event)).collect(),
         )

@@ -53,6 +53,8 @@ enum Halt {
     End(Status, String),
     /// For another agent, or for a person.
     Wait,
+    /// It could go on, but gives its place to an agent above it.
+    Yield,
     /// The agent was stopped while it had passed the baton on.
     Gone,
     /// The journal cannot be written, so nothing more may happen.
@@ -92,7 +94,7 @@ impl Driver {
                 Ok(()) => continue,
                 Err(Halt::End(status, result)) => self.end(status, result).await?,
                 Err(Halt::Wait) => drop(self.stage.asleep.insert(self.key.clone(), self.seen)),
-                Err(Halt::Gone) => {}
+                Err(Halt::Gone | Halt::Yield) => {}
                 Err(Halt::Store(error)) => return Err(error),
             }
             return Ok(());
@@ -126,6 +128,7 @@ impl Driver {
             Action::Record(event) => Ok(self.record(event).await?),
             Action::Arrange(events) => self.arrange(events).await,
             Action::Request { .. } if self.stage.ending.is_some() => Err(Halt::Wait),
+            Action::Request { .. } if self.stage.holds_up_ancestor(&self.key) => Err(Halt::Yield),
             Action::Request { purpose, prompt, insist } => self.request(purpose, prompt, insist).await,
             Action::Call(call) => self.call(*call).await,
             Action::Review { key, result } => self.review(&key, &result).await,
@@ -183,7 +186,7 @@ impl Driver {
             self.stage.ending.get_or_insert((status, result));
             return Ok(());
         }
-        let (mut events, files) = (Vec::new(), seat.agent.changed.iter().cloned().collect());
+        let (mut events, files, passed) = (Vec::new(), seat.agent.changed.iter().cloned().collect(), seat.verdict());
         let saved = &seat.run.crew.blackboard.artifacts;
         let artifact = seat.definition.artifact.as_ref().filter(|_| status == Status::Completed && !seat.has_decided());
         let is_new = |artifact: &Artifact| saved.get(&artifact.name).is_none_or(|(_, latest)| latest != artifact);
@@ -195,7 +198,7 @@ impl Driver {
             events.extend(self.stage.stop_below(ROOT, &[]).await?);
             self.stage.ending = Some((status, result));
         } else {
-            events.push((self.key.clone(), Event::AgentFinished { status, result, files }));
+            events.push((self.key.clone(), Event::AgentFinished { status, result, files, passed }));
         }
         self.stage.arrange(events).await
     }

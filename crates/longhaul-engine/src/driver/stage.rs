@@ -14,7 +14,7 @@ use longhaul_core::delegation::{Addressed, ROOT};
 use longhaul_core::event::{Event, Seq, Status};
 use longhaul_core::state::RunState;
 use longhaul_store::StoreError;
-use longhaul_tools::Jobs;
+use longhaul_tools::{Jobs, Worktree};
 use tokio::sync::{Mutex, Notify, OwnedMutexGuard};
 use tokio_util::sync::CancellationToken;
 
@@ -155,7 +155,7 @@ impl Stage {
             if let Some(seat) = self.state().seat(&below).filter(|seat| seat.agent.is_at_work() && !is_recorded) {
                 let result = decide::partial_work(seat, "It was stopped along with the agent above it.");
                 let files = seat.agent.changed.iter().cloned().collect();
-                events.push((below, Event::AgentFinished { status: Status::Cancelled, result, files }));
+                events.push((below, Event::AgentFinished { status: Status::Cancelled, result, files, passed: None }));
             }
         }
         Ok(events)
@@ -173,7 +173,14 @@ impl Stage {
         // The root may have had other names in this turn, and is the last to end.
         let holder = (key != ROOT).then(|| self.recorder.label(key));
         let released = self.runtime.store.release_claims(self.run(), holder).await?;
-        Ok(released.iter().map(|task| (ROOT.to_owned(), task_event(task))).collect())
+        let unmerged = released.iter().filter(|task| task.worktree).map(|task| Event::Notice {
+            text: format!(
+                "Task {} was not completed, so its work is not merged. It is in {}.",
+                task.id,
+                Worktree::folder(task.id)
+            ),
+        });
+        Ok(released.iter().map(task_event).chain(unmerged).map(|event| (ROOT.to_owned(), event)).collect())
     }
 
     pub(super) async fn stop_commands(&self, key: &str) {

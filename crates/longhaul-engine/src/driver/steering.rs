@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use longhaul_core::delegation::{Addressed, ROOT};
-use longhaul_core::event::{Event, Mail};
+use longhaul_core::event::{Event, Mail, Recovery};
 use longhaul_store::StoreError;
 
 use super::stage::Stage;
@@ -20,7 +20,11 @@ impl Stage {
             self.cancel.cancel();
         }
         // A message that came in the middle of the root's request would look as if its reply had seen it.
-        let root_can_listen = by == Some(ROOT) || !self.active.contains_key(ROOT);
+        let open =
+            self.state().crew.root.window.open_call().and_then(|(step, index)| step.calls[index].started.as_ref());
+        let root_can_listen = by == Some(ROOT)
+            || matches!(open, Some(Recovery::Collect | Recovery::Report))
+            || !self.active.contains_key(ROOT);
         if self.ending.as_ref().is_some_and(|(status, _)| status.is_final()) {
             return Ok(());
         } else if by.is_some()

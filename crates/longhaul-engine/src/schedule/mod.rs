@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use longhaul_core::event::Status;
-use longhaul_store::{Scheduled, StoreError};
+use longhaul_store::{RunSummary, Scheduled, StoreError};
 use serde::{Deserialize, Serialize};
 
 pub use self::timing::{Timing, When};
@@ -91,6 +91,8 @@ pub enum Firing {
     Started(Drive),
     /// Its last run had been interrupted.
     Resumed(Drive),
+    /// It is due, but this run of it waits for an answer.
+    Held(RunSummary),
     /// This time was missed.
     Skipped(Timestamp),
     Failed(String),
@@ -244,7 +246,8 @@ impl Runtime {
                 (Some((Status::Interrupted, run)), _) => {
                     return Ok(self.resume(run, Continue::default()).await?.map(Firing::Resumed));
                 }
-                (Some((Status::Running | Status::Waiting, _)), _) | (_, None) => return Ok(None),
+                (Some((Status::Running, _)), _) | (_, None) => return Ok(None),
+                (Some((Status::Waiting, _)), _) => return Ok(last.map(Firing::Held)),
                 (_, Some(due)) => due,
             };
             let body = &mut schedule.body;

@@ -48,6 +48,15 @@ impl Timing {
         let rule = match (at, every, cron) {
             (Some(at), None, None) => Rule::At(instant(at, &zone)?),
             (None, Some(every), None) => {
+                let unit = every.trim().trim_start_matches(|letter: char| !letter.is_alphabetic());
+                if unit.is_empty()
+                    || unit == "M"
+                    || ["mon", "y"].iter().any(|long| unit.to_lowercase().starts_with(long))
+                {
+                    return Err(Error::Input(format!(
+                        "Write the interval `{every}` with a unit from seconds to weeks, like 30m or 2h. For months, use cron."
+                    )));
+                }
                 let span = Span::try_from(serde_json::Value::from(every.as_str())).map_err(Error::Input)?;
                 let too_short = || Error::Input("An interval is at least a second.".to_owned());
                 Rule::Every(Some(span).filter(|span| span.0.as_secs() > 0).ok_or_else(too_short)?)
@@ -113,14 +122,26 @@ impl fmt::Display for Timing {
     }
 }
 
-/// A date with the year first, in any usual spelling, and a time of day.
+/// A date with the year first, in any usual spelling, and a time of day; or that time alone.
 fn instant(text: &str, zone: &TimeZone) -> Result<Timestamp> {
     let plain = text.trim().replace(['/', '.', '年', '月'], "-").replace(['日', 'T', 't'], " ").replace('：', ":");
     let plain = Vec::from_iter(plain.split_whitespace()).join(" ");
     let has_year_first = plain.split('-').next().is_some_and(|year| year.len() == 4);
     let formats = ["%Y-%m-%d %H:%M:%S", "%Y-%m-%d %H:%M", "%Y-%m-%d"];
     let civil = || formats.iter().filter(|_| has_year_first).find_map(|format| DateTime::strptime(format, &plain).ok());
-    let parsed = text.trim().parse::<Timestamp>().ok().or_else(|| zone.to_timestamp(civil()?).ok());
+    // A time of day alone is the next one.
+    let today = || {
+        let (time, now) = (jiff::civil::Time::strptime("%H:%M", &plain).ok()?, zone.to_datetime(Timestamp::now()));
+        Some(if time > now.time() { now.date() } else { now.date().tomorrow().ok()? }.to_datetime(time))
+    };
+    let civil = || civil().or_else(today);
+    let parsed = text
+        .trim()
+        .replace(" +", "+")
+        .replace(" -", "-")
+        .parse::<Timestamp>()
+        .ok()
+        .or_else(|| zone.to_timestamp(civil()?).ok());
     parsed.ok_or_else(|| {
         Error::Input(format!("`{text}` is not a date and time. Write the year first, like 2030-01-31 09:00."))
     })

@@ -20,6 +20,8 @@ const HELPER: &str = "helper";
 pub(super) const TASK_TOKENS: u64 = 16_000;
 const MEMORY_TOKENS: u64 = 12_000;
 const ITEM_RESULT_TOKENS: u64 = 2_000;
+const LEAST_ITEM_TOKENS: u64 = 80;
+const HEADING_TOKENS: u64 = 30;
 const MOST_ITEMS: usize = 10_000;
 const FAILURES_NAMED: usize = 30;
 
@@ -146,6 +148,9 @@ fn spawn(
     match given(memory).as_deref().map(str::trim) {
         None => {}
         Some("mine") => assignment.material = briefing::memory(seat.name, seat.agent, room),
+        Some(_) if seat.isolated_since().is_some() => {
+            return Err(Failure("Your attempt is independent, so `memory` can only be \"mine\".".to_owned()));
+        }
         Some(id) => match child(seat, id) {
             Ok((_, other)) => assignment.material = briefing::memory(&other.name, &other.state, room),
             Err(_) => finished = Some(id.to_owned()),
@@ -218,7 +223,12 @@ fn for_each(
 }
 
 /// A `for_each`'s result: the count first, where no clipping can take it, and then each item's own.
-pub(crate) async fn tally(store: &Store, run: &str, items: Vec<(String, Status, Seq)>) -> Result<Outcome, StoreError> {
+pub(crate) async fn tally(
+    store: &Store,
+    run: &str,
+    items: Vec<(String, Status, Seq)>,
+    room: u64,
+) -> Result<Outcome, StoreError> {
     let failed = Vec::from_iter(
         items.iter().filter(|(_, status, _)| *status != Status::Completed).map(|(item, ..)| text::brief(item, 80)),
     );
@@ -228,10 +238,12 @@ pub(crate) async fn tally(store: &Store, run: &str, items: Vec<(String, Status, 
         let more = if failed.len() > FAILURES_NAMED { ", and more below" } else { "" };
         text += &format!("{} failed: {}{more}\n", failed.len(), failed[..failed.len().min(FAILURES_NAMED)].join(", "));
     }
+    // Each gets its share, so that all are seen as long as there is room for a line or two of each.
+    let share = (room / items.len() as u64).saturating_sub(HEADING_TOKENS).clamp(LEAST_ITEM_TOKENS, ITEM_RESULT_TOKENS);
     for (item, status, seq) in items {
         let body = match store.record(run, seq).await?.map(|record| record.event) {
             Some(Event::AgentFinished { result, files, .. }) => {
-                Report { name: String::new(), seq, status, result, files, decision: None }.body(ITEM_RESULT_TOKENS)
+                Report { name: String::new(), seq, status, result, files, decision: None }.body(share)
             }
             _ => "Its record is damaged, so the outcome is unknown.".to_owned(),
         };
@@ -284,7 +296,10 @@ fn stop(StopAgent { id }: StopAgent, &Occasion { seat, .. }: &Occasion<'_>) -> R
         let stopped = decide::partial_work(working, &format!("{id} was stopped before it had finished."));
         let files = Vec::from_iter(child.state.changed.iter().cloned());
         result = template("handback", &json!({"result": stopped, "files": files}));
-        events.push((key.to_owned(), Event::AgentFinished { status: Status::Cancelled, result: stopped, files }));
+        events.push((
+            key.to_owned(),
+            Event::AgentFinished { status: Status::Cancelled, result: stopped, files, passed: None },
+        ));
     }
     events.extend((child.assignment.tie == Tie::Member).then(|| (key.to_owned(), Event::Dismissed)));
     Ok(Move::record(events, result))

@@ -84,7 +84,10 @@ struct Plan {
 fn plan(Plan { tasks }: Plan, occasion: &Occasion<'_>) -> Result<Move, Failure> {
     check_plan(occasion.seat.run, &tasks).map_err(|problem| Failure(format!("The plan is not valid: {problem}.")))?;
     let ids = Vec::from_iter(tasks.iter().map(|task| task.id.as_str())).join(", ");
-    Ok(decide(Decision::Plan { tasks }, format!("The plan has these tasks: {ids}.")))
+    Ok(decide(
+        Decision::Plan { tasks },
+        if ids.is_empty() { "No task is needed.".to_owned() } else { format!("The plan has these tasks: {ids}.") },
+    ))
 }
 
 /// Cast your vote. This ends your turn.
@@ -98,7 +101,7 @@ struct Vote {
 
 fn vote(Vote { answer, reason }: Vote, _: &Occasion<'_>) -> Result<Move, Failure> {
     let answer = worded("answer", answer, ANSWER_TOKENS)?;
-    let result = format!("{answer}\n\n{reason}").trim().to_owned();
+    let result = if reason.trim().is_empty() { answer.clone() } else { format!("{answer}\n\nReason: {reason}") };
     Ok(decide(Decision::Vote { answer }, result))
 }
 

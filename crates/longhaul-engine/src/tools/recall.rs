@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use longhaul_core::delegation::{ROOT, split_label};
 use longhaul_core::event::{RECALL, Seq};
 use longhaul_core::page::{Span, page};
 use longhaul_core::text;
@@ -36,25 +37,58 @@ pub(super) fn tools() -> Vec<Tool> {
 fn recall(Recall { query, reference, offset, column }: Recall, occasion: &Occasion<'_>) -> Result<Move, Failure> {
     let (store, run) = (occasion.runtime.store.clone(), occasion.run.to_owned());
     let (workspace, room) = (occasion.session.workspace.root().to_owned(), occasion.room.saturating_sub(MARGIN_TOKENS));
+    let blinds = Blinds {
+        store: store.clone(),
+        run: run.clone(),
+        since: occasion.seat.isolated_since(),
+        key: occasion.seat.key.to_owned(),
+    };
     match (given(reference), given(query)) {
         (Some(reference), _) => Ok(Move::read(async move {
-            let (label, whole) = item(&store, &run, &workspace, &reference).await?;
+            let (label, whole) = item(&blinds, &workspace, &reference).await?;
             Ok(Outcome::text(format!("== {label} ==\n{}", page(&whole, Span { offset, limit: None, column }, room))))
         })),
         (None, Some(query)) => Ok(Move::read(async move {
-            let hits = store.search(&workspace, &query, MOST_HITS).await.map_err(failure)?;
+            let mut hits = Vec::new();
+            for hit in store.search(&workspace, &query, MOST_HITS).await.map_err(failure)? {
+                hits.extend(blinds.let_through(&hit.run, hit.seq).await?.then_some(hit));
+            }
             Ok(Outcome::text(findings(&hits, &run, room)))
         })),
         (None, None) => Err(Failure("Give a `query` or a `ref`.".to_owned())),
     }
 }
 
+/// Keeps from an independent attempt what other agents have done since it began.
+struct Blinds {
+    store: Store,
+    run: String,
+    since: Option<Seq>,
+    key: String,
+}
+
+impl Blinds {
+    async fn let_through(&self, run: &str, seq: Seq) -> Result<bool, Failure> {
+        if run != self.run || self.since.is_none_or(|since| seq < since) {
+            return Ok(true);
+        }
+        let record = self.store.record(run, seq).await.map_err(failure)?;
+        Ok(record
+            .and_then(|record| record.agent)
+            .is_some_and(|label| [ROOT, &self.key].contains(&split_label(&label).1)))
+    }
+}
+
 /// A reference is `SEQ` within this run, or `RUN:SEQ` within another of the same workspace.
-async fn item(store: &Store, this_run: &str, workspace: &Path, reference: &str) -> Result<(String, String), Failure> {
+async fn item(blinds: &Blinds, workspace: &Path, reference: &str) -> Result<(String, String), Failure> {
     let missing = || Failure(format!("There is no item {reference}. Use a ref exactly as a result gave it."));
-    let (run, seq) = reference.trim().split_once(':').unwrap_or((this_run, reference.trim()));
-    let run = store.find(run).await.ok().filter(|run| run.workspace == workspace).ok_or_else(missing)?;
-    store.item(&run.id, seq.parse::<Seq>().map_err(|_| missing())?).await.map_err(failure)?.ok_or_else(missing)
+    let (run, seq) = reference.trim().split_once(':').unwrap_or((&blinds.run, reference.trim()));
+    let run = blinds.store.find(run).await.ok().filter(|run| run.workspace == workspace).ok_or_else(missing)?;
+    let seq = seq.parse::<Seq>().map_err(|_| missing())?;
+    if !blinds.let_through(&run.id, seq).await? {
+        return Err(missing());
+    }
+    blinds.store.item(&run.id, seq).await.map_err(failure)?.ok_or_else(missing)
 }
 
 fn findings(hits: &[Hit], this_run: &str, room: u64) -> String {

@@ -1,6 +1,6 @@
 //! Teams: members that keep their context from task to task, and the messages between them.
 
-use longhaul_core::delegation::{Addressed, Tie, Wait};
+use longhaul_core::delegation::{Addressed, MOST_UNREAD, Tie, Wait};
 use longhaul_core::event::Event;
 use longhaul_core::prompt::template;
 use longhaul_core::state::Seat;
@@ -14,7 +14,6 @@ use super::agents::{Tier, assign, callee, child, improvise};
 use super::{Move, Occasion, Tool, given, worded};
 
 const MESSAGE_TOKENS: u64 = 4_000;
-const MOST_UNREAD: usize = 50;
 /// Always names a member's own lead.
 const LEAD: &str = "lead";
 
@@ -107,7 +106,8 @@ fn send(SendMessage { to, text }: SendMessage, &Occasion { seat, .. }: &Occasion
 /// Puts `text` in the inbox of agent `key`, and wakes it.
 fn tell(seat: Seat<'_>, key: &str, text: String) -> Result<Vec<Addressed>, Failure> {
     let recipient = seat.run.seat(key).ok_or_else(|| Failure("That agent is gone.".to_owned()))?;
-    if recipient.agent.unread() >= MOST_UNREAD {
+    // A member that waits for an answer to its plan can have only one on the way.
+    if recipient.agent.unread() >= MOST_UNREAD && !seat.owes_plan() {
         return Err(Failure(format!(
             "Not sent: {} has {MOST_UNREAD} messages that it has yet to read.",
             recipient.name

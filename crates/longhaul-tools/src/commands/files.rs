@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(super) enum Ending {
+pub(crate) enum Ending {
     Exited { code: i32 },
     Signalled { signal: i32 },
     TimedOut { after_ms: u64 },

@@ -51,7 +51,7 @@ pub(super) struct Order {
     pub(super) launch: Launch,
 }
 
-pub(super) enum News {
+pub(crate) enum News {
     ShellExited(Ending),
     /// Every process of the tree has ended.
     #[cfg_attr(windows, allow(dead_code))]

@@ -86,6 +86,24 @@ impl Prompt for Screen {
     }
 }
 
+/// When the line that is being typed was begun. The editor shows its line to a highlighter whenever it draws.
+#[derive(Clone, Default)]
+struct Begun(Arc<Mutex<Option<Instant>>>);
+
+impl Begun {
+    fn time(&self) -> MutexGuard<'_, Option<Instant>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl reedline::Highlighter for Begun {
+    fn highlight(&self, line: &str, _: usize) -> reedline::StyledText {
+        let mut time = self.time();
+        *time = time.or_else(|| Some(Instant::now())).filter(|_| !line.is_empty());
+        reedline::StyledText { buffer: vec![(Default::default(), line.to_owned())] }
+    }
+}
+
 pub(super) struct Editor {
     screen: Screen,
     typed: UnboundedReceiver<Typed>,
@@ -96,13 +114,14 @@ impl Editor {
         let mut editor = configured(place);
         let screen = Screen { content: Arc::default(), repaint: editor.repaint_signal() };
         let (prompt, (sender, typed)) = (screen.clone(), unbounded_channel());
-        let mut editor = editor.with_external_printer(screen.clone());
+        let begun = Begun::default();
+        let mut editor = editor.with_external_printer(screen.clone()).with_highlighter(Box::new(begun.clone()));
         let (mut stored, config) = (stored_history(place), place.config(&[]).ok());
         std::thread::spawn(move || {
             loop {
                 let typed = match editor.read_line(&prompt) {
                     Ok(Signal::Success(text)) if text.split_whitespace().next() != Some("/quit") => {
-                        Typed::Line { text, at: Instant::now() }
+                        Typed::Line { text, at: begun.time().take().unwrap_or_else(Instant::now) }
                     }
                     Ok(Signal::CtrlC(_) | Signal::HostCommand(_)) => Typed::Interrupt,
                     _ => break,

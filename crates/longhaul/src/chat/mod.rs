@@ -139,7 +139,7 @@ impl Chat {
         if text.is_empty() {
             return Ok(());
         }
-        // A line that was sent before a question appeared cannot be its answer.
+        // A line that was begun before a question appeared cannot be its answer.
         let question = self.transcript.question().filter(|question| question.shown < typed_at);
         let input = match question {
             Some(question) if !question.is_approval || Consent::parse(text).is_some() => {

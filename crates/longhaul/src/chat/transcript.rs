@@ -217,7 +217,18 @@ impl Transcript {
             self.steps,
             figures::cost(self.usage.cost)
         );
-        let parts = [self.activity.clone(), figures, safe(model)];
+        // Among the progress of other agents, the question itself scrolls away.
+        let asking = self.questions.front().filter(|first| first.instance.is_some()).and_then(|first| {
+            let Kind::Question { tool, text, .. } = &first.kind else { return None };
+            let more =
+                if self.questions.len() > 1 { format!(" (+{})", self.questions.len() - 1) } else { String::new() };
+            Some(safe(&format!(
+                "{} asks: {}{more}",
+                first.agent.as_ref()?,
+                text::brief(tool.as_ref().unwrap_or(text), 40)
+            )))
+        });
+        let parts = [asking.unwrap_or_default(), self.activity.clone(), figures, safe(model)];
         let status = parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" · ");
         // The editor would otherwise draw all of this in its own prompt colour.
         let reset = if console::colors_enabled() { "\x1b[0m" } else { "" };

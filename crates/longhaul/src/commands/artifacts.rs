@@ -20,6 +20,8 @@ pub(super) async fn artifacts(
     ArtifactFlags { show, save, force }: ArtifactFlags,
 ) -> Result<ExitCode> {
     let runtime = place.runtime()?;
+    // No run's id has a dot in it, so that is an artifact's name.
+    let (run, show) = if run.as_ref().is_some_and(|run| run.contains('.')) { (None, run) } else { (run, show) };
     let run = runtime.find(&place.workspace, run.as_deref()).await?.id;
     let events = runtime.artifacts(&run).await?;
     let listed = Vec::from_iter(events.iter().filter_map(|event: &Event| match &event.kind {

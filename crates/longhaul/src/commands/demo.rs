@@ -70,8 +70,15 @@ pub(super) async fn demo(
     }
     flags.extend(own_flags);
     let code = turn::start(&place, task.trim(), &flags).await?;
+    let runtime = place.runtime()?;
+    let has_artifacts = !runtime.artifacts(&runtime.find(&place.workspace, None).await?.id).await?.is_empty();
+    let artifacts = if has_artifacts {
+        format!("See what it stored:        longhaul artifacts -C \"{folder}\"\n")
+    } else {
+        String::new()
+    };
     view::remark(&format!(
-        "\nSee each step:             longhaul show -C \"{folder}\"\nChange a file, run again:  longhaul demo {name} -C \"{folder}\""
+        "\n{artifacts}See each step:             longhaul show -C \"{folder}\"\nChange a file, run again:  longhaul demo {name} -C \"{folder}\""
     ));
     Ok(code)
 }

@@ -29,7 +29,13 @@ pub(super) async fn schedule(place: &Place, action: Option<ScheduleAction>) -> R
             super::offer_trust(place).await?;
             let (task, when) = (super::or_standard_input(task)?, When { at, every, cron, zone });
             let missed = if missed == "skip" { Missed::Skip } else { Missed::Once };
-            let made = runtime.schedule(&place.workspace, &task, &when, missed, &settings.into_flags()).await?;
+            let flags = settings.into_flags();
+            let made = runtime.schedule(&place.workspace, &task, &when, missed, &flags).await?;
+            if place.config(&flags)?.entries().iter().any(|(key, value, _)| key == "approve" && value == "ask") {
+                view::remark(
+                    "Its runs wait for your approval of every change, and hold the schedule up meanwhile. `--approve auto` lets them work alone.",
+                );
+            }
             let text = format!(
                 "Schedule {} fires {}, next at {}, while `longhaul schedule run` is running.",
                 made.id,
@@ -91,6 +97,7 @@ async fn fire(runtime: &Runtime, json: bool, once: bool) -> Result<ExitCode> {
         view::remark("Firing the schedules of all workspaces. Ctrl+C stops that; runs carry on at the next start.");
     }
     let (mut runs, mut went_well) = (JoinSet::new(), true);
+    let mut held = std::collections::BTreeSet::new();
     loop {
         for (id, firing) in runtime.fire_schedules().await? {
             match firing {
@@ -99,6 +106,14 @@ async fn fire(runtime: &Runtime, json: bool, once: bool) -> Result<ExitCode> {
                 Firing::Skipped(time) => {
                     log(id, &format!("skipped {}, which was missed", figures::local_time(time)), json)
                 }
+                Firing::Held(run) if held.insert((run.id.clone(), run.last_seq)) => {
+                    log(
+                        id,
+                        &format!("is held up by run {0}, which waits for you: longhaul questions {0}", run.id),
+                        json,
+                    );
+                }
+                Firing::Held(_) => {}
                 Firing::Failed(problem) => {
                     went_well = false;
                     log(id, &format!("could not start its run, and will try again: {problem}"), json);

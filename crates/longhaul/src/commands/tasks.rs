@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::{Error, Result};
 use longhaul_core::text;
-use longhaul_engine::{NewTask, Task};
+use longhaul_engine::{NewTask, Task, Worktree};
 use serde_json::json;
 
 use super::Place;
@@ -32,7 +32,16 @@ pub(super) async fn tasks(place: &Place, action: Option<TasksAction>) -> Result<
         TasksAction::Remove { id } => (board.remove(id).await?, "is removed"),
     };
     let task = changed.map_err(Error::msg)?;
-    place.acknowledge(&format!("Task {} {outcome}.", task.id), &json!(task))
+    let left =
+        worktree(place, &task).map(|folder| format!(" Whatever is not merged stays in {folder}.")).unwrap_or_default();
+    place.acknowledge(&format!("Task {} {outcome}.{left}", task.id), &json!(task))
+}
+
+/// Where its worktree is, if that is there.
+fn worktree(place: &Place, task: &Task) -> Option<String> {
+    let folder = Worktree::folder(task.id);
+    (task.worktree && place.workspace.join(&folder).is_dir())
+        .then(|| format!("{folder}, on the branch {}", Worktree::branch(task.id)))
 }
 
 fn holder(task: &Task) -> String {
@@ -72,12 +81,13 @@ fn show(place: &Place, task: &Task) -> Result<ExitCode> {
     if place.json {
         return view::print_json(task).map(|()| ExitCode::SUCCESS);
     }
-    let worktree = if task.worktree { "a git worktree of its own" } else { "" };
+    let worktree =
+        worktree(place, task).or(task.worktree.then(|| "a git worktree of its own".to_owned())).unwrap_or_default();
     let facts = [
         ("Status", task.standing()),
         ("After", &ids(&task.after)),
         ("Who", &holder(task)),
-        ("Done in", worktree),
+        ("Done in", &worktree),
         ("Details", &task.details),
         ("Result", &task.result),
     ];

@@ -40,6 +40,7 @@ pub(super) fn trust(place: &Place, list: bool, revoke: bool) -> Result<ExitCode>
         ("Commands allowed", &grants.commands),
         ("Prefixes allowed", &grants.prefixes),
         ("Allowed outside the sandbox", &grants.unconfined),
+        ("Sites and MCP tools allowed", &grants.outside),
         ("Network allowed", &network),
     ];
     for (title, items) in sections {

@@ -40,7 +40,7 @@ pub(crate) fn usage(usage: &Usage) -> String {
 }
 
 pub(crate) fn ending(ending: &Ending) -> String {
-    let degraded = if ending.degraded { " (degraded: a fallback model stood in)" } else { "" };
+    let degraded = if ending.degraded { " (degraded: a fallback stood in)" } else { "" };
     format!("{}{degraded} · {} · {}", ending.status.name(), usage(&ending.usage), duration(ending.elapsed_ms))
 }
 

@@ -1,7 +1,7 @@
 //! Events as lines of text: in brief while a turn runs, and in full for `show`.
 
 use console::Style;
-use longhaul_core::delegation::Tie;
+use longhaul_core::delegation::{Tie, is_step_key};
 use longhaul_core::event::{Consent, Need, Status};
 use longhaul_core::message::Arguments;
 use longhaul_core::public::{Event, Kind, Role};
@@ -63,9 +63,14 @@ impl Wording {
     pub(crate) fn of(&self, event: &Event) -> Option<String> {
         let line = self.without_name(event)?;
         let Some((name, instance)) = event.agent.as_ref().zip(event.instance.as_ref()) else { return Some(line) };
-        // A topology's key says what the name and the order of events say already.
-        let is_step = instance.split('/').next().is_some_and(|first| !first.contains('-'));
-        let who = if is_step && !self.in_full { name.clone() } else { format!("{name} {instance}") };
+        // Of a step's key, its pass and its agent say nothing new; of an item's, only its number does.
+        let place = match instance.split_once('/') {
+            Some((_, step)) if is_step_key(instance) => step.replace(&format!("/{name}"), "").replace('/', " "),
+            Some((_, item)) => format!("#{item}"),
+            None if instance.ends_with("-judge") => "as judge".to_owned(),
+            None => instance.clone(),
+        };
+        let who = format!("{name} {place}");
         Some(format!("{} {line}", self.paint(Style::green, &format!("[{who}]"))))
     }
 
@@ -87,12 +92,17 @@ impl Wording {
                 format!("started {}", dim(&text::brief(task, CALL_CHARACTERS)))
             }
             Kind::AgentStarted { .. } if event.instance.is_some() => "started".to_owned(),
-            Kind::AgentFinished { status, result, .. } if event.instance.is_some() => {
+            Kind::AgentFinished { status, result, passed, .. } if event.instance.is_some() => {
+                let outcome =
+                    passed.map_or(status.name(), |passed| if passed { "passed it" } else { "did not pass it" });
                 let result =
                     if in_full { opening_lines(result, event.seq?) } else { text::brief(result, RESULT_CHARACTERS) };
                 format!(
                     "{} {}",
-                    self.paint(if *status == Status::Completed { Style::bold } else { Style::red }, status.name()),
+                    self.paint(
+                        if *status == Status::Completed { Style::bold } else { Style::red },
+                        &format!("{outcome}:")
+                    ),
                     dim(&result)
                 )
             }

@@ -2,12 +2,13 @@
 
 #[test]
 fn each_crate_knows_only_what_it_may() {
-    let allowed: [(&str, &[&str]); 6] = [
+    let allowed: [(&str, &[&str]); 7] = [
         ("-core", &[]),
         ("-model", &["core"]),
-        ("-tools", &["core"]),
+        ("-documents", &["core"]),
+        ("-tools", &["core", "documents"]),
         ("-store", &["core"]),
-        ("-engine", &["core", "model", "store", "tools"]),
+        ("-engine", &["core", "documents", "model", "store", "tools"]),
         ("", &["core", "engine"]),
     ];
     for (name, expected) in allowed {

@@ -7,17 +7,20 @@ mod commands;
 mod context;
 mod control;
 mod crew;
+mod documents;
 mod durability;
 mod hierarchy;
 mod kills;
 mod layout;
 #[cfg(feature = "system-tests")]
 mod llama;
+mod mcp;
 mod providers;
 mod rewind;
 #[cfg(all(target_os = "linux", feature = "system-tests"))]
 mod sandbox;
 mod schedules;
+mod skills;
 mod steering;
 mod stopping;
 mod subagents;
@@ -26,3 +29,4 @@ mod systems;
 mod teams;
 mod topologies;
 mod trust;
+mod web;

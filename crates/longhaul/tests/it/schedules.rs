@@ -26,12 +26,18 @@ fn times_are_read_as_people_write_them_in_their_zone() {
     let trial = Trial::in_order([]);
     let add =
         |when: &[&str]| trial.cli(&[&["schedule", "add", "Go.", "--json", "--zone", "asia/shanghai"], when].concat());
-    for at in
-        ["2099-01-31 09:00", "2099/1/31 9:00", "2099年1月31日 09：00", "2099-01-31T09:00:00", "2099-01-31T01:00:00Z"]
-    {
+    for at in [
+        "2099-01-31 09:00",
+        "2099/1/31 9:00",
+        "2099年1月31日 09：00",
+        "2099-01-31T09:00:00",
+        "2099-01-31T01:00:00Z",
+        "2099-01-31 10:00 +09:00",
+    ] {
         assert_eq!(add(&["--at", at]).exited(0).last()["next"], "2099-01-31T01:00:00Z", "{at}");
     }
     assert!(add(&["--cron", "30  9 * * mon-fri"]).exited(0).last()["next"].as_str().unwrap().ends_with("T01:30:00Z"));
+    assert!(add(&["--at", "18:00"]).exited(0).last()["next"].as_str().unwrap().ends_with("T10:00:00Z"));
     let refusals = [
         ["--at", "01/02/2099", "year first"],
         ["--at", "2001-01-01", "never fire"],
@@ -39,6 +45,8 @@ fn times_are_read_as_people_write_them_in_their_zone() {
         ["--cron", "0 0 9 * * *", "five fields"],
         ["--cron", "61 * * * *", "not a cron pattern"],
         ["--every", "0s", "at least a second"],
+        ["--every", "1M", "with a unit"],
+        ["--every", "30", "with a unit"],
     ];
     for [flag, value, reason] in refusals {
         add(&[flag, value]).exited(1).says(reason);
@@ -143,6 +151,6 @@ fn an_agent_s_schedule_needs_approval_and_its_runs_make_no_more() {
     miss(&trial, 1);
     trial.cli(&["schedule", "run", "--once"]).says("waiting");
     miss(&trial, 1);
-    assert_eq!(trial.cli(&["schedule", "run", "--once"]).out, "");
+    trial.cli(&["schedule", "run", "--once"]).says("is held up by run");
     assert_has(&trial.cli(&["answer", "yes", "--json"]).ended("completed").result(), &["cannot make schedules"]);
 }

@@ -19,7 +19,10 @@ fn the_default_agent_loads_a_group_by_asking_for_it_or_by_calling_one_of_its_too
     let has = |tool: &str| Vec::from_iter(trial.provider.steps().iter().map(|step| step.tools().contains(&tool)));
     assert_eq!([has("for_each"), has("claim_task")], [[false, true, true, true], [false, false, true, true]]);
     assert_eq!(trial.provider.result(1), "No task is left.");
-    assert_has(&trial.provider.result(2), &["yet to load are: team, blackboard, schedules"]);
+    assert_has(
+        &trial.provider.result(2),
+        &["yet to load are: documents, web, media, memory, team, blackboard, schedules"],
+    );
 }
 
 #[test]
@@ -43,7 +46,8 @@ fn a_read_only_sub_agent_changes_nothing_and_none_gets_a_tool_that_its_maker_lac
     });
     let result = trial.run(&[]).result();
     assert_has(&result, &["`ask_user` is not a tool of yours"]);
-    assert_eq!(result.matches("you are a read-only agent").count(), 2);
+    assert_eq!(result.matches("you are a read-only agent").count(), 1);
+    assert_has(&result, &["no tool named write_file"]);
     let helper = &trial.steps_of("helper")[0];
     assert!(
         helper.text().contains("ROLE-TEXT")
@@ -126,6 +130,7 @@ fn for_each_covers_80_files_across_a_kill_and_does_only_the_rest() {
         Vec::from_iter((0..80).filter(|number| *number != 13).map(|number| format!("papers/{number:02}.txt")))
     );
     assert!(trial.steps_of("helper").len() <= 159 + 4 && resumed.of_type("agent_started").len() <= 42);
+    assert_eq!(resumed.result().matches("Summary of").count(), 79);
     assert_eq!(trial.cli(&["show", "--json"]).most_at_once("helper"), 4);
 }
 

@@ -18,10 +18,9 @@ fn every_built_in_system_is_sound_and_has_a_demo_that_needs_no_key() {
         ("vote", "5 for \"478\""),
         ("blackboard", "- 更新中文帮助文档 (notes/周会.md)"),
     ];
-    assert_eq!(
-        results.map(|(name, _)| name).to_vec(),
-        Vec::from_iter(longhaul_core::system::BUILT_IN.iter().map(|(name, _)| *name))
-    );
+    // The researcher's needs LaTeX, and is among the system tests.
+    let others = longhaul_core::system::BUILT_IN.iter().map(|(name, _)| *name).filter(|name| *name != "researcher");
+    assert_eq!(results.map(|(name, _)| name).to_vec(), Vec::from_iter(others));
     for (name, result) in results {
         let finished = trial
             .cli(&["demo", name, "--json", "--approve", "all"])
@@ -69,6 +68,7 @@ fn check_names_the_file_and_line_of_every_fault() {
             "topology:\n  kind: supervisor\n  lead: a\n  workers: [b]\n  fallback: [{id: x, agent: b, task: T, after: [x]}]",
             "line 6: a cycle",
         ),
+        ("include: a.md", "line 2: expected a list"),
         ("entry: c", "line 2: there is no agent `c`"),
         ("promt: Hello", "line 2: unknown key `promt`"),
     ];

@@ -200,3 +200,81 @@ fn a_worktree_needs_a_repository_and_cannot_be_swapped_for_a_link() {
     let result = trial.resume(&["--set", "budget.requests="]).ended("completed").result();
     assert!(result.contains("worktree of task 1 is gone") && !result.contains("OUTSIDE"), "{result}");
 }
+
+#[test]
+fn no_merge_loses_a_nested_repository_a_binary_conflict_or_the_branch_that_the_task_began_on() {
+    let trial = crew(LEAD, |_, step, request| match step {
+        0 => claim(),
+        1 => shell(
+            "printf 'mine\\0' > x.bin; git init -q lib; echo w > lib/w; git -C lib add w; git -C lib -c user.name=t -c user.email=t@t commit -qm w",
+        ),
+        2 | 4..=6 | 8 => complete(),
+        3 => shell("rm -rf lib/.git"),
+        7 => shell("mv x.bin.theirs x.bin"),
+        _ => say(&request.results().join("\n")),
+    });
+    repository(&trial, 1);
+    trial.git("checkout -qb feature");
+    trial.start(&["budget.requests=2"]).finish().ended("budget_exhausted");
+    trial.write("x.bin", "theirs\0");
+    for command in ["add x.bin", "commit -qm Binary", "checkout -qb elsewhere"] {
+        trial.git(command);
+    }
+    trial.resume(&["--set", "budget.requests=5"]).ended("budget_exhausted");
+    trial.cli(&["tasks", "show", "1"]).says(".worktrees/task-1, on the branch longhaul/task-1");
+    trial.git("checkout -q feature");
+    let result = trial.resume(&["--set", "budget.requests="]).ended("completed").result();
+    assert_has(
+        &result,
+        &[
+            "repositories of their own",
+            "began on feature",
+            "the newer version is x.bin.theirs",
+            "or a .theirs file beside them",
+            "Task 1 is done",
+        ],
+    );
+    assert_eq!([trial.read("x.bin"), trial.read("lib/w")], ["theirs\0", "w\n"]);
+}
+
+#[test]
+fn a_member_that_wakes_to_more_messages_than_fit_goes_on() {
+    let mut turn = 0;
+    let trial = crew(LEAD, move |agent, _, request| {
+        turn += usize::from(agent == "boss");
+        match (agent, turn) {
+            ("boss", 1) => members(&["ann"]),
+            ("boss", _) if request.messages.last().unwrap().text.contains("WAKE") => {
+                calls([("send_message", json!({"to": "ann", "text": "Go."})), ("wait_agents", json!({}))])
+            }
+            _ => say("done"),
+        }
+    });
+    trial.run(&["model.context_window=32000"]);
+    (0..8).for_each(|number| {
+        drop(trial.cli(&["send", &format!("{number} {}", "word ".repeat(2800)), "--json"]).ended("completed"))
+    });
+    trial.cli(&["send", "WAKE", "--json"]).ended("completed");
+    assert_has(&trial.shown("ann"), &["Go."]);
+}
+
+#[test]
+fn a_lead_hears_the_user_while_its_forks_fill_every_place() {
+    let mut count = 0;
+    let trial = crew("agents: {boss: {tools: [agents, calculate]}}", move |agent, step, request| {
+        count += 1;
+        match (agent, step) {
+            ("boss", 0) => {
+                calls([("spawn_agent", json!({"task": "Count.", "background": true})), ("wait_agents", json!({}))])
+            }
+            ("boss", _) => say(&request.text().contains("STOP-IT").to_string()),
+            _ => {
+                call("calculate", json!({"expression": count.to_string()})).after(std::time::Duration::from_millis(10))
+            }
+        }
+    });
+    let running = trial.start(&["concurrency=1"]);
+    wait_for("the fork", || trial.provider.count() > 2);
+    trial.cli(&["send", "STOP-IT"]).exited(0);
+    assert_eq!(running.finish().ended("completed").result(), "true");
+}

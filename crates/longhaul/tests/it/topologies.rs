@@ -210,7 +210,7 @@ fn votes_are_independent_and_end_in_a_tally_a_tie_or_a_judge_s_word() {
     let (finished, trial) = vote("voters: [c, b, d, a]");
     assert_eq!(
         finished.ended("completed").result(),
-        "paris\n\nB-REASON\n\nOf 4 attempts: 2 for \"paris\", 1 for \"Lyon\"."
+        "paris\n\nReason: B-REASON\n\nOf 4 attempts: 2 for \"paris\", 1 for \"Lyon\"."
     );
     assert!(!trial.shown("a").contains("Lyon") && trial.shown("a").contains("Your attempt is independent"));
     vote("voters: [b, c], attempts: 4").0.ended("failed").says("The vote is tied");
@@ -251,4 +251,44 @@ fn workers_claim_open_tasks_and_post_more_until_none_is_left_and_see_a_bounded_d
             && !late.text().contains("FACT-50")
             && late.text().len() < 8000
     );
+}
+
+#[test]
+fn a_lead_can_answer_a_follow_up_without_the_workers() {
+    let trial = crew(SUPERVISED, |agent, step, request| match (agent, step, request.text().contains("HOW-TO-RUN")) {
+        ("lead", 0, is_follow_up) => plan(if is_follow_up { &[] } else { &[("x", "a", &[])] }),
+        _ => say("done"),
+    });
+    trial.run(&[]);
+    assert_eq!(trial.cli(&["send", "HOW-TO-RUN", "--json"]).ended("completed").last()["degraded"], false);
+    assert_eq!(trial.steps_of("a").len(), 1);
+    assert_has(&trial.shown("lead"), &["earlier turn that has been dealt with", "answer the user yourself"]);
+    assert_has(&trial.shown("a"), &["- lead, completed: plan\n"]);
+}
+
+#[test]
+fn a_pass_that_the_user_leaves_or_whose_request_is_withdrawn_is_begun_anew() {
+    let trial =
+        crew("agents: {a: {}, b: {}}\ntopology: {kind: pipeline, stages: [a, {approve: Go on?}, b]}", |_, _, _| {
+            say("done")
+        });
+    trial.start(&[]).finish().ended("waiting");
+    trial.resume(&["--drop-last", "1"]).ended("paused").says("No message from the user is left");
+    trial.cli(&["send", "NEW-TASK", "--json"]).ended("waiting");
+    assert!(trial.shown("a").contains("NEW-TASK") && !trial.shown("a").contains("Do the work."));
+    trial.cli(&["send", "Explain.", "--json", "--agent", "a"]).ended("completed");
+    trial.cli(&["send", "Again.", "--json", "--set", "agent="]).ended("waiting");
+    trial.cli(&["answer", "yes", "--json"]).ended("completed");
+}
+
+#[test]
+fn numbers_are_tallied_as_numbers_and_no_voter_can_recall_another_s_vote() {
+    let mut answers = ["500", "500", "1478", "1,478.00", "1478.0"].into_iter();
+    let trial =
+        crew("agents: {a: {}}\ntopology: {kind: vote, voters: [a], attempts: 5}", move |_, step, _| match step {
+            0 => call("recall", json!({"query": "zebra"})),
+            _ => call("submit_vote", json!({"answer": answers.next(), "reason": "A zebra told me."})),
+        });
+    assert_has(&trial.run(&["concurrency=1"]).result(), &["3 for \"1478\", 2 for \"500\""]);
+    assert!(!trial.shown("a").contains("told me"));
 }

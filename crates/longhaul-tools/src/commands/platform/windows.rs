@@ -97,6 +97,9 @@ impl Drop for Tree {
 }
 
 /// A short-lived helper is ended by its handle alone.
-pub(crate) fn isolate(_: &mut Command) -> fn(u32) {
-    |_| {}
-}
+pub(crate) fn isolate(_: &mut Command) {}
+
+pub(crate) fn end_group(_: u32) {}
+
+/// A process cannot limit itself here, so only its time is limited.
+pub(crate) fn limit_memory(_: u64) {}

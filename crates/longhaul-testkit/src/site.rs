@@ -1,0 +1,60 @@
+//! A web site or a web service on loopback.
+
+use std::collections::BTreeMap;
+use std::net::{Ipv4Addr, SocketAddr, TcpListener};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use crate::Reply;
+use crate::server::{read_visit, write_reply};
+
+/// A request as it arrived.
+#[derive(Debug, Clone)]
+pub struct Visit {
+    pub method: String,
+    /// With its query.
+    pub path: String,
+    /// By their names in lower case.
+    pub headers: BTreeMap<String, String>,
+    pub body: Vec<u8>,
+}
+
+/// It serves until the tests end.
+pub struct Site {
+    pub address: SocketAddr,
+    visits: Arc<Mutex<Vec<Visit>>>,
+}
+
+impl Site {
+    pub fn new(answer: impl Fn(&Visit) -> Reply + Send + Sync + 'static) -> Self {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).expect("a free port");
+        let site = Self { address: listener.local_addr().expect("an address"), visits: Arc::default() };
+        let (visits, answer) = (Arc::clone(&site.visits), Arc::new(answer));
+        std::thread::spawn(move || {
+            for stream in listener.incoming().flatten() {
+                let (visits, answer) = (Arc::clone(&visits), Arc::clone(&answer));
+                std::thread::spawn(move || {
+                    let visit = read_visit(&stream)?;
+                    visits.lock().unwrap_or_else(PoisonError::into_inner).push(visit.clone());
+                    write_reply(stream, answer(&visit))
+                });
+            }
+        });
+        site
+    }
+
+    pub fn url(&self, path: &str) -> String {
+        format!("http://{}{path}", self.address)
+    }
+
+    pub fn visits(&self) -> Vec<Visit> {
+        self.visits.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+}
+
+pub fn page(kind: &str, body: impl Into<Vec<u8>>) -> Reply {
+    Reply::stream(vec![(Default::default(), body.into())]).with_header("content-type", kind)
+}
+
+pub fn redirect(to: &str) -> Reply {
+    Reply::Raw { status: 302, headers: vec![("location".to_owned(), to.to_owned())], pieces: Vec::new() }
+}

@@ -1,0 +1,182 @@
+//! The MCP client, against a server with the faults of real ones, and against those of the official SDKs.
+
+use longhaul_testkit::{Reply, call, calls, say};
+use serde_json::{Value, json};
+
+use crate::crew::*;
+use crate::support::*;
+
+const SERVERS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/servers");
+
+fn tools(names: &[&str]) -> String {
+    let schema = json!({"type": "object", "properties": {"n": {"type": "integer"}}});
+    Value::from_iter(names.iter().map(|name| json!({"name": name, "inputSchema": schema}))).to_string()
+}
+
+fn unruly(names: &[&str]) -> Value {
+    json!({"command": format!("{SERVERS}/unruly.sh"), "args": [tools(names)]})
+}
+
+fn with_servers(servers: Value, replies: impl IntoIterator<Item = Reply>) -> Trial {
+    let trial = Trial::in_order(replies);
+    trial.configure(&json!({"mcpServers": servers}).to_string());
+    trial
+}
+
+fn offered(trial: &Trial, step: usize) -> Vec<String> {
+    trial.provider.steps()[step].tools().into_iter().filter(|name| name.starts_with("mcp")).map(str::to_owned).collect()
+}
+
+#[test]
+fn log_lines_are_skipped_and_pages_are_followed_until_a_cursor_repeats() {
+    let mut paged = unruly(&["first"]);
+    paged["args"].as_array_mut().unwrap().push(json!(tools(&["second"])));
+    let replies = [call("mcp__paged__second", json!({})), call("mcp__paged__first", json!({"n": "one"}))];
+    let trial = with_servers(json!({"looping": unruly(&["a", "b"]), "paged": paged}), replies);
+    trial.run(&[]);
+    assert_eq!(offered(&trial, 0), ["mcp__looping__a", "mcp__looping__b", "mcp__paged__first", "mcp__paged__second"]);
+    assert_eq!(trial.provider.result(0), "called second\n");
+    assert_has(&trial.provider.result(1), &["do not fit the tool's schema", "/n"]);
+    trial.cli(&["mcp"]).exited(0).says("looping  2024-11-05  2");
+}
+
+#[test]
+fn any_name_becomes_a_safe_unique_and_stable_one_and_is_mapped_back() {
+    let long = "x".repeat(100);
+    let names = ["a.b", "a_b", long.as_str(), "查询"];
+    let trial = crew("agents: {chief: {tools: [mcp]}}", |_, step, request| match step {
+        0 => calls(request.tools().into_iter().filter(|name| name.starts_with("mcp")).map(|name| (name, json!({})))),
+        _ => say(&request.results().concat()),
+    });
+    trial.write("../home/mcp.json", json!({"mcpServers": {"天气 服务": unruly(&names)}}).to_string());
+    assert_eq!(trial.run(&[]).result(), String::from_iter(names.map(|name| format!("called {name}\n"))));
+    trial.run(&[]);
+    assert!(offered(&trial, 0) == offered(&trial, 2) && offered(&trial, 0).iter().all(|name| name.len() <= 64));
+}
+
+#[test]
+fn a_server_that_dies_fails_that_call_alone_is_started_again_and_keeps_its_tools() {
+    let trial = with_servers(
+        json!({"s": unruly(&["ok", "die"])}),
+        ["ok", "die", "ok"].map(|tool| call(&format!("mcp__s__{tool}"), json!({}))),
+    );
+    trial.run(&[]);
+    assert_has(&trial.provider.result(1), &["went away during the call", "outcome is unknown"]);
+    assert_eq!(
+        [trial.provider.result(2), trial.read("calls"), trial.read("starts")],
+        ["called ok\n", "died\n", "started\nstarted\n"]
+    );
+    assert!(trial.provider.steps().iter().all(|step| step.body["tools"] == trial.provider.steps()[0].body["tools"]));
+}
+
+#[test]
+fn a_call_that_hangs_is_cancelled_and_one_that_a_kill_cuts_off_is_never_sent_again() {
+    let mut server = unruly(&["hang"]);
+    server["timeout"] = json!("300ms");
+    let hang = || call("mcp__s__hang", json!({}));
+    let trial = with_servers(json!({"s": server}), [hang(), say("done"), hang()]);
+    trial.run(&[]);
+    assert_has(&trial.provider.result(0), &["did not answer within 300ms"]);
+    wait_for("the cancellation", || trial.read("calls") == "hung\ncancelled\n");
+    let running = trial.start(&["mcp_servers.s.timeout=10m"]);
+    wait_for("the call", || trial.read("calls").ends_with("cancelled\nhung\n"));
+    running.kill();
+    trial.resume(&[]).ended("completed");
+    assert!(trial.provider.result(2).contains("unknown") && trial.read("calls").matches("hung").count() == 2);
+}
+
+#[test]
+fn a_workspace_s_server_needs_trust_is_found_on_the_path_and_gets_only_its_own_keys() {
+    let mut trial = Trial::in_order([say("done"), call("mcp__s__env", json!({})), call("mcp__s__env", json!({}))]);
+    let (path, secret) = (format!("{SERVERS}:{}", std::env::var("PATH").unwrap()), "own-token-0123456789");
+    trial.variables.extend([
+        ("PATH", path),
+        ("SYSTEMROOT", "ROOT".into()),
+        ("APPDATA", "DATA".into()),
+        ("MY_TOKEN", secret.into()),
+    ]);
+    let server = json!({"type": "stdio", "command": "unruly.sh", "args": [tools(&["env"])], "env": {"OWN_TOKEN": "${MY_TOKEN}"}, "icon": "x"});
+    trial.write(
+        ".mcp.json",
+        format!("\u{feff}{:#}", json!({"mcpServers": {"s": server, "gone": {"command": "no-such-program"}}})),
+    );
+    trial.run(&[]).says("is not trusted");
+    assert!(!trial.path("starts").exists());
+    trial.cli(&["trust"]).exited(0);
+    trial
+        .start(&["approve=auto"])
+        .finish()
+        .ended("waiting")
+        .says("Call env on the MCP server s")
+        .says("no-such-program is not a program here");
+    trial.cli(&["answer", "always", "--json"]).ended("completed");
+    assert_eq!(trial.provider.result(2), "[secret]  ROOT DATA\n");
+    assert!(!trial.cli(&["export", "--json"]).out.contains(secret));
+}
+
+#[test]
+fn a_large_server_stays_out_of_the_first_prompt_and_an_agent_gets_only_what_it_is_given() {
+    let names = |count: usize| Vec::from_iter((0..count).map(|number| format!("tool{number}")));
+    let sized = |count: usize| unruly(&Vec::from_iter(names(count).iter().map(String::as_str)));
+    let load = |group: &str| call("load_tools", json!({"group": group}));
+    let replies = [call("mcp__big__tool7", json!({})), load("mcp__vast"), load("mcp__vast__tool599")];
+    let trial = with_servers(json!({"big": sized(60), "vast": sized(600)}), replies);
+    trial.run(&[]);
+    assert_eq!([0, 1, 2, 3].map(|step| offered(&trial, step).len()), [0, 60, 60, 61]);
+    assert!(trial.provider.steps()[0].tokens() < 3000, "{}", trial.provider.steps()[0].tokens());
+    assert_has(&trial.provider.result(1), &["too many to load at once", "mcp__vast__tool599"]);
+
+    trial.write("narrow.yaml", "agents: {a: {tools: [mcp__big__tool3]}}");
+    trial.run(&["system=narrow.yaml"]);
+    assert_eq!(offered(&trial, 4), ["mcp__big__tool3"]);
+    trial.write("narrow.yaml", "agents: {a: {tools: [mcp__bog]}}");
+    trial.cli(&["systems", "check", "narrow.yaml"]).exited(1).says("the nearest is `mcp__big`");
+}
+
+#[cfg(feature = "system-tests")]
+mod installed {
+    use super::*;
+
+    fn check(program: &str, script: &str, protocol: &str) {
+        for over_http in [false, true] {
+            let trial = Trial::in_order([
+                call("mcp__s__add", json!({"a": 2, "b": 40})),
+                call("mcp_resources", json!({"server": "s"})),
+                call("mcp_resources", json!({"server": "s", "uri": "note://motto"})),
+                call("mcp_prompts", json!({"server": "s", "name": "greet", "arguments": {"name": "世界"}})),
+                call("mcp__s__grow", json!({})),
+                call("mcp__s__grown", json!({})),
+            ]);
+            let (script, port) = (format!("{SERVERS}/{script}"), trial.path("port"));
+            let serve =
+                || trial.launch(trial.command("sh").args(["-c", "exec \"$0\" \"$1\" --http > port", program, &script]));
+            let _serving = over_http.then(serve);
+            let server = if over_http {
+                trial.wait_for_file("port");
+                json!({"url": format!("http://127.0.0.1:{}/mcp", std::fs::read_to_string(port).unwrap().trim())})
+            } else {
+                json!({"command": program, "args": [script]})
+            };
+            trial.configure(&json!({"mcp_servers": {"s": server}}).to_string());
+            trial.cli(&["mcp"]).exited(0).says(protocol);
+            trial.run(&[]);
+            let results = [0, 1, 2, 3, 4, 5].map(|step| trial.provider.result(step).trim().to_owned());
+            assert_eq!(
+                results,
+                ["42", "note://motto", "行稳致远", "[user]\nGreet 世界.", "grew", "GROWN"],
+                "over HTTP: {over_http}"
+            );
+        }
+    }
+
+    #[test]
+    fn the_python_sdk() {
+        let venv = std::env::var("LONGHAUL_TEST_VENV").expect("scripts/test.sh sets this");
+        check(&format!("{venv}/bin/python"), "official.py", "2026-07-28");
+    }
+
+    #[test]
+    fn the_typescript_sdk() {
+        check("node", "official.js", "2025-11-25");
+    }
+}

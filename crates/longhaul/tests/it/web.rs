@@ -1,0 +1,289 @@
+//! The web tools, against sites and services on loopback.
+
+use std::time::Duration;
+
+use longhaul_testkit::{Reply, Site, call, page, redirect};
+use serde_json::json;
+
+use crate::crew::*;
+use crate::support::*;
+
+const PIXEL: &[u8] = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01\0\0\0\x01\x08\x06\0\0\0\x1f\x15\xc4\x89\0\0\0\rIDATx\x9cc\xf8\xcf\xc0\xf0\x1f\0\x05\0\x01\xff\x89\x99=\x1d\0\0\0\0IEND\xaeB`\x82";
+
+pub(crate) fn pixel() -> Vec<u8> {
+    PIXEL.to_vec()
+}
+
+fn allowing(site: &Site) -> String {
+    format!("web.allow_private={}", site.address)
+}
+
+fn fetch(url: String) -> Reply {
+    call("fetch_page", json!({"url": url}))
+}
+
+#[test]
+fn a_page_comes_as_clean_markdown_and_bulk_goes_to_a_file() {
+    let article = format!(
+        "<p>The river rose in spring, and the <a href='../towns'>towns</a> moved uphill. {}</p>",
+        "It did so again. ".repeat(40)
+    );
+    let site = Site::new(move |visit| match visit.path.as_str() {
+        "/old" => redirect("/news/river"),
+        "/news/river" => page(
+            "text/html",
+            format!("<title>Floods</title><nav>MENU</nav><script>SCRIPT</script><article>{article}</article>"),
+        ),
+        "/gbk" => page("text/html; charset=GBK", b"<p>\xb1\xb1\xbe\xa9</p>".to_vec()),
+        "/long" => page("text/plain", "A line of text.\n".repeat(20_000)),
+        "/pixel" => page("image/png", pixel()),
+        _ => Reply::json(404, &json!("No such page")),
+    });
+    let save = |tool: &str, path: &str, to: &str| call(tool, json!({"url": site.url(path), "path": to}));
+    let replies = ["/old", "/gbk", "/long", "/missing"].map(|path| fetch(site.url(path)));
+    let trial = Trial::in_order(replies.into_iter().chain([
+        save("fetch_page", "/long", "a.md"),
+        save("download", "/pixel", "图/a.png"),
+        save("download", "/pixel", "a.md"),
+    ]));
+    trial.run(&[&allowing(&site)]);
+    let result = |step: usize| trial.provider.result(step);
+    assert_has(
+        &result(0),
+        &[&format!("Source: {}", site.url("/news/river")), "# Floods", &format!("[towns]({})", site.url("/towns"))],
+    );
+    assert!(!result(0).contains("MENU") && !result(0).contains("SCRIPT") && result(1).contains("北京"));
+    assert!(result(2).len() < 13_000 && result(2).contains("recall ref=") && result(3).contains("404"));
+    assert!(result(4).len() < 1000 && trial.read("a.md").len() > 300_000 && result(6).contains("exists already"));
+    assert_eq!(std::fs::read(trial.path("图/a.png")).unwrap(), pixel());
+}
+
+#[test]
+fn private_addresses_are_refused_after_redirects_too_and_size_and_time_are_limited() {
+    let inner = Site::new(|_| page("text/plain", "INNER"));
+    let (direct, by_name) = (inner.url("/"), format!("http://localhost:{}/", inner.address.port()));
+    let target = direct.clone();
+    let site = Site::new(move |visit| match visit.path.as_str() {
+        "/inward" => redirect(&target),
+        "/file" => redirect("file:///nothing"),
+        "/loop" => redirect("/loop"),
+        "/slow" => Reply::stream(vec![(Duration::from_millis(200), b"x".to_vec()); 100]),
+        _ => page("text/plain", vec![b'x'; 5000]),
+    });
+    let urls = [direct, by_name, site.url("/inward"), site.url("/file"), site.url("/loop"), site.url("/slow")];
+    let trial = Trial::in_order(
+        urls.map(fetch).into_iter().chain([call("download", json!({"url": site.url("/big"), "path": "big"}))]),
+    );
+    trial.run(&[&allowing(&site), "web.timeout=2s", "web.max_download_bytes=4000"]);
+    let reasons = [
+        "private or local",
+        "private or local",
+        "private or local",
+        "not a plain http",
+        "more than 10 times",
+        "not finished after 2s",
+        "over 4000 bytes",
+    ];
+    reasons.iter().enumerate().for_each(|(step, reason)| assert_has(&trial.provider.result(step), &[reason]));
+    assert!(inner.visits().is_empty() && !trial.path("big").exists());
+}
+
+#[test]
+fn the_web_needs_approval_even_in_auto_unless_its_host_is_allowed() {
+    let site = Site::new(|_| page("text/plain", "TEXT"));
+    let download = || call("download", json!({"url": site.url("/c"), "path": "c"}));
+    let trial = Trial::in_order([fetch(site.url("/a")), fetch(site.url("/b")), download()]);
+    trial.start(&["approve=ask", &allowing(&site)]).finish().ended("waiting").says("/a");
+    assert!(site.visits().is_empty());
+    trial.cli(&["answer", "always", "--json"]).ended("waiting").says("Download");
+    assert_eq!(site.visits().len(), 2);
+
+    let trial = Trial::in_order([fetch(site.url("/a")), download()]);
+    trial.start(&["approve=auto", &allowing(&site)]).finish().ended("waiting");
+    trial.resume(&["--approve", "read-only", "--set", "web.allow=127.0.0.1"]).ended("completed");
+    assert!(trial.provider.result(0).contains("TEXT") && trial.provider.result(1).contains("read-only"));
+}
+
+#[test]
+fn each_search_engine_is_asked_and_read_in_its_own_format() {
+    const HTML: &str = r#"<div class="result result--ad"><a class="result__a" href="https://ads.example/">Ad</a></div>
+        <div class="result web-result"><h2><a class="result__a" href="//duckduckgo.com/l/?uddg=https%3A%2F%2Fa.example%2F&amp;rut=1">Tea &amp; cake</a></h2>
+        <a class="result__snippet">On <b>tea</b></a></div>"#;
+    let site = Site::new(|visit| {
+        let found = |snippet: &str| json!([{"title": "Tea &amp; cake", "url": "https://a.example/", snippet: "On <strong>tea</strong>"}]);
+        match (visit.method.as_str(), visit.path.as_str()) {
+            ("GET", "/html/?q=%E8%8C%B6+%26") => page("text/html", HTML),
+            ("GET", "/search?q=%E8%8C%B6+%26&format=json") | ("POST", "/search") => {
+                Reply::json(200, &json!({"results": found("content")}))
+            }
+            ("GET", "/res/v1/web/search?q=%E8%8C%B6+%26&count=8") => {
+                Reply::json(200, &json!({"web": {"results": found("description")}}))
+            }
+            _ => page("text/html", "<div class='anomaly-modal'></div>"),
+        }
+    });
+    for engine in ["duckduckgo", "searxng", "brave", "tavily"] {
+        let trial = Trial::in_order(["茶 &", "other"].map(|query| call("web_search", json!({"query": query}))));
+        trial.configure(
+            &json!({"web": {"search": engine, "search_url": site.url(""), "api_key": "search-key-0123456789"}})
+                .to_string(),
+        );
+        trial.run(&[]);
+        assert_eq!(trial.provider.result(0), "1. Tea & cake\n   https://a.example/\n   On tea\n", "{engine}");
+        assert!(engine != "duckduckgo" || trial.provider.result(1).contains("for a robot"));
+        assert!(!trial.cli(&["config"]).out.contains("search-key"));
+    }
+    let visits = site.visits();
+    assert_eq!(
+        [&visits[4].headers["x-subscription-token"], &visits[6].headers["authorization"]],
+        ["search-key-0123456789", "Bearer search-key-0123456789"]
+    );
+    assert!(
+        visits[6].body == r#"{"query":"茶 &","max_results":8}"#.as_bytes()
+            && !format!("{:?}", &visits[..4]).contains("search-key")
+    );
+}
+
+#[test]
+fn papers_come_with_bibtex_that_the_bibliography_takes() {
+    const FEED: &str = r#"<feed xmlns="http://www.w3.org/2005/Atom"><entry><id>http://arxiv.org/abs/0000.00001v2</id>
+        <published>2021-03-04T00:00:00Z</published><title>Tea &amp; Cake:
+          a $k_2$ Study</title><summary>ABSTRACT</summary><author><name>Sample Author</name></author></entry></feed>"#;
+    let work = json!({"DOI": "10.0/a_b", "type": "journal-article", "title": ["On <i>Cake</i>"], "author": [{"given": "B", "family": "Sample"}],
+        "issued": {"date-parts": [[1999, 1]]}, "container-title": ["Bread &amp; Butter"], "page": "1-9", "is-referenced-by-count": 7});
+    let site = Site::new(move |visit| {
+        if visit.path.starts_with("/works") {
+            Reply::json(200, &json!({"message": {"items": [work]}}))
+        } else {
+            page("application/atom+xml", FEED)
+        }
+    });
+    let trial = crew("agents: {chief: {tools: [web, bibliography]}}", |_, step, request| match step {
+        0 | 1 => call("search_papers", json!({"query": "tea, cake", "index": (["arxiv", "crossref"][step])})),
+        2 => {
+            let entries = Vec::from_iter(
+                request.results().iter().map(|result| result.lines().next().unwrap().trim_start_matches("1. ")),
+            )
+            .join("\n");
+            call("bibliography", json!({"path": "r.bib", "action": "add", "entries": entries}))
+        }
+        _ => longhaul_testkit::say(&request.results().concat()),
+    });
+    let result = trial
+        .run(&[&format!("web.arxiv_url={}", site.url("")), &format!("web.crossref_url={}", site.url(""))])
+        .result();
+    assert_has(&result, &["https://arxiv.org/pdf/0000.00001v2", "ABSTRACT", "cited 7 times"]);
+    assert_has(
+        &trial.read("r.bib"),
+        &[
+            "@misc{author2021cake, title = {{Tea \\& Cake: a $k_2$ Study}}",
+            "journal = {Bread \\& Butter}, pages = {1--9}, doi = {10.0/a_b}",
+        ],
+    );
+    assert_eq!(site.visits()[0].path, "/api/query?search_query=all%3Atea+AND+all%3Acake&max_results=8");
+}
+
+#[test]
+fn images_are_drawn_and_sound_is_transcribed_by_the_configured_models() {
+    let site = Site::new(|visit| match visit.path.as_str() {
+        "/v1/images/generations" if visit.body.ends_with(b"\"1x1\"}") => {
+            Reply::json(200, &json!({"data": [{"url": format!("http://{}/made", visit.headers["host"])}]}))
+        }
+        "/v1/images/generations" => Reply::json(
+            200,
+            &json!({"data": [{"b64_json": base64::Engine::encode(&base64::prelude::BASE64_STANDARD, PIXEL)}]}),
+        ),
+        "/made" => page("image/png", pixel()),
+        _ => Reply::json(200, &json!({"text": "你好"})),
+    });
+    let draw = |arguments| call("generate_image", arguments);
+    let trial = Trial::in_order([
+        draw(json!({"prompt": "A dot", "path": "a.png"})),
+        draw(json!({"prompt": "A dot", "path": "b.png", "size": "1x1"})),
+        call("transcribe_audio", json!({"path": "talk.mp3"})),
+    ]);
+    trial.write("talk.mp3", "AUDIO-BYTES");
+    let model = json!({"id": "media-1", "base_url": site.url("/v1"), "api_key": "media-key-0123456789"});
+    trial.configure(&json!({"models": {"m": model}, "roles": {"draw": "m", "transcribe": "m"}}).to_string());
+    assert_eq!(trial.run(&[&allowing(&site)]).last()["usage"]["requests"], 7);
+    assert_eq!(
+        (["a.png", "b.png"].map(|name| std::fs::read(trial.path(name)).unwrap()), trial.provider.result(2).as_str()),
+        ([pixel(), pixel()], "你好")
+    );
+    let visits = site.visits();
+    assert!(visits[0].headers["x-longhaul-purpose"] == "draw" && !visits[2].headers.contains_key("authorization"));
+    assert_has(&String::from_utf8_lossy(&visits[3].body), &["filename=\"talk.mp3\"", "AUDIO-BYTES", "media-1"]);
+}
+
+#[cfg(feature = "system-tests")]
+mod installed {
+    use longhaul_testkit::say;
+
+    use super::*;
+
+    #[test]
+    fn a_real_browser_opens_reads_types_clicks_changes_tabs_and_keeps_to_the_address_rule() {
+        let inner = Site::new(|_| page("text/plain", "INNER"));
+        let form = format!(
+            "<meta charset=utf-8><title>Order</title><h1 id=h></h1><img src={inner}><script>h.textContent = 'BY-' + 'SCRIPT'; fetch('{inner}')</script>
+             <form action=/sent><label>Name <input name=who value=old></label><select name=size aria-label=Size><option>Small<option>Large</select>
+             <button onclick=\"return confirm('Sure?')\">Send</button></form>",
+            inner = inner.url("/")
+        );
+        let site = Site::new(move |visit| {
+            page(
+                "text/html; charset=utf-8",
+                if visit.path == "/" { form.clone() } else { "<p>THANKS <a href=/ target=_blank>More</a>".to_owned() },
+            )
+        });
+        let (start, refused) = (site.url("/"), inner.url("/"));
+        let trial = crew("agents: {chief: {tools: [browser]}}", move |_, step, request| {
+            let number = |control: &str| {
+                last(request)
+                    .split(control)
+                    .next()
+                    .and_then(|before| before.rsplit('[').next()?.trim().parse::<u64>().ok())
+            };
+            call(
+                "browser",
+                match step {
+                    0 => json!({"action": "open", "url": start}),
+                    1 => json!({"action": "type", "number": number("textbox: Name"), "text": "小明"}),
+                    2 => json!({"action": "type", "number": number("combobox: Size"), "text": "Large"}),
+                    3 => json!({"action": "click", "number": number("button: Send")}),
+                    4 => json!({"action": "click", "number": number("link: More")}),
+                    5 => json!({"action": "screenshot"}),
+                    6 => json!({"action": "close_tab"}),
+                    7 => json!({"action": "back"}),
+                    8 => json!({"action": "new_tab", "url": refused}),
+                    9 => json!({"action": "switch_tab", "number": 1}),
+                    _ => return say("done"),
+                },
+            )
+        });
+        trial.run(&[&allowing(&site)]);
+        let expected: [&[&str]; 10] = [
+            &["== Order", "# BY-SCRIPT", "textbox: Name = old", "/ Small / Large", "private or local"],
+            &["Name = 小明"],
+            &["Size = Large"],
+            &["/sent?who=%E5%B0%8F%E6%98%8E&size=Large", "A dialog was accepted: Sure?", "THANKS"],
+            &["tab 2 of 2", "BY-SCRIPT"],
+            &["visible part"],
+            &["1 tab:", "current"],
+            &["== Order"],
+            &["private or local", "did not open"],
+            &["tab 1 of 2"],
+        ];
+        expected.iter().enumerate().for_each(|(step, pieces)| assert_has(&trial.provider.result(step), pieces));
+        assert!(
+            inner.visits().is_empty()
+                && trial.provider.steps()[6].body.to_string().contains("data:image/jpeg;base64,/9j/")
+        );
+        assert!(
+            !std::fs::read_dir(trial.root.path())
+                .unwrap()
+                .flatten()
+                .any(|entry| entry.file_name().to_string_lossy().starts_with("longhaul-browser"))
+        );
+    }
+}
