@@ -33,7 +33,7 @@ worktree() {
     if [ -e "$folder/$file.theirs" ] || grep -q -s -e '^<<<<<<< ' -- "$folder/$file"; then printf '%s\n' "$file"; fi
   done)
   [ -z "$unresolved" ] || fail "These files still have conflict markers, or a .theirs file beside them:" "$unresolved"
-  inside add --all -- . "$@" || exit
+  inside add --all --no-warn-embedded-repo -- . "$@" || exit
   # Git would record only the id of such a folder's last commit, and none of its files.
   nested=$(inside diff --cached --raw | sed -n 's/^:000000 160000 [^	]*	//p')
   if [ -n "$nested" ] && [ -n "$(find "$folder" -mindepth 2 -name .git -type d)" ]; then

@@ -180,7 +180,7 @@ impl<'a> Team<'a> {
         }
         let has_planned = conductor.run.crew.report(ROOT, &conductor.whole_key(PLAN)).is_some_and(Report::succeeded);
         let report = conductor.step("result", self.lead, || {
-            let values = json!({"none": standings.0.is_empty(), "failed": with(TaskStatus::Failed), "skipped": with(TaskStatus::Skipped)});
+            let values = json!({"empty": standings.0.is_empty(), "failed": with(TaskStatus::Failed), "skipped": with(TaskStatus::Skipped)});
             let results = standings.results(standings.0.iter().map(|(id, ..)| id));
             Assignment { continues: has_planned.then(|| PLAN.to_owned()), ..brief("concluding", &values, &results) }
         })?;

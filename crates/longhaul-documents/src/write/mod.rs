@@ -4,6 +4,9 @@ mod sheets;
 mod slides;
 mod words;
 
+use std::collections::BTreeSet;
+use std::io::Cursor;
+
 use imagesize::ImageType;
 use office_oxide::ir::ImageFormat;
 use pulldown_cmark::{Event, Options, Parser, Tag};
@@ -21,6 +24,15 @@ const PAGE_STYLE: &str = include_str!("../../data/page.css");
 
 fn markdown(text: &str) -> Parser<'_> {
     Parser::new_ext(text, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH)
+}
+
+/// The office writer leaves the order of a package's parts to chance.
+fn repack(package: Cursor<Vec<u8>>) -> zip::result::ZipResult<Vec<u8>> {
+    let (mut parts, mut sorted) = (zip::ZipArchive::new(package)?, zip::ZipWriter::new(Cursor::new(Vec::new())));
+    for name in parts.file_names().map(|name| name.map(String::from)).collect::<Result<BTreeSet<_>, _>>()? {
+        sorted.raw_copy_file_touch(parts.by_name(&name)?, zip::DateTime::default(), None)?;
+    }
+    Ok(sorted.finish()?.into_inner())
 }
 
 struct Picture {

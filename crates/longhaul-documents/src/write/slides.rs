@@ -7,7 +7,7 @@ use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{EMU_PER_INCH, Picture, Pictures};
+use super::{EMU_PER_INCH, Picture, Pictures, repack};
 
 const WIDTH: u64 = 12_192_000;
 const HEIGHT: u64 = 6_858_000;
@@ -117,5 +117,5 @@ pub fn slides(slides: &[Slide], pictures: Pictures<'_>) -> Result<Vec<u8>, Strin
     }
     let mut file = Cursor::new(Vec::new());
     deck.write_to(&mut file).map_err(|error| error.to_string())?;
-    Ok(file.into_inner())
+    repack(file).map_err(|error| error.to_string())
 }

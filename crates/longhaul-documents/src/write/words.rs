@@ -33,7 +33,7 @@ pub fn words(text: &str, pictures: Pictures<'_>) -> Result<Vec<u8>, String> {
         (DocumentIR { sections: vec![section], ..DocumentIR::default() }, Cursor::new(Vec::new()));
     office_oxide::create::create_from_ir_to_writer(&document, DocumentFormat::Docx, &mut file)
         .map_err(|error| error.to_string())?;
-    Ok(file.into_inner())
+    super::repack(file).map_err(|error| error.to_string())
 }
 
 struct Converter<'a> {

@@ -44,6 +44,13 @@ fn a_table_reads_the_same_however_a_spreadsheet_saved_it() {
 }
 
 #[test]
+fn the_same_slides_make_the_same_file() {
+    let slides = vec![write::Slide { title: "A".into(), notes: "B".into(), ..Default::default() }; 9];
+    let make = || write::slides(&slides, &|_| unreachable!()).unwrap();
+    assert!(make() == make());
+}
+
+#[test]
 fn a_passage_from_far_down_a_table_comes_with_its_header() {
     let rows = String::from_iter((0..2000).map(|number| format!("item{number},{number}\n")));
     let passages = document("a.csv", format!("Stock list\nName,Count\n{rows}").as_bytes()).passages("a.csv");

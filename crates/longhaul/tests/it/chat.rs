@@ -158,7 +158,7 @@ fn a_question_rings_the_bell_and_a_turn_can_be_shown_and_undone() {
     assert_eq!(trial.read("a.txt"), "old\n");
     for (command, expected) in [
         ("/runs", "  Change it."),
-        ("/agents", "tools: read_file"),
+        ("/agents", "tools: read, edit"),
         ("/checkpoint", "no checkpoint yet"),
         ("/hlep", "mean /help"),
         ("/help", "Ctrl+D leaves"),

@@ -73,9 +73,8 @@ fn a_question_about_the_whole_reads_every_part_once_within_the_window_across_a_b
     let trial = asking(json!({"path": "long.md", "question": "Summarise it."}), move |text| {
         match text.contains("MARK-5.") && std::mem::take(&mut is_down) {
             true => error(402, "insufficient_quota", "No credit"),
-            false => {
-                say(&String::from_iter((0..8).map(|mark| format!("MARK-{mark}.")).filter(|mark| text.contains(mark))))
-            }
+            false => say(&("Seen: ".to_owned()
+                + &String::from_iter((0..8).map(|mark| format!("MARK-{mark}.")).filter(|mark| text.contains(mark))))),
         }
     });
     trial.write("long.md", String::from_iter((0..8).map(|mark| format!("{}MARK-{mark}.\n", filler(400 + mark)))));

@@ -209,7 +209,7 @@ fn no_merge_loses_a_nested_repository_a_binary_conflict_or_the_branch_that_the_t
             "printf 'mine\\0' > x.bin; git init -q lib; echo w > lib/w; git -C lib add w; git -C lib -c user.name=t -c user.email=t@t commit -qm w",
         ),
         2 | 4..=6 | 8 => complete(),
-        3 => shell("rm -rf lib/.git"),
+        3 => shell("mv lib/.git \"$(mktemp -d)\""),
         7 => shell("mv x.bin.theirs x.bin"),
         _ => say(&request.results().join("\n")),
     });
