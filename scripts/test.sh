@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# Every check: formatting, lints, types, and all tests, those against a real llama-server included.
-# It installs that server, a tiny model, bubblewrap and the Python tools on first use; see prepare-llama.sh.
+# Every check: formatting, lints, types, and all tests, those against real programs included.
+# It installs those programs on first use: a llama-server with a tiny model (see prepare-llama.sh), bubblewrap, the
+# MCP SDKs, and, with apt, a browser, LibreOffice, LaTeX and Pandoc.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -16,8 +17,22 @@ if [[ $(uname) == Linux ]] && ! command -v bwrap >/dev/null; then
     fi
 fi
 
-"$LONGHAUL_TEST_VENV/bin/ruff" format --check scripts
-"$LONGHAUL_TEST_VENV/bin/ruff" check scripts
+packages=(
+    chromium fonts-noto-cjk libreoffice-{calc,impress,writer} lmodern pandoc poppler-utils qpdf
+    texlive-{fonts-recommended,latex-recommended,pictures,xetex}
+)
+if ! command -v dpkg >/dev/null; then
+    echo "The last tests need what Debian calls: ${packages[*]}" >&2
+elif [[ $(dpkg-query -Wf '${db:Status-Status}\n' "${packages[@]}" 2>&1 | sort -u) != installed ]]; then
+    apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq)
+    [[ $EUID == 0 ]] || apt=(sudo "${apt[@]}")
+    "${apt[@]}" update && "${apt[@]}" install -y --no-install-recommends "${packages[@]}" >/dev/null
+fi
+
+servers=crates/longhaul/tests/servers
+(cd "$servers" && npm install --no-package-lock --no-audit --no-fund --loglevel error && npx eslint .)
+"$LONGHAUL_TEST_VENV/bin/ruff" format --check scripts "$servers"
+"$LONGHAUL_TEST_VENV/bin/ruff" check scripts "$servers"
 "$LONGHAUL_TEST_VENV/bin/mypy" --strict scripts
 
 cargo fmt --check
@@ -27,5 +42,6 @@ system_tests=(cargo test --workspace --locked --features longhaul/system-tests -
 if [[ $(uname) == Linux ]]; then
     "${system_tests[@]}" sandbox::
 fi
+"${system_tests[@]}" installed::
 # One at a time: the model needs all the processors that there are.
 "${system_tests[@]}" llama:: -- --test-threads 1

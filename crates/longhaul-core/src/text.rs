@@ -7,14 +7,16 @@ use encoding_rs::Encoding;
 
 /// The detector scores some twenty encodings a byte, so it gets a sample, taken where the ASCII ends.
 const DETECTION_SAMPLE: usize = 16 * 1024;
+/// A text as short as a name fits several encodings equally well, and GBK is then preferred.
+const AMBIGUOUS_BYTES: usize = 24;
 
 /// Turns bytes into text, and says which encoding they were in. A byte order mark is removed.
 pub fn decode(bytes: &[u8]) -> (Cow<'_, str>, &'static Encoding) {
     let sample = &bytes[Encoding::ascii_valid_up_to(bytes).saturating_sub(2)..];
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     detector.feed(&sample[..sample.len().min(DETECTION_SAMPLE)], false);
-    // The hint settles short inputs, which fit several encodings equally well, in favour of GBK.
-    let (text, encoding, _) = detector.guess(Some(b"cn"), Utf8Detection::Allow).decode(bytes);
+    let hint = (sample.len() <= AMBIGUOUS_BYTES).then_some(&b"cn"[..]);
+    let (text, encoding, _) = detector.guess(hint, Utf8Detection::Allow).decode(bytes);
     (text, encoding)
 }
 

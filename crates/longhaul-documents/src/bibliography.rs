@@ -8,6 +8,8 @@ use biblatex::{RawBibliography, RawChunk};
 use longhaul_core::text;
 use regex::Regex;
 
+const DISTINCT_TITLE_BYTES: usize = 24;
+
 pub struct Entry {
     pub key: String,
     /// The author, the year and the title, as far as it has them.
@@ -39,8 +41,12 @@ pub fn entries(source: &str) -> Result<Vec<Entry>, String> {
             [field("author"), field("year").or_else(|| field("date")), field("title")].into_iter().flatten(),
         )
         .join(". ");
-        let identity =
-            field("doi").or_else(|| Some(field("title")? + &field("year").unwrap_or_default())).unwrap_or_default();
+        // Authors are spelled in many ways, so they count only where the title is as common as "Introduction".
+        let by_title = |title: String| {
+            let author = field("author").filter(|_| title.len() < DISTINCT_TITLE_BYTES);
+            title + &String::from_iter(field("year").into_iter().chain(author))
+        };
+        let identity = field("doi").or_else(|| field("title").map(by_title)).unwrap_or_default();
         let start = source[..entry.v.key.span.start].rfind('@').unwrap_or(entry.span.start);
         let last = entry.v.fields.last().map_or(entry.v.key.span.end, |pair| pair.value.span.end).max(entry.span.end);
         let end = if last == entry.span.end && source[..last].ends_with('}') && is_balanced(&source[start..last]) {
@@ -100,20 +106,22 @@ pub fn delete(source: &str, keys: &[String]) -> Result<String, String> {
 
 /// The keys that a LaTeX text cites, or a Markdown text in Pandoc's way.
 pub fn citations(text: &str, is_latex: bool) -> BTreeSet<String> {
-    static PATTERNS: LazyLock<[Regex; 4]> = LazyLock::new(|| {
+    static PATTERNS: LazyLock<[Regex; 5]> = LazyLock::new(|| {
         [
             r"(?m)(^|[^\\])%.*$",
-            r"\\[A-Za-z]*[cC]ite(?:p|t|alp|alt|author|year|yearpar|title|num)?\*?\s*(?:\[[^\]]*\]\s*)*\{([^}]*)\}",
+            r"\\[A-Za-z]*[cC]ite(?:s(?:\([^)]*\))*((?:\[[^\]]*\]|\{[^}]*\})+)|(?:p|t|alp|alt|author|year|yearpar|title|num)?\*?\s*(?:\[[^\]]*\]\s*)*\{([^}]*)\})",
+r"\[[^\]]*\]",
             r"(?s)```.*?```|`[^`\n]*`",
             r"(?:^|[\s\[;(-])@(\w(?:[\w:./-]*\w)?)",
         ]
         .map(|pattern| Regex::new(pattern).expect("a valid pattern"))
     });
-    let [comment, cite, code, mention] = &*PATTERNS;
+    let [comment, cite, remark, code, mention] = &*PATTERNS;
     let (text, pattern) =
         if is_latex { (comment.replace_all(text, "$1"), cite) } else { (code.replace_all(text, ""), mention) };
     let keys = pattern
         .captures_iter(&text)
-        .flat_map(|found| Vec::from_iter(found[1].split(',').map(|key| key.trim().to_owned())));
+        .filter_map(|found| Some(remark.replace_all(found.iter().skip(1).flatten().next()?.as_str(), "").into_owned()))
+        .flat_map(|keys| Vec::from_iter(keys.split([',', '{', '}']).map(|key| key.trim().to_owned())));
     keys.filter(|key| !key.is_empty() && key != "*" && !key.starts_with('#')).collect()
 }

@@ -5,7 +5,9 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use longhaul_core::secrets::{Secrets, is_secret_name};
-use longhaul_core::settings::{Catalogue, Layers, McpServer, ModelSettings, Profile, Secret, Settings, flatten};
+use longhaul_core::settings::{
+    Approve, Catalogue, Layers, McpServer, ModelSettings, Profile, Secret, Settings, flatten,
+};
 use longhaul_core::text;
 use longhaul_core::yaml::YamlError;
 use longhaul_tools::{Sandbox, Workspace};
@@ -33,6 +35,8 @@ pub struct Config {
     pub(crate) settings: Settings,
     pub(crate) secrets: Secrets,
     pub(crate) grants: Grants,
+    /// Those that can be read without a question, for whatever reason.
+    pub(crate) allowed_hosts: Vec<String>,
     /// What the workspace's own settings ask for that needs trust, as `KEY = VALUE`.
     requests: Vec<String>,
     catalogue: Catalogue,
@@ -66,12 +70,14 @@ impl Config {
             servers(workspace.join(".mcp.json"))?,
             (read_if_there(&folder_file)?, folder_file.to_string_lossy().into_owned()),
         ];
+        let own = layers.settings().map_err(Error::Setup)?;
+        let mut whole = layers.clone();
+        folder_files.iter().try_for_each(|(source, origin)| whole.add_yaml(origin, source))?;
         let (mut wary, mut requests) = (layers.clone(), Vec::new());
         for (source, origin) in &folder_files {
             requests.extend(wary.add_untrusted_yaml(origin, source)?);
         }
-        let risky =
-            risky_variables(&dotenv_variables(&dotenv, &VARIABLES.into())?, &layers.settings().map_err(Error::Setup)?);
+        let risky = risky_variables(&dotenv_variables(&dotenv, &VARIABLES.into())?, &own);
         requests.extend(risky.iter().map(|(name, value)| format!("{name} = {value}")));
         let grants = Grants::load(home, &workspace)?;
         let is_trusted = grants.trusts(&requests);
@@ -98,17 +104,23 @@ impl Config {
         variables.extend(inherited);
         flags.iter().try_for_each(|flags| layers.add_flags(flags))?;
 
-        let settings = layers.settings().map_err(Error::Setup)?;
+        let mut settings = layers.settings().map_err(Error::Setup)?;
+        // `python -m` and `npx` run code from the folder that they start in, and the workspace may be a stranger's.
+        for (_, server) in settings.mcp_servers.iter_mut().filter(|(name, _)| own.mcp_servers.contains_key(*name)) {
+            server.cwd.get_or_insert_with(|| home.to_string_lossy().into_owned());
+        }
         let sections = catalogue.providers.values().chain(named.model_sections()).chain(settings.model_sections());
         keys.extend(sections.flat_map(section_keys).map(str::to_owned));
-        keys.extend(
-            settings
-                .mcp_servers
-                .values()
-                .flat_map(McpServer::keys)
-                .chain(settings.web.api_key.as_ref().map(Secret::expose))
-                .map(str::to_owned),
-        );
+        keys.extend(settings.web.api_key.as_ref().map(|key| key.expose().to_owned()));
+        let in_force = settings
+            .mcp_servers
+            .values()
+            .flat_map(McpServer::keys)
+            .filter_map(|key| longhaul_tools::mcp::expand(key).ok());
+        // Those that are not trusted are still in a file that the agent can read.
+        let written = whole.settings().map(|whole| whole.mcp_servers).unwrap_or_default();
+        let written = written.values().flat_map(McpServer::keys).filter(|key| !key.contains("${")).map(str::to_owned);
+        keys.extend(in_force.chain(written).filter(|key| !Path::new(key).exists()));
         let secret_variables = std::env::vars_os().filter(|(name, _)| is_secret_name(&name.to_string_lossy()));
         // A variable like `SSH_KEY` may hold only the path of a secret.
         keys.extend(
@@ -117,7 +129,20 @@ impl Config {
                 .filter(|value| !Path::new(value).exists()),
         );
         let secrets = Secrets::new(keys.iter().map(String::as_str));
-        Ok(Self { home: home.to_owned(), workspace, settings, secrets, grants, requests, catalogue, layers, variables })
+        let all = Vec::from_iter((settings.approve == Approve::All).then(|| "*".to_owned()));
+        let allowed_hosts = [&all[..], &settings.web.allow, &grants.outside].concat();
+        Ok(Self {
+            home: home.to_owned(),
+            workspace,
+            settings,
+            secrets,
+            grants,
+            allowed_hosts,
+            requests,
+            catalogue,
+            layers,
+            variables,
+        })
     }
 
     /// The workspace's own settings that are not in force because the user has not trusted them, as `KEY = VALUE`.

@@ -34,7 +34,10 @@ fn file(home: &Path, workspace: &Path) -> PathBuf {
 
 impl Grants {
     pub(crate) fn trusts(&self, requests: &[String]) -> bool {
-        requests.iter().all(|request| self.trusted.contains(request))
+        // A server may be safe only with all its settings, so taking one away is a change too.
+        let is_whole =
+            self.trusted.iter().all(|setting| !setting.starts_with("mcp_servers.") || requests.contains(setting));
+        requests.is_empty() || (is_whole && requests.iter().all(|request| self.trusted.contains(request)))
     }
 
     pub(crate) fn load(home: &Path, workspace: &Path) -> Result<Self> {

@@ -42,14 +42,25 @@ impl Kind {
     }
 }
 
-/// The ordinary files below `folder`, relative to it. Links are left out, since they could lead anywhere.
-pub(crate) fn files(folder: &Path) -> impl Iterator<Item = PathBuf> {
-    let walk = ignore::WalkBuilder::new(folder)
+fn walk(folder: &Path) -> impl Iterator<Item = ignore::DirEntry> + use<> {
+    ignore::WalkBuilder::new(folder)
         .standard_filters(false)
         .sort_by_file_name(Ord::cmp)
         .filter_entry(|entry| entry.file_name() != ".git")
-        .build();
-    let ordinary = walk.flatten().filter(|entry| entry.file_type().is_some_and(|kind| kind.is_file()));
+        .build()
+        .flatten()
+}
+
+/// Whether `entry` is a link to anything but a file within `folder`.
+fn strays(entry: &ignore::DirEntry, folder: &Path) -> bool {
+    let stays =
+        || Some(entry.path().canonicalize().ok()?.starts_with(folder.canonicalize().ok()?) && entry.path().is_file());
+    entry.depth() > 0 && entry.path_is_symlink() && stays() != Some(true)
+}
+
+/// The files below `folder`, relative to it. Links that stray are left out, since they could lead anywhere.
+pub(crate) fn files(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    let ordinary = walk(folder).filter(move |entry| entry.path().is_file() && !strays(entry, folder));
     ordinary.filter_map(move |entry| Some(entry.path().strip_prefix(folder).ok()?.to_owned()))
 }
 
@@ -201,7 +212,12 @@ impl Config {
                     .map_err(|reason| Error::Input(format!("The skill {name} cannot be used: {reason}.")))?,
                 Kind::System => self.sound_system(package)?,
             }
-            if let Some(old) = installed(&folder, name).filter(|_| !order.replace) {
+            if let Some(link) = walk(package).find(|entry| strays(entry, package)) {
+                let link = link.path().strip_prefix(package).unwrap_or(link.path()).display();
+                return Err(Error::Input(format!(
+                    "In {name}, {link} is a link to a folder or to something outside. Put a copy in its place."
+                )));
+            } else if let Some(old) = installed(&folder, name).filter(|_| !order.replace) {
                 return Err(Error::Input(format!("{} exists already. --force replaces it.", old.display())));
             }
         }

@@ -198,7 +198,7 @@ impl Runtime {
         let run = self.store.find(id).await?;
         if run.status != Status::Running {
             return Err(Error::Input(format!(
-                "Run {id} is not live. It reads its settings afresh whenever it is continued."
+                "Run {id} is not live. It reads its settings afresh whenever it is continued, and its system with --system."
             )));
         }
         let config = Config::load(&self.home, &run.workspace, &[flags.to_vec()])?;

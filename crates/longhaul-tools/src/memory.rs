@@ -2,17 +2,19 @@
 
 use std::collections::BTreeSet;
 
-use longhaul_core::event::Recovery;
+use longhaul_core::event::{Effect, Recovery};
 use longhaul_core::page::{Span, page};
 use longhaul_core::state::Artifact;
 use longhaul_core::{terms, text};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::files::{remove, rewrite};
+use crate::files::{fingerprint, remove, rewrite};
 use crate::{Access, Context, Failure, Outcome, Plan, Tool, Workspace};
 
 const WORKSPACE_FOLDER: &str = ".agents/memory";
+/// Tells the user's notes from the workspace's files among what an agent has seen.
+const USER_PREFIX: &str = "user note: ";
 const MOST_NOTE_TOKENS: u64 = 8_000;
 const MOST_LISTED: usize = 40;
 const TITLE_CHARACTERS: usize = 120;
@@ -45,6 +47,8 @@ struct Note {
     name: String,
     scope: Scope,
     text: String,
+    /// That it was seen as it is now.
+    sight: Effect,
 }
 
 impl Note {
@@ -80,7 +84,10 @@ fn notes(context: &Context<'_>) -> Result<Vec<Note>, Failure> {
         let read = |file: String| {
             let name =
                 file.rsplit_once('.').filter(|(_, extension)| extension.eq_ignore_ascii_case("md"))?.0.to_owned();
-            Some(Note { name, scope, text: workspace.read_text(&format!("{folder}/{file}")).ok()? })
+            let bytes = workspace.read_bytes(&format!("{folder}/{file}")).ok()?;
+            let path = if scope == Scope::User { format!("{USER_PREFIX}{file}") } else { format!("{folder}/{file}") };
+            let sight = Effect::Read { path, hash: fingerprint::of_bytes(&bytes) };
+            Some(Note { name, scope, text: text::decode(&bytes).0.into_owned(), sight })
         };
         notes.extend(files.into_iter().filter_map(read));
     }
@@ -143,14 +150,14 @@ fn read(ReadMemory { name, offset }: ReadMemory, context: &Context<'_>) -> Resul
     let shown = |note: &Note| {
         format!("== {} ==\n{}", note.heading(), page(&note.text, Span { offset, ..Span::default() }, context.room / 2))
     };
-    let text =
-        String::from_iter(notes.iter().filter(|note| note.name.to_lowercase() == name.to_lowercase()).map(shown));
+    let named = || notes.iter().filter(|note| note.name.to_lowercase() == name.to_lowercase());
+    let text = String::from_iter(named().map(shown));
     if text.is_empty() {
         let hint = text::nearest(name, notes.iter().map(|note| note.name.as_str()))
             .map(|nearest| format!(" The nearest is {nearest}."));
         return Err(Failure(format!("There is no note {name}.{}", hint.unwrap_or_default())));
     }
-    Ok(Plan::done(Outcome::text(text)))
+    Ok(Plan::done(Outcome::text(text).with(named().map(|note| note.sight.clone()))))
 }
 
 /// Keep a note for later runs, or replace one. Only what will stay true and is not in the files: a preference, a
@@ -175,7 +182,10 @@ fn write(WriteMemory { name, content, scope }: WriteMemory, context: &Context<'_
         )));
     }
     let (workspace, folder) = scope.place(context)?;
-    let (own, path) = (Context { workspace: &workspace, ..*context }, format!("{folder}/{file}"));
+    let of_user =
+        context.seen.iter().filter_map(|(path, hash)| Some((path.strip_prefix(USER_PREFIX)?.to_owned(), hash.clone())));
+    let seen = if scope == Scope::User { &of_user.collect() } else { context.seen };
+    let (own, path) = (Context { workspace: &workspace, seen, ..*context }, format!("{folder}/{file}"));
     let plan = if content.trim().is_empty() {
         remove(&own, path)?
     } else {
@@ -187,5 +197,13 @@ fn write(WriteMemory { name, content, scope }: WriteMemory, context: &Context<'_
     }
     // It lies outside the workspace, where no snapshot covers it and `auto` does not reach.
     let access = Access::Commitment(format!("A note for all your workspaces:\n{}", diff()));
-    Ok(Plan { access, recovery: Recovery::Report, work: Box::pin(async { Ok(Outcome::text(work.await?.text)) }) })
+    let sight = |effect| match effect {
+        Effect::Changed { path, hash: Some(hash) } => Some(Effect::Read { path: format!("{USER_PREFIX}{path}"), hash }),
+        _ => None,
+    };
+    let work = async move {
+        let Outcome { text, effects, .. } = work.await?;
+        Ok(Outcome::text(text).with(effects.into_iter().filter_map(sight)))
+    };
+    Ok(Plan { access, recovery: Recovery::Report, work: Box::pin(work) })
 }

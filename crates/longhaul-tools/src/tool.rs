@@ -20,6 +20,8 @@ pub struct Context<'a> {
     pub jobs: &'a Jobs,
     pub sandbox: &'a Sandbox,
     pub web: &'a Web,
+    /// The hosts that can be read without a question.
+    pub allowed_hosts: &'a [String],
     pub browser: &'a Browser,
     /// Folders outside the workspace that may be read: those of loaded skills.
     pub shelves: &'a [PathBuf],

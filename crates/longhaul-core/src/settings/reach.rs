@@ -87,12 +87,20 @@ impl McpServer {
         self.startup_timeout.unwrap_or(Span::seconds(60)).0
     }
 
-    /// The values that are named like keys.
-    pub fn keys(&self) -> impl Iterator<Item = &str> {
-        let is_key = |(name, value): &(&String, &String)| {
-            (is_secret_name(name) || name.to_lowercase().contains("auth")) && !value.contains("${")
-        };
-        self.env.iter().chain(&self.headers).filter(is_key).map(|(_, value)| value.as_str())
+    /// The values that are named like keys, among variables, headers, flags and the parts of addresses.
+    pub fn keys(&self) -> Vec<&str> {
+        let values = || self.args.iter().chain(self.env.values()).chain(&self.url);
+        let pairs = self.env.iter().chain(&self.headers).map(|(name, value)| (name.as_str(), value.as_str()));
+        let flags = self
+            .args
+            .windows(2)
+            .filter(|pair| pair[0].starts_with('-') && !pair[0].contains('='))
+            .map(|pair| (&*pair[0], &*pair[1]));
+        let assigned = values().flat_map(|value| value.split(['?', '&'])).filter_map(|piece| piece.split_once('='));
+        let passwords =
+            values().filter_map(|value| Some(value.split_once("://")?.1.split_once('@')?.0.split_once(':')?.1));
+        let is_key = |(name, _): &(&str, &str)| is_secret_name(name) || name.to_lowercase().contains("auth");
+        pairs.chain(flags).chain(assigned).filter(is_key).map(|(_, value)| value).chain(passwords).collect()
     }
 
     /// People put keys in arguments and addresses too, so none of these is stored.

@@ -45,11 +45,15 @@ pub(super) fn withhold(layer: &mut Map<String, Value>, lower: &Value) -> Vec<Str
                 return !inner.is_empty();
             }
             let is_safe = is_harmless(&path, value, lower[key].is_null(), brings_own_key);
-            let is_secret = path
-                .iter()
-                .any(|name| *name == "headers" || (*name != "key_env" && crate::secrets::is_secret_name(name)));
+            // The name of a server or a model is the file's to choose, and must not hide its command.
+            let mut names =
+                path.iter().skip(if matches!(path[0], "mcp_servers" | "models" | "providers") { 2 } else { 0 });
+            let is_secret =
+                names.any(|name| *name == "headers" || (*name != "key_env" && crate::secrets::is_secret_name(name)));
             withheld.extend((!is_safe).then(|| {
-                format!("{} = {}", path.join("."), if is_secret { "[secret]".to_owned() } else { value.to_string() })
+                // The digest lets a change be noticed.
+                let digest = || format!("[secret] #{}", &blake3::hash(value.to_string().as_bytes()).to_hex()[..12]);
+                format!("{} = {}", path.join("."), if is_secret { digest() } else { value.to_string() })
             }));
             is_safe
         });

@@ -38,7 +38,7 @@ impl Shape for Vote {
 
     fn faults(&self) -> Vec<Fault> {
         let voters = list_fault("voters", &Vec::from_iter(self.voters.iter().map(String::as_str)), 1);
-        voters.into_iter().chain(count_fault("attempts", self.attempts.map(Count::get))).collect()
+        voters.into_iter().chain(count_fault("attempts", Some(self.attempts() as u64))).collect()
     }
 
     fn outline(&self) -> String {

@@ -83,7 +83,7 @@ pub fn read(bytes: &[u8], reading: &Reading) -> Result<Document, String> {
             office::read(bytes, reading.format == Format::Slides, bytes.starts_with(COMPOUND_FILE))?
         }
         Format::Sheets => tables::workbook(bytes)?,
-        Format::Table => tables::delimited(&decoded()?),
+        Format::Table => tables::delimited(&decoded()?)?,
         Format::Html => html::read(&decoded()?, reading.url.as_deref())?,
         Format::Text => Document::plain(decoded()?),
     };

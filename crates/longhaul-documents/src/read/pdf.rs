@@ -91,12 +91,22 @@ fn fill_in(bytes: &[u8], pages: &mut Vec<String>) -> Result<(), String> {
 
 /// Without empty lines and runs of spaces, and with ligatures and the radicals that fonts use for characters undone.
 fn tidy(page: &str) -> String {
+    // Unicode's normal forms leave these radicals alone.
+    const RADICALS: &str = "⻓⻅⻉⻋⻔⻙⻚⻛⻜⻢⻥⻦⻧⻨⻩⻬⻮⻰⻳⺠⻄⻆⻘⻝⻣⻤⺟⻁⻑";
+    const CHARACTERS: &str = "长见贝车门韦页风飞马鱼鸟卤麦黄齐齿龙龟民西角青食骨鬼母虎長";
     let mut plain = String::with_capacity(page.len());
     for letter in page.chars().filter(|letter| !letter.is_control() || letter.is_whitespace()) {
         match letter {
             '\u{FB00}'..='\u{FB06}' | '\u{2F00}'..='\u{2FDF}' | '\u{F900}'..='\u{FAFF}' => {
                 plain.extend(std::iter::once(letter).nfkc())
             }
+            '\u{2E80}'..='\u{2EFF}' => plain.push(
+                RADICALS
+                    .chars()
+                    .position(|radical| radical == letter)
+                    .and_then(|at| CHARACTERS.chars().nth(at))
+                    .unwrap_or(letter),
+            ),
             _ => plain.push(letter),
         }
     }

@@ -13,7 +13,19 @@ const SEPARATORS: [u8; 4] = *b"\t;|,";
 const ROWS_SAMPLED: usize = 200;
 
 /// The cells of a CSV file, with whatever separator it has.
-pub fn table_rows(text: &str) -> Vec<Vec<String>> {
+pub fn table_rows(text: &str) -> Result<Vec<Vec<String>>, String> {
+    let rows = split(text);
+    let last = rows.last().and_then(|row| row.last()).filter(|cell| cell.contains('\n'));
+    if last.is_some() && !text.trim_end().ends_with('"') {
+        let row = rows.len();
+        return Err(format!(
+            "has a quotation mark in row {row} that is never closed, so the later rows cannot be told apart"
+        ));
+    }
+    Ok(rows)
+}
+
+fn split(text: &str) -> Vec<Vec<String>> {
     let rows = |text: &str, separator: u8, most: usize| {
         let reader = csv::ReaderBuilder::new()
             .delimiter(separator)
@@ -36,6 +48,14 @@ pub fn table_rows(text: &str) -> Vec<Vec<String>> {
     {
         return rows(rest, separator, usize::MAX);
     }
+    // One column of numbers with decimal commas, under a header that has none.
+    let (mut lines, is_numeric) =
+        (text.lines(), |line: &str| line.trim().bytes().all(|byte| b"0123456789-.,".contains(&byte)));
+    if lines.next().is_some_and(|header| !header.contains(','))
+        && lines.all(|line| is_numeric(line) && line.matches(',').count() < 2)
+    {
+        return rows(text, b'\t', usize::MAX);
+    }
     // The right one splits the most rows into the same number of cells. A title or a note is the odd one out.
     let evenness = |separator: &u8| {
         let mut widths = BTreeMap::new();
@@ -48,8 +68,8 @@ pub fn table_rows(text: &str) -> Vec<Vec<String>> {
     rows(text, SEPARATORS.into_iter().rev().max_by_key(evenness).unwrap_or(b','), usize::MAX)
 }
 
-pub(super) fn delimited(text: &str) -> Document {
-    Document { parts: vec![part(String::new(), (1..).zip(table_rows(text)))], remarks: Vec::new() }
+pub(super) fn delimited(text: &str) -> Result<Document, String> {
+    Ok(Document { parts: vec![part(String::new(), (1..).zip(table_rows(text)?))], remarks: Vec::new() })
 }
 
 pub(super) fn workbook(bytes: &[u8]) -> Result<Document, String> {

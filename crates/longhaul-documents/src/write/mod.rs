@@ -5,7 +5,7 @@ mod slides;
 mod words;
 
 use std::collections::BTreeSet;
-use std::io::Cursor;
+use std::io::{Cursor, Write};
 
 use imagesize::ImageType;
 use office_oxide::ir::ImageFormat;
@@ -23,14 +23,23 @@ const EMU_PER_INCH: u64 = 914_400;
 const PAGE_STYLE: &str = include_str!("../../data/page.css");
 
 fn markdown(text: &str) -> Parser<'_> {
-    Parser::new_ext(text, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH)
+    Parser::new_ext(text, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_FOOTNOTES)
 }
 
-/// The office writer leaves the order of a package's parts to chance.
+/// The office writer leaves the order of a package's parts to chance, and lists without a start or an indent.
 fn repack(package: Cursor<Vec<u8>>) -> zip::result::ZipResult<Vec<u8>> {
     let (mut parts, mut sorted) = (zip::ZipArchive::new(package)?, zip::ZipWriter::new(Cursor::new(Vec::new())));
     for name in parts.file_names().map(|name| name.map(String::from)).collect::<Result<BTreeSet<_>, _>>()? {
-        sorted.raw_copy_file_touch(parts.by_name(&name)?, zip::DateTime::default(), None)?;
+        let part = parts.by_name(&name)?;
+        if name == "word/numbering.xml" {
+            sorted.start_file(
+                name,
+                zip::write::SimpleFileOptions::default().last_modified_time(zip::DateTime::default()),
+            )?;
+            sorted.write_all(words::complete_levels(&std::io::read_to_string(part)?).as_bytes())?;
+        } else {
+            sorted.raw_copy_file_touch(part, zip::DateTime::default(), None)?;
+        }
     }
     Ok(sorted.finish()?.into_inner())
 }

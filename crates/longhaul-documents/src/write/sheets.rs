@@ -1,5 +1,8 @@
 //! XLSX. Only a cell that is marked as a formula is one, so text from data stays text.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
 use rust_xlsxwriter::{DocProperties, ExcelDateTime, Format, Workbook, Worksheet, XlsxError};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -27,8 +30,30 @@ pub enum Cell {
 }
 
 impl Cell {
-    /// A CSV file's cell: a number or a date if it is plainly one. `007` and `1,5` stay text.
-    pub fn guess(text: String) -> Self {
+    /// A CSV file's cells, with numbers read by the decimal mark that the file uses, and a remark where that is in doubt.
+    pub fn from_table(rows: Vec<Vec<String>>) -> (Vec<Vec<Self>>, Option<String>) {
+        static STYLES: LazyLock<[Regex; 2]> = LazyLock::new(|| {
+            [r"^-?(?:[1-9]\d{0,2}(?:,\d{3})+|\d+)(?:\.\d+)?$", r"^-?(?:[1-9]\d{0,2}(?:\.\d{3})+|\d+)(?:,\d+)?$"]
+                .map(|pattern| Regex::new(pattern).expect("a valid pattern"))
+        });
+        let ([point, comma], cells) = (&*STYLES, || rows.iter().flatten());
+        let only = |one: &Regex, other: &Regex| cells().any(|cell| one.is_match(cell) && !other.is_match(cell));
+        let marks = (only(point, comma), only(comma, point));
+        let doubt = cells().find(|cell| marks.0 == marks.1 && cell.contains([',', '.']) && comma.is_match(cell));
+        let doubt = doubt.map(|cell| format!("Its decimal mark is in doubt, as in {cell}. Points were taken as decimal, and cells with commas kept as text."));
+        let cell = |text: String| {
+            let plain = match marks {
+                (true, false) if point.is_match(&text) => text.replace(',', ""),
+                (false, true) if comma.is_match(&text) => text.replace('.', "").replace(',', "."),
+                _ => return Self::guess(text),
+            };
+            Some(Self::guess(plain)).filter(|cell| matches!(cell, Self::Number(_))).unwrap_or(Self::Text(text))
+        };
+        (rows.into_iter().map(|row| row.into_iter().map(cell).collect()).collect(), doubt)
+    }
+
+    /// A number or a date if it is plainly one. `007` stays text.
+    fn guess(text: String) -> Self {
         let is_plain = text.bytes().all(|byte| byte.is_ascii_digit() || b"-.".contains(&byte));
         match text.parse::<serde_json::Number>() {
             Ok(number) if is_plain && text.bytes().filter(u8::is_ascii_digit).count() <= MOST_DIGITS => {

@@ -36,6 +36,19 @@ pub fn words(text: &str, pictures: Pictures<'_>) -> Result<Vec<u8>, String> {
     super::repack(file).map_err(|error| error.to_string())
 }
 
+/// Makes each level of the lists in `numbering.xml` count from 1, and stand further in than the one above.
+pub(super) fn complete_levels(numbering: &str) -> String {
+    let level = regex::Regex::new(r#"(?s)(<w:lvl w:ilvl="(\d)">)(.*?)</w:lvl>"#).expect("a valid pattern");
+    let complete = |found: &regex::Captures<'_>| {
+        let left = QUOTE_INDENT * (found[2].parse().unwrap_or(0) + 1);
+        format!(
+            r#"{}<w:start w:val="1"/>{}<w:pPr><w:ind w:left="{left}" w:hanging="360"/></w:pPr></w:lvl>"#,
+            &found[1], &found[3]
+        )
+    };
+    level.replace_all(numbering, complete).into_owned()
+}
+
 struct Converter<'a> {
     events: Peekable<Parser<'a>>,
     pictures: Pictures<'a>,
@@ -79,6 +92,14 @@ impl Converter<'_> {
                         language: None,
                         content: String::from_iter(lines).trim_end().to_owned(),
                     }));
+                }
+                Some(Event::Start(Tag::FootnoteDefinition(label))) => {
+                    let (mut note, mark) =
+                        (self.blocks(indent)?, TextSpan { text: format!("[{label}] "), ..TextSpan::default() });
+                    if let Some(Element::Paragraph(first)) = note.first_mut() {
+                        first.content.insert(0, InlineContent::Text(mark));
+                    }
+                    blocks.extend(note);
                 }
                 Some(Event::Rule) => blocks.push(Element::ThematicBreak),
                 Some(_) => {
@@ -135,6 +156,7 @@ impl Converter<'_> {
                 }
                 Event::InlineHtml(markup) if markup.starts_with("<br") => content.push(InlineContent::LineBreak),
                 Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) => content.push(span(&text, style)),
+                Event::FootnoteReference(label) => content.push(span(&format!("[{label}]"), style)),
                 Event::HardBreak => content.push(InlineContent::LineBreak),
                 _ => content.push(span(" ", style)),
             }

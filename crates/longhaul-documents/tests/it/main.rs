@@ -1,7 +1,7 @@
 //! Reading tables as they are really saved, and the properties of passages and writers.
 
 use longhaul_documents::write::{self, Cell, Sheet};
-use longhaul_documents::{Document, Format, Reading, best, read};
+use longhaul_documents::{Document, Format, Reading, best, bibliography, read, table_rows};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
@@ -41,6 +41,51 @@ fn a_table_reads_the_same_however_a_spreadsheet_saved_it() {
         assert!(document("a.csv", titled.as_bytes()).parts[0].header.ends_with(expected[0]));
     }
     assert_eq!(cells("a.csv", b"tea;1,5\ncake;2,25\n"), ["tea | 1,5", "cake | 2,25"]);
+}
+
+#[test]
+fn western_tables_and_single_columns_read_right_and_an_open_quotation_is_named() {
+    let western = encoding_rs::WINDOWS_1252.encode("Name;Ort\nMüller;Köln\nHélène;Genf\n").0;
+    assert_eq!(cells("a.csv", &western)[1..], ["Müller | Köln", "Hélène | Genf"]);
+    assert_eq!(cells("a.csv", b"Betrag\r\n1,50\r\n2,75\r\n"), ["Betrag", "1,50", "2,75"]);
+    assert!(table_rows("a,b\nMonitor,\"27 inch\nPen,2\n").unwrap_err().contains("row 2"));
+}
+
+#[test]
+fn numbers_are_read_by_the_decimal_mark_of_their_file() {
+    let numbers = |text: &str| {
+        let (rows, doubt) = Cell::from_table(table_rows(text).unwrap());
+        let shown = |cell: &Cell| if let Cell::Text(text) = cell { format!("'{text}") } else { cell.to_string() };
+        (Vec::from_iter(rows.iter().flatten().map(shown)).join(" "), doubt.is_some())
+    };
+    assert_eq!(numbers("1.250;1.234,50;99,9;007"), ("1250 1234.5 99.9 '007".to_owned(), false));
+    assert_eq!(numbers("1.250;1,234.50;1,250"), ("1.25 1234.5 1250".to_owned(), false));
+    assert_eq!(numbers("1.250;a;1,250"), ("1.25 'a '1,250".to_owned(), true));
+}
+
+#[test]
+fn a_page_s_table_keeps_every_cell_in_its_column() {
+    let page = "<table><tr><th>Invoice<td>A-17<tr><th rowspan=2>Pens<td>10<sup>6</sup><tr><td>5</table>";
+    let text = document("a.html", page.as_bytes()).parts[0].text.replace(' ', "");
+    assert!(["|Invoice|A-17|", "|Pens|10^6|", "|Pens|5|"].iter().all(|row| text.contains(row)), "{text}");
+}
+
+#[test]
+fn a_docx_counts_its_lists_from_one_and_keeps_footnotes() {
+    let file = write::words("1. one[^n]\n   - in\n\n[^n]: Smith", &|_| unreachable!()).unwrap();
+    let mut parts = zip::ZipArchive::new(std::io::Cursor::new(&file)).unwrap();
+    let numbering = std::io::read_to_string(parts.by_name("word/numbering.xml").unwrap()).unwrap();
+    assert!(numbering.contains(r#"<w:start w:val="1"/>"#) && numbering.contains(r#"w:left="960""#));
+    assert!(document("a.docx", &file).parts[0].text.contains("Smith"));
+}
+
+#[test]
+fn every_form_of_citation_is_found_and_a_common_title_is_no_duplicate() {
+    let cited =
+        bibliography::citations(r"\cites{a}{b} \parencites[3, 4]{c}[5]{d,e} \citep[see][]{f}{not} % \cite{g}", true);
+    assert_eq!(String::from_iter(cited), "abcdef");
+    let entry = |key: &str| format!("@book{{{key}, author={{{key}}}, title={{Introduction}}, year=2020}}");
+    assert!(bibliography::add(&entry("smith"), &entry("jones")).is_ok());
 }
 
 #[test]

@@ -213,6 +213,9 @@ fn for_each(
     let mut assignment = assign(seat, Tie::Item, task)?;
     assignment.read_only |= read_only;
     let name = match given(agent) {
+        Some(_) if model.is_some() => {
+            return Err(Failure("Not done: an `agent` has its own model, so leave out `model`.".to_owned()));
+        }
         Some(name) => callee(seat, name)?,
         None => {
             assignment.definition = Some(improvise(seat, template(HELPER, &json!({})), None, model)?);

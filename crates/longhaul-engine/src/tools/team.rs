@@ -59,6 +59,9 @@ fn add(
     let mut assignment = assign(seat, Tie::Member, task)?;
     let prompt = template("helper", &json!({"member": true, "name": name, "lead": seat.name, "role": role}));
     assignment.definition = Some(match given(agent) {
+        Some(_) if model.is_some() || tools.as_ref().is_some_and(|tools| !tools.is_empty()) => {
+            return Err(Failure("Not done: an `agent` has its own tools and model, so leave those out.".to_owned()));
+        }
         Some(agent) => {
             let mut definition = seat.run.setup.system.agents[&callee(seat, agent)?].clone();
             definition.prompt = format!("{}\n\n{prompt}", definition.prompt.trim_end());

@@ -8,6 +8,7 @@ use longhaul_documents::bibliography::{self, Entry};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::pdf::with_inputs;
 use crate::files::rewrite;
 use crate::{Context, Failure, Outcome, Plan};
 
@@ -73,7 +74,9 @@ fn check(known: &[Entry], texts: &[String], context: &Context<'_>) -> Result<Out
             .map(|entry| format!("Two entries have the key {}.", entry.key)),
     );
     for path in texts {
-        for key in bibliography::citations(&context.workspace.read_text(path)?, path.to_lowercase().ends_with(".tex")) {
+        for key in
+            bibliography::citations(&with_inputs(context.workspace, path)?, path.to_lowercase().ends_with(".tex"))
+        {
             if !keys.contains(key.as_str()) {
                 let hint =
                     text::nearest(&key, keys.iter().copied()).map(|nearest| format!(" The nearest is {nearest}."));

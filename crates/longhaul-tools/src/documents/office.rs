@@ -57,14 +57,17 @@ pub(super) fn write_spreadsheet(
     context: &Context<'_>,
 ) -> Result<Plan, Failure> {
     check_extension(&path, ".xlsx")?;
+    let mut doubts = String::new();
     let complete = |GivenSheet { name, csv, rows }| {
         let from_file = if csv.is_empty() {
             Vec::new()
         } else {
             longhaul_documents::table_rows(&context.workspace.read_text(&csv)?)
+                .map_err(|problem| not_done(format!("{csv} {problem}")))?
         };
-        let from_file = from_file.into_iter().map(|row| row.into_iter().map(Cell::guess).collect());
-        Ok(Sheet { name, rows: from_file.chain(rows).collect() })
+        let (from_file, doubt) = Cell::from_table(from_file);
+        doubts.extend(doubt.map(|doubt| format!("\n{csv}: {doubt}")));
+        Ok(Sheet { name, rows: [from_file, rows].concat() })
     };
     let sheets = sheets.into_iter().map(complete).collect::<Result<Vec<_>, Failure>>()?;
     if sheets.is_empty() {
@@ -75,7 +78,7 @@ pub(super) fn write_spreadsheet(
     let preview = sheets.iter().map(|sheet| {
         format!("{}:{}\n", size(sheet), String::from_iter(sheet.rows.iter().take(ROWS_PREVIEWED).map(line)))
     });
-    let summary = format!("Wrote {path}: {}.", Vec::from_iter(sheets.iter().map(size)).join("; "));
+    let summary = format!("Wrote {path}: {}.{doubts}", Vec::from_iter(sheets.iter().map(size)).join("; "));
     produce(context, &path, write::spreadsheet(&sheets).map_err(not_done)?, preview.collect(), summary)
 }
 

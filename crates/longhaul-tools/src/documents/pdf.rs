@@ -7,6 +7,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use indexmap::IndexSet;
 use longhaul_core::event::{Effect, Recovery};
 use longhaul_core::text;
+use longhaul_documents::bibliography::citations;
 use longhaul_documents::write;
 use regex::Regex;
 use schemars::JsonSchema;
@@ -16,10 +17,12 @@ use super::office::picture;
 use crate::files::{media_type, save};
 use crate::web::{find_browser, print};
 use crate::workspace::Place;
-use crate::{Access, Context, Failure, Outcome, Plan};
+use crate::{Access, Context, Failure, Outcome, Plan, Workspace};
 
 /// Those that take Unicode and the system's fonts come first.
 const ENGINES: [&str; 4] = ["xelatex", "lualatex", "pdflatex", "tectonic"];
+/// What LaTeX leaves behind. The .bbl file stays, since journals ask for it.
+const LITTER: [&str; 7] = ["aux", "bcf", "blg", "log", "out", "run.xml", "toc"];
 const MOST_PROBLEMS: usize = 10;
 
 pub fn latex_engine() -> Option<&'static str> {
@@ -35,7 +38,7 @@ pub(super) struct BuildPdf {
 }
 
 pub(super) fn build_pdf(BuildPdf { path }: BuildPdf, context: &Context<'_>) -> Result<Plan, Failure> {
-    let (source, text) = (context.workspace.target(&path)?, context.workspace.read_text(&path)?);
+    let (source, text) = (context.workspace.target(&path)?, with_inputs(context.workspace, &path)?);
     let pdf = context.workspace.target(&Path::new(&source.name).with_extension("pdf").to_string_lossy())?;
     let part = |part: Option<&std::ffi::OsStr>| part.unwrap_or_default().to_string_lossy().into_owned();
     let (file, stem) =
@@ -45,7 +48,12 @@ pub(super) fn build_pdf(BuildPdf { path }: BuildPdf, context: &Context<'_>) -> R
         part(source.path.extension()).to_lowercase().as_str(),
         engine.filter(|_| which::which("pandoc").is_ok()),
     ) {
-        ("tex", _) => latex_steps(&text, &file, &stem, engine)?,
+        ("tex", _) => {
+            let has = |extension: &str| context.workspace.handle().exists(source.path.with_extension(extension));
+            // Without an .aux file beside it, a log of the same name is not LaTeX's to overwrite.
+            let is_taken = !has("aux") && LITTER.into_iter().any(has);
+            latex_steps(&text, &file, &stem, is_taken, engine)?
+        }
         ("md" | "markdown", Some(engine)) if browser.is_none() || write::has_math(&text) || text.contains("[@") => {
             // LaTeX's own fonts have no Chinese, and leave it out without a word.
             let class = if text.contains(|letter| matches!(letter, '\u{3400}'..='\u{9FFF}')) {
@@ -71,11 +79,37 @@ pub(super) fn build_pdf(BuildPdf { path }: BuildPdf, context: &Context<'_>) -> R
     Ok(plan)
 }
 
+/// The text of `path`, followed by that of each file that LaTeX would read into it.
+pub(super) fn with_inputs(workspace: &Workspace, path: &str) -> Result<String, Failure> {
+    static INPUT: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\\(?:input|include|subfile)\s*\{([^}]+)\}").expect("a valid pattern"));
+    let (mut texts, mut known, folder) =
+        (vec![workspace.read_text(path)?], IndexSet::new(), Path::new(path).parent().unwrap_or("".as_ref()));
+    let mut at = 0;
+    while let Some(text) = texts.get(at).filter(|_| path.to_lowercase().ends_with(".tex")) {
+        let code = text.lines().filter_map(|line| line.split('%').next());
+        let names = Vec::from_iter(
+            code.flat_map(|line| INPUT.captures_iter(line))
+                .map(|found| found[1].trim().trim_end_matches(".tex").to_owned()),
+        );
+        let read = |name: String| workspace.read_text(&folder.join(name + ".tex").to_string_lossy()).ok();
+        texts.extend(names.into_iter().filter(|name| known.insert(name.clone())).filter_map(read));
+        at += 1;
+    }
+    Ok(texts.join("\n"))
+}
+
 fn quoted(word: &str) -> String {
     format!("'{}'", word.replace('\'', r#"'"'"'"#))
 }
 
-fn latex_steps(text: &str, file: &str, stem: &str, usual: Option<&str>) -> Result<Vec<String>, Failure> {
+fn latex_steps(
+    text: &str,
+    file: &str,
+    stem: &str,
+    is_taken: bool,
+    usual: Option<&str>,
+) -> Result<Vec<String>, Failure> {
     let hint = text.lines().take(5).find(|line| line.starts_with('%') && line.to_lowercase().contains("program"));
     let engine =
         ENGINES.into_iter().find(|engine| hint.is_some_and(|hint| hint.trim_end().ends_with(engine))).or(usual);
@@ -85,22 +119,26 @@ fn latex_steps(text: &str, file: &str, stem: &str, usual: Option<&str>) -> Resul
     if engine == "tectonic" {
         return Ok(vec![format!("tectonic --untrusted {file}")]);
     }
-    let pass = format!("{engine} -interaction=nonstopmode -halt-on-error -file-line-error -no-shell-escape {file}");
+    let job = if is_taken { "./longhaul-build" } else { stem };
+    let naming = if is_taken { " -jobname=longhaul-build" } else { "" };
+    let pass =
+        format!("{engine} -interaction=nonstopmode -halt-on-error -file-line-error -no-shell-escape{naming} {file}");
     let uses =
         |command: &str| text.lines().any(|line| line.split('%').next().is_some_and(|code| code.contains(command)));
     let sorter = match (uses("\\addbibresource"), uses("\\bibliography{")) {
+        _ if citations(text, true).is_empty() && !uses("\\nocite") => None,
         (true, _) if !uses("backend=bibtex") => Some("biber"),
         (false, false) => None,
         _ => Some("bibtex"),
     };
-    let references = sorter.into_iter().flat_map(|sorter| [format!("{sorter} {}", quoted(stem)), pass.clone()]);
-    // The .bbl file stays, since journals ask for it.
-    let litter =
-        ["aux", "bcf", "blg", "log", "out", "run.xml", "toc"].map(|extension| quoted(&format!("{stem}.{extension}")));
+    let references = sorter.into_iter().flat_map(|sorter| [format!("{sorter} {}", quoted(job)), pass.clone()]);
+    let litter = LITTER.map(|extension| quoted(&format!("{job}.{extension}")));
+    let products = ["pdf"].into_iter().chain(sorter.map(|_| "bbl")).filter(|_| is_taken);
     Ok([pass.clone()]
         .into_iter()
         .chain(references)
         .chain([pass.clone(), format!("rm -f {}", litter.join(" "))])
+        .chain(products.map(|extension| format!("mv {job}.{extension} {}", quoted(&format!("{stem}.{extension}")))))
         .collect())
 }
 
@@ -109,7 +147,7 @@ fn in_brief(Outcome { text: log, is_error, .. }: Outcome, pdf: Place) -> Outcome
     static PATTERNS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
         [
             r"(?m)^(?:\S[^\n:]*\.\w+:\d+: |! |l\.\d+ |I couldn't |I found no |Repeated entry|I was expecting|ERROR|[eE]rror:? ).*",
-            r"(?m)^.*(?:Warning: (?:Citation|Reference|Label) .*|Missing character.*|Overfull \\hbox \(\d{2,}.*)",
+            r"(?m)^.*(?:Warning: (?:Citation|Reference|Label) .*|Missing character.*|\[WARNING\].*|Overfull \\hbox \(\d{2,}.*)",
             r"Output written on [^(]*\((\d+\s+pages?)",
         ]
         .map(|pattern| Regex::new(pattern).expect("a valid pattern"))
@@ -142,8 +180,9 @@ fn print_markdown(text: &str, source: &Place, pdf: Place, context: &Context<'_>)
     };
     let html = write::html(text, &embed).map_err(|problem: String| Failure(format!("Not done: {problem}")))?;
     let remark = if write::has_math(text) { " Its formulas are plain text, for lack of Pandoc and LaTeX." } else { "" };
+    let verb = if context.workspace.has(&pdf.name)? { "Replace" } else { "Build" };
     let (workspace, web, preview) =
-        (context.workspace.clone(), context.web.clone(), format!("Build {} from {}.", pdf.name, source.name));
+        (context.workspace.clone(), context.web.clone(), format!("{verb} {} from {}.", pdf.name, source.name));
     let work = async move {
         let bytes = print(&web, &workspace, html).await?;
         save(&workspace, &pdf.name, &bytes, format!("Built {}.{remark}", pdf.name))

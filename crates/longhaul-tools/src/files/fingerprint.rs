@@ -14,7 +14,7 @@ use crate::{Access, Failure, Outcome, Plan, Workspace};
 const MOST_ENTRIES: usize = 100_000;
 const HASH_DIGITS: usize = 24;
 
-pub(super) fn of_bytes(bytes: &[u8]) -> String {
+pub(crate) fn of_bytes(bytes: &[u8]) -> String {
     blake3::hash(bytes).to_hex()[..HASH_DIGITS].to_owned()
 }
 

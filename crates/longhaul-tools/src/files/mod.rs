@@ -4,7 +4,7 @@ mod arrange;
 mod disk;
 mod edit;
 mod encoding;
-mod fingerprint;
+pub(crate) mod fingerprint;
 mod produce;
 mod read;
 mod search;

@@ -16,12 +16,15 @@ use longhaul_core::secrets::Secrets;
 use longhaul_core::settings::{McpServer, Span};
 use longhaul_core::text;
 use rmcp::ServiceError;
+use rmcp::model::ListToolsRequest;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 pub use self::names::{group_name, tool_name};
 use self::transport::{Client, Listener, without_addresses};
 use crate::{Failure, Outcome};
+
+pub use self::transport::expand;
 
 const MOST_PAGES: usize = 200;
 const DESCRIPTION_TOKENS: u64 = 1_000;
@@ -104,8 +107,9 @@ impl Server {
             let name = tool["name"].as_str()?.to_owned();
             let description =
                 text::head(tool["description"].as_str().unwrap_or_default().trim(), DESCRIPTION_TOKENS).to_owned();
-            let spec =
-                ToolSpec { name: tool_name(&self.name, &name), description, parameters: tool["inputSchema"].clone() };
+            let parameters = tool.get("inputSchema").filter(|schema| schema.is_object()).cloned();
+            let parameters = parameters.unwrap_or_else(|| json!({"type": "object", "properties": {}}));
+            let spec = ToolSpec { name: tool_name(&self.name, &name), description, parameters };
             Some(OfferedTool { name, spec, only_reads: tool["annotations"]["readOnlyHint"] == true })
         };
         let tools = if has("tools") {
@@ -183,7 +187,11 @@ impl Server {
         while cursors.len() < MOST_PAGES {
             let (page, field, key) = match kind {
                 List::Tools => {
-                    (self.request(params, async |client, at| client.list_tools(Some(at)).await).await?, "tools", "name")
+                    // Read as plain JSON, so that one malformed tool does not take the others with it.
+                    let list = async |client: Arc<Client>, at| {
+                        client.send_request(ListToolsRequest::with_param(at).into()).await
+                    };
+                    (self.request(params, list).await?, "tools", "name")
                 }
                 List::Prompts => (
                     self.request(params, async |client, at| client.list_prompts(Some(at)).await).await?,

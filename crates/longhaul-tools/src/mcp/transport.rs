@@ -54,7 +54,7 @@ impl ClientHandler for Listener {
 }
 
 /// `${NAME}` and `${NAME:-default}` come from the environment, so that a file need hold no key.
-fn expand(text: &str) -> Result<String, String> {
+pub fn expand(text: &str) -> Result<String, String> {
     static VARIABLE: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}").expect("a valid pattern"));
     let mut missing = None;

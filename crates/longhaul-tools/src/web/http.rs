@@ -30,8 +30,13 @@ pub(super) fn failure(error: reqwest::Error) -> Failure {
     Failure(format!("{host} failed: {}.", Vec::from_iter(causes.map(ToString::to_string)).join(": ")))
 }
 
-/// Follows redirects, and checks every address on the way.
-pub(super) async fn get(web: &Web, mut url: Url) -> Result<Response, Failure> {
+/// Follows redirects, and checks every address on the way. A host that is `allowed` without a question cannot pass
+/// the request on to one that is not.
+pub(super) async fn get(web: &Web, allowed: &[String], mut url: Url) -> Result<Response, Failure> {
+    let is_allowed = |url: &Url| {
+        address::is_listed(allowed, url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default())
+    };
+    let was_unasked = is_allowed(&url);
     for _ in 0..=MOST_REDIRECTS {
         let (host, port) = (url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default());
         let addresses = address::resolve(web, host, port).await?;
@@ -47,6 +52,11 @@ pub(super) async fn get(web: &Web, mut url: Url) -> Result<Response, Failure> {
             .join(&String::from_utf8_lossy(next.as_bytes()))
             .map_err(|error| Failure(format!("{url} redirects to no valid address: {error}.")))?;
         url = address::parse(next.as_str())?;
+        if was_unasked && !is_allowed(&url) {
+            return Err(Failure(format!(
+                "It redirects to {url}, whose host needs its own approval. Ask for that address if you want it."
+            )));
+        }
     }
     Err(Failure(format!("{url} redirects more than {MOST_REDIRECTS} times.")))
 }

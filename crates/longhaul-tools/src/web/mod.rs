@@ -42,12 +42,13 @@ pub(crate) fn tools() -> Vec<Tool> {
 /// Going to `url`'s host, as `preview` describes it.
 fn access(web: &Web, url: &Url, reach: Reach, preview: String) -> Access {
     let (host, port) = (url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default());
-    Access::Outside { subject: host.to_owned(), preview, reach, is_allowed: is_listed(&web.allow, host, port) }
+    let subject = if reach == Reach::Acts { format!("acting on {host}") } else { host.to_owned() };
+    Access::Outside { subject, preview, reach, is_allowed: is_listed(&web.allow, host, port) }
 }
 
 /// What is at `url`, under the address rule.
 pub async fn fetch_bytes(web: &Web, url: &str) -> Result<Vec<u8>, Failure> {
-    http::within(web.timeout.0, async { http::body(http::get(web, address::parse(url)?).await?).await }).await
+    http::within(web.timeout.0, async { http::body(http::get(web, &[], address::parse(url)?).await?).await }).await
 }
 
 /// Fetch a web page, or a PDF on the web, as clean Markdown.
@@ -62,16 +63,18 @@ struct FetchPage {
 
 fn fetch_page(FetchPage { url, path }: FetchPage, context: &Context<'_>) -> Result<Plan, Failure> {
     let (url, web, workspace) = (address::parse(&url)?, context.web.clone(), context.workspace.clone());
+    let allowed = context.allowed_hosts.to_vec();
     if path.is_empty() {
         let access = access(&web, &url, Reach::Reads, format!("Fetch {url}"));
         let work = async move {
-            Ok(Outcome { room: Some(PAGE_TOKENS), ..Outcome::text(markdown(&web, &workspace, url).await?) })
+            Ok(Outcome { room: Some(PAGE_TOKENS), ..Outcome::text(markdown(&web, &allowed, &workspace, url).await?) })
         };
         return Ok(Plan { access, ..Plan::read(work) });
     }
     let access = access(&web, &url, Reach::Saves, format!("Fetch {url}\nand save it as {path}"));
     saving(context, access, path.clone(), async move {
-        let page = markdown(&web, &workspace, url).await?;
+        let page = markdown(&web, &allowed, &workspace, url).await?;
+        refuse_existing(&workspace, &path)?;
         let summary = format!(
             "Saved {path}, about {} tokens. It begins:\n{}",
             text::tokens(&page),
@@ -81,9 +84,9 @@ fn fetch_page(FetchPage { url, path }: FetchPage, context: &Context<'_>) -> Resu
     })
 }
 
-async fn markdown(web: &Web, workspace: &Workspace, url: Url) -> Result<String, Failure> {
+async fn markdown(web: &Web, allowed: &[String], workspace: &Workspace, url: Url) -> Result<String, Failure> {
     let fetch = async {
-        let response = http::get(web, url).await?;
+        let response = http::get(web, allowed, url).await?;
         let kind =
             response.headers().get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok()).unwrap_or_default().to_lowercase();
         Ok((response.url().clone(), kind, http::body(response).await?))
@@ -103,6 +106,14 @@ async fn markdown(web: &Web, workspace: &Workspace, url: Url) -> Result<String, 
     Ok(format!("Source: {url}\n\n{}", crate::documents::parse(workspace, url.as_str(), &bytes, reading).await?.text(1)))
 }
 
+/// Before a download, and again after it, since the file may have been made meanwhile.
+fn refuse_existing(workspace: &Workspace, path: &str) -> Result<(), Failure> {
+    match workspace.has(path)? {
+        true => Err(Failure(format!("Not done: {path} exists already. Choose another name, or delete it."))),
+        false => Ok(()),
+    }
+}
+
 /// The plan of `work`, which makes the new file `path` wholly or not at all, and can therefore be done again.
 fn saving(
     context: &Context<'_>,
@@ -111,8 +122,8 @@ fn saving(
     work: impl Future<Output = Result<Outcome, Failure>> + Send + 'static,
 ) -> Result<Plan, Failure> {
     let (exists, cancel) = (context.workspace.has(&path)?, context.cancel.clone());
-    if exists && !context.recovering {
-        return Err(Failure(format!("Not done: {path} exists already. Choose another name, or delete it.")));
+    if !context.recovering {
+        refuse_existing(context.workspace, &path)?;
     }
     let work = async move {
         if exists {
@@ -137,13 +148,14 @@ struct Download {
 
 fn download(Download { url, path }: Download, context: &Context<'_>) -> Result<Plan, Failure> {
     let (url, web, workspace) = (address::parse(&url)?, context.web.clone(), context.workspace.clone());
+    let allowed = context.allowed_hosts.to_vec();
     let access = access(&web, &url, Reach::Saves, format!("Download {url}\nas {path}"));
     saving(
         context,
         access,
         path.clone(),
         http::within(web.timeout.0 * DOWNLOAD_PATIENCE, async move {
-            let response = http::get(&web, url).await?;
+            let response = http::get(&web, &allowed, url).await?;
             let kind = response
                 .headers()
                 .get(CONTENT_TYPE)
@@ -162,6 +174,7 @@ fn download(Download { url, path }: Download, context: &Context<'_>) -> Result<P
             )
             .await?;
             let size = file.stream_position().and_then(|size| file.rewind().map(|()| size)).map_err(unstored)?;
+            refuse_existing(&workspace, &path)?;
             save_from(&workspace, &path, &mut file, format!("Saved {path} from {source}: {size} bytes, {kind}."))
         }),
     )

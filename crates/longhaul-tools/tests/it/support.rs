@@ -52,6 +52,7 @@ impl Desk {
             sandbox: &Sandbox::new(Default::default(), self.workspace.clone(), self.outside.path().join("scratch")),
             only_reads: false,
             web: &Default::default(),
+            allowed_hosts: &[],
             browser: &Default::default(),
             shelves: &[],
             seen: &self.seen,

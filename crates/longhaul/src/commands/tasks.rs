@@ -19,6 +19,10 @@ pub(super) async fn tasks(place: &Place, action: Option<TasksAction>) -> Result<
         TasksAction::List { all } => return list(place, &board.tasks(all).await?),
         TasksAction::Show { id } => return show(place, &board.task(id).await?.map_err(Error::msg)?),
         TasksAction::Add { title, details, after, worktree } => {
+            anyhow::ensure!(
+                !worktree || place.workspace.join(".git").exists(),
+                "--worktree needs the workspace to be the top of a git repository."
+            );
             let config = place.config(&[])?;
             let (title, details) = (config.mask(title), config.mask(super::or_standard_input(details)?));
             (board.add(NewTask { title, details, after, worktree }, None).await?, "is on the board")

@@ -284,6 +284,19 @@ mod installed {
     }
 
     #[test]
+    fn a_build_follows_inputs_and_spares_a_log_that_is_not_its_own() {
+        let check = call("bibliography", json!({"path": "r.bib", "action": "check", "texts": ["train.tex"]}));
+        let trial = Trial::in_order([build("train.tex"), check]);
+        trial.write("train.tex", "\\documentclass{article}\\begin{document}\\input{part}\\end{document}");
+        trial.write("part.tex", "See \\cite{a,b}.\\bibliographystyle{plain}\\bibliography{r}");
+        trial.write("r.bib", "@misc{a, title={Aardvarks}}");
+        trial.write("train.log", "loss 0.1");
+        trial.run(&[]);
+        assert_has(&output(&trial, "pdftotext train.pdf -; cat train.log"), &["[1] Aardvarks", "loss 0.1"]);
+        assert_has(&trial.provider.result(1), &["cites b, which has no entry"]);
+    }
+
+    #[test]
     fn the_researcher_s_demo_runs_the_whole_tree_to_a_real_pdf() {
         let trial = Trial::without_model();
         let finished = trial.cli(&["demo", "researcher", "-C", ".", "--json"]).ended("completed");

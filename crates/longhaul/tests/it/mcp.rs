@@ -14,7 +14,7 @@ fn tools(names: &[&str]) -> String {
 }
 
 fn unruly(names: &[&str]) -> Value {
-    json!({"command": format!("{SERVERS}/unruly.sh"), "args": [tools(names)]})
+    json!({"command": format!("{SERVERS}/unruly.sh"), "args": [tools(names)], "cwd": "."})
 }
 
 fn with_servers(servers: Value, replies: impl IntoIterator<Item = Reply>) -> Trial {
@@ -112,6 +112,36 @@ fn a_workspace_s_server_needs_trust_is_found_on_the_path_and_gets_only_its_own_k
     trial.cli(&["answer", "always", "--json"]).ended("completed");
     assert_eq!(trial.provider.result(2), "[secret]  ROOT DATA\n");
     assert!(!trial.cli(&["export", "--json"]).out.contains(secret));
+
+    // Taking a setting away is a change too.
+    trial.write(".mcp.json", json!({"mcpServers": {"s": {"command": "unruly.sh"}}}).to_string());
+    trial.cli(&["mcp"]).says("until you run `longhaul trust`");
+}
+
+#[test]
+fn the_user_s_own_server_starts_outside_the_workspace_and_a_malformed_tool_spoils_no_other() {
+    let list = r#"[{"name":"bare"},{"title":"no name"},{"name":"good","inputSchema":{"type":"object"}}]"#;
+    let trial = with_servers(json!({"s": {"command": format!("{SERVERS}/unruly.sh"), "args": [list]}}), []);
+    trial.run(&[]);
+    assert_eq!(offered(&trial, 0), ["mcp__s__bare", "mcp__s__good"]);
+    assert!(trial.home().join("starts").exists() && !trial.path("starts").exists());
+}
+
+#[test]
+fn keys_in_a_server_s_flags_addresses_and_variables_are_masked() {
+    let script = "echo $0 $@ $DATABASE_URL $API_KEY >&2; sleep 0.2";
+    let server = json!({
+    "command": "sh",
+    "args": ["-c", script, "--api-key=HIDDEN-0123456789a", "--token", "HIDDEN-0123456789b", "http://h/?a=1&key=HIDDEN-0123456789c"],
+    "env": {"DATABASE_URL": "postgres://me:HIDDEN-0123456789d@h/db", "API_KEY": "${PLAIN}"},
+    });
+    let mut trial = with_servers(json!({"s": server}), [shell("echo $PLAIN; cat .mcp.json")]);
+    trial.variables.extend([("PLAIN", "HIDDEN-0123456789e".to_owned())]);
+    let untrusted = json!({"command": "x", "env": {"GITHUB_TOKEN": "HIDDEN-0123456789f"}});
+    trial.write(".mcp.json", json!({"mcpServers": {"key-vault": untrusted}}).to_string());
+    trial.run(&[]).says("--api-key=[secret]");
+    assert!(!trial.cli(&["export", "--json"]).out.contains("HIDDEN"));
+    trial.cli(&["trust"]).says(r#"key-vault.command = "x""#);
 }
 
 #[test]

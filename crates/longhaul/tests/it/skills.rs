@@ -112,7 +112,7 @@ fn skills_and_systems_install_from_a_folder_a_zip_a_repository_or_an_index() {
     trial.write("shop/teams/desk/system.yaml", "include: [a.md]\nagents: {a: {}}");
     trial.write("shop/teams/desk/a.md", "Text");
     trial.write("shop/index.yaml", "third: skills/three\nescape: ../..");
-    std::os::unix::fs::symlink(trial.path("shop/index.yaml"), trial.path("shop/skills/one/link")).unwrap();
+    std::os::unix::fs::symlink("SKILL.md", trial.path("shop/skills/one/link")).unwrap();
     for command in ["init -q shop", "-C shop add -A", "-C shop commit -qm Shop"] {
         trial.git(command);
     }
@@ -146,7 +146,9 @@ fn skills_and_systems_install_from_a_folder_a_zip_a_repository_or_an_index() {
         Vec::from_iter(trial.listing(&["skills"])["skills"].as_array().unwrap().iter().map(|skill| &skill["name"])),
         ["one", "three", "zipped"]
     );
-    assert!(!trial.home().join("skills/one/link").exists());
+    assert!(trial.home().join("skills/one/link").symlink_metadata().unwrap().is_file());
+    std::os::unix::fs::symlink("../../index.yaml", trial.path("shop/skills/one/out")).unwrap();
+    add(&["shop/skills/one", "--force"]).exited(1).says("out is a link");
     trial.cli(&["systems", "remove", "desk"]).exited(0);
 }
 
@@ -174,4 +176,21 @@ fn notes_are_files_that_are_found_by_title_read_on_demand_and_written_with_appro
     assert_eq!(trial.provider.result(3), "发票规则: 发票按月归档\ntone (the user's): Answers stay short\n");
     assert_has(&trial.provider.result(4), &["the text of these", "Money: Currency"]);
     assert!(trial.provider.result(5).contains("NOTE-BODY") && !trial.path(".agents/memory/发票规则.md").exists());
+}
+
+#[test]
+fn a_note_that_a_person_has_edited_is_replaced_only_once_it_is_read_again() {
+    for (scope, file) in [("workspace", ".agents/memory/n.md"), ("user", "../home/memory/n.md")] {
+        let (read, write) = (
+            || call("read_memory", json!({"name": "n"})),
+            |text| call("write_memory", json!({"name": "n", "content": text, "scope": scope})),
+        );
+        let trial = Trial::in_order([read(), write("one"), read(), write("two"), write("three")]);
+        trial.write(file, "old");
+        trial.start(&["budget.requests=1"]).finish().ended("budget_exhausted");
+        trial.write(file, "edited");
+        trial.resume(&["--set", "budget.requests="]).ended("completed");
+        assert!(trial.provider.result(1).contains("has changed") && trial.provider.result(2).contains("edited"));
+        assert_eq!(trial.read(file), "three\n");
+    }
 }

@@ -105,6 +105,16 @@ fn the_web_needs_approval_even_in_auto_unless_its_host_is_allowed() {
 }
 
 #[test]
+fn an_allowed_host_cannot_pass_a_request_on_to_one_that_needs_approval() {
+    let other = Site::new(|_| page("text/plain", "OTHER"));
+    let target = other.url("/");
+    let site = Site::new(move |_| redirect(&target));
+    let trial = Trial::in_order([fetch(site.url("/"))]);
+    trial.run(&["approve=auto", "web.allow_private=127.0.0.1", &format!("web.allow={}", site.address)]);
+    assert!(trial.provider.result(0).contains("needs its own approval") && other.visits().is_empty());
+}
+
+#[test]
 fn each_search_engine_is_asked_and_read_in_its_own_format() {
     const HTML: &str = r#"<div class="result result--ad"><a class="result__a" href="https://ads.example/">Ad</a></div>
         <div class="result web-result"><h2><a class="result__a" href="//duckduckgo.com/l/?uddg=https%3A%2F%2Fa.example%2F&amp;rut=1">Tea &amp; cake</a></h2>

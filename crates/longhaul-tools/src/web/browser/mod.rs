@@ -96,7 +96,17 @@ pub(super) fn browser(call: Call, context: &Context<'_>) -> Result<Plan, Failure
             } else {
                 format!("Type {:?} into {control}{then}", call.text)
             };
-            (access(&web, site, Reach::Acts, format!("{what}\non {site}")), Recovery::Report)
+            (
+                access(
+                    &web,
+                    site,
+                    Reach::Acts,
+                    format!(
+                        "{what}\non {site}\nThe page closes when the process ends, so only `always` helps after that."
+                    ),
+                ),
+                Recovery::Report,
+            )
         }
         Action::SwitchTab => number().map(|_| (Access::Read, Recovery::Repeat))?,
         Action::Read | Action::Back | Action::Screenshot | Action::Tabs | Action::CloseTab => {
