@@ -258,10 +258,11 @@ fn checked(origin: &str, source: &str) -> Result<Map<String, Value>, YamlError> 
             (typed, _) => typed,
         }
     }
-    // The name that other MCP clients use, so that their examples can be pasted.
-    let source = &source.replacen("mcpServers", "mcp_servers", 1);
     let typed: Option<Settings> = yaml::parse(origin, source)?;
-    let written: Value = yaml::parse(origin, source)?;
+    let mut written: Value = yaml::parse(origin, source)?;
+    if let Some(servers) = written.as_object_mut().and_then(|written| written.remove("mcpServers")) {
+        written["mcp_servers"] = servers;
+    }
     Ok(match only_written(json!(typed), &written) {
         Value::Object(layer) if written.is_object() => layer,
         _ => Map::new(),

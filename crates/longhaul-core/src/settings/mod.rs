@@ -79,7 +79,8 @@ pub struct Settings {
     pub max_depth: Preset<4>,
     #[serde(deserialize_with = "or_default")]
     pub web: Web,
-    #[serde(deserialize_with = "or_default")]
+    // The alias is the name that other MCP clients use, so that their examples can be pasted.
+    #[serde(alias = "mcpServers", deserialize_with = "or_default")]
     pub mcp_servers: BTreeMap<String, McpServer>,
     /// A git repository from which skills and systems are installed by name.
     pub index: Option<String>,

@@ -19,7 +19,7 @@ fn unruly(names: &[&str]) -> Value {
 
 fn with_servers(servers: Value, replies: impl IntoIterator<Item = Reply>) -> Trial {
     let trial = Trial::in_order(replies);
-    trial.configure(&json!({"mcpServers": servers}).to_string());
+    trial.configure(&format!("# Pasted from mcpServers elsewhere.\nmcpServers: {servers}"));
     trial
 }
 

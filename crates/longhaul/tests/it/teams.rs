@@ -190,9 +190,11 @@ fn a_worktree_needs_a_repository_and_cannot_be_swapped_for_a_link() {
         1 => read("secret.txt"),
         _ => say(&request.results().join("\n")),
     });
-    trial.cli(&["tasks", "add", "Change", "--worktree"]).exited(0);
+    trial.cli(&["tasks", "add", "Change", "--worktree"]).exited(1).says("top of a git repository");
+    repository(&trial, 1);
+    std::fs::rename(trial.path(".git"), trial.path("../git")).unwrap();
     assert_has(&trial.run(&[]).result(), &["top folder of a git repository"]);
-    repository(&trial, 0);
+    std::fs::rename(trial.path("../git"), trial.path(".git")).unwrap();
     trial.start(&["budget.requests=1"]).finish().ended("budget_exhausted");
     trial.write("../outside/secret.txt", "OUTSIDE");
     std::fs::remove_dir_all(trial.path(".worktrees/task-1")).unwrap();

@@ -1,12 +1,14 @@
 //! PDF. `pdf-extract` keeps columns in order best; `pdf_oxide` reads the pages that it cannot.
 
+mod pages;
+
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use longhaul_core::text;
-use pdf_extract::{PlainTextOutput, output_doc_page};
 use pdf_oxide::PdfDocument;
 use unicode_normalization::UnicodeNormalization;
 
+use self::pages::in_content_order;
 use super::{ENCRYPTED, damaged};
 use crate::{Document, Part};
 
@@ -56,23 +58,6 @@ fn is_legible(page: &str) -> bool {
     let is_noise =
         |letter: &char| (letter.is_control() && !letter.is_whitespace()) || *letter == char::REPLACEMENT_CHARACTER;
     page.chars().filter(|letter| letter.is_alphanumeric()).count() > 4 * page.chars().filter(is_noise).count()
-}
-
-fn in_content_order(bytes: &[u8]) -> Option<Vec<String>> {
-    let document = pdf_extract::Document::load_mem(bytes).ok().filter(|document| !document.is_encrypted())?;
-    let page = |number: &u32| {
-        let mut text = String::new();
-        survive(|| output_doc_page(&document, &mut PlainTextOutput::new(&mut text), *number).ok())
-            .map_or(String::new(), |()| text)
-    };
-    let numbers = Vec::from_iter(document.get_pages().into_keys());
-    let share = numbers.len().div_ceil(std::thread::available_parallelism().map_or(1, usize::from)).max(1);
-    std::thread::scope(|scope| {
-        let workers = Vec::from_iter(
-            numbers.chunks(share).map(|numbers| scope.spawn(|| Vec::from_iter(numbers.iter().map(page)))),
-        );
-        Some(workers.into_iter().map(|worker| worker.join().ok()).collect::<Option<Vec<_>>>()?.concat())
-    })
 }
 
 fn fill_in(bytes: &[u8], pages: &mut Vec<String>) -> Result<(), String> {
