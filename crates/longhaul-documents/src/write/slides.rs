@@ -58,9 +58,8 @@ pub fn slides(slides: &[Slide], pictures: Pictures<'_>) -> Result<Vec<u8>, Strin
     let mut deck = PptxWriter::new();
     deck.set_presentation_size(WIDTH, HEIGHT);
     for (number, Slide { title, bullets, table, image, notes }) in (1..).zip(slides) {
-        if bullets.len().max(table.len()) > MOST_LINES
-            || (!table.is_empty() && !(bullets.is_empty() && image.is_empty()))
-        {
+        let has_other = !bullets.is_empty() || !image.is_empty();
+        if bullets.len().max(table.len()) > MOST_LINES || (!table.is_empty() && has_other) {
             return Err(format!(
                 "slide {number} would not fit: a slide has up to {MOST_LINES} bullets or rows, and a table stands alone. Split it"
             ));

@@ -27,8 +27,8 @@ pub fn words(text: &str, pictures: Pictures<'_>) -> Result<Vec<u8>, String> {
     if depths.any(|depth| depth > MOST_NESTING) {
         return Err(format!("the text nests lists, quotations or emphasis more than {MOST_NESTING} deep"));
     }
-    let mut section = Section::default();
-    section.elements = Converter { events: markdown(text).peekable(), pictures, images: Vec::new() }.blocks(0)?;
+    let elements = Converter { events: markdown(text).peekable(), pictures, images: Vec::new() }.blocks(0)?;
+    let section = Section { elements, ..Section::default() };
     let (document, mut file) =
         (DocumentIR { sections: vec![section], ..DocumentIR::default() }, Cursor::new(Vec::new()));
     office_oxide::create::create_from_ir_to_writer(&document, DocumentFormat::Docx, &mut file)
@@ -169,8 +169,7 @@ impl Converter<'_> {
         (list.ordered, list.start_number, list.level) =
             (start.is_some(), start.and_then(|start| start.try_into().ok()), level);
         while let Some(Event::Start(Tag::Item)) = self.events.next() {
-            let mut item = ListItem::default();
-            item.content = self.blocks(0)?;
+            let mut item = ListItem { content: self.blocks(0)?, ..ListItem::default() };
             if let Some(Element::List(inner)) = item.content.last_mut() {
                 item.nested = Some(std::mem::take(inner));
                 item.content.pop();
