@@ -8,4 +8,4 @@ mod windows;
 #[cfg(unix)]
 pub(crate) use self::unix::*;
 #[cfg(windows)]
-pub(super) use self::windows::*;
+pub(crate) use self::windows::*;
