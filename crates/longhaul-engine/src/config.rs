@@ -81,11 +81,9 @@ impl Config {
         requests.extend(risky.iter().map(|(name, value)| format!("{name} = {value}")));
         let grants = Grants::load(home, &workspace)?;
         let is_trusted = grants.trusts(&requests);
-        if is_trusted {
-            folder_files.iter().try_for_each(|(source, origin)| layers.add_yaml(origin, source))?
-        } else {
-            layers = wary
-        }
+        // Those that are not trusted are still in a file that the agent can read, with their keys.
+        let written = whole.settings().map(|whole| whole.mcp_servers).unwrap_or_default();
+        layers = if is_trusted { whole } else { wary };
         let mut flagged = layers.clone();
         flags.iter().try_for_each(|flags| flagged.add_flags(flags))?;
         let named = flagged.settings().map_err(Error::Setup)?;
@@ -117,8 +115,6 @@ impl Config {
             .values()
             .flat_map(McpServer::keys)
             .filter_map(|key| longhaul_tools::mcp::expand(key).ok());
-        // Those that are not trusted are still in a file that the agent can read.
-        let written = whole.settings().map(|whole| whole.mcp_servers).unwrap_or_default();
         let written = written.values().flat_map(McpServer::keys).filter(|key| !key.contains("${")).map(str::to_owned);
         keys.extend(in_force.chain(written).filter(|key| !Path::new(key).exists()));
         let secret_variables = std::env::vars_os().filter(|(name, _)| is_secret_name(&name.to_string_lossy()));
