@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -257,6 +258,15 @@ impl Setup {
         self.system.topology.as_ref().filter(|_| self.settings.agent.is_none())
     }
 
+    /// Whether the agent of this name is one that the run starts with. Any other, like a supervisor's worker, is a sub-agent.
+    pub fn is_main(&self, name: &str) -> bool {
+        match self.topology() {
+            None => name == self.lead(),
+            Some(topology @ Topology::Supervisor(_)) => topology.cast().first() == Some(&name),
+            Some(topology) => topology.cast().contains(&name),
+        }
+    }
+
     /// The name of the root: the agent that the user talks to, or the system itself if a topology leads it.
     pub fn lead(&self) -> &str {
         let by_system = if self.system.topology.is_some() { &self.system.name } else { &self.system.entry };
@@ -323,7 +333,7 @@ pub enum Answer {
 }
 
 /// What a call asks for beyond the sandbox's usual rights.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Need {
     Network,
@@ -427,7 +437,7 @@ pub enum Effect {
     },
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Todo {
     pub text: String,
     pub done: bool,
@@ -468,7 +478,7 @@ pub struct Excerpt {
     pub text: String,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Ending {
     pub status: Status,
     /// The agent's result, or why the turn stopped.
@@ -483,7 +493,7 @@ pub struct Ending {
     pub snapshot: Option<i64>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
     Running,

@@ -21,5 +21,6 @@ pub mod terms;
 pub mod text;
 pub mod topology;
 pub mod usage;
+pub mod views;
 pub mod waiting;
 pub mod yaml;

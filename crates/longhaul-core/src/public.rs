@@ -5,6 +5,7 @@
 use std::path::PathBuf;
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::delegation::{NoteKind, ROOT, TaskStatus, Tie, split_label};
@@ -15,12 +16,13 @@ use crate::usage::Usage;
 /// The text of the notice that a process has taken up a stopped turn.
 pub const RESUMED: &str = "Resumed.";
 
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Event {
     #[serde(flatten)]
     pub kind: Kind,
     pub run: String,
+    #[schemars(with = "String")]
     pub time: Timestamp,
     /// `None` for what is not in the journal: deltas, and the news that the journal cannot be written.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -32,7 +34,7 @@ pub struct Event {
     pub instance: Option<String>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Kind {
     RunStarted {
@@ -126,6 +128,9 @@ pub enum Kind {
     },
     Notice {
         text: String,
+        /// After a rewind, the first of the events that it has undone.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        rewound_to: Option<Seq>,
         #[serde(skip_serializing_if = "Option::is_none")]
         usage: Option<Usage>,
     },
@@ -145,7 +150,7 @@ pub enum Kind {
     RunFinished(Ending),
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Role {
     User,
@@ -176,7 +181,7 @@ impl Event {
 /// Every stored record has exactly one public form.
 pub fn publish(run: &str, record: Record) -> Event {
     let usage = record.event.spend().map(|spend| spend.usage);
-    let notice = |text: String| Kind::Notice { text, usage };
+    let notice = |text: String| Kind::Notice { text, rewound_to: None, usage };
     let message =
         |role: Role, text: String, model: Option<String>| Kind::Message { role, from: None, text, model, usage };
     let kind = match record.event {
@@ -260,7 +265,11 @@ pub fn publish(run: &str, record: Record) -> Event {
         Stored::FellBack { from, to, reason } => {
             notice(format!("{from} failed, so {to} stands in (degraded): {reason}"))
         }
-        Stored::Rewound { to, .. } => notice(format!("The conversation goes on from just before event {to}.")),
+        Stored::Rewound { to, .. } => Kind::Notice {
+            text: format!("The conversation goes on from just before event {to}."),
+            rewound_to: Some(to),
+            usage,
+        },
         Stored::Reviewed { objection: None } => notice("The result passed its checks.".to_owned()),
         Stored::Reviewed { objection: Some(objection) } => message(Role::Runtime, objection.text, None),
         Stored::Estimated { steps, .. } => {

@@ -32,6 +32,10 @@ impl Secrets {
         Self(secrets)
     }
 
+    pub fn with<'a>(&self, more: impl Iterator<Item = &'a str>) -> Self {
+        Self::new(self.0.iter().map(String::as_str).chain(Vec::from_iter(more)))
+    }
+
     pub fn occur_in(&self, text: &str) -> bool {
         self.0.iter().any(|secret| text.contains(secret))
     }

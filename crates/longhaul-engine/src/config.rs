@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use longhaul_core::secrets::{Secrets, is_secret_name};
 use longhaul_core::settings::{
@@ -10,10 +11,11 @@ use longhaul_core::settings::{
 };
 use longhaul_core::text;
 use longhaul_core::yaml::YamlError;
-use longhaul_tools::{Sandbox, Workspace};
+use longhaul_tools::{Sandbox, Surroundings, Workspace};
 use serde_json::{Value, json};
 
 use crate::grants::{Grants, workspace_key};
+use crate::member::Tenancy;
 use crate::{Error, Result};
 
 const MOST_FILE_BYTES: u64 = 16 << 20;
@@ -35,13 +37,12 @@ pub struct Config {
     pub(crate) settings: Settings,
     pub(crate) secrets: Secrets,
     pub(crate) grants: Grants,
-    /// Those that can be read without a question, for whatever reason.
-    pub(crate) allowed_hosts: Vec<String>,
+    pub(crate) tenancy: Option<Arc<Tenancy>>,
     /// What the workspace's own settings ask for that needs trust, as `KEY = VALUE`.
-    requests: Vec<String>,
+    pub(crate) requests: Vec<String>,
     catalogue: Catalogue,
-    layers: Layers,
-    variables: BTreeMap<String, String>,
+    pub(crate) layers: Layers,
+    pub(crate) variables: BTreeMap<String, String>,
 }
 
 impl Config {
@@ -107,9 +108,9 @@ impl Config {
         for (_, server) in settings.mcp_servers.iter_mut().filter(|(name, _)| own.mcp_servers.contains_key(*name)) {
             server.cwd.get_or_insert_with(|| home.to_string_lossy().into_owned());
         }
-        let sections = catalogue.providers.values().chain(named.model_sections()).chain(settings.model_sections());
+        let sections = catalogue.providers.values().chain(named.model_sections());
         keys.extend(sections.flat_map(section_keys).map(str::to_owned));
-        keys.extend(settings.web.api_key.as_ref().map(|key| key.expose().to_owned()));
+        keys.extend(settings_keys(&settings).map(str::to_owned));
         let in_force = settings
             .mcp_servers
             .values()
@@ -125,15 +126,13 @@ impl Config {
                 .filter(|value| !Path::new(value).exists()),
         );
         let secrets = Secrets::new(keys.iter().map(String::as_str));
-        let all = Vec::from_iter((settings.approve == Approve::All).then(|| "*".to_owned()));
-        let allowed_hosts = [&all[..], &settings.web.allow, &grants.outside].concat();
         Ok(Self {
             home: home.to_owned(),
             workspace,
             settings,
             secrets,
             grants,
-            allowed_hosts,
+            tenancy: None,
             requests,
             catalogue,
             layers,
@@ -157,17 +156,17 @@ impl Config {
     }
 
     /// Puts the workspace's own settings in force, as they stand now.
-    pub fn trust(&self, home: &Path) -> Result<()> {
-        Grants::change(home, &self.workspace, |grants| grants.trusted = self.requests.clone())
+    pub fn trust(&self) -> Result<()> {
+        Grants::change(&self.home, &self.workspace, |grants| grants.trusted = self.requests.clone())
     }
 
     /// Takes back the trust, and all that was allowed for good.
-    pub fn revoke(&self, home: &Path) -> Result<()> {
-        Grants::change(home, &self.workspace, |grants| *grants = Grants::default())
+    pub fn revoke(&self) -> Result<()> {
+        Grants::change(&self.home, &self.workspace, |grants| *grants = Grants::default())
     }
 
     /// Whether a `KEY=VALUE` flag may hold a key, and so must never be stored.
-    pub(crate) fn may_hold_key(&self, flag: &str) -> bool {
+    pub fn may_hold_key(&self, flag: &str) -> bool {
         names_a_key(flag) || self.secrets.occur_in(flag)
     }
 
@@ -175,7 +174,30 @@ impl Config {
         self.layers.origin("providers.openai.base_url").is_some_and(|origin| origin.ends_with(".env"))
     }
 
-    pub(crate) fn open_workspace(&self) -> Result<Workspace> {
+    /// Those that can be read without a question, for whatever reason.
+    pub(crate) fn allowed_hosts(&self) -> Vec<String> {
+        let all = Vec::from_iter((self.settings.approve == Approve::All).then(|| "*".to_owned()));
+        [&all[..], &self.settings.web.allow, &self.grants.outside].concat()
+    }
+
+    /// The home that no agent may see into: for a server's member, the admin's, which has theirs in it.
+    pub(crate) fn outermost_home(&self) -> &Path {
+        self.tenancy.as_ref().map_or(&self.home, |tenancy| &tenancy.admin_home)
+    }
+
+    fn caches(&self) -> PathBuf {
+        self.tenancy
+            .as_ref()
+            .map_or_else(|| dirs::cache_dir().unwrap_or_else(std::env::temp_dir), |tenancy| tenancy.caches())
+    }
+
+    /// Where skills are copied to, so that agents can read them.
+    pub(crate) fn skill_copies(&self) -> PathBuf {
+        self.caches().join("longhaul-skills")
+    }
+
+    /// The workspace's files, as far as agents may see them.
+    pub fn open_workspace(&self) -> Result<Workspace> {
         Workspace::open(&self.workspace, &self.home, self.secrets.clone(), &self.settings.hidden)
             .map_err(|error| Error::Setup(format!("Cannot open the workspace {}: {error}", self.workspace.display())))
     }
@@ -183,8 +205,10 @@ impl Config {
     pub(crate) fn sandbox(&self, workspace: &Workspace) -> Sandbox {
         let mut settings = self.settings.sandbox.clone();
         settings.network |= self.grants.network;
-        let caches = dirs::cache_dir().unwrap_or_else(std::env::temp_dir);
-        Sandbox::new(settings, workspace.clone(), caches.join("longhaul-sandbox").join(workspace_key(&self.workspace)))
+        let scratch = self.caches().join("longhaul-sandbox").join(workspace_key(&self.workspace));
+        let admin_s = self.tenancy.iter().map(|tenancy| tenancy.member.admin_workspace.clone());
+        let private = admin_s.chain([self.outermost_home().to_owned()]).collect();
+        Sandbox::new(settings, workspace.clone(), Surroundings { scratch, skills: self.skill_copies(), private })
     }
 
     /// Every setting that has a value: its dotted key, the value with secrets masked, and where it was set.
@@ -194,6 +218,11 @@ impl Config {
             (key, value, origin)
         };
         flatten(&json!(self.settings.without_secrets())).into_iter().map(entry).collect()
+    }
+
+    /// The settings in force, with their keys masked.
+    pub fn settings(&self) -> Settings {
+        self.settings.without_secrets()
     }
 
     /// The presets, windows and prices, with the user's own laid over the built-in ones.
@@ -259,6 +288,10 @@ fn is_key(variable: &str) -> bool {
     variable == "OPENAI_API_KEY" || !VARIABLES.contains(&variable)
 }
 
+pub(crate) fn settings_keys(settings: &Settings) -> impl Iterator<Item = &str> {
+    settings.model_sections().flat_map(section_keys).chain(settings.web.api_key.as_ref().map(Secret::expose))
+}
+
 fn section_keys(section: &ModelSettings) -> impl Iterator<Item = &str> {
     let headers = section.headers.iter().map(|(name, value)| (name, value.expose()));
     let fields = section.extra_body.iter().filter_map(|(name, value)| Some((name, value.as_str()?)));
@@ -288,7 +321,7 @@ pub(crate) fn read_text(path: &Path) -> Result<String> {
 }
 
 /// `.env` is a common name for a Python environment's folder, too.
-fn read_if_there(path: &Path) -> Result<String> {
+pub(crate) fn read_if_there(path: &Path) -> Result<String> {
     if path.is_file() { read_text(path) } else { Ok(String::new()) }
 }
 

@@ -13,6 +13,12 @@ pub enum Error {
     /// What was sent does not suit the run as it stands.
     #[error("{0}")]
     Input(String),
+    /// It is not for a server's member to set.
+    #[error("{0}")]
+    Forbidden(String),
+    /// Somebody else has changed it in the meantime.
+    #[error("{0}")]
+    Conflict(String),
     /// An answer came for a question that is no longer the open one.
     #[error("Another process has taken the run further since that question.")]
     Overtaken,

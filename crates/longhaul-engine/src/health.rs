@@ -10,13 +10,15 @@ use longhaul_core::settings::{Mechanism, Profile, Source};
 use longhaul_core::text;
 use longhaul_model::{Delta, ModelError, Request};
 use longhaul_tools::Shell;
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::json;
 
+use crate::member::Home;
 use crate::session::Session;
 use crate::{Config, Runtime, local, models};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Level {
     Ok,
@@ -25,7 +27,7 @@ pub enum Level {
     Problem,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Finding {
     pub level: Level,
@@ -54,9 +56,9 @@ impl Runtime {
             Ok(config) => findings.extend(examine_settings(&config)),
             Err(error) => findings.push(finding(Level::Problem, "settings", error)),
         }
-        match (Session::prepare(home, workspace, flags), runtime) {
+        match (Session::prepare(&Home::own(home), workspace, flags), runtime) {
             (Ok(session), Ok(runtime)) if online => {
-                let outcome = runtime.probe(&session).await.map_err(|problem| session.config.secrets.mask(problem));
+                let outcome = runtime.probe(&session).await;
                 findings.push(judge("probe", outcome));
                 runtime.close().await;
             }
@@ -68,9 +70,18 @@ impl Runtime {
         findings
     }
 
-    /// Asks the acting model for one streamed tool call.
+    /// Asks the model that these `KEY=VALUE` flags would choose for one streamed tool call, and says how that went.
+    pub async fn try_model(&self, workspace: &Path, flags: &[String]) -> Result<String, String> {
+        self.probe(&Session::prepare(&self.home, workspace, flags).map_err(|error| error.to_string())?).await
+    }
+
     async fn probe(&self, session: &Session) -> Result<String, String> {
-        let profile = &session.acting_models().next().ok_or("There is no model.")?;
+        let profile = session.acting_models().next().ok_or("There is no model.")?;
+        self.home.terms().and_then(|terms| terms.refusal(profile.settings.price.is_some())).map_or(Ok(()), Err)?;
+        self.ask_for_call(session, &profile).await.map_err(|problem| session.config.secrets.mask(problem))
+    }
+
+    async fn ask_for_call(&self, session: &Session, profile: &Profile) -> Result<String, String> {
         let parameters = json!({"type": "object", "properties": {"word": {"type": "string"}}, "required": ["word"]});
         let tool = ToolSpec { name: "echo".to_owned(), description: "Repeats a word.".to_owned(), parameters };
         let (system, messages) = (template("probe", &json!({})), vec![Message::user("ready")]);
@@ -96,6 +107,9 @@ impl Runtime {
                 settled => break settled.map_err(|error| format!("{}: {error}", profile.name))?,
             }
         };
+        if let Some(terms) = self.home.terms() {
+            terms.charge(models::usage(profile, completion.usage, 0, &completion.reply));
+        }
         if !completion.reply.calls.iter().any(|call| call.name == "echo" && call.malformed.is_none()) {
             let said = text::brief(&completion.reply.text, 100);
             return Err(format!(

@@ -116,7 +116,7 @@ impl Runtime {
             (Question::Gate { .. }, Some(Consent::No(reason))) => Answer::No { reason },
             (Question::Gate { .. }, _) => return Err(Error::Input(format!("Answer {}.", Consent::AT_A_GATE))),
             (Question::Approval { subject: Some(subject), .. }, Some(Consent::Always)) => {
-                Grants::change(&self.home, session.workspace.root(), |grants| grants.outside.push(subject.clone()))
+                Grants::change(&self.home.path, session.workspace.root(), |grants| grants.outside.push(subject.clone()))
                     .map(|()| Answer::Yes)?
             }
             (Question::Approval { tool, preview, need, .. }, _) => {
@@ -154,7 +154,7 @@ impl Runtime {
         need: Option<Need>,
         flags: &mut Vec<String>,
     ) -> Result<Answer> {
-        let grant = |change: &dyn Fn(&mut Grants)| Grants::change(&self.home, session.workspace.root(), change);
+        let grant = |change: &dyn Fn(&mut Grants)| Grants::change(&self.home.path, session.workspace.root(), change);
         match (Consent::parse(text), command) {
             (Some(Consent::No(reason)), _) => return Ok(Answer::No { reason }),
             (Some(Consent::Yes), _) => {}

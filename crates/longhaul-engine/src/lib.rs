@@ -6,6 +6,7 @@
 mod artifacts;
 mod authorship;
 mod config;
+mod demo;
 mod drive;
 mod driver;
 mod error;
@@ -15,6 +16,7 @@ mod health;
 mod hooks;
 mod input;
 mod local;
+mod member;
 mod models;
 mod packages;
 mod recorder;
@@ -23,24 +25,30 @@ mod runtime;
 mod schedule;
 mod services;
 mod session;
+mod settings_file;
 mod systems;
 mod tools;
+mod views;
 
-pub use longhaul_store::{Board, Hit, NewTask, RunSummary, StoreError, Task};
+pub use longhaul_store::{Board, Hit, NewTask, RunSummary, Selection, StoreError, Task};
 
 pub use self::config::{Config, default_home};
+pub use self::demo::Demo;
 pub use self::drive::{Canceller, Drive};
 pub use self::error::{Error, Result};
 pub use self::grants::Grants;
 pub use self::health::{Finding, Level};
 pub use self::input::Input;
+pub use self::local::{LocalModels, ModelFile, local_models};
+pub use self::member::{Member, Terms};
 pub use self::packages::{Install, Kind};
 pub use self::rewind::{FileDiff, Rewind};
 pub use self::runtime::{Continue, Runtime};
 pub use self::schedule::{Firing, Missed, Schedule, Timing, When};
 pub use self::services::ServerReport;
+pub use self::settings_file::SettingsFile;
 pub use self::systems::Origin;
-pub use longhaul_tools::{Skill, Skills, Worktree};
+pub use longhaul_tools::{Entry, Failure, Skill, Skills, Workspace, Worktree};
 
 /// Commands are supervised and confined, and documents parsed, by the program itself, started anew. In such a process, this does that work and exits.
 pub fn supervise_if_asked() {

@@ -9,6 +9,8 @@ use longhaul_core::settings::{Address, Profile, Secret, Span};
 use longhaul_core::text;
 use longhaul_model::{Model, ModelError};
 use longhaul_tools::{Jobs, Launch, Tether};
+use schemars::JsonSchema;
+use serde::Serialize;
 
 const POLL: Duration = Duration::from_millis(100);
 /// The files of a server that began less than this many seconds ago may belong to one that is just starting.
@@ -18,6 +20,44 @@ pub(crate) struct LocalServer {
     jobs: Jobs,
     id: String,
     _tether: Option<Tether>,
+}
+
+/// What this machine has for `local:`.
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct LocalModels {
+    /// Whether llama.cpp's server is installed.
+    pub llama_server: bool,
+    pub files: Vec<ModelFile>,
+}
+
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct ModelFile {
+    pub path: String,
+    pub bytes: u64,
+}
+
+/// Looks for GGUF files in `models` in Longhaul's `home`, and where llama.cpp, Hugging Face and LM Studio keep theirs.
+pub fn local_models(home: &Path) -> LocalModels {
+    let user = std::env::home_dir().unwrap_or_default();
+    let theirs = [user.join(".cache/huggingface/hub"), user.join(".lmstudio/models"), user.join("models")];
+    let folders =
+        [home.join("models"), dirs::cache_dir().unwrap_or_default().join("llama.cpp")].into_iter().chain(theirs);
+    let walk = |folder: PathBuf| ignore::WalkBuilder::new(folder).standard_filters(false).max_depth(Some(5)).build();
+    let model = |entry: ignore::DirEntry| {
+        let name = entry.file_name().to_string_lossy().to_lowercase();
+        // The others are a vision model's projector, and the later parts of a split model.
+        let is_later_part = name.contains("-of-0") && !name.contains("-00001-of-");
+        let is_model = name.ends_with(".gguf") && !name.contains("mmproj") && !is_later_part;
+        Some(ModelFile {
+            path: entry.path().to_str().filter(|_| is_model)?.to_owned(),
+            bytes: entry.path().metadata().ok()?.len(),
+        })
+    };
+    LocalModels {
+        llama_server: program().is_ok(),
+        files: folders.flat_map(walk).flatten().filter_map(model).take(200).collect(),
+    }
 }
 
 pub(crate) fn program() -> Result<PathBuf, String> {

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use longhaul_core::message::Reply;
 use longhaul_core::settings::{Cache, Profile, Source};
@@ -14,6 +15,8 @@ use crate::local::{self, LocalServer};
 use crate::session::Session;
 use crate::{Error, Result};
 
+const MOST_OPEN: usize = 256;
+
 pub(crate) struct Models {
     home: PathBuf,
     open: Mutex<Vec<Open>>,
@@ -21,6 +24,8 @@ pub(crate) struct Models {
 
 struct Open {
     profile: Profile,
+    /// For a script, its file and when that was last changed: one name means another file in another workspace.
+    file: Option<(PathBuf, SystemTime)>,
     model: Arc<Model>,
     server: Option<LocalServer>,
 }
@@ -29,17 +34,19 @@ struct Open {
 pub(crate) fn check(profile: &Profile, workspace: &Path) -> Result<()> {
     match &profile.source {
         Source::Server(_) => Ok(()),
-        Source::Script(file) => {
-            script(&workspace.join(file)).map(drop).map_err(|error| Error::Setup(error.to_string()))
-        }
+        Source::Script(file) => script(file, workspace).map(drop).map_err(|error| Error::Setup(error.to_string())),
         Source::Local(what) => {
             local::program().and_then(|_| local::model_arguments(what, workspace)).map(drop).map_err(Error::Setup)
         }
     }
 }
 
-fn script(file: &Path) -> std::result::Result<Model, ModelError> {
-    let source = read_text(file).map_err(|error| ModelError::Script(error.to_string()))?;
+fn script(name: &str, workspace: &Path) -> std::result::Result<Model, ModelError> {
+    if let Some(source) = crate::demo::script(name) {
+        return Model::scripted(name, source);
+    }
+    let file = workspace.join(name);
+    let source = read_text(&file).map_err(|error| ModelError::Script(error.to_string()))?;
     Model::scripted(&file.file_name().unwrap_or_default().to_string_lossy(), &source)
 }
 
@@ -56,13 +63,20 @@ impl Models {
         let mut open = self.open.lock().await;
         // A local server that has died is started again.
         open.retain(|entry| entry.server.as_ref().is_none_or(LocalServer::is_alive));
-        if let Some(entry) = open.iter().find(|entry| entry.profile == *profile) {
+        let workspace = session.workspace.root();
+        let file = if let Source::Script(name) = &profile.source { Some(workspace.join(name)) } else { None };
+        let file = file
+            .and_then(|file| file.metadata().and_then(|metadata| metadata.modified()).ok().map(|time| (file, time)));
+        if let Some(entry) = open.iter().find(|entry| entry.profile == *profile && entry.file == file) {
             return Ok(Arc::clone(&entry.model));
         }
-        let workspace = session.workspace.root();
+        // A server sees many keys and settings come and go.
+        if open.len() >= MOST_OPEN {
+            open.retain(|entry| entry.server.is_some() || Arc::strong_count(&entry.model) > 1);
+        }
         let (model, server) = match &profile.source {
             Source::Server(address) => (Model::at(address.clone(), profile.clone())?, None),
-            Source::Script(file) => (script(&workspace.join(file))?, None),
+            Source::Script(file) => (script(file, workspace)?, None),
             Source::Local(what) => {
                 let (server, model) =
                     LocalServer::start(session.jobs(self.home.join("servers")), what, profile, workspace).await?;
@@ -70,7 +84,7 @@ impl Models {
             }
         };
         let model = Arc::new(model);
-        open.push(Open { profile: profile.clone(), model: Arc::clone(&model), server });
+        open.push(Open { profile: profile.clone(), file, model: Arc::clone(&model), server });
         Ok(model)
     }
 

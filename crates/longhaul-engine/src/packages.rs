@@ -160,18 +160,19 @@ fn within(top: &Path, inner: &str) -> Result<PathBuf> {
 }
 
 impl Config {
-    /// Where packages of this kind are installed: in the home, and in the workspace.
+    /// Where packages of this kind are installed: in the home, and in the workspace. For a server's member, whose
+    /// commands could put links in the workspace, they are the admin's home and their own.
     pub fn package_folders(&self, kind: Kind) -> [PathBuf; 2] {
-        match kind {
-            Kind::Skill => [self.home.join("skills"), self.workspace.join(".agents").join("skills")],
-            Kind::System => self.system_folders(),
-        }
+        let (name, within) = if kind == Kind::Skill { ("skills", ".agents") } else { ("systems", ".longhaul") };
+        let nearer = if self.tenancy.is_some() { self.home.clone() } else { self.workspace.join(within) };
+        [self.outermost_home().join(name), nearer.join(name)]
     }
 
     /// The workspace's skills hide those in Longhaul's home, and those the ones that other agents share.
     pub fn skills(&self) -> Skills {
         let [home, workspace] = self.package_folders(Kind::Skill);
-        let shared = std::env::home_dir().map(|user| user.join(".agents").join("skills"));
+        let shared =
+            std::env::home_dir().filter(|_| self.tenancy.is_none()).map(|user| user.join(".agents").join("skills"));
         Skills::find(&Vec::from_iter([workspace, home].into_iter().chain(shared)))
     }
 

@@ -1,5 +1,7 @@
 //! The one way that a run's state changes: an event is folded in, stored, and announced.
 
+use std::sync::Arc;
+
 use jiff::{Timestamp, ZonedDateTime};
 use longhaul_core::delegation::{Addressed, label};
 use longhaul_core::event::{Event, Record, Recovery, Seq};
@@ -7,6 +9,8 @@ use longhaul_core::public::{self, publish};
 use longhaul_core::state::RunState;
 use longhaul_store::{Commit, Journal, StoreError};
 use tokio::sync::broadcast::Sender;
+
+use crate::Terms;
 
 /// The state is stored at least this often, so that a resume reads little even where no agent writes a checkpoint.
 const RECORDS_PER_SNAPSHOT: Seq = 512;
@@ -16,6 +20,8 @@ pub(crate) struct Recorder {
     /// After a failed append this is ahead of the journal, and the run must stop.
     pub(crate) state: RunState,
     pub(crate) audience: Sender<public::Event>,
+    /// For a server's member: what every request is charged to.
+    pub(crate) terms: Option<Arc<dyn Terms>>,
 }
 
 pub(crate) fn local_time() -> String {
@@ -47,7 +53,7 @@ fn must_reach_disk(event: &Event) -> bool {
 impl Recorder {
     /// For changes to a run that nobody is following.
     pub(crate) fn unheard(journal: Journal, state: RunState) -> Self {
-        Self { journal, state, audience: Sender::new(1) }
+        Self { journal, state, audience: Sender::new(1), terms: None }
     }
 
     /// How the journal names agent `key`.
@@ -79,6 +85,9 @@ impl Recorder {
         });
         self.journal.append(Commit { records: &records, state: &self.state, synced, snapshot, taken }).await?;
         for record in records {
+            if let Some((terms, spend)) = self.terms.as_ref().zip(record.event.spend()) {
+                terms.charge(spend.usage);
+            }
             // Nobody may be listening, and the run goes on all the same.
             let _ = self.audience.send(publish(self.journal.id(), record));
         }

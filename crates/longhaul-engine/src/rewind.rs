@@ -8,7 +8,9 @@ use longhaul_core::delegation::ROOT;
 use longhaul_core::event::{Event, Record, Recovery, Seq, Status};
 use longhaul_core::state::RunState;
 use longhaul_core::text;
+use longhaul_core::views::FORKED;
 use longhaul_store::{Commit, Listing, SnapshotId, Snapshots};
+use schemars::JsonSchema;
 use serde::Serialize;
 use similar::TextDiff;
 
@@ -17,10 +19,10 @@ use crate::config::existing_folder;
 use crate::files::FileHistory;
 use crate::recorder::Recorder;
 use crate::runtime::new_run_id;
-use crate::{Config, Error, Result, Runtime};
+use crate::{Error, Result, Runtime};
 
 /// What a run did to one file.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct FileDiff {
     pub path: String,
@@ -30,7 +32,7 @@ pub struct FileDiff {
     pub patch: String,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Rewind {
     /// Rewinding to this event undoes the rewind.
@@ -69,7 +71,7 @@ async fn before(history: &FileHistory, stretches: &[Stretch]) -> Result<Option<L
 impl Runtime {
     /// The history of the run's workspace, and a snapshot of the present or why there is none.
     async fn present(&self, state: &RunState) -> Result<(FileHistory, std::result::Result<SnapshotId, String>)> {
-        let config = Config::load(&self.home, &state.workspace, &state.setup.flags)?;
+        let config = self.home.config(&state.workspace, &state.setup.flags)?;
         let history = FileHistory::new(&config, &config.open_workspace()?);
         let now = history.take().await?;
         Ok((history, now))
@@ -186,7 +188,7 @@ impl Runtime {
         state.crew = self.store.crew_before(&new, at).await?;
         let mut recorder = Recorder::unheard(journal, state);
         recorder.record(ROOT, Event::Rewound { to: at, saved: None }).await?;
-        settle(&mut recorder, format!("Forked from run {id}, just before its event {at}."), None).await?;
+        settle(&mut recorder, format!("{FORKED} {id}, just before its event {at}."), None).await?;
         Ok(new)
     }
 

@@ -10,12 +10,15 @@ use longhaul_core::public::{self, publish};
 use longhaul_core::state::{Crew, RunState};
 use longhaul_core::system::System;
 use longhaul_core::text;
-use longhaul_store::{Board, Hit, Journal, Loaded, RunSummary, Store, StoreError};
+use longhaul_store::{Board, Hit, Journal, Loaded, RunSummary, Selection, Store, StoreError};
 use longhaul_tools::Jobs;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 
 use crate::config::{Config, existing_folder};
 use crate::driver::dispatch;
 use crate::input::{delivered, unanswered};
+use crate::member::Home;
 use crate::models::Models;
 use crate::recorder::{Recorder, local_time, stamp};
 use crate::services::Services;
@@ -31,10 +34,13 @@ const BRIEFING_CHARACTERS: usize = 160;
 /// The runs in one home. Clones share everything.
 #[derive(Clone)]
 pub struct Runtime {
-    pub(crate) home: PathBuf,
+    pub(crate) home: Home,
     pub(crate) store: Store,
     pub(crate) models: Arc<Models>,
     pub(crate) services: Arc<Services>,
+    /// The tasks that drive runs, and the token that drops them where they stand.
+    pub(crate) drives: TaskTracker,
+    pub(crate) shutdown: CancellationToken,
 }
 
 /// How to continue a run.
@@ -52,18 +58,34 @@ pub struct Continue {
 impl Runtime {
     pub fn open(home: &Path) -> Result<Self> {
         Ok(Self {
-            home: home.to_owned(),
+            home: Home::own(home),
             store: Store::open(home)?,
             models: Arc::new(Models::new(home)),
             services: Arc::default(),
+            drives: TaskTracker::new(),
+            shutdown: CancellationToken::new(),
         })
     }
 
     /// Stops any local model servers, MCP servers and browsers, and tidies the store.
     pub async fn close(&self) {
         self.store.tidy().await;
-        self.models.close().await;
+        if self.home.tenancy.is_none() {
+            self.models.close().await;
+        }
         self.services.close().await;
+    }
+
+    /// Lets go of every run that this drives, for good. They are then `interrupted`, and their commands go on.
+    pub async fn halt(&self) {
+        self.shutdown.cancel();
+        self.drives.close();
+        self.drives.wait().await;
+    }
+
+    /// The settings of a workspace, with these `KEY=VALUE` flags on top.
+    pub fn config(&self, workspace: &Path, flags: &[String]) -> Result<Config> {
+        self.home.config(workspace, &[flags.to_vec()])
     }
 
     /// Stores a new run, and begins to drive it. `flags` are `KEY=VALUE` settings.
@@ -73,7 +95,7 @@ impl Runtime {
 
     pub(crate) async fn start_as(&self, id: String, session: Session, task: &str) -> Result<Drive> {
         let (workspace, task) = (session.workspace.root().to_owned(), session.message(&id, task).await?);
-        let earlier = self.store.runs(Some(&workspace), session.setup.settings.context.recent_runs.into()).await?;
+        let earlier = self.runs(Some(&workspace), session.setup.settings.context.recent_runs.into()).await?;
         let (setup, name) = (Box::new(session.setup.clone()), session.setup.lead().to_owned());
         let brief = text::brief(&task, BRIEFING_CHARACTERS);
         let events = [
@@ -88,7 +110,7 @@ impl Runtime {
         let journal = self.store.create(&id, &task, &records, &state).await?;
         let (drive, audience, cancel) = Drive::new(&self.store, &id, 0);
         records.into_iter().for_each(|record| drop(audience.send(publish(&id, record))));
-        dispatch(self.clone(), session, Recorder { journal, state, audience }, cancel);
+        dispatch(self.clone(), session, Recorder { journal, state, audience, terms: self.home.terms() }, cancel);
         Ok(drive)
     }
 
@@ -163,7 +185,7 @@ impl Runtime {
         events.extend(is_over.then(|| (ROOT.to_owned(), Event::AgentStarted { name, assignment: None })));
 
         let (drive, audience, cancel) = Drive::new(&self.store, id, state.seq);
-        let mut recorder = Recorder { journal, state, audience };
+        let mut recorder = Recorder { journal, state, audience, terms: self.home.terms() };
         recorder.record_all(events, taken).await?;
         dispatch(self.clone(), session, recorder, cancel);
         Ok(Some(drive))
@@ -201,7 +223,7 @@ impl Runtime {
                 "Run {id} is not live. It reads its settings afresh whenever it is continued, and its system with --system."
             )));
         }
-        let config = Config::load(&self.home, &run.workspace, &[flags.to_vec()])?;
+        let config = self.config(&run.workspace, flags)?;
         if flags.iter().any(|flag| config.may_hold_key(flag)) {
             return Err(Error::Input(
                 "A key cannot be passed to a live run. Put it in a settings file, then reload.".to_owned(),
@@ -262,7 +284,17 @@ impl Runtime {
 
     /// The latest runs of a workspace, or of all, newest first.
     pub async fn runs(&self, workspace: Option<&Path>, most: u64) -> Result<Vec<RunSummary>> {
-        Ok(self.store.runs(workspace.map(existing_folder).transpose()?.as_deref(), most).await?)
+        self.select(Selection { workspace: workspace.map(Into::into), ..Selection::default() }, most).await
+    }
+
+    pub async fn select(&self, selection: Selection, most: u64) -> Result<Vec<RunSummary>> {
+        let workspace = selection.workspace.as_deref().map(existing_folder).transpose()?;
+        Ok(self.store.runs(Selection { workspace, ..selection }, most).await?)
+    }
+
+    /// The folders that have runs, the last used first.
+    pub async fn workspaces(&self) -> Result<Vec<PathBuf>> {
+        Ok(self.store.workspaces().await?)
     }
 
     /// The next page of a run's events. It is empty at the end.
@@ -297,7 +329,7 @@ impl Runtime {
     }
 
     pub(crate) fn jobs_folder(&self, run: &str) -> PathBuf {
-        self.home.join("jobs").join(run)
+        self.home.path.join("jobs").join(run)
     }
 }
 

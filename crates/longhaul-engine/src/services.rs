@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use longhaul_tools::Browser;
 use longhaul_tools::mcp::Server;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::{Config, Runtime};
@@ -61,7 +62,7 @@ impl Services {
 }
 
 /// What an MCP server turned out to offer.
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct ServerReport {
     pub name: String,

@@ -1,5 +1,6 @@
 //! All that is needed to drive a run, gathered and checked before anything is stored or paid for.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use longhaul_core::event::Setup;
@@ -9,10 +10,13 @@ use longhaul_tools::{Jobs, Sandbox, Shell, Skills, Workspace, command_environmen
 use serde_json::json;
 
 use crate::config::Config;
+use crate::member::Home;
 use crate::models;
+use crate::systems::TIERS;
 use crate::{Error, Result};
 
 const INSTRUCTIONS: &str = "AGENTS.md";
+const SHARED_VARIABLES: [&str; 4] = ["PATH", "LANG", "LC_ALL", "TZ"];
 const MOST_INSTRUCTION_BYTES: usize = 256 << 10;
 
 pub(crate) struct Session {
@@ -21,6 +25,7 @@ pub(crate) struct Session {
     pub(crate) workspace: Workspace,
     pub(crate) sandbox: Sandbox,
     pub(crate) skills: Skills,
+    pub(crate) allowed_hosts: Vec<String>,
     /// The flags that may hold a key, and so do not stay with the run.
     pub(crate) withheld_flags: Vec<String>,
 }
@@ -38,13 +43,13 @@ pub(crate) struct Cast {
 
 impl Session {
     /// For a new run.
-    pub(crate) fn prepare(home: &Path, workspace: &Path, flags: &[String]) -> Result<Self> {
+    pub(crate) fn prepare(home: &Home, workspace: &Path, flags: &[String]) -> Result<Self> {
         Self::new(home, workspace, Vec::new(), flags, None, None)
     }
 
     /// For a run that was last set up as `earlier`. It keeps its system unless that is to be reloaded or is named.
     pub(crate) fn resume(
-        home: &Path,
+        home: &Home,
         workspace: &Path,
         earlier: &Setup,
         reload_system: bool,
@@ -63,14 +68,14 @@ impl Session {
 
     /// `layers` are the flags that were given before.
     pub(crate) fn new(
-        home: &Path,
+        home: &Home,
         workspace: &Path,
         mut layers: Vec<Vec<String>>,
         flags: &[String],
         earlier: Option<&Setup>,
         kept_system: Option<System>,
     ) -> Result<Self> {
-        let config = Config::load(home, workspace, &[layers.as_slice(), &[flags.to_vec()]].concat())?;
+        let config = home.config(workspace, &[layers.as_slice(), &[flags.to_vec()]].concat())?;
         let settings = &config.settings;
         if let Some(earlier) = earlier.filter(|_| !flags.iter().any(|flag| flag.starts_with("model."))) {
             refuse_other_server(earlier, &config)?;
@@ -131,21 +136,28 @@ impl Session {
                 .map(|file| output_schema(&workspace.root().join(file)))
                 .transpose()?,
         };
-        let mut session =
-            Self { sandbox: config.sandbox(&workspace), config, setup, workspace, skills, withheld_flags };
+        let mut session = Self {
+            sandbox: config.sandbox(&workspace),
+            allowed_hosts: config.allowed_hosts(),
+            config,
+            setup,
+            workspace,
+            skills,
+            withheld_flags,
+        };
         session.check_models()?;
         let lead = session
             .setup
             .topology()
             .and_then(|topology| topology.cast().first().copied())
             .unwrap_or(session.setup.lead());
-        session.setup.model = session.cast(&session.setup.system.agents[lead])?.actors.swap_remove(0).name;
+        session.setup.model = session.cast(lead, &session.setup.system.agents[lead])?.actors.swap_remove(0).name;
         Ok(session)
     }
 
     /// Enough to take a message for a run that another process drives. This shell need not have the models' keys.
-    pub(crate) fn for_input(home: &Path, workspace: PathBuf, setup: Setup, flags: &[String]) -> Result<Self> {
-        let config = Config::load(home, &workspace, &[&setup.flags[..], &[flags.to_vec()]].concat())?;
+    pub(crate) fn for_input(home: &Home, workspace: PathBuf, setup: Setup, flags: &[String]) -> Result<Self> {
+        let config = home.config(&workspace, &[&setup.flags[..], &[flags.to_vec()]].concat())?;
         let workspace = config.open_workspace()?;
         Ok(Self {
             sandbox: config.sandbox(&workspace),
@@ -153,14 +165,17 @@ impl Session {
             setup,
             workspace,
             skills: Skills::default(),
+            allowed_hosts: Vec::new(),
             withheld_flags: Vec::new(),
         })
     }
 
     /// An agent's own choice of models, over the settings'.
-    pub(crate) fn cast(&self, agent: &Agent) -> Result<Cast> {
-        let (config, Settings { roles, fallback, .. }) = (&self.config, &self.config.settings);
-        let acting = agent.acting_model().map_or_else(|| config.acting_model(), |name| config.model(name));
+    pub(crate) fn cast(&self, name: &str, agent: &Agent) -> Result<Cast> {
+        let (config, Settings { roles, fallback, subagent_model, .. }) = (&self.config, &self.config.settings);
+        let is_open = !self.setup.is_main(name) && agent.acting_model().is_none_or(|own| TIERS.contains(&own));
+        let acting = subagent_model.as_deref().filter(|_| is_open).or(agent.acting_model());
+        let acting = acting.map_or_else(|| config.acting_model(), |name| config.model(name));
         let role = |own: &Option<String>, usual: &Option<String>| {
             own.as_ref().or(usual.as_ref()).map(|name| config.model(name)).transpose()
         };
@@ -180,16 +195,16 @@ impl Session {
     pub(crate) fn acting_models(&self) -> impl Iterator<Item = Profile> {
         let agents = &self.setup.system.agents;
         agents
-            .get(self.setup.lead())
+            .get_key_value(self.setup.lead())
             .into_iter()
-            .chain(agents.values())
-            .filter_map(|agent| self.cast(agent).ok()?.actors.into_iter().next())
+            .chain(agents)
+            .filter_map(|(name, agent)| self.cast(name, agent).ok()?.actors.into_iter().next())
     }
 
     fn check_models(&self) -> Result<()> {
         let mut checked = Vec::new();
-        for agent in self.setup.system.agents.values() {
-            let Cast { actors, checkpointer, reader, viewer, artist, listener } = self.cast(agent)?;
+        for (name, agent) in &self.setup.system.agents {
+            let Cast { actors, checkpointer, reader, viewer, artist, listener } = self.cast(name, agent)?;
             if let Some(script) = actors[1..].iter().find(|profile| matches!(profile.source, Source::Script(_))) {
                 return Err(Error::Setup(format!(
                     "{} cannot be a fallback: a script never stands in for a model.",
@@ -232,7 +247,11 @@ impl Session {
 
     pub(crate) fn jobs(&self, folder: PathBuf) -> Jobs {
         let shell = &self.config.settings.shell;
-        let environment = command_environment(std::env::vars_os(), &shell.pass_env, &self.config.secrets);
+        // The server's variables are the admin's.
+        let is_shared =
+            |name: &OsString| self.config.tenancy.is_none() || SHARED_VARIABLES.iter().any(|shared| name == shared);
+        let inherited = std::env::vars_os().filter(|(name, _)| is_shared(name));
+        let environment = command_environment(inherited, &shell.pass_env, &self.config.secrets);
         Jobs::new(folder, environment, shell.clone())
     }
 }

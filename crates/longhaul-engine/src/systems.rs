@@ -4,16 +4,17 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use longhaul_core::settings::Source;
-use longhaul_core::system::{BUILT_IN, Fault, System};
+use longhaul_core::system::{BUILT_IN, Fault, System, is_name};
 use longhaul_core::text;
 use longhaul_core::yaml::{self, YamlError};
 
 use crate::config::read_text;
-use crate::{Config, Error, Result};
+use crate::settings_file::write_whole;
+use crate::{Config, Error, Kind, Result};
 
 const DEFAULT: &str = "cowork";
 const EXTENSIONS: [&str; 2] = ["yaml", "yml"];
-const TIERS: [&str; 3] = ["fast", "default", "strong"];
+pub(crate) const TIERS: [&str; 3] = ["fast", "default", "strong"];
 const MOST_PROMPT_BYTES: usize = 256 << 10;
 const MOST_FAULTS_SHOWN: usize = 20;
 
@@ -22,6 +23,16 @@ const MOST_FAULTS_SHOWN: usize = 20;
 pub enum Origin {
     BuiltIn(&'static str),
     File(PathBuf),
+}
+
+impl Origin {
+    /// The YAML.
+    pub fn source(&self) -> Result<String> {
+        match self {
+            Self::BuiltIn(source) => Ok((*source).to_owned()),
+            Self::File(file) => read_text(file),
+        }
+    }
 }
 
 /// The file that defines the system at `path`, which is that file or its folder.
@@ -50,7 +61,7 @@ fn has_extension(file: &Path, extensions: &[&str]) -> bool {
 impl Config {
     /// The folders in which systems are found by name: the home's, and the workspace's.
     pub fn system_folders(&self) -> [PathBuf; 2] {
-        [self.home.join("systems"), self.workspace.join(".longhaul").join("systems")]
+        self.package_folders(Kind::System)
     }
 
     /// Every system that can be named. The workspace's hide the home's, and those the built-in ones.
@@ -72,7 +83,7 @@ impl Config {
                 "`{named}` is neither a system's name nor a file, or a folder with a system.yaml. The systems are: {names}."
             ))
         };
-        let by_path = || definition(&self.workspace.join(named)).map(Origin::File);
+        let by_path = || definition(&self.workspace.join(named)).filter(|_| self.tenancy.is_none()).map(Origin::File);
         let found = known.remove(&named.to_lowercase()).or_else(by_path).or_else(|| self.by_own_name(&known, named));
         self.load_system(found.ok_or_else(|| missing(&known))?, true)
     }
@@ -104,11 +115,37 @@ impl Config {
     }
 
     fn load_system(&self, origin: Origin, checks_needs: bool) -> Result<System> {
-        let (origin, source, file) = match origin {
-            Origin::BuiltIn(source) => ("a built-in system".to_owned(), source.to_owned(), None),
-            Origin::File(file) => (file.display().to_string(), read_text(&file)?, Some(file)),
+        let source = origin.source()?;
+        let (origin, file) = match origin {
+            Origin::BuiltIn(_) => ("a built-in system".to_owned(), None),
+            Origin::File(file) => (file.display().to_string(), Some(file)),
         };
-        let mut system: System = yaml::parse(&origin, &source)?;
+        self.parse_system(&origin, &source, file, checks_needs)
+    }
+
+    /// Checks `source` as the system `name` in the home, or for a server's member in their own. With `saves`, stores it there.
+    pub fn submit_system(&self, name: &str, source: &str, saves: bool) -> Result<()> {
+        if !is_name(name) {
+            return Err(Error::Input(
+                "A system's name is ASCII letters, digits, _ and -, starting with a letter.".to_owned(),
+            ));
+        }
+        let folder = self.home.join("systems");
+        let existing =
+            std::fs::read_dir(&folder).into_iter().flatten().flatten().filter_map(|entry| definition(&entry.path()));
+        let existing = existing
+            .filter(|file| has_extension(file, &EXTENSIONS))
+            .find(|file| name_of(file).eq_ignore_ascii_case(name));
+        // On its own, `system.yaml` would take its folder's name.
+        let fresh =
+            || folder.join(if name == "system" { "system/system.yaml".to_owned() } else { format!("{name}.yaml") });
+        let file = existing.unwrap_or_else(fresh);
+        self.parse_system(&format!("{name}.yaml"), source, Some(file.clone()), true)?;
+        if saves { write_whole(&file, source) } else { Ok(()) }
+    }
+
+    fn parse_system(&self, origin: &str, source: &str, file: Option<PathBuf>, checks_needs: bool) -> Result<System> {
+        let mut system: System = yaml::parse(origin, source)?;
         if let Some(file) = file.as_ref().filter(|_| system.name.is_empty()) {
             system.name = name_of(file).replace('@', "-");
         }
@@ -124,8 +161,8 @@ impl Config {
             return Ok(system);
         }
         let place = |Fault { path, problem }| YamlError {
-            origin: origin.clone(),
-            line: yaml::line_of(&source, &path),
+            origin: origin.to_owned(),
+            line: yaml::line_of(source, &path),
             problem,
         };
         let mut errors = Vec::from_iter(faults.into_iter().take(MOST_FAULTS_SHOWN).map(place));

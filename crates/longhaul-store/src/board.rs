@@ -4,6 +4,7 @@ use std::path::Path;
 
 use longhaul_core::delegation::TaskStatus;
 use rusqlite::{Connection, OptionalExtension, Params, Row, params};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::database::{signed, write};
@@ -24,7 +25,7 @@ pub struct NewTask {
     pub worktree: bool,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Task {
     pub id: u64,

@@ -10,8 +10,11 @@ use rusqlite::{Connection, ErrorCode, Transaction, TransactionBehavior};
 use crate::{Result, StoreError};
 
 /// The format's version is the number of these that have been applied. A released one is never edited.
-const MIGRATIONS: &[&str] =
-    &[include_str!("../migrations/001_journal.sql"), include_str!("../migrations/002_board_and_schedules.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("../migrations/001_journal.sql"),
+    include_str!("../migrations/002_board_and_schedules.sql"),
+    include_str!("../migrations/003_views.sql"),
+];
 const PATIENCE: Duration = Duration::from_secs(60);
 
 pub(crate) struct Database {
@@ -21,7 +24,11 @@ pub(crate) struct Database {
 
 impl Database {
     pub(crate) fn open_journal(path: &Path) -> Result<Self> {
-        Ok(Self { connection: Mutex::new(open(path, MIGRATIONS)?), path: path.to_owned() })
+        Self::open(path, MIGRATIONS)
+    }
+
+    pub(crate) fn open(path: &Path, migrations: &[&str]) -> Result<Self> {
+        Ok(Self { connection: Mutex::new(open(path, migrations)?), path: path.to_owned() })
     }
 
     /// Runs `work` where it may block.

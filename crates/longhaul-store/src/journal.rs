@@ -13,7 +13,7 @@ use crate::lock::RunLock;
 use crate::{Result, Store, StoreError};
 
 /// Records read at a time, so that memory does not depend on a run's length.
-const PAGE: usize = 256;
+pub(crate) const PAGE: usize = 256;
 const SUMMARY_CHARACTERS: usize = 300;
 
 /// The right to append to a run. It lasts until it is dropped or its process ends.
@@ -59,7 +59,8 @@ impl Store {
         let (workspace, started) = (state.workspace.to_string_lossy().into_owned(), state.time.as_millisecond());
         let row = (id.to_owned(), workspace, text::brief(task, SUMMARY_CHARACTERS), started);
         let insert = move |transaction: &Transaction| {
-            transaction.execute("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, 0, 0, '', '', '', 0, '')", row)?;
+            transaction
+                .execute("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, 0, 0, '', '', '', 0, '', '', 0, 0)", row)?;
             let number = transaction.last_insert_rowid();
             append(transaction, number).map(|()| number)
         };
@@ -210,6 +211,8 @@ fn appender(commit: &Commit<'_>) -> impl FnOnce(&Transaction, i64) -> rusqlite::
     let (updated, seq, steps) = (state.time.as_millisecond(), signed(state.seq), signed(state.crew.steps));
     let (status, result) = (json(&state.turn.status), text::brief(&state.turn.result, SUMMARY_CHARACTERS));
     let (model, usage) = (state.setup.model.clone(), json(&state.usage));
+    let (system, degraded) = (state.setup.system.name.clone(), state.turn.degraded);
+    let questions = signed(state.crew.questions().len() as u64);
     move |transaction, run| {
         for (seq, time, agent, body) in rows {
             transaction
@@ -217,9 +220,11 @@ fn appender(commit: &Commit<'_>) -> impl FnOnce(&Transaction, i64) -> rusqlite::
                 .execute((run, seq, time, agent, body))?;
         }
         let summary =
-            "UPDATE runs SET (updated, last_seq, status, result, model, steps, usage) = (?, ?, ? ->> '$', ?, ?, ?, ?)
-                       WHERE number = ?";
-        transaction.prepare_cached(summary)?.execute((updated, seq, status, result, model, steps, usage, run))?;
+            "UPDATE runs SET (updated, last_seq, status, result, model, steps, usage, system, degraded, questions)
+                       = (?, ?, ? ->> '$', ?, ?, ?, ?, ?, degraded OR ?, ?) WHERE number = ?";
+        transaction
+            .prepare_cached(summary)?
+            .execute((updated, seq, status, result, model, steps, usage, system, degraded, questions, run))?;
         if let Some(state) = snapshot {
             transaction.prepare_cached("REPLACE INTO snapshots VALUES (?, ?, ?)")?.execute((
                 run,

@@ -3,9 +3,11 @@
 //! | Path | Holds |
 //! |---|---|
 //! | `journal.db` | everything that matters |
+//! | `server.db` | the accounts of `longhaul serve` |
 //! | `search-1.db` | an index that is rebuilt from the journal if it is deleted |
 //! | `locks/RUN` | the lock of the process that drives a run |
 
+mod accounts;
 mod blobs;
 mod board;
 mod database;
@@ -16,15 +18,17 @@ mod runs;
 mod schedules;
 mod search;
 mod snapshots;
+mod views;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use self::accounts::{Account, Accounts, Allowance, Credential, CredentialKind, OWNER, Spent};
 pub use self::board::{Board, Holder, NewTask, Task};
 use self::database::Database;
 pub use self::error::StoreError;
 pub use self::journal::{Commit, Journal, Loaded};
-pub use self::runs::RunSummary;
+pub use self::runs::{RunSummary, Selection};
 pub use self::schedules::Scheduled;
 pub use self::search::Hit;
 pub use self::snapshots::{Coverage, Listing, SnapshotId, Snapshots, Version};

@@ -1,25 +1,28 @@
 //! Listing, finding and deleting runs.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use jiff::Timestamp;
 use longhaul_core::event::{Seq, Status};
 use longhaul_core::usage::Usage;
-use rusqlite::{OptionalExtension, Row};
+use rusqlite::{OptionalExtension, Params, Row};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::database::{blocking, signed, write};
 use crate::lock::{self, RunLock};
 use crate::{Journal, Result, Store, StoreError};
 
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct RunSummary {
     pub id: String,
     pub workspace: PathBuf,
     /// The start of the first message.
     pub task: String,
+    #[schemars(with = "String")]
     pub started: Timestamp,
+    #[schemars(with = "String")]
     pub updated: Timestamp,
     pub last_seq: Seq,
     pub status: Status,
@@ -29,6 +32,23 @@ pub struct RunSummary {
     pub steps: u64,
     /// Of all turns.
     pub usage: Usage,
+    pub system: String,
+    /// Whether a fallback model has stood in, in any turn.
+    pub degraded: bool,
+    /// How many are open.
+    pub questions: u64,
+}
+
+/// Which runs to list. They come newest first.
+#[derive(Debug, Clone, Default)]
+pub struct Selection {
+    pub workspace: Option<PathBuf>,
+    /// Only those that are older than the run with this id.
+    pub before: Option<String>,
+    /// Only those whose task or result has this text.
+    pub text: Option<String>,
+    pub updated_since: Option<Timestamp>,
+    pub with_questions: bool,
 }
 
 fn summary(row: &Row) -> rusqlite::Result<RunSummary> {
@@ -46,23 +66,40 @@ fn summary(row: &Row) -> rusqlite::Result<RunSummary> {
         model: row.get("model")?,
         steps: count("steps")?,
         usage: serde_json::from_str(&row.get::<_, String>("usage")?).unwrap_or_default(),
+        system: row.get("system")?,
+        degraded: row.get("degraded")?,
+        questions: count("questions")?,
     })
 }
 
 impl Store {
-    /// The latest runs of `workspace`, or of all, newest first.
-    pub async fn runs(&self, workspace: Option<&Path>, most: u64) -> Result<Vec<RunSummary>> {
-        let sql = match workspace {
-            Some(_) => "SELECT * FROM runs WHERE workspace = ? ORDER BY number DESC LIMIT ?",
-            None => "SELECT * FROM runs WHERE ? IS NULL ORDER BY number DESC LIMIT ?",
-        };
-        self.summaries(sql, workspace.map(|path| path.to_string_lossy().into_owned()), most).await
+    pub async fn runs(&self, selection: Selection, most: u64) -> Result<Vec<RunSummary>> {
+        let Selection { workspace, before, text, updated_since, with_questions } = selection;
+        // Spelt out, so that the indexes are used.
+        let place = if workspace.is_some() { "workspace = ?1" } else { "?1 IS NULL" };
+        let asking = if with_questions { "AND questions > 0" } else { "" };
+        let sql = format!(
+            "SELECT * FROM runs WHERE {place} {asking} AND updated >= ?2
+                AND (?3 IS NULL OR number < (SELECT number FROM runs WHERE id = ?3))
+                AND (?4 IS NULL OR instr(lower(task || ' ' || result), lower(?4)))
+             ORDER BY number DESC LIMIT ?5"
+        );
+        let workspace = workspace.map(|path| path.to_string_lossy().into_owned());
+        let since = updated_since.map_or(i64::MIN, |since| since.as_millisecond());
+        self.summaries(sql, (workspace, since, before, text, signed(most))).await
+    }
+
+    /// The workspaces that have runs, the last used first.
+    pub async fn workspaces(&self) -> Result<Vec<PathBuf>> {
+        let sql = "SELECT workspace FROM runs GROUP BY workspace ORDER BY max(number) DESC";
+        let path = |row: &Row| row.get::<_, String>(0).map(PathBuf::from);
+        self.journal.with(move |connection| connection.prepare(sql)?.query_map([], path)?.collect()).await
     }
 
     /// The run whose id is `prefix`, or the only one that starts with it.
     pub async fn find(&self, prefix: &str) -> Result<RunSummary> {
-        let sql = "SELECT * FROM runs WHERE id >= ?1 AND id < ?1 || char(1114111) AND ?1 != '' ORDER BY id LIMIT ?2";
-        let mut found = self.summaries(sql, Some(prefix.to_ascii_lowercase()), 2).await?;
+        let sql = "SELECT * FROM runs WHERE id >= ?1 AND id < ?1 || char(1114111) AND ?1 != '' ORDER BY id LIMIT 2";
+        let mut found = self.summaries(sql.to_owned(), (prefix.to_ascii_lowercase(),)).await?;
         match found.len() {
             0 => Err(StoreError::NoSuchRun(prefix.to_owned())),
             1 => Ok(found.remove(0)),
@@ -70,10 +107,10 @@ impl Store {
         }
     }
 
-    async fn summaries(&self, sql: &'static str, key: Option<String>, most: u64) -> Result<Vec<RunSummary>> {
+    async fn summaries(&self, sql: String, values: impl Params + Send + 'static) -> Result<Vec<RunSummary>> {
         let mut runs: Vec<RunSummary> = self
             .journal
-            .with(move |connection| connection.prepare(sql)?.query_map((key, signed(most)), summary)?.collect())
+            .with(move |connection| connection.prepare_cached(&sql)?.query_map(values, summary)?.collect())
             .await?;
         for run in runs.iter_mut().filter(|run| run.status == Status::Running && !RunLock::is_held(&self.home, &run.id))
         {

@@ -46,6 +46,19 @@ keys:
   - .pypirc
   - .ssh
   - Library/Keychains
+# All that a sealed sandbox can read besides its workspace. A final * stands for any ending.
+system: [
+  /bin, /sbin, /lib*, /nix/store, /usr/bin, /usr/sbin, /usr/include, /usr/lib*, /usr/share, /usr/local/bin,
+  /usr/local/sbin, /usr/local/include, /usr/local/lib*, /usr/local/share, /var/cache/fontconfig, /var/lib/texmf,
+  /dev/random, /dev/urandom, /dev/tty,
+  /proc/cpuinfo, /proc/filesystems, /proc/loadavg, /proc/meminfo, /proc/stat, /proc/sys/kernel, /proc/sys/vm,
+  /proc/uptime, /proc/version, /sys/devices/system/cpu, /sys/kernel/mm,
+  /etc/alternatives, /etc/bash.bashrc, /etc/fonts, /etc/gai.conf, /etc/gitconfig, /etc/group, /etc/host.conf, /etc/hosts,
+  /etc/ImageMagick*, /etc/java*, /etc/ld.so*, /etc/libreoffice, /etc/locale*, /etc/localtime, /etc/magic,
+  /etc/matplotlibrc, /etc/mime.types, /etc/nsswitch.conf, /etc/os-release, /etc/papersize, /etc/passwd, /etc/perl,
+  /etc/pki/ca-trust, /etc/protocols, /etc/python*, /etc/R, /etc/resolv.conf, /etc/services, /etc/ssl/certs,
+  /etc/ssl/openssl.cnf, /etc/texmf, /etc/timezone,
+]
 # Words in a failed command's output which suggest that the sandbox stopped it.
 blocked:
   - permission denied

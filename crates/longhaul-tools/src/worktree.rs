@@ -74,8 +74,8 @@ impl Worktree<'_> {
             watched: Vec::new(),
         };
         let launch = match self.sandbox.mechanism() {
-            Ok(_) => self.sandbox.confine(launch, Rights::default(), self.jobs.folder()).map_err(Failure)?,
-            Err(_) => launch,
+            Err(_) if !self.sandbox.is_sealed() => launch,
+            _ => self.sandbox.confine(launch, Rights::default(), self.jobs.folder()).map_err(Failure)?,
         };
         self.jobs.allow(job)?;
         self.jobs.wait(job, &mut self.jobs.start(job, Ok(launch)).await?).await;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value, json};
 
-use super::{Address, Catalogue, Settings};
+use super::{Address, Catalogue, Settings, member};
 use crate::yaml::{self, YamlError};
 
 /// Keys under `model` that would be wrong for another provider's model, or send it the wrong key.
@@ -58,6 +58,41 @@ impl Layers {
         let withheld = super::trust::withhold(&mut layer, &Value::Object(self.merged.clone()));
         self.add(origin, layer);
         Ok(withheld)
+    }
+
+    /// Keeps only what a server's members inherit from its admin.
+    pub fn narrow_for_member(&mut self, shares_keys: bool) {
+        fn sift(fields: &mut Map<String, Value>, prefix: &str, shares_keys: bool) {
+            fields.retain(|name, value| match value {
+                Value::Object(inner) => {
+                    sift(inner, &format!("{prefix}{name}."), shares_keys);
+                    !inner.is_empty()
+                }
+                _ => member::inherits(&format!("{prefix}{name}"), shares_keys),
+            });
+        }
+        sift(&mut self.merged, "", shares_keys);
+        self.origins.retain(|key, _| member::inherits(key, shares_keys));
+        self.origins.values_mut().for_each(|origin| "the server".clone_into(origin));
+    }
+
+    /// Refuses settings that a server's member may not make.
+    pub fn check_for_member(&self) -> Result<(), String> {
+        flatten(&Value::Object(self.merged.clone())).iter().try_for_each(|(key, value)| member::check(key, value))
+    }
+
+    /// The same for `KEY=VALUE` flags, which can also take a setting away.
+    pub fn check_flags_for_member(flags: &[String]) -> Result<(), String> {
+        flags.iter().try_for_each(|flag| {
+            let (key, value) = flag.split_once('=').unwrap_or((flag, ""));
+            if value.trim().is_empty() {
+                return member::check(key.trim(), &Value::Null);
+            }
+            // One at a time, since a later flag can change what an earlier one means.
+            let mut alone = Self::default();
+            alone.add_flags(std::slice::from_ref(flag)).map_err(|error| error.to_string())?;
+            alone.check_for_member()
+        })
     }
 
     /// Another client's `mcpServers` file, as settings. What only that client knows of is left out.
@@ -144,7 +179,7 @@ impl Layers {
             ["fallback" | "hidden"]
             | ["shell", "pass_env"]
             | ["rules", "allow" | "deny"]
-            | ["sandbox", "writable"]
+            | ["sandbox", "writable" | "readable"]
             | ["web", "allow" | "allow_private"]
                 if !is_yaml =>
             {

@@ -2,6 +2,7 @@
 
 mod catalogue;
 mod layers;
+mod member;
 mod model;
 mod reach;
 mod safety;
@@ -37,6 +38,8 @@ pub struct Settings {
     pub tiers: Tiers,
     #[serde(deserialize_with = "or_default")]
     pub roles: Roles,
+    /// The model of the agents below the top that name a tier or nothing.
+    pub subagent_model: Option<String>,
     /// The models to try, in order, when the acting one cannot be reached.
     #[serde(deserialize_with = "or_default")]
     pub fallback: Vec<String>,
@@ -181,7 +184,7 @@ pub struct Budget {
     pub time: Option<Span>,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Approve {
     #[default]

@@ -72,7 +72,7 @@ fn is_harmless(path: &[&str], value: &Value, is_unset: bool, brings_own_key: boo
     match path {
         ["context" | "retry" | "give_up" | "tiers" | "roles" | "fallback" | "hidden" | "reload_every", ..] => true,
         ["rules", "deny"] | ["shell", "timeout" | "background_timeout"] => true,
-        ["system" | "agent"] => true,
+        ["system" | "agent" | "subagent_model"] => true,
         ["budget", _] => is_unset,
         ["approve"] => value == "read-only" || (value == "ask" && is_unset),
         ["model", "base_url"] | ["models", _, "base_url"] => brings_own_key,

@@ -121,6 +121,12 @@ impl System {
         schemars::generate::SchemaSettings::draft07().into_generator().into_root_schema_for::<Self>().to_value()
     }
 
+    /// `one agent`, `hierarchy`, or the kind of its topology.
+    pub fn kind(&self) -> String {
+        let plain = if self.agents.len() > 1 { "hierarchy" } else { "one agent" };
+        serde_json::json!(self.topology)["kind"].as_str().unwrap_or(plain).to_owned()
+    }
+
     /// The agents that `agent` may call.
     pub fn callees<'a>(&'a self, agent: &'a Agent) -> impl Iterator<Item = &'a String> {
         agent.tools.iter().filter(|tool| self.agents.contains_key(*tool))

@@ -197,7 +197,7 @@ impl Driver {
             jobs,
             sandbox,
             web,
-            allowed_hosts: &self.kit.session.config.allowed_hosts,
+            allowed_hosts: &self.kit.session.allowed_hosts,
             browser,
             shelves,
             only_reads: false,

@@ -28,7 +28,8 @@ use crate::session::Session;
 const INBOX_POLL: Duration = Duration::from_millis(200);
 
 pub(crate) fn dispatch(runtime: Runtime, session: Session, recorder: Recorder, cancel: CancellationToken) {
-    tokio::spawn(async move {
+    let (drives, shutdown) = (runtime.drives.clone(), runtime.shutdown.clone());
+    drives.spawn(shutdown.run_until_cancelled_owned(async move {
         let mut next = Some(Stage::new(runtime, Arc::new(session), recorder, cancel));
         while let Some(stage) = next.take() {
             let stage = Arc::new(Mutex::new(stage));
@@ -39,7 +40,7 @@ pub(crate) fn dispatch(runtime: Runtime, session: Session, recorder: Recorder, c
             drop(baton);
             next = Arc::into_inner(stage).expect("every driver has ended").into_inner().take_up_again().await;
         }
-    });
+    }));
 }
 
 async fn drive(stage: &mut Baton) -> Result<(), StoreError> {
@@ -195,7 +196,7 @@ impl Stage {
 
     /// Lets go of the run, and takes it again if something came too late for the turn that just ended.
     async fn take_up_again(self) -> Option<Self> {
-        let Self { runtime, session, recorder: Recorder { journal, state, audience }, cancel, told, .. } = self;
+        let Self { runtime, session, recorder: Recorder { journal, state, audience, terms }, cancel, told, .. } = self;
         let (store, run) = (runtime.store.clone(), journal.id().to_owned());
         drop(journal);
         let is_open = |to| state.crew.questions().iter().any(|open| open.seq == to);
@@ -215,7 +216,8 @@ impl Stage {
         let name = state.setup.lead().to_owned();
         let opening =
             if state.turn.status.is_final() { Event::AgentStarted { name, assignment: None } } else { Event::Resumed };
-        let mut stage = Self { told, ..Self::new(runtime, session, Recorder { journal, state, audience }, cancel) };
+        let mut stage =
+            Self { told, ..Self::new(runtime, session, Recorder { journal, state, audience, terms }, cancel) };
         stage.take_inbox(vec![(ROOT.to_owned(), opening)], None).await.ok()?;
         Some(stage)
     }

@@ -46,7 +46,7 @@ impl Kit {
             remote,
             browser: services.browser(stage.run(), seat.key),
             shelves: seat.agent.skills.values().map(|skill| skill.folder.clone()).collect(),
-            cast: session.cast(seat.definition)?,
+            cast: session.cast(seat.name, seat.definition)?,
             task: seat.worktree(),
             worktree: seat.worktree().map(enter),
             groups_loaded: seat.agent.loaded.len(),

@@ -38,7 +38,8 @@ impl Driver {
             // What other agents have sent counts, or each of them could take the last request.
             let (turn, budget) = (&self.stage.state().turn, &self.kit.session.setup.settings.budget);
             let usage = Usage { requests: turn.usage.requests + self.stage.in_flight, ..turn.usage };
-            if let Some(reason) = decide::over_budget(usage, turn.elapsed_ms, budget) {
+            let refusal = || self.stage.recorder.terms.as_ref()?.refusal(model.settings.price.is_some());
+            if let Some(reason) = decide::over_budget(usage, turn.elapsed_ms, budget).or_else(refusal) {
                 return Err(Halt::End(Status::BudgetExhausted, reason));
             }
             self.stage.in_flight += 1;

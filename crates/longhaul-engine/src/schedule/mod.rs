@@ -11,6 +11,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use longhaul_core::event::Status;
 use longhaul_store::{RunSummary, Scheduled, StoreError};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use self::timing::{Timing, When};
@@ -25,7 +26,7 @@ const RETRY_AFTER: Duration = Duration::from_secs(60);
 const MOST_PER_WORKSPACE: usize = 200;
 
 /// What becomes of times that passed while nothing fired them, or while the last run was still going.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Missed {
     /// One run makes up for all of them.
@@ -71,6 +72,10 @@ impl Schedule {
     /// `None` if it is paused, or has no time left.
     pub fn next(&self) -> Option<Timestamp> {
         self.stored.next.filter(|_| !self.stored.paused)
+    }
+
+    pub fn missed(&self) -> Missed {
+        self.stored.missed
     }
 
     pub fn is_paused(&self) -> bool {

@@ -58,7 +58,7 @@ fn load(LoadSkill { name }: LoadSkill, &Occasion { seat, session, room, .. }: &O
 
 /// The skill's own folder; or a copy, where that lies in what agents must not see, as Longhaul's home does.
 fn readable_folder(session: &Session, skill: &Skill) -> Result<PathBuf, String> {
-    let home = dunce::canonicalize(&session.config.home).unwrap_or_default();
+    let home = dunce::canonicalize(session.config.outermost_home()).unwrap_or_default();
     let is_own = |place: &PathBuf| dunce::canonicalize(place).is_ok_and(|place| skill.folder.starts_with(place));
     match session
         .workspace
@@ -67,20 +67,19 @@ fn readable_folder(session: &Session, skill: &Skill) -> Result<PathBuf, String> 
     {
         None => Ok(skill.folder.clone()),
         Some(_) if session.config.package_folders(packages::Kind::Skill).iter().any(is_own) => {
-            copy(skill).map_err(|error| error.to_string())
+            copy(skill, &session.config.skill_copies()).map_err(|error| error.to_string())
         }
         Some(reason) => Err(format!("its folder is off limits: {reason}")),
     }
 }
 
 /// Named by what it holds, so that a changed skill gets a new one, and no run sees its copy change.
-fn copy(skill: &Skill) -> std::io::Result<PathBuf> {
+fn copy(skill: &Skill, copies: &Path) -> std::io::Result<PathBuf> {
     let mut stamp = blake3::Hasher::new();
     for file in packages::files(&skill.folder) {
         let (path, metadata) = (skill.folder.join(&file), skill.folder.join(&file).metadata()?);
         stamp.update(format!("{path:?} {} {:?}", metadata.len(), metadata.modified()?).as_bytes());
     }
-    let copies = dirs::cache_dir().unwrap_or_else(std::env::temp_dir).join("longhaul-skills");
     let copy = copies.join(&stamp.finalize().to_hex()[..12]).join(Path::new(&skill.name));
     if !copy.is_dir() {
         packages::copy_folder(&skill.folder, &copy)?;

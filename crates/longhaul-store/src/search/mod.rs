@@ -13,6 +13,7 @@ use longhaul_core::event::Seq;
 use longhaul_core::page;
 use longhaul_core::terms;
 use rusqlite::{Connection, OptionalExtension};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 pub(crate) use self::index::Index;
@@ -27,11 +28,12 @@ const MOST_TERMS: usize = 64;
 const LINES_AROUND: usize = 2;
 const HITS_A_PASSAGE: usize = 3;
 
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Hit {
     pub run: String,
     pub seq: Seq,
+    #[schemars(with = "String")]
     pub time: Timestamp,
     /// Whose text it is: `user`, `agent`, `shell result` and so on.
     pub source: String,

@@ -93,9 +93,14 @@ fn shell(ShellCall { command, timeout, background, needs }: ShellCall, context: 
         Some(Needs::NoSandbox) => Some(Need::NoSandbox),
         _ => None,
     };
+    if sandbox.is_sealed() && need.is_some() {
+        return Err(Failure(
+            "Not run: this sandbox is sealed, so no command gets the network or leaves it.".to_owned(),
+        ));
+    }
     // A command that was allowed in a sandbox is never recovered without one.
-    let is_confined =
-        need != Some(Need::NoSandbox) && (sandbox.mechanism().is_ok() || (context.recovering && sandbox.is_wanted()));
+    let is_required = sandbox.is_sealed() || (context.recovering && sandbox.is_wanted());
+    let is_confined = need != Some(Need::NoSandbox) && (sandbox.mechanism().is_ok() || is_required);
     let rights = Rights { network: need.is_some(), read_only: context.only_reads && need.is_none() };
     let confine = |launch: Launch| {
         sandbox

@@ -1,6 +1,7 @@
 //! The file tools.
 
 mod arrange;
+mod browse;
 mod disk;
 mod edit;
 mod encoding;
@@ -11,6 +12,7 @@ mod search;
 mod write;
 
 pub(crate) use self::arrange::remove;
+pub use self::browse::Entry;
 pub(crate) use self::encoding::decode;
 pub use self::fingerprint::{Verdict, verify};
 pub use self::produce::save;

@@ -1,0 +1,20 @@
+//! Folds of a journal that are for people, and play no part in driving a run.
+
+mod outline;
+mod tally;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+pub use self::outline::{Outline, Point, Worker};
+pub use self::tally::{Counts, FORKED, Figures, Grouping, Row, Tally};
+use crate::event::Record;
+
+/// The store keeps each view with the position that it has reached, so that a record is folded in only once.
+pub trait View: Default + Serialize + DeserializeOwned + Send + 'static {
+    const NAME: &str;
+    /// Raise it when the fold or its types change.
+    const VERSION: u32;
+
+    fn apply(&mut self, record: &Record);
+}

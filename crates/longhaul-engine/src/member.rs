@@ -1,0 +1,111 @@
+//! Runs on behalf of a server's member, who must reach nothing of anybody else's.
+//!
+//! A member has a home of their own, so their journal, search index, memory, schedules and grants are apart from the
+//! start. What is left to do here is to narrow the settings, and to seal the sandbox.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use longhaul_core::settings::Layers;
+use longhaul_core::usage::Usage;
+
+use crate::config::{existing_folder, read_if_there, settings_keys};
+use crate::grants::Grants;
+use crate::{Config, Error, Result, Runtime};
+
+/// What the admin allows a member, which may change at any time.
+pub trait Terms: Send + Sync {
+    fn shares_keys(&self) -> bool;
+    /// Why no request may be made now, to a model whose price is known or not.
+    fn refusal(&self, is_priced: bool) -> Option<String>;
+    fn charge(&self, usage: Usage);
+}
+
+pub struct Member {
+    /// Within the admin's home. The member's own home and caches go in it, and their workspaces may.
+    pub folder: PathBuf,
+    /// The admin's, which no command of the member's can read.
+    pub admin_workspace: PathBuf,
+    /// The admin's `KEY=VALUE` settings, on top of those in the admin's home.
+    pub admin_flags: Vec<String>,
+    pub terms: Arc<dyn Terms>,
+}
+
+/// Where runs are kept, and whose they are.
+#[derive(Clone)]
+pub(crate) struct Home {
+    pub(crate) path: PathBuf,
+    pub(crate) tenancy: Option<Arc<Tenancy>>,
+}
+
+pub(crate) struct Tenancy {
+    pub(crate) admin_home: PathBuf,
+    pub(crate) member: Member,
+}
+
+impl Tenancy {
+    pub(crate) fn caches(&self) -> PathBuf {
+        self.member.folder.join("cache")
+    }
+}
+
+impl Home {
+    pub(crate) fn own(path: &Path) -> Self {
+        Self { path: path.to_owned(), tenancy: None }
+    }
+
+    pub(crate) fn terms(&self) -> Option<Arc<dyn Terms>> {
+        self.tenancy.as_ref().map(|tenancy| Arc::clone(&tenancy.member.terms))
+    }
+
+    /// `flags` are layers of `KEY=VALUE`, lowest first.
+    pub(crate) fn config(&self, workspace: &Path, flags: &[Vec<String>]) -> Result<Config> {
+        let Some(tenancy) = &self.tenancy else { return Config::load(&self.path, workspace, flags) };
+        // A member's commands can write to the workspace, so no setting is read from there.
+        let admin = &tenancy.admin_home;
+        let broken = |_| Error::Setup("The server's own settings cannot be read. Tell its admin.".to_owned());
+        let mut config =
+            Config::load(admin, admin, std::slice::from_ref(&tenancy.member.admin_flags)).map_err(broken)?;
+        let shares_keys = tenancy.member.terms.shares_keys();
+        config.layers.narrow_for_member(shares_keys);
+        config.variables.retain(|_, _| shares_keys);
+
+        let source = read_if_there(&self.path.join("config.yaml"))?;
+        check_yaml(&source)?;
+        config.layers.add_yaml(SETTINGS, &source)?;
+        flags.iter().try_for_each(|flags| config.layers.add_flags(flags))?;
+        config.layers.add_yaml("the server", "sandbox: {mode: sealed}")?;
+        config.settings = config.layers.settings().map_err(Error::Setup)?;
+        config.secrets = config.secrets.with(settings_keys(&config.settings));
+        (config.home, config.workspace) = (self.path.clone(), existing_folder(workspace)?);
+        (config.grants, config.requests) = (Grants::load(&self.path, &config.workspace)?, Vec::new());
+        config.tenancy = Some(Arc::clone(tenancy));
+        Ok(config)
+    }
+}
+
+const SETTINGS: &str = "your settings";
+
+pub(crate) fn check_yaml(source: &str) -> Result<()> {
+    let mut own = Layers::default();
+    own.add_yaml(SETTINGS, source)?;
+    own.check_for_member().map_err(Error::Forbidden)
+}
+
+impl Runtime {
+    /// The runs of one member of a server whose admin's runs are `self`'s. The two share their model connections.
+    pub fn for_member(&self, member: Member) -> Result<Self> {
+        let path = member.folder.join("home");
+        let tenancy = Some(Arc::new(Tenancy { admin_home: self.home.path.clone(), member }));
+        Ok(Self { home: Home { path: path.clone(), tenancy }, models: Arc::clone(&self.models), ..Self::open(&path)? })
+    }
+
+    /// Refuses `KEY=VALUE` flags that a member may not give. Call it on all that comes from them.
+    pub fn vet(&self, flags: &[String]) -> Result<()> {
+        Layers::default().add_flags(flags)?;
+        match self.home.tenancy {
+            Some(_) => Layers::check_flags_for_member(flags).map_err(Error::Forbidden),
+            None => Ok(()),
+        }
+    }
+}

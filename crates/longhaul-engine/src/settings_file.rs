@@ -1,0 +1,224 @@
+//! Changing a settings file: by key, or as text in which placeholders stand for the saved keys.
+
+use std::io::Write;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use longhaul_core::secrets::{Secrets, is_secret_name};
+use longhaul_core::settings::{Layers, McpServer, Settings, flatten};
+use regex::{Captures, Regex};
+use serde_json::{Value, json};
+use yaml_edit::path::YamlPath;
+use yaml_edit::{Document, YamlFile};
+
+use crate::config::{read_if_there, settings_keys};
+use crate::{Error, Result, Runtime};
+
+static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\bsaved-secret-(\d+)").expect("a valid pattern"));
+/// A name and its value, also in a comment or a file that does not parse.
+static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"([\w-]+)["']?[ \t]*[:：=][ \t]*["']?(?:Bearer |Basic )?([^\s"',{}\[\]|>][^\s"',}\]]*)"#)
+        .expect("a valid pattern")
+});
+
+pub struct SettingsFile {
+    path: PathBuf,
+    is_a_member_s: bool,
+}
+
+impl Runtime {
+    /// The settings file of the home.
+    pub fn settings_file(&self) -> SettingsFile {
+        SettingsFile {
+            is_a_member_s: self.home.tenancy.is_some(),
+            ..SettingsFile::at(&self.home.path.join("config.yaml"))
+        }
+    }
+
+    /// Adds, replaces or removes a server in the home's `mcp.json`. Returns whether it was there.
+    pub fn set_mcp_server(&self, name: &str, server: Option<McpServer>) -> Result<bool> {
+        let (file, mut whole) = (self.home.path.join("mcp.json"), self.mcp_file()?);
+        let section =
+            if whole.get("servers").is_some() && whole.get("mcpServers").is_none() { "servers" } else { "mcpServers" };
+        let mut servers = whole[section].as_object().cloned().unwrap_or_default();
+        let was_there = match server {
+            Some(server) => servers.insert(name.to_owned(), Value::from_iter(set_fields(&json!(server)))),
+            None => servers.shift_remove(name),
+        };
+        whole[section] = servers.into();
+        write_whole(&file, &format!("{whole:#}\n")).map(|()| was_there.is_some())
+    }
+
+    /// The names of the servers in the home's `mcp.json`.
+    pub fn listed_mcp_servers(&self) -> Result<Vec<String>> {
+        let whole = self.mcp_file()?;
+        let servers = whole.get("mcpServers").or(whole.get("servers")).and_then(Value::as_object);
+        Ok(servers.into_iter().flatten().map(|(name, _)| name.clone()).collect())
+    }
+
+    fn mcp_file(&self) -> Result<Value> {
+        let file = self.home.path.join("mcp.json");
+        let whole: Option<serde_json::Map<_, _>> = longhaul_core::yaml::parse("mcp.json", &read_if_there(&file)?)?;
+        Ok(whole.unwrap_or_default().into())
+    }
+}
+
+fn set_fields(object: &Value) -> impl Iterator<Item = (String, Value)> {
+    let is_set = |value: &Value| ![Value::Null, json!(false), json!([]), json!({})].contains(value);
+    object.as_object().cloned().into_iter().flatten().filter(move |(_, value)| is_set(value))
+}
+
+impl SettingsFile {
+    pub fn at(path: &Path) -> Self {
+        // Through a link, so that a file kept among the user's dotfiles stays there.
+        Self { path: dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned()), is_a_member_s: false }
+    }
+
+    fn layers(&self, source: &str) -> Result<Layers> {
+        let mut layers = Layers::default();
+        layers.add_yaml(&self.path.to_string_lossy(), source)?;
+        Ok(layers)
+    }
+
+    /// Changes these values and no other byte, all or none. An empty value removes its key.
+    pub fn set<'a>(&self, values: impl IntoIterator<Item = (&'a str, &'a str)>) -> Result<()> {
+        let mut source = read_if_there(&self.path)?;
+        for (key, value) in values {
+            let mut wanted = self.layers(&source)?;
+            let flag = [format!("{key}={value}")];
+            wanted.add_flags(&flag).map_err(|error| Error::Input(format!("{key}: {}", error.problem)))?;
+            // The result is read back before it is written, so a file is never spoilt.
+            let means_that =
+                |new: &String| self.layers(new).is_ok_and(|written| written.settings() == wanted.settings());
+            let list = wanted
+                .settings()
+                .ok()
+                .and_then(|settings| flatten(&json!(settings)).remove(key))
+                .filter(Value::is_array);
+            source =
+                edited(&source, key, value, list.map(|list| list.to_string())).filter(means_that).ok_or_else(|| {
+                    Error::Input(format!("{key} cannot be set from here. Edit {} instead.", self.path.display()))
+                })?;
+        }
+        self.write(&source)
+    }
+
+    /// The text with a placeholder for each key, and a mark of this version of the file.
+    pub fn masked(&self) -> Result<(String, String)> {
+        let source = read_if_there(&self.path)?;
+        Ok((self.mask(&source).0, revision(&source)))
+    }
+
+    /// Replaces the version `of` with `masked`, whose placeholders become their keys again.
+    pub fn replace(&self, masked: &str, of: &str) -> Result<()> {
+        let old = read_if_there(&self.path)?;
+        if revision(&old) != of {
+            return Err(Error::Conflict(
+                "The settings have been changed since you opened them. Open them again.".to_owned(),
+            ));
+        }
+        // Errors quote values, so they must be of the text that has no keys in it.
+        self.layers(masked)?;
+        let keys = self.mask(&old).1;
+        let key = |found: &Captures<'_>| keys.get(found[1].parse::<usize>().ok()?.checked_sub(1)?).cloned();
+        let misplaced = |placeholder: &str| {
+            Error::Input(format!(
+                "{placeholder} stands for no saved key there. Leave it where it was, or type the key again."
+            ))
+        };
+        let new = PLACEHOLDER.replace_all(masked, |found: &Captures<'_>| key(found).unwrap_or_default());
+        let first = PLACEHOLDER.find(masked).map_or("", |found| found.as_str());
+        let settings =
+            self.layers(&new).ok().and_then(|layers| layers.settings().ok()).ok_or_else(|| misplaced(first))?;
+        let readable = format!("{}{}", self.mask(&new).0, json!(settings.without_secrets()));
+        let was_readable = |key: &str| masked.contains(key);
+        for found in PLACEHOLDER.captures_iter(masked) {
+            let is_escaped = masked.contains(&format!("\\{}", &found[0]));
+            if is_escaped
+                || key(&found).is_none_or(|key| readable.contains(&key) && !was_readable(&key) && is_telling(&key))
+            {
+                return Err(misplaced(&found[0]));
+            }
+        }
+        self.write(&new)
+    }
+
+    /// `source` with placeholders, and what each stands for.
+    fn mask(&self, source: &str) -> (String, Vec<String>) {
+        let settings = self.layers(source).ok().and_then(|layers| layers.settings().ok()).unwrap_or_default();
+        let known = file_keys(&settings).filter(|key| is_telling(key));
+        let mut spans: Vec<Range<usize>> =
+            known.flat_map(|key| source.match_indices(key).map(|(start, key)| start..start + key.len())).collect();
+        let mut from = 0;
+        while let Some((name, value)) =
+            ASSIGNMENT.captures_at(source, from).and_then(|found| found.get(1).zip(found.get(2)))
+        {
+            let is_key =
+                is_secret_name(name.as_str()) && name.as_str() != "key_env" && !value.as_str().starts_with(['$', '#']);
+            spans.extend(is_key.then(|| value.range()));
+            from = value.start();
+        }
+        spans.sort_by_key(|span| (span.start, usize::MAX - span.end));
+        let (mut masked, mut keys, mut done) = (String::new(), Vec::new(), 0);
+        for span in spans {
+            if span.start >= done {
+                keys.push(source[span.clone()].to_owned());
+                masked += &format!("{}saved-secret-{}", &source[done..span.start], keys.len());
+                done = span.end;
+            }
+        }
+        (masked + &source[done..], keys)
+    }
+
+    fn write(&self, source: &str) -> Result<()> {
+        if self.is_a_member_s {
+            crate::member::check_yaml(source)?;
+        }
+        write_whole(&self.path, source)
+    }
+}
+
+fn file_keys(settings: &Settings) -> impl Iterator<Item = &str> {
+    let headers = settings.model_sections().flat_map(|section| section.headers.values().map(|value| value.expose()));
+    let of_servers = settings.mcp_servers.values().flat_map(McpServer::keys).filter(|key| !key.contains("${"));
+    settings_keys(settings).chain(headers).chain(of_servers)
+}
+
+/// Whether it is long enough to be a real key, and so to be looked for anywhere in a text.
+fn is_telling(key: &str) -> bool {
+    Secrets::new([key].into_iter()).occur_in(key)
+}
+
+fn revision(source: &str) -> String {
+    blake3::hash(source.as_bytes()).to_hex()[..16].to_owned()
+}
+
+pub(crate) fn write_whole(file: &Path, content: &str) -> Result<()> {
+    let folder = file.parent().unwrap_or(Path::new("."));
+    let write = || {
+        std::fs::create_dir_all(folder)?;
+        let mut staged = tempfile::NamedTempFile::new_in(folder)?;
+        staged.write_all(content.as_bytes())?;
+        staged.as_file().sync_all()?;
+        staged.persist(file).map(drop).map_err(|error| error.error)
+    };
+    write().map_err(|error| Error::Setup(format!("Cannot write {}: {error}", file.display())))
+}
+
+/// `list` is the value as a JSON array, for a key that takes one.
+fn edited(old: &str, key: &str, value: &str, list: Option<String>) -> Option<String> {
+    let file: YamlFile = old.parse().ok()?;
+    let document = file.ensure_document();
+    let outcome = match (value.parse::<i64>(), value.parse::<f64>(), value.parse::<bool>()) {
+        _ if value.is_empty() => document.try_remove_path(key).map(drop).or(Ok(())),
+        _ if let Some(items) = list => document.try_set_path(key, items.parse::<Document>().ok()?.as_sequence()?),
+        (Ok(whole), ..) => document.try_set_path(key, whole),
+        (_, Ok(number), _) if number.to_string() == value || key.ends_with("temperature") => {
+            document.try_set_path(key, number)
+        }
+        (.., Ok(flag)) => document.try_set_path(key, flag),
+        _ => document.try_set_path(key, value),
+    };
+    outcome.ok().map(|()| file.to_string())
+}

@@ -1,0 +1,47 @@
+//! Figures and outlines of runs.
+
+use jiff::tz::TimeZone;
+use jiff::{Timestamp, ToSpan};
+use longhaul_core::event::Status;
+use longhaul_core::views::{Figures, Grouping, Outline};
+use longhaul_store::{Selection, StoreError};
+
+use crate::{Error, Result, Runtime};
+
+const MOST_DAYS: u32 = 3660;
+
+impl Runtime {
+    pub async fn outline(&self, id: &str) -> Result<Outline> {
+        let (mut outline, run) = (self.store.view::<Outline>(id).await?, self.store.find(id).await?);
+        // Their own events do not say that the turn has stopped.
+        for worker in outline.agents.values_mut().filter(|worker| worker.status == Status::Running) {
+            worker.status =
+                if run.status.is_final() && !worker.instance.is_empty() { Status::Cancelled } else { run.status };
+        }
+        Ok(outline)
+    }
+
+    /// What was done in the last `days` days of `zone`, today included, in one workspace or in all.
+    pub async fn figures(
+        &self,
+        workspace: Option<&std::path::Path>,
+        by: Grouping,
+        days: u32,
+        zone: &TimeZone,
+    ) -> Result<Figures> {
+        let first_day = || zone.to_datetime(Timestamp::now()).date().checked_sub((i64::from(days) - 1).days()).ok();
+        let start = || zone.to_timestamp(first_day()?.into()).ok();
+        let since = (1..=MOST_DAYS).contains(&days).then(start).flatten();
+        let since = since.ok_or_else(|| Error::Input(format!("Choose from 1 to {MOST_DAYS} days.")))?;
+        let selection =
+            Selection { workspace: workspace.map(Into::into), updated_since: Some(since), ..Selection::default() };
+        let mut figures = Figures::default();
+        for run in self.select(selection, u64::MAX).await? {
+            match self.store.view(&run.id).await {
+                Err(StoreError::NoSuchRun(_)) => {}
+                tally => figures.add(&tally?, by, since, zone),
+            }
+        }
+        Ok(figures)
+    }
+}
