@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{ArgGroup, Args, Subcommand};
+use longhaul_server::Url;
 
 use super::SettingFlags;
 
@@ -199,4 +200,27 @@ pub(crate) enum ConfigAction {
     Path,
     /// List the providers and models that have presets
     Models,
+}
+
+#[derive(Args)]
+pub(crate) struct ServeFlags {
+    /// The address to listen on
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1")]
+    pub(crate) host: String,
+    /// 0 takes any free port
+    #[arg(long, value_name = "N", default_value_t = 7420)]
+    pub(crate) port: u16,
+    /// An address at which people reach it by name or through a proxy, such as https://agents.example.com
+    #[arg(long, value_name = "URL", value_parser = site)]
+    pub(crate) public_url: Vec<Url>,
+    /// Print a link that sets the owner's name and password anew
+    #[arg(long)]
+    pub(crate) reset_owner: bool,
+    #[command(flatten)]
+    pub(crate) settings: SettingFlags,
+}
+
+fn site(text: &str) -> Result<Url, &'static str> {
+    let is_site = |url: &Url| matches!(url.scheme(), "http" | "https") && url.path() == "/";
+    Url::parse(text).ok().filter(is_site).ok_or("write it as https://HOST or http://HOST:PORT, with no path")
 }

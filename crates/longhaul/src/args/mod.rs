@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 pub(crate) use self::actions::{
-    ArtifactFlags, ConfigAction, McpAction, PackageAction, ScheduleAction, SkillsAction, SystemsAction, TasksAction,
+    ArtifactFlags, ConfigAction, McpAction, PackageAction, ScheduleAction, ServeFlags, SkillsAction, SystemsAction,
+    TasksAction,
 };
 
 const AFTER_HELP: &str = "\
@@ -151,6 +152,19 @@ pub(crate) enum Command {
     Schedule {
         #[command(subcommand)]
         action: Option<ScheduleAction>,
+    },
+    /// Serve the web console and the HTTP API, resume runs and fire schedules
+    Serve(ServeFlags),
+    /// Show what runs have cost and achieved
+    Stats {
+        #[arg(long, default_value = "system", value_parser = ["system", "agent", "model", "day"])]
+        by: String,
+        /// This many days back, today included
+        #[arg(long, default_value_t = 30)]
+        days: u32,
+        /// Only this workspace's runs
+        #[arg(long)]
+        here: bool,
     },
     /// Let this folder's own settings start programs and widen rights
     Trust {

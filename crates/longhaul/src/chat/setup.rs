@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 use console::Term;
-use longhaul_engine::Config;
+use longhaul_engine::{Config, SettingsFile};
 
-use crate::commands::{Place, set_setting};
+use crate::commands::Place;
 use crate::view::{self, read_line};
 
 const OTHER: &str = "another OpenAI-compatible server";
@@ -16,7 +16,7 @@ pub(super) async fn choose_model(place: &Place) -> Result<bool> {
     let flags: Vec<String> = settings.iter().map(|(key, value)| format!("{key}={value}")).collect();
     place.config(&flags)?.acting_model()?;
     let [file, _] = Config::files(&place.home, &place.workspace);
-    settings.iter().try_for_each(|(key, value)| set_setting(&file, key, value))?;
+    SettingsFile::at(&file).set(settings.iter().map(|(key, value)| (key.as_str(), value.as_str())))?;
     view::remark(&format!("Saved in {}. `longhaul doctor --online` tests it.\n", file.display()));
     Ok(true)
 }

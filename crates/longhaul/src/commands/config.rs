@@ -1,16 +1,11 @@
 //! `config`.
 
-use std::io::Write;
-use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail};
-use longhaul_core::settings::{Layers, ModelSettings, flatten};
-use longhaul_core::text;
-use longhaul_engine::Config;
+use anyhow::{Context, Result};
+use longhaul_core::settings::{Layers, ModelSettings};
+use longhaul_engine::{Config, SettingsFile};
 use serde_json::{Value, json};
-use yaml_edit::path::YamlPath;
-use yaml_edit::{Document, YamlFile};
 
 use super::{Place, or_standard_input};
 use crate::args::ConfigAction;
@@ -41,7 +36,7 @@ pub(super) fn config(place: &Place, action: Option<ConfigAction>, flags: Vec<Str
                 // Makes the home, with its private mode.
                 place.runtime()?;
             }
-            set(&file, &key, &or_standard_input(value)?)?;
+            SettingsFile::at(&file).set([(key.as_str(), or_standard_input(value)?.as_str())])?;
             view::remark(&format!("Set {key} in {}.", file.display()));
             if here && !load()?.untrusted().is_empty() {
                 view::remark("Some of this folder's settings are not in force until you run `longhaul trust`.");
@@ -103,55 +98,4 @@ fn models(config: &Config, as_json: bool) -> Result<()> {
         ]
     });
     view::print_table(&["MODEL", "WINDOW", "IN / OUT PER MILLION", "KEY"], rows.collect())
-}
-
-/// Changes one value and no other byte. The result is read back before it is written, so a file is never spoilt.
-pub(crate) fn set(file: &Path, key: &str, value: &str) -> Result<()> {
-    // Through a link, so that a file kept among the user's dotfiles stays there.
-    let file = file.canonicalize().unwrap_or_else(|_| file.to_owned());
-    let origin = file.display().to_string();
-    let old = match std::fs::read(&file) {
-        Ok(bytes) => text::decode(&bytes).0.into_owned(),
-        Err(error) if error.kind() == std::io::ErrorKind::NotFound => String::new(),
-        Err(error) => bail!("Cannot read {origin}: {error}"),
-    };
-    let mut wanted = Layers::default();
-    wanted.add_yaml(&origin, &old)?;
-    wanted.add_flags(&[format!("{key}={value}")]).map_err(|error| anyhow::anyhow!("{key}: {}", error.problem))?;
-
-    let means_that = |new: &String| {
-        let mut written = Layers::default();
-        written.add_yaml(&origin, new).is_ok() && written.settings() == wanted.settings()
-    };
-    let list =
-        wanted.settings().ok().and_then(|settings| flatten(&json!(settings)).remove(key)).filter(Value::is_array);
-    let Some(new) = edited(&old, key, value, list.map(|list| list.to_string())).filter(means_that) else {
-        bail!("{key} cannot be set from here. Edit {origin} instead.")
-    };
-    let folder = file.parent().unwrap_or(Path::new("."));
-    let write = || {
-        std::fs::create_dir_all(folder)?;
-        let mut staged = tempfile::NamedTempFile::new_in(folder)?;
-        staged.write_all(new.as_bytes())?;
-        staged.as_file().sync_all()?;
-        staged.persist(&file).map(drop).map_err(|error| error.error)
-    };
-    write().with_context(|| format!("Cannot write {origin}"))
-}
-
-/// `list` is the value as a JSON array, for a key that takes one.
-fn edited(old: &str, key: &str, value: &str, list: Option<String>) -> Option<String> {
-    let file: YamlFile = old.parse().ok()?;
-    let document = file.ensure_document();
-    let outcome = match (value.parse::<i64>(), value.parse::<f64>(), value.parse::<bool>()) {
-        _ if value.is_empty() => document.try_remove_path(key).map(drop).or(Ok(())),
-        _ if let Some(items) = list => document.try_set_path(key, items.parse::<Document>().ok()?.as_sequence()?),
-        (Ok(whole), ..) => document.try_set_path(key, whole),
-        (_, Ok(number), _) if number.to_string() == value || key.ends_with("temperature") => {
-            document.try_set_path(key, number)
-        }
-        (.., Ok(flag)) => document.try_set_path(key, flag),
-        _ => document.try_set_path(key, value),
-    };
-    outcome.ok().map(|()| file.to_string())
 }

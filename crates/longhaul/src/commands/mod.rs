@@ -10,7 +10,9 @@ mod live;
 mod mcp;
 mod rewind;
 mod schedule;
+mod serve;
 mod skills;
+mod stats;
 mod systems;
 mod tasks;
 mod trust;
@@ -24,7 +26,6 @@ use anyhow::{Context, Result};
 use longhaul_core::text;
 use longhaul_engine::{Config, Continue, Input, Runtime};
 
-pub(crate) use self::config::set as set_setting;
 pub(crate) use self::trust::offer_trust;
 use crate::args::{Cli, Command, ContinueFlags, DriveFlags};
 use crate::view;
@@ -113,6 +114,8 @@ pub(crate) async fn dispatch(Cli { command, settings, workspace, json }: Cli) ->
         Command::Mcp { action } => mcp::mcp(&place, action).await,
         Command::Tasks { action } => tasks::tasks(&place, action).await,
         Command::Schedule { action } => schedule::schedule(&place, action).await,
+        Command::Serve(flags) => serve::serve(&place, flags).await,
+        Command::Stats { by, days, here } => stats::stats(&place, &by, days, here).await,
         Command::Watch { run } => live::watch(&place, run).await,
         Command::Cancel { run } => live::cancel(&place, run).await,
         Command::Reload { run, settings } => live::reload(&place, run, &settings.into_flags()).await,

@@ -44,9 +44,7 @@ fn list(place: &Place, config: &Config) -> Result<()> {
         let (system, problem) = config
             .system(Some(&name))
             .map_or_else(|error| (System::default(), Some(error.to_string())), |system| (system, None));
-        let kind = json!(system.topology)["kind"]
-            .as_str()
-            .map_or(if system.agents.len() > 1 { "hierarchy" } else { "one agent" }.to_owned(), str::to_owned);
+        let kind = system.kind();
         objects.push(json!({"name": name, "kind": problem.is_none().then_some(&kind), "from": from, "file": file, "description": system.description, "problem": problem}));
         rows.push(match problem {
             None => vec![name, kind, from.to_owned(), text::brief(&system.description, DESCRIPTION_CHARACTERS)],

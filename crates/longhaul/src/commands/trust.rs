@@ -18,13 +18,13 @@ pub(super) fn trust(place: &Place, list: bool, revoke: bool) -> Result<ExitCode>
     let config = place.config(&[])?;
     let (untrusted, grants) = (config.untrusted(), config.grants());
     if revoke {
-        config.revoke(&place.home)?;
+        config.revoke()?;
         return place.acknowledge(
             "This folder is no longer trusted, and nothing is allowed in it for good.",
             &json!({"revoked": true}),
         );
     } else if !list {
-        config.trust(&place.home)?;
+        config.trust()?;
         let text = match untrusted {
             [] => "Nothing in this folder's settings is waiting for trust.".to_owned(),
             _ => format!("These are now in force, until they change:{}", listed(untrusted)),
@@ -63,7 +63,7 @@ pub(crate) async fn offer_trust(place: &Place) -> Result<()> {
         if view::read_line("Trust them? yes or no:").await.and_then(|answer| Consent::parse(&answer))
             == Some(Consent::Yes)
         {
-            config.trust(&place.home)?;
+            config.trust()?;
         }
     }
     Ok(())

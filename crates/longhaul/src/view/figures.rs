@@ -6,7 +6,7 @@ use longhaul_core::event::Ending;
 use longhaul_core::text;
 use longhaul_core::usage::Usage;
 
-fn tokens(count: u64) -> String {
+pub(crate) fn tokens(count: u64) -> String {
     match count {
         0..1_000 => count.to_string(),
         1_000..999_950 => format!("{:.1}k", count as f64 / 1e3),

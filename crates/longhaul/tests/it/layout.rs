@@ -2,14 +2,16 @@
 
 #[test]
 fn each_crate_knows_only_what_it_may() {
-    let allowed: [(&str, &[&str]); 7] = [
+    let allowed: [(&str, &[&str]); 9] = [
         ("-core", &[]),
         ("-model", &["core"]),
         ("-documents", &["core"]),
         ("-tools", &["core", "documents"]),
         ("-store", &["core"]),
         ("-engine", &["core", "documents", "model", "store", "tools"]),
-        ("", &["core", "engine"]),
+        ("-server", &["core", "engine", "store"]),
+        ("", &["core", "engine", "server"]),
+        ("-desktop", &["engine", "server"]),
     ];
     for (name, expected) in allowed {
         let manifest = std::fs::read_to_string(format!("{}{name}/Cargo.toml", env!("CARGO_MANIFEST_DIR"))).unwrap();

@@ -20,6 +20,7 @@ mod rewind;
 #[cfg(all(target_os = "linux", feature = "system-tests"))]
 mod sandbox;
 mod schedules;
+mod server;
 mod skills;
 mod steering;
 mod stopping;

@@ -1,0 +1,122 @@
+//! The window, and the few things that the console may ask of it.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail};
+use serde::Deserialize;
+use serde_json::json;
+use tao::dpi::LogicalSize;
+use tao::event::{Event, WindowEvent};
+use tao::event_loop::{ControlFlow, EventLoopBuilder};
+use tao::platform::run_return::EventLoopExtRunReturn;
+use tao::window::{UserAttentionType, Window, WindowBuilder};
+use wry::{NewWindowResponse, WebContext, WebView, WebViewBuilder};
+
+use crate::backend::Backend;
+
+const CHECK_PATIENCE: Duration = Duration::from_secs(60);
+
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Message {
+    Ready,
+    PickFolder,
+    Notify { title: String, body: String },
+    /// One of the server's own pages, which wanted a window of its own.
+    #[serde(skip)]
+    Visit(String),
+}
+
+pub(crate) fn has_display() -> bool {
+    !cfg!(target_os = "linux") || ["DISPLAY", "WAYLAND_DISPLAY"].iter().any(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()))
+}
+
+/// Returns when the window is closed; or for a check, which hides it, when the console is ready.
+pub(crate) fn open(backend: &Backend, home: &Path, is_check: bool) -> Result<()> {
+    if !has_display() {
+        bail!("There is no display to open a window on. `longhaul serve` needs none.");
+    }
+    let mut events = EventLoopBuilder::<Message>::with_user_event().build();
+    let window = WindowBuilder::new()
+        .with_title("Longhaul")
+        .with_inner_size(LogicalSize::new(1280, 820))
+        .with_min_inner_size(LogicalSize::new(400, 480))
+        .with_visible(!is_check)
+        .build(&events)?;
+    let mut context = WebContext::new(Some(home.join("window")));
+    let [for_messages, for_links, for_windows] = [(); 3].map(|()| backend.url.clone());
+    let (messages, visits) = (events.create_proxy(), events.create_proxy());
+    let builder = WebViewBuilder::new_with_web_context(&mut context)
+        .with_url(&backend.owner_link)
+        .with_initialization_script(include_str!("bridge.js"))
+        .with_ipc_handler(move |request| {
+            let message = serde_json::from_str(request.body()).ok().filter(|_| request.uri().to_string().starts_with(&for_messages));
+            let _ = message.map(|message| messages.send_event(message));
+        })
+        .with_navigation_handler(move |address| stays(&address, &for_links))
+        .with_new_window_req_handler(move |address, _| {
+            if stays(&address, &for_windows) && address.contains("/api/") && !address.contains("inline=true") {
+                let _ = visits.send_event(Message::Visit(address));
+            }
+            NewWindowResponse::Deny
+        })
+        .with_download_started_handler(|_, _| true);
+    let (page, deadline) = (attach(builder, &window)?, Instant::now() + CHECK_PATIENCE);
+
+    let mut is_ready = false;
+    events.run_return(|event, _, flow| {
+        *flow = if is_check { ControlFlow::WaitUntil(deadline) } else { ControlFlow::Wait };
+        match event {
+            Event::WindowEvent { event: WindowEvent::CloseRequested, .. } => *flow = ControlFlow::Exit,
+            Event::UserEvent(Message::Ready) => is_ready = true,
+            Event::UserEvent(Message::Visit(address)) => drop(page.load_url(&address)),
+            Event::UserEvent(Message::Notify { title, body }) => notify(&window, title, &body),
+            Event::UserEvent(Message::PickFolder) => {
+                let folder = rfd::FileDialog::new().set_parent(&window).pick_folder();
+                let path = json!(folder.as_deref().and_then(Path::to_str));
+                let _ = page.evaluate_script(&format!("window.longhaulDesktop.folderPicked({path})"));
+            }
+            _ => {}
+        }
+        if is_check && (is_ready || Instant::now() >= deadline) {
+            *flow = ControlFlow::Exit;
+        }
+    });
+    if is_check && !is_ready {
+        bail!("The console did not load within {} seconds.", CHECK_PATIENCE.as_secs());
+    }
+    Ok(())
+}
+
+/// Whether `address` may load in the window. A link to the web opens in the user's browser instead.
+fn stays(address: &str, own: &str) -> bool {
+    if address.starts_with(own) {
+        return true;
+    } else if ["http://", "https://", "mailto:"].iter().any(|scheme| address.starts_with(scheme)) {
+        let _ = open::that_detached(address);
+    }
+    // WebKitGTK's viewer for PDF is a page of its own.
+    ["about:", "webkit-pdfjs-viewer:"].iter().any(|scheme| address.starts_with(scheme))
+}
+
+fn notify(window: &Window, title: String, body: &str) {
+    window.request_user_attention(Some(UserAttentionType::Informational));
+    // Linux's notifications take markup.
+    let body = if cfg!(target_os = "linux") { body.replace('&', "&amp;").replace('<', "&lt;") } else { body.to_owned() };
+    // Where no service shows them, the call takes a while to fail.
+    std::thread::spawn(move || notify_rust::Notification::new().appname("Longhaul").summary(&title).body(&body).show().map(drop));
+}
+
+#[cfg(target_os = "linux")]
+fn attach(builder: WebViewBuilder<'_>, window: &Window) -> Result<WebView> {
+    use anyhow::Context;
+    use tao::platform::unix::WindowExtUnix;
+    use wry::WebViewBuilderExtUnix;
+    Ok(builder.build_gtk(window.default_vbox().context("The window has no room for a page.")?)?)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn attach(builder: WebViewBuilder<'_>, window: &Window) -> Result<WebView> {
+    Ok(builder.build(window)?)
+}

@@ -1,0 +1,113 @@
+//! `longhaul serve`: the HTTP API, the accounts and the web console, on top of the engine.
+
+mod app;
+mod assets;
+mod auth;
+mod error;
+mod guard;
+mod live;
+mod markdown;
+mod metrics;
+mod paging;
+mod routes;
+mod standing;
+mod tenant;
+mod throttle;
+mod workspaces;
+
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::serve::ListenerExt;
+use longhaul_engine::{Error, Result};
+use tokio::net::TcpListener;
+pub use url::Url;
+
+use self::app::App;
+
+/// How long requests in progress get when the server stops.
+const GRACE: Duration = Duration::from_secs(5);
+
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Options {
+    pub home: PathBuf,
+    /// The owner's default workspace.
+    pub workspace: PathBuf,
+    /// `KEY=VALUE` settings of the runs that are started here.
+    pub flags: Vec<String>,
+    pub host: String,
+    /// 0 takes any that is free.
+    pub port: u16,
+    /// The addresses at which people reach the server, where those have a name or lie behind a proxy.
+    pub public_urls: Vec<Url>,
+    /// A bearer token that acts as the owner.
+    pub owner_token: Option<String>,
+    /// Offer the set-up link although the owner has a password.
+    pub reset_owner: bool,
+}
+
+impl Options {
+    /// On loopback, at any free port.
+    pub fn new(home: PathBuf, workspace: PathBuf) -> Self {
+        let (flags, public_urls, host) = (Vec::new(), Vec::new(), Ipv4Addr::LOCALHOST.to_string());
+        Self { home, workspace, flags, host, port: 0, public_urls, owner_token: None, reset_owner: false }
+    }
+}
+
+pub struct Server {
+    app: Arc<App>,
+    listener: TcpListener,
+    address: SocketAddr,
+}
+
+impl Server {
+    /// Opens the home and the port. Nothing is answered or resumed before [`Self::run`].
+    pub async fn bind(options: Options) -> Result<Self> {
+        let Options { host, port, .. } = options.clone();
+        let failed =
+            |error| Error::Setup(format!("Cannot listen on {host}, port {port}: {error}. Choose another with --port."));
+        let app = App::open(options).await?;
+        let listener = TcpListener::bind((host.as_str(), port)).await.map_err(failed)?;
+        Ok(Self { app, address: listener.local_addr().map_err(failed)?, listener })
+    }
+
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// Where people open the console. It ends in a slash.
+    pub fn url(&self) -> String {
+        let ip = Some(self.address.ip()).filter(|ip| !ip.is_unspecified()).unwrap_or(IpAddr::from(Ipv4Addr::LOCALHOST));
+        let direct = || format!("http://{}/", SocketAddr::new(ip, self.address.port()));
+        self.app.options.public_urls.first().map_or_else(direct, Url::to_string)
+    }
+
+    /// The link that gives the owner a name and a password, while one is on offer. It works once.
+    pub fn setup_link(&self) -> Option<String> {
+        self.app.setup.code().map(|code| format!("{}#/setup/{code}", self.url()))
+    }
+
+    /// A link that logs a browser in as the owner. It works once.
+    pub fn owner_link(&self) -> String {
+        format!("{}api/enter/{}", self.url(), self.app.entry.issue())
+    }
+
+    /// Resumes the runs that were being driven, fires schedules and answers requests, until `stop`.
+    pub async fn run(self, stop: impl Future<Output = ()>) -> Result<()> {
+        let Self { app, listener, .. } = self;
+        app.resume_driven().await?;
+        let router = routes::router(&app).into_make_service_with_connect_info::<SocketAddr>();
+        // Deltas are small, and must not wait for each other.
+        let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
+        let serving = axum::serve(listener, router).with_graceful_shutdown(app.closing.clone().cancelled_owned());
+        let (serving, firing) = (tokio::spawn(serving.into_future()), tokio::spawn(Arc::clone(&app).fire_schedules()));
+        stop.await;
+        app.closing.cancel();
+        let _ = tokio::time::timeout(GRACE, futures_util::future::join(serving, firing)).await;
+        app.close().await;
+        Ok(())
+    }
+}

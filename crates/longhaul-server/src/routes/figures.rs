@@ -1,0 +1,116 @@
+//! Figures: of one run, of all, and of the server itself.
+
+use axum::Json;
+use axum::extract::{Path, Query};
+use jiff::tz::TimeZone;
+use longhaul_core::delegation::TaskStatus;
+use longhaul_core::event::{Seq, Todo};
+use longhaul_core::views::{Figures, Grouping, Point, Worker};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Id, Like, Routes, State};
+use crate::auth::{Admin, Caller};
+use crate::error::{Problem, Reply};
+use crate::markdown;
+
+pub(super) fn routes() -> Routes {
+    Routes::new()
+        .api_route(
+            "/api/runs/{id}/outline",
+            route!(get_with(get_outline, "Get a run's agents, tasks, and prompt size by step")),
+        )
+        .api_route("/api/stats", route!(get_with(get_stats, "Get cost, tokens and success, grouped")))
+        .api_route("/api/health", route!(get_with(get_health, "See that the server answers")))
+        .api_route("/metrics", route!(get_with(get_metrics, "Get the counters for Prometheus")))
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Outline {
+    /// At most 300.
+    agents: Vec<Worker>,
+    omitted_agents: u64,
+    tasks: Vec<PlannedTask>,
+    /// At most 600.
+    points: Vec<Point>,
+    /// The steps after which the latest checkpoints were written.
+    checkpoints: Vec<u64>,
+    checkpoint: Option<Checkpoint>,
+    todos: Vec<Todo>,
+    /// Whether a script has played a model's part.
+    scripted: bool,
+    degraded: bool,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct PlannedTask {
+    id: String,
+    status: TaskStatus,
+    task: String,
+    owner: String,
+    after: Vec<String>,
+    /// Whether it is on the workspace's task board.
+    board: bool,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Checkpoint {
+    seq: Seq,
+    text: String,
+    html: String,
+}
+
+async fn get_outline(caller: Caller, Path(Id { id }): Path<Id>) -> Reply<Outline> {
+    let outline = caller.runtime.outline(&caller.find(&id).await?.id).await?;
+    let tasks = outline.tasks.into_iter().map(|(task, status, board)| PlannedTask {
+        id: task.id,
+        status,
+        task: task.task,
+        owner: task.agent,
+        after: task.after,
+        board,
+    });
+    Ok(Json(Outline {
+        agents: outline.agents.into_values().collect(),
+        omitted_agents: outline.omitted_agents,
+        tasks: tasks.collect(),
+        points: outline.points,
+        checkpoints: outline.checkpoints,
+        checkpoint: outline.checkpoint.map(|(seq, text)| Checkpoint { seq, html: markdown::prose(&text), text }),
+        todos: outline.todos.unwrap_or_default().1,
+        scripted: outline.scripted,
+        degraded: outline.degraded,
+    }))
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Period {
+    by: Option<Grouping>,
+    /// Today included. Defaults to 30.
+    days: Option<u32>,
+    /// Whose days they are, such as `Asia/Shanghai`. Defaults to the server's.
+    zone: Option<String>,
+    /// Only this one. Defaults to all.
+    workspace: Option<String>,
+}
+
+async fn get_stats(caller: Caller, Query(Period { by, days, zone, workspace }): Query<Period>) -> Reply<Figures> {
+    let zone = zone.as_deref().map_or_else(|| Ok(TimeZone::system()), TimeZone::get);
+    let zone = zone.map_err(|_| Problem::bad_request("`zone` is the name of a time zone, such as Asia/Shanghai."))?;
+    let workspace = workspace.map(|given| caller.workspaces.find(Some(&given))).transpose()?;
+    Ok(Json(caller.runtime.figures(workspace.as_deref(), by.unwrap_or_default(), days.unwrap_or(30), &zone).await?))
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Health {
+    status: &'static str,
+    version: &'static str,
+}
+
+async fn get_health() -> Json<Health> {
+    Json(Health { status: "ok", version: env!("CARGO_PKG_VERSION") })
+}
+
+async fn get_metrics(app: State, _: Admin) -> Like<String> {
+    Like::new(([("content-type", "text/plain; version=0.0.4; charset=utf-8")], app.metrics.render()))
+}

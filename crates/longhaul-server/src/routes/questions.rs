@@ -1,0 +1,100 @@
+//! Approvals and questions: those of a run, the inbox of all, and answering them.
+
+use std::path::PathBuf;
+
+use axum::Json;
+use axum::extract::{Path, Query};
+use longhaul_core::event::{Need, Seq};
+use longhaul_core::public::{Event, Kind};
+use longhaul_engine::{Continue, Error, Input, RunSummary, Selection, StoreError};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::events::Shown;
+use super::runs::carry_on;
+use super::{Id, Routes};
+use crate::auth::Caller;
+use crate::error::{Done, Outcome, Problem, Reply};
+use crate::paging::{Page, Paging};
+
+pub(super) fn routes() -> Routes {
+    Routes::new()
+        .api_route("/api/inbox", route!(get_with(list_inbox, "List the open questions of all runs, oldest run first")))
+        .api_route("/api/runs/{id}/questions", route!(get_with(list_questions, "List a run's open questions")))
+        .api_route("/api/runs/{id}/answer", route!(post_with(answer_question, "Answer a question")))
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Question {
+    event: Shown,
+    /// The run's.
+    task: String,
+    workspace: PathBuf,
+    /// Of `yes`, `no`, `always`, `prefix` and `auto`. Empty where any text will do.
+    choices: &'static [&'static str],
+}
+
+fn choices(question: &Event) -> &'static [&'static str] {
+    match &question.kind {
+        Kind::Question { kind: "stage", .. } => &["yes", "no"],
+        Kind::Question { needs: Some(Need::Outside | Need::Network | Need::NoSandbox), .. } => &["yes", "no", "always"],
+        Kind::Question { tool: Some(tool), .. } if tool == "shell" => &["yes", "no", "always", "prefix", "auto"],
+        Kind::Question { tool: Some(_), .. } => &["yes", "no", "auto"],
+        _ => &[],
+    }
+}
+
+async fn questions(caller: &Caller, run: &RunSummary) -> Outcome<Vec<Question>> {
+    let events = match caller.runtime.questions(&run.id).await {
+        Err(Error::Store(StoreError::NoSuchRun(_))) => Vec::new(),
+        events => events?,
+    };
+    let (task, workspace) = (&run.task, &run.workspace);
+    let question = |event| Question {
+        choices: choices(&event),
+        event: Shown::new(event, true),
+        task: task.clone(),
+        workspace: workspace.clone(),
+    };
+    Ok(events.into_iter().map(question).collect())
+}
+
+async fn list_inbox(caller: Caller, Query(paging): Query<Paging>) -> Reply<Page<Question>> {
+    let (selection, mut all) = (Selection { with_questions: true, ..Selection::default() }, Vec::new());
+    let enough = paging.position()?.unwrap_or_default() as usize + paging.limit()?;
+    for run in caller.runtime.select(selection, u64::MAX).await?.iter().rev() {
+        if all.len() <= enough {
+            all.extend(questions(&caller, run).await?);
+        }
+    }
+    paging.of(all)
+}
+
+async fn list_questions(
+    caller: Caller,
+    Path(Id { id }): Path<Id>,
+    Query(paging): Query<Paging>,
+) -> Reply<Page<Question>> {
+    paging.of(questions(&caller, &caller.find(&id).await?).await?)
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Answer {
+    /// `yes`, `no`, `no REASON`, `always`, `always PREFIX`, `auto`, or the answer to the agent's own question.
+    text: String,
+    /// The question's `seq`. Defaults to the oldest.
+    to: Option<Seq>,
+}
+
+async fn answer_question(
+    caller: Caller,
+    Path(Id { id }): Path<Id>,
+    Json(Answer { text, to }): Json<Answer>,
+) -> Reply<Done> {
+    let run = caller.find(&id).await?;
+    if run.questions == 0 {
+        return Err(Problem::conflict("The run has no open question."));
+    }
+    carry_on(&caller, &run, Continue { input: Input::Answer { text, to }, ..Continue::default() }).await
+}

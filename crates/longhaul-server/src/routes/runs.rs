@@ -1,0 +1,199 @@
+//! Starting, listing, steering and stopping runs.
+
+use axum::Json;
+use axum::extract::{Path, Query};
+use longhaul_core::event::Status;
+use longhaul_engine::{Continue, Demo, Input, RunSummary, Selection};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::choices::Choices;
+use super::files::existing;
+use super::{Id, Place, Routes};
+use crate::auth::Caller;
+use crate::error::{DONE, Done, Outcome, Problem, Reply};
+use crate::paging::{Page, Paging};
+use crate::tenant::Tenant;
+
+const MOST_ATTACHMENTS: usize = 100;
+
+pub(super) fn routes() -> Routes {
+    Routes::new()
+        .api_route(
+            "/api/runs",
+            route!(get_with(list_runs, "List runs, newest first").post_with(start_run, "Start a run")),
+        )
+        .api_route("/api/demos", route!(post_with(start_demo, "Run a built-in system on sample files")))
+        .api_route(
+            "/api/runs/{id}",
+            route!(get_with(get_run, "Get a run").delete_with(delete_run, "Stop a run, and delete its journal")),
+        )
+        .api_route("/api/runs/{id}/send", route!(post_with(send_message, "Steer a live run, or start its next turn")))
+        .api_route("/api/runs/{id}/resume", route!(post_with(resume_run, "Continue where it stopped")))
+        .api_route("/api/runs/{id}/cancel", route!(post_with(cancel_run, "Stop the turn and its commands")))
+        .api_route("/api/runs/{id}/reload", route!(post_with(reload_run, "Have a live run read its settings afresh")))
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Filter {
+    /// Only runs whose task or result has this text in its first 300 characters.
+    q: Option<String>,
+}
+
+async fn list_runs(
+    caller: Caller,
+    Query(place): Query<Place>,
+    Query(filter): Query<Filter>,
+    Query(paging): Query<Paging>,
+) -> Reply<Page<RunSummary>> {
+    let workspace = place.workspace.map(|given| caller.workspaces.find(Some(&given))).transpose()?;
+    let (limit, selection) =
+        (paging.limit()?, Selection { workspace, before: paging.cursor, text: filter.q, ..Selection::default() });
+    let mut items = caller.runtime.select(selection, limit as u64 + 1).await?;
+    let next = (items.len() > limit).then(|| items[limit - 1].id.clone());
+    items.truncate(limit);
+    Ok(Json(Page { items, next }))
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct NewRun {
+    task: String,
+    /// A folder's path, or for a member its name.
+    workspace: Option<String>,
+    /// Paths in the workspace, which the agent is pointed to.
+    #[serde(default)]
+    attachments: Vec<String>,
+    #[serde(flatten)]
+    choices: Choices,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct Started {
+    pub(super) run_id: String,
+}
+
+fn with_attachments(tenant: &Tenant, workspace: &std::path::Path, text: String, paths: &[String]) -> Outcome<String> {
+    if paths.is_empty() {
+        return Ok(text);
+    } else if paths.len() > MOST_ATTACHMENTS {
+        return Err(Problem::bad_request(format!(
+            "A message has at most {MOST_ATTACHMENTS} attachments. Name their folder instead."
+        )));
+    }
+    let workspace = tenant.runtime.config(workspace, &[])?.open_workspace()?;
+    paths.iter().try_for_each(|path| existing(&workspace, path))?;
+    Ok(format!("{}\n\nAttached:\n- {}", text.trim_end(), paths.join("\n- ")).trim_start().to_owned())
+}
+
+async fn start(caller: &Caller, workspace: &std::path::Path, task: &str, flags: &[String]) -> Reply<Started> {
+    let drive = caller.runtime.start(workspace, task, flags).await?;
+    let run_id = drive.run().to_owned();
+    caller.adopt(drive).await;
+    Ok(Json(Started { run_id }))
+}
+
+async fn start_run(caller: Caller, Json(new): Json<NewRun>) -> Reply<Started> {
+    caller.admit(None)?;
+    let workspace = caller.workspaces.find(new.workspace.as_deref())?;
+    let task = with_attachments(&caller, &workspace, new.task, &new.attachments)?;
+    start(&caller, &workspace, &task, &new.choices.into_first_flags(&caller)?).await
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct NewDemo {
+    scenario: String,
+}
+
+async fn start_demo(caller: Caller, Json(NewDemo { scenario }): Json<NewDemo>) -> Reply<Started> {
+    caller.admit(None)?;
+    Demo::check(&scenario)?;
+    let folder = caller.workspaces.for_demo(&scenario)?;
+    // The server's choice of model holds for a demo, but not what it has chosen to run.
+    let own = Vec::from_iter(caller.flags.iter().filter(|flag| flag.starts_with("model")).cloned());
+    let demo = caller.runtime.prepare_demo(&scenario, &folder, &caller.workspaces.default(), &own)?;
+    start(&caller, &folder, demo.task, &demo.flags).await
+}
+
+async fn get_run(caller: Caller, Path(Id { id }): Path<Id>) -> Reply<RunSummary> {
+    Ok(Json(caller.find(&id).await?))
+}
+
+async fn delete_run(caller: Caller, Path(Id { id }): Path<Id>) -> Reply<Done> {
+    let run = caller.find(&id).await?;
+    if run.status == Status::Running {
+        caller.runtime.cancel(&run.id).await?;
+    }
+    caller.runtime.delete(&run.id).await?;
+    DONE
+}
+
+pub(super) async fn carry_on(caller: &Caller, run: &RunSummary, how: Continue) -> Reply<Done> {
+    caller.admit(Some(&run.id))?;
+    caller.resume(&run.id, how).await?;
+    DONE
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct NewMessage {
+    text: String,
+    #[serde(default)]
+    attachments: Vec<String>,
+    /// First take this many of the latest steps or messages out of the prompt.
+    #[serde(default)]
+    drop_last: usize,
+    #[serde(flatten)]
+    choices: Choices,
+}
+
+async fn send_message(caller: Caller, Path(Id { id }): Path<Id>, Json(new): Json<NewMessage>) -> Reply<Done> {
+    let (run, flags) = (caller.find(&id).await?, new.choices.into_flags(&caller)?);
+    let input = Input::Message(with_attachments(&caller, &run.workspace, new.text, &new.attachments)?);
+    carry_on(&caller, &run, Continue { input, flags, drop_last: new.drop_last, ..Continue::default() }).await
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Resumption {
+    /// First take this many of the latest steps or messages out of the prompt.
+    #[serde(default)]
+    drop_last: usize,
+    #[serde(flatten)]
+    choices: Choices,
+}
+
+async fn resume_run(caller: Caller, Path(Id { id }): Path<Id>, body: Option<Json<Resumption>>) -> Reply<Done> {
+    let (run, mut how) = (caller.find(&id).await?, Continue::default());
+    if let Some(Json(Resumption { drop_last, choices })) = body {
+        (how.drop_last, how.flags) = (drop_last, choices.into_flags(&caller)?);
+    }
+    if run.status.is_final() {
+        return Err(Problem::conflict("The turn is over. Send a message to start the next."));
+    }
+    carry_on(&caller, &run, how).await
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Cancellation {
+    /// False if the turn was over.
+    cancelled: bool,
+}
+
+async fn cancel_run(caller: Caller, Path(Id { id }): Path<Id>) -> Reply<Cancellation> {
+    Ok(Json(Cancellation { cancelled: caller.runtime.cancel(&caller.find(&id).await?.id).await? }))
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Reload {
+    #[serde(flatten)]
+    choices: Choices,
+}
+
+async fn reload_run(caller: Caller, Path(Id { id }): Path<Id>, body: Option<Json<Reload>>) -> Reply<Done> {
+    let flags = body.map(|Json(reload)| reload.choices.into_flags(&caller)).transpose()?.unwrap_or_default();
+    caller.runtime.reload(&caller.find(&id).await?.id, &flags).await?;
+    DONE
+}
