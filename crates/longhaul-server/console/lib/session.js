@@ -1,0 +1,21 @@
+import { get, post } from "./api.js";
+import { rewriteAddress } from "./router.js";
+import { personal } from "./storage.js";
+import { store } from "./store.js";
+
+/** `null` until the server has answered. Setting it draws the whole console afresh. */
+export const session = store(/** @type {Session | null} */ (null));
+
+export const isAdmin = () => session.get()?.user?.admin ?? false;
+
+export async function refreshSession() {
+  session.set(await get("/session"));
+}
+
+export async function logOut() {
+  await post("/logout");
+  rewriteAddress("#/");
+  await refreshSession();
+  // Last, because pages save their state as they close.
+  personal.clear();
+}

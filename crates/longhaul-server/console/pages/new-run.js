@@ -1,0 +1,137 @@
+import {
+  approvalSelect,
+  budgetFields,
+  loadModels,
+  loadSystem,
+  loadSystems,
+  modelFields,
+  readChoices,
+  systemSelect,
+} from "../compose/choices.js";
+import { composer } from "../compose/composer.js";
+import { systemTree } from "../compose/system-tree.js";
+import { loadTrust, loadWorkspaces, workspaceSelect } from "../compose/workspaces.js";
+import { fill, h } from "../lib/dom.js";
+import { dotted } from "../lib/format.js";
+import { t } from "../lib/i18n.js";
+import { ignoreApiError } from "../lib/poll.js";
+import { personal } from "../lib/storage.js";
+import { startRun } from "../shell/live.js";
+import { field, select, valuesOf } from "../ui/forms.js";
+import { icon } from "../ui/icons.js";
+import { callout, fold } from "../ui/layout.js";
+import { loaded } from "../ui/loading.js";
+import { demos, modelSetup } from "./welcome.js";
+
+/** @param {System} system @param {string} [chosen] */
+function entryAgent(system, chosen) {
+  const own = system.entry ?? t("new.wholeTeam");
+  const others = system.agents.filter(({ name }) => name !== system.entry).map(({ name }) => [name]);
+  const agent = select("agent", [["", own], ...others], chosen);
+  const tree = h("div", systemTree(system, agent.value));
+  agent.addEventListener("change", () => fill(tree, systemTree(system, agent.value)));
+  return [field(t("new.entry"), agent), tree];
+}
+
+/** @param {IconName} name @param {HTMLElement} control */
+const pill = (name, control) => h("span.pill.subtle", icon(name), control);
+
+/** @param {Awaited<ReturnType<typeof load>>} data */
+function taskForm({ models, workspaces, systems }) {
+  const saved = personal.get("new-run", /** @type {Values} */ ({}));
+  const workspace = workspaceSelect(workspaces, () => {
+    loadSystems(workspace.value).then(showSystems, ignoreApiError);
+    checkTrust();
+  });
+  const system = systemSelect(systems, saved.scenario);
+  const agents = loaded(
+    () => loadSystem(system.value, workspace.value),
+    (found) => {
+      queueMicrotask(summarise);
+      return entryAgent(found, found.name === saved.scenario ? saved.agent : undefined);
+    },
+  );
+  const summary = h("span.clip");
+  const warning = h("div.contents");
+
+  /** @param {SystemSummary[]} found */
+  function showSystems(found) {
+    const { value, options } = systemSelect(found, system.value);
+    fill(system, [...options]);
+    system.value = value;
+    agents.reload();
+  }
+
+  async function checkTrust() {
+    const trust = await loadTrust(workspace.value).catch(ignoreApiError);
+    const text = t("new.untrusted");
+    fill(
+      warning,
+      !!trust?.untrusted.length &&
+        callout("warn", text, " ", h("a", { href: "#/settings/workspaces" }, t("new.review"))),
+    );
+  }
+
+  /** Options are remembered, so those in force are named even while their fold is closed. */
+  function summarise() {
+    const { agent, model, subagent_model, budget } = readChoices(valuesOf(element));
+    fill(summary, dotted(agent, model ?? models.current, subagent_model, budget && t("new.budgeted")));
+  }
+
+  const fields = [agents.element, modelFields(models, saved), budgetFields(saved)];
+  const options = fold([icon("sliders"), h("span.line-title", t("new.options")), summary], () => fields, {
+    open: true,
+  });
+  // Built at once, because its fields count even if it is never opened.
+  options.open = false;
+
+  const { element, box } = composer({
+    draftKey: "draft:new",
+    label: t("new.placeholder"),
+    submit: t("new.start"),
+    workspace: () => workspace.value,
+    tools: [
+      pill("folder", workspace),
+      pill("agents", system),
+      pill("shield", approvalSelect(t("approve.default"), saved.approve)),
+    ],
+    below: [warning, options],
+    send: (task, attachments, values) =>
+      startRun("/runs", {
+        task,
+        attachments,
+        scenario: values.scenario,
+        workspace: values.workspace,
+        ...readChoices(values),
+      }),
+  });
+  system.addEventListener("change", agents.reload);
+  element.addEventListener("change", () => {
+    personal.set("new-run", { ...valuesOf(element), text: undefined });
+    summarise();
+  });
+  checkTrust();
+  queueMicrotask(() => box.focus());
+  return element;
+}
+
+async function load() {
+  const [models, workspaces] = await Promise.all([loadModels(), loadWorkspaces()]);
+  return { models, workspaces, systems: await loadSystems(workspaces.current) };
+}
+
+/** @returns {View} */
+export function newRunPage() {
+  /** @type {Loaded} */
+  const content = loaded(load, (data) => {
+    if (data.models.ready) return [h("h1", t("new.title")), taskForm(data), demos(data.systems, true)];
+    const intro = h("header", h("h1", t("welcome.title")), h("p.muted", t("welcome.text")));
+    // A workspace can bring its own model, so the form is there even without a default one.
+    const anyway = fold(t("welcome.anyway"), () => [
+      data.models.problem && callout("info", data.models.problem),
+      taskForm(data),
+    ]);
+    return [intro, modelSetup(data.models, content.reload), demos(data.systems, false), anyway];
+  });
+  return { element: h("div.scroll", h("div.page.start", content.element)) };
+}

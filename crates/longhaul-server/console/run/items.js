@@ -1,0 +1,133 @@
+// Turns a window of events into the rows of a conversation.
+import { isFinal } from "../ui/status.js";
+
+/**
+ * @typedef {object} Item
+ * @property {RunEvent} event
+ * @property {EventOf<"tool_finished">} [result] Of a tool call.
+ * @property {EventOf<"answered">} [answer] To a question.
+ * @property {boolean} [unfinished] A call whose turn stopped, or whose result lies beyond the window.
+ * @property {boolean} [repeats] An ending whose text an earlier row has shown.
+ * @property {number} [step] For a call, the reply that made it.
+ * @property {boolean} [labelled] Whether the speaker changes here.
+ * @property {boolean} [undone] By a rewind.
+ */
+
+/**
+ * The stretches that are undone. A rewind that was itself rewound counts no more.
+ * @param {Map<number, number>} rewinds From a notice to its target.
+ */
+function undoneRanges(rewinds) {
+  const ranges = [];
+  let reach = Infinity;
+  for (const [notice, target] of [...rewinds].sort(([a], [b]) => b - a)) {
+    if (notice >= reach) continue;
+    ranges.push([target, notice]);
+    reach = target;
+  }
+  return ranges;
+}
+
+/**
+ * Events that only keep the books, or that another row tells of.
+ * @param {RunEvent} event
+ * @param {RunEvent} [previous]
+ */
+function isSilent(event, previous) {
+  switch (event.type) {
+    case "run_started":
+      return true;
+    case "agent_started":
+      return !event.task;
+    case "agent_finished":
+      return !event.instance;
+    case "message":
+      return !event.text.trim();
+    case "notice":
+      return (
+        event.text === "Resumed." &&
+        (previous?.type === "answered" || (previous?.type === "run_finished" && previous.status === "waiting"))
+      );
+    case "run_finished":
+      return event.status === "waiting" || (previous?.type === "notice" && previous.rewound_to != null);
+    default:
+      return false;
+  }
+}
+
+/**
+ * Joins each call with its result, and each question with its answer.
+ * @param {RunEvent[]} events
+ * @param {boolean} live
+ */
+function pairUp(events, live) {
+  /** @type {Item[]} */
+  const items = [];
+  /** @type {Map<string, Item>[]} */
+  const [calls, questions] = [new Map(), new Map()];
+  /**
+   * The latest reply of each agent.
+   * @type {Map<string, EventOf<"message">>}
+   */
+  const replies = new Map();
+  let lastSaid = "";
+
+  events.forEach((event, index) => {
+    const who = event.instance ?? "";
+    const call = "call" in event ? `${who} ${event.call}` : "";
+    /** @type {Item} */
+    const item = { event };
+    if (event.type === "tool_started") {
+      calls.set(call, Object.assign(item, { step: replies.get(who)?.seq, unfinished: !live }));
+    } else if (event.type === "tool_finished") {
+      Object.assign(calls.get(call) ?? item, { result: event, unfinished: false });
+      if (calls.delete(call)) return;
+    } else if (event.type === "question") {
+      questions.set(call, item);
+    } else if (event.type === "answered") {
+      Object.assign(questions.get(call) ?? item, { answer: event });
+      if (questions.delete(call)) return;
+    } else if (event.type === "message" && event.role === "assistant") {
+      replies.set(who, event);
+      lastSaid = event.text.trim();
+    } else if (event.type === "checkpoint" && event.kind === "report") {
+      lastSaid = event.text.trim();
+    } else if (event.type === "agent_finished" && event.result) {
+      item.repeats = event.result.trim() === replies.get(who)?.text.trim();
+    } else if (event.type === "run_finished") {
+      item.repeats = event.result.trim() === lastSaid;
+      if (isFinal(event.status)) for (const open of calls.values()) open.unfinished = true;
+    }
+    if (!isSilent(event, events[index - 1])) items.push(item);
+  });
+  return items;
+}
+
+/**
+ * @param {RunEvent[]} events
+ * @param {{rewinds: Map<number, number>, hidden: Set<number>, live: boolean}} state `live`: calls without a result are at work.
+ */
+export function toItems(events, { rewinds, hidden, live }) {
+  const items = pairUp(events, live).filter(({ event }) => !hidden.has(event.seq));
+  const ranges = undoneRanges(rewinds);
+  let speaker = "";
+  for (const item of items) {
+    const { event } = item;
+    const instance = event.instance ?? "";
+    const spoken =
+      event.type === "message"
+        ? event.role !== "user"
+        : !["run_finished", "task_update", "notice"].includes(event.type) || !!instance;
+    item.undone = ranges.some(([from, to]) => event.seq >= from && event.seq < to);
+    item.labelled = spoken && instance !== speaker;
+    speaker = instance;
+  }
+  return items;
+}
+
+/**
+ * Changes whenever a row has to be drawn again.
+ * @param {Item} item
+ */
+export const itemVersion = ({ result, answer, unfinished, repeats, step, labelled, undone }) =>
+  [result?.seq, answer?.seq, unfinished, repeats, step, labelled, undone].join();

@@ -1,0 +1,72 @@
+import { get, getAll, hasStatus, path } from "../lib/api.js";
+import { poll } from "../lib/poll.js";
+import { store } from "../lib/store.js";
+
+/**
+ * What the views of one run share, kept fresh by polling.
+ * @param {Run} first
+ * @param {AbortSignal} signal
+ */
+export function runModel(first, signal) {
+  const base = path`/runs/${first.id}`;
+  const run = store(first);
+  const outline = store(/** @type {Outline | null} */ (null));
+  const questions = store(/** @type {Question[]} */ ([]));
+  const deleted = store(false);
+  let outlined = "";
+
+  async function loadRun() {
+    const fresh = await fetchRun(first.id);
+    if (!fresh) return deleted.set(true);
+    questions.set(fresh.questions ? await getAll(`${base}/questions`) : []);
+    const changed = fresh.status !== run.get().status;
+    run.set(fresh);
+    if (changed) refreshOutline();
+  }
+
+  // Polled apart from the run, because it can be slow and nothing else should wait for it.
+  async function loadOutline() {
+    const version = `${run.get().last_seq} ${run.get().status}`;
+    if (version === outlined) return;
+    outline.set(await get(`${base}/outline`));
+    outlined = version;
+  }
+
+  const refresh = poll(loadRun, { every: 2000, signal });
+  const refreshOutline = poll(loadOutline, { every: 1500, signal });
+  return { id: first.id, workspace: first.workspace, base, run, outline, questions, deleted, refresh };
+}
+
+/**
+ * `null` if there is no such run.
+ * @param {string} id
+ * @returns {Promise<Run | null>}
+ */
+export async function fetchRun(id) {
+  try {
+    return await get(path`/runs/${id}`);
+  } catch (error) {
+    if (hasStatus(error, 404)) return null;
+    throw error;
+  }
+}
+
+/**
+ * The events after `after`, up to and with `upTo`.
+ * @param {RunModel} model
+ * @param {number} after
+ * @param {number} upTo
+ */
+export async function loadEvents({ base }, after, upTo) {
+  /** @type {RunEvent[]} */
+  const events = [];
+  // The server may cut a page of large events short.
+  while (after < upTo) {
+    /** @type {Page<RunEvent>} */
+    const { items } = await get(`${base}/history`, { after, limit: upTo - after, html: true });
+    if (!items.length) break;
+    events.push(...items);
+    after = items[items.length - 1].seq;
+  }
+  return events;
+}

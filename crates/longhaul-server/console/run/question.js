@@ -1,0 +1,89 @@
+import { hasStatus, path, post } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { dateTime, dotted } from "../lib/format.js";
+import { t } from "../lib/i18n.js";
+import { button, submitButton } from "../ui/buttons.js";
+import { codeBlock, isPatch, linesView, patchLines } from "../ui/code.js";
+import { formDialog } from "../ui/dialog.js";
+import { field, form, input, messageBox } from "../ui/forms.js";
+import { icon } from "../ui/icons.js";
+import { markdown } from "../ui/markdown.js";
+import { badge } from "../ui/status.js";
+
+/** @param {EventOf<"question">} event @param {string} workspace */
+export function questionBody(event, workspace) {
+  if (event.kind !== "approval") return markdown(event, { workspace });
+  // A command is shown exactly as it will run, even if it holds something like a diff.
+  const isDiff = /^(write|edit)_/.test(event.tool ?? "") && isPatch(event.text);
+  return isDiff ? linesView(patchLines(event.text, { names: true })) : codeBlock(event.text);
+}
+
+/** @param {string} command @param {(text: string) => Promise<void>} answer */
+function prefixDialog(command, answer) {
+  const suggestion = /^\S+( [a-z][\w-]*(?=\s|$))?/.exec(command.trim())?.[0];
+  const hint = t("question.prefixHint");
+  formDialog(
+    {
+      title: t("question.prefixTitle"),
+      submit: t("choice.always"),
+      action: ({ prefix }) => answer(`always ${prefix.trim()}`),
+    },
+    field(t("question.prefix"), input("prefix", { required: true, value: suggestion, class: "mono" }), hint),
+  );
+}
+
+/**
+ * An open question, with the ways to answer it.
+ * @param {Question} question
+ * @param {() => Promise<unknown>} refresh
+ */
+export function questionCard({ event, choices, workspace }, refresh) {
+  const asks = event.kind === "ask";
+  const label = asks ? t("question.answerLabel") : t("question.reason");
+  const { box, clear } = messageBox(`draft:${event.run}:${event.seq}`, label);
+
+  /** @param {string} text */
+  async function answer(text) {
+    try {
+      await post(path`/runs/${event.run}/answer`, { text, to: event.seq });
+    } catch (error) {
+      // It may have been answered elsewhere, and then the card goes.
+      if (hasStatus(error, 409)) refresh();
+      throw error;
+    }
+    clear(box.value);
+    await refresh();
+  }
+
+  const deny = () => answer(`no ${box.value}`.trim());
+  /** @param {Question["choices"][number]} choice */
+  function choiceButton(choice) {
+    const label = t(`choice.${choice}`);
+    if (choice === "no") return button(label, deny);
+    if (choice === "prefix") return button(label, () => prefixDialog(event.text, answer), { kind: "quiet" });
+    const element = button(label, () => answer(choice), { kind: choice === "yes" ? "primary" : "quiet" });
+    if (choice === "auto") element.title = t("question.autoHint");
+    return element;
+  }
+
+  function submit() {
+    if (!box.value.trim()) return box.focus();
+    return asks ? answer(box.value.trim()) : deny();
+  }
+
+  const element = form(
+    submit,
+    h(
+      "header",
+      icon(asks ? "help" : "shield"),
+      h("h3", t(`question.${event.kind}`)),
+      event.needs && badge(t(`needs.${event.needs}`), "warn"),
+      h("span.muted", { title: dateTime(event.time) }, dotted(event.agent, event.tool)),
+    ),
+    questionBody(event, workspace),
+    (asks || choices.includes("no")) && box,
+    h("footer.actions", asks ? submitButton(t("question.answer")) : choices.map(choiceButton)),
+  );
+  element.classList.add("card", "question");
+  return element;
+}

@@ -1,0 +1,54 @@
+import { post } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { t } from "../lib/i18n.js";
+import { isAdmin } from "../lib/session.js";
+import { startRun } from "../shell/live.js";
+import { codeBlock } from "../ui/code.js";
+import { formDialog, showDialog } from "../ui/dialog.js";
+import { field, input } from "../ui/forms.js";
+import { callout } from "../ui/layout.js";
+
+/** @param {Rewound} report */
+function showReport(report) {
+  const groups = /** @type {const} */ (["restored", "overwritten", "kept", "not_restored"]).filter(
+    (group) => report[group].length,
+  );
+  if (!groups.length) return;
+  showDialog(
+    t("rewind.done"),
+    groups.map((group) => [h("h3", t(`rewind.${group}`)), codeBlock(report[group].join("\n"))]),
+  );
+}
+
+/** @param {RunModel} model @param {number} [to] By default, the start of the last turn. */
+export function rewindDialog(model, to) {
+  const running = model.run.get().status === "running";
+  async function action() {
+    if (running) await post(`${model.base}/cancel`);
+    /** @type {Rewound} */
+    const report = await post(`${model.base}/rewind`, { to });
+    await model.refresh();
+    showReport(report);
+  }
+  const title = to ? t("rewind.titleAt", { seq: String(to) }) : t("rewind.title");
+  formDialog(
+    { title, submit: t("rewind.submit"), danger: true, action },
+    h("p.muted", t("rewind.text")),
+    running && callout("warn", t("rewind.running")),
+  );
+}
+
+/** @param {RunModel} model @param {number} [at] By default, the whole run is copied. */
+export function forkDialog(model, at) {
+  const title = at ? t("fork.titleAt", { seq: String(at) }) : t("fork.title");
+  const hint = t("fork.intoHint");
+  formDialog(
+    {
+      title,
+      submit: t("fork.submit"),
+      action: ({ into }) => startRun(`${model.base}/fork`, { at, into: into.trim() || undefined }),
+    },
+    h("p.muted", t("fork.text")),
+    field(t("fork.into"), input("into", { placeholder: isAdmin() ? `${model.workspace}-fork` : null }), hint),
+  );
+}

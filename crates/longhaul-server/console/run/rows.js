@@ -1,0 +1,207 @@
+// How each kind of event looks in the conversation.
+import { h } from "../lib/dom.js";
+import { bytes, compact, dateTime, dotted, duration, money, oneLine, totalTokens } from "../lib/format.js";
+import { t } from "../lib/i18n.js";
+import { eventHref, fileHref } from "../lib/router.js";
+import { button, copyButton } from "../ui/buttons.js";
+import { codeBlock } from "../ui/code.js";
+import { icon } from "../ui/icons.js";
+import { callout, fold } from "../ui/layout.js";
+import { markdown } from "../ui/markdown.js";
+import { badge, isFinal, runMarks, statusDot, statusName } from "../ui/status.js";
+import { showArtifact } from "./artifacts.js";
+import { questionBody } from "./question.js";
+import { forkDialog, rewindDialog } from "./rewind.js";
+import { stopCause } from "./stopped.js";
+import { toolCall } from "./tool-call.js";
+
+/**
+ * @typedef {import("./items.js").Item} Item
+ * @typedef {{model: RunModel, replay: boolean, openFolds: Set<number>}} Context
+ */
+
+/** @param {IconName} name @param {string} title @param {string} [gist] @param {Child} [end] */
+const headline = (name, title, gist, end) => [
+  icon(name),
+  h("span.line-title", title),
+  gist && h("span.clip", oneLine(gist)),
+  end,
+];
+
+/**
+ * A fold that stays open when its row is drawn again.
+ * @param {number} seq
+ * @param {Context} context
+ * @param {Child} summary
+ * @param {() => Child} body
+ */
+function rowFold(seq, { openFolds }, summary, body) {
+  return fold(summary, body, {
+    open: openFolds.has(seq),
+    onToggle: (open) => (open ? openFolds.add(seq) : openFolds.delete(seq)),
+  });
+}
+
+/**
+ * @param {RunEvent} event
+ * @param {number} point The event to go back to.
+ * @param {Context} context
+ * @param {Child} [more]
+ */
+function stepActions({ seq, time }, point, { model, replay }, more) {
+  return h(
+    "div.step-actions",
+    h(
+      "a",
+      { href: eventHref(model.id, seq), title: dotted(`#${seq}`, dateTime(time)) },
+      dateTime(time, { timeStyle: "short" }),
+    ),
+    more,
+    !replay && [
+      button(t("rewind.here"), () => rewindDialog(model, point), { icon: "rewind", bare: true }),
+      button(t("fork.here"), () => forkDialog(model, point), { icon: "fork", bare: true }),
+    ],
+  );
+}
+
+/** @param {EventOf<"message">} event @param {Context} context */
+function message(event, context) {
+  const prose = () => markdown(event, context.model);
+  if (event.role === "runtime")
+    return rowFold(event.seq, context, headline("info", "Longhaul", event.text), () => codeBlock(event.text));
+  if (event.role === "agent")
+    return rowFold(event.seq, context, headline("chat", t("row.from", { name: event.from ?? "" }), event.text), prose);
+  const body = event.role === "user" ? h("div.bubble", event.text) : prose();
+  return h("div.message", { class: event.role }, body, stepActions(event, event.seq, context, copyButton(event.text)));
+}
+
+/** @param {EventOf<"question">} event @param {Item} item @param {Context} context */
+function pastQuestion(event, { answer }, context) {
+  const reply = answer?.text && h("div.message.user", h("div.bubble", answer.text));
+  if (event.kind === "ask") return [h("div.message", markdown(event, context.model)), reply];
+  const verdict = answer && badge(t(`answer.${answer.answer}`), answer.answer === "no" ? "bad" : "good");
+  const summary = headline("shield", t("row.approval"), event.tool ?? event.text, verdict);
+  return [rowFold(event.seq, context, summary, () => questionBody(event, context.model.workspace)), reply];
+}
+
+/** @param {EventOf<"agent_finished">} event @param {Item} item @param {Context} context */
+function agentEnding(event, { repeats }, context) {
+  const { model } = context;
+  const verdict =
+    event.passed != null && (event.passed ? badge(t("row.passed"), "good") : badge(t("row.rejected"), "bad"));
+  const files = event.files?.map((file) =>
+    h("a.chip", { href: fileHref(model.workspace, file) }, icon("file"), h("span.clip", file)),
+  );
+  const text = repeats ? "" : event.result;
+  const summary = headline(event.status === "completed" ? "done" : "alert", statusName(event.status), text, verdict);
+  return [
+    text
+      ? rowFold(event.seq, context, summary, () => markdown({ html: event.html, text }, model))
+      : h("div.line", summary),
+    files && h("div.chips", files),
+  ];
+}
+
+/** @param {EventOf<"run_finished">} event @param {Item} item @param {Context} context */
+function turnEnding(event, { repeats }, { model }) {
+  const { status, usage, result } = event;
+  const tokens = t("row.tokens", { tokens: compact(totalTokens(usage)) });
+  const figures = dotted(
+    statusName(status),
+    duration(event.elapsed_ms),
+    tokens,
+    usage.cost != null && money(usage.cost),
+  );
+  const text = isFinal(status)
+    ? !repeats && result && h("div.message", markdown({ html: event.html, text: result }, model))
+    : stopCause(status, result);
+  return [text, h("div.turn-end", statusDot(status), figures, runMarks(event))];
+}
+
+/** @param {EventOf<"notice">} event @param {Context} context */
+function notice({ text, rewound_to, seq }, { model, replay }) {
+  if (rewound_to == null)
+    return h("div.line.wraps", icon("info"), h("span", text === "Resumed." ? t("row.resumed") : text));
+  const link = h("a", { href: eventHref(model.id, rewound_to) }, t("row.rewound", { seq: String(rewound_to) }));
+  return h(
+    "div.turn-end",
+    icon("rewind"),
+    link,
+    !replay && button(t("rewind.undo"), () => rewindDialog(model, seq), { kind: "quiet" }),
+  );
+}
+
+/** @param {Item} item @param {Context} context @returns {Child} */
+function content(item, context) {
+  const { event } = item;
+  /** @param {Child} summary @param {{text?: string, html?: string}} source */
+  const folded = (summary, source) => rowFold(event.seq, context, summary, () => markdown(source, context.model));
+  switch (event.type) {
+    case "message":
+      return message(event, context);
+    case "tool_started":
+    case "tool_finished": {
+      const { summary, body } = toolCall(event, item, context.model);
+      return rowFold(event.seq, context, summary, () => [body(), stepActions(event, item.step ?? event.seq, context)]);
+    }
+    case "question":
+      return pastQuestion(event, item, context);
+    case "answered":
+      return h("div.line", headline("shield", t(`answer.${event.answer}`), event.text));
+    case "agent_started":
+      return folded(headline("agents", t("row.assigned"), event.task), { text: event.task });
+    case "agent_finished":
+      return agentEnding(event, item, context);
+    case "checkpoint": {
+      const title = t(`checkpoint.${event.kind}`);
+      if (event.kind === "checkpoint" || event.kind === "plan")
+        return folded(headline("flag", title, event.text.replace(/^#+ /gm, "")), event);
+      return [h("div.line", headline("flag", title)), event.text && markdown(event, context.model)];
+    }
+    case "note":
+      return folded(headline("note", t(`note.${event.kind}`), event.text), event);
+    case "task_update":
+      return h(
+        "div.line",
+        headline(event.status === "done" ? "done" : "circle", event.id, event.task, badge(statusName(event.status))),
+      );
+    case "artifact":
+      return h(
+        "div.chips",
+        h(
+          "button.chip",
+          { type: "button", onclick: () => showArtifact(event) },
+          icon("box"),
+          h("span.clip", event.name),
+          h("span.muted", bytes(event.bytes)),
+        ),
+      );
+    case "notice":
+      return notice(event, context);
+    case "error":
+      return callout("bad", event.text);
+    case "run_finished":
+      return turnEnding(event, item, context);
+    default:
+      return null;
+  }
+}
+
+/** @param {{agent?: string, instance?: string}} event */
+export const speakerLabel = ({ agent, instance }) =>
+  agent && h("div.speaker", h("strong", agent), instance && h("span.clip", instance));
+
+/** @param {Item} item @param {Context} context */
+export function drawItem(item, context) {
+  const { event } = item;
+  const props = {
+    "data-seq": event.seq,
+    "data-also": (item.result ?? item.answer)?.seq,
+    "data-type": event.type,
+    title: item.undone ? t("row.undone") : null,
+  };
+  const row = h("div.row", props, item.labelled && speakerLabel(event), h("div.row-body", content(item, context)));
+  row.classList.toggle("nested", !!event.instance);
+  row.classList.toggle("undone", !!item.undone);
+  return row;
+}

@@ -1,0 +1,151 @@
+import { get, patch, post } from "../lib/api.js";
+import { fill, h } from "../lib/dom.js";
+import { baseName, bytes } from "../lib/format.js";
+import { t } from "../lib/i18n.js";
+import { isAdmin } from "../lib/session.js";
+import { button } from "../ui/buttons.js";
+import { formDialog } from "../ui/dialog.js";
+import { field, input, select, suggestingField, valuesOf } from "../ui/forms.js";
+import { callout, listRow, rowOpener } from "../ui/layout.js";
+
+const CUSTOM = "";
+
+/**
+ * A button that asks a model once, and the place for what came of it.
+ * @param {() => Values | undefined} settings Not saved. Without any, nothing is tested.
+ */
+export function modelTest(settings) {
+  const result = h("div.contents");
+  async function test() {
+    fill(result);
+    const set = settings();
+    if (!set) return;
+    /** @type {{ok: boolean, text: string}} */
+    const { ok, text } = await post("/models/test", { set });
+    fill(
+      result,
+      callout(ok ? "good" : "bad", h("strong", ok ? t("models.works") : t("models.fails")), h("div.plain", text)),
+    );
+  }
+  return { control: button(t("common.test"), test), result };
+}
+
+/**
+ * @param {string} title
+ * @param {(values: Values) => Values} toSettings
+ * @param {() => unknown} onSaved
+ * @param {Child} body
+ */
+function modelDialog(title, toSettings, onSaved, body) {
+  const test = modelTest(() => (element.reportValidity() ? toSettings(valuesOf(element)) : undefined));
+  /** @type {HTMLFormElement} */
+  const element = formDialog(
+    {
+      title,
+      submit: t("common.save"),
+      extra: test.control,
+      action: (values) => patch("/settings", { set: toSettings(values) }).then(onSaved),
+    },
+    body,
+    test.result,
+  );
+  element.addEventListener("input", () => fill(test.result));
+}
+
+/** @param {boolean} required @param {string} [hint] */
+const keyField = (required, hint) =>
+  field(t("models.key"), input("key", { type: "password", required, autocomplete: "new-password" }), hint);
+
+/** @param {Provider} provider */
+function presetFields({ needs_key, has_key, default_model, base_url, models }) {
+  const hint = has_key ? t("models.keyKept") : t("models.keyHint");
+  return [
+    needs_key && keyField(!has_key, hint),
+    suggestingField(
+      t("dashboard.model"),
+      input("id", { required: true, value: default_model }),
+      models.map(({ id }) => id),
+      base_url ?? undefined,
+    ),
+  ];
+}
+
+function customFields() {
+  return [
+    field(
+      t("models.address"),
+      input("base_url", { type: "url", required: true, placeholder: "https://llm.example.com/v1" }),
+    ),
+    h(
+      "div.columns",
+      field(t("dashboard.model"), input("id", { required: true })),
+      field(
+        t("models.api"),
+        select("api", [
+          ["chat", "Chat Completions"],
+          ["responses", "Responses"],
+          ["anthropic", "Anthropic Messages"],
+        ]),
+      ),
+    ),
+    keyField(false, t("models.keyOptional")),
+  ];
+}
+
+/**
+ * Makes `id` the default model, and drops what an earlier custom server left.
+ * @param {string} id
+ */
+const defaultModel = (id) => ({
+  "model.id": id,
+  "model.base_url": "",
+  "model.api_key": "",
+  ...(isAdmin() && { "model.api": "" }),
+});
+
+/** @param {Values} values @returns {Values} */
+function providerSettings({ provider, id, key = "", base_url, api }) {
+  if (provider === CUSTOM)
+    return { "model.id": id.trim(), "model.base_url": base_url.trim(), "model.api_key": key.trim(), "model.api": api };
+  return {
+    ...defaultModel(`${provider}:${id.trim()}`),
+    ...(key.trim() && { [`providers.${provider}.api_key`]: key.trim() }),
+  };
+}
+
+/** @param {Models} models @param {() => unknown} onSaved @param {string} [chosen] */
+export function providerDialog({ providers }, onSaved, chosen) {
+  const options = providers.filter(({ local }) => isAdmin() || !local).map(({ name }) => [name]);
+  if (isAdmin()) options.push([CUSTOM, t("models.custom")]);
+  const choice = select("provider", options, chosen);
+  const fields = h("div.stack");
+  function draw() {
+    const provider = providers.find(({ name }) => name === choice.value);
+    fill(fields, provider ? presetFields(provider) : customFields());
+  }
+  choice.addEventListener("change", draw);
+  draw();
+  modelDialog(t("models.addProvider"), providerSettings, onSaved, [
+    field(t("models.provider"), choice, t("models.becomesDefault")),
+    fields,
+  ]);
+}
+
+/** @param {() => unknown} onSaved */
+export async function localModelDialog(onSaved) {
+  /** @type {LocalModels} */
+  const { llama_server, files } = await get("/models/local");
+  const source = input("source", { required: true, value: files[0]?.path });
+  const found = files.map((file) =>
+    listRow({
+      icon: "chip",
+      title: rowOpener(baseName(file.path), () => (source.value = file.path)),
+      actions: h("span.muted", bytes(file.bytes)),
+    }),
+  );
+  modelDialog(t("models.useLocal"), (values) => defaultModel(`local:${values.source.trim()}`), onSaved, [
+    !llama_server && callout("warn", t("models.noLlama")),
+    found.length > 0 && h("div.list", found),
+    field(t("models.source"), source, t("models.sourceHint")),
+  ]);
+}

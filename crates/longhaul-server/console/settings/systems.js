@@ -1,0 +1,99 @@
+import { loadSystem, loadSystems } from "../compose/choices.js";
+import { systemTree } from "../compose/system-tree.js";
+import { path, post, put, remove } from "../lib/api.js";
+import { fill, h } from "../lib/dom.js";
+import { t } from "../lib/i18n.js";
+import { personal } from "../lib/storage.js";
+import { button } from "../ui/buttons.js";
+import { linesView, textLines } from "../ui/code.js";
+import { deleteButton, formDialog, showDialog } from "../ui/dialog.js";
+import { codeArea, field, input } from "../ui/forms.js";
+import { callout, listRow, rowOpener, section } from "../ui/layout.js";
+import { pagedList } from "../ui/loading.js";
+import { badge } from "../ui/status.js";
+
+const TEMPLATE = `description: Drafts a text, and has its facts checked.
+agents:
+  writer:
+    prompt: You write short, plain texts. Ask the researcher for any fact that you need.
+    tools: [read, write_file, researcher]
+  researcher:
+    description: Finds facts in the workspace's files.
+    prompt: You answer from the files, and name your sources.
+    tools: [read]
+`;
+
+/** @param {{name: string, source: string, exists?: boolean}} start @param {() => unknown} onSaved */
+function editor({ name, source, exists }, onSaved) {
+  // Escape closes a dialog at once, so the text is kept as a draft until it is saved.
+  const draftKey = `system:${name}`;
+  const draft = personal.get(draftKey, { source, text: source });
+  const nameBox = input("name", { required: true, value: name, readonly: !!exists });
+  const text = codeArea("source", { required: true, rows: 18, value: draft.source === source ? draft.text : source });
+  const result = h("div.contents");
+  text.addEventListener("input", () => {
+    personal.set(draftKey, { source, text: text.value });
+    fill(result);
+  });
+  async function check() {
+    if (!nameBox.reportValidity()) return;
+    /** @type {{problems: string[]}} */
+    const { problems } = await post("/scenario-checks", { name: nameBox.value.trim(), source: text.value });
+    fill(result, problems.length ? callout("bad", problems.join("\n")) : callout("good", t("systems.sound")));
+  }
+  async function action() {
+    const chosen = nameBox.value.trim();
+    const taken =
+      !exists &&
+      (await loadSystems()).some((system) => system.editable && system.name.toLowerCase() === chosen.toLowerCase());
+    if (taken) throw new Error(t("common.taken", { name: chosen }));
+    await put(path`/scenarios/${chosen}`, { source: text.value });
+    personal.set(draftKey, null);
+    await onSaved();
+  }
+  const title = exists ? name : t("systems.new");
+  formDialog(
+    { title, submit: t("common.save"), wide: true, action, extra: button(t("systems.check"), check) },
+    field(t("common.name"), nameBox),
+    field(t("systems.source"), text),
+    result,
+  );
+}
+
+/** @param {string} name @param {() => unknown} onSaved */
+async function showSystem(name, onSaved) {
+  const system = await loadSystem(name);
+  const copy = button(t("systems.copy"), () => {
+    dialog.close();
+    editor({ name: `${name}-copy`, source: system.source }, onSaved);
+  });
+  const dialog = showDialog(
+    name,
+    [systemTree(system), linesView(textLines(system.source, "same")), h("footer.actions", copy)],
+    { wide: true },
+  );
+}
+
+export function systemSettings() {
+  /** @param {SystemSummary} system */
+  function draw({ name, description, kind, origin, editable, problem }) {
+    const edit = async () => editor({ ...(await loadSystem(name)), exists: true }, list.reload);
+    const erase = () => remove(path`/scenarios/${name}`).then(list.reload);
+    return listRow({
+      title: rowOpener(name, () => showSystem(name, list.reload)),
+      marks: [badge(kind), badge(t(`origin.${origin}`))],
+      detail: description,
+      problem,
+      actions: editable && [
+        button(t("common.edit"), edit, { icon: "edit", bare: true }),
+        deleteButton(name, t("systems.deleteText"), erase),
+      ],
+    });
+  }
+  /** @type {Loaded} */
+  const list = pagedList("/scenarios", {}, draw, null);
+  const actions = button(t("systems.new"), () => editor({ name: "", source: TEMPLATE }, list.reload), {
+    kind: "primary",
+  });
+  return section({ title: t("settings.systems"), hint: t("systems.hint"), actions }, list.element);
+}

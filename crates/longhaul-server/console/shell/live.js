@@ -1,0 +1,105 @@
+// The lists that every page shares, kept fresh by polling: runs also start in terminals and on schedules.
+import { get, getAll, path, post } from "../lib/api.js";
+import { oneLine } from "../lib/format.js";
+import { t } from "../lib/i18n.js";
+import { notify } from "../lib/notify.js";
+import { poll } from "../lib/poll.js";
+import { go, runHref } from "../lib/router.js";
+import { store } from "../lib/store.js";
+
+/** Newest first; `null` until they have loaded. */
+export const runs = store(/** @type {Page<Run> | null} */ (null));
+export const inbox = store(/** @type {Question[] | null} */ (null));
+
+/** @type {(() => Promise<void>)[]} */
+let refreshers = [];
+export const refreshLive = () => Promise.all(refreshers.map((refresh) => refresh()));
+
+/** @param {string} id */
+export const knownRun = (id) => runs.get()?.items.find((run) => run.id === id);
+
+/**
+ * For a run that may be older than the loaded history.
+ * @param {string} id
+ * @returns {Promise<Run>}
+ */
+export const findRun = async (id) => knownRun(id) ?? get(path`/runs/${id}`);
+
+/**
+ * Posts a request that makes a run, and opens that.
+ * @param {string} route
+ * @param {object} body
+ */
+export async function startRun(route, body) {
+  /** @type {{run_id: string}} */
+  const started = await post(route, body);
+  refreshLive();
+  go(runHref(started.run_id));
+}
+
+/** @param {Question} question */
+export const questionKey = ({ event }) => `${event.run}:${event.seq}`;
+
+/**
+ * Only the first page is polled. Older pages that the user asked for stay behind it.
+ * @param {Page<Run>} first
+ * @returns {Page<Run>}
+ */
+function withOlder(first) {
+  const { items, next } = runs.get() ?? first;
+  const joint = items.findIndex((run) => run.id === first.items.at(-1)?.id);
+  if (!first.next || joint < 0) return first;
+  const fresh = new Set(first.items.map((run) => run.id));
+  return { items: [...first.items, ...items.slice(joint + 1).filter((run) => !fresh.has(run.id))], next };
+}
+
+export async function loadOlderRuns() {
+  /** @type {Page<Run>} */
+  const page = await get("/runs", { cursor: runs.get()?.next });
+  runs.set({
+    items: [...(runs.get()?.items ?? []), ...page.items.filter((run) => !knownRun(run.id))],
+    next: page.next,
+  });
+}
+
+/** @param {string} id */
+export function dropRun(id) {
+  const page = runs.get();
+  if (page) runs.set({ ...page, items: page.items.filter((run) => run.id !== id) });
+}
+
+/** @param {Question[]} questions */
+function announce(questions) {
+  const before = inbox.get();
+  if (!before || document.hasFocus()) return;
+  const known = new Set(before.map(questionKey));
+  for (const question of questions.filter((question) => !known.has(questionKey(question))).slice(0, 3)) {
+    const { event, task } = question;
+    notify({
+      title: t(`question.${event.kind}`),
+      body: oneLine(task),
+      tag: questionKey(question),
+      href: runHref(event.run),
+    });
+  }
+}
+
+/** @param {AbortSignal} signal */
+export function startLive(signal) {
+  runs.set(null);
+  inbox.set(null);
+  async function loadRuns() {
+    /** @type {Page<Run>} */
+    const first = await get("/runs");
+    if (!signal.aborted) runs.set(withOlder(first));
+  }
+  async function loadInbox() {
+    /** @type {Question[]} */
+    const questions = await getAll("/inbox");
+    if (signal.aborted) return;
+    announce(questions);
+    inbox.set(questions);
+  }
+  // The inbox goes on in the background, which is when a notification matters.
+  refreshers = [poll(loadRuns, { every: 2000, signal }), poll(loadInbox, { every: 2000, hiddenEvery: 5000, signal })];
+}

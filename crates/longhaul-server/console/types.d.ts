@@ -1,0 +1,236 @@
+// Types for the JSDoc comments of every module. Those that the server sends follow /docs/openapi.json.
+
+type Page<T> = { items: T[]; next: string | null };
+type Query = Record<string, string | number | boolean | null | undefined>;
+type Values = Record<string, string>;
+type Props = Record<string, unknown>;
+type Child = Node | string | number | false | null | undefined | Child[];
+type Route = { parts: string[]; query: Values };
+/** What is shown for a route. If `navigate` returns true, it has taken the next route itself and stays. */
+type View = { element: HTMLElement; navigate?: (route: Route) => boolean };
+type Loaded = { element: HTMLElement; reload: () => Promise<void> };
+type Store<T> = {
+  get(): T;
+  set(value: T): void;
+  /** Calls `listener` now, and at every change until `signal` aborts. */
+  watch(listener: (value: T) => void, signal?: AbortSignal): void;
+};
+type TagOf<S extends string> = S extends `${infer Tag}.${string}` ? Tag : S;
+type ElementOf<S extends string> = HTMLElementTagNameMap[TagOf<S> & keyof HTMLElementTagNameMap];
+type IconName = import("./ui/icons.js").Name;
+type TextKey = keyof typeof import("./locales/en.js").en;
+type RunModel = ReturnType<typeof import("./run/model.js").runModel>;
+type Glance = ReturnType<typeof import("./ui/status.js").glance>;
+
+interface Window {
+  longhaulDesktop?: { pickFolder(): Promise<string | null>; notify(title: string, body: string): void };
+}
+
+type User = {
+  id: string | number;
+  name: string;
+  admin: boolean;
+  disabled: boolean;
+  server_keys: boolean;
+  budget: { cost: number | null; tokens: number | null };
+  spent: { cost: number; tokens: number };
+  created: string;
+};
+type Session = { user: User | null; needs_owner: boolean; registration: boolean };
+type ApiToken = { id: string; name: string; created: string; last_used: string | null };
+
+type Usage = {
+  requests: number;
+  input_tokens: number;
+  cached_tokens: number;
+  output_tokens: number;
+  cost: number | null;
+};
+type Status =
+  | "running"
+  | "interrupted"
+  | "completed"
+  | "failed"
+  | "gave_up"
+  | "waiting"
+  | "paused"
+  | "budget_exhausted"
+  | "cancelled";
+type TaskStatus = "open" | "claimed" | "done" | "failed" | "skipped";
+type Run = {
+  id: string;
+  workspace: string;
+  task: string;
+  started: string;
+  updated: string;
+  last_seq: number;
+  status: Status;
+  result: string | null;
+  model: string;
+  steps: number;
+  usage: Usage;
+  system: string;
+  degraded: boolean;
+  questions: number;
+};
+type Choices = {
+  agent?: string;
+  model?: string;
+  subagent_model?: string;
+  approve?: string;
+  budget?: { cost?: number; tokens?: number; requests?: number; time?: string };
+};
+type Todo = { text: string; done: boolean };
+type Task = { id: string; status: TaskStatus; task: string; owner?: string | null; after: string[]; board: boolean };
+
+type EventFields = {
+  run_started: { task: string };
+  agent_started: { kind?: string; task?: string };
+  message: { role: "user" | "assistant" | "agent" | "runtime"; text: string; from?: string };
+  delta: { attempt: string; text: string; reasoning: boolean };
+  tool_started: { call: string; tool: string; arguments: unknown };
+  tool_finished: { call: string; tool: string; ok: boolean; output: string };
+  checkpoint: { kind: "checkpoint" | "plan" | "report" | "dropped"; text: string };
+  question: {
+    call: string;
+    kind: "approval" | "stage" | "ask";
+    tool?: string;
+    needs?: "network" | "no_sandbox" | "outside";
+    text: string;
+  };
+  answered: { call: string; answer: "yes" | "no" | "text"; text: string };
+  note: { kind: "message" | "fact" | "decision"; text: string };
+  task_update: Task;
+  artifact: { id: string; name: string; bytes: number };
+  notice: { text: string; rewound_to?: number };
+  error: { text: string };
+  agent_finished: { status: Status; result?: string; files?: string[]; passed?: boolean };
+  run_finished: { status: Status; result: string; usage: Usage; elapsed_ms: number; degraded: boolean };
+};
+/** A `delta` has no `seq`, nor has the `error` of a journal that cannot be written. */
+type EventOf<K extends keyof EventFields> = EventFields[K] & {
+  type: K;
+  run: string;
+  time: string;
+  seq: number;
+  agent?: string;
+  instance?: string;
+  html?: string;
+};
+type RunEvent = { [K in keyof EventFields]: EventOf<K> }[keyof EventFields];
+type Question = {
+  event: EventOf<"question">;
+  task: string;
+  workspace: string;
+  choices: ("yes" | "no" | "always" | "prefix" | "auto")[];
+};
+
+type OutlineAgent = {
+  instance: string;
+  name: string;
+  parent: string | null;
+  task: string | null;
+  status: Status;
+  steps: number;
+  usage: Usage;
+  spans: [number, number][];
+};
+type Outline = {
+  agents: OutlineAgent[];
+  omitted_agents: number;
+  tasks: Task[];
+  points: { step: number; seq: number; prompt_tokens: number; cached_tokens: number; cost: number | null }[];
+  checkpoints: number[];
+  checkpoint: { seq: number; text: string; html: string } | null;
+  todos: Todo[];
+  rewinds?: [number, number][];
+  scripted: boolean;
+  degraded: boolean;
+};
+type Rewound = { undo: number; restored: string[]; overwritten: string[]; kept: string[]; not_restored: string[] };
+type Change = { path: string; change: "added" | "deleted" | "changed"; patch: string };
+type Hit = { run: string; seq: number; time: string; source: string; lines: string[] };
+type StatsRow = {
+  key: string;
+  usage: Usage;
+  cache_share: number | null;
+  steps: number;
+  calls: number;
+  wasted_calls: number;
+  finished: number;
+  completed: number;
+  success_rate: number | null;
+  unpriced_requests: number;
+};
+type Stats = { total: StatsRow; rows: StatsRow[] };
+
+type Workspace = { path: string; name: string; default: boolean };
+type Folders = { path: string; parent: string | null; folders: string[] };
+type Trust = {
+  untrusted: string[];
+  granted: Record<"trusted" | "commands" | "unconfined" | "prefixes" | "outside", string[]> & { network: boolean };
+};
+type BoardTask = { id: string | number; title: string; status: TaskStatus; holder: string | null };
+type FileEntry = { name: string; path: string; folder: boolean; bytes: number; modified: string | null };
+type Preview = {
+  name: string;
+  bytes: number;
+  kind: "markdown" | "text" | "image" | "pdf" | "binary";
+  text?: string;
+  html?: string;
+  truncated: boolean;
+};
+
+type SystemSummary = {
+  name: string;
+  description: string;
+  kind: string;
+  origin: "built_in" | "shared" | "own" | "workspace";
+  editable: boolean;
+  demo: boolean;
+  problem: string | null;
+};
+type SystemAgent = { name: string; description: string; model: string | null; calls: string[]; judge: string | null };
+type System = {
+  name: string;
+  description: string;
+  source: string;
+  editable: boolean;
+  entry: string | null;
+  topology: string | null;
+  tops: string[];
+  agents: SystemAgent[];
+  problem: string | null;
+};
+type Skill = { name: string; description: string; removable: boolean; warnings: string[]; problem: string | null };
+type McpServer = { name: string; command: string | null; remote: boolean; disabled: boolean; editable: boolean };
+type McpReport = { tools: [string, string][]; problem: string | null };
+type Schedule = {
+  id: string;
+  workspace: string;
+  task: string;
+  when: string;
+  next: string | null;
+  paused: boolean;
+  last_run: string | null;
+  problem: string | null;
+};
+type Provider = {
+  name: string;
+  default_model: string | null;
+  base_url: string | null;
+  needs_key: boolean;
+  has_key: boolean;
+  local: boolean;
+  models: { id: string }[];
+};
+type Models = {
+  ready: boolean;
+  current: string | null;
+  problem: string | null;
+  named: string[];
+  providers: Provider[];
+};
+type LocalModels = { llama_server: boolean; files: { path: string; bytes: number }[] };
+type Settings = { entries: { key: string; value: unknown; from: string }[]; yaml: string; revision: string };
+type Finding = { level: "ok" | "note" | "problem"; topic: string; text: string };
