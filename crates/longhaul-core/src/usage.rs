@@ -19,7 +19,7 @@ pub struct Usage {
     pub cache_write_tokens: u64,
     /// Reasoning included.
     pub output_tokens: u64,
-    /// US dollars, or `None` once any request's price is unknown.
+    /// US dollars. It is unknown once any request's price is unknown.
     pub cost: Option<f64>,
 }
 

@@ -1,6 +1,9 @@
 //! Reading the YAML files that users write.
 
+use std::ops::Range;
+
 use serde::de::{Deserialize, DeserializeOwned, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde_saphyr::granit_parser::{Event, Parser};
 use serde_saphyr::{Error, Spanned};
 
 use crate::text;
@@ -22,6 +25,53 @@ pub fn parse<T: DeserializeOwned>(origin: &str, source: &str) -> Result<T, YamlE
         line: error.location().map(|location| exact_line(source, location.line(), error.without_snippet())),
         problem: describe(error.without_snippet()),
     })
+}
+
+/// The bytes of each value that is written out, with the keys above it; and the bytes of each comment.
+pub(crate) type Layout = (Vec<(Range<usize>, Vec<String>)>, Vec<Range<usize>>);
+
+pub(crate) fn layout(origin: &str, source: &str) -> Result<Layout, YamlError> {
+    enum Level {
+        Sequence,
+        /// With the key whose value comes next.
+        Mapping(Option<String>),
+    }
+    parse::<serde::de::IgnoredAny>(origin, source)?;
+    let (mut levels, mut values, mut scalars) = (Vec::new(), Vec::new(), Vec::new());
+    for (event, span) in Parser::new_from_str(source).map_while(Result::ok) {
+        let mut text = String::new();
+        match event {
+            Event::SequenceStart { .. } => levels.push(Level::Sequence),
+            Event::MappingStart { .. } => levels.push(Level::Mapping(None)),
+            Event::SequenceEnd { .. } | Event::MappingEnd { .. } => drop(levels.pop()),
+            Event::Alias { .. } => {}
+            Event::Scalar { ref value, .. } => {
+                let bytes = span.byte_range().unwrap_or_default();
+                let bytes = bytes.start..bytes.start + source[bytes].trim_end().len();
+                let key = |level: &Level| if let Level::Mapping(key) = level { key.clone() } else { None };
+                if !bytes.is_empty() && !matches!(levels.last(), Some(Level::Mapping(None))) {
+                    values.push((bytes.clone(), levels.iter().filter_map(key).collect()));
+                }
+                scalars.push(bytes);
+                text = value.to_string();
+            }
+            _ => continue,
+        }
+        let is_whole = !matches!(event, Event::SequenceStart { .. } | Event::MappingStart { .. });
+        if let Some(Level::Mapping(key)) = levels.last_mut().filter(|_| is_whole) {
+            *key = key.is_none().then_some(text);
+        }
+    }
+    let (mut comments, mut from) = (Vec::new(), 0);
+    for next in scalars.into_iter().filter(|bytes| !bytes.is_empty()).chain(std::iter::once(source.len()..source.len()))
+    {
+        while let Some(start) = source.get(from..next.start).and_then(|gap| gap.find('#')).map(|at| from + at) {
+            from = source[start..].find(['\r', '\n']).map_or(source.len(), |length| start + length);
+            comments.push(start..from);
+        }
+        from = from.max(next.end);
+    }
+    Ok((values, comments))
 }
 
 /// In a mapping whose `kind` decides its keys, an unknown key is reported at the start of the mapping.

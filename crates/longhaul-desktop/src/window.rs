@@ -22,14 +22,20 @@ const CHECK_PATIENCE: Duration = Duration::from_secs(60);
 enum Message {
     Ready,
     PickFolder,
-    Notify { title: String, body: String },
+    Notify {
+        title: String,
+        body: String,
+    },
     /// One of the server's own pages, which wanted a window of its own.
     #[serde(skip)]
     Visit(String),
 }
 
 pub(crate) fn has_display() -> bool {
-    !cfg!(target_os = "linux") || ["DISPLAY", "WAYLAND_DISPLAY"].iter().any(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()))
+    !cfg!(target_os = "linux")
+        || ["DISPLAY", "WAYLAND_DISPLAY"]
+            .iter()
+            .any(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()))
 }
 
 /// Returns when the window is closed; or for a check, which hides it, when the console is ready.
@@ -51,7 +57,9 @@ pub(crate) fn open(backend: &Backend, home: &Path, is_check: bool) -> Result<()>
         .with_url(&backend.owner_link)
         .with_initialization_script(include_str!("bridge.js"))
         .with_ipc_handler(move |request| {
-            let message = serde_json::from_str(request.body()).ok().filter(|_| request.uri().to_string().starts_with(&for_messages));
+            let message = serde_json::from_str(request.body())
+                .ok()
+                .filter(|_| request.uri().to_string().starts_with(&for_messages));
             let _ = message.map(|message| messages.send_event(message));
         })
         .with_navigation_handler(move |address| stays(&address, &for_links))
@@ -103,9 +111,12 @@ fn stays(address: &str, own: &str) -> bool {
 fn notify(window: &Window, title: String, body: &str) {
     window.request_user_attention(Some(UserAttentionType::Informational));
     // Linux's notifications take markup.
-    let body = if cfg!(target_os = "linux") { body.replace('&', "&amp;").replace('<', "&lt;") } else { body.to_owned() };
+    let body =
+        if cfg!(target_os = "linux") { body.replace('&', "&amp;").replace('<', "&lt;") } else { body.to_owned() };
     // Where no service shows them, the call takes a while to fail.
-    std::thread::spawn(move || notify_rust::Notification::new().appname("Longhaul").summary(&title).body(&body).show().map(drop));
+    std::thread::spawn(move || {
+        notify_rust::Notification::new().appname("Longhaul").summary(&title).body(&body).show().map(drop)
+    });
 }
 
 #[cfg(target_os = "linux")]

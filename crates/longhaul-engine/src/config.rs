@@ -11,7 +11,7 @@ use longhaul_core::settings::{
 };
 use longhaul_core::text;
 use longhaul_core::yaml::YamlError;
-use longhaul_tools::{Sandbox, Surroundings, Workspace};
+use longhaul_tools::{Sandbox, Seal, Workspace};
 use serde_json::{Value, json};
 
 use crate::grants::{Grants, workspace_key};
@@ -38,6 +38,8 @@ pub struct Config {
     pub(crate) secrets: Secrets,
     pub(crate) grants: Grants,
     pub(crate) tenancy: Option<Arc<Tenancy>>,
+    /// For a member, the models that the admin has set up.
+    pub(crate) offered: Vec<Profile>,
     /// What the workspace's own settings ask for that needs trust, as `KEY = VALUE`.
     pub(crate) requests: Vec<String>,
     catalogue: Catalogue,
@@ -133,6 +135,7 @@ impl Config {
             secrets,
             grants,
             tenancy: None,
+            offered: Vec::new(),
             requests,
             catalogue,
             layers,
@@ -206,9 +209,12 @@ impl Config {
         let mut settings = self.settings.sandbox.clone();
         settings.network |= self.grants.network;
         let scratch = self.caches().join("longhaul-sandbox").join(workspace_key(&self.workspace));
-        let admin_s = self.tenancy.iter().map(|tenancy| tenancy.member.admin_workspace.clone());
-        let private = admin_s.chain([self.outermost_home().to_owned()]).collect();
-        Sandbox::new(settings, workspace.clone(), Surroundings { scratch, skills: self.skill_copies(), private })
+        let seal = |tenancy: &Arc<Tenancy>| Seal {
+            workspace: self.workspace.clone(),
+            skills: self.skill_copies(),
+            private: vec![tenancy.member.admin_workspace.clone(), tenancy.admin_home.clone()],
+        };
+        Sandbox::new(settings, workspace.clone(), scratch).under(self.tenancy.as_ref().map(seal))
     }
 
     /// Every setting that has a value: its dotted key, the value with secrets masked, and where it was set.
@@ -232,7 +238,12 @@ impl Config {
 
     /// The model that a tier, a name or an id stands for.
     pub fn model(&self, name: &str) -> Result<Profile> {
-        self.catalogue.resolve(&self.settings, &self.variables, name).map_err(Error::Setup)
+        let profile = self.resolve(&self.settings, name)?;
+        if self.tenancy.is_some() { self.vouch_for(profile, name) } else { Ok(profile) }
+    }
+
+    pub(crate) fn resolve(&self, settings: &Settings, name: &str) -> Result<Profile> {
+        self.catalogue.resolve(settings, &self.variables, name).map_err(Error::Setup)
     }
 
     /// The model that takes the steps.

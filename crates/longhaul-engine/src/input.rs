@@ -135,9 +135,7 @@ impl Runtime {
     ) -> Result<&'a OpenQuestion<'a>> {
         let record = self.store.record(id, seq).await?.map(|record| (record.agent.unwrap_or_default(), record.event));
         let Some((label, Event::Asked { call, question })) = record else {
-            return Err(Error::Input(format!(
-                "Event {seq} is not a question. `longhaul questions` lists the open ones."
-            )));
+            return Err(Error::Input(format!("Event {seq} is not a question.")));
         };
         let asked = (longhaul_core::delegation::split_label(&label).1, call.as_str(), &question);
         questions

@@ -6,11 +6,12 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use longhaul_core::settings::Layers;
+use longhaul_core::settings::{Layers, Profile, Secret, Source};
 use longhaul_core::usage::Usage;
 
 use crate::config::{existing_folder, read_if_there, settings_keys};
 use crate::grants::Grants;
+use crate::systems::TIERS;
 use crate::{Config, Error, Result, Runtime};
 
 /// What the admin allows a member, which may change at any time.
@@ -66,6 +67,7 @@ impl Home {
         let broken = |_| Error::Setup("The server's own settings cannot be read. Tell its admin.".to_owned());
         let mut config =
             Config::load(admin, admin, std::slice::from_ref(&tenancy.member.admin_flags)).map_err(broken)?;
+        config.offered = config.named_models();
         let shares_keys = tenancy.member.terms.shares_keys();
         config.layers.narrow_for_member(shares_keys);
         config.variables.retain(|_, _| shares_keys);
@@ -74,8 +76,11 @@ impl Home {
         check_yaml(&source)?;
         config.layers.add_yaml(SETTINGS, &source)?;
         flags.iter().try_for_each(|flags| config.layers.add_flags(flags))?;
-        config.layers.add_yaml("the server", "sandbox: {mode: sealed}")?;
         config.settings = config.layers.settings().map_err(Error::Setup)?;
+        if !shares_keys {
+            // An empty key keeps the search tool from looking among the server's variables.
+            config.settings.web.api_key = config.settings.web.api_key.or(Secret::try_from(String::new()).ok());
+        }
         config.secrets = config.secrets.with(settings_keys(&config.settings));
         (config.home, config.workspace) = (self.path.clone(), existing_folder(workspace)?);
         (config.grants, config.requests) = (Grants::load(&self.path, &config.workspace)?, Vec::new());
@@ -84,7 +89,39 @@ impl Home {
     }
 }
 
-const SETTINGS: &str = "your settings";
+impl Config {
+    fn named_models(&self) -> Vec<Profile> {
+        let settings = &self.settings;
+        let roles = settings.roles.all().into_iter().filter_map(|(_, name)| name);
+        let others = settings.models.keys().chain(&settings.fallback).chain(&settings.subagent_model);
+        TIERS
+            .into_iter()
+            .chain(roles)
+            .chain(others.map(String::as_str))
+            .filter_map(|name| self.model(name).ok())
+            .collect()
+    }
+
+    /// A member's model, however they came to name it: no file or program that the admin has not set up, and never
+    /// at another model's price.
+    pub(crate) fn vouch_for(&self, mut profile: Profile, name: &str) -> Result<Profile> {
+        let offered =
+            self.offered.iter().find(|offered| (&offered.source, &offered.id) == (&profile.source, &profile.id));
+        profile.settings.price = match (offered, &profile.source) {
+            (Some(offered), _) => offered.settings.price,
+            (None, Source::Script(file)) if crate::demo::script(file).is_some() => profile.settings.price,
+            (None, Source::Server(_)) => {
+                let mut unpriced = self.settings.clone();
+                unpriced.models.values_mut().chain([&mut unpriced.model]).for_each(|section| section.price = None);
+                self.resolve(&unpriced, name)?.settings.price
+            }
+            (None, _) => return Err(Error::Forbidden(format!("Only the server's admin can set up {}.", profile.name))),
+        };
+        Ok(profile)
+    }
+}
+
+pub(crate) const SETTINGS: &str = "your settings";
 
 pub(crate) fn check_yaml(source: &str) -> Result<()> {
     let mut own = Layers::default();

@@ -104,7 +104,10 @@ pub(crate) fn usage(profile: &Profile, reported: Option<Usage>, prompt_tokens: u
         cost: None,
         ..Usage::default()
     };
-    let usage = reported.unwrap_or_else(estimated);
+    priced(profile, reported.unwrap_or_else(estimated))
+}
+
+pub(crate) fn priced(profile: &Profile, usage: Usage) -> Usage {
     Usage {
         cost: usage
             .cost

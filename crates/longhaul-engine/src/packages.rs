@@ -168,6 +168,11 @@ impl Config {
         [self.outermost_home().join(name), nearer.join(name)]
     }
 
+    /// The one of those that is in this user's own home.
+    pub fn own_packages(&self, kind: Kind) -> PathBuf {
+        self.package_folders(kind)[usize::from(self.tenancy.is_some())].clone()
+    }
+
     /// The workspace's skills hide those in Longhaul's home, and those the ones that other agents share.
     pub fn skills(&self) -> Skills {
         let [home, workspace] = self.package_folders(Kind::Skill);

@@ -219,7 +219,7 @@ impl Runtime {
     pub async fn reload(&self, id: &str, flags: &[String]) -> Result<()> {
         let run = self.store.find(id).await?;
         if run.status != Status::Running {
-            return Err(Error::Input(format!(
+            return Err(Error::Conflict(format!(
                 "Run {id} is not live. It reads its settings afresh whenever it is continued, and its system with --system."
             )));
         }
@@ -284,12 +284,13 @@ impl Runtime {
 
     /// The latest runs of a workspace, or of all, newest first.
     pub async fn runs(&self, workspace: Option<&Path>, most: u64) -> Result<Vec<RunSummary>> {
-        self.select(Selection { workspace: workspace.map(Into::into), ..Selection::default() }, most).await
+        self.select(Selection { workspace: workspace.map(existing_folder).transpose()?, ..Selection::default() }, most)
+            .await
     }
 
+    /// The selection's workspace is a resolved path, which need not exist any more.
     pub async fn select(&self, selection: Selection, most: u64) -> Result<Vec<RunSummary>> {
-        let workspace = selection.workspace.as_deref().map(existing_folder).transpose()?;
-        Ok(self.store.runs(Selection { workspace, ..selection }, most).await?)
+        Ok(self.store.runs(selection, most).await?)
     }
 
     /// The folders that have runs, the last used first.
@@ -309,7 +310,7 @@ impl Runtime {
 
     /// Searches all that a workspace's runs said, read and did.
     pub async fn search(&self, workspace: &Path, query: &str, most: usize) -> Result<Vec<Hit>> {
-        Ok(self.store.search(&existing_folder(workspace)?, query, most).await?)
+        Ok(self.store.search(&resolved(workspace)?, query, most).await?)
     }
 
     /// Ends a run's commands and removes it for good. The workspace's files stay.
@@ -331,6 +332,12 @@ impl Runtime {
     pub(crate) fn jobs_folder(&self, run: &str) -> PathBuf {
         self.home.path.join("jobs").join(run)
     }
+}
+
+/// What a workspace's runs said can still be read after it has been moved away.
+pub(crate) fn resolved(workspace: &Path) -> Result<PathBuf> {
+    existing_folder(workspace)
+        .or_else(|error| Some(workspace.to_owned()).filter(|path| path.is_absolute()).ok_or(error))
 }
 
 pub(crate) fn new_run_id() -> String {

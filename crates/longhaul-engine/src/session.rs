@@ -179,14 +179,16 @@ impl Session {
         let role = |own: &Option<String>, usual: &Option<String>| {
             own.as_ref().or(usual.as_ref()).map(|name| config.model(name)).transpose()
         };
+        // What these cost is seldom known, so a member gets only those that the admin has chosen.
+        let medium = |own: &Option<String>, usual| role(&own.clone().filter(|_| config.tenancy.is_none()), usual);
         Ok(Cast {
             actors: std::iter::once(acting)
                 .chain(fallback.iter().map(|name| config.model(name)))
                 .collect::<Result<_>>()?,
             checkpointer: role(&agent.roles.checkpoint, &roles.checkpoint)?,
             reader: role(&agent.roles.read, &roles.read)?,
-            artist: role(&agent.roles.draw, &roles.draw)?,
-            listener: role(&agent.roles.transcribe, &roles.transcribe)?,
+            artist: medium(&agent.roles.draw, &roles.draw)?,
+            listener: medium(&agent.roles.transcribe, &roles.transcribe)?,
             viewer: role(&agent.roles.vision, &roles.vision)?,
         })
     }

@@ -1,26 +1,15 @@
 //! Changing a settings file: by key, or as text in which placeholders stand for the saved keys.
 
 use std::io::Write;
-use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
-use longhaul_core::secrets::{Secrets, is_secret_name};
-use longhaul_core::settings::{Layers, McpServer, Settings, flatten};
-use regex::{Captures, Regex};
+use longhaul_core::settings::{Layers, McpServer, flatten, with_keys, with_placeholders};
 use serde_json::{Value, json};
 use yaml_edit::path::YamlPath;
 use yaml_edit::{Document, YamlFile};
 
-use crate::config::{read_if_there, settings_keys};
+use crate::config::read_if_there;
 use crate::{Error, Result, Runtime};
-
-static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\bsaved-secret-(\d+)").expect("a valid pattern"));
-/// A name and its value, also in a comment or a file that does not parse.
-static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"([\w-]+)["']?[ \t]*[:：=][ \t]*["']?(?:Bearer |Basic )?([^\s"',{}\[\]|>][^\s"',}\]]*)"#)
-        .expect("a valid pattern")
-});
 
 pub struct SettingsFile {
     path: PathBuf,
@@ -75,6 +64,11 @@ impl SettingsFile {
         Self { path: dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned()), is_a_member_s: false }
     }
 
+    /// Whether a setting that comes `from` there is this file's.
+    pub fn is_origin(&self, from: &str) -> bool {
+        from == crate::member::SETTINGS || dunce::canonicalize(from).ok() == dunce::canonicalize(&self.path).ok()
+    }
+
     fn layers(&self, source: &str) -> Result<Layers> {
         let mut layers = Layers::default();
         layers.add_yaml(&self.path.to_string_lossy(), source)?;
@@ -107,7 +101,7 @@ impl SettingsFile {
     /// The text with a placeholder for each key, and a mark of this version of the file.
     pub fn masked(&self) -> Result<(String, String)> {
         let source = read_if_there(&self.path)?;
-        Ok((self.mask(&source).0, revision(&source)))
+        Ok((with_placeholders(&self.path.to_string_lossy(), &source)?, revision(&source)))
     }
 
     /// Replaces the version `of` with `masked`, whose placeholders become their keys again.
@@ -120,55 +114,13 @@ impl SettingsFile {
         }
         // Errors quote values, so they must be of the text that has no keys in it.
         self.layers(masked)?;
-        let keys = self.mask(&old).1;
-        let key = |found: &Captures<'_>| keys.get(found[1].parse::<usize>().ok()?.checked_sub(1)?).cloned();
-        let misplaced = |placeholder: &str| {
-            Error::Input(format!(
-                "{placeholder} stands for no saved key there. Leave it where it was, or type the key again."
-            ))
-        };
-        let new = PLACEHOLDER.replace_all(masked, |found: &Captures<'_>| key(found).unwrap_or_default());
-        let first = PLACEHOLDER.find(masked).map_or("", |found| found.as_str());
-        let settings =
-            self.layers(&new).ok().and_then(|layers| layers.settings().ok()).ok_or_else(|| misplaced(first))?;
-        let readable = format!("{}{}", self.mask(&new).0, json!(settings.without_secrets()));
-        let was_readable = |key: &str| masked.contains(key);
-        for found in PLACEHOLDER.captures_iter(masked) {
-            let is_escaped = masked.contains(&format!("\\{}", &found[0]));
-            if is_escaped
-                || key(&found).is_none_or(|key| readable.contains(&key) && !was_readable(&key) && is_telling(&key))
-            {
-                return Err(misplaced(&found[0]));
-            }
+        let new = with_keys(&self.path.to_string_lossy(), masked, &old)?;
+        // An alias can still carry a key from its place to one that is shown.
+        let shown = |source: &str| Some(self.layers(source).ok()?.settings().ok()?.without_secrets());
+        if shown(&new) != shown(masked) {
+            return Err(Error::Input("A saved key does not fit there any more. Type it again.".to_owned()));
         }
         self.write(&new)
-    }
-
-    /// `source` with placeholders, and what each stands for.
-    fn mask(&self, source: &str) -> (String, Vec<String>) {
-        let settings = self.layers(source).ok().and_then(|layers| layers.settings().ok()).unwrap_or_default();
-        let known = file_keys(&settings).filter(|key| is_telling(key));
-        let mut spans: Vec<Range<usize>> =
-            known.flat_map(|key| source.match_indices(key).map(|(start, key)| start..start + key.len())).collect();
-        let mut from = 0;
-        while let Some((name, value)) =
-            ASSIGNMENT.captures_at(source, from).and_then(|found| found.get(1).zip(found.get(2)))
-        {
-            let is_key =
-                is_secret_name(name.as_str()) && name.as_str() != "key_env" && !value.as_str().starts_with(['$', '#']);
-            spans.extend(is_key.then(|| value.range()));
-            from = value.start();
-        }
-        spans.sort_by_key(|span| (span.start, usize::MAX - span.end));
-        let (mut masked, mut keys, mut done) = (String::new(), Vec::new(), 0);
-        for span in spans {
-            if span.start >= done {
-                keys.push(source[span.clone()].to_owned());
-                masked += &format!("{}saved-secret-{}", &source[done..span.start], keys.len());
-                done = span.end;
-            }
-        }
-        (masked + &source[done..], keys)
     }
 
     fn write(&self, source: &str) -> Result<()> {
@@ -177,17 +129,6 @@ impl SettingsFile {
         }
         write_whole(&self.path, source)
     }
-}
-
-fn file_keys(settings: &Settings) -> impl Iterator<Item = &str> {
-    let headers = settings.model_sections().flat_map(|section| section.headers.values().map(|value| value.expose()));
-    let of_servers = settings.mcp_servers.values().flat_map(McpServer::keys).filter(|key| !key.contains("${"));
-    settings_keys(settings).chain(headers).chain(of_servers)
-}
-
-/// Whether it is long enough to be a real key, and so to be looked for anywhere in a text.
-fn is_telling(key: &str) -> bool {
-    Secrets::new([key].into_iter()).occur_in(key)
 }
 
 fn revision(source: &str) -> String {

@@ -1,7 +1,7 @@
 //! Finding a system's file, and making a checked system of it.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use longhaul_core::settings::Source;
 use longhaul_core::system::{BUILT_IN, Fault, System, is_name};
@@ -130,7 +130,7 @@ impl Config {
                 "A system's name is ASCII letters, digits, _ and -, starting with a letter.".to_owned(),
             ));
         }
-        let folder = self.home.join("systems");
+        let folder = self.own_packages(Kind::System);
         let existing =
             std::fs::read_dir(&folder).into_iter().flatten().flatten().filter_map(|entry| definition(&entry.path()));
         let existing = existing
@@ -277,9 +277,15 @@ impl Config {
     fn included(&self, folder: Option<&Path>, name: &str) -> std::result::Result<String, String> {
         let unreadable = |error: std::io::Error| format!("cannot read {name}: {error}");
         let folder = dunce::canonicalize(folder.ok_or("a built-in system has no files")?).map_err(unreadable)?;
-        let file = dunce::canonicalize(folder.join(name.replace('\\', "/"))).map_err(unreadable)?;
+        let (relative, outside) = (PathBuf::from(name.replace('\\', "/")), || {
+            format!("{name} is not a .md or .txt file within the system's folder")
+        });
+        // The same words whether or not something outside exists.
+        let is_plain = relative.is_relative() && !relative.components().any(|part| part == Component::ParentDir);
+        let file = dunce::canonicalize(folder.join(relative))
+            .map_err(|error| if is_plain { unreadable(error) } else { outside() })?;
         if !file.starts_with(&folder) || !has_extension(&file, &["md", "txt"]) {
-            return Err(format!("{name} is not a .md or .txt file within the system's folder"));
+            return Err(outside());
         }
         let is_shared = !self.system_folders().iter().any(|own| file.starts_with(own));
         if let Some(reason) =

@@ -14,7 +14,9 @@ impl Runtime {
     pub async fn outline(&self, id: &str) -> Result<Outline> {
         let (mut outline, run) = (self.store.view::<Outline>(id).await?, self.store.find(id).await?);
         // Their own events do not say that the turn has stopped.
-        for worker in outline.agents.values_mut().filter(|worker| worker.status == Status::Running) {
+        for worker in
+            outline.agents.values_mut().filter(|worker| worker.status == Status::Running || worker.instance.is_empty())
+        {
             worker.status =
                 if run.status.is_final() && !worker.instance.is_empty() { Status::Cancelled } else { run.status };
         }
@@ -33,8 +35,11 @@ impl Runtime {
         let start = || zone.to_timestamp(first_day()?.into()).ok();
         let since = (1..=MOST_DAYS).contains(&days).then(start).flatten();
         let since = since.ok_or_else(|| Error::Input(format!("Choose from 1 to {MOST_DAYS} days.")))?;
-        let selection =
-            Selection { workspace: workspace.map(Into::into), updated_since: Some(since), ..Selection::default() };
+        let selection = Selection {
+            workspace: workspace.map(crate::runtime::resolved).transpose()?,
+            updated_since: Some(since),
+            ..Selection::default()
+        };
         let mut figures = Figures::default();
         for run in self.select(selection, u64::MAX).await? {
             match self.store.view(&run.id).await {

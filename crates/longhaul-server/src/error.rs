@@ -83,6 +83,10 @@ impl Problem {
         Self::new(StatusCode::INTERNAL_SERVER_ERROR, "The server failed. Its log says why.")
     }
 
+    pub(crate) fn without(self, words: &str) -> Self {
+        Self { message: self.message.replace(words, ""), ..self }
+    }
+
     pub(crate) fn render(self) -> Response {
         let (status, code, retry_after) = (self.status, self.code(), self.retry_after);
         let mut response =

@@ -53,7 +53,8 @@ async fn problem_in(mut response: Response) -> Problem {
         status if status.is_client_error() => {
             let said = axum::body::to_bytes(response.into_body(), MOST_REJECTION_BYTES).await.unwrap_or_default();
             let said = String::from_utf8_lossy(&said)
-                .replace("Failed to deserialize the JSON body into the target type", "In the body");
+                .replace("Failed to deserialize the JSON body into the target type", "In the body")
+                .replace("Failed to deserialize query string", "In the query");
             Problem::bad_request(if said.is_empty() { "The request is not valid.".to_owned() } else { said })
         }
         status => Problem::internal(format!("A route answered {status}.")),

@@ -16,8 +16,18 @@ pub(crate) struct Progress {
 type Part = (Option<String>, bool);
 
 /// For each part, the attempt of which a reader has been sent this many bytes.
-#[derive(Debug, Default)]
-pub(crate) struct Sent(BTreeMap<Part, (String, usize)>);
+#[derive(Debug)]
+pub(crate) struct Sent {
+    parts: BTreeMap<Part, (String, usize)>,
+    /// Part of every `attempt`. A client that connects again gets the text from its start, and so must drop what it has.
+    connection: u32,
+}
+
+impl Default for Sent {
+    fn default() -> Self {
+        Self { parts: BTreeMap::new(), connection: uuid::Uuid::new_v4().as_fields().0 }
+    }
+}
 
 impl Progress {
     pub(crate) fn absorb(&mut self, event: Event) {
@@ -42,12 +52,16 @@ impl Progress {
         if cursor != self.seq {
             return Vec::new();
         }
-        sent.0.retain(|part, _| self.drafts.contains_key(part));
+        sent.parts.retain(|part, _| self.drafts.contains_key(part));
         let unsent = |(part, draft): (&Part, &Event)| {
             let Kind::Delta { attempt, text, reasoning } = &draft.kind else { return None };
-            let before = sent.0.insert(part.clone(), (attempt.clone(), text.len()));
+            let before = sent.parts.insert(part.clone(), (attempt.clone(), text.len()));
             let rest = text.get(before.filter(|(its, _)| its == attempt).map_or(0, |(_, bytes)| bytes)..)?;
-            let kind = Kind::Delta { attempt: attempt.clone(), text: rest.to_owned(), reasoning: *reasoning };
+            let kind = Kind::Delta {
+                attempt: format!("{attempt}-{:x}", sent.connection),
+                text: rest.to_owned(),
+                reasoning: *reasoning,
+            };
             let mut delta = Event::unstored(&draft.run, jiff::Timestamp::now(), None, kind);
             (delta.agent, delta.instance) = (draft.agent.clone(), draft.instance.clone());
             (!rest.is_empty()).then_some(delta)

@@ -12,7 +12,7 @@ const MOST_LIMIT: usize = 500;
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct Paging {
     /// The `next` of the page before.
-    pub(crate) cursor: Option<String>,
+    cursor: Option<String>,
     /// Defaults to 100.
     #[schemars(range(min = 1, max = 500))]
     limit: Option<usize>,
@@ -32,7 +32,6 @@ impl Paging {
         limit.ok_or_else(|| Problem::bad_request(format!("`limit` is from 1 to {MOST_LIMIT}.")))
     }
 
-    /// The cursor, for a list where that is a number.
     pub(crate) fn position(&self) -> Outcome<Option<u32>> {
         let position = self.cursor.as_deref().map(str::parse).transpose();
         position.map_err(|_| Problem::bad_request("`cursor` is the `next` of the page before."))

@@ -70,12 +70,17 @@ impl Workspaces {
             .ok_or_else(|| Problem::not_found(format!("There is no workspace {given}.")))
     }
 
-    /// The same, made if it is missing.
-    pub(crate) fn make(&self, given: &str) -> Outcome<PathBuf> {
+    /// Where a workspace that is about to be made goes.
+    pub(crate) fn with_room_for(&self, given: &str) -> Outcome<PathBuf> {
         let path = self.locate(given)?;
         if !path.exists() && self.own().len() >= MOST_PER_MEMBER {
             return Err(Problem::bad_request(format!("You can have at most {MOST_PER_MEMBER} workspaces.")));
         }
+        Ok(path)
+    }
+
+    pub(crate) fn make(&self, given: &str) -> Outcome<PathBuf> {
+        let path = self.with_room_for(given)?;
         std::fs::create_dir_all(&path)
             .map_err(|error| Problem::bad_request(format!("Cannot make {given}: {error}")))?;
         Ok(path)

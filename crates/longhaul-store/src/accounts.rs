@@ -207,6 +207,10 @@ impl Accounts {
         self.change(true, sql, (signed(user), kept.to_owned())).await
     }
 
+    pub async fn revoke_all(&self, user: u64) -> Result<bool> {
+        self.change(true, "DELETE FROM credentials WHERE user = ?", (signed(user),)).await
+    }
+
     pub async fn spent(&self, user: u64) -> Result<Spent> {
         let sql = "SELECT cost, tokens FROM spending WHERE user = ? AND month = strftime('%Y-%m')";
         let spent = |row: &Row| Ok(Spent { cost: row.get(0)?, tokens: row.get::<_, i64>(1)?.unsigned_abs() });

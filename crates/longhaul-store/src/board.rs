@@ -203,6 +203,11 @@ impl Board {
     }
 
     /// Tasks that waited for it no longer do.
+    pub async fn settle_by_hand(&self, id: u64, is_done: bool) -> Change {
+        let result = if is_done { "The user marked it as done." } else { "The user opened it again." };
+        self.settle(id, is_done, result.to_owned(), None).await
+    }
+
     pub async fn remove(&self, id: u64) -> Change {
         self.change(move |connection, workspace| {
             let task = by_id(connection, workspace, id)?;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use longhaul_core::event::{Seq, Status};
 use longhaul_core::usage::Usage;
-use rusqlite::{OptionalExtension, Params, Row};
+use rusqlite::{Connection, OptionalExtension, Params, Row};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -16,6 +16,9 @@ use crate::{Journal, Result, Store, StoreError};
 #[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct RunSummary {
+    /// Its place among all runs, for [`Selection::before`].
+    #[serde(skip)]
+    pub number: i64,
     pub id: String,
     pub workspace: PathBuf,
     /// The start of the first message.
@@ -43,8 +46,8 @@ pub struct RunSummary {
 #[derive(Debug, Clone, Default)]
 pub struct Selection {
     pub workspace: Option<PathBuf>,
-    /// Only those that are older than the run with this id.
-    pub before: Option<String>,
+    /// Only those that are older than the run with this number.
+    pub before: Option<i64>,
     /// Only those whose task or result has this text.
     pub text: Option<String>,
     pub updated_since: Option<Timestamp>,
@@ -55,6 +58,7 @@ fn summary(row: &Row) -> rusqlite::Result<RunSummary> {
     let time = |name: &str| row.get(name).map(|time| Timestamp::from_millisecond(time).unwrap_or_default());
     let count = |name: &str| row.get(name).map(i64::unsigned_abs);
     Ok(RunSummary {
+        number: row.get("number")?,
         id: row.get("id")?,
         workspace: row.get::<_, String>("workspace")?.into(),
         task: row.get("task")?,
@@ -80,13 +84,13 @@ impl Store {
         let asking = if with_questions { "AND questions > 0" } else { "" };
         let sql = format!(
             "SELECT * FROM runs WHERE {place} {asking} AND updated >= ?2
-                AND (?3 IS NULL OR number < (SELECT number FROM runs WHERE id = ?3))
+                AND number < ?3
                 AND (?4 IS NULL OR instr(lower(task || ' ' || result), lower(?4)))
              ORDER BY number DESC LIMIT ?5"
         );
         let workspace = workspace.map(|path| path.to_string_lossy().into_owned());
         let since = updated_since.map_or(i64::MIN, |since| since.as_millisecond());
-        self.summaries(sql, (workspace, since, before, text, signed(most))).await
+        self.summaries(sql, (workspace, since, before.unwrap_or(i64::MAX), text, signed(most))).await
     }
 
     /// The workspaces that have runs, the last used first.
@@ -114,7 +118,18 @@ impl Store {
             .await?;
         for run in runs.iter_mut().filter(|run| run.status == Status::Running && !RunLock::is_held(&self.home, &run.id))
         {
-            run.status = Status::Interrupted;
+            // It may have ended since its row was read, and even have been taken up again since its lock was tried.
+            let number = run.number;
+            let again = move |connection: &mut Connection| {
+                connection
+                    .prepare_cached("SELECT * FROM runs WHERE number = ?")?
+                    .query_row([number], summary)
+                    .optional()
+            };
+            match self.journal.with(again).await? {
+                Some(now) if now.last_seq != run.last_seq => *run = now,
+                _ => run.status = Status::Interrupted,
+            }
         }
         Ok(runs)
     }

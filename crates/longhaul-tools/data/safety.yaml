@@ -46,13 +46,11 @@ keys:
   - .pypirc
   - .ssh
   - Library/Keychains
-# All that a sealed sandbox can read besides its workspace. A final * stands for any ending.
+# All that a server's member can see of the machine. A final * stands for any ending.
 system: [
   /bin, /sbin, /lib*, /nix/store, /usr/bin, /usr/sbin, /usr/include, /usr/lib*, /usr/share, /usr/local/bin,
   /usr/local/sbin, /usr/local/include, /usr/local/lib*, /usr/local/share, /var/cache/fontconfig, /var/lib/texmf,
-  /dev/random, /dev/urandom, /dev/tty,
-  /proc/cpuinfo, /proc/filesystems, /proc/loadavg, /proc/meminfo, /proc/stat, /proc/sys/kernel, /proc/sys/vm,
-  /proc/uptime, /proc/version, /sys/devices/system/cpu, /sys/kernel/mm,
+  /sys/devices/system/cpu, /sys/kernel/mm,
   /etc/alternatives, /etc/bash.bashrc, /etc/fonts, /etc/gai.conf, /etc/gitconfig, /etc/group, /etc/host.conf, /etc/hosts,
   /etc/ImageMagick*, /etc/java*, /etc/ld.so*, /etc/libreoffice, /etc/locale*, /etc/localtime, /etc/magic,
   /etc/matplotlibrc, /etc/mime.types, /etc/nsswitch.conf, /etc/os-release, /etc/papersize, /etc/passwd, /etc/perl,

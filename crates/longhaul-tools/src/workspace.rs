@@ -62,7 +62,7 @@ impl Place {
 
 impl Workspace {
     pub fn open(root: &Path, home: &Path, secrets: Secrets, hidden: &[String]) -> io::Result<Self> {
-        Self::open_hiding(root, home, secrets, hidden, Vec::new())
+        Self::open_hiding(root, home, secrets, hidden, Vec::new(), None)
     }
 
     /// A task's git worktree as a workspace of its own, from which all that is hidden here is hidden too.
@@ -79,7 +79,14 @@ impl Workspace {
 
     /// Another folder, under this workspace's rules.
     pub(crate) fn beside(&self, root: &Path) -> io::Result<Self> {
-        Self::open_hiding(root, self.home(), self.secrets().clone(), &self.0.hidden_as_given, self.hidden_paths())
+        Self::open_hiding(
+            root,
+            self.home(),
+            self.secrets().clone(),
+            &self.0.hidden_as_given,
+            self.hidden_paths(),
+            Some(self),
+        )
     }
 
     /// Whether anything is at `path`, which must be one that file tools may use.
@@ -93,7 +100,10 @@ impl Workspace {
         secrets: Secrets,
         hidden: &[String],
         mut hidden_outside: Vec<PathBuf>,
+        outer: Option<&Self>,
     ) -> io::Result<Self> {
+        // Where commands can swap a folder for a link, it is reached through the handle that they cannot.
+        let inner = outer.and_then(|outer| Some(outer.handle().open_dir(root.strip_prefix(outer.root()).ok()?)));
         let root = dunce::canonicalize(root)?;
         let (mut patterns, hidden_as_given) = (GitignoreBuilder::new(&root), hidden.to_vec());
         patterns.case_insensitive(true).map_err(io::Error::other)?;
@@ -108,7 +118,7 @@ impl Workspace {
                 .map_err(io::Error::other)?;
         }
         let hidden = patterns.build().map_err(io::Error::other)?;
-        let handle = Dir::open_ambient_dir(&root, cap_std::ambient_authority())?;
+        let handle = inner.unwrap_or_else(|| Dir::open_ambient_dir(&root, cap_std::ambient_authority()))?;
         Ok(Self(Arc::new(Inner {
             root,
             handle,
@@ -205,7 +215,7 @@ impl Workspace {
     /// Whether git's index lists this name at the top. Covering such a file would break git and hide nothing.
     fn is_tracked(&self, name: &std::ffi::OsStr) -> bool {
         let entry = [&(name.len() as u16).to_be_bytes(), name.as_encoded_bytes(), &[0]].concat();
-        std::fs::read(self.root().join(".git/index"))
+        self.read(&Place::new(Path::new(".git/index")))
             .is_ok_and(|index| index.windows(entry.len()).any(|window| window == entry))
     }
 
@@ -229,8 +239,9 @@ impl Workspace {
             }
         }
         found.extend(
-            Some(self.root().join(".longhaul/config.yaml"))
-                .filter(|file| std::fs::read_to_string(file).is_ok_and(|text| text.contains("api_key"))),
+            Some(self.root().join(".longhaul/config.yaml")).filter(|file| {
+                file.is_file() && std::fs::read_to_string(file).is_ok_and(|text| text.contains("api_key"))
+            }),
         );
         found
     }

@@ -15,7 +15,7 @@ pub(super) fn inherits(key: &str, shares_keys: bool) -> bool {
         ["model" | "models" | "providers" | "tiers" | "roles" | "fallback" | "subagent_model", ..] => true,
         ["retry" | "context" | "budget" | "rules" | "snapshots" | "concurrency" | "max_depth", ..] => true,
         ["shell", key] => key != "pass_env",
-        ["sandbox", "network" | "readable" | "mechanism"] => true,
+        ["sandbox", "network" | "readable"] => true,
         ["web", key] => key != "allow_private",
         _ => false,
     }
@@ -47,7 +47,7 @@ pub(super) fn check(key: &str, value: &Value) -> Result<(), String> {
         ["model", key] | ["models", _, key] if TUNING.contains(&key) => true,
         ["providers", _, "api_key"] => true,
         // Taking a model's address away leads only to a preset's.
-        ["model", "base_url" | "api"] => value.is_null(),
+        ["model", "base_url" | "api" | "headers"] => value.is_null(),
         _ => false,
     };
     if is_allowed { Ok(()) } else { Err(format!("Only the server's admin can set {key} to that.")) }

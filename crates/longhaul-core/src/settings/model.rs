@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Address, Count, Secret, Span};
+use super::{Address, Count, Secret, Span, or_default};
 use crate::usage::Price;
 
 macro_rules! model_settings {
@@ -14,10 +14,10 @@ macro_rules! model_settings {
         #[serde(default, deny_unknown_fields)]
         pub struct ModelSettings {
             $($(#[$doc])* #[serde(skip_serializing_if = "Option::is_none")] pub $key: Option<$kind>,)*
-            #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+            #[serde(skip_serializing_if = "BTreeMap::is_empty", deserialize_with = "or_default")]
             pub headers: BTreeMap<String, Secret>,
             /// Merged into every request's body; a null removes a field.
-            #[serde(skip_serializing_if = "Map::is_empty")]
+            #[serde(skip_serializing_if = "Map::is_empty", deserialize_with = "or_default")]
             pub extra_body: Map<String, Value>,
         }
 

@@ -11,7 +11,7 @@ pub struct Sandbox {
     pub network: bool,
     /// Folders besides the workspace.
     pub writable: Vec<String>,
-    /// What a sealed sandbox can read besides the system and the workspace.
+    /// What a server's members' commands can read besides the system and the workspace.
     pub readable: Vec<String>,
     /// Use this one or none, instead of the strongest that works.
     pub mechanism: Option<Mechanism>,
@@ -22,8 +22,6 @@ pub struct Sandbox {
 pub enum SandboxMode {
     #[default]
     Workspace,
-    /// Commands read only the system and the workspace, and no answer lets one out.
-    Sealed,
     Off,
 }
 

@@ -14,7 +14,7 @@ const MOST_AGENTS: usize = 300;
 const MOST_SPANS: usize = 60;
 const MOST_TASKS: usize = 500;
 const MOST_POINTS: usize = 600;
-const MOST_CHECKPOINTS: usize = 200;
+const MOST_MARKS: usize = 200;
 const TASK_CHARACTERS: usize = 300;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -30,6 +30,8 @@ pub struct Outline {
     /// The latest of any agent, like `todos`.
     pub checkpoint: Option<(Seq, String)>,
     pub todos: Option<(Seq, Vec<Todo>)>,
+    /// The latest rewinds: the event that records each, and the first that it undid.
+    pub rewinds: Vec<(Seq, Seq)>,
     pub scripted: bool,
     pub degraded: bool,
     steps: u64,
@@ -169,7 +171,7 @@ impl View for Outline {
                 }
             }
             Event::Checkpointed(checkpoint) => {
-                push_within(&mut self.checkpoints, self.steps, MOST_CHECKPOINTS);
+                push_within(&mut self.checkpoints, self.steps, MOST_MARKS);
                 self.checkpoint = checkpoint.text.clone().map(|text| (*seq, text)).or(self.checkpoint.take());
             }
             Event::Planned { text, .. } => self.checkpoint = Some((*seq, text.clone())),
@@ -182,6 +184,7 @@ impl View for Outline {
             }
             Event::FellBack { .. } => self.degraded = true,
             Event::Rewound { to, .. } => {
+                push_within(&mut self.rewinds, (*seq, *to), MOST_MARKS);
                 self.checkpoint.take_if(|(written, _)| *written >= *to);
                 self.todos.take_if(|(written, _)| *written >= *to);
             }

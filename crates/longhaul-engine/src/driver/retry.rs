@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
@@ -89,9 +89,11 @@ impl Driver {
         // Every attempt is followed by a record, so the journal's length tells an agent's attempts apart.
         let (attempt, audience, heard) =
             (format!("{}", seat.run.seq + 1), self.stage.recorder.audience.clone(), AtomicBool::new(false));
+        let written = AtomicU64::new(0);
         let mut on_delta = |delta: Delta<'_>| {
             heard.store(true, Ordering::Relaxed);
             let (Delta::Text(text) | Delta::Reasoning(text)) = delta else { return };
+            written.fetch_add(longhaul_core::text::tokens(text), Ordering::Relaxed);
             if purpose == Purpose::Act && !text.is_empty() {
                 let kind = Kind::Delta {
                     attempt: attempt.clone(),
@@ -104,13 +106,34 @@ impl Driver {
         let (models, session) = (Arc::clone(&self.stage.runtime.models), Arc::clone(&self.kit.session));
         let mut exchange =
             std::pin::pin!(async { models.get(model, &session).await?.complete(&request, &mut on_delta).await });
-        if let Ok(outcome) = self.heed(tokio::time::timeout(LONG_SILENCE, &mut exchange)).await? {
-            return Ok(outcome);
+        let outcome = async {
+            if let Ok(outcome) = self.heed(tokio::time::timeout(LONG_SILENCE, &mut exchange)).await? {
+                return Ok(outcome);
+            }
+            if !heard.load(Ordering::Relaxed) {
+                self.notice(format!("Still waiting for {} to begin its reply.", model.name)).await?;
+            }
+            self.heed(exchange).await
+        };
+        let outcome = outcome.await;
+        // A reply that was begun and dropped is in no record, but the provider bills it, and a member has seen it.
+        if let Some(terms) = self
+            .stage
+            .recorder
+            .terms
+            .as_ref()
+            .filter(|_| heard.load(Ordering::Relaxed) && !matches!(outcome, Ok(Ok(_))))
+        {
+            let used = Usage {
+                requests: 1,
+                input_tokens: prompt.tokens(),
+                output_tokens: written.load(Ordering::Relaxed),
+                cost: None,
+                ..Usage::default()
+            };
+            terms.charge(crate::models::priced(model, used));
         }
-        if !heard.load(Ordering::Relaxed) {
-            self.notice(format!("Still waiting for {} to begin its reply.", model.name)).await?;
-        }
-        self.heed(exchange).await
+        outcome
     }
 
     /// Moves on to the next model, waits, or stops the run.

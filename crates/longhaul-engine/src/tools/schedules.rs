@@ -63,7 +63,7 @@ fn create(
             .add_schedule(workspace, task, timing, Missed::Once, session.setup.flags.clone(), Some(origin))
             .await;
         let text = format!(
-            "{}\nIt fires only while `longhaul schedule run` is running; tell the user so.",
+            "{}\nIt fires only while `longhaul serve` or `longhaul schedule run` is running; tell the user so.",
             line(&made.map_err(refusal)?)
         );
         Ok(Outcome::text(text).into())

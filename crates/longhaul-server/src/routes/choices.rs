@@ -12,7 +12,7 @@ use crate::tenant::Tenant;
 
 const MOST_SETTINGS: usize = 200;
 
-/// These stay with the run until they are given again.
+// These stay with the run until they are given again. A doc comment would describe every body that has them.
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Choices {
     /// The system's name.
@@ -46,6 +46,27 @@ struct Budget {
 pub(super) struct Assignments(BTreeMap<String, Value>);
 
 impl Assignments {
+    /// A key was given for one address, so a new address does not get it unless it is given again.
+    pub(super) fn without_stale_keys(mut self, current: &[(String, Value, String)]) -> Self {
+        let is_new = |key: &str, value: &Value| {
+            let address = value.as_str().unwrap_or_default().trim().trim_end_matches('/');
+            current.iter().any(|(known, old, _)| {
+                known == key && old.as_str().is_some_and(|old| old.trim_end_matches('/') != address)
+            })
+        };
+        let moved = self
+            .0
+            .iter()
+            .filter(|(key, value)| is_new(key, value))
+            .filter_map(|(key, _)| key.strip_suffix(".base_url"));
+        for key in
+            Vec::from_iter(moved.flat_map(|section| ["api_key", "headers"].map(|name| format!("{section}.{name}"))))
+        {
+            self.0.entry(key).or_insert(Value::Null);
+        }
+        self
+    }
+
     /// As `KEY=VALUE`, if the user may set them all. What is taken away comes first, since it may be of an old model.
     pub(super) fn into_flags(self, tenant: &Tenant) -> Outcome<Vec<String>> {
         if self.0.len() > MOST_SETTINGS || self.0.keys().any(|key| key.contains('=') || key.split('.').count() > 8) {
@@ -60,7 +81,7 @@ impl Assignments {
         };
         let mut flags = Vec::from_iter(self.0.into_iter().map(flag));
         flags.sort_by_key(|flag| flag.split_once('=').is_some_and(|(_, value)| !value.is_empty()));
-        tenant.runtime.vet(&flags)?;
+        tenant.runtime.vet(&flags).map_err(Problem::from).map_err(|problem| problem.without("--set "))?;
         Ok(flags)
     }
 }

@@ -35,6 +35,8 @@ struct Outline {
     points: Vec<Point>,
     /// The steps after which the latest checkpoints were written.
     checkpoints: Vec<u64>,
+    /// The latest rewinds: the `seq` of each, and that of the first event that it undid.
+    rewinds: Vec<(Seq, Seq)>,
     checkpoint: Option<Checkpoint>,
     todos: Vec<Todo>,
     /// Whether a script has played a model's part.
@@ -76,6 +78,7 @@ async fn get_outline(caller: Caller, Path(Id { id }): Path<Id>) -> Reply<Outline
         tasks: tasks.collect(),
         points: outline.points,
         checkpoints: outline.checkpoints,
+        rewinds: outline.rewinds,
         checkpoint: outline.checkpoint.map(|(seq, text)| Checkpoint { seq, html: markdown::prose(&text), text }),
         todos: outline.todos.unwrap_or_default().1,
         scripted: outline.scripted,
@@ -97,7 +100,7 @@ struct Period {
 async fn get_stats(caller: Caller, Query(Period { by, days, zone, workspace }): Query<Period>) -> Reply<Figures> {
     let zone = zone.as_deref().map_or_else(|| Ok(TimeZone::system()), TimeZone::get);
     let zone = zone.map_err(|_| Problem::bad_request("`zone` is the name of a time zone, such as Asia/Shanghai."))?;
-    let workspace = workspace.map(|given| caller.workspaces.find(Some(&given))).transpose()?;
+    let workspace = workspace.map(|given| caller.workspaces.locate(&given)).transpose()?;
     Ok(Json(caller.runtime.figures(workspace.as_deref(), by.unwrap_or_default(), days.unwrap_or(30), &zone).await?))
 }
 

@@ -73,7 +73,7 @@ struct Branch {
 
 async fn fork_run(caller: Caller, Path(Id { id }): Path<Id>, body: Option<Json<Branch>>) -> Reply<Started> {
     let (run, Json(Branch { at, into })) = (caller.find(&id).await?.id, body.unwrap_or_default());
-    let into = into.map(|given| caller.workspaces.make(&given)).transpose()?;
+    let into = into.map(|given| caller.workspaces.with_room_for(&given)).transpose()?;
     Ok(Json(Started { run_id: caller.runtime.fork(&run, at, into.as_deref()).await? }))
 }
 
@@ -116,5 +116,7 @@ async fn search(
     Query(paging): Query<Paging>,
 ) -> Reply<Page<Hit>> {
     let most = (paging.position()?.unwrap_or_default() as usize + paging.limit()? + 1).min(MOST_HITS);
-    paging.of(caller.runtime.search(&caller.workspaces.find(place.workspace.as_deref())?, &words.q, most).await?)
+    let workspace =
+        place.workspace.map_or_else(|| Ok(caller.workspaces.default()), |given| caller.workspaces.locate(&given))?;
+    paging.of(caller.runtime.search(&workspace, &words.q, most).await?)
 }

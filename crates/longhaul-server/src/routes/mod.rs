@@ -23,6 +23,7 @@ mod session;
 mod settings;
 mod skills;
 mod systems;
+mod tasks;
 mod users;
 mod workspaces;
 
@@ -117,7 +118,8 @@ fn describe(api: TransformOpenApi<'_>) -> TransformOpenApi<'_> {
     };
     api.title("Longhaul")
         .version(env!("CARGO_PKG_VERSION"))
-        .description("Start, follow and steer runs. Each user reaches only their own. Lists come in pages.")
+        .description("Start, follow and steer runs. Each user reaches only their own. Lists come in pages. A JSON body is at most \
+             2 MB, and a user can make 30,000 requests a minute.")
         .security_scheme("token", token)
         .security_scheme("login", login)
         .default_response_with::<Json<ErrorBody>, _>(|response| response.description("An error."))
@@ -126,7 +128,7 @@ fn describe(api: TransformOpenApi<'_>) -> TransformOpenApi<'_> {
 pub(crate) fn router(app: &Arc<App>) -> Router {
     let sections = [
         ("runs", runs::routes().merge(events::routes()).merge(questions::routes()).merge(history::routes())),
-        ("files", files::routes().merge(workspaces::routes())),
+        ("files", files::routes().merge(workspaces::routes()).merge(tasks::routes())),
         ("systems", systems::routes().merge(skills::routes()).merge(mcp::routes())),
         ("schedules", schedules::routes()),
         ("settings", settings::routes().merge(models::routes())),

@@ -102,8 +102,8 @@ struct Trial {
     text: String,
 }
 
-async fn test_model(app: State, caller: Caller, Json(SettingsChange { set }): Json<SettingsChange>) -> Reply<Trial> {
-    let flags = [caller.flags.clone(), set.into_flags(&caller)?].concat();
+async fn test_model(app: State, caller: Caller, Json(change): Json<SettingsChange>) -> Reply<Trial> {
+    let flags = [caller.flags.clone(), change.into_flags(&caller)?].concat();
     app.throttles.model_tests.take(&caller.user.to_string())?;
     let outcome = caller.runtime.try_model(&caller.workspaces.default(), &flags).await;
     Ok(Json(Trial { ok: outcome.is_ok(), text: outcome.unwrap_or_else(|problem| problem) }))

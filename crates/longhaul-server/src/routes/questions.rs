@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use axum::Json;
 use axum::extract::{Path, Query};
-use longhaul_core::event::{Need, Seq};
+use longhaul_core::event::{Need, Seq, Status};
 use longhaul_core::public::{Event, Kind};
 use longhaul_engine::{Continue, Error, Input, RunSummary, Selection, StoreError};
 use schemars::JsonSchema;
@@ -30,7 +30,7 @@ struct Question {
     /// The run's.
     task: String,
     workspace: PathBuf,
-    /// Of `yes`, `no`, `always`, `prefix` and `auto`. Empty where any text will do.
+    /// Of `yes`, `no`, `always`, `auto`, and `prefix` for `always PREFIX`. Empty where any text will do.
     choices: &'static [&'static str],
 }
 
@@ -63,7 +63,8 @@ async fn list_inbox(caller: Caller, Query(paging): Query<Paging>) -> Reply<Page<
     let (selection, mut all) = (Selection { with_questions: true, ..Selection::default() }, Vec::new());
     let enough = paging.position()?.unwrap_or_default() as usize + paging.limit()?;
     for run in caller.runtime.select(selection, u64::MAX).await?.iter().rev() {
-        if all.len() <= enough {
+        // Whoever cancelled a run has dealt with its questions.
+        if all.len() <= enough && run.status != Status::Cancelled {
             all.extend(questions(&caller, run).await?);
         }
     }

@@ -46,11 +46,13 @@ async fn list_runs(
     Query(filter): Query<Filter>,
     Query(paging): Query<Paging>,
 ) -> Reply<Page<RunSummary>> {
-    let workspace = place.workspace.map(|given| caller.workspaces.find(Some(&given))).transpose()?;
-    let (limit, selection) =
-        (paging.limit()?, Selection { workspace, before: paging.cursor, text: filter.q, ..Selection::default() });
+    let workspace = place.workspace.map(|given| caller.workspaces.locate(&given)).transpose()?;
+    let (limit, selection) = (
+        paging.limit()?,
+        Selection { workspace, before: paging.position()?.map(i64::from), text: filter.q, ..Selection::default() },
+    );
     let mut items = caller.runtime.select(selection, limit as u64 + 1).await?;
-    let next = (items.len() > limit).then(|| items[limit - 1].id.clone());
+    let next = (items.len() > limit).then(|| items[limit - 1].number.to_string());
     items.truncate(limit);
     Ok(Json(Page { items, next }))
 }

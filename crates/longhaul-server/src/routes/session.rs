@@ -90,7 +90,7 @@ async fn set_up_owner(
         is_set.then_some(()).ok_or_else(name_is_taken)
     };
     app.setup.redeem(&code, work).await?;
-    app.accounts.end_logins(OWNER, "").await?;
+    app.accounts.revoke_all(OWNER).await?;
     logged_in(&app, &peer, OWNER).await
 }
 

@@ -11,7 +11,7 @@ use super::choices::Assignments;
 use super::{Routes, State};
 use crate::app::lock;
 use crate::auth::{Admin, Caller};
-use crate::error::{DONE, Done, Reply};
+use crate::error::{DONE, Done, Outcome, Reply};
 use crate::paging::{Page, Paging};
 
 pub(super) fn routes() -> Routes {
@@ -48,11 +48,14 @@ struct SettingsText {
     revision: String,
 }
 
+/// None while the file has a wrong key or value: it must still be shown, so that it can be mended.
+fn entries(caller: &Caller) -> Vec<(String, Value, String)> {
+    caller.config(None).map(|config| config.entries()).unwrap_or_default()
+}
+
 async fn get_settings(caller: Caller) -> Reply<Settings> {
-    // A broken file must still be shown, so that it can be mended.
-    let entries = caller.config(None).map(|config| config.entries()).unwrap_or_default();
     let (yaml, revision) = caller.runtime.settings_file().masked()?;
-    let entries = entries.into_iter().map(|(key, value, from)| Setting { key, value, from }).collect();
+    let entries = entries(&caller).into_iter().map(|(key, value, from)| Setting { key, value, from }).collect();
     Ok(Json(Settings { entries, file: SettingsText { yaml, revision } }))
 }
 
@@ -66,13 +69,32 @@ async fn replace_settings(caller: Caller, Json(SettingsText { yaml, revision }):
 #[serde(deny_unknown_fields)]
 pub(super) struct SettingsChange {
     /// An empty value removes its key.
-    pub(super) set: Assignments,
+    set: Assignments,
 }
 
-async fn change_settings(caller: Caller, Json(SettingsChange { set }): Json<SettingsChange>) -> Reply<Done> {
-    let (flags, _turn) = (set.into_flags(&caller)?, lock(&caller.editing));
-    caller.runtime.settings_file().set(flags.iter().filter_map(|flag| flag.split_once('=')))?;
-    DONE
+impl SettingsChange {
+    pub(super) fn into_flags(self, caller: &Caller) -> Outcome<Vec<String>> {
+        self.set.without_stale_keys(&entries(caller)).into_flags(caller)
+    }
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Saved {
+    /// The keys that were saved and have no effect, because a variable, a flag or the workspace's settings go first.
+    overridden: Vec<String>,
+}
+
+async fn change_settings(caller: Caller, Json(change): Json<SettingsChange>) -> Reply<Saved> {
+    let (flags, _turn) = (change.into_flags(&caller)?, lock(&caller.editing));
+    let (values, file) = (flags.iter().filter_map(|flag| flag.split_once('=')), caller.runtime.settings_file());
+    file.set(values.clone())?;
+    let now = entries(&caller);
+    let is_in_force = |key: &str| {
+        now.iter().any(|(set, _, from)| format!("{set}.").starts_with(&format!("{key}.")) && file.is_origin(from))
+    };
+    let overridden =
+        values.filter(|(key, value)| !value.is_empty() && !is_in_force(key)).map(|(key, _)| key.to_owned());
+    Ok(Json(Saved { overridden: overridden.collect() }))
 }
 
 async fn examine(app: State, _: Admin, Query(paging): Query<Paging>) -> Reply<Page<Finding>> {

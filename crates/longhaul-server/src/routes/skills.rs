@@ -43,7 +43,7 @@ struct Skill {
 
 async fn list_skills(caller: Caller, Query(place): Query<Place>, Query(paging): Query<Paging>) -> Reply<Page<Skill>> {
     let config = caller.config(place.workspace.as_deref())?;
-    let (skills, own) = (config.skills(), config.package_folders(Kind::Skill)[usize::from(!caller.is_admin())].clone());
+    let (skills, own) = (config.skills(), config.own_packages(Kind::Skill));
     let found = skills.found.into_values().map(|skill| Skill {
         removable: skill.folder.starts_with(&own),
         name: skill.name,
@@ -82,30 +82,34 @@ async fn get_skill(caller: Caller, Path(Name { name }): Path<Name>, Query(place)
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct SkillSource {
+pub(super) struct PackageSource {
     /// A git address, a folder or zip file on the server, or a name in the index.
     source: String,
-    /// Which of its skills. Defaults to all.
+    /// Which of those that it has. Defaults to all.
     only: Option<String>,
     #[serde(default)]
     replace: bool,
 }
 
 #[derive(Serialize, JsonSchema)]
-struct Installed {
+pub(super) struct Installed {
     installed: Vec<String>,
 }
 
-fn install(caller: &Caller, SkillSource { source, only, replace }: SkillSource) -> Reply<Installed> {
-    // A bare word is a name in the index, which says by itself which skill is meant.
+pub(super) fn install(
+    caller: &Caller,
+    kind: Kind,
+    PackageSource { source, only, replace }: PackageSource,
+) -> Reply<Installed> {
+    // A bare word is a name in the index, which says by itself which one is meant.
     let only = only.or_else(|| source.contains(['/', '\\', ':']).then(|| "*".to_owned()));
     let order = Install { source, only, replace, here: !caller.is_admin(), ..Install::default() };
-    let folders = caller.config(None)?.install(Kind::Skill, &order)?;
+    let folders = caller.config(None)?.install(kind, &order)?;
     Ok(Json(Installed { installed: folders.iter().map(|folder| last_part(folder)).collect() }))
 }
 
-async fn install_skills(Admin(caller): Admin, Json(source): Json<SkillSource>) -> Reply<Installed> {
-    blocking(move || install(&caller, source)).await
+async fn install_skills(Admin(caller): Admin, Json(source): Json<PackageSource>) -> Reply<Installed> {
+    blocking(move || install(&caller, Kind::Skill, source)).await
 }
 
 async fn upload_skills(
@@ -118,10 +122,12 @@ async fn upload_skills(
         let scratch = tempfile::tempdir().map_err(no_room)?;
         let source = scratch.path().join("skill.zip").to_string_lossy().into_owned();
         std::fs::write(&source, body).map_err(no_room)?;
-        install(&caller, SkillSource { source: source.clone(), only: None, replace }).map_err(|mut problem| {
-            problem.message = problem.message.replace(&source, "the zip file");
-            problem
-        })
+        install(&caller, Kind::Skill, PackageSource { source: source.clone(), only: None, replace }).map_err(
+            |mut problem| {
+                problem.message = problem.message.replace(&source, "the zip file");
+                problem
+            },
+        )
     })
     .await
 }

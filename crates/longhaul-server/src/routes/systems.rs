@@ -8,9 +8,10 @@ use longhaul_engine::{Config, Demo, Kind, Origin};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::skills::{Installed, PackageSource, install};
 use super::{Name, Place, Routes};
 use crate::app::{blocking, lock};
-use crate::auth::Caller;
+use crate::auth::{Admin, Caller};
 use crate::error::{DONE, Done, Problem, Reply};
 use crate::paging::{Page, Paging};
 
@@ -21,7 +22,13 @@ pub(super) fn routes() -> Routes {
             .delete_with(delete_scenario, "Delete one of your systems")
     );
     Routes::new()
-        .api_route("/api/scenarios", route!(get_with(list_scenarios, "List the systems")))
+        .api_route(
+            "/api/scenarios",
+            route!(
+                get_with(list_scenarios, "List the systems")
+                    .post_with(install_scenarios, "Install systems from a git repository or a folder")
+            ),
+        )
         .api_route("/api/scenarios/{name}", one)
         .api_route("/api/scenario-checks", route!(post_with(check_scenario, "Check a system without saving it")))
 }
@@ -43,7 +50,7 @@ struct Scenario {
 fn load(caller: &Caller, config: &Config, name: &str, origin: &Origin) -> (Scenario, System) {
     let origin = match (origin, caller.is_admin()) {
         (Origin::BuiltIn(_), _) => "built_in",
-        (Origin::File(file), is_admin) if file.starts_with(&config.system_folders()[usize::from(!is_admin)]) => "own",
+        (Origin::File(file), _) if file.starts_with(config.own_packages(Kind::System)) => "own",
         (_, true) => "workspace",
         (_, false) => "shared",
     };
@@ -158,6 +165,10 @@ async fn save_scenario(
         DONE
     })
     .await
+}
+
+async fn install_scenarios(Admin(caller): Admin, Json(source): Json<PackageSource>) -> Reply<Installed> {
+    blocking(move || install(&caller, Kind::System, source)).await
 }
 
 /// Removes a skill or a system from the caller's own home.

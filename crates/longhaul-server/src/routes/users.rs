@@ -124,7 +124,7 @@ struct UserChange {
     disabled: Option<bool>,
     server_keys: Option<bool>,
     budget: Option<Allowance>,
-    /// A new one ends their logins.
+    /// A new one ends their logins and revokes their tokens.
     password: Option<String>,
 }
 
@@ -138,7 +138,7 @@ async fn change_user(
     if let Some(password) = change.password {
         hash = Some(app.passwords.hash(password).await?);
     }
-    let ends_logins = hash.is_some() || change.disabled == Some(true);
+    let is_reset = hash.is_some();
     let apply = move |account: &mut Account| {
         account.disabled = change.disabled.unwrap_or(account.disabled);
         account.server_keys = change.server_keys.unwrap_or(account.server_keys);
@@ -146,7 +146,9 @@ async fn change_user(
         account.password = hash.or(account.password.take());
     };
     app.accounts.update(id, apply).await?;
-    if ends_logins {
+    if is_reset {
+        app.accounts.revoke_all(id).await?;
+    } else if change.disabled == Some(true) {
         app.accounts.end_logins(id, "").await?;
     }
     let (after, tenant) = (account(&app, id).await?, app.tenant(&before).await?);

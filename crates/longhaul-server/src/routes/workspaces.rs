@@ -1,10 +1,10 @@
-//! Workspaces: listing and making them, their trust, and their task boards.
+//! Workspaces: listing and making them, and their trust.
 
 use std::path::{Path, PathBuf};
 
 use axum::Json;
 use axum::extract::Query;
-use longhaul_engine::{Grants, Task};
+use longhaul_engine::Grants;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -28,7 +28,6 @@ pub(super) fn routes() -> Routes {
         )
         .api_route("/api/folders", route!(get_with(list_folders, "List the folders in one of the server's")))
         .api_route("/api/trust", trust)
-        .api_route("/api/tasks", route!(get_with(list_tasks, "List a workspace's task board")))
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -119,8 +118,4 @@ async fn grant_trust(Admin(caller): Admin, Json(trusting): Json<Trusting>) -> Re
 async fn revoke_trust(caller: Caller, Query(place): Query<Place>) -> Reply<Done> {
     caller.config(place.workspace.as_deref())?.revoke()?;
     DONE
-}
-
-async fn list_tasks(caller: Caller, Query(place): Query<Place>, Query(paging): Query<Paging>) -> Reply<Page<Task>> {
-    paging.of(caller.runtime.board(&caller.workspaces.find(place.workspace.as_deref())?)?.tasks(true).await?)
 }

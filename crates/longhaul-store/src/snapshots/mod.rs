@@ -63,7 +63,7 @@ impl Snapshots {
 
     /// Stores the workspace as it is now. Fails with the reason if it is too large to cover.
     pub fn take(&mut self, coverage: &Coverage) -> Result<std::result::Result<SnapshotId, String>> {
-        let (found, failed, root) = (scan::scan(&self.root, coverage), self.failed(), &self.root);
+        let (found, failed, root) = (scan::scan(&self.root, coverage), self.failed(), &handle(&self.root)?);
         let Ok(found) = found else { return Ok(found.map(|_| 0)) };
         let store = |transaction: &Transaction| {
             transaction.execute("INSERT INTO snapshots VALUES (NULL, ?)", [Timestamp::now().as_second()])?;
@@ -166,4 +166,9 @@ impl Snapshots {
         };
         write(&mut self.connection, false, prune).map_err(failed)
     }
+}
+
+fn handle(folder: &Path) -> Result<cap_std::fs::Dir> {
+    cap_std::fs::Dir::open_ambient_dir(folder, cap_std::ambient_authority())
+        .map_err(|error| StoreError::io(folder, &error))
 }

@@ -3,6 +3,8 @@
 use std::io;
 use std::path::Path;
 
+use cap_std::fs::Dir;
+
 use super::scan::{FOLDER, KIND, LINK};
 use super::{Listing, Snapshots, Version};
 use crate::Result;
@@ -21,7 +23,7 @@ impl Snapshots {
     /// Turns `folder`, whose snapshot is `present`, into `wanted`. Nothing is touched that `present` could not bring
     /// back. Returns the files that were changed, and those that could not be, each with the reason.
     pub fn restore(&self, folder: &Path, present: &Listing, wanted: &Listing) -> Result<(Vec<String>, Vec<String>)> {
-        let (mut changed, mut left) = (Vec::new(), Vec::new());
+        let (root, mut changed, mut left) = (super::handle(folder)?, Vec::new(), Vec::new());
         let uncovered = || Err(io::Error::other("snapshots do not cover it"));
         // Deepest first, so that a folder is empty when its turn comes.
         for (path, version) in present.iter().rev() {
@@ -29,10 +31,10 @@ impl Snapshots {
                 continue;
             } else if version.is_folder() {
                 // It stays if it holds ignored files.
-                let _ = std::fs::remove_dir(folder.join(path));
+                let _ = root.remove_dir(path);
                 continue;
             }
-            match if version.is_covered() { std::fs::remove_file(folder.join(path)) } else { uncovered() } {
+            match if version.is_covered() { root.remove_file(path) } else { uncovered() } {
                 Ok(()) => changed.push(path.clone()),
                 Err(error) => left.push(format!("{path}: {error}")),
             }
@@ -46,7 +48,7 @@ impl Snapshots {
             let content = self
                 .content(version)?
                 .filter(|_| is_direct && (is_saved || (version.is_folder() && !whole.is_symlink())));
-            match content.map_or_else(uncovered, |content| put(&whole, version, &content)) {
+            match content.map_or_else(uncovered, |content| put(&root, Path::new(path), version, &content)) {
                 Ok(()) => changed.extend((!version.is_folder()).then(|| path.clone())),
                 Err(error) => left.push(format!("{path}: {error}")),
             }
@@ -57,29 +59,29 @@ impl Snapshots {
     }
 }
 
-fn put(path: &Path, version: &Version, content: &[u8]) -> io::Result<()> {
+fn put(root: &Dir, path: &Path, version: &Version, content: &[u8]) -> io::Result<()> {
     if version.is_folder() {
-        return std::fs::create_dir_all(path).and_then(|()| set_mode(path, version.mode | 0o700));
+        return root.create_dir_all(path).and_then(|()| set_mode(root, path, version.mode | 0o700));
     }
     let staged = path.with_file_name(".longhaul-rewind.tmp");
-    let _ = std::fs::remove_file(&staged);
+    let _ = root.remove_file(&staged);
     if version.mode & KIND == LINK {
         #[cfg(unix)]
-        std::os::unix::fs::symlink(&*String::from_utf8_lossy(content), &staged)?;
+        root.symlink_contents(&*String::from_utf8_lossy(content), &staged)?;
         #[cfg(windows)]
-        std::os::windows::fs::symlink_file(&*String::from_utf8_lossy(content), &staged)?;
+        root.symlink_file(&*String::from_utf8_lossy(content), &staged)?;
     } else {
-        std::fs::write(&staged, content).and_then(|()| set_mode(&staged, version.mode))?;
+        root.write(&staged, content).and_then(|()| set_mode(root, &staged, version.mode))?;
     }
-    std::fs::rename(&staged, path).inspect_err(|_| drop(std::fs::remove_file(&staged)))
+    root.rename(&staged, root, path).inspect_err(|_| drop(root.remove_file(&staged)))
 }
 
 #[cfg(unix)]
-fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
-    std::fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(mode & !KIND))
+fn set_mode(root: &Dir, path: &Path, mode: u32) -> io::Result<()> {
+    root.set_permissions(path, cap_std::fs::PermissionsExt::from_mode(mode & !KIND))
 }
 
 #[cfg(not(unix))]
-fn set_mode(_: &Path, _: u32) -> io::Result<()> {
+fn set_mode(_: &Dir, _: &Path, _: u32) -> io::Result<()> {
     Ok(())
 }

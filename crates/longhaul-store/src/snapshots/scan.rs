@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+use cap_std::fs::Dir;
 use longhaul_core::secrets::Secrets;
 
 const MOST_FILES: usize = 100_000;
@@ -34,13 +35,13 @@ pub(super) struct Found {
 }
 
 impl Found {
-    pub(super) fn content(&self, root: &Path, coverage: &Coverage) -> Option<Vec<u8>> {
-        let path = root.join(&self.path);
+    /// Through a handle, since a running command may have put a link on the way since the scan.
+    pub(super) fn content(&self, root: &Dir, coverage: &Coverage) -> Option<Vec<u8>> {
         match self.mode & KIND {
             FOLDER => Some(Vec::new()),
-            LINK => Some(path.read_link().ok()?.to_str()?.into()),
+            LINK => Some(root.read_link_contents(&self.path).ok()?.to_str()?.into()),
             _ if self.size > coverage.most_file_bytes => None,
-            _ => std::fs::read(path).ok().filter(|bytes| !coverage.secrets.occur_in(&String::from_utf8_lossy(bytes))),
+            _ => root.read(&self.path).ok().filter(|bytes| !coverage.secrets.occur_in(&String::from_utf8_lossy(bytes))),
         }
     }
 }

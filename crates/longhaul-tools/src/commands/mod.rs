@@ -54,6 +54,8 @@ enum Needs {
     NoSandbox,
 }
 
+const SEALED: &str = "[The sandbox may have blocked this: commands write only to the workspace and $TMPDIR, and only the \
+                      server's admin can give them the network.]";
 const BLOCKED: &str = "[The sandbox may have blocked this: commands write only to the workspace and $TMPDIR, and have no \
                        network. If the task needs more, run it again with `needs`; a server that it must reach needs the \
                        same. End a job with the job tool, not with kill.]";
@@ -112,6 +114,7 @@ fn shell(ShellCall { command, timeout, background, needs }: ShellCall, context: 
         launch.as_ref().map_err(Clone::clone)?;
         jobs.allow(&id)?;
     }
+    let hint = if sandbox.is_sealed() { SEALED } else { BLOCKED };
     let access = Access::Command { command: command.clone(), need };
     // The same steps start a command and recover it: starting does nothing to a job that has been started.
     let work = async move {
@@ -126,7 +129,7 @@ fn shell(ShellCall { command, timeout, background, needs }: ShellCall, context: 
         let mut outcome = jobs.report(&id).await;
         let end = longhaul_core::text::tail(&outcome.text, 2000).to_lowercase();
         if is_confined && outcome.is_error && SAFETY.blocked.iter().any(|sign| end.contains(sign)) {
-            outcome.text.insert_str(0, &format!("{BLOCKED}\n"));
+            outcome.text.insert_str(0, &format!("{hint}\n"));
         }
         Ok(outcome)
     };

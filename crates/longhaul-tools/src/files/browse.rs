@@ -25,9 +25,12 @@ impl Workspace {
     pub fn entries(&self, path: &str) -> Result<Vec<Entry>, Failure> {
         let place = self.target(path)?;
         let entry = |entry: io::Result<cap_std::fs::DirEntry>| {
-            let name = entry.ok()?.file_name().into_string().ok()?;
+            let entry = entry.ok()?;
+            let name = entry.file_name().to_string_lossy().into_owned();
             let path = if place.name == "." { name.clone() } else { format!("{}/{name}", place.name) };
-            let metadata = self.handle().metadata(self.target(&path).ok()?.path).ok()?;
+            let metadata = self.handle().metadata(self.target(&path).ok()?.path);
+            // A name that is not Unicode cannot be opened from here, but should not seem to be missing.
+            let metadata = metadata.or_else(|_| entry.metadata()).ok()?;
             let modified = metadata.modified().ok().map(cap_std::time::SystemTime::into_std);
             Some(Entry { name, path, is_folder: metadata.is_dir(), bytes: metadata.len(), modified })
         };

@@ -55,6 +55,8 @@ pub(super) fn is_git_settings(path: &Path) -> bool {
 pub(crate) struct Guard {
     paths: Vec<PathBuf>,
     before: BTreeMap<PathBuf, Vec<u8>>,
+    /// Where those paths really lay. A link that the command makes must not lead the guard to anybody else's files.
+    bounds: Vec<PathBuf>,
 }
 
 fn contents(paths: &[PathBuf]) -> BTreeMap<PathBuf, Vec<u8>> {
@@ -79,7 +81,17 @@ fn contents(paths: &[PathBuf]) -> BTreeMap<PathBuf, Vec<u8>> {
 
 impl Guard {
     pub(crate) fn new(paths: &[PathBuf]) -> Self {
-        Self { before: contents(paths), paths: paths.to_owned() }
+        let real_folder = |path: &PathBuf| path.ancestors().skip(1).find_map(|folder| dunce::canonicalize(folder).ok());
+        Self {
+            before: contents(paths),
+            paths: paths.to_owned(),
+            bounds: paths.iter().filter_map(real_folder).collect(),
+        }
+    }
+
+    fn may_change(&self, path: &Path) -> bool {
+        let folder = path.parent().and_then(|folder| dunce::canonicalize(folder).ok());
+        folder.is_some_and(|folder| self.bounds.iter().any(|bound| folder.starts_with(bound)))
     }
 
     /// Puts things back, and returns how many files needed it.
@@ -91,7 +103,7 @@ impl Guard {
                 .filter(|new| is_git_settings(path) && *new != LINK)
                 .map(|new| harmless(old.map_or(&[], Vec::as_slice), new));
             let wanted = sifted.or_else(|| old.cloned());
-            if old != new && wanted.as_ref() != new && path.parent().is_some_and(Path::exists) {
+            if old != new && wanted.as_ref() != new && self.may_change(path) {
                 let mode = path.metadata().map(|metadata| metadata.permissions());
                 let _ = std::fs::rename(path, path.with_added_extension(SET_ASIDE));
                 if let Some(bytes) = wanted.filter(|bytes| bytes != LINK) {

@@ -3,6 +3,7 @@
 pub(crate) mod guard;
 #[cfg(target_os = "linux")]
 mod linux;
+mod seal;
 mod seatbelt;
 
 use std::collections::BTreeSet;
@@ -16,6 +17,8 @@ use serde::{Deserialize, Serialize};
 
 #[cfg(target_os = "linux")]
 pub use self::linux::confine;
+pub use self::seal::Seal;
+use self::seal::View;
 use crate::{Launch, Workspace};
 
 pub const CONFINE_ARGUMENT: &str = "__confine";
@@ -47,8 +50,9 @@ pub(crate) struct Policy {
     /// Within the writable: cannot be renamed or replaced.
     pinned: Vec<PathBuf>,
     hidden: Vec<PathBuf>,
-    /// If the sandbox is sealed, all that can be read.
-    readable: Option<Vec<PathBuf>>,
+    /// Under a seal, all that exists besides the writable.
+    #[serde(skip)]
+    view: Option<View>,
     network: bool,
     /// The folder through which a run's commands find each other's private network.
     meeting_place: PathBuf,
@@ -61,31 +65,26 @@ pub(crate) struct Rights {
     pub(crate) read_only: bool,
 }
 
-/// The places outside the workspace that a sandbox must know of.
-#[derive(Debug, Clone, Default)]
-pub struct Surroundings {
-    /// The workspace's private temporary files and caches.
-    pub scratch: PathBuf,
-    /// The copies of skills, which even a sealed sandbox can read.
-    pub skills: PathBuf,
-    /// What a sealed sandbox cannot read, even where it lies within the system's folders.
-    pub private: Vec<PathBuf>,
-}
-
 pub struct Sandbox {
     settings: settings::Sandbox,
     workspace: Workspace,
-    around: Surroundings,
+    /// The workspace's private temporary files and caches.
+    scratch: PathBuf,
+    seal: Option<Seal>,
     mechanism: OnceLock<Result<Mechanism, String>>,
 }
 
 impl Sandbox {
-    pub fn new(settings: settings::Sandbox, workspace: Workspace, around: Surroundings) -> Self {
-        Self { settings, workspace, around, mechanism: OnceLock::new() }
+    pub fn new(settings: settings::Sandbox, workspace: Workspace, scratch: PathBuf) -> Self {
+        Self { settings, workspace, scratch, seal: None, mechanism: OnceLock::new() }
+    }
+
+    pub fn under(self, seal: Option<Seal>) -> Self {
+        Self { seal, ..self }
     }
 
     pub(crate) fn is_sealed(&self) -> bool {
-        self.settings.mode == SandboxMode::Sealed
+        self.seal.is_some()
     }
 
     pub(crate) fn is_wanted(&self) -> bool {
@@ -105,8 +104,8 @@ impl Sandbox {
                 return Err("the workspace lies inside Longhaul's home, which commands must not see".to_owned());
             }
             let known: &[Mechanism] = match std::env::consts::OS {
-                // The others leave a command the modes of files outside, or the other processes' variables.
-                "linux" if self.is_sealed() => &[Mechanism::Namespaces, Mechanism::Bubblewrap],
+                // Only this gives a command a root and a process list of its own.
+                "linux" if self.is_sealed() => &[Mechanism::Bubblewrap],
                 _ if self.is_sealed() => &[],
                 "linux" => &[Mechanism::Namespaces, Mechanism::Bubblewrap, Mechanism::Landlock],
                 "macos" => &[Mechanism::Seatbelt],
@@ -133,7 +132,7 @@ impl Sandbox {
         if mechanism == Mechanism::Landlock && self.workspace.home().starts_with(self.workspace.root()) {
             return Err("it cannot hide Longhaul's home, which lies inside the workspace".to_owned());
         }
-        let policy = self.policy(mechanism, Rights::default(), &self.around.scratch.join("nobody"))?;
+        let policy = self.policy(mechanism, Rights::default(), &self.scratch.join("nobody"))?;
         let (program, arguments) = wrapped(&policy, Path::new("/bin/sh"), &["-c".to_owned(), ":".to_owned()])?;
         let output = Command::new(program)
             .args(arguments)
@@ -146,13 +145,18 @@ impl Sandbox {
     }
 
     fn policy(&self, mechanism: Mechanism, rights: Rights, meeting_place: &Path) -> Result<Policy, String> {
-        std::fs::create_dir_all(self.around.scratch.join("tmp"))
-            .map_err(|error| format!("cannot make {}: {error}", self.around.scratch.display()))?;
+        std::fs::create_dir_all(self.scratch.join("tmp"))
+            .map_err(|error| format!("cannot make {}: {error}", self.scratch.display()))?;
         let (root, user) = (self.workspace.root(), std::env::home_dir().unwrap_or_default());
         let existing = |paths: Vec<PathBuf>| {
             paths.into_iter().filter_map(|path| dunce::canonicalize(path).ok()).collect::<Vec<_>>()
         };
         let expand = |path: &String| path.strip_prefix("~/").map_or_else(|| root.join(path), |rest| user.join(rest));
+        if let Some(seal) = &self.seal {
+            return Ok(seal.policy(&self.settings, &self.scratch, rights));
+        } else if existing(vec![root.to_owned()]) != [root] {
+            return Err(format!("{} has been moved, or a link put in its place", root.display()));
+        }
         let changeable = existing(
             self.settings.writable.iter().map(expand).chain([root.to_owned()]).filter(|_| !rights.read_only).collect(),
         );
@@ -171,22 +175,14 @@ impl Sandbox {
         let is_within = |path: &&Path| changeable.iter().any(|folder| path.starts_with(folder) && path != folder);
         let pinned: BTreeSet<&Path> =
             guarded.iter().chain(&hidden).flat_map(|path| path.ancestors().skip(1)).filter(is_within).collect();
-        let readable = self.is_sealed().then(|| {
-            let given = existing(self.settings.readable.iter().map(expand).collect());
-            let private = existing(self.around.private.clone());
-            // With its own process list, a command finds nothing of others there.
-            let processes = (mechanism == Mechanism::Bubblewrap).then(|| "/proc".into());
-            let shared = existing(system_paths()).into_iter().chain(given).flat_map(|path| all_but(path, &private));
-            shared.chain(processes).chain(existing(vec![root.to_owned(), self.around.skills.clone()])).collect()
-        });
         Ok(Policy {
             mechanism,
-            readable,
             pinned: pinned.into_iter().map(Path::to_owned).collect(),
-            writable: changeable.iter().cloned().chain(existing(vec![self.around.scratch.clone()])).collect(),
+            writable: changeable.iter().cloned().chain(existing(vec![self.scratch.clone()])).collect(),
             guarded,
             sensitive,
             hidden,
+            view: None,
             network: rights.network || self.settings.network,
             meeting_place: meeting_place.to_owned(),
         })
@@ -200,7 +196,11 @@ impl Sandbox {
         let is_held =
             |path: &PathBuf| policy.mechanism != Mechanism::Landlock && path.exists() && !guard::is_git_settings(path);
         let watched = policy.sensitive.iter().filter(|path| !is_held(path)).cloned();
-        let variables = launch.variables.iter().cloned().chain(self.cache_variables(policy.network)).collect();
+        let own = self
+            .cache_variables(policy.network)
+            .into_iter()
+            .chain(self.seal.iter().flat_map(|_| seal::variables(&self.scratch)));
+        let variables = launch.variables.iter().cloned().chain(own).collect();
         Ok(Launch { program, arguments, variables, watched: watched.collect(), ..launch })
     }
 
@@ -213,9 +213,8 @@ impl Sandbox {
             ("PIP_CACHE_DIR", "pip"),
             ("GOMODCACHE", "go"),
         ];
-        folders.extend(self.is_sealed().then_some(("HOME", "")));
         // Until it has something to download, cargo is better off reading the crates that the user already has.
-        let cargo = self.around.scratch.join("cargo");
+        let cargo = self.scratch.join("cargo");
         if !self.is_sealed() && (network || cargo.join("registry").exists()) {
             let own = std::env::var_os("CARGO_HOME")
                 .map_or_else(|| std::env::home_dir().unwrap_or_default().join(".cargo"), PathBuf::from);
@@ -229,37 +228,8 @@ impl Sandbox {
         }
         folders
             .into_iter()
-            .map(|(name, folder)| (name.to_owned(), self.around.scratch.join(folder).to_string_lossy().into_owned()))
+            .map(|(name, folder)| (name.to_owned(), self.scratch.join(folder).to_string_lossy().into_owned()))
             .collect()
-    }
-}
-
-/// The system's programs, libraries and public settings. A name that ends in `*` stands for all that begin so.
-fn system_paths() -> Vec<PathBuf> {
-    let expand = |entry: &String| match entry.strip_suffix('*').and_then(|start| start.rsplit_once('/')) {
-        None => vec![entry.into()],
-        Some((folder, start)) => Vec::from_iter(
-            children(&Path::new("/").join(folder))
-                .filter(|path| path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(start))),
-        ),
-    };
-    SAFETY.system.iter().flat_map(expand).collect()
-}
-
-/// What is in `folder`, but for links.
-fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
-    entries.filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_symlink())).map(|entry| entry.path())
-}
-
-/// Landlock can only allow, so leaving something out means naming all that lies beside it and beside its parents.
-fn all_but(path: PathBuf, hidden: &[PathBuf]) -> Vec<PathBuf> {
-    if hidden.iter().any(|hidden| path.starts_with(hidden)) {
-        Vec::new()
-    } else if hidden.iter().any(|hidden| hidden.starts_with(&path)) {
-        children(&path).flat_map(|child| all_but(child, hidden)).collect()
-    } else {
-        vec![path]
     }
 }
 

@@ -91,7 +91,8 @@ pub(super) fn web_search(WebSearch { query, count }: WebSearch, context: &Contex
             .api_key
             .as_ref()
             .map(|key| key.expose().to_owned())
-            .or_else(|| std::env::var(variable).ok().filter(|key| !key.is_empty()));
+            .or_else(|| std::env::var(variable).ok())
+            .filter(|key| !key.is_empty());
         key.ok_or_else(|| {
             Failure(format!(
                 "This search engine needs a key, in web.api_key or {variable}. Only the user can set that."

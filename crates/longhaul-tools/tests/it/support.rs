@@ -49,11 +49,7 @@ impl Desk {
         let context = Context {
             workspace: &self.workspace,
             jobs: &Jobs::new(self.outside.path().join("jobs"), vec![], Default::default()),
-            sandbox: &Sandbox::new(
-                Default::default(),
-                self.workspace.clone(),
-                longhaul_tools::Surroundings { scratch: self.outside.path().join("scratch"), ..Default::default() },
-            ),
+            sandbox: &Sandbox::new(Default::default(), self.workspace.clone(), self.outside.path().join("scratch")),
             only_reads: false,
             web: &Default::default(),
             allowed_hosts: &[],

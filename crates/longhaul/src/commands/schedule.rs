@@ -37,7 +37,7 @@ pub(super) async fn schedule(place: &Place, action: Option<ScheduleAction>) -> R
                 );
             }
             let text = format!(
-                "Schedule {} fires {}, next at {}, while `longhaul schedule run` is running.",
+                "Schedule {} fires {}, next at {}, while `longhaul serve` or `longhaul schedule run` is running.",
                 made.id,
                 made.timing(),
                 next(&made)

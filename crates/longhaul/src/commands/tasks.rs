@@ -27,12 +27,8 @@ pub(super) async fn tasks(place: &Place, action: Option<TasksAction>) -> Result<
             let (title, details) = (config.mask(title), config.mask(super::or_standard_input(details)?));
             (board.add(NewTask { title, details, after, worktree }, None).await?, "is on the board")
         }
-        TasksAction::Done { id } => {
-            (board.settle(id, true, "The user marked it as done.".to_owned(), None).await?, "is done")
-        }
-        TasksAction::Reopen { id } => {
-            (board.settle(id, false, "The user opened it again.".to_owned(), None).await?, "is open")
-        }
+        TasksAction::Done { id } => (board.settle_by_hand(id, true).await?, "is done"),
+        TasksAction::Reopen { id } => (board.settle_by_hand(id, false).await?, "is open"),
         TasksAction::Remove { id } => (board.remove(id).await?, "is removed"),
     };
     let task = changed.map_err(Error::msg)?;

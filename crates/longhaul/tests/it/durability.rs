@@ -161,9 +161,17 @@ fn restore(trial: &Trial, dump: &str) {
 }
 
 #[test]
-fn a_journal_of_format_2_opens_whole_and_its_team_resumes() {
+fn journals_of_formats_2_and_3_open_whole_and_their_teams_resume() {
+    resumes_its_team(include_str!("../fixtures/format-2.sql"));
+    resumes_its_team(include_str!("../fixtures/format-3.sql"));
+}
+
+fn resumes_its_team(dump: &str) {
     let trial = Trial::new(longhaul_testkit::Provider::new(|_| longhaul_testkit::say("done")));
-    restore(&trial, include_str!("../fixtures/format-2.sql"));
+    restore(&trial, dump);
+    let run = &trial.cli(&["runs", "--json"]).last()[0];
+    assert!(run["system"] == "team" && run["questions"] == 1, "{run}");
+    trial.cli(&["stats", "--days", "3660", "--by", "agent"]).says("clerk");
     trial.cli(&["show"]).exited(0).says("There are 3.");
     trial.cli(&["tasks"]).says("Count the pears");
     trial.cli(&["schedule"]).says("Count again.");

@@ -11,7 +11,7 @@ use std::process::Command;
 
 use longhaul_core::settings::Mechanism;
 
-use super::{CONFINE_ARGUMENT, Policy};
+use super::{CONFINE_ARGUMENT, Policy, View};
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -24,21 +24,17 @@ pub(super) fn wrapper(policy: &Policy) -> std::result::Result<(PathBuf, Vec<Stri
     let bubblewrap = which::which("bwrap").map_err(|_| "bwrap is not installed")?;
     let own = std::env::current_exe().map_err(|error| error.to_string())?;
     let text = |path: &Path| path.to_string_lossy().into_owned();
-    let mut arguments = Vec::from(
-        [
-            "--ro-bind",
-            "/",
-            "/",
-            "--dev",
-            "/dev",
-            "--proc",
-            "/proc",
-            "--unshare-pid",
-            "--unshare-ipc",
-            "--cap-drop",
-            "ALL",
-        ]
-        .map(String::from),
+    let mut arguments = Vec::new();
+    let shown = |path: &PathBuf| ["--ro-bind-try".to_owned(), text(path), text(path)];
+    if let Some(View { shared, covered, own: member_s }) = &policy.view {
+        arguments.extend(shared.iter().flat_map(shown));
+        arguments.extend(covered.iter().flat_map(|path| ["--tmpfs".to_owned(), text(path)]));
+        arguments.extend(member_s.iter().chain([&own]).flat_map(shown));
+    } else {
+        arguments.extend(shown(&"/".into()));
+    }
+    arguments.extend(
+        ["--dev", "/dev", "--proc", "/proc", "--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL"].map(String::from),
     );
     arguments.extend((!policy.network).then(|| "--unshare-net".to_owned()));
     let binds = policy.writable.iter().chain(&policy.pinned).map(|path| ("--bind", path));
@@ -53,6 +49,7 @@ pub(super) fn wrapper(policy: &Policy) -> std::result::Result<(PathBuf, Vec<Stri
         };
         arguments.extend(cover.into_iter().chain([text(path)]));
     }
+    arguments.extend(policy.view.iter().flat_map(|_| ["--remount-ro", "/"].map(String::from)));
     arguments.extend(["--".to_owned(), text(&own)].into_iter().chain(confine));
     Ok((bubblewrap, arguments))
 }

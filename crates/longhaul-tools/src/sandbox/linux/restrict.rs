@@ -1,6 +1,7 @@
 //! What every Linux mechanism ends with: no privileges, Landlock for files, and seccomp for sockets.
 
 use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
 use landlock::{
     ABI, Access, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetStatus, Scope,
@@ -13,7 +14,7 @@ use seccompiler::{
 };
 
 use super::Result;
-use crate::sandbox::{Policy, all_but};
+use crate::sandbox::Policy;
 
 /// The first to cover connections to Unix sockets. An older kernel enforces what it knows.
 const WANTED: ABI = ABI::V9;
@@ -36,21 +37,19 @@ pub(super) fn drop_privileges() -> Result<()> {
 
 pub(super) fn landlock(policy: &Policy) -> Result<()> {
     let is_alone = policy.mechanism == Mechanism::Landlock;
-    let unsealed = || all_but("/".into(), if is_alone { &policy.hidden } else { &[] });
-    let readable = policy.readable.clone().unwrap_or_else(unsealed);
+    let readable = if is_alone { all_but(Path::new("/"), &policy.hidden) } else { vec!["/".into()] };
     // Programs make terminals of their own; under Landlock alone, the user's are in the same folder.
     let terminals = ["/dev/ptmx", "/dev/pts"].into_iter().filter(|_| !is_alone);
     let status = Ruleset::default()
         .handle_access(AccessFs::from_all(WANTED))?
         .scope(Scope::from_all(WANTED))?
         .create()?
-        .add_rules(path_beneath_rules(policy.readable.is_none().then_some("/"), AccessFs::ReadDir))?
+        .add_rules(path_beneath_rules(["/"], AccessFs::ReadDir))?
         .add_rules(path_beneath_rules(readable, AccessFs::from_read(WANTED)))?
         .add_rules(path_beneath_rules(DEVICES.into_iter().chain(terminals), AccessFs::from_all(WANTED)))?
         .add_rules(path_beneath_rules(&policy.writable, AccessFs::from_all(WANTED)))?
         .restrict_self()?;
     let needed = match policy.mechanism {
-        _ if policy.readable.is_some() => status.ruleset != RulesetStatus::NotEnforced,
         // Before its third version, Landlock lets any file be truncated.
         Mechanism::Landlock => has(AccessFs::Truncate),
         // It is what keeps a command out of the other processes' `/proc` folders.
@@ -62,6 +61,17 @@ pub(super) fn landlock(policy: &Policy) -> Result<()> {
 
 fn has(right: AccessFs) -> bool {
     Ruleset::default().set_compatibility(CompatLevel::HardRequirement).handle_access(right).is_ok()
+}
+
+/// Landlock can only allow, so leaving something out means naming all that lies beside it and beside its parents.
+fn all_but(folder: &Path, hidden: &[PathBuf]) -> Vec<PathBuf> {
+    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    let paths =
+        entries.filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_symlink())).map(|entry| entry.path());
+    let expand = |path: PathBuf| {
+        if hidden.iter().any(|hidden| hidden.starts_with(&path)) { all_but(&path, hidden) } else { vec![path] }
+    };
+    paths.filter(|path| !hidden.contains(path)).flat_map(expand).collect()
 }
 
 pub(super) fn seccomp(policy: &Policy) -> Result<()> {

@@ -1,0 +1,13 @@
+//! `longhaul serve`, over HTTP.
+
+mod accounts;
+mod client;
+mod figures;
+mod files;
+#[cfg(feature = "system-tests")]
+mod installed;
+mod runs;
+#[cfg(all(target_os = "linux", feature = "system-tests"))]
+mod sandbox;
+mod separation;
+mod settings;
