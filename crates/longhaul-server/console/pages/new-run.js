@@ -84,6 +84,10 @@ function taskForm({ models, workspaces, systems }) {
   });
   // Built at once, because its fields count even if it is never opened.
   options.open = false;
+  // Enter in one of its fields, as when picking a model, must not start the run.
+  options.addEventListener("keydown", (event) => {
+    if (event.key === "Enter" && event.target instanceof HTMLInputElement) event.preventDefault();
+  });
 
   const { element, box } = composer({
     draftKey: "draft:new",

@@ -50,7 +50,7 @@ function matchingEvents(query, workspace) {
       title: link,
       marks,
       detail: [
-        h("div.excerpt", highlight(hit.lines.join("\n"), query)),
+        h("div.excerpt", highlight(hit.lines.filter((line) => line.trim()).join("\n"), query)),
         dotted(hit.source, `#${hit.seq}`, relative(hit.time)),
       ],
     });

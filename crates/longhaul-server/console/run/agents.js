@@ -5,7 +5,7 @@ import { keyedSlot } from "../lib/keyed.js";
 import { showDialog } from "../ui/dialog.js";
 import { facts, section } from "../ui/layout.js";
 import { loadingNote } from "../ui/loading.js";
-import { statusBadge } from "../ui/status.js";
+import { statusBadge, statusName } from "../ui/status.js";
 import { graph, placeLayers, placeTree } from "./graph.js";
 import { timeline } from "./timeline.js";
 import { usageFacts } from "./usage.js";
@@ -39,7 +39,7 @@ function showTask({ id, status, task, owner, after }) {
 function agentNode({ instance, parent, name, status, steps, usage, task }) {
   const detail = steps
     ? dotted(t("run.steps", { count: steps }), t("row.tokens", { tokens: compact(totalTokens(usage)) }))
-    : oneLine(task ?? "");
+    : oneLine(task || statusName(status));
   return { id: instance, after: parent === null ? [] : [parent], title: name, detail, status };
 }
 

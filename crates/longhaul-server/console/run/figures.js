@@ -38,7 +38,7 @@ export function figuresView({ id, run, outline }, signal) {
     waiting.hidden = !!found;
     empty.hidden = !found || points.length > 0;
     prompt.element.hidden = !points.length;
-    cost.element.hidden = !costs.length;
+    cost.element.hidden = !costs.some(Boolean);
     unpriced.hidden = costs.length === points.length;
     const series = [
       { name: t("figures.whole"), values: points.map((point) => point.prompt_tokens) },

@@ -43,6 +43,8 @@ function isSilent(event, previous) {
       return !event.instance;
     case "message":
       return !event.text.trim();
+    case "task_update":
+      return event.status === "claimed" && !event.board;
     case "notice":
       return (
         event.text === "Resumed." &&

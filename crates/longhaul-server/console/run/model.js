@@ -19,7 +19,8 @@ export function runModel(first, signal) {
     const fresh = await fetchRun(first.id);
     if (!fresh) return deleted.set(true);
     questions.set(fresh.questions ? await getAll(`${base}/questions`) : []);
-    const changed = fresh.status !== run.get().status;
+    // While a run works, the outline keeps its own pace.
+    const changed = fresh.status !== "running" || run.get().status !== "running";
     run.set(fresh);
     if (changed) refreshOutline();
   }

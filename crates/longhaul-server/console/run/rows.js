@@ -80,7 +80,12 @@ function pastQuestion(event, { answer }, context) {
   const reply = answer?.text && h("div.message.user", h("div.bubble", answer.text));
   if (event.kind === "ask") return [h("div.message", markdown(event, context.model)), reply];
   const verdict = answer && badge(t(`answer.${answer.answer}`), answer.answer === "no" ? "bad" : "good");
-  const summary = headline("shield", t("row.approval"), event.tool ?? event.text, verdict);
+  const summary = headline(
+    "shield",
+    t("row.approval"),
+    event.tool === "shell" ? event.text : (event.tool ?? event.text),
+    verdict,
+  );
   return [rowFold(event.seq, context, summary, () => questionBody(event, context.model.workspace)), reply];
 }
 

@@ -76,7 +76,7 @@ function output(result, model) {
   return [
     h("h4", result.ok ? t("tool.result") : t("tool.error")),
     block,
-    /\brecall\b/.test(result.output) && h("div", whole),
+    result.output.includes("recall ref=") && h("div", whole),
   ];
 }
 
@@ -114,10 +114,12 @@ export function toolCall(event, item, model) {
     outcome(event, item),
   ];
   const body = () => [
-    Object.entries(args).map(([key, value]) => [
-      h("h4", key),
-      key === diff?.argument ? linesView(diff.lines) : codeBlock(asText(value)),
-    ]),
+    Object.entries(args)
+      .filter(([key]) => !diff || key !== "path")
+      .map(([key, value]) => [
+        h("h4", key === diff?.argument ? asText(args.path ?? key) : key),
+        key === diff?.argument ? linesView(diff.lines) : codeBlock(asText(value)),
+      ]),
     item.result && output(item.result, model),
   ];
   return { summary, body };

@@ -53,7 +53,7 @@ function plot({ xs, series, marks = [] }, { formatX, formatY, bars }, width) {
     const dots = values.length <= 40 && values.map((value, i) => svg("circle", { cx: x(xs[i]), cy: y(value), r: 2.5 }));
     return [svg("path.area", { d: `${line}V${FLOOR}H${x(xs[0])}z` }), svg("path.stroke", { d: line }), dots];
   };
-  const stride = Math.ceil(roundTicks((to - from) * Math.max(1, 420 / width))[1]);
+  const stride = Math.ceil(roundTicks((to - from) * Math.max(1, 320 / width))[1]);
   const labels = [];
   for (let at = Math.ceil(xs[0] / stride) * stride; at <= to; at += stride) labels.push(at);
   const picture = svg(
