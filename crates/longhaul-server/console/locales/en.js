@@ -109,6 +109,7 @@ export const en = {
   "doctor.ok": "OK",
   "doctor.problem": "Problem",
   "draft.thinking": "Thinking",
+  "error.module": "This page could not be loaded.",
   "error.status": "The request failed with status {status}.",
   "error.tooLarge": "{name} is larger than 64 MB.",
   "error.unreachable": "The server cannot be reached.",

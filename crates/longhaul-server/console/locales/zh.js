@@ -110,6 +110,7 @@ export const zh = {
   "doctor.ok": "正常",
   "doctor.problem": "问题",
   "draft.thinking": "思考中",
+  "error.module": "无法加载此页面。",
   "error.status": "请求失败，状态码 {status}。",
   "error.tooLarge": "{name} 超过了 64 MB。",
   "error.unreachable": "无法连接服务器。",

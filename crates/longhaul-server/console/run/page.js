@@ -8,26 +8,23 @@ import { successiveSignals } from "../lib/store.js";
 import { dropTab, openTab } from "../shell/open-runs.js";
 import { button, linkButton } from "../ui/buttons.js";
 import { emptyState } from "../ui/layout.js";
+import { lazyView } from "../ui/lazy.js";
 import { loaded } from "../ui/loading.js";
 import { glance, runMarks, statusBadge } from "../ui/status.js";
 import { tabs } from "../ui/tabs.js";
-import { agentsView } from "./agents.js";
 import { artifactsView } from "./artifacts.js";
-import { changesView } from "./changes.js";
 import { conversationView } from "./conversation.js";
-import { figuresView } from "./figures.js";
 import { runMenu } from "./menu.js";
 import { fetchRun, runModel } from "./model.js";
 import { sidePanel } from "./panel.js";
-import { replayView } from "./replay.js";
 
 const VIEWS = {
   conversation: conversationView,
-  agents: agentsView,
-  figures: figuresView,
-  changes: changesView,
+  agents: lazyView(async () => (await import("./agents.js")).agentsView),
+  figures: lazyView(async () => (await import("./figures.js")).figuresView),
+  changes: lazyView(async () => (await import("./changes.js")).changesView),
   artifacts: artifactsView,
-  replay: replayView,
+  replay: lazyView(async () => (await import("./replay.js")).replayView),
 };
 const VIEW_NAMES = /** @type {(keyof typeof VIEWS)[]} */ (Object.keys(VIEWS));
 

@@ -3,14 +3,9 @@ import { dotted, oneLine } from "../lib/format.js";
 import { t } from "../lib/i18n.js";
 import { currentRoute, rewriteAddress } from "../lib/router.js";
 import { successiveSignals } from "../lib/store.js";
-import { dashboardPage } from "../pages/dashboard.js";
-import { filesPage } from "../pages/files.js";
-import { inboxPage } from "../pages/inbox.js";
-import { newRunPage } from "../pages/new-run.js";
-import { searchPage } from "../pages/search.js";
 import { runPage } from "../run/page.js";
-import { settingsPage } from "../settings/page.js";
 import { button, linkButton } from "../ui/buttons.js";
+import { lazyView } from "../ui/lazy.js";
 import { inbox, knownRun, runs, startLive } from "./live.js";
 import { currentRunId, tabStrip } from "./open-runs.js";
 import { handleShortcut } from "./shortcuts.js";
@@ -20,13 +15,15 @@ import { sidebar } from "./sidebar.js";
 const PAGES = new Map(
   Object.entries({
     runs: runPage,
-    search: searchPage,
-    inbox: inboxPage,
-    files: filesPage,
-    dashboard: dashboardPage,
-    settings: settingsPage,
+    search: lazyView(async () => (await import("../pages/search.js")).searchPage),
+    inbox: lazyView(async () => (await import("../pages/inbox.js")).inboxPage),
+    files: lazyView(async () => (await import("../pages/files.js")).filesPage),
+    dashboard: lazyView(async () => (await import("../pages/dashboard.js")).dashboardPage),
+    settings: lazyView(async () => (await import("../settings/page.js")).settingsPage),
   }),
 );
+
+const startPage = lazyView(async () => (await import("../pages/new-run.js")).newRunPage);
 
 function updateTitle() {
   const waiting = inbox.get()?.length;
@@ -70,7 +67,7 @@ export function shell(user, signal) {
     const route = currentRoute();
     updateTitle();
     if (view?.navigate?.(route)) return;
-    view = (PAGES.get(route.parts[0]) ?? newRunPage)(route, nextSignal());
+    view = (PAGES.get(route.parts[0]) ?? startPage)(route, nextSignal());
     fill(main, view.element);
   }
 
