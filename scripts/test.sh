@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Every check: formatting, lints, types, and all tests, those against real programs included.
 # It installs those programs on first use: a llama-server with a tiny model (see prepare-llama.sh), bubblewrap, the
-# MCP SDKs, and, with apt, a browser, LibreOffice, LaTeX and Pandoc.
+# MCP SDKs, and, with apt, a browser, LibreOffice, LaTeX, Pandoc, nginx, and what the desktop app needs.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -20,6 +20,7 @@ fi
 packages=(
     chromium fonts-noto-cjk libreoffice-{calc,impress,writer} lmodern pandoc poppler-utils qpdf
     texlive-{fonts-recommended,latex-recommended,pictures,xetex}
+    nginx-light libdbus-1-dev libwebkit2gtk-4.1-dev pkgconf xauth xvfb
 )
 if ! command -v dpkg >/dev/null; then
     echo "The last tests need what Debian calls: ${packages[*]}" >&2
@@ -30,7 +31,11 @@ elif [[ $(dpkg-query -Wf '${db:Status-Status}\n' "${packages[@]}" 2>&1 | sort -u
 fi
 
 servers=crates/longhaul/tests/servers
-(cd "$servers" && npm install --no-package-lock --no-audit --no-fund --loglevel error && npx eslint .)
+console=crates/longhaul-server
+npm_install=(npm install --no-package-lock --no-audit --no-fund --loglevel error)
+(cd "$servers" && "${npm_install[@]}" && npx eslint .)
+(cd "$console" && "${npm_install[@]}" && npm run --silent check)
+(cd crates/longhaul-desktop && "../../$console/node_modules/.bin/eslint" --config "../../$console/eslint.config.js" src)
 "$LONGHAUL_TEST_VENV/bin/ruff" format --check scripts "$servers"
 "$LONGHAUL_TEST_VENV/bin/ruff" check scripts "$servers"
 "$LONGHAUL_TEST_VENV/bin/mypy" --strict scripts
@@ -43,5 +48,8 @@ if [[ $(uname) == Linux ]]; then
     "${system_tests[@]}" sandbox::
 fi
 "${system_tests[@]}" installed::
+(cd "$console" && node --test --test-concurrency=1 tests/browser/*.test.js)
+desktop=(cargo run --locked --quiet --package longhaul-desktop --features window -- --check)
+if [[ $(uname) == Linux ]]; then xvfb-run --auto-servernum "${desktop[@]}"; else "${desktop[@]}"; fi
 # One at a time: the model needs all the processors that there are.
 "${system_tests[@]}" llama:: -- --test-threads 1

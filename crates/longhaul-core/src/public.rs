@@ -62,7 +62,7 @@ pub enum Kind {
         id: String,
         status: TaskStatus,
         task: String,
-        #[serde(skip_serializing_if = "String::is_empty")]
+        #[serde(default, skip_serializing_if = "String::is_empty")]
         owner: String,
         after: Vec<String>,
         /// Whether it is on the workspace's task board, and not a topology's.
@@ -139,9 +139,9 @@ pub enum Kind {
     },
     AgentFinished {
         status: Status,
-        #[serde(skip_serializing_if = "String::is_empty")]
+        #[serde(default, skip_serializing_if = "String::is_empty")]
         result: String,
-        #[serde(skip_serializing_if = "Vec::is_empty")]
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
         files: Vec<String>,
         /// Its verdict, if it gave one.
         #[serde(skip_serializing_if = "Option::is_none")]

@@ -1,4 +1,5 @@
 // Runs in the window before the console does. `window.rs` is the other end.
+/* global document, MutationObserver, window */
 (() => {
   const send = (message) => window.ipc.postMessage(JSON.stringify(message));
   let picked = () => {};

@@ -26,9 +26,6 @@ enum Message {
         title: String,
         body: String,
     },
-    /// One of the server's own pages, which wanted a window of its own.
-    #[serde(skip)]
-    Visit(String),
 }
 
 pub(crate) fn has_display() -> bool {
@@ -52,7 +49,7 @@ pub(crate) fn open(backend: &Backend, home: &Path, is_check: bool) -> Result<()>
         .build(&events)?;
     let mut context = WebContext::new(Some(home.join("window")));
     let [for_messages, for_links, for_windows] = [(); 3].map(|()| backend.url.clone());
-    let (messages, visits) = (events.create_proxy(), events.create_proxy());
+    let (messages, downloads) = (events.create_proxy(), events.create_proxy());
     let builder = WebViewBuilder::new_with_web_context(&mut context)
         .with_url(&backend.owner_link)
         .with_initialization_script(include_str!("bridge.js"))
@@ -64,12 +61,16 @@ pub(crate) fn open(backend: &Backend, home: &Path, is_check: bool) -> Result<()>
         })
         .with_navigation_handler(move |address| stays(&address, &for_links))
         .with_new_window_req_handler(move |address, _| {
-            if stays(&address, &for_windows) && address.contains("/api/") && !address.contains("inline=true") {
-                let _ = visits.send_event(Message::Visit(address));
-            }
+            // It opens a link to the web in the browser, which is not logged in to the server's own pages.
+            stays(&address, &for_windows);
             NewWindowResponse::Deny
         })
-        .with_download_started_handler(|_, _| true);
+        .with_download_started_handler(|_, _| true)
+        .with_download_completed_handler(move |_, file, is_whole| {
+            let body = file.map(|file| file.display().to_string()).unwrap_or_default();
+            let title = if is_whole { "Saved" } else { "The download failed" }.to_owned();
+            let _ = downloads.send_event(Message::Notify { title, body });
+        });
     let (page, deadline) = (attach(builder, &window)?, Instant::now() + CHECK_PATIENCE);
 
     let mut is_ready = false;
@@ -78,7 +79,6 @@ pub(crate) fn open(backend: &Backend, home: &Path, is_check: bool) -> Result<()>
         match event {
             Event::WindowEvent { event: WindowEvent::CloseRequested, .. } => *flow = ControlFlow::Exit,
             Event::UserEvent(Message::Ready) => is_ready = true,
-            Event::UserEvent(Message::Visit(address)) => drop(page.load_url(&address)),
             Event::UserEvent(Message::Notify { title, body }) => notify(&window, title, &body),
             Event::UserEvent(Message::PickFolder) => {
                 let folder = rfd::FileDialog::new().set_parent(&window).pick_folder();

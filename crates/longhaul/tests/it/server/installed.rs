@@ -58,7 +58,16 @@ fn schemathesis_finds_no_server_error_and_no_answer_that_the_document_does_not_d
     mei.stopped(&run, "completed");
     let token = mei.post("/api/tokens", json!({"name": "fuzz"})).ok();
     trial.write("openapi.json", server.get("/docs/openapi.json").bytes);
-    trial.write("schemathesis.toml", "[parameters]\nuntil_stopped = true\n");
+    let (id, file) = (run.rsplit('/').next().unwrap(), "notes.md");
+    mei.send("PUT", &format!("/api/files/content?path={file}"), "# Notes").ok();
+    let known = [
+        ("^/api/runs/.*/", format!("id = '{id}', until_stopped = true")),
+        ("^/api/files/preview", format!("path = '{file}'")),
+    ];
+    let known = known.map(|(paths, values)| {
+        format!("[[operations]]\ninclude-path-regex = '{paths}'\nparameters = {{ {values} }}\n")
+    });
+    trial.write("schemathesis.toml", known.concat());
 
     let admin_s = "^(.*_users?|set_registration|(list|save|delete)_mcp_servers?|list_folders|find_local_models|examine|get_metrics|revoke_token)$";
     for (token, choice) in
