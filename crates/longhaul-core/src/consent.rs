@@ -34,7 +34,16 @@ impl Consent {
         }
     }
 
-    /// The answers that suit a question, for people.
+    /// The answers that suit an approval, for buttons. `prefix` stands for `always PREFIX`.
+    pub fn words(is_command: bool, need: Option<Need>) -> &'static [&'static str] {
+        match (is_command, need) {
+            (_, Some(_)) => &["yes", "no", "always"],
+            (true, None) => &["yes", "no", "always", "prefix", "auto"],
+            (false, None) => &["yes", "no", "auto"],
+        }
+    }
+
+    /// The same, for people.
     pub fn choices(is_command: bool, need: Option<Need>) -> &'static str {
         match (is_command, need) {
             (_, Some(Need::Outside)) => "yes, no [reason], or always (this site or tool, in this workspace)",

@@ -60,6 +60,8 @@ pub struct OpenCall {
     pub explained: bool,
     /// The tokens that its result may take.
     pub room: u64,
+    /// Whether `call` is the translation of one in another runtime's terms.
+    pub is_translated: bool,
 }
 
 /// `models` are those that act and write checkpoints.
@@ -233,7 +235,14 @@ fn continue_step(seat: Seat<'_>, fit: &Fit, step: &Step, mut index: usize) -> Ac
         return Action::Record(Event::ToolFinished { call: call.id, tool: call.name, output });
     }
     let (key, room) = (step.key(index), fit.result_room(step.calls.len()));
-    Action::Call(Box::new(OpenCall { key, call, progress, explained: !step.reply.text.trim().is_empty(), room }))
+    Action::Call(Box::new(OpenCall {
+        key,
+        call,
+        progress,
+        explained: !step.reply.text.trim().is_empty(),
+        room,
+        is_translated: false,
+    }))
 }
 
 /// Why the agent cannot go on, and what the user can do about it.

@@ -250,6 +250,9 @@ pub struct Setup {
     /// Each skill's description, by its name.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub skills: BTreeMap<String, String>,
+    /// The tools and hooks of the program that drives it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub extensions: Vec<String>,
 }
 
 impl Setup {

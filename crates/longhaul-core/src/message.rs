@@ -26,6 +26,8 @@ pub enum Purpose {
     Draw,
     Transcribe,
     Probe,
+    /// A program asks for some text, outside any run.
+    Complete,
 }
 
 impl Purpose {
@@ -41,6 +43,7 @@ impl Purpose {
             Self::Draw => "draw",
             Self::Transcribe => "transcribe",
             Self::Probe => "probe",
+            Self::Complete => "complete",
         }
     }
 }

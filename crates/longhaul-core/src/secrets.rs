@@ -14,6 +14,10 @@ pub fn is_secret_name(name: &str) -> bool {
     if name.starts_with("GIT_CONFIG_KEY_") {
         return false;
     }
+    // These carry the keys of a tracing service.
+    if name.starts_with("OTEL_") && name.ends_with("_HEADERS") {
+        return true;
+    }
     name.split(['_', '-']).any(|word| {
         matches!(word, "AUTHORIZATION" | "COOKIE" | "KEY" | "KEYS" | "PASS" | "PAT" | "CREDENTIAL" | "CREDENTIALS")
             || ["TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "APIKEY"].iter().any(|end| word.ends_with(end))

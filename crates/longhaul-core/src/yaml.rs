@@ -19,7 +19,21 @@ pub struct YamlError {
 
 /// Parses `source`, which errors call `origin`.
 pub fn parse<T: DeserializeOwned>(origin: &str, source: &str) -> Result<T, YamlError> {
-    let options = serde_saphyr::options! { strict_booleans: true };
+    parse_with(serde_saphyr::options! { strict_booleans: true }, origin, source)
+}
+
+/// For files that were written for PyYAML: `yes` and `off` are booleans, and of a repeated key the last counts.
+pub fn parse_as_python_does<T: DeserializeOwned>(origin: &str, source: &str) -> Result<T, YamlError> {
+    parse_with(serde_saphyr::options! { duplicate_keys: serde_saphyr::DuplicateKeyPolicy::LastWins }, origin, source)
+}
+
+pub fn write(value: &serde_json::Value) -> String {
+    // JSON is YAML too, only harder to read.
+    let reads_back = |text: &String| parse::<serde_json::Value>("", text).is_ok_and(|read| read == *value);
+    serde_saphyr::to_string(value).ok().filter(reads_back).unwrap_or_else(|| format!("{value:#}\n"))
+}
+
+fn parse_with<T: DeserializeOwned>(options: serde_saphyr::Options, origin: &str, source: &str) -> Result<T, YamlError> {
     serde_saphyr::from_str_with_options(source, options).map_err(|error| YamlError {
         origin: origin.to_owned(),
         line: error.location().map(|location| exact_line(source, location.line(), error.without_snippet())),

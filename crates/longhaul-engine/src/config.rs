@@ -1,6 +1,7 @@
 //! Reads the settings that apply in a workspace.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -11,14 +12,16 @@ use longhaul_core::settings::{
 };
 use longhaul_core::text;
 use longhaul_core::yaml::YamlError;
-use longhaul_tools::{Sandbox, Seal, Workspace};
+use longhaul_tools::{Jobs, Sandbox, Seal, Workspace, command_environment};
 use serde_json::{Value, json};
 
+use crate::extension::Extensions;
 use crate::grants::{Grants, workspace_key};
 use crate::member::Tenancy;
 use crate::{Error, Result};
 
 const MOST_FILE_BYTES: u64 = 16 << 20;
+const SHARED_VARIABLES: [&str; 4] = ["PATH", "LANG", "LC_ALL", "TZ"];
 const VARIABLES: [&str; 4] = ["OPENAI_BASE_URL", "OPENAI_API_KEY", "OPENAI_MODEL", "ANTHROPIC_BASE_URL"];
 
 /// `LONGHAUL_HOME`, or else `longhaul` in the platform's data folder.
@@ -38,11 +41,12 @@ pub struct Config {
     pub(crate) secrets: Secrets,
     pub(crate) grants: Grants,
     pub(crate) tenancy: Option<Arc<Tenancy>>,
+    pub(crate) extensions: Arc<Extensions>,
     /// For a member, the models that the admin has set up.
     pub(crate) offered: Vec<Profile>,
     /// What the workspace's own settings ask for that needs trust, as `KEY = VALUE`.
     pub(crate) requests: Vec<String>,
-    catalogue: Catalogue,
+    pub(crate) catalogue: Catalogue,
     pub(crate) layers: Layers,
     pub(crate) variables: BTreeMap<String, String>,
 }
@@ -135,6 +139,7 @@ impl Config {
             secrets,
             grants,
             tenancy: None,
+            extensions: Arc::default(),
             offered: Vec::new(),
             requests,
             catalogue,
@@ -217,6 +222,16 @@ impl Config {
         Sandbox::new(settings, workspace.clone(), scratch).under(self.tenancy.as_ref().map(seal))
     }
 
+    pub(crate) fn jobs(&self, folder: PathBuf) -> Jobs {
+        let shell = &self.settings.shell;
+        // The server's variables are the admin's.
+        let is_shared =
+            |name: &OsString| self.tenancy.is_none() || SHARED_VARIABLES.iter().any(|shared| name == shared);
+        let inherited = std::env::vars_os().filter(|(name, _)| is_shared(name));
+        let environment = command_environment(inherited, &shell.pass_env, &self.secrets);
+        Jobs::new(folder, environment, shell.clone())
+    }
+
     /// Every setting that has a value: its dotted key, the value with secrets masked, and where it was set.
     pub fn entries(&self) -> Vec<(String, Value, String)> {
         let entry = |(key, value): (String, Value)| {
@@ -283,10 +298,9 @@ fn risky_variables(dotenv: &BTreeMap<String, String>, own: &Settings) -> BTreeMa
 }
 
 fn names_a_key(flag: &str) -> bool {
-    let Some((key, value)) = flag
-        .split_once('=')
-        .filter(|(key, _)| ["model", "providers", "web", "mcp_servers"].iter().any(|section| key.starts_with(section)))
-    else {
+    let Some((key, value)) = flag.split_once('=').filter(|(key, _)| {
+        ["model", "providers", "web", "mcp_servers", "traces"].iter().any(|section| key.starts_with(section))
+    }) else {
         return false;
     };
     let names =
@@ -300,7 +314,10 @@ fn is_key(variable: &str) -> bool {
 }
 
 pub(crate) fn settings_keys(settings: &Settings) -> impl Iterator<Item = &str> {
-    settings.model_sections().flat_map(section_keys).chain(settings.web.api_key.as_ref().map(Secret::expose))
+    settings
+        .model_sections()
+        .flat_map(section_keys)
+        .chain(settings.web.api_key.iter().chain(settings.traces.headers.values()).map(Secret::expose))
 }
 
 fn section_keys(section: &ModelSettings) -> impl Iterator<Item = &str> {

@@ -46,7 +46,23 @@ impl Demo {
     }
 }
 
+/// The settings under which the script in `file` plays every model's part.
+pub fn script_flags(file: &str) -> Vec<String> {
+    ["tiers=", "roles=", "fallback=", "subagent_model="]
+        .map(String::from)
+        .into_iter()
+        .chain([format!("model.id=script:{file}")])
+        .collect()
+}
+
 impl Runtime {
+    /// The flag that gives `folder` the default model of `origin`, if only that one's own settings name it.
+    pub fn carried_model(&self, origin: &Path, folder: &Path, flags: &[String]) -> Result<Option<String>> {
+        let model = self.config(origin, flags)?.acting_model()?;
+        let is_there = self.config(folder, flags)?.acting_model().is_ok_and(|there| there == model);
+        Ok((!is_there).then(|| format!("model={}", json!(ModelSettings { id: Some(model.name), ..model.settings }))))
+    }
+
     /// Copies a demo's files into `folder`. It will use the model that is set up in `origin`, or else a script.
     pub fn prepare_demo(&self, name: &str, folder: &Path, origin: &Path, own_flags: &[String]) -> Result<Demo> {
         Demo::check(name)?;
@@ -73,14 +89,10 @@ impl Runtime {
                 "It uses your model, {}, with a budget of {requests} requests and {tokens},000 tokens.",
                 model.name
             );
-            // A model that only `origin`'s settings name has to be carried over.
-            if here.acting_model().ok().as_ref() != Some(&model) {
-                flags.push(format!("model={}", json!(ModelSettings { id: Some(model.name), ..model.settings })));
-            }
+            flags.extend(self.carried_model(origin, folder, own_flags)?);
             remark
         } else {
-            let others = ["tiers=", "roles=", "fallback=", "subagent_model="].map(String::from);
-            flags.extend(others.into_iter().chain([format!("model.id=script:{SCRIPT_PREFIX}{name}")]));
+            flags.extend(script_flags(&format!("{SCRIPT_PREFIX}{name}")));
             "No model is set up, so a script plays the model's part. The tools, the journal and the figures are real."
                 .to_owned()
         };

@@ -2,14 +2,14 @@
 
 use std::collections::VecDeque;
 
-use longhaul_core::event::Seq;
-use longhaul_core::public::{Event, publish};
+use longhaul_core::event::{Ending, Seq};
+use longhaul_core::public::{Event, Kind, publish};
 use longhaul_store::Store;
 use tokio::sync::broadcast::error::RecvError;
 use tokio::sync::broadcast::{self, Receiver, Sender};
 use tokio_util::sync::CancellationToken;
 
-use crate::Result;
+use crate::{Error, Result};
 
 /// A reader that falls further behind than this loses deltas, and catches up from the journal.
 const BACKLOG: usize = 256;
@@ -52,6 +52,7 @@ impl Drive {
         )
     }
 
+    /// The run's id.
     pub fn run(&self) -> &str {
         &self.run
     }
@@ -60,6 +61,16 @@ impl Drive {
         Canceller(self.cancel.clone())
     }
 
+    /// Reads on to the end, and returns how the turn ended or stopped.
+    pub async fn finish(mut self) -> Result<Ending> {
+        let mut ending = None;
+        while let Some(event) = self.next().await? {
+            ending = if let Kind::RunFinished(ending) = event.kind { Some(ending) } else { None };
+        }
+        ending.ok_or_else(|| Error::Input(format!("Run {} was interrupted. It can be resumed.", self.run)))
+    }
+
+    /// The next event, or `None` once the run has stopped.
     pub async fn next(&mut self) -> Result<Option<Event>> {
         loop {
             if let Some(event) = self.queued.pop_front() {

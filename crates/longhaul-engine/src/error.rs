@@ -1,7 +1,7 @@
 use longhaul_core::yaml::YamlError;
 use longhaul_store::StoreError;
 
-pub type Result<T> = std::result::Result<T, Error>;
+pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a run could not be started, continued or read. Each message says what to do.
 #[derive(Debug, thiserror::Error)]

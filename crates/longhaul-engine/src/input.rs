@@ -10,7 +10,7 @@ use serde_json::json;
 
 use crate::grants::Grants;
 use crate::session::Session;
-use crate::{Error, Result, Runtime};
+use crate::{Error, HookPoint, Result, Runtime};
 
 const MOST_MESSAGE_BYTES: usize = 1 << 20;
 
@@ -41,14 +41,9 @@ impl Session {
 
     /// The same, as the `UserPromptSubmit` hooks leave it.
     pub(crate) async fn message(&self, run: &str, text: &str) -> Result<String> {
-        let (hooks, input) =
-            (&self.setup.settings.hooks.user_prompt_submit, json!({"run": run, "text": self.words(text)?}));
+        let input = json!({"run": run, "text": self.words(text)?});
         self.words(
-            self.hook("UserPromptSubmit", hooks, input, "text")
-                .await
-                .map_err(Error::Input)?
-                .as_str()
-                .unwrap_or_default(),
+            self.hook(HookPoint::UserPromptSubmit, input).await.map_err(Error::Input)?.as_str().unwrap_or_default(),
         )
     }
 }

@@ -2,6 +2,31 @@
 //!
 //! A [`Runtime`] starts and resumes runs. Each gives a [`Drive`], from which the run's events are read until the
 //! turn ends or stops. A program that uses this crate calls [`supervise_if_asked`] first thing in `main`.
+//!
+//! ```no_run
+//! # async fn example() -> longhaul_engine::Result<()> {
+//! use longhaul_engine::{Runtime, Tool, default_home};
+//!
+//! /// Look up how many of an article are in stock.
+//! #[derive(serde::Deserialize, schemars::JsonSchema)]
+//! struct Stock {
+//!     article: String,
+//! }
+//!
+//! let stock = Tool::new("stock", async |Stock { article }| Ok::<_, String>(article.len())).only_reads(true);
+//! let runtime = Runtime::open(&default_home()?)?.with_tool(stock)?;
+//! let drive = runtime.start(".".as_ref(), "Do we have bolts?", &["approve=auto".to_owned()]).await?;
+//! println!("{}", drive.finish().await?.result);
+//! runtime.close().await;
+//! # Ok(()) }
+//! ```
+//!
+//! | To | Use |
+//! |---|---|
+//! | add tools and hooks | [`Runtime::with_tool`], [`Runtime::with_hook`] |
+//! | start and stream | [`Runtime::start`], [`Drive::next`], [`Drive::finish`], [`events`] |
+//! | go on | [`Runtime::send`], [`Runtime::answer`], [`Runtime::resume`] |
+//! | stop | [`Runtime::cancel`], [`Runtime::halt`], [`Runtime::close`] |
 
 mod artifacts;
 mod authorship;
@@ -10,16 +35,20 @@ mod demo;
 mod drive;
 mod driver;
 mod error;
+mod extension;
 mod files;
 mod grants;
 mod health;
 mod hooks;
+pub mod infiagent;
 mod input;
+mod inspection;
 mod local;
 mod member;
 mod models;
 mod packages;
 mod recorder;
+mod replay;
 mod rewind;
 mod runtime;
 mod schedule;
@@ -28,14 +57,20 @@ mod session;
 mod settings_file;
 mod systems;
 mod tools;
+mod traces;
 mod views;
 
+pub use longhaul_core::event::{Ending, Status};
+pub use longhaul_core::public as events;
+pub use longhaul_core::settings::HookPoint;
+pub use longhaul_core::usage::Usage;
 pub use longhaul_store::{Board, Hit, NewTask, RunSummary, Selection, StoreError, Task};
 
 pub use self::config::{Config, default_home};
-pub use self::demo::Demo;
+pub use self::demo::{Demo, script_flags};
 pub use self::drive::{Canceller, Drive};
 pub use self::error::{Error, Result};
+pub use self::extension::{Tool, ToolCall};
 pub use self::grants::Grants;
 pub use self::health::{Finding, Level};
 pub use self::input::Input;
@@ -43,7 +78,7 @@ pub use self::local::{LocalModels, ModelFile, local_models};
 pub use self::member::{Member, Terms};
 pub use self::packages::{Install, Kind};
 pub use self::rewind::{FileDiff, Rewind};
-pub use self::runtime::{Continue, Runtime};
+pub use self::runtime::{Continue, Runtime, new_run_id};
 pub use self::schedule::{Firing, Missed, Schedule, Timing, When};
 pub use self::services::ServerReport;
 pub use self::settings_file::SettingsFile;

@@ -10,6 +10,7 @@ use longhaul_core::settings::{Layers, Profile, Secret, Source};
 use longhaul_core::usage::Usage;
 
 use crate::config::{existing_folder, read_if_there, settings_keys};
+use crate::extension::Extensions;
 use crate::grants::Grants;
 use crate::systems::TIERS;
 use crate::{Config, Error, Result, Runtime};
@@ -37,6 +38,7 @@ pub struct Member {
 pub(crate) struct Home {
     pub(crate) path: PathBuf,
     pub(crate) tenancy: Option<Arc<Tenancy>>,
+    pub(crate) extensions: Arc<Extensions>,
 }
 
 pub(crate) struct Tenancy {
@@ -52,7 +54,7 @@ impl Tenancy {
 
 impl Home {
     pub(crate) fn own(path: &Path) -> Self {
-        Self { path: path.to_owned(), tenancy: None }
+        Self { path: path.to_owned(), tenancy: None, extensions: Arc::default() }
     }
 
     pub(crate) fn terms(&self) -> Option<Arc<dyn Terms>> {
@@ -61,7 +63,12 @@ impl Home {
 
     /// `flags` are layers of `KEY=VALUE`, lowest first.
     pub(crate) fn config(&self, workspace: &Path, flags: &[Vec<String>]) -> Result<Config> {
-        let Some(tenancy) = &self.tenancy else { return Config::load(&self.path, workspace, flags) };
+        let Some(tenancy) = &self.tenancy else {
+            return Ok(Config {
+                extensions: Arc::clone(&self.extensions),
+                ..Config::load(&self.path, workspace, flags)?
+            });
+        };
         // A member's commands can write to the workspace, so no setting is read from there.
         let admin = &tenancy.admin_home;
         let broken = |_| Error::Setup("The server's own settings cannot be read. Tell its admin.".to_owned());
@@ -134,7 +141,7 @@ impl Runtime {
     pub fn for_member(&self, member: Member) -> Result<Self> {
         let path = member.folder.join("home");
         let tenancy = Some(Arc::new(Tenancy { admin_home: self.home.path.clone(), member }));
-        Ok(Self { home: Home { path: path.clone(), tenancy }, models: Arc::clone(&self.models), ..Self::open(&path)? })
+        Ok(Self { home: Home { tenancy, ..Home::own(&path) }, models: Arc::clone(&self.models), ..Self::open(&path)? })
     }
 
     /// Refuses `KEY=VALUE` flags that a member may not give. Call it on all that comes from them.

@@ -79,7 +79,8 @@ impl Models {
             Source::Script(file) => (script(file, workspace)?, None),
             Source::Local(what) => {
                 let (server, model) =
-                    LocalServer::start(session.jobs(self.home.join("servers")), what, profile, workspace).await?;
+                    LocalServer::start(session.config.jobs(self.home.join("servers")), what, profile, workspace)
+                        .await?;
                 (model, Some(server))
             }
         };

@@ -176,8 +176,8 @@ impl Config {
     /// The workspace's skills hide those in Longhaul's home, and those the ones that other agents share.
     pub fn skills(&self) -> Skills {
         let [home, workspace] = self.package_folders(Kind::Skill);
-        let shared =
-            std::env::home_dir().filter(|_| self.tenancy.is_none()).map(|user| user.join(".agents").join("skills"));
+        let shared = std::env::home_dir().map(|user| user.join(".agents").join("skills"));
+        let shared = shared.into_iter().chain(crate::infiagent::skill_folders()).filter(|_| self.tenancy.is_none());
         Skills::find(&Vec::from_iter([workspace, home].into_iter().chain(shared)))
     }
 

@@ -28,6 +28,7 @@ use crate::{Drive, Error, Input, Result};
 
 /// How many times a cancellation looks whether the driver has let go; each look takes a fifth of a second.
 const CANCEL_LOOKS: u32 = 150;
+const EXPORT_PATIENCE: std::time::Duration = std::time::Duration::from_secs(5);
 const RUN_ID_DIGITS: usize = 12;
 const BRIEFING_CHARACTERS: usize = 160;
 
@@ -41,6 +42,8 @@ pub struct Runtime {
     /// The tasks that drive runs, and the token that drops them where they stand.
     pub(crate) drives: TaskTracker,
     pub(crate) shutdown: CancellationToken,
+    /// The tasks that export traces.
+    pub(crate) exports: TaskTracker,
 }
 
 /// How to continue a run.
@@ -56,6 +59,7 @@ pub struct Continue {
 }
 
 impl Runtime {
+    /// Opens the runs in `home`, such as [`crate::default_home`]. It is made if it is missing.
     pub fn open(home: &Path) -> Result<Self> {
         Ok(Self {
             home: Home::own(home),
@@ -63,12 +67,15 @@ impl Runtime {
             models: Arc::new(Models::new(home)),
             services: Arc::default(),
             drives: TaskTracker::new(),
+            exports: TaskTracker::new(),
             shutdown: CancellationToken::new(),
         })
     }
 
-    /// Stops any local model servers, MCP servers and browsers, and tidies the store.
+    /// Stops any local model servers, MCP servers and browsers, sends the last traces, and tidies the store.
     pub async fn close(&self) {
+        self.exports.close();
+        let _ = tokio::time::timeout(EXPORT_PATIENCE, self.exports.wait()).await;
         self.store.tidy().await;
         if self.home.tenancy.is_none() {
             self.models.close().await;
@@ -90,7 +97,26 @@ impl Runtime {
 
     /// Stores a new run, and begins to drive it. `flags` are `KEY=VALUE` settings.
     pub async fn start(&self, workspace: &Path, task: &str, flags: &[String]) -> Result<Drive> {
-        self.start_as(new_run_id(), Session::prepare(&self.home, workspace, flags)?, task).await
+        self.start_with_id(new_run_id(), workspace, task, flags).await
+    }
+
+    /// The same, under an id from [`new_run_id`] that was needed beforehand.
+    pub async fn start_with_id(&self, id: String, workspace: &Path, task: &str, flags: &[String]) -> Result<Drive> {
+        if id.len() != RUN_ID_DIGITS || !id.bytes().all(|digit| matches!(digit, b'0'..=b'9' | b'a'..=b'f')) {
+            return Err(Error::Input(format!("`{id}` is not a run's id.")));
+        }
+        self.start_as(id, Session::prepare(&self.home, workspace, flags)?, task).await
+    }
+
+    /// Starts the run's next turn. A live run is steered instead, and there is then no new drive.
+    pub async fn send(&self, id: &str, text: &str) -> Result<Option<Drive>> {
+        self.resume(id, Continue { input: Input::Message(text.to_owned()), ..Continue::default() }).await
+    }
+
+    /// Answers the oldest open question. There is no new drive if the run is still at work.
+    pub async fn answer(&self, id: &str, text: &str) -> Result<Option<Drive>> {
+        self.resume(id, Continue { input: Input::Answer { text: text.to_owned(), to: None }, ..Continue::default() })
+            .await
     }
 
     pub(crate) async fn start_as(&self, id: String, session: Session, task: &str) -> Result<Drive> {
@@ -194,6 +220,16 @@ impl Runtime {
     /// Posts to a busy run's inbox. Its driver looks there once more after it has let go of the run, so either that
     /// look or the second claim here finds the message.
     async fn leave(&self, id: &str, input: Input, flags: &mut Vec<String>) -> Result<Option<Journal>> {
+        self.post(id, input, flags).await?;
+        let journal = match self.store.claim(id).await {
+            Err(StoreError::Busy(_)) => return Ok(None),
+            claimed => claimed?,
+        };
+        // Its driver may have taken the mail, and finished with it, in the meantime.
+        Ok((!self.store.inbox(id).await?.is_empty()).then_some(journal))
+    }
+
+    async fn post(&self, id: &str, input: Input, flags: &mut Vec<String>) -> Result<()> {
         // The inbox first: mail that is taken between the two looks is then in the state.
         let (inbox, RunState { workspace, setup, crew, .. }) =
             (self.store.inbox(id).await?, self.store.load(id).await?.state);
@@ -207,12 +243,7 @@ impl Runtime {
         for mail in reload.into_iter().chain(mail) {
             self.store.post(id, &mail).await?;
         }
-        let journal = match self.store.claim(id).await {
-            Err(StoreError::Busy(_)) => return Ok(None),
-            claimed => claimed?,
-        };
-        // Its driver may have taken the mail, and finished with it, in the meantime.
-        Ok((!self.store.inbox(id).await?.is_empty()).then_some(journal))
+        Ok(())
     }
 
     /// Has the process that drives run `id` read its settings, instructions and system afresh before its next step.
@@ -262,6 +293,16 @@ impl Runtime {
     /// The text of the run's last checkpoint. It is empty before the first.
     pub async fn checkpoint(&self, id: &str) -> Result<String> {
         Ok(self.store.load(id).await?.state.crew.root.last_checkpoint().to_owned())
+    }
+
+    /// The `KEY=VALUE` flags that stay with run `id`, oldest first.
+    pub async fn flags(&self, id: &str) -> Result<Vec<String>> {
+        Ok(self.store.load(id).await?.state.setup.flags.concat())
+    }
+
+    /// Leaves an answer for whoever drives run `id`, now or next.
+    pub async fn post_answer(&self, id: &str, answer: Input) -> Result<()> {
+        self.post(id, answer, &mut Vec::new()).await
     }
 
     /// The system that run `id` works with.
@@ -340,7 +381,8 @@ pub(crate) fn resolved(workspace: &Path) -> Result<PathBuf> {
         .or_else(|error| Some(workspace.to_owned()).filter(|path| path.is_absolute()).ok_or(error))
 }
 
-pub(crate) fn new_run_id() -> String {
+/// See [`Runtime::start_with_id`].
+pub fn new_run_id() -> String {
     uuid::Uuid::new_v4().simple().to_string()[..RUN_ID_DIGITS].to_owned()
 }
 

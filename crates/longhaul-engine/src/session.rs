@@ -1,12 +1,11 @@
 //! All that is needed to drive a run, gathered and checked before anything is stored or paid for.
 
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use longhaul_core::event::Setup;
 use longhaul_core::settings::{Profile, Settings, Source, flatten};
-use longhaul_core::system::{Agent, System};
-use longhaul_tools::{Jobs, Sandbox, Shell, Skills, Workspace, command_environment};
+use longhaul_core::system::{Agent, Fault, System, TOOLS, is_mcp};
+use longhaul_tools::{Sandbox, Shell, Skills, Workspace};
 use serde_json::json;
 
 use crate::config::Config;
@@ -16,7 +15,6 @@ use crate::systems::TIERS;
 use crate::{Error, Result};
 
 const INSTRUCTIONS: &str = "AGENTS.md";
-const SHARED_VARIABLES: [&str; 4] = ["PATH", "LANG", "LC_ALL", "TZ"];
 const MOST_INSTRUCTION_BYTES: usize = 256 << 10;
 
 pub(crate) struct Session {
@@ -111,6 +109,17 @@ impl Session {
                 system.name
             )));
         }
+        let known =
+            || TOOLS.names().chain(TOOLS.groups.keys().chain(config.extensions.tools.keys()).map(String::as_str));
+        let is_known = |tool: &String| {
+            is_mcp(tool) || TOOLS.is_built_in(tool) || known().any(|name| name == tool) || earlier.is_some()
+        };
+        if let Some(tool) = settings.allowed_tools.iter().flatten().find(|tool| !is_known(tool)) {
+            return Err(Error::Setup(format!(
+                "allowed_tools: {}.",
+                Fault::unknown(String::new(), "tool or group", tool, known()).problem
+            )));
+        }
         let workspace = config.open_workspace()?;
         let shell = match Shell::find(settings.shell.path.as_deref()) {
             Ok(shell) => shell.name(),
@@ -130,6 +139,7 @@ impl Session {
             instructions: instructions(&workspace)?,
             platform: format!("The system is {}, and the shell is {shell}.", std::env::consts::OS),
             model: String::new(),
+            extensions: config.extensions.names(),
             output_schema: settings
                 .output_schema
                 .as_ref()
@@ -193,6 +203,12 @@ impl Session {
         })
     }
 
+    /// Whether `allowed_tools` lets agents use `tool`.
+    pub(crate) fn permits(&self, tool: &str) -> bool {
+        let allowed = self.setup.settings.allowed_tools.as_ref();
+        self.setup.system.agents.contains_key(tool) || allowed.is_none_or(|allowed| TOOLS.is_allowed(allowed, tool))
+    }
+
     /// The model that each agent acts with, the root's first.
     pub(crate) fn acting_models(&self) -> impl Iterator<Item = Profile> {
         let agents = &self.setup.system.agents;
@@ -241,20 +257,15 @@ impl Session {
         changed.extend((earlier.instructions != self.setup.instructions).then(|| INSTRUCTIONS.to_owned()));
         changed.extend((earlier.system != self.setup.system).then(|| format!("the system {}", self.setup.system.name)));
         changed.extend((earlier.skills != self.setup.skills).then(|| "skills".to_owned()));
+        let gone =
+            Vec::from_iter(earlier.extensions.iter().filter(|name| !self.setup.extensions.contains(name)).cloned());
+        changed.extend(
+            (!gone.is_empty()).then(|| format!("the program's own {}, which this process lacks", gone.join(", "))),
+        );
         if changed.is_empty() && *earlier != self.setup {
             changed.push("its flags or surroundings".to_owned());
         }
         changed
-    }
-
-    pub(crate) fn jobs(&self, folder: PathBuf) -> Jobs {
-        let shell = &self.config.settings.shell;
-        // The server's variables are the admin's.
-        let is_shared =
-            |name: &OsString| self.config.tenancy.is_none() || SHARED_VARIABLES.iter().any(|shared| name == shared);
-        let inherited = std::env::vars_os().filter(|(name, _)| is_shared(name));
-        let environment = command_environment(inherited, &shell.pass_env, &self.config.secrets);
-        Jobs::new(folder, environment, shell.clone())
     }
 }
 

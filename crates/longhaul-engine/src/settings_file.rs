@@ -98,6 +98,18 @@ impl SettingsFile {
         self.write(&source)
     }
 
+    /// Those of `values` that the file has otherwise.
+    pub(crate) fn conflicts(&self, values: &indexmap::IndexMap<String, String>) -> Result<Vec<String>> {
+        let old = self.layers(&read_if_there(&self.path)?)?;
+        let differs = |(key, value): &(&String, &String)| {
+            let mut new = old.clone();
+            old.origin(key).is_some()
+                && new.add_flags(&[format!("{key}={value}")]).is_ok()
+                && new.settings() != old.settings()
+        };
+        Ok(values.iter().filter(differs).map(|(key, _)| key.clone()).collect())
+    }
+
     /// The text with a placeholder for each key, and a mark of this version of the file.
     pub fn masked(&self) -> Result<(String, String)> {
         let source = read_if_there(&self.path)?;

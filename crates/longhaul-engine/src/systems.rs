@@ -9,6 +9,7 @@ use longhaul_core::text;
 use longhaul_core::yaml::{self, YamlError};
 
 use crate::config::read_text;
+use crate::infiagent::find_library;
 use crate::settings_file::write_whole;
 use crate::{Config, Error, Kind, Result};
 
@@ -84,8 +85,15 @@ impl Config {
             ))
         };
         let by_path = || definition(&self.workspace.join(named)).filter(|_| self.tenancy.is_none()).map(Origin::File);
+        let library = || if self.tenancy.is_none() { find_library(&self.workspace.join(named)) } else { Ok(None) };
         let found = known.remove(&named.to_lowercase()).or_else(by_path).or_else(|| self.by_own_name(&known, named));
-        self.load_system(found.ok_or_else(|| missing(&known))?, true)
+        match found {
+            Some(origin) => self.load_system(origin, true),
+            None => {
+                let folder = library()?.ok_or_else(|| missing(&known))?;
+                self.checked(self.read_library(&folder)?, &folder.to_string_lossy(), "", None, true)
+            }
+        }
     }
 
     /// The one of `known` whose `name:` is `named`, where its file is called something else.
@@ -145,7 +153,18 @@ impl Config {
     }
 
     fn parse_system(&self, origin: &str, source: &str, file: Option<PathBuf>, checks_needs: bool) -> Result<System> {
-        let mut system: System = yaml::parse(origin, source)?;
+        self.checked(yaml::parse(origin, source)?, origin, source, file, checks_needs)
+    }
+
+    /// `system`, completed from its `file`, or its faults with their lines in `source`.
+    fn checked(
+        &self,
+        mut system: System,
+        origin: &str,
+        source: &str,
+        file: Option<PathBuf>,
+        checks_needs: bool,
+    ) -> Result<System> {
         if let Some(file) = file.as_ref().filter(|_| system.name.is_empty()) {
             system.name = name_of(file).replace('@', "-");
         }
@@ -154,7 +173,7 @@ impl Config {
         {
             system.entry = first.clone();
         }
-        let mut faults = system.faults();
+        let mut faults = system.faults(&Vec::from_iter(self.extensions.tools.keys().map(String::as_str)));
         faults.extend(checks_needs.then(|| self.unmet_needs(&system)).into_iter().flatten());
         faults.extend(self.compose_prompts(&mut system, file.as_deref().and_then(Path::parent)));
         if faults.is_empty() {

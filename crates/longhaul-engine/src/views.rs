@@ -3,7 +3,7 @@
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ToSpan};
 use longhaul_core::event::Status;
-use longhaul_core::views::{Figures, Grouping, Outline};
+use longhaul_core::views::{Counts, Figures, Grouping, Outline};
 use longhaul_store::{Selection, StoreError};
 
 use crate::{Error, Result, Runtime};
@@ -21,6 +21,13 @@ impl Runtime {
                 if run.status.is_final() && !worker.instance.is_empty() { Status::Cancelled } else { run.status };
         }
         Ok(outline)
+    }
+
+    /// What one run has done and cost.
+    pub async fn counts(&self, id: &str) -> Result<Counts> {
+        let mut figures = Figures::default();
+        figures.add(&self.store.view(id).await?, Grouping::System, Timestamp::UNIX_EPOCH, &TimeZone::UTC);
+        Ok(figures.total.counts)
     }
 
     /// What was done in the last `days` days of `zone`, today included, in one workspace or in all.

@@ -25,10 +25,24 @@ struct File {
     /// By name. Each fresh agent of that name starts at the first.
     #[serde(default)]
     agents: BTreeMap<String, Vec<ScriptedReply>>,
+    /// For agents below the top, by what they are given to do. These go before `agents`.
+    #[serde(default)]
+    tasks: Vec<ScriptedTask>,
+    /// Nothing in it is a template.
+    #[serde(default)]
+    literal: bool,
     /// The answer to a question about a document.
     read: Option<String>,
     /// The answer to every other request that is not a step.
     checkpoint: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ScriptedTask {
+    agent: String,
+    task: String,
+    replies: Vec<ScriptedReply>,
 }
 
 #[derive(Deserialize)]
@@ -79,6 +93,7 @@ impl Script {
         let values = json!({"told": told.join("\n"), "last": results.last().map_or("", |last| last.trim_end()), "results": results, "step": request.step});
         let mut problem = None;
         let mut fill = |text: &mut String| match self.templates.render_str(text, Serde(&values)) {
+            _ if self.file.literal => {}
             Ok(filled) => *text = filled,
             Err(error) => {
                 let hint = if error.kind() == ErrorKind::SyntaxError {
@@ -101,8 +116,27 @@ impl Script {
         Ok(Completion { reply, cut_off: false, usage: None })
     }
 
+    /// Other agents' tasks may be cited before an agent's own, and one task may be the start of another.
+    fn replies_by_task(&self, request: &Request<'_>) -> Option<&Vec<ScriptedReply>> {
+        let told =
+            request.prompt.messages.iter().filter_map(|message| {
+                if let Message::User { text, .. } = message { Some(text.as_str()) } else { None }
+            });
+        let told = Vec::from_iter(told).join("\n");
+        let own = self
+            .file
+            .tasks
+            .iter()
+            .filter(|task| task.agent == request.agent && task.replies.len() as u64 > request.step);
+        let found = own.filter_map(|task| Some((told.rfind(task.task.trim())? + task.task.trim().len(), task)));
+        found
+            .max_by_key(|(end, task)| (*end, task.task.len(), std::cmp::Reverse(task.replies.len())))
+            .map(|(_, task)| &task.replies)
+    }
+
     fn reply(&self, request: &Request<'_>) -> Result<Reply, ModelError> {
-        let replies = self.file.agents.get(request.agent).unwrap_or(&self.file.replies);
+        let replies =
+            self.replies_by_task(request).or(self.file.agents.get(request.agent)).unwrap_or(&self.file.replies);
         if !matches!(request.purpose, Purpose::Act | Purpose::Probe) {
             let text = self
                 .file
@@ -111,7 +145,7 @@ impl Script {
                 .filter(|_| request.purpose == Purpose::Read)
                 .or(self.file.checkpoint.as_ref())
                 .map(String::as_str)
-                .unwrap_or("Scripted: {{ step }} steps are done.");
+                .unwrap_or(if self.file.literal { "Scripted." } else { "Scripted: {{ step }} steps are done." });
             let text = if request.purpose == Purpose::Estimate { &replies.len().to_string() } else { text };
             return Ok(Reply { text: text.to_owned(), ..Reply::default() });
         }

@@ -13,7 +13,7 @@ use crate::lock::RunLock;
 use crate::{Result, Store, StoreError};
 
 /// Records read at a time, so that memory does not depend on a run's length.
-pub(crate) const PAGE: usize = 256;
+const PAGE: usize = 256;
 const SUMMARY_CHARACTERS: usize = 300;
 
 /// The right to append to a run. It lasts until it is dropped or its process ends.

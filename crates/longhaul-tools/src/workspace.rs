@@ -159,6 +159,11 @@ impl Workspace {
         Ok((self.secrets().mask(text.into_owned()), form.encoding))
     }
 
+    /// `text`, with the known keys masked.
+    pub fn mask(&self, text: String) -> String {
+        self.secrets().mask(text)
+    }
+
     pub(crate) fn secrets(&self) -> &Secrets {
         &self.0.secrets
     }

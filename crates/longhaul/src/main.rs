@@ -3,6 +3,8 @@
 mod args;
 mod chat;
 mod commands;
+mod eval;
+mod protocols;
 mod view;
 
 use std::process::ExitCode;
@@ -13,7 +15,15 @@ use self::args::Cli;
 
 fn main() -> ExitCode {
     longhaul_engine::supervise_if_asked();
-    let mut cli = Cli::parse();
+    let mut arguments = Vec::from_iter(std::env::args_os());
+    if arguments
+        .first()
+        .and_then(|program| std::path::Path::new(program).file_stem())
+        .is_some_and(|name| name == "mla-agent")
+    {
+        arguments.insert(1, "mla".into());
+    }
+    let mut cli = Cli::parse_from(arguments);
     cli.json |= commands::is_detached();
     let json = cli.json;
     match run(cli) {

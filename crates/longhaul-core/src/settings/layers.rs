@@ -176,7 +176,7 @@ impl Layers {
         let value = match path {
             _ if value.is_empty() => "null".to_owned(),
             ["until" | "system" | "agent"] => json!(value).to_string(),
-            ["fallback" | "hidden"]
+            ["fallback" | "hidden" | "allowed_tools"]
             | ["shell", "pass_env"]
             | ["rules", "allow" | "deny"]
             | ["sandbox", "writable" | "readable"]

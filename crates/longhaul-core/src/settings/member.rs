@@ -13,7 +13,10 @@ pub(super) fn inherits(key: &str, shares_keys: bool) -> bool {
     match path[..] {
         _ if !shares_keys && path.iter().any(is_secret) => false,
         ["model" | "models" | "providers" | "tiers" | "roles" | "fallback" | "subagent_model", ..] => true,
-        ["retry" | "context" | "budget" | "rules" | "snapshots" | "concurrency" | "max_depth", ..] => true,
+        [
+            "retry" | "context" | "budget" | "rules" | "snapshots" | "concurrency" | "max_depth" | "allowed_tools",
+            ..,
+        ] => true,
         ["shell", key] => key != "pass_env",
         ["sandbox", "network" | "readable"] => true,
         ["web", key] => key != "allow_private",

@@ -20,8 +20,10 @@ pub use self::catalogue::{Catalogue, Profile, Source};
 pub use self::layers::{Layers, flatten};
 pub use self::model::{Api, Cache, Dialect, ModelSettings, ToolChoice, ToolMode};
 pub use self::placeholders::{with_keys, with_placeholders};
-pub use self::reach::{McpServer, SearchEngine, Web};
-pub use self::safety::{GiveUp, Hook, Hooks, Mechanism, Rules, Sandbox, SandboxMode, Snapshots, Temperament};
+pub use self::reach::{McpServer, SearchEngine, Traces, Web};
+pub use self::safety::{
+    GiveUp, Hook, HookPoint, Hooks, Mechanism, Rules, Sandbox, SandboxMode, Snapshots, Temperament,
+};
 pub use self::values::{Address, Amount, Count, Preset, Secret, Span};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -87,6 +89,10 @@ pub struct Settings {
     // The alias is the name that other MCP clients use, so that their examples can be pasted.
     #[serde(alias = "mcpServers", deserialize_with = "or_default")]
     pub mcp_servers: BTreeMap<String, McpServer>,
+    /// The tools and groups that every agent is held to.
+    pub allowed_tools: Option<Vec<String>>,
+    #[serde(deserialize_with = "or_default")]
+    pub traces: Traces,
     /// A git repository from which skills and systems are installed by name.
     pub index: Option<String>,
 }
@@ -229,7 +235,7 @@ impl Settings {
             let fields = model.extra_body.iter_mut().filter(|(name, _)| crate::secrets::is_secret_name(name));
             fields.for_each(|(_, value)| *value = Secret::MASK.into());
         }
-        copy.web.api_key.iter_mut().for_each(|key| *key = Secret::masked());
+        copy.web.api_key.iter_mut().chain(copy.traces.headers.values_mut()).for_each(|key| *key = Secret::masked());
         copy.mcp_servers.values_mut().for_each(McpServer::mask);
         copy
     }

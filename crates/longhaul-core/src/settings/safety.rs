@@ -134,3 +134,46 @@ pub struct Hook {
     pub tools: Vec<String>,
     pub timeout: Option<Span>,
 }
+
+/// When a hook runs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum HookPoint {
+    /// Before the user's message is stored. It may replace `text`.
+    UserPromptSubmit,
+    /// Before a call's rules and approval. It may replace `arguments`.
+    PreToolUse,
+    /// After a call that ran. It may replace `output`.
+    PostToolUse,
+    /// Before a request. It may replace the texts of `messages`.
+    PreModel,
+    /// When a turn's result has passed the other checks.
+    Stop,
+    /// When the run needs a person.
+    Notification,
+}
+
+impl HookPoint {
+    /// The field of its input that a hook may replace.
+    pub fn subject(self) -> &'static str {
+        match self {
+            Self::UserPromptSubmit => "text",
+            Self::PreToolUse => "arguments",
+            Self::PostToolUse => "output",
+            Self::PreModel => "messages",
+            Self::Stop | Self::Notification => "",
+        }
+    }
+}
+
+impl Hooks {
+    pub fn at(&self, point: HookPoint) -> &[Hook] {
+        match point {
+            HookPoint::UserPromptSubmit => &self.user_prompt_submit,
+            HookPoint::PreToolUse => &self.pre_tool_use,
+            HookPoint::PostToolUse => &self.post_tool_use,
+            HookPoint::PreModel => &self.pre_model,
+            HookPoint::Stop => &self.stop,
+            HookPoint::Notification => &self.notification,
+        }
+    }
+}

@@ -35,8 +35,8 @@ pub fn is_name(name: &str) -> bool {
 }
 
 impl System {
-    /// Everything wrong that can be seen without the settings.
-    pub fn faults(&self) -> Vec<Fault> {
+    /// Everything wrong that can be seen without the settings. `own_tools` are those of the program that drives it.
+    pub fn faults(&self, own_tools: &[&str]) -> Vec<Fault> {
         if !(1..=MOST_AGENTS).contains(&self.agents.len()) {
             return vec![Fault::new("agents", format!("a system has from 1 to {MOST_AGENTS} agents"))];
         }
@@ -45,7 +45,7 @@ impl System {
             faults.push(Fault::new("name", "a system's name cannot hold `@`"));
         }
         for (name, agent) in &self.agents {
-            self.check_agent(name, agent, &mut faults);
+            self.check_agent(name, agent, own_tools, &mut faults);
         }
         match &self.topology {
             Some(_) if !self.entry.is_empty() => faults.push(Fault::new(
@@ -56,7 +56,13 @@ impl System {
             None => faults.extend(self.missing_agent("entry".to_owned(), &self.entry)),
         }
         let mut sound = BTreeSet::new();
-        faults.extend(self.agents.keys().find_map(|name| self.cycle(&mut vec![name], &mut sound)));
+        // Other runtimes allow cycles, which `max_depth` then bounds.
+        faults.extend(
+            self.agents
+                .keys()
+                .filter(|_| self.foreign.is_none())
+                .find_map(|name| self.cycle(&mut vec![name], &mut sound)),
+        );
         faults
     }
 
@@ -65,7 +71,7 @@ impl System {
             .then(|| Fault::unknown(path, "agent", name, self.agents.keys().map(String::as_str)))
     }
 
-    fn check_agent(&self, name: &str, agent: &Agent, faults: &mut Vec<Fault>) {
+    fn check_agent(&self, name: &str, agent: &Agent, own_tools: &[&str], faults: &mut Vec<Fault>) {
         let at = |rest: &str| format!("agents/{name}/{rest}");
         if !is_name(name) {
             let rule = format!("up to {MOST_NAME_BYTES} ASCII letters, digits, `_` and `-`, starting with a letter");
@@ -73,14 +79,16 @@ impl System {
                 at(""),
                 format!("`{name}` cannot be an agent's name, which is {rule}; its description can be in any language"),
             ));
-        } else if TOOLS.is_built_in(name) || is_mcp(name) {
+        } else if TOOLS.is_built_in(name) || own_tools.contains(&name) || is_mcp(name) {
             faults.push(Fault::new(at(""), format!("`{name}` is a tool's name; give the agent another")));
         }
         let groups = || TOOLS.groups.keys().map(String::as_str);
-        let known = || TOOLS.names().chain(groups()).chain(self.agents.keys().map(String::as_str));
-        for (index, tool) in
-            agent.tools.iter().enumerate().filter(|(_, tool)| !is_mcp(tool) && !known().any(|name| name == *tool))
-        {
+        let known = || {
+            TOOLS.names().chain(groups()).chain(self.agents.keys().map(String::as_str)).chain(own_tools.iter().copied())
+        };
+        let is_known =
+            |tool: &str| is_mcp(tool) || self.foreign_tool(tool).is_some() || known().any(|name| name == tool);
+        for (index, tool) in agent.tools.iter().enumerate().filter(|(_, tool)| !is_known(tool)) {
             faults.push(Fault::unknown(at(&format!("tools/{index}")), "tool, group or agent", tool, known()));
         }
         for (index, group) in agent.on_demand.iter().enumerate() {

@@ -5,12 +5,15 @@
 mod check;
 mod toolset;
 
+use std::collections::BTreeMap;
+
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use self::check::{Fault, is_name};
 pub use self::toolset::{TOOLS, Toolset, is_mcp};
+use crate::message::ToolSpec;
 use crate::settings::{Amount, Cadence, Count, Roles, or_default};
 use crate::topology::Topology;
 use crate::yaml;
@@ -45,6 +48,18 @@ pub struct System {
     pub entry: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub topology: Option<Topology>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(skip)]
+    pub foreign: Option<Foreign>,
+}
+
+/// What a system that was written for another runtime brings along.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Foreign {
+    /// Its tools and agents as its prompts know them. Their calls are translated.
+    pub tools: BTreeMap<String, ToolSpec>,
+    /// What had to be passed over.
+    pub warnings: Vec<String>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -125,6 +140,10 @@ impl System {
     pub fn kind(&self) -> String {
         let plain = if self.agents.len() > 1 { "hierarchy" } else { "one agent" };
         serde_json::json!(self.topology)["kind"].as_str().unwrap_or(plain).to_owned()
+    }
+
+    pub fn foreign_tool(&self, name: &str) -> Option<&ToolSpec> {
+        self.foreign.as_ref()?.tools.get(name)
     }
 
     /// The agents that `agent` may call.

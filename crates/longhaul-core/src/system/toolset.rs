@@ -50,6 +50,14 @@ impl Tools {
         self.groups.values().flat_map(|group| &group.tools).map(String::as_str)
     }
 
+    /// Whether the tools and groups in `allowed` cover `tool`. What an agent needs to play its part is always allowed.
+    pub fn is_allowed(&self, allowed: &[String], tool: &str) -> bool {
+        let listed = Toolset { mcp: allowed.to_vec(), ..Toolset::default() };
+        let is_needed =
+            self.always.iter().any(|name| name == tool) || (ADDED.contains(&tool) && !tool.starts_with("mcp_"));
+        is_needed || listed.is_given(tool) || Toolset::expand(&System::default(), allowed.iter()).contains(tool)
+    }
+
     pub fn is_built_in(&self, name: &str) -> bool {
         self.names().chain(ADDED).any(|known| known == name)
     }
@@ -105,6 +113,13 @@ impl Toolset {
             self.loaded.insert("load_tools".to_owned());
             self.on_demand.insert(group, Unloaded { about, tools, is_vast });
         }
+    }
+
+    /// Keeps only the tools that pass `test`, loaded or not.
+    pub fn retain(&mut self, test: impl Fn(&str) -> bool) {
+        self.on_demand.values_mut().for_each(|group| group.tools.retain(|tool| test(tool)));
+        self.on_demand.retain(|_, group| !group.tools.is_empty());
+        self.loaded.retain(|tool| test(tool) && (tool != "load_tools" || !self.on_demand.is_empty()));
     }
 
     /// Whether it is given this MCP tool, or all of this server.

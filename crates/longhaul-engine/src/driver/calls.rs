@@ -7,7 +7,7 @@ use longhaul_core::delegation::Wait;
 use longhaul_core::event::{Answer, Effect, Event, Need, Question, Recovery, Status};
 use longhaul_core::message::Arguments;
 use longhaul_core::prompt::REFLECTION;
-use longhaul_core::settings::Cadence;
+use longhaul_core::settings::{Cadence, HookPoint};
 use longhaul_core::text;
 use longhaul_core::waiting::{self, Progress};
 use longhaul_tools::{Access, Context, Failure, Outcome, Reach, Standing, Verdict, arguments, verify};
@@ -17,6 +17,8 @@ use tokio::sync::mpsc::Receiver;
 use super::dispatcher::how_to_answer;
 use super::policy::{Policy, Ruling};
 use super::{Driver, Flow, Halt};
+use crate::infiagent;
+use crate::session::Session;
 use crate::tools::{self, Done, Inquiry, Move, Occasion, Tool};
 
 /// A diff past this many tokens is cut, and says so. A command is always shorter.
@@ -29,8 +31,11 @@ fn refused(text: String) -> Done {
 }
 
 impl Driver {
-    pub(super) async fn call(&mut self, open: OpenCall) -> Flow {
+    pub(super) async fn call(&mut self, mut open: OpenCall) -> Flow {
+        let translation = self.translate(&mut open);
         let done = match (&open.progress.started, &open.progress.answer) {
+            (None, _) if let Err(Failure(problem)) = translation => Some(refused(problem)),
+            (Some(Recovery::Verify { .. }), _) if translation.is_err() => Some(refused(UNKNOWN.to_owned())),
             (Some(recovery), _) => Some(self.recover(&open, recovery).await?),
             (None, Some(Answer::Text { text })) => Some(Outcome::text(text).into()),
             (None, Some(Answer::No { reason })) => {
@@ -49,13 +54,28 @@ impl Driver {
         Ok(self.stage.recorder.record_all(std::iter::once(finished).chain(events).collect(), None).await?)
     }
 
+    /// Puts a call of one of a foreign system's tools in Longhaul's terms.
+    fn translate(&self, open: &mut OpenCall) -> Result<(), Failure> {
+        let (name, is_sound) =
+            (&open.call.name, open.call.malformed.is_none() && self.kit.toolset.allows(&open.call.name));
+        let Session { setup, config, .. } = &*self.kit.session;
+        if is_sound && setup.system.foreign_tool(name).is_some() && !config.extensions.tools.contains_key(name) {
+            let (name, mut arguments) = infiagent::translate(name, &open.call.arguments, self.kit.place()?.0)?;
+            arguments.extend(open.call.arguments.remove_entry(REFLECTION));
+            (open.call.name, open.call.arguments, open.is_translated) = (name, arguments, true);
+        }
+        Ok(())
+    }
+
     async fn show_result_to_hooks(&mut self, open: &OpenCall, outcome: &mut Outcome) -> Flow {
         let (session, window) = (&self.kit.session, &self.seat().agent.window);
-        let hooks = &session.setup.settings.hooks.post_tool_use;
-        let Some(arguments) = window.arguments_of(&open.call.id).filter(|_| !hooks.is_empty()) else { return Ok(()) };
+        let Some(arguments) = window.arguments_of(&open.call.id).filter(|_| session.has_hooks(HookPoint::PostToolUse))
+        else {
+            return Ok(());
+        };
         let output = session.config.secrets.mask(std::mem::take(&mut outcome.text));
         let input = json!({"tool": open.call.name, "arguments": arguments, "ok": !outcome.is_error, "output": output});
-        match self.aside(self.hook("PostToolUse", hooks, input, "output")).await? {
+        match self.aside(self.hook(HookPoint::PostToolUse, input)).await? {
             Ok(output) => outcome.text = output.as_str().unwrap_or_default().to_owned(),
             Err(reason) => {
                 (outcome.text, outcome.is_error) =
@@ -69,17 +89,16 @@ impl Driver {
     /// `None` if the call has begun to wait for other agents.
     async fn begin(&mut self, open: &OpenCall) -> Flow<Option<Done>> {
         let mut arguments = match self.tool_for(open) {
-            Ok(tool) => {
-                let spec = self.kit.remote.tool(&open.call.name).map_or(&tool.spec, |(_, tool)| &tool.spec);
+            Ok(_) => {
+                let spec = Tool::own_spec(&self.kit.session, &self.kit.remote, &open.call.name);
                 arguments::tidy(open.call.arguments.clone(), &spec.parameters)
             }
             Err(Failure(problem)) => return Ok(Some(refused(problem))),
         };
         // Before the rules and the approval, which must see what will really run.
-        let hooks = &self.kit.session.setup.settings.hooks.pre_tool_use;
-        if !hooks.is_empty() {
+        if self.kit.session.has_hooks(HookPoint::PreToolUse) {
             let input = json!({"tool": open.call.name, "arguments": arguments});
-            match self.heed(self.hook("PreToolUse", hooks, input, "arguments")).await? {
+            match self.heed(self.hook(HookPoint::PreToolUse, input)).await? {
                 Ok(rewritten) => arguments = rewritten.as_object().cloned().unwrap_or_default(),
                 Err(reason) => return Ok(Some(refused(format!("Not done. {reason}")))),
             }
@@ -144,7 +163,10 @@ impl Driver {
     }
 
     /// The tool for a call that is well formed.
-    fn tool_for(&self, OpenCall { call, explained, progress, .. }: &OpenCall) -> Result<&'static Tool, Failure> {
+    fn tool_for(
+        &self,
+        OpenCall { call, explained, progress, is_translated, .. }: &OpenCall,
+    ) -> Result<&'static Tool, Failure> {
         let (seat, toolset) = (self.seat(), &self.kit.toolset);
         if let Some(problem) = &call.malformed {
             return Err(Failure(format!(
@@ -154,8 +176,8 @@ impl Driver {
         let is_reflected = *explained || call.arguments.contains_key(REFLECTION) || progress.started.is_some();
         if seat.cadence() == Cadence::React && !is_reflected {
             return Err(Failure(format!("Not run: every call needs a `{REFLECTION}`.")));
-        } else if toolset.allows(&call.name) {
-            return Ok(Tool::named(&call.name));
+        } else if toolset.allows(&call.name) || (*is_translated && self.kit.session.permits(&call.name)) {
+            return Ok(Tool::named(&self.kit.session, &call.name));
         }
         let names = Vec::from_iter(toolset.loaded.iter().map(String::as_str)).join(", ");
         let depth = if seat.may_delegate() { "" } else { " You are at the deepest level, so do the work yourself." };
@@ -185,7 +207,8 @@ impl Driver {
         };
         let own =
             arguments.iter().filter(|(name, _)| *name != REFLECTION).map(|(name, value)| (name.clone(), value.clone()));
-        Ok((self.tool_for(open)?.plan(own.collect(), &occasion)?, only_reads))
+        let plan = if open.is_translated { infiagent::plan } else { Tool::plan };
+        Ok((plan(self.tool_for(open)?, own.collect(), &occasion)?, only_reads))
     }
 
     pub(super) fn context<'a>(&'a self, key: &'a str, recovering: bool, room: u64) -> Result<Context<'a>, Failure> {

@@ -23,13 +23,23 @@ use super::{CANCELLED, Driver};
 use crate::Runtime;
 use crate::recorder::Recorder;
 use crate::session::Session;
+use crate::traces::Exporter;
 
 /// How soon a message or a cancellation is noticed while every driver is in a long wait.
 const INBOX_POLL: Duration = Duration::from_millis(200);
 
 pub(crate) fn dispatch(runtime: Runtime, session: Session, recorder: Recorder, cancel: CancellationToken) {
-    let (drives, shutdown) = (runtime.drives.clone(), runtime.shutdown.clone());
+    let stopped = CancellationToken::new();
+    if let Some(exporter) = Exporter::new(&session.config.settings.traces).filter(|_| runtime.home.tenancy.is_none()) {
+        runtime.exports.spawn(exporter.follow(
+            runtime.store.clone(),
+            recorder.journal.id().to_owned(),
+            stopped.clone(),
+        ));
+    }
+    let (on_stop, (drives, shutdown)) = (stopped.drop_guard(), (runtime.drives.clone(), runtime.shutdown.clone()));
     drives.spawn(shutdown.run_until_cancelled_owned(async move {
+        let _on_stop = on_stop;
         let mut next = Some(Stage::new(runtime, Arc::new(session), recorder, cancel));
         while let Some(stage) = next.take() {
             let stage = Arc::new(Mutex::new(stage));
@@ -74,6 +84,10 @@ impl Stage {
         for model in session.acting_models().filter(|model| matches!(model.source, Source::Script(_))) {
             self.tell_once(format!("{} is a script, not a model: its replies were written beforehand.", model.name))
                 .await?;
+        }
+        let is_new = self.state().resumed_at == 0 && self.state().turn.number == 1;
+        for warning in session.setup.system.foreign.iter().filter(|_| is_new).flat_map(|foreign| &foreign.warnings) {
+            self.tell_once(warning.clone()).await?;
         }
         if let untrusted @ [_, ..] = session.config.untrusted() {
             let keys = Vec::from_iter(untrusted.iter().filter_map(|request| request.split(" = ").next())).join(", ");

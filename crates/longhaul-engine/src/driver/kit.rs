@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use longhaul_core::prompt::Frame;
 use longhaul_core::state::Seat;
-use longhaul_core::system::Toolset;
+use longhaul_core::system::{TOOLS, Toolset, is_mcp};
 use longhaul_tools::{Browser, Failure, Sandbox, Workspace};
 
 use super::stage::Stage;
@@ -31,6 +31,21 @@ impl Kit {
     pub(super) fn new(stage: &Stage, seat: Seat<'_>) -> crate::Result<Self> {
         let (session, services, mut toolset) = (&stage.session, &stage.runtime.services, seat.toolset());
         let remote = Remote::new(&services.servers(&session.config), &mut toolset, &seat.agent.loaded);
+        let (system, own_tools) = (&session.setup.system, &session.config.extensions.tools);
+        let is_unnamed = |tool: &&String| {
+            system.foreign.is_none() && !system.agents.values().any(|agent| agent.tools.contains(tool))
+        };
+        toolset
+            .loaded
+            .extend(own_tools.keys().filter(is_unnamed).filter(|_| session.setup.is_main(seat.name)).cloned());
+        // A run that a program began may be taken up by one that lacks its tools.
+        let exists = |tool: &str| {
+            TOOLS.is_built_in(tool) || is_mcp(tool) || system.agents.contains_key(tool) || own_tools.contains_key(tool)
+        };
+        toolset.retain(|tool| {
+            (system.foreign_tool(tool).is_some() && crate::infiagent::is_translated(tool))
+                || (exists(tool) && session.permits(tool))
+        });
         let enter = |task: u64| {
             let workspace = session.workspace.worktree(task)?;
             Ok((workspace.clone(), session.config.sandbox(&workspace)))
@@ -40,7 +55,7 @@ impl Kit {
             frame: Frame::new(
                 seat,
                 &toolset,
-                toolset.loaded.iter().map(|name| Tool::spec_for(seat, &remote, name)).collect(),
+                toolset.loaded.iter().map(|name| Tool::spec_for(session, &remote, name)).collect(),
             ),
             toolset,
             remote,

@@ -20,7 +20,7 @@ use longhaul_core::delegation::{Addressed, ROOT};
 use longhaul_core::event::{Event, Seq, Status};
 use longhaul_core::fit::{Capacity, Fit};
 use longhaul_core::message::Purpose;
-use longhaul_core::settings::Hook;
+use longhaul_core::settings::HookPoint;
 use longhaul_core::state::{Artifact, Seat};
 use longhaul_store::StoreError;
 use longhaul_tools::mcp::Server;
@@ -260,17 +260,11 @@ impl Driver {
         self.aside(race).await?
     }
 
-    /// Runs the user's `hooks` on `input`, to which it adds whose it is.
-    fn hook(
-        &self,
-        name: &'static str,
-        hooks: &[Hook],
-        mut input: Value,
-        subject: &'static str,
-    ) -> impl Future<Output = Result<Value, String>> + use<> {
+    /// Runs the hooks on `input`, to which it adds whose it is.
+    fn hook(&self, point: HookPoint, mut input: Value) -> impl Future<Output = Result<Value, String>> + use<> {
         (input["run"], input["agent"]) = (json!(self.stage.run()), json!(self.seat().name));
-        let (session, hooks) = (Arc::clone(&self.kit.session), hooks.to_vec());
-        async move { session.hook(name, &hooks, input, subject).await }
+        let session = Arc::clone(&self.kit.session);
+        async move { session.hook(point, input).await }
     }
 }
 

@@ -6,7 +6,7 @@ use longhaul_core::event::{Event, Excerpt, Flaw, Spend, Status};
 use longhaul_core::fit::Gauge;
 use longhaul_core::message::{Message, Prompt, Purpose, Reply};
 use longhaul_core::page::{Span, page};
-use longhaul_core::settings::Profile;
+use longhaul_core::settings::{HookPoint, Profile};
 use longhaul_core::text;
 use longhaul_model::{Completion, ModelError};
 use serde_json::json;
@@ -96,8 +96,7 @@ impl Driver {
 
     /// Lets the `PreModel` hooks pause the run, or rewrite the prompt's texts for this one request.
     pub(super) async fn show_to_hooks(&mut self, purpose: Purpose, prompt: &mut Prompt) -> Flow {
-        let hooks = &self.kit.session.setup.settings.hooks.pre_model;
-        if hooks.is_empty() {
+        if !self.kit.session.has_hooks(HookPoint::PreModel) {
             return Ok(());
         }
         let mut texts = vec![("system", &mut prompt.system)];
@@ -109,7 +108,7 @@ impl Driver {
         let messages: Vec<_> = texts.iter().map(|(role, text)| json!({"role": role, "text": text})).collect();
         let input = json!({"purpose": purpose, "messages": messages});
         let pause = |reason: String| Halt::End(Status::Paused, reason);
-        let rewritten = self.heed(self.hook("PreModel", hooks, input, "messages")).await?.map_err(pause)?;
+        let rewritten = self.heed(self.hook(HookPoint::PreModel, input)).await?.map_err(pause)?;
         let new: Vec<&str> =
             rewritten.as_array().into_iter().flatten().filter_map(|message| message["text"].as_str()).collect();
         if new.len() != texts.len() {

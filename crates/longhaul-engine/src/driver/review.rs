@@ -1,7 +1,7 @@
 //! Whether the agent's "done" counts: the output schema, the `until` command and the `Stop` hooks must all agree.
 
 use longhaul_core::event::{Event, Recovery};
-use longhaul_core::settings::Approve;
+use longhaul_core::settings::{Approve, HookPoint};
 use longhaul_tools::{Context, Failure, Outcome};
 use serde_json::{Value, json};
 
@@ -35,9 +35,9 @@ impl Driver {
         if let Some(command) = self.kit.session.setup.settings.until.clone().filter(|_| objection.is_none()) {
             self.notice(format!("Checking: {command}")).await?;
             let only_reads = self.kit.session.setup.settings.approve == Approve::ReadOnly;
-            let work = self
-                .context(key, false, 0)
-                .map(|context| longhaul_tools::check(&command, &Context { only_reads, ..context }));
+            let work = self.context(key, false, 0).map(|context| {
+                longhaul_tools::check(&command, context.jobs.default_deadline(true), &Context { only_reads, ..context })
+            });
             let outcome = self.perform(&Recovery::Collect, async { work?.await.map(Done::from) }, None).await?.outcome;
             if self.stop.is_cancelled() {
                 self.stage.jobs.sweep(|id| id != key);
@@ -49,8 +49,7 @@ impl Driver {
         }
         if objection.is_none() {
             let input = json!({"result": result});
-            objection =
-                self.heed(self.hook("Stop", &self.kit.session.setup.settings.hooks.stop, input, "")).await?.err();
+            objection = self.heed(self.hook(HookPoint::Stop, input)).await?.err();
         }
         let objection = match objection {
             Some(text) => Some(self.bound(Outcome::from(Failure(text)), self.fit().result_room(1)).await?),

@@ -95,7 +95,7 @@ impl DerefMut for Baton {
 impl Stage {
     pub(super) fn new(runtime: Runtime, session: Arc<Session>, recorder: Recorder, cancel: CancellationToken) -> Self {
         Self {
-            jobs: session.jobs(runtime.jobs_folder(recorder.journal.id())),
+            jobs: session.config.jobs(runtime.jobs_folder(recorder.journal.id())),
             files: FileHistory::new(&session.config, &session.workspace),
             runtime,
             session,

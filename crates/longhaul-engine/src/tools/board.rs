@@ -60,7 +60,7 @@ impl Desk {
         Self {
             board: runtime.store.board(session.workspace.root()),
             session: Arc::clone(session),
-            jobs: session.jobs(runtime.jobs_folder(run)),
+            jobs: session.config.jobs(runtime.jobs_folder(run)),
             holder: Holder { run: run.to_owned(), agent: label(seat.name, seat.key) },
             agent: seat.key.to_owned(),
             call: key.to_owned(),

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use longhaul_core::event::Recovery;
-use longhaul_core::message::{Arguments, ToolSpec, tools_tokens};
+use longhaul_core::message::{Arguments, tools_tokens};
 use longhaul_core::page::{Span, page};
 use longhaul_core::system::Toolset;
 use longhaul_core::text;
@@ -12,9 +12,9 @@ use longhaul_tools::mcp::{Offer, OfferedTool, Server, group_name};
 use longhaul_tools::{Access, Failure, Outcome, Reach};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::{Done, Move, Occasion, Tool, given};
+use super::{Done, Move, Occasion, Tool, check_fit, given};
 
 /// Servers are in the prompt from the start as far as they fit into this many tokens together.
 const INLINE_TOKENS: u64 = 500;
@@ -24,13 +24,6 @@ const ABOUT_CHARACTERS: usize = 160;
 
 pub(super) fn tools() -> Vec<Tool> {
     vec![Tool::new("mcp_resources", resources), Tool::new("mcp_prompts", prompts)]
-}
-
-pub(super) fn call_tool() -> Tool {
-    Tool {
-        spec: ToolSpec { name: String::new(), description: String::new(), parameters: Value::Null },
-        planner: Box::new(call),
-    }
 }
 
 /// The servers that one agent has been given, with what they offered when its prompt was put together.
@@ -109,20 +102,12 @@ fn access(server: &Server, own_name: &str, subject: String, preview: String, rea
     Access::Outside { subject, preview, reach, is_allowed }
 }
 
-fn call(arguments: Arguments, occasion: &Occasion<'_>) -> Result<Move, Failure> {
+pub(super) fn call(arguments: Arguments, occasion: &Occasion<'_>) -> Result<Move, Failure> {
     let (server, tool) = occasion
         .remote
         .tool(occasion.tool)
         .ok_or_else(|| Failure("Its server no longer offers that tool.".to_owned()))?;
-    // A schema that cannot be compiled is the server's to enforce.
-    if let Ok((schemas, index)) = crate::driver::compile_schema(&tool.spec.parameters) {
-        let misfit = |error: boon::ValidationError<'_, '_>| {
-            text::brief(format!("{error:#}").split_once('\n').map_or("", |(_, causes)| causes), 600)
-        };
-        schemas.validate(&json!(arguments), index).map_err(|error| {
-            Failure(format!("Not run: the arguments do not fit the tool's schema: {}", misfit(error)))
-        })?;
-    }
+    check_fit(&arguments, &tool.spec)?;
     let (reach, recovery) =
         if tool.only_reads { (Reach::Reads, Recovery::Repeat) } else { (Reach::Acts, Recovery::Report) };
     let preview = format!("Call {} on the MCP server {}:\n{:#}", tool.name, server.name, json!(arguments));

@@ -7,6 +7,7 @@ mod conduct;
 mod documents;
 mod mcp;
 mod media;
+mod program;
 mod recall;
 mod schedules;
 mod skills;
@@ -79,7 +80,7 @@ impl From<Outcome> for Done {
 }
 
 impl Move {
-    fn new(
+    pub(crate) fn new(
         access: Access,
         recovery: Recovery,
         work: impl Future<Output = Result<Done, Failure>> + Send + 'static,
@@ -87,7 +88,7 @@ impl Move {
         Self { access, recovery, work: Box::pin(work), inquiries: None }
     }
 
-    fn read(work: impl Future<Output = Result<Outcome, Failure>> + Send + 'static) -> Self {
+    pub(crate) fn read(work: impl Future<Output = Result<Outcome, Failure>> + Send + 'static) -> Self {
         Self::new(Access::Read, Recovery::Repeat, async { work.await.map(Done::from) })
     }
 
@@ -127,8 +128,8 @@ impl Tool {
         Self { spec, planner: Box::new(planner) }
     }
 
-    /// The tool of this name, or the one that calls any MCP tool, or the one that calls any agent.
-    pub(crate) fn named(name: &str) -> &'static Self {
+    /// The tool of this name, or the one that calls any of the program's tools, any MCP tool, or any agent.
+    pub(crate) fn named(session: &Session, name: &str) -> &'static Self {
         static CALL: LazyLock<Tool> = LazyLock::new(agents::call_tool);
         static ALL: LazyLock<BTreeMap<String, Tool>> = LazyLock::new(|| {
             let built_in = longhaul_tools::built_in().into_iter().map(Tool::built_in).collect();
@@ -148,17 +149,39 @@ impl Tool {
             ];
             all.into_iter().flatten().map(|tool: Tool| (tool.spec.name.clone(), tool)).collect()
         });
-        static REMOTE: LazyLock<Tool> = LazyLock::new(mcp::call_tool);
-        ALL.get(name).unwrap_or_else(|| if is_mcp(name) { &REMOTE } else { &CALL })
+        static REMOTE: LazyLock<Tool> = LazyLock::new(|| Tool::for_any(mcp::call));
+        static OWN: LazyLock<Tool> = LazyLock::new(|| Tool::for_any(program::call));
+        match ALL.get(name) {
+            Some(tool) => tool,
+            None if session.config.extensions.tools.contains_key(name) => &OWN,
+            None if is_mcp(name) => &REMOTE,
+            None => &CALL,
+        }
     }
 
-    /// How the tool `name` is shown to the agent in `seat`.
-    pub(crate) fn spec_for(seat: Seat<'_>, remote: &Remote, name: &str) -> ToolSpec {
-        let mut spec = remote.tool(name).map_or(&Self::named(name).spec, |(_, tool)| &tool.spec).clone();
+    /// One that stands for many, each of which has its own schema.
+    fn for_any(plan: fn(Arguments, &Occasion<'_>) -> Result<Move, Failure>) -> Self {
+        Self {
+            spec: ToolSpec { name: String::new(), description: String::new(), parameters: Default::default() },
+            planner: Box::new(plan),
+        }
+    }
+
+    pub(crate) fn own_spec<'a>(session: &'a Session, remote: &'a Remote, name: &str) -> &'a ToolSpec {
+        let of_program = session.config.extensions.tools.get(name).map(|tool| &tool.spec);
+        of_program.or(remote.tool(name).map(|(_, tool)| &tool.spec)).unwrap_or(&Self::named(session, name).spec)
+    }
+
+    /// How the tool `name` is shown to an agent.
+    pub(crate) fn spec_for(session: &Session, remote: &Remote, name: &str) -> ToolSpec {
+        if let Some(foreign) = session.setup.system.foreign_tool(name) {
+            return foreign.clone();
+        }
+        let mut spec = Self::own_spec(session, remote, name).clone();
         if let servers @ [_, ..] = &remote.offering(name)[..] {
             spec.parameters["properties"]["server"]["enum"] = servers.into();
         }
-        if let Some(agent) = seat.run.setup.system.agents.get(name) {
+        if let Some(agent) = session.setup.system.agents.get(name) {
             (spec.name, spec.description) =
                 (name.to_owned(), format!("{} {}", agent.description, spec.description).trim().to_owned());
         }
@@ -168,6 +191,16 @@ impl Tool {
     pub(crate) fn plan(&self, arguments: Arguments, occasion: &Occasion<'_>) -> Result<Move, Failure> {
         (self.planner)(arguments, occasion)
     }
+}
+
+/// A schema that cannot be compiled is left to the tool to enforce.
+fn check_fit(arguments: &Arguments, spec: &ToolSpec) -> Result<(), Failure> {
+    let Ok((schemas, index)) = crate::driver::compile_schema(&spec.parameters) else { return Ok(()) };
+    schemas.validate(&arguments.clone().into(), index).map_err(|error| {
+        let causes =
+            longhaul_core::text::brief(format!("{error:#}").split_once('\n').map_or("", |(_, causes)| causes), 600);
+        Failure(format!("Not run: the arguments do not fit the tool's schema: {causes}"))
+    })
 }
 
 fn failure(error: StoreError) -> Failure {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use axum::Json;
 use axum::extract::{Path, Query};
-use longhaul_core::event::{Need, Seq, Status};
+use longhaul_core::event::{Consent, Seq, Status};
 use longhaul_core::public::{Event, Kind};
 use longhaul_engine::{Continue, Error, Input, RunSummary, Selection, StoreError};
 use schemars::JsonSchema;
@@ -37,9 +37,7 @@ struct Question {
 fn choices(question: &Event) -> &'static [&'static str] {
     match &question.kind {
         Kind::Question { kind: "stage", .. } => &["yes", "no"],
-        Kind::Question { needs: Some(Need::Outside | Need::Network | Need::NoSandbox), .. } => &["yes", "no", "always"],
-        Kind::Question { tool: Some(tool), .. } if tool == "shell" => &["yes", "no", "always", "prefix", "auto"],
-        Kind::Question { tool: Some(_), .. } => &["yes", "no", "auto"],
+        Kind::Question { tool: Some(tool), needs, .. } => Consent::words(tool == "shell", *needs),
         _ => &[],
     }
 }

@@ -88,7 +88,7 @@ impl Jobs {
         JobFiles::new(&self.0.folder, id)
     }
 
-    pub(crate) fn default_deadline(&self, background: bool) -> Duration {
+    pub fn default_deadline(&self, background: bool) -> Duration {
         if background { self.0.settings.background_timeout.0 } else { self.0.settings.timeout.0 }
     }
 

@@ -66,8 +66,12 @@ pub(crate) fn plan(command: String, context: &Context<'_>) -> Result<Plan, Failu
 }
 
 /// Runs the user's own check of a result, in the sandbox like the code that it tests.
-pub fn check(command: &str, context: &Context<'_>) -> impl Future<Output = Result<Outcome, Failure>> + use<> {
-    let timeout = Some(context.jobs.default_deadline(true).as_secs_f64());
+pub fn check(
+    command: &str,
+    deadline: Duration,
+    context: &Context<'_>,
+) -> impl Future<Output = Result<Outcome, Failure>> + use<> {
+    let timeout = Some(deadline.as_secs_f64());
     let plan = shell(ShellCall { command: command.to_owned(), timeout, background: false, needs: None }, context);
     async { plan?.work.await }
 }

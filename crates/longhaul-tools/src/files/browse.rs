@@ -64,6 +64,11 @@ impl Workspace {
         save(self, &name, bytes, String::new()).map(|_| name)
     }
 
+    pub fn make_folder(&self, path: &str) -> Result<(), Failure> {
+        let place = self.target(path)?;
+        self.handle().create_dir_all(&place.path).map_err(|error| place.failure(&error))
+    }
+
     /// Removes a file, a link or an empty folder.
     pub fn discard(&self, path: &str) -> Result<(), Failure> {
         let (place, handle) = (self.entry(path)?, self.handle());

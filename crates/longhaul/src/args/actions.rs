@@ -87,6 +87,11 @@ pub(crate) enum McpAction {
     List,
     /// Print one server's tools, resources and prompts
     Show { server: String },
+    /// Offer the systems as MCP tools on standard input and output
+    Serve {
+        #[command(flatten)]
+        settings: SettingFlags,
+    },
 }
 
 #[derive(Subcommand)]
@@ -186,6 +191,18 @@ pub(crate) enum ConfigAction {
         key: String,
         #[command(flatten)]
         settings: SettingFlags,
+    },
+    /// Carry InfiAgent's llm_config.yaml and app_config.json over into the home
+    Import {
+        /// Its data root, or one of the files [default: MLA_USER_DATA_ROOT, or ~/mla_v3]
+        path: Option<PathBuf>,
+        #[arg(long, value_name = "FILE")]
+        llm_config: Option<PathBuf>,
+        #[arg(long, value_name = "FILE")]
+        app_config: Option<PathBuf>,
+        /// Replace values that you have set otherwise
+        #[arg(long)]
+        force: bool,
     },
     /// Write one setting to the home's config.yaml, keeping its comments
     Set {

@@ -116,7 +116,7 @@ pub(crate) enum Command {
         #[arg(long, value_name = "DIR")]
         into: Option<PathBuf>,
     },
-    /// Print a run as a document, as events, or as a trace that is safe to share
+    /// Print a run as a document, as events, as a trace that is safe to share, or as a script
     Export {
         run: Option<String>,
         #[arg(long, value_enum, default_value_t = Format::Markdown)]
@@ -138,7 +138,7 @@ pub(crate) enum Command {
         #[command(subcommand)]
         action: Option<SkillsAction>,
     },
-    /// See what the MCP servers offer
+    /// See what the MCP servers offer, or be one
     Mcp {
         #[command(subcommand)]
         action: Option<McpAction>,
@@ -166,6 +166,15 @@ pub(crate) enum Command {
         #[arg(long)]
         here: bool,
     },
+    /// Try a model on a suite of cases, and judge its work
+    Eval(crate::eval::EvalFlags),
+    /// Speak the Agent Client Protocol on standard input and output, for editors
+    Acp {
+        #[command(flatten)]
+        settings: SettingFlags,
+    },
+    /// Take InfiAgent's command line, as a link named mla-agent does
+    Mla(crate::protocols::mla::MlaFlags),
     /// Let this folder's own settings start programs and widen rights
     Trust {
         /// Only show what is trusted and allowed here
@@ -232,6 +241,8 @@ pub(crate) enum Format {
     Jsonl,
     /// Times, tokens, tools and statuses, with no text, arguments or paths
     Trace,
+    /// The replies, for --model script:FILE
+    Script,
 }
 
 #[derive(Args)]

@@ -4,6 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use longhaul_core::settings::{Layers, ModelSettings};
+use longhaul_engine::infiagent::{Import, data_root};
 use longhaul_engine::{Config, SettingsFile};
 use serde_json::{Value, json};
 
@@ -42,6 +43,17 @@ pub(super) fn config(place: &Place, action: Option<ConfigAction>, flags: Vec<Str
                 view::remark("Some of this folder's settings are not in force until you run `longhaul trust`.");
             }
         }
+        Some(ConfigAction::Import { path, llm_config, app_config, force }) => {
+            let root = path.or_else(|| (llm_config.is_none() && app_config.is_none()).then(data_root));
+            let [models, app] = root.as_deref().map(Import::files_at).unwrap_or_default();
+            let files = [llm_config.or(models), app_config.or(app)];
+            anyhow::ensure!(
+                files != [None, None],
+                "There is no llm_config.yaml or app_config.json in {}.",
+                root.unwrap_or_default().display()
+            );
+            import(place, Import::read(files)?, force)?;
+        }
         Some(ConfigAction::Path) if place.json => {
             view::print_json(&json!({"home": home_file, "workspace": workspace_file}))?
         }
@@ -50,6 +62,23 @@ pub(super) fn config(place: &Place, action: Option<ConfigAction>, flags: Vec<Str
         }
     }
     Ok(ExitCode::SUCCESS)
+}
+
+pub(crate) fn show_config(place: &Place, flags: Vec<String>) -> Result<ExitCode> {
+    config(place, None, flags)
+}
+
+fn import(place: &Place, mut import: Import, replaces: bool) -> Result<()> {
+    let imported = place.runtime()?.import(&mut import, replaces)?;
+    if place.json {
+        return view::print_json(&json!({"imported": imported, "skipped": import.skipped}));
+    }
+    let skipped = String::from_iter(import.skipped.iter().map(|what| format!("\n  {what}")));
+    let count = longhaul_core::text::count(imported.len() as u64, "setting");
+    view::print_text(&format!(
+        "Imported {count}; `longhaul config` lists them.{}{skipped}",
+        if skipped.is_empty() { "" } else { " Not carried over:" }
+    ))
 }
 
 fn plain(value: &Value) -> String {

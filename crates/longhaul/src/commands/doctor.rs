@@ -9,7 +9,7 @@ use longhaul_engine::{Level, Runtime};
 use super::Place;
 use crate::view::{self, safe};
 
-pub(super) async fn doctor(place: &Place, flags: &[String], online: bool) -> Result<ExitCode> {
+pub(crate) async fn doctor(place: &Place, flags: &[String], online: bool) -> Result<ExitCode> {
     let findings = Runtime::examine(&place.home, &place.workspace, flags, online).await;
     if place.json {
         view::print_json(&findings)?;

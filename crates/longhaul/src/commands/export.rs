@@ -14,6 +14,9 @@ use crate::view::{self, figures};
 pub(super) async fn export(place: &Place, run: Option<String>, format: Format) -> Result<ExitCode> {
     let runtime = place.runtime()?;
     let run = runtime.find(&place.workspace, run.as_deref()).await?;
+    if matches!(format, Format::Script) {
+        return view::print_line(runtime.script(&run.id).await?.trim_end()).map(|()| ExitCode::SUCCESS);
+    }
     let (mut after, system) = (0, runtime.system(&run.id).await.unwrap_or_default());
     while let page @ [.., last] = runtime.events(&run.id, after).await?.as_slice() {
         after = last.seq.unwrap_or(u64::MAX);
@@ -22,7 +25,7 @@ pub(super) async fn export(place: &Place, run: Option<String>, format: Format) -
                 Format::Markdown if !place.json => {
                     markdown(event).map_or(Ok(()), |section| view::print_text(&format!("{section}\n\n")))?
                 }
-                Format::Markdown | Format::Jsonl => view::print_json(event)?,
+                Format::Markdown | Format::Jsonl | Format::Script => view::print_json(event)?,
                 Format::Trace => view::print_json(&trace(event, &system))?,
             }
         }

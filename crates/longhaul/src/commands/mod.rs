@@ -26,8 +26,11 @@ use anyhow::{Context, Result};
 use longhaul_core::text;
 use longhaul_engine::{Config, Continue, Input, Runtime};
 
+pub(crate) use self::config::show_config;
+pub(crate) use self::doctor::doctor;
 pub(crate) use self::trust::offer_trust;
-use crate::args::{Cli, Command, ContinueFlags, DriveFlags};
+pub(crate) use self::turn::{attend_in_terminal, is_open};
+use crate::args::{Cli, Command, ContinueFlags, DriveFlags, McpAction};
 use crate::view;
 
 /// More than any message may be, so that the refusal can say why.
@@ -67,7 +70,7 @@ pub(crate) fn is_detached() -> bool {
 
 /// Whether a flag may hold a key, which is not stored with its run and so must be given with every turn.
 pub(crate) fn may_need_repeating(flag: &str) -> bool {
-    ["model", "providers", "web.api_key", "mcp_servers"].iter().any(|section| flag.starts_with(section))
+    ["model", "providers", "web.api_key", "mcp_servers", "traces"].iter().any(|section| flag.starts_with(section))
 }
 
 pub(crate) async fn dispatch(Cli { command, settings, workspace, json }: Cli) -> Result<ExitCode> {
@@ -111,6 +114,12 @@ pub(crate) async fn dispatch(Cli { command, settings, workspace, json }: Cli) ->
         Command::Artifacts { run, flags } => artifacts::artifacts(&place, run, flags).await,
         Command::Systems { action } => systems::systems(&place, action),
         Command::Skills { action } => skills::skills(&place, action),
+        Command::Acp { settings } => crate::protocols::acp::serve(&place, settings.into_flags()).await,
+        Command::Mla(flags) => crate::protocols::mla::mla(place, flags).await,
+        Command::Eval(flags) => crate::eval::eval(&place, flags).await,
+        Command::Mcp { action: Some(McpAction::Serve { settings }) } => {
+            crate::protocols::mcp::serve(&place, settings.into_flags()).await
+        }
         Command::Mcp { action } => mcp::mcp(&place, action).await,
         Command::Tasks { action } => tasks::tasks(&place, action).await,
         Command::Schedule { action } => schedule::schedule(&place, action).await,
@@ -129,7 +138,7 @@ pub(crate) async fn dispatch(Cli { command, settings, workspace, json }: Cli) ->
         Command::Search { words, limit } => history::search(&place, &words.join(" "), limit).await,
         Command::Delete { run, yes } => history::delete(&place, run, yes).await,
         Command::Config { action, settings } => config::config(&place, action, settings.into_flags()),
-        Command::Doctor { online, settings } => doctor::doctor(&place, &settings.into_flags(), online).await,
+        Command::Doctor { online, settings } => doctor(&place, &settings.into_flags(), online).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut <Cli as clap::CommandFactory>::command(), "longhaul", &mut script);

@@ -65,6 +65,8 @@ fn check(place: &Place, config: &Config, names: Vec<String>) -> Result<ExitCode>
         config.system(Some(name)).err().map(|error| Vec::from_iter(error.to_string().lines().map(str::to_owned)))
     };
     let checked = Vec::from_iter(names.iter().map(|name| (name, problems(name).unwrap_or_default())));
+    let foreign = names.iter().filter_map(|name| config.system(Some(name)).ok()?.foreign);
+    foreign.flat_map(|foreign| foreign.warnings).for_each(|warning| view::remark(&warning));
     if place.json {
         view::print_json(&Vec::from_iter(
             checked.iter().map(|(name, problems)| json!({"system": name, "problems": problems})),

@@ -37,6 +37,10 @@ pub(super) async fn resume(place: &Place, run: Option<String>, how: Continue) ->
     Ok(ExitCode::SUCCESS)
 }
 
+pub(crate) async fn attend_in_terminal(runtime: &Runtime, drive: Drive, flags: &[String]) -> Result<ExitCode> {
+    attend(runtime, drive, Progress::new(false, 0), &Interrupts::listen()?, flags).await
+}
+
 /// Shows a turn until it ends, or stops for something that cannot be asked here.
 async fn attend(
     runtime: &Runtime,
@@ -96,7 +100,7 @@ async fn attend(
 }
 
 /// Events are shown late while the user is at an earlier question, and an `always` may have settled this one.
-async fn is_open(runtime: &Runtime, question: &Event) -> Result<bool> {
+pub(crate) async fn is_open(runtime: &Runtime, question: &Event) -> Result<bool, Error> {
     Ok(runtime
         .questions(&question.run)
         .await?

@@ -1,0 +1,156 @@
+//! What a program adds to the runs that it drives: tools and hooks of its own.
+
+use std::fmt::Display;
+use std::panic::AssertUnwindSafe;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use indexmap::IndexMap;
+use longhaul_core::message::{Arguments, ToolSpec};
+use longhaul_core::settings::HookPoint;
+use longhaul_core::system::{TOOLS, is_mcp, is_name};
+use longhaul_tools::arguments;
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::{Error, Result, Runtime};
+
+/// One of the program's functions. The error is for the model, or the reason why a hook blocks.
+pub(crate) struct Function<I, O>(Arc<dyn Fn(I) -> BoxFuture<'static, Result<O, String>> + Send + Sync>);
+
+impl<I, O> Clone for Function<I, O> {
+    fn clone(&self) -> Self {
+        Self(Arc::clone(&self.0))
+    }
+}
+
+impl<I, O> Function<I, O> {
+    fn new<F: Future<Output = Result<O, String>> + Send + 'static>(
+        function: impl Fn(I) -> F + Send + Sync + 'static,
+    ) -> Self {
+        Self(Arc::new(move |input| function(input).boxed()))
+    }
+
+    /// A panic in it is its failure, and not the run's.
+    pub(crate) async fn call(&self, input: I) -> Result<O, String> {
+        let outcome = AssertUnwindSafe(async { (self.0)(input).await }).catch_unwind().await;
+        outcome.unwrap_or_else(|_| Err("It panicked, and the outcome is unknown.".to_owned()))
+    }
+}
+
+/// A call of one of the program's tools.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct ToolCall {
+    /// They fit the tool's schema.
+    pub arguments: Arguments,
+    pub run: String,
+    pub agent: String,
+    pub workspace: PathBuf,
+}
+
+/// A tool that the program itself carries out. See [`Runtime::with_tool`].
+#[derive(Clone)]
+pub struct Tool {
+    pub(crate) spec: ToolSpec,
+    pub(crate) only_reads: bool,
+    pub(crate) needs_approval: bool,
+    pub(crate) function: Function<ToolCall, String>,
+}
+
+impl Tool {
+    /// A tool from a typed function. The doc comments of `A` and its fields are what the model reads about it.
+    ///
+    /// A string result goes to the model as it is, any other as JSON, and an error as its text.
+    pub fn new<A, R, E, F>(name: &str, function: impl Fn(A) -> F + Send + Sync + 'static) -> Self
+    where
+        A: DeserializeOwned + JsonSchema,
+        R: Serialize,
+        E: Display,
+        F: Future<Output = Result<R, E>> + Send + 'static,
+    {
+        let ToolSpec { description, parameters, .. } = arguments::spec::<A>(name);
+        Self::from_schema(name, &description, parameters, move |call: ToolCall| {
+            let work = arguments::parse(call.arguments).map(&function);
+            async move {
+                let result = work.map_err(|failure| failure.0)?.await.map_err(|error| error.to_string())?;
+                let result = serde_json::to_value(result)
+                    .map_err(|error| format!("It ran, but its result is not JSON: {error}"))?;
+                Ok(result.as_str().map_or_else(|| result.to_string(), str::to_owned))
+            }
+        })
+    }
+
+    /// A tool whose JSON Schema is known only at run time.
+    pub fn from_schema<F: Future<Output = Result<String, String>> + Send + 'static>(
+        name: &str,
+        description: &str,
+        parameters: Value,
+        function: impl Fn(ToolCall) -> F + Send + Sync + 'static,
+    ) -> Self {
+        let spec = ToolSpec { name: name.to_owned(), description: description.to_owned(), parameters };
+        Self { spec, only_reads: false, needs_approval: false, function: Function::new(function) }
+    }
+
+    /// It changes nothing, so it is called again after a crash. Otherwise the model is told that the outcome is unknown.
+    pub fn only_reads(self, only_reads: bool) -> Self {
+        Self { only_reads, ..self }
+    }
+
+    /// Each call waits for a yes, unless the run approves of `all`.
+    pub fn needs_approval(self, needs_approval: bool) -> Self {
+        Self { needs_approval, ..self }
+    }
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Extensions {
+    pub(crate) tools: IndexMap<String, Tool>,
+    pub(crate) hooks: Vec<(HookPoint, Function<Value, Value>)>,
+}
+
+impl Extensions {
+    /// What a run notes of them, so that it can tell when it is taken up without.
+    pub(crate) fn names(&self) -> Vec<String> {
+        self.tools.keys().cloned().chain(self.hooks.iter().map(|(point, _)| format!("{point:?} hook"))).collect()
+    }
+}
+
+impl Runtime {
+    /// Adds a tool. It goes to the agents that name it in their `tools`, or if none does, to those that a run starts with.
+    pub fn with_tool(mut self, tool: Tool) -> Result<Self> {
+        let (name, parameters) = (tool.spec.name.clone(), &tool.spec.parameters);
+        let problem = |problem: &str| Err(Error::Setup(format!("The tool `{name}` {problem}.")));
+        if !is_name(&name) {
+            return problem("needs a name of up to 64 ASCII letters, digits, `_` and `-`, starting with a letter");
+        } else if TOOLS.is_built_in(&name)
+            || TOOLS.groups.contains_key(&name)
+            || is_mcp(&name)
+            || self.home.extensions.tools.contains_key(&name)
+        {
+            return problem("has the name of another tool, or of a group; rename it");
+        } else if parameters["type"] != "object" {
+            return problem("must take an object of named arguments");
+        } else if let Err(why) = crate::driver::compile_schema(parameters) {
+            return problem(&format!("has parameters that are no JSON Schema: {why}"));
+        }
+        Arc::make_mut(&mut self.home.extensions).tools.insert(name, tool);
+        Ok(self)
+    }
+
+    /// Adds a hook, which runs after those in the settings and gets the same JSON as they do.
+    ///
+    /// It returns `Value::Null` to change nothing, an object with the field to replace, or an error to block.
+    pub fn with_hook<F: Future<Output = Result<Value, String>> + Send + 'static>(
+        mut self,
+        point: HookPoint,
+        hook: impl Fn(Value) -> F + Send + Sync + 'static,
+    ) -> Self {
+        Arc::make_mut(&mut self.home.extensions).hooks.push((point, Function::new(hook)));
+        self
+    }
+}

@@ -1,0 +1,26 @@
+//! All that Longhaul knows of InfiAgent's formats. They are translated here, at the edge.
+
+mod calls;
+mod library;
+mod settings;
+
+use std::path::PathBuf;
+
+pub(crate) use self::calls::{is_translated, plan, translate};
+pub(crate) use self::library::find_library;
+pub use self::settings::Import;
+
+/// Where InfiAgent keeps a user's libraries and settings.
+pub fn data_root() -> PathBuf {
+    let named = std::env::var_os("MLA_USER_DATA_ROOT").filter(|root| !root.is_empty());
+    named.map_or_else(|| std::env::home_dir().unwrap_or_default().join("mla_v3"), PathBuf::from)
+}
+
+pub(crate) fn skill_folders() -> [PathBuf; 2] {
+    [std::env::home_dir().unwrap_or_default().join(".agent").join("skills"), data_root().join("skills_library")]
+}
+
+/// The name under `models` of one of InfiAgent's. A dot would split its key.
+fn model_name(theirs: &str) -> String {
+    theirs.trim().replace(['.', ':', '='], "_")
+}
