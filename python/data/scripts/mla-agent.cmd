@@ -1,0 +1,1 @@
+@"%~dp0longhaul.exe" mla %*
