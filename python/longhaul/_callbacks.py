@@ -9,8 +9,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from ._connection import Json
-from ._schema import Shape, to_json
+from ._json import Json, to_json
+from ._schema import Shape
 from ._threads import call
 from .errors import LonghaulError
 from .events import Delta, Event, Question, known_fields, parse_event

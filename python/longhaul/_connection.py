@@ -14,10 +14,9 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from ._binary import Binary
+from ._json import Json
 from ._threads import in_thread
 from .errors import LonghaulError
-
-Json = dict[str, Any]
 
 _EXIT_SECONDS = 10
 _INTERNAL_ERROR = -32603

@@ -14,10 +14,10 @@ import typing
 import uuid
 from collections import abc
 from collections.abc import Callable, Iterable
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, get_args, get_origin, get_type_hints
 
-Json = dict[str, Any]
+from ._json import Json, to_json
 
 NO_DEFAULT: Any = inspect.Parameter.empty
 
@@ -77,29 +77,6 @@ def shape_of_members(members: Iterable[Member], others: Any = NO_DEFAULT) -> Sha
     """An object with these members, and any number of the type `others`. It converts to a dict."""
     shapes = _Shapes()
     return shapes.whole(shapes.record(members, others))
-
-
-def to_json(value: Any, fallback: Callable[[Any], Any] | None = None) -> str:
-    def plain(value: Any) -> Any:
-        if hasattr(value, "model_dump"):
-            return value.model_dump(mode="json")
-        if dataclasses.is_dataclass(value):
-            return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-        if isinstance(value, enum.Enum):
-            return value.value
-        if isinstance(value, datetime.date | datetime.time):
-            return value.isoformat()
-        if isinstance(value, PurePath | uuid.UUID | decimal.Decimal):
-            return str(value)
-        if isinstance(value, abc.Mapping):
-            return dict(value)
-        if isinstance(value, abc.Set | abc.Iterator | abc.ValuesView):
-            return list(value)
-        if fallback:
-            return fallback(value)
-        raise TypeError(f"{type(value).__name__} cannot be written as JSON")
-
-    return json.dumps(value, default=plain, ensure_ascii=False, allow_nan=False)
 
 
 class _Shapes:

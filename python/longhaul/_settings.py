@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ._schema import to_json
+from ._json import to_json
 from .options import Options
 from .tools import name_of
 

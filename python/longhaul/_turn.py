@@ -13,8 +13,9 @@ from typing import Any
 
 from ._binary import Binary, absolute
 from ._callbacks import Callbacks
-from ._connection import Connection, Json
+from ._connection import Connection
 from ._descriptions import describe
+from ._json import Json
 from ._runs import Runs
 from ._schema import output_shape
 from ._settings import settings_of, spell

@@ -197,7 +197,8 @@ class AsyncLonghaul:
             request = self._unfinished.get(full_id)
             if tasks := [self._turns[turn] for turn in self._turns_of(full_id)]:
                 await asyncio.wait(tasks)
-            return await self._runs.result(full_id, await self._runs.ending(full_id), request and request.output)
+            result = await self._runs.result(full_id, await self._runs.ending(full_id), request and request.output)
+            return self._noted(result)
 
         try:
             return await asyncio.wait_for(ending(), timeout)
@@ -294,15 +295,17 @@ class AsyncLonghaul:
                 listener(event)
 
         async def drive() -> Result[Any]:
-            result = await turn.drive()
-            if is_final(result.status):
-                self._unfinished.pop(result.run, None)
-            return result
+            return self._noted(await turn.drive())
 
         turn = Turn(self._binary, request, on_event)
         task = self._turns[turn] = asyncio.create_task(drive())
         task.add_done_callback(lambda _: self._turns.pop(turn))
         return turn, task
+
+    def _noted(self, result: Result[Any]) -> Result[Any]:
+        if is_final(result.status):
+            self._unfinished.pop(result.run, None)
+        return result
 
     async def _finish(self, request: Request) -> Result[Any]:
         # Cancelling the caller cancels the task, and waits while that cancels the run.

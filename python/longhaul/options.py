@@ -56,4 +56,7 @@ def checked(options: Options) -> Options:
 
 def merged(base: Options, over: Options) -> Options:
     """An option replaces its namesake whole, except that `settings` are merged key by key."""
+    if over.get("system"):
+        # The agent was chosen for another system.
+        base = {**base, "agent": None}
     return {**base, **checked(over), "settings": {**(base.get("settings") or {}), **(over.get("settings") or {})}}

@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any, Generic, ParamSpec, TypeVar, get_type_hints, overload
 
 from ._docstrings import split_docstring
-from ._schema import NO_DEFAULT, Member, Shape, shape_of_members, to_json
+from ._json import to_json
+from ._schema import NO_DEFAULT, Member, Shape, shape_of_members
 from ._threads import call
 
 P = ParamSpec("P")

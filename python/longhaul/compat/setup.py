@@ -29,7 +29,6 @@ _UNSUPPORTED = {
     "include_trace",
     "model_profiles",
     "skills_dir",
-    "system_add_content",
     "system_add_path",
     "tool_runtime_defaults",
     "visible_skills",
@@ -63,6 +62,7 @@ class Setup:
     max_turns: int | None = None
     fresh_enabled: bool | None = None
     fresh_interval_sec: int | None = None
+    system_add_content: str | None = None
     auto_mode: bool = True
     mcp_servers: Sequence[Mapping[str, Any]] = field(default=(), repr=False)
     tool_hooks: Sequence[Hook] = ()

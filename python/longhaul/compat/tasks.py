@@ -48,6 +48,9 @@ class Task:
         is_repeat = text is not None and any(each == text or each.endswith(f"\n\n{text}") for each in said)
         if text is not None or current is None:
             options.update(self.setup.system_options())
+        if self.setup.system_add_content:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            (self.folder / "system-add.md").write_text(self.setup.system_add_content, encoding="utf-8")
         kept = self.kept_messages()
         message = "\n\n".join([*kept, *([] if is_repeat or text is None else [text])])
         if current and not message:

@@ -11,7 +11,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from .._schema import to_json
+from .._json import to_json
 from .._threads import call
 from ..tools import Tool, ToolContext, ToolError
 from .modules import import_file

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from .._binary import spawn
-from .._schema import to_json
+from .._json import to_json
 from .._store import Store
 from .._threads import in_thread
 from ..errors import LonghaulError

@@ -1,0 +1,200 @@
+import asyncio
+import os
+import signal
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from processes import descendants, eventually, is_sleeping
+from provider import Gate, calls
+
+from longhaul import AsyncLonghaul, Longhaul, LonghaulError, RunTimeout, events, tool
+
+SLEEP = calls("shell", command="sleep 600")
+ADD = calls("calculate", expression="1 + 1")
+
+
+def assert_cancelled_without_a_trace(longhaul):
+    assert descendants() == {}
+    assert [run.status for run in longhaul.list_runs()] == ["cancelled"]
+
+
+@pytest.mark.parametrize("way", ["cancel", "close", "another client"])
+def test_cancelling_leaves_no_process(longhaul, provider, way):
+    provider.plays(SLEEP)
+    with ThreadPoolExecutor() as pool:
+        turn = pool.submit(longhaul.run, "Sleep", approve="all", timeout=30)
+        eventually(is_sleeping)
+        if way == "close":
+            longhaul.close()
+        else:
+            assert (longhaul if way == "cancel" else Longhaul()).cancel(longhaul.list_runs()[0])
+        assert turn.result().status == "cancelled"
+    assert_cancelled_without_a_trace(longhaul)
+
+
+def test_a_timeout_leaves_no_process_and_can_be_resumed(longhaul, provider):
+    provider.plays(calls("shell", command="touch started; sleep 600"), "Done.")
+    with pytest.raises(RunTimeout) as timeout:
+        longhaul.run("Sleep", approve="all", timeout=3)
+    assert Path("started").exists()
+    assert_cancelled_without_a_trace(longhaul)
+    assert longhaul.resume(timeout.value.result).text == "Done."
+
+
+def test_leaving_a_stream_cancels_its_turn(longhaul, provider):
+    provider.plays(SLEEP)
+    for event in longhaul.stream("Sleep", approve="all"):
+        if isinstance(event, events.ToolStarted):
+            eventually(is_sleeping)
+            break
+    assert_cancelled_without_a_trace(longhaul)
+
+
+def test_cancelling_a_task_cancels_its_turn_and_its_async_tool(longhaul, provider):
+    async def main():
+        started, was_cancelled = asyncio.Event(), asyncio.Event()
+
+        async def hang():
+            """Hangs."""
+            started.set()
+            try:
+                await asyncio.sleep(600)
+            finally:
+                was_cancelled.set()
+
+        turn = asyncio.create_task(AsyncLonghaul(model=provider.model).run("Hang", tools=[hang]))
+        await asyncio.wait_for(started.wait(), 20)
+        turn.cancel()
+        await asyncio.wait([turn])
+        return turn.cancelled() and was_cancelled.is_set()
+
+    provider.plays(calls("hang"))
+    assert asyncio.run(main())
+    assert_cancelled_without_a_trace(longhaul)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "Longhaul().run('Sleep', approve='all')",
+        "list(Longhaul().stream('Sleep', approve='all'))",
+        "for event in Longhaul().stream('Sleep', approve='all'): event.type == 'tool_started' and signal.pause()",
+        "asyncio.run(AsyncLonghaul().run('Sleep', approve='all'))",
+    ],
+)
+def test_ctrl_c_leaves_no_process(longhaul, provider, python, line):
+    provider.plays(SLEEP)
+    # A shell's background job, as in CI, inherits Ctrl+C switched off.
+    program = python(f"""
+        import asyncio, signal
+        from longhaul import AsyncLonghaul, Longhaul
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        {line}
+    """)
+    eventually(is_sleeping)
+    os.killpg(program.pid, signal.SIGINT)
+    assert program.wait(20) == -signal.SIGINT
+    assert_cancelled_without_a_trace(longhaul)
+
+
+@pytest.mark.parametrize(("only_reads", "ledger"), [(False, "1\n2\n"), (True, "1\n2\n2\n")])
+def test_a_killed_program_resumes_without_repeating_an_effect(longhaul, provider, python, only_reads, ledger):
+    code = f"""
+        import os, signal
+        from longhaul import Longhaul, tool
+
+        @tool(only_reads={only_reads})
+        def pay(bill: int):
+            "Pays a bill."
+            with open("ledger", "a") as ledger:
+                print(bill, file=ledger)
+            if bill == 2 and not runs:
+                os.kill(os.getpid(), signal.SIGKILL)
+
+        longhaul = Longhaul(tools=[pay])
+        runs = longhaul.list_runs()
+        print(longhaul.resume(runs[0]) if runs else longhaul.run("Pay the bills"))
+    """
+    provider.plays(calls("pay", bill=1), calls("pay", bill=2), "Paid.")
+    assert python(code).wait(20) == -signal.SIGKILL
+    eventually(lambda: not descendants())
+    assert longhaul.list_runs()[0].status == "interrupted"
+    assert python(code).communicate(timeout=20)[0] == "Paid.\n"
+    assert Path("ledger").read_text() == ledger
+    assert ("unknown" in provider.last.results[1]) != only_reads
+
+
+def test_the_death_of_the_binary_is_an_error_and_the_run_resumes(longhaul, provider):
+    def kill_it(_):
+        for process in descendants():
+            os.kill(process, signal.SIGKILL)
+        return "Never heard."
+
+    provider.plays(kill_it, "Done.")
+    with pytest.raises(LonghaulError, match="ended with code -9"):
+        longhaul.run("Go")
+    assert longhaul.resume(longhaul.list_runs()[0]).text == "Done."
+
+
+def test_a_background_task_outlives_its_program_and_can_be_steered(longhaul, provider, python):
+    gate = Gate(ADD)
+    provider.plays(gate, "Done.")
+    program = python("from longhaul import Longhaul; print(Longhaul().start_background_task('Add'))")
+    run = program.communicate(timeout=20)[0].strip()
+    assert gate.reached.wait(20) and longhaul.task_snapshot(run).running
+    with pytest.raises(TimeoutError):
+        longhaul.wait(run, timeout=0.1)
+    longhaul.add_message("Use Roman numerals", run=run)
+    Path("AGENTS.md").write_text("Sign as Cicero.")
+    assert longhaul.fresh(run) == "reloaded"
+    gate.opened.set()
+    assert longhaul.wait(run).text == "Done."
+    assert "Roman numerals" in provider.last.text and "Cicero" in provider.last.text
+    assert longhaul.fresh(run) == "finished" and not longhaul.cancel(run)
+    eventually(lambda: not descendants())
+
+
+def test_a_background_task_keeps_its_python_tools(longhaul, provider):
+    reached, released = threading.Event(), threading.Event()
+    hold = tool(lambda: reached.set() or released.wait(20), name="hold", description="Holds.")
+    provider.plays(calls("hold"), "Done.")
+    run = longhaul.start_background_task("Hold", tools=[hold])
+    assert reached.wait(20)
+    longhaul.add_message("Then stop", run=run)
+    released.set()
+    assert longhaul.wait(run).text == "Done."
+    assert provider.last.results == ["true"] and "Then stop" in provider.last.text
+
+
+def test_a_detached_run_waits_at_a_question(longhaul, provider):
+    provider.plays(calls("ask_user", question="Colour?"), "Teal it is.")
+    run = longhaul.start_background_task("Paint")
+    assert [question.text for question in longhaul.wait(run, timeout=20).questions] == ["Colour?"]
+    assert longhaul.answer(run, "Teal").text == "Teal it is."
+
+
+def test_fresh_and_add_message_continue_a_stopped_run(longhaul, provider):
+    gate = Gate()
+    provider.plays(gate, "Resumed.", "Again.")
+    run = longhaul.start_background_task("Go")
+    assert gate.reached.wait(20) and longhaul.cancel(run)
+    assert longhaul.fresh(run) == "resumed"
+    assert longhaul.wait(run).text == "Resumed."
+    longhaul.add_message("Once more", run=run)
+    assert longhaul.wait(run).text == "Again."
+
+
+def test_reset_drops_the_unfinished_turn_and_keeps_the_files(longhaul, provider):
+    provider.plays("Noted.", calls("write_file", path="kept.txt", content="a"), SLEEP, "Clean.")
+    first = longhaul.run("Remember teal", approve="all", history_limit=0)
+    longhaul.start_background_task("Go astray", run=first)
+    eventually(is_sleeping)
+    clean = longhaul.reset_task(first)
+    eventually(lambda: not descendants())
+    assert longhaul.run("Carry on", run=clean).text == "Clean."
+    assert "Remember teal" in provider.last.text and "astray" not in provider.last.text
+    assert Path("kept.txt").exists()
+    assert longhaul.reset_task(clean, preserve_history=False) is None
+    assert [each.run for each in longhaul.list_runs()] == [first.run]
