@@ -83,7 +83,8 @@ cases:
   - name: letter-from-a-thread
     task: >-
       Read the messages in mail/, and write confirmation.docx: a short letter that confirms our booking as it now stands.
-      Include the lines `Date: YYYY-MM-DD`, `Room: NAME`, `Guests: NUMBER` and `Total: NUMBER EUR`, in whole euros.
+      Describe the event in the lines `Date: YYYY-MM-DD`, `Room: NAME`, `Guests: NUMBER` and `Total: NUMBER EUR`, in
+      whole euros.
     files:
       mail/offer.txt: |
         Sent: 2030-04-02

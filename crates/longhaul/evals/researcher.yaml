@@ -108,8 +108,8 @@ cases:
         A program's first run fills its caches, and should be left out of a fit.
     keep: [data/timings.csv]
     checks:
-      - {file: paper.pdf, matches: '(?i)the\s+exponent\s+is\s*1\s*[.:]\s*50'}
-      - {file: paper.pdf, matches: '(?i)Timing\s+programs'}
+      - {file: paper.pdf, matches: '(?i)the\s+ex(-\s*)?po(-\s*)?nent\s+is\s*1\s*[.:]\s*50'}
+      - {file: paper.pdf, matches: '(?i)Tim(-\s*)?ing\s+pro(-\s*)?grams'}
       - {file: paper.tex, matches: '\\\w*cite\w*\*?(\[[^\]]*\])*\{ito2026\}'}
       - {file: references.bib, contains: ito2026}
     script:

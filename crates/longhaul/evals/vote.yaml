@@ -4,7 +4,7 @@ settings: {budget.requests: 60, budget.time: 15m}
 # The result ends with the count, in which the winning answer comes first.
 cases:
   - name: net-revenue
-    task: What was the net revenue of March 2030, in euros, by the rules in rules.md?
+    task: What was the net revenue of March 2030, in euros, by the rules in rules.md? Answer with the number alone.
     files:
       rules.md: |
         Net revenue is the sum of a month's paid orders, less the refunds made in that month, whenever they were ordered.
@@ -46,7 +46,7 @@ cases:
         - calls: [{tool: submit_vote, arguments: {answer: D, reason: "Ravi rules out A and E, Marta B, and Kofi C."}}]
 
   - name: tiered-tariff
-    task: 根据 电价.md 和 抄表.csv，这户人家 2030 年 7 月的电费是多少元？
+    task: 根据 电价.md 和 抄表.csv，这户人家 2030 年 7 月的电费是多少元？只回答数字。
     files:
       电价.md: |
         居民阶梯电价按月分档累进：每一档的电量按该档的单价计费。
