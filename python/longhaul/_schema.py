@@ -95,6 +95,8 @@ class _Shapes:
         origin, arguments = get_origin(annotation) or annotation, get_args(annotation)
         if annotation in (Any, object, NO_DEFAULT) or isinstance(annotation, typing.TypeVar):
             return Shape({}, lambda value: value)
+        if isinstance(annotation, str):
+            return self.of(self._named(annotation))
         if origin is Annotated:
             return _annotated(self.of(arguments[0]), arguments[1:])
         if _wrapper_name(annotation) in ("Required", "NotRequired", "ReadOnly"):
@@ -155,6 +157,13 @@ class _Shapes:
             "additionalProperties": False if rest is None else rest.schema or True,
         }
         return Shape(schema, convert_all)
+
+    def _named(self, name: str) -> Any:
+        """Python 3.10 leaves the string in `list["Part"]` unresolved."""
+        for cls in reversed(self._classes):
+            if found := cls if cls.__name__ == name else getattr(inspect.getmodule(cls), name, None):
+                return found
+        raise TypeError(f"{name!r} is not known; put the whole annotation in quotes")
 
     def _class(self, cls: type) -> Shape:
         def convert(value: Any) -> Any:

@@ -113,7 +113,8 @@ class Turn:
     async def _open_session(self, connection: Connection) -> None:
         request, options = self.request, self.request.options
         workspace = absolute(options.get("workspace") or ".")
-        if earlier := request.run or request.memory_from:
+        earlier = request.memory_from if request.run is None else request.run
+        if earlier is not None:
             info = await self._runs.find(earlier)
             workspace = info.workspace
             self.run = await self._runs.fork(info.run) if request.memory_from else info.run

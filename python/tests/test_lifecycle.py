@@ -43,6 +43,14 @@ def test_a_timeout_leaves_no_process_and_can_be_resumed(longhaul, provider):
     assert longhaul.resume(timeout.value.result).text == "Done."
 
 
+def test_a_timeout_before_the_start_leaves_no_run(longhaul):
+    with pytest.raises(RunTimeout) as timeout:
+        longhaul.run("Go", timeout=0)
+    assert descendants() == {} and longhaul.list_runs() == []
+    with pytest.raises(LonghaulError, match="no run"):
+        longhaul.resume(timeout.value.result)
+
+
 def test_leaving_a_stream_cancels_its_turn(longhaul, provider):
     provider.plays(SLEEP)
     for event in longhaul.stream("Sleep", approve="all"):
