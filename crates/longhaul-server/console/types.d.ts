@@ -143,7 +143,7 @@ type Outline = {
   checkpoints: number[];
   checkpoint: { seq: number; text: string; html: string } | null;
   todos: Todo[];
-  rewinds?: [number, number][];
+  rewinds: [number, number][];
   scripted: boolean;
   degraded: boolean;
 };

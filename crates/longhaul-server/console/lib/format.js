@@ -86,5 +86,11 @@ export const baseName = (path) => path.split(/[\\/]/).findLast(Boolean) ?? path;
  */
 export const oneLine = (text) => text.slice(0, 240).replace(/\s+/g, " ").trim();
 
+/**
+ * A run's task without the list of attachments that the server appends. The server may have put it all on one line.
+ * @param {string} task
+ */
+export const runTitle = (task) => task.replace(/\s+Attached:\s- .*/s, "");
+
 /** @param {...(string | false | null | undefined)} parts */
 export const dotted = (...parts) => parts.filter(Boolean).join(" · ");

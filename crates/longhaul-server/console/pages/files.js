@@ -1,10 +1,10 @@
 import { loadWorkspaces, workspaceSelect } from "../compose/workspaces.js";
-import { apiUrl, get, remove, upload } from "../lib/api.js";
+import { apiUrl, get, hasStatus, remove, upload } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { baseName, bytes, dateTime } from "../lib/format.js";
 import { t } from "../lib/i18n.js";
 import { fileHref, folderHref, go } from "../lib/router.js";
-import { acceptDrops, downloadButton, fileButton } from "../ui/buttons.js";
+import { acceptDrops, downloadButton, fileButton, linkButton } from "../ui/buttons.js";
 import { deleteButton } from "../ui/dialog.js";
 import { icon } from "../ui/icons.js";
 import { emptyState, listRow, titledPage } from "../ui/layout.js";
@@ -69,13 +69,28 @@ function folderView(workspace, folder) {
 /** @param {string} workspace @param {string} path */
 function fileView(workspace, path) {
   const place = { workspace, folder: path.split("/").slice(0, -1).join("/") };
-  /** @param {Preview} preview */
-  const draw = (preview) => previewBody(preview, contentUrl(workspace, path, true), place);
-  return h(
-    "div.stack",
-    locationBar(workspace, path, downloadButton(contentUrl(workspace, path))),
-    loaded(() => get("/files/preview", { workspace, path }), draw).element,
-  );
+  const download = downloadButton(contentUrl(workspace, path));
+  /** @returns {Promise<Preview | null>} */
+  async function load() {
+    try {
+      return await get("/files/preview", { workspace, path });
+    } catch (error) {
+      if (hasStatus(error, 404)) return null;
+      throw error;
+    }
+  }
+  /** @param {Preview | null} preview */
+  function draw(preview) {
+    download.hidden = !preview;
+    if (preview) return previewBody(preview, contentUrl(workspace, path, true), place);
+    return emptyState(
+      "search",
+      t("files.missing"),
+      t("files.missingText"),
+      linkButton(t("files.browse"), folderHref(workspace)),
+    );
+  }
+  return h("div.stack", locationBar(workspace, path, download), loaded(load, draw).element);
 }
 
 /** @param {Route} route @returns {View} */

@@ -1,11 +1,12 @@
 import { fill, h } from "../lib/dom.js";
-import { baseName, oneLine } from "../lib/format.js";
+import { baseName, oneLine, runTitle } from "../lib/format.js";
 import { t } from "../lib/i18n.js";
 import { keyedList } from "../lib/keyed.js";
 import { ignoreApiError } from "../lib/poll.js";
 import { runHref } from "../lib/router.js";
 import { questionCard } from "../run/question.js";
 import { findRun, inbox, questionKey, refreshLive } from "../shell/live.js";
+import { passingFocus } from "../ui/focus.js";
 import { emptyState, titledPage } from "../ui/layout.js";
 import { loadingNote } from "../ui/loading.js";
 import { notificationControl } from "../ui/preferences.js";
@@ -17,7 +18,7 @@ function entry(question) {
   findRun(question.event.run).then((run) => fill(marks, runMarks(glance(run))), ignoreApiError);
   const source = h(
     "div.inbox-source",
-    h("a.clip", { href: runHref(question.event.run) }, oneLine(question.task)),
+    h("a.clip", { href: runHref(question.event.run) }, oneLine(runTitle(question.task))),
     marks,
     h("span.muted", { title: question.workspace }, baseName(question.workspace)),
   );
@@ -31,7 +32,11 @@ export function inboxPage(_route, signal) {
   const empty = emptyState("inbox", t("inbox.empty"), t("inbox.emptyText"));
   const show = keyedList(list, { key: questionKey, version: questionKey, draw: entry });
   inbox.watch((questions) => {
-    show(questions ?? []);
+    passingFocus(
+      list,
+      () => show(questions ?? []),
+      () => list.closest("main"),
+    );
     waiting.hidden = !!questions;
     empty.hidden = questions?.length !== 0;
   }, signal);

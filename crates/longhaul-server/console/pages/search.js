@@ -1,7 +1,7 @@
 import { loadWorkspaces, workspaceSelect } from "../compose/workspaces.js";
 import { withQuery } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
-import { baseName, dotted, oneLine, relative } from "../lib/format.js";
+import { baseName, dotted, oneLine, relative, runTitle } from "../lib/format.js";
 import { t } from "../lib/i18n.js";
 import { ignoreApiError } from "../lib/poll.js";
 import { eventHref, rewriteAddress, runHref } from "../lib/router.js";
@@ -25,7 +25,7 @@ function matchingRuns(query) {
   /** @param {Run} run */
   const draw = (run) =>
     listRow({
-      title: h("a.clip.cover", { href: runHref(run.id) }, highlight(oneLine(run.task), query)),
+      title: h("a.clip.cover", { href: runHref(run.id) }, highlight(oneLine(runTitle(run.task)), query)),
       marks: runMarks(glance(run)),
       detail: dotted(baseName(run.workspace), run.system, relative(run.updated)),
       actions: statusBadge(shownStatus(run)),
@@ -43,7 +43,7 @@ function matchingEvents(query, workspace) {
     const marks = h("span.contents");
     if (!found.has(hit.run)) found.set(hit.run, findRun(hit.run));
     found.get(hit.run)?.then((run) => {
-      fill(link, oneLine(run.task));
+      fill(link, oneLine(runTitle(run.task)));
       fill(marks, runMarks(glance(run)));
     }, ignoreApiError);
     return listRow({

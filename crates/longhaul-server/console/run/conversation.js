@@ -1,9 +1,11 @@
+import { online } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { t } from "../lib/i18n.js";
 import { keyedList, keyedSlot } from "../lib/keyed.js";
 import { rewriteAddress, runHref } from "../lib/router.js";
 import { personal } from "../lib/storage.js";
-import { questionKey, refreshLive } from "../shell/live.js";
+import { claimStart, questionKey, refreshLive } from "../shell/live.js";
+import { offerFocus, passingFocus } from "../ui/focus.js";
 import { callout } from "../ui/layout.js";
 import { isResumable } from "../ui/status.js";
 import { replyDrafts } from "./drafts.js";
@@ -56,9 +58,12 @@ export function conversationView(model, signal, route) {
   function drawTail() {
     const { status, result } = model.run.get();
     drafts.flush();
-    showQuestions(model.questions.get());
-    showStop(isResumable(status) ? { status, result } : null);
-    working.hidden = status !== "running" || model.questions.get().length > 0;
+    function showCards() {
+      showQuestions(model.questions.get());
+      showStop(isResumable(status) ? { status, result } : null);
+    }
+    passingFocus(tail, showCards, () => box.input);
+    working.hidden = status !== "running" || model.questions.get().length > 0 || !online.get();
   }
 
   const latest = model.run.get().last_seq;
@@ -68,6 +73,8 @@ export function conversationView(model, signal, route) {
     if (status === "interrupted") drafts.clear();
     feed.redraw();
   }, signal);
+  online.watch(feed.redraw, signal);
+  if (claimStart(model.id)) queueMicrotask(() => offerFocus(box.input));
 
   /** @param {number} after */
   function onOpen(after) {

@@ -1,3 +1,4 @@
+import { online } from "../lib/api.js";
 import { fill, h, perFrame } from "../lib/dom.js";
 import { t } from "../lib/i18n.js";
 import { keyedList } from "../lib/keyed.js";
@@ -9,8 +10,10 @@ import { drawItem } from "./rows.js";
 import { anchoredScroller } from "./scroller.js";
 
 const PAGE = 120;
+/** What is added at a time while the user scrolls: few enough to draw within a frame or two. */
+const STEP = 40;
 /** The most events that are held and drawn, however long the run. */
-const WINDOW = 600;
+const WINDOW = 400;
 /** The next page is fetched when the view comes this close, in pixels, to an end of the window. */
 const LOOKAHEAD = 1500;
 
@@ -62,7 +65,7 @@ export function createFeed(model, { latest, tail, replay = false, hidden = () =>
     for (const event of events)
       if (event.type === "notice" && event.rewound_to != null) rewinds.set(event.seq, event.rewound_to);
     const known = new Map([...rewinds, ...(model.outline.get()?.rewinds ?? [])].filter(([seq]) => seq <= latest));
-    const live = atLatest() && (replay || model.run.get().status === "running");
+    const live = atLatest() && (replay || (online.get() && model.run.get().status === "running"));
     scroller.steady(() => {
       showRows(toItems(events, { rewinds: known, hidden: hidden(), live }));
       // While following, the window lags only for a moment, and hiding the tail would take the focus from a card.
@@ -86,9 +89,9 @@ export function createFeed(model, { latest, tail, replay = false, hidden = () =>
     const wantsNewer = !atLatest() && scroller.distanceToEnd() < LOOKAHEAD;
     if (wantsNewer && scroller.isFollowing() && latest - last() > PAGE) showLatest();
     else if (wantsNewer)
-      load(last(), Math.min(latest, last() + PAGE), (page) => bounded([...events, ...page], "newer"));
+      load(last(), Math.min(latest, last() + STEP), (page) => bounded([...events, ...page], "newer"));
     else if (wantsOlder)
-      load(Math.max(0, first() - 1 - PAGE), first() - 1, (page) => bounded([...page, ...events], "older"));
+      load(Math.max(0, first() - 1 - STEP), first() - 1, (page) => bounded([...page, ...events], "older"));
   }
 
   /**
@@ -160,7 +163,7 @@ export function createFeed(model, { latest, tail, replay = false, hidden = () =>
     });
   }
 
-  model.outline.watch((outline) => outline?.rewinds?.length && redraw(), signal);
+  model.outline.watch((outline) => outline?.rewinds.length && redraw(), signal);
 
   return {
     element: h("div.feed-frame", scroller.element, notice, h("div.feed-jumps", toStart, toLatest)),

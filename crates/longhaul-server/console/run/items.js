@@ -72,6 +72,8 @@ function pairUp(events, live) {
    * @type {Map<string, EventOf<"message">>}
    */
   const replies = new Map();
+  /** Calls that asked the user and were answered, whose own rows would only say the same again. */
+  const asked = new Set();
   let lastSaid = "";
 
   events.forEach((event, index) => {
@@ -79,6 +81,8 @@ function pairUp(events, live) {
     const call = "call" in event ? `${who} ${event.call}` : "";
     /** @type {Item} */
     const item = { event };
+    if (event.type === "tool_started" && asked.has(call)) return;
+    if (event.type === "tool_finished" && asked.delete(call) && event.ok) return;
     if (event.type === "tool_started") {
       calls.set(call, Object.assign(item, { step: replies.get(who)?.seq, unfinished: !live }));
     } else if (event.type === "tool_finished") {
@@ -87,7 +91,8 @@ function pairUp(events, live) {
     } else if (event.type === "question") {
       questions.set(call, item);
     } else if (event.type === "answered") {
-      Object.assign(questions.get(call) ?? item, { answer: event });
+      const question = Object.assign(questions.get(call) ?? item, { answer: event }).event;
+      if (question.type === "question" && question.kind === "ask") asked.add(call);
       if (questions.delete(call)) return;
     } else if (event.type === "message" && event.role === "assistant") {
       replies.set(who, event);

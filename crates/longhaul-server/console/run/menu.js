@@ -1,6 +1,6 @@
 import { remove } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { oneLine } from "../lib/format.js";
+import { oneLine, runTitle } from "../lib/format.js";
 import { t } from "../lib/i18n.js";
 import { eventHref, folderHref, go } from "../lib/router.js";
 import { personal } from "../lib/storage.js";
@@ -27,7 +27,7 @@ function eventDialog({ id, last_seq }) {
 /** @param {RunModel} model */
 function deleteDialog({ id, base, run }) {
   const consequence = t("run.deleteText");
-  confirmDeletion(oneLine(run.get().task).slice(0, 60), consequence, async () => {
+  confirmDeletion(oneLine(runTitle(run.get().task)).slice(0, 60), consequence, async () => {
     await remove(base);
     personal.set(`draft:${id}`, null);
     dropRun(id);

@@ -76,7 +76,6 @@ function panelToggle(panel, signal) {
 /** @param {RunModel} model @param {AbortSignal} signal */
 function runScreen(model, signal) {
   const stage = h("div.run-view");
-  const panel = sidePanel(model, signal);
   const items = VIEW_NAMES.map((key) => ({
     key,
     label: t(`view.${key}`),
@@ -96,7 +95,9 @@ function runScreen(model, signal) {
     fill(stage, current.view.element);
   }
 
+  // First, so that the view's requests are under way while the rest is built.
   show(currentRoute());
+  const panel = sidePanel(model, signal);
   const header = h(
     "header.run-header",
     h("div.run-bar", title(model, signal), panelToggle(panel, signal), runMenu(model)),

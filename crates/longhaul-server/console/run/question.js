@@ -1,6 +1,6 @@
 import { hasStatus, path, post } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { dateTime, dotted } from "../lib/format.js";
+import { dateTime, dotted, oneLine } from "../lib/format.js";
 import { t } from "../lib/i18n.js";
 import { button, submitButton } from "../ui/buttons.js";
 import { codeBlock, isPatch, linesView, patchLines } from "../ui/code.js";
@@ -10,12 +10,25 @@ import { icon } from "../ui/icons.js";
 import { markdown } from "../ui/markdown.js";
 import { badge } from "../ui/status.js";
 
+/**
+ * A command is shown exactly as it will run, even if it holds something like a diff.
+ * @param {EventOf<"question">} event
+ */
+const isDiff = ({ tool, text }) => /^(write|edit)_/.test(tool ?? "") && isPatch(text);
+
+/**
+ * What an approval is about: the file that changes, the command, or another tool's request.
+ * @param {EventOf<"question">} event
+ */
+export function questionSubject(event) {
+  if (event.tool === "shell") return event.text;
+  return dotted(event.tool, isDiff(event) ? /^\+\+\+ (.*)/m.exec(event.text)?.[1] : event.text);
+}
+
 /** @param {EventOf<"question">} event @param {string} workspace */
 export function questionBody(event, workspace) {
   if (event.kind !== "approval") return markdown(event, { workspace });
-  // A command is shown exactly as it will run, even if it holds something like a diff.
-  const isDiff = /^(write|edit)_/.test(event.tool ?? "") && isPatch(event.text);
-  return isDiff ? linesView(patchLines(event.text, { names: true })) : codeBlock(event.text);
+  return isDiff(event) ? linesView(patchLines(event.text, { names: true })) : codeBlock(event.text);
 }
 
 /** @param {string} command @param {(text: string) => Promise<void>} answer */
@@ -85,5 +98,6 @@ export function questionCard({ event, choices, workspace }, refresh) {
     h("footer.actions", asks ? submitButton(t("question.answer")) : choices.map(choiceButton)),
   );
   element.classList.add("card", "question");
+  element.setAttribute("aria-label", dotted(t(`question.${event.kind}`), oneLine(questionSubject(event))));
   return element;
 }

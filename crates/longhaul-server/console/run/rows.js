@@ -10,7 +10,7 @@ import { callout, fold } from "../ui/layout.js";
 import { markdown } from "../ui/markdown.js";
 import { badge, isFinal, runMarks, statusDot, statusName } from "../ui/status.js";
 import { showArtifact } from "./artifacts.js";
-import { questionBody } from "./question.js";
+import { questionBody, questionSubject } from "./question.js";
 import { forkDialog, rewindDialog } from "./rewind.js";
 import { stopCause } from "./stopped.js";
 import { toolCall } from "./tool-call.js";
@@ -42,27 +42,20 @@ function rowFold(seq, { openFolds }, summary, body) {
   });
 }
 
-/**
- * @param {RunEvent} event
- * @param {number} point The event to go back to.
- * @param {Context} context
- * @param {Child} [more]
- */
-function stepActions({ seq, time }, point, { model, replay }, more) {
-  return h(
-    "div.step-actions",
-    h(
-      "a",
-      { href: eventHref(model.id, seq), title: dotted(`#${seq}`, dateTime(time)) },
-      dateTime(time, { timeStyle: "short" }),
-    ),
-    more,
-    !replay && [
-      button(t("rewind.here"), () => rewindDialog(model, point), { icon: "rewind", bare: true }),
-      button(t("fork.here"), () => forkDialog(model, point), { icon: "fork", bare: true }),
-    ],
+/** @param {RunEvent} event @param {Context} context */
+const stepLink = ({ seq, time }, { model }) =>
+  h(
+    "a",
+    { href: eventHref(model.id, seq), title: dotted(`#${seq}`, dateTime(time)) },
+    dateTime(time, { timeStyle: "short" }),
   );
-}
+
+/** @param {number} point The event to go back to. @param {Context} context */
+const stepButtons = (point, { model, replay }) =>
+  !replay && [
+    button(t("rewind.here"), () => rewindDialog(model, point), { icon: "rewind", bare: true }),
+    button(t("fork.here"), () => forkDialog(model, point), { icon: "fork", bare: true }),
+  ];
 
 /** @param {EventOf<"message">} event @param {Context} context */
 function message(event, context) {
@@ -72,7 +65,13 @@ function message(event, context) {
   if (event.role === "agent")
     return rowFold(event.seq, context, headline("chat", t("row.from", { name: event.from ?? "" }), event.text), prose);
   const body = event.role === "user" ? h("div.bubble", event.text) : prose();
-  return h("div.message", { class: event.role }, body, stepActions(event, event.seq, context, copyButton(event.text)));
+  const actions = h("div.step-actions", stepLink(event, context));
+  // The buttons cost more than the message, so they wait until it is pointed at or its link has the focus.
+  function addButtons() {
+    if (actions.childElementCount === 1)
+      actions.append(h("span.contents", copyButton(event.text), stepButtons(event.seq, context)));
+  }
+  return h("div.message", { class: event.role, onpointerenter: addButtons, onfocusin: addButtons }, body, actions);
 }
 
 /** @param {EventOf<"question">} event @param {Item} item @param {Context} context */
@@ -80,12 +79,7 @@ function pastQuestion(event, { answer }, context) {
   const reply = answer?.text && h("div.message.user", h("div.bubble", answer.text));
   if (event.kind === "ask") return [h("div.message", markdown(event, context.model)), reply];
   const verdict = answer && badge(t(`answer.${answer.answer}`), answer.answer === "no" ? "bad" : "good");
-  const summary = headline(
-    "shield",
-    t("row.approval"),
-    event.tool === "shell" ? event.text : (event.tool ?? event.text),
-    verdict,
-  );
+  const summary = headline("shield", t("row.approval"), questionSubject(event), verdict);
   return [rowFold(event.seq, context, summary, () => questionBody(event, context.model.workspace)), reply];
 }
 
@@ -147,7 +141,9 @@ function content(item, context) {
     case "tool_started":
     case "tool_finished": {
       const { summary, body } = toolCall(event, item, context.model);
-      return rowFold(event.seq, context, summary, () => [body(), stepActions(event, item.step ?? event.seq, context)]);
+      const actions = () =>
+        h("div.step-actions", stepLink(event, context), stepButtons(item.step ?? event.seq, context));
+      return rowFold(event.seq, context, summary, () => [body(), actions()]);
     }
     case "question":
       return pastQuestion(event, item, context);

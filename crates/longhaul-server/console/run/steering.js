@@ -73,5 +73,5 @@ export function steering(model, onSent, signal) {
     box.placeholder = invitation(run);
     if (run.status === "running") hold({});
   }, signal);
-  return { element: h("div.dock", element), choices };
+  return { element: h("div.dock", element), input: box, choices };
 }

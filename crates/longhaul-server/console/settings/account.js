@@ -11,10 +11,11 @@ import { loaded, pagedList } from "../ui/loading.js";
 import { badge } from "../ui/status.js";
 
 /**
- * What a user has spent this month, against their budget.
+ * What a user has spent this month, against their budget. The server does not count the admin's.
  * @param {User} user
  */
-export function spending({ spent, budget }) {
+export function spending({ admin, spent, budget }) {
+  if (admin) return null;
   const cost = money(spent.cost) + (budget.cost == null ? "" : ` / ${money(budget.cost)}`);
   const tokens = compact(spent.tokens) + (budget.tokens == null ? "" : ` / ${compact(budget.tokens)}`);
   return t("account.spent", { cost, tokens });

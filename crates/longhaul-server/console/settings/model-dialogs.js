@@ -4,11 +4,52 @@ import { baseName, bytes } from "../lib/format.js";
 import { t } from "../lib/i18n.js";
 import { isAdmin } from "../lib/session.js";
 import { button } from "../ui/buttons.js";
-import { formDialog } from "../ui/dialog.js";
+import { formDialog, showDialog } from "../ui/dialog.js";
 import { field, input, select, suggestingField, valuesOf } from "../ui/forms.js";
 import { callout, listRow, rowOpener } from "../ui/layout.js";
 
 const CUSTOM = "";
+
+/**
+ * Saves settings, and warns of those that have no effect.
+ * @param {Values} set
+ */
+export async function saveSettings(set) {
+  /** @type {{overridden: string[]}} */
+  const { overridden } = await patch("/settings", { set });
+  if (!overridden.length) return;
+  showDialog(
+    t("models.overridden"),
+    callout(
+      "warn",
+      t("models.overriddenText"),
+      overridden.map((key) => h("div.mono", key)),
+    ),
+  );
+}
+
+/** @typedef {{address: string, id: string, api: string, hasKey: boolean}} Server */
+
+/**
+ * The custom server that is in use, if any.
+ * @returns {Promise<Server | undefined>}
+ */
+async function loadServer() {
+  /** @type {Settings} */
+  const { entries } = await get("/settings");
+  const [address, id, api, key] = ["base_url", "id", "api", "api_key"].map((name) =>
+    String(entries.find((entry) => entry.key === `model.${name}`)?.value ?? ""),
+  );
+  return address ? { address, id, api, hasKey: !!key } : undefined;
+}
+
+/** @param {string} address @param {Server} [server] */
+const keepsKey = (address, server) =>
+  !!server?.hasKey && address.trim().replace(/\/+$/, "") === server.address.replace(/\/+$/, "");
+
+/** @param {Server} [server] */
+const droppedKeyNote = (server) =>
+  server?.hasKey && callout("info", t("models.keyReplaced", { address: server.address }));
 
 /**
  * A button that asks a model once, and the place for what came of it.
@@ -44,7 +85,7 @@ function modelDialog(title, toSettings, onSaved, body) {
       title,
       submit: t("common.save"),
       extra: test.control,
-      action: (values) => patch("/settings", { set: toSettings(values) }).then(onSaved),
+      action: (values) => saveSettings(toSettings(values)).then(onSaved),
     },
     body,
     test.result,
@@ -70,25 +111,41 @@ function presetFields({ needs_key, has_key, default_model, base_url, models }) {
   ];
 }
 
-function customFields() {
+/** @param {Server} [server] */
+function customFields(server) {
+  const address = input("base_url", {
+    type: "url",
+    required: true,
+    value: server?.address,
+    placeholder: "https://llm.example.com/v1",
+  });
+  const key = keyField(false, t("models.keyOptional"));
+  function explainKey() {
+    const hint = key.querySelector("small");
+    if (hint && server?.hasKey)
+      fill(hint, keepsKey(address.value, server) ? t("models.keyBound") : t("models.keyDropped"));
+  }
+  address.addEventListener("input", explainKey);
+  explainKey();
   return [
-    field(
-      t("models.address"),
-      input("base_url", { type: "url", required: true, placeholder: "https://llm.example.com/v1" }),
-    ),
+    field(t("models.address"), address),
     h(
       "div.columns",
-      field(t("dashboard.model"), input("id", { required: true })),
+      field(t("dashboard.model"), input("id", { required: true, value: server?.id })),
       field(
         t("models.api"),
-        select("api", [
-          ["chat", "Chat Completions"],
-          ["responses", "Responses"],
-          ["anthropic", "Anthropic Messages"],
-        ]),
+        select(
+          "api",
+          [
+            ["chat", "Chat Completions"],
+            ["responses", "Responses"],
+            ["anthropic", "Anthropic Messages"],
+          ],
+          server?.api,
+        ),
       ),
     ),
-    keyField(false, t("models.keyOptional")),
+    key,
   ];
 }
 
@@ -103,10 +160,15 @@ const defaultModel = (id) => ({
   ...(isAdmin() && { "model.api": "" }),
 });
 
-/** @param {Values} values @returns {Values} */
-function providerSettings({ provider, id, key = "", base_url, api }) {
+/** @param {Values} values @param {Server} [server] @returns {Values} */
+function providerSettings({ provider, id, key = "", base_url, api }, server) {
   if (provider === CUSTOM)
-    return { "model.id": id.trim(), "model.base_url": base_url.trim(), "model.api_key": key.trim(), "model.api": api };
+    return {
+      "model.id": id.trim(),
+      "model.base_url": base_url.trim(),
+      "model.api": api,
+      ...((key.trim() || !keepsKey(base_url, server)) && { "model.api_key": key.trim() }),
+    };
   return {
     ...defaultModel(`${provider}:${id.trim()}`),
     ...(key.trim() && { [`providers.${provider}.api_key`]: key.trim() }),
@@ -114,18 +176,19 @@ function providerSettings({ provider, id, key = "", base_url, api }) {
 }
 
 /** @param {Models} models @param {() => unknown} onSaved @param {string} [chosen] */
-export function providerDialog({ providers }, onSaved, chosen) {
+export async function providerDialog({ providers }, onSaved, chosen) {
+  const server = await loadServer();
   const options = providers.filter(({ local }) => isAdmin() || !local).map(({ name }) => [name]);
   if (isAdmin()) options.push([CUSTOM, t("models.custom")]);
-  const choice = select("provider", options, chosen);
+  const choice = select("provider", options, chosen ?? (server && CUSTOM));
   const fields = h("div.stack");
   function draw() {
     const provider = providers.find(({ name }) => name === choice.value);
-    fill(fields, provider ? presetFields(provider) : customFields());
+    fill(fields, provider ? [presetFields(provider), droppedKeyNote(server)] : customFields(server));
   }
   choice.addEventListener("change", draw);
   draw();
-  modelDialog(t("models.addProvider"), providerSettings, onSaved, [
+  modelDialog(t("models.addProvider"), (values) => providerSettings(values, server), onSaved, [
     field(t("models.provider"), choice, t("models.becomesDefault")),
     fields,
   ]);
@@ -133,8 +196,8 @@ export function providerDialog({ providers }, onSaved, chosen) {
 
 /** @param {() => unknown} onSaved */
 export async function localModelDialog(onSaved) {
-  /** @type {LocalModels} */
-  const { llama_server, files } = await get("/models/local");
+  /** @type {[LocalModels, Server | undefined]} */
+  const [{ llama_server, files }, server] = await Promise.all([get("/models/local"), loadServer()]);
   const source = input("source", { required: true, value: files[0]?.path });
   const found = files.map((file) =>
     listRow({
@@ -147,5 +210,6 @@ export async function localModelDialog(onSaved) {
     !llama_server && callout("warn", t("models.noLlama")),
     found.length > 0 && h("div.list", found),
     field(t("models.source"), source, t("models.sourceHint")),
+    droppedKeyNote(server),
   ]);
 }

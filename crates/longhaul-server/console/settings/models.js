@@ -1,5 +1,4 @@
 import { loadModels, modelNames } from "../compose/choices.js";
-import { patch } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { t } from "../lib/i18n.js";
 import { isAdmin } from "../lib/session.js";
@@ -9,7 +8,7 @@ import { form, input, suggestingField } from "../ui/forms.js";
 import { callout, listRow, rowOpener, section } from "../ui/layout.js";
 import { loaded } from "../ui/loading.js";
 import { badge } from "../ui/status.js";
-import { localModelDialog, modelTest, providerDialog } from "./model-dialogs.js";
+import { localModelDialog, modelTest, providerDialog, saveSettings } from "./model-dialogs.js";
 import { loadSettings } from "./yaml.js";
 
 /** @type {[string, TextKey][]} */
@@ -32,7 +31,7 @@ function rolesForm(models, { entries }, onSaved) {
     const changed = Object.entries(values)
       .map(([key, value]) => [key, value.trim()])
       .filter(([key, value]) => value !== saved(key));
-    if (changed.length) await patch("/settings", { set: Object.fromEntries(changed) });
+    if (changed.length) await saveSettings(Object.fromEntries(changed));
     await onSaved();
   }
   const fields = ROLES.map(([key, label]) =>
@@ -44,7 +43,7 @@ function rolesForm(models, { entries }, onSaved) {
 /** @param {Provider} provider @param {Models} models @param {Settings} settings @param {() => unknown} reload */
 function providerRow({ name, base_url, has_key }, models, { entries }, reload) {
   const key = `providers.${name}.api_key`;
-  const forget = () => patch("/settings", { set: { [key]: "" } }).then(reload);
+  const forget = () => saveSettings({ [key]: "" }).then(reload);
   const stored = entries.some((entry) => entry.key === key && entry.value);
   return listRow({
     title: rowOpener(name, () => providerDialog(models, reload, name)),

@@ -1,6 +1,6 @@
 // The lists that every page shares, kept fresh by polling: runs also start in terminals and on schedules.
 import { get, getAll, path, post } from "../lib/api.js";
-import { oneLine } from "../lib/format.js";
+import { oneLine, runTitle } from "../lib/format.js";
 import { t } from "../lib/i18n.js";
 import { notify } from "../lib/notify.js";
 import { poll } from "../lib/poll.js";
@@ -25,6 +25,18 @@ export const knownRun = (id) => runs.get()?.items.find((run) => run.id === id);
  */
 export const findRun = async (id) => knownRun(id) ?? get(path`/runs/${id}`);
 
+let justStarted = "";
+
+/**
+ * Whether this page has only now started the run. It says so once.
+ * @param {string} id
+ */
+export function claimStart(id) {
+  const is = justStarted === id;
+  justStarted = "";
+  return is;
+}
+
 /**
  * Posts a request that makes a run, and opens that.
  * @param {string} route
@@ -33,6 +45,7 @@ export const findRun = async (id) => knownRun(id) ?? get(path`/runs/${id}`);
 export async function startRun(route, body) {
   /** @type {{run_id: string}} */
   const started = await post(route, body);
+  justStarted = started.run_id;
   refreshLive();
   go(runHref(started.run_id));
 }
@@ -77,7 +90,7 @@ function announce(questions) {
     const { event, task } = question;
     notify({
       title: t(`question.${event.kind}`),
-      body: oneLine(task),
+      body: oneLine(runTitle(task)),
       tag: questionKey(question),
       href: runHref(event.run),
     });

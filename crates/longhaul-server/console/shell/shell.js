@@ -1,5 +1,5 @@
 import { fill, h } from "../lib/dom.js";
-import { dotted, oneLine } from "../lib/format.js";
+import { dotted, oneLine, runTitle } from "../lib/format.js";
 import { t } from "../lib/i18n.js";
 import { currentRoute, rewriteAddress } from "../lib/router.js";
 import { successiveSignals } from "../lib/store.js";
@@ -28,7 +28,8 @@ const startPage = lazyView(async () => (await import("../pages/new-run.js")).new
 function updateTitle() {
   const waiting = inbox.get()?.length;
   const run = knownRun(currentRunId() ?? "");
-  document.title = (waiting ? `(${waiting}) ` : "") + dotted(run && oneLine(run.task).slice(0, 60), "Longhaul");
+  document.title =
+    (waiting ? `(${waiting}) ` : "") + dotted(run && oneLine(runTitle(run.task)).slice(0, 60), "Longhaul");
 }
 
 /**

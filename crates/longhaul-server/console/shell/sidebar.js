@@ -31,7 +31,11 @@ function userMenu(user) {
   return withMenu(opener, () => [
     { label: t("shell.appearance"), icon: "globe", action: () => go("#/settings/general") },
     { label: t("shortcuts.title"), icon: "help", action: showShortcuts },
-    { label: t("shell.api"), icon: "note", action: () => open("/docs", "_blank", "noopener") },
+    !window.longhaulDesktop && {
+      label: t("shell.api"),
+      icon: "note",
+      action: () => open("/docs", "_blank", "noopener"),
+    },
     !window.longhaulDesktop && { label: t("shell.logOut"), icon: "leave", action: logOut },
   ]);
 }
@@ -39,10 +43,17 @@ function userMenu(user) {
 /** @param {User} user @param {AbortSignal} signal */
 export function sidebar(user, signal) {
   const count = h("span.count");
-  inbox.watch((questions) => fill(count, !!questions?.length && number(questions.length)), signal);
   const links = LINKS.map(([page, label, name]) =>
     h("a.nav-link", { href: `#/${page}` }, icon(name), h("span.grow", t(label)), page === "inbox" && count),
   );
+  inbox.watch((questions) => {
+    const waiting = questions?.length ?? 0;
+    fill(count, waiting > 0 && number(waiting));
+    count.parentElement?.setAttribute(
+      "aria-label",
+      waiting ? t("nav.inboxWaiting", { count: waiting }) : t("nav.inbox"),
+    );
+  }, signal);
   function markCurrent() {
     const current = currentRoute().parts[0] ?? "";
     links.forEach((link, index) => link.setAttribute("aria-current", LINKS[index][0] === current ? "page" : "false"));

@@ -1,4 +1,5 @@
 import { h } from "../lib/dom.js";
+import { runTitle } from "../lib/format.js";
 import { t } from "../lib/i18n.js";
 
 /** @type {Record<Status | TaskStatus, string>} */
@@ -54,7 +55,7 @@ export const isResumable = (status) => !isFinal(status) && status !== "running" 
 export function glance(run) {
   return {
     id: run.id,
-    task: run.task,
+    task: runTitle(run.task),
     status: shownStatus(run),
     scripted: run.model.startsWith("script:"),
     degraded: run.degraded,

@@ -11,11 +11,11 @@ consoleTest("a change waits with its diff, counts in the inbox, and is made once
   await submitTask(page, "Move the offsite");
   await provider.reply("", ["edit_file", { path: "plan.txt", edits: [{ old: "Lisbon", new: "杭州" }] }]);
 
-  const card = conversation(page).locator("form", { hasText: "Approval needed" });
+  const card = conversation(page).getByRole("form", { name: "Approval needed · edit_file · plan.txt" });
   await card.waitFor();
   assert.deepEqual(await card.locator(".removed").allTextContents(), ["City: Lisbon"]);
   assert.deepEqual(await card.locator(".added").allTextContents(), ["City: 杭州"]);
-  await navLink(page, /^Inbox\s*1$/).waitFor();
+  await navLink(page, "Inbox, 1 waiting").waitFor();
   assert.match(await page.title(), /^\(1\) /);
   assert.equal(readFileSync(file, "utf8"), "Offsite\nCity: Lisbon\n");
 
@@ -24,6 +24,7 @@ consoleTest("a change waits with its diff, counts in the inbox, and is made once
   await completed(page);
   assert.equal(readFileSync(file, "utf8"), "Offsite\nCity: 杭州\n");
   await conversation(page).getByText("Allowed", { exact: true }).waitFor();
+  await conversation(page).locator("[data-type=question]", { hasText: "plan.txt" }).waitFor();
   await navLink(page, /^Inbox$/).waitFor();
 });
 
@@ -31,7 +32,7 @@ consoleTest("a denial from the inbox writes nothing, and its reason reaches the 
   const { page, server, provider } = setup;
   await openRun(page, "Write a note");
   await provider.reply("", ["write_file", { path: "note.txt", content: "A note\n" }]);
-  await navLink(page, /^Inbox\s*1$/).click();
+  await navLink(page, "Inbox, 1 waiting").click();
   await page.getByRole("heading", { name: "Inbox" }).waitFor();
   await page.getByLabel("Reason for denying").fill("Not before Friday");
   await button(page, "Deny").click();

@@ -33,6 +33,19 @@ consoleTest("an attachment reaches the model under its Chinese name", async ({ p
   await button(page, `Remove ${FILE.name}`).waitFor();
   await submitTask(page, "Summarise this");
   const { body } = await provider.next();
+  await page.getByRole("navigation", { name: "History" }).getByText("Summarise this", { exact: true }).waitFor();
+  assert.equal(await page.getByRole("heading", { level: 1 }).textContent(), "Summarise this");
+  assert.equal(await page.title(), "Summarise this · Longhaul");
   assert.ok(JSON.stringify(body.messages).includes(`attachments/${FILE.name}`));
   assert.deepEqual(readFileSync(join(server.workspace, "attachments", FILE.name)), FILE.buffer);
 });
+
+consoleTest(
+  "a missing file says so in the user's language, and offers no download",
+  async ({ page }) => {
+    await page.goto("/#/files?file=gone.md");
+    await page.getByRole("heading", { name: "文件不存在" }).waitFor();
+    assert.equal(await page.getByRole("link", { name: "下载" }).count(), 0);
+  },
+  { locale: "zh-CN" },
+);

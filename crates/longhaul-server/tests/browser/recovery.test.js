@@ -42,6 +42,7 @@ for (const signal of ["SIGTERM", "SIGKILL"]) {
     const banner = page.getByText("Reconnecting…");
     await server.stop(signal);
     await banner.waitFor();
+    await page.getByText("Working…").waitFor({ state: "hidden" });
     await server.start();
     const again = await provider.next();
     again.say("Back again, ");

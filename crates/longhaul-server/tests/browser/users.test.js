@@ -19,7 +19,7 @@ async function assertApart({ page, secret }, other) {
   await page.goto("/#/inbox");
   await page.getByRole("navigation", { name: "History" }).getByText(`Project ${secret}`).waitFor();
   await main.getByRole("link", { name: `Project ${secret}` }).waitFor();
-  await navLink(page, /^Inbox\s*1$/).waitFor();
+  await navLink(page, "Inbox, 1 waiting").waitFor();
   await assertClean();
 
   await navLink(page, "Files").click();

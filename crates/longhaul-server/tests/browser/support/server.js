@@ -24,12 +24,14 @@ export function createServer(settings) {
   const server = {
     home,
     workspace,
+    /** More flags for the next `start`. */
+    flags: [],
     url: "",
     setupLink: "",
     /** Takes any free port the first time, and the same one after that. */
     async start() {
       const port = server.url ? new URL(server.url).port : "0";
-      child = spawn(binary, ["serve", "--json", "--port", port], { cwd: workspace, env });
+      child = spawn(binary, ["serve", "--json", "--port", port, ...server.flags], { cwd: workspace, env });
       exited = once(child, "exit");
       let errors = "";
       child.stderr.on("data", (text) => (errors += text));
