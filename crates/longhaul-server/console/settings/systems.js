@@ -12,6 +12,22 @@ import { callout, listRow, rowOpener, section } from "../ui/layout.js";
 import { pagedList } from "../ui/loading.js";
 import { badge } from "../ui/status.js";
 
+const KINDS = /** @type {const} */ ([
+  "one agent",
+  "hierarchy",
+  "blackboard",
+  "debate",
+  "pipeline",
+  "supervisor",
+  "vote",
+]);
+
+/** @param {string} kind */
+function kindName(kind) {
+  const known = KINDS.find((name) => name === kind);
+  return known ? t(`kind.${known}`) : kind;
+}
+
 const TEMPLATE = `description: Drafts a text, and has its facts checked.
 agents:
   writer:
@@ -81,7 +97,7 @@ export function systemSettings() {
     const erase = () => remove(path`/scenarios/${name}`).then(list.reload);
     return listRow({
       title: rowOpener(name, () => showSystem(name, list.reload)),
-      marks: [badge(kind), badge(t(`origin.${origin}`))],
+      marks: [badge(kindName(kind)), badge(t(`origin.${origin}`))],
       detail: description,
       problem,
       actions: editable && [
