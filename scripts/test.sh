@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Every check: formatting, lints, types, and all tests, those against real programs included.
 # It installs those programs on first use: a llama-server with a tiny model (see prepare-llama.sh), bubblewrap, the
-# MCP SDKs, and, with apt, a browser, LibreOffice, LaTeX, Pandoc, nginx, and what the desktop app needs.
+# MCP and ACP SDKs, and, with apt, a browser, LibreOffice, LaTeX, Pandoc, nginx, and what the desktop app needs.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -32,17 +32,29 @@ fi
 
 servers=crates/longhaul/tests/servers
 console=crates/longhaul-server
+clients=(crates/longhaul/tests/clients examples/vscode)
+python=(python examples/python)
 npm_install=(npm install --no-package-lock --no-audit --no-fund --loglevel error)
 (cd "$servers" && "${npm_install[@]}" && npx eslint .)
-(cd "$console" && "${npm_install[@]}" && npm run --silent check)
+for package in "$console" "${clients[@]}"; do
+    (cd "$package" && "${npm_install[@]}" && npm run --silent check)
+done
 (cd crates/longhaul-desktop && "../../$console/node_modules/.bin/eslint" --config "../../$console/eslint.config.js" src)
-"$LONGHAUL_TEST_VENV/bin/ruff" format --check scripts "$servers"
-"$LONGHAUL_TEST_VENV/bin/ruff" check scripts "$servers"
+"$LONGHAUL_TEST_VENV/bin/ruff" format --check scripts "$servers" "${python[@]}"
+"$LONGHAUL_TEST_VENV/bin/ruff" check scripts "$servers" "${python[@]}"
 "$LONGHAUL_TEST_VENV/bin/mypy" --strict scripts
+"$LONGHAUL_TEST_VENV/bin/mypy" --strict --python-version 3.10 python/longhaul examples/python
 
 cargo fmt --check
 cargo clippy --workspace --all-targets --all-features --locked -- -D warnings
 cargo test --workspace --locked
+examples=${CARGO_TARGET_DIR:-target}/debug/examples
+"$examples/tools_and_hooks"
+"$examples/resume"
+for package in "${clients[@]}"; do
+    (cd "$package" && npm test --silent)
+done
+scripts/test-wheel.sh
 system_tests=(cargo test --workspace --locked --features longhaul/system-tests --test it)
 if [[ $(uname) == Linux ]]; then
     "${system_tests[@]}" sandbox::

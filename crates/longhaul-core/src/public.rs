@@ -15,6 +15,8 @@ use crate::usage::Usage;
 
 /// The text of the notice that a process has taken up a stopped turn.
 pub const RESUMED: &str = "Resumed.";
+/// The text of the notice that a flag has been left out of the journal.
+pub const KEY_NOT_STORED: &str = "A flag that holds a key is not stored. Give it again when you continue this run.";
 
 #[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[non_exhaustive]

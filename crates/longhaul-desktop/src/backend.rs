@@ -28,7 +28,11 @@ struct Running {
 
 impl Backend {
     pub(crate) fn start(home: PathBuf, workspace: PathBuf) -> Result<Self> {
-        let executor = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
+        let executor = tokio::runtime::Builder::new_multi_thread()
+            .worker_threads(2)
+            .thread_stack_size(8 << 20)
+            .enable_all()
+            .build()?;
         let anywhere = Options::new(home, workspace);
         let mut usual = anywhere.clone();
         usual.port = USUAL_PORT;

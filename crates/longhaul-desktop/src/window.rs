@@ -22,10 +22,7 @@ const CHECK_PATIENCE: Duration = Duration::from_secs(60);
 enum Message {
     Ready,
     PickFolder,
-    Notify {
-        title: String,
-        body: String,
-    },
+    Notify { title: String, body: String },
 }
 
 pub(crate) fn has_display() -> bool {

@@ -3,6 +3,7 @@
 use crate::recorder::local_time;
 use longhaul_core::delegation::{Addressed, ROOT};
 use longhaul_core::event::{Answer, Consent, Event, Mail, Need, Question, Seq};
+use longhaul_core::message::Arguments;
 use longhaul_core::public::{self, publish};
 use longhaul_core::state::{Crew, OpenQuestion};
 use longhaul_tools::Rules;
@@ -76,6 +77,13 @@ impl Runtime {
             events.extend(self.store.record(id, open.seq).await?.map(|record| publish(id, record)));
         }
         Ok(events)
+    }
+
+    /// The tool and the arguments of the call that `question` is about, as the model wrote them.
+    pub async fn call_in_question(&self, question: &public::Event) -> Result<Option<(String, Arguments)>> {
+        let crew = self.store.load(&question.run).await?.state.crew;
+        let open = crew.agent(question.instance.as_deref().unwrap_or(ROOT)).and_then(|agent| agent.window.open_call());
+        Ok(open.map(|(step, index)| &step.reply.calls[index]).map(|call| (call.name.clone(), call.arguments.clone())))
     }
 
     /// The mail for `input`. Whatever an answer allows for good is stored, and added to `flags`.

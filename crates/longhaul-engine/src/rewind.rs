@@ -69,10 +69,14 @@ async fn before(history: &FileHistory, stretches: &[Stretch]) -> Result<Option<L
 }
 
 impl Runtime {
+    fn file_history(&self, state: &RunState) -> Result<FileHistory> {
+        let config = self.home.config(&state.workspace, &state.setup.flags)?;
+        Ok(FileHistory::new(&config, &config.open_workspace()?))
+    }
+
     /// The history of the run's workspace, and a snapshot of the present or why there is none.
     async fn present(&self, state: &RunState) -> Result<(FileHistory, std::result::Result<SnapshotId, String>)> {
-        let config = self.home.config(&state.workspace, &state.setup.flags)?;
-        let history = FileHistory::new(&config, &config.open_workspace()?);
+        let history = self.file_history(state)?;
         let now = history.take().await?;
         Ok((history, now))
     }
@@ -95,6 +99,26 @@ impl Runtime {
             }
         }
         Ok(seq)
+    }
+
+    /// The text that the call which started at event `seq` replaces. It is `Some(None)` if the file is new, and `None`
+    /// if the call writes no single file, or if no snapshot has the text.
+    pub async fn replaced_text(&self, id: &str, seq: Seq) -> Result<Option<Option<String>>> {
+        let started = self.store.record(id, seq).await?.map(|record| record.event);
+        let Some(Event::ToolStarted { recovery: Recovery::Verify { changes }, snapshot, .. }) = started else {
+            return Ok(None);
+        };
+        let (path, snapshot) = match (&changes[..], snapshot) {
+            ([change], _) if change.before.is_none() => return Ok(Some(None)),
+            ([change], Some(snapshot)) => (change.path.clone(), snapshot),
+            _ => return Ok(None),
+        };
+        let history = self.file_history(&self.store.load(id).await?.state)?;
+        let read = move |snapshots: &mut Snapshots| {
+            let version = snapshots.listing(snapshot)?.and_then(|mut listing| listing.remove(&path));
+            version.map_or(Ok(None), |version| snapshots.content(&version))
+        };
+        Ok(history.with(read).await?.map(|bytes| Some(text::decode(&bytes).0.into_owned())))
     }
 
     /// What run `id` has changed in its workspace, from event `from` on.

@@ -24,6 +24,7 @@ use crate::recorder::{Recorder, local_time, stamp};
 use crate::services::Services;
 use crate::session::Session;
 use crate::tools::task_event;
+use crate::traces::Exporter;
 use crate::{Drive, Error, Input, Result};
 
 /// How many times a cancellation looks whether the driver has let go; each look takes a fifth of a second.
@@ -144,6 +145,11 @@ impl Runtime {
     ///
     /// Returns `None` if another process drives the run and has been left the message or the answer.
     pub async fn resume(&self, id: &str, how: Continue) -> Result<Option<Drive>> {
+        // It holds several states and sessions, which would weigh on every caller's stack.
+        Box::pin(self.take_up(id, how)).await
+    }
+
+    async fn take_up(&self, id: &str, how: Continue) -> Result<Option<Drive>> {
         let Continue { mut input, mut flags, drop_last, reload_system } = how;
         let journal = match (self.store.claim(id).await, &input) {
             (Err(StoreError::Busy(_)), Input::Message(_) | Input::Answer { .. }) if drop_last == 0 => {
@@ -164,6 +170,7 @@ impl Runtime {
                     "The turn is over, so --drop-last goes with `send` and a message.".to_owned(),
                 ));
             }
+            Exporter::flush(&self.home, &self.store, id, &state).await;
             let (drive, audience, _) = Drive::new(&self.store, id, state.seq - 1);
             let last = self.store.read(id, state.seq - 1).await?;
             last.into_iter().for_each(|record| drop(audience.send(publish(id, record))));
@@ -286,6 +293,7 @@ impl Runtime {
                     None,
                 )
                 .await?;
+            Exporter::flush(&self.home, &self.store, id, &recorder.state).await;
         }
         Ok(!status.is_final())
     }

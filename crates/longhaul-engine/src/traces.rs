@@ -5,6 +5,7 @@
 use std::time::Duration;
 
 use longhaul_core::settings::Traces;
+use longhaul_core::state::RunState;
 use longhaul_core::views::{Span, Trace, View};
 use longhaul_store::Store;
 use opentelemetry_proto::tonic::collector::trace::v1::ExportTraceServiceRequest;
@@ -14,6 +15,8 @@ use opentelemetry_proto::tonic::trace::v1::{self as otlp, span::SpanKind, status
 use prost::Message;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
+
+use crate::member::Home;
 
 const EVERY: Duration = Duration::from_secs(2);
 const TIMEOUT: Duration = Duration::from_secs(10);
@@ -55,16 +58,26 @@ impl Exporter {
         Some(Self { url, headers, with_content: settings.content })
     }
 
+    /// For a run that has changed, or is being looked at, without a driver.
+    pub(crate) async fn flush(home: &Home, store: &Store, run: &str, state: &RunState) {
+        let config = home.config(&state.workspace, &state.setup.flags).ok().filter(|config| config.tenancy.is_none());
+        if let Some(exporter) = config.and_then(|config| Self::new(&config.settings.traces)) {
+            let stopped = CancellationToken::new();
+            stopped.cancel();
+            exporter.follow(store.clone(), run.to_owned(), stopped).await;
+        }
+    }
+
     /// Exports what is new every few seconds, and once more when the run has `stopped`.
     pub(crate) async fn follow(self, store: Store, run: String, stopped: CancellationToken) {
-        let (client, mut has_complained) = (reqwest::Client::new(), false);
+        let mut has_complained = false;
         loop {
             let is_last = stopped.run_until_cancelled(tokio::time::sleep(EVERY)).await.is_none();
-            if let Err(problem) = self.catch_up(&client, &store, &run).await
+            if let Err(problem) = self.catch_up(&store, &run).await
                 && !std::mem::replace(&mut has_complained, true)
             {
                 // Not in the journal: this is not its writer, and the turn may be over.
-                eprintln!("The trace of run {run} was not exported, and will be when the run next moves: {problem}");
+                eprintln!("The trace of run {run} was not exported, and will be when the run is resumed: {problem}");
             }
             if is_last {
                 return;
@@ -72,17 +85,14 @@ impl Exporter {
         }
     }
 
-    async fn catch_up(
-        &self,
-        client: &reqwest::Client,
-        store: &Store,
-        run: &str,
-    ) -> Result<(), Box<dyn std::error::Error + Send + Sync>> {
+    async fn catch_up(&self, store: &Store, run: &str) -> Result<(), Box<dyn std::error::Error + Send + Sync>> {
         let (mut seq, mut trace) = store.stored_view::<Trace>(run).await?;
         while let page @ [.., last] = &store.read(run, seq).await?[..] {
             page.iter().for_each(|record| trace.apply(record));
             let spans = Vec::from_iter(trace.ended.drain(..).map(|span| self.encode(run, span)));
             if !spans.is_empty() {
+                // A redirect would take the headers and the content along.
+                let client = reqwest::Client::builder().redirect(reqwest::redirect::Policy::limited(0)).build()?;
                 let request = client.post(&self.url).timeout(TIMEOUT).header("content-type", "application/x-protobuf");
                 let request = self.headers.iter().fold(request, |request, (name, value)| request.header(name, value));
                 let sent = request.body(envelope(spans).encode_to_vec()).send().await;

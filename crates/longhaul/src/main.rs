@@ -13,6 +13,9 @@ use clap::Parser;
 
 use self::args::Cli;
 
+/// Only what is used of it takes memory. A debug build needs more than the usual 2 MB.
+const STACK_BYTES: usize = 8 << 20;
+
 fn main() -> ExitCode {
     longhaul_engine::supervise_if_asked();
     let mut arguments = Vec::from_iter(std::env::args_os());
@@ -39,8 +42,12 @@ fn main() -> ExitCode {
 fn run(cli: Cli) -> anyhow::Result<ExitCode> {
     // This thread prints, and may block on a slow terminal; the run itself goes on in a worker, and Ctrl+C is
     // heard by the other even while that one is busy.
-    let executor = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
-    let outcome = executor.block_on(commands::dispatch(cli));
+    let executor = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(2)
+        .thread_stack_size(STACK_BYTES)
+        .enable_all()
+        .build()?;
+    let outcome = executor.block_on(Box::pin(commands::dispatch(cli)));
     // A read of the terminal, or a search that was cancelled, must not keep the process alive.
     executor.shutdown_background();
     outcome

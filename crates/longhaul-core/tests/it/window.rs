@@ -18,6 +18,7 @@ fn record(seq: u64, event: Event) -> Record {
 fn start() -> RunState {
     let (settings, system, instructions) = (Settings::default(), System::cowork(), "HOUSE RULE".to_owned());
     let setup = Box::new(Setup {
+        extensions: Vec::new(),
         settings,
         flags: vec![],
         system,

@@ -176,7 +176,9 @@ impl Driver {
         let is_reflected = *explained || call.arguments.contains_key(REFLECTION) || progress.started.is_some();
         if seat.cadence() == Cadence::React && !is_reflected {
             return Err(Failure(format!("Not run: every call needs a `{REFLECTION}`.")));
-        } else if toolset.allows(&call.name) || (*is_translated && self.kit.session.permits(&call.name)) {
+        } else if toolset.allows(&call.name)
+            || (*is_translated && infiagent::is_permitted(&self.kit.session, &call.name))
+        {
             return Ok(Tool::named(&self.kit.session, &call.name));
         }
         let names = Vec::from_iter(toolset.loaded.iter().map(String::as_str)).join(", ");

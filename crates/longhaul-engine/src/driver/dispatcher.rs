@@ -105,10 +105,7 @@ impl Stage {
             self.tell_once(format!("The skill in {} is skipped: {reason}.", folder.display())).await?;
         }
         if !session.withheld_flags.is_empty() {
-            self.tell_once(
-                "A flag that holds a key is not stored. Give it again when you continue this run.".to_owned(),
-            )
-            .await?;
+            self.tell_once(public::KEY_NOT_STORED.to_owned()).await?;
         }
         Ok(())
     }

@@ -9,6 +9,7 @@ use longhaul_core::system::{TOOLS, Toolset, is_mcp};
 use longhaul_tools::{Browser, Failure, Sandbox, Workspace};
 
 use super::stage::Stage;
+use crate::infiagent;
 use crate::session::{Cast, Session};
 use crate::tools::{Remote, Tool};
 
@@ -43,8 +44,11 @@ impl Kit {
             TOOLS.is_built_in(tool) || is_mcp(tool) || system.agents.contains_key(tool) || own_tools.contains_key(tool)
         };
         toolset.retain(|tool| {
-            (system.foreign_tool(tool).is_some() && crate::infiagent::is_translated(tool))
-                || (exists(tool) && session.permits(tool))
+            if system.foreign_tool(tool).is_none() || own_tools.contains_key(tool) || !infiagent::is_translated(tool) {
+                return exists(tool) && session.permits(tool);
+            }
+            let translation = infiagent::translate(tool, &Default::default(), &session.workspace);
+            translation.ok().is_none_or(|(ours, _)| infiagent::is_permitted(session, &ours))
         });
         let enter = |task: u64| {
             let workspace = session.workspace.worktree(task)?;

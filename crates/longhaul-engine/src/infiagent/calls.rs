@@ -6,11 +6,13 @@ use longhaul_core::settings::Secret;
 use longhaul_tools::{Access, Failure, Outcome, Reach, Workspace, save};
 use serde_json::{Value, json};
 
+use crate::session::Session;
 use crate::tools::{Done, Move, Occasion, Tool};
 
-/// Arguments that Longhaul's tools lack: the file that gets the result, and several calls' arguments in one.
+/// Arguments that Longhaul's tools lack: the file that gets the result, several calls' arguments in one, and line numbers.
 const SAVE_AS: &str = "save_as";
 const EACH: &str = "each";
+const NUMBERED: &str = "numbered";
 const MAKE_FOLDER: &str = "make_folder";
 
 /// A call's arguments.
@@ -76,7 +78,8 @@ impl Call<'_> {
         let mut line = folder
             .map_or(command.to_owned(), |folder| format!("cd {} || exit\n{command}", quoted(&format!("./{folder}"))));
         if let Some(file) = self.path("output_file") {
-            line = format!("(\n{line}\n) > {} 2>&1", quoted(&format!("./{file}")));
+            let folder = quoted(&format!("./{}", file.rsplit_once('/').map_or("", |(folder, _)| folder)));
+            line = format!("mkdir -p {folder} && (\n{line}\n) > {} 2>&1", quoted(&format!("./{file}")));
         }
         let background = self.given.is("background");
         Ok((
@@ -103,10 +106,9 @@ impl Call<'_> {
     fn read(&self) -> Translation {
         let (first, last) = (self.given.number("start_line"), self.given.number("end_line"));
         let limit = last.map(|last| (last + 1).saturating_sub(first.unwrap_or(1)));
-        Ok((
-            "read_file",
-            json!({"paths": ([self.paths("path"), self.paths("file_path")].concat()), "offset": first, "limit": limit}),
-        ))
+        let paths = [self.paths("path"), self.paths("file_path")].concat();
+        let numbers = (paths.len() == 1 && self.get("show_line_numbers") != false).then_some(true);
+        Ok(("read_file", json!({"paths": paths, "offset": first, "limit": limit, NUMBERED: numbers})))
     }
 
     fn write(&self) -> Translation {
@@ -144,13 +146,13 @@ impl Call<'_> {
     }
 
     fn conclude(&self) -> Translation {
-        let result =
-            Vec::from_iter(["output", "error_information"].into_iter().filter_map(|name| self.given.text(name)))
-                .join("\n\n");
-        Ok((
-            "finish",
-            json!({"status": if self.get("status") == "error" { "failed" } else { "completed" }, "result": result}),
-        ))
+        let result = ["output", "error_information"].into_iter().filter_map(|name| self.given.text(name));
+        let status = match self.given.text("status") {
+            Some("success") => "completed",
+            Some("error") => "failed",
+            _ => return Err(Failure("Not done: `status` is `success` or `error`.".to_owned())),
+        };
+        Ok(("finish", json!({"status": status, "result": Vec::from_iter(result).join("\n\n")})))
     }
 }
 
@@ -186,13 +188,15 @@ const TRANSLATORS: &[(&str, Translator)] = &[
         let packages = Vec::from_iter(call.given.list("packages").iter().map(|name| quoted(name))).join(" ");
         Ok((
             "shell",
-            json!({"command": format!("python3 -m pip install --target .packages -- {packages}"), "needs": "network"}),
+            json!({"command": format!("python3 -m pip install --target .packages -- {packages}"), "needs": "network", "timeout": call.given.number("timeout")}),
         ))
     }),
     ("manage_code_process", |call| {
+        let no_list =
+            || Failure("Not done: give the `process_id` that the command returned when it started.".to_owned());
         Ok((
             "job",
-            json!({"id": call.given.text("process_id").unwrap_or_default(), "action": if call.get("action") == "kill" { "stop" } else { "peek" }}),
+            json!({"id": call.given.text("process_id").ok_or_else(no_list)?, "action": if call.get("action") == "kill" { "stop" } else { "peek" }}),
         ))
     }),
     ("web_search", |call| {
@@ -247,6 +251,33 @@ const TRANSLATORS: &[(&str, Translator)] = &[
     ("task_history_search", |call| Ok(("recall", json!({"query": call.get("keyword")})))),
 ];
 
+/// The arguments that have no effect here. They are left out of what the model is shown, so that it does not rely on them.
+const WITHOUT_EFFECT: &[(&str, &[&str])] = &[
+    ("file_read", &["encoding"]),
+    ("grep", &["recursive", "max_results", "show_line_number"]),
+    ("execute_code", &["use_venv"]),
+    ("arxiv_search", &["sort_by", "sort_order"]),
+    ("google_scholar_search", &["year_low", "year_high", "pages"]),
+    ("crawl_page", &["download_images"]),
+    ("paper_analyze_tool", &["parse_save_path"]),
+    ("image_read", &["query", "save_path"]),
+    ("vision_tool", &["question", "save_path"]),
+    ("audio_tool", &["question", "model"]),
+    ("create_image", &["reference_images", "n"]),
+    ("md_to_pdf", &["output_path", "engine"]),
+    ("tex_to_pdf", &["output_path", "engine"]),
+    ("task_history_search", &["round_range"]),
+];
+
+pub(super) fn without_effect(tool: &str) -> &'static [&'static str] {
+    WITHOUT_EFFECT.iter().find(|(name, _)| *name == tool).map_or(&[], |(_, arguments)| arguments)
+}
+
+/// Whether `allowed_tools` lets an agent use `tool`, a translation or one of Longhaul's own.
+pub(crate) fn is_permitted(session: &Session, tool: &str) -> bool {
+    session.permits(if tool == MAKE_FOLDER { "write_file" } else { tool })
+}
+
 pub(crate) fn is_translated(tool: &str) -> bool {
     TRANSLATORS.iter().any(|(name, _)| *name == tool)
 }
@@ -279,8 +310,20 @@ pub(crate) fn plan(tool: &Tool, mut arguments: Arguments, occasion: &Occasion<'_
         let plans = each.iter().map(|one| tool.plan(one.as_object().cloned().unwrap_or_default(), occasion));
         return in_a_row(plans.collect::<Result<_, _>>()?);
     }
+    if arguments.remove(NUMBERED).is_some() {
+        let first = Given(&arguments).number("offset").unwrap_or(1).max(1);
+        let plan = tool.plan(arguments, occasion)?;
+        return Ok(Move {
+            work: Box::pin(async move { Ok(numbered(plan.work.await?.outcome, first).into()) }),
+            ..plan
+        });
+    }
     let Some(Value::String(path)) = arguments.remove(SAVE_AS) else { return tool.plan(arguments, occasion) };
-    workspace.has(&path)?;
+    if workspace.has(&path)? {
+        return Err(Failure(format!("Not done: {path} exists already. Choose another name.")));
+    } else if !occasion.session.permits("write_file") {
+        return Err(Failure("Not done: this run may not write files.".to_owned()));
+    }
     // The file gets the whole result, where the tool would have kept to a page of it.
     let Move { access, work, .. } = match (occasion.tool, Given(&arguments).text("path").map(str::to_owned)) {
         ("read_document", Some(source)) => {
@@ -306,6 +349,22 @@ pub(crate) fn plan(tool: &Tool, mut arguments: Arguments, occasion: &Occasion<'_
         let summary = format!("Saved as {path}. It begins:\n{}", longhaul_core::text::head(&outcome.text, 300));
         save(&workspace, &path, workspace.mask(outcome.text).as_bytes(), summary).map(Done::from)
     }))
+}
+
+/// `file_write` replaces lines by their numbers. The reader's heading and its remarks in brackets get none.
+fn numbered(mut outcome: Outcome, first: u64) -> Outcome {
+    let is_remark =
+        |line: &str| ["[lines ", "[read as ", "[empty]", "[offset "].iter().any(|start| line.starts_with(start));
+    if !outcome.is_error && outcome.pictures.is_empty() {
+        let (count, mut numbers) = (outcome.text.lines().count(), first..);
+        let is_framing = |index, line| index == 0 || ((index == 1 || index + 1 == count) && is_remark(line));
+        let line = |(index, line)| match is_framing(index, line) {
+            true => format!("{line}\n"),
+            false => format!("{}\t{line}\n", numbers.next().unwrap_or_default()),
+        };
+        outcome.text = outcome.text.lines().enumerate().map(line).collect();
+    }
+    outcome
 }
 
 /// Changes to files, as one call.

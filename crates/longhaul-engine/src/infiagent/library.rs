@@ -11,6 +11,7 @@ use longhaul_core::yaml;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::calls::without_effect;
 use super::{is_translated, model_name};
 use crate::config::{read_if_there, read_text};
 use crate::{Config, Error, Result};
@@ -217,7 +218,18 @@ impl Config {
         let used = BTreeSet::from_iter(agents.values().flat_map(|agent| &agent.tools));
         let spec = |(name, entry): (&String, &Value)| {
             let usual = || json!({"type": "object", "properties": if is_agent(entry) { json!({"task_input": {"type": "string"}}) } else { json!({}) }});
-            let parameters = Some(entry["parameters"].clone()).filter(Value::is_object).unwrap_or_else(usual);
+            let mut parameters = Some(entry["parameters"].clone()).filter(Value::is_object).unwrap_or_else(usual);
+            for unused in without_effect(name).iter().filter(|_| !self.extensions.tools.contains_key(name)) {
+                parameters
+                    .get_mut("properties")
+                    .and_then(Value::as_object_mut)
+                    .map(|known| known.shift_remove(*unused));
+                parameters
+                    .get_mut("required")
+                    .and_then(Value::as_array_mut)
+                    .into_iter()
+                    .for_each(|names| names.retain(|name| name != unused));
+            }
             (
                 name.clone(),
                 ToolSpec { name: name.clone(), description: text(entry, "description").to_owned(), parameters },

@@ -6,7 +6,7 @@ mod settings;
 
 use std::path::PathBuf;
 
-pub(crate) use self::calls::{is_translated, plan, translate};
+pub(crate) use self::calls::{is_permitted, is_translated, plan, translate};
 pub(crate) use self::library::find_library;
 pub use self::settings::Import;
 

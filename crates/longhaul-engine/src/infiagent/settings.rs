@@ -11,6 +11,8 @@ use super::model_name;
 use crate::config::read_text;
 use crate::{Error, Result, Runtime};
 
+const LISTS: [&str; 5] = ["models", "thinking_models", "compressor_models", "figure_models", "read_figure_models"];
+
 /// What InfiAgent's two files come to.
 #[derive(Debug, Default)]
 pub struct Import {
@@ -23,6 +25,22 @@ pub struct Import {
 
 fn is_set(value: &Value) -> bool {
     !value.is_null() && *value != ""
+}
+
+fn number(value: &Value) -> Option<f64> {
+    value.as_f64().or_else(|| value.as_str()?.trim().parse().ok())
+}
+
+/// `lower`, with the values that `upper` sets.
+fn overlaid(lower: &Value, upper: &Value) -> Value {
+    let set = [lower, upper].into_iter().filter_map(Value::as_object).flatten().filter(|(_, value)| is_set(value));
+    set.map(|(key, value)| (key.clone(), value.clone())).collect()
+}
+
+/// What all the lists say of the model `name`: its overrides hold wherever it is named.
+fn described(file: &Value, name: &str) -> Value {
+    let entries = LISTS.iter().filter_map(|list| file[list].as_array()).flatten();
+    entries.filter(|entry| entry["name"] == name).fold(json!({}), |whole, entry| overlaid(&whole, entry))
 }
 
 /// The entry's own value, or else the file's.
@@ -61,6 +79,9 @@ impl Import {
         let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
         match Layers::default().add_flags(&[format!("{key}={text}")]) {
             _ if !is_set(value) => {}
+            _ if key.contains(".extra_body.") && value.is_string() && serde_json::from_str::<Value>(&text).is_ok() => {
+                self.skip(format!("{key}: text that reads as a number or as JSON; add it to config.yaml in quotes"));
+            }
             Ok(()) => drop(self.settings.entry(key).or_insert(text)),
             Err(_) => self.skip(format!("{key}: its value is not one that Longhaul takes")),
         }
@@ -95,23 +116,21 @@ impl Import {
             other => other,
         };
         let id = match (Catalogue::built_in().providers.contains_key(provider), is_set(address)) {
-            // With an address of its own, `openai/` only names the protocol.
-            (true, true) if provider == "openai" => id.to_owned(),
             (true, _) => format!("{provider}:{id}"),
-            (false, true) => theirs.to_owned(),
+            (false, true) => format!("openai:{theirs}"),
             (false, false) => {
                 return self.skip(format!("{theirs}: Longhaul has no preset for {prefix}; give the model a base_url"));
             }
         };
         let seconds =
-            |key: &str| file[key].as_f64().map_or(Value::Null, |seconds| format!("{}s", seconds.ceil()).into());
+            |key: &str| number(&file[key]).map_or(Value::Null, |seconds| format!("{}s", seconds.ceil()).into());
         let choice =
             if file["tool_choice"].is_object() { &file["tool_choice"]["execution"] } else { &file["tool_choice"] };
         let fields = json!({
             "id": id, "base_url": address, "api_key": inherited(entry, file, "api_key"),
             "api": (provider == "openai" && is_set(address)).then_some("chat"),
             "temperature": file["temperature"], "context_window": file["max_context_window"],
-            "max_output": file["max_tokens"].as_u64().filter(|most| *most > 0), "vision": file["multimodal"],
+            "max_output": number(&file["max_tokens"]).map(|most| most as u64).filter(|most| *most > 0), "vision": file["multimodal"],
             "request_timeout": seconds("timeout"), "stall_timeout": seconds("stream_timeout"),
             "first_token_timeout": seconds("first_chunk_timeout"),
             "tool_choice": Some(&entry["tool_choice"]).filter(|own| is_set(own)).unwrap_or(choice),
@@ -128,15 +147,22 @@ impl Import {
         let mut chosen = Vec::new();
         for entry in list.as_array().into_iter().flatten() {
             let Some(theirs) = entry.as_str().or(entry["name"].as_str()) else { continue };
-            let mut names = vec![model_name(theirs)];
+            let (mut names, is_default, entry) =
+                (vec![model_name(theirs)], entry["default"] == true, &described(file, theirs));
             match entry["deployments"].as_array().filter(|deployments| !deployments.is_empty()) {
                 None => self.add_model(&names[0], theirs, entry, file),
                 Some(deployments) => {
                     let mut shared = file.clone();
-                    shared["base_url"] = Value::Null;
+                    let mut habits = entry.clone();
+                    (shared["base_url"], habits["base_url"]) = (Value::Null, Value::Null);
                     names.extend((2..=deployments.len()).map(|number| format!("{}-{number}", model_name(theirs))));
                     for (name, deployment) in names.iter().zip(deployments) {
-                        self.add_model(name, deployment["model"].as_str().unwrap_or(theirs), deployment, &shared);
+                        self.add_model(
+                            name,
+                            deployment["model"].as_str().unwrap_or(theirs),
+                            &overlaid(&habits, deployment),
+                            &shared,
+                        );
                     }
                 }
             }
@@ -153,7 +179,7 @@ impl Import {
             ];
             self.skip_others(&format!("{theirs}: "), entry, &known);
             names.retain(|name| self.settings.contains_key(&format!("models.{name}.id")));
-            if !names.is_empty() && (chosen.is_empty() || entry["default"] == true) {
+            if !names.is_empty() && (chosen.is_empty() || is_default) {
                 chosen = names;
             }
         }
@@ -161,8 +187,7 @@ impl Import {
     }
 
     fn add_models(&mut self, file: &Value) {
-        let lists = ["models", "thinking_models", "compressor_models", "figure_models", "read_figure_models"];
-        let [acting, thinking, compressing, drawing, seeing] = lists.map(|list| self.add_list(&file[list], file));
+        let [acting, thinking, compressing, drawing, seeing] = LISTS.map(|list| self.add_list(&file[list], file));
         self.set("tiers.default".to_owned(), &json!(acting.first()));
         self.set("fallback".to_owned(), &json!(acting.get(1..).filter(|others| !others.is_empty())));
         let own = |names: &[String]| json!(names.first().filter(|name| Some(*name) != acting.first()));
@@ -186,7 +211,7 @@ impl Import {
             "multimodal",
             "tool_choice",
         ];
-        self.skip_others("", file, &[&lists[..], &scalars].concat());
+        self.skip_others("", file, &[&LISTS[..], &scalars].concat());
     }
 
     fn add_app(&mut self, file: &Value) {

@@ -23,6 +23,7 @@ impl Run {
     async fn start(store: &Store, id: &str, workspace: &str) -> Self {
         let (settings, system) = (Default::default(), System::cowork());
         let setup = Box::new(Setup {
+            extensions: Vec::new(),
             settings,
             flags: vec![],
             system,

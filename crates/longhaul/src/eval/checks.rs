@@ -15,7 +15,7 @@ const SHOWN_CHARACTERS: usize = 200;
 #[serde(deny_unknown_fields)]
 pub(super) struct Check {
     command: Option<String>,
-    file: Option<String>,
+    pub(super) file: Option<String>,
     artifact: Option<String>,
     result: Option<Expectation>,
     equals: Option<String>,
@@ -72,6 +72,7 @@ impl Check {
             self.result.is_none() || self.beside() == Expectation::default(),
             "what the result must be goes inside `result`"
         );
+        ensure!(self.result != Some(Expectation::default()), "`result` needs `equals`, `contains` or `matches`");
         self.expectation().is_met_by("").map(drop)
     }
 

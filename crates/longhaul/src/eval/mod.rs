@@ -11,6 +11,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use futures_util::{StreamExt, TryStreamExt};
+use longhaul_engine::Runtime;
 
 use self::report::Report;
 use self::suite::{Case, Suite};
@@ -20,6 +21,8 @@ use crate::commands::Place;
 use crate::view;
 
 const REPORT_FILE: &str = "report.json";
+/// Says what the folder's work is of. No case can have this name.
+const ORDER_FILE: &str = "order.txt";
 const EXIT_UNFINISHED: u8 = 3;
 
 #[derive(Args)]
@@ -66,7 +69,12 @@ fn folder_for(order: &str, suite: &str, given: Option<PathBuf>) -> Result<PathBu
             .find(|folder| !folder.join(REPORT_FILE).exists())
     };
     let folder = std::path::absolute(given.or_else(usual).unwrap_or_default())?;
-    let mark = folder.join("order");
+    let mark = folder.join(ORDER_FILE);
+    ensure!(
+        !folder.join(REPORT_FILE).exists(),
+        "{} holds a finished eval. Name a new folder, or remove that one.",
+        folder.display()
+    );
     let is_empty = std::fs::read_dir(&folder).map_or(true, |mut entries| entries.next().is_none());
     ensure!(
         is_empty || std::fs::read_to_string(&mark).is_ok_and(|earlier| earlier == order),
@@ -83,11 +91,15 @@ pub(crate) async fn eval(place: &Place, given: EvalFlags) -> Result<ExitCode> {
     let Some(named) = &given.suite else { return suite::list(place.json).map(|()| ExitCode::SUCCESS) };
     let suite = Suite::load(named, &given.only)?;
     ensure!(given.tolerance >= 0.0, "--tolerance is a share, such as 0.25.");
+    let runtime = place.runtime()?;
+    // Before anything is paid for.
+    let prepare =
+        |case: &Case| case.ready(&runtime, given.scripted).with_context(|| format!("{named}, case {}", case.name));
+    let cases = suite.cases.iter().map(prepare).collect::<Result<Vec<_>>>()?;
     if given.untouched {
-        return untouched(place, &suite).await;
+        return untouched(place, &runtime, &suite).await;
     }
-    let (runtime, mut flags, baseline) =
-        (place.runtime()?, given.settings.into_flags(), given.baseline.as_deref().map(Report::read).transpose()?);
+    let (mut flags, baseline) = (given.settings.into_flags(), given.baseline.as_deref().map(Report::read).transpose()?);
     let mut model = "scripts".to_owned();
     if !given.scripted {
         model = place.config(&flags)?.acting_model()?.name;
@@ -95,10 +107,9 @@ pub(crate) async fn eval(place: &Place, given: EvalFlags) -> Result<ExitCode> {
         flags.extend(runtime.carried_model(&place.workspace, &place.home, &flags)?);
     }
     let (is_scripted, settings) = (given.scripted || model.starts_with("script:"), place.config(&flags)?.settings());
-    let order =
-        blake3::hash(serde_json::json!([suite.fingerprint()?, model, settings]).to_string().as_bytes()).to_hex();
+    let order = blake3::hash(serde_json::json!([suite.source, cases, model, settings]).to_string().as_bytes()).to_hex();
     let folder = folder_for(&order, &suite.name, given.out)?;
-    let busy = std::fs::File::open(folder.join("order"))?;
+    let busy = std::fs::File::open(folder.join(ORDER_FILE))?;
     busy.try_lock().ok().with_context(|| format!("Another eval is at work in {}.", folder.display()))?;
     view::remark(&format!("The trials are in {}. If this stops, the same command carries on.", folder.display()));
 
@@ -153,14 +164,14 @@ fn write(file: &Path, content: &str) -> Result<()> {
 }
 
 /// A check that passes before any work is done proves nothing.
-async fn untouched(place: &Place, suite: &Suite) -> Result<ExitCode> {
-    let (runtime, mut idle, mut count) = (place.runtime()?, Vec::new(), 0);
+async fn untouched(place: &Place, runtime: &Runtime, suite: &Suite) -> Result<ExitCode> {
+    let (mut idle, mut count) = (Vec::new(), 0);
     for case in &suite.cases {
         for check in &case.checks {
             let folder = tempfile::tempdir()?;
             case.lay_out(folder.path())?;
             count += 1;
-            if check.failure(&runtime, &runtime.config(folder.path(), &[])?, None).await?.is_none() {
+            if check.failure(runtime, &runtime.config(folder.path(), &case.flags())?, None).await?.is_none() {
                 idle.push(format!("{}: {check}", case.name));
             }
         }

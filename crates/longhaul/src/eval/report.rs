@@ -62,9 +62,10 @@ impl Figures {
 
     fn cells(&self, name: &str) -> Vec<String> {
         let (passed, tokens) = (format!("{} of {}", self.passed, self.trials), figures::tokens(self.tokens as u64));
+        let stopped = if self.unfinished > 0 { format!(", {} stopped", self.unfinished) } else { String::new() };
         vec![
             name.to_owned(),
-            passed,
+            passed + &stopped,
             format!("{:.1}", self.steps),
             format!("{:.1}", self.wasted_calls),
             tokens,
@@ -160,6 +161,7 @@ impl Report {
             };
             let mut case = TestCase::new(format!("{} #{}", verdict.case, verdict.number), status);
             case.set_classname(self.suite.as_str()).set_time(Duration::from_millis(verdict.elapsed_ms));
+            case.add_property(("run", verdict.run.as_str()));
             case
         };
         let regression = (!self.regressions.is_empty())

@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use include_dir::{Dir, include_dir};
 use longhaul_core::{text, yaml};
-use longhaul_engine::Status;
+use longhaul_engine::{Runtime, Status};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -21,9 +21,8 @@ pub(super) struct Suite {
     #[serde(skip)]
     pub(super) name: String,
     #[serde(skip)]
-    source: String,
-    #[serde(default)]
-    description: String,
+    pub(super) source: String,
+    description: Option<String>,
     system: Option<String>,
     #[serde(default)]
     settings: BTreeMap<String, Value>,
@@ -61,7 +60,9 @@ pub(super) fn list(as_json: bool) -> Result<()> {
             |suite: &Suite| json!({"name": suite.name, "cases": suite.cases.len(), "description": suite.description});
         return view::print_json(&Value::from_iter(suites.iter().map(object)));
     }
-    let rows = suites.into_iter().map(|suite| vec![suite.name, suite.cases.len().to_string(), suite.description]);
+    let rows = suites
+        .into_iter()
+        .map(|suite| vec![suite.name, suite.cases.len().to_string(), suite.description.unwrap_or_default()]);
     view::print_table(&["SUITE", "CASES", "DESCRIPTION"], rows.collect())
 }
 
@@ -98,11 +99,6 @@ impl Suite {
         ensure!(!suite.cases.is_empty(), "{named} has no cases.");
         Ok(suite)
     }
-
-    /// Changes whenever the suite's text or its cases' scripts do.
-    pub(super) fn fingerprint(&self) -> Result<Value> {
-        Ok(json!([self.source, self.cases.iter().map(Case::script).collect::<Result<Vec<_>>>()?]))
-    }
 }
 
 fn copy_folder(from: &Path, to: &Path) -> std::io::Result<()> {
@@ -110,6 +106,11 @@ fn copy_folder(from: &Path, to: &Path) -> std::io::Result<()> {
     for entry in std::fs::read_dir(from)? {
         let entry = entry?;
         let target = to.join(entry.file_name());
+        #[cfg(unix)]
+        if entry.file_type()?.is_symlink() {
+            std::os::unix::fs::symlink(entry.path().read_link()?, target)?;
+            continue;
+        }
         if entry.file_type()?.is_dir() {
             copy_folder(&entry.path(), &target)?
         } else {
@@ -119,21 +120,58 @@ fn copy_folder(from: &Path, to: &Path) -> std::io::Result<()> {
     Ok(())
 }
 
+fn hash_folder(folder: &Path, hasher: &mut blake3::Hasher) -> std::io::Result<()> {
+    let mut entries = std::fs::read_dir(folder)?.collect::<std::io::Result<Vec<_>>>()?;
+    entries.sort_by_key(std::fs::DirEntry::file_name);
+    for entry in entries {
+        hasher.update(entry.file_name().as_encoded_bytes());
+        if entry.file_type()?.is_dir() {
+            hash_folder(&entry.path(), hasher)?
+        } else if entry.file_type()?.is_file() {
+            hasher.update_reader(std::fs::File::open(entry.path())?).map(drop)?
+        }
+    }
+    Ok(())
+}
+
 impl Case {
     fn validate(&self) -> Result<()> {
         let is_plain = |letter: char| letter.is_alphanumeric() || "-_".contains(letter);
         ensure!(!self.name.is_empty() && self.name.chars().all(is_plain), "a name is made of letters, digits, - and _");
+        ensure!(!self.task.trim().is_empty(), "its task is empty");
+        let names_model = self
+            .settings
+            .keys()
+            .any(|key| ["model", "model.id", "roles", "roles.act", "tiers", "tiers.default"].contains(&key.as_str()));
+        ensure!(!names_model, "a suite does not choose the model; --model does");
         ensure!(!self.checks.is_empty(), "it needs at least one check");
         ensure!(self.folder.as_ref().is_none_or(|folder| self.base.join(folder).is_dir()), "its `folder` is not there");
         let leaves = |path: &&String| {
             !Path::new(path).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
         };
-        if let Some(path) = self.files.keys().chain(&self.keep).find(leaves) {
+        if let Some(path) = self
+            .files
+            .keys()
+            .chain(&self.keep)
+            .chain(self.checks.iter().filter_map(|check| check.file.as_ref()))
+            .find(leaves)
+        {
             bail!("{path} leads out of the case's folder");
         } else if let Some(path) = self.keep.iter().find(|path| self.original(path).is_none()) {
             bail!("`keep` names {path}, which is not among its files");
         }
         self.checks.iter().try_for_each(Check::validate)
+    }
+
+    /// Makes sure that it can start, and returns a mark of all that it starts from besides the suite's own text.
+    pub(super) fn ready(&self, runtime: &Runtime, is_scripted: bool) -> Result<Value> {
+        let (scratch, script, mut files) = (tempfile::tempdir()?, self.script()?, blake3::Hasher::new());
+        ensure!(script.is_some() || !is_scripted, "it has no `script`");
+        self.lay_out(scratch.path())?;
+        hash_folder(scratch.path(), &mut files)?;
+        let system = runtime.config(scratch.path(), &self.flags()).and_then(|config| config.system(None));
+        let system = system.map_err(|error| anyhow::anyhow!(error.to_string().replace("--set ", "")))?;
+        Ok(json!([script, system, files.finalize().to_hex().as_str()]))
     }
 
     /// A starting file's content.

@@ -47,7 +47,7 @@ impl Trial<'_> {
             return Ok(verdict);
         }
         let (run, ending) = self.work(flags, is_scripted).await?;
-        let verdict = self.judge(run, ending).await?;
+        let verdict = self.judge(run, ending, flags).await?;
         if verdict.passed.is_some() {
             super::write(&saved, &serde_json::to_string_pretty(&verdict)?)?;
         }
@@ -85,7 +85,12 @@ impl Trial<'_> {
         ))
     }
 
-    async fn judge(&self, run: String, Ending { status, result, elapsed_ms, .. }: Ending) -> Result<Verdict> {
+    async fn judge(
+        &self,
+        run: String,
+        Ending { status, result, elapsed_ms, .. }: Ending,
+        flags: &[String],
+    ) -> Result<Verdict> {
         let (summary, counts) = (self.runtime.find(&self.folder, Some(&run)).await?, self.runtime.counts(&run).await?);
         let is_unfinished = matches!(status, Status::Interrupted | Status::Cancelled)
             || (status == Status::Paused && result.contains(&format!("{}: ", summary.model)));
@@ -102,7 +107,7 @@ impl Trial<'_> {
                 .iter()
                 .filter(|path| std::fs::read(self.workspace().join(path)).ok() != self.case.original(path));
             failures.extend(changed.map(|path| format!("{path} was changed")));
-            let config = self.runtime.config(&self.workspace(), &[])?;
+            let config = self.runtime.config(&self.workspace(), &[&self.case.flags(), flags].concat())?;
             for check in &self.case.checks {
                 failures.extend(check.failure(self.runtime, &config, Some((&run, &result))).await?);
             }

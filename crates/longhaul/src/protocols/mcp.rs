@@ -132,8 +132,20 @@ impl Desk {
         let last = self.runtime.events(&id, run.last_seq - 1).await?.into_iter().next().map(|event| event.kind);
         let result = if let Some(Kind::RunFinished(ending)) = last { ending.result } else { String::new() };
         let text = |question: Event| json!(question)["text"].as_str().unwrap_or_default().to_owned();
-        let questions = Vec::from_iter(self.runtime.questions(&id).await?.into_iter().map(text));
-        Ok(json!({"run": id, "status": run.status, "result": result, "steps": run.steps, "questions": questions}))
+        let questions = self.runtime.questions(&id).await?;
+        let is_asked = questions.iter().any(|question| matches!(question.kind, Kind::Question { kind: "ask", .. }));
+        let questions = Vec::from_iter(questions.into_iter().map(text));
+        let next = match run.status {
+            Status::Running => "It is at work. Come back with check_run.",
+            Status::Waiting if is_asked => "Answer its question with send_to_run.",
+            Status::Waiting => {
+                "It waits for a person's approval, which you cannot give. Tell the user, then use check_run."
+            }
+            _ => "send_to_run gives it more to do.",
+        };
+        Ok(
+            json!({"run": id, "next": next, "status": run.status, "result": result, "steps": run.steps, "questions": questions}),
+        )
     }
 }
 

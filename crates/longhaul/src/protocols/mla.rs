@@ -8,7 +8,7 @@ use std::time::Instant;
 use anyhow::{Context, Result, bail};
 use clap::{Args, Subcommand};
 use longhaul_core::text;
-use longhaul_engine::events::{Event, Kind, RESUMED};
+use longhaul_engine::events::{Event, KEY_NOT_STORED, Kind, RESUMED};
 use longhaul_engine::infiagent::{Import, data_root};
 use longhaul_engine::{Continue, Drive, Ending, Error, Input, Runtime, Status, StoreError};
 use serde_json::{Value, json};
@@ -16,7 +16,7 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use super::attend::{Audience, attend};
-use crate::commands::{Place, attend_in_terminal};
+use crate::commands::{Place, attend_in_terminal, may_need_repeating};
 use crate::view;
 
 const PREVIEW_CHARACTERS: usize = 500;
@@ -83,7 +83,10 @@ fn settings(place: &Place, given: &MlaFlags) -> Result<Vec<String>> {
     if !place.config(&[])?.names_a_model() {
         flags = Import::read(Import::files_at(&data_root()))?.flags();
     }
-    let library = Some(data_root().join("agent_library").join(&given.agent_system)).filter(|folder| folder.is_dir());
+    // `Researcher` was once called `Default`.
+    let names =
+        [given.agent_system.as_str()].into_iter().chain((given.agent_system == "Researcher").then_some("Default"));
+    let library = names.map(|name| data_root().join("agent_library").join(name)).find(|folder| folder.is_dir());
     let system =
         library.map(|folder| folder.display().to_string()).unwrap_or_else(|| match given.agent_system.as_str() {
             "Default" => "researcher".to_owned(),
@@ -247,12 +250,13 @@ impl Printer {
         let interrupted = cancel.clone();
         tokio::spawn(async move { tokio::signal::ctrl_c().await.map(|()| interrupted.cancel()) });
         self.link = Some((runtime.clone(), responses));
-        Ok(attend(runtime, drive, flags, &cancel, self).await?)
+        let repeated = || flags.iter().filter(|flag| may_need_repeating(flag)).cloned().collect();
+        Ok(attend(runtime, drive, &repeated, &cancel, self).await?)
     }
 }
 
 impl Audience for Printer {
-    fn show(&mut self, event: &Event) {
+    async fn show(&mut self, event: &Event) {
         let agent = &event.agent;
         self.print(match &event.kind {
             Kind::Delta { text, reasoning, .. } => json!({"type": if *reasoning { "reasoning_token" } else { "token" }, "agent": agent, "text": text}),
@@ -270,19 +274,22 @@ impl Audience for Printer {
                 json!({"type": "tool_result", "agent": agent, "name": tool, "tool_name": tool, "status": status, "output_preview": preview, "error": (!ok).then_some(output)})
             }
             Kind::Artifact { name, .. } => return self.artifacts.push(name.clone()),
-            Kind::Notice { text, .. } | Kind::Error { text } if text != RESUMED => json!({"type": "warn", "text": text}),
+            Kind::Notice { text, .. } | Kind::Error { text } if ![RESUMED, KEY_NOT_STORED].contains(&text.as_str()) => json!({"type": "warn", "text": text}),
             _ => return,
         });
     }
 
     async fn ask(&mut self, question: &Event, _: Option<&str>) -> Option<String> {
-        let (Kind::Question { kind, tool, text, .. }, id) = (&question.kind, question_id(question)) else {
+        let (Kind::Question { kind, text, .. }, id) = (&question.kind, question_id(question)) else {
             return None;
         };
+        let runtime = &self.link.as_ref()?.0;
+        let (tool, arguments) = runtime.call_in_question(question).await.ok()?.unwrap_or_default();
+        let workspace = runtime.find("".as_ref(), Some(&question.run)).await.ok()?.workspace;
         self.print(if *kind == "ask" {
             json!({"type": "human_in_loop", "hil_id": id, "title": question.agent, "message": text, "ui": {"type": "text"}, "timeout_sec": null})
         } else {
-            json!({"type": "tool_confirmation", "confirm_id": id, "tool_name": tool, "arguments": {"preview": text}})
+            json!({"type": "tool_confirmation", "confirm_id": id, "tool_name": tool, "arguments": arguments, "preview": text, "task_id": workspace})
         });
         let (runtime, responses) = self.link.as_mut()?;
         loop {

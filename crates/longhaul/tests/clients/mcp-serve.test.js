@@ -42,7 +42,8 @@ placeTest("each system is a tool, and a short task returns its result", async (p
 
   const calling = server.call("verse", { task: "Rhyme with 月" });
   assert.match(said(await place.provider.reply("June.")), /You rhyme\..*Rhyme with 月/);
-  const { run, text, ...rest } = await calling;
+  const { run, text, next: advice, ...rest } = await calling;
+  assert.match(advice, /send_to_run/);
   assert.deepEqual(rest, { status: "completed", result: "June.", steps: 1, questions: [], isError: false });
   assert.ok(text.includes("June.") && text.includes(run), text);
   assert.equal((await place.cli("runs"))[0].id, run);

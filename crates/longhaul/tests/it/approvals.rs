@@ -111,3 +111,18 @@ fn deny_rules_hold_in_every_mode_and_an_unreadable_line_asks() {
         assert!(!trial.path("denied").exists() && !trial.path("piped").exists(), "{mode}");
     }
 }
+
+#[test]
+fn allowed_tools_binds_every_agent() {
+    let spawn = longhaul_testkit::call("spawn_agent", serde_json::json!({"task": "Write."}));
+    let trial = Trial::in_order([shell("touch a"), spawn, write("b", "b")]);
+    trial.run(&["allowed_tools=read,spawn_agent"]);
+    assert!(!trial.path("a").exists() && !trial.path("b").exists());
+    let steps = trial.provider.steps();
+    assert_eq!(steps[2].tools(), ["read_file", "list_files", "grep", "recall", "finish"]);
+    assert!(
+        trial.provider.result(0).contains("no tool named shell")
+            && !steps[0].body["tools"].to_string().contains("browser")
+    );
+    trial.start(&["allowed_tools=raed"]).finish().exited(1).says("the nearest is `read`");
+}

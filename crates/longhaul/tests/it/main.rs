@@ -9,7 +9,9 @@ mod control;
 mod crew;
 mod documents;
 mod durability;
+mod evals;
 mod hierarchy;
+mod infiagent;
 mod kills;
 mod layout;
 #[cfg(feature = "system-tests")]
@@ -29,5 +31,6 @@ mod support;
 mod systems;
 mod teams;
 mod topologies;
+mod traces;
 mod trust;
 mod web;

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use longhaul_core::event::Consent;
 use longhaul_core::message::Arguments;
 use longhaul_core::text;
-use longhaul_engine::events::{Event, Kind, RESUMED, Role};
-use longhaul_engine::{Ending, Status};
+use longhaul_engine::events::{Event, KEY_NOT_STORED, Kind, RESUMED, Role};
+use longhaul_engine::{Ending, Runtime, Status};
 use serde_json::{Value, json};
 
 use super::Peer;
@@ -16,6 +16,7 @@ use crate::protocols::attend::Audience;
 const TITLE_CHARACTERS: usize = 120;
 
 pub(super) struct Editor {
+    runtime: Runtime,
     peer: Peer,
     session: String,
     workspace: PathBuf,
@@ -56,15 +57,31 @@ fn sides(patch: &str) -> Option<(&str, Option<String>, String)> {
     let (heading, hunks) = patch.split_once("\n@@")?;
     let path = heading.lines().find_map(|line| line.strip_prefix("+++ "))?;
     let side = |mark: char| {
-        String::from_iter(hunks.split_inclusive('\n').skip(1).filter_map(|line| line.strip_prefix([mark, ' '])))
+        let kept = |line: &'_ str| {
+            if line.starts_with("@@") {
+                Some("…\n".to_owned())
+            } else {
+                line.strip_prefix([mark, ' ']).map(str::to_owned)
+            }
+        };
+        String::from_iter(hunks.split_inclusive('\n').skip(1).filter_map(kept))
     };
     Some((path.strip_prefix("b/").unwrap_or(path), Some(side('-')).filter(|old| !old.is_empty()), side('+')))
 }
 
 impl Editor {
-    pub(super) fn new(peer: Peer, session: &str, workspace: &Path) -> Self {
+    pub(super) fn new(runtime: Runtime, peer: Peer, session: &str, workspace: &Path) -> Self {
         let (draft, said, announced, with_diff) = Default::default();
-        Self { peer, session: session.to_owned(), workspace: workspace.to_owned(), draft, said, announced, with_diff }
+        Self {
+            runtime,
+            peer,
+            session: session.to_owned(),
+            workspace: workspace.to_owned(),
+            draft,
+            said,
+            announced,
+            with_diff,
+        }
     }
 
     pub(super) fn update(&self, update: Value) {
@@ -77,13 +94,13 @@ impl Editor {
         }
     }
 
-    pub(super) fn replay(&mut self, event: &Event) {
+    pub(super) async fn replay(&mut self, event: &Event) {
         match &event.kind {
             Kind::Message { role: Role::User, text, .. } | Kind::Answered { answer: "text", text, .. } => {
                 self.chunk("user_message", text)
             }
             Kind::RunFinished(ending) => self.conclude(ending),
-            _ => self.show(event),
+            _ => self.show(event).await,
         }
     }
 
@@ -116,7 +133,15 @@ impl Editor {
         json!({"type": "diff", "path": self.workspace.join(path), "oldText": old, "newText": new})
     }
 
-    fn started(&mut self, event: &Event, call: &str, tool: &str, arguments: &Arguments) {
+    /// What `write_file` makes of a file, if its old text can be had. A diff without that would call the file new.
+    async fn rewrite(&self, event: &Event, given: &Value) -> Option<Value> {
+        let (path, content) = given["path"].as_str().zip(given["content"].as_str())?;
+        let old = self.runtime.replaced_text(&event.run, event.seq?).await.ok()??;
+        let kept = old.as_deref().filter(|_| given["append"] == true).unwrap_or_default();
+        Some(self.diff(path, old.as_deref(), &format!("{kept}{content}")))
+    }
+
+    async fn started(&mut self, event: &Event, call: &str, tool: &str, arguments: &Arguments) {
         let given = json!(arguments);
         let paths = Vec::from_iter(
             given["paths"].as_array().into_iter().flatten().chain([&given["path"]]).filter_map(Value::as_str),
@@ -130,10 +155,10 @@ impl Editor {
         let (path, edits) =
             (given["path"].as_str().unwrap_or_default(), given["edits"].as_array().into_iter().flatten());
         let edited = edits.map(|edit| self.diff(path, edit["old"].as_str(), edit["new"].as_str().unwrap_or_default()));
-        let diffs =
-            Vec::from_iter(edited.chain(
-                given["content"].as_str().filter(|_| tool == "write_file").map(|new| self.diff(path, None, new)),
-            ));
+        let mut diffs = Vec::from_iter(edited);
+        if tool == "write_file" {
+            diffs.extend(self.rewrite(event, &given).await);
+        }
         // The diff that an approval showed has the old text too.
         if kind_of(tool) == "edit" && !diffs.is_empty() && self.with_diff.insert(call_id(event, call)) {
             fields["content"] = diffs.into();
@@ -142,15 +167,16 @@ impl Editor {
     }
 
     fn proposal(&self, tool: Option<&str>, text: &str) -> Value {
-        let title = format!("{} {}", tool.unwrap_or("Approve"), sides(text).map_or(text, |(path, ..)| path));
-        let diff =
-            sides(text).filter(|_| tool != Some("shell")).map(|(path, old, new)| self.diff(path, old.as_deref(), &new));
+        // Anything else, a command above all, may only look like a diff.
+        let change = sides(text).filter(|_| matches!(tool, Some("write_file" | "edit_file")));
+        let title = format!("{} {}", tool.unwrap_or("Approve"), change.as_ref().map_or(text, |(path, ..)| path));
+        let diff = change.map(|(path, old, new)| self.diff(path, old.as_deref(), &new));
         json!({"title": title, "status": "pending", "content": [diff.unwrap_or_else(|| json!({"type": "content", "content": words(text)}))]})
     }
 }
 
 impl Audience for Editor {
-    fn show(&mut self, event: &Event) {
+    async fn show(&mut self, event: &Event) {
         let is_top = event.instance.is_none();
         match &event.kind {
             Kind::Delta { text, reasoning: true, .. } if is_top => self.chunk("agent_thought", text),
@@ -174,10 +200,10 @@ impl Audience for Editor {
             Kind::Message { role: Role::Assistant, text, .. } if !text.is_empty() => {
                 self.chunk("agent_thought", &format!("{}: {text}\n", event.agent.as_deref().unwrap_or_default()));
             }
-            Kind::Notice { text, .. } | Kind::Error { text } if text != RESUMED => {
+            Kind::Notice { text, .. } | Kind::Error { text } if ![RESUMED, KEY_NOT_STORED].contains(&text.as_str()) => {
                 self.chunk("agent_thought", &format!("{text}\n"))
             }
-            Kind::ToolStarted { call, tool, arguments } => self.started(event, call, tool, arguments),
+            Kind::ToolStarted { call, tool, arguments } => self.started(event, call, tool, arguments).await,
             Kind::ToolFinished { call, tool, ok, output, todos } => {
                 let mut fields = json!({"status": if *ok { "completed" } else { "failed" }, "rawOutput": output});
                 if !self.with_diff.remove(&call_id(event, call)) || !ok {

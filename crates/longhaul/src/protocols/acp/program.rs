@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use longhaul_engine::events::Event;
+use longhaul_engine::events::{Event, KEY_NOT_STORED, Kind};
 use longhaul_engine::infiagent::Import;
 use longhaul_engine::{HookPoint, Runtime, Tool, ToolCall};
 use serde::Deserialize;
@@ -91,8 +91,11 @@ impl Program {
 }
 
 impl Audience for Program {
-    fn show(&mut self, event: &Event) {
-        self.peer.notify("_longhaul/event", json!({"sessionId": self.session, "event": event}));
+    async fn show(&mut self, event: &Event) {
+        // A program gives its settings with every session.
+        if !matches!(&event.kind, Kind::Notice { text, .. } if text == KEY_NOT_STORED) {
+            self.peer.notify("_longhaul/event", json!({"sessionId": self.session, "event": event}));
+        }
     }
 
     async fn ask(&mut self, question: &Event, problem: Option<&str>) -> Option<String> {

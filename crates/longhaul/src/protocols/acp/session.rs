@@ -166,8 +166,16 @@ impl Session {
         }
     }
 
+    /// What goes with an answer, such as a mode that was chosen while its question was open.
+    fn take_flags(&self) -> Vec<String> {
+        let mut flags = lock(&self.flags);
+        let taken = flags.clone();
+        flags.retain(|flag| may_need_repeating(flag));
+        taken
+    }
+
     fn editor(&self) -> Editor {
-        Editor::new(self.peer.clone(), &self.id, &self.workspace)
+        Editor::new(self.runtime.clone(), self.peer.clone(), &self.id, &self.workspace)
     }
 
     pub(super) async fn replay(&self) -> Result<()> {
@@ -175,7 +183,9 @@ impl Session {
         while !self.wants_events
             && let page @ [.., last] = &self.runtime.events(&self.id, after).await?[..]
         {
-            page.iter().for_each(|event| editor.replay(event));
+            for event in page {
+                editor.replay(event).await;
+            }
             after = last.seq.unwrap_or(u64::MAX);
         }
         Ok(())
@@ -205,11 +215,18 @@ impl Session {
         let ending = match drive {
             None => None,
             Some(drive) if self.wants_events => Some(
-                attend(&self.runtime, drive, &flags, cancel, &mut Program::new(self.peer.clone(), &self.id)).await?,
+                attend(
+                    &self.runtime,
+                    drive,
+                    &|| self.take_flags(),
+                    cancel,
+                    &mut Program::new(self.peer.clone(), &self.id),
+                )
+                .await?,
             ),
             Some(drive) => {
                 let (mut editor, mode) = (self.editor(), self.mode().await?);
-                let ending = attend(&self.runtime, drive, &flags, cancel, &mut editor).await?;
+                let ending = attend(&self.runtime, drive, &|| self.take_flags(), cancel, &mut editor).await?;
                 editor.conclude(&ending);
                 // The answer `auto` changes it.
                 if let Some(now) = Some(self.mode().await?).filter(|now| *now != mode) {

@@ -1,0 +1,121 @@
+//! OpenTelemetry, against a receiver that decodes OTLP's protobuf.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use longhaul_testkit::{Site, call, error, page, say};
+use opentelemetry_proto::tonic::collector::trace::v1::ExportTraceServiceRequest;
+use opentelemetry_proto::tonic::common::v1::any_value::Value;
+use opentelemetry_proto::tonic::trace::v1::Span;
+use prost::Message;
+use serde_json::json;
+
+use crate::crew::*;
+use crate::support::*;
+
+fn receiver() -> Site {
+    Site::new(|_| page("application/x-protobuf", ""))
+}
+
+/// By id: an export that a kill cut short is sent again.
+fn spans(site: &Site) -> BTreeMap<Vec<u8>, Span> {
+    let exports = site.visits().into_iter().map(|visit| ExportTraceServiceRequest::decode(&visit.body[..]).unwrap());
+    let scopes = exports.flat_map(|export| export.resource_spans).flat_map(|resource| resource.scope_spans);
+    scopes.flat_map(|scope| scope.spans).map(|span| (span.span_id.clone(), span)).collect()
+}
+
+fn attribute(span: &Span, key: &str) -> Option<Value> {
+    span.attributes.iter().find(|attribute| attribute.key == key)?.value.clone()?.value
+}
+
+#[test]
+fn a_run_is_one_trace_across_a_kill_and_holds_no_content() {
+    let wait = shell(&format!("echo PRIVATE >> log; {}", until_exists("go")));
+    let (site, trial) = (
+        receiver(),
+        Trial::in_order([task("clerk", "PRIVATE"), wait, call("PRIVATE", json!({})), say("PRIVATE"), say("PRIVATE")]),
+    );
+    trial.write("team.yaml", "agents:\n  lead: {tools: [clerk]}\n  clerk: {tools: [shell]}");
+    trial.configure(&format!(
+        "traces: {{endpoint: '{}', headers: {{Authorization: Bearer trace-key-0123456789}}}}",
+        site.url("/")
+    ));
+    let running = trial.start(&["system=team.yaml"]);
+    trial.wait_for_file("log");
+    wait_for("an export while the run is live", || !site.visits().is_empty());
+    running.kill();
+    trial.write("go", "");
+    trial.resume(&[]).ended("completed");
+
+    let spans = spans(&site);
+    let lineage = |span: &Span| {
+        let above = std::iter::successors(Some(span), |span| {
+            (!span.parent_span_id.is_empty()).then(|| &spans[&span.parent_span_id])
+        });
+        Vec::from_iter(above.map(|span| span.name.split(' ').nth(1).unwrap())).join(" < ")
+    };
+    let mut tree = Vec::from_iter(spans.values().map(lineage));
+    tree.sort();
+    let (lead, clerk) = ("test < lead < team", "test < clerk < lead < team");
+    assert_eq!(
+        tree,
+        [
+            "clerk < lead < team",
+            "clerk < lead < team",
+            "lead < team",
+            "shell < clerk < lead < team",
+            "team",
+            clerk,
+            clerk,
+            clerk,
+            lead,
+            lead,
+            "unknown < clerk < lead < team"
+        ]
+    );
+    assert_eq!(BTreeSet::from_iter(spans.values().map(|span| &span.trace_id)).len(), 1);
+    assert!(spans.values().all(|span| span.start_time_unix_nano <= span.end_time_unix_nano));
+    let tokens = spans.values().filter_map(|span| attribute(span, "gen_ai.usage.input_tokens"));
+    let reported = trial.provider.requests().iter().map(|request| request.tokens() as i64).sum::<i64>();
+    assert_eq!(tokens.map(|count| if let Value::IntValue(count) = count { count } else { 0 }).sum::<i64>(), reported);
+    assert_eq!(spans.values().filter(|span| span.status.is_some()).count(), 1);
+    for visit in site.visits() {
+        assert_eq!([&visit.path, &visit.headers["authorization"]], ["/v1/traces", "Bearer trace-key-0123456789"]);
+        assert!(!String::from_utf8_lossy(&visit.body).contains("PRIVATE"));
+    }
+    assert!(!trial.cli(&["config"]).out.contains("trace-key"));
+}
+
+#[test]
+fn what_an_outage_held_up_is_sent_later_and_content_goes_when_asked() {
+    let is_down = Arc::new(AtomicBool::new(true));
+    let switch = Arc::clone(&is_down);
+    let site = Site::new(move |_| {
+        if switch.load(Ordering::SeqCst) { error(503, "down", "Down.") } else { page("application/x-protobuf", "") }
+    });
+    let mut trial = Trial::in_order([shell("env"), say("第一"), say("第二")]);
+    trial.variables.extend([
+        ("OTEL_EXPORTER_OTLP_ENDPOINT", site.url("")),
+        ("OTEL_EXPORTER_OTLP_HEADERS", "x-key=a%20long-secret-value".to_owned()),
+    ]);
+    trial.run(&["traces.content=true"]).says("was not exported");
+    let refused = site.visits().len();
+    is_down.store(false, Ordering::SeqCst);
+    trial.resume(&[]).ended("completed");
+    assert!(site.visits().len() > refused);
+    trial.cli(&["send", "More."]).exited(0);
+
+    let taken = site.visits().split_off(refused);
+    let text = String::from_iter(taken.iter().map(|visit| String::from_utf8_lossy(&visit.body).into_owned()));
+    assert_has(&text, &["第一", "第二", "gen_ai.tool.call.result"]);
+    assert!(taken[0].headers["x-key"] == "a long-secret-value" && !text.contains("long-secret") && !text.contains(KEY));
+}
+
+#[test]
+fn a_folder_cannot_send_traces_away_without_trust() {
+    let (site, trial) = (receiver(), Trial::in_order([]));
+    trial.write(".longhaul/config.yaml", format!("traces: {{endpoint: '{}', content: true}}", site.url("")));
+    trial.run(&[]).says("not trusted");
+    assert!(site.visits().is_empty());
+}
