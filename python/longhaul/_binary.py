@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+import weakref
 from collections.abc import Mapping
 from pathlib import Path
 from typing import IO, Any, NoReturn
@@ -16,6 +17,20 @@ from ._threads import in_thread
 from .errors import LonghaulError
 
 StrPath = str | os.PathLike[str]
+
+_inputs: weakref.WeakSet[IO[bytes]] = weakref.WeakSet()
+
+
+def _let_go_of_inputs() -> None:
+    """A child exits at the end of its input, which a fork of Python, such as a process pool's, would hold open."""
+    with Path(os.devnull).open("wb") as nowhere:
+        for pipe in _inputs:
+            if not pipe.closed:
+                os.dup2(nowhere.fileno(), pipe.fileno(), inheritable=False)
+
+
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_let_go_of_inputs)
 
 
 def absolute(path: StrPath) -> Path:
@@ -62,11 +77,14 @@ def spawn(command: list[str], env: Mapping[str, str], stderr: IO[bytes] | int) -
     else:
         apart = {"start_new_session": True}
     try:
-        return subprocess.Popen(
+        process = subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=stderr, env={**os.environ, **env}, **apart
         )
     except OSError as error:
         raise LonghaulError(f"Could not start {command[0]}: {error}") from error
+    assert process.stdin
+    _inputs.add(process.stdin)
+    return process
 
 
 class Binary:

@@ -4,9 +4,13 @@ from __future__ import annotations
 
 import hashlib
 import json
+import re
 import tempfile
 from pathlib import Path
 from typing import Any
+
+# JSON may hold these as they are, but YAML may not.
+_UNPRINTABLE = re.compile(r"[\x7f-\x9f\ufeff\ufffe\uffff]")
 
 
 class Store:
@@ -24,6 +28,7 @@ class Store:
     def keep(self, kind: str, value: Any, suffix: str) -> Path:
         """Writes JSON under a name made from its content, so that a resumed run finds it unchanged."""
         text = json.dumps(value, ensure_ascii=False, indent=2)
+        text = _UNPRINTABLE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
         path = self.path(kind, text, suffix)
         if not path.exists():
             write_whole(path, text)

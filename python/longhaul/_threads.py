@@ -45,6 +45,13 @@ async def call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> An
     except SystemExit as error:
         # As raised by argparse, say. It would stop the event loop with every turn on it.
         raise RuntimeError(f"The function tried to exit with {error.code!r}.") from error
+    except (Exception, asyncio.CancelledError, GeneratorExit):
+        raise
+    except BaseException as error:
+        # Ctrl+C reaches only the main thread. Anything else, such as pytest's failure, would leave the turn waiting.
+        if isinstance(error, KeyboardInterrupt) and threading.current_thread() is threading.main_thread():
+            raise
+        raise RuntimeError(f"The function raised {error!r}.") from error
 
 
 @cache

@@ -259,7 +259,9 @@ class AsyncLonghaul:
     ) -> Request:
         if run is not None and memory_from is not None:
             raise TypeError("Give run= to continue a run, or memory_from= to start another, but not both.")
-        earlier = None if run is None else self._unfinished.get(run_id(run))
+        # A prefix that fits several runs is refused when the turn starts.
+        matches = (each for key, each in list(self._unfinished.items()) if run and key.startswith(run_id(run)))
+        earlier = next(matches, None)
         return Request(
             options=merged(self._inherited(earlier), options),
             text=_text(task),

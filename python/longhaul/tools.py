@@ -102,6 +102,11 @@ class Tool(Generic[P, R]):
             if parameter.kind is parameter.POSITIONAL_ONLY:
                 positional.append(values.pop(name, parameter.default))
         value = await call(self.function, *positional, **values)
+        # A generator has done nothing yet, and may still fail.
+        if inspect.isgenerator(value):
+            value = await call(list, value)
+        elif inspect.isasyncgen(value):
+            value = [item async for item in value]
         if isinstance(value, str):
             return value
         try:

@@ -18,7 +18,9 @@ def test_stream_callbacks_get_everything_in_order(longhaul, provider):
     provider.plays("Hello there.")
     result = longhaul.run("Greet", on_event=lambda event: numbers.append(event.seq), on_text=on_text)
     assert "".join(pieces) == "Hello there."
-    assert [number for number in numbers if number] == [event.seq for event in longhaul.task_snapshot(result).events]
+    # The notice that keys are not stored is for the command line, and is not sent to a program.
+    stored = [each.seq for each in longhaul.task_snapshot(result).events if "holds a key" not in str(each.raw)]
+    assert [number for number in numbers if number] == stored
 
 
 @pytest.mark.parametrize("answer", [True, False, "no Use another name"])

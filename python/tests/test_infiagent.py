@@ -251,3 +251,10 @@ def test_what_is_ignored_is_said(agent, provider, root, task):
     provider.plays(final("Posted."))
     with pytest.warns(UserWarning, match="broken.*no_such_module"):
         assert agent.run("Post it", task_id=task)["status"] == "success"
+
+
+def test_a_background_task_imports_nothing_from_the_current_folder(agent, provider, task):
+    Path("asyncio.py").write_text("raise SystemExit")
+    provider.plays(final("Posted."))
+    assert agent.start_background_task(task_id=task, user_input="Post it")["status"] == "success"
+    assert output_when_idle(agent, task) == "Posted."

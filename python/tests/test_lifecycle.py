@@ -206,3 +206,21 @@ def test_reset_drops_the_unfinished_turn_and_keeps_the_files(longhaul, provider)
     assert Path("kept.txt").exists()
     assert longhaul.reset_task(clean, preserve_history=False) is None
     assert [each.run for each in longhaul.list_runs()] == [first.run]
+
+
+def test_a_fork_of_a_killed_program_does_not_keep_its_turn_alive(longhaul, provider, python):
+    provider.plays(calls("fork"))
+    program = python("""
+        import os, signal
+        from longhaul import Longhaul
+
+        def fork():
+            "Forks, as a process pool does."
+            if os.fork():
+                os.kill(os.getpid(), signal.SIGKILL)
+            signal.pause()
+
+        Longhaul(tools=[fork]).run("Fork")
+    """)
+    assert program.wait(20) == -signal.SIGKILL
+    eventually(lambda: longhaul.list_runs()[0].status == "interrupted")

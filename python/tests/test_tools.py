@@ -212,3 +212,44 @@ def test_memory_is_relayed_to_another_agent(longhaul, provider):
     assert "swordfish" in provider.last.text
     assert "You write." in provider.last.text and "You scout." not in provider.last.text
     assert longhaul.task_snapshot(first).result == "I have it."
+
+
+def test_generators_are_run_and_their_failures_reported(longhaul, provider):
+    def count(to: int):
+        """Counts."""
+        yield from range(to)
+        if to > 2:
+            raise ValueError("Too far.")
+
+    async def letters():
+        """Spells."""
+        yield "茶"
+
+    provider.plays(calls("count", to=2), calls("count", to=3), calls("letters"), "Done.")
+    assert longhaul.run("Count", tools=[count, letters]).ok
+    assert provider.last.results == ["[0, 1]", "ValueError: Too far.", '["茶"]']
+
+
+@pytest.mark.parametrize("kind", [BaseException, KeyboardInterrupt])
+def test_an_exception_outside_the_usual_family_goes_to_the_model(longhaul, provider, kind):
+    def fail():
+        """Fails."""
+        raise kind("Out of tea.")
+
+    provider.plays(calls("fail"), "Done.")
+    assert longhaul.run("Fail", tools=[fail], timeout=30).ok
+    assert "Out of tea." in provider.last.results[0]
+
+
+def test_a_prefix_continues_an_unfinished_turn_with_its_tools(longhaul, provider):
+    provider.plays(calls("ask_user", question="Colour?"), "Teal it is.")
+    waiting = longhaul.run("Paint", tools=[tool(lambda: None, name="paint", description="Paints.")])
+    assert longhaul.run("Teal", run=waiting.run[:8]).ok
+    assert "paint" in provider.last.tools
+
+
+def test_instructions_reach_the_model_whatever_their_characters(longhaul, provider):
+    instructions = '用中文 😀 {"a": 1} \x7f \x92 \x85 end'
+    provider.plays("Done.")
+    assert longhaul.run("Go", agent=Agent("clerk", instructions)).ok
+    assert instructions in provider.last.text

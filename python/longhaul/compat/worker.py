@@ -28,8 +28,10 @@ async def launch(task: Task, text: str | None, force_new: bool = False) -> dict[
     log_path = Store(task.setup.home).path("logs", str(task.folder), ".log")
     # The worker is to find the modules that this process finds: this package, and those of hooks.
     env = {"PYTHONPATH": os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path)}
+    # And no others: `-c` puts the current folder first, where an agent may have written a `random.py`.
+    code = f"import sys; sys.path[:] = filter(None, sys.path); from {__name__} import main; main()"
     with log_path.open("ab") as log:
-        process = spawn([sys.executable, "-u", "-c", f"from {__name__} import main; main()"], env, log)
+        process = spawn([sys.executable, "-u", "-c", code], env, log)
 
     def hand_over() -> str:
         assert process.stdin and process.stdout
