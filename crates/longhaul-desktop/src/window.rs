@@ -1,6 +1,6 @@
 //! The window, and the few things that the console may ask of it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
@@ -22,7 +22,12 @@ const CHECK_PATIENCE: Duration = Duration::from_secs(60);
 enum Message {
     Ready,
     PickFolder,
-    Notify { title: String, body: String },
+    #[serde(skip)]
+    FolderPicked(Option<PathBuf>),
+    Notify {
+        title: String,
+        body: String,
+    },
 }
 
 pub(crate) fn has_display() -> bool {
@@ -46,7 +51,7 @@ pub(crate) fn open(backend: &Backend, home: &Path, is_check: bool) -> Result<()>
         .build(&events)?;
     let mut context = WebContext::new(Some(home.join("window")));
     let [for_messages, for_links, for_windows] = [(); 3].map(|()| backend.url.clone());
-    let (messages, downloads) = (events.create_proxy(), events.create_proxy());
+    let [messages, downloads, picks] = [(); 3].map(|()| events.create_proxy());
     let builder = WebViewBuilder::new_with_web_context(&mut context)
         .with_url(&backend.owner_link)
         .with_initialization_script(include_str!("bridge.js"))
@@ -78,7 +83,11 @@ pub(crate) fn open(backend: &Backend, home: &Path, is_check: bool) -> Result<()>
             Event::UserEvent(Message::Ready) => is_ready = true,
             Event::UserEvent(Message::Notify { title, body }) => notify(&window, title, &body),
             Event::UserEvent(Message::PickFolder) => {
-                let folder = rfd::FileDialog::new().set_parent(&window).pick_folder();
+                // On Linux the dialog needs this loop to turn, so waiting for it here would never end.
+                let (dialog, picks) = (rfd::FileDialog::new().set_parent(&window), picks.clone());
+                std::thread::spawn(move || drop(picks.send_event(Message::FolderPicked(dialog.pick_folder()))));
+            }
+            Event::UserEvent(Message::FolderPicked(folder)) => {
                 let path = json!(folder.as_deref().and_then(Path::to_str));
                 let _ = page.evaluate_script(&format!("window.longhaulDesktop.folderPicked({path})"));
             }
