@@ -52,6 +52,7 @@ pub(crate) struct Policy {
     hidden: Vec<PathBuf>,
     /// Under a seal, all that exists besides the writable.
     #[serde(skip)]
+    #[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only bubblewrap can seal"))]
     view: Option<View>,
     network: bool,
     /// The folder through which a run's commands find each other's private network.
