@@ -4,7 +4,6 @@
 
 use std::time::Duration;
 
-use longhaul_core::settings::Traces;
 use longhaul_core::state::RunState;
 use longhaul_core::views::{Span, Trace, View};
 use longhaul_store::Store;
@@ -14,8 +13,10 @@ use opentelemetry_proto::tonic::resource::v1::Resource;
 use opentelemetry_proto::tonic::trace::v1::{self as otlp, span::SpanKind, status::StatusCode};
 use prost::Message;
 use serde_json::Value;
+use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
 
+use crate::Config;
 use crate::member::Home;
 
 const EVERY: Duration = Duration::from_secs(2);
@@ -25,6 +26,8 @@ pub(crate) struct Exporter {
     url: String,
     headers: Vec<(String, String)>,
     with_content: bool,
+    /// Made at the first export, off the path to the run's first request.
+    client: OnceCell<reqwest::Client>,
 }
 
 fn variable(name: &str) -> Option<String> {
@@ -32,8 +35,9 @@ fn variable(name: &str) -> Option<String> {
 }
 
 impl Exporter {
-    /// `None` unless the settings or OpenTelemetry's variables name a receiver.
-    pub(crate) fn new(settings: &Traces) -> Option<Self> {
+    /// `None` for a server's member, and unless the settings or OpenTelemetry's variables name a receiver.
+    pub(crate) fn new(config: &Config) -> Option<Self> {
+        let settings = config.tenancy.is_none().then_some(&config.settings.traces)?;
         let own = settings.headers.iter().map(|(name, value)| (name.clone(), value.expose().to_owned()));
         let (url, headers) = if let Some(base) = &settings.endpoint {
             (
@@ -55,13 +59,13 @@ impl Exporter {
                 .map(|(name, value)| (decoded(name), decoded(value)));
             (variable("EXPORTER_OTLP_TRACES_ENDPOINT").or_else(general)?, given.chain(own).collect())
         };
-        Some(Self { url, headers, with_content: settings.content })
+        Some(Self { url, headers, with_content: settings.content, client: OnceCell::new() })
     }
 
     /// For a run that has changed, or is being looked at, without a driver.
     pub(crate) async fn flush(home: &Home, store: &Store, run: &str, state: &RunState) {
-        let config = home.config(&state.workspace, &state.setup.flags).ok().filter(|config| config.tenancy.is_none());
-        if let Some(exporter) = config.and_then(|config| Self::new(&config.settings.traces)) {
+        let config = home.config(&state.workspace, &state.setup.flags).ok();
+        if let Some(exporter) = config.as_ref().and_then(Self::new) {
             let stopped = CancellationToken::new();
             stopped.cancel();
             exporter.follow(store.clone(), run.to_owned(), stopped).await;
@@ -92,7 +96,8 @@ impl Exporter {
             let spans = Vec::from_iter(trace.ended.drain(..).map(|span| self.encode(run, span)));
             if !spans.is_empty() {
                 // A redirect would take the headers and the content along.
-                let client = reqwest::Client::builder().redirect(reqwest::redirect::Policy::limited(0)).build()?;
+                let build = async || reqwest::Client::builder().redirect(reqwest::redirect::Policy::limited(0)).build();
+                let client = self.client.get_or_try_init(build).await?;
                 let request = client.post(&self.url).timeout(TIMEOUT).header("content-type", "application/x-protobuf");
                 let request = self.headers.iter().fold(request, |request, (name, value)| request.header(name, value));
                 let sent = request.body(envelope(spans).encode_to_vec()).send().await;

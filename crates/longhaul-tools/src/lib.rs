@@ -19,7 +19,9 @@ mod web;
 mod workspace;
 mod worktree;
 
-pub use self::commands::{Jobs, Launch, SUPERVISOR_ARGUMENT, Shell, Tether, check, command_environment, supervise};
+pub use self::commands::{
+    Jobs, Launch, SUPERVISOR_ARGUMENT, Shell, Tether, check, command_environment, quoted, supervise,
+};
 pub use self::documents::{PARSER_ARGUMENT, latex_engine, load_document, parse_on_request};
 pub use self::files::{Entry, Verdict, matching_files, media_type, save, verify};
 pub use self::rules::{Rules, Standing};

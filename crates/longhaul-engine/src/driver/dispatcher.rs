@@ -30,7 +30,7 @@ const INBOX_POLL: Duration = Duration::from_millis(200);
 
 pub(crate) fn dispatch(runtime: Runtime, session: Session, recorder: Recorder, cancel: CancellationToken) {
     let stopped = CancellationToken::new();
-    if let Some(exporter) = Exporter::new(&session.config.settings.traces).filter(|_| runtime.home.tenancy.is_none()) {
+    if let Some(exporter) = Exporter::new(&session.config) {
         runtime.exports.spawn(exporter.follow(
             runtime.store.clone(),
             recorder.journal.id().to_owned(),

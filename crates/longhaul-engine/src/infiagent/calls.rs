@@ -3,7 +3,7 @@
 use longhaul_core::event::Recovery;
 use longhaul_core::message::Arguments;
 use longhaul_core::settings::Secret;
-use longhaul_tools::{Access, Failure, Outcome, Reach, Workspace, save};
+use longhaul_tools::{Access, Failure, Outcome, Reach, Workspace, quoted, save};
 use serde_json::{Value, json};
 
 use crate::session::Session;
@@ -46,10 +46,6 @@ impl Given<'_> {
 fn relative(workspace: &Workspace, path: &str) -> String {
     let inside = std::path::Path::new(path).strip_prefix(workspace.root()).ok().and_then(|path| path.to_str());
     inside.unwrap_or(path).trim_start_matches('/').to_owned()
-}
-
-fn quoted(word: &str) -> String {
-    format!("'{}'", word.replace('\'', r#"'"'"'"#))
 }
 
 type Translation = Result<(&'static str, Value), Failure>;

@@ -179,3 +179,8 @@ fn job(JobCall { id, action, timeout }: JobCall, context: &Context<'_>) -> Resul
         })
     }))
 }
+
+/// `word` as one word of a POSIX shell's command.
+pub fn quoted(word: &str) -> String {
+    format!("'{}'", word.replace('\'', r#"'"'"'"#))
+}

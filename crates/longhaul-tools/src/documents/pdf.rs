@@ -14,6 +14,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::office::picture;
+use crate::commands::quoted;
 use crate::files::{media_type, save};
 use crate::web::{find_browser, print};
 use crate::workspace::Place;
@@ -97,10 +98,6 @@ pub(super) fn with_inputs(workspace: &Workspace, path: &str) -> Result<String, F
         at += 1;
     }
     Ok(texts.join("\n"))
-}
-
-fn quoted(word: &str) -> String {
-    format!("'{}'", word.replace('\'', r#"'"'"'"#))
 }
 
 fn latex_steps(
