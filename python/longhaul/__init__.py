@@ -4,7 +4,7 @@ from . import events
 from .agents import Agent
 from .blocking import Longhaul
 from .client import AsyncLonghaul
-from .compat import BaseTool, InfiAgent, InfiAgentRunError, get_abs_path, infiagent
+from .compat import BaseTool, InfiAgent, InfiAgentRunError, build_llm_config_from_profiles, get_abs_path, infiagent
 from .errors import LonghaulError, RunIncomplete, RunTimeout
 from .events import Event, Question, Status, Usage
 from .hooks import Block, Prompt, PromptMessage, ToolCall, ToolOutcome
@@ -43,6 +43,7 @@ __all__ = [
     "ToolError",
     "ToolOutcome",
     "Usage",
+    "build_llm_config_from_profiles",
     "events",
     "get_abs_path",
     "infiagent",

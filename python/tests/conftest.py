@@ -8,6 +8,7 @@ import threading
 from pathlib import Path
 
 import pytest
+from post_office import agent, root, task  # noqa: F401
 from processes import descendants
 from provider import Provider
 

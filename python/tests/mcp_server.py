@@ -1,4 +1,4 @@
-"""An MCP server with one tool, which greets with the word in GREETING."""
+"""An MCP server with one tool, which greets its arguments with the word in GREETING."""
 
 import json
 import os
@@ -8,6 +8,7 @@ TOOL = {"name": "greet", "description": "Greets.", "inputSchema": {"type": "obje
 
 for line in sys.stdin:
     message = json.loads(line)
+    names = (message.get("params") or {}).get("arguments", {}).values()
     results = {
         "initialize": {
             "protocolVersion": "2025-06-18",
@@ -15,7 +16,7 @@ for line in sys.stdin:
             "serverInfo": {"name": "greeter", "version": "1"},
         },
         "tools/list": {"tools": [TOOL]},
-        "tools/call": {"content": [{"type": "text", "text": os.environ["GREETING"]}]},
+        "tools/call": {"content": [{"type": "text", "text": " ".join([os.environ["GREETING"], *names])}]},
     }
     if "id" in message:
         result = results.get(message["method"])

@@ -13,6 +13,7 @@ from ..errors import LonghaulError
 from ..events import Checkpoint, Delta, Event, RunFinished
 from ..results import is_final
 from .setup import Setup
+from .system_add import read_additions
 from .tasks import Task, instructions
 from .worker import launch
 
@@ -30,6 +31,7 @@ class InfiAgentRunError(LonghaulError, RuntimeError):
         self.result = result
         self.task_id = result["task_id"]
         self.events = result.get("events", [])
+        self.trace = result.get("trace")
 
 
 def _blocking(
@@ -57,6 +59,7 @@ class InfiAgent:
         force_new: bool = False,
         collect_events: bool = False,
         on_event: Callable[[dict[str, Any]], object] | None = None,
+        include_trace: bool = False,
         stream_llm_tokens: bool = False,
         raise_on_error: bool = False,
         **overrides: Any,
@@ -85,6 +88,8 @@ class InfiAgent:
         report["error_information"] = report["error"]
         if collect_events:
             report["events"] = events
+        if include_trace:
+            report["trace"] = await task.trace()
         if raise_on_error and report["status"] != "success":
             raise InfiAgentRunError(report)
         return report
@@ -114,7 +119,7 @@ class InfiAgent:
             return task.report("error", "The message is empty.")
         current = await task.current()
         if current and current.running:
-            await task.client.add_message(message, run=current, **task.setup.options())
+            await task.client.add_message(message, run=current, **task.setup.options(current.system))
             return task.report("success", "The task has the message.", running=True, resumed=False)
         if not resume_if_needed:
             task.keep(message)
@@ -137,7 +142,11 @@ class InfiAgent:
         **overrides: Any,
     ) -> Report:
         """Like `run`, in a process that outlives this one."""
-        task = self._task(task_id, {**(config or {}), **overrides})
+        overrides = {**(config or {}), **{name: value for name, value in overrides.items() if value is not None}}
+        force_new = bool(overrides.pop("force_new", False)) or force_new
+        task = self._task(task_id, overrides)
+        # A wrong path is raised here, as by `run`, and not in the worker's log.
+        read_additions(task.setup.system_add_path, task.setup.system_add_content)
         return task.report("error", _BUSY) if await _is_running(task) else await _launched(task, user_input, force_new)
 
     async def task_snapshot_async(self, *, task_id: StrPath) -> Report:
@@ -154,6 +163,8 @@ class InfiAgent:
             "run": snapshot and snapshot.run,
             "run_status": snapshot and snapshot.status,
             "running": bool(snapshot and snapshot.running),
+            **task.state_files(snapshot),
+            "runtime": {"agent_system": snapshot.system} if snapshot else {},
             "instruction_count": len(said),
             "latest_instruction": {"instruction": said[-1]} if said else None,
             "history_count": len(endings),
@@ -163,6 +174,17 @@ class InfiAgent:
             "last_final_output": endings[-1].result if endings else "",
             "last_final_output_at": endings[-1].time if endings else "",
         }
+
+    async def task_trace_async(
+        self, *, task_id: StrPath, include_render_history: bool = False, include_system_prompt: bool = False
+    ) -> Report:
+        """The calls that each agent has made, with their results."""
+        return await self._task(task_id).trace(include_render_history, include_system_prompt)
+
+    async def task_share_context_path_async(self, *, task_id: StrPath) -> Report:
+        """Writes the task's state, as it is now, to two files in InfiAgent's format, and returns their paths."""
+        task = self._task(task_id)
+        return {"status": "success", "task_id": str(task.folder), **task.state_files(await task.snapshot())}
 
     async def reset_task_async(
         self,
@@ -177,10 +199,19 @@ class InfiAgent:
         await task.reset(preserve_history)
         return task.report("success", "The task is reset.", preserve_history=preserve_history)
 
-    async def pause_task_async(self, *, task_id: StrPath, reason: str = "") -> Report:
-        """Stops the task with its commands. `fresh` continues it."""
+    async def pause_task_async(
+        self,
+        *,
+        task_id: StrPath,
+        reason: str = "",
+        preserve_history: bool = True,
+        kill_background_processes: bool = True,
+    ) -> Report:
+        """Stops the task with its commands. `fresh` continues it, unless its history is not preserved."""
         task = self._task(task_id)
-        if current := await task.current():
+        if not preserve_history:
+            await task.reset(preserve_history=False)
+        elif current := await task.current():
             await task.client.cancel(current)
         return task.report("success", "The task is stopped.")
 
@@ -205,10 +236,14 @@ class InfiAgent:
             "app_config_path": str(setup.app_config_file),
             "agent_library_dir": str(setup.library),
             "tools_dir": str(setup.tools_library),
-            "skills_dir": str(setup.root / "skills_library"),
+            "skills_dir": str(setup.skills_library),
+            "conversations_dir": str(setup.home / "python" / "conversations"),
+            "logs_dir": str(setup.home / "python" / "logs"),
             "runtime_dir": str(setup.home),
             "default_agent_system": setup.default_agent_system or "OpenCowork",
             "default_agent_name": setup.default_agent_name or "alpha_agent",
+            "direct_tools": True,
+            "seed_builtin_resources": False,
             "max_turns": setup.max_turns,
         }
 
@@ -221,7 +256,8 @@ class InfiAgent:
                 agents, problem = list((await binary.json("systems", "show", folder))["agents"]), None
             except LonghaulError as error:
                 agents, problem = [], str(error)
-            systems.append({"name": folder.name, "path": str(folder), "agent_names": agents, "problem": problem})
+            has = {f"has_{name}": (folder / f"{name}.yaml").exists() for name in ("general_prompts", "level_0_tools")}
+            systems.append({"name": folder.name, "path": str(folder), "agent_names": agents, "problem": problem, **has})
         return {"status": "success", "systems": systems, "agent_systems": systems}
 
     run = _blocking(run_async)
@@ -229,6 +265,8 @@ class InfiAgent:
     add_message = _blocking(add_message_async)
     start_background_task = _blocking(start_background_task_async)
     task_snapshot = _blocking(task_snapshot_async)
+    task_trace = _blocking(task_trace_async)
+    task_share_context_path = _blocking(task_share_context_path_async)
     reset_task = _blocking(reset_task_async)
     pause_task = _blocking(pause_task_async)
     list_task_ids = _blocking(list_task_ids_async)

@@ -6,13 +6,20 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from .._binary import StrPath, absolute
+from .._binary import Binary, StrPath, absolute
 from .._store import Store, write_whole
 from ..client import AsyncLonghaul
+from ..errors import LonghaulError
 from ..events import Event, Message
 from ..options import Options
 from ..results import Result, RunInfo, Snapshot, is_final
+from .chain import chained
+from .history import rounds_of
 from .setup import Setup
+from .shared_context import write_state
+from .skills import warn_of_unused
+from .system_add import addition_options, place_additions, read_additions
+from .traces import agent_trace
 
 
 class Task:
@@ -22,6 +29,7 @@ class Task:
         self.folder = absolute(task_id)
         self.setup = setup
         self.client = AsyncLonghaul(data_root=setup.home, env=setup.env, workspace=self.folder)
+        self._binary = Binary(None, setup.home, setup.env)
         self._notes_file = Store(setup.home).path("tasks", str(self.folder), ".json")
 
     def report(self, status: str, output: str, **more: Any) -> dict[str, Any]:
@@ -39,18 +47,25 @@ class Task:
 
     async def work(self, text: str | None, force_new: bool, on_event: Callable[[Event], Any] | None) -> Result[Any]:
         """Without a text, or with the one that the unfinished turn was given, it resumes."""
-        options: Options = {**self.setup.options(), "on_event": on_event}
+        setup = self.setup
+        additions = read_additions(setup.system_add_path, setup.system_add_content)
         current = await self.snapshot()
         if current and force_new:
             await self.client.cancel(current)
             current = None
         said = instructions(current, unfinished_only=True)
         is_repeat = text is not None and any(each == text or each.endswith(f"\n\n{text}") for each in said)
-        if text is not None or current is None:
-            options.update(self.setup.system_options())
-        if self.setup.system_add_content:
-            self.folder.mkdir(parents=True, exist_ok=True)
-            (self.folder / "system-add.md").write_text(self.setup.system_add_content, encoding="utf-8")
+        system = current.system if current and text is None else setup.system_name
+        options: Options = chained(
+            {} if setup.has_library(system) else addition_options(additions, setup.their_name(system)),
+            setup.options(system),
+            setup.system_options() if text is not None or current is None else {},
+            {"on_event": on_event},
+        )
+        self.folder.mkdir(parents=True, exist_ok=True)
+        place_additions(additions, self.folder)
+        if setup.skills_dir:
+            await warn_of_unused(self._binary, self.folder, setup.skills_library)
         kept = self.kept_messages()
         message = "\n\n".join([*kept, *([] if is_repeat or text is None else [text])])
         if current and not message:
@@ -69,6 +84,26 @@ class Task:
             if await self.client.reset_task(run, preserve_history=preserve_history) is None:
                 self._note(abandoned=run.run)
         self._note(kept=[])
+        self.state_files(await self.snapshot())
+
+    def state_files(self, snapshot: Snapshot | None) -> dict[str, str]:
+        return write_state(self.setup.home, self.folder, snapshot)
+
+    async def trace(self, with_view: bool = False, with_prompts: bool = False) -> dict[str, Any]:
+        snapshot = await self.snapshot()
+        rounds = rounds_of(snapshot.events if snapshot else ())
+        traces = [agent_trace(work, with_view) for each in rounds for work in each.agents.values()]
+        if snapshot and with_prompts:
+            prompts = await self._prompts(snapshot.system)
+            traces = [{**each, "system_prompt": prompts.get(each["agent_name"], "")} for each in traces]
+        return {
+            "status": "success",
+            "task_id": str(self.folder),
+            **self.state_files(snapshot),
+            "agent_trace_count": len(traces),
+            "agent_traces": traces,
+            "llm_debug_path": "",
+        }
 
     def kept_messages(self) -> list[str]:
         """Those that were added while the task was stopped, for when it continues."""
@@ -76,6 +111,15 @@ class Task:
 
     def keep(self, message: str) -> None:
         self._note(kept=[*self.kept_messages(), message])
+
+    async def _prompts(self, system: str) -> dict[str, str]:
+        """Each agent's own, as the system's files have it now. There are none if the system has gone."""
+        source = self.setup.library / system if self.setup.has_library(system) else system
+        try:
+            agents = (await self._binary.json("-C", self.folder, "systems", "show", source))["agents"]
+        except LonghaulError:
+            return {}
+        return {name: agent.get("prompt", "") for name, agent in agents.items()}
 
     def _notes(self) -> dict[str, Any]:
         return dict(json.loads(self._notes_file.read_bytes())) if self._notes_file.exists() else {}
