@@ -1,47 +1,132 @@
 //! The server with real programs: nginx in front of it, and Schemathesis against it.
 
-use std::net::{TcpListener, TcpStream};
+use std::io::{BufRead, BufReader};
+use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::time::{Duration, Instant};
 
-use serde_json::json;
+use reqwest::blocking::RequestBuilder;
+use reqwest::{Certificate, Method};
+use serde_json::{Value, json};
 
 use super::client::*;
 use crate::support::*;
 
+const NAME: &str = "agents.test";
+
+/// A server behind `deploy/nginx.conf`, which has loopback ports, a self-signed certificate and a short timeout.
+struct Proxied {
+    server: Served,
+    url: String,
+    plain: SocketAddr,
+    http: reqwest::blocking::Client,
+    _nginx: Running,
+}
+
+impl Proxied {
+    fn start(trial: &Trial) -> Self {
+        let root = trial.root.path().display();
+        let reserved = [(); 2].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
+        let [plain, secure] = reserved.each_ref().map(|listener| listener.local_addr().unwrap());
+        let url = format!("https://{NAME}:{}", secure.port());
+        let server = trial.serve(&["--public-url", url.as_str()]);
+
+        let request = format!(
+            "req -x509 -newkey rsa:2048 -nodes -keyout privkey.pem -out fullchain.pem -subj /CN={NAME} \
+             -addext subjectAltName=DNS:{NAME} -addext basicConstraints=critical,CA:FALSE"
+        );
+        trial
+            .launch(trial.command("openssl").current_dir(trial.root.path()).args(request.split(' ')))
+            .finish()
+            .exited(0);
+        let certificate = Certificate::from_pem(trial.read("../fullchain.pem").as_bytes()).unwrap();
+
+        let mut site = include_str!("../../../../../deploy/nginx.conf").to_owned();
+        for (shipped, own) in [
+            ("server 127.0.0.1:7422;", String::new()),
+            ("127.0.0.1:7420", server.url.replace("http://", "")),
+            ("listen [::]", "# listen [::]".to_owned()),
+            ("listen 80", format!("listen {plain}")),
+            ("listen 443", format!("listen {secure}")),
+            ("/etc/ssl/longhaul", root.to_string()),
+            ("proxy_read_timeout 300s", "proxy_read_timeout 13s".to_owned()),
+        ] {
+            assert!(site.contains(shipped), "deploy/nginx.conf has no {shipped}");
+            site = site.replace(shipped, &own);
+        }
+        let paths = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
+            .map(|name| format!("{name}_temp_path {root}/{name};"))
+            .concat();
+        let process = format!("daemon off; master_process off; pid {root}/pid;");
+        trial.write("nginx.conf", format!("{process} events {{}} http {{ access_log off; {paths}\n{site} }}"));
+        let program = Some("/usr/sbin/nginx").filter(|path| std::fs::exists(path).unwrap()).unwrap_or("nginx");
+        drop(reserved);
+        let nginx = trial.launch(trial.command(program).args(["-e", "stderr", "-c"]).arg(trial.path("nginx.conf")));
+        wait_for("nginx", || TcpStream::connect(secure).is_ok());
+
+        let http = reqwest::blocking::Client::builder()
+            .no_proxy()
+            .resolve(NAME, secure)
+            .tls_certs_only([certificate])
+            .redirect(reqwest::redirect::Policy::none())
+            .timeout(Duration::from_secs(90))
+            .build()
+            .unwrap();
+        Self { server, url, plain, http, _nginx: nginx }
+    }
+
+    /// As the console's page would send it.
+    fn request(&self, method: Method, path: &str) -> RequestBuilder {
+        self.http.request(method, format!("{}{path}", self.url)).header("origin", self.url.as_str())
+    }
+
+    fn post(&self, path: &str, body: Value) -> RequestBuilder {
+        self.request(Method::POST, path).header("content-type", "application/json").body(body.to_string())
+    }
+}
+
+fn answer_to(request: RequestBuilder) -> Answer {
+    let response = request.send().unwrap();
+    let (status, headers) = (response.status().as_u16(), response.headers().clone());
+    Answer { status, headers, bytes: response.bytes().unwrap().to_vec() }
+}
+
 #[test]
 fn streams_pass_through_nginx_as_they_come_and_outlast_its_timeout() {
     let trial = Trial::in_order([slowly(&["一", "二", "三"], Duration::from_secs(1))]);
-    let (server, root) = (trial.serve(&[]), trial.root.path().display());
-    let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
-    let paths = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
-        .map(|name| format!("{name}_temp_path {root}/{name};"))
-        .concat();
-    // Buffering is left on, as it is by default.
-    let site =
-        format!("server {{ listen {address}; location / {{ proxy_pass {}; proxy_read_timeout 13s; }} }}", server.url);
-    trial.write(
-        "nginx.conf",
-        format!(
-            "daemon off; master_process off; pid {root}/pid; events {{}} http {{ access_log off; {paths} {site} }}"
-        ),
-    );
-    let nginx = Some("/usr/sbin/nginx").filter(|path| std::fs::exists(path).unwrap()).unwrap_or("nginx");
-    let _nginx = trial.launch(trial.command(nginx).args(["-e", "stderr", "-c"]).arg(trial.path("nginx.conf")));
-    wait_for("nginx", || TcpStream::connect(address).is_ok());
-
-    let mut client = server.clone();
-    client.url = format!("http://{address}");
-    let run = client.start(json!({}));
-    let mut stream = client.events(&format!("{run}/events"));
+    let proxied = Proxied::start(&trial);
+    let server = &proxied.server;
+    let run = server.start(json!({}));
+    let response = proxied.request(Method::GET, &format!("{run}/events")).bearer_auth(TOKEN).send().unwrap();
+    let mut stream = Events(BufReader::new(response).lines());
     assert_eq!(stream.until("delta").pop().unwrap()["text"], "一");
-    assert_eq!(client.get(&run).ok()["status"], "running");
+    assert_eq!(server.get(&run).ok()["status"], "running");
     let mut events = stream.until("run_finished");
     let quiet = Instant::now();
     assert_eq!(stream.0.by_ref().map(Result::unwrap).filter(|line| line == ":").take(2).count(), 2);
     assert!(quiet.elapsed() > Duration::from_secs(13));
-    client.post(&format!("{run}/send"), json!({"text": "More."})).ok();
+    answer_to(proxied.post(&format!("{run}/send"), json!({"text": "More."})).bearer_auth(TOKEN)).ok();
     events.extend(stream.until("run_finished"));
-    assert_eq!(seqs(&events), Vec::from_iter(4..=client.get(&run).ok()["last_seq"].as_u64().unwrap()));
+    assert_eq!(seqs(&events), Vec::from_iter(4..=server.get(&run).ok()["last_seq"].as_u64().unwrap()));
+    // For an nginx that buffers, as it does by default.
+    assert_eq!(server.get(&format!("{run}/events?until_stopped=true")).header("x-accel-buffering"), "no");
+}
+
+#[test]
+fn nginx_redirects_to_https_and_passes_logins_and_the_largest_upload() {
+    let trial = Trial::in_order([]);
+    let proxied = Proxied::start(&trial);
+    let moved = answer_to(proxied.http.get(format!("http://{}/docs?a=1", proxied.plain)));
+    assert_eq!((moved.status, moved.header("location")), (308, "https://127.0.0.1/docs?a=1"));
+
+    let code = proxied.server.setup_code.as_deref().unwrap();
+    answer_to(proxied.post("/api/setup", json!({"code": code, "name": "ada", "password": PASSWORD}))).ok();
+    let login = answer_to(proxied.post("/api/login", json!({"name": "ada", "password": PASSWORD})));
+    assert!(login.header("set-cookie").ends_with("; Secure"));
+    let cookie = login.header("set-cookie").split(';').next().unwrap();
+
+    let upload = proxied.request(Method::PUT, "/api/files/content?path=large.bin").header("cookie", cookie);
+    answer_to(upload.body(vec![0_u8; 64 << 20])).ok();
+    assert_eq!(std::fs::metadata(trial.path("large.bin")).unwrap().len(), 64 << 20);
 }
 
 /// A member's requests can reach nothing but their own folder. The admin's can, so only the harmless ones are made.
