@@ -30,6 +30,7 @@
 
 mod artifacts;
 mod authorship;
+mod background;
 mod config;
 mod demo;
 mod drive;

@@ -10,6 +10,7 @@ use longhaul_tools::{Skill, Skills};
 use tempfile::TempDir;
 
 use crate::config::read_text;
+use crate::infiagent::find_library;
 use crate::{Config, Error, Result, systems};
 
 const MOST_BYTES: u64 = 200 << 20;
@@ -205,6 +206,11 @@ impl Config {
         if found.is_empty() || (found.len() > 1 && only.is_none()) {
             let names = Vec::from_iter(packages_in(kind, &top).into_keys()).join(", ");
             return Err(Error::Input(match only {
+                _ if names.is_empty() && kind == Kind::System && !matches!(find_library(&top), Ok(None)) => format!(
+                    "{} holds InfiAgent's agents, which are read in place and not installed. Use them with `longhaul run --system {} TASK`.",
+                    order.source,
+                    if path.is_dir() { order.source.as_str() } else { "FOLDER" }
+                ),
                 _ if names.is_empty() => format!("There is no {noun} in {}.", order.source),
                 Some(only) => format!("There is no {noun} {only} there. There are: {names}."),
                 None => format!("That has several {noun}s. Choose one with --only NAME, or take --all: {names}."),

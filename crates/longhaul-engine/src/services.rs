@@ -15,9 +15,11 @@ pub(crate) struct Services {
     servers: Mutex<Vec<Arc<Server>>>,
     /// By run and agent.
     browsers: Mutex<HashMap<(String, String), Browser>>,
+    /// The runs that agents have set going, once for each drive.
+    pub(crate) background: Mutex<Vec<String>>,
 }
 
-fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(crate) fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
     shared.lock().unwrap_or_else(PoisonError::into_inner)
 }
 

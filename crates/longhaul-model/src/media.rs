@@ -32,19 +32,32 @@ impl Model {
         Ok(server)
     }
 
+    /// With `references`, each an image's media type and bytes, it edits or combines those.
     pub async fn draw(
         &self,
         agent: &str,
         prompt: &str,
         size: Option<&str>,
+        references: Vec<(&'static str, Vec<u8>)>,
     ) -> Result<(Drawing, Option<Usage>), ModelError> {
         let server = self.server()?;
-        let mut body = json!({"model": server.id(), "prompt": prompt});
-        size.into_iter().for_each(|size| body["size"] = json!(size));
-        let request = server
-            .post("images/generations", agent, Purpose::Draw)
-            .header("content-type", "application/json")
-            .body(body.to_string());
+        let request = if references.is_empty() {
+            let mut body = json!({"model": server.id(), "prompt": prompt});
+            size.into_iter().for_each(|size| body["size"] = json!(size));
+            let request = server.post("images/generations", agent, Purpose::Draw);
+            request.header("content-type", "application/json").body(body.to_string())
+        } else {
+            let mut form = Form::new().text("model", server.id().to_owned()).text("prompt", prompt.to_owned());
+            if let Some(size) = size {
+                form = form.text("size", size.to_owned());
+            }
+            let field = if references.len() == 1 { "image" } else { "image[]" };
+            for (kind, bytes) in references {
+                let part = Part::bytes(bytes).file_name(kind.replace('/', ".")).mime_str(kind);
+                form = form.part(field, part.map_err(|error| ModelError::Rejected(error.to_string()))?);
+            }
+            server.post("images/edits", agent, Purpose::Draw).multipart(form)
+        };
         let reply = server.exchange_whole(request).await?;
         let image = &reply.get("data").unwrap_or(&reply["images"])[0];
         let bytes =

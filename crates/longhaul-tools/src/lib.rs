@@ -27,7 +27,7 @@ pub use self::files::{Entry, Verdict, matching_files, media_type, save, verify};
 pub use self::rules::{Rules, Standing};
 #[cfg(target_os = "linux")]
 pub use self::sandbox::confine;
-pub use self::sandbox::{CONFINE_ARGUMENT, Sandbox, Seal};
+pub use self::sandbox::{CONFINE_ARGUMENT, Sandbox, Seal, guarded_in};
 pub use self::skills::{SKILL_FILE, Skill, Skills};
 pub use self::tool::{Access, Context, Failure, Outcome, Picture, Plan, Reach, Tool};
 pub use self::web::{Browser, fetch_bytes, find_browser, is_listed, is_public};

@@ -101,10 +101,19 @@ struct SearchMemory {
     /// Leave it out to list them all.
     #[serde(default)]
     query: String,
+    /// For translated calls, whose agent has no `read_memory`: shows the notes whose names start so, whole.
+    #[schemars(skip)]
+    prefix: Option<String>,
 }
 
-fn search(SearchMemory { query }: SearchMemory, context: &Context<'_>) -> Result<Plan, Failure> {
+fn search(SearchMemory { query, prefix }: SearchMemory, context: &Context<'_>) -> Result<Plan, Failure> {
     let (notes, query) = (notes(context)?, terms::fold(&query));
+    if let Some(prefix) = prefix {
+        let named = Vec::from_iter(notes.iter().filter(|note| note.name.starts_with(&prefix)));
+        let whole = String::from_iter(named.iter().map(|note| format!("== {} ==\n{}", note.heading(), note.text)));
+        let outcome = Outcome::text(format!("{}.\n{whole}", text::count(named.len() as u64, "note")));
+        return Ok(Plan::done(outcome.with(named.iter().map(|note| note.sight.clone()))));
+    }
     let wanted = terms::of_query(&query);
     let matching = |text: &dyn Fn(&Note) -> String| {
         let hits = |note: &Note| {

@@ -229,7 +229,7 @@ impl Workspace {
     }
 
     /// What commands must not read either: all that the user has hidden, and the keys at the top of the workspace.
-    pub(crate) fn hidden_paths(&self) -> Vec<PathBuf> {
+    pub fn hidden_paths(&self) -> Vec<PathBuf> {
         let (mut found, mut pending) = (self.0.hidden_outside.clone(), vec![self.root().to_owned()]);
         while let Some(folder) = pending.pop() {
             for entry in std::fs::read_dir(&folder).into_iter().flatten().flatten() {

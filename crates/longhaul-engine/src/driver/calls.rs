@@ -43,8 +43,8 @@ impl Driver {
             }
             (None, Some(Answer::Yes) | None) => self.begin(&open).await?,
         };
-        let Some(Done { outcome, events, .. }) = done else { return Ok(()) };
-        let mut outcome = self.describe_pictures(outcome).await?;
+        let Some(Done { outcome, events, viewing, .. }) = done else { return Ok(()) };
+        let mut outcome = self.describe_pictures(outcome, viewing).await?;
         self.show_result_to_hooks(&open, &mut outcome).await?;
         outcome
             .effects

@@ -4,13 +4,13 @@ use longhaul_core::event::Event;
 use longhaul_core::message::{Message, Prompt, Purpose};
 use longhaul_core::prompt::template;
 use longhaul_model::ModelError;
-use longhaul_tools::{Failure, Outcome};
+use longhaul_tools::{Failure, Outcome, save};
 use serde_json::json;
 use tokio::sync::mpsc::Receiver;
 
 use super::requests::spend;
 use super::{Driver, Flow};
-use crate::tools::Inquiry;
+use crate::tools::{Inquiry, Viewing};
 
 /// A document's figures and tables may count for this much more than the estimate.
 const DENSE_TEXT: f64 = 1.6;
@@ -77,12 +77,17 @@ impl Driver {
     }
 
     /// Has the vision model put pictures into words, unless the acting model is known to see them itself.
-    pub(super) async fn describe_pictures(&mut self, mut outcome: Outcome) -> Flow<Outcome> {
-        let actor_sees = self.model_for(Purpose::Act).is_some_and(|actor| actor.settings.vision == Some(true));
-        let Some(viewer) = self.kit.cast.viewer.clone().filter(|_| !actor_sees) else { return Ok(outcome) };
+    pub(super) async fn describe_pictures(&mut self, mut outcome: Outcome, viewing: Viewing) -> Flow<Outcome> {
+        let (Viewing { question, save_as }, actor) = (viewing, self.model_for(Purpose::Act));
+        let actor_sees = actor.is_some_and(|actor| actor.settings.vision == Some(true));
+        let viewer = self.kit.cast.viewer.as_ref().filter(|_| !actor_sees);
+        // Words that are to be saved must be asked for, even of a model that would have seen for itself.
+        let Some(viewer) = viewer.or(actor.filter(|_| save_as.is_some())).cloned() else { return Ok(outcome) };
+        let asking = if question.is_empty() { question } else { format!(" Above all, answer this: {question}") };
+        let (mut words, mut is_whole) = (String::new(), !outcome.pictures.is_empty());
         for (picture, number) in std::mem::take(&mut outcome.pictures).into_iter().zip(1..) {
-            let message =
-                Message::User { text: format!("Image {number}."), images: vec![self.store_picture(picture).await?] };
+            let images = vec![self.store_picture(picture).await?];
+            let message = Message::User { text: format!("Image {number}.{asking}"), images };
             let prompt =
                 Prompt { system: template("vision", &json!({})), messages: vec![message], ..Prompt::default() };
             let description = match self.complete(&viewer, Purpose::Vision, &prompt, false).await? {
@@ -91,9 +96,25 @@ impl Driver {
                     self.record(Event::Consulted { purpose: Purpose::Vision, spend, answer: None }).await?;
                     completion.reply.text + if completion.cut_off { " [cut off]" } else { "" }
                 }
-                Err(error) => format!("[it could not be described: {error}]"),
+                Err(error) => {
+                    is_whole = false;
+                    format!("[it could not be described: {error}]")
+                }
             };
-            outcome.text.push_str(&format!("\nImage {number}, as {} describes it:\n{description}\n", viewer.name));
+            words += &format!("\nImage {number}, as {} describes it:\n{description}\n", viewer.name);
+        }
+        outcome.text += &words;
+        if let Some(path) = save_as {
+            let saved = match self.kit.place() {
+                Ok((workspace, _)) if is_whole => {
+                    save(workspace, &path, workspace.mask(words).trim_start().as_bytes(), format!("Saved as {path}."))
+                }
+                _ => Err(Failure(format!("Nothing was saved as {path}."))),
+            };
+            let Outcome { text, is_error, effects, .. } = saved.unwrap_or_else(Outcome::from);
+            outcome.text += &text;
+            outcome.is_error |= is_error;
+            outcome.effects.extend(effects);
         }
         Ok(outcome)
     }

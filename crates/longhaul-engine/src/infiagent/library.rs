@@ -120,10 +120,6 @@ impl Library<'_> {
             match self.entries.get(&name) {
                 _ if self.config.extensions.tools.contains_key(&name) => tools.push(name),
                 Some(other) if is_agent(other) || is_translated(&name) => tools.push(name),
-                Some(_) if name.starts_with("browser_") => {
-                    self.warnings.add("These tools work by selector, so Longhaul's `browser` takes their place", &name);
-                    tools.push("browser".to_owned());
-                }
                 Some(_) => self.warnings.add("Longhaul has nothing like these tools, so they are left out", &name),
                 None => self.warnings.add("These tools are named but not defined, so they are left out", &name),
             }

@@ -17,7 +17,7 @@ use serde_json::json;
 use super::{Done, Move, Occasion, Tool, failure, given, worded};
 
 const HELPER: &str = "helper";
-pub(super) const TASK_TOKENS: u64 = 16_000;
+pub(crate) const TASK_TOKENS: u64 = 16_000;
 const MEMORY_TOKENS: u64 = 12_000;
 const ITEM_RESULT_TOKENS: u64 = 2_000;
 const LEAST_ITEM_TOKENS: u64 = 80;

@@ -72,7 +72,7 @@ impl Desk {
     }
 
     fn done(&self, task: &Task, outcome: Outcome) -> Done {
-        Done { outcome, events: vec![(self.agent.clone(), task_event(task))], content: None }
+        Done { outcome, events: vec![(self.agent.clone(), task_event(task))], ..Done::default() }
     }
 
     /// Ends the agent's claim, whatever the board says.

@@ -59,15 +59,10 @@ fn ask(
             "Give a `path`, or up to {MOST_FILES} `paths`. For more, or for an answer from each, use for_each."
         )));
     }
-    let (context, question) =
-        (occasion.context.as_ref().map_err(Clone::clone)?, worded("question", question, QUESTION_TOKENS)?);
+    let context = occasion.context.as_ref().map_err(Clone::clone)?;
     let files = Vec::from_iter(paths.into_iter().map(|path| (context.readable(&path), path)));
-    let room = occasion.reading_room.saturating_sub(MARGIN_TOKENS + text::tokens(&question)).min(PART_TOKENS);
-    if room < LEAST_ROOM {
-        return Err(Failure("The reading model's window is too small for that. Use grep and read_file.".to_owned()));
-    }
-    let ((asker, inquiries), is_about_all) = (mpsc::channel(1), whole.unwrap_or_else(|| ABOUT_ALL.is_match(&question)));
-    let reader = Reader { asker, question, room };
+    let is_about_all = whole.unwrap_or_else(|| ABOUT_ALL.is_match(&question));
+    let (reader, inquiries) = Reader::new(question, occasion)?;
     let work = async move {
         let (mut passages, mut remarks) = (Vec::new(), String::new());
         for (workspace, path) in files {
@@ -87,7 +82,7 @@ fn ask(
     Ok(Move { inquiries: Some(inquiries), ..Move::read(work) })
 }
 
-struct Reader {
+pub(super) struct Reader {
     asker: mpsc::Sender<Inquiry>,
     question: String,
     /// The tokens of text that one request can take.
@@ -95,6 +90,30 @@ struct Reader {
 }
 
 impl Reader {
+    /// With it, the requests that it will want made.
+    pub(super) fn new(question: String, occasion: &Occasion<'_>) -> Result<(Self, mpsc::Receiver<Inquiry>), Failure> {
+        let question = worded("question", question, QUESTION_TOKENS)?;
+        let room = occasion.reading_room.saturating_sub(MARGIN_TOKENS + text::tokens(&question)).min(PART_TOKENS);
+        if room < LEAST_ROOM {
+            return Err(Failure(
+                "The reading model's window is too small for that. Use grep and read_file.".to_owned(),
+            ));
+        }
+        let (asker, inquiries) = mpsc::channel(1);
+        Ok((Self { asker, question, room }, inquiries))
+    }
+
+    /// The answer from all of a text that has no passages.
+    pub(super) async fn read_plain(&self, mut rest: &str) -> Result<String, Failure> {
+        let mut parts = Vec::new();
+        while !rest.is_empty() {
+            let part = text::head(rest, self.room);
+            parts.push(part.to_owned());
+            rest = &rest[part.len()..];
+        }
+        if parts.is_empty() { Err(Failure("There is no text.".to_owned())) } else { self.read_all(parts).await }
+    }
+
     async fn answer(&self, passages: Vec<Passage>, is_about_all: bool) -> Result<String, Failure> {
         let (selection, all) = (self.room.min(SELECTION_TOKENS), passages.len());
         if is_about_all || passages.iter().map(|passage| text::tokens(&passage.quoted())).sum::<u64>() <= selection {

@@ -11,9 +11,11 @@ use longhaul_tools::{Access, Failure, Outcome};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::documents::Reader;
 use super::{Done, Move, Occasion, Tool, given, worded};
 
 const PROMPT_TOKENS: u64 = 4_000;
+const MOST_REFERENCES: usize = 16;
 /// What OpenAI's API takes.
 const MOST_AUDIO_BYTES: usize = 25 << 20;
 const TRANSCRIPT_TOKENS: u64 = 3_000;
@@ -61,23 +63,39 @@ struct GenerateImage {
     path: String,
     /// Like 1024x1024.
     size: Option<String>,
+    /// Image files to edit, combine or take a style from.
+    #[serde(default)]
+    references: Vec<String>,
 }
 
-fn draw(GenerateImage { prompt, path, size }: GenerateImage, occasion: &Occasion<'_>) -> Result<Move, Failure> {
+fn draw(
+    GenerateImage { prompt, path, size, references }: GenerateImage,
+    occasion: &Occasion<'_>,
+) -> Result<Move, Failure> {
     let (model, prompt) =
         (configured(occasion.cast.artist.as_ref(), "draw")?, worded("prompt", prompt, PROMPT_TOKENS)?);
     let workspace = occasion.context.as_ref().map_err(Clone::clone)?.workspace.clone();
     if workspace.has(&path)? {
         return Err(Failure(format!("Not done: {path} exists already. Choose another name, or delete it.")));
+    } else if references.len() > MOST_REFERENCES {
+        return Err(Failure(format!("Give at most {MOST_REFERENCES} references.")));
     }
-    let preview = format!("Have {} draw {path}:\n{prompt}", model.name);
+    let mut images = Vec::new();
+    for reference in &references {
+        let bytes = workspace.read_bytes(reference)?;
+        let kind =
+            longhaul_tools::media_type(&bytes).ok_or_else(|| Failure(format!("{reference} is not an image.")))?;
+        images.push((kind, bytes));
+    }
+    let sources = if references.is_empty() { String::new() } else { format!(" from {}", references.join(", ")) };
+    let preview = format!("Have {} draw {path}{sources}:\n{prompt}", model.name);
     let caller = occasion.seat.name.to_owned();
     let (models, session, agent) =
         (Arc::clone(&occasion.runtime.models), Arc::clone(occasion.session), occasion.seat.key.to_owned());
     // It is paid for, and would come out differently.
     Ok(Move::new(Access::Edit(Box::new(|| preview)), Recovery::Report, async move {
         let drawing =
-            async { models.get(&model, &session).await?.draw(&caller, &prompt, given(size).as_deref()).await };
+            async { models.get(&model, &session).await?.draw(&caller, &prompt, given(size).as_deref(), images).await };
         let (drawing, usage) = drawing.await.map_err(refusal(&model))?;
         let bytes = match drawing {
             Drawing::Bytes(bytes) => Ok(bytes),
@@ -100,10 +118,32 @@ struct TranscribeAudio {
     path: String,
     /// Save the text to this new file, and show only its start. Best for a long recording.
     save_to: Option<String>,
+    /// To be answered from all that is said.
+    question: Option<String>,
+    /// For translated calls: another of the settings' `models`.
+    #[schemars(skip)]
+    model: Option<String>,
 }
 
-fn transcribe(TranscribeAudio { path, save_to }: TranscribeAudio, occasion: &Occasion<'_>) -> Result<Move, Failure> {
-    let (model, save_to) = (configured(occasion.cast.listener.as_ref(), "transcribe")?, given(save_to));
+/// As with a system's own choice, a member keeps to the admin's, and a cost budget to known prices.
+fn chosen(name: &str, occasion: &Occasion<'_>) -> Result<Profile, Failure> {
+    let config = &occasion.session.config;
+    let is_open = config.tenancy.is_none() && config.settings.models.contains_key(name);
+    let is_countable = |model: &Profile| config.settings.budget.cost.is_none() || model.settings.price.is_some();
+    let model = config.model(name).ok().filter(|model| is_open && is_countable(model));
+    model.ok_or_else(|| Failure(format!("{name} is not a model that can be chosen here. Leave `model` out.")))
+}
+
+fn transcribe(
+    TranscribeAudio { path, save_to, question, model }: TranscribeAudio,
+    occasion: &Occasion<'_>,
+) -> Result<Move, Failure> {
+    let model = match given(model) {
+        Some(name) => chosen(&name, occasion)?,
+        None => configured(occasion.cast.listener.as_ref(), "transcribe")?,
+    };
+    let save_to = given(save_to);
+    let (reader, inquiries) = given(question).map(|question| Reader::new(question, occasion)).transpose()?.unzip();
     let workspace = occasion.context.as_ref().map_err(Clone::clone)?.workspace.clone();
     let audio = workspace.read_bytes(&path)?;
     if audio.len() > MOST_AUDIO_BYTES {
@@ -123,18 +163,25 @@ fn transcribe(TranscribeAudio { path, save_to }: TranscribeAudio, occasion: &Occ
     let caller = occasion.seat.name.to_owned();
     let (models, session, agent) =
         (Arc::clone(&occasion.runtime.models), Arc::clone(occasion.session), occasion.seat.key.to_owned());
-    Ok(Move::new(access, recovery, async move {
+    let work = async move {
         let name = path.rsplit(['/', '\\']).next().unwrap_or_default();
         let listening = async { models.get(&model, &session).await?.transcribe(&caller, name, audio).await };
         let (text, usage) = listening.await.map_err(refusal(&model))?;
+        let mut answer = String::new();
+        if let Some(reader) = &reader {
+            answer = reader.read_plain(&text).await.unwrap_or_else(|Failure(problem)| format!("[{problem}]")) + "\n\n";
+        }
         let outcome = match save_to {
-            None => Ok(Outcome { room: Some(TRANSCRIPT_TOKENS), ..Outcome::text(text) }),
+            None => Ok(Outcome { room: Some(TRANSCRIPT_TOKENS), ..Outcome::text(answer + &text) }),
             Some(file) => {
-                let summary =
-                    format!("Saved {file}. It begins:\n{}", longhaul_core::text::head(&text, TRANSCRIPT_TOKENS / 10));
+                let summary = format!(
+                    "{answer}Saved {file}. It begins:\n{}",
+                    longhaul_core::text::head(&text, TRANSCRIPT_TOKENS / 10)
+                );
                 longhaul_tools::save(&workspace, &file, text.as_bytes(), summary)
             }
         };
         Ok(paid(agent, Purpose::Transcribe, &model, usage, outcome))
-    }))
+    };
+    Ok(Move { inquiries, ..Move::new(access, recovery, work) })
 }

@@ -28,7 +28,7 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use tokio::sync::mpsc;
 
-pub(crate) use self::agents::tally;
+pub(crate) use self::agents::{TASK_TOKENS, tally};
 pub(crate) use self::board::task_event;
 pub(crate) use self::documents::Inquiry;
 pub(crate) use self::mcp::Remote;
@@ -71,6 +71,15 @@ pub(crate) struct Done {
     pub(crate) events: Vec<Addressed>,
     /// The content of an artifact that `events` save.
     pub(crate) content: Option<Vec<u8>>,
+    pub(crate) viewing: Viewing,
+}
+
+/// What is wanted of the model that describes a result's pictures.
+#[derive(Default)]
+pub(crate) struct Viewing {
+    pub(crate) question: String,
+    /// The file that gets its words. The call has been approved as a change of that file.
+    pub(crate) save_as: Option<String>,
 }
 
 impl From<Outcome> for Done {
@@ -213,7 +222,7 @@ fn given(text: Option<String>) -> Option<String> {
 }
 
 /// `text`, if it is neither empty nor over `most` tokens.
-fn worded(what: &str, text: String, most: u64) -> Result<String, Failure> {
+pub(crate) fn worded(what: &str, text: String, most: u64) -> Result<String, Failure> {
     match longhaul_core::text::tokens(text.trim()) {
         0 => Err(Failure(format!("The {what} is empty."))),
         tokens if tokens > most => {

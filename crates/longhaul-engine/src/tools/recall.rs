@@ -1,12 +1,12 @@
 //! The `recall` tool: the way back to whatever has left the prompt.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use longhaul_core::delegation::{ROOT, split_label};
 use longhaul_core::event::{RECALL, Seq};
 use longhaul_core::page::{Span, page};
 use longhaul_core::text;
-use longhaul_store::{Hit, Store};
+use longhaul_store::{Hit, RunSummary, Selection, Store};
 use longhaul_tools::{Failure, Outcome};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -14,6 +14,9 @@ use serde::Deserialize;
 use super::{Move, Occasion, Tool, failure, given};
 
 const MOST_HITS: usize = 10;
+/// How many hits are looked through for those of certain runs, and how many runs can be counted.
+const MOST_SIFTED: usize = 300;
+const MOST_RUNS: u64 = 10_000;
 /// Kept back for the heading and the line on how to get more.
 const MARGIN_TOKENS: u64 = 60;
 
@@ -28,15 +31,21 @@ struct Recall {
     /// First line of the item.
     offset: Option<usize>,
     column: Option<usize>,
+    /// For translated calls: the first and the last of the workspace's other runs, from 1 or back from -1.
+    #[schemars(skip)]
+    runs: Option<[i64; 2]>,
 }
 
 pub(super) fn tools() -> Vec<Tool> {
     vec![Tool::new(RECALL, recall)]
 }
 
-fn recall(Recall { query, reference, offset, column }: Recall, occasion: &Occasion<'_>) -> Result<Move, Failure> {
+fn recall(Recall { query, reference, offset, column, runs }: Recall, occasion: &Occasion<'_>) -> Result<Move, Failure> {
     let (store, run) = (occasion.runtime.store.clone(), occasion.run.to_owned());
     let (workspace, room) = (occasion.session.workspace.root().to_owned(), occasion.room.saturating_sub(MARGIN_TOKENS));
+    if let Some(runs) = runs {
+        return Ok(Move::read(in_runs(store, run, workspace, runs, given(query), room)));
+    }
     let blinds = Blinds {
         store: store.clone(),
         run: run.clone(),
@@ -57,6 +66,39 @@ fn recall(Recall { query, reference, offset, column }: Recall, occasion: &Occasi
         })),
         (None, None) => Err(Failure("Give a `query` or a `ref`.".to_owned())),
     }
+}
+
+/// Searches some of the workspace's other runs, or with no query lists them.
+async fn in_runs(
+    store: Store,
+    run: String,
+    workspace: PathBuf,
+    runs: [i64; 2],
+    query: Option<String>,
+    room: u64,
+) -> Result<Outcome, Failure> {
+    let selection = Selection { workspace: Some(workspace.clone()), ..Selection::default() };
+    let mut others = store.runs(selection, MOST_RUNS).await.map_err(failure)?;
+    others.retain(|other| other.id != run);
+    let count = others.len() as i64;
+    let [first, last] = runs.map(|number| if number < 0 { count + 1 + number } else { number });
+    let mut chosen: Vec<(i64, RunSummary)> = (1..).zip(others.into_iter().rev()).collect();
+    chosen.retain(|(number, _)| (first..=last).contains(number));
+    let Some(query) = query else {
+        let line = |(number, other): &(i64, RunSummary)| {
+            format!("\n{number}. {}\n   {}: {}", other.task, other.status.name(), other.result)
+        };
+        let lines = String::from_iter(chosen.iter().map(line));
+        return Ok(Outcome::text(format!(
+            "{} of {}.{lines}",
+            chosen.len(),
+            text::count(count.unsigned_abs(), "other run")
+        )));
+    };
+    let mut hits = store.search(&workspace, &query, MOST_SIFTED).await.map_err(failure)?;
+    hits.retain(|hit| chosen.iter().any(|(_, other)| other.id == hit.run));
+    hits.truncate(MOST_HITS);
+    Ok(Outcome::text(findings(&hits, &run, room)))
 }
 
 /// Keeps from an independent attempt what other agents have done since it began.

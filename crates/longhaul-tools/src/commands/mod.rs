@@ -156,10 +156,17 @@ enum Action {
     Wait,
     Peek,
     Stop,
+    // For translated calls, and not worth a place in every prompt.
+    #[schemars(skip)]
+    List,
 }
 
 fn job(JobCall { id, action, timeout }: JobCall, context: &Context<'_>) -> Result<Plan, Failure> {
-    if !context.live_jobs.contains_key(&id) {
+    if matches!(action, Action::List) {
+        let line = |(id, command): (&String, &String)| format!("{id}: {}\n", longhaul_core::text::brief(command, 300));
+        let lines = String::from_iter(context.live_jobs.iter().map(line));
+        return Ok(Plan::done(Outcome::text(if lines.is_empty() { "No job is running.".to_owned() } else { lines })));
+    } else if !context.live_jobs.contains_key(&id) {
         let live: Vec<&str> = context.live_jobs.keys().map(String::as_str).collect();
         return Err(Failure(format!(
             "No job {id} is running; if it ended, its output is above. Running: [{}]",
@@ -171,7 +178,7 @@ fn job(JobCall { id, action, timeout }: JobCall, context: &Context<'_>) -> Resul
         match action {
             Action::Wait => drop(tokio::time::timeout(patience, jobs.wait(&id, &mut None)).await),
             Action::Stop => jobs.stop(&id).await,
-            Action::Peek => {}
+            Action::Peek | Action::List => {}
         }
         Ok(match jobs.collect(&id).await {
             Some(ended) => ended,

@@ -30,21 +30,39 @@ pub fn latex_engine() -> Option<&'static str> {
     ENGINES.into_iter().find(|engine| which::which(engine).is_ok())
 }
 
-/// Build a PDF from a LaTeX or Markdown file, beside it and under the same name. Runs BibTeX as needed.
+/// Build a PDF from a LaTeX or Markdown file. Runs BibTeX as needed.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct BuildPdf {
     /// A .tex or .md file.
     path: String,
+    /// The PDF, if not beside it and under the same name.
+    output: Option<String>,
+    /// xelatex, lualatex, pdflatex or tectonic, if it matters.
+    engine: Option<String>,
 }
 
-pub(super) fn build_pdf(BuildPdf { path }: BuildPdf, context: &Context<'_>) -> Result<Plan, Failure> {
+pub(super) fn build_pdf(BuildPdf { path, output, engine }: BuildPdf, context: &Context<'_>) -> Result<Plan, Failure> {
     let (source, text) = (context.workspace.target(&path)?, with_inputs(context.workspace, &path)?);
-    let pdf = context.workspace.target(&Path::new(&source.name).with_extension("pdf").to_string_lossy())?;
+    let beside = Path::new(&source.name).with_extension("pdf").to_string_lossy().into_owned();
+    let output = output.filter(|output| !output.is_empty());
+    if output.as_ref().is_some_and(|output| !output.to_lowercase().ends_with(".pdf")) {
+        return Err(Failure("Not done: `output` is a .pdf file.".to_owned()));
+    }
+    let pdf = context.workspace.target(output.as_ref().unwrap_or(&beside))?;
+    // The steps run in the source's folder.
+    let elsewhere =
+        (pdf.name != beside).then(|| format!("./{}{}", "../".repeat(source.name.matches('/').count()), pdf.name));
+    let installed = |name: String| {
+        let found = ENGINES.into_iter().find(|known| *known == name && which::which(known).is_ok());
+        found.ok_or_else(|| Failure(format!("Not done: {name} is not a LaTeX engine that is installed. Leave it out.")))
+    };
+    let chosen = engine.filter(|name| !name.is_empty()).map(installed).transpose()?;
     let part = |part: Option<&std::ffi::OsStr>| part.unwrap_or_default().to_string_lossy().into_owned();
     let (file, stem) =
         (quoted(&format!("./{}", part(source.path.file_name()))), format!("./{}", part(source.path.file_stem())));
-    let (browser, engine) = (find_browser(context.web).ok(), latex_engine());
+    let (browser, engine) = (find_browser(context.web).ok(), chosen.or_else(latex_engine));
+    let product = quoted(&elsewhere.clone().unwrap_or_else(|| format!("{stem}.pdf")));
     let steps = match (
         part(source.path.extension()).to_lowercase().as_str(),
         engine.filter(|_| which::which("pandoc").is_ok()),
@@ -52,20 +70,20 @@ pub(super) fn build_pdf(BuildPdf { path }: BuildPdf, context: &Context<'_>) -> R
         ("tex", _) => {
             let has = |extension: &str| context.workspace.handle().exists(source.path.with_extension(extension));
             // Without an .aux file beside it, a log of the same name is not LaTeX's to overwrite.
-            let is_taken = !has("aux") && LITTER.into_iter().any(has);
-            latex_steps(&text, &file, &stem, is_taken, engine)?
+            // Nor is the PDF beside it, if another was asked for.
+            let is_taken = elsewhere.is_some() || (!has("aux") && LITTER.into_iter().any(has));
+            latex_steps(&text, &file, &stem, &product, is_taken, chosen.or_else(|| hinted_engine(&text)).or(engine))?
         }
-        ("md" | "markdown", Some(engine)) if browser.is_none() || write::has_math(&text) || text.contains("[@") => {
+        ("md" | "markdown", Some(engine))
+            if chosen.is_some() || browser.is_none() || write::has_math(&text) || text.contains("[@") =>
+        {
             // LaTeX's own fonts have no Chinese, and leave it out without a word.
             let class = if text.contains(|letter| matches!(letter, '\u{3400}'..='\u{9FFF}')) {
                 " -V documentclass=ctexart"
             } else {
                 ""
             };
-            vec![format!(
-                "pandoc {file} --citeproc --pdf-engine={engine} -V geometry:margin=25mm{class} -o {}",
-                quoted(&format!("{stem}.pdf"))
-            )]
+            vec![format!("pandoc {file} --citeproc --pdf-engine={engine} -V geometry:margin=25mm{class} -o {product}")]
         }
         ("md" | "markdown", _) if browser.is_some() => return print_markdown(&text, &source, pdf, context),
         ("md" | "markdown", _) => {
@@ -74,7 +92,10 @@ pub(super) fn build_pdf(BuildPdf { path }: BuildPdf, context: &Context<'_>) -> R
         _ => return Err(Failure("Not done: `path` is a .tex or a .md file.".to_owned())),
     };
     let folder = source.name.rsplit_once('/').map(|(folder, _)| format!("cd {}", quoted(&format!("./{folder}"))));
-    let mut plan = crate::commands::plan(Vec::from_iter(folder.into_iter().chain(steps)).join(" && "), context)?;
+    let making =
+        elsewhere.as_deref().and_then(|pdf| pdf.rsplit_once('/')).map(|(to, _)| format!("mkdir -p {}", quoted(to)));
+    let command = Vec::from_iter(folder.into_iter().chain(making).chain(steps)).join(" && ");
+    let mut plan = crate::commands::plan(command, context)?;
     let work = plan.work;
     plan.work = Box::pin(async move { Ok(in_brief(work.await?, pdf)) });
     Ok(plan)
@@ -100,21 +121,28 @@ pub(super) fn with_inputs(workspace: &Workspace, path: &str) -> Result<String, F
     Ok(texts.join("\n"))
 }
 
+fn hinted_engine(text: &str) -> Option<&'static str> {
+    let hint = text.lines().take(5).find(|line| line.starts_with('%') && line.to_lowercase().contains("program"))?;
+    ENGINES.into_iter().find(|engine| hint.trim_end().ends_with(engine))
+}
+
+/// `file` and `product` are quoted already.
 fn latex_steps(
     text: &str,
     file: &str,
     stem: &str,
+    product: &str,
     is_taken: bool,
-    usual: Option<&str>,
+    engine: Option<&str>,
 ) -> Result<Vec<String>, Failure> {
-    let hint = text.lines().take(5).find(|line| line.starts_with('%') && line.to_lowercase().contains("program"));
-    let engine =
-        ENGINES.into_iter().find(|engine| hint.is_some_and(|hint| hint.trim_end().ends_with(engine))).or(usual);
     let missing =
         || Failure("Not done: LaTeX is not installed. The user can install TeX Live, MiKTeX or Tectonic.".to_owned());
     let engine = engine.ok_or_else(missing)?;
     if engine == "tectonic" {
-        return Ok(vec![format!("tectonic --untrusted {file}")]);
+        // It has no other name to build under.
+        let built = quoted(&format!("{stem}.pdf"));
+        let moving = (built != product).then(|| format!("mv {built} {product}"));
+        return Ok([format!("tectonic --untrusted {file}")].into_iter().chain(moving).collect());
     }
     let job = if is_taken { "./longhaul-build" } else { stem };
     let naming = if is_taken { " -jobname=longhaul-build" } else { "" };
@@ -130,12 +158,13 @@ fn latex_steps(
     };
     let references = sorter.into_iter().flat_map(|sorter| [format!("{sorter} {}", quoted(job)), pass.clone()]);
     let litter = LITTER.map(|extension| quoted(&format!("{job}.{extension}")));
-    let products = ["pdf"].into_iter().chain(sorter.map(|_| "bbl")).filter(|_| is_taken);
+    let list = sorter.map(|_| format!("mv {job}.bbl {}", quoted(&format!("{stem}.bbl"))));
+    let moves = [format!("mv {job}.pdf {product}")].into_iter().chain(list).filter(|_| is_taken);
     Ok([pass.clone()]
         .into_iter()
         .chain(references)
         .chain([pass.clone(), format!("rm -f {}", litter.join(" "))])
-        .chain(products.map(|extension| format!("mv {job}.{extension} {}", quoted(&format!("{stem}.{extension}")))))
+        .chain(moves)
         .collect())
 }
 

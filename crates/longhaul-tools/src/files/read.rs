@@ -1,5 +1,6 @@
 //! `read_file`.
 
+use encoding_rs::Encoding;
 use imagesize::ImageType;
 use longhaul_core::event::Effect;
 use longhaul_core::page::{Span, page};
@@ -31,15 +32,27 @@ pub(super) struct ReadFile {
     limit: Option<usize>,
     /// Where to start within a very long first line.
     column: Option<usize>,
+    /// For translated calls. The guess is nearly always right, so it is not worth a place in every prompt.
+    #[schemars(skip)]
+    encoding: Option<String>,
+}
+
+/// It takes Python's spellings too, such as `latin-1` and `utf_8_sig`.
+fn encoding_named(name: &str) -> Result<&'static Encoding, Failure> {
+    let dashed = name.to_lowercase().replace('_', "-").replace("-sig", "").replace("16-", "16").replace("cp936", "gbk");
+    let spellings = [name.to_owned(), dashed.replace('-', ""), dashed];
+    let found = spellings.iter().find_map(|label| Encoding::for_label_no_replacement(label.as_bytes()));
+    found.ok_or_else(|| Failure(format!("No encoding is called {name}. Leave it out, and it is detected.")))
 }
 
 pub(super) fn read_file(
-    ReadFile { paths, offset, limit, column }: ReadFile,
+    ReadFile { paths, offset, limit, column, encoding }: ReadFile,
     context: &Context<'_>,
 ) -> Result<Plan, Failure> {
     if paths.is_empty() || paths.len() > MOST_PATHS {
         return Err(Failure(format!("Give from 1 to {MOST_PATHS} paths.")));
     }
+    let encoding = encoding.as_deref().map(encoding_named).transpose()?;
     let files = Vec::from_iter(paths.into_iter().map(|path| (context.readable(&path), path)));
     let (own, room, span) = (context.workspace.clone(), context.room, Span { offset, limit, column });
     Ok(Plan::read(async move {
@@ -48,7 +61,8 @@ pub(super) fn read_file(
             outcome.text.push_str(&format!("== {path} ==\n"));
             // What a short file leaves over goes to those after it.
             let share = room.saturating_sub(text::tokens(&outcome.text)) / (files.len() - index) as u64;
-            match read_one(workspace, path, span, share.saturating_sub(FOOTER_TOKENS).max(FOOTER_TOKENS)).await {
+            let share = share.saturating_sub(FOOTER_TOKENS).max(FOOTER_TOKENS);
+            match read_one(workspace, path, encoding, span, share).await {
                 Ok(read) if outcome.pictures.len() + read.pictures.len() > MOST_IMAGES => {
                     outcome.text.push_str(&format!("Not shown: at most {MOST_IMAGES} images a call.\n"));
                 }
@@ -65,7 +79,13 @@ pub(super) fn read_file(
     }))
 }
 
-async fn read_one(workspace: &Workspace, path: &str, span: Span, room: u64) -> Result<Outcome, Failure> {
+async fn read_one(
+    workspace: &Workspace,
+    path: &str,
+    encoding: Option<&'static Encoding>,
+    span: Span,
+    room: u64,
+) -> Result<Outcome, Failure> {
     let (reader, name) = (workspace.clone(), path.to_owned());
     // A document comes back with no text.
     let mut outcome = blocking(move || {
@@ -80,7 +100,11 @@ async fn read_one(workspace: &Workspace, path: &str, span: Span, room: u64) -> R
         } else if Format::of(&name, &bytes).is_binary() {
             return Ok(Outcome::default().with(read));
         }
-        let (text, encoding) = reader.shown(&place, &bytes)?;
+        let (text, encoding) = match encoding.filter(|named| *named != text::decode(&bytes).1) {
+            // In the wrong encoding a key would get past the mask, so a file that holds one is refused.
+            Some(named) => (reader.mask(named.decode(&reader.read_bytes(&name)?).0.into_owned()), named),
+            None => reader.shown(&place, &bytes)?,
+        };
         let remark =
             if encoding == encoding_rs::UTF_8 { String::new() } else { format!("[read as {}]\n", encoding.name()) };
         Ok(Outcome::text(remark + &page(&text, span, room)).with(read))

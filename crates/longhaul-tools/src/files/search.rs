@@ -46,6 +46,15 @@ pub(super) struct Grep {
     /// Include files that git ignores.
     #[serde(default)]
     ignored: bool,
+
+    // The rest is for translated calls, and not worth a place in every prompt.
+    #[schemars(skip)]
+    depth: Option<usize>,
+    #[schemars(skip)]
+    most: Option<usize>,
+    #[serde(default)]
+    #[schemars(skip)]
+    unnumbered: bool,
 }
 
 /// What lies below `path`, by name. Links are listed and not followed; what is off limits is left out.
@@ -121,14 +130,15 @@ pub(super) fn list_files(
 }
 
 pub(super) fn grep(
-    Grep { pattern, path, glob, context: lines_around, ignored }: Grep,
+    Grep { pattern, path, glob, context: lines_around, ignored, depth, most, unnumbered }: Grep,
     context: &Context<'_>,
 ) -> Result<Plan, Failure> {
     let pattern = Regex::new(&pattern).map_err(|error| Failure(error.to_string()))?;
-    let entries = walk(context, &path, glob.as_deref().filter(|glob| !glob.is_empty()), ignored, None)?;
+    let entries = walk(context, &path, glob.as_deref().filter(|glob| !glob.is_empty()), ignored, depth)?;
     let (workspace, room) = (context.readable(&path), context.room.saturating_sub(FOOTER_TOKENS));
     Ok(Plan::read(blocking(move || {
         let (mut found, mut left, mut passed_over) = (String::new(), room, 0);
+        let (mut matches, lines_around) = (0, lines_around.min(MOST_CONTEXT_LINES));
         for (place, entry) in entries.filter(|(_, entry)| entry.file_type().is_some_and(|kind| kind.is_file())) {
             let text = match workspace.read(&place).and_then(|bytes| workspace.shown(&place, &bytes)) {
                 Ok((text, _)) => text,
@@ -138,8 +148,10 @@ pub(super) fn grep(
                     continue;
                 }
             };
-            for line in matching_lines(&place.name, &text, &pattern, lines_around.min(MOST_CONTEXT_LINES)) {
-                let Some(rest) = left.checked_sub(text::tokens(&line)).or(found.is_empty().then_some(0)) else {
+            for (is_match, line) in matching_lines(&place.name, &text, &pattern, lines_around, unnumbered) {
+                matches += usize::from(is_match);
+                let rest = left.checked_sub(text::tokens(&line)).filter(|_| most.is_none_or(|most| matches <= most));
+                let Some(rest) = rest.or(found.is_empty().then_some(0)) else {
                     return Ok(Outcome::text(found + "[there are more matches; narrow the pattern, path or glob]\n"));
                 };
                 left = rest;
@@ -159,13 +171,14 @@ pub(super) fn grep(
     })))
 }
 
-/// `name:number:line` for each match, and `name-number-line` for the lines around it.
+/// `name:number:line` for each match, and `name-number-line` for the lines around it, each with whether it is a match.
 fn matching_lines<'a>(
     name: &'a str,
     text: &'a str,
     pattern: &'a Regex,
     lines_around: usize,
-) -> impl Iterator<Item = String> + 'a {
+    unnumbered: bool,
+) -> impl Iterator<Item = (bool, String)> + 'a {
     let mut ahead =
         text.lines().enumerate().filter(|(_, line)| pattern.is_match(line)).map(|(index, _)| index).peekable();
     text.lines().enumerate().filter_map(move |(index, line)| {
@@ -175,6 +188,7 @@ fn matching_lines<'a>(
         }
         let at = pattern.find(line).map(|found| found.start());
         let mark = if at.is_some() { ':' } else { '-' };
-        Some(format!("{name}{mark}{}{mark}{}\n", index + 1, around(line, at.unwrap_or(0))))
+        let number = if unnumbered { String::new() } else { format!("{}{mark}", index + 1) };
+        Some((at.is_some(), format!("{name}{mark}{number}{}\n", around(line, at.unwrap_or(0)))))
     })
 }

@@ -10,7 +10,7 @@ const SET_ASIDE: &str = "blocked-by-longhaul";
 const LINK: &[u8] = b"\0link";
 
 /// The guarded paths of a writable `folder`, whether or not they exist.
-pub(super) fn guarded_in(folder: &Path) -> Vec<PathBuf> {
+pub fn guarded_in(folder: &Path) -> Vec<PathBuf> {
     let git = if folder.ends_with(".git") { folder.to_owned() } else { folder.join(".git") };
     let mut paths = vec![folder.join(".longhaul")];
     // In a linked worktree, `.git` is a file that says where the hooks are.

@@ -15,6 +15,7 @@ use longhaul_core::settings::{self, Mechanism, SandboxMode};
 use longhaul_core::yaml;
 use serde::{Deserialize, Serialize};
 
+pub use self::guard::guarded_in;
 #[cfg(target_os = "linux")]
 pub use self::linux::confine;
 pub use self::seal::Seal;

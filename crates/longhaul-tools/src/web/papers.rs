@@ -10,6 +10,7 @@ use serde_json::Value;
 use super::search::{Service, json, plain};
 use crate::{Context, Failure, Plan};
 
+const MOST_PAPERS: usize = 100;
 const AUTHORS_LISTED: usize = 8;
 const ABSTRACT_CHARACTERS: usize = 400;
 
@@ -21,8 +22,22 @@ pub(super) struct SearchPapers {
     query: String,
     /// arxiv has preprints with free PDFs; crossref has journals and conferences of all fields.
     index: Index,
-    /// How many results, up to 20.
+    /// How many results, up to 100.
     count: Option<usize>,
+    from_year: Option<usize>,
+    to_year: Option<usize>,
+    /// By date, latest first, and not by relevance.
+    sort: Option<Sort>,
+    /// Reverse the order.
+    #[serde(default)]
+    ascending: bool,
+}
+
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum Sort {
+    Published,
+    Updated,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -33,37 +48,57 @@ enum Index {
 }
 
 pub(super) fn search_papers(
-    SearchPapers { query, index, count }: SearchPapers,
+    SearchPapers { query, index, count, from_year, to_year, sort, ascending }: SearchPapers,
     context: &Context<'_>,
 ) -> Result<Plan, Failure> {
-    let web = context.web;
+    let (web, is_ordered) = (context.web, sort.is_some() || ascending);
+    let years = from_year.or(to_year).map(|_| (from_year.unwrap_or(1000), to_year.unwrap_or(2999)));
+    let mut service = match index {
+        Index::Arxiv => Service::new(web.arxiv_url.as_ref(), "https://export.arxiv.org", "api/query", &query, count)?,
+        Index::Crossref => Service::new(web.crossref_url.as_ref(), "https://api.crossref.org", "works", &query, count)?,
+    };
+    service.count = count.map_or(service.count, |count| count.clamp(1, MOST_PAPERS));
+    let count = service.count.to_string();
     Ok(match index {
         Index::Arxiv => {
-            let service = Service::new(web.arxiv_url.as_ref(), "https://export.arxiv.org", "api/query", &query, count)?;
             // Bare words would match a paper that has any one of them.
             let has_fields = ["ti:", "au:", "abs:", "cat:", "all:"].iter().any(|field| query.contains(field));
             let words = query
                 .split(|letter: char| !letter.is_alphanumeric() && letter != '-')
                 .filter(|word| word.len() > 1)
                 .map(|word| format!("all:{word}"));
-            let (terms, count) = (
-                if has_fields { query.clone() } else { Vec::from_iter(words).join(" AND ") },
-                service.count.to_string(),
-            );
-            service.with(&[("search_query", &terms), ("max_results", &count)]).plan(web, &query, Client::get, arxiv)
+            let mut terms = if has_fields { query.clone() } else { Vec::from_iter(words).join(" AND ") };
+            if let Some((first, last)) = years {
+                terms = format!("({terms}) AND submittedDate:[{first}01010000 TO {last}12312359]");
+            }
+            service = service.with(&[("search_query", &terms), ("max_results", &count)]);
+            if is_ordered {
+                let key = match sort {
+                    Some(Sort::Published) => "submittedDate",
+                    Some(Sort::Updated) => "lastUpdatedDate",
+                    None => "relevance",
+                };
+                let order = if ascending { "ascending" } else { "descending" };
+                service = service.with(&[("sortBy", key), ("sortOrder", order)]);
+            }
+            service.plan(web, &query, Client::get, arxiv)
         }
         Index::Crossref => {
-            let service = Service::new(web.crossref_url.as_ref(), "https://api.crossref.org", "works", &query, count)?;
-            let (fields, count) = (
-                "DOI,title,author,issued,container-title,type,volume,page,abstract,is-referenced-by-count",
-                service.count.to_string(),
-            );
-            service.with(&[("query.bibliographic", &query), ("rows", &count), ("select", fields)]).plan(
-                web,
-                &query,
-                Client::get,
-                crossref,
-            )
+            let fields = "DOI,title,author,issued,container-title,type,volume,page,abstract,is-referenced-by-count";
+            service = service.with(&[("query.bibliographic", &query), ("rows", &count), ("select", fields)]);
+            if let Some((first, last)) = years {
+                let filter = format!("from-pub-date:{first},until-pub-date:{last}");
+                service = service.with(&[("filter", filter.as_str())]);
+            }
+            if is_ordered {
+                let key = match sort {
+                    Some(Sort::Published) => "published",
+                    Some(Sort::Updated) => "updated",
+                    None => "relevance",
+                };
+                service = service.with(&[("sort", key), ("order", if ascending { "asc" } else { "desc" })]);
+            }
+            service.plan(web, &query, Client::get, crossref)
         }
     })
 }

@@ -95,6 +95,12 @@ async fn attend(
         progress.conclude(drive.run(), ending).map(|()| exit_code(ending.status))
     };
     let outcome = outcome.await;
+    let others = runtime.background_runs();
+    if !others.is_empty() && ending.is_some_and(|ending| ending.status != Status::Cancelled) {
+        view::remark(&format!("Waiting for what it started in the background: {}. Ctrl+C leaves.", others.join(", ")));
+        interrupts.aim_at(None);
+        runtime.finish_background_runs().await;
+    }
     runtime.close().await;
     outcome
 }

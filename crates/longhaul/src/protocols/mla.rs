@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail};
 use clap::{Args, Subcommand};
 use longhaul_core::text;
 use longhaul_engine::events::{Event, KEY_NOT_STORED, Kind, RESUMED};
-use longhaul_engine::infiagent::{Import, data_root};
+use longhaul_engine::infiagent::{Import, data_root, system_named};
 use longhaul_engine::{Continue, Drive, Ending, Error, Input, Runtime, Status, StoreError};
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
@@ -83,20 +83,10 @@ fn settings(place: &Place, given: &MlaFlags) -> Result<Vec<String>> {
     if !place.config(&[])?.names_a_model() {
         flags = Import::read(Import::files_at(&data_root()))?.flags();
     }
-    // `Researcher` was once called `Default`.
-    let names =
-        [given.agent_system.as_str()].into_iter().chain((given.agent_system == "Researcher").then_some("Default"));
-    let library = names.map(|name| data_root().join("agent_library").join(name)).find(|folder| folder.is_dir());
-    let system =
-        library.map(|folder| folder.display().to_string()).unwrap_or_else(|| match given.agent_system.as_str() {
-            "Default" => "researcher".to_owned(),
-            "OpenCowork" => "cowork".to_owned(),
-            other => other.to_owned(),
-        });
     if given.agent_name != "alpha_agent" {
         flags.push(format!("agent={}", given.agent_name));
     }
-    flags.push(format!("system={system}"));
+    flags.push(format!("system={}", system_named(&given.agent_system)));
     flags.extend(
         given
             .auto_mode
@@ -178,10 +168,14 @@ pub(crate) async fn mla(mut place: Place, given: MlaFlags) -> Result<ExitCode> {
         printer.print(json!({"type": "start", "project": place.workspace, "agent": given.agent_name, "task": given.user_input, "run": drive.run()}));
         printer.print(json!({"type": "progress", "phase": "execution", "pct": 0}));
         let ending = printer.follow(&runtime, drive, &flags).await;
+        if let Ok(Ending { status, result, .. }) = &ending {
+            printer.print(json!({"type": "result", "ok": *status == Status::Completed, "summary": result, "artifacts": printer.artifacts}));
+            if *status != Status::Cancelled {
+                printer.cancel.run_until_cancelled(runtime.finish_background_runs()).await;
+            }
+        }
         runtime.close().await;
-        let Ending { status, result, .. } = ending?;
-        printer.print(json!({"type": "result", "ok": status == Status::Completed, "summary": result, "artifacts": printer.artifacts}));
-        Ok(ExitCode::from(match status {
+        Ok(ExitCode::from(match ending?.status {
             Status::Completed => 0,
             Status::Cancelled => 130,
             _ => 1,

@@ -35,7 +35,7 @@ fn a_library_runs_three_levels_across_a_kill_and_warns_once_of_each_flaw() {
     assert_eq!((trial.read("log").as_str(), trial.provider.count()), ("once\n", 6));
 
     let notices = json!(trial.cli(&["show", "--json"]).of_type("notice")).to_string();
-    for flaw in ["dir_list", "file_replace_lines", "some-retired-model", "fresh"] {
+    for flaw in ["dir_list", "file_replace_lines", "some-retired-model", "send_fax"] {
         assert_eq!(notices.matches(flaw).count(), 1, "{flaw}: {notices}");
     }
     let first = &trial.steps_of("clerk")[0];
@@ -44,7 +44,7 @@ fn a_library_runs_three_levels_across_a_kill_and_warns_once_of_each_flaw() {
         &["You are clerk. Reply in JSON such as {\"ok\": true}.", "Keep {agent_name} literal.", "数一数"],
     );
     assert!(
-        first.body["tools"].to_string().contains("The library's own dir_list.") && !first.tools().contains(&"fresh")
+        first.body["tools"].to_string().contains("The library's own dir_list.") && !first.tools().contains(&"send_fax")
     );
 }
 

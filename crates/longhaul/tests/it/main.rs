@@ -12,6 +12,7 @@ mod durability;
 mod evals;
 mod hierarchy;
 mod infiagent;
+mod infiagent_tools;
 mod kills;
 mod layout;
 #[cfg(feature = "system-tests")]

@@ -33,6 +33,8 @@ const FLAGS: [&str; 12] = [
 /// A page counts as settled when it has made no request for this long.
 const QUIET: Duration = Duration::from_millis(400);
 const MOST_SETTLING: Duration = Duration::from_secs(10);
+/// The least and the most pixels along a page's side.
+const SIDES: (u16, u16) = (200, 4000);
 
 pub fn find_browser(web: &Web) -> Result<PathBuf, String> {
     if let Some(own) = &web.browser {
@@ -54,6 +56,8 @@ pub(super) struct Chromium {
     pub(super) tab: Option<(String, Value)>,
     /// Tabs, in the order that they were first seen.
     order: Vec<String>,
+    /// The pages' width and height, where they are not the window's.
+    size: Option<[u16; 2]>,
     loading: BTreeSet<String>,
     remarks: Vec<String>,
     pub(super) is_dead: bool,
@@ -87,6 +91,7 @@ impl Chromium {
             sent: 0,
             tab: None,
             order,
+            size: None,
             loading,
             remarks,
             is_dead: false,
@@ -222,16 +227,35 @@ impl Chromium {
         for method in ["Page.enable", "Network.enable", "Page.bringToFront"] {
             self.page(method, json!({})).await?;
         }
-        Ok(())
+        self.resize(None).await
     }
 
-    pub(super) async fn close_tab(&mut self) -> Result<(), Failure> {
-        let (closed, _) = self.tab.take().ok_or_else(no_page)?;
+    /// Gives the tab this size, or else the last one that was given: a size ends with the session.
+    pub(super) async fn resize(&mut self, size: Option<[u16; 2]>) -> Result<(), Failure> {
+        self.size = size.map(|size| size.map(|side| side.clamp(SIDES.0, SIDES.1))).or(self.size);
+        let Some([width, height]) = self.size else { return Ok(()) };
+        let metrics = json!({"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false});
+        self.page("Emulation.setDeviceMetricsOverride", metrics).await.map(drop)
+    }
+
+    pub(super) fn is_current(&self, tab: &str) -> bool {
+        self.tab.as_ref().is_some_and(|(id, _)| id == tab)
+    }
+
+    /// How many tabs, open or closed, were seen before this one.
+    pub(super) fn rank(&self, tab: &str) -> usize {
+        self.order.iter().take_while(|known| *known != tab).count()
+    }
+
+    /// Closes `tab`, or else the one that is looked at.
+    pub(super) async fn close_tab(&mut self, tab: Option<String>) -> Result<(), Failure> {
+        let closed = tab.or_else(|| self.tab.clone().map(|(id, _)| id)).ok_or_else(no_page)?;
+        self.tab.take_if(|(id, _)| *id == closed);
         self.command(&Value::Null, "Target.closeTarget", json!({"targetId": closed})).await?;
         self.settle().await?;
         match self.tabs().await?.iter().rfind(|[id, ..]| *id != closed) {
-            Some([id, ..]) => self.look_at(id).await,
-            None => Ok(()),
+            Some([id, ..]) if self.tab.is_none() => self.look_at(id).await,
+            _ => Ok(()),
         }
     }
 

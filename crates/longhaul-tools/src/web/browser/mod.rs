@@ -1,22 +1,23 @@
 //! `browser`: an installed Chromium, for pages that need one.
 
+mod call;
 mod chromium;
 mod gate;
+mod input;
 mod link;
 mod outline;
 
-use std::sync::{Arc, PoisonError};
+use std::sync::{Arc, MutexGuard, PoisonError};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use longhaul_core::event::Recovery;
 use longhaul_core::page::{Span, page};
 use longhaul_core::settings::Web;
 use longhaul_core::text;
-use schemars::JsonSchema;
-use serde::Deserialize;
 use serde_json::{Value, json};
 use url::Url;
 
+use self::call::{Action, Call};
 pub use self::chromium::find_browser;
 use self::chromium::{Chromium, no_page};
 use super::{PAGE_TOKENS, access, address, http};
@@ -32,153 +33,94 @@ pub struct Browser {
     shown: Arc<std::sync::Mutex<Option<(Url, String)>>>,
 }
 
-/// Use a real browser, for pages that need scripts, clicks or forms. The page comes as text, in which links and
-/// controls have numbers.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Call {
-    action: Action,
-    /// To open.
-    url: Option<String>,
-    /// The number to click or type into, or of the tab to switch to.
-    number: Option<u64>,
-    /// To type. It replaces what is there, or picks a list's option.
-    #[serde(default)]
-    text: String,
-    /// Press Enter after typing.
-    #[serde(default)]
-    submit: bool,
-    /// To read: the first line.
-    offset: Option<usize>,
-}
-
-#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-enum Action {
-    Open,
-    Read,
-    Click,
-    Type,
-    Back,
-    Screenshot,
-    NewTab,
-    Tabs,
-    SwitchTab,
-    CloseTab,
-}
-
 pub(super) fn browser(call: Call, context: &Context<'_>) -> Result<Plan, Failure> {
     let (browser, web, workspace) = (context.browser.clone(), context.web.clone(), context.workspace.clone());
-    let number = || call.number.ok_or_else(|| Failure("This action needs a `number`.".to_owned()));
-    let mut url = None;
-    let (access, recovery) = match call.action {
-        Action::Open | Action::NewTab => {
-            let url = url.insert(address::parse(
-                call.url.as_deref().ok_or_else(|| Failure("This action needs a `url`.".to_owned()))?,
-            )?);
-            (access(&web, url, Reach::Reads, format!("Open {url} in a browser")), Recovery::Repeat)
+    // With it, the page that is to be opened or acted on.
+    let (access, recovery, url) = match (call.action, &call.url) {
+        (Action::Open | Action::NewTab, Some(url)) => {
+            let url = address::parse(url)?;
+            (access(&web, &url, Reach::Reads, format!("Open {url} in a browser")), Recovery::Repeat, Some(url))
         }
+        (Action::Open, None) => return Err(Failure("This action needs a `url`.".to_owned())),
         // A click may have sent a form, so it is never made twice.
-        Action::Click | Action::Type => {
-            let (shown, mark) =
-                (browser.shown.lock().unwrap_or_else(PoisonError::into_inner), format!("[{} ", number()?));
-            let (site, page) = shown.as_ref().ok_or_else(no_page)?;
-            let control = page.find(&mark).and_then(|at| page[at..].split_inclusive(']').next());
-            let control = control.ok_or_else(|| {
-                Failure(format!(
-                    "The page as you last saw it has no control {}. Read it again.",
-                    mark.trim_matches(['[', ' '])
-                ))
-            })?;
-            let then = if call.submit { ", and press Enter" } else { "" };
-            let what = if call.action == Action::Click {
-                format!("Click {control}")
-            } else {
-                format!("Type {:?} into {control}{then}", call.text)
-            };
-            (
-                access(
-                    &web,
-                    site,
-                    Reach::Acts,
-                    format!(
-                        "{what}\non {site}\nThe page closes when the process ends, so only `always` helps after that."
-                    ),
-                ),
-                Recovery::Report,
-            )
+        (Action::Click | Action::Type | Action::Drag | Action::Script, _) => {
+            let (site, page) = browser.shown().clone().ok_or_else(no_page)?;
+            (call.acting(&web, &site, &page)?, Recovery::Report, Some(site))
         }
-        Action::SwitchTab => number().map(|_| (Access::Read, Recovery::Repeat))?,
-        Action::Read | Action::Back | Action::Screenshot | Action::Tabs | Action::CloseTab => {
-            (Access::Read, Recovery::Repeat)
-        }
+        _ => (Access::Read, Recovery::Repeat, None),
     };
     let room = PAGE_TOKENS.min(context.room / 2);
     let work = async move {
         let mut running = browser.running.lock().await;
         running.take_if(|chromium| chromium.is_dead);
+        if call.action == Action::Quit {
+            *running = None;
+            *browser.shown() = None;
+            return Ok(Outcome::text("The browser is closed."));
+        }
         let act = async {
-            if running.is_none() && url.is_some() {
+            if running.is_none() && matches!(call.action, Action::Open | Action::NewTab | Action::Start) {
                 *running = Some(Chromium::start(&web, &workspace).await?);
             }
             let chromium = running.as_mut().ok_or_else(no_page)?;
             match act(chromium, &call, url).await? {
+                // The next action is approved for the page that is then in front.
+                Some(outcome) if matches!(call.action, Action::CloseTab | Action::Script) => {
+                    let _ = browser.look(chromium, &call).await;
+                    Ok(outcome)
+                }
                 Some(outcome) => Ok(outcome),
-                None => browser.show(chromium, call.offset, room).await,
+                None => browser.show(chromium, &call, room).await,
             }
         };
-        http::within(web.timeout.0, act).await
+        http::within(web.timeout.0 + call.duration().unwrap_or_default(), act).await
     };
     Ok(Plan { access, recovery, work: Box::pin(work) })
 }
 
 /// `None` if the result is the page.
 async fn act(chromium: &mut Chromium, call: &Call, url: Option<Url>) -> Result<Option<Outcome>, Failure> {
-    let (node, before) = (json!({"backendNodeId": call.number}), chromium.tabs().await?);
+    let before = chromium.tabs().await?;
+    // A selector or a point would fit whatever site the page has since gone to.
+    if let Some(site) = url.as_ref().filter(|_| !matches!(call.action, Action::Open | Action::NewTab)) {
+        let now = before.iter().find(|[id, ..]| chromium.is_current(id)).and_then(|[.., url]| Url::parse(url).ok());
+        if now.is_none_or(|now| now.origin() != site.origin()) {
+            return Err(Failure(format!("Not done: the page has left {site} since you saw it. Read it again.")));
+        }
+    }
     match call.action {
         Action::NewTab if before.len() >= MOST_TABS => {
             return Err(Failure(format!("{MOST_TABS} tabs are open. Close some.")));
         }
-        Action::Open | Action::NewTab => {
-            if call.action == Action::NewTab || chromium.tab.is_none() {
-                chromium.new_tab().await?;
-            }
-            if let Some(problem) = chromium.page("Page.navigate", json!({"url": url.as_ref().map(Url::as_str)})).await?
-                ["errorText"]
-                .as_str()
-            {
-                return Err(Failure(format!("{}The page did not open: {problem}.", chromium.remarks())));
-            }
+        Action::Open | Action::NewTab | Action::Start => open(chromium, call, url).await?,
+        Action::Click => input::click(chromium, call).await?,
+        Action::Type => input::type_into(chromium, call).await?,
+        Action::Hover => input::hover(chromium, call).await?,
+        Action::Drag => input::drag(chromium, call).await?,
+        Action::Scroll => input::scroll(chromium, call).await?,
+        Action::Wait => input::wait(chromium, call).await?,
+        Action::Script => {
+            let value = input::evaluate(chromium, &call.text).await?;
+            chromium.settle().await?;
+            return Ok(Some(Outcome { room: Some(PAGE_TOKENS), ..Outcome::text(value.to_string()) }));
         }
-        Action::Click => click(chromium, node).await?,
-        Action::Type => type_into(chromium, node, &call.text, call.submit).await?,
         Action::Back => drop(chromium.page("Runtime.evaluate", json!({"expression": "history.back()"})).await?),
-        Action::Read => return Ok(None),
+        Action::Read | Action::Quit => return Ok(None),
         Action::Screenshot => {
-            let bytes =
-                decoded(&chromium.page("Page.captureScreenshot", json!({"format": "jpeg", "quality": 80})).await?)?;
-            let pictures = vec![Picture { media_type: "image/jpeg", bytes }];
+            let pictures = vec![screenshot(chromium).await?];
             return Ok(Some(Outcome { pictures, ..Outcome::text("[the visible part of the page]") }));
         }
         Action::SwitchTab => {
-            let tab = call.number.and_then(|number| before.get(usize::try_from(number).ok()?.checked_sub(1)?));
-            chromium
-                .look_at(&tab.ok_or_else(|| Failure(format!("The tabs are numbered 1 to {}.", before.len())))?[0])
-                .await?;
+            let tab = chosen_tab(chromium, call, &before)?;
+            chromium.look_at(&tab).await?;
         }
         Action::CloseTab | Action::Tabs => {
             if call.action == Action::CloseTab {
-                chromium.close_tab().await?;
+                let tab = call.number.map(|_| chosen_tab(chromium, call, &before)).transpose()?;
+                chromium.close_tab(tab).await?;
             }
-            let (tabs, current) = (chromium.tabs().await?, chromium.tab.as_ref().map(|(id, _)| id));
-            let line = |(number, [id, title, url]): (usize, &[String; 3])| {
-                format!("{number}. {title} ({url}){}\n", if Some(id) == current { ", current" } else { "" })
-            };
-            return Ok(Some(Outcome::text(format!(
-                "{}:\n{}",
-                text::count(tabs.len() as u64, "tab"),
-                String::from_iter((1..).zip(&tabs).map(line))
-            ))));
+            let tabs = chromium.tabs().await?;
+            return Ok(Some(Outcome::text(listing(chromium, call, &tabs))));
         }
     }
     chromium.settle().await?;
@@ -190,40 +132,42 @@ async fn act(chromium: &mut Chromium, call: &Call, url: Option<Url>) -> Result<O
     Ok(None)
 }
 
-async fn click(chromium: &mut Chromium, node: Value) -> Result<(), Failure> {
-    chromium.page("DOM.scrollIntoViewIfNeeded", node.clone()).await?;
-    let corners = chromium.page("DOM.getContentQuads", node).await?["quads"][0].take();
-    let middle = |first: usize| Some(corners[first].as_f64()?.midpoint(corners[first + 4].as_f64()?));
-    let (x, y) = middle(0).zip(middle(1)).ok_or_else(|| Failure("That control is not visible.".to_owned()))?;
-    for kind in ["mousePressed", "mouseReleased"] {
-        chromium
-            .page("Input.dispatchMouseEvent", json!({"type": kind, "x": x, "y": y, "button": "left", "clickCount": 1}))
-            .await?;
+async fn open(chromium: &mut Chromium, call: &Call, url: Option<Url>) -> Result<(), Failure> {
+    if call.action == Action::NewTab || chromium.tab.is_none() {
+        chromium.new_tab().await?;
     }
-    Ok(())
+    chromium.resize(call.size).await?;
+    let Some(url) = url else { return Ok(()) };
+    let reply = chromium.page("Page.navigate", json!({"url": url.as_str()})).await?;
+    match reply["errorText"].as_str() {
+        Some(problem) => Err(Failure(format!("{}The page did not open: {problem}.", chromium.remarks()))),
+        None => Ok(()),
+    }
 }
 
-async fn type_into(chromium: &mut Chromium, node: Value, text: &str, submit: bool) -> Result<(), Failure> {
-    chromium.page("DOM.focus", node.clone()).await?;
-    if chromium.page("DOM.describeNode", node).await?["node"]["nodeName"] == "SELECT" {
-        for letter in text.chars() {
-            chromium.page("Input.dispatchKeyEvent", json!({"type": "char", "text": letter})).await?;
-        }
-    } else {
-        chromium
-            .page("Input.dispatchKeyEvent", json!({"type": "keyDown", "commands": ["selectAll", "deleteBackward"]}))
-            .await?;
-        chromium.page("Input.insertText", json!({"text": text})).await?;
-    }
-    for kind in ["keyDown", "keyUp"].into_iter().filter(|_| submit) {
-        chromium
-            .page(
-                "Input.dispatchKeyEvent",
-                json!({"type": kind, "key": "Enter", "code": "Enter", "text": "\r", "windowsVirtualKeyCode": 13}),
-            )
-            .await?;
-    }
-    Ok(())
+/// The number by which `call` knows the tab `id`, which is at `index` among those that are open.
+fn tab_number(chromium: &Chromium, call: &Call, index: usize, id: &str) -> u64 {
+    (if call.tab_prefix.is_some() { chromium.rank(id) } else { index + 1 }) as u64
+}
+
+fn chosen_tab(chromium: &Chromium, call: &Call, tabs: &[[String; 3]]) -> Result<String, Failure> {
+    let mut ids = tabs.iter().map(|[id, ..]| id).enumerate();
+    let found = ids.find(|(index, id)| call.number == Some(tab_number(chromium, call, *index, id)));
+    found.map(|(_, id)| id.clone()).ok_or_else(|| Failure(format!("Choose one of {}", listing(chromium, call, tabs))))
+}
+
+fn listing(chromium: &Chromium, call: &Call, tabs: &[[String; 3]]) -> String {
+    let prefix = call.tab_prefix.as_deref().unwrap_or_default();
+    let line = |(index, [id, title, url]): (usize, &[String; 3])| {
+        let mark = if chromium.is_current(id) { ", current" } else { "" };
+        format!("{prefix}{}. {title} ({url}){mark}\n", tab_number(chromium, call, index, id))
+    };
+    format!("{}:\n{}", text::count(tabs.len() as u64, "tab"), String::from_iter(tabs.iter().enumerate().map(line)))
+}
+
+async fn screenshot(chromium: &mut Chromium) -> Result<Picture, Failure> {
+    let reply = chromium.page("Page.captureScreenshot", json!({"format": "jpeg", "quality": 80})).await?;
+    Ok(Picture { media_type: "image/jpeg", bytes: decoded(&reply)? })
 }
 
 fn decoded(reply: &Value) -> Result<Vec<u8>, Failure> {
@@ -233,22 +177,37 @@ fn decoded(reply: &Value) -> Result<Vec<u8>, Failure> {
 }
 
 impl Browser {
-    async fn show(&self, chromium: &mut Chromium, offset: Option<usize>, room: u64) -> Result<Outcome, Failure> {
+    fn shown(&self) -> MutexGuard<'_, Option<(Url, String)>> {
+        self.shown.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The heading and the text of the page, which then counts as shown.
+    async fn look(&self, chromium: &mut Chromium, call: &Call) -> Result<(String, String), Failure> {
         let tree = chromium.page("Accessibility.getFullAXTree", json!({})).await?;
         let (tabs, text) =
             (chromium.tabs().await?, outline::outline(tree["nodes"].as_array().map_or(&[], Vec::as_slice)));
-        let current =
-            tabs.iter().position(|[id, ..]| Some(id) == chromium.tab.as_ref().map(|(id, _)| id)).ok_or_else(no_page)?;
-        let ([_, title, url], shown) = (&tabs[current], page(&text, Span { offset, ..Span::default() }, room));
-        *self.shown.lock().unwrap_or_else(PoisonError::into_inner) = Url::parse(url).ok().map(|url| (url, text));
-        let heading = format!(
-            "== {} ({}), tab {} of {} ==",
-            text::brief(title, 120),
-            text::brief(url, 300),
-            current + 1,
-            tabs.len()
-        );
-        Ok(Outcome::text(format!("{heading}\n{}{shown}", chromium.remarks())))
+        let current = tabs.iter().position(|[id, ..]| chromium.is_current(id)).ok_or_else(no_page)?;
+        let [id, title, url] = &tabs[current];
+        *self.shown() = Url::parse(url).ok().map(|url| (url, text.clone()));
+        let tab = match &call.tab_prefix {
+            Some(prefix) => format!("{prefix}{}", chromium.rank(id)),
+            None => format!("tab {} of {}", current + 1, tabs.len()),
+        };
+        Ok((format!("== {} ({}), {tab} ==", text::brief(title, 120), text::brief(url, 300)), text))
+    }
+
+    async fn show(&self, chromium: &mut Chromium, call: &Call, room: u64) -> Result<Outcome, Failure> {
+        let (heading, text) = self.look(chromium, call).await?;
+        let shown = page(&text, Span { offset: call.offset, ..Span::default() }, room);
+        let mut outcome = Outcome::text(format!("{heading}\n{}{shown}", chromium.remarks()));
+        if call.html {
+            let source = input::evaluate(chromium, "document.documentElement.outerHTML").await?;
+            outcome.text += &format!("== HTML ==\n{}", source.as_str().unwrap_or_default());
+        }
+        if call.picture {
+            outcome.pictures.push(screenshot(chromium).await?);
+        }
+        Ok(outcome)
     }
 }
 

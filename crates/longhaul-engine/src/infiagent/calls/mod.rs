@@ -1,0 +1,135 @@
+//! InfiAgent's tool calls as Longhaul's. Hooks, rules, approvals and the journal all see the translation.
+
+mod browser;
+mod commands;
+mod conduct;
+mod documents;
+mod files;
+mod plans;
+mod web;
+
+use longhaul_core::message::Arguments;
+use longhaul_tools::{Failure, Workspace};
+use serde_json::{Value, json};
+
+use self::plans::MAKE_FOLDER;
+pub(crate) use self::plans::plan;
+use super::tasks;
+use crate::session::Session;
+
+/// A call's arguments.
+struct Given<'a>(&'a Arguments);
+
+impl Given<'_> {
+    fn get(&self, name: &str) -> Value {
+        self.0.get(name).cloned().unwrap_or_default()
+    }
+
+    fn text(&self, name: &str) -> Option<&str> {
+        self.0.get(name)?.as_str().filter(|text| !text.trim().is_empty())
+    }
+
+    fn number(&self, name: &str) -> Option<u64> {
+        self.get(name).as_u64().or_else(|| self.text(name)?.parse().ok())
+    }
+
+    fn real(&self, name: &str) -> Option<f64> {
+        self.get(name).as_f64().or_else(|| self.text(name)?.parse().ok())
+    }
+
+    /// Whether an option that is on by default has been turned off.
+    fn is_not(&self, name: &str) -> bool {
+        self.get(name) == false || self.text(name).is_some_and(|text| text.eq_ignore_ascii_case("false"))
+    }
+
+    fn is(&self, name: &str) -> bool {
+        self.get(name) == true || self.text(name).is_some_and(|text| text.eq_ignore_ascii_case("true"))
+    }
+
+    /// A list, which may also come as JSON text or as its only item.
+    fn list(&self, name: &str) -> Vec<String> {
+        let one = |text: &str| serde_json::from_str(text).unwrap_or_else(|_| vec![text.to_owned()]);
+        self.text(name).map_or_else(|| serde_json::from_value(self.get(name)).unwrap_or_default(), one)
+    }
+}
+
+/// A leading slash stands for the workspace, unless the path is that of a file in it.
+fn relative(workspace: &Workspace, path: &str) -> String {
+    let inside = std::path::Path::new(path).strip_prefix(workspace.root()).ok().and_then(|path| path.to_str());
+    inside.unwrap_or(path).trim_start_matches('/').to_owned()
+}
+
+type Translation = Result<(&'static str, Value), Failure>;
+type Translator = fn(&Call<'_>) -> Translation;
+
+struct Call<'a> {
+    given: Given<'a>,
+    workspace: &'a Workspace,
+}
+
+impl Call<'_> {
+    fn path(&self, name: &str) -> Option<String> {
+        self.given.text(name).map(|path| relative(self.workspace, path))
+    }
+
+    fn paths(&self, name: &str) -> Vec<String> {
+        self.given.list(name).iter().map(|path| relative(self.workspace, path)).collect()
+    }
+
+    fn get(&self, name: &str) -> Value {
+        self.given.get(name)
+    }
+}
+
+fn translator(tool: &str) -> Option<Translator> {
+    let themes = [
+        browser::TRANSLATORS,
+        commands::TRANSLATORS,
+        conduct::TRANSLATORS,
+        documents::TRANSLATORS,
+        files::TRANSLATORS,
+        web::TRANSLATORS,
+    ];
+    themes.into_iter().flatten().find(|(name, _)| *name == tool).map(|(_, translator)| *translator)
+}
+
+/// The arguments that mean nothing here; `docs/infiagent.md` says why. They are left out of what the model is shown,
+/// so that it does not rely on them.
+pub(super) fn without_effect(tool: &str) -> &'static [&'static str] {
+    match tool {
+        "start_background_task" => &["direct_tools"],
+        "write_experience" => &["max_tokens", "expected_revision", "expected_updated_at"],
+        _ if tool.starts_with("browser_") => &["browser_id", "headless", "wait_until", "human_like", "smooth"],
+        _ => &[],
+    }
+}
+
+/// Whether `allowed_tools` lets an agent use `tool`, a translation or one of Longhaul's own.
+pub(crate) fn is_permitted(session: &Session, tool: &str) -> bool {
+    // Those that only libraries have count as their nearest kin.
+    session.permits(match tool {
+        MAKE_FOLDER => "write_file",
+        tasks::RELOAD | tasks::MESSAGE | tasks::START => "create_schedule",
+        tasks::SHOW | tasks::LIST => "list_schedules",
+        other => other,
+    })
+}
+
+pub(crate) fn is_translated(tool: &str) -> bool {
+    translator(tool).is_some()
+}
+
+/// Longhaul's tool and arguments for a call of one of a library's tools, or else of one of its agents.
+pub(crate) fn translate(
+    tool: &str,
+    arguments: &Arguments,
+    workspace: &Workspace,
+) -> Result<(String, Arguments), Failure> {
+    let call = Call { given: Given(arguments), workspace };
+    let (tool, translated) = match translator(tool) {
+        Some(translator) => translator(&call)?,
+        None => (tool, json!({"task": call.get("task_input")})),
+    };
+    let given = translated.as_object().cloned().into_iter().flatten().filter(|(_, value)| !value.is_null());
+    Ok((tool.to_owned(), given.collect()))
+}

@@ -1,0 +1,107 @@
+//! Which folders an agent may turn to, and what holds for a run there.
+
+use std::path::{Component, Path, PathBuf};
+
+use longhaul_core::settings::{Approve, SandboxMode, Settings, flatten};
+use longhaul_tools::{Failure, guarded_in};
+use serde_json::{Value, json};
+
+use crate::session::Session;
+
+/// The starts of the keys that bound a run. Those of a workspace's own file would not reach another folder.
+const PINNED: [&str; 8] =
+    ["approve", "sandbox.", "rules.", "hidden", "allowed_tools", "hooks.", "web.allow", "budget."];
+
+/// `path` without links. Its end need not exist.
+fn resolved(path: &Path) -> Option<PathBuf> {
+    let (start, real) = path.ancestors().find_map(|start| Some((start, dunce::canonicalize(start).ok()?)))?;
+    let rest = path.strip_prefix(start).ok()?;
+    let is_plain = rest.components().all(|part| matches!(part, Component::Normal(_)));
+    is_plain.then(|| rest.iter().fold(real, |whole, part| whole.join(part)))
+}
+
+/// The folder that `task_id` names, if the session's agents may turn to it.
+pub(super) fn folder(session: &Session, task_id: &str) -> Result<PathBuf, Failure> {
+    let (config, root, task_id) = (&session.config, session.workspace.root(), task_id.trim());
+    let refuse = |reason: &str| Failure(format!("Not done: {task_id} {reason}."));
+    let folder = resolved(&root.join(if task_id == "/" { "" } else { task_id }));
+    if folder.as_deref() == Some(root) {
+        return Ok(root.to_owned());
+    } else if config.tenancy.is_some() {
+        // The same words whether or not it exists.
+        return Err(refuse("is not this workspace, and a server's member reaches no other"));
+    }
+    let folder = folder.ok_or_else(|| refuse("is not a folder's path"))?;
+    let is_in_home = resolved(&config.home).is_some_and(|home| folder.starts_with(home));
+    if is_in_home || session.workspace.protection(&folder).is_some() {
+        return Err(refuse("is off limits"));
+    } else if is_unasked(session) && !is_changeable(session, &folder) {
+        return Err(refuse(
+            "is not a folder that this run may change, and this run never asks. Choose one within the workspace; only \
+             the user can add others, in sandbox.writable",
+        ));
+    }
+    Ok(folder)
+}
+
+/// Where nobody approves, another run must not be a way to do what this one may not.
+pub(super) fn is_unasked(session: &Session) -> bool {
+    session.config.settings.approve == Approve::All
+}
+
+fn writable(session: &Session) -> Vec<PathBuf> {
+    let (root, user) = (session.workspace.root(), std::env::home_dir().unwrap_or_default());
+    let expand = |path: &String| path.strip_prefix("~/").map_or_else(|| root.join(path), |rest| user.join(rest));
+    session.config.settings.sandbox.writable.iter().map(expand).collect()
+}
+
+fn is_changeable(session: &Session, folder: &Path) -> bool {
+    let is_within = |top: PathBuf| {
+        let Ok(top) = dunce::canonicalize(top) else { return false };
+        // A run below the top would not guard the top's git hooks and settings.
+        let overlaps = |guarded: &PathBuf| guarded.starts_with(folder) || folder.starts_with(guarded);
+        folder == top || (folder.starts_with(&top) && !guarded_in(&top).iter().any(overlaps))
+    };
+    session.config.settings.sandbox.mode == SandboxMode::Off
+        || writable(session).into_iter().chain([session.workspace.root().to_owned()]).any(is_within)
+}
+
+/// The session's settings, with paths that mean the same from any folder.
+fn portable(session: &Session) -> Settings {
+    let (mut settings, text) = (session.config.settings.clone(), |path: PathBuf| path.to_string_lossy().into_owned());
+    settings.sandbox.writable = writable(session).into_iter().map(text).collect();
+    settings.hidden.extend(session.workspace.hidden_paths().into_iter().map(text));
+    settings
+}
+
+/// The `KEY=VALUE` flags that put a run in another folder under the session's bounds.
+pub(super) fn flags(session: &Session) -> Vec<String> {
+    let flag = |(key, value): (String, Value)| match value {
+        Value::String(text) => format!("{key}={text}"),
+        other => format!("{key}={other}"),
+    };
+    let all = flatten(&json!(portable(session)));
+    all.into_iter().filter(|(key, _)| PINNED.iter().any(|start| key.starts_with(start))).map(flag).collect()
+}
+
+/// Whether a run with the settings `theirs` can do no more than the session's own.
+pub(super) fn covers(session: &Session, theirs: &Settings) -> bool {
+    let (ours, within) =
+        (portable(session), |some: &[String], all: &[String]| some.iter().all(|one| all.contains(one)));
+    theirs.sandbox == ours.sandbox
+        && (theirs.rules.built_in || !ours.rules.built_in)
+        && (ours.allowed_tools.is_none() || theirs.allowed_tools == ours.allowed_tools)
+        && within(&ours.rules.deny, &theirs.rules.deny)
+        && within(&session.config.settings.hidden, &theirs.hidden)
+        && within(&theirs.web.allow_private, &ours.web.allow_private)
+}
+
+/// Whether `other` has a model's address that the session lacks. A command could have written it in that folder's
+/// `.env`, to get text past the sandbox.
+pub(super) fn has_other_server(session: &Session, other: &Session) -> bool {
+    let servers = |session: &Session| {
+        Vec::from_iter(session.config.settings.model_sections().filter_map(|section| section.base_url.clone()))
+    };
+    let known = servers(session);
+    servers(other).iter().any(|server| !known.contains(server))
+}

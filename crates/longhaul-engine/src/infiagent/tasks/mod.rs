@@ -1,0 +1,291 @@
+//! The tools by which a library's agent turns to InfiAgent's tasks. A task is a workspace, and stands for its latest run.
+
+mod bounds;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use longhaul_core::event::{Mail, Recovery, Status};
+use longhaul_core::message::Arguments;
+use longhaul_core::system::is_name;
+use longhaul_store::{RunSummary, Selection};
+use longhaul_tools::{Access, Failure, Outcome, arguments};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::system_named;
+use crate::recorder::local_time;
+use crate::session::Session;
+use crate::tools::{Done, Move, Occasion, TASK_TOKENS, worded};
+use crate::{Continue, Runtime, new_run_id};
+
+pub(super) const RELOAD: &str = "reload_run";
+pub(super) const MESSAGE: &str = "message_run";
+pub(super) const START: &str = "start_run";
+pub(super) const SHOW: &str = "show_run";
+pub(super) const LIST: &str = "list_workspaces";
+
+/// The arguments of any of them.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Order {
+    workspace: String,
+    /// The reason, the message or the task.
+    text: String,
+    resume: bool,
+    system: Option<String>,
+    agent: Option<String>,
+    force: bool,
+    config: Arguments,
+    only_running: bool,
+}
+
+fn refusal(error: impl std::fmt::Display) -> Failure {
+    Failure(error.to_string())
+}
+
+fn said(text: String) -> Done {
+    Outcome::text(text).into()
+}
+
+/// The workspace that a call is about, and whose call it is.
+struct Target {
+    runtime: Runtime,
+    session: Arc<Session>,
+    caller: String,
+    folder: PathBuf,
+}
+
+pub(super) fn plan(given: Arguments, occasion: &Occasion<'_>) -> Result<Move, Failure> {
+    let order: Order = arguments::parse(given)?;
+    let target = Target {
+        runtime: occasion.runtime.clone(),
+        session: Arc::clone(occasion.session),
+        caller: occasion.run.to_owned(),
+        folder: bounds::folder(occasion.session, &order.workspace)?,
+    };
+    match occasion.tool {
+        RELOAD => Ok(reload(target, &order.text)),
+        MESSAGE => message(target, order, occasion),
+        START => start(target, order, occasion),
+        SHOW => Ok(show(target)),
+        _ => Ok(list(target, order.only_running)),
+    }
+}
+
+impl Target {
+    fn is_own(&self) -> bool {
+        self.folder == self.session.workspace.root()
+    }
+
+    /// `own` within the caller's workspace. For another, the user is asked.
+    fn access(&self, own: Access, verb: &str, more: &str) -> Access {
+        let elsewhere = format!("{verb} the latest run in {}{more}", self.folder.display());
+        if self.is_own() { own } else { Access::Commitment(elsewhere) }
+    }
+
+    async fn latest(&self) -> Result<Option<RunSummary>, Failure> {
+        let selection = Selection { workspace: Some(self.folder.clone()), ..Selection::default() };
+        Ok(self.runtime.select(selection, 1).await.map_err(refusal)?.pop())
+    }
+
+    async fn run(&self) -> Result<RunSummary, Failure> {
+        if self.is_own() {
+            return self.runtime.store.find(&self.caller).await.map_err(refusal);
+        }
+        self.latest().await?.ok_or_else(|| Failure(format!("{} has no run.", self.folder.display())))
+    }
+
+    /// The same, for a call that gives it something to do.
+    async fn run_to_steer(&self) -> Result<RunSummary, Failure> {
+        let run = self.run().await?;
+        if !self.is_own() && bounds::is_unasked(&self.session) {
+            let theirs = self.runtime.store.load(&run.id).await.map_err(refusal)?.state.setup.settings;
+            if !bounds::covers(&self.session, &theirs) {
+                return Err(Failure(format!("Not done: run {} may do more than this one, which never asks.", run.id)));
+            }
+        }
+        Ok(run)
+    }
+
+    /// Or runs that are left alone could multiply, or wake each other, without end.
+    fn check_attended(&self) -> Result<(), Failure> {
+        match self.runtime.background_runs().contains(&self.caller) {
+            true => Err(Failure("Not done: a run in the background cannot start or resume another.".to_owned())),
+            false => Ok(()),
+        }
+    }
+
+    async fn resume(&self, run: &str, reload_system: bool) -> Result<(), Failure> {
+        let how = Continue { reload_system, ..Continue::default() };
+        self.runtime.in_background(run, self.runtime.resume(run, how)).await.map_err(refusal)
+    }
+
+    /// The caller's settings and system in this folder, with `flags` on top.
+    fn new_session(&self, flags: Vec<String>, keeps_system: bool) -> Result<Session, Failure> {
+        let own = &*self.session;
+        match self.folder.strip_prefix(own.workspace.root()) {
+            _ if self.folder.is_dir() => {}
+            // Through the workspace's handle, which no link can lead astray.
+            Ok(within) => own.workspace.make_folder(&within.to_string_lossy())?,
+            Err(_) => std::fs::create_dir_all(&self.folder).map_err(refusal)?,
+        }
+        let pinned = if self.is_own() { Vec::new() } else { bounds::flags(own) };
+        let flags = [own.withheld_flags.clone(), pinned, flags].concat();
+        let system = keeps_system.then(|| own.setup.system.clone());
+        let session = Session::new(&self.runtime.home, &self.folder, own.setup.flags.clone(), &flags, None, system);
+        let session = session.map_err(refusal)?;
+        if session.workspace.root() != self.folder || bounds::has_other_server(own, &session) {
+            return Err(Failure(
+                "Not done: that folder has moved, or its settings name another model server.".to_owned(),
+            ));
+        }
+        Ok(session)
+    }
+}
+
+fn reload(target: Target, reason: &str) -> Move {
+    let access = target.access(Access::Read, "Reload", &format!(", and resume it if it has stopped.\n{reason}"));
+    let recovery = if target.is_own() { Recovery::Repeat } else { Recovery::Report };
+    Move::new(access, recovery, async move {
+        let run = target.run_to_steer().await?;
+        let news = if run.status == Status::Running {
+            target.runtime.reload(&run.id, &[]).await.map_err(refusal)?;
+            "reads its settings, system and skills afresh before its next step"
+        } else if run.status.is_final() {
+            "is over, so there is nothing to reload"
+        } else {
+            target.check_attended()?;
+            target.resume(&run.id, true).await?;
+            "is reloaded, and goes on in the background"
+        };
+        Ok(said(format!("Run {} {news}.", run.id)))
+    })
+}
+
+fn message(target: Target, order: Order, occasion: &Occasion<'_>) -> Result<Move, Failure> {
+    let (resumes, words) = (order.resume && !target.is_own(), worded("message", order.text, TASK_TOKENS)?);
+    // It arrives where the user's words do, and must not pass for them.
+    let text = format!("[From the agent {} of run {}, not from the user]\n{words}", occasion.seat.name, target.caller);
+    if resumes {
+        target.check_attended()?;
+    }
+    let then = if resumes { ", and resume it if it has stopped" } else { "" };
+    let access = target.access(Access::Bookkeeping, "Send a message to", &format!("{then}:\n{words}"));
+    // The inbox cannot tell a message that is sent twice.
+    Ok(Move::new(access, Recovery::Report, async move {
+        let run = target.run_to_steer().await?;
+        let text = target.session.message(&run.id, &text).await.map_err(refusal)?;
+        // Not `send`, which would take it for the answer to a question that is meant for a person.
+        let mail = Mail::Said { text, sent: local_time() };
+        target.runtime.store.post(&run.id, &mail).await.map_err(refusal)?;
+        if resumes {
+            target.resume(&run.id, false).await?;
+        }
+        let when = if resumes || run.status == Status::Running { "before its next step" } else { "when it is resumed" };
+        Ok(said(format!("Run {} gets the message {when}.", run.id)))
+    }))
+}
+
+/// The part of InfiAgent's `config` that neither widens a run's rights nor names a program or a server.
+fn configured(config: &Arguments, session: &Session) -> Result<Vec<String>, Failure> {
+    let number = |key: &str| config.get(key).and_then(Value::as_u64).filter(|number| *number > 0);
+    let is = |key: &str, value: bool| config.get(key).and_then(Value::as_bool) == Some(value);
+    let steps = ["action_window_steps", "thinking_interval"];
+    let others = ["max_turns", "fresh_enabled", "fresh_interval_sec", "auto_mode", "force_new", "direct_tools"];
+    if let Some(key) = config.keys().find(|key| !steps.contains(&key.as_str()) && !others.contains(&key.as_str())) {
+        return Err(Failure(format!("Not done: only the user can set `{key}`. Leave it out of `config`.")));
+    }
+    let most = session.config.settings.budget.requests.map_or(u64::MAX, |requests| requests.get());
+    let flags = [
+        steps.into_iter().filter_map(number).max().map(|steps| format!("context.checkpoint_every={steps}")),
+        number("max_turns").map(|turns| format!("budget.requests={}", turns.min(most))),
+        number("fresh_interval_sec")
+            .filter(|_| is("fresh_enabled", true))
+            .map(|every| format!("reload_every={every}s")),
+        is("auto_mode", false).then(|| "approve=ask".to_owned()),
+    ];
+    Ok(flags.into_iter().flatten().collect())
+}
+
+fn start(target: Target, order: Order, occasion: &Occasion<'_>) -> Result<Move, Failure> {
+    let Order { text, system, agent, force, config, .. } = order;
+    let (task, own) = (worded("task", text, TASK_TOKENS)?, &occasion.session.setup.system.name);
+    target.check_attended()?;
+    if let Some(name) = system.iter().chain(&agent).find(|name| *name != own && !is_name(name)) {
+        return Err(Failure(format!("Not done: {name} is not the name of a system or an agent.")));
+    }
+    let system = system.filter(|name| name != own);
+    let agent = agent.filter(|name| name != "alpha_agent").unwrap_or_default();
+    let mut flags = configured(&config, occasion.session)?;
+    flags.extend(system.as_ref().map(|name| format!("system={}", system_named(name))));
+    flags.extend((!agent.is_empty()).then(|| format!("agent={agent}")));
+    let preview = format!(
+        "Start a run in {}, which it may change, with this run's settings and a budget of its own. {}\n{task}",
+        target.folder.display(),
+        flags.join(" ")
+    );
+    // These were about the caller's own task.
+    let dropped = ["until=", "output_schema="].into_iter().chain(agent.is_empty().then_some("agent="));
+    flags.extend(dropped.map(str::to_owned));
+    // The same in every process, so that a crash cannot start it twice.
+    let id = blake3::hash(format!("{}:{}", target.caller, occasion.key).as_bytes()).to_hex()[..new_run_id().len()]
+        .to_owned();
+    let force = force || config.get("force_new").and_then(Value::as_bool) == Some(true);
+    let keeps_system = system.is_none();
+    Ok(Move::new(Access::Commitment(preview), Recovery::Collect, async move {
+        let runtime = &target.runtime;
+        let stored = runtime.store.find(&id).await.ok().map(|run| run.status);
+        if stored == Some(Status::Interrupted) {
+            target.resume(&id, false).await?;
+        } else if stored.is_none() {
+            let last = target.latest().await?;
+            if let Some(last) = last.filter(|last| !force && !last.status.is_final()) {
+                return Err(Failure(format!(
+                    "Not done: run {} there is {}. Send it a message, or set `force_new`.",
+                    last.id,
+                    last.status.name()
+                )));
+            }
+            let session = target.new_session(flags, keeps_system)?;
+            let begin = async { runtime.start_as(id.clone(), session, &task).await.map(Some) };
+            runtime.in_background(&id, begin).await.map_err(refusal)?;
+        }
+        Ok(said(format!("Started run {id} in the background. Its task_id is {}", target.folder.display())))
+    }))
+}
+
+fn show(target: Target) -> Move {
+    Move::new(target.access(Access::Read, "Read the state of", "."), Recovery::Repeat, async move {
+        let run = target.run().await?;
+        let checkpoint = target.runtime.checkpoint(&run.id).await.map_err(refusal)?;
+        Ok(said(format!(
+            "A task's state is in no file, so here it is.\nRun {} is {}, after {} steps.\nTask: {}\nResult: {}\n\
+             Checkpoint:\n{checkpoint}",
+            run.id,
+            run.status.name(),
+            run.steps,
+            run.task,
+            run.result
+        )))
+    })
+}
+
+fn list(target: Target, only_running: bool) -> Move {
+    let is_member = target.session.config.tenancy.is_some();
+    let preview = "List all your workspaces that have runs, each with the status of its latest.";
+    let access = if is_member { Access::Read } else { Access::Commitment(preview.to_owned()) };
+    Move::new(access, Recovery::Repeat, async move {
+        let mut lines = String::new();
+        let folders =
+            if is_member { vec![target.folder.clone()] } else { target.runtime.workspaces().await.map_err(refusal)? };
+        for folder in folders {
+            let selection = Selection { workspace: Some(folder), ..Selection::default() };
+            let latest = target.runtime.select(selection, 1).await.map_err(refusal)?.pop();
+            if let Some(run) = latest.filter(|run| !only_running || run.status == Status::Running) {
+                lines += &format!("{}: {}\n", run.workspace.display(), run.status.name());
+            }
+        }
+        Ok(said(if lines.is_empty() { "There are none.".to_owned() } else { lines }))
+    })
+}
