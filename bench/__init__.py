@@ -1,0 +1,1 @@
+"""Benchmarks that drive a built `longhaul` from outside. Linux only."""
