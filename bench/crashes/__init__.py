@@ -1,0 +1,1 @@
+"""The crash campaign, and Longhaul under hardships and past its limits."""

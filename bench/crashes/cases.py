@@ -1,0 +1,38 @@
+"""The command line that the hardships and the limits share."""
+
+import argparse
+import time
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from .site import Failure, Site
+
+Case = Callable[[Site], None]
+
+
+def run_cases(module: str, about: str | None, cases: Mapping[str, Case]) -> int:
+    """Gives each case a site of its own, which is kept if the case fails. Returns the exit code."""
+    parser = argparse.ArgumentParser(prog=f"python3 -m {module}", description=about)
+    parser.add_argument("--binary", type=Path, required=True, help="the longhaul program")
+    parser.add_argument("--only", default="", metavar="TEXT", help="only the cases with this in their names")
+    options = parser.parse_args()
+    chosen = {name: case for name, case in cases.items() if options.only in name}
+    if not options.binary.is_file():
+        parser.error(f"there is no program at {options.binary}")
+    if not chosen:
+        parser.error(f"no case has {options.only!r} in its name")
+
+    failures = 0
+    for name, case in chosen.items():
+        site, began, has_passed = Site(options.binary.resolve(), []), time.monotonic(), False
+        try:
+            case(site)
+            has_passed = True
+            print(f"ok      {name} ({time.monotonic() - began:.1f} s)", flush=True)
+        except Failure as failure:
+            failures += 1
+            print(f"FAILED  {name}: {failure}\n        Its files are kept in {site.root}", flush=True)
+        finally:
+            site.close(keeps_files=not has_passed)
+    print(f"{len(chosen) - failures} of {len(chosen)} passed")
+    return 1 if failures else 0

@@ -1,0 +1,1 @@
+"""Longhaul on a machine that lets it down."""

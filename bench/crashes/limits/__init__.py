@@ -1,0 +1,1 @@
+"""Longhaul at and just past the limits that its docs state."""
