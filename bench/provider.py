@@ -97,7 +97,7 @@ class Provider:
                 message = f"The maximum context length is {self._window} tokens, and the prompt has {tokens}."
                 return _write(writer, refusal(400, message, "context_length_exceeded"))
             reply = self._script(request)
-        except Exception as failure:
+        except Exception as failure:  # noqa: BLE001 (raised again on exit)
             self.failure = self.failure or failure
             return _write(writer, refusal(400, f"The script failed: {failure}"))
         if isinstance(reply, Response):
@@ -106,6 +106,8 @@ class Provider:
         self.replies += 1
         cached = self._cache.admit(prompt) if self._cache else 0
         response = encode(request, reply, self.replies, tokens, cached)
+        if reply.gate:
+            await reply.gate.wait()
         if reply.delay:
             await asyncio.sleep(request.arrived + reply.delay - time.perf_counter())
         answered = time.perf_counter()

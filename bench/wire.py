@@ -1,5 +1,6 @@
 """Requests and replies as Chat Completions spells them, and as much of the Responses API as Codex needs."""
 
+import asyncio
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -25,6 +26,8 @@ class Reply:
     calls: Sequence[Call] = ()
     delay: float = 0
     """Seconds for which the provider holds the reply back."""
+    gate: asyncio.Event | None = None
+    """The reply also waits for this, which only a script may set."""
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,48 @@
+"""What a workload needs to know of the program that it measures."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from .scratch import Command, Scratch
+from .wire import Json, Request
+
+WINDOW = 128_000
+API_KEY = "scripted-provider-takes-any-key"
+
+
+@dataclass(frozen=True)
+class Step:
+    """A tool call for the scripted model to make."""
+
+    tool: str
+    arguments: Json
+    proof: bytes = b""
+    """The next request holds this if the call worked."""
+    after: bytes = b""
+    """For a proof that earlier steps share: it counts only after the last place where this stands."""
+
+    def is_proven(self, request: Request) -> bool:
+        start = request.body.rfind(self.after) if self.after else 0
+        return start >= 0 and request.body.find(self.proof, start) >= 0
+
+
+class Agent(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    def run(self, scratch: Scratch, url: str, task: str) -> Command:
+        """Starts a conversation with the provider at `url`. It may write settings into the home."""
+
+    def wants_summary(self, request: Request) -> bool: ...
+
+
+class Reader(Agent, Protocol):
+    def send(self, scratch: Scratch, url: str, text: str) -> Command:
+        """Goes on with the finished conversation, in a new process."""
+
+    def read(self, path: str, proof: bytes) -> Step: ...
+
+
+class Commander(Agent, Protocol):
+    def shell(self, command: str) -> Step:
+        """A sandboxed command that must exit with 0."""

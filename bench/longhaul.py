@@ -1,0 +1,44 @@
+"""Longhaul's command line, with default settings."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from .agent import API_KEY, Step
+from .scratch import Command, Scratch
+from .wire import MODEL, Request
+
+
+@dataclass(frozen=True)
+class Longhaul:
+    binary: Path
+    env: Mapping[str, str] = field(default_factory=dict)
+    name: str = "Longhaul"
+
+    def command(self, scratch: Scratch, url: str, *arguments: str) -> Command:
+        model = {"OPENAI_BASE_URL": url, "OPENAI_API_KEY": API_KEY, "OPENAI_MODEL": MODEL}
+        return Command(
+            [self.binary, *arguments], {"LONGHAUL_HOME": str(scratch.home / "longhaul"), **model, **self.env}
+        )
+
+    def run(self, scratch: Scratch, url: str, task: str) -> Command:
+        return self.command(scratch, url, "run", "--json", "--approve", "all", task)
+
+    def send(self, scratch: Scratch, url: str, text: str) -> Command:
+        return self.command(scratch, url, "send", "--json", text)
+
+    def complete_index(self, scratch: Scratch, url: str) -> None:
+        """Indexing runs behind the journal, and a search makes it catch up."""
+        scratch.output(self.command(scratch, url, "search", "note"))
+
+    def wants_summary(self, request: Request) -> bool:
+        return request.purpose != "act"
+
+    def read(self, path: str, proof: bytes) -> Step:
+        return Step("read_file", {"paths": [path]}, proof)
+
+    def shell(self, command: str) -> Step:
+        return Step("shell", {"command": command}, b"exit 0", after=command.encode())
+
+    def recall(self, query: str, proof: bytes = b"") -> Step:
+        return Step("recall", {"query": query}, proof)
