@@ -18,7 +18,7 @@ use serde_json::{Value, json};
 use crate::extension::Extensions;
 use crate::grants::{Grants, workspace_key};
 use crate::member::Tenancy;
-use crate::{Error, Result};
+use crate::{Error, Result, deployment};
 
 const MOST_FILE_BYTES: u64 = 16 << 20;
 const SHARED_VARIABLES: [&str; 4] = ["PATH", "LANG", "LC_ALL", "TZ"];
@@ -80,6 +80,13 @@ impl Config {
         let own = layers.settings().map_err(Error::Setup)?;
         let mut whole = layers.clone();
         folder_files.iter().try_for_each(|(source, origin)| whole.add_yaml(origin, source))?;
+        if whole.settings().is_ok_and(|whole| (&whole.store, &whole.cluster) != (&own.store, &own.cluster)) {
+            return Err(Error::Setup(format!(
+                "{}: `store` and `cluster` hold for a whole home. Move them to {}.",
+                folder_file.display(),
+                own_file.display()
+            )));
+        }
         let (mut wary, mut requests) = (layers.clone(), Vec::new());
         for (source, origin) in &folder_files {
             requests.extend(wary.add_untrusted_yaml(origin, source)?);
@@ -103,6 +110,7 @@ impl Config {
         layers.add_variables(&dotenv.to_string_lossy(), &variables)?;
         let inherited = wanted.iter().filter_map(|name| set_variable(name, &std::env::var(name).ok()?)).collect();
         layers.add_variables("the environment", &inherited)?;
+        deployment::add_variables(&mut layers)?;
         // Also those that the environment overrides: they are still in the file, where a command can print them.
         let mut keys: Vec<String> =
             variables.iter().chain(&inherited).filter(|(name, _)| is_key(name)).map(|(_, key)| key.clone()).collect();
@@ -116,7 +124,9 @@ impl Config {
         }
         let sections = catalogue.providers.values().chain(named.model_sections());
         keys.extend(sections.flat_map(section_keys).map(str::to_owned));
-        keys.extend(settings_keys(&settings).map(str::to_owned));
+        keys.extend(
+            settings_keys(&settings).chain([&own, &settings].into_iter().flat_map(deployment::keys)).map(str::to_owned),
+        );
         let in_force = settings
             .mcp_servers
             .values()

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use longhaul_core::settings;
-use longhaul_store::{Coverage, SnapshotId, Snapshots, StoreError};
+use longhaul_store::{Coverage, SnapshotId, Snapshots, Store, StoreError};
 use longhaul_tools::Workspace;
 
 use crate::Config;
@@ -14,7 +14,7 @@ use crate::grants::workspace_key;
 const PRUNE_EVERY: SnapshotId = 200;
 
 pub(crate) struct FileHistory {
-    file: PathBuf,
+    store: Store,
     root: PathBuf,
     coverage: Coverage,
     settings: settings::Snapshots,
@@ -23,24 +23,23 @@ pub(crate) struct FileHistory {
 }
 
 impl FileHistory {
-    pub(crate) fn new(config: &Config, workspace: &Workspace) -> Self {
+    pub(crate) fn new(store: &Store, config: &Config, workspace: &Workspace) -> Self {
         let (settings, root, workspace) =
             (config.settings.snapshots.clone(), workspace.root().to_owned(), workspace.clone());
         let skips = Arc::new(move |path: &Path| workspace.protection(path).is_some());
         let coverage =
             Coverage { most_file_bytes: settings.max_file_bytes.get(), skips, secrets: config.secrets.clone() };
-        let file = config.home.join("snapshots").join(format!("{}.db", workspace_key(&root)));
-        Self { file, root, coverage, settings, open: Arc::default() }
+        Self { store: store.clone(), root, coverage, settings, open: Arc::default() }
     }
 
     pub(crate) async fn with<T: Send + 'static>(
         &self,
         work: impl FnOnce(&mut Snapshots) -> Result<T, StoreError> + Send + 'static,
     ) -> Result<T, StoreError> {
-        let (open, file, root) = (Arc::clone(&self.open), self.file.clone(), self.root.clone());
+        let (open, store, root) = (Arc::clone(&self.open), self.store.clone(), self.root.clone());
         let task = tokio::task::spawn_blocking(move || {
             let mut slot = open.lock().unwrap_or_else(PoisonError::into_inner);
-            let snapshots = slot.take().map_or_else(|| Snapshots::open(&file, &root), Ok)?;
+            let snapshots = slot.take().map_or_else(|| store.snapshots(&workspace_key(&root), &root), Ok)?;
             work(slot.insert(snapshots))
         });
         task.await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use longhaul_core::message::{Message, Prompt, Purpose, ToolSpec};
 use longhaul_core::prompt::template;
-use longhaul_core::settings::{Mechanism, Profile, Source};
+use longhaul_core::settings::{Mechanism, Profile, Source, is_deployment_flag};
 use longhaul_core::text;
 use longhaul_model::{Completion, Delta, ModelError, Request};
 use longhaul_tools::Shell;
@@ -46,17 +46,27 @@ fn judge(topic: &str, outcome: Result<String, impl ToString>) -> Finding {
 impl Runtime {
     /// Checks a home and a workspace. Nothing is sent anywhere unless `online`, which sends one request.
     pub async fn examine(home: &Path, workspace: &Path, flags: &[String], online: bool) -> Vec<Finding> {
-        let runtime = Self::open(home);
+        let runtime = Self::open_with(home, flags);
         let soundness = match &runtime {
             Ok(runtime) => runtime.store.check().await.map_err(|error| error.to_string()),
             Err(error) => Err(error.to_string()),
         };
-        let mut findings = vec![judge("home", soundness.map(|()| home.display().to_string()))];
+        let shared = runtime.as_ref().ok().filter(|runtime| runtime.store.is_shared());
+        let mut findings = vec![match shared {
+            Some(runtime) => judge("store", soundness.map(|()| runtime.store.place())),
+            None => judge("home", soundness.map(|()| home.display().to_string())),
+        }];
+        findings.extend(shared.and_then(|runtime| runtime.cluster.temporal.clone()).map(|address| {
+            let text =
+                format!("Runs wait for a `longhaul worker`, which reaches Temporal at {}.", String::from(address));
+            finding(Level::Note, "cluster", text)
+        }));
         match Config::load(home, workspace, &[flags.to_vec()]) {
             Ok(config) => findings.extend(examine_settings(&config)),
             Err(error) => findings.push(finding(Level::Problem, "settings", error)),
         }
-        match (Session::prepare(&Home::own(home), workspace, flags), runtime) {
+        let flags = Vec::from_iter(flags.iter().filter(|flag| !is_deployment_flag(flag)).cloned());
+        match (Session::prepare(&Home::own(home), workspace, &flags), runtime) {
             (Ok(session), Ok(runtime)) if online => {
                 let outcome = runtime.probe(&session).await;
                 findings.push(judge("probe", outcome));

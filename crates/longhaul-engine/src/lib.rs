@@ -33,11 +33,13 @@ mod authorship;
 mod background;
 mod config;
 mod demo;
+mod deployment;
 mod drive;
 mod driver;
 mod error;
 mod extension;
 mod files;
+mod following;
 mod grants;
 mod health;
 mod hooks;
@@ -60,12 +62,13 @@ mod systems;
 mod tools;
 mod traces;
 mod views;
+mod working;
 
 pub use longhaul_core::event::{Ending, Status};
 pub use longhaul_core::public as events;
 pub use longhaul_core::settings::HookPoint;
 pub use longhaul_core::usage::Usage;
-pub use longhaul_store::{Board, Hit, NewTask, RunSummary, Selection, StoreError, Task};
+pub use longhaul_store::{Backup, Board, Hit, NewTask, RunSummary, Selection, StoreError, Task};
 
 pub use self::config::{Config, default_home};
 pub use self::demo::{Demo, script_flags};

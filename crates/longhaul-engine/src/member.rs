@@ -24,6 +24,7 @@ pub trait Terms: Send + Sync {
 }
 
 pub struct Member {
+    pub id: u64,
     /// Within the admin's home. The member's own home and caches go in it, and their workspaces may.
     pub folder: PathBuf,
     /// The admin's, which no command of the member's can read.
@@ -140,8 +141,15 @@ impl Runtime {
     /// The runs of one member of a server whose admin's runs are `self`'s. The two share their model connections.
     pub fn for_member(&self, member: Member) -> Result<Self> {
         let path = member.folder.join("home");
+        let store = self.store.for_member(member.id, &path)?;
         let tenancy = Some(Arc::new(Tenancy { admin_home: self.home.path.clone(), member }));
-        Ok(Self { home: Home { tenancy, ..Home::own(&path) }, models: Arc::clone(&self.models), ..Self::open(&path)? })
+        Ok(Self {
+            home: Home { tenancy, ..Home::own(&path) },
+            models: Arc::clone(&self.models),
+            draining: self.draining.clone(),
+            following: self.following,
+            ..Self::on(&path, store, Arc::clone(&self.cluster))
+        })
     }
 
     /// Refuses `KEY=VALUE` flags that a member may not give. Call it on all that comes from them.

@@ -7,7 +7,7 @@ use longhaul_core::delegation::{Addressed, label};
 use longhaul_core::event::{Event, Record, Recovery, Seq};
 use longhaul_core::public::{self, publish};
 use longhaul_core::state::RunState;
-use longhaul_store::{Commit, Journal, StoreError};
+use longhaul_store::{Commit, Journal, Place, StoreError};
 use tokio::sync::broadcast::Sender;
 
 use crate::Terms;
@@ -22,6 +22,7 @@ pub(crate) struct Recorder {
     pub(crate) audience: Sender<public::Event>,
     /// For a server's member: what every request is charged to.
     pub(crate) terms: Option<Arc<dyn Terms>>,
+    pub(crate) place: Place,
 }
 
 pub(crate) fn local_time() -> String {
@@ -53,7 +54,7 @@ fn must_reach_disk(event: &Event) -> bool {
 impl Recorder {
     /// For changes to a run that nobody is following.
     pub(crate) fn unheard(journal: Journal, state: RunState) -> Self {
-        Self { journal, state, audience: Sender::new(1), terms: None }
+        Self { journal, state, audience: Sender::new(1), terms: None, place: Place::Here }
     }
 
     /// How the journal names agent `key`.
@@ -83,7 +84,9 @@ impl Recorder {
             record.seq % RECORDS_PER_SNAPSHOT == 0
                 || matches!(record.event, Event::Checkpointed(_) | Event::Rewound { .. })
         });
-        self.journal.append(Commit { records: &records, state: &self.state, synced, snapshot, taken }).await?;
+        self.journal
+            .append(Commit { records: &records, state: &self.state, synced, snapshot, taken, place: self.place })
+            .await?;
         for record in records {
             if let Some((terms, spend)) = self.terms.as_ref().zip(record.event.spend()) {
                 terms.charge(spend.usage);

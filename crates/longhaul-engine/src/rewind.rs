@@ -9,7 +9,7 @@ use longhaul_core::event::{Event, Record, Recovery, Seq, Status};
 use longhaul_core::state::RunState;
 use longhaul_core::text;
 use longhaul_core::views::FORKED;
-use longhaul_store::{Commit, Listing, SnapshotId, Snapshots};
+use longhaul_store::{Commit, Listing, Place, SnapshotId, Snapshots};
 use schemars::JsonSchema;
 use serde::Serialize;
 use similar::TextDiff;
@@ -71,7 +71,7 @@ async fn before(history: &FileHistory, stretches: &[Stretch]) -> Result<Option<L
 impl Runtime {
     fn file_history(&self, state: &RunState) -> Result<FileHistory> {
         let config = self.home.config(&state.workspace, &state.setup.flags)?;
-        Ok(FileHistory::new(&config, &config.open_workspace()?))
+        Ok(FileHistory::new(&self.store, &config, &config.open_workspace()?))
     }
 
     /// The history of the run's workspace, and a snapshot of the present or why there is none.
@@ -199,14 +199,21 @@ impl Runtime {
         let (new, damaged) =
             (new_run_id(), || Error::Input(format!("Run {id} has lost its first event, and cannot be forked.")));
         let mut state = RunState::start(&records[0]).ok_or_else(damaged)?;
-        let journal = self.store.create(&new, &summary.task, &records, &state).await?;
+        let journal = self.store.create(&new, &summary.task, &records, &state, Place::Here).await?;
         journal.copy_blobs(id).await?;
         while state.seq + 1 < at {
             let page = self.store.read(id, state.seq).await?.into_iter().filter(|record| record.seq < at);
             let records: Vec<Record> = page.map(|record| copied(record, into.is_some())).collect();
             records.iter().for_each(|record| state.apply(record));
             journal
-                .append(Commit { records: &records, state: &state, synced: false, snapshot: false, taken: None })
+                .append(Commit {
+                    records: &records,
+                    state: &state,
+                    synced: false,
+                    snapshot: false,
+                    taken: None,
+                    place: Place::Here,
+                })
                 .await?;
         }
         state.crew = self.store.crew_before(&new, at).await?;

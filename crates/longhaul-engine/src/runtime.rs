@@ -1,22 +1,23 @@
 //! Starting, continuing and reading runs.
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use longhaul_core::delegation::{ROOT, label};
 use longhaul_core::event::{Answer, EarlierRun, Event, Mail, Seq, Status};
 use longhaul_core::public::{self, publish};
-use longhaul_core::state::{Crew, RunState};
+use longhaul_core::settings::Cluster;
+use longhaul_core::state::RunState;
 use longhaul_core::system::System;
 use longhaul_core::text;
-use longhaul_store::{Board, Hit, Journal, Loaded, RunSummary, Selection, Store, StoreError};
+use longhaul_store::{Backup, Board, Hit, Interest, Journal, Loaded, Place, RunSummary, Selection, Store, StoreError};
 use longhaul_tools::Jobs;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::config::{Config, existing_folder};
-use crate::driver::dispatch;
+use crate::driver::drive_here;
+use crate::following::Follower;
 use crate::input::{delivered, unanswered};
 use crate::member::Home;
 use crate::models::Models;
@@ -25,7 +26,8 @@ use crate::services::Services;
 use crate::session::Session;
 use crate::tools::task_event;
 use crate::traces::Exporter;
-use crate::{Drive, Error, Input, Result};
+use crate::working::commands;
+use crate::{Drive, Error, Input, Result, deployment};
 
 /// How many times a cancellation looks whether the driver has let go; each look takes a fifth of a second.
 const CANCEL_LOOKS: u32 = 150;
@@ -45,6 +47,11 @@ pub struct Runtime {
     pub(crate) shutdown: CancellationToken,
     /// The tasks that export traces.
     pub(crate) exports: TaskTracker,
+    pub(crate) cluster: Arc<Cluster>,
+    /// Set when a worker is about to stop.
+    pub(crate) draining: CancellationToken,
+    /// What a [`Drive`] gives of a run that a worker drives.
+    pub(crate) following: Interest,
 }
 
 /// How to continue a run.
@@ -60,17 +67,45 @@ pub struct Continue {
 }
 
 impl Runtime {
-    /// Opens the runs in `home`, such as [`crate::default_home`]. It is made if it is missing.
+    /// Opens the runs of `home`, such as [`crate::default_home`]. It is made if it is missing. They are in SQLite there,
+    /// unless its settings or the environment give a `store.url`.
     pub fn open(home: &Path) -> Result<Self> {
-        Ok(Self {
-            home: Home::own(home),
-            store: Store::open(home)?,
-            models: Arc::new(Models::new(home)),
-            services: Arc::default(),
-            drives: TaskTracker::new(),
-            exports: TaskTracker::new(),
-            shutdown: CancellationToken::new(),
-        })
+        Self::open_with(home, &[])
+    }
+
+    /// The same, with those of the `KEY=VALUE` flags on top that begin with `store` or `cluster`.
+    pub fn open_with(home: &Path, flags: &[String]) -> Result<Self> {
+        deployment::open_store(home, flags).map(|(store, cluster)| Self::on(home, store, Arc::new(cluster)))
+    }
+
+    pub(crate) fn on(home: &Path, store: Store, cluster: Arc<Cluster>) -> Self {
+        let (services, drives, exports, shutdown, draining) = Default::default();
+        let (models, following) = (Arc::new(Models::new(home)), Interest::Deltas);
+        Self { home: Home::own(home), store, models, services, drives, exports, shutdown, cluster, draining, following }
+    }
+
+    /// For the server and the worker. It is no part of the API.
+    #[doc(hidden)]
+    pub fn store(&self) -> &Store {
+        &self.store
+    }
+
+    #[doc(hidden)]
+    pub fn cluster(&self) -> &Cluster {
+        &self.cluster
+    }
+
+    /// Leaves the deltas out of the drives of runs that workers drive, so that only watched runs send theirs.
+    #[doc(hidden)]
+    pub fn without_relayed_deltas(self) -> Self {
+        Self { following: Interest::Events, ..self }
+    }
+
+    /// Copies the home to `folder`, which must be new. Runs may go on meanwhile.
+    pub async fn back_up(&self, folder: &Path) -> Result<Backup> {
+        let (home, folder) = (self.home.path.clone(), folder.to_owned());
+        let copying = tokio::task::spawn_blocking(move || longhaul_store::back_up(&home, &folder));
+        Ok(copying.await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))?)
     }
 
     /// Stops any local model servers, MCP servers and browsers, sends the last traces, and tidies the store.
@@ -134,11 +169,29 @@ impl Runtime {
         let mut state = RunState::start(&records[0]).expect("the first record starts the run");
         records[1..].iter().for_each(|record| state.apply(record));
 
-        let journal = self.store.create(&id, &task, &records, &state).await?;
+        let place = self.place_for(&session);
+        let journal = self.store.create(&id, &task, &records, &state, place).await?;
         let (drive, audience, cancel) = Drive::new(&self.store, &id, 0);
         records.into_iter().for_each(|record| drop(audience.send(publish(&id, record))));
-        dispatch(self.clone(), session, Recorder { journal, state, audience, terms: self.home.terms() }, cancel);
+        self.dispatch(session, Recorder { journal, state, audience, terms: self.home.terms(), place }, cancel).await;
         Ok(drive)
+    }
+
+    /// A worker has neither this program's own tools and hooks, nor a key that was given as a flag.
+    fn place_for(&self, session: &Session) -> Place {
+        let can_move = session.withheld_flags.is_empty() && session.setup.extensions.is_empty();
+        if self.store.is_clustered() && can_move { Place::Queued } else { Place::Here }
+    }
+
+    async fn dispatch(&self, session: Session, recorder: Recorder, cancel: CancellationToken) {
+        if recorder.place == Place::Here {
+            return drop(drive_here(self.clone(), session, recorder, cancel));
+        }
+        let Recorder { journal, state, audience, .. } = recorder;
+        let run = journal.id().to_owned();
+        Follower { runtime: self.clone(), run, cursor: state.seq, audience, cancel, ends_with_turn: true }
+            .start(self.following);
+        journal.release().await;
     }
 
     /// Drives run `id` on from where it stopped. On a finished run with no input, the drive only repeats its result.
@@ -189,20 +242,12 @@ impl Runtime {
             // The answer may have allowed something for good.
             session = prepare(&flags)?;
         }
-        let mut events = Vec::from_iter((!is_over).then_some(Event::Resumed));
-        events.extend(
-            damaged.iter().map(|seq| Event::Notice { text: format!("Event {seq} is damaged, and was passed over.") }),
-        );
-        let changed = session.changes_from(&state.setup);
-        if !changed.is_empty() {
-            events.push(Event::Reconfigured { setup: Box::new(session.setup.clone()), changed });
-        }
+        let mut events = opening(&state, &session, &damaged, !is_over);
         if let Some(from) = state.crew.root.window.start_of_last(drop_last) {
             events.push(Event::Withdrawn { from });
             // Nothing would ever collect a command whose call or whose agent is gone.
             let mut after = state.crew.clone();
             after.apply(&stamp(state.seq, "", Event::Withdrawn { from }));
-            let commands = |crew: &Crew| BTreeSet::from_iter(crew.agents().flat_map(|(_, agent)| agent.commands()));
             for job in commands(&state.crew).difference(&commands(&after)) {
                 self.jobs_of(id).stop(job).await;
             }
@@ -218,9 +263,10 @@ impl Runtime {
         events.extend(is_over.then(|| (ROOT.to_owned(), Event::AgentStarted { name, assignment: None })));
 
         let (drive, audience, cancel) = Drive::new(&self.store, id, state.seq);
-        let mut recorder = Recorder { journal, state, audience, terms: self.home.terms() };
+        let mut recorder =
+            Recorder { journal, state, audience, terms: self.home.terms(), place: self.place_for(&session) };
         recorder.record_all(events, taken).await?;
-        dispatch(self.clone(), session, recorder, cancel);
+        self.dispatch(session, recorder, cancel).await;
         Ok(Some(drive))
     }
 
@@ -295,6 +341,7 @@ impl Runtime {
                 .await?;
             Exporter::flush(&self.home, &self.store, id, &recorder.state).await;
         }
+        recorder.journal.release().await;
         Ok(!status.is_final())
     }
 
@@ -381,6 +428,19 @@ impl Runtime {
     pub(crate) fn jobs_folder(&self, run: &str) -> PathBuf {
         self.home.path.join("jobs").join(run)
     }
+}
+
+/// The events with which a process takes a run up.
+pub(crate) fn opening(state: &RunState, session: &Session, damaged: &[Seq], is_resumed: bool) -> Vec<Event> {
+    let mut events = Vec::from_iter(is_resumed.then_some(Event::Resumed));
+    events.extend(
+        damaged.iter().map(|seq| Event::Notice { text: format!("Event {seq} is damaged, and was passed over.") }),
+    );
+    let changed = session.changes_from(&state.setup);
+    if !changed.is_empty() {
+        events.push(Event::Reconfigured { setup: Box::new(session.setup.clone()), changed });
+    }
+    events
 }
 
 /// What a workspace's runs said can still be read after it has been moved away.

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use longhaul_core::event::Setup;
-use longhaul_core::settings::{Profile, Settings, Source, flatten};
+use longhaul_core::settings::{Profile, Settings, Source, flatten, is_deployment_flag};
 use longhaul_core::system::{Agent, Fault, System, TOOLS, is_mcp};
 use longhaul_tools::{Sandbox, Shell, Skills, Workspace};
 use serde_json::json;
@@ -73,6 +73,10 @@ impl Session {
         earlier: Option<&Setup>,
         kept_system: Option<System>,
     ) -> Result<Self> {
+        if let Some((key, _)) = flags.iter().find(|flag| is_deployment_flag(flag)).and_then(|flag| flag.split_once('='))
+        {
+            return Err(Error::Setup(format!("{key} holds for a whole home, and cannot be set for one run.")));
+        }
         let config = home.config(workspace, &[layers.as_slice(), &[flags.to_vec()]].concat())?;
         let settings = &config.settings;
         if let Some(earlier) = earlier.filter(|_| !flags.iter().any(|flag| flag.starts_with("model."))) {
@@ -133,7 +137,8 @@ impl Session {
                 .values()
                 .map(|skill| (skill.name.clone(), config.mask(skill.description.clone())))
                 .collect(),
-            settings: settings.without_secrets(),
+            // They differ between the processes that take a run up, and mean nothing to the run.
+            settings: Settings { store: Default::default(), cluster: Default::default(), ..settings.without_secrets() },
             flags: layers,
             system,
             instructions: instructions(&workspace)?,

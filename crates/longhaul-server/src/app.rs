@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use longhaul_core::event::Status;
+use longhaul_core::settings::is_deployment_flag;
 use longhaul_engine::{Continue, Error, Firing, Member, Result, Runtime, StoreError};
 use longhaul_store::{Account, Accounts, OWNER};
 use tokio_util::sync::CancellationToken;
@@ -19,6 +20,7 @@ use crate::throttle::Throttles;
 use crate::workspaces::Workspaces;
 
 const SCHEDULE_TICK: Duration = Duration::from_millis(500);
+const ACCOUNT_TICK: Duration = Duration::from_secs(2);
 const SHORTEST_TOKEN: usize = 16;
 
 pub(crate) struct App {
@@ -32,7 +34,7 @@ pub(crate) struct App {
     pub(crate) setup: OneTime,
     pub(crate) entry: OneTime,
     pub(crate) closing: CancellationToken,
-    runtime: Runtime,
+    pub(crate) runtime: Runtime,
     tenants: tokio::sync::Mutex<BTreeMap<u64, Arc<Tenant>>>,
 }
 
@@ -46,7 +48,7 @@ pub(crate) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send 
 }
 
 /// One line on standard error, which may be closed, and may be a terminal that obeys what it is sent.
-pub(crate) fn log(text: &str) {
+pub fn log(text: &str) {
     use std::io::Write;
     let line = text.replace(char::is_control, " ");
     let _ = writeln!(std::io::stderr(), "{:.0} {line}", jiff::Timestamp::now());
@@ -57,9 +59,12 @@ impl App {
         if options.owner_token.as_ref().is_some_and(|token| token.len() < SHORTEST_TOKEN) {
             return Err(Error::Setup(format!("LONGHAUL_TOKEN must have at least {SHORTEST_TOKEN} characters.")));
         }
-        let accounts = Accounts::open(&options.home)?;
+        // So that it has a resolved path.
+        longhaul_store::make_private_folder(&options.home)?;
         options.home = dunce::canonicalize(&options.home).unwrap_or(options.home);
-        let runtime = Runtime::open(&options.home)?;
+        let runtime = Runtime::open_with(&options.home, &options.flags)?.without_relayed_deltas();
+        let accounts = runtime.store().accounts()?;
+        options.flags.retain(|flag| !is_deployment_flag(flag));
         let config = runtime.config(&options.workspace, &options.flags)?;
         if options.flags.iter().any(|flag| config.may_hold_key(flag)) {
             return Err(Error::Setup(
@@ -96,8 +101,13 @@ impl App {
         } else {
             let folder = self.folder_of(account.id);
             let workspaces = Workspaces::within(folder.join("workspaces"))?;
-            let member =
-                Member { folder, admin_workspace: workspace, admin_flags: flags, terms: Arc::clone(&standing) as _ };
+            let member = Member {
+                id: account.id,
+                folder,
+                admin_workspace: workspace,
+                admin_flags: flags,
+                terms: Arc::clone(&standing) as _,
+            };
             (self.runtime.for_member(member)?, workspaces, Vec::new())
         };
         let tenant = Arc::new(Tenant::new(self, account.id, runtime, workspaces, flags, standing));
@@ -115,6 +125,7 @@ impl App {
         }
         self.accounts.remove(account.id).await?;
         self.tenants.lock().await.remove(&account.id);
+        self.runtime.store().remove_member(account.id).await?;
         let folder = self.folder_of(account.id);
         let failed = |error| Error::Setup(format!("The user is gone, but not all of their files: {error}"));
         blocking(move || if folder.exists() { std::fs::remove_dir_all(folder) } else { Ok(()) }).await.map_err(failed)
@@ -147,6 +158,27 @@ impl App {
 
     async fn open_tenants(&self) -> Vec<Arc<Tenant>> {
         self.tenants.lock().await.values().cloned().collect()
+    }
+
+    /// Where other processes share the store, takes in what they have changed and spent.
+    pub(crate) async fn follow_accounts(self: Arc<Self>) {
+        while self.runtime.store().is_shared()
+            && self.closing.run_until_cancelled(tokio::time::sleep(ACCOUNT_TICK)).await.is_some()
+        {
+            // Each request reports a store that cannot be reached.
+            let members = self.open_tenants().await.into_iter().filter(|tenant| !tenant.is_admin());
+            for tenant in members {
+                match self.accounts.get(tenant.user).await {
+                    Ok(Some(account)) => drop(tenant.standing.refresh(account).await),
+                    Ok(None) => {
+                        self.tenants.lock().await.remove(&tenant.user);
+                        tenant.runtime.halt().await;
+                        tenant.runtime.close().await;
+                    }
+                    Err(_) => break,
+                }
+            }
+        }
     }
 
     pub(crate) async fn fire_schedules(self: Arc<Self>) {

@@ -119,6 +119,10 @@ impl From<StoreError> for Problem {
                 log(&error.to_string());
                 Self::unavailable("The server's disk is full. Nothing is lost: try again when there is room.")
             }
+            StoreError::Unreachable { .. } => {
+                log(&error.to_string());
+                Self::unavailable("The server cannot reach its database. Try again in a while.")
+            }
             _ => Self::internal(error),
         }
     }

@@ -5,6 +5,7 @@ mod assets;
 mod auth;
 mod error;
 mod guard;
+mod host;
 mod live;
 mod markdown;
 mod metrics;
@@ -26,6 +27,8 @@ use tokio::net::TcpListener;
 pub use url::Url;
 
 use self::app::App;
+pub use self::app::log;
+pub use self::host::Host;
 
 /// How long requests in progress get when the server stops.
 const GRACE: Duration = Duration::from_secs(5);
@@ -99,6 +102,7 @@ impl Server {
     pub async fn run(self, stop: impl Future<Output = ()>) -> Result<()> {
         let Self { app, listener, .. } = self;
         app.resume_driven().await?;
+        tokio::spawn(Arc::clone(&app).follow_accounts());
         let router = routes::router(&app).into_make_service_with_connect_info::<SocketAddr>();
         // Deltas are small, and must not wait for each other.
         let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));

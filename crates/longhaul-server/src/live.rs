@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use longhaul_core::event::Seq;
 use longhaul_core::public::{Event, Kind};
+use longhaul_engine::Runtime;
+use tokio::sync::watch;
 
 #[derive(Debug, Default)]
 pub(crate) struct Progress {
@@ -30,6 +32,20 @@ impl Default for Sent {
 }
 
 impl Progress {
+    /// Of a run that any process may be driving, for as long as the receiver is kept. It has the events up to `seq`.
+    pub(crate) fn relayed(runtime: &Runtime, run: &str, seq: Seq) -> watch::Receiver<Self> {
+        let ((progress, receiver), mut drive) =
+            (watch::channel(Self { seq, ..Self::default() }), runtime.watch(run, seq));
+        tokio::spawn(async move {
+            while let Ok(Some(event)) =
+                tokio::select! { event = drive.next() => event, () = progress.closed() => return }
+            {
+                progress.send_modify(|progress| progress.absorb(event));
+            }
+        });
+        receiver
+    }
+
     pub(crate) fn absorb(&mut self, event: Event) {
         self.seq = event.seq.unwrap_or_default().max(self.seq);
         let Kind::Delta { attempt, text, reasoning } = &event.kind else {

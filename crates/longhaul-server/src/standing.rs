@@ -32,6 +32,17 @@ impl Standing {
         *lock(&self.account) = account;
     }
 
+    /// Takes in what other processes have charged. This one's own last charges may not be stored yet.
+    pub(crate) async fn refresh(&self, account: Account) -> Result<()> {
+        let (stored, known) = (self.accounts.spent(account.id).await?, self.add(Spent::default()));
+        self.add(Spent {
+            cost: (stored.cost - known.cost).max(0.0),
+            tokens: stored.tokens.saturating_sub(known.tokens),
+        });
+        self.update(account);
+        Ok(())
+    }
+
     pub(crate) fn is_active(&self) -> bool {
         !lock(&self.account).disabled
     }

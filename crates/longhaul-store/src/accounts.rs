@@ -1,20 +1,19 @@
 //! A server's users, their credentials and spending, and the runs that it drives for them.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use jiff::Timestamp;
 use longhaul_core::terms;
-use rusqlite::{Connection, OptionalExtension, Params, Row, Transaction};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::Result;
-use crate::database::{Database, make_private_folder, signed, write};
+use crate::database::{Access, Database, Link, ONCE, READ, Row, SYNCED, Sql, UNSYNCED, params, signed};
+use crate::{Result, Store};
 
 /// The id of the one admin, whose runs are those of the home itself.
 pub const OWNER: u64 = 1;
-const MIGRATIONS: &[&str] = &[include_str!("../migrations/server/001_accounts.sql")];
+pub(crate) const FILE: &str = "server.db";
+pub(crate) const MIGRATIONS: &[&str] = &[include_str!("../migrations/server/001_accounts.sql")];
 /// A login that has not been used for this long has ended.
 const LOGIN_SECONDS: i64 = 30 * 24 * 60 * 60;
 /// A use is noted at most this often, so that reading does not write.
@@ -78,104 +77,134 @@ fn time(seconds: i64) -> Timestamp {
     Timestamp::from_second(seconds).unwrap_or_default()
 }
 
-fn account(row: &Row) -> rusqlite::Result<Account> {
+fn now() -> i64 {
+    Timestamp::now().as_second()
+}
+
+fn this_month() -> String {
+    Timestamp::now().strftime("%Y-%m").to_string()
+}
+
+fn account(row: &Row) -> Sql<Account> {
     Ok(Account {
-        id: row.get::<_, i64>("id")?.unsigned_abs(),
+        id: row.count("id")?,
         name: row.get("name")?,
         password: row.get("password")?,
         disabled: row.get("disabled")?,
         server_keys: row.get("server_keys")?,
         allowance: Allowance {
             cost: row.get("most_cost")?,
-            tokens: row.get::<_, Option<i64>>("most_tokens")?.map(i64::unsigned_abs),
+            tokens: row.get::<Option<i64>>("most_tokens")?.map(i64::unsigned_abs),
         },
         created: time(row.get("created")?),
     })
 }
 
-impl Accounts {
-    pub fn open(home: &Path) -> Result<Self> {
-        make_private_folder(home)?;
-        Ok(Self(Arc::new(Database::open(&home.join("server.db"), MIGRATIONS)?)))
+impl Store {
+    /// The accounts of the server whose admin's store this is.
+    pub fn accounts(&self) -> Result<Accounts> {
+        match self.is_shared() {
+            true => Ok(Accounts(Arc::clone(&self.journal))),
+            false => Ok(Accounts(Arc::new(Database::open(&self.home.join(FILE), MIGRATIONS)?))),
+        }
     }
+}
 
-    async fn rows<T: Send + 'static>(
-        &self,
-        sql: &'static str,
-        values: impl Params + Send + 'static,
-        row: fn(&Row) -> rusqlite::Result<T>,
-    ) -> Result<Vec<T>> {
-        self.0.with_quickly(move |connection| connection.prepare_cached(sql)?.query_map(values, row)?.collect()).await
+// `user` is in quotes because PostgreSQL reserves the word.
+impl Accounts {
+    async fn read<T: Send + 'static>(&self, work: impl Fn(&Link) -> Sql<T> + Send + 'static) -> Result<T> {
+        self.0.with_quickly(READ, work).await
     }
 
     /// Whether it changed anything.
-    async fn change(&self, synced: bool, sql: &'static str, values: impl Params + Send + 'static) -> Result<bool> {
-        let change = move |transaction: &Transaction| Ok(transaction.prepare_cached(sql)?.execute(values)? > 0);
-        self.0.with(move |connection| write(connection, synced, change)).await
-    }
-
-    async fn insert(&self, sql: &'static str, values: impl Params + Send + 'static) -> Result<Option<u64>> {
-        let insert = move |transaction: &Transaction| transaction.query_row(sql, values, |row| row.get(0)).optional();
-        Ok(self.0.with(move |connection| write(connection, true, insert)).await?.map(i64::unsigned_abs))
+    async fn change(&self, access: Access, work: impl Fn(&Link) -> Sql<u64> + Send + 'static) -> Result<bool> {
+        Ok(self.0.with(access, work).await? > 0)
     }
 
     pub async fn all(&self) -> Result<Vec<Account>> {
-        self.rows("SELECT * FROM users ORDER BY id", (), account).await
+        self.read(|link| link.all("SELECT * FROM users ORDER BY id", &[], account)).await
     }
 
     pub async fn get(&self, id: u64) -> Result<Option<Account>> {
-        Ok(self.rows("SELECT * FROM users WHERE id = ?", (signed(id),), account).await?.pop())
+        self.read(move |link| link.row("SELECT * FROM users WHERE id = ?", params![signed(id)], account)).await
     }
 
     pub async fn named(&self, name: &str) -> Result<Option<Account>> {
-        Ok(self.rows("SELECT * FROM users WHERE folded_name = ?", (terms::fold(name),), account).await?.pop())
+        let folded = terms::fold(name);
+        self.read(move |link| link.row("SELECT * FROM users WHERE folded_name = ?", params![folded], account)).await
     }
 
     /// The new user's id, or `None` if the name is taken.
     pub async fn add(&self, name: &str, password: String, server_keys: bool, most: Allowance) -> Result<Option<u64>> {
-        let sql = "INSERT OR IGNORE INTO users VALUES (NULL, ?, ?, ?, 0, ?, ?, ?, unixepoch()) RETURNING id";
-        let values = (name.to_owned(), terms::fold(name), password, server_keys, most.cost, most.tokens.map(signed));
-        self.insert(sql, values).await
+        let sql = "INSERT INTO users (name, folded_name, password, server_keys, most_cost, most_tokens, created)
+                   VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING id";
+        let (name, folded, tokens) = (name.to_owned(), terms::fold(name), most.tokens.map(signed));
+        let add = move |link: &Link| {
+            link.row(sql, params![name, folded, password, server_keys, most.cost, tokens, now()], |row| row.count(0))
+        };
+        self.0.with(ONCE, add).await
     }
 
     /// Changes a user in one transaction. False if there is no such user, or the new name is taken.
-    pub async fn update(&self, id: u64, change: impl FnOnce(&mut Account) + Send + 'static) -> Result<bool> {
-        let update = move |transaction: &Transaction| {
-            let found = transaction.query_row("SELECT * FROM users WHERE id = ?", [signed(id)], account).optional()?;
-            let Some(mut user) = found else { return Ok(false) };
+    pub async fn update(&self, id: u64, change: impl Fn(&mut Account) + Send + 'static) -> Result<bool> {
+        let update = move |link: &Link| {
+            link.take_turn("users")?;
+            let Some(mut user) = link.row("SELECT * FROM users WHERE id = ?", params![signed(id)], account)? else {
+                return Ok(0);
+            };
             change(&mut user);
-            let sql = "UPDATE OR IGNORE users SET (name, folded_name, password, disabled, server_keys, most_cost, most_tokens)
-                       = (?, ?, ?, ?, ?, ?, ?) WHERE id = ?";
+            let sql = "UPDATE users SET (name, folded_name, password, disabled, server_keys, most_cost, most_tokens)
+                       = (?1, ?2, ?3, ?4, ?5, ?6, ?7)
+                       WHERE id = ?8 AND NOT EXISTS (SELECT 1 FROM users WHERE folded_name = ?2 AND id != ?8)";
             let Account { name, password, disabled, server_keys, allowance: Allowance { cost, tokens }, .. } = user;
-            let values =
-                (&name, terms::fold(&name), password, disabled, server_keys, cost, tokens.map(signed), signed(id));
-            Ok(transaction.execute(sql, values)? > 0)
+            link.execute(
+                sql,
+                params![
+                    name,
+                    terms::fold(&name),
+                    password,
+                    disabled,
+                    server_keys,
+                    cost,
+                    tokens.map(signed),
+                    signed(id)
+                ],
+            )
         };
-        self.0.with(move |connection: &mut Connection| write(connection, true, update)).await
+        self.change(SYNCED, update).await
     }
 
     pub async fn remove(&self, id: u64) -> Result<bool> {
-        self.change(true, "DELETE FROM users WHERE id = ?", (signed(id),)).await
+        self.change(SYNCED, move |link| link.execute("DELETE FROM users WHERE id = ?", params![signed(id)])).await
     }
 
     pub async fn add_credential(&self, user: u64, kind: CredentialKind, hash: String, name: &str) -> Result<u64> {
-        let ended = "DELETE FROM credentials WHERE kind = 'login' AND coalesce(last_used, created) < unixepoch() - ?";
-        self.change(false, ended, (LOGIN_SECONDS,)).await?;
-        let sql = "INSERT INTO credentials VALUES (NULL, ?, ?, ?, ?, unixepoch(), NULL) RETURNING id";
-        Ok(self.insert(sql, (signed(user), kind.name(), hash, name.to_owned())).await?.unwrap_or_default())
+        let name = name.to_owned();
+        let add = move |link: &Link| {
+            let ended = "DELETE FROM credentials WHERE kind = 'login' AND coalesce(last_used, created) < ?";
+            link.execute(ended, params![now() - LOGIN_SECONDS])?;
+            let sql =
+                r#"INSERT INTO credentials ("user", kind, hash, name, created) VALUES (?, ?, ?, ?, ?) RETURNING id"#;
+            link.row(sql, params![signed(user), kind.name(), hash, name, now()], |row| row.count(0))
+        };
+        Ok(self.0.with(ONCE, add).await?.unwrap_or_default())
     }
 
     /// The user whose credential has this hash, unless that user is disabled or the login has ended.
     pub async fn holder(&self, kind: CredentialKind, hash: &str) -> Result<Option<Account>> {
-        let sql = "SELECT users.*, coalesce(last_used, 0) < unixepoch() - ? AS is_due
-                   FROM credentials JOIN users ON user = users.id WHERE kind = ? AND hash = ? AND NOT disabled
-                   AND (kind = 'token' OR coalesce(last_used, credentials.created) >= unixepoch() - ?)";
-        let values = (NOTE_SECONDS, kind.name(), hash.to_owned(), LOGIN_SECONDS);
-        let found = self.rows(sql, values, |row| Ok((account(row)?, row.get::<_, bool>("is_due")?))).await?.pop();
+        let sql = r#"SELECT users.*, coalesce(last_used, 0) < ? AS is_due
+                     FROM credentials JOIN users ON "user" = users.id WHERE kind = ? AND hash = ? AND NOT disabled
+                     AND (kind = 'token' OR coalesce(last_used, credentials.created) >= ?)"#;
+        let (sought, hash) = (hash.to_owned(), hash.to_owned());
+        let find = move |link: &Link| {
+            let values = params![now() - NOTE_SECONDS, kind.name(), sought, now() - LOGIN_SECONDS];
+            link.row(sql, values, |row| Ok((account(row)?, row.get::<bool>("is_due")?)))
+        };
+        let found = self.read(find).await?;
         if found.as_ref().is_some_and(|(_, is_due)| *is_due) {
             // A full disk must not lock people out.
-            let sql = "UPDATE credentials SET last_used = unixepoch() WHERE hash = ?";
-            let _ = self.change(false, sql, (hash.to_owned(),)).await;
+            let sql = "UPDATE credentials SET last_used = ? WHERE hash = ?";
+            let _ = self.change(UNSYNCED, move |link| link.execute(sql, params![now(), hash])).await;
         }
         Ok(found.map(|(user, _)| user))
     }
@@ -183,64 +212,70 @@ impl Accounts {
     pub async fn tokens(&self, user: u64) -> Result<Vec<Credential>> {
         let credential = |row: &Row| {
             Ok(Credential {
-                id: row.get::<_, i64>("id")?.unsigned_abs(),
+                id: row.count("id")?,
                 name: row.get("name")?,
                 created: time(row.get("created")?),
-                last_used: row.get::<_, Option<i64>>("last_used")?.map(time),
+                last_used: row.get::<Option<i64>>("last_used")?.map(time),
             })
         };
-        self.rows("SELECT * FROM credentials WHERE user = ? AND kind = 'token'", (signed(user),), credential).await
+        let sql = r#"SELECT * FROM credentials WHERE "user" = ? AND kind = 'token' ORDER BY id"#;
+        self.read(move |link| link.all(sql, params![signed(user)], credential)).await
     }
 
     pub async fn revoke_token(&self, user: u64, id: u64) -> Result<bool> {
-        let sql = "DELETE FROM credentials WHERE user = ? AND id = ? AND kind = 'token'";
-        self.change(true, sql, (signed(user), signed(id))).await
+        let sql = r#"DELETE FROM credentials WHERE "user" = ? AND id = ? AND kind = 'token'"#;
+        self.change(SYNCED, move |link| link.execute(sql, params![signed(user), signed(id)])).await
     }
 
     pub async fn end_login(&self, hash: &str) -> Result<bool> {
-        self.change(true, "DELETE FROM credentials WHERE hash = ? AND kind = 'login'", (hash.to_owned(),)).await
+        let (sql, hash) = ("DELETE FROM credentials WHERE hash = ? AND kind = 'login'", hash.to_owned());
+        self.change(SYNCED, move |link| link.execute(sql, params![hash])).await
     }
 
     /// Ends all of a user's logins but the one with the hash `kept`.
     pub async fn end_logins(&self, user: u64, kept: &str) -> Result<bool> {
-        let sql = "DELETE FROM credentials WHERE user = ? AND kind = 'login' AND hash != ?";
-        self.change(true, sql, (signed(user), kept.to_owned())).await
+        let (sql, kept) =
+            (r#"DELETE FROM credentials WHERE "user" = ? AND kind = 'login' AND hash != ?"#, kept.to_owned());
+        self.change(SYNCED, move |link| link.execute(sql, params![signed(user), kept])).await
     }
 
     pub async fn revoke_all(&self, user: u64) -> Result<bool> {
-        self.change(true, "DELETE FROM credentials WHERE user = ?", (signed(user),)).await
+        let sql = r#"DELETE FROM credentials WHERE "user" = ?"#;
+        self.change(SYNCED, move |link| link.execute(sql, params![signed(user)])).await
     }
 
     pub async fn spent(&self, user: u64) -> Result<Spent> {
-        let sql = "SELECT cost, tokens FROM spending WHERE user = ? AND month = strftime('%Y-%m')";
-        let spent = |row: &Row| Ok(Spent { cost: row.get(0)?, tokens: row.get::<_, i64>(1)?.unsigned_abs() });
-        Ok(self.rows(sql, (signed(user),), spent).await?.pop().unwrap_or_default())
+        let sql = r#"SELECT cost, tokens FROM spending WHERE "user" = ? AND month = ?"#;
+        let spent = |row: &Row| Ok(Spent { cost: row.get(0)?, tokens: row.count(1)? });
+        Ok(self.read(move |link| link.row(sql, params![signed(user), this_month()], spent)).await?.unwrap_or_default())
     }
 
     pub async fn charge(&self, user: u64, Spent { cost, tokens }: Spent) -> Result<bool> {
-        let sql = "INSERT INTO spending SELECT id, strftime('%Y-%m'), ?2, ?3 FROM users WHERE id = ?1
-                   ON CONFLICT DO UPDATE SET cost = cost + ?2, tokens = tokens + ?3";
-        self.change(false, sql, (signed(user), cost, signed(tokens.min(u32::MAX.into())))).await
+        let sql = r#"INSERT INTO spending SELECT id, ?2, ?3, ?4 FROM users WHERE id = ?1 ON CONFLICT ("user", month)
+                     DO UPDATE SET (cost, tokens) = (spending.cost + excluded.cost, spending.tokens + excluded.tokens)"#;
+        let (once, tokens) = (Access::Write { synced: false, repeatable: false }, signed(tokens.min(u32::MAX.into())));
+        self.change(once, move |link| link.execute(sql, params![signed(user), this_month(), cost, tokens])).await
     }
 
     pub async fn mark_driven(&self, user: u64, run: &str, is_driven: bool) -> Result<bool> {
-        let sql = if is_driven {
-            "INSERT OR IGNORE INTO driven SELECT id, ?2 FROM users WHERE id = ?1"
-        } else {
-            "DELETE FROM driven WHERE user = ? AND run = ?"
+        let (access, sql) = match is_driven {
+            true => (SYNCED, "INSERT INTO driven SELECT id, ?2 FROM users WHERE id = ?1 ON CONFLICT DO NOTHING"),
+            false => (UNSYNCED, r#"DELETE FROM driven WHERE "user" = ? AND run = ?"#),
         };
-        self.change(is_driven, sql, (signed(user), run.to_owned())).await
+        let run = run.to_owned();
+        self.change(access, move |link| link.execute(sql, params![signed(user), run])).await
     }
 
     pub async fn driven(&self, user: u64) -> Result<Vec<String>> {
-        self.rows("SELECT run FROM driven WHERE user = ?", (signed(user),), |row| row.get(0)).await
+        let sql = r#"SELECT run FROM driven WHERE "user" = ?"#;
+        self.read(move |link| link.all(sql, params![signed(user)], |row| row.get(0))).await
     }
 
     pub async fn is_registration_open(&self) -> Result<bool> {
-        Ok(self.rows("SELECT registration FROM options", (), |row| row.get(0)).await?.pop().unwrap_or_default())
+        Ok(self.read(|link| link.value("SELECT registration FROM options", &[])).await?.unwrap_or_default())
     }
 
     pub async fn open_registration(&self, is_open: bool) -> Result<bool> {
-        self.change(true, "UPDATE options SET registration = ?", (is_open,)).await
+        self.change(SYNCED, move |link| link.execute("UPDATE options SET registration = ?", params![is_open])).await
     }
 }

@@ -1,9 +1,7 @@
 //! What is too large for an event: whole outputs, and images. Text is stored in parts, so that a search reads only
 //! the part that it found.
 
-use rusqlite::{Connection, OptionalExtension, Transaction};
-
-use crate::database::{signed, write};
+use crate::database::{Link, READ, Row, Sql, UNSYNCED, params, signed};
 use crate::{Journal, Result, Store};
 
 const PART_BYTES: usize = 32 << 10;
@@ -47,52 +45,50 @@ impl Journal {
 
     /// Copies the blobs of run `source`, for a fork of it.
     pub async fn copy_blobs(&self, source: &str) -> Result<()> {
-        let runs = (self.number, self.store().number(source).await?);
-        let sql = "INSERT INTO blobs SELECT ?, id, part, first_line, data FROM blobs WHERE run = ?";
-        self.store().journal.with(move |connection| connection.execute(sql, runs).map(drop)).await
+        let (run, source) = (self.number, self.store().number(source).await?);
+        let sql =
+            "INSERT INTO blobs SELECT ?, id, part, first_line, data FROM blobs WHERE run = ? ON CONFLICT DO NOTHING";
+        self.store().journal.with(UNSYNCED, move |link| link.execute(sql, params![run, source]).map(drop)).await
     }
 
     async fn put(
         &self,
         id: &str,
-        fill: impl FnOnce(&mut dyn FnMut(u64, &[u8]) -> rusqlite::Result<()>) -> rusqlite::Result<()> + Send + 'static,
+        fill: impl Fn(&mut dyn FnMut(u64, &[u8]) -> Sql<()>) -> Sql<()> + Send + 'static,
     ) -> Result<()> {
-        let (run, id) = (self.number, id.to_owned());
-        let replace = move |transaction: &Transaction| {
-            transaction.execute("DELETE FROM blobs WHERE run = ? AND id = ?", (run, &id))?;
-            let (mut statement, mut part) = (transaction.prepare("INSERT INTO blobs VALUES (?, ?, ?, ?, ?)")?, -1);
+        let (run, id, lease) = (self.number, id.to_owned(), self.lease.clone());
+        let replace = move |link: &Link| {
+            lease.as_ref().map(|lease| lease.check(link)).transpose()?;
+            link.execute("DELETE FROM blobs WHERE run = ? AND id = ?", params![run, id])?;
+            let mut part = -1_i64;
             fill(&mut |line, data| {
                 part += 1;
-                statement.execute((run, &id, part, signed(line), data)).map(drop)
+                link.execute("INSERT INTO blobs VALUES (?, ?, ?, ?, ?)", params![run, id, part, signed(line), data])
+                    .map(drop)
             })
         };
-        self.store().journal.with(|connection| write(connection, false, replace)).await
+        self.store().journal.with(UNSYNCED, replace).await
     }
 }
 
 impl Store {
     pub async fn blob(&self, run: &str, id: &str) -> Result<Vec<u8>> {
-        let key = (self.number(run).await?, id.to_owned());
-        self.journal
-            .with(move |connection| {
-                let mut statement =
-                    connection.prepare_cached("SELECT data FROM blobs WHERE run = ? AND id = ? ORDER BY part")?;
-                let (mut rows, mut whole) = (statement.query(key)?, Vec::new());
-                while let Some(row) = rows.next()? {
-                    whole.extend_from_slice(row.get_ref(0)?.as_bytes()?);
-                }
-                Ok(whole)
-            })
-            .await
+        let (run, id) = (self.number(run).await?, id.to_owned());
+        let read = move |link: &Link| {
+            let mut whole = Vec::new();
+            link.each("SELECT data FROM blobs WHERE run = ? AND id = ? ORDER BY part", params![run, id], |row| {
+                whole.extend_from_slice(row.cell(0)?.as_bytes()?);
+                Ok(())
+            })?;
+            Ok(whole)
+        };
+        self.journal.with(READ, read).await
     }
 }
 
-pub(crate) fn part(connection: &Connection, run: i64, id: &str, part: i64) -> rusqlite::Result<Option<Part>> {
-    let mut statement =
-        connection.prepare_cached("SELECT first_line, data FROM blobs WHERE run = ? AND id = ? AND part = ?")?;
-    let read = |row: &rusqlite::Row| {
-        let text = String::from_utf8_lossy(row.get_ref(1)?.as_bytes()?).into_owned();
-        Ok(Part { first_line: row.get::<_, i64>(0)?.unsigned_abs(), text })
+pub(crate) fn part(link: &Link, run: i64, id: &str, part: i64) -> Sql<Option<Part>> {
+    let read = |row: &Row| {
+        Ok(Part { first_line: row.count(0)?, text: String::from_utf8_lossy(row.cell(1)?.as_bytes()?).into_owned() })
     };
-    statement.query_row((run, id, part), read).optional()
+    link.row("SELECT first_line, data FROM blobs WHERE run = ? AND id = ? AND part = ?", params![run, id, part], read)
 }

@@ -3,18 +3,13 @@
 use std::path::Path;
 
 use longhaul_core::delegation::TaskStatus;
-use rusqlite::{Connection, OptionalExtension, Params, Row, params};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::database::{signed, write};
+use crate::database::{Link, ONCE, READ, Row, Sql, UNSYNCED, Values, params, signed};
 use crate::{Result, Store};
 
 const MOST_UNFINISHED: i64 = 10_000;
-/// Adds the ids that a task still waits for.
-const SELECT: &str = "SELECT *, (SELECT json_group_array(value) FROM json_each(task.after) CROSS JOIN tasks AS other
-                          ON other.workspace = task.workspace AND other.id = value WHERE other.status IN ('open', 'claimed')
-                      ) AS waits_for FROM tasks AS task WHERE status != 'removed' AND";
 
 #[derive(Debug, Clone, Default)]
 pub struct NewTask {
@@ -68,13 +63,13 @@ pub struct Board {
     workspace: String,
 }
 
-fn task(row: &Row) -> rusqlite::Result<Task> {
-    let ids = |name: &str| row.get::<_, String>(name).map(|ids| serde_json::from_str(&ids).unwrap_or_default());
+fn task(row: &Row) -> Sql<Task> {
+    let ids = |name: &str| row.get::<String>(name).map(|ids| serde_json::from_str(&ids).unwrap_or_default());
     Ok(Task {
-        id: row.get::<_, i64>("id")?.unsigned_abs(),
+        id: row.count("id")?,
         title: row.get("title")?,
         details: row.get("details")?,
-        status: serde_json::from_value(row.get::<_, String>("status")?.into()).unwrap_or(TaskStatus::Open),
+        status: serde_json::from_value(row.get::<String>("status")?.into()).unwrap_or(TaskStatus::Open),
         after: ids("after")?,
         waits_for: ids("waits_for")?,
         worktree: row.get("worktree")?,
@@ -84,12 +79,28 @@ fn task(row: &Row) -> rusqlite::Result<Task> {
     })
 }
 
-fn first(connection: &Connection, condition: &str, values: impl Params) -> rusqlite::Result<Option<Task>> {
-    connection.prepare_cached(&format!("{SELECT} {condition} ORDER BY id LIMIT 1"))?.query_row(values, task).optional()
+/// Adds the ids that each task still waits for.
+fn select(link: &Link, condition: &str, values: Values) -> Sql<Vec<Task>> {
+    let (list, earlier) = match link.is_postgres() {
+        true => ("coalesce(json_agg(other.id)::text, '[]')", "json_array_elements_text(task.after::json)"),
+        false => ("json_group_array(other.id)", "json_each(task.after)"),
+    };
+    let sql = format!(
+        "SELECT * FROM (
+             SELECT *, (SELECT {list} FROM {earlier} AS earlier CROSS JOIN tasks AS other WHERE other.workspace = task.workspace
+                        AND other.id = CAST(earlier.value AS BIGINT) AND other.status IN ('open', 'claimed')) AS waits_for
+             FROM tasks AS task
+         ) AS task WHERE status != 'removed' AND {condition}"
+    );
+    link.all(&sql, values, task)
 }
 
-fn by_id(connection: &Connection, workspace: &str, id: u64) -> rusqlite::Result<std::result::Result<Task, String>> {
-    let found = first(connection, "workspace = ? AND id = ?", params![workspace, signed(id)])?;
+fn first(link: &Link, condition: &str, values: Values) -> Sql<Option<Task>> {
+    Ok(select(link, &format!("{condition} ORDER BY id LIMIT 1"), values)?.pop())
+}
+
+fn by_id(link: &Link, workspace: &str, id: u64) -> Sql<std::result::Result<Task, String>> {
+    let found = first(link, "workspace = ? AND id = ?", params![workspace, signed(id)])?;
     Ok(found.ok_or_else(|| format!("There is no task {id} on this workspace's board.")))
 }
 
@@ -100,78 +111,75 @@ impl Store {
 
     /// Puts back on the board what `run` has claimed: all of it, or one agent's.
     pub async fn release_claims(&self, run: &str, agent: Option<String>) -> Result<Vec<Task>> {
-        let values = (run.to_owned(), agent);
-        let release = move |connection: &mut Connection| {
+        let run = run.to_owned();
+        let release = move |link: &Link| {
             let sql = "UPDATE tasks SET (status, run, holder) = ('open', NULL, NULL)
                        WHERE status = 'claimed' AND run = ?1 AND holder = coalesce(?2, holder) RETURNING *, '[]' AS waits_for";
-            connection.prepare_cached(sql)?.query_map(values, task)?.collect()
+            link.all(sql, params![run, agent], task)
         };
-        self.journal.with_quickly(release).await
+        self.journal.with_quickly(UNSYNCED, release).await
     }
 }
 
 impl Board {
     async fn change(
         &self,
-        work: impl FnOnce(&Connection, &str) -> rusqlite::Result<std::result::Result<Task, String>> + Send + 'static,
+        work: impl Fn(&Link, &str) -> Sql<std::result::Result<Task, String>> + Send + 'static,
     ) -> Change {
         let workspace = self.workspace.clone();
         self.store
             .journal
-            .with(move |connection| write(connection, true, |transaction| work(transaction, &workspace)))
+            .with(ONCE, move |link| link.take_turn(&workspace).and_then(|()| work(link, &workspace)))
             .await
     }
 
     /// Oldest first.
     pub async fn tasks(&self, with_done: bool) -> Result<Vec<Task>> {
-        let (sql, values) = (
-            format!("{SELECT} workspace = ? AND (? OR status != 'done') ORDER BY id"),
-            (self.workspace.clone(), with_done),
-        );
-        self.store.journal.with(move |connection| connection.prepare(&sql)?.query_map(values, task)?.collect()).await
+        let (condition, workspace) = ("workspace = ? AND (? OR status != 'done') ORDER BY id", self.workspace.clone());
+        self.store.journal.with(READ, move |link| select(link, condition, params![workspace, with_done])).await
     }
 
     pub async fn task(&self, id: u64) -> Change {
         let workspace = self.workspace.clone();
-        self.store.journal.with(move |connection| by_id(connection, &workspace, id)).await
+        self.store.journal.with(READ, move |link| by_id(link, &workspace, id)).await
     }
 
     /// A task can wait only for earlier ones, so there can be no cycle.
     pub async fn add(&self, new: NewTask, origin: Option<String>) -> Change {
-        self.change(move |connection, workspace| {
-            if let Some(made) = first(connection, "origin = ?", [&origin])? {
+        self.change(move |link, workspace| {
+            if let Some(made) = first(link, "origin = ?", params![origin])? {
                 return Ok(Ok(made));
             } else if new.title.trim().is_empty() {
                 return Ok(Err("A task needs a title.".to_owned()));
             }
             for id in &new.after {
-                if let Err(missing) = by_id(connection, workspace, *id)? {
+                if let Err(missing) = by_id(link, workspace, *id)? {
                     return Ok(Err(missing));
                 }
             }
             let sql = "SELECT coalesce(max(id), 0) + 1, count(*) FILTER (WHERE status IN ('open', 'claimed')) FROM tasks WHERE workspace = ?";
-            let (id, unfinished): (i64, i64) = connection.query_row(sql, [workspace], |row| row.try_into())?;
+            let (id, unfinished): (i64, i64) = link.row(sql, params![workspace], |row| Ok((row.get(0)?, row.get(1)?)))?.unwrap_or_default();
             if unfinished >= MOST_UNFINISHED {
                 return Ok(Err(format!("The board holds at most {MOST_UNFINISHED} unfinished tasks.")));
             }
             let sql = "INSERT INTO tasks (workspace, id, title, details, after, worktree, origin) VALUES (?, ?, ?, ?, ?, ?, ?)";
-            let after = serde_json::Value::from(new.after).to_string();
-            connection.execute(sql, params![workspace, id, new.title, new.details, after, new.worktree, origin])?;
-            by_id(connection, workspace, id.unsigned_abs())
+            let after = serde_json::Value::from(&new.after[..]).to_string();
+            link.execute(sql, params![workspace, id, new.title, new.details, after, new.worktree, origin])?;
+            by_id(link, workspace, id.unsigned_abs())
         })
         .await
     }
 
     /// Claims task `id`, or else the oldest that is ready. Who holds a task already gets that one again.
     pub async fn claim(&self, id: Option<u64>, Holder { run, agent }: Holder) -> Change {
-        self.change(move |connection, workspace| {
-            if let Some(held) = first(connection, "status = 'claimed' AND run = ? AND holder = ?", [&run, &agent])? {
+        self.change(move |link, workspace| {
+            if let Some(held) = first(link, "status = 'claimed' AND run = ? AND holder = ?", params![run, agent])? {
                 let refusal = format!("You hold task {}. Complete or release it first.", held.id);
                 return Ok(Some(held).filter(|held| id.is_none_or(|id| id == held.id)).ok_or(refusal));
             }
             let wanted = match id {
-                Some(id) => by_id(connection, workspace, id)?,
-                None => first(connection, "workspace = ? AND status = 'open' AND waits_for = '[]'", [workspace])?
+                Some(id) => by_id(link, workspace, id)?,
+                None => first(link, "workspace = ? AND status = 'open' AND waits_for = '[]'", params![workspace])?
                     .ok_or_else(|| "No task is ready.".to_owned()),
             };
             let wanted = match wanted {
@@ -182,37 +190,38 @@ impl Board {
                 refusal => return Ok(refusal),
             };
             let sql = "UPDATE tasks SET (status, run, holder) = ('claimed', ?, ?) WHERE workspace = ? AND id = ?";
-            connection.execute(sql, params![run, agent, workspace, signed(wanted.id)])?;
-            by_id(connection, workspace, wanted.id)
+            link.execute(sql, params![run, agent, workspace, signed(wanted.id)])?;
+            by_id(link, workspace, wanted.id)
         })
         .await
     }
 
     /// Marks a task done, or open again. An agent can do that to its own task alone, and the user to any.
     pub async fn settle(&self, id: u64, is_done: bool, result: String, holder: Option<Holder>) -> Change {
-        self.change(move |connection, workspace| {
-            let (run, agent) = holder.map(|holder| (holder.run, holder.agent)).unzip();
-            let sql = "UPDATE tasks SET (status, result, run, holder) = (iif(?1, 'done', 'open'), ?2, iif(?1, ?3, NULL), iif(?1, ?4, NULL))
-                       WHERE workspace = ?5 AND id = ?6 AND status != 'removed' AND (?3 IS NULL OR (run = ?3 AND holder = ?4))";
-            let changed = connection.execute(sql, params![is_done, result, run, agent, workspace, signed(id)])?;
+        self.change(move |link, workspace| {
+            let (run, agent) = holder.as_ref().map(|holder| (&holder.run, &holder.agent)).unzip();
+            let (status, (done_in, done_by)) = if is_done { ("done", (run, agent)) } else { ("open", (None, None)) };
+            let sql = "UPDATE tasks SET (status, result, run, holder) = (?1, ?2, ?3, ?4)
+                       WHERE workspace = ?5 AND id = ?6 AND status != 'removed' AND (CAST(?7 AS TEXT) IS NULL OR (run = ?7 AND holder = ?8))";
+            let changed = link.execute(sql, params![status, result, done_in, done_by, workspace, signed(id), run, agent])?;
             let is_settled = |task: &Task| changed > 0 || (!is_done && task.status == TaskStatus::Open);
             let refusal = || format!("Task {id} is no longer yours.");
-            Ok(by_id(connection, workspace, id)?.and_then(|task| Some(task).filter(is_settled).ok_or_else(refusal)))
+            Ok(by_id(link, workspace, id)?.and_then(|task| Some(task).filter(is_settled).ok_or_else(refusal)))
         })
         .await
     }
 
-    /// Tasks that waited for it no longer do.
     pub async fn settle_by_hand(&self, id: u64, is_done: bool) -> Change {
         let result = if is_done { "The user marked it as done." } else { "The user opened it again." };
         self.settle(id, is_done, result.to_owned(), None).await
     }
 
+    /// Tasks that waited for it no longer do.
     pub async fn remove(&self, id: u64) -> Change {
-        self.change(move |connection, workspace| {
-            let task = by_id(connection, workspace, id)?;
+        self.change(move |link, workspace| {
+            let task = by_id(link, workspace, id)?;
             let sql = "UPDATE tasks SET (status, title, details, result) = ('removed', '', '', '') WHERE workspace = ? AND id = ?";
-            connection.execute(sql, params![workspace, signed(id)]).map(|_| task)
+            link.execute(sql, params![workspace, signed(id)]).map(|_| task)
         })
         .await
     }

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use rusqlite::ErrorCode;
 
 #[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
 pub enum StoreError {
     #[error("Cannot write to {0}: the disk is full or refuses the write. Nothing is lost: make room, then resume.")]
     Full(PathBuf),
@@ -15,6 +16,10 @@ pub enum StoreError {
     Newer { path: PathBuf, found: u32, known: u32 },
     #[error("Run {0} is being driven by another process.")]
     Busy(String),
+    #[error("Another process has taken run {0} over, so this one has stopped driving it.")]
+    Superseded(String),
+    #[error("Cannot reach {place}: {problem}. Check the server, and `store.url`.")]
+    Unreachable { place: String, problem: String },
     #[error("There is no run `{0}`. `longhaul runs --all` lists them.")]
     NoSuchRun(String),
     #[error("Several runs start with `{0}`. Give more of the id.")]

@@ -1,27 +1,65 @@
 //! Appending to a run, and reading it back.
 
+use std::sync::Arc;
+
 use jiff::Timestamp;
 use longhaul_core::delegation::split_label;
-use longhaul_core::event::{Event, Mail, Record, Seq};
+use longhaul_core::event::{Event, Mail, Record, Seq, Status};
 use longhaul_core::state::{AgentState, Crew, FOLD_VERSION, RunState};
 use longhaul_core::text;
-use rusqlite::{Connection, OptionalExtension, Row, Transaction, params};
 use serde::Serialize;
 
-use crate::database::{signed, write};
-use crate::lock::RunLock;
-use crate::{Result, Store, StoreError};
+use crate::database::{Link, ONCE, READ, Row, SYNCED, Sql, UNSYNCED, params, signed};
+use crate::lease::Lease;
+use crate::lock::{self, RunLock};
+use crate::signals::{self, Signal};
+use crate::{Result, Store, StoreError, Subject};
 
 /// Records read at a time, so that memory does not depend on a run's length.
 const PAGE: usize = 256;
 const SUMMARY_CHARACTERS: usize = 300;
+
+/// Updates a run's row, and `more` of its columns.
+macro_rules! summarize {
+    ($more:literal) => {
+        concat!(
+            "UPDATE runs SET (updated, last_seq, status, result, model, steps, usage, system, degraded, questions)
+             = (?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, degraded OR ?10, ?11)",
+            $more,
+            " WHERE number = ?1"
+        )
+    };
+}
 
 /// The right to append to a run. It lasts until it is dropped or its process ends.
 pub struct Journal {
     store: Store,
     id: String,
     pub(crate) number: i64,
-    _lock: RunLock,
+    /// The first in SQLite, the second in PostgreSQL.
+    _lock: Option<RunLock>,
+    pub(crate) lease: Option<Arc<Lease>>,
+}
+
+/// Who drives a run after a commit.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Place {
+    /// This process, on its own account.
+    Here,
+    /// A worker is to, and will be told.
+    Queued,
+    /// This process, as a worker. If it is lost, another takes over.
+    Worker,
+}
+
+impl Place {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Here => "here",
+            Self::Queued => "queued",
+            Self::Worker => "worker",
+        }
+    }
 }
 
 /// Records to append, all or none.
@@ -35,6 +73,7 @@ pub struct Commit<'a> {
     pub snapshot: bool,
     /// Remove the inbox's items up to this one, which the records carry.
     pub taken: Option<i64>,
+    pub place: Place,
 }
 
 pub struct Loaded {
@@ -49,46 +88,78 @@ pub(crate) fn json(value: &impl Serialize) -> String {
 
 impl Store {
     /// Stores a new run with its first records, on the disk itself.
-    pub async fn create(&self, id: &str, task: &str, records: &[Record], state: &RunState) -> Result<Journal> {
-        let lock = RunLock::acquire(&self.home, id).await?;
-        // Two processes that fire a schedule both try to store its run.
-        if self.number(id).await.is_ok() {
-            return Err(StoreError::Busy(id.to_owned()));
+    pub async fn create(
+        &self,
+        id: &str,
+        task: &str,
+        records: &[Record],
+        state: &RunState,
+        place: Place,
+    ) -> Result<Journal> {
+        let busy = || StoreError::Busy(id.to_owned());
+        // First, so that a database that cannot be used says why.
+        match self.number(id).await {
+            Err(StoreError::NoSuchRun(_)) => {}
+            found => return Err(found.map(|_| busy())?),
         }
-        let append = appender(&Commit { records, state, synced: true, snapshot: false, taken: None });
+        let mut journal = self.unclaimed(id, 0).await?;
+        let append = journal.appender(&Commit { records, state, synced: true, snapshot: false, taken: None, place });
         let (workspace, started) = (state.workspace.to_string_lossy().into_owned(), state.time.as_millisecond());
-        let row = (id.to_owned(), workspace, text::brief(task, SUMMARY_CHARACTERS), started);
-        let insert = move |transaction: &Transaction| {
-            transaction
-                .execute("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, 0, 0, '', '', '', 0, '', '', 0, 0)", row)?;
-            let number = transaction.last_insert_rowid();
-            append(transaction, number).map(|()| number)
+        let (id, task, lease) = (id.to_owned(), text::brief(task, SUMMARY_CHARACTERS), journal.lease.clone());
+        let insert = move |link: &Link| {
+            let sql = "INSERT INTO runs (id, workspace, task, started, updated, last_seq, status, result, model, steps, usage)
+                       VALUES (?, ?, ?, ?, 0, 0, '', '', '', 0, '') ON CONFLICT DO NOTHING RETURNING number";
+            match (link.value(sql, params![id, workspace, task, started])?, &lease) {
+                (Some(number), _) => {
+                    lease.as_ref().map(|lease| lease.take(link)).transpose()?;
+                    append(link, number).map(|()| Some(number))
+                }
+                // Two processes that fire a schedule both try to store its run; and this may be a second attempt.
+                (None, Some(lease)) => {
+                    link.value("SELECT number FROM runs WHERE id = ? AND token = ?", params![id, lease.token])
+                }
+                (None, None) => Ok(None),
+            }
         };
-        let number = self.journal.with(move |connection| write(connection, true, insert)).await?;
-        Ok(Journal { store: self.clone(), id: id.to_owned(), number, _lock: lock })
+        journal.number = self.journal.with(SYNCED, insert).await?.ok_or_else(busy)?;
+        Ok(journal)
     }
 
     /// Takes the right to append to run `id`, or fails with [`StoreError::Busy`].
     pub async fn claim(&self, id: &str) -> Result<Journal> {
-        let number = self.number(id).await?;
-        Ok(Journal { store: self.clone(), id: id.to_owned(), number, _lock: RunLock::acquire(&self.home, id).await? })
+        let journal = self.unclaimed(id, self.number(id).await?).await?;
+        let Some(lease) = &journal.lease else { return Ok(journal) };
+        // Whoever had it last may be letting go in the background.
+        for _ in 0..lock::ATTEMPTS / 4 {
+            let lease = Arc::clone(lease);
+            if self.journal.with(SYNCED, move |link| lease.take(link)).await? {
+                return Ok(journal);
+            }
+            tokio::time::sleep(lock::PAUSE * 4).await;
+        }
+        Err(StoreError::Busy(id.to_owned()))
+    }
+
+    /// With SQLite's lock, or with a lease that has yet to be taken.
+    async fn unclaimed(&self, id: &str, number: i64) -> Result<Journal> {
+        let lease = Lease::prepare(&self.journal, id).await?;
+        let _lock = if lease.is_none() { Some(RunLock::acquire(&self.home, id).await?) } else { None };
+        Ok(Journal { store: self.clone(), id: id.to_owned(), number, _lock, lease })
     }
 
     /// The run's state, folded from its last snapshot on.
     pub async fn load(&self, id: &str) -> Result<Loaded> {
         let number = self.number(id).await?;
-        let snapshot = self.journal.with(move |connection| {
-            let sql = "SELECT CAST(state AS BLOB) FROM snapshots WHERE run = ? AND version = ?";
-            connection.query_row(sql, params![number, FOLD_VERSION], |row| row.get::<_, Vec<u8>>(0)).optional()
-        });
-        let mut state: Option<RunState> = snapshot.await?.and_then(|state| serde_json::from_slice(&state).ok());
+        let sql = "SELECT state FROM snapshots WHERE run = ? AND version = ?";
+        let snapshot = move |link: &Link| link.row(sql, params![number, FOLD_VERSION], |row| Ok(row.json(0)));
+        let mut state: Option<RunState> = self.journal.with(READ, snapshot).await?.flatten();
         let mut damaged = Vec::new();
         loop {
             let after = state.as_ref().map_or(0, |state| state.seq);
-            let records = self.journal.with(move |connection| read(connection, number, after, PAGE)).await?;
+            let records = self.journal.with(READ, move |link| read(link, number, after, PAGE)).await?;
             let mut rest = records.iter();
             let mut folded = state.or_else(|| RunState::start(rest.next()?)).ok_or_else(|| StoreError::Damaged {
-                path: self.journal.path.clone(),
+                path: self.journal.place(),
                 problem: format!("run {id} has lost its first record; `show` and `search` still read the others"),
             })?;
             for record in rest {
@@ -108,64 +179,68 @@ impl Store {
     /// The next few records after `after`. None are left when it is empty.
     pub async fn read(&self, id: &str, after: Seq) -> Result<Vec<Record>> {
         let number = self.number(id).await?;
-        self.journal.with(move |connection| read(connection, number, after, PAGE)).await
+        self.journal.with(READ, move |link| read(link, number, after, PAGE)).await
     }
 
     pub async fn record(&self, id: &str, seq: Seq) -> Result<Option<Record>> {
         let number = self.number(id).await?;
-        let found = self.journal.with(move |connection| read(connection, number, seq.saturating_sub(1), 1)).await?;
+        let found = self.journal.with(READ, move |link| read(link, number, seq.saturating_sub(1), 1)).await?;
         Ok(found.into_iter().find(|record| record.seq == seq))
     }
 
     /// The name of the agent with this key, and the fold of its own events, which the run's state no longer holds.
     pub async fn agent(&self, id: &str, key: &str) -> Result<Option<(String, AgentState)>> {
-        let values = (self.number(id).await?, format!("@{key}"));
-        let fold = move |connection: &mut Connection| {
-            let sql =
-                "SELECT seq, agent, body FROM events WHERE run = ?1 AND substr(agent, -length(?2)) = ?2 ORDER BY seq";
-            let mut statement = connection.prepare(sql)?;
-            let (mut rows, mut found) = (statement.query(values)?, None);
-            while let Some(row) = rows.next()? {
-                let name = split_label(row.get_ref(1)?.as_str()?).0;
+        let (number, ending) = (self.number(id).await?, format!("@{key}"));
+        let fold = move |link: &Link| {
+            let sql = "SELECT seq, agent, body FROM events
+                       WHERE run = ?1 AND substr(agent, length(agent) + 1 - length(CAST(?2 AS TEXT))) = ?2 ORDER BY seq";
+            let mut found = None;
+            link.each(sql, params![number, ending], |row| {
+                let name = split_label(row.cell(1)?.as_str()?).0;
                 let (_, state) = found.get_or_insert_with(|| (name.to_owned(), AgentState::default()));
-                state.apply(row.get::<_, i64>(0)?.unsigned_abs(), &body(row, 2).unwrap_or(Event::Unreadable));
-            }
+                state.apply(row.count(0)?, &row.json(2).unwrap_or(Event::Unreadable));
+                Ok(())
+            })?;
             Ok(found)
         };
-        self.journal.with(fold).await
+        self.journal.with(READ, fold).await
     }
 
     /// Leaves `mail` in the run's inbox, on the disk itself, for whoever drives the run.
     pub async fn post(&self, id: &str, mail: &Mail) -> Result<()> {
-        let row = (self.number(id).await?, json(mail));
-        let insert = |transaction: &Transaction| transaction.execute("INSERT INTO inbox VALUES (NULL, ?, ?)", row);
-        self.journal.with(|connection| write(connection, true, insert).map(drop)).await
+        let (run, store, mail) = (self.find(id).await?, self.clone(), json(mail));
+        let insert = move |link: &Link| {
+            // Items are taken up to a number, so none may appear after one with a higher number has.
+            link.take_turn(&run.id)?;
+            link.execute("INSERT INTO inbox (run, body) VALUES (?, ?)", params![run.number, mail])?;
+            store.journal.postgres().map_or(Ok(()), |schema| signals::announce_mail(link, &schema.topic(&run.id)))?;
+            // Its worker may be about to let go of it until a timer fires.
+            let sql = "SELECT place != 'here' FROM runs WHERE number = ?";
+            match store.is_clustered() && link.value(sql, params![run.number])? == Some(true) {
+                true => store.enlist(link, Subject::Run(run.id.clone()), &run.workspace),
+                false => Ok(()),
+            }
+        };
+        self.journal.with(ONCE, insert).await
     }
 
     /// What is waiting in the run's inbox, oldest first, each with its number.
     pub async fn inbox(&self, id: &str) -> Result<Vec<(i64, Mail)>> {
         let id = id.to_owned();
         let sql = "SELECT inbox.number, body FROM inbox JOIN runs ON run = runs.number WHERE id = ? ORDER BY 1";
-        let read = move |connection: &mut Connection| {
-            let mut statement = connection.prepare_cached(sql)?;
-            let items = statement.query_map([id], |row| Ok(Some(row.get(0)?).zip(body(row, 1))))?;
-            items.filter_map(rusqlite::Result::transpose).collect()
-        };
-        self.journal.with_quickly(read).await
+        let read = move |link: &Link| link.all(sql, params![id], |row| Ok(Some(row.get(0)?).zip(row.json(1))));
+        Ok(self.journal.with_quickly(READ, read).await?.into_iter().flatten().collect())
     }
 
     /// The agents as they were just before event `end`: the fold of the events that no rewind had undone by then.
-    pub async fn crew_before(&self, id: &str, mut end: Seq) -> Result<Crew> {
+    pub async fn crew_before(&self, id: &str, end: Seq) -> Result<Crew> {
         let number = self.number(id).await?;
-        let fold = move |connection: &mut Connection| {
+        let fold = move |link: &Link| {
             let sql =
                 r#"SELECT seq, body FROM events WHERE run = ? AND body LIKE '{"type":"rewound"%' ORDER BY seq DESC"#;
-            let mut stretches = Vec::new();
-            for rewind in connection
-                .prepare(sql)?
-                .query_map([number], |row| Ok((row.get::<_, i64>(0)?.unsigned_abs(), body(row, 1))))?
-            {
-                if let (seq, Some(Event::Rewound { to, .. })) = rewind?
+            let (mut stretches, mut end) = (Vec::new(), end);
+            for rewind in link.all(sql, params![number], |row| Ok((row.count(0)?, row.json(1))))? {
+                if let (seq, Some(Event::Rewound { to, .. })) = rewind
                     && seq < end
                 {
                     stretches.push(seq..std::mem::replace(&mut end, to));
@@ -174,13 +249,13 @@ impl Store {
             let mut crew = Crew::default();
             for stretch in stretches.into_iter().chain(std::iter::once(1..end)).rev() {
                 for after in (stretch.start - 1..stretch.end).step_by(PAGE) {
-                    let page = read(connection, number, after, PAGE)?;
+                    let page = read(link, number, after, PAGE)?;
                     page.iter().filter(|record| record.seq < stretch.end).for_each(|record| crew.apply(record));
                 }
             }
             Ok(crew)
         };
-        self.journal.with(fold).await
+        self.journal.with(READ, fold).await
     }
 }
 
@@ -193,66 +268,96 @@ impl Journal {
         &self.store
     }
 
+    /// Fails with [`StoreError::Superseded`] if the run has been claimed since, which takes a shared store.
     pub async fn append(&self, commit: Commit<'_>) -> Result<()> {
-        let (append, number, synced) = (appender(&commit), self.number, commit.synced);
-        let work =
-            move |connection: &mut Connection| write(connection, synced, |transaction| append(transaction, number));
-        if synced { self.store.journal.with(work).await } else { self.store.journal.with_quickly(work).await }
-    }
-}
-
-/// Serialises `commit` now, to be written from another thread.
-fn appender(commit: &Commit<'_>) -> impl FnOnce(&Transaction, i64) -> rusqlite::Result<()> + Send + use<> {
-    let row =
-        |record: &Record| (signed(record.seq), record.time.as_millisecond(), record.agent.clone(), json(&record.event));
-    let rows: Vec<_> = commit.records.iter().map(row).collect();
-    let (state, taken) = (commit.state, commit.taken);
-    let snapshot = commit.snapshot.then(|| json(state));
-    let (updated, seq, steps) = (state.time.as_millisecond(), signed(state.seq), signed(state.crew.steps));
-    let (status, result) = (json(&state.turn.status), text::brief(&state.turn.result, SUMMARY_CHARACTERS));
-    let (model, usage) = (state.setup.model.clone(), json(&state.usage));
-    let (system, degraded) = (state.setup.system.name.clone(), state.turn.degraded);
-    let questions = signed(state.crew.questions().len() as u64);
-    move |transaction, run| {
-        for (seq, time, agent, body) in rows {
-            transaction
-                .prepare_cached("INSERT INTO events VALUES (?, ?, ?, ?, ?)")?
-                .execute((run, seq, time, agent, body))?;
+        let (append, number, database) = (self.appender(&commit), self.number, &self.store.journal);
+        let work = move |link: &Link| append(link, number);
+        if commit.synced {
+            database.with(SYNCED, work).await?
+        } else {
+            database.with_quickly(UNSYNCED, work).await?
         }
-        let summary =
-            "UPDATE runs SET (updated, last_seq, status, result, model, steps, usage, system, degraded, questions)
-                       = (?, ?, ? ->> '$', ?, ?, ?, ?, ?, degraded OR ?, ?) WHERE number = ?";
-        transaction
-            .prepare_cached(summary)?
-            .execute((updated, seq, status, result, model, steps, usage, system, degraded, questions, run))?;
-        if let Some(state) = snapshot {
-            transaction.prepare_cached("REPLACE INTO snapshots VALUES (?, ?, ?)")?.execute((
-                run,
-                FOLD_VERSION,
-                state,
-            ))?;
-        }
-        if let Some(taken) = taken {
-            transaction.execute("DELETE FROM inbox WHERE run = ? AND number <= ?", (run, taken))?;
+        if let Some(schema) = database.postgres() {
+            schema.server.presence().announce(schema.topic(&self.id), Signal::Stored(commit.state.seq));
         }
         Ok(())
     }
+
+    /// Fails as an append would if the run has been claimed since.
+    pub async fn confirm(&self) -> Result<()> {
+        let Some(lease) = self.lease.clone() else { return Ok(()) };
+        self.store.journal.with(READ, move |link| lease.check(link).map(drop)).await
+    }
+
+    /// As dropping it does, but the run is free for certain when this returns.
+    pub async fn release(self) {
+        if let Some(lease) = &self.lease {
+            lease.release().await;
+        }
+    }
+
+    /// Who drove the run last.
+    pub async fn place(&self) -> Result<Place> {
+        let number = self.number;
+        let read = move |link: &Link| match link.is_postgres() {
+            true => link.value::<String>("SELECT place FROM runs WHERE number = ?", params![number]),
+            false => Ok(None),
+        };
+        let name = self.store.journal.with_quickly(READ, read).await?.unwrap_or_default();
+        Ok([Place::Queued, Place::Worker].into_iter().find(|place| place.name() == name).unwrap_or(Place::Here))
+    }
+
+    /// Serialises `commit` now, to be written from another thread.
+    fn appender(&self, commit: &Commit<'_>) -> impl Fn(&Link, i64) -> Sql<()> + Send + use<> {
+        let row = |record: &Record| {
+            (signed(record.seq), record.time.as_millisecond(), record.agent.clone(), json(&record.event))
+        };
+        let rows: Vec<_> = commit.records.iter().map(row).collect();
+        let Commit { state, taken, place, .. } = *commit;
+        let snapshot = commit.snapshot.then(|| json(state));
+        let (updated, last, steps) = (state.time.as_millisecond(), state.seq, signed(state.crew.steps));
+        let (status, result) = (json(&state.turn.status), text::brief(&state.turn.result, SUMMARY_CHARACTERS));
+        let (model, usage) = (state.setup.model.clone(), json(&state.usage));
+        let (system, degraded) = (state.setup.system.name.clone(), state.turn.degraded);
+        let (questions, lease) = (signed(state.crew.questions().len() as u64), self.lease.clone());
+        let hand_over = (place == Place::Queued && state.turn.status == Status::Running)
+            .then(|| (self.store.clone(), Subject::Run(self.id.clone()), state.workspace.clone()));
+        move |link, run| {
+            // The first attempt was committed, and only word of that was lost.
+            if lease.as_ref().map(|lease| lease.check(link)).transpose()? == Some(last) && !rows.is_empty() {
+                return Ok(());
+            }
+            for (seq, time, agent, body) in &rows {
+                link.execute("INSERT INTO events VALUES (?, ?, ?, ?, ?)", params![run, seq, time, agent, body])?;
+            }
+            let (status, last, place) = (status.trim_matches('"'), signed(last), place.name());
+            let summary =
+                params![run, updated, last, status, result, model, steps, usage, system, degraded, questions, place];
+            let (sql, count) =
+                if link.is_postgres() { (summarize!(", place = ?12"), 12) } else { (summarize!(""), 11) };
+            link.execute(sql, &summary[..count])?;
+            if let Some(state) = &snapshot {
+                let sql = "INSERT INTO snapshots VALUES (?1, ?2, ?3) ON CONFLICT (run) DO UPDATE SET (version, state) = (?2, ?3)";
+                link.execute(sql, params![run, FOLD_VERSION, state])?;
+            }
+            if let Some(taken) = taken {
+                link.execute("DELETE FROM inbox WHERE run = ? AND number <= ?", params![run, taken])?;
+            }
+            hand_over.as_ref().map_or(Ok(()), |(store, run, workspace)| store.enlist(link, run.clone(), workspace))
+        }
+    }
 }
 
-pub(crate) fn read(connection: &Connection, run: i64, after: Seq, most: usize) -> rusqlite::Result<Vec<Record>> {
+pub(crate) fn read(link: &Link, run: i64, after: Seq, most: usize) -> Sql<Vec<Record>> {
     let sql = "SELECT seq, time, agent, body FROM events WHERE run = ? AND seq > ? ORDER BY seq LIMIT ?";
     let record = |row: &Row| {
         Ok(Record {
-            seq: row.get::<_, i64>(0)?.unsigned_abs(),
+            seq: row.count(0)?,
             time: Timestamp::from_millisecond(row.get(1)?).unwrap_or_default(),
             agent: row.get(2).unwrap_or_default(),
             // One damaged record must not take the rest of its run with it.
-            event: body(row, 3).unwrap_or(Event::Unreadable),
+            event: row.json(3).unwrap_or(Event::Unreadable),
         })
     };
-    connection.prepare_cached(sql)?.query_map((run, signed(after), signed(most as u64)), record)?.collect()
-}
-
-fn body<T: serde::de::DeserializeOwned>(row: &Row, column: usize) -> Option<T> {
-    serde_json::from_slice(row.get_ref(column).ok()?.as_bytes().ok()?).ok()
+    link.all(sql, params![run, signed(after), signed(most as u64)], record)
 }

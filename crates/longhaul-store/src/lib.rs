@@ -1,39 +1,61 @@
-//! Where runs are kept: the journal, the inbox, blobs, search, task boards and schedules, in SQLite under one home folder.
+//! Where runs are kept: the journal, the inbox, blobs, search, task boards and schedules.
+//!
+//! They are in PostgreSQL if an address is given, and otherwise in SQLite under one home folder:
 //!
 //! | Path | Holds |
 //! |---|---|
 //! | `journal.db` | everything that matters |
 //! | `server.db` | the accounts of `longhaul serve` |
 //! | `search-1.db` | an index that is rebuilt from the journal if it is deleted |
+//! | `snapshots/` | earlier versions of each workspace's files |
 //! | `locks/RUN` | the lock of the process that drives a run |
 
 mod accounts;
+mod backup;
 mod blobs;
 mod board;
 mod database;
 mod error;
+mod import;
 mod journal;
+mod lease;
 mod lock;
+mod outbox;
+mod postgres;
 mod runs;
 mod schedules;
 mod search;
+mod signals;
 mod snapshots;
 mod views;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use longhaul_core::settings::{self, Cluster};
+
 pub use self::accounts::{Account, Accounts, Allowance, Credential, CredentialKind, OWNER, Spent};
+pub use self::backup::{Backup, back_up};
 pub use self::board::{Board, Holder, NewTask, Task};
-use self::database::Database;
+pub use self::database::make_private_folder;
+use self::database::{Database, Link, SYNCED, UNSYNCED, blocking, sqlite};
 pub use self::error::StoreError;
-pub use self::journal::{Commit, Journal, Loaded};
+pub use self::journal::{Commit, Journal, Loaded, Place};
+pub use self::outbox::{Dispatch, Errand, Subject};
 pub use self::runs::{RunSummary, Selection};
 pub use self::schedules::Scheduled;
 pub use self::search::Hit;
+pub use self::signals::{Delta, Interest, Listener, Signal};
 pub use self::snapshots::{Coverage, Listing, SnapshotId, Snapshots, Version};
 
 pub type Result<T> = std::result::Result<T, StoreError>;
+
+const JOURNAL: &str = "journal.db";
+const MIGRATIONS: &[&str] = &[
+    include_str!("../migrations/001_journal.sql"),
+    include_str!("../migrations/002_board_and_schedules.sql"),
+    include_str!("../migrations/003_views.sql"),
+];
 
 /// A handle on a home's runs. Clones share their connections.
 #[derive(Clone)]
@@ -41,32 +63,88 @@ pub struct Store {
     home: PathBuf,
     journal: Arc<Database>,
     index: Arc<search::Index>,
+    /// Whose home it is, if not the admin's.
+    member: Option<u64>,
+    cluster: Option<Arc<Cluster>>,
 }
 
 impl Store {
-    /// Opens the store in `home`, making or migrating it as needed. One from a newer version is refused.
+    /// Opens the SQLite store in `home`, making or migrating it as needed. One from a newer version is refused.
     pub fn open(home: &Path) -> Result<Self> {
         database::make_private_folder(home)?;
-        let journal = Arc::new(Database::open_journal(&home.join("journal.db"))?);
-        Ok(Self { home: home.to_owned(), index: Arc::new(search::Index::new(home)), journal })
+        Ok(Self::on(home, Database::open(&home.join(JOURNAL), MIGRATIONS)?))
     }
 
-    /// Gives back the disk space that is only needed while writing. Skipping it loses nothing.
+    /// Opens the store that the settings name. PostgreSQL is first reached, and migrated, when it is first used.
+    pub fn choose(home: &Path, store: &settings::Store, cluster: &Cluster) -> Result<Self> {
+        let Some(url) = &store.url else { return Self::open(home) };
+        database::make_private_folder(home)?;
+        let server = postgres::Server::new(url.expose(), store.connections.get() as usize)?;
+        let cluster = cluster.temporal.is_some().then(|| Arc::new(cluster.clone()));
+        Ok(Self { cluster, ..Self::on(home, Database::Postgres(server.schema(None))) })
+    }
+
+    /// The store of a server's member, whose own folder is `home`. It is a file or a schema of its own.
+    pub fn for_member(&self, member: u64, home: &Path) -> Result<Self> {
+        database::make_private_folder(home)?;
+        let own = match self.journal.postgres() {
+            Some(schema) => Self::on(home, Database::Postgres(schema.server.schema(Some(member)))),
+            None => Self::open(home)?,
+        };
+        Ok(Self { member: Some(member), cluster: self.cluster.clone(), ..own })
+    }
+
+    fn on(home: &Path, journal: Database) -> Self {
+        let journal = Arc::new(journal);
+        Self {
+            home: home.to_owned(),
+            index: Arc::new(search::Index::new(home, &journal)),
+            journal,
+            member: None,
+            cluster: None,
+        }
+    }
+
+    /// Whether other machines may use it too.
+    pub fn is_shared(&self) -> bool {
+        self.journal.postgres().is_some()
+    }
+
+    /// The journal's file, or its address without the password.
+    pub fn place(&self) -> String {
+        self.journal.place().display().to_string()
+    }
+
+    /// Removes all that PostgreSQL holds for a member. In SQLite, that goes with the member's folder.
+    pub async fn remove_member(&self, member: u64) -> Result<()> {
+        let Some(schema) = self.journal.postgres() else { return Ok(()) };
+        let sql = format!("DROP SCHEMA IF EXISTS {} CASCADE", schema.server.schema(Some(member)).name);
+        self.journal.with(SYNCED, move |link| link.script(&sql)).await
+    }
+
+    /// Sends the last signals, and gives back the disk space that is only needed while writing. Skipping it loses nothing.
     pub async fn tidy(&self) {
-        let _ = self.journal.with(database::shed_log).await;
-        let index = Arc::clone(&self.index);
-        database::blocking(move || index.shed_log()).await;
+        if let Some(schema) = self.journal.postgres() {
+            return schema.server.flush_signals().await;
+        }
+        let store = self.clone();
+        blocking(move || {
+            let _ = store.journal.maintain(sqlite::shed_log);
+            store.index.shed_log();
+        })
+        .await;
     }
 
-    /// Reads the whole journal for damage, and makes sure that it can be written.
+    /// Makes sure that the journal can be written, and reads all of an SQLite one for damage.
     pub async fn check(&self) -> Result<()> {
-        let verdict = self.journal.with(|connection| {
-            database::write(connection, false, |_| Ok(()))?;
-            connection.query_row("PRAGMA quick_check(1)", [], |row| row.get::<_, String>(0))
-        });
-        match verdict.await? {
-            verdict if verdict == "ok" => Ok(()),
-            problem => Err(StoreError::Damaged { path: self.journal.path.clone(), problem }),
+        let check = |link: &Link| match link.is_postgres() {
+            true => link.execute("DELETE FROM inbox WHERE false", &[]).map(|_| None),
+            false => link.value::<String>("PRAGMA quick_check(1)", &[]),
+        };
+        self.journal.with(UNSYNCED, |_| Ok(())).await?;
+        match self.journal.with(database::READ, check).await?.filter(|verdict| verdict != "ok") {
+            None => Ok(()),
+            Some(problem) => Err(StoreError::Damaged { path: self.journal.place(), problem }),
         }
     }
 }

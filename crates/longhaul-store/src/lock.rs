@@ -1,4 +1,4 @@
-//! One writer a run, by an operating-system lock that ends with its owner. The file's content means nothing.
+//! One writer a run, in SQLite: by an operating-system lock that ends with its owner. The file's content means nothing.
 
 use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
@@ -8,8 +8,8 @@ use crate::database::make_private_folder;
 use crate::{Result, StoreError};
 
 /// A listing holds the lock for an instant to see whether it is free, so one refusal proves nothing.
-const ATTEMPTS: u32 = 20;
-const PAUSE: Duration = Duration::from_millis(10);
+pub(crate) const ATTEMPTS: u32 = 20;
+pub(crate) const PAUSE: Duration = Duration::from_millis(10);
 
 pub(crate) struct RunLock {
     _file: File,

@@ -5,11 +5,10 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use longhaul_core::event::{Seq, Status};
 use longhaul_core::usage::Usage;
-use rusqlite::{Connection, OptionalExtension, Params, Row};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::database::{blocking, signed, write};
+use crate::database::{Link, READ, Row, Sql, blocking, params, signed};
 use crate::lock::{self, RunLock};
 use crate::{Journal, Result, Store, StoreError};
 
@@ -54,22 +53,22 @@ pub struct Selection {
     pub with_questions: bool,
 }
 
-fn summary(row: &Row) -> rusqlite::Result<RunSummary> {
+fn summary(row: &Row) -> Sql<RunSummary> {
     let time = |name: &str| row.get(name).map(|time| Timestamp::from_millisecond(time).unwrap_or_default());
-    let count = |name: &str| row.get(name).map(i64::unsigned_abs);
+    let count = |name: &str| row.count(name);
     Ok(RunSummary {
         number: row.get("number")?,
         id: row.get("id")?,
-        workspace: row.get::<_, String>("workspace")?.into(),
+        workspace: row.get::<String>("workspace")?.into(),
         task: row.get("task")?,
         started: time("started")?,
         updated: time("updated")?,
         last_seq: count("last_seq")?,
-        status: serde_json::from_value(row.get::<_, String>("status")?.into()).unwrap_or(Status::Interrupted),
+        status: serde_json::from_value(row.get::<String>("status")?.into()).unwrap_or(Status::Interrupted),
         result: row.get("result")?,
         model: row.get("model")?,
         steps: count("steps")?,
-        usage: serde_json::from_str(&row.get::<_, String>("usage")?).unwrap_or_default(),
+        usage: row.json("usage").unwrap_or_default(),
         system: row.get("system")?,
         degraded: row.get("degraded")?,
         questions: count("questions")?,
@@ -80,30 +79,31 @@ impl Store {
     pub async fn runs(&self, selection: Selection, most: u64) -> Result<Vec<RunSummary>> {
         let Selection { workspace, before, text, updated_since, with_questions } = selection;
         // Spelt out, so that the indexes are used.
-        let place = if workspace.is_some() { "workspace = ?1" } else { "?1 IS NULL" };
+        let place = if workspace.is_some() { "workspace = ?1" } else { "CAST(?1 AS TEXT) IS NULL" };
         let asking = if with_questions { "AND questions > 0" } else { "" };
         let sql = format!(
-            "SELECT * FROM runs WHERE {place} {asking} AND updated >= ?2
-                AND number < ?3
-                AND (?4 IS NULL OR instr(lower(task || ' ' || result), lower(?4)))
+            "SELECT * FROM runs WHERE {place} {asking} AND updated >= ?2 AND number < ?3
+                AND instr(lower(task || ' ' || result), lower(?4)) > 0
              ORDER BY number DESC LIMIT ?5"
         );
-        let workspace = workspace.map(|path| path.to_string_lossy().into_owned());
-        let since = updated_since.map_or(i64::MIN, |since| since.as_millisecond());
-        self.summaries(sql, (workspace, since, before.unwrap_or(i64::MAX), text, signed(most))).await
+        let (workspace, text) = (workspace.map(|path| path.to_string_lossy().into_owned()), text.unwrap_or_default());
+        let (since, before) =
+            (updated_since.map_or(i64::MIN, |since| since.as_millisecond()), before.unwrap_or(i64::MAX));
+        self.summaries(move |link| link.all(&sql, params![workspace, since, before, text, signed(most)], summary)).await
     }
 
     /// The workspaces that have runs, the last used first.
     pub async fn workspaces(&self) -> Result<Vec<PathBuf>> {
         let sql = "SELECT workspace FROM runs GROUP BY workspace ORDER BY max(number) DESC";
-        let path = |row: &Row| row.get::<_, String>(0).map(PathBuf::from);
-        self.journal.with(move |connection| connection.prepare(sql)?.query_map([], path)?.collect()).await
+        self.journal.with(READ, move |link| link.all(sql, &[], |row| row.get::<String>(0).map(PathBuf::from))).await
     }
 
     /// The run whose id is `prefix`, or the only one that starts with it.
     pub async fn find(&self, prefix: &str) -> Result<RunSummary> {
-        let sql = "SELECT * FROM runs WHERE id >= ?1 AND id < ?1 || char(1114111) AND ?1 != '' ORDER BY id LIMIT 2";
-        let mut found = self.summaries(sql.to_owned(), (prefix.to_ascii_lowercase(),)).await?;
+        let sql = "SELECT * FROM runs WHERE id >= ?1 AND id < ?2 AND ?1 != '' ORDER BY id LIMIT 2";
+        let first = prefix.to_ascii_lowercase();
+        let last = format!("{first}{}", char::MAX);
+        let mut found = self.summaries(move |link| link.all(sql, params![first, last], summary)).await?;
         match found.len() {
             0 => Err(StoreError::NoSuchRun(prefix.to_owned())),
             1 => Ok(found.remove(0)),
@@ -111,59 +111,61 @@ impl Store {
         }
     }
 
-    async fn summaries(&self, sql: String, values: impl Params + Send + 'static) -> Result<Vec<RunSummary>> {
-        let mut runs: Vec<RunSummary> = self
-            .journal
-            .with(move |connection| connection.prepare_cached(&sql)?.query_map(values, summary)?.collect())
-            .await?;
-        for run in runs.iter_mut().filter(|run| run.status == Status::Running && !RunLock::is_held(&self.home, &run.id))
-        {
-            // It may have ended since its row was read, and even have been taken up again since its lock was tried.
-            let number = run.number;
-            let again = move |connection: &mut Connection| {
-                connection
-                    .prepare_cached("SELECT * FROM runs WHERE number = ?")?
-                    .query_row([number], summary)
-                    .optional()
-            };
-            match self.journal.with(again).await? {
-                Some(now) if now.last_seq != run.last_seq => *run = now,
-                _ => run.status = Status::Interrupted,
+    async fn summaries(
+        &self,
+        select: impl Fn(&Link) -> Sql<Vec<RunSummary>> + Send + 'static,
+    ) -> Result<Vec<RunSummary>> {
+        let store = self.clone();
+        let read = move |link: &Link| {
+            let mut runs = select(link)?;
+            for run in runs.iter_mut().filter(|run| run.status == Status::Running) {
+                if store.is_attended(link, run)? {
+                    continue;
+                }
+                // It may have ended since its row was read, and even have been taken up again since its lock was tried.
+                match link.row("SELECT * FROM runs WHERE number = ?", params![run.number], summary)? {
+                    Some(now) if now.last_seq != run.last_seq => *run = now,
+                    _ => run.status = Status::Interrupted,
+                }
             }
+            Ok(runs)
+        };
+        self.journal.with(READ, read).await
+    }
+
+    /// Whether a process drives the run, or a cluster will see to it that one does.
+    fn is_attended(&self, link: &Link, run: &RunSummary) -> Sql<bool> {
+        if !link.is_postgres() {
+            return Ok(RunLock::is_held(&self.home, &run.id));
         }
-        Ok(runs)
+        let sql = "SELECT (? AND place != 'here') OR is_present(holder) FROM runs WHERE number = ?";
+        Ok(link.value(sql, params![self.is_clustered(), run.number])?.unwrap_or(false))
     }
 
     pub(crate) async fn number(&self, id: &str) -> Result<i64> {
         let key = id.to_owned();
-        let number = self.journal.with(move |connection| {
-            connection
-                .prepare_cached("SELECT number FROM runs WHERE id = ?")?
-                .query_row([key], |row| row.get(0))
-                .optional()
-        });
+        let number = self.journal.with(READ, move |link| number(link, &key));
         number.await?.ok_or_else(|| StoreError::NoSuchRun(id.to_owned()))
     }
 }
 
+pub(crate) fn number(link: &Link, id: &str) -> Sql<Option<i64>> {
+    link.value("SELECT number FROM runs WHERE id = ?", params![id])
+}
+
 impl Journal {
-    /// Removes the run, and overwrites the space that it took.
+    /// Removes the run. SQLite also overwrites the space that it took.
     pub async fn delete(self) -> Result<()> {
-        let (store, number) = (self.store().clone(), self.number);
-        store
-            .journal
-            .with(move |connection| {
-                connection.pragma_update(None, "secure_delete", true)?;
-                write(connection, true, |transaction| {
-                    transaction.execute("DELETE FROM runs WHERE number = ?", [number])
-                })?;
-                connection.execute_batch("PRAGMA secure_delete = OFF; PRAGMA wal_checkpoint(TRUNCATE)")
-            })
-            .await?;
-        let (id, lock) = (self.id().to_owned(), lock::path(&store.home, self.id()));
-        drop(self);
-        // An empty file that stays behind does no harm.
-        let _ = std::fs::remove_file(lock);
-        blocking(move || store.index.forget(&id)).await
+        blocking(move || {
+            let (store, id) = (self.store().clone(), self.id().to_owned());
+            store
+                .journal
+                .shred(|link| link.execute("DELETE FROM runs WHERE number = ?", params![self.number]).map(drop))?;
+            drop(self);
+            // An empty file that stays behind does no harm.
+            let _ = std::fs::remove_file(lock::path(&store.home, &id));
+            store.index.forget(&id)
+        })
+        .await
     }
 }

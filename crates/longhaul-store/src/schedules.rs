@@ -2,13 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use rusqlite::{Connection, OptionalExtension, Row, Transaction, params};
+use rusqlite::types::FromSqlError;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::database::{signed, write};
+use crate::database::{Link, ONCE, READ, Row, SYNCED, Sql, params, signed};
 use crate::journal::json;
-use crate::{Result, Store};
+use crate::{Result, Store, Subject};
 
 /// A schedule as it was read. It can be replaced only if nobody has changed it since.
 #[derive(Debug, Clone)]
@@ -19,27 +19,32 @@ pub struct Scheduled<T> {
     revision: i64,
 }
 
-fn scheduled<T: DeserializeOwned>(row: &Row) -> rusqlite::Result<Scheduled<T>> {
-    let unreadable = |error| rusqlite::Error::FromSqlConversionFailure(0, rusqlite::types::Type::Text, Box::new(error));
+fn scheduled<T: DeserializeOwned>(row: &Row) -> Sql<Scheduled<T>> {
     Ok(Scheduled {
-        id: row.get::<_, i64>("id")?.unsigned_abs(),
-        workspace: row.get::<_, String>("workspace")?.into(),
-        body: serde_json::from_str(&row.get::<_, String>("body")?).map_err(unreadable)?,
+        id: row.count("id")?,
+        workspace: row.get::<String>("workspace")?.into(),
+        body: serde_json::from_str(&row.get::<String>("body")?).map_err(FromSqlError::other)?,
         revision: row.get("revision")?,
     })
 }
 
+/// In a cluster, each change also has a worker look at the schedule.
 impl Store {
     /// Returns its id. A second schedule of the same `origin` is the first again.
     pub async fn add_schedule(&self, workspace: &Path, origin: Option<String>, body: &impl Serialize) -> Result<u64> {
-        let (workspace, body) = (workspace.to_string_lossy().into_owned(), json(body));
-        let add = move |transaction: &Transaction| {
-            let made = transaction.query_row("SELECT id FROM schedules WHERE origin = ?", [&origin], |row| row.get(0));
+        let (store, workspace, body) = (self.clone(), workspace.to_string_lossy().into_owned(), json(body));
+        let add = move |link: &Link| {
+            link.take_turn("schedules")?;
+            if let Some(made) =
+                link.row("SELECT id FROM schedules WHERE origin = ?", params![origin], |row| row.count(0))?
+            {
+                return Ok(made);
+            }
             let sql = "INSERT INTO schedules (workspace, origin, body) VALUES (?, ?, ?) RETURNING id";
-            made.optional()?
-                .map_or_else(|| transaction.query_row(sql, params![workspace, origin, body], |row| row.get(0)), Ok)
+            let id = link.row(sql, params![workspace, origin, body], |row| row.count(0))?.unwrap_or_default();
+            store.enlist(link, Subject::Schedule(id), workspace.as_ref()).map(|()| id)
         };
-        self.journal.with(|connection| write(connection, true, add).map(i64::unsigned_abs)).await
+        self.journal.with(ONCE, add).await
     }
 
     /// Those of `workspace`, or of all, oldest first.
@@ -49,25 +54,37 @@ impl Store {
     ) -> Result<Vec<Scheduled<T>>> {
         let workspace = workspace.map(|path| path.to_string_lossy().into_owned());
         let sql = "SELECT * FROM schedules WHERE workspace = coalesce(?, workspace) ORDER BY id";
-        self.journal
-            .with(move |connection| connection.prepare_cached(sql)?.query_map([workspace], scheduled)?.collect())
-            .await
+        self.journal.with(READ, move |link| link.all(sql, params![workspace], scheduled)).await
+    }
+
+    pub async fn schedule<T: DeserializeOwned + Send + 'static>(&self, id: u64) -> Result<Option<Scheduled<T>>> {
+        let sql = "SELECT * FROM schedules WHERE id = ?";
+        self.journal.with(READ, move |link| link.row(sql, params![signed(id)], scheduled)).await
     }
 
     /// Stores `schedule`'s body. False if another process has changed or removed it since it was read.
     pub async fn replace_schedule<T: Serialize>(&self, schedule: &mut Scheduled<T>) -> Result<bool> {
-        let values = (json(&schedule.body), signed(schedule.id), schedule.revision);
-        let sql = "UPDATE schedules SET (body, revision) = (?, revision + 1) WHERE id = ? AND revision = ?";
-        let replace =
-            move |connection: &mut Connection| write(connection, true, |transaction| transaction.execute(sql, values));
-        let replaced = self.journal.with(replace).await? > 0;
+        let (id, revision, body) = (schedule.id, schedule.revision, json(&schedule.body));
+        let (store, workspace) = (self.clone(), schedule.workspace.clone());
+        let replace = move |link: &Link| {
+            let sql = "UPDATE schedules SET (body, revision) = (?, revision + 1) WHERE id = ? AND revision = ?";
+            match link.execute(sql, params![body, signed(id), revision])? {
+                0 => Ok(false),
+                _ => store.enlist(link, Subject::Schedule(id), &workspace).map(|()| true),
+            }
+        };
+        let replaced = self.journal.with(ONCE, replace).await?;
         schedule.revision += i64::from(replaced);
         Ok(replaced)
     }
 
     pub async fn remove_schedule(&self, id: u64) -> Result<()> {
-        let remove =
-            move |transaction: &Transaction| transaction.execute("DELETE FROM schedules WHERE id = ?", [signed(id)]);
-        self.journal.with(move |connection| write(connection, true, remove).map(drop)).await
+        let store = self.clone();
+        let remove = move |link: &Link| {
+            let workspace =
+                link.value::<String>("DELETE FROM schedules WHERE id = ? RETURNING workspace", params![signed(id)])?;
+            workspace.map_or(Ok(()), |workspace| store.enlist(link, Subject::Schedule(id), workspace.as_ref()))
+        };
+        self.journal.with(SYNCED, remove).await
     }
 }

@@ -2,9 +2,8 @@
 
 use longhaul_core::event::Seq;
 use longhaul_core::views::View;
-use rusqlite::{Connection, OptionalExtension, Row};
 
-use crate::database::{signed, write};
+use crate::database::{Link, READ, UNSYNCED, params, signed};
 use crate::journal::json;
 use crate::{Result, Store};
 
@@ -26,20 +25,20 @@ impl Store {
 
     /// The view as it was last stored, and the last event that is in it.
     pub async fn stored_view<V: View>(&self, id: &str) -> Result<(Seq, V)> {
-        let values = (self.number(id).await?, V::NAME, V::VERSION);
-        let stored = move |connection: &mut Connection| {
+        let run = self.number(id).await?;
+        let stored = move |link: &Link| {
             let sql = "SELECT seq, body FROM views WHERE run = ? AND name = ? AND version = ?";
-            let row = |row: &Row| Ok((row.get::<_, i64>(0)?.unsigned_abs(), row.get::<_, String>(1)?));
-            connection.prepare_cached(sql)?.query_row(values, row).optional()
+            link.row(sql, params![run, V::NAME, V::VERSION], |row| Ok((row.count(0)?, row.get::<String>(1)?)))
         };
-        let stored = self.journal.with(stored).await?;
+        let stored = self.journal.with(READ, stored).await?;
         Ok(stored.and_then(|(seq, body)| Some((seq, serde_json::from_str(&body).ok()?))).unwrap_or_default())
     }
 
     pub async fn store_view<V: View>(&self, id: &str, seq: Seq, view: &V) -> Result<()> {
-        let row = (self.number(id).await?, V::NAME, V::VERSION, signed(seq), json(view));
-        let replace =
-            |transaction: &rusqlite::Transaction| transaction.execute("REPLACE INTO views VALUES (?, ?, ?, ?, ?)", row);
-        self.journal.with(|connection| write(connection, false, replace).map(drop)).await
+        let (run, body) = (self.number(id).await?, json(view));
+        let sql = "INSERT INTO views VALUES (?1, ?2, ?3, ?4, ?5)
+                   ON CONFLICT (run, name) DO UPDATE SET (version, seq, body) = (?3, ?4, ?5)";
+        let replace = move |link: &Link| link.execute(sql, params![run, V::NAME, V::VERSION, signed(seq), body]);
+        self.journal.with(UNSYNCED, replace).await.map(drop)
     }
 }

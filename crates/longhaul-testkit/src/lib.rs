@@ -6,9 +6,13 @@
 mod reply;
 mod request;
 mod server;
+#[cfg(unix)]
+mod services;
 mod site;
 
 pub use self::reply::{Reply, call, calls, chunk, error, say, sse};
 pub use self::request::{Message, Request};
 pub use self::server::Provider;
+#[cfg(unix)]
+pub use self::services::{Postgres, Temporal, free_port};
 pub use self::site::{Site, Visit, page, redirect};

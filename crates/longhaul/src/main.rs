@@ -9,7 +9,7 @@ mod view;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches};
 
 use self::args::Cli;
 
@@ -26,7 +26,9 @@ fn main() -> ExitCode {
     {
         arguments.insert(1, "mla".into());
     }
-    let mut cli = Cli::parse_from(arguments);
+    let matches = Cli::command().get_matches_from(arguments);
+    let mut cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    cli.deployment = args::deployment_flags(&matches);
     cli.json |= commands::is_detached();
     let json = cli.json;
     match run(cli) {

@@ -1,6 +1,7 @@
 //! Settings as types. `docs/settings.md` describes each key.
 
 mod catalogue;
+mod deployment;
 mod layers;
 mod member;
 mod model;
@@ -17,6 +18,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
 pub use self::catalogue::{Catalogue, Profile, Source};
+pub use self::deployment::{Cluster, DEFAULT_QUEUE, Store, is_deployment_flag};
 pub use self::layers::{Layers, flatten};
 pub use self::model::{Api, Cache, Dialect, ModelSettings, ToolChoice, ToolMode};
 pub use self::placeholders::{with_keys, with_placeholders};
@@ -95,6 +97,10 @@ pub struct Settings {
     pub traces: Traces,
     /// A git repository from which skills and systems are installed by name.
     pub index: Option<String>,
+    #[serde(deserialize_with = "or_default")]
+    pub store: Store,
+    #[serde(deserialize_with = "or_default")]
+    pub cluster: Cluster,
 }
 
 /// A section whose keys are all commented out reads as null.
@@ -236,6 +242,7 @@ impl Settings {
             fields.for_each(|(_, value)| *value = Secret::MASK.into());
         }
         copy.web.api_key.iter_mut().chain(copy.traces.headers.values_mut()).for_each(|key| *key = Secret::masked());
+        copy.store.url.iter_mut().chain(&mut copy.cluster.api_key).for_each(|key| *key = Secret::masked());
         copy.mcp_servers.values_mut().for_each(McpServer::mask);
         copy
     }

@@ -3,19 +3,19 @@
 //! An agent that waits, for a child or for a person, has no driver and takes up none of the run's `concurrency`.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use longhaul_core::delegation::ROOT;
 use longhaul_core::event::{Consent, Event, Mail, Question, Status};
 use longhaul_core::public::{self, Kind};
 use longhaul_core::settings::Source;
-use longhaul_core::state::AgentState;
+use longhaul_core::state::{AgentState, Crew};
 use longhaul_core::text;
-use longhaul_store::StoreError;
+use longhaul_store::{Interest, Place, Signal, StoreError};
 use serde_json::json;
 use tokio::sync::Mutex;
-use tokio::task::JoinSet;
+use tokio::task::{JoinHandle, JoinSet};
 use tokio_util::sync::CancellationToken;
 
 use super::stage::{Baton, Stage};
@@ -25,10 +25,16 @@ use crate::recorder::Recorder;
 use crate::session::Session;
 use crate::traces::Exporter;
 
-/// How soon a message or a cancellation is noticed while every driver is in a long wait.
-const INBOX_POLL: Duration = Duration::from_millis(200);
+/// How a process has let go of a run. If the turn is not over, it says how soon a worker should take it up again.
+type Parting = Result<Option<Duration>, StoreError>;
 
-pub(crate) fn dispatch(runtime: Runtime, session: Session, recorder: Recorder, cancel: CancellationToken) {
+/// The task gives `None` if the runtime was halted.
+pub(crate) fn drive_here(
+    runtime: Runtime,
+    session: Session,
+    recorder: Recorder,
+    cancel: CancellationToken,
+) -> JoinHandle<Option<Parting>> {
     let stopped = CancellationToken::new();
     if let Some(exporter) = Exporter::new(&session.config) {
         runtime.exports.spawn(exporter.follow(
@@ -40,42 +46,68 @@ pub(crate) fn dispatch(runtime: Runtime, session: Session, recorder: Recorder, c
     let (on_stop, (drives, shutdown)) = (stopped.drop_guard(), (runtime.drives.clone(), runtime.shutdown.clone()));
     drives.spawn(shutdown.run_until_cancelled_owned(async move {
         let _on_stop = on_stop;
-        let mut next = Some(Stage::new(runtime, Arc::new(session), recorder, cancel));
-        while let Some(stage) = next.take() {
-            let stage = Arc::new(Mutex::new(stage));
-            let mut baton = Baton::take(Arc::clone(&stage)).await;
-            if let Err(error) = drive(&mut baton).await {
-                return baton.announce_storage_failure(&error);
-            }
+        let mut stage = Stage::new(runtime, Arc::new(session), recorder, cancel);
+        loop {
+            let shared = Arc::new(Mutex::new(stage));
+            let mut baton = Baton::take(Arc::clone(&shared)).await;
+            let again = drive(&mut baton).await.inspect_err(|error| baton.break_off(error))?;
             drop(baton);
-            next = Arc::into_inner(stage).expect("every driver has ended").into_inner().take_up_again().await;
+            let ended = Arc::into_inner(shared).expect("every driver has ended").into_inner();
+            match ended.take_up_again().await {
+                Some(next) => stage = next,
+                None => return Ok(again),
+            }
         }
-    }));
+    }))
 }
 
-async fn drive(stage: &mut Baton) -> Result<(), StoreError> {
-    let (mut drivers, stir) = (JoinSet::new(), Arc::clone(&stage.stir));
+async fn drive(stage: &mut Baton) -> Parting {
+    let (mut drivers, stir, store) = (JoinSet::new(), Arc::clone(&stage.stir), stage.runtime.store.clone());
+    let mut listener = store.listen(stage.run(), Interest::Mail);
+    if store.is_shared() {
+        stage.jobs.withdraw_unstarted();
+    }
     stage.introduce().await?;
+    let mut signal = Some(Signal::Look);
     loop {
         stage.broken.take().map_or(Ok(()), Err)?;
+        if signal == Some(Signal::Reconnected) {
+            stage.recorder.journal.confirm().await?;
+        }
         stage.take_inbox(Vec::new(), None).await?;
+        stage.naps.retain(|_, until| *until > Instant::now());
         for key in stage.ready() {
             let stop = stage.cancel.child_token();
             stage.active.insert(key.clone(), stop.clone());
             drivers.spawn(Driver::drive(stage.stage(), key, stop));
         }
         if drivers.is_empty() {
-            return stage.end().await;
+            return match stage.recess() {
+                None => stage.end().await.map(|()| None),
+                recess => Ok(recess),
+            };
         }
         let something = async {
             tokio::select! {
-                Some(ended) = drivers.join_next() => ended.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic())),
-                () = stir.notified() => {}
-                () = tokio::time::sleep(INBOX_POLL) => {}
+                Some(ended) = drivers.join_next() => {
+                    ended.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()));
+                    None
+                }
+                () = stir.notified() => None,
+                signal = listener.next() => Some(signal),
             }
         };
-        stage.pass(something).await;
+        signal = stage.pass(something).await;
     }
+}
+
+/// Whether what is in a stopped run's inbox sets it to work again.
+pub(crate) fn calls_for_work(inbox: &[(i64, Mail)], crew: &Crew) -> bool {
+    inbox.iter().any(|(_, mail)| match mail {
+        Mail::Said { .. } => true,
+        Mail::Answered { to, .. } => crew.questions().iter().any(|open| open.seq == *to),
+        Mail::Cancel | Mail::Reload { .. } => false,
+    })
 }
 
 impl Stage {
@@ -114,7 +146,9 @@ impl Stage {
         let wants = |agent: &AgentState| {
             (key == ROOT || agent.is_at_work()) && self.asleep.get(key).is_none_or(|seen| agent.stirred > *seen)
         };
-        !self.active.contains_key(key) && self.state().crew.agent(key).is_some_and(wants)
+        !self.active.contains_key(key)
+            && !self.naps.contains_key(key)
+            && self.state().crew.agent(key).is_some_and(wants)
     }
 
     /// A topology's root asks no model, and so does not count.
@@ -135,7 +169,7 @@ impl Stage {
 
     /// The agents that get a driver now. The higher go first: they free what their children held, and may stop them.
     fn ready(&self) -> Vec<String> {
-        if self.ending.is_some() || self.cancel.is_cancelled() {
+        if self.ending.is_some() || self.cancel.is_cancelled() || self.runtime.draining.is_cancelled() {
             return Vec::new();
         }
         let (crew, mut free) = (&self.state().crew, self.free_places());
@@ -143,6 +177,13 @@ impl Stage {
         waking.sort_by_key(|key| crew.lineage(key).count());
         let fits = |key: &&str| !self.takes_place(key) || free.checked_sub(1).map(|rest| free = rest).is_some();
         waking.into_iter().filter(fits).map(str::to_owned).collect()
+    }
+
+    /// With no driver at work: for how long a worker lets go of a turn that is not over.
+    fn recess(&self) -> Option<Duration> {
+        let nap = self.naps.values().min().map(|until| until.saturating_duration_since(Instant::now()));
+        let recess = if self.runtime.draining.is_cancelled() { Some(Duration::ZERO) } else { nap };
+        recess.filter(|_| self.ending.is_none() && !self.cancel.is_cancelled())
     }
 
     async fn end(&mut self) -> Result<(), StoreError> {
@@ -207,16 +248,16 @@ impl Stage {
 
     /// Lets go of the run, and takes it again if something came too late for the turn that just ended.
     async fn take_up_again(self) -> Option<Self> {
-        let Self { runtime, session, recorder: Recorder { journal, state, audience, terms }, cancel, told, .. } = self;
+        let Self {
+            runtime, session, recorder: Recorder { journal, state, audience, terms, place }, cancel, told, ..
+        } = self;
         let (store, run) = (runtime.store.clone(), journal.id().to_owned());
-        drop(journal);
-        let is_open = |to| state.crew.questions().iter().any(|open| open.seq == to);
-        let calls_for_work = |(_, mail): &(i64, Mail)| match mail {
-            Mail::Said { .. } => true,
-            Mail::Answered { to, .. } => is_open(*to),
-            Mail::Cancel | Mail::Reload { .. } => false,
-        };
-        if cancel.is_cancelled() || !store.inbox(&run).await.ok()?.iter().any(calls_for_work) {
+        journal.release().await;
+        // In a cluster, whoever posts also has a worker look at the run.
+        if place == Place::Worker
+            || cancel.is_cancelled()
+            || !calls_for_work(&store.inbox(&run).await.ok()?, &state.crew)
+        {
             return None;
         }
         // If this fails, the message is safe in the inbox, and most likely its sender has the run.
@@ -228,12 +269,15 @@ impl Stage {
         let opening =
             if state.turn.status.is_final() { Event::AgentStarted { name, assignment: None } } else { Event::Resumed };
         let mut stage =
-            Self { told, ..Self::new(runtime, session, Recorder { journal, state, audience, terms }, cancel) };
+            Self { told, ..Self::new(runtime, session, Recorder { journal, state, audience, terms, place }, cancel) };
         stage.take_inbox(vec![(ROOT.to_owned(), opening)], None).await.ok()?;
         Some(stage)
     }
 
-    fn announce_storage_failure(&self, error: &StoreError) {
+    fn break_off(&self, error: &StoreError) {
+        if matches!(error, StoreError::Superseded(_)) {
+            self.runtime.end_orphans(self.run(), self.state());
+        }
         let ending = self.state().turn.ending(Status::Interrupted, error.to_string());
         for kind in [Kind::Error { text: error.to_string() }, Kind::RunFinished(ending)] {
             let _ = self.recorder.audience.send(public::Event::unstored(self.run(), Timestamp::now(), None, kind));

@@ -28,7 +28,7 @@ use serde_json::{Value, json};
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
-pub(crate) use self::dispatcher::dispatch;
+pub(crate) use self::dispatcher::{calls_for_work, drive_here};
 use self::kit::Kit;
 pub(crate) use self::review::compile as compile_schema;
 use self::stage::{Baton, Stage};
@@ -53,7 +53,7 @@ enum Halt {
     End(Status, String),
     /// For another agent, or for a person.
     Wait,
-    /// It could go on, but gives its place to an agent above it.
+    /// It could go on, but gives its place up: to an agent above it, or because its worker is to let go of the run.
     Yield,
     /// The agent was stopped while it had passed the baton on.
     Gone,
@@ -114,6 +114,8 @@ impl Driver {
         self.stage.take_inbox(Vec::new(), Some(&self.key)).await?;
         if self.stop.is_cancelled() {
             return Err(cancelled());
+        } else if self.stage.runtime.draining.is_cancelled() {
+            return Err(Halt::Yield);
         }
         if !self.kit.suits(&self.stage.session, self.seat()) {
             self.kit =

@@ -13,6 +13,7 @@ use longhaul_core::public::{self, Kind};
 use longhaul_core::settings::{Profile, Span};
 use longhaul_core::usage::Usage;
 use longhaul_model::{Completion, Delta, ModelError, Request};
+use longhaul_store::Place;
 
 use super::{Driver, Flow, Halt};
 
@@ -56,7 +57,8 @@ impl Driver {
                     {
                         return Ok(Err(ModelError::Transient { message, retry_after }));
                     }
-                    self.wait(delay, &format!("{}: {message}", model.name)).await?;
+                    self.announce_wait(delay, &format!("{}: {message}", model.name)).await?;
+                    self.heed(tokio::time::sleep(delay)).await?;
                     backoff = (backoff * 2).min(retry.max_delay.0).max(LEAST_DELAY);
                 }
                 settled => {
@@ -89,17 +91,15 @@ impl Driver {
         // Every attempt is followed by a record, so the journal's length tells an agent's attempts apart.
         let (attempt, audience, heard) =
             (format!("{}", seat.run.seq + 1), self.stage.recorder.audience.clone(), AtomicBool::new(false));
-        let written = AtomicU64::new(0);
+        let (written, store) = (AtomicU64::new(0), self.stage.runtime.store.clone());
         let mut on_delta = |delta: Delta<'_>| {
             heard.store(true, Ordering::Relaxed);
             let (Delta::Text(text) | Delta::Reasoning(text)) = delta else { return };
             written.fetch_add(longhaul_core::text::tokens(text), Ordering::Relaxed);
             if purpose == Purpose::Act && !text.is_empty() {
-                let kind = Kind::Delta {
-                    attempt: attempt.clone(),
-                    text: text.to_owned(),
-                    reasoning: matches!(delta, Delta::Reasoning(_)),
-                };
+                let reasoning = matches!(delta, Delta::Reasoning(_));
+                store.relay(&run, &label, &attempt, text, reasoning);
+                let kind = Kind::Delta { attempt: attempt.clone(), text: text.to_owned(), reasoning };
                 let _ = audience.send(public::Event::unstored(&run, Timestamp::now(), Some(&label), kind));
             }
         };
@@ -163,7 +163,7 @@ impl Driver {
         let (retry, problem) = (&self.kit.session.setup.settings.retry, format!("{}: {reason}", model.name));
         let may_pass = std::mem::take(&mut self.stage.failed).into_values().any(|may_pass| may_pass);
         match (may_pass, retry.wait) {
-            (true, true) => self.wait(retry.max_delay.0.max(wait_at_least.unwrap_or_default()), &problem).await,
+            (true, true) => self.wait_out(retry.max_delay.0.max(wait_at_least.unwrap_or_default()), &problem).await,
             (true, false) => Err(Halt::End(
                 Status::Paused,
                 format!("{problem}\nResume later, or wait it out: longhaul resume --set retry.wait=true"),
@@ -172,14 +172,25 @@ impl Driver {
         }
     }
 
-    async fn wait(&mut self, delay: Duration, problem: &str) -> Flow {
+    /// A worker is not held for that: once no agent has anything else to do, a timer stands in for it.
+    async fn wait_out(&mut self, delay: Duration, problem: &str) -> Flow {
+        self.announce_wait(delay, problem).await?;
+        if self.stage.recorder.place != Place::Worker {
+            return self.heed(tokio::time::sleep(delay)).await;
+        }
+        let left =
+            self.kit.session.setup.settings.budget.time.map(|limit| limit.0.saturating_sub(self.stage.elapsed()));
+        self.stage.naps.insert(self.key.clone(), Instant::now() + delay.min(left.unwrap_or(delay)));
+        Err(Halt::Yield)
+    }
+
+    async fn announce_wait(&mut self, delay: Duration, problem: &str) -> Flow {
         let shown = if delay.as_secs() > 0 {
             Duration::from_secs(delay.as_secs())
         } else {
             Duration::from_millis(delay.subsec_millis().into())
         };
         let text = format!("{}. Trying again in {}.", problem.trim_end_matches('.'), Span(shown));
-        self.notice(self.kit.session.config.secrets.mask(text)).await?;
-        self.heed(tokio::time::sleep(delay)).await
+        Ok(self.notice(self.kit.session.config.secrets.mask(text)).await?)
     }
 }

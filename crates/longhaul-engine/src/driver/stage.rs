@@ -45,6 +45,8 @@ pub(super) struct Stage {
     pub(super) active: BTreeMap<String, CancellationToken>,
     /// The agents that could not go on, each with the last stir that it had seen then.
     pub(super) asleep: BTreeMap<String, Seq>,
+    /// On a worker, the agents that wait out an outage, each with when it tries again.
+    pub(super) naps: BTreeMap<String, Instant>,
     /// Requests that have been sent, and are not yet in the turn's usage.
     pub(super) in_flight: u64,
     /// How the turn is to end, once its drivers have come to rest.
@@ -96,7 +98,7 @@ impl Stage {
     pub(super) fn new(runtime: Runtime, session: Arc<Session>, recorder: Recorder, cancel: CancellationToken) -> Self {
         Self {
             jobs: session.config.jobs(runtime.jobs_folder(recorder.journal.id())),
-            files: FileHistory::new(&session.config, &session.workspace),
+            files: FileHistory::new(&runtime.store, &session.config, &session.workspace),
             runtime,
             session,
             recorder,
@@ -108,6 +110,7 @@ impl Stage {
             told: BTreeSet::new(),
             active: BTreeMap::new(),
             asleep: BTreeMap::new(),
+            naps: BTreeMap::new(),
             in_flight: 0,
             ending: None,
             broken: None,

@@ -68,7 +68,7 @@ impl Stage {
             };
         let changed = session.changes_from(&earlier.setup);
         self.jobs = session.config.jobs(self.runtime.jobs_folder(self.run()));
-        self.files = FileHistory::new(&session.config, &session.workspace);
+        self.files = FileHistory::new(&self.runtime.store, &session.config, &session.workspace);
         self.session = Arc::new(session);
         // What had to ask before may be allowed now.
         self.asleep.clear();

@@ -23,6 +23,9 @@ use crate::{Continue, Drive, Error, Result, Runtime};
 const GRACE: Duration = Duration::from_secs(5 * 60);
 /// After a run could not be started.
 const RETRY_AFTER: Duration = Duration::from_secs(60);
+/// How often a worker looks at a schedule that is due while its last run goes on, or waits for an answer.
+const WHILE_RUNNING: Duration = Duration::from_secs(2);
+const WHILE_HELD: Duration = Duration::from_secs(30);
 const MOST_PER_WORKSPACE: usize = 200;
 
 /// What becomes of times that passed while nothing fired them, or while the last run was still going.
@@ -179,8 +182,7 @@ impl Runtime {
     }
 
     async fn stored_schedule(&self, id: u64) -> Result<Scheduled<Stored>> {
-        let found = self.store.schedules(None).await?.into_iter().find(|schedule| schedule.id == id);
-        found.ok_or_else(|| {
+        self.store.schedule(id).await?.ok_or_else(|| {
             Error::Input(format!("There is no schedule {id}. `longhaul schedule list --all` lists them."))
         })
     }
@@ -205,33 +207,56 @@ impl Runtime {
     }
 
     /// Starts the runs that are due in any workspace, and resumes those that were interrupted. Call it every second
-    /// or so. Several processes may do that at once.
+    /// or so. Several processes may do that at once. In a cluster it does nothing, since Temporal keeps the times.
     pub async fn fire_schedules(&self) -> Result<Vec<(u64, Firing)>> {
         let mut firings = Vec::new();
-        for mut schedule in self.store.schedules::<Stored>(None).await? {
-            let now = Timestamp::now();
-            if schedule.body.paused
-                || schedule.body.problem.as_ref().is_some_and(|(_, tried)| is_within(*tried, now, RETRY_AFTER))
-            {
-                continue;
+        if !self.store.is_clustered() {
+            for mut schedule in self.store.schedules::<Stored>(None).await? {
+                firings.extend(self.look_at(&mut schedule).await?.map(|firing| (schedule.id, firing)));
             }
-            let firing = match self.fire(&mut schedule, now).await {
-                // Another process is at it.
-                Err(Error::Store(StoreError::Busy(_))) => None,
-                Err(error) => {
-                    let is_news = schedule
-                        .body
-                        .problem
-                        .replace((error.to_string(), now))
-                        .is_none_or(|(old, _)| old != error.to_string());
-                    self.store.replace_schedule(&mut schedule).await?;
-                    is_news.then(|| Firing::Failed(error.to_string()))
-                }
-                Ok(firing) => firing,
-            };
-            firings.extend(firing.map(|firing| (schedule.id, firing)));
         }
         Ok(firings)
+    }
+
+    /// For a worker. Returns how soon the schedule may be due, unless somebody changes it.
+    pub(crate) async fn attend_to_schedule(&self, id: u64) -> Result<Option<Duration>> {
+        let Some(mut schedule) = self.store.schedule::<Stored>(id).await? else { return Ok(None) };
+        let firing = self.look_at(&mut schedule).await?;
+        let Stored { paused, problem, next, starting, .. } = schedule.body;
+        let until = |next: Timestamp| {
+            u64::try_from(next.as_millisecond() - Timestamp::now().as_millisecond() + 1).map(Duration::from_millis)
+        };
+        Ok(match (next.map(until), firing) {
+            _ if paused => None,
+            _ if problem.is_some() => Some(RETRY_AFTER),
+            (_, Some(Firing::Held(_))) => Some(WHILE_HELD),
+            (Some(Ok(until)), _) if !starting => Some(until),
+            (None, _) if !starting => None,
+            _ => Some(WHILE_RUNNING),
+        })
+    }
+
+    async fn look_at(&self, schedule: &mut Scheduled<Stored>) -> Result<Option<Firing>> {
+        let now = Timestamp::now();
+        if schedule.body.paused
+            || schedule.body.problem.as_ref().is_some_and(|(_, tried)| is_within(*tried, now, RETRY_AFTER))
+        {
+            return Ok(None);
+        }
+        match self.fire(schedule, now).await {
+            // Another process is at it.
+            Err(Error::Store(StoreError::Busy(_))) => Ok(None),
+            Err(error) => {
+                let is_news = schedule
+                    .body
+                    .problem
+                    .replace((error.to_string(), now))
+                    .is_none_or(|(old, _)| old != error.to_string());
+                self.store.replace_schedule(schedule).await?;
+                Ok(is_news.then(|| Firing::Failed(error.to_string())))
+            }
+            fired => fired,
+        }
     }
 
     async fn fire(&self, schedule: &mut Scheduled<Stored>, now: Timestamp) -> Result<Option<Firing>> {

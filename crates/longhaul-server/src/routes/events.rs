@@ -15,20 +15,21 @@ use axum::response::sse::{self, KeepAlive, Sse};
 use futures_util::StreamExt;
 use longhaul_core::event::{Seq, Status};
 use longhaul_core::public::{Event, Kind, Role};
+use longhaul_engine::RunSummary;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tokio::sync::OwnedSemaphorePermit;
+use tokio::sync::{OwnedSemaphorePermit, watch};
 
 use super::{Id, Like, Routes, State};
 use crate::app::App;
 use crate::auth::Caller;
 use crate::error::{Outcome, Problem, Reply};
 use crate::guard::text;
-use crate::live::Sent;
+use crate::live::{Progress, Sent};
 use crate::markdown;
 use crate::paging::{Page, Paging};
 
-/// How soon what another process has stored is noticed.
+/// How soon what another process has stored in SQLite is noticed.
 const POLL: Duration = Duration::from_millis(200);
 const KEEP_ALIVE: Duration = Duration::from_secs(10);
 /// How soon a stream ends when its credential has been revoked.
@@ -147,6 +148,8 @@ struct Reader {
     run: String,
     until_stopped: bool,
     cursor: Seq,
+    /// With a shared store, which relays what any process does.
+    relayed: Option<watch::Receiver<Progress>>,
     sent: Sent,
     queue: VecDeque<Event>,
     checked: Instant,
@@ -162,7 +165,9 @@ impl Reader {
                 self.checked = Instant::now();
             }
             // Both before reading, so that what is stored in between is not slept through or left behind.
-            let mut progress = self.caller.progress(&self.run);
+            self.relayed.take_if(|relayed| relayed.has_changed().is_err());
+            let mut progress = self.relayed.clone().or_else(|| self.caller.progress(&self.run));
+            progress.iter_mut().for_each(watch::Receiver::mark_unchanged);
             let is_last_look = self.until_stopped && self.caller.find(&self.run).await.ok()?.status != Status::Running;
             self.queue.extend(self.caller.runtime.events(&self.run, self.cursor).await.ok()?);
             self.cursor = self.queue.back().and_then(|last| last.seq).unwrap_or(self.cursor);
@@ -189,11 +194,22 @@ async fn stream_events(
     let last = text(&headers, "last-event-id").filter(|last| !last.is_empty()).map(str::parse).transpose();
     let cursor = last.map_err(|_| Problem::bad_request("Last-Event-ID is an event's `seq`."))?.unwrap_or(after);
     let too_many = |_| Problem::rate_limited("You have too many event streams open. Close some.".to_owned(), 10);
-    let (run, _place) =
-        (caller.find(&id).await?.id, Arc::clone(&caller.streams).try_acquire_owned().map_err(too_many)?);
+    let (RunSummary { id: run, last_seq, .. }, _place) =
+        (caller.find(&id).await?, Arc::clone(&caller.streams).try_acquire_owned().map_err(too_many)?);
+    let relayed = caller.runtime.store().is_shared().then(|| Progress::relayed(&caller.runtime, &run, last_seq));
     let (closing, (sent, queue)) = (app.closing.clone().cancelled_owned(), Default::default());
-    let reader =
-        Reader { app: app.0, caller, run, until_stopped, cursor, sent, queue, checked: Instant::now(), _place };
+    let reader = Reader {
+        app: app.0,
+        caller,
+        run,
+        until_stopped,
+        cursor,
+        relayed,
+        sent,
+        queue,
+        checked: Instant::now(),
+        _place,
+    };
     let message = move |event: Event| {
         let message = event.seq.map_or_else(sse::Event::default, |seq| sse::Event::default().id(seq.to_string()));
         message.data(serde_json::json!(Shown::new(event, html)).to_string())

@@ -4,7 +4,7 @@ use axum::Json;
 use axum::extract::{Path, Query};
 use axum::http::{HeaderMap, header};
 use axum::response::{IntoResponse, Redirect, Response};
-use longhaul_store::{Allowance, CredentialKind, OWNER};
+use longhaul_store::{Account, Allowance, CredentialKind, OWNER};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -86,7 +86,12 @@ async fn set_up_owner(
 ) -> Outcome<Like<Json<User>>> {
     let work = async {
         let (name, hash) = (checked_name(&name)?, app.passwords.hash(password).await?);
-        let is_set = app.accounts.update(OWNER, |owner| (owner.name, owner.password) = (name, Some(hash))).await?;
+        // Each server of several offers a link, and only the first to be used may work.
+        if !app.options.reset_owner && app.accounts.get(OWNER).await?.is_some_and(|owner| owner.password.is_some()) {
+            return Err(Problem::conflict("The owner has been set up already. Log in."));
+        }
+        let set = move |owner: &mut Account| (owner.name, owner.password) = (name.clone(), Some(hash.clone()));
+        let is_set = app.accounts.update(OWNER, set).await?;
         is_set.then_some(()).ok_or_else(name_is_taken)
     };
     app.setup.redeem(&code, work).await?;
@@ -139,7 +144,7 @@ async fn change_password(app: State, peer: Peer, caller: Caller, Json(change): J
         return Err(Problem::forbidden("That is not the current password."));
     }
     let hash = app.passwords.hash(change.new).await?;
-    app.accounts.update(caller.user, |account| account.password = Some(hash)).await?;
+    app.accounts.update(caller.user, move |account| account.password = Some(hash.clone())).await?;
     app.accounts.end_logins(caller.user, &caller.credential.digest()).await?;
     DONE
 }

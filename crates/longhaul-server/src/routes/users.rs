@@ -143,7 +143,7 @@ async fn change_user(
         account.disabled = change.disabled.unwrap_or(account.disabled);
         account.server_keys = change.server_keys.unwrap_or(account.server_keys);
         account.allowance = budget.unwrap_or(account.allowance);
-        account.password = hash.or(account.password.take());
+        account.password = hash.clone().or(account.password.take());
     };
     app.accounts.update(id, apply).await?;
     if is_reset {

@@ -1,15 +1,15 @@
-//! The search index: a database of its own, so that building it never holds up a step or endangers the journal.
+//! The search index. In SQLite it is a database of its own, so that building it never holds up a step or endangers
+//! the journal.
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use longhaul_core::event::{Record, Seq};
-use rusqlite::{Connection, OptionalExtension, Transaction};
-
-use crate::database::{self, Database, signed, write};
-use crate::{Result, StoreError, blobs, journal};
 use longhaul_core::terms;
+
+use crate::database::{Database, Link, READ, Row, Sql, UNSYNCED, lock, params, signed, sqlite};
+use crate::{Result, StoreError, blobs, journal};
 
 /// A new way of indexing gets a new file name, and is built afresh.
 const FILE: &str = "search-1.db";
@@ -22,11 +22,13 @@ const SCHEMA: &str = "
 /// The text indexed in one transaction. Other processes wait no longer than this takes.
 const BATCH_BYTES: usize = 1 << 20;
 const BATCH_RECORDS: usize = 128;
+/// PostgreSQL takes no word over 2 KB, so a longer one is found by its start.
+const WORD_BYTES: usize = 1000;
 
 pub(crate) struct Index {
     path: PathBuf,
-    /// Opened when first needed: most commands never search.
-    connection: Mutex<Option<Connection>>,
+    /// SQLite's is opened when first needed: most commands never search.
+    database: Mutex<Option<Arc<Database>>>,
     in_background: AtomicBool,
 }
 
@@ -35,6 +37,15 @@ pub(super) struct Passage {
     pub(super) run: String,
     pub(super) seq: Seq,
     pub(super) part: i64,
+}
+
+/// Which of a query's terms a passage must have.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Need {
+    All,
+    /// A word that starts with each.
+    AllStarts,
+    Any,
 }
 
 /// The next passage of a run to index.
@@ -47,8 +58,9 @@ struct Cursor {
 const START: Cursor = Cursor { seq: 1, part: 0 };
 
 impl Index {
-    pub(crate) fn new(home: &Path) -> Self {
-        Self { path: home.join(FILE), connection: Mutex::new(None), in_background: AtomicBool::new(false) }
+    pub(crate) fn new(home: &Path, journal: &Arc<Database>) -> Self {
+        let database = Mutex::new(journal.postgres().map(|_| Arc::clone(journal)));
+        Self { path: home.join(FILE), database, in_background: AtomicBool::new(false) }
     }
 
     /// Whether the caller may start to index in the background: one thread at a time is enough.
@@ -60,12 +72,13 @@ impl Index {
         self.in_background.store(false, Ordering::Release);
     }
 
-    fn with<T>(&self, work: impl FnOnce(&mut Connection) -> rusqlite::Result<T>) -> Result<T> {
-        let mut slot = self.connection.lock().unwrap_or_else(PoisonError::into_inner);
-        let outcome = match slot.take().map_or_else(|| database::open(&self.path, &[SCHEMA]), Ok) {
-            Ok(connection) => work(slot.insert(connection)).map_err(|error| StoreError::sqlite(&self.path, &error)),
-            Err(error) => Err(error),
+    fn with<T>(&self, work: impl FnOnce(&Database) -> Result<T>) -> Result<T> {
+        let open = || {
+            let mut slot = lock(&self.database);
+            let database = slot.take().map_or_else(|| Database::open(&self.path, &[SCHEMA]).map(Arc::new), Ok)?;
+            Ok(Arc::clone(slot.insert(database)))
         };
+        let outcome = open().and_then(|database| work(&database));
         outcome.map_err(|error| match error {
             StoreError::Damaged { path, problem } => StoreError::Unusable {
                 path,
@@ -77,95 +90,111 @@ impl Index {
 
     /// Indexes whatever `workspace`'s runs have gained since last time.
     pub(super) fn catch_up(&self, journal: &Database, workspace: &str) -> Result<()> {
-        let runs: Vec<(i64, String, i64)> = journal.with_here(|connection| {
-            let mut statement =
-                connection.prepare_cached("SELECT number, id, last_seq FROM runs WHERE workspace = ? ORDER BY 1")?;
-            statement.query_map([workspace], |row| row.try_into())?.collect()
-        })?;
-        for (number, run, last_seq) in runs {
+        let behind =
+            journal.postgres().map_or("", |_| "AND last_seq >= coalesce((SELECT seq FROM cursors WHERE run = id), 1)");
+        let sql = format!("SELECT number, id, last_seq FROM runs WHERE workspace = ? {behind} ORDER BY 1");
+        let row = |row: &Row| Ok((row.get(0)?, row.get::<String>(1)?, row.count(2)?));
+        for (number, run, last_seq) in journal.with_here(READ, |link| link.all(&sql, params![workspace], row))? {
             loop {
-                let from = self.with(|connection| cursor(connection, &run))?;
-                if signed(from.seq) > last_seq {
+                let from = self.with(|index| index.with_here(READ, |link| cursor(link, &run)))?;
+                if from.seq > last_seq {
                     break;
                 }
-                let (texts, to) = journal.with_here(|connection| next_batch(connection, number, from))?;
+                let (texts, to) = journal.with_here(READ, |link| next_batch(link, number, from))?;
                 if to == from {
                     break;
                 }
-                let insert = |transaction: &Transaction| {
+                let insert = |link: &Link| {
+                    link.take_turn(&format!("index {run}"))?;
                     // Another process may have indexed the same batch meanwhile.
-                    if cursor(transaction, &run)? != from {
+                    if cursor(link, &run)? != from {
                         return Ok(());
                     }
-                    for (at, text) in &texts {
-                        let sql = "INSERT INTO passages VALUES (NULL, ?, ?, ?, ?)";
-                        let id = transaction.prepare_cached(sql)?.insert((&run, workspace, signed(at.seq), at.part))?;
-                        let words = terms::of_document(&terms::fold(text)).join(" ");
-                        transaction
-                            .prepare_cached("INSERT INTO terms (rowid, text) VALUES (?, ?)")?
-                            .execute((id, words))?;
-                    }
-                    transaction
-                        .execute("REPLACE INTO cursors VALUES (?, ?, ?)", (&run, signed(to.seq), to.part))
-                        .map(drop)
+                    texts.iter().try_for_each(|(at, text)| add(link, &run, workspace, *at, text))?;
+                    let sql = "INSERT INTO cursors VALUES (?1, ?2, ?3) ON CONFLICT (run) DO UPDATE SET (seq, part) = (?2, ?3)";
+                    link.execute(sql, params![run, signed(to.seq), to.part]).map(drop)
                 };
-                self.with(|connection| write(connection, false, insert))?;
+                self.with(|index| index.with_here(UNSYNCED, insert))?;
             }
         }
         Ok(())
     }
 
-    /// The passages that match an FTS5 `expression`: the latest first, or the best first if `ranked`.
-    pub(super) fn matches(&self, workspace: &str, expression: &str, ranked: bool, most: i64) -> Result<Vec<Passage>> {
-        let sql = format!(
-            "SELECT run, seq, part FROM terms CROSS JOIN passages ON id = terms.rowid
-             WHERE terms MATCH ? AND workspace = ? ORDER BY {} LIMIT ?",
-            if ranked { "rank" } else { "terms.rowid DESC" }
-        );
-        let passage = |row: &rusqlite::Row| {
-            Ok(Passage { run: row.get(0)?, seq: row.get::<_, i64>(1)?.unsigned_abs(), part: row.get(2)? })
+    /// The passages that have `terms`: the best first if any will do, and else the latest. Terms hold only letters and
+    /// digits, so nothing in them is syntax.
+    pub(super) fn matches(&self, workspace: &str, terms: &[&str], need: Need, most: i64) -> Result<Vec<Passage>> {
+        let find = |link: &Link| {
+            let (from, [latest, best], [quote, start, all, any]) = match link.is_postgres() {
+                true => (
+                    "passages WHERE words @@ ?1::text::tsquery",
+                    ["id DESC", "ts_rank(words, ?1::text::tsquery) DESC, id DESC"],
+                    ["'", ":*", " & ", " | "],
+                ),
+                false => (
+                    "terms CROSS JOIN passages ON id = terms.rowid WHERE terms MATCH ?1",
+                    ["terms.rowid DESC", "rank"],
+                    ["\"", "*", " AND ", " OR "],
+                ),
+            };
+            let (order, joint) = if need == Need::Any { (best, any) } else { (latest, all) };
+            let suffix = if need == Need::AllStarts { start } else { "" };
+            let expression =
+                Vec::from_iter(terms.iter().map(|term| format!("{quote}{}{quote}{suffix}", clipped(term)))).join(joint);
+            let sql = format!("SELECT run, seq, part FROM {from} AND workspace = ?2 ORDER BY {order} LIMIT ?3");
+            let passage = |row: &Row| Ok(Passage { run: row.get(0)?, seq: row.count(1)?, part: row.get(2)? });
+            link.all(&sql, params![expression, workspace, most], passage)
         };
-        self.with(|connection| {
-            connection.prepare_cached(&sql)?.query_map((expression, workspace, most), passage)?.collect()
-        })
+        self.with(|index| index.with_here(READ, find))
     }
 
     pub(crate) fn shed_log(&self) {
-        if let Some(connection) = &mut *self.connection.lock().unwrap_or_else(PoisonError::into_inner) {
-            let _ = database::shed_log(connection);
+        if let Some(database) = &*lock(&self.database) {
+            let _ = database.maintain(sqlite::shed_log);
         }
     }
 
     pub(crate) fn forget(&self, run: &str) -> Result<()> {
-        self.with(|connection| {
-            connection.pragma_update(None, "secure_delete", true)?;
-            write(connection, false, |transaction| {
-                transaction
-                    .execute("DELETE FROM terms WHERE rowid IN (SELECT id FROM passages WHERE run = ?)", [run])?;
-                transaction.execute("DELETE FROM cursors WHERE run = ?", [run])?;
-                if transaction.execute("DELETE FROM passages WHERE run = ?", [run])? > 0 {
-                    // Until the index is merged, deleted words stay in the file.
-                    transaction.execute("INSERT INTO terms (terms) VALUES ('optimize')", [])?;
-                }
-                Ok(())
-            })?;
-            connection.execute_batch("PRAGMA secure_delete = OFF; PRAGMA wal_checkpoint(TRUNCATE)")
-        })
+        let forget = |link: &Link| {
+            link.execute("DELETE FROM terms WHERE rowid IN (SELECT id FROM passages WHERE run = ?)", params![run])?;
+            link.execute("DELETE FROM cursors WHERE run = ?", params![run])?;
+            if link.execute("DELETE FROM passages WHERE run = ?", params![run])? > 0 {
+                // Until the index is merged, deleted words stay in the file.
+                link.script("INSERT INTO terms (terms) VALUES ('optimize')")?;
+            }
+            Ok(())
+        };
+        // In PostgreSQL, the passages have gone with the run.
+        self.with(|index| if index.postgres().is_some() { Ok(()) } else { index.shred(forget) })
     }
 }
 
-fn cursor(connection: &Connection, run: &str) -> rusqlite::Result<Cursor> {
-    let read = |row: &rusqlite::Row| Ok(Cursor { seq: row.get::<_, i64>(0)?.unsigned_abs(), part: row.get(1)? });
-    let stored = connection.prepare_cached("SELECT seq, part FROM cursors WHERE run = ?")?.query_row([run], read);
-    Ok(stored.optional()?.unwrap_or(START))
+fn clipped(term: &str) -> &str {
+    &term[..term.floor_char_boundary(WORD_BYTES)]
+}
+
+fn add(link: &Link, run: &str, workspace: &str, at: Cursor, text: &str) -> Sql<()> {
+    let folded = terms::fold(text);
+    let words = Vec::from_iter(terms::of_document(&folded).into_iter().map(clipped)).join(" ");
+    if link.is_postgres() {
+        let sql = "INSERT INTO passages (run, workspace, seq, part, words)
+                   VALUES (?, ?, ?, ?, array_to_tsvector(string_to_array(?, ' ')))";
+        return link.execute(sql, params![run, workspace, signed(at.seq), at.part, words]).map(drop);
+    }
+    link.execute("INSERT INTO passages VALUES (NULL, ?, ?, ?, ?)", params![run, workspace, signed(at.seq), at.part])?;
+    link.execute("INSERT INTO terms (rowid, text) VALUES (last_insert_rowid(), ?)", params![words]).map(drop)
+}
+
+fn cursor(link: &Link, run: &str) -> Sql<Cursor> {
+    let read = |row: &Row| Ok(Cursor { seq: row.count(0)?, part: row.get(1)? });
+    Ok(link.row("SELECT seq, part FROM cursors WHERE run = ?", params![run], read)?.unwrap_or(START))
 }
 
 /// The passages from `from` on, as many as make a batch, and where the next batch starts.
-fn next_batch(connection: &Connection, run: i64, from: Cursor) -> rusqlite::Result<(Vec<(Cursor, String)>, Cursor)> {
+fn next_batch(link: &Link, run: i64, from: Cursor) -> Sql<(Vec<(Cursor, String)>, Cursor)> {
     let (mut texts, mut bytes, mut at) = (Vec::new(), 0, from);
-    for record in journal::read(connection, run, from.seq - 1, BATCH_RECORDS)? {
+    for record in journal::read(link, run, from.seq - 1, BATCH_RECORDS)? {
         at.seq = record.seq;
-        while let Some(part) = passage(connection, run, &record, at.part)? {
+        while let Some(part) = passage(link, run, &record, at.part)? {
             bytes += part.text.len();
             texts.push((at, part.text));
             at.part += 1;
@@ -179,15 +208,10 @@ fn next_batch(connection: &Connection, run: i64, from: Cursor) -> rusqlite::Resu
 }
 
 /// The text of one of a record's passages.
-pub(super) fn passage(
-    connection: &Connection,
-    run: i64,
-    record: &Record,
-    part: i64,
-) -> rusqlite::Result<Option<blobs::Part>> {
+pub(super) fn passage(link: &Link, run: i64, record: &Record, part: i64) -> Sql<Option<blobs::Part>> {
     let Some((_, text)) = record.event.recallable() else { return Ok(None) };
     match record.event.output().and_then(|output| output.full.as_ref()) {
-        Some(blob) => blobs::part(connection, run, blob, part),
+        Some(blob) => blobs::part(link, run, blob, part),
         None => Ok((part == 0).then_some(blobs::Part { first_line: 1, text })),
     }
 }

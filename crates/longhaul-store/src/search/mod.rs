@@ -12,14 +12,13 @@ use jiff::Timestamp;
 use longhaul_core::event::Seq;
 use longhaul_core::page;
 use longhaul_core::terms;
-use rusqlite::{Connection, OptionalExtension};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 pub(crate) use self::index::Index;
-use self::index::Passage;
-use crate::database::blocking;
-use crate::{Result, Store, journal};
+use self::index::{Need, Passage};
+use crate::database::{Link, READ, Sql, blocking};
+use crate::{Result, Store, journal, runs};
 
 const CANDIDATES: usize = 120;
 /// The most that are read in search of one with the whole phrase.
@@ -56,11 +55,6 @@ impl Query<'_> {
         let words: usize = self.terms.iter().filter(|term| folded_line.contains(**term)).map(|term| term.len()).sum();
         if words > 0 && folded_line.contains(self.phrase) { 2 * words } else { words }
     }
-
-    /// An FTS5 expression. Terms hold only letters and digits, so nothing in them is syntax.
-    fn expression(&self, suffix: &str, operator: &str) -> String {
-        self.terms.iter().map(|term| format!("\"{term}\"{suffix}")).collect::<Vec<_>>().join(operator)
-    }
 }
 
 impl Store {
@@ -76,14 +70,12 @@ impl Store {
             }
             store.index.catch_up(&store.journal, &workspace)?;
             let mut scored = Vec::new();
-            for (suffix, operator, complete) in [("", " AND ", true), ("*", " AND ", true), ("", " OR ", false)] {
-                let (expression, most) =
-                    (query.expression(suffix, operator), if complete { MOST_CANDIDATES } else { CANDIDATES });
-                for passages in store.index.matches(&workspace, &expression, !complete, most as i64)?.chunks(CANDIDATES)
-                {
+            for need in [Need::All, Need::AllStarts, Need::Any] {
+                let complete = need != Need::Any;
+                let most = if complete { MOST_CANDIDATES } else { CANDIDATES };
+                for passages in store.index.matches(&workspace, &query.terms, need, most as i64)?.chunks(CANDIDATES) {
                     for passage in passages {
-                        scored
-                            .extend(store.journal.with_here(|connection| hits(connection, passage, &query, complete))?);
+                        scored.extend(store.journal.with_here(READ, |link| hits(link, passage, &query, complete))?);
                     }
                     if scored.iter().any(|(score, _)| *score >= query.score(query.phrase)) {
                         break;
@@ -127,17 +119,10 @@ impl Store {
 }
 
 /// The best lines of a passage, with their scores. None if its run has been deleted.
-fn hits(
-    connection: &Connection,
-    at: &Passage,
-    query: &Query<'_>,
-    complete: bool,
-) -> rusqlite::Result<Vec<(usize, Hit)>> {
-    let number =
-        connection.prepare_cached("SELECT number FROM runs WHERE id = ?")?.query_row([&at.run], |row| row.get(0));
-    let Some(number) = number.optional()? else { return Ok(Vec::new()) };
-    let Some(record) = journal::read(connection, number, at.seq - 1, 1)?.pop() else { return Ok(Vec::new()) };
-    let part = |part: i64| index::passage(connection, number, &record, part);
+fn hits(link: &Link, at: &Passage, query: &Query<'_>, complete: bool) -> Sql<Vec<(usize, Hit)>> {
+    let Some(number) = runs::number(link, &at.run)? else { return Ok(Vec::new()) };
+    let Some(record) = journal::read(link, number, at.seq - 1, 1)?.pop() else { return Ok(Vec::new()) };
+    let part = |part: i64| index::passage(link, number, &record, part);
     let (Some(own), Some((source, _))) = (part(at.part)?, record.event.recallable()) else { return Ok(Vec::new()) };
 
     let scores = own.text.lines().map(|line| query.score(&terms::fold(line)));

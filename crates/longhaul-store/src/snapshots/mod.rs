@@ -1,4 +1,4 @@
-//! Snapshots of a workspace's files, in a database of their own that knows nothing of git.
+//! Snapshots of a workspace's files, which know nothing of git. In SQLite, each workspace has a database for them.
 //!
 //! Each version of a file is stored once, with the range of snapshots that it is in. So a snapshot costs a look at
 //! every file's size and times, and a write for each that changed.
@@ -8,24 +8,18 @@ mod scan;
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use rusqlite::{Connection, OptionalExtension, Transaction};
 
 pub use self::scan::Coverage;
-use crate::database::{self, make_private_folder, write};
-use crate::{Result, StoreError};
+use crate::database::{Database, Link, READ, Row, SYNCED, UNSYNCED, make_private_folder, params, signed};
+use crate::{Result, Store, StoreError};
 
-const SCHEMA: &str = "
-    CREATE TABLE snapshots (id INTEGER PRIMARY KEY AUTOINCREMENT, time INTEGER NOT NULL) STRICT;
-    CREATE TABLE contents (hash TEXT PRIMARY KEY, data BLOB NOT NULL) STRICT;
-    -- In the snapshots from `since` up to but not including `until`.
-    CREATE TABLE versions (path TEXT NOT NULL, since INTEGER NOT NULL, until INTEGER, hash TEXT NOT NULL, mode INTEGER NOT NULL,
-                           stamp TEXT NOT NULL, time INTEGER NOT NULL, PRIMARY KEY (path, since)) STRICT, WITHOUT ROWID;
-    CREATE INDEX versions_by_end ON versions (until) WHERE until IS NOT NULL;
-    CREATE INDEX versions_by_start ON versions (since);
-";
+pub(crate) const FOLDER: &str = "snapshots";
+pub(crate) const MIGRATIONS: &[&str] =
+    &[include_str!("../../migrations/files/001_snapshots.sql"), include_str!("../../migrations/files/002_folders.sql")];
 
 const UNCOVERED: char = '!';
 
@@ -43,128 +37,137 @@ pub struct Version {
 /// A snapshot's files, by their paths from the workspace, with `/`.
 pub type Listing = BTreeMap<String, Version>;
 
+/// All methods block.
 pub struct Snapshots {
-    connection: Connection,
-    path: PathBuf,
+    database: Arc<Database>,
+    /// Tells the workspaces apart where they share tables.
+    folder: String,
     root: PathBuf,
 }
 
+impl Store {
+    /// Opens the snapshots of the workspace at `root`. `key` stands for it, and can be a file's name. It blocks.
+    pub fn snapshots(&self, key: &str, root: &Path) -> Result<Snapshots> {
+        if self.is_shared() {
+            return Ok(Snapshots {
+                database: Arc::clone(&self.journal),
+                folder: key.to_owned(),
+                root: root.to_owned(),
+            });
+        }
+        make_private_folder(&self.home.join(FOLDER))?;
+        let database = Database::open(&self.home.join(FOLDER).join(format!("{key}.db")), MIGRATIONS)?;
+        Ok(Snapshots { database: Arc::new(database), folder: String::new(), root: root.to_owned() })
+    }
+}
+
 impl Snapshots {
-    /// Opens the snapshots of the workspace at `root`, which are kept in `file`. All methods block.
-    pub fn open(file: &Path, root: &Path) -> Result<Self> {
-        file.parent().map_or(Ok(()), make_private_folder)?;
-        Ok(Self { connection: database::open(file, &[SCHEMA])?, path: file.to_owned(), root: root.to_owned() })
-    }
-
-    fn failed(&self) -> impl Fn(rusqlite::Error) -> StoreError + use<> {
-        let path = self.path.clone();
-        move |error| StoreError::sqlite(&path, &error)
-    }
-
     /// Stores the workspace as it is now. Fails with the reason if it is too large to cover.
-    pub fn take(&mut self, coverage: &Coverage) -> Result<std::result::Result<SnapshotId, String>> {
-        let (found, failed, root) = (scan::scan(&self.root, coverage), self.failed(), &handle(&self.root)?);
+    pub fn take(&self, coverage: &Coverage) -> Result<std::result::Result<SnapshotId, String>> {
+        let (found, folder, root) = (scan::scan(&self.root, coverage), &self.folder, &handle(&self.root)?);
         let Ok(found) = found else { return Ok(found.map(|_| 0)) };
-        let store = |transaction: &Transaction| {
-            transaction.execute("INSERT INTO snapshots VALUES (NULL, ?)", [Timestamp::now().as_second()])?;
-            let id = transaction.last_insert_rowid();
-            let mut open = transaction.prepare("SELECT path, stamp FROM versions WHERE until IS NULL")?;
+        let store = |link: &Link| {
+            link.take_turn(folder)?;
+            // The latest is never dropped, so no id is given twice.
+            let next = "INSERT INTO file_snapshots (folder, id, time)
+                        SELECT ?1, coalesce(max(id), 0) + 1, ?2 FROM file_snapshots WHERE folder = ?1 RETURNING id";
+            let id: SnapshotId = link.value(next, params![folder, Timestamp::now().as_second()])?.unwrap_or_default();
+            let open = "SELECT path, stamp FROM file_versions WHERE folder = ? AND until IS NULL";
             let mut known: HashMap<String, String> =
-                open.query_map([], |row| row.try_into())?.collect::<rusqlite::Result<_>>()?;
+                HashMap::from_iter(link.all(open, params![folder], |row| Ok((row.get(0)?, row.get(1)?)))?);
             let close = |path: &str| {
-                transaction
-                    .prepare_cached("UPDATE versions SET until = ? WHERE path = ? AND until IS NULL")?
-                    .execute((id, path))
+                let sql = "UPDATE file_versions SET until = ? WHERE folder = ? AND path = ? AND until IS NULL";
+                link.execute(sql, params![id, folder, path]).map(drop)
             };
-            for file in found {
-                if known.remove(&file.path).is_some_and(|stamp| stamp == file.stamp) {
+            for file in &found {
+                let earlier = known.remove(&file.path);
+                if earlier.as_ref() == Some(&file.stamp) {
                     continue;
                 }
                 let (content, stamp) =
                     (file.content(root, coverage), if file.is_settled { file.stamp.as_str() } else { "" });
-                let version = Version {
-                    hash: content.as_ref().map_or_else(
-                        || format!("{UNCOVERED}{}", file.stamp),
-                        |content| blake3::hash(content).to_hex().to_string(),
-                    ),
-                    mode: file.mode,
-                };
-                // It may only have been touched.
-                let restamp =
-                    "UPDATE versions SET stamp = ? WHERE path = ? AND until IS NULL AND hash = ? AND mode = ?";
-                if transaction.prepare_cached(restamp)?.execute((stamp, &file.path, &version.hash, version.mode))? > 0 {
-                    continue;
+                let hash = content.as_ref().map_or_else(
+                    || format!("{UNCOVERED}{}", file.stamp),
+                    |content| blake3::hash(content).to_hex().to_string(),
+                );
+                if earlier.is_some() {
+                    // It may only have been touched.
+                    let restamp = "UPDATE file_versions SET stamp = ?
+                                   WHERE folder = ? AND path = ? AND until IS NULL AND hash = ? AND mode = ?";
+                    if link.execute(restamp, params![stamp, folder, file.path, hash, file.mode])? > 0 {
+                        continue;
+                    }
+                    close(&file.path)?;
                 }
-                close(&file.path)?;
-                let row = (&file.path, id, &version.hash, version.mode, stamp, file.changed_ms);
-                transaction.prepare_cached("INSERT INTO versions VALUES (?, ?, NULL, ?, ?, ?, ?)")?.execute(row)?;
+                let add = "INSERT INTO file_versions (folder, path, since, hash, mode, stamp, time) VALUES (?, ?, ?, ?, ?, ?, ?)";
+                link.execute(add, params![folder, file.path, id, hash, file.mode, stamp, file.changed_ms])?;
                 if let Some(content) = content {
-                    transaction
-                        .prepare_cached("INSERT OR IGNORE INTO contents VALUES (?, ?)")?
-                        .execute((&version.hash, content))?;
+                    let keep = "INSERT INTO file_contents (folder, hash, data) VALUES (?, ?, ?) ON CONFLICT DO NOTHING";
+                    link.execute(keep, params![folder, hash, content])?;
                 }
             }
-            known.keys().try_for_each(|gone| close(gone).map(drop)).map(|()| id)
+            known.keys().try_for_each(|gone| close(gone)).map(|()| id)
         };
         // On the disk before the change that it is there to undo.
-        write(&mut self.connection, true, store).map(Ok).map_err(failed)
+        self.database.with_here(SYNCED, store).map(Ok)
     }
 
     /// `None` if the snapshot has been dropped for its age.
     pub fn listing(&self, id: SnapshotId) -> Result<Option<Listing>> {
-        let read = || {
-            if !self.connection.prepare("SELECT 1 FROM snapshots WHERE id = ?")?.exists([id])? {
+        self.database.with_here(READ, |link| {
+            let values = params![self.folder, id];
+            if link.value::<i64>("SELECT id FROM file_snapshots WHERE folder = ? AND id = ?", values)?.is_none() {
                 return Ok(None);
             }
-            let mut statement = self
-                .connection
-                .prepare("SELECT path, hash, mode FROM versions WHERE since <= ?1 AND (until IS NULL OR until > ?1)")?;
-            statement
-                .query_map([id], |row| Ok((row.get(0)?, Version { hash: row.get(1)?, mode: row.get(2)? })))?
-                .collect::<rusqlite::Result<_>>()
-                .map(Some)
-        };
-        read().map_err(self.failed())
+            let sql = "SELECT path, hash, mode FROM file_versions WHERE folder = ?1 AND since <= ?2 AND (until IS NULL OR until > ?2)";
+            let entry = |row: &Row| Ok((row.get(0)?, Version { hash: row.get(1)?, mode: row.get(2)? }));
+            Ok(Some(Listing::from_iter(link.all(sql, values, entry)?)))
+        })
     }
 
     /// The paths that changed after snapshot `from`, up to snapshot `to`, each with the time if that is known.
     pub fn changed(&self, from: SnapshotId, to: SnapshotId) -> Result<BTreeMap<String, Option<Timestamp>>> {
-        let sql = "SELECT path, '', 0 FROM versions WHERE until > ?1 AND until <= ?2
-                   UNION ALL SELECT path, time, since FROM versions WHERE since > ?1 AND since <= ?2 ORDER BY 3";
-        let change = |row: &rusqlite::Row| {
-            Ok((row.get(0)?, row.get(1).ok().and_then(|time| Timestamp::from_millisecond(time).ok())))
-        };
-        let read =
-            || self.connection.prepare_cached(sql)?.query_map([from, to], change)?.collect::<rusqlite::Result<_>>();
-        read().map_err(self.failed())
+        let sql = "SELECT path, NULL, 0 FROM file_versions WHERE folder = ?1 AND until > ?2 AND until <= ?3
+                   UNION ALL SELECT path, time, since FROM file_versions WHERE folder = ?1 AND since > ?2 AND since <= ?3
+                   ORDER BY 3";
+        let change =
+            |row: &Row| Ok((row.get(0)?, row.get(1).ok().and_then(|time| Timestamp::from_millisecond(time).ok())));
+        // The last for each path counts.
+        Ok(self
+            .database
+            .with_here(READ, |link| link.all(sql, params![self.folder, from, to], change))?
+            .into_iter()
+            .collect())
     }
 
     /// The oldest snapshot that is still kept.
     pub fn oldest(&self) -> Result<SnapshotId> {
-        self.connection
-            .query_row("SELECT coalesce(min(id), 0) FROM snapshots", [], |row| row.get(0))
-            .map_err(self.failed())
+        let sql = "SELECT coalesce(min(id), 0) FROM file_snapshots WHERE folder = ?";
+        Ok(self.database.with_here(READ, |link| link.value(sql, params![self.folder]))?.unwrap_or_default())
     }
 
     /// A file's bytes or a link's target; `None` if it is not covered.
     pub fn content(&self, version: &Version) -> Result<Option<Vec<u8>>> {
-        let content =
-            self.connection.query_row("SELECT data FROM contents WHERE hash = ?", [&version.hash], |row| row.get(0));
-        content.optional().map_err(self.failed())
+        let sql = "SELECT data FROM file_contents WHERE folder = ? AND hash = ?";
+        self.database.with_here(READ, |link| link.value(sql, params![self.folder, version.hash]))
     }
 
     /// Drops the snapshots that are older than `age`, or not among the latest `most`.
-    pub fn prune(&mut self, age: Duration, most: u64) -> Result<()> {
-        let (cutoff, failed) = (Timestamp::now().as_second() - database::signed(age.as_secs()), self.failed());
-        let prune = |transaction: &Transaction| {
-            let old = "DELETE FROM snapshots WHERE id < (SELECT max(id) FROM snapshots) AND (time < ? OR id <= (SELECT max(id) FROM snapshots) - ?)";
-            let ended = "DELETE FROM versions WHERE until <= (SELECT min(id) FROM snapshots)";
-            if transaction.execute(old, (cutoff, database::signed(most)))? > 0 && transaction.execute(ended, [])? > 0 {
-                transaction.execute("DELETE FROM contents WHERE hash NOT IN (SELECT hash FROM versions)", [])?;
+    pub fn prune(&self, age: Duration, most: u64) -> Result<()> {
+        let (cutoff, folder) = (Timestamp::now().as_second() - signed(age.as_secs()), &self.folder);
+        self.database.with_here(UNSYNCED, |link| {
+            link.take_turn(folder)?;
+            let latest = "SELECT coalesce(max(id), 0) FROM file_snapshots WHERE folder = ?";
+            let latest: SnapshotId = link.value(latest, params![folder])?.unwrap_or_default();
+            let old = "DELETE FROM file_snapshots WHERE folder = ? AND id < ? AND (time < ? OR id <= ?)";
+            let ended = "DELETE FROM file_versions WHERE folder = ?1 AND until <= (SELECT min(id) FROM file_snapshots WHERE folder = ?1)";
+            let unused = "DELETE FROM file_contents WHERE folder = ?1 AND hash IN
+                          (SELECT hash FROM file_contents WHERE folder = ?1 EXCEPT SELECT hash FROM file_versions WHERE folder = ?1)";
+            if link.execute(old, params![folder, latest, cutoff, latest - signed(most)])? > 0 && link.execute(ended, params![folder])? > 0 {
+                link.execute(unused, params![folder])?;
             }
             Ok(())
-        };
-        write(&mut self.connection, false, prune).map_err(failed)
+        })
     }
 }
 

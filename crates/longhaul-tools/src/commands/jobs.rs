@@ -115,6 +115,14 @@ impl Jobs {
         made.map_err(|error| Failure(format!("Not run: cannot write to {}: {error}", self.0.folder.display())))
     }
 
+    /// Takes back the mark of every job that has not started. Where a run can move between machines, such a job may
+    /// have been run on another since it was marked here.
+    pub fn withdraw_unstarted(&self) {
+        let unstarted =
+            self.ids().into_iter().map(|id| self.files(&id)).filter(|files| files.state() == State::Unstarted);
+        unstarted.for_each(|files| drop(std::fs::remove_file(files.go)));
+    }
+
     /// Starts job `id`, unless it has been started before, by whatever process.
     pub async fn start(&self, id: &str, launch: Result<Launch, Failure>) -> Result<Option<Tether>, Failure> {
         let files = self.files(id);

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{ArgGroup, Args, Subcommand};
+use longhaul_core::settings::{DEFAULT_QUEUE, Span};
 use longhaul_server::Url;
 
 use super::SettingFlags;
@@ -240,4 +241,19 @@ pub(crate) struct ServeFlags {
 fn site(text: &str) -> Result<Url, &'static str> {
     let is_site = |url: &Url| matches!(url.scheme(), "http" | "https") && url.path() == "/";
     Url::parse(text).ok().filter(is_site).ok_or("write it as https://HOST or http://HOST:PORT, with no path")
+}
+
+#[derive(Args)]
+pub(crate) struct WorkerFlags {
+    /// A task queue to take work from; may be repeated
+    #[arg(long, value_name = "NAME", default_value = DEFAULT_QUEUE, value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    pub(crate) queue: Vec<String>,
+    /// How many runs to drive at once, for each queue
+    #[arg(long, value_name = "N", default_value_t = 200, value_parser = clap::value_parser!(u16).range(1..=10_000))]
+    pub(crate) slots: u16,
+    /// How long runs get to finish a request or a command when the worker is stopped
+    #[arg(long, value_name = "TIME", default_value = "30s", value_parser = |text: &str| Span::try_from(serde_json::Value::from(text)))]
+    pub(crate) drain: Span,
+    #[command(flatten)]
+    pub(crate) settings: SettingFlags,
 }

@@ -4,11 +4,12 @@ mod actions;
 
 use std::path::{Path, PathBuf};
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{ArgMatches, Args, Parser, Subcommand, ValueEnum};
+use longhaul_core::settings::is_deployment_flag;
 
 pub(crate) use self::actions::{
     ArtifactFlags, ConfigAction, McpAction, PackageAction, ScheduleAction, ServeFlags, SkillsAction, SystemsAction,
-    TasksAction,
+    TasksAction, WorkerFlags,
 };
 
 const AFTER_HELP: &str = "\
@@ -36,6 +37,22 @@ pub(crate) struct Cli {
     /// Print events as JSON Lines, and listings as JSON
     #[arg(long, global = true)]
     pub(crate) json: bool,
+    #[arg(skip)]
+    pub(crate) deployment: Vec<String>,
+}
+
+/// Those of any command's `--set` that choose the store or the cluster. They hold for the process, not for a run.
+pub(crate) fn deployment_flags(matches: &ArgMatches) -> Vec<String> {
+    let commands = std::iter::successors(Some(matches), |command| command.subcommand().map(|(_, below)| below));
+    let flags = commands.filter_map(|command| command.try_get_many::<String>("set").ok()?).flatten();
+    flags.filter(|flag| is_deployment_flag(flag)).cloned().collect()
+}
+
+#[derive(Args)]
+pub(crate) struct StoreFlags {
+    /// A setting of the store, such as store.url
+    #[arg(long, value_name = "KEY=VALUE")]
+    set: Vec<String>,
 }
 
 #[derive(Subcommand)]
@@ -155,6 +172,16 @@ pub(crate) enum Command {
     },
     /// Serve the web console and the HTTP API, resume runs and fire schedules
     Serve(ServeFlags),
+    /// Drive a cluster's runs and fire its schedules
+    Worker(WorkerFlags),
+    /// Copy the home to a new folder; runs may go on meanwhile
+    Backup {
+        folder: PathBuf,
+        #[command(flatten)]
+        store: StoreFlags,
+    },
+    /// Copy the home's SQLite data to the PostgreSQL of store.url, and verify the copy
+    Migrate(StoreFlags),
     /// Show what runs have cost and achieved
     Stats {
         #[arg(long, default_value = "system", value_parser = ["system", "agent", "model", "day"])]
@@ -325,7 +352,11 @@ impl SettingFlags {
             .map(|file| format!("output_schema={}", std::path::absolute(&file).unwrap_or(file).display()));
         let system = self.system.map(|system| format!("system={}", anchored_system(system)));
         let agent = self.agent.map(|agent| format!("agent={agent}"));
-        self.set.into_iter().chain([system, agent, model, approve, until, schema].into_iter().flatten()).collect()
+        self.set
+            .into_iter()
+            .filter(|flag| !is_deployment_flag(flag))
+            .chain([system, agent, model, approve, until, schema].into_iter().flatten())
+            .collect()
     }
 }
 

@@ -10,7 +10,7 @@ use super::Place;
 use crate::view::{self, safe};
 
 pub(crate) async fn doctor(place: &Place, flags: &[String], online: bool) -> Result<ExitCode> {
-    let findings = Runtime::examine(&place.home, &place.workspace, flags, online).await;
+    let findings = Runtime::examine(&place.home, &place.workspace, &place.with_deployment(flags), online).await;
     if place.json {
         view::print_json(&findings)?;
     }

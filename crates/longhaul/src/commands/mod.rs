@@ -13,6 +13,7 @@ mod schedule;
 mod serve;
 mod skills;
 mod stats;
+mod storage;
 mod systems;
 mod tasks;
 mod trust;
@@ -42,15 +43,21 @@ pub(crate) struct Place {
     pub(crate) workspace: PathBuf,
     pub(crate) json: bool,
     is_detached: bool,
+    /// The flags that choose the store and the cluster.
+    deployment: Vec<String>,
 }
 
 impl Place {
     pub(crate) fn runtime(&self) -> Result<Runtime> {
-        Ok(Runtime::open(&self.home)?)
+        Ok(Runtime::open_with(&self.home, &self.deployment)?)
     }
 
     pub(crate) fn config(&self, flags: &[String]) -> Result<Config> {
-        Ok(Config::load(&self.home, &self.workspace, &[flags.to_vec()])?)
+        Ok(Config::load(&self.home, &self.workspace, &[self.with_deployment(flags)])?)
+    }
+
+    fn with_deployment(&self, flags: &[String]) -> Vec<String> {
+        [&self.deployment, flags].concat()
     }
 
     /// Ends a command that has no result but that it was done.
@@ -73,9 +80,10 @@ pub(crate) fn may_need_repeating(flag: &str) -> bool {
     ["model", "providers", "web.api_key", "mcp_servers", "traces"].iter().any(|section| flag.starts_with(section))
 }
 
-pub(crate) async fn dispatch(Cli { command, settings, workspace, json }: Cli) -> Result<ExitCode> {
+pub(crate) async fn dispatch(Cli { command, settings, workspace, json, deployment }: Cli) -> Result<ExitCode> {
     let (home, is_detached, chat_flags) = (longhaul_engine::default_home()?, is_detached(), settings.into_flags());
-    let place = Place { home, workspace: workspace.clone().unwrap_or_else(|| ".".into()), json, is_detached };
+    let place =
+        Place { home, workspace: workspace.clone().unwrap_or_else(|| ".".into()), json, is_detached, deployment };
     let Some(command) = command else { return crate::chat::chat(place, chat_flags).await };
     if !chat_flags.is_empty() {
         <Cli as clap::CommandFactory>::command()
@@ -124,6 +132,9 @@ pub(crate) async fn dispatch(Cli { command, settings, workspace, json }: Cli) ->
         Command::Tasks { action } => tasks::tasks(&place, action).await,
         Command::Schedule { action } => schedule::schedule(&place, action).await,
         Command::Serve(flags) => serve::serve(&place, flags).await,
+        Command::Worker(flags) => serve::worker(&place, flags).await,
+        Command::Backup { folder, .. } => storage::backup(&place, folder).await,
+        Command::Migrate(_) => storage::migrate(&place).await,
         Command::Stats { by, days, here } => stats::stats(&place, &by, days, here).await,
         Command::Watch { run } => live::watch(&place, run).await,
         Command::Cancel { run } => live::cancel(&place, run).await,

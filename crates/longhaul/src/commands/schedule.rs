@@ -37,10 +37,11 @@ pub(super) async fn schedule(place: &Place, action: Option<ScheduleAction>) -> R
                 );
             }
             let text = format!(
-                "Schedule {} fires {}, next at {}, while `longhaul serve` or `longhaul schedule run` is running.",
+                "Schedule {} fires {}, next at {}, while {} is running.",
                 made.id,
                 made.timing(),
-                next(&made)
+                next(&made),
+                if runtime.store().is_clustered() { "a worker" } else { "`longhaul serve` or `longhaul schedule run`" }
             );
             return place.acknowledge(&text, &json!(made));
         }
@@ -93,7 +94,9 @@ async fn list(place: &Place, runtime: &Runtime, all: bool) -> Result<ExitCode> {
 
 /// Ctrl+C simply ends this: the next start resumes whatever it was driving.
 async fn fire(runtime: &Runtime, json: bool, once: bool) -> Result<ExitCode> {
-    if !once {
+    if runtime.store().is_clustered() {
+        anyhow::bail!("In a cluster, `longhaul worker` fires the schedules.");
+    } else if !once {
         view::remark("Firing the schedules of all workspaces. Ctrl+C stops that; runs carry on at the next start.");
     }
     let (mut runs, mut went_well) = (JoinSet::new(), true);

@@ -1,4 +1,4 @@
-//! `serve`.
+//! `serve` and `worker`.
 
 use std::process::ExitCode;
 
@@ -7,13 +7,13 @@ use longhaul_server::{Options, Server};
 use serde_json::json;
 
 use super::Place;
-use crate::args::ServeFlags;
+use crate::args::{ServeFlags, WorkerFlags};
 use crate::view;
 
 pub(super) async fn serve(place: &Place, flags: ServeFlags) -> Result<ExitCode> {
     let mut options = Options::new(place.home.clone(), place.workspace.clone());
     (options.host, options.port, options.public_urls) = (flags.host, flags.port, flags.public_url);
-    (options.reset_owner, options.flags) = (flags.reset_owner, flags.settings.into_flags());
+    (options.reset_owner, options.flags) = (flags.reset_owner, place.with_deployment(&flags.settings.into_flags()));
     options.owner_token =
         std::env::var("LONGHAUL_TOKEN").ok().map(|token| token.trim().to_owned()).filter(|token| !token.is_empty());
     allow_more_files();
@@ -36,6 +36,28 @@ pub(super) async fn serve(place: &Place, flags: ServeFlags) -> Result<ExitCode> 
     }
     server.run(stop).await?;
     Ok(ExitCode::SUCCESS)
+}
+
+#[cfg(feature = "cluster")]
+pub(super) async fn worker(place: &Place, flags: WorkerFlags) -> Result<ExitCode> {
+    let mut options = Options::new(place.home.clone(), place.workspace.clone());
+    options.flags = place.with_deployment(&flags.settings.into_flags());
+    let queues = Vec::from_iter(std::collections::BTreeSet::from_iter(flags.queue));
+    let text = format!(
+        "Working on {}, {} runs at a time. Ctrl+C hands them to other workers.",
+        queues.join(", "),
+        flags.slots
+    );
+    let greeting = json!({"queues": queues, "slots": flags.slots});
+    let duty = longhaul_cluster::Duty { queues, slots: flags.slots.into(), drain: flags.drain.0 };
+    allow_more_files();
+    longhaul_cluster::work(options, duty, || drop(place.acknowledge(&text, &greeting)), stop_signal()?).await?;
+    Ok(ExitCode::SUCCESS)
+}
+
+#[cfg(not(feature = "cluster"))]
+pub(super) async fn worker(_: &Place, _: WorkerFlags) -> Result<ExitCode> {
+    anyhow::bail!("This build has no worker. Take a released binary, or add `--features cluster` to `cargo install`.")
 }
 
 /// Listens from now on, so that a signal during the start is not lost.

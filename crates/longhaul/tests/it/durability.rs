@@ -191,3 +191,26 @@ fn a_journal_of_format_1_opens_whole_and_resumes() {
     trial.cli(&["answer", "yes", "--json", "--model", "openai:test"]).ended("completed");
     assert_eq!(trial.read("total.txt"), "合计 3\n");
 }
+
+#[test]
+fn a_backup_of_a_home_at_work_is_a_home() {
+    let trial = Trial::new(longhaul_testkit::Provider::new(|request| match request.purpose() {
+        "act" if !request.text().contains("Enough.") => write("count", &fastrand::u64(..).to_string()),
+        _ => longhaul_testkit::say("done"),
+    }));
+    trial.configure("approve: all");
+    let running = trial.start(&[]);
+    wait_for("some steps", || trial.provider.count() > 5);
+    let copy = trial.root.path().join("备份/today");
+    trial.cli(&["backup", copy.to_str().unwrap()]).exited(0);
+    trial.cli(&["backup", copy.to_str().unwrap()]).exited(1).says("exists already");
+    trial.cli(&["backup", "../home/inside"]).exited(1).says("in the home itself");
+    running.kill();
+
+    std::fs::remove_dir_all(trial.home()).unwrap();
+    std::fs::rename(copy, trial.home()).unwrap();
+    trial.cli(&["config", "get", "approve"]).says("all");
+    trial.cli(&["send", "Enough.", "--json"]).ended("completed");
+    trial.cli(&["rewind", "--to", "3"]).exited(0);
+    assert!(!trial.path("count").exists());
+}

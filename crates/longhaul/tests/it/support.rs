@@ -148,11 +148,21 @@ impl Running {
     }
 
     pub(crate) fn interrupt(&self) {
-        rustix::process::kill_process(Pid::from_child(&self.child), Signal::INT).unwrap();
+        self.signal(Signal::INT);
     }
 
     pub(crate) fn terminate(&self) {
-        rustix::process::kill_process(Pid::from_child(&self.child), Signal::TERM).unwrap();
+        self.signal(Signal::TERM);
+    }
+
+    pub(crate) fn signal(&self, signal: Signal) {
+        rustix::process::kill_process(Pid::from_child(&self.child), signal).unwrap();
+    }
+
+    /// What it has written to standard error so far.
+    #[cfg(feature = "system-tests")]
+    pub(crate) fn remarks(&self) -> String {
+        std::fs::read_to_string(self.log.with_extension("err")).unwrap()
     }
 
     /// What it has printed so far.
@@ -234,8 +244,16 @@ impl Finished {
 
 #[track_caller]
 pub(crate) fn wait_for(what: &str, mut condition: impl FnMut() -> bool) {
-    // Long enough for a real model on two busy cores.
-    let deadline = Instant::now() + Duration::from_secs(if cfg!(feature = "system-tests") { 900 } else { 90 });
+    // A real model on two busy cores needs long.
+    let is_real = std::thread::current().name().is_some_and(|test| test.starts_with("llama::"));
+    let seconds = if is_real {
+        900
+    } else if cfg!(feature = "system-tests") {
+        180
+    } else {
+        90
+    };
+    let deadline = Instant::now() + Duration::from_secs(seconds);
     while !condition() {
         assert!(Instant::now() < deadline, "timed out waiting for {what}");
         std::thread::sleep(Duration::from_millis(3));

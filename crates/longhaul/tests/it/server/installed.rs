@@ -22,6 +22,20 @@ struct Proxied {
     _nginx: Running,
 }
 
+impl Trial {
+    /// `site` is the inside of an `http` block.
+    pub(super) fn nginx(&self, site: &str) -> Running {
+        let root = self.root.path().display();
+        let paths = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
+            .map(|name| format!("{name}_temp_path {root}/{name};"))
+            .concat();
+        let process = format!("daemon off; master_process off; pid {root}/pid;");
+        self.write("nginx.conf", format!("{process} events {{}} http {{ access_log off; {paths}\n{site} }}"));
+        let program = Some("/usr/sbin/nginx").filter(|path| std::fs::exists(path).unwrap()).unwrap_or("nginx");
+        self.launch(self.command(program).args(["-e", "stderr", "-c"]).arg(self.path("nginx.conf")))
+    }
+}
+
 impl Proxied {
     fn start(trial: &Trial) -> Self {
         let root = trial.root.path().display();
@@ -53,14 +67,8 @@ impl Proxied {
             assert!(site.contains(shipped), "deploy/nginx.conf has no {shipped}");
             site = site.replace(shipped, &own);
         }
-        let paths = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
-            .map(|name| format!("{name}_temp_path {root}/{name};"))
-            .concat();
-        let process = format!("daemon off; master_process off; pid {root}/pid;");
-        trial.write("nginx.conf", format!("{process} events {{}} http {{ access_log off; {paths}\n{site} }}"));
-        let program = Some("/usr/sbin/nginx").filter(|path| std::fs::exists(path).unwrap()).unwrap_or("nginx");
         drop(reserved);
-        let nginx = trial.launch(trial.command(program).args(["-e", "stderr", "-c"]).arg(trial.path("nginx.conf")));
+        let nginx = trial.nginx(&site);
         wait_for("nginx", || TcpStream::connect(secure).is_ok());
 
         let http = reqwest::blocking::Client::builder()

@@ -2,6 +2,8 @@
 
 mod accounts;
 mod client;
+#[cfg(feature = "system-tests")]
+mod cluster;
 mod figures;
 mod files;
 #[cfg(feature = "system-tests")]

@@ -1,0 +1,53 @@
+//! Where a home's runs are kept and driven. These belong to a process, and never to a workspace or a run.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Address, Preset, Secret, or_default};
+
+/// The task queue of every workspace that `cluster.queues` does not name.
+pub const DEFAULT_QUEUE: &str = "longhaul";
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Store {
+    /// A `postgres://` address. Without one, runs are kept in SQLite.
+    pub url: Option<Secret>,
+    /// The size of each process's pool.
+    #[serde(deserialize_with = "or_default")]
+    pub connections: Preset<10>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Cluster {
+    /// With this, workers drive the runs.
+    pub temporal: Option<Address>,
+    pub namespace: Option<String>,
+    pub api_key: Option<Secret>,
+    /// PEM files: the authority that signed Temporal's certificate, and the worker's own certificate and key.
+    pub ca_cert: Option<PathBuf>,
+    pub client_cert: Option<PathBuf>,
+    pub client_key: Option<PathBuf>,
+    /// For each task queue, the folders that only its workers have.
+    #[serde(deserialize_with = "or_default")]
+    pub queues: BTreeMap<String, Vec<PathBuf>>,
+}
+
+impl Cluster {
+    /// The queue of the nearest folder around `workspace`.
+    pub fn queue_for(&self, workspace: &Path) -> &str {
+        let folders = self.queues.iter().flat_map(|(queue, folders)| folders.iter().map(move |folder| (queue, folder)));
+        let nearest = folders
+            .filter(|(_, folder)| workspace.starts_with(folder))
+            .max_by_key(|(_, folder)| folder.components().count());
+        nearest.map_or(DEFAULT_QUEUE, |(queue, _)| queue)
+    }
+}
+
+/// Whether a `KEY=VALUE` flag sets one of these.
+pub fn is_deployment_flag(flag: &str) -> bool {
+    matches!(flag.split(['.', '=']).next().map(str::trim), Some("store" | "cluster"))
+}

@@ -1,0 +1,99 @@
+//! Following a run that another process drives, as if this one did.
+
+use jiff::Timestamp;
+use longhaul_core::event::{Event, Mail, Seq, Status};
+use longhaul_core::public::{self, Kind, publish};
+use longhaul_store::{Delta, Interest, Listener, Signal, StoreError};
+use tokio::sync::broadcast::Sender;
+use tokio_util::sync::CancellationToken;
+
+use crate::{Drive, Runtime};
+
+pub(crate) struct Follower {
+    pub(crate) runtime: Runtime,
+    pub(crate) run: String,
+    /// The last event that has been passed on.
+    pub(crate) cursor: Seq,
+    pub(crate) audience: Sender<public::Event>,
+    pub(crate) cancel: CancellationToken,
+    pub(crate) ends_with_turn: bool,
+}
+
+impl Runtime {
+    /// The events of run `id` that come after `after`, of this turn and of later ones, whichever process drives it.
+    /// With PostgreSQL, deltas are among them.
+    pub fn watch(&self, id: &str, after: Seq) -> Drive {
+        let (drive, audience, cancel) = Drive::new(&self.store, id, after);
+        Follower { runtime: self.clone(), run: id.to_owned(), cursor: after, audience, cancel, ends_with_turn: false }
+            .start(Interest::Deltas);
+        drive
+    }
+}
+
+impl Follower {
+    /// Goes on for as long as anybody reads.
+    pub(crate) fn start(self, interest: Interest) {
+        let (listener, shutdown) = (self.runtime.store.listen(&self.run, interest), self.runtime.shutdown.clone());
+        tokio::spawn(shutdown.run_until_cancelled_owned(self.follow(listener)));
+    }
+
+    async fn follow(mut self, mut listener: Listener) {
+        let (mut signal, mut has_cancelled) = (Signal::Look, false);
+        loop {
+            let is_over = match signal {
+                Signal::Delta(Delta { agent, attempt, text, reasoning }) => {
+                    let delta = Kind::Delta { attempt, text, reasoning };
+                    Ok(self
+                        .audience
+                        .send(public::Event::unstored(&self.run, Timestamp::now(), Some(&agent), delta))
+                        .is_err())
+                }
+                // No further, since deltas that came before the next event may be on their way.
+                Signal::Stored(last) => self.read_up_to(last).await,
+                _ => self.look().await,
+            };
+            // Any other trouble may pass.
+            if matches!(is_over, Ok(true) | Err(StoreError::NoSuchRun(_))) {
+                return;
+            }
+            signal = tokio::select! {
+                biased;
+                () = self.cancel.cancelled(), if !has_cancelled => {
+                    has_cancelled = true;
+                    let _ = self.runtime.cancel(&self.run).await;
+                    Signal::Look
+                }
+                () = self.audience.closed() => return,
+                signal = listener.next() => signal,
+            };
+        }
+    }
+
+    /// Whether there is no more to follow.
+    async fn look(&mut self) -> Result<bool, StoreError> {
+        let run = self.runtime.store.find(&self.run).await?;
+        let had_news = run.last_seq > self.cursor;
+        Ok(self.read_up_to(run.last_seq).await? || (self.ends_with_turn && !had_news && run.status != Status::Running))
+    }
+
+    async fn read_up_to(&mut self, last: Seq) -> Result<bool, StoreError> {
+        let store = self.runtime.store.clone();
+        while self.cursor < last {
+            let (page, before) = (store.read(&self.run, self.cursor).await?, self.cursor);
+            for record in page.into_iter().filter(|record| record.seq <= last) {
+                let is_ending = self.ends_with_turn && matches!(record.event, Event::TurnEnded(_));
+                self.cursor = record.seq;
+                let _ = self.audience.send(publish(&self.run, record));
+                // What came too late for that turn begins another.
+                let goes_on = |(_, mail): &(i64, Mail)| matches!(mail, Mail::Said { .. } | Mail::Answered { .. });
+                if is_ending && !store.inbox(&self.run).await?.iter().any(goes_on) {
+                    return Ok(true);
+                }
+            }
+            if self.cursor == before {
+                break;
+            }
+        }
+        Ok(false)
+    }
+}

@@ -1,0 +1,65 @@
+//! All users' runs, without HTTP: what a cluster's worker attends to.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use longhaul_core::settings::Cluster;
+use longhaul_engine::Result;
+use longhaul_store::{Errand, OWNER, Store, Subject};
+
+use crate::Options;
+use crate::app::App;
+
+/// How soon a disabled member's schedule is looked at again.
+const WHILE_DISABLED: Duration = Duration::from_secs(60);
+
+#[derive(Clone)]
+pub struct Host(Arc<App>);
+
+impl Host {
+    /// Of `options`, it takes the home, the workspace and the flags, which must be those of the servers.
+    pub async fn open(options: Options) -> Result<Self> {
+        let app = App::open(options).await?;
+        tokio::spawn(Arc::clone(&app).follow_accounts());
+        Ok(Self(app))
+    }
+
+    pub fn cluster(&self) -> &Cluster {
+        self.0.runtime.cluster()
+    }
+
+    pub fn store(&self) -> &Store {
+        self.0.runtime.store()
+    }
+
+    /// Returns how soon to attend to it again unasked, if at all. After an error, any worker may try again.
+    pub async fn attend(&self, errand: &Errand) -> Result<Option<Duration>> {
+        let Some(account) = self.0.accounts.get(errand.member.unwrap_or(OWNER)).await? else { return Ok(None) };
+        if account.disabled && matches!(errand.subject, Subject::Schedule(_)) {
+            return Ok(Some(WHILE_DISABLED));
+        }
+        let tenant = self.0.tenant(&account).await?;
+        // The admin may have raised a budget just before its run was resumed.
+        tenant.standing.refresh(account).await?;
+        tenant.runtime.attend(&errand.subject).await
+    }
+
+    /// Has workers look at every user's schedules, and at the runs that no worker has.
+    pub async fn enlist_all(&self) -> Result<()> {
+        for account in self.0.accounts.all().await? {
+            self.0.tenant(&account).await?.runtime.store().enlist_all().await?;
+        }
+        Ok(())
+    }
+
+    /// Has each run let go once its current request or call is over.
+    pub fn drain(&self) {
+        self.0.runtime.drain();
+    }
+
+    /// Lets go of the runs where they stand. Their commands go on.
+    pub async fn close(&self) {
+        self.0.closing.cancel();
+        self.0.close().await;
+    }
+}

@@ -1,0 +1,121 @@
+//! One connection of the pool. Its methods block.
+
+use std::cell::{Cell as Flag, RefCell};
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use deadpool::managed::{Manager, Metrics, RecycleError, RecycleResult};
+use futures_util::TryStreamExt;
+use rusqlite::types::ValueRef;
+use tokio_postgres::binary_copy::BinaryCopyInWriter;
+use tokio_postgres::{Client, Statement};
+
+use super::presence::SILENCE;
+use super::{Address, Cell, REACTOR};
+use crate::database::{Link, Row, Sql, Values};
+
+pub(crate) struct Session {
+    client: Client,
+    schema: RefCell<String>,
+    statements: RefCell<HashMap<String, Statement>>,
+    is_in_transaction: Flag<bool>,
+}
+
+pub(super) struct Connector(pub(super) Arc<Address>);
+
+impl Manager for Connector {
+    type Type = Session;
+    type Error = tokio_postgres::Error;
+
+    async fn create(&self) -> Result<Session, Self::Error> {
+        let (client, connection) = self.0.config.connect(self.0.tls.clone()).await?;
+        REACTOR.spawn(connection);
+        // A process that freezes in a transaction must not keep its rows locked.
+        client.batch_execute(&format!("SET idle_in_transaction_session_timeout = {}", SILENCE.as_millis())).await?;
+        let (schema, statements, is_in_transaction) = Default::default();
+        Ok(Session { client, schema, statements, is_in_transaction })
+    }
+
+    async fn recycle(&self, session: &mut Session, _: &Metrics) -> RecycleResult<Self::Error> {
+        let is_unfit = session.client.is_closed() || session.is_in_transaction.get();
+        if is_unfit { Err(RecycleError::message("unfit")) } else { Ok(()) }
+    }
+}
+
+impl Session {
+    pub(super) fn enter(&self, schema: &str) -> Sql<()> {
+        if *self.schema.borrow() != schema {
+            self.script(&format!("SET search_path = {schema}"))?;
+            self.schema.replace(schema.to_owned());
+        }
+        Ok(())
+    }
+
+    pub(super) fn transaction(&self, work: impl FnOnce(&Link) -> Sql<()>) -> Sql<()> {
+        self.is_in_transaction.set(true);
+        self.script("BEGIN ISOLATION LEVEL READ COMMITTED")?;
+        let outcome = work(&Link::Postgres(self));
+        let ended = self.script(if outcome.is_ok() { "COMMIT" } else { "ROLLBACK" });
+        self.is_in_transaction.set(ended.is_err());
+        outcome.and(ended)
+    }
+
+    pub(crate) fn script(&self, sql: &str) -> Sql<()> {
+        Ok(REACTOR.block_on(self.client.batch_execute(sql))?)
+    }
+
+    fn prepare(&self, sql: &str) -> Sql<Statement> {
+        if let Some(statement) = self.statements.borrow().get(sql) {
+            return Ok(statement.clone());
+        }
+        let statement = REACTOR.block_on(self.client.prepare(&numbered(sql)))?;
+        self.statements.borrow_mut().insert(sql.to_owned(), statement.clone());
+        Ok(statement)
+    }
+
+    pub(crate) fn execute(&self, sql: &str, values: Values) -> Sql<u64> {
+        let statement = self.prepare(sql)?;
+        Ok(REACTOR.block_on(self.client.execute_raw(&statement, cells(values)))?)
+    }
+
+    pub(crate) fn each(&self, sql: &str, values: Values, visit: &mut dyn FnMut(&Row) -> Sql<()>) -> Sql<()> {
+        let statement = self.prepare(sql)?;
+        let mut rows = std::pin::pin!(REACTOR.block_on(self.client.query_raw(&statement, cells(values)))?);
+        while let Some(row) = REACTOR.block_on(rows.try_next())? {
+            visit(&Row::Postgres(&row))?;
+        }
+        Ok(())
+    }
+
+    /// Adds the rows that `fill` gives, in bulk.
+    pub(crate) fn copy_into(
+        &self,
+        table: &str,
+        columns: &str,
+        fill: impl FnOnce(&mut dyn FnMut(&[ValueRef]) -> Sql<()>) -> Sql<()>,
+    ) -> Sql<()> {
+        let shape = self.prepare(&format!("SELECT {columns} FROM {table}"))?;
+        let kinds = Vec::from_iter(shape.columns().iter().map(|column| column.type_().clone()));
+        let sink = REACTOR.block_on(self.client.copy_in(&format!("COPY {table} ({columns}) FROM STDIN BINARY")))?;
+        let mut writer = std::pin::pin!(BinaryCopyInWriter::new(sink, &kinds));
+        fill(&mut |row| Ok(REACTOR.block_on(writer.as_mut().write_raw(row.iter().copied().map(Cell)))?))?;
+        Ok(REACTOR.block_on(writer.finish()).map(drop)?)
+    }
+}
+
+fn cells(values: Values<'_>) -> impl ExactSizeIterator<Item = Cell<'_>> {
+    values.iter().map(|value| Cell(value.value()))
+}
+
+/// `?3` becomes `$3`, and a bare `?` takes the number after the highest so far, as in SQLite.
+fn numbered(sql: &str) -> String {
+    let (mut pieces, mut highest) = (sql.split('?'), 0);
+    let mut whole = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let rest = piece.trim_start_matches(|letter: char| letter.is_ascii_digit());
+        let number = piece[..piece.len() - rest.len()].parse().unwrap_or(highest + 1);
+        highest = highest.max(number);
+        whole += &format!("${number}{rest}");
+    }
+    whole
+}

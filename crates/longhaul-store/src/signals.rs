@@ -1,0 +1,107 @@
+//! Waking other processes. A signal can be lost, so it only ever says when to read the store, or carries a delta.
+
+use std::time::Duration;
+
+use longhaul_core::event::Seq;
+use serde::{Deserialize, Serialize};
+use tokio::sync::mpsc::Receiver;
+
+use crate::Store;
+use crate::database::{Link, Sql};
+use crate::postgres::{self, Schema};
+
+/// How often to look unasked: at SQLite, which has no signals, and at PostgreSQL in case one was lost.
+const POLL: Duration = Duration::from_millis(200);
+const FALLBACK: Duration = Duration::from_secs(5);
+/// Escaped, this still fits one notification.
+const DELTA_BYTES: usize = 1000;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum Signal {
+    /// Anything may have changed.
+    Look,
+    /// This process was cut off for a while, so it may have missed signals and lost its runs.
+    Reconnected,
+    Mail,
+    /// The events up to this one can be read.
+    Stored(Seq),
+    Delta(Delta),
+    /// Somebody wants the deltas.
+    Watched,
+}
+
+/// A piece of a reply that is still arriving.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Delta {
+    pub agent: String,
+    pub attempt: String,
+    pub text: String,
+    pub reasoning: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Interest {
+    Mail,
+    Events,
+    /// Events too. A run sends its deltas only while somebody listens for them.
+    Deltas,
+}
+
+impl Interest {
+    pub(crate) fn covers(self, signal: &Signal) -> bool {
+        match signal {
+            Signal::Look | Signal::Reconnected | Signal::Watched => false,
+            Signal::Mail => self == Self::Mail,
+            Signal::Stored(_) => self != Self::Mail,
+            Signal::Delta(_) => self == Self::Deltas,
+        }
+    }
+}
+
+pub struct Listener(pub(crate) Option<Receiver<Signal>>);
+
+impl Listener {
+    /// Never waits for more than a few seconds.
+    pub async fn next(&mut self) -> Signal {
+        let signal = match &mut self.0 {
+            Some(signals) => tokio::time::timeout(FALLBACK, signals.recv()).await.ok().flatten(),
+            None => tokio::time::timeout(POLL, std::future::pending()).await.ok(),
+        };
+        signal.unwrap_or(Signal::Look)
+    }
+
+    /// For a reader that is about to look at everything anyway.
+    pub fn skip_backlog(&mut self) {
+        while self.0.as_mut().is_some_and(|signals| signals.try_recv().is_ok()) {}
+    }
+}
+
+impl Schema {
+    pub(crate) fn topic(&self, run: &str) -> String {
+        format!("{}{run}", &self.name[postgres::ROOT.len()..])
+    }
+}
+
+/// Sent with the transaction's commit, and so even by a process that ends right after it.
+pub(crate) fn announce_mail(link: &Link, topic: &str) -> Sql<()> {
+    link.execute("SELECT pg_notify(?, ?)", &[&postgres::CHANNEL, &postgres::payload(topic, &Signal::Mail)]).map(drop)
+}
+
+impl Store {
+    pub fn listen(&self, run: &str, interest: Interest) -> Listener {
+        Listener(self.journal.postgres().map(|schema| schema.server.presence().listen(schema.topic(run), interest)))
+    }
+
+    /// Passes a delta on to the other processes, if any is watching the run.
+    pub fn relay(&self, run: &str, agent: &str, attempt: &str, mut text: &str, reasoning: bool) {
+        let Some(schema) = self.journal.postgres() else { return };
+        let (presence, topic) = (schema.server.presence(), schema.topic(run));
+        while !text.is_empty() && presence.is_watched(&topic) {
+            let (piece, rest) = text.split_at(text.floor_char_boundary(DELTA_BYTES));
+            let delta =
+                Delta { agent: agent.to_owned(), attempt: attempt.to_owned(), text: piece.to_owned(), reasoning };
+            presence.announce(topic.clone(), Signal::Delta(delta));
+            text = rest;
+        }
+    }
+}

@@ -1,0 +1,287 @@
+//! What holds in both databases.
+
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use longhaul_core::event::{Event, Mail, Output, Record, Status};
+use longhaul_core::views::View;
+use longhaul_store::{Allowance, Coverage, CredentialKind, Holder, NewTask, OWNER, Selection, Spent, StoreError};
+use tempfile::TempDir;
+
+use crate::support::*;
+
+macro_rules! in_both {
+    ($($name:ident,)*) => {
+        mod sqlite {
+            $(#[tokio::test] async fn $name() { super::$name(super::Home::sqlite()).await })*
+        }
+        #[cfg(all(unix, feature = "system-tests"))]
+        mod postgres {
+            $(#[tokio::test] async fn $name() { super::$name(super::Home::postgres()).await })*
+        }
+    };
+}
+
+in_both! {
+    a_load_starts_from_the_snapshot_and_equals_the_whole_fold,
+    taking_from_the_inbox_and_appending_happen_together_or_not_at_all,
+    search_works_in_any_script_and_within_one_workspace,
+    an_old_exact_phrase_beats_newer_scattered_words,
+    a_match_in_a_large_output_comes_with_its_neighbours_across_parts,
+    a_run_has_one_writer,
+    any_text_and_any_bytes_come_back,
+    runs_are_listed_and_found_by_prefix,
+    a_view_goes_on_from_where_it_was_stored,
+    each_task_is_claimed_by_one_of_many_and_only_when_it_is_ready,
+    a_schedule_is_replaced_only_as_it_was_read,
+    accounts_keep_their_credentials_spending_and_runs_apart,
+    a_workspace_goes_back_to_a_snapshot,
+}
+
+async fn a_load_starts_from_the_snapshot_and_equals_the_whole_fold(home: Home) {
+    let store = home.open();
+    let mut run = Run::start(&store, "r1", "w").await;
+    for number in 0..600 {
+        run.commit(Event::Notice { text: number.to_string() }, number == 300, None).await.unwrap();
+    }
+    run.say("after").await;
+    home.tamper("UPDATE events SET body = 'junk' WHERE seq = 100");
+    let loaded = store.load("r1").await.unwrap();
+    assert_eq!((&loaded.state, loaded.damaged), (&run.state, vec![]));
+
+    home.tamper("UPDATE snapshots SET version = 0");
+    let refolded = store.load("r1").await.unwrap();
+    assert_eq!((refolded.state.crew.root.window.said, refolded.damaged), (run.state.crew.root.window.said, vec![100]));
+}
+
+async fn taking_from_the_inbox_and_appending_happen_together_or_not_at_all(home: Home) {
+    let store = home.open();
+    let mut run = Run::start(&store, "r1", "w").await;
+    store.post("r1", &Mail::Said { text: "hello".into(), sent: "now".into() }).await.unwrap();
+    let (number, event) = (store.inbox("r1").await.unwrap()[0].0, said("hello"));
+    run.say("first").await;
+    // A number that is taken.
+    run.state.seq = 0;
+    assert!(run.commit(event.clone(), false, Some(number)).await.is_err());
+    assert_eq!(store.inbox("r1").await.unwrap().len(), 1);
+    run.state.seq = 2;
+    run.commit(event, false, Some(number)).await.unwrap();
+    assert_eq!((store.inbox("r1").await.unwrap().len(), store.read("r1", 2).await.unwrap().len()), (0, 1));
+}
+
+async fn search_works_in_any_script_and_within_one_workspace(home: Home) {
+    let store = home.open();
+    let (mut run, mut elsewhere) = (Run::start(&store, "r1", "w").await, Run::start(&store, "r2", "other").await);
+    let texts = [
+        "程序正在运行中",
+        "保险柜密码是QX-7741",
+        "Café ＡＢＣ parse_config",
+        "서울에서 만나요",
+        "สวัสดีครับ",
+        "Привет, мир",
+    ];
+    for text in texts {
+        run.say(text).await;
+    }
+    elsewhere.say("运行 secret").await;
+    let queries = [
+        ("运行", 0),
+        ("柜", 1),
+        ("7741", 1),
+        ("保险柜的密码是多少", 1),
+        ("CAFÉ abc", 2),
+        ("pars", 2),
+        ("서울", 3),
+        ("ครับ", 4),
+        ("МИР", 5),
+    ];
+    for (query, expected) in queries {
+        assert_eq!(found(&store, query).await, [texts[expected]], "{query}");
+    }
+    for query in ["secret", "\"* NEAR( OR", ""] {
+        assert_eq!(found(&store, query).await, [""; 0], "{query}");
+    }
+}
+
+async fn an_old_exact_phrase_beats_newer_scattered_words(home: Home) {
+    let store = home.open();
+    let mut run = Run::start(&store, "r1", "w").await;
+    run.say("rule 7 is: pay ZEBRA").await;
+    for number in 0..200 {
+        run.say(&format!("a rule of note {number}, page 7")).await;
+    }
+    assert_eq!(found(&store, "rule 7").await[0], "rule 7 is: pay ZEBRA");
+}
+
+async fn a_match_in_a_large_output_comes_with_its_neighbours_across_parts(home: Home) {
+    let store = home.open();
+    let mut run = Run::start(&store, "r1", "w").await;
+    let line = |number: usize| format!("row{number:04}{}", " ".repeat(56));
+    let whole: String = (1..=2000).map(|number| line(number) + "\n").collect();
+    run.journal.put_text("b", whole.clone()).await.unwrap();
+    run.commit(
+        Event::JobEnded { output: Output { text: "head".into(), full: Some("b".into()), ..Output::default() } },
+        false,
+        None,
+    )
+    .await
+    .unwrap();
+    for number in [512, 513, 1500] {
+        let hit = store.search("w".as_ref(), &format!("row{number:04}"), 1).await.unwrap().remove(0);
+        assert_eq!((hit.line, hit.lines), (number as u64 - 2, (number - 2..=number + 2).map(line).collect()));
+    }
+    assert_eq!(store.item("r1", 2).await.unwrap().unwrap().1, whole);
+}
+
+async fn a_run_has_one_writer(home: Home) {
+    let (store, other) = (home.open(), home.open());
+    let run = Run::start(&store, "r1", "w").await;
+    for store in [&store, &other] {
+        assert!(matches!(store.claim("r1").await, Err(StoreError::Busy(_))));
+        assert_eq!(store.find("r").await.unwrap().status, Status::Running);
+    }
+    run.journal.release().await;
+    assert_eq!(other.find("R1").await.unwrap().status, Status::Interrupted);
+    drop(other.claim("r1").await.unwrap());
+    assert!(store.claim("r1").await.is_ok());
+}
+
+async fn any_text_and_any_bytes_come_back(home: Home) {
+    let (store, text) = (home.open(), "NUL \0, '; DROP TABLE runs; -- ? $1 \\ 中文 😀");
+    let mut run = Run::start(&store, "r1", "w").await;
+    run.say(text).await;
+    run.journal.put_text("text", text.repeat(5000)).await.unwrap();
+    run.journal.put_bytes("bytes", Vec::from_iter(0..=255)).await.unwrap();
+    assert_eq!(store.record("r1", 2).await.unwrap().unwrap().event, said(text));
+    assert_eq!(found(&store, "中文 \0 drop").await.len(), 1);
+
+    let fork = Run::start(&store, "r2", "w").await;
+    fork.journal.copy_blobs("r1").await.unwrap();
+    run.journal.delete().await.unwrap();
+    assert_eq!(store.blob("r2", "text").await.unwrap(), text.repeat(5000).as_bytes());
+    assert_eq!(store.blob("r2", "bytes").await.unwrap(), Vec::from_iter(0..=255));
+    assert!(matches!(store.find("r1").await, Err(StoreError::NoSuchRun(_))) && found(&store, "中文").await.is_empty());
+}
+
+async fn runs_are_listed_and_found_by_prefix(home: Home) {
+    let store = home.open();
+    for (id, workspace) in [("ab1", "w"), ("ab2", "工作"), ("c3", "w")] {
+        Run::start(&store, id, workspace).await;
+    }
+    let ids = async |selection, most| {
+        Vec::from_iter(store.runs(selection, most).await.unwrap().into_iter().map(|run| run.id))
+    };
+    assert_eq!(ids(Selection::default(), 2).await, ["c3", "ab2"]);
+    assert_eq!(ids(Selection { workspace: Some("w".into()), ..Selection::default() }, 9).await, ["c3", "ab1"]);
+    let before = Some(store.find("ab2").await.unwrap().number);
+    assert_eq!(ids(Selection { before, text: Some("T".into()), ..Selection::default() }, 9).await, ["ab1"]);
+    assert!(ids(Selection { text: Some("%".into()), ..Selection::default() }, 9).await.is_empty());
+    assert!(ids(Selection { with_questions: true, ..Selection::default() }, 9).await.is_empty());
+    assert_eq!(store.workspaces().await.unwrap(), [Path::new("w"), Path::new("工作")]);
+    assert!(matches!(store.find("ab").await, Err(StoreError::Ambiguous(_))));
+}
+
+async fn a_view_goes_on_from_where_it_was_stored(home: Home) {
+    #[derive(Default, serde::Serialize, serde::Deserialize)]
+    struct Sum(u64);
+    impl View for Sum {
+        const NAME: &str = "sum";
+        const VERSION: u32 = 1;
+        fn apply(&mut self, record: &Record) {
+            self.0 += record.seq;
+        }
+    }
+    let store = home.open();
+    let mut run = Run::start(&store, "r1", "w").await;
+    for sum in [3, 6] {
+        run.say("more").await;
+        assert_eq!(store.view::<Sum>("r1").await.unwrap().0, sum);
+        assert_eq!(store.stored_view::<Sum>("r1").await.unwrap().0, run.state.seq);
+    }
+}
+
+async fn each_task_is_claimed_by_one_of_many_and_only_when_it_is_ready(home: Home) {
+    let board = home.open().board("w".as_ref());
+    for (title, after) in [("一", vec![]), ("二", vec![]), ("三", vec![1, 2]), ("一", vec![])] {
+        let task = NewTask { title: title.into(), after, ..NewTask::default() };
+        board.add(task, Some(title.into())).await.unwrap().unwrap();
+    }
+    let holder = |agent: usize| Holder { run: "r".into(), agent: agent.to_string() };
+    let boards = [(); 6].map(|()| home.open().board("w".as_ref()));
+    let claims = join_all(boards.iter().enumerate().map(|(agent, board)| board.claim(None, holder(agent)))).await;
+    let mut claimed = Vec::from_iter(claims.into_iter().filter_map(|claim| Some(claim.unwrap().ok()?.id)));
+    claimed.sort();
+    assert_eq!((claimed, board.task(3).await.unwrap().unwrap().waits_for), (vec![1, 2], vec![1, 2]));
+    assert!(board.settle(1, true, "done".into(), Some(holder(9))).await.unwrap().is_err());
+    board.settle_by_hand(1, true).await.unwrap().unwrap();
+    assert_eq!(home.open().release_claims("r", None).await.unwrap()[0].id, 2);
+    board.remove(2).await.unwrap().unwrap();
+    assert_eq!(board.claim(None, holder(9)).await.unwrap().unwrap().title, "三");
+    assert_eq!(board.tasks(false).await.unwrap().len(), 1);
+}
+
+async fn a_schedule_is_replaced_only_as_it_was_read(home: Home) {
+    let store = home.open();
+    let add = async |origin: &str| store.add_schedule("w".as_ref(), Some(origin.into()), &1).await.unwrap();
+    assert_eq!([add("a").await, add("a").await, add("b").await], [1, 1, 2]);
+    let mut first = store.schedule::<u8>(1).await.unwrap().unwrap();
+    let mut second = first.clone();
+    (first.body, second.body) = (2, 3);
+    assert!(store.replace_schedule(&mut first).await.unwrap() && !store.replace_schedule(&mut second).await.unwrap());
+    store.remove_schedule(2).await.unwrap();
+    assert_eq!(Vec::from_iter(store.schedules::<u8>(None).await.unwrap().iter().map(|each| each.body)), [2]);
+    assert!(store.schedules::<u8>(Some("other".as_ref())).await.unwrap().is_empty());
+    assert_eq!(add("c").await, 3);
+}
+
+async fn accounts_keep_their_credentials_spending_and_runs_apart(home: Home) {
+    let store = home.open();
+    let (accounts, most) = (store.accounts().unwrap(), Allowance { cost: Some(1.5), tokens: None });
+    let mei = accounts.add("Émile", "hash".into(), false, most).await.unwrap().unwrap();
+    assert_eq!(accounts.add("éMILE", "hash".into(), false, most).await.unwrap(), None);
+    assert!(!accounts.update(OWNER, |owner| owner.name = "ÉMILE".into()).await.unwrap());
+    assert_eq!(accounts.named("émile").await.unwrap().unwrap().allowance, most);
+
+    let token = accounts.add_credential(mei, CredentialKind::Token, "t".into(), "脚本").await.unwrap();
+    accounts.add_credential(mei, CredentialKind::Login, "l".into(), "").await.unwrap();
+    let holder = async |kind, hash| accounts.holder(kind, hash).await.unwrap().map(|account| account.id);
+    assert_eq!([holder(CredentialKind::Token, "t").await, holder(CredentialKind::Login, "t").await], [Some(mei), None]);
+    assert!(accounts.tokens(mei).await.unwrap()[0].last_used.is_some());
+    assert!(!accounts.revoke_token(OWNER, token).await.unwrap() && accounts.revoke_token(mei, token).await.unwrap());
+    accounts.end_logins(mei, "").await.unwrap();
+    assert_eq!(holder(CredentialKind::Login, "l").await, None);
+
+    join_all([(); 8].map(|()| accounts.charge(mei, Spent { cost: 0.25, tokens: 10 }))).await;
+    assert_eq!(accounts.spent(mei).await.unwrap(), Spent { cost: 2.0, tokens: 80 });
+    accounts.mark_driven(mei, "r1", true).await.unwrap();
+    accounts.open_registration(true).await.unwrap();
+    assert!(accounts.driven(mei).await.unwrap() == ["r1"] && accounts.is_registration_open().await.unwrap());
+
+    let own = store.for_member(mei, &home.folder.path().join("mei")).unwrap();
+    Run::start(&own, "r1", "w").await;
+    assert!(own.find("r1").await.is_ok() && store.find("r1").await.is_err());
+    assert!(accounts.remove(mei).await.unwrap() && accounts.all().await.unwrap().len() == 1);
+}
+
+async fn a_workspace_goes_back_to_a_snapshot(home: Home) {
+    let store = home.open();
+    let work = move || {
+        let (root, other) = (TempDir::new().unwrap(), TempDir::new().unwrap());
+        let coverage = Coverage { most_file_bytes: 100, skips: Arc::new(|_| false), secrets: Default::default() };
+        let (snapshots, file) = (store.snapshots("a", root.path()).unwrap(), root.path().join("文件"));
+        let ids = [b"\0old", b"\0new"].map(|content| {
+            std::fs::write(&file, content).unwrap();
+            snapshots.take(&coverage).unwrap().unwrap()
+        });
+        store.snapshots("b", other.path()).unwrap().take(&coverage).unwrap().unwrap();
+        assert_eq!(Vec::from_iter(snapshots.changed(ids[0], ids[1]).unwrap().into_keys()), ["文件"]);
+        let [old, new] = ids.map(|id| snapshots.listing(id).unwrap().unwrap());
+        snapshots.restore(root.path(), &new, &old).unwrap();
+        assert_eq!(std::fs::read(&file).unwrap(), b"\0old");
+        snapshots.prune(Duration::from_secs(60), 1).unwrap();
+        assert_eq!((snapshots.oldest().unwrap(), snapshots.content(&old["文件"]).unwrap()), (ids[1], None));
+    };
+    tokio::task::spawn_blocking(work).await.unwrap();
+}

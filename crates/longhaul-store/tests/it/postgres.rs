@@ -1,0 +1,84 @@
+//! What is particular to PostgreSQL.
+
+use std::time::Duration;
+
+use longhaul_core::event::Mail;
+use longhaul_store::{Interest, Listener, Signal, StoreError};
+use longhaul_testkit::Postgres;
+
+use crate::support::*;
+
+async fn next_news(listener: &mut Listener) -> Signal {
+    loop {
+        match listener.next().await {
+            Signal::Reconnected => {}
+            signal => return signal,
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_writer_whose_run_was_claimed_can_store_nothing_more() {
+    let home = Home::postgres();
+    let (store, other) = (home.open(), home.open());
+    let mut run = Run::start(&store, "r1", "w").await;
+    // As the server sees a process that has been silent.
+    home.tamper("UPDATE runs SET holder = 7");
+    let _successor = other.claim("r1").await.unwrap();
+    assert!(matches!(run.commit(said("late"), false, None).await, Err(StoreError::Superseded(_))));
+    assert!(matches!(run.journal.put_text("b", "late".into()).await, Err(StoreError::Superseded(_))));
+    run.journal.release().await;
+    assert_eq!(store.find("r1").await.unwrap().last_seq, 1);
+    assert!(matches!(store.claim("r1").await, Err(StoreError::Busy(_))));
+}
+
+#[tokio::test]
+async fn readers_are_woken_by_events_mail_and_deltas_of_any_length() {
+    let home = Home::postgres();
+    let (store, other) = (home.open(), home.open());
+    let (mut run, _present) = (Run::start(&store, "r1", "w").await, Run::start(&other, "r2", "w").await);
+    let (mut reader, mut driver) = (other.listen("r1", Interest::Deltas), store.listen("r1", Interest::Mail));
+    other.tidy().await;
+    // After the request for deltas, so that one has arrived too.
+    other.post("r1", &Mail::Cancel).await.unwrap();
+    assert_eq!(next_news(&mut driver).await, Signal::Mail);
+
+    let (text, mut heard) = ("\u{1}长".repeat(5000), String::new());
+    store.relay("r1", "agent", "2", &text, false);
+    run.say("stored").await;
+    let last = loop {
+        match next_news(&mut reader).await {
+            Signal::Delta(delta) => heard += &delta.text,
+            other => break other,
+        }
+    };
+    assert!(heard == text && last == Signal::Stored(2), "{last:?} after {} bytes", heard.len());
+}
+
+#[tokio::test]
+async fn a_writer_waits_out_a_restart() {
+    let home = Home::postgres();
+    let (store, postgres) = (home.open(), home.postgres.as_ref().unwrap());
+    let mut run = Run::start(&store, "r1", "w").await;
+    postgres.stop();
+    tokio::join!(run.say("during"), async {
+        tokio::time::sleep(Duration::from_secs(1)).await;
+        postgres.start("");
+    });
+    assert_eq!(home.open().load("r1").await.unwrap().state, run.state);
+}
+
+#[tokio::test]
+async fn a_newer_format_a_wrong_password_and_a_stopped_server_are_named() {
+    let home = Home::postgres();
+    let postgres = home.postgres.as_ref().unwrap();
+    let problem = async |url: &str| home.open_at(url).unwrap().check().await.unwrap_err().to_string();
+    home.open().check().await.unwrap();
+    home.tamper("UPDATE formats SET version = 99");
+    assert!(problem(&postgres.url()).await.contains("newer Longhaul"));
+    assert_eq!(postgres.query("SELECT min(version) FROM longhaul.formats"), "99");
+    assert!(problem(&postgres.url().replace("secret", "wrong")).await.contains("password authentication failed"));
+    postgres.stop();
+    let unreachable = problem(&postgres.url()).await;
+    assert!(unreachable.contains("Cannot reach") && !unreachable.contains(Postgres::PASSWORD), "{unreachable}");
+}

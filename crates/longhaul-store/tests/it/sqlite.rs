@@ -1,0 +1,58 @@
+//! What is particular to SQLite's files.
+
+use longhaul_core::event::Status;
+use longhaul_store::{Store, StoreError};
+use tempfile::TempDir;
+
+use crate::support::*;
+
+#[tokio::test]
+async fn a_lock_file_that_stays_behind_holds_nothing() {
+    let home = Home::sqlite();
+    let store = home.open();
+    drop(Run::start(&store, "r1", "w").await);
+    std::fs::write(home.folder.path().join("locks/r1"), std::process::id().to_string()).unwrap();
+    assert_eq!(store.find("r1").await.unwrap().status, Status::Interrupted);
+    assert!(store.claim("r1").await.is_ok());
+}
+
+#[tokio::test]
+async fn a_deleted_run_leaves_no_word_on_the_disk() {
+    let home = Home::sqlite();
+    let store = home.open();
+    let mut run = Run::start(&store, "r1", "w").await;
+    run.say("zanzibarian").await;
+    assert_eq!(found(&store, "zanzibarian").await.len(), 1);
+    run.journal.delete().await.unwrap();
+    assert!(matches!(store.find("r1").await, Err(StoreError::NoSuchRun(_))));
+    for file in
+        std::fs::read_dir(home.folder.path()).unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.is_file())
+    {
+        assert!(!String::from_utf8_lossy(&std::fs::read(&file).unwrap()).contains("zanzibarian"), "{file:?}");
+    }
+}
+
+#[test]
+fn a_newer_or_damaged_database_is_refused_and_left_alone() {
+    let home = TempDir::new().unwrap();
+    let path = home.path().join("journal.db");
+    rusqlite::Connection::open(&path).unwrap().pragma_update(None, "user_version", 99).unwrap();
+    for (bytes, expected) in [(std::fs::read(&path).unwrap(), "newer Longhaul"), (vec![7; 8192], "is damaged")] {
+        std::fs::write(&path, &bytes).unwrap();
+        assert!(Store::open(home.path()).err().unwrap().to_string().contains(expected));
+        assert_eq!(std::fs::read(&path).unwrap(), bytes);
+    }
+}
+
+#[test]
+fn a_mistaken_address_is_explained_without_its_password() {
+    for (url, expected) in [
+        ("mysql://u:hunter2@localhost/d", "postgres://USER"),
+        ("postgres://u:hunter2@localhost:port/d", "port"),
+        ("postgres://u:hunter2@localhost/d?sslmode=maybe", "verify-full"),
+        ("postgres://u:hunter2@localhost/d?sslrootcert=missing.pem", "not a PEM file"),
+    ] {
+        let problem = Home::sqlite().open_at(url).err().unwrap().to_string();
+        assert!(problem.contains(expected) && !problem.contains("hunter2"), "{problem}");
+    }
+}

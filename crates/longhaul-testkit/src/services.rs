@@ -1,0 +1,161 @@
+//! A real PostgreSQL and a real Temporal on loopback. `scripts/test.sh` installs them, and puts them on the path.
+
+use std::net::{Ipv4Addr, TcpListener};
+use std::os::unix::fs::{MetadataExt, chown};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use tempfile::TempDir;
+
+const NOBODY: u32 = 65_534;
+const PATIENCE: Duration = Duration::from_secs(120);
+
+pub fn free_port() -> u16 {
+    TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).and_then(|listener| listener.local_addr()).expect("a free port").port()
+}
+
+/// What it printed, or else its complaint.
+fn run(command: &mut Command) -> Result<String, String> {
+    let output = command.stdin(Stdio::null()).output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
+    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim().to_owned();
+    if output.status.success() { Ok(text(&output.stdout)) } else { Err(text(&output.stderr)) }
+}
+
+pub struct Postgres {
+    pub port: u16,
+    folder: TempDir,
+    /// It refuses to run as root.
+    user: Option<u32>,
+}
+
+impl Postgres {
+    pub const PASSWORD: &str = "pg-secret-0123456789";
+
+    pub fn new() -> Self {
+        let folder = TempDir::new().expect("a scratch folder");
+        let user = folder.path().metadata().is_ok_and(|own| own.uid() == 0).then_some(NOBODY);
+        chown(folder.path(), user, user).expect("a folder to give away");
+        let postgres = Self { port: free_port(), folder, user };
+        postgres.give("password", Self::PASSWORD.as_bytes());
+        let flags = "data --username longhaul --pwfile password --auth scram-sha-256 --encoding UTF8 --no-locale -N";
+        run(postgres.program("initdb").args(flags.split(' '))).expect("initdb");
+        postgres.start("");
+        postgres
+    }
+
+    fn program(&self, name: &str) -> Command {
+        let mut command = Command::new(name);
+        command.current_dir(self.folder.path()).env("PGDATA", "data");
+        if let Some(user) = self.user {
+            command.uid(user).gid(user);
+        }
+        command
+    }
+
+    /// Writes a file that only the server may read.
+    pub fn give(&self, name: &str, content: &[u8]) -> PathBuf {
+        let path = self.folder.path().join(name);
+        std::fs::write(&path, content).expect("a scratch file");
+        std::fs::set_permissions(&path, std::os::unix::fs::PermissionsExt::from_mode(0o600)).expect("a mode");
+        chown(&path, self.user, self.user).expect("a file to give away");
+        path
+    }
+
+    /// `settings` are such as `-c ssl=on`.
+    pub fn start(&self, settings: &str) {
+        let options = format!("-h 127.0.0.1 -p {} -k '' {settings}", self.port);
+        run(self.program("pg_ctl").args(["start", "--log", "log", "--options", &options])).expect("pg_ctl start");
+    }
+
+    /// As a crash would: the next start has to recover.
+    pub fn stop(&self) {
+        let _ = run(self.program("pg_ctl").args(["stop", "--mode", "immediate"]));
+    }
+
+    pub fn url(&self) -> String {
+        format!("postgres://longhaul:{}@127.0.0.1:{}/postgres", Self::PASSWORD, self.port)
+    }
+
+    pub fn query(&self, sql: &str) -> String {
+        run(Command::new("psql").args([&self.url(), "-XqAt", "--command", sql])).expect("psql")
+    }
+
+    pub fn restore(&self, dump: &Path) {
+        run(Command::new("psql").args([&self.url(), "-Xq", "-v", "ON_ERROR_STOP=1", "--file"]).arg(dump))
+            .expect("psql");
+    }
+}
+
+impl Default for Postgres {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Drop for Postgres {
+    fn drop(&mut self) {
+        self.stop();
+    }
+}
+
+pub struct Temporal {
+    pub port: u16,
+    folder: TempDir,
+    process: Option<Child>,
+}
+
+impl Temporal {
+    pub fn new() -> Self {
+        let mut temporal = Self { port: free_port(), folder: TempDir::new().expect("a scratch folder"), process: None };
+        temporal.start();
+        temporal
+    }
+
+    fn program(&self) -> Command {
+        let mut command = Command::new("temporal");
+        command.current_dir(self.folder.path()).env("HOME", self.folder.path());
+        command
+    }
+
+    pub fn start(&mut self) {
+        let flags = format!("server start-dev --headless --ip 127.0.0.1 --port {} --db-filename state.db", self.port);
+        let process = self.program().args(flags.split(' ')).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
+        self.process = Some(process.expect("`temporal` on the path"));
+        let start = Instant::now();
+        while let Err(problem) = self.ask("workflow count") {
+            assert!(start.elapsed() < PATIENCE, "Temporal has not started: {problem}");
+            std::thread::sleep(Duration::from_millis(200));
+        }
+    }
+
+    /// `kill -9`. Its data stays.
+    pub fn stop(&mut self) {
+        if let Some(mut process) = self.process.take() {
+            let _ = process.kill().and_then(|()| process.wait());
+        }
+    }
+
+    pub fn url(&self) -> String {
+        format!("http://127.0.0.1:{}", self.port)
+    }
+
+    /// Runs a command of its client, such as `workflow list`.
+    pub fn ask(&self, words: &str) -> Result<serde_json::Value, String> {
+        let flags = format!("{words} --address 127.0.0.1:{} --output json", self.port);
+        serde_json::from_str(&run(self.program().args(flags.split(' ')))?).map_err(|error| error.to_string())
+    }
+}
+
+impl Default for Temporal {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Drop for Temporal {
+    fn drop(&mut self) {
+        self.stop();
+    }
+}

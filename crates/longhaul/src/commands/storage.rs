@@ -1,0 +1,44 @@
+//! `backup` and `migrate`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::Place;
+
+pub(super) async fn backup(place: &Place, folder: PathBuf) -> Result<ExitCode> {
+    let runtime = place.runtime()?;
+    let backup = runtime.back_up(&folder).await?;
+    let mut text = format!(
+        "Copied {} files, {:.1} MB, to {}. To restore, use that folder as LONGHAUL_HOME.",
+        backup.files,
+        backup.bytes as f64 / 1e6,
+        folder.display()
+    );
+    if runtime.store().is_shared() {
+        text += &format!(
+            "\nThe runs and accounts are not in it, but in {}. Back that up with pg_dump.",
+            runtime.store().place()
+        );
+    }
+    place.acknowledge(&text, &json!({"folder": folder, "files": backup.files, "bytes": backup.bytes}))
+}
+
+pub(super) async fn migrate(place: &Place) -> Result<ExitCode> {
+    let runtime = place.runtime()?;
+    let rows = runtime.store().import().await?;
+    let count = |table: &str| rows.get(table).copied().unwrap_or_default();
+    let text = format!(
+        "Copied {} runs with {} events, {} schedules and {} users to {}, and read all {} rows back unchanged.\n\
+         The SQLite files are still in the home, and are not used while `store.url` is set.",
+        count("runs"),
+        count("events"),
+        count("schedules"),
+        count("users"),
+        runtime.store().place(),
+        rows.values().sum::<u64>()
+    );
+    place.acknowledge(&text, &json!({"verified": true, "rows": rows}))
+}

@@ -1,0 +1,144 @@
+//! Which worker has a run, and when none has.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use longhaul_testkit::{Provider, call, error, say};
+use serde_json::json;
+
+use super::*;
+use crate::crew::until_exists;
+
+fn held_command() -> longhaul_testkit::Reply {
+    shell(&format!("echo once >> log; {}; echo collected", until_exists("go")))
+}
+
+#[test]
+fn a_parked_run_holds_no_slot_and_wakes_on_an_answer_a_message_or_a_timer() {
+    let is_down = Arc::new(AtomicBool::new(true));
+    let outage = Arc::clone(&is_down);
+    let cluster = Cluster::new(Trial::new(Provider::new(move |request| match request.text() {
+        text if text.contains("Outage") && outage.load(Ordering::SeqCst) => error(503, "", "Down"),
+        text if text.contains("Question") && request.step() == 0 => write("a", "a"),
+        _ => say("done"),
+    })));
+    let (server, _worker) = (cluster.trial.serve(&[]), cluster.worker("only", &["--slots", "1"]));
+    let asking = server.start(json!({"task": "Question", "approve": "ask"}));
+    server.stopped(&asking, "waiting");
+    let settings = json!({"retry.wait": true, "retry.give_up_after": "1ms", "retry.max_delay": "2s"});
+    let napping = server.start(json!({"task": "Outage", "settings": settings}));
+    wait_for("the outage", || cluster.trial.provider.count() > 1);
+    let other = server.start(json!({}));
+    server.stopped(&other, "completed");
+
+    server.post(&format!("{asking}/answer"), json!({"text": "yes"})).ok();
+    server.stopped(&asking, "completed");
+    server.post(&format!("{other}/send"), json!({"text": "More."})).ok();
+    assert_eq!(server.stopped(&other, "completed")["steps"], 2);
+    assert_eq!(server.get(&napping).ok()["status"], "running");
+    is_down.store(false, Ordering::SeqCst);
+    server.stopped(&napping, "completed");
+}
+
+#[test]
+fn a_worker_drains_on_sigterm() {
+    let cluster = Cluster::new(Trial::in_order([held_command()]));
+    let (trial, first) = (&cluster.trial, cluster.worker("first", &[]));
+    let client = trial.start(&[]);
+    trial.wait_for_file("log");
+    let _second = cluster.worker("second", &[]);
+    first.terminate();
+    wait_for("the drain", || first.remarks().contains("Draining"));
+    trial.write("go", "");
+    first.finish().exited(0);
+    client.finish().ended("completed");
+    assert_eq!([trial.read("log"), trial.provider.result(0)], ["once\n", "collected\n[exit 0]"]);
+    assert_eq!(cluster.askers(), ["first", "second"]);
+}
+
+#[test]
+fn a_lost_hosts_command_is_collected_if_it_can_be_reached_and_never_run_again() {
+    for (home, expected) in [("home", "collected"), ("far", "unknown")] {
+        let cluster = Cluster::new(Trial::in_order([held_command()]));
+        let (trial, first) = (&cluster.trial, cluster.worker("first", &[]));
+        let client = trial.start(&[]);
+        trial.wait_for_file("log");
+        first.kill();
+        let _second = cluster.launch(cluster.command("second", &[]).env("LONGHAUL_HOME", trial.root.path().join(home)));
+        wait_for("the takeover", || client.output().contains("Resumed."));
+        trial.write("go", "");
+        client.finish().ended("completed");
+        assert!(trial.read("log") == "once\n" && trial.provider.result(0).contains(expected), "{home}");
+    }
+}
+
+#[test]
+fn a_run_on_a_worker_is_steered_and_cancelled_from_elsewhere() {
+    let cluster = Cluster::new(Trial::in_order([held_command(), shell("echo $$ > pid; sleep 600")]));
+    let (trial, _worker) = (&cluster.trial, cluster.worker("only", &[]));
+    let client = trial.start(&["sandbox.mode=off"]);
+    trial.wait_for_file("log");
+    trial.cli(&["send", "改用中文。"]).exited(0);
+    trial.write("go", "");
+    trial.wait_for_file("pid");
+    assert!(trial.provider.steps()[1].text().contains("改用中文。"));
+    client.interrupt();
+    client.finish().ended("cancelled");
+    wait_for("the command to end", || !trial.is_alive("pid"));
+}
+
+#[test]
+fn a_queue_takes_a_run_to_the_hosts_that_have_its_workspace() {
+    let cluster = Cluster::new(Trial::in_order([]));
+    let trial = &cluster.trial;
+    trial.write("lab/data/a", "");
+    trial.configure(&json!({"cluster": {"queues": {"lab": [trial.path("lab")]}}}).to_string());
+    let (server, _common) = (trial.serve(&[]), cluster.worker("common", &[]));
+    let special = server.start(json!({"workspace": "lab/data"}));
+    server.stopped(&server.start(json!({})), "completed");
+    assert_eq!(server.get(&special).ok()["status"], "running");
+    let _lab = cluster.worker("lab", &["--queue", "lab"]);
+    server.stopped(&special, "completed");
+    assert_eq!(cluster.askers(), ["common", "lab"]);
+}
+
+#[test]
+fn a_members_run_is_driven_charged_and_kept_apart() {
+    let cluster = Cluster::new(Trial::in_order([write("a", "一")]));
+    let (here, there) = (cluster.trial.serve(&[]), cluster.trial.serve(&[]));
+    let (_worker, mei) = (cluster.worker("only", &[]), here.member("mei"));
+    let run = mei.start(json!({"approve": "auto"}));
+    there.log_in("mei", PASSWORD).stopped(&run, "completed");
+    there.get(&run).refused(404);
+    assert_eq!(mei.get("/api/files/content?path=a").text(), "一");
+    wait_for("the charge", || there.items("/api/users")[1]["spent"]["tokens"].as_u64() > Some(0));
+}
+
+#[test]
+fn a_schedule_fires_once_across_the_cluster_and_histories_stay_short() {
+    let cluster = Cluster::new(Trial::new(Provider::new(|request| match request.text() {
+        text if text.contains("Endless") && request.purpose() == "act" => {
+            call("calculate", json!({"expression": fastrand::u32(..).to_string()})).after(Duration::from_millis(200))
+        }
+        _ => say("done"),
+    })));
+    let trial = &cluster.trial;
+    let servers = [trial.serve(&[]), trial.serve(&[])];
+    let _workers = ["first", "second", "third"].map(|name| cluster.worker(name, &[]));
+    let endless = servers[0].start(json!({"task": "Endless"}));
+    let soon = format!("{:.0}", jiff::Timestamp::now() + Duration::from_secs(5));
+    trial.cli(&["schedule", "add", "Once.", "--at", &soon]).exited(0);
+    trial.cli(&["schedule", "add", "Often.", "--every", "1s"]).exited(0);
+    let began = std::time::Instant::now();
+
+    eventually("a history to start afresh", || {
+        cluster.temporal.ask("workflow count --query ExecutionStatus='ContinuedAsNew'").unwrap()["count"].is_string()
+    });
+    let runs = servers[1].items("/api/runs?limit=500");
+    let count = |task: &str| runs.iter().filter(|run| run["task"].as_str().unwrap().contains(task)).count() as u64;
+    assert!(count("Once.") == 1 && (3..=began.elapsed().as_secs() + 1).contains(&count("Often.")), "{runs:?}");
+    let workflow = format!("workflow describe --workflow-id run-{}", endless.rsplit('/').next().unwrap());
+    let length = cluster.temporal.ask(&workflow).unwrap()["workflowExecutionInfo"]["historyLength"].take();
+    assert!(length.as_str().unwrap().parse::<u64>().unwrap() < 10, "{length}");
+    assert!(servers[1].get(&endless).ok()["steps"].as_u64() > Some(10));
+}
