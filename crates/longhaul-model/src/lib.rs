@@ -4,6 +4,8 @@
 //! [`ModelError`].
 
 mod error;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod lessons;
 mod media;
 mod schema;
