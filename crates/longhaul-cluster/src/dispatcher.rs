@@ -12,6 +12,7 @@ use crate::workflow::Attendance;
 const AT_ONCE: u32 = 50;
 /// After this, the errand is left for the next try.
 const PATIENCE: Duration = Duration::from_secs(10);
+const RETRY: Duration = Duration::from_secs(5);
 /// A workflow task on a worker that is lost goes to another after this long.
 const TASK_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -34,7 +35,7 @@ pub(crate) async fn dispatch(host: Host, client: Client) {
             log(&format!("New work waits in the outbox: {problem}"));
         }
         last_problem = problem;
-        listener.next().await;
+        let _ = tokio::time::timeout(RETRY, listener.next()).await;
         listener.skip_backlog();
     }
 }

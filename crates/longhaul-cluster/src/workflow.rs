@@ -13,6 +13,7 @@ use temporalio_common::RetryPolicy;
 use temporalio_macros::{activities, workflow, workflow_methods};
 use temporalio_sdk::activities::{ActivityContext, ActivityError};
 use temporalio_sdk::{ActivityOptions, ContinueAsNewOptions, SyncWorkflowContext, WorkflowContext, WorkflowResult};
+use tokio_util::sync::CancellationToken;
 
 pub(crate) const HEARTBEAT: Duration = Duration::from_secs(1);
 /// A worker that is silent for this long has been lost.
@@ -70,8 +71,8 @@ pub struct Attendant(pub(crate) Host);
 
 #[activities]
 impl Attendant {
-    /// It goes on even if Temporal has given this attempt up, as in a restart: while this worker holds the run, the
-    /// next attempt finds it busy and tries again.
+    /// It goes on while Temporal is away. If Temporal has then given this attempt up, the run is let go after its
+    /// current step, for the attempt that has replaced it.
     #[activity(name = "attend")]
     pub async fn attend(
         self: Arc<Self>,
@@ -84,7 +85,13 @@ impl Attendant {
                 tokio::time::sleep(HEARTBEAT).await;
             }
         };
-        let outcome = tokio::select! { outcome = self.0.attend(&errand) => outcome, never = beat => never };
+        let recall = CancellationToken::new();
+        let beat = futures_util::future::join(beat, async {
+            context.cancelled().await;
+            recall.cancel();
+        });
+        let outcome =
+            tokio::select! { outcome = self.0.attend(&errand, recall.clone()) => outcome, (never, ()) = beat => never };
         outcome.map_err(|error| {
             if !matches!(error, Error::Store(StoreError::Busy(_))) {
                 log(&format!("{errand}: {error}"));

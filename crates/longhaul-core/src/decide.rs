@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use crate::delegation::{Addressed, Assignment, MOST_AGENTS, Tie};
+use crate::delegation::{Addressed, Assignment, CHECK, JUDGE, MOST_AGENTS, Tie};
 use crate::event::{Event, Output, Recovery, Reminder, Status};
 use crate::fit::{Capacity, Fit};
 use crate::message::{Prompt, Purpose, ToolCall};
@@ -156,7 +156,7 @@ fn complete(seat: Seat<'_>, result: String) -> Action {
     };
     let last = last.unwrap_or(0);
     if let Some(action) =
-        seat.definition.judge.as_ref().and_then(|judge| be_judged(seat, judge, &format!("{last}-judge"), &result))
+        seat.definition.judge.as_ref().and_then(|judge| be_judged(seat, judge, &format!("{last}{JUDGE}"), &result))
     {
         return action;
     }
@@ -164,7 +164,7 @@ fn complete(seat: Seat<'_>, result: String) -> Action {
     let wants_json = seat.is_root() && setup.output_schema.is_some();
     let result = if wants_json { unfenced(&result).to_owned() } else { result };
     if seat.is_root() && !agent.reviewed && (wants_json || until.is_some() || !hooks.stop.is_empty()) {
-        return Action::Review { key: format!("{last}-check"), result };
+        return Action::Review { key: format!("{last}{CHECK}"), result };
     }
     Action::End { status: Status::Completed, result }
 }
@@ -191,8 +191,7 @@ fn be_judged(seat: Seat<'_>, judge: &str, key: &str, result: &str) -> Option<Act
     if verdict.passed() {
         return None;
     }
-    let verdicts =
-        agent.reports.iter().filter(|(key, report)| key.ends_with("-judge") && !report.passed()).count() as u64;
+    let verdicts = agent.reports.iter().filter(|(key, report)| key.ends_with(JUDGE) && !report.passed()).count() as u64;
     let objection = format!("{judge} did not pass the result: {}", verdict.result);
     if verdict.succeeded() && verdicts < seat.definition.limits.reviews.map_or(USUAL_REVIEWS, Count::get) {
         return Some(Action::Record(Event::Reviewed { objection: Some(Output::error(objection)) }));

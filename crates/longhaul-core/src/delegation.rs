@@ -80,6 +80,7 @@ impl Assignment {
 /// How its result reaches its parent.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Tie {
     /// As the result of a call.
     #[default]
@@ -139,6 +140,7 @@ pub struct PlannedTask {
 /// Where a task stands, in a topology or on the workspace's board.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum TaskStatus {
     Open,
     Claimed,
@@ -169,6 +171,7 @@ pub struct Claim {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum NoteKind {
     Message,
     Fact,
@@ -189,3 +192,7 @@ pub fn label(name: &str, key: &str) -> String {
 pub fn split_label(label: &str) -> (&str, &str) {
     label.split_once('@').unwrap_or((label, ROOT))
 }
+
+/// End the keys of the judge and of the check that look at a step's result.
+pub const JUDGE: &str = "-judge";
+pub const CHECK: &str = "-check";

@@ -3,21 +3,18 @@
 //! This is the storage format: a change that older journals cannot be read under needs a migration in
 //! `longhaul-store`. What users and programs see is in [`crate::public`].
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 pub use crate::consent::Consent;
 use crate::delegation::{Assignment, Claim, Decision, NoteKind, PlannedTask, TaskStatus, Wait};
 use crate::message::{Arguments, Image, Purpose, Reply};
-use crate::settings::Settings;
+pub use crate::recallable::RECALL;
+pub use crate::setup::{EarlierRun, Setup};
 use crate::state::Artifact;
-use crate::system::System;
-use crate::topology::Topology;
 use crate::usage::Usage;
 
 /// A position in a run's journal, from 1.
@@ -159,6 +156,9 @@ pub enum Event {
     Rewound {
         to: Seq,
         saved: Option<i64>,
+        /// The run that all the events before this were copied from.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        forked_from: Option<String>,
     },
     /// The agent's result was checked, and is turned down if there is an `objection`.
     Reviewed {
@@ -193,6 +193,8 @@ pub enum Event {
     /// For people. The model never sees it.
     Notice {
         text: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        about: Option<About>,
     },
     /// The root's result is in the ending of its turn instead.
     AgentFinished {
@@ -209,6 +211,22 @@ pub enum Event {
     /// Stands in, when reading, for a stored record that is damaged. Never written.
     #[serde(skip)]
     Unreadable,
+}
+
+/// The notices that programs tell apart.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum About {
+    /// A process has taken up a stopped turn.
+    Resumed,
+    /// A worker has taken a turn from the queue.
+    Placed,
+    /// The machine has slept, or its clock has been set ahead.
+    ClockJumped,
+    /// A flag has been left out of the journal.
+    KeyNotStored,
+    NoSandbox,
 }
 
 /// What outsiders leave in a run's inbox.
@@ -230,60 +248,6 @@ pub enum Mail {
         #[serde(default)]
         with_system: bool,
     },
-}
-
-/// What a run is configured with. It holds no secrets.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Setup {
-    pub settings: Settings,
-    /// The `KEY=VALUE` flags that stay with the run, as each command gave them.
-    pub flags: Vec<Vec<String>>,
-    pub system: System,
-    /// The text of `AGENTS.md`.
-    pub instructions: String,
-    /// The operating system and shell, as the model is told.
-    pub platform: String,
-    /// The name of the acting model.
-    pub model: String,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub output_schema: Option<Value>,
-    /// Each skill's description, by its name.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub skills: BTreeMap<String, String>,
-    /// The tools and hooks of the program that drives it.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub extensions: Vec<String>,
-}
-
-impl Setup {
-    /// How the run's agents work together, unless the user has chosen to talk to one of them.
-    pub fn topology(&self) -> Option<&Topology> {
-        self.system.topology.as_ref().filter(|_| self.settings.agent.is_none())
-    }
-
-    /// Whether the agent of this name is one that the run starts with. Any other, like a supervisor's worker, is a sub-agent.
-    pub fn is_main(&self, name: &str) -> bool {
-        match self.topology() {
-            None => name == self.lead(),
-            Some(topology @ Topology::Supervisor(_)) => topology.cast().first() == Some(&name),
-            Some(topology) => topology.cast().contains(&name),
-        }
-    }
-
-    /// The name of the root: the agent that the user talks to, or the system itself if a topology leads it.
-    pub fn lead(&self) -> &str {
-        let by_system = if self.system.topology.is_some() { &self.system.name } else { &self.system.entry };
-        self.settings.agent.as_ref().unwrap_or(by_system)
-    }
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct EarlierRun {
-    pub id: String,
-    pub date: String,
-    pub task: String,
-    pub status: String,
-    pub result: String,
 }
 
 /// What one request used.
@@ -338,6 +302,7 @@ pub enum Answer {
 /// What a call asks for beyond the sandbox's usual rights.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Need {
     Network,
     NoSandbox,
@@ -482,6 +447,7 @@ pub struct Excerpt {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
 pub struct Ending {
     pub status: Status,
     /// The agent's result, or why the turn stopped.
@@ -491,13 +457,19 @@ pub struct Ending {
     /// Time spent driving the turn, without the time that it was stopped.
     pub elapsed_ms: u64,
     pub degraded: bool,
-    /// The workspace at this moment, if the run may have changed it since it last stopped.
+    /// Whether it has paused because no model could be used.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub provider_failed: bool,
+    /// The workspace at this moment, if the run may have changed it since it last stopped. It is not published.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(skip)]
+    #[doc(hidden)]
     pub snapshot: Option<i64>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Status {
     Running,
     /// The journal says that it is running, but no process drives it.
@@ -532,10 +504,11 @@ impl Status {
     }
 }
 
-/// The tool whose calls and results are not searched: they would only echo what was found before.
-pub const RECALL: &str = "recall";
-
 impl Event {
+    pub fn notice(text: impl Into<String>) -> Self {
+        Self::Notice { text: text.into(), about: None }
+    }
+
     /// What a request cost, if this event records one.
     pub fn spend(&self) -> Option<&Spend> {
         match self {
@@ -558,52 +531,4 @@ impl Event {
             _ => None,
         }
     }
-
-    /// What was said, read or done, for `recall`: a short label and the text.
-    pub fn recallable(&self) -> Option<(String, String)> {
-        let (label, text) = match self {
-            Self::Said { text, .. }
-            | Self::Answered { answer: Answer::Text { text } | Answer::No { reason: text }, .. } => {
-                ("user".to_owned(), text.clone())
-            }
-            Self::Replied { reply, .. } => ("agent".to_owned(), reply_text(reply)),
-            Self::Discarded { text, .. } => ("unused reply".to_owned(), text.clone()),
-            Self::ToolFinished { tool, output, .. } if tool != RECALL => {
-                (format!("{tool} result"), output.text.clone())
-            }
-            Self::JobEnded { output } => ("job output".to_owned(), output.text.clone()),
-            Self::Reviewed { objection } => ("check".to_owned(), objection.as_ref()?.text.clone()),
-            Self::Reported { text, .. } => ("report".to_owned(), text.clone()),
-            Self::AgentStarted { assignment: Some(assignment), .. } => {
-                ("task".to_owned(), format!("{}\n{}", assignment.material, assignment.task).trim().to_owned())
-            }
-            Self::AgentFinished { result, .. } | Self::Concluded { result, .. } => {
-                ("agent's result".to_owned(), result.clone())
-            }
-            Self::Heard { text } => ("message".to_owned(), text.clone()),
-            Self::Posted { text, .. } => ("note".to_owned(), text.clone()),
-            Self::Planned { text, .. } => ("plan".to_owned(), text.clone()),
-            Self::Checkpointed(checkpoint) => ("checkpoint".to_owned(), checkpoint.text.clone()?),
-            _ => return None,
-        };
-        (!text.is_empty()).then_some((label, text))
-    }
-}
-
-/// A reply with its arguments unescaped, so that a written file can be searched line by line.
-fn reply_text(reply: &Reply) -> String {
-    fn flatten(label: &str, value: &Value, lines: &mut Vec<String>) {
-        match value {
-            Value::String(text) => lines.push(format!("{label}: {text}")),
-            Value::Array(items) => items.iter().for_each(|item| flatten(label, item, lines)),
-            Value::Object(fields) => fields.iter().for_each(|(key, item)| flatten(key, item, lines)),
-            other => lines.push(format!("{label}: {other}")),
-        }
-    }
-    let mut lines = Vec::from_iter((!reply.text.is_empty()).then(|| reply.text.clone()));
-    for call in reply.calls.iter().filter(|call| call.name != RECALL) {
-        lines.push(format!("called {}", call.name));
-        call.arguments.iter().for_each(|(key, value)| flatten(key, value, &mut lines));
-    }
-    lines.join("\n")
 }

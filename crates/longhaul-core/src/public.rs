@@ -9,14 +9,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::delegation::{NoteKind, ROOT, TaskStatus, Tie, split_label};
-use crate::event::{Answer, Effect, Ending, Event as Stored, Flaw, Need, Question, Record, Seq, Status, Todo};
+use crate::event::{About, Answer, Effect, Ending, Event as Stored, Flaw, Need, Question, Record, Seq, Status, Todo};
 use crate::message::Arguments;
 use crate::usage::Usage;
-
-/// The text of the notice that a process has taken up a stopped turn.
-pub const RESUMED: &str = "Resumed.";
-/// The text of the notice that a flag has been left out of the journal.
-pub const KEY_NOT_STORED: &str = "A flag that holds a key is not stored. Give it again when you continue this run.";
 
 #[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[non_exhaustive]
@@ -38,7 +33,9 @@ pub struct Event {
 
 #[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Kind {
+    #[non_exhaustive]
     RunStarted {
         workspace: PathBuf,
         task: String,
@@ -46,6 +43,7 @@ pub enum Kind {
         model: String,
     },
     /// The fields are there for an agent below the top, when it is given its first task.
+    #[non_exhaustive]
     AgentStarted {
         #[serde(skip_serializing_if = "Option::is_none")]
         kind: Option<Tie>,
@@ -56,10 +54,12 @@ pub enum Kind {
         task: Option<String>,
     },
     /// A note on the blackboard.
+    #[non_exhaustive]
     Note {
         kind: NoteKind,
         text: String,
     },
+    #[non_exhaustive]
     TaskUpdate {
         id: String,
         status: TaskStatus,
@@ -70,6 +70,7 @@ pub enum Kind {
         /// Whether it is on the workspace's task board, and not a topology's.
         board: bool,
     },
+    #[non_exhaustive]
     Artifact {
         id: String,
         name: String,
@@ -81,6 +82,7 @@ pub enum Kind {
         text: String,
         reasoning: bool,
     },
+    #[non_exhaustive]
     Message {
         role: Role,
         /// The agent that wrote it, if another did.
@@ -92,29 +94,35 @@ pub enum Kind {
         #[serde(skip_serializing_if = "Option::is_none")]
         usage: Option<Usage>,
     },
+    #[non_exhaustive]
     ToolStarted {
         call: String,
         tool: String,
         arguments: Arguments,
     },
+    #[non_exhaustive]
     ToolFinished {
         call: String,
         tool: String,
         ok: bool,
         output: String,
+        /// Whether the whole is longer.
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        clipped: bool,
         #[serde(skip_serializing_if = "Option::is_none")]
         todos: Option<Vec<Todo>>,
     },
+    #[non_exhaustive]
     Checkpoint {
-        /// `checkpoint`, `plan`, the `report` of an agent that gives up, or `dropped` when steps left the prompt with no account of them.
-        kind: &'static str,
+        kind: CheckpointKind,
         text: String,
+        #[serde(skip_serializing_if = "Option::is_none")]
         usage: Option<Usage>,
     },
+    #[non_exhaustive]
     Question {
         call: String,
-        /// `approval` of a call, `stage` of a pipeline, or `ask`.
-        kind: &'static str,
+        kind: QuestionKind,
         #[serde(skip_serializing_if = "Option::is_none")]
         tool: Option<String>,
         #[serde(skip_serializing_if = "Option::is_none")]
@@ -122,14 +130,17 @@ pub enum Kind {
         /// The question, the diff or the whole command.
         text: String,
     },
+    #[non_exhaustive]
     Answered {
         call: String,
-        /// `yes`, `no` or `text`.
-        answer: &'static str,
+        answer: AnswerKind,
         text: String,
     },
+    #[non_exhaustive]
     Notice {
         text: String,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        about: Option<About>,
         /// After a rewind, the first of the events that it has undone.
         #[serde(skip_serializing_if = "Option::is_none")]
         rewound_to: Option<Seq>,
@@ -139,6 +150,7 @@ pub enum Kind {
     Error {
         text: String,
     },
+    #[non_exhaustive]
     AgentFinished {
         status: Status,
         #[serde(default, skip_serializing_if = "String::is_empty")]
@@ -154,6 +166,7 @@ pub enum Kind {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Role {
     User,
     Assistant,
@@ -163,8 +176,41 @@ pub enum Role {
     Agent,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum CheckpointKind {
+    Checkpoint,
+    Plan,
+    /// Of an agent that gives up.
+    Report,
+    /// Steps left the prompt with no account of them.
+    Dropped,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum QuestionKind {
+    /// Of a call.
+    Approval,
+    /// Of a pipeline.
+    Stage,
+    Ask,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum AnswerKind {
+    Yes,
+    No,
+    Text,
+}
+
 impl Event {
     /// An event that is not in the journal, about the agent with this label.
+    #[doc(hidden)]
     pub fn unstored(run: &str, time: Timestamp, label: Option<&str>, kind: Kind) -> Self {
         let (agent, key) = label.map(split_label).unzip();
         let instance = key.filter(|key| *key != ROOT).map(str::to_owned);
@@ -183,7 +229,7 @@ impl Event {
 /// Every stored record has exactly one public form.
 pub fn publish(run: &str, record: Record) -> Event {
     let usage = record.event.spend().map(|spend| spend.usage);
-    let notice = |text: String| Kind::Notice { text, rewound_to: None, usage };
+    let notice = |text: String| Kind::Notice { text, about: None, rewound_to: None, usage };
     let message =
         |role: Role, text: String, model: Option<String>| Kind::Message { role, from: None, text, model, usage };
     let kind = match record.event {
@@ -193,7 +239,9 @@ pub fn publish(run: &str, record: Record) -> Event {
         Stored::Reconfigured { changed, setup } => {
             notice(format!("Reloaded, with changes to: {}. The model is {}.", changed.join(", "), setup.model))
         }
-        Stored::Resumed => notice(RESUMED.to_owned()),
+        Stored::Resumed => {
+            Kind::Notice { text: "Resumed.".to_owned(), about: Some(About::Resumed), rewound_to: None, usage }
+        }
         Stored::AgentStarted { assignment: None, .. } => Kind::AgentStarted { kind: None, parent: None, task: None },
         Stored::AgentStarted { assignment: Some(assignment), .. } => {
             let parent = Some(assignment.parent).filter(|parent| parent != ROOT);
@@ -220,7 +268,7 @@ pub fn publish(run: &str, record: Record) -> Event {
         },
         Stored::Concluded { status, .. } => notice(format!("The team has finished: {}.", status.name())),
         Stored::Asked { call, question: Question::Gate { text } } => {
-            Kind::Question { call, kind: "stage", tool: None, needs: None, text }
+            Kind::Question { call, kind: QuestionKind::Stage, tool: None, needs: None, text }
         }
         Stored::Said { text, .. } => message(Role::User, text, None),
         Stored::Replied { reply, spend } => message(Role::Assistant, reply.text, Some(spend.model)),
@@ -234,27 +282,34 @@ pub fn publish(run: &str, record: Record) -> Event {
         }
         Stored::Consulted { purpose, spend, .. } => notice(format!("Asked {} ({}).", spend.model, purpose.name())),
         Stored::Asked { call, question: Question::Approval { tool, preview, need, .. } } => {
-            Kind::Question { call, kind: "approval", tool: Some(tool), needs: need, text: preview }
+            Kind::Question { call, kind: QuestionKind::Approval, tool: Some(tool), needs: need, text: preview }
         }
         Stored::Asked { call, question: Question::Ask { text } } => {
-            Kind::Question { call, kind: "ask", tool: None, needs: None, text }
+            Kind::Question { call, kind: QuestionKind::Ask, tool: None, needs: None, text }
         }
         Stored::Answered { call, answer } => match answer {
-            Answer::Yes => Kind::Answered { call, answer: "yes", text: String::new() },
-            Answer::No { reason } => Kind::Answered { call, answer: "no", text: reason },
-            Answer::Text { text } => Kind::Answered { call, answer: "text", text },
+            Answer::Yes => Kind::Answered { call, answer: AnswerKind::Yes, text: String::new() },
+            Answer::No { reason } => Kind::Answered { call, answer: AnswerKind::No, text: reason },
+            Answer::Text { text } => Kind::Answered { call, answer: AnswerKind::Text, text },
         },
         Stored::ToolStarted { call, tool, arguments, .. } => Kind::ToolStarted { call, tool, arguments },
         Stored::ToolFinished { call, tool, output } => {
             let as_todos = |effect: Effect| if let Effect::Todos { items } = effect { Some(items) } else { None };
             let todos = output.effects.into_iter().find_map(as_todos);
-            Kind::ToolFinished { call, tool, ok: !output.is_error, output: output.text, todos }
+            Kind::ToolFinished {
+                call,
+                tool,
+                ok: !output.is_error,
+                output: output.text,
+                clipped: output.full.is_some(),
+                todos,
+            }
         }
         Stored::JobEnded { output } => message(Role::Runtime, output.text, None),
         Stored::Reminded { text, .. } => message(Role::Runtime, text, None),
-        Stored::Planned { text, .. } => Kind::Checkpoint { kind: "plan", text, usage },
+        Stored::Planned { text, .. } => Kind::Checkpoint { kind: CheckpointKind::Plan, text, usage },
         Stored::Checkpointed(checkpoint) => {
-            let kind = if checkpoint.text.is_some() { "checkpoint" } else { "dropped" };
+            let kind = if checkpoint.text.is_some() { CheckpointKind::Checkpoint } else { CheckpointKind::Dropped };
             Kind::Checkpoint { kind, text: checkpoint.text.unwrap_or_default(), usage }
         }
         Stored::Trimmed { room } => notice(format!(
@@ -269,6 +324,7 @@ pub fn publish(run: &str, record: Record) -> Event {
         }
         Stored::Rewound { to, .. } => Kind::Notice {
             text: format!("The conversation goes on from just before event {to}."),
+            about: None,
             rewound_to: Some(to),
             usage,
         },
@@ -281,12 +337,12 @@ pub fn publish(run: &str, record: Record) -> Event {
             "Past its estimate, the agent {} (drew {draw:.3} against {p:.3}).",
             if draw < p { "gives up" } else { "goes on" }
         )),
-        Stored::Reported { text, .. } => Kind::Checkpoint { kind: "report", text, usage },
-        Stored::Notice { text } => notice(text),
+        Stored::Reported { text, .. } => Kind::Checkpoint { kind: CheckpointKind::Report, text, usage },
+        Stored::Notice { text, about } => Kind::Notice { text, about, rewound_to: None, usage },
         Stored::AgentFinished { status, result, files, passed } => {
             Kind::AgentFinished { status, result, files, passed }
         }
-        Stored::TurnEnded(ending) => Kind::RunFinished(ending),
+        Stored::TurnEnded(ending) => Kind::RunFinished(Ending { snapshot: None, ..ending }),
         Stored::Unreadable => {
             Kind::Error { text: format!("Event {} is damaged, and was passed over. It is left as it is.", record.seq) }
         }

@@ -3,7 +3,7 @@
 use longhaul_core::event::Event;
 use longhaul_core::public::{self, publish};
 
-use crate::{Error, Result, Runtime};
+use crate::{Error, Result, Runtime, StoreError};
 
 impl Runtime {
     /// The `artifact` event of the latest version of each of run `id`'s artifacts, oldest first.
@@ -17,10 +17,13 @@ impl Runtime {
 
     /// The name and the content of the artifact with this id, of whatever version.
     pub async fn artifact(&self, id: &str) -> Result<(String, Vec<u8>)> {
-        let missing = || Error::Input(format!("There is no artifact {id}. `longhaul artifacts` lists them."));
+        let missing = || Error::NotFound(format!("There is no artifact {id}. `longhaul artifacts` lists them."));
         let (run, seq) =
             id.split_once('-').and_then(|(run, seq)| Some((run, seq.parse().ok()?))).ok_or_else(missing)?;
-        let run = self.store.find(run).await.map_err(|_| missing())?.id;
+        let run = match self.store.find(run).await {
+            Err(StoreError::NoSuchRun(_) | StoreError::Ambiguous(_)) => return Err(missing()),
+            found => found?.id,
+        };
         match self.store.record(&run, seq).await?.map(|record| record.event) {
             Some(Event::Saved(artifact)) => Ok((artifact.name, self.store.blob(&run, &artifact.blob).await?)),
             _ => Err(missing()),

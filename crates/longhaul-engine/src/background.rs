@@ -22,6 +22,7 @@ impl Drop for Listed {
     }
 }
 
+#[doc(hidden)]
 impl Runtime {
     /// Has `begin` start or resume `run`, and returns at once. It is no error if the run is being driven already.
     pub(crate) async fn in_background(
@@ -42,6 +43,10 @@ impl Runtime {
             let _ = drive.finish().await;
         });
         Ok(())
+    }
+
+    pub(crate) fn is_in_background(&self, run: &str) -> bool {
+        lock(&self.services.background).iter().any(|listed| listed == run)
     }
 
     /// The ids of the runs that agents have set going, and that this process still drives.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use longhaul_core::secrets::{Secrets, is_secret_name};
 use longhaul_core::settings::{
@@ -46,7 +46,7 @@ pub struct Config {
     pub(crate) offered: Vec<Profile>,
     /// What the workspace's own settings ask for that needs trust, as `KEY = VALUE`.
     pub(crate) requests: Vec<String>,
-    pub(crate) catalogue: Catalogue,
+    pub(crate) catalogue: Arc<Catalogue>,
     pub(crate) layers: Layers,
     pub(crate) variables: BTreeMap<String, String>,
 }
@@ -60,9 +60,11 @@ impl Config {
     /// `flags` are layers of `KEY=VALUE`, lowest first.
     pub fn load(home: &Path, workspace: &Path, flags: &[Vec<String>]) -> Result<Self> {
         let workspace = existing_folder(workspace)?;
-        let mut catalogue = Catalogue::built_in();
-        let own_catalogue = home.join("models.yaml");
-        catalogue.extend(&own_catalogue.to_string_lossy(), &read_if_there(&own_catalogue)?)?;
+        static BUILT_IN: LazyLock<Arc<Catalogue>> = LazyLock::new(|| Arc::new(Catalogue::built_in()));
+        let (mut catalogue, own_catalogue) = (Arc::clone(&BUILT_IN), home.join("models.yaml"));
+        if let Some(source) = Some(read_if_there(&own_catalogue)?).filter(|source| !source.is_empty()) {
+            Arc::make_mut(&mut catalogue).extend(&own_catalogue.to_string_lossy(), &source)?;
+        }
 
         let mut layers = Layers::new(&catalogue);
         let ([own_file, folder_file], dotenv) = (Self::files(home, &workspace), workspace.join(".env"));

@@ -34,7 +34,7 @@ pub(crate) fn script(file: &str) -> Option<&'static str> {
 }
 
 impl Demo {
-    pub fn names() -> impl Iterator<Item = &'static str> {
+    fn names() -> impl Iterator<Item = &'static str> {
         DEMOS.dirs().filter_map(|demo| demo.path().to_str())
     }
 
@@ -55,6 +55,7 @@ pub fn script_flags(file: &str) -> Vec<String> {
         .collect()
 }
 
+#[doc(hidden)]
 impl Runtime {
     /// The flag that gives `folder` the default model of `origin`, if only that one's own settings name it.
     pub fn carried_model(&self, origin: &Path, folder: &Path, flags: &[String]) -> Result<Option<String>> {

@@ -32,7 +32,8 @@ pub(crate) fn keys(settings: &Settings) -> impl Iterator<Item = &str> {
     let password = address
         .and_then(|url| url.split_once("://")?.1.rsplit_once('@')?.0.split_once(':'))
         .map(|(_, password)| password);
-    address.into_iter().chain(password).chain(settings.cluster.api_key.as_ref().map(|key| key.expose()))
+    let in_query = address.and_then(|url| url.split(['?', '&']).find_map(|pair| pair.strip_prefix("password=")));
+    address.into_iter().chain(password).chain(in_query).chain(settings.cluster.api_key.as_ref().map(|key| key.expose()))
 }
 
 /// From the home's settings, the variables, and those of `flags` that concern it.

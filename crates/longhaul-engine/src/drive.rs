@@ -67,7 +67,7 @@ impl Drive {
         while let Some(event) = self.next().await? {
             ending = if let Kind::RunFinished(ending) = event.kind { Some(ending) } else { None };
         }
-        ending.ok_or_else(|| Error::Input(format!("Run {} was interrupted. It can be resumed.", self.run)))
+        ending.ok_or_else(|| Error::Interrupted(self.run.clone()))
     }
 
     /// The next event, or `None` once the run has stopped.

@@ -13,6 +13,11 @@ pub enum Error {
     /// What was sent does not suit the run as it stands.
     #[error("{0}")]
     Input(String),
+    #[error("{0}")]
+    NotFound(String),
+    /// The process that drove the run has let go of it in the middle of a turn.
+    #[error("Run {0} was interrupted. It can be resumed.")]
+    Interrupted(String),
     /// It is not for a server's member to set.
     #[error("{0}")]
     Forbidden(String),

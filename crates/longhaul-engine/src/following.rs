@@ -1,13 +1,17 @@
 //! Following a run that another process drives, as if this one did.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
-use longhaul_core::event::{Event, Mail, Seq, Status};
+use longhaul_core::event::{Event, Mail, Record, Seq, Status};
 use longhaul_core::public::{self, Kind, publish};
 use longhaul_store::{Delta, Interest, Listener, Signal, StoreError};
 use tokio::sync::broadcast::Sender;
 use tokio_util::sync::CancellationToken;
 
 use crate::{Drive, Runtime};
+
+const QUEUE_PATIENCE: Duration = Duration::from_secs(5);
 
 pub(crate) struct Follower {
     pub(crate) runtime: Runtime,
@@ -39,6 +43,8 @@ impl Follower {
 
     async fn follow(mut self, mut listener: Listener) {
         let (mut signal, mut has_cancelled) = (Signal::Look, false);
+        let (start, mut is_unremarked) = (self.cursor, self.ends_with_turn);
+        let mut patience = std::pin::pin!(tokio::time::sleep(QUEUE_PATIENCE));
         loop {
             let is_over = match signal {
                 Signal::Delta(Delta { agent, attempt, text, reasoning }) => {
@@ -64,6 +70,14 @@ impl Follower {
                     Signal::Look
                 }
                 () = self.audience.closed() => return,
+                () = &mut patience, if is_unremarked && self.cursor == start => {
+                    is_unremarked = false;
+                    let event = Event::notice("It waits in the queue until a `longhaul worker` has room for it.");
+                    let mut remark = publish(&self.run, Record { seq: 0, time: Timestamp::now(), agent: None, event });
+                    remark.seq = None;
+                    let _ = self.audience.send(remark);
+                    Signal::Look
+                }
                 signal = listener.next() => signal,
             };
         }

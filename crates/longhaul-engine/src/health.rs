@@ -1,6 +1,5 @@
 //! `doctor`: what is set up, and what is wrong with it.
 
-use std::collections::HashMap;
 use std::path::Path;
 use std::time::Instant;
 
@@ -8,7 +7,6 @@ use longhaul_core::message::{Message, Prompt, Purpose, ToolSpec};
 use longhaul_core::prompt::template;
 use longhaul_core::settings::{Mechanism, Profile, Source, is_deployment_flag};
 use longhaul_core::text;
-use longhaul_model::{Completion, Delta, ModelError, Request};
 use longhaul_tools::Shell;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -43,6 +41,7 @@ fn judge(topic: &str, outcome: Result<String, impl ToString>) -> Finding {
     outcome.map_or_else(|problem| finding(Level::Problem, topic, problem), |text| finding(Level::Ok, topic, text))
 }
 
+#[doc(hidden)]
 impl Runtime {
     /// Checks a home and a workspace. Nothing is sent anywhere unless `online`, which sends one request.
     pub async fn examine(home: &Path, workspace: &Path, flags: &[String], online: bool) -> Vec<Finding> {
@@ -112,44 +111,6 @@ impl Runtime {
         };
         let (seconds, pieces) = (start.elapsed().as_secs_f64(), text::count(pieces, "piece"));
         Ok(format!("{} called the tool in {seconds:.1} s, streamed {pieces} and {usage}.{lessons}", profile.name))
-    }
-}
-
-impl Runtime {
-    /// Has the acting model answer `text`, outside any run.
-    pub async fn complete(&self, workspace: &Path, flags: &[String], text: &str) -> crate::Result<String> {
-        let session = Session::prepare(&self.home, workspace, flags)?;
-        let (system, messages) = ("Answer plainly.".to_owned(), vec![Message::user(session.words(text)?)]);
-        let (profile, prompt) = (session.config.acting_model()?, Prompt { system, messages, ..Prompt::default() });
-        let asked = self.ask_once(&session, &profile, Purpose::Complete, &prompt).await;
-        Ok(asked.map_err(|problem| crate::Error::Setup(session.config.mask(problem)))?.0.reply.text)
-    }
-
-    /// Returns the reply, in how many pieces it came, and what had to be adapted for the server.
-    async fn ask_once(
-        &self,
-        session: &Session,
-        profile: &Profile,
-        purpose: Purpose,
-        prompt: &Prompt,
-    ) -> Result<(Completion, u64, String), String> {
-        let (images, capacity) = (HashMap::new(), profile.capacity());
-        let (name, reply_room) =
-            (if purpose == Purpose::Probe { "doctor" } else { "program" }, capacity.reply_room(capacity.window));
-        let request =
-            Request { purpose, run: name, agent: name, step: 0, prompt, images: &images, text_only: false, reply_room };
-        let model = self.models.get(profile, session).await.map_err(|error| error.to_string())?;
-        let (mut pieces, mut lessons) = (0, String::new());
-        let completion = loop {
-            match model.complete(&request, &mut |_: Delta<'_>| pieces += 1).await {
-                Err(ModelError::Adapted(lesson)) => lessons.push_str(&format!(" {lesson}")),
-                settled => break settled.map_err(|error| format!("{}: {error}", profile.name))?,
-            }
-        };
-        if let Some(terms) = self.home.terms() {
-            terms.charge(models::usage(profile, completion.usage, 0, &completion.reply));
-        }
-        Ok((completion, pieces, lessons))
     }
 }
 

@@ -17,6 +17,7 @@ const MOST_MESSAGE_BYTES: usize = 1 << 20;
 
 /// What a person gives a run.
 #[derive(Debug, Clone, Default)]
+#[non_exhaustive]
 pub enum Input {
     #[default]
     Nothing,
@@ -80,6 +81,7 @@ impl Runtime {
     }
 
     /// The tool and the arguments of the call that `question` is about, as the model wrote them.
+    #[doc(hidden)]
     pub async fn call_in_question(&self, question: &public::Event) -> Result<Option<(String, Arguments)>> {
         let crew = self.store.load(&question.run).await?.state.crew;
         let open = crew.agent(question.instance.as_deref().unwrap_or(ROOT)).and_then(|agent| agent.window.open_call());
@@ -163,7 +165,7 @@ impl Runtime {
             (Some(Consent::Always), Some(command)) => grant(&|grants| match need {
                 Some(Need::Network) => grants.network = true,
                 Some(Need::NoSandbox) => grants.unconfined.push(command.to_owned()),
-                Some(Need::Outside) | None => grants.commands.push(command.to_owned()),
+                _ => grants.commands.push(command.to_owned()),
             })?,
             (Some(Consent::Prefix(prefix)), Some(command))
                 if need.is_none() && Rules::is_prefix_in(&prefix, command) =>

@@ -29,6 +29,7 @@
 //! | stop | [`Runtime::cancel`], [`Runtime::halt`], [`Runtime::close`] |
 
 mod artifacts;
+mod asking;
 mod authorship;
 mod background;
 mod config;
@@ -43,6 +44,7 @@ mod following;
 mod grants;
 mod health;
 mod hooks;
+#[doc(hidden)]
 pub mod infiagent;
 mod input;
 mod inspection;
@@ -50,6 +52,7 @@ mod local;
 mod member;
 mod models;
 mod packages;
+mod reading;
 mod recorder;
 mod replay;
 mod rewind;
@@ -65,29 +68,47 @@ mod views;
 mod working;
 
 pub use longhaul_core::event::{Ending, Status};
-pub use longhaul_core::public as events;
 pub use longhaul_core::settings::HookPoint;
 pub use longhaul_core::usage::Usage;
-pub use longhaul_store::{Backup, Board, Hit, NewTask, RunSummary, Selection, StoreError, Task};
+pub use longhaul_store::{Backup, Board, Hit, NewTask, RunSummary, StoreError, Task};
+pub use {jiff, schemars, serde_json};
 
-pub use self::config::{Config, default_home};
-pub use self::demo::{Demo, script_flags};
+pub use self::config::default_home;
 pub use self::drive::{Canceller, Drive};
 pub use self::error::{Error, Result};
 pub use self::extension::{Tool, ToolCall};
-pub use self::grants::Grants;
-pub use self::health::{Finding, Level};
 pub use self::input::Input;
-pub use self::local::{LocalModels, ModelFile, local_models};
-pub use self::member::{Member, Terms};
-pub use self::packages::{Install, Kind};
 pub use self::rewind::{FileDiff, Rewind};
-pub use self::runtime::{Continue, Runtime, new_run_id};
+pub use self::runtime::{Continue, Runtime};
 pub use self::schedule::{Firing, Missed, Schedule, Timing, When};
-pub use self::services::ServerReport;
-pub use self::settings_file::SettingsFile;
-pub use self::systems::Origin;
-pub use longhaul_tools::{Entry, Failure, Skill, Skills, Workspace, Worktree};
+
+/// What a run reports. `--json` prints the same.
+pub mod events {
+    pub use longhaul_core::delegation::{NoteKind, TaskStatus, Tie};
+    pub use longhaul_core::event::{About, Need, Seq, Todo};
+    pub use longhaul_core::message::Arguments;
+    pub use longhaul_core::public::{AnswerKind, CheckpointKind, Event, Kind, QuestionKind, Role};
+}
+
+// For the command line and the server. What is hidden is no part of the API.
+#[doc(hidden)]
+pub use {
+    self::{
+        config::Config,
+        demo::{Demo, script_flags},
+        grants::Grants,
+        health::{Finding, Level},
+        local::{LocalModels, ModelFile, local_models},
+        member::{Member, Terms},
+        packages::{Install, Kind},
+        runtime::new_run_id,
+        services::ServerReport,
+        settings_file::SettingsFile,
+        systems::Origin,
+    },
+    longhaul_store::Selection,
+    longhaul_tools::{Entry, Failure, Skill, Skills, Workspace, Worktree},
+};
 
 /// Commands are supervised and confined, and documents parsed, by the program itself, started anew. In such a process, this does that work and exits.
 pub fn supervise_if_asked() {

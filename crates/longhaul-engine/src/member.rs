@@ -137,6 +137,7 @@ pub(crate) fn check_yaml(source: &str) -> Result<()> {
     own.check_for_member().map_err(Error::Forbidden)
 }
 
+#[doc(hidden)]
 impl Runtime {
     /// The runs of one member of a server whose admin's runs are `self`'s. The two share their model connections.
     pub fn for_member(&self, member: Member) -> Result<Self> {

@@ -1,10 +1,11 @@
 //! The one way that a run's state changes: an event is folded in, stored, and announced.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use jiff::{Timestamp, ZonedDateTime};
-use longhaul_core::delegation::{Addressed, label};
-use longhaul_core::event::{Event, Record, Recovery, Seq};
+use longhaul_core::delegation::{Addressed, ROOT, label};
+use longhaul_core::event::{About, Event, Record, Recovery, Seq, Status};
 use longhaul_core::public::{self, publish};
 use longhaul_core::state::RunState;
 use longhaul_store::{Commit, Journal, Place, StoreError};
@@ -14,6 +15,8 @@ use crate::Terms;
 
 /// The state is stored at least this often, so that a resume reads little even where no agent writes a checkpoint.
 const RECORDS_PER_SNAPSHOT: Seq = 512;
+/// A clock that gains more than this on the time that the process has run has jumped.
+const MOST_DRIFT: Duration = Duration::from_secs(60);
 
 pub(crate) struct Recorder {
     pub(crate) journal: Journal,
@@ -23,6 +26,8 @@ pub(crate) struct Recorder {
     /// For a server's member: what every request is charged to.
     pub(crate) terms: Option<Arc<dyn Terms>>,
     pub(crate) place: Place,
+    /// When the clock was last compared with the time that has passed.
+    compared: (Timestamp, Instant),
 }
 
 pub(crate) fn local_time() -> String {
@@ -52,9 +57,37 @@ fn must_reach_disk(event: &Event) -> bool {
 }
 
 impl Recorder {
+    pub(crate) fn new(
+        journal: Journal,
+        state: RunState,
+        audience: Sender<public::Event>,
+        terms: Option<Arc<dyn Terms>>,
+        place: Place,
+    ) -> Self {
+        Self { journal, state, audience, terms, place, compared: (Timestamp::now(), Instant::now()) }
+    }
+
     /// For changes to a run that nobody is following.
     pub(crate) fn unheard(journal: Journal, state: RunState) -> Self {
-        Self { journal, state, audience: Sender::new(1), terms: None, place: Place::Here }
+        Self::new(journal, state, Sender::new(1), None, Place::Here)
+    }
+
+    fn clock_jump(&self) -> Option<Duration> {
+        let by_clock = Duration::try_from(Timestamp::now().duration_since(self.compared.0)).ok()?;
+        by_clock.checked_sub(self.compared.1.elapsed()).filter(|gained| *gained > MOST_DRIFT)
+    }
+
+    /// How long the turn has been driven, up to this instant.
+    pub(crate) fn elapsed(&self) -> Duration {
+        let since_record = Duration::try_from(Timestamp::now().duration_since(self.state.time)).unwrap_or_default();
+        Duration::from_millis(self.state.turn.elapsed_ms)
+            + since_record.saturating_sub(self.clock_jump().unwrap_or_default())
+    }
+
+    /// Notes that the turn goes on while no worker has it.
+    pub(crate) async fn park(&self) -> Result<(), StoreError> {
+        let (state, place) = (&self.state, Place::Parked);
+        self.journal.append(Commit { records: &[], state, synced: false, snapshot: false, taken: None, place }).await
     }
 
     /// How the journal names agent `key`.
@@ -72,7 +105,13 @@ impl Recorder {
             return Ok(());
         }
         let mut records = Vec::with_capacity(events.len());
-        for (key, event) in events {
+        let jump = self.clock_jump().filter(|_| self.state.turn.status == Status::Running).map(|jump| {
+            let minutes = longhaul_core::text::count(jump.as_secs() / 60, "minute");
+            let text = format!("The machine slept, or its clock jumped, for {minutes}. That time is not counted.");
+            (ROOT.to_owned(), Event::Notice { text, about: Some(About::ClockJumped) })
+        });
+        self.compared = (Timestamp::now(), Instant::now());
+        for (key, event) in jump.into_iter().chain(events) {
             let agent =
                 if let Event::AgentStarted { name, .. } = &event { label(name, &key) } else { self.label(&key) };
             let record = stamp(self.state.seq + 1, &agent, event);

@@ -23,6 +23,7 @@ fn scripted(reply: Reply) -> Value {
     fields.into_iter().filter(|(_, value)| *value != "" && *value != json!([])).collect()
 }
 
+#[doc(hidden)]
 impl Runtime {
     /// The YAML of a script that gives the replies of run `id`. What a rewind has undone is left out.
     pub async fn script(&self, id: &str) -> Result<String> {

@@ -8,7 +8,6 @@ use longhaul_core::delegation::ROOT;
 use longhaul_core::event::{Event, Record, Recovery, Seq, Status};
 use longhaul_core::state::RunState;
 use longhaul_core::text;
-use longhaul_core::views::FORKED;
 use longhaul_store::{Commit, Listing, Place, SnapshotId, Snapshots};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -103,6 +102,7 @@ impl Runtime {
 
     /// The text that the call which started at event `seq` replaces. It is `Some(None)` if the file is new, and `None`
     /// if the call writes no single file, or if no snapshot has the text.
+    #[doc(hidden)]
     pub async fn replaced_text(&self, id: &str, seq: Seq) -> Result<Option<Option<String>>> {
         let started = self.store.record(id, seq).await?.map(|record| record.event);
         let Some(Event::ToolStarted { recovery: Recovery::Verify { changes }, snapshot, .. }) = started else {
@@ -169,7 +169,7 @@ impl Runtime {
         // Recorded before any file is touched, so that a crash in the middle can be undone too.
         let (root, mut recorder) = (state.workspace.clone(), Recorder::unheard(journal, state));
         recorder.state.crew = self.store.crew_before(id, to).await?;
-        recorder.record(ROOT, Event::Rewound { to, saved: now.clone().ok() }).await?;
+        recorder.record(ROOT, Event::Rewound { to, saved: now.clone().ok(), forked_from: None }).await?;
         let mut rewind = Rewind { undo: recorder.state.seq, ..Rewind::default() };
         rewind.not_restored.extend(now.err().map(|reason| format!("all files: {reason}")));
         if let Some((then, present)) = listings {
@@ -218,8 +218,8 @@ impl Runtime {
         }
         state.crew = self.store.crew_before(&new, at).await?;
         let mut recorder = Recorder::unheard(journal, state);
-        recorder.record(ROOT, Event::Rewound { to: at, saved: None }).await?;
-        settle(&mut recorder, format!("{FORKED} {id}, just before its event {at}."), None).await?;
+        recorder.record(ROOT, Event::Rewound { to: at, saved: None, forked_from: Some(id.to_owned()) }).await?;
+        settle(&mut recorder, format!("Forked from run {id}, just before its event {at}."), None).await?;
         Ok(new)
     }
 
@@ -292,7 +292,7 @@ fn copied(mut record: Record, elsewhere: bool) -> Record {
     match &mut record.event {
         Event::ToolStarted { snapshot, .. } | Event::Rewound { saved: snapshot, .. } if elsewhere => *snapshot = None,
         Event::TurnEnded(ending) if elsewhere => ending.snapshot = None,
-        Event::Unreadable => record.event = Event::Notice { text: "The original of this event is damaged.".to_owned() },
+        Event::Unreadable => record.event = Event::notice("The original of this event is damaged."),
         _ => {}
     }
     record

@@ -1,16 +1,15 @@
-//! Starting, continuing and reading runs.
+//! Starting, continuing and stopping runs.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use longhaul_core::delegation::{ROOT, label};
 use longhaul_core::event::{Answer, EarlierRun, Event, Mail, Seq, Status};
-use longhaul_core::public::{self, publish};
+use longhaul_core::public::publish;
 use longhaul_core::settings::Cluster;
 use longhaul_core::state::RunState;
-use longhaul_core::system::System;
 use longhaul_core::text;
-use longhaul_store::{Backup, Board, Hit, Interest, Journal, Loaded, Place, RunSummary, Selection, Store, StoreError};
+use longhaul_store::{Backup, Interest, Journal, Loaded, Place, RunSummary, Store, StoreError};
 use longhaul_tools::Jobs;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -56,6 +55,7 @@ pub struct Runtime {
 
 /// How to continue a run.
 #[derive(Debug, Clone, Default)]
+#[non_exhaustive]
 pub struct Continue {
     pub input: Input,
     /// `KEY=VALUE` settings, which stay with the run.
@@ -64,6 +64,20 @@ pub struct Continue {
     pub drop_last: usize,
     /// Read the system's file afresh. Otherwise a run keeps the system that it has, unless `flags` name one.
     pub reload_system: bool,
+}
+
+impl Continue {
+    pub fn new(input: Input) -> Self {
+        Self { input, ..Self::default() }
+    }
+
+    pub fn with_flags(self, flags: Vec<String>) -> Self {
+        Self { flags, ..self }
+    }
+
+    pub fn dropping_last(self, drop_last: usize) -> Self {
+        Self { drop_last, ..self }
+    }
 }
 
 impl Runtime {
@@ -127,6 +141,7 @@ impl Runtime {
     }
 
     /// The settings of a workspace, with these `KEY=VALUE` flags on top.
+    #[doc(hidden)]
     pub fn config(&self, workspace: &Path, flags: &[String]) -> Result<Config> {
         self.home.config(workspace, &[flags.to_vec()])
     }
@@ -137,6 +152,7 @@ impl Runtime {
     }
 
     /// The same, under an id from [`new_run_id`] that was needed beforehand.
+    #[doc(hidden)]
     pub async fn start_with_id(&self, id: String, workspace: &Path, task: &str, flags: &[String]) -> Result<Drive> {
         if id.len() != RUN_ID_DIGITS || !id.bytes().all(|digit| matches!(digit, b'0'..=b'9' | b'a'..=b'f')) {
             return Err(Error::Input(format!("`{id}` is not a run's id.")));
@@ -169,17 +185,19 @@ impl Runtime {
         let mut state = RunState::start(&records[0]).expect("the first record starts the run");
         records[1..].iter().for_each(|record| state.apply(record));
 
-        let place = self.place_for(&session);
+        let place = self.place_for(&id, &session);
         let journal = self.store.create(&id, &task, &records, &state, place).await?;
         let (drive, audience, cancel) = Drive::new(&self.store, &id, 0);
         records.into_iter().for_each(|record| drop(audience.send(publish(&id, record))));
-        self.dispatch(session, Recorder { journal, state, audience, terms: self.home.terms(), place }, cancel).await;
+        self.dispatch(session, Recorder::new(journal, state, audience, self.home.terms(), place), cancel).await;
         Ok(drive)
     }
 
-    /// A worker has neither this program's own tools and hooks, nor a key that was given as a flag.
-    fn place_for(&self, session: &Session) -> Place {
-        let can_move = session.withheld_flags.is_empty() && session.setup.extensions.is_empty();
+    /// A worker has neither this program's own tools and hooks, nor a key that was given as a flag. Nor does it know
+    /// that an agent has set a run going.
+    fn place_for(&self, id: &str, session: &Session) -> Place {
+        let can_move =
+            session.withheld_flags.is_empty() && session.setup.extensions.is_empty() && !self.is_in_background(id);
         if self.store.is_clustered() && can_move { Place::Queued } else { Place::Here }
     }
 
@@ -263,8 +281,7 @@ impl Runtime {
         events.extend(is_over.then(|| (ROOT.to_owned(), Event::AgentStarted { name, assignment: None })));
 
         let (drive, audience, cancel) = Drive::new(&self.store, id, state.seq);
-        let mut recorder =
-            Recorder { journal, state, audience, terms: self.home.terms(), place: self.place_for(&session) };
+        let mut recorder = Recorder::new(journal, state, audience, self.home.terms(), self.place_for(id, &session));
         recorder.record_all(events, taken).await?;
         self.dispatch(session, recorder, cancel).await;
         Ok(Some(drive))
@@ -345,68 +362,10 @@ impl Runtime {
         Ok(!status.is_final())
     }
 
-    /// The text of the run's last checkpoint. It is empty before the first.
-    pub async fn checkpoint(&self, id: &str) -> Result<String> {
-        Ok(self.store.load(id).await?.state.crew.root.last_checkpoint().to_owned())
-    }
-
-    /// The `KEY=VALUE` flags that stay with run `id`, oldest first.
-    pub async fn flags(&self, id: &str) -> Result<Vec<String>> {
-        Ok(self.store.load(id).await?.state.setup.flags.concat())
-    }
-
     /// Leaves an answer for whoever drives run `id`, now or next.
+    #[doc(hidden)]
     pub async fn post_answer(&self, id: &str, answer: Input) -> Result<()> {
         self.post(id, answer, &mut Vec::new()).await
-    }
-
-    /// The system that run `id` works with.
-    pub async fn system(&self, id: &str) -> Result<System> {
-        Ok(self.store.load(id).await?.state.setup.system)
-    }
-
-    pub fn board(&self, workspace: &Path) -> Result<Board> {
-        Ok(self.store.board(&existing_folder(workspace)?))
-    }
-
-    /// The run whose id starts with `prefix`, or else `workspace`'s latest.
-    pub async fn find(&self, workspace: &Path, prefix: Option<&str>) -> Result<RunSummary> {
-        if let Some(prefix) = prefix {
-            return Ok(self.store.find(prefix).await?);
-        }
-        let none = || Error::Input("This workspace has no runs yet. `longhaul run TASK` starts one.".to_owned());
-        self.runs(Some(workspace), 1).await?.pop().ok_or_else(none)
-    }
-
-    /// The latest runs of a workspace, or of all, newest first.
-    pub async fn runs(&self, workspace: Option<&Path>, most: u64) -> Result<Vec<RunSummary>> {
-        self.select(Selection { workspace: workspace.map(existing_folder).transpose()?, ..Selection::default() }, most)
-            .await
-    }
-
-    /// The selection's workspace is a resolved path, which need not exist any more.
-    pub async fn select(&self, selection: Selection, most: u64) -> Result<Vec<RunSummary>> {
-        Ok(self.store.runs(selection, most).await?)
-    }
-
-    /// The folders that have runs, the last used first.
-    pub async fn workspaces(&self) -> Result<Vec<PathBuf>> {
-        Ok(self.store.workspaces().await?)
-    }
-
-    /// The next page of a run's events. It is empty at the end.
-    pub async fn events(&self, id: &str, after: Seq) -> Result<Vec<public::Event>> {
-        Ok(self.store.read(id, after).await?.into_iter().map(|record| publish(id, record)).collect())
-    }
-
-    /// The whole text of one event, however long.
-    pub async fn text(&self, id: &str, seq: Seq) -> Result<Option<String>> {
-        Ok(self.store.item(id, seq).await?.map(|(_, text)| text))
-    }
-
-    /// Searches all that a workspace's runs said, read and did.
-    pub async fn search(&self, workspace: &Path, query: &str, most: usize) -> Result<Vec<Hit>> {
-        Ok(self.store.search(&resolved(workspace)?, query, most).await?)
     }
 
     /// Ends a run's commands and removes it for good. The workspace's files stay.
@@ -433,9 +392,7 @@ impl Runtime {
 /// The events with which a process takes a run up.
 pub(crate) fn opening(state: &RunState, session: &Session, damaged: &[Seq], is_resumed: bool) -> Vec<Event> {
     let mut events = Vec::from_iter(is_resumed.then_some(Event::Resumed));
-    events.extend(
-        damaged.iter().map(|seq| Event::Notice { text: format!("Event {seq} is damaged, and was passed over.") }),
-    );
+    events.extend(damaged.iter().map(|seq| Event::notice(format!("Event {seq} is damaged, and was passed over."))));
     let changed = session.changes_from(&state.setup);
     if !changed.is_empty() {
         events.push(Event::Reconfigured { setup: Box::new(session.setup.clone()), changed });

@@ -76,6 +76,7 @@ pub struct ServerReport {
     pub problem: Option<String>,
 }
 
+#[doc(hidden)]
 impl Runtime {
     /// Starts the MCP servers that `config` names, or `only` that one, and asks what they offer.
     pub async fn mcp_servers(&self, config: &Config, only: Option<&str>) -> Vec<ServerReport> {

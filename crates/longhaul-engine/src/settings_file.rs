@@ -16,6 +16,7 @@ pub struct SettingsFile {
     is_a_member_s: bool,
 }
 
+#[doc(hidden)]
 impl Runtime {
     /// The settings file of the home.
     pub fn settings_file(&self) -> SettingsFile {

@@ -153,7 +153,11 @@ impl Config {
     }
 
     fn parse_system(&self, origin: &str, source: &str, file: Option<PathBuf>, checks_needs: bool) -> Result<System> {
-        self.checked(yaml::parse(origin, source)?, origin, source, file, checks_needs)
+        let system: System = yaml::parse(origin, source)?;
+        if system.foreign.is_some() {
+            return Err(Error::Setup(format!("{origin}: `foreign` is not a key of a system.")));
+        }
+        self.checked(system, origin, source, file, checks_needs)
     }
 
     /// `system`, completed from its `file`, or its faults with their lines in `source`.

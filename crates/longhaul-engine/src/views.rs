@@ -10,6 +10,7 @@ use crate::{Error, Result, Runtime};
 
 const MOST_DAYS: u32 = 3660;
 
+#[doc(hidden)]
 impl Runtime {
     pub async fn outline(&self, id: &str) -> Result<Outline> {
         let (mut outline, run) = (self.store.view::<Outline>(id).await?, self.store.find(id).await?);

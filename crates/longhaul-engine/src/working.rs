@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use longhaul_core::delegation::ROOT;
-use longhaul_core::event::{Event, Status};
+use longhaul_core::event::{About, Event, Status};
 use longhaul_core::state::{Crew, RunState};
 use longhaul_store::{Loaded, Place, StoreError, Subject};
+use tokio::sync::broadcast::Sender;
 use tokio_util::sync::CancellationToken;
 
 use crate::driver::{calls_for_work, drive_here};
@@ -18,31 +19,41 @@ use crate::{Continue, Error, Result, Runtime};
 /// How often a process that has lost a run looks whether its commands there are still wanted.
 const ORPHAN_PATROL: Duration = Duration::from_secs(1);
 
+#[doc(hidden)]
 impl Runtime {
     /// Does what there is to do for a run or a schedule. Returns how soon to do that again unasked, if at all. After
-    /// an error, any worker may try again.
-    #[doc(hidden)]
-    pub async fn attend(&self, subject: &Subject) -> Result<Option<Duration>> {
+    /// an error, any worker may try again. A run is let go after its current step once `recall` is cancelled.
+    pub async fn attend(&self, subject: &Subject, recall: CancellationToken) -> Result<Option<Duration>> {
         if self.draining.is_cancelled() {
             return Ok(Some(Duration::ZERO));
         }
         match subject {
             Subject::Schedule(id) => self.attend_to_schedule(*id).await,
-            Subject::Run(id) => match Box::pin(self.work_on(id)).await {
-                Err(Error::Store(StoreError::NoSuchRun(_))) => Ok(None),
-                outcome => outcome,
-            },
+            Subject::Run(id) => {
+                let own = Self { draining: self.draining.child_token(), ..self.clone() };
+                let pass_on = async {
+                    recall.cancelled().await;
+                    own.drain();
+                    std::future::pending().await
+                };
+                match tokio::select! { outcome = Box::pin(own.work_on(id)) => outcome, never = pass_on => never } {
+                    Err(Error::Store(StoreError::NoSuchRun(_))) => Ok(None),
+                    outcome => outcome,
+                }
+            }
         }
     }
 
     /// Has every run that [`Self::attend`] drives let go once its current request or call is over.
-    #[doc(hidden)]
     pub fn drain(&self) {
         self.draining.cancel();
     }
 
     async fn work_on(&self, id: &str) -> Result<Option<Duration>> {
-        if self.store.find(id).await?.status != Status::Running {
+        let status = self.store.find(id).await?.status;
+        if status == Status::Cancelled {
+            return Ok(None);
+        } else if status != Status::Running {
             // Mail that came as the turn was ending. Resuming hands the run over anew.
             let inbox = self.store.inbox(id).await?;
             if !inbox.is_empty() && calls_for_work(&inbox, &self.store.load(id).await?.state.crew) {
@@ -66,16 +77,20 @@ impl Runtime {
                 return self.stop_for(id, &problem).await.map(|()| None);
             }
         };
+        let placed = Event::Notice { text: "A worker has taken the run up.".to_owned(), about: Some(About::Placed) };
         let events = opening(&state, &session, &damaged, place == Place::Worker);
-        let mut recorder =
-            Recorder { place: Place::Worker, terms: self.home.terms(), ..Recorder::unheard(journal, state) };
-        recorder.record_all(events.into_iter().map(|event| (ROOT.to_owned(), event)).collect(), None).await?;
+        let events = (place == Place::Queued).then_some(placed).into_iter().chain(events);
+        let mut recorder = Recorder::new(journal, state, Sender::new(1), self.home.terms(), Place::Worker);
+        recorder.record_all(events.map(|event| (ROOT.to_owned(), event)).collect(), None).await?;
         let driving = drive_here(self.clone(), session, recorder, CancellationToken::new());
-        match driving.await.map_err(|panic| Error::Setup(panic.to_string()))? {
-            Some(parting) => Ok(parting?),
+        let again = match driving.await {
+            Ok(Some(parting)) => parting?,
             // This process is ending.
-            None => Ok(Some(Duration::ZERO)),
-        }
+            Ok(None) => return Ok(Some(Duration::ZERO)),
+            Err(panic) => return self.stop_for(id, &Error::Setup(panic.to_string())).await.map(|()| None),
+        };
+        // Mail for a run that a worker holds wakes no workflow.
+        Ok(if self.store.inbox(id).await?.is_empty() { again } else { Some(Duration::ZERO) })
     }
 
     /// Tells the run's owner, who cannot see a worker's log.
@@ -85,7 +100,7 @@ impl Runtime {
         let event = if turn.status == Status::Running {
             Event::TurnEnded(turn.ending(Status::Paused, text))
         } else {
-            Event::Notice { text }
+            Event::notice(text)
         };
         recorder.record(ROOT, event).await?;
         recorder.journal.release().await;

@@ -89,7 +89,7 @@ type EventFields = {
   message: { role: "user" | "assistant" | "agent" | "runtime"; text: string; from?: string };
   delta: { attempt: string; text: string; reasoning: boolean };
   tool_started: { call: string; tool: string; arguments: unknown };
-  tool_finished: { call: string; tool: string; ok: boolean; output: string };
+  tool_finished: { call: string; tool: string; ok: boolean; output: string; clipped?: boolean };
   checkpoint: { kind: "checkpoint" | "plan" | "report" | "dropped"; text: string };
   question: {
     call: string;
@@ -102,7 +102,7 @@ type EventFields = {
   note: { kind: "message" | "fact" | "decision"; text: string };
   task_update: Task;
   artifact: { id: string; name: string; bytes: number };
-  notice: { text: string; rewound_to?: number };
+  notice: { text: string; about?: string; rewound_to?: number };
   error: { text: string };
   agent_finished: { status: Status; result?: string; files?: string[]; passed?: boolean };
   run_finished: { status: Status; result: string; usage: Usage; elapsed_ms: number; degraded: boolean };

@@ -183,10 +183,13 @@ impl App {
 
     pub(crate) async fn fire_schedules(self: Arc<Self>) {
         let mut last_problems = BTreeMap::new();
-        while self.closing.run_until_cancelled(tokio::time::sleep(SCHEDULE_TICK)).await.is_some() {
-            for tenant in
-                self.open_tenants().await.iter().filter(|tenant| tenant.standing.is_active() && tenant.has_room())
-            {
+        while !self.runtime.store().is_clustered()
+            && self.closing.run_until_cancelled(tokio::time::sleep(SCHEDULE_TICK)).await.is_some()
+        {
+            for tenant in self.open_tenants().await.iter().filter(|tenant| tenant.standing.is_active()) {
+                if !tenant.has_room().await.unwrap_or_default() {
+                    continue;
+                }
                 let firings = tenant.runtime.fire_schedules().await.unwrap_or_else(|error| {
                     if last_problems.insert(tenant.user, error.to_string()) != Some(error.to_string()) {
                         log(&format!("Schedules cannot be fired: {error}"));
@@ -199,7 +202,7 @@ impl App {
                         Firing::Failed(problem) => {
                             log(&format!("Schedule {id} of user {} did not start: {problem}", tenant.user))
                         }
-                        Firing::Held(_) | Firing::Skipped(_) => {}
+                        _ => {}
                     }
                 }
             }

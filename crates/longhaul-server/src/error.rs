@@ -133,7 +133,9 @@ impl From<Error> for Problem {
         match error {
             Error::Setup(message) | Error::Input(message) => Self::bad_request(message),
             Error::Forbidden(message) => Self::forbidden(message),
+            Error::NotFound(message) => Self::not_found(message),
             Error::Conflict(message) => Self::conflict(message),
+            Error::Interrupted(_) => Self::conflict(error.to_string()),
             Error::Overtaken => Self::conflict("That question is no longer open."),
             Error::Store(error) => error.into(),
             _ => Self::internal(error),

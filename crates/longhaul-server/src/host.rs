@@ -6,12 +6,13 @@ use std::time::Duration;
 use longhaul_core::settings::Cluster;
 use longhaul_engine::Result;
 use longhaul_store::{Errand, OWNER, Store, Subject};
+use tokio_util::sync::CancellationToken;
 
 use crate::Options;
 use crate::app::App;
 
-/// How soon a disabled member's schedule is looked at again.
-const WHILE_DISABLED: Duration = Duration::from_secs(60);
+/// How soon the schedule of a member who is disabled, or has too many runs, is looked at again.
+const WHILE_BARRED: Duration = Duration::from_secs(30);
 
 #[derive(Clone)]
 pub struct Host(Arc<App>);
@@ -33,15 +34,16 @@ impl Host {
     }
 
     /// Returns how soon to attend to it again unasked, if at all. After an error, any worker may try again.
-    pub async fn attend(&self, errand: &Errand) -> Result<Option<Duration>> {
+    /// A run is let go after its current step once `recall` is cancelled.
+    pub async fn attend(&self, errand: &Errand, recall: CancellationToken) -> Result<Option<Duration>> {
         let Some(account) = self.0.accounts.get(errand.member.unwrap_or(OWNER)).await? else { return Ok(None) };
-        if account.disabled && matches!(errand.subject, Subject::Schedule(_)) {
-            return Ok(Some(WHILE_DISABLED));
-        }
         let tenant = self.0.tenant(&account).await?;
+        if matches!(errand.subject, Subject::Schedule(_)) && (account.disabled || !tenant.has_room().await?) {
+            return Ok(Some(WHILE_BARRED));
+        }
         // The admin may have raised a budget just before its run was resumed.
         tenant.standing.refresh(account).await?;
-        tenant.runtime.attend(&errand.subject).await
+        tenant.runtime.attend(&errand.subject, recall).await
     }
 
     /// Has workers look at every user's schedules, and at the runs that no worker has.

@@ -22,6 +22,7 @@ const METRICS: [(&str, &str, &str); 9] = [
     ("http_requests_total", "counter", "HTTP requests, by status."),
     ("http_seconds_total", "counter", "Time until the start of the answer, over all HTTP requests."),
 ];
+const LABELLED: [&str; 4] = ["turns_total", "tokens_total", "tool_calls_total", "http_requests_total"];
 
 #[derive(Default)]
 pub(crate) struct Metrics(Mutex<BTreeMap<&'static str, BTreeMap<String, f64>>>);
@@ -64,7 +65,7 @@ impl Metrics {
         let (values, mut text) = (lock(&self.0), String::new());
         for (name, kind, help) in METRICS {
             let _ = writeln!(text, "# HELP longhaul_{name} {help}\n# TYPE longhaul_{name} {kind}");
-            let unlabelled = BTreeMap::from_iter((!help.contains(", by ")).then(|| (String::new(), 0.0)));
+            let unlabelled = BTreeMap::from_iter((!LABELLED.contains(&name)).then(|| (String::new(), 0.0)));
             for (labels, value) in values.get(name).unwrap_or(&unlabelled) {
                 let _ = writeln!(text, "longhaul_{name}{labels} {value}");
             }

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use longhaul_core::event::Status;
 use longhaul_core::public::Kind;
-use longhaul_engine::{Config, Continue, Drive, Result, RunSummary, Runtime, Selection};
+use longhaul_engine::{Config, Continue, Drive, Result, RunSummary, Runtime, Selection, new_run_id};
 use longhaul_store::{Accounts, OWNER};
 use tokio::sync::{Semaphore, watch};
 use tokio_util::sync::CancellationToken;
@@ -72,13 +72,17 @@ impl Tenant {
         MOST_LIVE[usize::from(!self.is_admin())]
     }
 
-    pub(crate) fn has_room(&self) -> bool {
-        lock(&self.live).len() < self.most_live()
+    /// In a cluster, the owner's runs are limited only by the workers' slots.
+    pub(crate) async fn has_room(&self) -> Result<bool> {
+        if self.runtime.store().is_clustered() {
+            return Ok(self.is_admin() || self.runtime.store().count_placed().await? < self.most_live() as u64);
+        }
+        Ok(lock(&self.live).len() < self.most_live())
     }
 
     /// Refuses to set another run to work past the limit.
-    pub(crate) fn admit(&self, run: Option<&str>) -> Outcome<()> {
-        if self.has_room() || run.is_some_and(|run| lock(&self.live).contains_key(run)) {
+    pub(crate) async fn admit(&self, run: Option<&RunSummary>) -> Outcome<()> {
+        if run.is_some_and(|run| run.status == Status::Running) || self.has_room().await? {
             return Ok(());
         }
         Err(Problem::rate_limited(format!("You have {} runs at work. Wait for one to stop.", self.most_live()), 10))
@@ -95,9 +99,22 @@ impl Tenant {
         tokio::spawn(Arc::clone(self).follow(drive, progress));
     }
 
+    /// Returns the run's id.
+    pub(crate) async fn start(self: &Arc<Self>, workspace: &Path, task: &str, flags: &[String]) -> Result<String> {
+        let run = new_run_id();
+        let start = async { self.runtime.start_with_id(run.clone(), workspace, task, flags).await.map(Some) };
+        self.set_going(&run, start).await?;
+        Ok(run)
+    }
+
     pub(crate) async fn resume(self: &Arc<Self>, run: &str, how: Continue) -> Result<()> {
+        self.set_going(run, self.runtime.resume(run, how)).await
+    }
+
+    /// The run is marked first, so that it is resumed whenever the server is killed.
+    async fn set_going(self: &Arc<Self>, run: &str, begin: impl Future<Output = Result<Option<Drive>>>) -> Result<()> {
         let progress = self.hold(run).await;
-        match self.runtime.resume(run, how).await {
+        match begin.await {
             Ok(Some(drive)) => drop(tokio::spawn(Arc::clone(self).follow(drive, progress))),
             left_or_failed => {
                 self.release(run, true).await;

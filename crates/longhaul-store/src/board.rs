@@ -145,7 +145,13 @@ impl Board {
     }
 
     /// A task can wait only for earlier ones, so there can be no cycle.
-    pub async fn add(&self, new: NewTask, origin: Option<String>) -> Change {
+    pub async fn add(&self, new: NewTask) -> Change {
+        self.add_once(new, None).await
+    }
+
+    /// A second task of the same `origin` is the first again.
+    #[doc(hidden)]
+    pub async fn add_once(&self, new: NewTask, origin: Option<String>) -> Change {
         self.change(move |link, workspace| {
             if let Some(made) = first(link, "origin = ?", params![origin])? {
                 return Ok(Ok(made));
@@ -171,6 +177,7 @@ impl Board {
     }
 
     /// Claims task `id`, or else the oldest that is ready. Who holds a task already gets that one again.
+    #[doc(hidden)]
     pub async fn claim(&self, id: Option<u64>, Holder { run, agent }: Holder) -> Change {
         self.change(move |link, workspace| {
             if let Some(held) = first(link, "status = 'claimed' AND run = ? AND holder = ?", params![run, agent])? {
@@ -197,6 +204,7 @@ impl Board {
     }
 
     /// Marks a task done, or open again. An agent can do that to its own task alone, and the user to any.
+    #[doc(hidden)]
     pub async fn settle(&self, id: u64, is_done: bool, result: String, holder: Option<Holder>) -> Change {
         self.change(move |link, workspace| {
             let (run, agent) = holder.as_ref().map(|holder| (&holder.run, &holder.agent)).unzip();

@@ -5,8 +5,7 @@ use std::path::PathBuf;
 
 use rusqlite::types::ValueRef;
 
-use crate::database::{Database, Fault, Link, ONCE, READ, Row, Sql, blocking, params};
-use crate::lock::RunLock;
+use crate::database::{Database, Fault, Link, ONCE, READ, Row, Sql, blocking, params, sqlite};
 use crate::{JOURNAL, MIGRATIONS, Result, Store, StoreError, accounts, backup, postgres, snapshots};
 
 /// Each table comes after those that it refers to. The search index is built anew instead.
@@ -76,13 +75,8 @@ impl Store {
         for (member, home) in [(None, self.home.clone())].into_iter().chain(members) {
             let schema = root.server.schema(member);
             schema.run(READ, |_| Ok(()))?;
-            let locks = std::fs::read_dir(home.join("locks")).into_iter().flatten().flatten();
-            if let Some(run) =
-                locks.filter_map(|lock| lock.file_name().into_string().ok()).find(|run| RunLock::is_held(&home, run))
-            {
-                return Err(
-                    self.refusal(format!("run {run} is still being driven. Stop every Longhaul on this home first."))
-                );
+            if sqlite::is_open_elsewhere(&home.join(JOURNAL)) {
+                return Err(self.refusal("the home is in use, so nothing was copied. Stop every Longhaul on it first."));
             }
             let source = |file, migrations, tables| Source { file, migrations, tables, schema: schema.name.clone() };
             sources.push(source(home.join(JOURNAL), MIGRATIONS, JOURNAL_TABLES));

@@ -50,6 +50,8 @@ pub enum Place {
     Queued,
     /// This process, as a worker. If it is lost, another takes over.
     Worker,
+    /// A worker again, once a timer has fired.
+    Parked,
 }
 
 impl Place {
@@ -58,6 +60,7 @@ impl Place {
             Self::Here => "here",
             Self::Queued => "queued",
             Self::Worker => "worker",
+            Self::Parked => "parked",
         }
     }
 }
@@ -214,8 +217,9 @@ impl Store {
             link.take_turn(&run.id)?;
             link.execute("INSERT INTO inbox (run, body) VALUES (?, ?)", params![run.number, mail])?;
             store.journal.postgres().map_or(Ok(()), |schema| signals::announce_mail(link, &schema.topic(&run.id)))?;
-            // Its worker may be about to let go of it until a timer fires.
-            let sql = "SELECT place != 'here' FROM runs WHERE number = ?";
+            // A worker looks at the inbox after it has let go, which the row's lock makes wait for this commit.
+            let sql = "SELECT place != 'here' AND NOT (place = 'worker' AND is_present(holder))
+                       FROM runs WHERE number = ? FOR SHARE";
             match store.is_clustered() && link.value(sql, params![run.number])? == Some(true) {
                 true => store.enlist(link, Subject::Run(run.id.clone()), &run.workspace),
                 false => Ok(()),
@@ -304,7 +308,10 @@ impl Journal {
             false => Ok(None),
         };
         let name = self.store.journal.with_quickly(READ, read).await?.unwrap_or_default();
-        Ok([Place::Queued, Place::Worker].into_iter().find(|place| place.name() == name).unwrap_or(Place::Here))
+        Ok([Place::Queued, Place::Worker, Place::Parked]
+            .into_iter()
+            .find(|place| place.name() == name)
+            .unwrap_or(Place::Here))
     }
 
     /// Serialises `commit` now, to be written from another thread.

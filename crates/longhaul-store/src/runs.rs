@@ -17,6 +17,7 @@ use crate::{Journal, Result, Store, StoreError};
 pub struct RunSummary {
     /// Its place among all runs, for [`Selection::before`].
     #[serde(skip)]
+    #[doc(hidden)]
     pub number: i64,
     pub id: String,
     pub workspace: PathBuf,
@@ -90,6 +91,12 @@ impl Store {
         let (since, before) =
             (updated_since.map_or(i64::MIN, |since| since.as_millisecond()), before.unwrap_or(i64::MAX));
         self.summaries(move |link| link.all(&sql, params![workspace, since, before, text, signed(most)], summary)).await
+    }
+
+    /// How many runs a cluster is at work on, or has yet to take up.
+    pub async fn count_placed(&self) -> Result<u64> {
+        let sql = "SELECT count(*) FROM runs WHERE status = 'running' AND place != 'here'";
+        Ok(self.journal.with(READ, move |link| link.row(sql, &[], |row| row.count(0))).await?.unwrap_or_default())
     }
 
     /// The workspaces that have runs, the last used first.

@@ -12,7 +12,7 @@ use crate::postgres::{self, Schema};
 
 /// How often to look unasked: at SQLite, which has no signals, and at PostgreSQL in case one was lost.
 const POLL: Duration = Duration::from_millis(200);
-const FALLBACK: Duration = Duration::from_secs(5);
+const FALLBACK: Duration = Duration::from_secs(15);
 /// Escaped, this still fits one notification.
 const DELTA_BYTES: usize = 1000;
 
@@ -61,7 +61,7 @@ impl Interest {
 pub struct Listener(pub(crate) Option<Receiver<Signal>>);
 
 impl Listener {
-    /// Never waits for more than a few seconds.
+    /// Never waits for more than 15 seconds.
     pub async fn next(&mut self) -> Signal {
         let signal = match &mut self.0 {
             Some(signals) => tokio::time::timeout(FALLBACK, signals.recv()).await.ok().flatten(),

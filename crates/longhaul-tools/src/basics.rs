@@ -11,7 +11,8 @@ use crate::{Context, Failure, Outcome, Plan, Tool};
 const MOST_EXPRESSION_BYTES: usize = 20_000;
 const CALCULATION_TIME: Duration = Duration::from_secs(3);
 /// The evaluator recurses on every operator and bracket. Only the pages that it touches are ever used.
-const CALCULATION_STACK: usize = 1 << 30;
+const STACK_PER_SIGN: usize = 56 << 10;
+const LEAST_STACK: usize = 8 << 20;
 const MOST_NESTING: usize = 100;
 
 pub(crate) fn tools() -> Vec<Tool> {
@@ -50,6 +51,7 @@ fn calculate(Calculate { expression }: Calculate, _: &Context<'_>) -> Result<Pla
             "Give one expression, without variables, functions of your own, shifts, `=` or `:`.".to_owned(),
         ));
     }
+    let stack = LEAST_STACK + STACK_PER_SIGN * expression.chars().filter(|sign| !sign.is_whitespace()).count();
     let evaluate = move || {
         let mut context = fend_core::Context::new();
         context.disable_rng();
@@ -57,8 +59,8 @@ fn calculate(Calculate { expression }: Calculate, _: &Context<'_>) -> Result<Pla
             fend_core::evaluate_with_interrupt(&expression, &mut context, &Deadline(Instant::now() + CALCULATION_TIME));
         result.map(|result| result.get_main_result().to_owned())
     };
-    let work = blocking(|| {
-        let thread = std::thread::Builder::new().stack_size(CALCULATION_STACK).spawn(evaluate);
+    let work = blocking(move || {
+        let thread = std::thread::Builder::new().stack_size(stack).spawn(evaluate);
         match thread.map(|thread| thread.join()) {
             Ok(Ok(Ok(result))) => Ok(Outcome::text(result)),
             Ok(Ok(Err(problem))) if problem == "interrupted" => Err(too_long()),

@@ -23,6 +23,8 @@ pub use self::commands::{
     Jobs, Launch, SUPERVISOR_ARGUMENT, Shell, Tether, check, command_environment, quoted, supervise,
 };
 pub use self::documents::{PARSER_ARGUMENT, latex_engine, load_document, parse_on_request};
+#[cfg(fuzzing)]
+pub use self::files::fuzz_edit;
 pub use self::files::{Entry, Verdict, matching_files, media_type, save, verify};
 pub use self::rules::{Rules, Standing};
 #[cfg(target_os = "linux")]

@@ -104,12 +104,16 @@ struct SearchMemory {
     /// For translated calls, whose agent has no `read_memory`: shows the notes whose names start so, whole.
     #[schemars(skip)]
     prefix: Option<String>,
+    #[schemars(skip)]
+    only: Option<Scope>,
 }
 
-fn search(SearchMemory { query, prefix }: SearchMemory, context: &Context<'_>) -> Result<Plan, Failure> {
+fn search(SearchMemory { query, prefix, only }: SearchMemory, context: &Context<'_>) -> Result<Plan, Failure> {
     let (notes, query) = (notes(context)?, terms::fold(&query));
     if let Some(prefix) = prefix {
-        let named = Vec::from_iter(notes.iter().filter(|note| note.name.starts_with(&prefix)));
+        let named = Vec::from_iter(
+            notes.iter().filter(|note| note.name.starts_with(&prefix) && only.is_none_or(|only| note.scope == only)),
+        );
         let whole = String::from_iter(named.iter().map(|note| format!("== {} ==\n{}", note.heading(), note.text)));
         let outcome = Outcome::text(format!("{}.\n{whole}", text::count(named.len() as u64, "note")));
         return Ok(Plan::done(outcome.with(named.iter().map(|note| note.sight.clone()))));
@@ -196,6 +200,10 @@ fn write(WriteMemory { name, content, scope }: WriteMemory, context: &Context<'_
     let seen = if scope == Scope::User { &of_user.collect() } else { context.seen };
     let (own, path) = (Context { workspace: &workspace, seen, ..*context }, format!("{folder}/{file}"));
     let plan = if content.trim().is_empty() {
+        let (key, now) = (path.trim_start_matches("./"), workspace.read_bytes(&path).ok());
+        if seen.get(key).zip(now).is_some_and(|(seen, now)| *seen != fingerprint::of_bytes(&now)) {
+            return Err(Failure(format!("Not done: the note {name} has changed since you read it.")));
+        }
         remove(&own, path)?
     } else {
         rewrite(&own, path, format!("{}\n", content.trim_end()))?

@@ -31,7 +31,7 @@ pub struct Cluster {
     pub ca_cert: Option<PathBuf>,
     pub client_cert: Option<PathBuf>,
     pub client_key: Option<PathBuf>,
-    /// For each task queue, the folders that only its workers have.
+    /// For each task queue, the folders whose runs go to its workers.
     #[serde(deserialize_with = "or_default")]
     pub queues: BTreeMap<String, Vec<PathBuf>>,
 }

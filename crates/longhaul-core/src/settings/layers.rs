@@ -1,6 +1,7 @@
 //! Stacks files, variables and flags into one [`Settings`], and remembers where each value came from.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 
@@ -20,9 +21,9 @@ pub struct Layers {
     merged: Map<String, Value>,
     origins: BTreeMap<String, String>,
     /// The names that can stand before the colon in `PROVIDER:ID`.
-    providers: Vec<String>,
+    providers: Arc<[String]>,
     /// The provider of each bare id that the catalogue lists.
-    sellers: BTreeMap<String, String>,
+    sellers: Arc<BTreeMap<String, String>>,
 }
 
 impl Layers {
@@ -34,7 +35,7 @@ impl Layers {
             .iter()
             .rev()
             .flat_map(|(seller, models)| models.keys().map(|id| (id.clone(), seller.clone())));
-        Self { providers, sellers: listed.collect(), ..Self::default() }
+        Self { providers, sellers: Arc::new(listed.collect()), ..Self::default() }
     }
 
     pub fn settings(&self) -> Result<Settings, String> {

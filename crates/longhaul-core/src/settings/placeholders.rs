@@ -15,7 +15,7 @@ type Slot = (Range<usize>, Vec<String>);
 fn holds_key(path: &[String]) -> bool {
     match Vec::from_iter(path.iter().map(String::as_str))[..] {
         ["mcp_servers" | "mcpServers", _, "args" | "env" | "url" | "headers", ..] => true,
-        [.., "headers", _] => true,
+        [.., "headers", _] | ["store", "url"] => true,
         [.., "key_env"] | [] => false,
         [.., name] => is_secret_name(name),
     }

@@ -137,6 +137,7 @@ pub struct Hook {
 
 /// When a hook runs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum HookPoint {
     /// Before the user's message is stored. It may replace `text`.
     UserPromptSubmit,

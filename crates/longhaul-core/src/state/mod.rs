@@ -20,7 +20,7 @@ pub(crate) use self::restraint::Circling;
 pub use self::seat::Seat;
 pub(crate) use self::window::WORDS_ROOM;
 pub use self::window::{CallProgress, CallResult, Entry, Step, Window, Words};
-use crate::event::{EarlierRun, Ending, Event, Record, Seq, Setup, Status};
+use crate::event::{About, EarlierRun, Ending, Event, Record, Seq, Setup, Status};
 use crate::usage::Usage;
 
 /// Raise this when the fold or its types change. Snapshots of another version are ignored and rebuilt.
@@ -69,6 +69,7 @@ impl Turn {
             usage: self.usage,
             elapsed_ms: self.elapsed_ms,
             degraded: self.degraded,
+            provider_failed: false,
             snapshot: None,
         }
     }
@@ -94,8 +95,14 @@ impl RunState {
 
     /// Before a [`Event::Rewound`], the caller puts the crew back as it was: only the journal knows how that is.
     pub fn apply(&mut self, record: &Record) {
-        // No process was at work before a `Resumed`, and a clock that was set back gives no time back.
-        if self.turn.status == Status::Running && !matches!(record.event, Event::Resumed | Event::Rewound { .. }) {
+        let follows_idleness = matches!(
+            record.event,
+            Event::Resumed
+                | Event::Rewound { .. }
+                | Event::Notice { about: Some(About::Placed | About::ClockJumped), .. }
+        );
+        if self.turn.status == Status::Running && !follows_idleness {
+            // A clock that was set back gives no time back.
             let passed = record.time.as_millisecond() - self.time.as_millisecond();
             self.turn.elapsed_ms += u64::try_from(passed).unwrap_or(0);
         }

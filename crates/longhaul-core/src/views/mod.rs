@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub use self::outline::{Outline, Point, Worker};
-pub use self::tally::{Counts, FORKED, Figures, Grouping, Row, Tally};
+pub use self::tally::{Counts, Figures, Grouping, Row, Tally};
 pub use self::trace::{Span, Trace};
 use crate::event::Record;
 

@@ -13,8 +13,6 @@ use crate::delegation::{ROOT, split_label};
 use crate::event::{Event, Record, Status};
 use crate::usage::Usage;
 
-/// How the ending that closes a fork's copied records begins.
-pub const FORKED: &str = "Forked from run";
 /// Every time zone's days begin on one of these.
 const SLOT_SECONDS: i64 = 15 * 60;
 
@@ -27,8 +25,6 @@ pub struct Tally {
     /// The one that the run is set up with, which counts for an agent that has asked none.
     model: String,
     agents: BTreeMap<String, Recent>,
-    /// Whether the last record was a rewind.
-    was_rewound: bool,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -82,7 +78,7 @@ fn hash(parts: [&[u8]; 2]) -> u64 {
 
 impl View for Tally {
     const NAME: &str = "tally";
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
 
     fn apply(&mut self, Record { time, agent, event, .. }: &Record) {
         match event {
@@ -90,12 +86,9 @@ impl View for Tally {
                 (self.system, self.model) = (setup.system.name.clone(), setup.model.clone());
             }
             // All of that was paid for once, by the original.
-            Event::TurnEnded(ending) if ending.result.starts_with(FORKED) && self.was_rewound => {
-                self.cells.clear();
-            }
+            Event::Rewound { forked_from: Some(_), .. } => self.cells.clear(),
             _ => {}
         }
-        self.was_rewound = matches!(event, Event::Rewound { .. });
         let Some((name, key)) = agent.as_deref().map(split_label) else { return };
         let (recent, mut counts) = (self.agents.entry(key.to_owned()).or_default(), Counts::default());
         if let Some(spend) = event.spend() {

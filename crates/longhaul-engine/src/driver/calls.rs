@@ -115,7 +115,7 @@ impl Driver {
         };
         let (ruling, remark) = self.policy().rule(&access);
         if let Some(remark) = remark {
-            self.stage.tell_once(remark).await?;
+            self.stage.tell_once_about(Some(longhaul_core::event::About::NoSandbox), remark).await?;
         }
         match ruling {
             Ruling::Allow => {}
@@ -128,10 +128,9 @@ impl Driver {
         if let Recovery::Await { .. } = recovery {
             return self.begin_waiting(started, work.await).await;
         }
+        let jobs = (recovery != Recovery::Repeat).then(|| self.stage.jobs.ids());
         self.record(started).await?;
-        if recovery != Recovery::Repeat {
-            self.stage.sweep_jobs();
-        }
+        jobs.into_iter().for_each(|jobs| self.stage.sweep_jobs(&jobs));
         self.perform(&recovery, work, inquiries).await.map(Some)
     }
 

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use longhaul_core::delegation::ROOT;
-use longhaul_core::event::{Consent, Event, Mail, Question, Status};
+use longhaul_core::event::{About, Consent, Event, Mail, Question, Status};
 use longhaul_core::public::{self, Kind};
 use longhaul_core::settings::Source;
 use longhaul_core::state::{AgentState, Crew};
@@ -84,7 +84,8 @@ async fn drive(stage: &mut Baton) -> Parting {
         if drivers.is_empty() {
             return match stage.recess() {
                 None => stage.end().await.map(|()| None),
-                recess => Ok(recess),
+                Some(Duration::ZERO) => Ok(Some(Duration::ZERO)),
+                nap => stage.recorder.park().await.map(|()| nap),
             };
         }
         let something = async {
@@ -137,7 +138,8 @@ impl Stage {
             self.tell_once(format!("The skill in {} is skipped: {reason}.", folder.display())).await?;
         }
         if !session.withheld_flags.is_empty() {
-            self.tell_once(public::KEY_NOT_STORED.to_owned()).await?;
+            let text = "A flag that holds a key is not stored. Give it again when you continue this run.";
+            self.tell_once_about(Some(About::KeyNotStored), text.to_owned()).await?;
         }
         Ok(())
     }
@@ -192,12 +194,15 @@ impl Stage {
             _ if self.cancel.is_cancelled() => (Status::Cancelled, CANCELLED.to_owned()),
             _ => self.standstill(),
         };
+        let jobs = self.jobs.ids();
         // A run that has merely stopped keeps its commands, and collects them when it is resumed.
         if status.is_final() || status == Status::Cancelled {
-            self.jobs.stop_all().await;
+            self.recorder.journal.confirm().await?;
+            self.jobs.stop_each(&jobs).await;
         }
         let mut ending = self.state().turn.ending(status, self.session.config.secrets.mask(result));
-        ending.elapsed_ms = self.elapsed().as_millis() as u64;
+        ending.elapsed_ms = self.recorder.elapsed().as_millis() as u64;
+        ending.provider_failed = self.provider_failed && status == Status::Paused;
         if self.state().touched_files {
             ending.snapshot = self.files.take().await?.ok();
             self.files.prune().await?;
@@ -205,7 +210,7 @@ impl Stage {
         if matches!(status, Status::Paused | Status::BudgetExhausted) {
             let input = json!({"run": self.run(), "status": status, "text": ending.result, "question": null});
             if let Err(text) = self.session.notify(input).await {
-                self.recorder.record(ROOT, Event::Notice { text }).await?;
+                self.recorder.record(ROOT, Event::notice(text)).await?;
             }
         }
         let finished = status.is_final().then(|| Event::AgentFinished {
@@ -218,7 +223,7 @@ impl Stage {
             finished.into_iter().chain([Event::TurnEnded(ending)]).map(|event| (ROOT.to_owned(), event)).collect(),
         )
         .await?;
-        self.sweep_jobs();
+        self.sweep_jobs(&jobs);
         Ok(())
     }
 
@@ -249,11 +254,16 @@ impl Stage {
     /// Lets go of the run, and takes it again if something came too late for the turn that just ended.
     async fn take_up_again(self) -> Option<Self> {
         let Self {
-            runtime, session, recorder: Recorder { journal, state, audience, terms, place }, cancel, told, ..
+            runtime,
+            session,
+            recorder: Recorder { journal, state, audience, terms, place, .. },
+            cancel,
+            told,
+            ..
         } = self;
         let (store, run) = (runtime.store.clone(), journal.id().to_owned());
         journal.release().await;
-        // In a cluster, whoever posts also has a worker look at the run.
+        // A worker looks at the inbox itself.
         if place == Place::Worker
             || cancel.is_cancelled()
             || !calls_for_work(&store.inbox(&run).await.ok()?, &state.crew)
@@ -269,7 +279,7 @@ impl Stage {
         let opening =
             if state.turn.status.is_final() { Event::AgentStarted { name, assignment: None } } else { Event::Resumed };
         let mut stage =
-            Self { told, ..Self::new(runtime, session, Recorder { journal, state, audience, terms, place }, cancel) };
+            Self { told, ..Self::new(runtime, session, Recorder::new(journal, state, audience, terms, place), cancel) };
         stage.take_inbox(vec![(ROOT.to_owned(), opening)], None).await.ok()?;
         Some(stage)
     }

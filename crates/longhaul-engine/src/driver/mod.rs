@@ -216,7 +216,7 @@ impl Driver {
     }
 
     async fn notice(&mut self, text: String) -> Result<(), StoreError> {
-        self.record(Event::Notice { text }).await
+        self.record(Event::notice(text)).await
     }
 
     /// The sizes of the models that may be shown the next prompt.
@@ -232,7 +232,7 @@ impl Driver {
     /// Resolves when the time budget runs out, and never if there is none.
     fn out_of_time(&self) -> impl Future<Output = Halt> + use<> {
         let limit = self.stage.session.setup.settings.budget.time;
-        let left = limit.map(|limit| limit.0.saturating_sub(self.stage.elapsed()));
+        let left = limit.map(|limit| limit.0.saturating_sub(self.stage.recorder.elapsed()));
         async move {
             let Some((limit, left)) = limit.zip(left) else { return std::future::pending().await };
             tokio::time::sleep(left).await;

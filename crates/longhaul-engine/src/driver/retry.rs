@@ -162,6 +162,7 @@ impl Driver {
         }
         let (retry, problem) = (&self.kit.session.setup.settings.retry, format!("{}: {reason}", model.name));
         let may_pass = std::mem::take(&mut self.stage.failed).into_values().any(|may_pass| may_pass);
+        self.stage.provider_failed = !(may_pass && retry.wait);
         match (may_pass, retry.wait) {
             (true, true) => self.wait_out(retry.max_delay.0.max(wait_at_least.unwrap_or_default()), &problem).await,
             (true, false) => Err(Halt::End(
@@ -178,8 +179,14 @@ impl Driver {
         if self.stage.recorder.place != Place::Worker {
             return self.heed(tokio::time::sleep(delay)).await;
         }
-        let left =
-            self.kit.session.setup.settings.budget.time.map(|limit| limit.0.saturating_sub(self.stage.elapsed()));
+        let left = self
+            .kit
+            .session
+            .setup
+            .settings
+            .budget
+            .time
+            .map(|limit| limit.0.saturating_sub(self.stage.recorder.elapsed()));
         self.stage.naps.insert(self.key.clone(), Instant::now() + delay.min(left.unwrap_or(delay)));
         Err(Halt::Yield)
     }

@@ -6,12 +6,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use jiff::Timestamp;
 use longhaul_core::decide;
-use longhaul_core::delegation::{Addressed, ROOT};
-use longhaul_core::event::{Event, Seq, Status};
+use longhaul_core::delegation::{Addressed, CHECK, ROOT};
+use longhaul_core::event::{About, Event, Seq, Status};
 use longhaul_core::state::RunState;
 use longhaul_store::StoreError;
 use longhaul_tools::{Jobs, Worktree};
@@ -51,6 +50,8 @@ pub(super) struct Stage {
     pub(super) in_flight: u64,
     /// How the turn is to end, once its drivers have come to rest.
     pub(super) ending: Option<(Status, String)>,
+    /// Whether that is for want of a model.
+    pub(super) provider_failed: bool,
     /// The journal cannot be written, so nothing more may happen.
     pub(super) broken: Option<StoreError>,
     /// Tells the dispatcher that another agent may have work.
@@ -113,6 +114,7 @@ impl Stage {
             naps: BTreeMap::new(),
             in_flight: 0,
             ending: None,
+            provider_failed: false,
             broken: None,
             stir: Arc::default(),
         }
@@ -127,7 +129,15 @@ impl Stage {
     }
 
     pub(super) async fn tell_once(&mut self, text: String) -> Result<(), StoreError> {
-        if self.told.insert(text.clone()) { self.recorder.record(ROOT, Event::Notice { text }).await } else { Ok(()) }
+        self.tell_once_about(None, text).await
+    }
+
+    pub(super) async fn tell_once_about(&mut self, about: Option<About>, text: String) -> Result<(), StoreError> {
+        if self.told.insert(text.clone()) {
+            self.recorder.record(ROOT, Event::Notice { text, about }).await
+        } else {
+            Ok(())
+        }
     }
 
     /// Records `events` together. An agent that they end is stopped first, with all below it.
@@ -168,6 +178,7 @@ impl Stage {
     pub(super) async fn stop(&mut self, key: &str, gives_back: bool) -> Result<Vec<Addressed>, StoreError> {
         self.active.get(key).into_iter().for_each(CancellationToken::cancel);
         self.asleep.remove(key);
+        self.recorder.journal.confirm().await?;
         self.stop_commands(key).await;
         if !gives_back {
             return Ok(Vec::new());
@@ -176,12 +187,12 @@ impl Stage {
         // The root may have had other names in this turn, and is the last to end.
         let holder = (key != ROOT).then(|| self.recorder.label(key));
         let released = self.runtime.store.release_claims(self.run(), holder).await?;
-        let unmerged = released.iter().filter(|task| task.worktree).map(|task| Event::Notice {
-            text: format!(
+        let unmerged = released.iter().filter(|task| task.worktree).map(|task| {
+            Event::notice(format!(
                 "Task {} was not completed, so its work is not merged. It is in {}.",
                 task.id,
                 Worktree::folder(task.id)
-            ),
+            ))
         });
         Ok(released.iter().map(task_event).chain(unmerged).map(|event| (ROOT.to_owned(), event)).collect())
     }
@@ -192,16 +203,12 @@ impl Stage {
         }
     }
 
-    /// Clears away the files of commands whose results are in the journal. Only right after a synced record.
-    pub(super) fn sweep_jobs(&self) {
+    /// Clears away the files of commands whose results are in the journal. Only right after a synced record, and of
+    /// the jobs that were `listed` before it: by now another process may have the run, and have started more.
+    pub(super) fn sweep_jobs(&self, listed: &[String]) {
         let crew = &self.state().crew;
         let needed = BTreeSet::from_iter(crew.agents().flat_map(|(_, agent)| agent.commands()));
-        self.jobs.sweep(|id| needed.contains(id) || (crew.root.has_concluded() && id.ends_with("-check")));
-    }
-
-    /// How long the turn has been driven, up to this instant.
-    pub(super) fn elapsed(&self) -> Duration {
-        let since_record = Timestamp::now().as_millisecond() - self.state().time.as_millisecond();
-        Duration::from_millis(self.state().turn.elapsed_ms + u64::try_from(since_record).unwrap_or(0))
+        let is_needed = |id: &str| needed.contains(id) || (crew.root.has_concluded() && id.ends_with(CHECK));
+        self.jobs.sweep(|id| is_needed(id) || !listed.iter().any(|job| job == id));
     }
 }

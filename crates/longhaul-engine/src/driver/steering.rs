@@ -57,7 +57,7 @@ impl Stage {
     fn reload(&mut self, flags: &[String], with_system: bool, was_asked: bool) -> Option<Addressed> {
         self.loaded = Instant::now();
         let (earlier, flags) = (Arc::clone(&self.session), [&self.session.withheld_flags[..], flags].concat());
-        let notice = |text: String| (ROOT.to_owned(), Event::Notice { text });
+        let notice = |text: String| (ROOT.to_owned(), Event::notice(text));
         let session =
             match Session::resume(&self.runtime.home, earlier.workspace.root(), &earlier.setup, with_system, &flags) {
                 Ok(session) => session,

@@ -254,6 +254,7 @@ impl Import {
     }
 }
 
+#[doc(hidden)]
 impl Runtime {
     /// Saves `import` in the home, and returns the keys. A different value that is there stays, unless it `replaces`.
     pub fn import(&self, import: &mut Import, replaces: bool) -> Result<Vec<String>> {

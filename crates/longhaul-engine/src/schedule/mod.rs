@@ -31,6 +31,7 @@ const MOST_PER_WORKSPACE: usize = 200;
 /// What becomes of times that passed while nothing fired them, or while the last run was still going.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Missed {
     /// One run makes up for all of them.
     #[default]
@@ -38,12 +39,30 @@ pub enum Missed {
     Skip,
 }
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[non_exhaustive]
 pub struct Schedule {
     pub id: u64,
     pub workspace: PathBuf,
-    #[serde(flatten)]
-    stored: Stored,
+    pub task: String,
+    /// In words.
+    #[serde(rename = "when", serialize_with = "in_words")]
+    #[schemars(with = "String")]
+    pub timing: Timing,
+    pub missed: Missed,
+    /// The `KEY=VALUE` settings of its runs.
+    pub flags: Vec<String>,
+    /// `None` if it is paused, or has no time left.
+    #[schemars(with = "Option<String>")]
+    pub next: Option<Timestamp>,
+    pub paused: bool,
+    pub last_run: Option<String>,
+    /// Why its run could not be started.
+    pub problem: Option<String>,
+}
+
+fn in_words<S: serde::Serializer>(timing: &Timing, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(timing)
 }
 
 /// This is a storage format.
@@ -64,37 +83,15 @@ struct Stored {
 }
 
 impl Schedule {
-    pub fn task(&self) -> &str {
-        &self.stored.task
-    }
-
-    pub fn timing(&self) -> &Timing {
-        &self.stored.timing
-    }
-
-    /// `None` if it is paused, or has no time left.
-    pub fn next(&self) -> Option<Timestamp> {
-        self.stored.next.filter(|_| !self.stored.paused)
-    }
-
-    pub fn missed(&self) -> Missed {
-        self.stored.missed
-    }
-
-    pub fn is_paused(&self) -> bool {
-        self.stored.paused
-    }
-
-    pub fn last_run(&self) -> Option<&String> {
-        self.stored.last_run.as_ref()
-    }
-
-    pub fn problem(&self) -> Option<&str> {
-        self.stored.problem.as_ref().map(|(problem, _)| problem.as_str())
+    fn new(id: u64, workspace: PathBuf, stored: Stored) -> Self {
+        let Stored { task, timing, missed, flags, next, paused, last_run, problem, .. } = stored;
+        let (flags, next, problem) = (flags.concat(), next.filter(|_| !paused), problem.map(|(problem, _)| problem));
+        Self { id, workspace, task, timing, missed, flags, next, paused, last_run, problem }
     }
 }
 
 /// What came of looking at a schedule.
+#[non_exhaustive]
 pub enum Firing {
     Started(Drive),
     /// Its last run had been interrupted.
@@ -146,7 +143,7 @@ impl Runtime {
         let never =
             || Error::Input(format!("A schedule {timing} would never fire: it is now {}.", timing.local(created)));
         let next = Some(timing.next(created, created).ok_or_else(never)?);
-        if self.schedules(Some(workspace)).await?.iter().filter(|other| other.stored.next.is_some()).count()
+        if self.schedules(Some(workspace)).await?.iter().filter(|other| other.next.is_some() || other.paused).count()
             >= MOST_PER_WORKSPACE
         {
             return Err(Error::Input(format!(
@@ -165,26 +162,17 @@ impl Runtime {
             starting: false,
             problem: None,
         };
-        Ok(Schedule {
-            id: self.store.add_schedule(workspace, origin, &stored).await?,
-            workspace: workspace.to_owned(),
-            stored,
-        })
+        Ok(Schedule::new(self.store.add_schedule(workspace, origin, &stored).await?, workspace.to_owned(), stored))
     }
 
     /// Those of a workspace, or of all.
     pub async fn schedules(&self, workspace: Option<&Path>) -> Result<Vec<Schedule>> {
         let found = self.store.schedules(workspace.map(crate::config::existing_folder).transpose()?.as_deref()).await?;
-        Ok(found
-            .into_iter()
-            .map(|Scheduled { id, workspace, body, .. }| Schedule { id, workspace, stored: body })
-            .collect())
+        Ok(found.into_iter().map(|Scheduled { id, workspace, body, .. }| Schedule::new(id, workspace, body)).collect())
     }
 
     async fn stored_schedule(&self, id: u64) -> Result<Scheduled<Stored>> {
-        self.store.schedule(id).await?.ok_or_else(|| {
-            Error::Input(format!("There is no schedule {id}. `longhaul schedule list --all` lists them."))
-        })
+        self.store.schedule(id).await?.ok_or_else(|| Error::NotFound(format!("There is no schedule {id}.")))
     }
 
     /// Removes a schedule. A run that it has started goes on.

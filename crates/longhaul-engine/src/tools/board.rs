@@ -120,7 +120,7 @@ fn create(
         let origin = Some(format!("{}:{}", desk.holder.run, desk.call));
         let task = desk
             .board
-            .add(NewTask { title, details, after, worktree }, origin)
+            .add_once(NewTask { title, details, after, worktree }, origin)
             .await
             .map_err(failure)?
             .map_err(Failure)?;

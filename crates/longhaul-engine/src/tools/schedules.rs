@@ -55,7 +55,12 @@ fn create(
     Ok(Move::new(Access::Commitment(preview), Recovery::Collect, async move {
         let workspace = session.workspace.root();
         // Or a run that is left alone could multiply without end.
-        if runtime.schedules(Some(workspace)).await.map_err(refusal)?.iter().any(|other| other.last_run() == Some(&run))
+        if runtime
+            .schedules(Some(workspace))
+            .await
+            .map_err(refusal)?
+            .iter()
+            .any(|other| other.last_run.as_ref() == Some(&run))
         {
             return Err(Failure("Not done: a run that a schedule started cannot make schedules.".to_owned()));
         }
@@ -71,9 +76,9 @@ fn create(
 }
 
 fn line(schedule: &Schedule) -> String {
-    let next = |next: Timestamp| format!("next at {}", schedule.timing().local(next));
-    let next = schedule.next().map_or_else(|| "not to fire again".to_owned(), next);
-    format!("Schedule {}, {}, {next}: {}", schedule.id, schedule.timing(), text::brief(schedule.task(), 200))
+    let next = |next: Timestamp| format!("next at {}", schedule.timing.local(next));
+    let next = schedule.next.map_or_else(|| "not to fire again".to_owned(), next);
+    format!("Schedule {}, {}, {next}: {}", schedule.id, schedule.timing, text::brief(&schedule.task, 200))
 }
 
 /// List this workspace's schedules.

@@ -20,7 +20,7 @@ import { followEvents } from "./stream.js";
  * @param {RunEvent} event
  */
 function changesState(event) {
-  if (event.type === "notice") return event.text === "Resumed.";
+  if (event.type === "notice") return event.about === "resumed";
   return (
     ["question", "answered", "run_finished"].includes(event.type) || (event.type === "agent_started" && !event.instance)
   );

@@ -47,7 +47,7 @@ function isSilent(event, previous) {
       return event.status === "claimed" && !event.board;
     case "notice":
       return (
-        event.text === "Resumed." &&
+        event.about === "resumed" &&
         (previous?.type === "answered" || (previous?.type === "run_finished" && previous.status === "waiting"))
       );
     case "run_finished":

@@ -118,9 +118,9 @@ function turnEnding(event, { repeats }, { model }) {
 }
 
 /** @param {EventOf<"notice">} event @param {Context} context */
-function notice({ text, rewound_to, seq }, { model, replay }) {
+function notice({ text, about, rewound_to, seq }, { model, replay }) {
   if (rewound_to == null)
-    return h("div.line.wraps", icon("info"), h("span", text === "Resumed." ? t("row.resumed") : text));
+    return h("div.line.wraps", icon("info"), h("span", about === "resumed" ? t("row.resumed") : text));
   const link = h("a", { href: eventHref(model.id, rewound_to) }, t("row.rewound", { seq: String(rewound_to) }));
   return h(
     "div.turn-end",

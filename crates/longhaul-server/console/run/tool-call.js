@@ -76,7 +76,7 @@ function output(result, model) {
   return [
     h("h4", result.ok ? t("tool.result") : t("tool.error")),
     block,
-    result.output.includes("recall ref=") && h("div", whole),
+    result.clipped && h("div", whole),
   ];
 }
 

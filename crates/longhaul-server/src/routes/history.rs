@@ -86,7 +86,7 @@ async fn artifact(caller: &Caller, id: &str) -> Outcome<Content> {
         Ok((name, bytes)) => {
             Ok(Content { name, bytes: bytes.len() as u64, source: Box::new(std::io::Cursor::new(bytes)) })
         }
-        Err(Error::Input(_)) => Err(Problem::not_found(format!("There is no artifact {id}."))),
+        Err(Error::NotFound(_)) => Err(Problem::not_found(format!("There is no artifact {id}."))),
         Err(error) => Err(error.into()),
     }
 }
@@ -118,5 +118,5 @@ async fn search(
     let most = (paging.position()?.unwrap_or_default() as usize + paging.limit()? + 1).min(MOST_HITS);
     let workspace =
         place.workspace.map_or_else(|| Ok(caller.workspaces.default()), |given| caller.workspaces.locate(&given))?;
-    paging.of(caller.runtime.search(&workspace, &words.q, most).await?)
+    paging.of(caller.runtime.search(&workspace, &words.q, most as u64).await?)
 }

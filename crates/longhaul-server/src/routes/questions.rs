@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use axum::Json;
 use axum::extract::{Path, Query};
 use longhaul_core::event::{Consent, Seq, Status};
-use longhaul_core::public::{Event, Kind};
+use longhaul_core::public::{Event, Kind, QuestionKind};
 use longhaul_engine::{Continue, Error, Input, RunSummary, Selection, StoreError};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -36,7 +36,7 @@ struct Question {
 
 fn choices(question: &Event) -> &'static [&'static str] {
     match &question.kind {
-        Kind::Question { kind: "stage", .. } => &["yes", "no"],
+        Kind::Question { kind: QuestionKind::Stage, .. } => &["yes", "no"],
         Kind::Question { tool: Some(tool), needs, .. } => Consent::words(tool == "shell", *needs),
         _ => &[],
     }
@@ -95,5 +95,5 @@ async fn answer_question(
     if run.questions == 0 {
         return Err(Problem::conflict("The run has no open question."));
     }
-    carry_on(&caller, &run, Continue { input: Input::Answer { text, to }, ..Continue::default() }).await
+    carry_on(&caller, &run, Continue::new(Input::Answer { text, to })).await
 }

@@ -89,14 +89,11 @@ fn with_attachments(tenant: &Tenant, workspace: &std::path::Path, text: String, 
 }
 
 async fn start(caller: &Caller, workspace: &std::path::Path, task: &str, flags: &[String]) -> Reply<Started> {
-    let drive = caller.runtime.start(workspace, task, flags).await?;
-    let run_id = drive.run().to_owned();
-    caller.adopt(drive).await;
-    Ok(Json(Started { run_id }))
+    Ok(Json(Started { run_id: caller.start(workspace, task, flags).await? }))
 }
 
 async fn start_run(caller: Caller, Json(new): Json<NewRun>) -> Reply<Started> {
-    caller.admit(None)?;
+    caller.admit(None).await?;
     let workspace = caller.workspaces.find(new.workspace.as_deref())?;
     let task = with_attachments(&caller, &workspace, new.task, &new.attachments)?;
     start(&caller, &workspace, &task, &new.choices.into_first_flags(&caller)?).await
@@ -109,7 +106,7 @@ struct NewDemo {
 }
 
 async fn start_demo(caller: Caller, Json(NewDemo { scenario }): Json<NewDemo>) -> Reply<Started> {
-    caller.admit(None)?;
+    caller.admit(None).await?;
     Demo::check(&scenario)?;
     let folder = caller.workspaces.for_demo(&scenario)?;
     // The server's choice of model holds for a demo, but not what it has chosen to run.
@@ -132,7 +129,7 @@ async fn delete_run(caller: Caller, Path(Id { id }): Path<Id>) -> Reply<Done> {
 }
 
 pub(super) async fn carry_on(caller: &Caller, run: &RunSummary, how: Continue) -> Reply<Done> {
-    caller.admit(Some(&run.id))?;
+    caller.admit(Some(run)).await?;
     caller.resume(&run.id, how).await?;
     DONE
 }
@@ -153,7 +150,7 @@ struct NewMessage {
 async fn send_message(caller: Caller, Path(Id { id }): Path<Id>, Json(new): Json<NewMessage>) -> Reply<Done> {
     let (run, flags) = (caller.find(&id).await?, new.choices.into_flags(&caller)?);
     let input = Input::Message(with_attachments(&caller, &run.workspace, new.text, &new.attachments)?);
-    carry_on(&caller, &run, Continue { input, flags, drop_last: new.drop_last, ..Continue::default() }).await
+    carry_on(&caller, &run, Continue::new(input).with_flags(flags).dropping_last(new.drop_last)).await
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -51,7 +51,7 @@ async fn add_task(caller: Caller, Query(place): Query<Place>, Json(new): Json<Ne
         Worktree::check(&config.open_workspace()?)?;
     }
     let new = longhaul_engine::NewTask { title: config.mask(title), details: config.mask(details), after, worktree };
-    board(&caller, &place)?.add(new, None).await?.map(Json).map_err(Problem::bad_request)
+    board(&caller, &place)?.add(new).await?.map(Json).map_err(Problem::bad_request)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -66,9 +66,9 @@ async fn settle_task(
     Query(place): Query<Place>,
     Json(Settlement { done }): Json<Settlement>,
 ) -> Reply<Task> {
-    board(&caller, &place)?.settle_by_hand(id, done).await?.map(Json).map_err(Problem::bad_request)
+    board(&caller, &place)?.settle_by_hand(id, done).await?.map(Json).map_err(Problem::not_found)
 }
 
 async fn remove_task(caller: Caller, Path(Number { id }): Path<Number>, Query(place): Query<Place>) -> Reply<Task> {
-    board(&caller, &place)?.remove(id).await?.map(Json).map_err(Problem::bad_request)
+    board(&caller, &place)?.remove(id).await?.map(Json).map_err(Problem::not_found)
 }

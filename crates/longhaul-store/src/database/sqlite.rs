@@ -3,16 +3,32 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 
-use super::{Access, Link, SYNCED, Sql};
+use super::{Access, Fault, Link, SYNCED, Sql};
 use crate::{Result, StoreError};
 
 const PATIENCE: Duration = Duration::from_secs(60);
 /// More than the store has statements in regular use.
 const CACHED_STATEMENTS: usize = 48;
 
-pub(super) fn run<T>(connection: &mut Connection, access: Access, mut work: impl FnMut(&Link) -> Sql<T>) -> Sql<T> {
+pub(super) fn run<T>(connection: &mut Connection, access: Access, work: impl FnMut(&Link) -> Sql<T>) -> Sql<T> {
+    transact(connection, access, work).inspect_err(|fault| {
+        if let Fault::Sqlite(error) = fault {
+            spare_if_damaged(connection, error);
+        }
+    })
+}
+
+/// Closing a connection would otherwise fold the log into the damaged file.
+fn spare_if_damaged(connection: &Connection, error: &rusqlite::Error) {
+    if matches!(error.sqlite_error_code(), Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase)) {
+        let _ = connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true);
+    }
+}
+
+fn transact<T>(connection: &mut Connection, access: Access, mut work: impl FnMut(&Link) -> Sql<T>) -> Sql<T> {
     let Access::Write { synced, .. } = access else { return work(&Link::Sqlite(connection)) };
     connection.execute_batch(if synced { "PRAGMA synchronous = FULL" } else { "PRAGMA synchronous = NORMAL" })?;
     let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
@@ -27,14 +43,19 @@ pub(super) fn open(path: &Path, migrations: &[&str]) -> Result<Connection> {
     let version = |link: &Link| link.value::<u32>("PRAGMA user_version", &[]).map(Option::unwrap_or_default);
     let known = migrations.len() as u32;
 
+    // SQLite would take it for a new database, and delete the log.
+    let size = |path: &Path| path.metadata().map(|file| file.len()).ok();
+    if size(&path.with_extension("db-wal")) > Some(0) && size(path) == Some(0) {
+        return Err(StoreError::Damaged { path: path.to_owned(), problem: "it is empty, but has a log".to_owned() });
+    }
     let mut connection = Connection::open(path).map_err(failed)?;
     connection.busy_timeout(PATIENCE).map_err(failed)?;
     connection.set_prepared_statement_cache_capacity(CACHED_STATEMENTS);
-    let found = version(&Link::Sqlite(&connection)).map_err(|fault| fault.at(path))?;
+    let found = run(&mut connection, Access::Read, version).map_err(|fault| fault.at(path))?;
     if found > known {
         return Err(StoreError::Newer { path: path.to_owned(), found, known });
     }
-    use_write_ahead_log(&connection).map_err(failed)?;
+    use_write_ahead_log(&connection).inspect_err(|error| spare_if_damaged(&connection, error)).map_err(failed)?;
     // On macOS, only `fullfsync` reaches the disk.
     let pragmas = "PRAGMA foreign_keys = ON; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 4194304";
     connection.execute_batch(pragmas).map_err(failed)?;
@@ -48,6 +69,16 @@ pub(super) fn open(path: &Path, migrations: &[&str]) -> Result<Connection> {
         run(&mut connection, SYNCED, migrate).map_err(|fault| fault.at(path))?;
     }
     Ok(connection)
+}
+
+/// Even a connection that is idle keeps others from having the file to themselves.
+pub(crate) fn is_open_elsewhere(path: &Path) -> bool {
+    let seize = |connection: Connection| {
+        connection.busy_timeout(Duration::ZERO)?;
+        connection.execute_batch("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT")
+    };
+    let seized = Connection::open_with_flags(path, rusqlite::OpenFlags::SQLITE_OPEN_READ_WRITE).and_then(seize);
+    seized.is_err_and(|error| error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy))
 }
 
 /// Folds the write-ahead log into the database and empties it, unless another process is busy with it.

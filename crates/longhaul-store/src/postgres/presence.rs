@@ -141,8 +141,10 @@ async fn attend(
     };
     let speak = async {
         let silence = SILENCE.as_millis();
+        // A server that cannot send its notifications does not count as idle.
         let greeting = format!(
-            "SET idle_session_timeout = {silence}; SET synchronous_commit = off; LISTEN {CHANNEL}; SELECT pg_advisory_lock({id})"
+            "SET idle_session_timeout = {silence}; SET tcp_user_timeout = {silence};
+             SET synchronous_commit = off; LISTEN {CHANNEL}; SELECT pg_advisory_lock({id})"
         );
         client.batch_execute(&greeting).await?;
         shown.send_replace(true);

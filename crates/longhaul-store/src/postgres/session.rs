@@ -31,7 +31,9 @@ impl Manager for Connector {
         let (client, connection) = self.0.config.connect(self.0.tls.clone()).await?;
         REACTOR.spawn(connection);
         // A process that freezes in a transaction must not keep its rows locked.
-        client.batch_execute(&format!("SET idle_in_transaction_session_timeout = {}", SILENCE.as_millis())).await?;
+        let silence = SILENCE.as_millis();
+        let limits = format!("SET idle_in_transaction_session_timeout = {silence}; SET tcp_user_timeout = {silence}");
+        client.batch_execute(&limits).await?;
         let (schema, statements, is_in_transaction) = Default::default();
         Ok(Session { client, schema, statements, is_in_transaction })
     }

@@ -68,9 +68,10 @@ impl Snapshots {
         let Ok(found) = found else { return Ok(found.map(|_| 0)) };
         let store = |link: &Link| {
             link.take_turn(folder)?;
-            // The latest is never dropped, so no id is given twice.
+            // The latest is never dropped, so no id is given twice. The first comes from the clock, so that none is even
+            // if a damaged database has been moved away.
             let next = "INSERT INTO file_snapshots (folder, id, time)
-                        SELECT ?1, coalesce(max(id), 0) + 1, ?2 FROM file_snapshots WHERE folder = ?1 RETURNING id";
+                        SELECT ?1, coalesce(max(id), CAST(?2 AS BIGINT) * 1000) + 1, ?2 FROM file_snapshots WHERE folder = ?1 RETURNING id";
             let id: SnapshotId = link.value(next, params![folder, Timestamp::now().as_second()])?.unwrap_or_default();
             let open = "SELECT path, stamp FROM file_versions WHERE folder = ? AND until IS NULL";
             let mut known: HashMap<String, String> =

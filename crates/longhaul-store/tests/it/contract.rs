@@ -44,7 +44,7 @@ async fn a_load_starts_from_the_snapshot_and_equals_the_whole_fold(home: Home) {
     let store = home.open();
     let mut run = Run::start(&store, "r1", "w").await;
     for number in 0..600 {
-        run.commit(Event::Notice { text: number.to_string() }, number == 300, None).await.unwrap();
+        run.commit(Event::notice(number.to_string()), number == 300, None).await.unwrap();
     }
     run.say("after").await;
     home.tamper("UPDATE events SET body = 'junk' WHERE seq = 100");
@@ -206,7 +206,7 @@ async fn each_task_is_claimed_by_one_of_many_and_only_when_it_is_ready(home: Hom
     let board = home.open().board("w".as_ref());
     for (title, after) in [("一", vec![]), ("二", vec![]), ("三", vec![1, 2]), ("一", vec![])] {
         let task = NewTask { title: title.into(), after, ..NewTask::default() };
-        board.add(task, Some(title.into())).await.unwrap().unwrap();
+        board.add_once(task, Some(title.into())).await.unwrap().unwrap();
     }
     let holder = |agent: usize| Holder { run: "r".into(), agent: agent.to_string() };
     let boards = [(); 6].map(|()| home.open().board("w".as_ref()));

@@ -186,10 +186,13 @@ impl Jobs {
 
     /// Ends every job, and whatever finished commands left running. Their output can still be collected.
     pub async fn stop_all(&self) {
-        let ids = self.ids();
+        self.stop_each(&self.ids()).await;
+    }
+
+    pub async fn stop_each(&self, ids: &[String]) {
         ids.iter().for_each(|id| drop(std::fs::remove_file(self.files(id).go)));
         for id in ids {
-            self.stop(&id).await;
+            self.stop(id).await;
         }
     }
 
@@ -209,7 +212,7 @@ impl Jobs {
         let _ = std::fs::remove_dir(&self.0.folder);
     }
 
-    fn ids(&self) -> Vec<String> {
+    pub fn ids(&self) -> Vec<String> {
         let names = std::fs::read_dir(&self.0.folder).into_iter().flatten().flatten().map(|entry| entry.file_name());
         names.filter_map(|name| Some(name.to_str()?.strip_suffix(".lock")?.to_owned())).collect()
     }

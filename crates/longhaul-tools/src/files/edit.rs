@@ -105,3 +105,14 @@ fn nearest(plain: &str, old: &str) -> String {
         lines.iter().enumerate().skip(start).take(wanted.len().min(LINES_SHOWN)).map(visible).collect();
     format!("`old` is not in the file. The nearest lines (→ is a tab, · a space):\n{}", shown.join("\n"))
 }
+
+/// What `fuzz/` calls. Line endings apart, an edit is a plain replacement.
+#[cfg(fuzzing)]
+pub fn fuzz_edit(source: &str, old: &str, new: &str, all: bool) {
+    if let Ok(edited) = apply(source, &Edit { old: old.to_owned(), new: new.to_owned(), all }) {
+        let plain = |text: &str| with_endings(text, false).to_string();
+        let expected = plain(source).replace(&plain(old), &plain(new));
+        assert_eq!(edited.replace('\r', ""), expected.replace('\r', ""));
+        assert!(old != new || edited == source);
+    }
+}

@@ -13,6 +13,8 @@ mod write;
 
 pub(crate) use self::arrange::remove;
 pub use self::browse::Entry;
+#[cfg(fuzzing)]
+pub use self::edit::fuzz_edit;
 pub(crate) use self::encoding::decode;
 pub use self::fingerprint::{Verdict, verify};
 pub use self::produce::save;

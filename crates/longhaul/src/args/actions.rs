@@ -252,7 +252,7 @@ pub(crate) struct WorkerFlags {
     #[arg(long, value_name = "N", default_value_t = 200, value_parser = clap::value_parser!(u16).range(1..=10_000))]
     pub(crate) slots: u16,
     /// How long runs get to finish a request or a command when the worker is stopped
-    #[arg(long, value_name = "TIME", default_value = "30s", value_parser = |text: &str| Span::try_from(serde_json::Value::from(text)))]
+    #[arg(long, value_name = "SPAN", default_value = "30s", value_parser = |text: &str| Span::try_from(serde_json::Value::from(text)))]
     pub(crate) drain: Span,
     #[command(flatten)]
     pub(crate) settings: SettingFlags,

@@ -51,7 +51,7 @@ pub(crate) fn deployment_flags(matches: &ArgMatches) -> Vec<String> {
 #[derive(Args)]
 pub(crate) struct StoreFlags {
     /// A setting of the store, such as store.url
-    #[arg(long, value_name = "KEY=VALUE")]
+    #[arg(long, value_name = "KEY=VALUE", value_parser = assignment)]
     set: Vec<String>,
 }
 
@@ -235,7 +235,7 @@ pub(crate) enum Command {
         words: Vec<String>,
         /// At most this many matches
         #[arg(long, short = 'n', default_value_t = 10)]
-        limit: usize,
+        limit: u64,
     },
     /// End a run's commands and delete its journal; the workspace's files stay
     Delete {

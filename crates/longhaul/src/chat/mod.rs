@@ -196,7 +196,9 @@ impl Chat {
                 let is_due =
                     |flag: &&String| self.drive.is_none() && (!self.run_has_flags || outside::may_need_repeating(flag));
                 let flags = self.flags.iter().filter(is_due).chain(&self.next.flags).cloned().collect();
-                let resumed = self.runtime.resume(run, Continue { input, flags, ..self.next.clone() }).await;
+                let mut how = self.next.clone().with_flags(flags);
+                how.input = input;
+                let resumed = self.runtime.resume(run, how).await;
                 if matches!(resumed, Err(Error::Overtaken | Error::Store(StoreError::Busy(_)))) {
                     self.transcript.forget_question();
                 }

@@ -4,8 +4,9 @@ use std::collections::VecDeque;
 use std::time::Instant;
 
 use console::{Style, style, truncate_str};
+use longhaul_core::event::About;
 use longhaul_core::event::{Seq, Status};
-use longhaul_core::public::{Event, Kind, RESUMED, Role};
+use longhaul_core::public::{Event, Kind, Role};
 use longhaul_core::text;
 use longhaul_core::usage::Usage;
 
@@ -53,7 +54,7 @@ impl Transcript {
             last_reply: String::new(),
             questions: VecDeque::new(),
             asked: Instant::now(),
-            notices: [RESUMED.to_owned()].into(),
+            notices: Default::default(),
             has_replied: false,
             activity: String::new(),
             model: ("no model".to_owned(), 1),
@@ -186,8 +187,9 @@ impl Transcript {
                 self.activity.clear();
             }
             // Every turn and every answer begins with the same notices.
-            Kind::Notice { text, .. }
-                if !self.notices.insert(text.clone()) && (!self.has_replied || text.contains("sandbox")) => {}
+            Kind::Notice { about: Some(About::Resumed | About::Placed), .. } if !self.has_replied => {}
+            Kind::Notice { text, about, .. }
+                if !self.notices.insert(text.clone()) && (!self.has_replied || *about == Some(About::NoSandbox)) => {}
             Kind::RunStarted { .. } | Kind::Question { .. } => {}
             kind => {
                 self.activity = if let Kind::ToolStarted { tool, .. } = kind {

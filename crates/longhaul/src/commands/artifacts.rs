@@ -25,7 +25,7 @@ pub(super) async fn artifacts(
     let run = runtime.find(&place.workspace, run.as_deref()).await?.id;
     let events = runtime.artifacts(&run).await?;
     let listed = Vec::from_iter(events.iter().filter_map(|event: &Event| match &event.kind {
-        Kind::Artifact { id, name, bytes } => Some((id.as_str(), name, bytes, event)),
+        Kind::Artifact { id, name, bytes, .. } => Some((id.as_str(), name, bytes, event)),
         _ => None,
     }));
     if let Some(wanted) = show {

@@ -63,7 +63,7 @@ fn markdown(event: &Event) -> Option<String> {
         Kind::Message { role: Role::Agent, from, text, .. } => {
             format!("**To {agent}, from {}:**\n\n{}", prose(from.as_ref()?), fenced(text))
         }
-        Kind::Note { kind, text } => format!("**{kind:?}** on the blackboard:\n\n{}", fenced(text)),
+        Kind::Note { kind, text, .. } => format!("**{kind:?}** on the blackboard:\n\n{}", fenced(text)),
         Kind::TaskUpdate { id, status, .. } => format!("> Task {} is {}.", prose(id), status.name()),
         Kind::Artifact { id, name, .. } => format!("> Artifact {id}: {}", prose(name)),
         Kind::RunStarted { model, .. } => format!(
@@ -89,14 +89,12 @@ fn markdown(event: &Event) -> Option<String> {
         Kind::ToolFinished { ok, output, .. } => {
             format!("{}\n\n{}", if *ok { "Result:" } else { "Failed:" }, fenced(output))
         }
-        Kind::Checkpoint { kind, text, .. } => format!("**{kind}**\n\n{}", fenced(text)),
+        Kind::Checkpoint { kind, text, .. } => format!("**{}**\n\n{}", crate::view::word(kind), fenced(text)),
         Kind::Question { text, .. } => format!("**Question:**\n\n{}", fenced(text)),
-        Kind::Answered { answer, text, .. } => format!("**Answer** ({answer}): {}", prose(text)),
+        Kind::Answered { answer, text, .. } => format!("**Answer** ({}): {}", crate::view::word(answer), prose(text)),
         Kind::Notice { text, .. } | Kind::Error { text } => format!("> {}", prose(text).replace('\n', "\n> ")),
         Kind::RunFinished(ending) => format!("### {}\n\n{}", figures::ending(ending), prose(&ending.result)),
-        Kind::AgentStarted { .. } | Kind::AgentFinished { .. } | Kind::Delta { .. } | Kind::Message { .. } => {
-            return None;
-        }
+        _ => return None,
     })
 }
 

@@ -70,7 +70,7 @@ pub(super) async fn show(place: &Place, run: Option<String>, event: Option<u64>)
     Ok(ExitCode::SUCCESS)
 }
 
-pub(super) async fn search(place: &Place, query: &str, limit: usize) -> Result<ExitCode> {
+pub(super) async fn search(place: &Place, query: &str, limit: u64) -> Result<ExitCode> {
     let hits = place.runtime()?.search(&place.workspace, query, limit).await?;
     if place.json {
         view::print_json(&hits)?;

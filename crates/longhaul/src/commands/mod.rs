@@ -90,11 +90,8 @@ pub(crate) async fn dispatch(Cli { command, settings, workspace, json, deploymen
             .error(clap::error::ErrorKind::ArgumentConflict, "flags follow the command")
             .exit();
     }
-    let continuing = |input: Input, ContinueFlags { drop_last, drive }| Continue {
-        input,
-        flags: drive.settings.into_flags(),
-        drop_last,
-        reload_system: false,
+    let continuing = |input: Input, ContinueFlags { drop_last, drive }| {
+        Continue::new(input).with_flags(drive.settings.into_flags()).dropping_last(drop_last)
     };
     match command {
         Command::Run { how: DriveFlags { detach: true, .. }, .. }

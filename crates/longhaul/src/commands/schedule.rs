@@ -39,7 +39,7 @@ pub(super) async fn schedule(place: &Place, action: Option<ScheduleAction>) -> R
             let text = format!(
                 "Schedule {} fires {}, next at {}, while {} is running.",
                 made.id,
-                made.timing(),
+                made.timing,
                 next(&made),
                 if runtime.store().is_clustered() { "a worker" } else { "`longhaul serve` or `longhaul schedule run`" }
             );
@@ -53,8 +53,8 @@ pub(super) async fn schedule(place: &Place, action: Option<ScheduleAction>) -> R
 }
 
 fn next(schedule: &Schedule) -> String {
-    let never = || if schedule.is_paused() { "paused" } else { "never" }.to_owned();
-    schedule.next().map_or_else(never, |next| schedule.timing().local(next))
+    let never = || if schedule.paused { "paused" } else { "never" }.to_owned();
+    schedule.next.map_or_else(never, |next| schedule.timing.local(next))
 }
 
 async fn list(place: &Place, runtime: &Runtime, all: bool) -> Result<ExitCode> {
@@ -67,7 +67,7 @@ async fn list(place: &Place, runtime: &Runtime, all: bool) -> Result<ExitCode> {
     }
     let mut rows = Vec::new();
     for schedule in &schedules {
-        let last = match schedule.last_run() {
+        let last = match &schedule.last_run {
             Some(run) => runtime
                 .find(&schedule.workspace, Some(run))
                 .await
@@ -77,16 +77,16 @@ async fn list(place: &Place, runtime: &Runtime, all: bool) -> Result<ExitCode> {
         };
         let cells = [
             schedule.id.to_string(),
-            schedule.timing().to_string(),
+            schedule.timing.to_string(),
             next(schedule),
             last,
-            text::brief(schedule.task(), TASK_CHARACTERS),
+            text::brief(&schedule.task, TASK_CHARACTERS),
         ];
         rows.push(cells.into_iter().chain(all.then(|| schedule.workspace.display().to_string())).collect());
     }
     let heading = ["ID", "WHEN", "NEXT", "LAST RUN", "TASK", "WORKSPACE"];
     view::print_table(&heading[..heading.len() - usize::from(!all)], rows)?;
-    for (id, problem) in schedules.iter().filter_map(|schedule| Some((schedule.id, schedule.problem()?))) {
+    for (id, problem) in schedules.iter().filter_map(|schedule| Some((schedule.id, schedule.problem.as_ref()?))) {
         view::remark(&format!("Schedule {id} could not start its run: {problem}"));
     }
     Ok(ExitCode::SUCCESS)
@@ -116,11 +116,11 @@ async fn fire(runtime: &Runtime, json: bool, once: bool) -> Result<ExitCode> {
                         json,
                     );
                 }
-                Firing::Held(_) => {}
                 Firing::Failed(problem) => {
                     went_well = false;
                     log(id, &format!("could not start its run, and will try again: {problem}"), json);
                 }
+                _ => {}
             }
         }
         if once {

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use longhaul_core::text;
 use serde_json::json;
 
 use super::Place;
@@ -29,14 +30,14 @@ pub(super) async fn backup(place: &Place, folder: PathBuf) -> Result<ExitCode> {
 pub(super) async fn migrate(place: &Place) -> Result<ExitCode> {
     let runtime = place.runtime()?;
     let rows = runtime.store().import().await?;
-    let count = |table: &str| rows.get(table).copied().unwrap_or_default();
+    let count = |noun: &str| text::count(rows.get(&format!("{noun}s")).copied().unwrap_or_default(), noun);
     let text = format!(
-        "Copied {} runs with {} events, {} schedules and {} users to {}, and read all {} rows back unchanged.\n\
+        "Copied {} with {}, {} and {} to {}, and read all {} rows back unchanged.\n\
          The SQLite files are still in the home, and are not used while `store.url` is set.",
-        count("runs"),
-        count("events"),
-        count("schedules"),
-        count("users"),
+        count("run"),
+        count("event"),
+        count("schedule"),
+        count("user"),
         runtime.store().place(),
         rows.values().sum::<u64>()
     );

@@ -38,7 +38,7 @@ fn list(place: &Place, config: &Config) -> Result<()> {
     let (mut rows, mut objects) = (Vec::new(), Vec::new());
     for (name, origin) in config.systems() {
         let (from, file) = match &origin {
-            Origin::BuiltIn(_) => ("built in", None),
+            Origin::BuiltIn(_) => ("built_in", None),
             Origin::File(file) => (if file.starts_with(&home) { "home" } else { "workspace" }, Some(file)),
         };
         let (system, problem) = config
@@ -47,9 +47,14 @@ fn list(place: &Place, config: &Config) -> Result<()> {
         let kind = system.kind();
         objects.push(json!({"name": name, "kind": problem.is_none().then_some(&kind), "from": from, "file": file, "description": system.description, "problem": problem}));
         rows.push(match problem {
-            None => vec![name, kind, from.to_owned(), text::brief(&system.description, DESCRIPTION_CHARACTERS)],
+            None => vec![name, kind, from.replace('_', " "), text::brief(&system.description, DESCRIPTION_CHARACTERS)],
             Some(_) => {
-                vec![name.clone(), "broken".to_owned(), from.to_owned(), format!("See: longhaul systems check {name}")]
+                vec![
+                    name.clone(),
+                    "broken".to_owned(),
+                    from.replace('_', " "),
+                    format!("See: longhaul systems check {name}"),
+                ]
             }
         });
     }

@@ -25,7 +25,7 @@ pub(super) async fn tasks(place: &Place, action: Option<TasksAction>) -> Result<
             );
             let config = place.config(&[])?;
             let (title, details) = (config.mask(title), config.mask(super::or_standard_input(details)?));
-            (board.add(NewTask { title, details, after, worktree }, None).await?, "is on the board")
+            (board.add(NewTask { title, details, after, worktree }).await?, "is on the board")
         }
         TasksAction::Done { id } => (board.settle_by_hand(id, true).await?, "is done"),
         TasksAction::Reopen { id } => (board.settle_by_hand(id, false).await?, "is open"),

@@ -119,8 +119,7 @@ pub(crate) async fn is_open(runtime: &Runtime, question: &Event) -> Result<bool,
 async fn put(runtime: &Runtime, question: &Event, flags: &[String]) -> Result<(bool, Option<Drive>)> {
     loop {
         let Some(text) = ask(view::choices(question)).await else { return Ok((false, None)) };
-        let how =
-            Continue { input: Input::Answer { text, to: question.seq }, flags: flags.to_vec(), ..Continue::default() };
+        let how = Continue::new(Input::Answer { text, to: question.seq }).with_flags(flags.to_vec());
         match runtime.resume(&question.run, how).await {
             // An answer that does not suit the question: say so, and ask again.
             Err(Error::Input(problem)) => view::remark(&problem),
@@ -143,9 +142,9 @@ async fn ask(choices: Option<&str>) -> Option<String> {
 pub(super) fn exit_code(status: Status) -> ExitCode {
     match status {
         Status::Completed => ExitCode::SUCCESS,
-        Status::Failed | Status::GaveUp | Status::Interrupted | Status::Running => ExitCode::FAILURE,
         Status::Waiting | Status::Paused | Status::BudgetExhausted => ExitCode::from(EXIT_STOPPED),
         Status::Cancelled => ExitCode::from(EXIT_CANCELLED),
+        _ => ExitCode::FAILURE,
     }
 }
 

@@ -62,7 +62,7 @@ impl Trial<'_> {
         let (mut flags, note) = ([self.case.flags(), given.to_vec()].concat(), self.folder.join("run"));
         if let Ok(run) = std::fs::read_to_string(&note) {
             let flags = flags.iter().filter(|flag| may_need_repeating(flag) && !is_scripted).cloned().collect();
-            match self.runtime.resume(&run, Continue { flags, ..Continue::default() }).await {
+            match self.runtime.resume(&run, Continue::default().with_flags(flags)).await {
                 // It was noted, and never stored.
                 Err(longhaul_engine::Error::Store(StoreError::NoSuchRun(_))) => {}
                 drive => return Ok((run, drive?.context("Another process drives its run.")?.finish().await?)),
@@ -88,12 +88,11 @@ impl Trial<'_> {
     async fn judge(
         &self,
         run: String,
-        Ending { status, result, elapsed_ms, .. }: Ending,
+        Ending { status, result, elapsed_ms, provider_failed, .. }: Ending,
         flags: &[String],
     ) -> Result<Verdict> {
         let (summary, counts) = (self.runtime.find(&self.folder, Some(&run)).await?, self.runtime.counts(&run).await?);
-        let is_unfinished = matches!(status, Status::Interrupted | Status::Cancelled)
-            || (status == Status::Paused && result.contains(&format!("{}: ", summary.model)));
+        let is_unfinished = matches!(status, Status::Interrupted | Status::Cancelled) || provider_failed;
         let is_as_expected = status == self.case.status.unwrap_or(Status::Completed);
         let mut failures = Vec::from_iter(
             (!is_as_expected).then(|| format!("it ended as {}: {}", status.name(), text::brief(&result, 200))),

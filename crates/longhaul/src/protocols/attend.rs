@@ -68,7 +68,7 @@ pub(super) async fn attend(
             ending = if let Kind::RunFinished(ended) = event.kind { Some(ended) } else { None };
         }
     }
-    ending.ok_or_else(|| Error::Input(format!("Run {} was interrupted. It can be resumed.", drive.run())))
+    ending.ok_or_else(|| Error::Interrupted(drive.run().to_owned()))
 }
 
 async fn put(
@@ -84,7 +84,7 @@ async fn put(
             return Ok(None);
         };
         let input = if text.is_empty() { Input::Nothing } else { Input::Answer { text, to: question.seq } };
-        let how = Continue { input, flags: flags(), ..Continue::default() };
+        let how = Continue::new(input).with_flags(flags());
         match runtime.resume(&question.run, how).await {
             // A program that gives an unfit answer twice would do so for ever.
             Err(Error::Input(why)) if problem.is_none() => problem = Some(why),

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use longhaul_core::system::is_name;
-use longhaul_engine::events::{Event, Kind};
+use longhaul_engine::events::{Event, Kind, QuestionKind};
 use longhaul_engine::{Continue, Input, RunSummary, Runtime, Status};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, Implementation, ListToolsResult, PaginatedRequestParams,
@@ -81,7 +81,7 @@ impl Desk {
 
     async fn continue_with(&self, run: &str, input: Input) -> Result<()> {
         let flags = self.flags.iter().filter(|flag| may_need_repeating(flag)).cloned().collect();
-        Ok(self.runtime.resume(run, Continue { input, flags, ..Continue::default() }).await.map(drop)?)
+        Ok(self.runtime.resume(run, Continue::new(input).with_flags(flags)).await.map(drop)?)
     }
 
     async fn act(&self, tool: &str, Arguments { task, run, text, .. }: Arguments) -> Result<String> {
@@ -104,7 +104,7 @@ impl Desk {
                 let (text, questions) = (text.context("`text` is missing.")?, self.runtime.questions(&id).await?);
                 let input = match questions
                     .iter()
-                    .find(|question| matches!(question.kind, Kind::Question { kind: "ask", .. }))
+                    .find(|question| matches!(question.kind, Kind::Question { kind: QuestionKind::Ask, .. }))
                 {
                     Some(question) => Input::Answer { text, to: question.seq },
                     None if status == Status::Waiting => bail!(
@@ -133,7 +133,8 @@ impl Desk {
         let result = if let Some(Kind::RunFinished(ending)) = last { ending.result } else { String::new() };
         let text = |question: Event| json!(question)["text"].as_str().unwrap_or_default().to_owned();
         let questions = self.runtime.questions(&id).await?;
-        let is_asked = questions.iter().any(|question| matches!(question.kind, Kind::Question { kind: "ask", .. }));
+        let is_asked =
+            questions.iter().any(|question| matches!(question.kind, Kind::Question { kind: QuestionKind::Ask, .. }));
         let questions = Vec::from_iter(questions.into_iter().map(text));
         let next = match run.status {
             Status::Running => "It is at work. Come back with check_run.",

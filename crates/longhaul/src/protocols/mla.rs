@@ -8,7 +8,7 @@ use std::time::Instant;
 use anyhow::{Context, Result, bail};
 use clap::{Args, Subcommand};
 use longhaul_core::text;
-use longhaul_engine::events::{Event, KEY_NOT_STORED, Kind, RESUMED};
+use longhaul_engine::events::{About, Event, Kind, QuestionKind};
 use longhaul_engine::infiagent::{Import, data_root, system_named};
 use longhaul_engine::{Continue, Drive, Ending, Error, Input, Runtime, Status, StoreError};
 use serde_json::{Value, json};
@@ -119,7 +119,7 @@ async fn begin(place: &Place, runtime: &Runtime, given: &MlaFlags, flags: &[Stri
                 .cloned()
                 .collect();
             return runtime
-                .resume(&last.id, Continue { flags, ..Continue::default() })
+                .resume(&last.id, Continue::default().with_flags(flags))
                 .await?
                 .context("The run is at work.");
         }
@@ -268,7 +268,7 @@ impl Audience for Printer {
                 json!({"type": "tool_result", "agent": agent, "name": tool, "tool_name": tool, "status": status, "output_preview": preview, "error": (!ok).then_some(output)})
             }
             Kind::Artifact { name, .. } => return self.artifacts.push(name.clone()),
-            Kind::Notice { text, .. } | Kind::Error { text } if ![RESUMED, KEY_NOT_STORED].contains(&text.as_str()) => json!({"type": "warn", "text": text}),
+            Kind::Notice { text, about: None | Some(About::NoSandbox | About::ClockJumped), .. } | Kind::Error { text } => json!({"type": "warn", "text": text}),
             _ => return,
         });
     }
@@ -280,7 +280,7 @@ impl Audience for Printer {
         let runtime = &self.link.as_ref()?.0;
         let (tool, arguments) = runtime.call_in_question(question).await.ok()?.unwrap_or_default();
         let workspace = runtime.find("".as_ref(), Some(&question.run)).await.ok()?.workspace;
-        self.print(if *kind == "ask" {
+        self.print(if *kind == QuestionKind::Ask {
             json!({"type": "human_in_loop", "hil_id": id, "title": question.agent, "message": text, "ui": {"type": "text"}, "timeout_sec": null})
         } else {
             json!({"type": "tool_confirmation", "confirm_id": id, "tool_name": tool, "arguments": arguments, "preview": text, "task_id": workspace})

@@ -1,10 +1,10 @@
 //! Events as lines of text: in brief while a turn runs, and in full for `show`.
 
 use console::Style;
-use longhaul_core::delegation::{Tie, is_step_key};
+use longhaul_core::delegation::{JUDGE, Tie, is_step_key};
 use longhaul_core::event::{Consent, Need, Status};
 use longhaul_core::message::Arguments;
-use longhaul_core::public::{Event, Kind, Role};
+use longhaul_core::public::{AnswerKind, CheckpointKind, Event, Kind, QuestionKind, Role};
 use longhaul_core::text;
 use longhaul_engine::Rewind;
 use serde_json::Value;
@@ -67,7 +67,7 @@ impl Wording {
         let place = match instance.split_once('/') {
             Some((_, step)) if is_step_key(instance) => step.replace(&format!("/{name}"), "").replace('/', " "),
             Some((_, item)) => format!("#{item}"),
-            None if instance.ends_with("-judge") => "as judge".to_owned(),
+            None if instance.ends_with(JUDGE) => "as judge".to_owned(),
             None => instance.clone(),
         };
         let who = format!("{name} {place}");
@@ -114,9 +114,9 @@ impl Wording {
                     dim(&text)
                 )
             }
-            Kind::Note { kind, text } => {
+            Kind::Note { kind, text, .. } => {
                 let text = if in_full { text.clone() } else { text::brief(text, RESULT_CHARACTERS) };
-                format!("{} {}", self.paint(Style::blue, &format!("{kind:?}").to_lowercase()), dim(&text))
+                format!("{} {}", self.paint(Style::blue, &word(kind)), dim(&text))
             }
             Kind::TaskUpdate { id, status, task, owner, .. } => {
                 let owner = if owner.is_empty() { String::new() } else { format!(" ({owner})") };
@@ -150,53 +150,53 @@ impl Wording {
                 )
             }
             Kind::ToolFinished { output, .. } if in_full => dim(&opening_lines(output, event.seq?)),
-            Kind::Checkpoint { kind: "dropped", .. } => {
+            Kind::Checkpoint { kind: CheckpointKind::Dropped, .. } => {
                 self.paint(Style::yellow, "Older steps left the prompt without a checkpoint; recall has them.")
             }
-            Kind::Checkpoint { kind, text, .. } if in_full || *kind == "plan" => {
-                format!("{}\n{}", self.paint(Style::magenta, kind), dim(text))
+            Kind::Checkpoint { kind, text, .. } if in_full || *kind == CheckpointKind::Plan => {
+                format!("{}\n{}", self.paint(Style::magenta, &word(kind)), dim(text))
             }
             Kind::Checkpoint { kind, text, .. } => {
-                format!("{} {}", self.paint(Style::magenta, kind), dim(&text::brief(text, CALL_CHARACTERS)))
+                format!("{} {}", self.paint(Style::magenta, &word(kind)), dim(&text::brief(text, CALL_CHARACTERS)))
             }
             // Nothing is left out: this is what the user approves.
             Kind::Question { tool: Some(tool), needs, text, .. } => {
                 let wish = match needs {
-                    None | Some(Need::Outside) => "needs approval",
                     Some(Need::Network) => "asks for the network",
                     Some(Need::NoSandbox) => "asks to run outside the sandbox, with all your rights",
+                    _ => "needs approval",
                 };
                 let preview = if tool == "shell" { safe(text) } else { coloured_diff(&self.plain, text) };
                 format!("{}\n{preview}", self.paint(Style::bold, &format!("{tool} {wish}:")))
             }
-            Kind::Question { kind: "stage", text, .. } => {
+            Kind::Question { kind: QuestionKind::Stage, text, .. } => {
                 format!("{}\n{}", self.paint(Style::bold, "This stage needs your approval:"), safe(text))
             }
             Kind::Question { text, .. } => format!("{}\n{}", self.paint(Style::bold, "The agent asks:"), safe(text)),
-            Kind::Answered { answer: "text", text, .. } if in_full => self.paint(Style::bold, text),
-            Kind::Answered { answer, text, .. } if in_full => self.paint(Style::bold, &format!("{answer} {text}")),
+            Kind::Answered { answer: AnswerKind::Text, text, .. } if in_full => self.paint(Style::bold, text),
+            Kind::Answered { answer, text, .. } if in_full => {
+                self.paint(Style::bold, &format!("{} {text}", word(answer)))
+            }
             Kind::Notice { text, .. } => self.paint(Style::yellow, text),
             Kind::Error { text } if event.seq.is_some() => self.paint(Style::red, text),
             Kind::RunFinished(ending) if in_full && ending.status.is_final() => dim(&figures::ending(ending)),
             Kind::RunFinished(ending) if in_full => dim(&format!("{}\n{}", ending.result, figures::ending(ending))),
-            Kind::AgentStarted { .. }
-            | Kind::AgentFinished { .. }
-            | Kind::Answered { .. }
-            | Kind::Delta { .. }
-            | Kind::Error { .. }
-            | Kind::Message { .. }
-            | Kind::RunFinished(_)
-            | Kind::ToolFinished { .. } => return None,
+            _ => return None,
         };
         Some(line)
     }
+}
+
+/// What the JSON calls a kind.
+pub(crate) fn word(kind: &impl serde::Serialize) -> String {
+    serde_json::json!(kind).as_str().unwrap_or_default().to_owned()
 }
 
 /// The answers that suit a `question` event, or `None` if any text does.
 pub(crate) fn choices(question: &Event) -> Option<&'static str> {
     match &question.kind {
         Kind::Question { tool: Some(tool), needs, .. } => Some(Consent::choices(tool == "shell", *needs)),
-        Kind::Question { kind: "stage", .. } => Some(Consent::AT_A_GATE),
+        Kind::Question { kind: QuestionKind::Stage, .. } => Some(Consent::AT_A_GATE),
         _ => None,
     }
 }

@@ -12,7 +12,7 @@ use console::{Alignment, measure_text_width, pad_str, style};
 use serde::Serialize;
 use serde_json::json;
 
-pub(crate) use self::lines::{Wording, choices, coloured_diff, describe_rewind, transcript_entry};
+pub(crate) use self::lines::{Wording, choices, coloured_diff, describe_rewind, transcript_entry, word};
 pub(crate) use self::progress::Progress;
 pub(crate) use self::tree::system_tree;
 

@@ -7,8 +7,9 @@ use std::time::Duration;
 use anyhow::Result;
 use console::Style;
 use indicatif::{ProgressBar, ProgressStyle};
+use longhaul_core::event::About;
 use longhaul_core::event::{Ending, Status};
-use longhaul_core::public::{Event, Kind, RESUMED, Role};
+use longhaul_core::public::{Event, Kind, Role};
 use longhaul_core::text;
 use longhaul_core::usage::Usage;
 
@@ -64,9 +65,9 @@ impl Progress {
         }
         self.usage += event.usage().unwrap_or_default();
         let mut line = self.wording.of(event);
-        if let Kind::Notice { text, .. } = &event.kind {
+        if let Kind::Notice { text, about, .. } = &event.kind {
             // Each answer resumes the run, which would say the same things again.
-            let is_repeat = !self.notices.insert(text.clone()) || text == RESUMED;
+            let is_repeat = !self.notices.insert(text.clone()) || *about == Some(About::Resumed);
             line = line.filter(|_| !(self.was_answered && is_repeat));
         }
         self.was_answered =

@@ -155,43 +155,6 @@ fn a_damaged_record_is_reported_kept_and_never_leads_to_a_repeat() {
     );
 }
 
-fn restore(trial: &Trial, dump: &str) {
-    let dump = dump.replace("/WORKSPACE", trial.path("").canonicalize().unwrap().to_str().unwrap());
-    trial.database().execute_batch(&dump).unwrap();
-}
-
-#[test]
-fn journals_of_formats_2_and_3_open_whole_and_their_teams_resume() {
-    resumes_its_team(include_str!("../fixtures/format-2.sql"));
-    resumes_its_team(include_str!("../fixtures/format-3.sql"));
-}
-
-fn resumes_its_team(dump: &str) {
-    let trial = Trial::new(longhaul_testkit::Provider::new(|_| longhaul_testkit::say("done")));
-    restore(&trial, dump);
-    let run = &trial.cli(&["runs", "--json"]).last()[0];
-    assert!(run["system"] == "team" && run["questions"] == 1, "{run}");
-    trial.cli(&["stats", "--days", "3660", "--by", "agent"]).says("clerk");
-    trial.cli(&["show"]).exited(0).says("There are 3.");
-    trial.cli(&["tasks"]).says("Count the pears");
-    trial.cli(&["schedule"]).says("Count again.");
-    trial.cli(&["answer", "yes", "--json", "--model", "openai:test"]).ended("completed");
-    assert!(trial.read("total.txt") == "合计 3\n" && !trial.path("apples.txt").exists());
-}
-
-#[test]
-fn a_journal_of_format_1_opens_whole_and_resumes() {
-    let trial = Trial::in_order([]);
-    trial.write("notes.txt", "苹果 3\n");
-    restore(&trial, include_str!("../fixtures/format-1.sql"));
-    let stored: i64 = trial.database().query_row("SELECT count(*) FROM events", [], |row| row.get(0)).unwrap();
-    let shown = trial.cli(&["show", "--json"]).exited(0);
-    assert_eq!((shown.events().len() as i64, shown.of_type("error").len()), (stored, 0));
-    trial.cli(&["search", "1234"]).says("1235");
-    trial.cli(&["answer", "yes", "--json", "--model", "openai:test"]).ended("completed");
-    assert_eq!(trial.read("total.txt"), "合计 3\n");
-}
-
 #[test]
 fn a_backup_of_a_home_at_work_is_a_home() {
     let trial = Trial::new(longhaul_testkit::Provider::new(|request| match request.purpose() {

@@ -179,6 +179,34 @@ fn a_background_task_is_steered_keeps_its_makers_bounds_and_outlasts_its_turn() 
 }
 
 #[test]
+fn a_task_is_not_started_where_it_would_escape_its_makers_hooks_or_models_nor_without_end() {
+    let outcome = |settings: &str, replies: Vec<Reply>| {
+        let mut replies = replies.into_iter();
+        let trial = Trial::new(Provider::new(move |request| match (is_first_run(request), request.step()) {
+            (true, _) => replies.next().unwrap_or_else(|| say("done")),
+            (false, 0) => call("human_in_loop", json!({"instruction": "May I?"})),
+            _ => say("done"),
+        }));
+        trial.write(".longhaul/config.yaml", settings);
+        trial.cli(&["trust"]).exited(0);
+        trial.run(&[&library(&trial, &format!("{TASK_TOOLS} human_in_loop"))]);
+        trial.provider.steps().into_iter().rfind(is_first_run).unwrap().results().join("\n")
+    };
+    assert_has(&outcome("hooks: {Stop: [{command: 'true'}]}", vec![start("sub", Value::Null)]), &["own workspace"]);
+    assert_has(&outcome("tiers: {fast: other}", vec![start("sub", Value::Null)]), &["other models"]);
+    let yes = call("add_message", json!({"task_id": "sub", "message": "yes", "resume_if_needed": true}));
+    assert_has(&outcome("", vec![start("sub", Value::Null), command("sleep 2"), yes]), &["a person's answer"]);
+
+    let trial = Trial::new(Provider::new(|request| match (is_first_run(request), request.step()) {
+        (true, step @ 0..9) => start(&format!("sub{step}"), Value::Null),
+        (true, 9) => command("for sub in sub*; do touch $sub/go; done"),
+        (false, 0) => command(&until_exists("go")),
+        _ => say("done"),
+    }));
+    trial.run(&[&library(&trial, TASK_TOOLS)]).says("8 runs are in the background already");
+}
+
+#[test]
 fn another_workspace_needs_approval_even_in_auto() {
     let trial = Trial::new(Provider::new(|request| match (is_first_run(request), request.step()) {
         (true, 0) => start("../elsewhere", Value::Null),

@@ -10,9 +10,11 @@ mod crew;
 mod documents;
 mod durability;
 mod evals;
+mod formats;
 mod hierarchy;
 mod infiagent;
 mod infiagent_tools;
+mod interface;
 mod kills;
 mod layout;
 #[cfg(feature = "system-tests")]

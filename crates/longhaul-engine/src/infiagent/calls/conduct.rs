@@ -8,6 +8,7 @@ use crate::infiagent::tasks;
 
 /// Starts the names of the notes that are InfiAgent's experiences.
 const EXPERIENCE: &str = "experience-";
+const OF_USER: &str = " (the user's)";
 
 /// `4`, `1-3` or `3-`, or `-2` for the last two, as a first and a last round. Those below 0 count from the end.
 fn rounds(range: &str) -> Option<[i64; 2]> {
@@ -45,12 +46,18 @@ impl Call<'_> {
         let given = &self.given;
         let prefix =
             given.text("target_agent_name").map_or(EXPERIENCE.to_owned(), |agent| format!("{EXPERIENCE}{agent}-"));
-        let scope = if matches!(given.text("scope"), Some("global" | "both")) { "user" } else { "workspace" };
+        let is_users = given.text("entry_id").is_some_and(|id| id.trim().ends_with(OF_USER));
+        let scope =
+            if is_users || matches!(given.text("scope"), Some("global" | "both")) { "user" } else { "workspace" };
         let source = given.text("source").map(|source| format!("\n\nSource: {source}")).unwrap_or_default();
         let content = given.text("content").map(|content| format!("{}{source}", content.trim()));
-        let id = given.text("entry_id").and_then(|id| id.trim().trim_end_matches(" (the user's)").rsplit('/').next());
+        let id = given.text("entry_id").and_then(|id| id.trim().trim_end_matches(OF_USER).rsplit('/').next());
+        let id = id.filter(|id| id.starts_with(EXPERIENCE));
+        let only = given.text("scope").filter(|scope| *scope != "both").map(|_| scope);
         let (name, content) = match (given.text("operation"), id, content) {
-            (Some("list"), ..) | (None, _, None) => return Ok(("search_memory", json!({"prefix": prefix}))),
+            (Some("list"), ..) | (None, _, None) => {
+                return Ok(("search_memory", json!({"prefix": prefix, "only": only})));
+            }
             // Named by its text, so that saying it twice keeps it once.
             (Some("append") | None, _, Some(content)) => {
                 (format!("{prefix}{}", &blake3::hash(content.as_bytes()).to_hex()[..8]), content)

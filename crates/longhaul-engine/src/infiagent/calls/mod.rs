@@ -97,6 +97,7 @@ fn translator(tool: &str) -> Option<Translator> {
 /// so that it does not rely on them.
 pub(super) fn without_effect(tool: &str) -> &'static [&'static str] {
     match tool {
+        "human_in_loop" => &["hil_id"],
         "start_background_task" => &["direct_tools"],
         "write_experience" => &["max_tokens", "expected_revision", "expected_updated_at"],
         _ if tool.starts_with("browser_") => &["browser_id", "headless", "wait_until", "human_like", "smooth"],

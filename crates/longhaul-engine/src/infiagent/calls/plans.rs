@@ -41,7 +41,9 @@ pub(crate) fn plan(tool: &Tool, mut arguments: Arguments, occasion: &Occasion<'_
         let work = async move { workspace.make_folder(&path).map(|()| Outcome::text(format!("Made {path}.")).into()) };
         return Ok(Move::new(Access::Edit(Box::new(|| preview)), Recovery::Collect, work));
     } else if let Some(Value::Array(each)) = arguments.remove(EACH) {
-        let plans = each.iter().map(|one| tool.plan(one.as_object().cloned().unwrap_or_default(), occasion));
+        // What a hook has put beside them holds for each.
+        let whole = |one: &Value| one.as_object().cloned().into_iter().flatten().chain(arguments.clone()).collect();
+        let plans = each.iter().map(|one| tool.plan(whole(one), occasion));
         return in_a_row(plans.collect::<Result<_, _>>()?);
     }
     let first = Given(&arguments).number("offset").unwrap_or(1).max(1);

@@ -6,11 +6,12 @@ use longhaul_core::settings::{Approve, SandboxMode, Settings, flatten};
 use longhaul_tools::{Failure, guarded_in};
 use serde_json::{Value, json};
 
+use crate::Grants;
 use crate::session::Session;
 
 /// The starts of the keys that bound a run. Those of a workspace's own file would not reach another folder.
 const PINNED: [&str; 8] =
-    ["approve", "sandbox.", "rules.", "hidden", "allowed_tools", "hooks.", "web.allow", "budget."];
+    ["approve", "sandbox.", "rules.", "hidden", "allowed_tools", "shell.", "web.allow", "budget."];
 
 /// `path` without links. Its end need not exist.
 fn resolved(path: &Path) -> Option<PathBuf> {
@@ -70,6 +71,10 @@ fn is_changeable(session: &Session, folder: &Path) -> bool {
 fn portable(session: &Session) -> Settings {
     let (mut settings, text) = (session.config.settings.clone(), |path: PathBuf| path.to_string_lossy().into_owned());
     settings.sandbox.writable = writable(session).into_iter().map(text).collect();
+    // A pattern with a folder in it holds from the top of the workspace. Its last part holds at any depth.
+    let anchored = settings.hidden.iter().filter(|pattern| !pattern.starts_with('~'));
+    let anchored = anchored.filter_map(|pattern| Some(pattern.trim_end_matches('/').rsplit_once('/')?.1.to_owned()));
+    settings.hidden.extend(Vec::from_iter(anchored));
     settings.hidden.extend(session.workspace.hidden_paths().into_iter().map(text));
     settings
 }
@@ -88,7 +93,11 @@ pub(super) fn flags(session: &Session) -> Vec<String> {
 pub(super) fn covers(session: &Session, theirs: &Settings) -> bool {
     let (ours, within) =
         (portable(session), |some: &[String], all: &[String]| some.iter().all(|one| all.contains(one)));
-    theirs.sandbox == ours.sandbox
+    (theirs.sandbox == ours.sandbox
+        && theirs.shell == ours.shell
+        && theirs.mcp_servers == ours.without_secrets().mcp_servers)
+        && !has_own_programs(&ours)
+        && !has_own_programs(theirs)
         && (theirs.rules.built_in || !ours.rules.built_in)
         && (ours.allowed_tools.is_none() || theirs.allowed_tools == ours.allowed_tools)
         && within(&ours.rules.deny, &theirs.rules.deny)
@@ -96,12 +105,33 @@ pub(super) fn covers(session: &Session, theirs: &Settings) -> bool {
         && within(&theirs.web.allow_private, &ours.web.allow_private)
 }
 
-/// Whether `other` has a model's address that the session lacks. A command could have written it in that folder's
-/// `.env`, to get text past the sandbox.
-pub(super) fn has_other_server(session: &Session, other: &Session) -> bool {
+/// Whether hooks or MCP servers rely on the workspace's protected files. They run outside the sandbox, and in another
+/// folder would run what an agent has written there.
+pub(super) fn has_own_programs(settings: &Settings) -> bool {
+    settings.hooks != Default::default() || json!(settings.mcp_servers).to_string().contains(".longhaul")
+}
+
+/// Whether the user has allowed commands, hosts or tools in `folder` that are not allowed for the session.
+pub(super) fn has_more_grants(session: &Session, folder: &Path) -> bool {
+    let ours = &session.config.grants;
+    Grants::load(&session.config.home, folder).ok().is_none_or(|theirs| {
+        let lists = [
+            (&theirs.commands, &ours.commands),
+            (&theirs.unconfined, &ours.unconfined),
+            (&theirs.prefixes, &ours.prefixes),
+            (&theirs.outside, &ours.outside),
+        ];
+        (theirs.network && !ours.network) || lists.iter().any(|(some, all)| some.iter().any(|one| !all.contains(one)))
+    })
+}
+
+/// Whether `other` would send its text where the session would not. A command could have written that folder's `.env`,
+/// and the session's own workspace may have chosen its models.
+pub(super) fn has_other_servers(session: &Session, other: &Session) -> bool {
     let servers = |session: &Session| {
-        Vec::from_iter(session.config.settings.model_sections().filter_map(|section| section.base_url.clone()))
+        let Settings { model, models, providers, tiers, roles, subagent_model, fallback, mcp_servers, .. } =
+            &session.setup.settings;
+        json!([model, models, providers, tiers, roles, subagent_model, fallback, mcp_servers])
     };
-    let known = servers(session);
-    servers(other).iter().any(|server| !known.contains(server))
+    servers(session) != servers(other)
 }

@@ -2,7 +2,7 @@
 
 mod bounds;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use longhaul_core::event::{Mail, Recovery, Status};
@@ -13,7 +13,7 @@ use longhaul_tools::{Access, Failure, Outcome, arguments};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::system_named;
+use super::{find_library, system_named};
 use crate::recorder::local_time;
 use crate::session::Session;
 use crate::tools::{Done, Move, Occasion, TASK_TOKENS, worded};
@@ -24,6 +24,8 @@ pub(super) const MESSAGE: &str = "message_run";
 pub(super) const START: &str = "start_run";
 pub(super) const SHOW: &str = "show_run";
 pub(super) const LIST: &str = "list_workspaces";
+/// Each has a budget of its own.
+const MOST_IN_BACKGROUND: usize = 8;
 
 /// The arguments of any of them.
 #[derive(Default, Deserialize)]
@@ -101,7 +103,7 @@ impl Target {
         let run = self.run().await?;
         if !self.is_own() && bounds::is_unasked(&self.session) {
             let theirs = self.runtime.store.load(&run.id).await.map_err(refusal)?.state.setup.settings;
-            if !bounds::covers(&self.session, &theirs) {
+            if !bounds::covers(&self.session, &theirs) || bounds::has_more_grants(&self.session, &self.folder) {
                 return Err(Failure(format!("Not done: run {} may do more than this one, which never asks.", run.id)));
             }
         }
@@ -110,13 +112,21 @@ impl Target {
 
     /// Or runs that are left alone could multiply, or wake each other, without end.
     fn check_attended(&self) -> Result<(), Failure> {
-        match self.runtime.background_runs().contains(&self.caller) {
+        match self.runtime.is_in_background(&self.caller) {
             true => Err(Failure("Not done: a run in the background cannot start or resume another.".to_owned())),
             false => Ok(()),
         }
     }
 
+    fn check_room(&self) -> Result<(), Failure> {
+        match self.runtime.background_runs().len() < MOST_IN_BACKGROUND {
+            true => Ok(()),
+            false => Err(Failure(format!("Not done: {MOST_IN_BACKGROUND} runs are in the background already."))),
+        }
+    }
+
     async fn resume(&self, run: &str, reload_system: bool) -> Result<(), Failure> {
+        self.check_room()?;
         let how = Continue { reload_system, ..Continue::default() };
         self.runtime.in_background(run, self.runtime.resume(run, how)).await.map_err(refusal)
     }
@@ -124,6 +134,12 @@ impl Target {
     /// The caller's settings and system in this folder, with `flags` on top.
     fn new_session(&self, flags: Vec<String>, keeps_system: bool) -> Result<Session, Failure> {
         let own = &*self.session;
+        self.check_room()?;
+        if !self.is_own() && bounds::has_own_programs(&own.config.settings) {
+            return Err(Failure("Not done: this run's hooks or servers work only in its own workspace.".to_owned()));
+        } else if bounds::is_unasked(own) && bounds::has_more_grants(own, &self.folder) {
+            return Err(Failure("Not done: more is allowed in that folder than in this one.".to_owned()));
+        }
         match self.folder.strip_prefix(own.workspace.root()) {
             _ if self.folder.is_dir() => {}
             // Through the workspace's handle, which no link can lead astray.
@@ -135,9 +151,10 @@ impl Target {
         let system = keeps_system.then(|| own.setup.system.clone());
         let session = Session::new(&self.runtime.home, &self.folder, own.setup.flags.clone(), &flags, None, system);
         let session = session.map_err(refusal)?;
-        if session.workspace.root() != self.folder || bounds::has_other_server(own, &session) {
+        if session.workspace.root() != self.folder || bounds::has_other_servers(own, &session) {
             return Err(Failure(
-                "Not done: that folder has moved, or its settings name another model server.".to_owned(),
+                "Not done: that folder has moved, or its settings name other models or servers than this run's."
+                    .to_owned(),
             ));
         }
         Ok(session)
@@ -175,6 +192,9 @@ fn message(target: Target, order: Order, occasion: &Occasion<'_>) -> Result<Move
     // The inbox cannot tell a message that is sent twice.
     Ok(Move::new(access, Recovery::Report, async move {
         let run = target.run_to_steer().await?;
+        if !target.is_own() && !target.runtime.questions(&run.id).await.map_err(refusal)?.is_empty() {
+            return Err(Failure(format!("Not done: run {} waits for a person's answer.", run.id)));
+        }
         let text = target.session.message(&run.id, &text).await.map_err(refusal)?;
         // Not `send`, which would take it for the answer to a question that is meant for a person.
         let mail = Mail::Said { text, sent: local_time() };
@@ -218,7 +238,11 @@ fn start(target: Target, order: Order, occasion: &Occasion<'_>) -> Result<Move, 
     let system = system.filter(|name| name != own);
     let agent = agent.filter(|name| name != "alpha_agent").unwrap_or_default();
     let mut flags = configured(&config, occasion.session)?;
-    flags.extend(system.as_ref().map(|name| format!("system={}", system_named(name))));
+    let library = occasion.session.config.settings.system.as_deref().map(Path::new).filter(|path| path.is_absolute());
+    let beside =
+        |name: &str| Some(library?.with_file_name(name)).filter(|other| matches!(find_library(other), Ok(Some(_))));
+    let named = |name: &str| beside(name).map_or_else(|| system_named(name), |other| other.display().to_string());
+    flags.extend(system.as_ref().map(|name| format!("system={}", named(name))));
     flags.extend((!agent.is_empty()).then(|| format!("agent={agent}")));
     let preview = format!(
         "Start a run in {}, which it may change, with this run's settings and a budget of its own. {}\n{task}",

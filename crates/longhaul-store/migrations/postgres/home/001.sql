@@ -25,7 +25,7 @@ CREATE TABLE runs (
     -- The fencing token of the last claim, and the process that made it and has not let go.
     token     bigint,
     holder    bigint,
-    -- Who wrote last: 'here', or in a cluster 'queued' or 'worker'.
+    -- Who wrote last: 'here', or in a cluster 'queued', 'worker' or 'parked'.
     place     text NOT NULL DEFAULT 'here'
 ) WITH (fillfactor = 50);
 CREATE INDEX runs_by_workspace ON runs (workspace, number);

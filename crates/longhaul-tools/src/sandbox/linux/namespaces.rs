@@ -27,11 +27,12 @@ pub(super) fn enter(policy: &Policy) -> Result<()> {
         }
     }
     if turn.is_ok() && !policy.network {
-        // Named for the supervisor, whose descendants are then known to be in this network.
-        std::fs::write(
+        // Named for the supervisor, whose descendants are then known to be in this network. On a full disk the
+        // command runs all the same.
+        let _ = std::fs::write(
             policy.meeting_place.join(format!("{}.net", std::os::unix::process::parent_id())),
             network_of("self")?.to_string(),
-        )?;
+        );
     }
     unshare(CloneFlags::CLONE_NEWNS | CloneFlags::CLONE_NEWIPC)?;
     arrange_mounts(policy)?;

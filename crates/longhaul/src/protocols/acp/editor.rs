@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use longhaul_core::event::Consent;
 use longhaul_core::message::Arguments;
 use longhaul_core::text;
-use longhaul_engine::events::{Event, KEY_NOT_STORED, Kind, RESUMED, Role};
+use longhaul_engine::events::{About, AnswerKind, Event, Kind, QuestionKind, Role};
 use longhaul_engine::{Ending, Runtime, Status};
 use serde_json::{Value, json};
 
@@ -96,7 +96,7 @@ impl Editor {
 
     pub(super) async fn replay(&mut self, event: &Event) {
         match &event.kind {
-            Kind::Message { role: Role::User, text, .. } | Kind::Answered { answer: "text", text, .. } => {
+            Kind::Message { role: Role::User, text, .. } | Kind::Answered { answer: AnswerKind::Text, text, .. } => {
                 self.chunk("user_message", text)
             }
             Kind::RunFinished(ending) => self.conclude(ending),
@@ -200,11 +200,10 @@ impl Audience for Editor {
             Kind::Message { role: Role::Assistant, text, .. } if !text.is_empty() => {
                 self.chunk("agent_thought", &format!("{}: {text}\n", event.agent.as_deref().unwrap_or_default()));
             }
-            Kind::Notice { text, .. } | Kind::Error { text } if ![RESUMED, KEY_NOT_STORED].contains(&text.as_str()) => {
-                self.chunk("agent_thought", &format!("{text}\n"))
-            }
-            Kind::ToolStarted { call, tool, arguments } => self.started(event, call, tool, arguments).await,
-            Kind::ToolFinished { call, tool, ok, output, todos } => {
+            Kind::Notice { text, about: None | Some(About::NoSandbox | About::ClockJumped), .. }
+            | Kind::Error { text } => self.chunk("agent_thought", &format!("{text}\n")),
+            Kind::ToolStarted { call, tool, arguments, .. } => self.started(event, call, tool, arguments).await,
+            Kind::ToolFinished { call, tool, ok, output, todos, .. } => {
                 let mut fields = json!({"status": if *ok { "completed" } else { "failed" }, "rawOutput": output});
                 if !self.with_diff.remove(&call_id(event, call)) || !ok {
                     fields["content"] = json!([{"type": "content", "content": words(output)}]);
@@ -216,7 +215,7 @@ impl Audience for Editor {
                     self.update(json!({"sessionUpdate": "plan", "entries": Value::from_iter(entries)}));
                 }
             }
-            Kind::Question { kind: "ask", text, .. } => {
+            Kind::Question { kind: QuestionKind::Ask, text, .. } => {
                 self.chunk("agent_message", &format!("{}{text}", if self.said.is_empty() { "" } else { "\n\n" }))
             }
             Kind::Question { call, tool, text, .. } => {
@@ -230,11 +229,17 @@ impl Audience for Editor {
 
     /// An agent's own question is left open: the user's next prompt answers it.
     async fn ask(&mut self, question: &Event, _: Option<&str>) -> Option<String> {
-        let Kind::Question { call, kind: kind @ ("approval" | "stage"), tool, needs, text } = &question.kind else {
+        let Kind::Question {
+            call, kind: kind @ (QuestionKind::Approval | QuestionKind::Stage), tool, needs, text, ..
+        } = &question.kind
+        else {
             return None;
         };
-        let offered =
-            if *kind == "stage" { &["yes", "no"] } else { Consent::words(tool.as_deref() == Some("shell"), *needs) };
+        let offered = if *kind == QuestionKind::Stage {
+            &["yes", "no"]
+        } else {
+            Consent::words(tool.as_deref() == Some("shell"), *needs)
+        };
         let options = [
             ("yes", "Allow", "allow_once"),
             ("always", "Always allow this", "allow_always"),
@@ -252,7 +257,7 @@ impl Audience for Editor {
         let answer = self.peer.request("session/request_permission", params).await?.ok()?["outcome"]["optionId"]
             .as_str()?
             .to_owned();
-        if *kind == "stage" {
+        if *kind == QuestionKind::Stage {
             self.call(question, call, "", json!({"status": if answer == "yes" { "completed" } else { "failed" }}));
         }
         Some(answer)

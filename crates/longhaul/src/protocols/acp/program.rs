@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use longhaul_engine::events::{Event, KEY_NOT_STORED, Kind};
+use longhaul_engine::events::{About, Event, Kind};
 use longhaul_engine::infiagent::Import;
 use longhaul_engine::{HookPoint, Runtime, Tool, ToolCall};
 use serde::Deserialize;
@@ -93,7 +93,7 @@ impl Program {
 impl Audience for Program {
     async fn show(&mut self, event: &Event) {
         // A program gives its settings with every session.
-        if !matches!(&event.kind, Kind::Notice { text, .. } if text == KEY_NOT_STORED) {
+        if !matches!(&event.kind, Kind::Notice { about: Some(About::KeyNotStored), .. }) {
             self.peer.notify("_longhaul/event", json!({"sessionId": self.session, "event": event}));
         }
     }

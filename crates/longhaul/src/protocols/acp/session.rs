@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Mutex;
 
 use anyhow::{Result, bail, ensure};
-use longhaul_engine::events::Kind;
+use longhaul_engine::events::{Kind, QuestionKind};
 use longhaul_engine::{Continue, Drive, Error, Input, Runtime, Status, StoreError};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -198,14 +198,15 @@ impl Session {
             return Ok(Some(self.runtime.start_with_id(self.id.clone(), &self.workspace, &text, flags).await?));
         };
         let questions = if status == Status::Waiting { self.runtime.questions(&self.id).await? } else { Vec::new() };
-        let is_asked = questions.first().is_some_and(|first| matches!(first.kind, Kind::Question { kind: "ask", .. }));
+        let is_asked =
+            questions.first().is_some_and(|first| matches!(first.kind, Kind::Question { kind: QuestionKind::Ask, .. }));
         let input = match meta.and_then(|meta| meta.longhaul.answer) {
             Some(Answer { text, to }) => Input::Answer { text, to },
             None if prompt.is_empty() => Input::Nothing,
             None if is_asked => Input::Answer { text, to: None },
             None => Input::Message(text),
         };
-        Ok(self.runtime.resume(&self.id, Continue { input, flags: flags.to_vec(), ..Continue::default() }).await?)
+        Ok(self.runtime.resume(&self.id, Continue::new(input).with_flags(flags.to_vec())).await?)
     }
 
     pub(super) async fn prompt(&self, prompt: Prompt, cancel: &CancellationToken) -> Result<Value> {
@@ -235,6 +236,10 @@ impl Session {
                 Some(ending)
             }
         };
+        // A program's process ends with its prompt.
+        if self.wants_events {
+            cancel.run_until_cancelled(self.runtime.finish_background_runs()).await;
+        }
         let reason = match ending.as_ref().map(|ending| ending.status) {
             _ if cancel.is_cancelled() => "cancelled",
             Some(Status::Cancelled) => "cancelled",

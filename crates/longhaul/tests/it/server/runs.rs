@@ -224,3 +224,11 @@ fn tasks_are_added_settled_and_removed() {
     server.send("DELETE", "/api/tasks/1", "").ok();
     assert!(server.items("/api/tasks").is_empty());
 }
+
+#[test]
+fn the_routes_match_their_snapshot() {
+    let trial = Trial::without_model();
+    let mut document = trial.serve(&[]).get("/docs/openapi.json").ok();
+    document["info"]["version"] = json!("");
+    crate::interface::assert_snapshot("crates/longhaul/tests/fixtures/openapi.json", &format!("{document:#}\n"));
+}

@@ -90,7 +90,7 @@ impl Fleet {
             let ran = outputs.filter(|output| !output.contains("unknown")).map(|output| output.lines().next().unwrap());
             let effects = self.cluster.trial.read(&format!("{number}/effects"));
             assert_eq!(Vec::from_iter(effects.lines().map(|line| format!("ran {line}"))), Vec::from_iter(ran), "{run}");
-            taken_over += usize::from(events.iter().any(|event| event["text"] == "Resumed."));
+            taken_over += usize::from(events.iter().any(|event| event["about"] == "resumed"));
         }
         assert_eq!(self.cluster.trial.provider.refusals(), [""; 0]);
         taken_over
@@ -138,10 +138,7 @@ fn runs_and_streams_outlast_a_restart_of_postgres_and_then_of_temporal() {
     fleet.all_go_on();
     fleet.end();
     assert_eq!(seqs(&stream.until("run_finished")), seqs(&history(&fleet.servers[0], &fleet.runs[0])));
-    eventually("the workflows to end", || {
-        let open = fleet.cluster.temporal.ask("workflow count --query ExecutionStatus='Running'").unwrap();
-        open["count"].is_null()
-    });
+    fleet.cluster.wait_until_idle();
 }
 
 #[test]

@@ -30,6 +30,8 @@ impl Cluster {
     fn new(trial: Trial) -> Self {
         let (postgres, temporal) = (Postgres::new(), Temporal::new());
         let mut trial = trial.on(&postgres);
+        // Providers here tell runs apart by their tasks, which later runs must then not be told of.
+        trial.configure("context: {recent_runs: 0}");
         trial.variables.push(("LONGHAUL_TEMPORAL", temporal.url()));
         Self { trial, postgres, temporal }
     }
@@ -50,6 +52,11 @@ impl Cluster {
 
     fn worker(&self, name: &str, flags: &[&str]) -> Running {
         self.launch(&mut self.command(name, flags))
+    }
+
+    fn wait_until_idle(&self) {
+        let open = || self.temporal.ask("workflow count --query ExecutionStatus='Running'").unwrap();
+        eventually("the workflows to end", || open()["count"].is_null());
     }
 
     /// Who asked for each step.

@@ -82,9 +82,23 @@ fn a_run_on_a_worker_is_steered_and_cancelled_from_elsewhere() {
     trial.write("go", "");
     trial.wait_for_file("pid");
     assert!(trial.provider.steps()[1].text().contains("改用中文。"));
+    trial.cli(&["send", "Too late."]).exited(0);
     client.interrupt();
     client.finish().ended("cancelled");
     wait_for("the command to end", || !trial.is_alive("pid"));
+    cluster.wait_until_idle();
+    trial.cli(&["runs"]).says("cancelled");
+}
+
+#[test]
+fn time_in_the_queue_is_free_and_time_in_an_outage_is_not() {
+    let cluster = Cluster::new(Trial::new(Provider::new(|_| error(503, "", "Down"))));
+    let client =
+        cluster.trial.start(&["budget.time=3s", "retry.wait=true", "retry.give_up_after=1ms", "retry.max_delay=1s"]);
+    wait_for("a word about the wait", || client.output().contains("longhaul worker"));
+    let _worker = cluster.worker("only", &[]);
+    client.finish().ended("budget_exhausted");
+    assert!(cluster.trial.provider.count() > 1);
 }
 
 #[test]
@@ -106,12 +120,15 @@ fn a_queue_takes_a_run_to_the_hosts_that_have_its_workspace() {
 fn a_members_run_is_driven_charged_and_kept_apart() {
     let cluster = Cluster::new(Trial::in_order([write("a", "一")]));
     let (here, there) = (cluster.trial.serve(&[]), cluster.trial.serve(&[]));
-    let (_worker, mei) = (cluster.worker("only", &[]), here.member("mei"));
+    let (worker, mei) = (cluster.worker("only", &[]), here.member("mei"));
     let run = mei.start(json!({"approve": "auto"}));
     there.log_in("mei", PASSWORD).stopped(&run, "completed");
     there.get(&run).refused(404);
     assert_eq!(mei.get("/api/files/content?path=a").text(), "一");
     wait_for("the charge", || there.items("/api/users")[1]["spent"]["tokens"].as_u64() > Some(0));
+    worker.kill();
+    (0..20).for_each(|_| drop(mei.start(json!({"approve": "auto"}))));
+    there.log_in("mei", PASSWORD).post("/api/runs", json!({"task": "One more."})).refused(429);
 }
 
 #[test]
@@ -126,6 +143,8 @@ fn a_schedule_fires_once_across_the_cluster_and_histories_stay_short() {
     let servers = [trial.serve(&[]), trial.serve(&[])];
     let _workers = ["first", "second", "third"].map(|name| cluster.worker(name, &[]));
     let endless = servers[0].start(json!({"task": "Endless"}));
+    wait_for("its first step", || trial.provider.count() > 0);
+    (0..5).for_each(|_| drop(servers[1].post(&format!("{endless}/send"), json!({"text": "Endless still."})).ok()));
     let soon = format!("{:.0}", jiff::Timestamp::now() + Duration::from_secs(5));
     trial.cli(&["schedule", "add", "Once.", "--at", &soon]).exited(0);
     trial.cli(&["schedule", "add", "Often.", "--every", "1s"]).exited(0);

@@ -5,6 +5,7 @@ use serde_json::json;
 
 use super::*;
 use crate::crew::until_exists;
+use crate::formats;
 
 #[test]
 fn postgres_alone_resumes_recalls_and_rewinds_and_keeps_its_password() {
@@ -46,6 +47,8 @@ fn a_home_is_copied_whole_and_only_into_an_empty_database() {
     let token = mei.post("/api/tokens", json!({"name": "t"})).ok();
     let first = trial.listing(&["runs"])[0]["id"].as_str().unwrap().to_owned();
     trial.start(&["approve=ask"]).finish().ended("waiting");
+    let postgres = Postgres::new();
+    trial.cli(&["migrate", "--set", &format!("store.url={}", postgres.url())]).exited(1).says("in use");
     server.process.terminate();
     server.process.finish().exited(0);
     let commands: [&[&str]; 7] =
@@ -54,7 +57,6 @@ fn a_home_is_copied_whole_and_only_into_an_empty_database() {
     let before = listings(&trial);
     trial.cli(&["migrate"]).exited(1).says("store.url");
 
-    let postgres = Postgres::new();
     let trial = trial.on(&postgres);
     trial.cli(&["migrate"]).exited(0).says("Copied 3 runs");
     assert_eq!(listings(&trial), before);
@@ -64,4 +66,14 @@ fn a_home_is_copied_whole_and_only_into_an_empty_database() {
     let server = trial.serve(&[]);
     assert_eq!(server.bearing(token["token"].as_str().unwrap()).get(&own).ok()["result"], "Mine.");
     server.member("li");
+}
+
+#[test]
+fn a_database_of_format_1_opens_whole_and_resumes() {
+    let postgres = Postgres::new();
+    let trial = Trial::in_order([]).on(&postgres);
+    trial.write("../dump.sql", formats::moved(&trial, include_str!("../../../fixtures/postgres-1.sql")));
+    postgres.restore(&trial.path("../dump.sql"));
+    formats::goes_on_and_rewinds(&trial);
+    assert_eq!(trial.serve(&[]).log_in("mei", PASSWORD).items("/api/tokens")[0]["name"], "script");
 }

@@ -1,0 +1,74 @@
+//! What earlier releases have stored opens whole.
+
+use serde_json::json;
+
+use crate::support::*;
+
+/// `dump`, moved to the trial's workspace.
+pub(crate) fn moved(trial: &Trial, dump: &str) -> String {
+    dump.replace("/WORKSPACE", trial.path("").canonicalize().unwrap().to_str().unwrap())
+        .replace("WORKSPACE_KEY", &key(trial))
+}
+
+fn key(trial: &Trial) -> String {
+    blake3::hash(trial.path("").canonicalize().unwrap().as_os_str().as_encoded_bytes()).to_hex()[..16].to_owned()
+}
+
+fn restore(trial: &Trial, dump: &str) {
+    trial.database().execute_batch(&moved(trial, dump)).unwrap();
+}
+
+/// The run has replaced the text of `notes.txt`, and waits to be allowed a command.
+pub(crate) fn goes_on_and_rewinds(trial: &Trial) {
+    trial.write("notes.txt", "new\n");
+    assert_eq!(trial.cli(&["show", "--json"]).exited(0).of_type("error"), [json!(0); 0]);
+    trial.cli(&["search", "苹果"]).says("notes.txt");
+    trial.cli(&["tasks"]).says("Count the pears");
+    trial.cli(&["schedule"]).says("Count again.");
+    trial.cli(&["answer", "yes", "--json", "--model", "openai:test"]).ended("completed");
+    assert_eq!(trial.read("log"), "once\n");
+    trial.cli(&["rewind", "--to", "3"]).exited(0);
+    assert!(trial.read("notes.txt") == "苹果 3\n" && !trial.path("log").exists());
+}
+
+#[test]
+fn file_snapshots_of_format_2_open_with_their_journal() {
+    let trial = Trial::in_order([]);
+    restore(&trial, include_str!("../fixtures/files-2-journal.sql"));
+    std::fs::create_dir(trial.home().join("snapshots")).unwrap();
+    let files = rusqlite::Connection::open(trial.home().join(format!("snapshots/{}.db", key(&trial)))).unwrap();
+    files.execute_batch(include_str!("../fixtures/files-2.sql")).unwrap();
+    goes_on_and_rewinds(&trial);
+}
+
+#[test]
+fn journals_of_formats_2_and_3_open_whole_and_their_teams_resume() {
+    resumes_its_team(include_str!("../fixtures/format-2.sql"));
+    resumes_its_team(include_str!("../fixtures/format-3.sql"));
+}
+
+fn resumes_its_team(dump: &str) {
+    let trial = Trial::new(longhaul_testkit::Provider::new(|_| longhaul_testkit::say("done")));
+    restore(&trial, dump);
+    let run = &trial.cli(&["runs", "--json"]).last()[0];
+    assert!(run["system"] == "team" && run["questions"] == 1, "{run}");
+    trial.cli(&["stats", "--days", "3660", "--by", "agent"]).says("clerk");
+    trial.cli(&["show"]).exited(0).says("There are 3.");
+    trial.cli(&["tasks"]).says("Count the pears");
+    trial.cli(&["schedule"]).says("Count again.");
+    trial.cli(&["answer", "yes", "--json", "--model", "openai:test"]).ended("completed");
+    assert!(trial.read("total.txt") == "合计 3\n" && !trial.path("apples.txt").exists());
+}
+
+#[test]
+fn a_journal_of_format_1_opens_whole_and_resumes() {
+    let trial = Trial::in_order([]);
+    trial.write("notes.txt", "苹果 3\n");
+    restore(&trial, include_str!("../fixtures/format-1.sql"));
+    let stored: i64 = trial.database().query_row("SELECT count(*) FROM events", [], |row| row.get(0)).unwrap();
+    let shown = trial.cli(&["show", "--json"]).exited(0);
+    assert_eq!((shown.events().len() as i64, shown.of_type("error").len()), (stored, 0));
+    trial.cli(&["search", "1234"]).says("1235");
+    trial.cli(&["answer", "yes", "--json", "--model", "openai:test"]).ended("completed");
+    assert_eq!(trial.read("total.txt"), "合计 3\n");
+}
