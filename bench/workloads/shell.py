@@ -1,7 +1,8 @@
 """One agent runs `true` in each step, in its sandbox."""
 
-import json
+import sqlite3
 from collections.abc import Iterator
+from contextlib import closing
 from statistics import fmean, median
 
 from .. import notes
@@ -41,7 +42,11 @@ def _measure(agent: Commander, options: Options) -> Column:
             "step_ms_mean": fmean(times),
             "step_ms_first": times[0],
         }
-        last_event = course.process.out.read_text().splitlines()[-1]
-        if isinstance(agent, Longhaul) and json.loads(last_event).get("snapshot") is None:
-            raise Broken("Longhaul took no snapshot.")
+        if isinstance(agent, Longhaul) and _count_snapshots(scratch) < steps:
+            raise Broken("Longhaul did not take a snapshot in every step.")
         return Column(agent.name, figures)
+
+
+def _count_snapshots(scratch: Scratch) -> int:
+    with closing(sqlite3.connect(scratch.home / "longhaul" / "journal.db")) as journal:
+        return int(journal.execute("SELECT count(json_extract(body, '$.snapshot')) FROM events").fetchone()[0])

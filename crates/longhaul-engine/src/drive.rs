@@ -20,7 +20,7 @@ const BACKLOG: usize = 256;
 pub struct Drive {
     run: String,
     store: Store,
-    live: Receiver<Event>,
+    live: Receiver<Box<Event>>,
     /// The last stored event that was handed out or queued.
     cursor: Seq,
     queued: VecDeque<Event>,
@@ -29,6 +29,25 @@ pub struct Drive {
     /// Whether the journal may hold events after `cursor` that will not come live.
     behind: bool,
     cancel: CancellationToken,
+}
+
+/// Those who follow a run. Events are boxed, since the channel's places are all made at its start.
+#[derive(Clone)]
+pub(crate) struct Audience(Sender<Box<Event>>);
+
+impl Audience {
+    pub(crate) fn nobody() -> Self {
+        Self(Sender::new(1))
+    }
+
+    /// A run goes on whether or not anybody listens.
+    pub(crate) fn send(&self, event: Event) {
+        let _ = self.0.send(Box::new(event));
+    }
+
+    pub(crate) async fn closed(&self) {
+        self.0.closed().await;
+    }
 }
 
 /// Cancels a turn: its commands are ended, and it can be resumed.
@@ -42,12 +61,12 @@ impl Canceller {
 }
 
 impl Drive {
-    pub(crate) fn new(store: &Store, run: &str, after: Seq) -> (Self, Sender<Event>, CancellationToken) {
+    pub(crate) fn new(store: &Store, run: &str, after: Seq) -> (Self, Audience, CancellationToken) {
         let ((audience, live), cancel) = (broadcast::channel(BACKLOG), CancellationToken::new());
         let (run, store, queued) = (run.to_owned(), store.clone(), VecDeque::new());
         (
             Self { run, store, live, cursor: after, queued, held: None, behind: false, cancel: cancel.clone() },
-            audience,
+            Audience(audience),
             cancel,
         )
     }
@@ -88,7 +107,7 @@ impl Drive {
             }
             let (event, caught_up) = match self.held.take() {
                 Some(event) => (event, true),
-                None => match self.live.recv().await {
+                None => match self.live.recv().await.map(|event| *event) {
                     Ok(event) => (event, false),
                     Err(RecvError::Closed) => return Ok(None),
                     Err(RecvError::Lagged(_)) => continue,

@@ -6,9 +6,9 @@ use jiff::Timestamp;
 use longhaul_core::event::{Event, Mail, Record, Seq, Status};
 use longhaul_core::public::{self, Kind, publish};
 use longhaul_store::{Delta, Interest, Listener, Signal, StoreError};
-use tokio::sync::broadcast::Sender;
 use tokio_util::sync::CancellationToken;
 
+use crate::drive::Audience;
 use crate::{Drive, Runtime};
 
 const QUEUE_PATIENCE: Duration = Duration::from_secs(5);
@@ -18,7 +18,7 @@ pub(crate) struct Follower {
     pub(crate) run: String,
     /// The last event that has been passed on.
     pub(crate) cursor: Seq,
-    pub(crate) audience: Sender<public::Event>,
+    pub(crate) audience: Audience,
     pub(crate) cancel: CancellationToken,
     pub(crate) ends_with_turn: bool,
 }
@@ -49,10 +49,8 @@ impl Follower {
             let is_over = match signal {
                 Signal::Delta(Delta { agent, attempt, text, reasoning }) => {
                     let delta = Kind::Delta { attempt, text, reasoning };
-                    Ok(self
-                        .audience
-                        .send(public::Event::unstored(&self.run, Timestamp::now(), Some(&agent), delta))
-                        .is_err())
+                    self.audience.send(public::Event::unstored(&self.run, Timestamp::now(), Some(&agent), delta));
+                    Ok(false)
                 }
                 // No further, since deltas that came before the next event may be on their way.
                 Signal::Stored(last) => self.read_up_to(last).await,
@@ -75,7 +73,7 @@ impl Follower {
                     let event = Event::notice("It waits in the queue until a `longhaul worker` has room for it.");
                     let mut remark = publish(&self.run, Record { seq: 0, time: Timestamp::now(), agent: None, event });
                     remark.seq = None;
-                    let _ = self.audience.send(remark);
+                    self.audience.send(remark);
                     Signal::Look
                 }
                 signal = listener.next() => signal,
@@ -97,7 +95,7 @@ impl Follower {
             for record in page.into_iter().filter(|record| record.seq <= last) {
                 let is_ending = self.ends_with_turn && matches!(record.event, Event::TurnEnded(_));
                 self.cursor = record.seq;
-                let _ = self.audience.send(publish(&self.run, record));
+                self.audience.send(publish(&self.run, record));
                 // What came too late for that turn begins another.
                 let goes_on = |(_, mail): &(i64, Mail)| matches!(mail, Mail::Said { .. } | Mail::Answered { .. });
                 if is_ending && !store.inbox(&self.run).await?.iter().any(goes_on) {

@@ -6,12 +6,12 @@ use std::time::{Duration, Instant};
 use jiff::{Timestamp, ZonedDateTime};
 use longhaul_core::delegation::{Addressed, ROOT, label};
 use longhaul_core::event::{About, Event, Record, Recovery, Seq, Status};
-use longhaul_core::public::{self, publish};
+use longhaul_core::public::publish;
 use longhaul_core::state::RunState;
 use longhaul_store::{Commit, Journal, Place, StoreError};
-use tokio::sync::broadcast::Sender;
 
 use crate::Terms;
+use crate::drive::Audience;
 
 /// The state is stored at least this often, so that a resume reads little even where no agent writes a checkpoint.
 const RECORDS_PER_SNAPSHOT: Seq = 512;
@@ -22,7 +22,7 @@ pub(crate) struct Recorder {
     pub(crate) journal: Journal,
     /// After a failed append this is ahead of the journal, and the run must stop.
     pub(crate) state: RunState,
-    pub(crate) audience: Sender<public::Event>,
+    pub(crate) audience: Audience,
     /// For a server's member: what every request is charged to.
     pub(crate) terms: Option<Arc<dyn Terms>>,
     pub(crate) place: Place,
@@ -60,7 +60,7 @@ impl Recorder {
     pub(crate) fn new(
         journal: Journal,
         state: RunState,
-        audience: Sender<public::Event>,
+        audience: Audience,
         terms: Option<Arc<dyn Terms>>,
         place: Place,
     ) -> Self {
@@ -69,7 +69,7 @@ impl Recorder {
 
     /// For changes to a run that nobody is following.
     pub(crate) fn unheard(journal: Journal, state: RunState) -> Self {
-        Self::new(journal, state, Sender::new(1), None, Place::Here)
+        Self::new(journal, state, Audience::nobody(), None, Place::Here)
     }
 
     fn clock_jump(&self) -> Option<Duration> {
@@ -130,8 +130,7 @@ impl Recorder {
             if let Some((terms, spend)) = self.terms.as_ref().zip(record.event.spend()) {
                 terms.charge(spend.usage);
             }
-            // Nobody may be listening, and the run goes on all the same.
-            let _ = self.audience.send(publish(self.journal.id(), record));
+            self.audience.send(publish(self.journal.id(), record));
         }
         Ok(())
     }

@@ -188,7 +188,7 @@ impl Runtime {
         let place = self.place_for(&id, &session);
         let journal = self.store.create(&id, &task, &records, &state, place).await?;
         let (drive, audience, cancel) = Drive::new(&self.store, &id, 0);
-        records.into_iter().for_each(|record| drop(audience.send(publish(&id, record))));
+        records.into_iter().for_each(|record| audience.send(publish(&id, record)));
         self.dispatch(session, Recorder::new(journal, state, audience, self.home.terms(), place), cancel).await;
         Ok(drive)
     }
@@ -244,7 +244,7 @@ impl Runtime {
             Exporter::flush(&self.home, &self.store, id, &state).await;
             let (drive, audience, _) = Drive::new(&self.store, id, state.seq - 1);
             let last = self.store.read(id, state.seq - 1).await?;
-            last.into_iter().for_each(|record| drop(audience.send(publish(id, record))));
+            last.into_iter().for_each(|record| audience.send(publish(id, record)));
             return Ok(Some(drive));
         }
 

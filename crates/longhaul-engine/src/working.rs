@@ -7,9 +7,9 @@ use longhaul_core::delegation::ROOT;
 use longhaul_core::event::{About, Event, Status};
 use longhaul_core::state::{Crew, RunState};
 use longhaul_store::{Loaded, Place, StoreError, Subject};
-use tokio::sync::broadcast::Sender;
 use tokio_util::sync::CancellationToken;
 
+use crate::drive::Audience;
 use crate::driver::{calls_for_work, drive_here};
 use crate::recorder::Recorder;
 use crate::runtime::opening;
@@ -80,7 +80,7 @@ impl Runtime {
         let placed = Event::Notice { text: "A worker has taken the run up.".to_owned(), about: Some(About::Placed) };
         let events = opening(&state, &session, &damaged, place == Place::Worker);
         let events = (place == Place::Queued).then_some(placed).into_iter().chain(events);
-        let mut recorder = Recorder::new(journal, state, Sender::new(1), self.home.terms(), Place::Worker);
+        let mut recorder = Recorder::new(journal, state, Audience::nobody(), self.home.terms(), Place::Worker);
         recorder.record_all(events.map(|event| (ROOT.to_owned(), event)).collect(), None).await?;
         let driving = drive_here(self.clone(), session, recorder, CancellationToken::new());
         let again = match driving.await {

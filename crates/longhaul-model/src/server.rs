@@ -69,19 +69,21 @@ impl Server {
             if in_text { Cow::Owned(text_mode::prompt(request.prompt)) } else { Cow::Borrowed(request.prompt) };
         let schema = in_text.then(|| text_mode::schema(request)).flatten();
         let outgoing = Outgoing { request, prompt: &prompt, profile: &self.profile, lessons: &lessons, schema };
-        let body = outgoing.body();
+        // Only the bytes are kept while the reply is awaited.
+        let mut body = serde_json::to_vec(&outgoing.body()).unwrap_or_default();
+        body.shrink_to_fit();
 
         // In text mode the stream is JSON, which is not for people to read.
         let mut forward =
             |delta: Delta<'_>| on_delta(if in_text && matches!(delta, Delta::Text(_)) { Delta::Call } else { delta });
         let limit = self.profile.request_timeout();
-        let outcome = timeout(limit, self.exchange(request, &body, &mut forward)).await.unwrap_or_else(|_| {
+        let outcome = timeout(limit, self.exchange(request, body, &mut forward)).await.unwrap_or_else(|_| {
             Err(ModelError::transient(format!(
                 "the reply was not finished after {} (model.request_timeout)",
                 Span(limit)
             )))
         });
-        let mut completion = outcome.map_err(|error| self.learn(error, &body, &prompt.lineage))?;
+        let mut completion = outcome.map_err(|error| self.learn(error, &outgoing.body(), &prompt.lineage))?;
         if let Some(Echo { author, lineage, .. }) = &mut completion.reply.echo {
             (*author, *lineage) = (outgoing.author(), prompt.lineage.clone());
         }
@@ -141,13 +143,13 @@ impl Server {
     async fn exchange(
         &self,
         request: &Request<'_>,
-        body: &Value,
+        body: Vec<u8>,
         on_delta: OnDelta<'_>,
     ) -> Result<Completion, ModelError> {
         let sending = self
             .post(wire::path(self.profile.api()), request.agent, request.purpose)
             .header(CONTENT_TYPE, "application/json")
-            .body(serde_json::to_vec(body).unwrap_or_default())
+            .body(body)
             .send();
         let patience = self.profile.first_token_timeout();
         let response = timeout(patience, sending).await.map_err(|_| silence(patience))?;

@@ -13,7 +13,7 @@ use crate::database::{Link, ONCE, READ, Row, SYNCED, Sql, UNSYNCED, params, sign
 use crate::lease::Lease;
 use crate::lock::{self, RunLock};
 use crate::signals::{self, Signal};
-use crate::{Result, Store, StoreError, Subject};
+use crate::{Result, Store, StoreError, Subject, runs};
 
 /// Records read at a time, so that memory does not depend on a run's length.
 const PAGE: usize = 256;
@@ -181,8 +181,12 @@ impl Store {
 
     /// The next few records after `after`. None are left when it is empty.
     pub async fn read(&self, id: &str, after: Seq) -> Result<Vec<Record>> {
-        let number = self.number(id).await?;
-        self.journal.with(READ, move |link| read(link, number, after, PAGE)).await
+        let id = id.to_owned();
+        let read = move |link: &Link| match runs::number(link, &id)? {
+            Some(number) => read(link, number, after, PAGE),
+            None => Err(StoreError::NoSuchRun(id.clone()).into()),
+        };
+        self.journal.with(READ, read).await
     }
 
     pub async fn record(&self, id: &str, seq: Seq) -> Result<Option<Record>> {

@@ -63,6 +63,7 @@ pub struct Store {
     home: PathBuf,
     journal: Arc<Database>,
     index: Arc<search::Index>,
+    addressees: Arc<signals::Addressees>,
     /// Whose home it is, if not the admin's.
     member: Option<u64>,
     cluster: Option<Arc<Cluster>>,
@@ -100,6 +101,7 @@ impl Store {
             home: home.to_owned(),
             index: Arc::new(search::Index::new(home, &journal)),
             journal,
+            addressees: Arc::default(),
             member: None,
             cluster: None,
         }

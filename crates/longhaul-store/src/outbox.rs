@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::database::{Link, Sql, UNSYNCED};
 use crate::journal::json;
-use crate::signals::{self, Interest, Listener};
+use crate::signals::{self, Interest, Listener, Source};
 use crate::{Result, Store};
 
 const TOPIC: &str = "outbox";
@@ -82,9 +82,9 @@ impl Store {
     }
 
     pub fn listen_to_outbox(&self) -> Listener {
-        Listener(
-            self.journal.postgres().map(|schema| schema.server.presence().listen(TOPIC.to_owned(), Interest::Mail)),
-        )
+        let signals =
+            self.journal.postgres().map(|schema| schema.server.presence().listen(TOPIC.to_owned(), Interest::Mail));
+        Listener(signals.map_or(Source::Clock, Source::Signals))
     }
 
     /// The oldest errands, of all homes, that no worker has tried to pass on in the last few seconds.

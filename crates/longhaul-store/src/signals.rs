@@ -1,13 +1,14 @@
 //! Waking other processes. A signal can be lost, so it only ever says when to read the store, or carries a delta.
 
-use std::time::Duration;
+use std::collections::HashSet;
+use std::time::{Duration, Instant};
 
 use longhaul_core::event::Seq;
 use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc::Receiver;
 
 use crate::Store;
-use crate::database::{Link, Sql};
+use crate::database::{Link, READ, Sql};
 use crate::postgres::{self, Schema};
 
 /// How often to look unasked: at SQLite, which has no signals, and at PostgreSQL in case one was lost.
@@ -23,6 +24,8 @@ pub enum Signal {
     /// This process was cut off for a while, so it may have missed signals and lost its runs.
     Reconnected,
     Mail,
+    /// A while has passed, and the inbox is empty.
+    NoMail,
     /// The events up to this one can be read.
     Stored(Seq),
     Delta(Delta),
@@ -50,7 +53,7 @@ pub enum Interest {
 impl Interest {
     pub(crate) fn covers(self, signal: &Signal) -> bool {
         match signal {
-            Signal::Look | Signal::Reconnected | Signal::Watched => false,
+            Signal::Look | Signal::NoMail | Signal::Reconnected | Signal::Watched => false,
             Signal::Mail => self == Self::Mail,
             Signal::Stored(_) => self != Self::Mail,
             Signal::Delta(_) => self == Self::Deltas,
@@ -58,21 +61,35 @@ impl Interest {
     }
 }
 
-pub struct Listener(pub(crate) Option<Receiver<Signal>>);
+pub struct Listener(pub(crate) Source);
+
+pub(crate) enum Source {
+    Signals(Receiver<Signal>),
+    Clock,
+    Inbox(Store, String),
+}
+
+/// The runs that had mail at that instant. One look at SQLite serves all that a process drives.
+pub(crate) type Addressees = tokio::sync::Mutex<Option<(Instant, HashSet<String>)>>;
 
 impl Listener {
     /// Never waits for more than 15 seconds.
     pub async fn next(&mut self) -> Signal {
-        let signal = match &mut self.0 {
-            Some(signals) => tokio::time::timeout(FALLBACK, signals.recv()).await.ok().flatten(),
-            None => tokio::time::timeout(POLL, std::future::pending()).await.ok(),
-        };
-        signal.unwrap_or(Signal::Look)
+        if let Source::Signals(signals) = &mut self.0 {
+            return tokio::time::timeout(FALLBACK, signals.recv()).await.ok().flatten().unwrap_or(Signal::Look);
+        }
+        tokio::time::sleep(POLL).await;
+        match &self.0 {
+            Source::Inbox(store, run) if matches!(store.has_mail(run).await, Ok(false)) => Signal::NoMail,
+            _ => Signal::Look,
+        }
     }
 
     /// For a reader that is about to look at everything anyway.
     pub fn skip_backlog(&mut self) {
-        while self.0.as_mut().is_some_and(|signals| signals.try_recv().is_ok()) {}
+        if let Source::Signals(signals) = &mut self.0 {
+            while signals.try_recv().is_ok() {}
+        }
     }
 }
 
@@ -89,7 +106,21 @@ pub(crate) fn announce_mail(link: &Link, topic: &str) -> Sql<()> {
 
 impl Store {
     pub fn listen(&self, run: &str, interest: Interest) -> Listener {
-        Listener(self.journal.postgres().map(|schema| schema.server.presence().listen(schema.topic(run), interest)))
+        Listener(match self.journal.postgres() {
+            Some(schema) => Source::Signals(schema.server.presence().listen(schema.topic(run), interest)),
+            None if interest == Interest::Mail => Source::Inbox(self.clone(), run.to_owned()),
+            None => Source::Clock,
+        })
+    }
+
+    async fn has_mail(&self, run: &str) -> crate::Result<bool> {
+        let mut known = self.addressees.lock().await;
+        if known.as_ref().is_none_or(|(looked, _)| looked.elapsed() > POLL / 4) {
+            let sql = "SELECT id FROM runs WHERE number IN (SELECT run FROM inbox)";
+            let runs = self.journal.with_quickly(READ, move |link| link.all(sql, &[], |row| row.get(0))).await?;
+            *known = Some((Instant::now(), HashSet::from_iter(runs)));
+        }
+        Ok(known.as_ref().is_some_and(|(_, runs)| runs.contains(run)))
     }
 
     /// Passes a delta on to the other processes, if any is watching the run.

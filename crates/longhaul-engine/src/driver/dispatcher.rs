@@ -44,7 +44,8 @@ pub(crate) fn drive_here(
         ));
     }
     let (on_stop, (drives, shutdown)) = (stopped.drop_guard(), (runtime.drives.clone(), runtime.shutdown.clone()));
-    drives.spawn(shutdown.run_until_cancelled_owned(async move {
+    // Here and below, boxes keep what is seldom needed out of the memory that every live run holds.
+    drives.spawn(shutdown.run_until_cancelled_owned(Box::pin(async move {
         let _on_stop = on_stop;
         let mut stage = Stage::new(runtime, Arc::new(session), recorder, cancel);
         loop {
@@ -53,12 +54,12 @@ pub(crate) fn drive_here(
             let again = drive(&mut baton).await.inspect_err(|error| baton.break_off(error))?;
             drop(baton);
             let ended = Arc::into_inner(shared).expect("every driver has ended").into_inner();
-            match ended.take_up_again().await {
+            match Box::pin(ended.take_up_again()).await {
                 Some(next) => stage = next,
                 None => return Ok(again),
             }
         }
-    }))
+    })))
 }
 
 async fn drive(stage: &mut Baton) -> Parting {
@@ -67,14 +68,16 @@ async fn drive(stage: &mut Baton) -> Parting {
     if store.is_shared() {
         stage.jobs.withdraw_unstarted();
     }
-    stage.introduce().await?;
+    Box::pin(stage.introduce()).await?;
     let mut signal = Some(Signal::Look);
     loop {
         stage.broken.take().map_or(Ok(()), Err)?;
         if signal == Some(Signal::Reconnected) {
             stage.recorder.journal.confirm().await?;
         }
-        stage.take_inbox(Vec::new(), None).await?;
+        if signal != Some(Signal::NoMail) {
+            stage.take_inbox(Vec::new(), None).await?;
+        }
         stage.naps.retain(|_, until| *until > Instant::now());
         for key in stage.ready() {
             let stop = stage.cancel.child_token();
@@ -83,7 +86,7 @@ async fn drive(stage: &mut Baton) -> Parting {
         }
         if drivers.is_empty() {
             return match stage.recess() {
-                None => stage.end().await.map(|()| None),
+                None => Box::pin(stage.end()).await.map(|()| None),
                 Some(Duration::ZERO) => Ok(Some(Duration::ZERO)),
                 nap => stage.recorder.park().await.map(|()| nap),
             };
@@ -290,7 +293,7 @@ impl Stage {
         }
         let ending = self.state().turn.ending(Status::Interrupted, error.to_string());
         for kind in [Kind::Error { text: error.to_string() }, Kind::RunFinished(ending)] {
-            let _ = self.recorder.audience.send(public::Event::unstored(self.run(), Timestamp::now(), None, kind));
+            self.recorder.audience.send(public::Event::unstored(self.run(), Timestamp::now(), None, kind));
         }
     }
 }

@@ -1,8 +1,9 @@
 //! What one agent works with. It is made anew when the settings, the agent's tools or its folder change.
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, Weak};
 
+use longhaul_core::message::ToolSpec;
 use longhaul_core::prompt::Frame;
 use longhaul_core::state::Seat;
 use longhaul_core::system::{TOOLS, Toolset, is_mcp};
@@ -10,6 +11,7 @@ use longhaul_tools::{Browser, Failure, Sandbox, Workspace};
 
 use super::stage::Stage;
 use crate::infiagent;
+use crate::services::lock;
 use crate::session::{Cast, Session};
 use crate::tools::{Remote, Tool};
 
@@ -26,6 +28,19 @@ pub(super) struct Kit {
     task: Option<u64>,
     worktree: Option<Result<(Workspace, Sandbox), Failure>>,
     groups_loaded: usize,
+}
+
+/// The same list as other agents have, if any has it: the schemas weigh as much as a whole prompt.
+fn shared(tools: Arc<[ToolSpec]>) -> Arc<[ToolSpec]> {
+    const MOST_LISTS: usize = 32;
+    static IN_USE: Mutex<Vec<Weak<[ToolSpec]>>> = Mutex::new(Vec::new());
+    let mut lists = lock(&IN_USE);
+    lists.retain(|list| list.strong_count() > 0);
+    lists.iter().filter_map(Weak::upgrade).find(|list| *list == tools).unwrap_or_else(|| {
+        lists.truncate(MOST_LISTS - 1);
+        lists.push(Arc::downgrade(&tools));
+        tools
+    })
 }
 
 impl Kit {
@@ -54,13 +69,12 @@ impl Kit {
             let workspace = session.workspace.worktree(task)?;
             Ok((workspace.clone(), session.config.sandbox(&workspace)))
         };
+        let specs = toolset.loaded.iter().map(|name| Tool::spec_for(session, &remote, name));
+        let mut frame = Frame::new(seat, &toolset, specs.collect());
+        frame.tools = shared(frame.tools);
         Ok(Self {
             session: Arc::clone(session),
-            frame: Frame::new(
-                seat,
-                &toolset,
-                toolset.loaded.iter().map(|name| Tool::spec_for(session, &remote, name)).collect(),
-            ),
+            frame,
             toolset,
             remote,
             browser: services.browser(stage.run(), seat.key),

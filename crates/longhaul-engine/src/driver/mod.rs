@@ -92,7 +92,7 @@ impl Driver {
         loop {
             match self.step().await {
                 Ok(()) => continue,
-                Err(Halt::End(status, result)) => self.end(status, result).await?,
+                Err(Halt::End(status, result)) => Box::pin(self.end(status, result)).await?,
                 Err(Halt::Wait) => drop(self.stage.asleep.insert(self.key.clone(), self.seen)),
                 Err(Halt::Gone | Halt::Yield) => {}
                 Err(Halt::Store(error)) => return Err(error),
@@ -131,9 +131,9 @@ impl Driver {
             Action::Arrange(events) => self.arrange(events).await,
             Action::Request { .. } if self.stage.ending.is_some() => Err(Halt::Wait),
             Action::Request { .. } if self.stage.holds_up_ancestor(&self.key) => Err(Halt::Yield),
-            Action::Request { purpose, prompt, insist } => self.request(purpose, prompt, insist).await,
-            Action::Call(call) => self.call(*call).await,
-            Action::Review { key, result } => self.review(&key, &result).await,
+            Action::Request { purpose, prompt, insist } => Box::pin(self.request(purpose, prompt, insist)).await,
+            Action::Call(call) => Box::pin(self.call(*call)).await,
+            Action::Review { key, result } => Box::pin(self.review(&key, &result)).await,
             Action::Draw(p) => Ok(self.record(Event::Drew { p, draw: fastrand::f64() }).await?),
             Action::Wait => Err(Halt::Wait),
             Action::End { status, result } => Err(Halt::End(status, result)),

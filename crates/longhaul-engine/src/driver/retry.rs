@@ -100,7 +100,7 @@ impl Driver {
                 let reasoning = matches!(delta, Delta::Reasoning(_));
                 store.relay(&run, &label, &attempt, text, reasoning);
                 let kind = Kind::Delta { attempt: attempt.clone(), text: text.to_owned(), reasoning };
-                let _ = audience.send(public::Event::unstored(&run, Timestamp::now(), Some(&label), kind));
+                audience.send(public::Event::unstored(&run, Timestamp::now(), Some(&label), kind));
             }
         };
         let (models, session) = (Arc::clone(&self.stage.runtime.models), Arc::clone(&self.kit.session));

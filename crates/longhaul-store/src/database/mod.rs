@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rusqlite::Connection;
+use tokio::sync::{Semaphore, SemaphorePermit};
 
 pub(crate) use self::bind::{Bind, Values, params};
 pub(crate) use self::link::{Fault, Link, Row, Sql};
@@ -15,7 +16,7 @@ use crate::postgres::Schema;
 use crate::{Result, StoreError};
 
 pub(crate) enum Database {
-    Sqlite { path: PathBuf, connection: Mutex<Connection> },
+    Sqlite { path: PathBuf, connection: Mutex<Connection>, turns: Semaphore },
     Postgres(Schema),
 }
 
@@ -37,7 +38,8 @@ pub(crate) const UNSYNCED: Access = Access::Write { synced: false, repeatable: t
 
 impl Database {
     pub(crate) fn open(path: &Path, migrations: &[&str]) -> Result<Self> {
-        Ok(Self::Sqlite { connection: Mutex::new(sqlite::open(path, migrations)?), path: path.to_owned() })
+        let connection = Mutex::new(sqlite::open(path, migrations)?);
+        Ok(Self::Sqlite { path: path.to_owned(), connection, turns: Semaphore::new(1) })
     }
 
     pub(crate) fn postgres(&self) -> Option<&Schema> {
@@ -52,18 +54,22 @@ impl Database {
         }
     }
 
+    /// Waiting for this takes no thread, as waiting for a connection would.
+    async fn turn(&self) -> Option<SemaphorePermit<'_>> {
+        let turns = match self {
+            Self::Sqlite { turns, .. } => turns,
+            Self::Postgres(schema) => &schema.server.turns,
+        };
+        turns.acquire().await.ok()
+    }
+
     /// Runs `work` where it may block. It is run again if a connection breaks before it has had an effect.
     pub(crate) async fn with<T: Send + 'static>(
         self: &Arc<Self>,
         access: Access,
         work: impl FnMut(&Link) -> Sql<T> + Send + 'static,
     ) -> Result<T> {
-        let database = Arc::clone(self);
-        // Waiting here takes no thread.
-        let _turn = match self.postgres() {
-            Some(schema) => schema.server.turns.acquire().await.ok(),
-            None => None,
-        };
+        let (database, _turn) = (Arc::clone(self), self.turn().await);
         blocking(move || database.with_here(access, work)).await
     }
 
@@ -74,17 +80,18 @@ impl Database {
         access: Access,
         work: impl FnMut(&Link) -> Sql<T> + Send + 'static,
     ) -> Result<T> {
-        if let Self::Sqlite { path, connection } = &**self
+        let (database, _turn) = (Arc::clone(self), self.turn().await);
+        if let Self::Sqlite { path, connection, .. } = &**self
             && let Ok(mut connection) = connection.try_lock()
         {
             return sqlite::run(&mut connection, access, work).map_err(|fault| fault.at(path));
         }
-        self.with(access, work).await
+        blocking(move || database.with_here(access, work)).await
     }
 
     pub(crate) fn with_here<T>(&self, access: Access, work: impl FnMut(&Link) -> Sql<T>) -> Result<T> {
         match self {
-            Self::Sqlite { path, connection } => {
+            Self::Sqlite { path, connection, .. } => {
                 sqlite::run(&mut lock(connection), access, work).map_err(|fault| fault.at(path))
             }
             Self::Postgres(schema) => schema.run(access, work),
@@ -93,7 +100,7 @@ impl Database {
 
     /// Does what only SQLite needs, outside any transaction. It blocks.
     pub(crate) fn maintain(&self, work: impl FnOnce(&Connection) -> rusqlite::Result<()>) -> Result<()> {
-        let Self::Sqlite { path, connection } = self else { return Ok(()) };
+        let Self::Sqlite { path, connection, .. } = self else { return Ok(()) };
         work(&lock(connection)).map_err(|error| StoreError::sqlite(path, &error))
     }
 
