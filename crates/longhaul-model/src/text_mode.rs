@@ -57,6 +57,7 @@ pub(crate) fn read(reply: &mut Reply) {
     let read_call =
         |call: &Value| tool_call("", call["tool"].as_str().unwrap_or_default(), &call["arguments"].to_string());
     let is_call = |value: &Value| value["tool"].is_string() && value.get("arguments").is_some();
+    let last_key = ["\"calls\"", "\"say\"", "\"arguments\""].iter().filter_map(|key| text.rfind(key)).max();
     let mut at = 0;
     while let Some(start) = text[at..].find('{').map(|found| at + found) {
         let mut values = serde_json::Deserializer::from_str(&text[start..]).into_iter::<Value>();
@@ -69,9 +70,7 @@ pub(crate) fn read(reply: &mut Reply) {
                 return;
             }
             Some(Ok(_)) => at = start + values.byte_offset(),
-            _ if text[start + 1..].trim_start().starts_with('"')
-                && ["\"calls\"", "\"say\"", "\"arguments\""].iter().any(|key| text[start..].contains(key)) =>
-            {
+            _ if text[start + 1..].trim_start().starts_with('"') && last_key > Some(start) => {
                 reply.text = String::new();
                 return reply.calls.push(tool_call("", "unreadable_reply", &text[start..]));
             }

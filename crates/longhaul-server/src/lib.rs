@@ -77,6 +77,10 @@ impl Server {
         Ok(Self { app, address: listener.local_addr().map_err(failed)?, listener })
     }
 
+    pub fn is_clustered(&self) -> bool {
+        self.app.runtime.store().is_clustered()
+    }
+
     pub fn address(&self) -> SocketAddr {
         self.address
     }

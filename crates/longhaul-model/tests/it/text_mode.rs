@@ -52,3 +52,10 @@ async fn a_server_without_tools_gets_them_in_the_prompt_and_a_schema_if_it_takes
     assert!(last.messages[0].text.contains("- grep: Does it."));
     assert_eq!(last.messages[3].text, "<result tool=\"grep\">\nfound\n</result>");
 }
+
+#[tokio::test]
+async fn a_reply_of_many_false_starts_is_read_in_linear_time() {
+    let (text, start) = (r#"{"a" "#.repeat(50_000), std::time::Instant::now());
+    assert_eq!(hear(say(&text), &["tool_mode=text"]).await.unwrap().reply.text, text.trim());
+    assert!(start.elapsed().as_secs() < 20);
+}

@@ -23,10 +23,8 @@ pub(super) async fn serve(place: &Place, flags: ServeFlags) -> Result<ExitCode> 
             &json!({"url": server.url(), "address": server.address(), "setup_link": server.setup_link()}),
         )?;
     } else {
-        view::remark(&format!(
-            "Longhaul is at {}. Ctrl+C stops it; its runs carry on at the next start.",
-            server.url()
-        ));
+        let then = if server.is_clustered() { "on the workers" } else { "at the next start" };
+        view::remark(&format!("Longhaul is at {}. Ctrl+C stops it; its runs carry on {then}.", server.url()));
         if let Some(link) = server.setup_link() {
             view::remark(&format!("Open this link to choose the owner's name and password. It works once:\n  {link}"));
         }
