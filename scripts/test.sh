@@ -58,7 +58,7 @@ scripts/check-deploy.sh "$tools/bin"
 
 cargo fmt --check
 rustfmt --check --edition 2024 fuzz/parsers.rs
-cargo deny --locked check licenses
+cargo deny --locked --log-level error check licenses
 cargo clippy --workspace --all-targets --all-features --locked -- -D warnings
 cargo test --workspace --locked
 examples=${CARGO_TARGET_DIR:-target}/debug/examples

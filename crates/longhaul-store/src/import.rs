@@ -114,7 +114,10 @@ impl Store {
             // As a write, which keeps the file as it is meanwhile. Errors are the target's as often as the file's.
             let mut failure = None;
             let read = database.with_here(ONCE, |file| match copy_file(source, file, target, &mut digests) {
-                Err(Fault::Postgres(error)) => Ok(failure = Some(error)),
+                Err(Fault::Postgres(error)) => {
+                    failure = Some(error);
+                    Ok(())
+                }
                 outcome => outcome,
             });
             failure.map_or(read.map_err(Fault::from), |error| Err(error.into()))?;

@@ -73,11 +73,7 @@ function output(result, model) {
   }
   const whole = button(t("tool.whole"), loadWhole);
   // A clipped result tells the model to recall the rest.
-  return [
-    h("h4", result.ok ? t("tool.result") : t("tool.error")),
-    block,
-    result.clipped && h("div", whole),
-  ];
+  return [h("h4", result.ok ? t("tool.result") : t("tool.error")), block, result.clipped && h("div", whole)];
 }
 
 /** @param {RunEvent} event @param {import("./items.js").Item} item */

@@ -27,10 +27,11 @@ macro_rules! bind {
     )+};
 }
 
-bind!(bool, u32, i64 => |number| ValueRef::Integer(i64::from(*number)));
+bind!(bool, u32 => |number| ValueRef::Integer(i64::from(*number)));
+bind!(i64 => |number| ValueRef::Integer(*number));
 bind!(f64 => |number| ValueRef::Real(*number));
 bind!(str, String => |text| ValueRef::Text(text.as_bytes()));
-bind!([u8], [u8; 32], Vec<u8> => |bytes| ValueRef::Blob(&bytes[..]));
+bind!([u8], [u8; 32], Vec<u8> => |bytes| ValueRef::Blob(bytes));
 
 impl<T: Bind + ?Sized> Bind for &T {
     fn value(&self) -> ValueRef<'_> {

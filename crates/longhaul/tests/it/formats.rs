@@ -1,7 +1,5 @@
 //! What earlier releases have stored opens whole.
 
-use serde_json::json;
-
 use crate::support::*;
 
 /// `dump`, moved to the trial's workspace.
@@ -21,7 +19,7 @@ fn restore(trial: &Trial, dump: &str) {
 /// The run has replaced the text of `notes.txt`, and waits to be allowed a command.
 pub(crate) fn goes_on_and_rewinds(trial: &Trial) {
     trial.write("notes.txt", "new\n");
-    assert_eq!(trial.cli(&["show", "--json"]).exited(0).of_type("error"), [json!(0); 0]);
+    assert!(trial.cli(&["show", "--json"]).exited(0).of_type("error").is_empty());
     trial.cli(&["search", "苹果"]).says("notes.txt");
     trial.cli(&["tasks"]).says("Count the pears");
     trial.cli(&["schedule"]).says("Count again.");
