@@ -1,6 +1,8 @@
 """Databases whose bytes have been harmed."""
 
+import sqlite3
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from pathlib import Path
 
 from ..api import Server
@@ -18,7 +20,9 @@ HARMS: dict[str, Callable[[bytes], bytes]] = {
 
 def _harmed(path: Path) -> Iterator[None]:
     """Harms the file in each way in turn, expects each to be left as it is, and then restores the file."""
-    expect(not path.with_name(f"{path.name}-wal").exists(), f"{path.name} was not closed")
+    # A process may exit before it has closed the file, and the log that it leaves would mend the harm.
+    with closing(sqlite3.connect(path)) as database:
+        database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
     sound = path.read_bytes()
     for name, harm in HARMS.items():
         path.write_bytes(harm(sound))
