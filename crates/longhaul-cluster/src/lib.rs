@@ -10,7 +10,7 @@ mod workflow;
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use longhaul_server::{Host, Options, log};
 use temporalio_client::Client;
 use temporalio_sdk::runtime::worker_tuner::{FixedSizeSlotSupplier, TunerHolder};
@@ -37,12 +37,11 @@ pub struct Duty {
 /// Works until `stop`, and then drains. It calls `ready` once it has reached both PostgreSQL and Temporal.
 pub async fn work(options: Options, duty: Duty, ready: impl FnOnce(), stop: impl Future<Output = ()>) -> Result<()> {
     let (host, mut stop) = (Host::open(options).await?, std::pin::pin!(stop));
-    if !host.store().is_clustered() {
-        bail!("A worker needs `store.url` and `cluster.temporal`. See docs/cluster.md.");
-    }
+    let cluster =
+        host.store().cluster().context("A worker needs `store.url` and `cluster.temporal`. See docs/cluster.md.")?;
     let runtime = Runtime::from_current_tokio(Default::default())?;
     let client = tokio::select! {
-        client = connection::connect(host.cluster()) => client?,
+        client = connection::connect(cluster) => client?,
         () = &mut stop => return Ok(()),
     };
     let workers = duty.queues.iter().map(|queue| worker(&runtime, &client, &host, queue, duty.slots));

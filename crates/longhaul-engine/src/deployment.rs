@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use longhaul_core::settings::{Cluster, Layers, Settings, is_deployment_flag};
+use longhaul_core::settings::{Layers, Settings, is_deployment_flag};
 use longhaul_store::Store;
 
 use crate::config::read_if_there;
@@ -37,7 +37,7 @@ pub(crate) fn keys(settings: &Settings) -> impl Iterator<Item = &str> {
 }
 
 /// From the home's settings, the variables, and those of `flags` that concern it.
-pub(crate) fn open_store(home: &Path, flags: &[String]) -> Result<(Store, Cluster)> {
+pub(crate) fn open_store(home: &Path, flags: &[String]) -> Result<Store> {
     let (mut layers, file) = (Layers::default(), home.join("config.yaml"));
     let source = read_if_there(&file)?;
     // A mistake in a file that has nothing to say here must not keep anybody from reading their runs.
@@ -57,5 +57,5 @@ pub(crate) fn open_store(home: &Path, flags: &[String]) -> Result<(Store, Cluste
             folder.display()
         )));
     }
-    Ok((Store::choose(home, &store, &cluster)?, cluster))
+    Ok(Store::choose(home, &store, &cluster)?)
 }

@@ -37,12 +37,12 @@ impl FileHistory {
         work: impl FnOnce(&mut Snapshots) -> Result<T, StoreError> + Send + 'static,
     ) -> Result<T, StoreError> {
         let (open, store, root) = (Arc::clone(&self.open), self.store.clone(), self.root.clone());
-        let task = tokio::task::spawn_blocking(move || {
+        longhaul_store::blocking(move || {
             let mut slot = open.lock().unwrap_or_else(PoisonError::into_inner);
             let snapshots = slot.take().map_or_else(|| store.snapshots(&workspace_key(&root), &root), Ok)?;
             work(slot.insert(snapshots))
-        });
-        task.await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
+        })
+        .await
     }
 
     /// The inner error says why the workspace has no snapshots.

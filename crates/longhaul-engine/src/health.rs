@@ -55,7 +55,7 @@ impl Runtime {
             Some(runtime) => judge("store", soundness.map(|()| runtime.store.place())),
             None => judge("home", soundness.map(|()| home.display().to_string())),
         }];
-        findings.extend(shared.and_then(|runtime| runtime.cluster.temporal.clone()).map(|address| {
+        findings.extend(shared.and_then(|runtime| runtime.store.cluster()?.temporal.clone()).map(|address| {
             let text =
                 format!("Runs wait for a `longhaul worker`, which reaches Temporal at {}.", String::from(address));
             finding(Level::Note, "cluster", text)

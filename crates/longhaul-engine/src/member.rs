@@ -149,7 +149,7 @@ impl Runtime {
             models: Arc::clone(&self.models),
             draining: self.draining.clone(),
             following: self.following,
-            ..Self::on(&path, store, Arc::clone(&self.cluster))
+            ..Self::on(&path, store)
         })
     }
 

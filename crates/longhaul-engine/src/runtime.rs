@@ -6,7 +6,6 @@ use std::sync::Arc;
 use longhaul_core::delegation::{ROOT, label};
 use longhaul_core::event::{Answer, EarlierRun, Event, Mail, Seq, Status};
 use longhaul_core::public::publish;
-use longhaul_core::settings::Cluster;
 use longhaul_core::state::RunState;
 use longhaul_core::text;
 use longhaul_store::{Backup, Interest, Journal, Loaded, Place, RunSummary, Store, StoreError};
@@ -46,7 +45,6 @@ pub struct Runtime {
     pub(crate) shutdown: CancellationToken,
     /// The tasks that export traces.
     pub(crate) exports: TaskTracker,
-    pub(crate) cluster: Arc<Cluster>,
     /// Set when a worker is about to stop.
     pub(crate) draining: CancellationToken,
     /// What a [`Drive`] gives of a run that a worker drives.
@@ -89,24 +87,19 @@ impl Runtime {
 
     /// The same, with those of the `KEY=VALUE` flags on top that begin with `store` or `cluster`.
     pub fn open_with(home: &Path, flags: &[String]) -> Result<Self> {
-        deployment::open_store(home, flags).map(|(store, cluster)| Self::on(home, store, Arc::new(cluster)))
+        deployment::open_store(home, flags).map(|store| Self::on(home, store))
     }
 
-    pub(crate) fn on(home: &Path, store: Store, cluster: Arc<Cluster>) -> Self {
+    pub(crate) fn on(home: &Path, store: Store) -> Self {
         let (services, drives, exports, shutdown, draining) = Default::default();
         let (models, following) = (Arc::new(Models::new(home)), Interest::Deltas);
-        Self { home: Home::own(home), store, models, services, drives, exports, shutdown, cluster, draining, following }
+        Self { home: Home::own(home), store, models, services, drives, exports, shutdown, draining, following }
     }
 
     /// For the server and the worker. It is no part of the API.
     #[doc(hidden)]
     pub fn store(&self) -> &Store {
         &self.store
-    }
-
-    #[doc(hidden)]
-    pub fn cluster(&self) -> &Cluster {
-        &self.cluster
     }
 
     /// Leaves the deltas out of the drives of runs that workers drive, so that only watched runs send theirs.
@@ -118,8 +111,7 @@ impl Runtime {
     /// Copies the home to `folder`, which must be new. Runs may go on meanwhile.
     pub async fn back_up(&self, folder: &Path) -> Result<Backup> {
         let (home, folder) = (self.home.path.clone(), folder.to_owned());
-        let copying = tokio::task::spawn_blocking(move || longhaul_store::back_up(&home, &folder));
-        Ok(copying.await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))?)
+        Ok(longhaul_store::blocking(move || longhaul_store::back_up(&home, &folder)).await?)
     }
 
     /// Stops any local model servers, MCP servers and browsers, sends the last traces, and tidies the store.

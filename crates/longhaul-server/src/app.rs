@@ -8,6 +8,7 @@ use std::time::Duration;
 use longhaul_core::event::Status;
 use longhaul_core::settings::is_deployment_flag;
 use longhaul_engine::{Continue, Error, Firing, Member, Result, Runtime, StoreError};
+pub(crate) use longhaul_store::blocking;
 use longhaul_store::{Account, Accounts, OWNER};
 use tokio_util::sync::CancellationToken;
 
@@ -40,11 +41,6 @@ pub(crate) struct App {
 
 pub(crate) fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
     shared.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// Runs `work` where it may block.
-pub(crate) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    tokio::task::spawn_blocking(work).await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
 }
 
 /// One line on standard error, which may be closed, and may be a terminal that obeys what it is sent.

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use longhaul_core::settings::Cluster;
 use longhaul_engine::Result;
 use longhaul_store::{Errand, OWNER, Store, Subject};
 use tokio_util::sync::CancellationToken;
@@ -23,10 +22,6 @@ impl Host {
         let app = App::open(options).await?;
         tokio::spawn(Arc::clone(&app).follow_accounts());
         Ok(Self(app))
-    }
-
-    pub fn cluster(&self) -> &Cluster {
-        self.0.runtime.cluster()
     }
 
     pub fn store(&self) -> &Store {

@@ -6,6 +6,7 @@
 use std::fmt;
 use std::path::Path;
 
+use longhaul_core::settings::Cluster;
 use serde::{Deserialize, Serialize};
 
 use crate::database::{Link, Sql, UNSYNCED};
@@ -53,6 +54,10 @@ impl Store {
     /// Whether workers drive the runs.
     pub fn is_clustered(&self) -> bool {
         self.cluster.is_some()
+    }
+
+    pub fn cluster(&self) -> Option<&Cluster> {
+        self.cluster.as_deref()
     }
 
     /// Does nothing outside a cluster.

@@ -3,7 +3,7 @@
 //! The model is too small to follow instructions, but it follows examples. So a script plays a run's first turns, and
 //! the real model takes the next.
 
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpStream;
 use std::path::Path;
 
 use serde_json::{Value, json};
@@ -60,8 +60,7 @@ fn assert_read_by_the_model(turn: Finished) -> Value {
 /// One test, so that all share a server and its cache.
 #[test]
 fn every_api_streams_calls_tools_caches_and_recovers_from_an_overflow() {
-    let (host, port) =
-        (Trial::without_model(), TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port().to_string());
+    let (host, port) = (Trial::without_model(), longhaul_testkit::free_port().to_string());
     let arguments = [
         "-m",
         &prepared("LONGHAUL_TEST_MODEL"),
