@@ -7,6 +7,8 @@ One event loop, on a thread of its own, serves every connection, and nothing is 
 """
 
 import asyncio
+import socket
+import struct
 import threading
 import time
 from collections.abc import Callable
@@ -101,6 +103,7 @@ class Provider:
             self.failure = self.failure or failure
             return _write(writer, refusal(400, f"The script failed: {failure}"))
         if isinstance(reply, Response):
+            await asyncio.sleep(reply.delay)
             return _write(writer, reply)
 
         self.replies += 1
@@ -131,6 +134,12 @@ async def _read(reader: asyncio.StreamReader) -> Request:
 
 
 def _write(writer: asyncio.StreamWriter, response: Response) -> None:
-    if not writer.is_closing():
-        fields = f"Content-Type: {response.content_type}\r\nContent-Length: {len(response.body)}"
-        writer.write(f"HTTP/1.1 {response.status} \r\n{fields}\r\n\r\n".encode() + response.body)
+    if writer.is_closing():
+        return
+    framing = "Connection: close" if response.hang_up else f"Content-Length: {len(response.body)}"
+    head = f"HTTP/1.1 {response.status} \r\nContent-Type: {response.content_type}\r\n{framing}\r\n\r\n"
+    if response.hang_up == "reset":
+        writer.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+    writer.write(head.encode() + response.body)
+    if response.hang_up:
+        writer.close()

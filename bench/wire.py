@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 from .cache import TOKEN_BYTES
 
@@ -37,6 +37,10 @@ class Response:
     body: bytes
     status: int = 200
     content_type: str = "application/json"
+    delay: float = 0
+    """Seconds for which the provider holds the response back."""
+    hang_up: Literal["close", "reset"] | None = None
+    """Ends the body with the connection instead of giving its length, so nothing in HTTP gives a cut away."""
 
 
 def refusal(status: int, message: str, code: str | None = None) -> Response:

@@ -2,6 +2,8 @@
 
 import json
 import re
+from collections import Counter
+from contextlib import closing
 from http.client import HTTPConnection, HTTPResponse
 from typing import Any, NamedTuple
 
@@ -16,12 +18,14 @@ class Answer(NamedTuple):
 
 
 class Server:
-    def __init__(self, site: Site) -> None:
-        site.environment["LONGHAUL_TOKEN"] = OWNER_TOKEN
+    def __init__(self, site: Site, token: str = OWNER_TOKEN) -> None:
+        site.environment["LONGHAUL_TOKEN"] = token
         self.site = site
+        # The loopback address that requests come from.
+        self.client = "127.0.0.1"
         self.process = site.spawn("serve", "--port", "0", "--json")
         self._port = 0
-        self._credential = {"authorization": f"Bearer {OWNER_TOKEN}"}
+        self._credential = {"authorization": f"Bearer {token}"}
 
     def _listening_port(self) -> int | None:
         address = re.search(r'"address":"127\.0\.0\.1:(\d+)"', self.process.output)
@@ -34,7 +38,7 @@ class Server:
             self._port = self._listening_port() or 0
         if not self.process.is_alive():
             raise ConnectionError("the server is gone")
-        return HTTPConnection("127.0.0.1", self._port, timeout=PATIENCE)
+        return HTTPConnection("127.0.0.1", self._port, timeout=PATIENCE, source_address=(self.client, 0))
 
     def open(self, method: str, path: str, body: object = None) -> HTTPResponse:
         """Sends bytes as they are and anything else as JSON. Closing the response closes its connection."""
@@ -47,6 +51,17 @@ class Server:
     def send(self, method: str, path: str, body: object = None) -> Answer:
         with self.open(method, path, body) as response:
             return Answer(response.status, response.read().decode())
+
+    def repeat(self, path: str, count: int) -> Counter[int]:
+        """Gets `path` many times over one connection, and counts the statuses."""
+        statuses = Counter[int]()
+        with closing(self._connect()) as connection:
+            for _ in range(count):
+                connection.request("GET", f"/api/{path}", headers=self._credential)
+                response = connection.getresponse()
+                response.read()
+                statuses[response.status] += 1
+        return statuses
 
     def log_in(self, name: str, password: str) -> None:
         """Acts as this user from now on, instead of the owner."""

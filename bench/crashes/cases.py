@@ -2,7 +2,7 @@
 
 import argparse
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 
 from .site import Failure, Site
@@ -10,17 +10,25 @@ from .site import Failure, Site
 Case = Callable[[Site], None]
 
 
-def run_cases(module: str, about: str | None, cases: Mapping[str, Case]) -> int:
+def run_cases(module: str, about: str | None, cases: Mapping[str, Case], slow: Collection[str] = ()) -> int:
     """Gives each case a site of its own, which is kept if the case fails. Returns the exit code."""
     parser = argparse.ArgumentParser(prog=f"python3 -m {module}", description=about)
     parser.add_argument("--binary", type=Path, required=True, help="the longhaul program")
     parser.add_argument("--only", default="", metavar="TEXT", help="only the cases with this in their names")
+    parser.set_defaults(slow=False)
+    if slow:
+        parser.add_argument("--slow", action="store_true", help="also the cases that need much time or memory")
     options = parser.parse_args()
     chosen = {name: case for name, case in cases.items() if options.only in name}
     if not options.binary.is_file():
         parser.error(f"there is no program at {options.binary}")
     if not chosen:
         parser.error(f"no case has {options.only!r} in its name")
+
+    left_out = [] if options.slow else [name for name in chosen if name in slow]
+    chosen = {name: case for name, case in chosen.items() if name not in left_out}
+    if not chosen:
+        parser.error(f"the cases with {options.only!r} in their names need --slow")
 
     failures = 0
     for name, case in chosen.items():
@@ -34,5 +42,8 @@ def run_cases(module: str, about: str | None, cases: Mapping[str, Case]) -> int:
             print(f"FAILED  {name}: {failure}\n        Its files are kept in {site.root}", flush=True)
         finally:
             site.close(keeps_files=not has_passed)
-    print(f"{len(chosen) - failures} of {len(chosen)} passed")
+    print(
+        f"{len(chosen) - failures} of {len(chosen)} passed"
+        + (f"; --slow runs {len(left_out)} more" if left_out else "")
+    )
     return 1 if failures else 0

@@ -11,7 +11,7 @@ from collections import deque
 from itertools import pairwise
 from typing import NamedTuple
 
-from .provider import Provider
+from .provider import PlayProvider
 from .site import PATIENCE, Process, expect
 
 START_UP_SHARE = 0.3
@@ -44,7 +44,7 @@ class Pace:
         self._start_ups.extend(first - launched for first in request_times[:1])
         self._steps.extend(later - earlier for earlier, later in pairwise(request_times))
 
-    def wait(self, instant: Instant, process: Process, provider: Provider, earlier_requests: int) -> None:
+    def wait(self, instant: Instant, process: Process, provider: PlayProvider, earlier_requests: int) -> None:
         """Returns at `instant`, or once `process` has exited."""
         if instant.after_steps is None:
             time.sleep(instant.delay * statistics.median(self._start_ups))

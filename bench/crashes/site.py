@@ -9,9 +9,10 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
-from .provider import Provider
+from .provider import PlayProvider
 from .script import Play
 
 PATIENCE = 120.0
@@ -89,7 +90,8 @@ class Site:
         self.binary = binary
         self.root = Path(tempfile.mkdtemp(prefix="longhaul-crashes-")).resolve()
         self.home = self.root / "home"
-        self.provider = Provider(seed, fault_rate)
+        self._closing = ExitStack()
+        self.provider = self._closing.enter_context(PlayProvider(seed, fault_rate))
         # The command, such as `prlimit`, that Longhaul is started under.
         self.wrapper: list[str] = []
         self.environment = {
@@ -113,7 +115,11 @@ class Site:
         for folder in [self.home, self.root / "workspaces"]:
             shutil.rmtree(folder, ignore_errors=True)
         self.home.mkdir()
-        (self.home / "config.yaml").write_text(json.dumps(SETTINGS))
+        self.configure()
+
+    def configure(self, **settings: object) -> None:
+        """Writes the home's settings: the usual ones, with these in their place or beside them."""
+        (self.home / "config.yaml").write_text(json.dumps(SETTINGS | settings))
 
     @property
     def plays(self) -> list[Play]:
@@ -162,6 +168,6 @@ class Site:
     def close(self, keeps_files: bool) -> None:
         for process in self._processes:
             process.kill()
-        self.provider.close()
+        self._closing.close()
         if not keeps_files:
             shutil.rmtree(self.root)

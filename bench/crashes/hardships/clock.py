@@ -2,38 +2,17 @@
 
 import itertools
 import re
-import subprocess
 import time
 from pathlib import Path
 
+from ..faketime import Clock
 from ..journal import read_runs
 from ..scenarios import APPEND, HIERARCHY, solo
-from ..site import Site, expect, program, wait_for
+from ..site import Site, expect, wait_for
 from .stages import Gate, expect_sound, resuming, stop_halfway
 
 # libfaketime needs its files in /dev/shm, which the sandbox hides. Deadlines are kept outside the sandbox anyway.
 UNCONFINED = "--set=sandbox.mode=off"
-
-
-class Clock:
-    """The time of day of the site's processes, which can be set while they run."""
-
-    def __init__(self, site: Site) -> None:
-        ask = [program("faketime", "faketime"), "-m", "-f", "+0", "printenv", "LD_PRELOAD"]
-        self._file = site.root / "clock"
-        self.set("+0")
-        site.environment |= {
-            "LD_PRELOAD": subprocess.run(ask, check=True, capture_output=True, text=True).stdout.strip(),
-            "FAKETIME_TIMESTAMP_FILE": str(self._file),
-            "FAKETIME_NO_CACHE": "1",
-            "FAKETIME_DONT_FAKE_MONOTONIC": "1",
-            "NO_FAKE_STAT": "1",
-        }
-
-    def set(self, offset: str) -> None:
-        draft = self._file.with_suffix(".new")
-        draft.write_text(offset)
-        draft.replace(self._file)
 
 
 def a_clock_that_keeps_jumping_ends_no_command_and_no_request(site: Site) -> None:

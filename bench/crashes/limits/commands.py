@@ -47,6 +47,14 @@ def _recent_runs(site: Site, count: int) -> str:
     return command(no_files, "config", f"--set=context.recent_runs={count}")(site, count)
 
 
+def _slots(site: Site, count: int) -> str:
+    """With no cluster set up, a worker stops once it has read its arguments."""
+    site.add(PLAY)
+    worker = site.spawn("worker", f"--slots={count}")
+    is_misused = worker.wait() == 2
+    return marked(worker.output, is_misused)
+
+
 def _topology(kind: str, **keys: object) -> Json:
     return {"agents": {"a": {}, "b": {}, "c": {}}, "topology": {"kind": kind, **keys}}
 
@@ -119,6 +127,7 @@ EDGES = [
     Edge("entries in a snapshot", 100_000, "over 100000", command(empty_files, *RUN)),
     Edge("bytes in a snapshot", 2048 * MB, "or 2 GB", command(_large_files, *RUN), only_past=True),
     Edge("recent runs", 255, "context.recent_runs:", _recent_runs),
+    Edge("a worker's slots", 10_000, "1..=10000", _slots),
     Edge("agents in a system", 200, "1 to 200", system(lambda n: {"agents": {name: {} for name in names(n)}})),
     Edge("characters in an agent's name", 64, "up to 64", system(lambda n: {"agents": {"a" * n: {}}})),
     Edge("bytes in a prompt", 256 * KB, "at most 256 KB", system(lambda n: {"agents": {"a": {"prompt": "x" * n}}})),

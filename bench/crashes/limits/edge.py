@@ -1,5 +1,7 @@
 """How a limit is tried."""
 
+import re
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
@@ -17,23 +19,56 @@ Attempt = Callable[[Site, int], str]
 Files = Callable[[Path, int], object]
 
 
+def cap_memory(site: Site, most: int = MEMORY_CAP) -> None:
+    """Only the soft limit, so that a document's parser can set its own, whoever the user is."""
+    site.wrapper = [program("prlimit", "util-linux"), f"--data={most}:"]
+
+
 class Edge(NamedTuple):
     name: str
-    most: int
-    # What Longhaul says of `most + 1`, and not of `most`.
+    limit: int
+    # What Longhaul says past the limit, and not at it.
     words: str
     attempt: Attempt
     # Set where an attempt at the edge itself would need a real service, or minutes.
     only_past: bool = False
+    # From the limit to the size past it. It is negative for a least size.
+    step: int = 1
+    is_slow: bool = False
+    memory: int = MEMORY_CAP
 
     def check(self, site: Site) -> None:
-        site.wrapper = [program("prlimit", "util-linux"), f"--data={MEMORY_CAP}"]
-        for size in [self.most + 1] if self.only_past else [self.most, self.most + 1]:
+        cap_memory(site, self.memory)
+        past = self.limit + self.step
+        for size in [past] if self.only_past else [self.limit, past]:
             site.clear()
             said = self.attempt(site, size)
-            is_past = size > self.most
-            expect((self.words in said) == is_past, f"at {size:,}: {said[-400:]!r}")
-            expect(is_past or REFUSED not in said, f"refused at {size:,}: {said[-400:]!r}")
+            expect((self.words in said) == (size == past), f"at {size:,}: {said[-400:]!r}")
+            expect(size == past or REFUSED not in said, f"refused at {size:,}: {said[-400:]!r}")
+
+
+def counted(attempt: Attempt, pattern: str) -> Attempt:
+    """For a limit that cuts without a word. Says `kept N.` if fewer matches of `pattern` come than were asked for."""
+
+    def count(site: Site, size: int) -> str:
+        said = attempt(site, size)
+        found = len(re.findall(pattern, said))
+        return marked(f"{said[:300]} kept {found}.", True) if found != size else said
+
+    return count
+
+
+def timed(attempt: Attempt, seconds: float, slack: float) -> Attempt:
+    """Expects the attempt to take `seconds`, and up to `slack` more."""
+
+    def measure(site: Site, size: int) -> str:
+        began = time.monotonic()
+        said = attempt(site, size)
+        taken = time.monotonic() - began
+        expect(seconds <= taken <= seconds + slack, f"it took {taken:.1f} s, not {seconds}: {said[-400:]!r}")
+        return said
+
+    return measure
 
 
 def marked(said: str, is_refusal: bool) -> str:

@@ -3,7 +3,7 @@
 import json
 import sqlite3
 from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import closing
 
 from ...wire import Json
 from ..api import Answer, Server
@@ -32,30 +32,15 @@ def _last_of(server: Server, path: str, bodies: list[Json]) -> Answer:
     return [server.send("POST", path, body) for body in bodies][-1]
 
 
-def _become_a_member(server: Server) -> None:
+def become_a_member(server: Server) -> None:
     server.call("POST", "users", {"name": "mei", "password": PASSWORD, "server_keys": True})
     server.log_in("mei", PASSWORD)
 
 
 def _workspaces(server: Server, count: int) -> Answer:
-    _become_a_member(server)
+    become_a_member(server)
     # A member starts with one.
     return _last_of(server, "workspaces", [{"path": name} for name in names(count - 1)])
-
-
-def _streams(server: Server, count: int) -> Answer:
-    _become_a_member(server)
-    run = server.call("POST", "runs", {"task": PLAY.task})["run_id"]
-    with ExitStack() as streams:
-        responses = [streams.enter_context(server.open("GET", f"runs/{run}/events")) for _ in range(count)]
-        return Answer(responses[-1].status, "")
-
-
-def _runs(server: Server, count: int) -> Answer:
-    _become_a_member(server)
-    # While this is held, the provider answers nothing, and the runs stay at work.
-    with server.site.provider.asked:
-        return _last_of(server, "runs", [{"task": PLAY.task}] * count)
 
 
 def _users(server: Server, count: int) -> Answer:
@@ -67,9 +52,17 @@ def _users(server: Server, count: int) -> Answer:
     return server.send("POST", "users", {"name": "mei", "password": PASSWORD})
 
 
-def _registrations(server: Server, count: int) -> Answer:
-    server.call("PUT", "registration", {"open": True})
-    return _last_of(server, "register", [{"name": name, "password": PASSWORD} for name in names(count)])
+def _new_user(server: Server, length: int) -> Answer:
+    return server.send("POST", "users", {"name": "mei", "password": "密" * length})
+
+
+def _owner_token(site: Site, length: int) -> str:
+    site.add(PLAY)
+    server = Server(site, "t" * length)
+    try:
+        return str(server.call("GET", "runs"))
+    except ConnectionError:
+        return marked(server.process.ends(1), True)
 
 
 def _padded_json(size: int) -> bytes:
@@ -88,12 +81,9 @@ EDGES = [
         "at most 100",
         served(lambda api, n: api.send("POST", "runs", {"task": PLAY.task, "attachments": names(n)})),
     ),
-    Edge(
-        "characters in a password",
-        1024,
-        "1024",
-        served(lambda api, n: api.send("POST", "users", {"name": "mei", "password": "密" * n})),
-    ),
+    Edge("characters in a password", 1024, "1024", served(_new_user)),
+    Edge("fewest characters in a password", 10, "10 to 1024", served(_new_user), step=-1),
+    Edge("fewest characters in the owner's token", 16, "at least 16", _owner_token, step=-1),
     Edge(
         "API tokens",
         100,
@@ -101,9 +91,5 @@ EDGES = [
         served(lambda api, n: _last_of(api, "tokens", [{"name": name} for name in names(n)])),
     ),
     Edge("a member's workspaces", 200, "at most 200", served(_workspaces)),
-    Edge("a member's streams", 100, "429 ", served(_streams)),
-    Edge("a member's runs at work", 20, "20 runs at work", served(_runs)),
     Edge("users", 1000, "at most 1000", served(_users)),
-    Edge("tests of a model", 10, "429 ", served(lambda api, n: _last_of(api, "models/test", [{"set": {}}] * n))),
-    Edge("registrations", 10, "429 ", served(_registrations)),
 ]

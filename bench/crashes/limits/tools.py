@@ -9,20 +9,38 @@ from ..journal import read_runs
 from ..scenarios import solo
 from ..script import Step
 from ..site import Site, expect
-from .edge import MB, Attempt, Edge, Files, empty_files, marked, names, no_files, sparse_file, text_file, tokens
+from .edge import (
+    KB,
+    MB,
+    Attempt,
+    Edge,
+    Files,
+    counted,
+    empty_files,
+    marked,
+    names,
+    no_files,
+    sparse_file,
+    text_file,
+    timed,
+    tokens,
+)
 
 GROUPS = ["read", "edit", "commands", "basics", "documents", "media", "memory", "agents", "team", "tasks", "blackboard"]
+GROUPS += ["web", "schedules"]
 # Room for the largest arguments, and no checkpoint between a test's steps.
 FLAGS = ["--set=model.context_window=2M", "--set=context.checkpoint_every=1000", "--set=snapshots.enabled=false"]
 # The request after these calls gets no reply that matters, so the run stops there.
 ONE_STEP = "--set=budget.requests=1"
 
 
-def calls(step: Callable[[int], Step], files: Files = no_files, flags: tuple[str, ...] = ()) -> Attempt:
+def calls(
+    step: Callable[[int], Step], files: Files = no_files, flags: tuple[str, ...] = (), tools: list[str] = GROUPS
+) -> Attempt:
     """Makes one step's calls, and gives the result of the last. No more is requested, so agents only start."""
 
     def attempt(site: Site, size: int) -> str:
-        play = solo(step(size), tools=GROUPS)
+        play = solo(step(size), tools=tools)
         site.add(play)
         files(site.workspace(play), size)
         site.start(play, [*FLAGS, ONE_STEP, *flags]).ends(3, "budget_exhausted")
@@ -39,10 +57,13 @@ def call(tool: str, arguments: Callable[[int], Json], files: Files = no_files, f
     return calls(lambda size: [(tool, arguments(size))], files, flags)
 
 
-def _png(folder: Path, side: int = 1, size: int = 0) -> None:
+def png(side: int = 1) -> bytes:
     """Only the header, which is all that is looked at."""
-    header = b"\x89PNG\r\n\x1a\n" + struct.pack(">I4sIIBBBBBI", 13, b"IHDR", side, 1, 8, 0, 0, 0, 0, 0)
-    (folder / "image.png").write_bytes(header.ljust(size, b"\0"))
+    return b"\x89PNG\r\n\x1a\n" + struct.pack(">I4sIIBBBBBI", 13, b"IHDR", side, 1, 8, 0, 0, 0, 0, 0)
+
+
+def _png(folder: Path, side: int = 1, size: int = 0) -> None:
+    (folder / "image.png").write_bytes(png(side).ljust(size, b"\0"))
 
 
 def _folder(folder: Path, count: int) -> None:
@@ -51,6 +72,10 @@ def _folder(folder: Path, count: int) -> None:
 
 def _short_file(folder: Path, _: int) -> None:
     (folder / "file.txt").write_text("a")
+
+
+def _match_after_lines(folder: Path, count: int) -> None:
+    (folder / "file.txt").write_text("before\n" * count + "needle\n")
 
 
 def _members(count: int) -> Step:
@@ -63,6 +88,12 @@ def _messages(count: int) -> Step:
 
 def _artifacts(count: int) -> Step:
     return [("save_artifact", {"name": name, "content": "a"}) for name in names(count)]
+
+
+def _todo(site: Site, length: int) -> str:
+    """Gives the list as it was stored."""
+    said = call("todo", lambda n: {"items": [{"text": "ж" * n}]})(site, length)
+    return f"{said} {read_runs(site.home)[0].bodies('tool_finished')}"
 
 
 def _slides(count: int, bullets: int) -> Json:
@@ -106,6 +137,37 @@ EDGES = [
         ),
     ),
     Edge("bytes in a command", 100_000, "1 to 100000", call("shell", lambda n: {"command": ": ".ljust(n, "x")})),
+    # The first part ends with a whole read of the pipe, so it may be longer by that.
+    Edge(
+        "bytes of a command's output",
+        64 * MB + 64 * KB,
+        "not kept",
+        call("shell", lambda n: {"command": f"yes {'x' * 63} | head -c {n}"}),
+        step=128 * KB,
+        is_slow=True,
+    ),
+    Edge(
+        "lines around a match",
+        20,
+        "kept 20.",
+        counted(call("grep", lambda n: {"pattern": "needle", "context": n}, _match_after_lines), "before"),
+    ),
+    Edge(
+        "fewest seconds between an agent's scheduled runs",
+        60,
+        "once a minute",
+        call("create_schedule", lambda n: {"task": "Do.", "every": f"{n}s"}),
+        step=-1,
+    ),
+    Edge(
+        "seconds for a sum",
+        3,
+        "takes too long",
+        timed(call("calculate", lambda _: {"expression": "1000000!"}), 3, 5),
+        only_past=True,
+        is_slow=True,
+    ),
+    Edge("characters in a to-do", 200, "ж…", _todo),
     Edge("to-dos", 50, "At most 50", call("todo", lambda n: {"items": [{"text": name} for name in names(n)]})),
     Edge(
         "bytes in a sum", 20_000, "20000 bytes", call("calculate", lambda n: {"expression": "1 +".ljust(n - 1) + "1"})
