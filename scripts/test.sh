@@ -57,7 +57,6 @@ done
 scripts/check-deploy.sh "$tools/bin"
 
 cargo fmt --check
-rustfmt --check --edition 2024 fuzz/parsers.rs
 cargo deny --locked --log-level error check licenses
 cargo clippy --workspace --all-targets --all-features --locked -- -D warnings
 cargo test --workspace --locked
@@ -81,8 +80,7 @@ fi
 "${system_tests[@]}" cluster:: -- --test-threads 1 --nocapture
 if [[ $(uname) == Linux ]]; then
     python3 -m bench.crashes.limits "${binary[@]}"
-    # It mounts a small disk to fill.
-    if [[ $EUID == 0 ]]; then python3 -m bench.crashes.hardships "${binary[@]}"; else echo "The hardships need root, and were NOT run." >&2; fi
+    python3 -m bench.crashes.hardships "${binary[@]}"
 fi
 (cd "$console" && node --test --test-concurrency=1 tests/browser/*.test.js)
 desktop=(cargo run --locked --quiet --package longhaul-desktop --features window -- --check)

@@ -1,6 +1,5 @@
 """A home that cannot be written to."""
 
-import os
 import shutil
 import subprocess
 from collections.abc import Iterator
@@ -14,7 +13,6 @@ from ..scenarios import SINGLE
 from ..site import Site, expect, program
 from .stages import expect_sound, resuming, stop_halfway
 
-NOBODY = 65534
 # From too little for an empty journal to enough for most of a run.
 FREE_KILOBYTES = [0, 8, 40, 80, 120, *range(160, 1200, 60)]
 
@@ -22,8 +20,6 @@ FREE_KILOBYTES = [0, 8, 40, 80, 120, *range(160, 1200, 60)]
 @contextmanager
 def _small_disk(home: Path) -> Iterator[None]:
     """Puts the home on a tmpfs of its own, and afterwards copies what it holds back."""
-    if os.geteuid() != 0:
-        raise SystemExit("Mounting a small disk needs root.")
     settings = (home / "config.yaml").read_text()
     subprocess.run([program("mount", "mount"), "-t", "tmpfs", "-o", "size=16m", "tmpfs", home], check=True)
     try:
@@ -78,11 +74,8 @@ def a_server_on_a_full_disk_says_so_and_works_again_once_there_is_room(site: Sit
 
 def a_read_only_home_is_named_and_nothing_is_done_until_it_is_writable(site: Site) -> None:
     site.add(SINGLE)
-    if os.geteuid() == 0:
-        # Root may write anywhere, and another user may be unable to reach the program where it is.
-        site.binary = Path(shutil.copy(site.binary, site.root))
-        site.wrapper = [program("setpriv", "util-linux"), f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
-        subprocess.run(["chown", "-R", f"{NOBODY}:{NOBODY}", site.root], check=True)
+    # Root may otherwise write anywhere.
+    site.wrapper = [program("setpriv", "util-linux"), "--bounding-set=-dac_override", "--inh-caps=-dac_override"]
 
     def is_refused(*commands: list[str]) -> None:
         requests = len(site.provider.log)

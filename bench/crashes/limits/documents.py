@@ -10,9 +10,9 @@ from .edge import MB, Attempt, Edge, Files, sparse_file, timed
 from .tools import call
 
 SCHEMAS = "http://schemas.openxmlformats.org"
-# The parser holds a sheet as a full grid of 32 bytes a cell, so a row that reaches this column takes 32 KB.
-COLUMN_1024 = "AMJ"
-ROWS_A_MEGABYTE = 32
+# The parser holds 24 bytes for each cell of a row up to its last, so a row that reaches this column takes 384 KB.
+LAST_COLUMN = "XFD"
+ROW_KILOBYTES = 384
 
 
 def _reading(name: str, files: Files) -> Attempt:
@@ -46,9 +46,7 @@ def _long_text(folder: Path, size: int) -> None:
 
 
 def _wide_grid(folder: Path, megabytes: int) -> None:
-    """64 MB are text, since a grid that took 3 GB alone would be refused for its number of cells."""
-    text = [("A", row, "x" * 8192) for row in range(1, 8193)]
-    _workbook(folder, [*text, (COLUMN_1024, (megabytes - 64) * ROWS_A_MEGABYTE, "last")])
+    _workbook(folder, [(LAST_COLUMN, row + 1, "x") for row in range(megabytes * 1024 // ROW_KILOBYTES)])
 
 
 def _one_cell(folder: Path, _: int) -> None:
@@ -85,8 +83,8 @@ def _cached(site: Site, size: int, hours: int) -> str:
 EDGES = [
     Edge("bytes in a file", 64 * MB, "over 64 MB", _reading("a.xlsx", _padded_workbook)),
     Edge("bytes of text", 128 * MB, "over 128 MB of text", _reading("a.xlsx", _long_text), is_slow=True),
-    # The parser needs some of its 3 GB for itself.
-    Edge("megabytes of memory", 2944, "over 3 GB", _reading("a.xlsx", _wide_grid), step=128, is_slow=True),
+    # Just within it, such a sheet has too much text.
+    Edge("megabytes of memory", 3072, "over 3 GB", _reading("a.xlsx", _wide_grid), only_past=True, is_slow=True),
     Edge("seconds", 60, "over 60 s", timed(_reading("a.html", _endless_page), 60, 15), only_past=True, is_slow=True),
     Edge("bytes in the cache", 1024 * MB, "is gone", lambda site, n: _cached(site, n, 1)),
     Edge("hours in the cache", 30 * 24 - 1, "is gone", lambda site, n: _cached(site, 1, n)),

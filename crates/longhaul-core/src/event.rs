@@ -406,9 +406,16 @@ pub enum Effect {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
 pub struct Todo {
     pub text: String,
     pub done: bool,
+}
+
+impl Todo {
+    pub fn new(text: String, done: bool) -> Self {
+        Self { text, done }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -170,6 +170,8 @@ pub(crate) fn render(seat: Seat<'_>, frame: &Frame, kept: &[&Words]) -> Prompt {
     lineage.update(frame.fingerprint.as_bytes()).update(opening.as_bytes()).update(&window.rewrites.to_le_bytes());
     let mut messages = Vec::from_iter((!opening.is_empty()).then(|| Message::user(opening)));
     messages.extend(window.entries.iter().flat_map(entry_messages));
+    // It is held for as long as the reply takes.
+    messages.shrink_to_fit();
     Prompt {
         system: frame.system.clone(),
         tools: frame.tools.clone(),

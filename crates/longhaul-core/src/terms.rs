@@ -11,16 +11,17 @@ pub fn fold(text: &str) -> String {
 }
 
 fn is_unspaced(letter: char) -> bool {
-    matches!(letter,
-        '\u{0E00}'..='\u{0EFF}'      // Thai, Lao
-        | '\u{0F00}'..='\u{109F}'    // Tibetan, Myanmar
-        | '\u{1780}'..='\u{17FF}'    // Khmer
-        | '\u{3005}'..='\u{3007}'    // 々〆〇
-        | '\u{3040}'..='\u{30FF}'    // kana
-        | '\u{3400}'..='\u{9FFF}'    // Han
-        | '\u{AC00}'..='\u{D7AF}'    // Hangul, whose particles attach to words
-        | '\u{20000}'..='\u{323AF}'  // rare Han
-    )
+    !letter.is_ascii()
+        && matches!(letter,
+            '\u{0E00}'..='\u{0EFF}'      // Thai, Lao
+            | '\u{0F00}'..='\u{109F}'    // Tibetan, Myanmar
+            | '\u{1780}'..='\u{17FF}'    // Khmer
+            | '\u{3005}'..='\u{3007}'    // 々〆〇
+            | '\u{3040}'..='\u{30FF}'    // kana
+            | '\u{3400}'..='\u{9FFF}'    // Han
+            | '\u{AC00}'..='\u{D7AF}'    // Hangul, whose particles attach to words
+            | '\u{20000}'..='\u{323AF}'  // rare Han
+        )
 }
 
 /// The runs of letters in `folded`, each with whether its script is unspaced.
@@ -42,6 +43,9 @@ fn grams(run: &str, length: usize) -> impl Iterator<Item = &str> {
 }
 
 fn word(run: &str) -> &str {
+    if run.len() <= MOST_WORD_CHARACTERS {
+        return run;
+    }
     run.char_indices().nth(MOST_WORD_CHARACTERS).map_or(run, |(end, _)| &run[..end])
 }
 

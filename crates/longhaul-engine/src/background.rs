@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use longhaul_store::StoreError;
 
-use crate::services::{Services, lock};
+use crate::services::Services;
 use crate::{Drive, Error, Result, Runtime};
 
 const LOOK_EVERY: Duration = Duration::from_millis(100);
@@ -15,7 +15,7 @@ struct Listed(Arc<Services>, String);
 
 impl Drop for Listed {
     fn drop(&mut self) {
-        let mut runs = lock(&self.0.background);
+        let mut runs = self.0.background.lock();
         if let Some(at) = runs.iter().position(|run| *run == self.1) {
             runs.remove(at);
         }
@@ -31,7 +31,7 @@ impl Runtime {
         begin: impl Future<Output = Result<Option<Drive>>>,
     ) -> Result<()> {
         // First, so that the run is listed before it can take a step.
-        lock(&self.services.background).push(run.to_owned());
+        self.services.background.lock().push(run.to_owned());
         let listed = Listed(Arc::clone(&self.services), run.to_owned());
         let drive = match begin.await {
             Ok(Some(drive)) => drive,
@@ -46,12 +46,12 @@ impl Runtime {
     }
 
     pub(crate) fn is_in_background(&self, run: &str) -> bool {
-        lock(&self.services.background).iter().any(|listed| listed == run)
+        self.services.background.lock().iter().any(|listed| listed == run)
     }
 
     /// The ids of the runs that agents have set going, and that this process still drives.
     pub fn background_runs(&self) -> Vec<String> {
-        lock(&self.services.background).clone()
+        self.services.background.lock().clone()
     }
 
     /// Waits until those have ended or stopped. A program that exits sooner leaves them `interrupted`.

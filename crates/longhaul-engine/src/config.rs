@@ -20,6 +20,7 @@ use crate::grants::{Grants, workspace_key};
 use crate::member::Tenancy;
 use crate::{Error, Result, deployment};
 
+pub(crate) static BUILT_IN: LazyLock<Arc<Catalogue>> = LazyLock::new(|| Arc::new(Catalogue::built_in()));
 const MOST_FILE_BYTES: u64 = 16 << 20;
 const SHARED_VARIABLES: [&str; 4] = ["PATH", "LANG", "LC_ALL", "TZ"];
 const VARIABLES: [&str; 4] = ["OPENAI_BASE_URL", "OPENAI_API_KEY", "OPENAI_MODEL", "ANTHROPIC_BASE_URL"];
@@ -60,7 +61,6 @@ impl Config {
     /// `flags` are layers of `KEY=VALUE`, lowest first.
     pub fn load(home: &Path, workspace: &Path, flags: &[Vec<String>]) -> Result<Self> {
         let workspace = existing_folder(workspace)?;
-        static BUILT_IN: LazyLock<Arc<Catalogue>> = LazyLock::new(|| Arc::new(Catalogue::built_in()));
         let (mut catalogue, own_catalogue) = (Arc::clone(&BUILT_IN), home.join("models.yaml"));
         if let Some(source) = Some(read_if_there(&own_catalogue)?).filter(|source| !source.is_empty()) {
             Arc::make_mut(&mut catalogue).extend(&own_catalogue.to_string_lossy(), &source)?;

@@ -36,8 +36,8 @@ pub(crate) fn keys(settings: &Settings) -> impl Iterator<Item = &str> {
     address.into_iter().chain(password).chain(in_query).chain(settings.cluster.api_key.as_ref().map(|key| key.expose()))
 }
 
-/// From the home's settings, the variables, and those of `flags` that concern it.
-pub(crate) fn open_store(home: &Path, flags: &[String]) -> Result<Store> {
+/// From the home's settings, the variables, and those of `flags` that concern it. With it come the keys in those.
+pub(crate) fn open_store(home: &Path, flags: &[String]) -> Result<(Store, Vec<String>)> {
     let (mut layers, file) = (Layers::default(), home.join("config.yaml"));
     let source = read_if_there(&file)?;
     // A mistake in a file that has nothing to say here must not keep anybody from reading their runs.
@@ -46,7 +46,8 @@ pub(crate) fn open_store(home: &Path, flags: &[String]) -> Result<Store> {
     }
     add_variables(&mut layers)?;
     layers.add_flags(&Vec::from_iter(flags.iter().filter(|flag| is_deployment_flag(flag)).cloned()))?;
-    let Settings { store, cluster, .. } = layers.settings().map_err(Error::Setup)?;
+    let settings = layers.settings().map_err(Error::Setup)?;
+    let Settings { store, cluster, .. } = &settings;
     if cluster.temporal.is_some() && store.url.is_none() {
         return Err(Error::Setup(
             "A cluster keeps its runs in PostgreSQL. Set `store.url` beside `cluster.temporal`.".to_owned(),
@@ -57,5 +58,5 @@ pub(crate) fn open_store(home: &Path, flags: &[String]) -> Result<Store> {
             folder.display()
         )));
     }
-    Ok(Store::choose(home, &store, &cluster)?)
+    Ok((Store::choose(home, store, cluster)?, keys(&settings).map(str::to_owned).collect()))
 }

@@ -1,11 +1,12 @@
 //! A workspace's snapshots, as the driver and `rewind` use them.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use longhaul_core::settings;
 use longhaul_store::{Coverage, SnapshotId, Snapshots, Store, StoreError};
 use longhaul_tools::Workspace;
+use parking_lot::Mutex;
 
 use crate::Config;
 use crate::grants::workspace_key;
@@ -38,7 +39,7 @@ impl FileHistory {
     ) -> Result<T, StoreError> {
         let (open, store, root) = (Arc::clone(&self.open), self.store.clone(), self.root.clone());
         longhaul_store::blocking(move || {
-            let mut slot = open.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut slot = open.lock();
             let snapshots = slot.take().map_or_else(|| store.snapshots(&workspace_key(&root), &root), Ok)?;
             work(slot.insert(snapshots))
         })

@@ -35,11 +35,13 @@ pub struct Member {
 }
 
 /// Where runs are kept, and whose they are.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(crate) struct Home {
     pub(crate) path: PathBuf,
     pub(crate) tenancy: Option<Arc<Tenancy>>,
     pub(crate) extensions: Arc<Extensions>,
+    /// They may have come in flags of the process, which no run's settings have.
+    pub(crate) store_keys: Arc<[String]>,
 }
 
 pub(crate) struct Tenancy {
@@ -54,22 +56,21 @@ impl Tenancy {
 }
 
 impl Home {
-    pub(crate) fn own(path: &Path) -> Self {
-        Self { path: path.to_owned(), tenancy: None, extensions: Arc::default() }
-    }
-
     pub(crate) fn terms(&self) -> Option<Arc<dyn Terms>> {
         self.tenancy.as_ref().map(|tenancy| Arc::clone(&tenancy.member.terms))
     }
 
     /// `flags` are layers of `KEY=VALUE`, lowest first.
     pub(crate) fn config(&self, workspace: &Path, flags: &[Vec<String>]) -> Result<Config> {
-        let Some(tenancy) = &self.tenancy else {
-            return Ok(Config {
-                extensions: Arc::clone(&self.extensions),
-                ..Config::load(&self.path, workspace, flags)?
-            });
+        let mut config = match &self.tenancy {
+            None => Config { extensions: Arc::clone(&self.extensions), ..Config::load(&self.path, workspace, flags)? },
+            Some(tenancy) => self.member_config(tenancy, workspace, flags)?,
         };
+        config.secrets = config.secrets.with(self.store_keys.iter().map(String::as_str));
+        Ok(config)
+    }
+
+    fn member_config(&self, tenancy: &Arc<Tenancy>, workspace: &Path, flags: &[Vec<String>]) -> Result<Config> {
         // A member's commands can write to the workspace, so no setting is read from there.
         let admin = &tenancy.admin_home;
         let broken = |_| Error::Setup("The server's own settings cannot be read. Tell its admin.".to_owned());
@@ -145,11 +146,10 @@ impl Runtime {
         let store = self.store.for_member(member.id, &path)?;
         let tenancy = Some(Arc::new(Tenancy { admin_home: self.home.path.clone(), member }));
         Ok(Self {
-            home: Home { tenancy, ..Home::own(&path) },
             models: Arc::clone(&self.models),
             draining: self.draining.clone(),
             following: self.following,
-            ..Self::on(&path, store)
+            ..Self::on(Home { path, tenancy, extensions: Arc::default(), ..self.home.clone() }, store)
         })
     }
 

@@ -78,9 +78,13 @@ impl Models {
             Source::Server(address) => (Model::at(address.clone(), profile.clone())?, None),
             Source::Script(file) => (script(file, workspace)?, None),
             Source::Local(what) => {
-                let (server, model) =
-                    LocalServer::start(session.config.jobs(self.home.join("servers")), what, profile, workspace)
-                        .await?;
+                let (server, model) = Box::pin(LocalServer::start(
+                    session.config.jobs(self.home.join("servers")),
+                    what,
+                    profile,
+                    workspace,
+                ))
+                .await?;
                 (model, Some(server))
             }
         };

@@ -1,8 +1,9 @@
 //! Starting, continuing and stopping runs.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
+use jiff::tz::TimeZone;
 use longhaul_core::delegation::{ROOT, label};
 use longhaul_core::event::{Answer, EarlierRun, Event, Mail, Seq, Status};
 use longhaul_core::public::publish;
@@ -87,13 +88,16 @@ impl Runtime {
 
     /// The same, with those of the `KEY=VALUE` flags on top that begin with `store` or `cluster`.
     pub fn open_with(home: &Path, flags: &[String]) -> Result<Self> {
-        deployment::open_store(home, flags).map(|store| Self::on(home, store))
+        // Opening the store is mostly waiting for the disk. These take as long, and a run needs them next.
+        let _ = std::thread::Builder::new().spawn(|| (LazyLock::force(&crate::config::BUILT_IN), TimeZone::system()));
+        let (store, keys) = deployment::open_store(home, flags)?;
+        Ok(Self::on(Home { path: home.to_owned(), store_keys: keys.into(), ..Home::default() }, store))
     }
 
-    pub(crate) fn on(home: &Path, store: Store) -> Self {
+    pub(crate) fn on(home: Home, store: Store) -> Self {
         let (services, drives, exports, shutdown, draining) = Default::default();
-        let (models, following) = (Arc::new(Models::new(home)), Interest::Deltas);
-        Self { home: Home::own(home), store, models, services, drives, exports, shutdown, draining, following }
+        let (models, following) = (Arc::new(Models::new(&home.path)), Interest::Deltas);
+        Self { home, store, models, services, drives, exports, shutdown, draining, following }
     }
 
     /// For the server and the worker. It is no part of the API.

@@ -1,10 +1,11 @@
 //! MCP servers and browsers. They outlast a stop of the turn, so that an approval does not cost their state.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use longhaul_tools::Browser;
 use longhaul_tools::mcp::Server;
+use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -19,14 +20,10 @@ pub(crate) struct Services {
     pub(crate) background: Mutex<Vec<String>>,
 }
 
-pub(crate) fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
-    shared.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 impl Services {
     /// The servers that `config` names. None is started yet.
     pub(crate) fn servers(&self, config: &Config) -> Vec<Arc<Server>> {
-        let (mut known, wanted) = (lock(&self.servers), &config.settings.mcp_servers);
+        let (mut known, wanted) = (self.servers.lock(), &config.settings.mcp_servers);
         // One whose settings have changed ends when the last call to it has.
         known.retain(|server| {
             server.workspace != config.workspace || wanted.get(&server.name) == Some(&server.settings)
@@ -49,16 +46,16 @@ impl Services {
     }
 
     pub(crate) fn browser(&self, run: &str, agent: &str) -> Browser {
-        lock(&self.browsers).entry((run.to_owned(), agent.to_owned())).or_default().clone()
+        self.browsers.lock().entry((run.to_owned(), agent.to_owned())).or_default().clone()
     }
 
     pub(crate) fn close_browser(&self, run: &str, agent: &str) {
-        lock(&self.browsers).remove(&(run.to_owned(), agent.to_owned()));
+        self.browsers.lock().remove(&(run.to_owned(), agent.to_owned()));
     }
 
     pub(crate) async fn close(&self) {
-        lock(&self.browsers).clear();
-        let servers = std::mem::take(&mut *lock(&self.servers));
+        self.browsers.lock().clear();
+        let servers = std::mem::take(&mut *self.servers.lock());
         futures_util::future::join_all(servers.iter().map(|server| server.close())).await;
     }
 }

@@ -1,4 +1,4 @@
-//! What `fuzz/` calls.
+//! What `longhaul-fuzz` calls.
 
 use longhaul_core::message::Reply;
 use longhaul_core::settings::Api;

@@ -4,7 +4,7 @@
 //! [`ModelError`].
 
 mod error;
-#[cfg(fuzzing)]
+#[cfg(feature = "fuzzing")]
 pub mod fuzzing;
 mod lessons;
 mod media;

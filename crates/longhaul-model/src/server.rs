@@ -2,22 +2,22 @@
 
 use std::borrow::Cow;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
 use longhaul_core::message::{Echo, Purpose};
 use longhaul_core::settings::{Address, Api, Profile, Span, ToolMode};
 use longhaul_core::text;
+use parking_lot::Mutex;
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
-use reqwest::{Client, RequestBuilder, Response};
+use reqwest::{Body, Client, RequestBuilder, Response};
 use serde_json::Value;
 use sse_stream::SseByteStream;
 use tokio::time::timeout;
 
 use crate::error::Complaint;
 use crate::lessons::Lessons;
-use crate::wire::{self, Assembler, Outgoing};
+use crate::wire::{self, Assembler, Outgoing, ToolLists};
 use crate::{Completion, Delta, ModelError, OnDelta, Request, text_mode};
 
 /// Far above the longest real reply with all its framing.
@@ -31,6 +31,7 @@ pub(crate) struct Server {
     address: Address,
     profile: Profile,
     lessons: Mutex<Lessons>,
+    tools: ToolLists,
 }
 
 impl Server {
@@ -49,7 +50,7 @@ impl Server {
             }
         }
         let http = builder.build().map_err(|error| ModelError::NeedsOperator(causes(&error)))?;
-        Ok(Self { http, address, profile, lessons: Mutex::default() })
+        Ok(Self { http, address, profile, lessons: Mutex::default(), tools: ToolLists::default() })
     }
 
     pub(crate) async fn is_ready(&self) -> bool {
@@ -62,16 +63,14 @@ impl Server {
         request: &Request<'_>,
         on_delta: OnDelta<'_>,
     ) -> Result<Completion, ModelError> {
-        let lessons = self.lessons.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let lessons = self.lessons.lock().clone();
         let wants_text = lessons.text_mode || self.profile.settings.tool_mode == Some(ToolMode::Text);
         let in_text = wants_text && !request.prompt.tools.is_empty();
         let prompt =
             if in_text { Cow::Owned(text_mode::prompt(request.prompt)) } else { Cow::Borrowed(request.prompt) };
         let schema = in_text.then(|| text_mode::schema(request)).flatten();
         let outgoing = Outgoing { request, prompt: &prompt, profile: &self.profile, lessons: &lessons, schema };
-        // Only the bytes are kept while the reply is awaited.
-        let mut body = serde_json::to_vec(&outgoing.body()).unwrap_or_default();
-        body.shrink_to_fit();
+        let body = outgoing.body(&self.tools);
 
         // In text mode the stream is JSON, which is not for people to read.
         let mut forward =
@@ -83,7 +82,7 @@ impl Server {
                 Span(limit)
             )))
         });
-        let mut completion = outcome.map_err(|error| self.learn(error, &outgoing.body(), &prompt.lineage))?;
+        let mut completion = outcome.map_err(|error| self.learn(error, &outgoing))?;
         if let Some(Echo { author, lineage, .. }) = &mut completion.reply.echo {
             (*author, *lineage) = (outgoing.author(), prompt.lineage.clone());
         }
@@ -126,7 +125,7 @@ impl Server {
         }
     }
 
-    fn learn(&self, error: ModelError, sent: &Value, lineage: &str) -> ModelError {
+    fn learn(&self, error: ModelError, outgoing: &Outgoing) -> ModelError {
         // Some servers refuse a feature with a 404 or a 500.
         let (ModelError::Rejected(refusal)
         | ModelError::NeedsOperator(refusal)
@@ -135,8 +134,8 @@ impl Server {
             return error;
         };
         let is_refusal = matches!(error, ModelError::Rejected(_)) || refusal.contains("support");
-        let mut lessons = self.lessons.lock().unwrap_or_else(PoisonError::into_inner);
-        let lesson = is_refusal.then(|| lessons.learn(refusal, sent, lineage)).flatten();
+        let sent = is_refusal.then(|| serde_json::from_slice(&outgoing.body(&self.tools)).unwrap_or_default());
+        let lesson = sent.and_then(|sent| self.lessons.lock().learn(refusal, &sent, &outgoing.prompt.lineage));
         lesson.map_or(error, |lesson| ModelError::Adapted(format!("{} {lesson}.", self.profile.name)))
     }
 
@@ -149,7 +148,8 @@ impl Server {
         let sending = self
             .post(wire::path(self.profile.api()), request.agent, request.purpose)
             .header(CONTENT_TYPE, "application/json")
-            .body(body)
+            // Wrapped, it is freed once it is sent. The client would otherwise keep it, to send it again.
+            .body(Body::wrap(Body::from(body)))
             .send();
         let patience = self.profile.first_token_timeout();
         let response = timeout(patience, sending).await.map_err(|_| silence(patience))?;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use longhaul_core::event::Status;
@@ -37,10 +37,6 @@ pub(crate) struct App {
     pub(crate) closing: CancellationToken,
     pub(crate) runtime: Runtime,
     tenants: tokio::sync::Mutex<BTreeMap<u64, Arc<Tenant>>>,
-}
-
-pub(crate) fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
-    shared.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// One line on standard error, which may be closed, and may be a terminal that obeys what it is sent.

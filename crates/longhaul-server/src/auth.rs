@@ -2,7 +2,7 @@
 
 use std::net::{IpAddr, SocketAddr};
 use std::ops::{Deref, RangeInclusive};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use aide::OperationInput;
 use aide::generate::GenContext;
@@ -15,9 +15,10 @@ use axum::http::HeaderMap;
 use axum::http::request::Parts;
 use axum_extra::extract::CookieJar;
 use longhaul_store::{Account, CredentialKind, OWNER};
+use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 
-use crate::app::{App, blocking, lock};
+use crate::app::{App, blocking};
 use crate::error::{Outcome, Problem};
 use crate::guard::text;
 use crate::tenant::Tenant;
@@ -45,19 +46,19 @@ pub(crate) struct OneTime(Mutex<Option<String>>);
 
 impl OneTime {
     pub(crate) fn issue(&self) -> String {
-        lock(&self.0).insert(new_secret()).clone()
+        self.0.lock().insert(new_secret()).clone()
     }
 
     pub(crate) fn code(&self) -> Option<String> {
-        lock(&self.0).clone()
+        self.0.lock().clone()
     }
 
     /// Does `work` if `given` is the code, which is then spent unless the work fails.
     pub(crate) async fn redeem<T>(&self, given: &str, work: impl Future<Output = Outcome<T>>) -> Outcome<T> {
-        let code = lock(&self.0).take_if(|code| is_same(code, given));
+        let code = self.0.lock().take_if(|code| is_same(code, given));
         let code = code
             .ok_or_else(|| Problem::forbidden("That link has been used, or is from before the server's last start."))?;
-        work.await.inspect_err(|_| *lock(&self.0) = Some(code))
+        work.await.inspect_err(|_| *self.0.lock() = Some(code))
     }
 }
 

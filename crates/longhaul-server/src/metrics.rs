@@ -2,13 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
-use std::sync::Mutex;
 use std::time::Duration;
 
 use axum::http::StatusCode;
 use longhaul_core::public::{Event, Kind};
-
-use crate::app::lock;
+use parking_lot::Mutex;
 
 /// Each metric's name, type and help. No label's value comes from a user.
 const METRICS: [(&str, &str, &str); 9] = [
@@ -30,7 +28,7 @@ pub(crate) struct Metrics(Mutex<BTreeMap<&'static str, BTreeMap<String, f64>>>);
 impl Metrics {
     fn add(&self, name: &'static str, label: Option<(&str, &str)>, amount: f64) {
         let labels = label.map(|(name, value)| format!("{{{name}=\"{value}\"}}")).unwrap_or_default();
-        *lock(&self.0).entry(name).or_default().entry(labels).or_default() += amount;
+        *self.0.lock().entry(name).or_default().entry(labels).or_default() += amount;
     }
 
     pub(crate) fn live_runs(&self, change: f64) {
@@ -62,7 +60,7 @@ impl Metrics {
 
     /// In Prometheus's text format.
     pub(crate) fn render(&self) -> String {
-        let (values, mut text) = (lock(&self.0), String::new());
+        let (values, mut text) = (self.0.lock(), String::new());
         for (name, kind, help) in METRICS {
             let _ = writeln!(text, "# HELP longhaul_{name} {help}\n# TYPE longhaul_{name} {kind}");
             let unlabelled = BTreeMap::from_iter((!LABELLED.contains(&name)).then(|| (String::new(), 0.0)));

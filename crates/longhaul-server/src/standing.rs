@@ -1,14 +1,13 @@
 //! What the admin allows a user, and how much of that is spent.
 
-use std::sync::Mutex;
-
 use jiff::Timestamp;
 use longhaul_core::usage::Usage;
 use longhaul_engine::{Result, Terms};
 use longhaul_store::{Account, Accounts, Spent};
+use parking_lot::Mutex;
 use tokio_util::task::TaskTracker;
 
-use crate::app::{lock, log};
+use crate::app::log;
 
 pub(crate) struct Standing {
     accounts: Accounts,
@@ -29,7 +28,7 @@ impl Standing {
     }
 
     pub(crate) fn update(&self, account: Account) {
-        *lock(&self.account) = account;
+        *self.account.lock() = account;
     }
 
     /// Takes in what other processes have charged. This one's own last charges may not be stored yet.
@@ -44,11 +43,11 @@ impl Standing {
     }
 
     pub(crate) fn is_active(&self) -> bool {
-        !lock(&self.account).disabled
+        !self.account.lock().disabled
     }
 
     fn add(&self, more: Spent) -> Spent {
-        let (mut kept, month) = (lock(&self.spent), this_month());
+        let (mut kept, month) = (self.spent.lock(), this_month());
         let Spent { cost, tokens } = if kept.0 == month { kept.1 } else { Spent::default() };
         *kept = (month, Spent { cost: cost + more.cost, tokens: tokens.saturating_add(more.tokens) });
         kept.1
@@ -63,11 +62,11 @@ impl Standing {
 
 impl Terms for Standing {
     fn shares_keys(&self) -> bool {
-        lock(&self.account).server_keys
+        self.account.lock().server_keys
     }
 
     fn refusal(&self, is_priced: bool) -> Option<String> {
-        let (spent, most) = (self.add(Spent::default()), lock(&self.account).allowance);
+        let (spent, most) = (self.add(Spent::default()), self.account.lock().allowance);
         let used_up = |limit: String| {
             format!("Your budget of {limit} for this month is used up. The server's admin can raise it.")
         };
@@ -87,7 +86,7 @@ impl Terms for Standing {
     fn charge(&self, usage: Usage) {
         let more = Spent { cost: usage.cost.unwrap_or_default(), tokens: usage.tokens() };
         self.add(more);
-        let (accounts, user) = (self.accounts.clone(), lock(&self.account).id);
+        let (accounts, user) = (self.accounts.clone(), self.account.lock().id);
         self.writes.spawn(async move { accounts.charge(user, more).await.map_err(|error| log(&error.to_string())) });
     }
 }

@@ -2,16 +2,17 @@
 
 use std::collections::HashMap;
 use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use longhaul_core::event::Status;
 use longhaul_core::public::Kind;
 use longhaul_engine::{Config, Continue, Drive, Result, RunSummary, Runtime, Selection, new_run_id};
 use longhaul_store::{Accounts, OWNER};
+use parking_lot::Mutex;
 use tokio::sync::{Semaphore, watch};
 use tokio_util::sync::CancellationToken;
 
-use crate::app::{App, lock, log};
+use crate::app::{App, log};
 use crate::error::{Outcome, Problem};
 use crate::live::Progress;
 use crate::metrics::Metrics;
@@ -77,7 +78,7 @@ impl Tenant {
         if self.runtime.store().is_clustered() {
             return Ok(self.is_admin() || self.runtime.store().count_placed().await? < self.most_live() as u64);
         }
-        Ok(lock(&self.live).len() < self.most_live())
+        Ok(self.live.lock().len() < self.most_live())
     }
 
     /// Refuses to set another run to work past the limit.
@@ -90,7 +91,7 @@ impl Tenant {
 
     /// What happens in `run` from now on, if this process drives it.
     pub(crate) fn progress(&self, run: &str) -> Option<watch::Receiver<Progress>> {
-        lock(&self.live).get(run).map(|(progress, _)| progress.subscribe())
+        self.live.lock().get(run).map(|(progress, _)| progress.subscribe())
     }
 
     /// Follows a run that has just been started.
@@ -150,7 +151,7 @@ impl Tenant {
     async fn hold(&self, run: &str) -> watch::Sender<Progress> {
         let _turn = self.marking.lock().await;
         self.mark(run, true).await;
-        let mut live = lock(&self.live);
+        let mut live = self.live.lock();
         let (progress, holders) = live.entry(run.to_owned()).or_default();
         *holders += 1;
         progress.clone()
@@ -159,7 +160,7 @@ impl Tenant {
     async fn release(&self, run: &str, unmarks: bool) {
         let _turn = self.marking.lock().await;
         let is_last = {
-            let mut live = lock(&self.live);
+            let mut live = self.live.lock();
             live.entry(run.to_owned()).and_modify(|(_, holders)| *holders -= 1);
             live.get(run).is_some_and(|(_, holders)| *holders == 0) && live.remove(run).is_some()
         };

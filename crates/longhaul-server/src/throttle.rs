@@ -1,10 +1,10 @@
 //! Limits on how often something may be tried.
 
 use std::collections::HashMap;
-use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use crate::app::lock;
+use parking_lot::Mutex;
+
 use crate::error::{Outcome, Problem};
 
 const MINUTE: Duration = Duration::from_secs(60);
@@ -46,7 +46,7 @@ impl Throttle {
     }
 
     pub(crate) fn take(&self, key: &str) -> Outcome<()> {
-        let (mut counts, now) = (lock(&self.counts), Instant::now());
+        let (mut counts, now) = (self.counts.lock(), Instant::now());
         if counts.len() >= MOST_KEYS {
             counts.retain(|_, (since, _)| now - *since < self.window);
         }
@@ -70,6 +70,6 @@ impl Throttle {
 
     /// Takes back a try that turned out not to count.
     pub(crate) fn refund(&self, key: &str) {
-        lock(&self.counts).get_mut(key).into_iter().for_each(|(_, count)| *count = count.saturating_sub(1));
+        self.counts.lock().get_mut(key).into_iter().for_each(|(_, count)| *count = count.saturating_sub(1));
     }
 }

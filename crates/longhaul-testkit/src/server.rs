@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use parking_lot::Mutex;
 
 use crate::{Reply, Request, Visit, error, say};
 
@@ -19,10 +21,6 @@ struct Shared {
     window: u64,
     seen: Vec<Request>,
     refusals: Vec<String>,
-}
-
-fn lock(shared: &Mutex<Shared>) -> MutexGuard<'_, Shared> {
-    shared.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Provider {
@@ -57,7 +55,7 @@ impl Provider {
 
     /// Refuses prompts of more than `tokens`.
     pub fn with_window(self, tokens: u64) -> Self {
-        lock(&self.shared).window = tokens;
+        self.shared.lock().window = tokens;
         self
     }
 
@@ -67,11 +65,11 @@ impl Provider {
 
     /// The requests that reached the script.
     pub fn requests(&self) -> Vec<Request> {
-        lock(&self.shared).seen.clone()
+        self.shared.lock().seen.clone()
     }
 
     pub fn count(&self) -> usize {
-        lock(&self.shared).seen.len()
+        self.shared.lock().seen.len()
     }
 
     /// Those of the requests that were for a step.
@@ -86,7 +84,7 @@ impl Provider {
 
     /// Why requests were refused before they reached the script.
     pub fn refusals(&self) -> Vec<String> {
-        lock(&self.shared).refusals.clone()
+        self.shared.lock().refusals.clone()
     }
 }
 
@@ -99,7 +97,7 @@ impl Drop for Provider {
 
 fn serve(stream: TcpStream, shared: &Mutex<Shared>) -> io::Result<()> {
     let Visit { path, headers, body, .. } = read_visit(&stream)?;
-    let reply = lock(shared).answer(Request::new(&path, headers, serde_json::from_slice(&body)?));
+    let reply = shared.lock().answer(Request::new(&path, headers, serde_json::from_slice(&body)?));
     write_reply(stream, reply)
 }
 

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
 
 use crate::Reply;
 use crate::server::{read_visit, write_reply};
@@ -34,7 +36,7 @@ impl Site {
                 let (visits, answer) = (Arc::clone(&visits), Arc::clone(&answer));
                 std::thread::spawn(move || {
                     let visit = read_visit(&stream)?;
-                    visits.lock().unwrap_or_else(PoisonError::into_inner).push(visit.clone());
+                    visits.lock().push(visit.clone());
                     write_reply(stream, answer(&visit))
                 });
             }
@@ -47,7 +49,7 @@ impl Site {
     }
 
     pub fn visits(&self) -> Vec<Visit> {
-        self.visits.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.visits.lock().clone()
     }
 }
 

@@ -34,7 +34,7 @@ fn todo(Todos { items }: Todos, _: &Context<'_>) -> Result<Plan, Failure> {
         return Err(Failure(format!("At most {MOST_TODOS} to-dos. Group them, or keep the long list in a file.")));
     }
     let items: Vec<Todo> =
-        items.iter().map(|item| Todo { text: text::brief(&item.text, TODO_CHARACTERS), done: item.done }).collect();
+        items.iter().map(|item| Todo::new(text::brief(&item.text, TODO_CHARACTERS), item.done)).collect();
     let summary = format!("{} of {} done.", items.iter().filter(|item| item.done).count(), items.len());
     Ok(Plan::done(Outcome::text(summary).with([Effect::Todos { items }])))
 }

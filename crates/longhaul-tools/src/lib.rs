@@ -23,7 +23,7 @@ pub use self::commands::{
     Jobs, Launch, SUPERVISOR_ARGUMENT, Shell, Tether, check, command_environment, quoted, supervise,
 };
 pub use self::documents::{PARSER_ARGUMENT, latex_engine, load_document, parse_on_request};
-#[cfg(fuzzing)]
+#[cfg(feature = "fuzzing")]
 pub use self::files::fuzz_edit;
 pub use self::files::{Entry, Verdict, matching_files, media_type, save, verify};
 pub use self::rules::{Rules, Standing};

@@ -168,6 +168,7 @@ pub struct Context {
     pub cadence: Cadence,
     pub checkpoint_every: Count,
     /// How many of the workspace's earlier runs a new one is told of.
+    #[serde(deserialize_with = "values::few")]
     pub recent_runs: u8,
 }
 

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 use url::Url;
 
@@ -135,6 +135,13 @@ impl TryFrom<Value> for Count {
             .map(|count| Self(count.round() as u64))
             .ok_or_else(|| format!("{value} is not a whole number above 0; write it like 30 or 200k"))
     }
+}
+
+/// A small number, which may be zero.
+pub(super) fn few<'de, D: Deserializer<'de>>(source: D) -> Result<u8, D::Error> {
+    let value = Value::deserialize(source)?;
+    let text = value.as_str().map_or_else(|| value.to_string(), |text| text.trim().to_owned());
+    text.parse().map_err(|_| serde::de::Error::custom(format!("{value} is not a whole number from 0 to {}", u8::MAX)))
 }
 
 /// A count that is `DEFAULT` unless it is set.

@@ -92,6 +92,7 @@ fn a_mistake_is_named_with_its_place_and_the_fix() {
         ("\nretry: {base_delay: soon}", "", "line 2: `soon` is not a length of time"),
         ("context: {checkpoint_every: 0}", "", "is not a whole number above 0"),
         ("", "budget.request=3", "--set budget.request: unknown key `request`; the nearest valid key is `requests`"),
+        ("", "context.recent_runs=256", "is not a whole number from 0 to 255"),
         ("", "budget.tokens=1,5k", "is not a whole number"),
         ("model: {base_url: 'https://me:hunter2@x.test'}", "", "cannot hold a password"),
         ("model:\n  api_key:hunter2", "", "line 2"),

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::Cursor;
 
-use calamine::{Data, Reader};
+use calamine::{Data, Reader, Sheets, Xlsx, XlsxError};
 
 use super::damaged;
 use crate::{Document, Part};
@@ -76,29 +76,66 @@ pub(super) fn workbook(bytes: &[u8]) -> Result<Document, String> {
     let mut book = calamine::open_workbook_auto_from_rs(Cursor::new(bytes)).map_err(damaged)?;
     let mut document = Document::default();
     for (number, name) in (1..).zip(book.sheet_names()) {
-        let mut rows: BTreeMap<usize, Vec<String>> = BTreeMap::new();
-        let mut put = |start: Option<(u32, u32)>, row: usize, column: usize, text: String| {
-            let (top, left) = start.map_or((0, 0), |(top, left)| (top as usize, left as usize));
-            let cells = rows.entry(top + row + 1).or_default();
-            cells.resize(cells.len().max(left + column + 1), String::new());
-            if cells[left + column].is_empty() {
-                cells[left + column] = text;
-            }
+        let mut grid = Grid::default();
+        let outcome = match &mut book {
+            Sheets::Xlsx(book) => grid.take_cells(book, &name).map_err(damaged),
+            other => grid.take_ranges(other, &name).map_err(damaged),
         };
-        match book.worksheet_range(&name) {
-            Ok(values) => {
-                values.used_cells().for_each(|(row, column, value)| put(values.start(), row, column, cell(value)))
-            }
-            Err(error) => document.remarks.push(format!("Sheet {name} {}.", damaged(error))),
-        }
-        // A formula has no value until a spreadsheet program has opened the file.
-        let formulas = book.worksheet_formula(&name).unwrap_or_default();
-        formulas
-            .used_cells()
-            .for_each(|(row, column, formula)| put(formulas.start(), row, column, format!("={formula}")));
-        document.parts.push(part(format!("sheet {number}: {name}"), rows.into_iter()));
+        document.remarks.extend(outcome.err().map(|problem| format!("Sheet {name} {problem}.")));
+        document.parts.push(part(format!("sheet {number}: {name}"), grid.0.into_iter()));
     }
-    Ok(document)
+    match document.remarks.first() {
+        Some(remark) if document.parts.iter().all(|part| part.text.is_empty()) => {
+            Err(format!("cannot be read. {}", remark.trim_end_matches('.')))
+        }
+        _ => Ok(document),
+    }
+}
+
+/// The rows that have anything in them, by their numbers.
+#[derive(Default)]
+struct Grid(BTreeMap<usize, Vec<String>>);
+
+impl Grid {
+    /// A cell keeps the first text that it gets: a formula stands in until a spreadsheet program has given it a value.
+    fn put(&mut self, row: usize, column: usize, text: String) {
+        if text.is_empty() {
+            return;
+        }
+        let cells = self.0.entry(row + 1).or_default();
+        cells.resize(cells.len().max(column + 1), String::new());
+        if cells[column].is_empty() {
+            cells[column] = text;
+        }
+    }
+
+    /// One by one, since a range takes memory for every empty cell between its corners.
+    fn take_cells(&mut self, book: &mut Xlsx<Cursor<&[u8]>>, sheet: &str) -> Result<(), XlsxError> {
+        let mut cells = match book.worksheet_cells_reader(sheet) {
+            Err(XlsxError::NotAWorksheet(_)) => return Ok(()),
+            other => other?,
+        };
+        while let Some(found) = cells.next_cell_with_formula()? {
+            let (row, column) = (found.pos.0 as usize, found.pos.1 as usize);
+            self.put(row, column, cell(&found.value.into()));
+            if let Some(formula) = found.formula.filter(|formula| !formula.is_empty()) {
+                self.put(row, column, format!("={formula}"));
+            }
+        }
+        Ok(())
+    }
+
+    fn take_ranges(&mut self, book: &mut Sheets<Cursor<&[u8]>>, sheet: &str) -> Result<(), calamine::Error> {
+        let mut put = |start: Option<(u32, u32)>, row: usize, column: usize, text: String| {
+            let (top, left) = start.unwrap_or_default();
+            self.put(top as usize + row, left as usize + column, text);
+        };
+        let values = book.worksheet_range(sheet)?;
+        values.used_cells().for_each(|(row, column, value)| put(values.start(), row, column, cell(value)));
+        let formulas = book.worksheet_formula(sheet).unwrap_or_default();
+        formulas.used_cells().for_each(|(row, column, text)| put(formulas.start(), row, column, format!("={text}")));
+        Ok(())
+    }
 }
 
 fn cell(value: &Data) -> String {

@@ -1,5 +1,7 @@
 //! Reading tables as they are really saved, and the properties of passages and writers.
 
+use std::io::Cursor;
+
 use longhaul_documents::write::{self, Cell, Sheet};
 use longhaul_documents::{Document, Format, Reading, best, bibliography, read, table_rows};
 use proptest::prelude::*;
@@ -12,6 +14,30 @@ fn document(name: &str, bytes: &[u8]) -> Document {
 /// The cells of each row, without its number.
 fn cells(name: &str, bytes: &[u8]) -> Vec<String> {
     document(name, bytes).parts[0].text.lines().map(|line| line.split_once(": ").unwrap().1.to_owned()).collect()
+}
+
+#[test]
+fn cells_in_the_far_corners_of_a_sheet_are_read() {
+    let mut book = rust_xlsxwriter::Workbook::new();
+    book.add_worksheet().write(0, 0, "first").unwrap().write(1_048_575, 16_383, "last").unwrap();
+    let rows = cells("a.xlsx", &book.save_to_buffer().unwrap());
+    assert_eq!(rows, ["first".to_owned(), " | ".repeat(16_383) + "last"]);
+}
+
+#[test]
+fn a_workbook_whose_only_sheet_is_damaged_says_so() {
+    let whole = write::spreadsheet(&[Sheet { name: "S".to_owned(), rows: Vec::new() }]).unwrap();
+    let mut parts = zip::ZipArchive::new(Cursor::new(whole)).unwrap();
+    let mut copy = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    for index in 0..parts.len() {
+        let part = parts.by_index(index).unwrap();
+        if !String::from_utf8_lossy(part.name_raw()).ends_with("sheet1.xml") {
+            copy.raw_copy_file(part).unwrap();
+        }
+    }
+    let reading = Reading { format: Format::Sheets, url: None, is_second_try: false };
+    let problem = read(copy.finish().unwrap().get_ref(), &reading).unwrap_err();
+    assert!(problem.contains("Sheet S is damaged"), "{problem}");
 }
 
 #[test]

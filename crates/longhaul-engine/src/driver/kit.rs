@@ -1,17 +1,17 @@
 //! What one agent works with. It is made anew when the settings, the agent's tools or its folder change.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
 
 use longhaul_core::message::ToolSpec;
 use longhaul_core::prompt::Frame;
 use longhaul_core::state::Seat;
 use longhaul_core::system::{TOOLS, Toolset, is_mcp};
 use longhaul_tools::{Browser, Failure, Sandbox, Workspace};
+use parking_lot::Mutex;
 
 use super::stage::Stage;
 use crate::infiagent;
-use crate::services::lock;
 use crate::session::{Cast, Session};
 use crate::tools::{Remote, Tool};
 
@@ -34,7 +34,7 @@ pub(super) struct Kit {
 fn shared(tools: Arc<[ToolSpec]>) -> Arc<[ToolSpec]> {
     const MOST_LISTS: usize = 32;
     static IN_USE: Mutex<Vec<Weak<[ToolSpec]>>> = Mutex::new(Vec::new());
-    let mut lists = lock(&IN_USE);
+    let mut lists = IN_USE.lock();
     lists.retain(|list| list.strong_count() > 0);
     lists.iter().filter_map(Weak::upgrade).find(|list| *list == tools).unwrap_or_else(|| {
         lists.truncate(MOST_LISTS - 1);

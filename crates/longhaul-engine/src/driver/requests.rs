@@ -49,7 +49,7 @@ impl Driver {
                 let learnt = model.capacity().overflowed(self.seat().agent, prompt.tokens(), limit, counted);
                 return Ok(self.record(learnt).await?);
             }
-            Err(error) => return self.give_up_on(&model, purpose, error).await,
+            Err(error) => return Box::pin(self.give_up_on(&model, purpose, error)).await,
         };
         self.overflows = 0;
         let (spend, was_cut) = spend(&model, &prompt, &completion);

@@ -1,6 +1,6 @@
 //! Requests in Anthropic's Messages protocol.
 
-use longhaul_core::message::{Image, Message, Reply, ToolCall};
+use longhaul_core::message::{Image, Message, Reply, ToolCall, ToolSpec};
 use longhaul_core::settings::{Count, ToolChoice};
 use serde_json::{Value, json};
 
@@ -30,14 +30,16 @@ pub(super) fn body(out: &Outgoing) -> Value {
         "tool_choice": tool_choice,
         "system": [system],
     });
-    body["tools"] =
-        out.tools(|tool, schema| json!({"name": tool.name, "description": tool.description, "input_schema": schema}));
     body["messages"] = messages.into();
     if let Some(effort) = &settings.reasoning_effort {
         body["thinking"] = json!({"type": "adaptive"});
         body["output_config"] = json!({"effort": effort});
     }
     body
+}
+
+pub(super) fn tool(tool: &ToolSpec, schema: &Value) -> Value {
+    json!({"name": tool.name, "description": tool.description, "input_schema": schema})
 }
 
 fn messages(out: &Outgoing) -> Vec<Value> {
@@ -47,11 +49,9 @@ fn messages(out: &Outgoing) -> Vec<Value> {
             Message::User { text, images } => ("user", content(out, text, images)),
             Message::Assistant(reply) => ("assistant", assistant(out, reply)),
             Message::Tool { call_id, text, is_error, images } => {
-                let (id, content) = (safe_id(call_id), content(out, text, images));
-                (
-                    "user",
-                    vec![json!({"type": "tool_result", "tool_use_id": id, "content": content, "is_error": is_error})],
-                )
+                let mut result = json!({"type": "tool_result", "tool_use_id": safe_id(call_id), "is_error": is_error});
+                result["content"] = content(out, text, images).into();
+                ("user", vec![result])
             }
         };
         match turns.last_mut().filter(|(last, _)| *last == role) {

@@ -1,10 +1,10 @@
 //! Requests in OpenAI's Chat Completions protocol, which most providers speak with an accent.
 
-use longhaul_core::message::{Image, Message, Reply};
+use longhaul_core::message::{Image, Message, Reply, ToolSpec};
 use longhaul_core::settings::Dialect;
 use serde_json::{Value, json};
 
-use super::{Outgoing, UNSEEN_IMAGE, cache_points};
+use super::{Outgoing, UNSEEN_IMAGE, cache_points, call_arguments};
 
 /// What Gemini takes in place of a signature, for a call that it did not make itself.
 const UNSIGNED: &str = "skip_thought_signature_validator";
@@ -18,11 +18,6 @@ pub(super) fn body(out: &Outgoing) -> Value {
         "tool_choice": out.tool_choice(),
         "prompt_cache_key": out.cache_key(),
     });
-    body["tools"] = out.tools(|tool, parameters| {
-        let mut written = json!({"type": "function", "function": {"name": tool.name, "description": tool.description}});
-        written["function"]["parameters"] = parameters;
-        written
-    });
     body["messages"] = messages(out).into();
     let newer_name = (out.dialect() == Dialect::Openai) != out.lessons.other_limit_name;
     body[if newer_name { "max_completion_tokens" } else { "max_tokens" }] = json!(settings.max_output);
@@ -34,6 +29,10 @@ pub(super) fn body(out: &Outgoing) -> Value {
         body["response_format"] = response_format(schema);
     }
     body
+}
+
+pub(super) fn tool(tool: &ToolSpec, schema: &Value) -> Value {
+    json!({"type": "function", "function": {"name": tool.name, "description": tool.description, "parameters": schema}})
 }
 
 pub(super) fn response_format(schema: &Value) -> Value {
@@ -110,8 +109,8 @@ fn assistant(out: &Outgoing, reply: &Reply) -> Value {
         message["reasoning_content"] = json!(" ");
     }
     let calls = reply.calls.iter().enumerate().map(|(index, call)| {
-        let function = json!({"name": call.name, "arguments": json!(call.arguments).to_string()});
-        let mut written = json!({"id": call.id, "type": "function", "function": function});
+        let mut written = json!({"id": call.id, "type": "function"});
+        written["function"] = json!({"name": call.name, "arguments": call_arguments(call)});
         match (&call.extra, out.dialect()) {
             (Some(extra), Dialect::Gemini | Dialect::Generic) => written["extra_content"] = extra.clone(),
             (None, Dialect::Gemini) if index == 0 => {

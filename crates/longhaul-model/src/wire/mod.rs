@@ -6,18 +6,22 @@ mod chat;
 mod chat_stream;
 mod responses;
 mod responses_stream;
+mod tools;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use longhaul_core::message::{Echo, Image, Prompt, Purpose, Reply, ToolCall, ToolSpec};
+use longhaul_core::message::{Echo, Image, Prompt, Purpose, Reply, ToolCall};
 use longhaul_core::settings::{Api, Cache, Dialect, Profile, ToolChoice};
 use longhaul_core::text;
 use longhaul_core::usage::Usage;
+use serde::Serialize;
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
+pub(crate) use self::tools::ToolLists;
 use crate::error::Complaint;
 use crate::lessons::Lessons;
-use crate::{Completion, ModelError, OnDelta, Request, schema};
+use crate::{Completion, ModelError, OnDelta, Request};
 
 pub(crate) fn path(api: Api) -> &'static str {
     match api {
@@ -61,7 +65,20 @@ pub(crate) struct Outgoing<'a> {
 }
 
 impl Outgoing<'_> {
-    pub(crate) fn body(&self) -> Value {
+    pub(crate) fn body(&self, lists: &ToolLists) -> Vec<u8> {
+        #[derive(Serialize)]
+        struct Body<'a> {
+            #[serde(flatten)]
+            fields: Value,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            tools: Option<&'a RawValue>,
+        }
+        let tools = lists.written(self).filter(|_| !self.profile.settings.extra_body.contains_key("tools"));
+        serde_json::to_vec(&Body { fields: self.fields(), tools: tools.as_deref() }).unwrap_or_default()
+    }
+
+    /// All but the tools.
+    fn fields(&self) -> Value {
         let mut body = match self.profile.api() {
             Api::Chat => chat::body(self),
             Api::Responses => responses::body(self),
@@ -84,13 +101,6 @@ impl Outgoing<'_> {
 
     fn dialect(&self) -> Dialect {
         self.profile.settings.dialect.unwrap_or_default()
-    }
-
-    /// The tools, each written by `write` from its adapted schema; null if there are none.
-    fn tools(&self, write: impl Fn(&ToolSpec, Value) -> Value) -> Value {
-        let kept = self.prompt.tools.iter().filter(|tool| !self.lessons.dropped_tools.contains(&tool.name));
-        let tools: Vec<Value> = kept.map(|tool| write(tool, schema::adapt(&tool.parameters, self.dialect()))).collect();
-        if tools.is_empty() { Value::Null } else { tools.into() }
     }
 
     /// `None` leaves the choice to the provider's default, which is `auto` everywhere.
@@ -152,6 +162,11 @@ fn lay(lower: &mut Value, upper: &Value) {
 fn cache_points(messages: &[Value]) -> impl Iterator<Item = usize> + use<> {
     let previous = messages.iter().rposition(|message| message["role"] == "assistant").and_then(|at| at.checked_sub(1));
     previous.into_iter().chain(messages.len().checked_sub(1))
+}
+
+/// For the protocols that take them as text.
+fn call_arguments(call: &ToolCall) -> String {
+    serde_json::to_string(&call.arguments).unwrap_or_default()
 }
 
 /// Fails if `event` carries an error, as events can in a stream that began with 200.

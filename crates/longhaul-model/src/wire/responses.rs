@@ -1,10 +1,10 @@
 //! Requests in OpenAI's Responses protocol. Nothing is stored at the provider: the journal is the only memory.
 
-use longhaul_core::message::{Image, Message, Reply, ToolCall};
+use longhaul_core::message::{Image, Message, Reply, ToolCall, ToolSpec};
 use longhaul_core::settings::Dialect;
 use serde_json::{Value, json};
 
-use super::{Outgoing, UNSEEN_IMAGE};
+use super::{Outgoing, UNSEEN_IMAGE, call_arguments};
 
 pub(super) fn body(out: &Outgoing) -> Value {
     let settings = &out.profile.settings;
@@ -19,10 +19,6 @@ pub(super) fn body(out: &Outgoing) -> Value {
         "max_output_tokens": settings.max_output,
         "reasoning": settings.reasoning_effort.as_ref().map(|effort| json!({"effort": effort})),
     });
-    // Unless told otherwise, this API makes every optional argument required.
-    body["tools"] = out.tools(|tool, parameters| {
-        json!({"type": "function", "name": tool.name, "description": tool.description, "parameters": parameters, "strict": false})
-    });
     body["input"] = out.prompt.messages.iter().flat_map(|message| items(out, message)).collect();
     if let Some(schema) = &out.schema {
         body["text"] = json!({"format": {"type": "json_schema", "name": "reply", "schema": schema, "strict": false}});
@@ -32,6 +28,11 @@ pub(super) fn body(out: &Outgoing) -> Value {
         }
     }
     body
+}
+
+pub(super) fn tool(tool: &ToolSpec, schema: &Value) -> Value {
+    // Unless told otherwise, this API makes every optional argument required.
+    json!({"type": "function", "name": tool.name, "description": tool.description, "parameters": schema, "strict": false})
 }
 
 fn items(out: &Outgoing, message: &Message) -> Vec<Value> {
@@ -62,7 +63,7 @@ pub(super) fn assistant_text(text: &str) -> Value {
 
 /// An echo is the reply's items in their order, with a bare `function_call` where each call stood.
 fn assistant(out: &Outgoing, reply: &Reply) -> Vec<Value> {
-    let write = |call: &ToolCall| json!({"type": "function_call", "call_id": call.id, "name": call.name, "arguments": json!(call.arguments).to_string()});
+    let write = |call: &ToolCall| json!({"type": "function_call", "call_id": call.id, "name": call.name, "arguments": call_arguments(call)});
     let mut calls = reply.calls.iter().map(write);
     let mut items: Vec<Value> = match out.echo(reply).and_then(|echo| echo.data.as_array()) {
         Some(layout) => layout

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::presenting::{Content, Disposition, Download, Preview};
 use super::{Place, Routes, UPLOAD_LIMIT};
-use crate::app::{blocking, lock};
+use crate::app::blocking;
 use crate::auth::Caller;
 use crate::error::{DONE, Done, Outcome, Problem, Reply};
 use crate::paging::{Page, Paging};
@@ -126,7 +126,7 @@ async fn upload_file(
     body: Bytes,
 ) -> Reply<FilePath> {
     blocking(move || {
-        let (workspace, _turn) = (caller.config(place.workspace.as_deref())?.open_workspace()?, lock(&caller.editing));
+        let (workspace, _turn) = (caller.config(place.workspace.as_deref())?.open_workspace()?, caller.editing.lock());
         existing(&workspace, &path).or_else(|problem| if problem.status == 404 { Ok(()) } else { Err(problem) })?;
         Ok(Json(FilePath { path: workspace.receive(&path, &body, replace)? }))
     })

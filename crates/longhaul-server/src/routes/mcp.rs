@@ -10,7 +10,6 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Name, Routes};
-use crate::app::lock;
 use crate::auth::Admin;
 use crate::error::{DONE, Done, Problem, Reply};
 use crate::paging::{Page, Paging};
@@ -72,7 +71,7 @@ async fn save_mcp_server(
     if command.is_some() == url.is_some() {
         return Err(Problem::bad_request("Give either a `command` or a `url`."));
     }
-    let _turn = lock(&caller.editing);
+    let _turn = caller.editing.lock();
     let server = McpServer { command, args, env, url, headers, ..McpServer::default() };
     caller.runtime.set_mcp_server(&super::users::checked_name(&name)?, Some(server))?;
     DONE
@@ -83,7 +82,7 @@ fn missing(name: &str) -> Problem {
 }
 
 async fn delete_mcp_server(Admin(caller): Admin, Path(Name { name }): Path<Name>) -> Reply<Done> {
-    let _turn = lock(&caller.editing);
+    let _turn = caller.editing.lock();
     if caller.runtime.set_mcp_server(&name, None)? { DONE } else { Err(missing(&name)) }
 }
 

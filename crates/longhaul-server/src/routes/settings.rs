@@ -9,7 +9,6 @@ use serde_json::Value;
 
 use super::choices::Assignments;
 use super::{Routes, State};
-use crate::app::lock;
 use crate::auth::{Admin, Caller};
 use crate::error::{DONE, Done, Outcome, Reply};
 use crate::paging::{Page, Paging};
@@ -60,7 +59,7 @@ async fn get_settings(caller: Caller) -> Reply<Settings> {
 }
 
 async fn replace_settings(caller: Caller, Json(SettingsText { yaml, revision }): Json<SettingsText>) -> Reply<Done> {
-    let _turn = lock(&caller.editing);
+    let _turn = caller.editing.lock();
     caller.runtime.settings_file().replace(&yaml, &revision)?;
     DONE
 }
@@ -85,7 +84,7 @@ struct Saved {
 }
 
 async fn change_settings(caller: Caller, Json(change): Json<SettingsChange>) -> Reply<Saved> {
-    let (flags, _turn) = (change.into_flags(&caller)?, lock(&caller.editing));
+    let (flags, _turn) = (change.into_flags(&caller)?, caller.editing.lock());
     let (values, file) = (flags.iter().filter_map(|flag| flag.split_once('=')), caller.runtime.settings_file());
     file.set(values.clone())?;
     let now = entries(&caller);

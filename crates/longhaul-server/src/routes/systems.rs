@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::skills::{Installed, PackageSource, install};
 use super::{Name, Place, Routes};
-use crate::app::{blocking, lock};
+use crate::app::blocking;
 use crate::auth::{Admin, Caller};
 use crate::error::{DONE, Done, Problem, Reply};
 use crate::paging::{Page, Paging};
@@ -160,7 +160,7 @@ async fn save_scenario(
     Json(Source { source }): Json<Source>,
 ) -> Reply<Done> {
     blocking(move || {
-        let _turn = lock(&caller.editing);
+        let _turn = caller.editing.lock();
         caller.config(None)?.submit_system(&name, &source, true)?;
         DONE
     })

@@ -5,8 +5,9 @@ mod link;
 pub(crate) mod sqlite;
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use rusqlite::Connection;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
@@ -82,7 +83,7 @@ impl Database {
     ) -> Result<T> {
         let (database, _turn) = (Arc::clone(self), self.turn().await);
         if let Self::Sqlite { path, connection, .. } = &**self
-            && let Ok(mut connection) = connection.try_lock()
+            && let Some(mut connection) = connection.try_lock()
         {
             return sqlite::run(&mut connection, access, work).map_err(|fault| fault.at(path));
         }
@@ -92,7 +93,7 @@ impl Database {
     pub(crate) fn with_here<T>(&self, access: Access, work: impl FnMut(&Link) -> Sql<T>) -> Result<T> {
         match self {
             Self::Sqlite { path, connection, .. } => {
-                sqlite::run(&mut lock(connection), access, work).map_err(|fault| fault.at(path))
+                sqlite::run(&mut connection.lock(), access, work).map_err(|fault| fault.at(path))
             }
             Self::Postgres(schema) => schema.run(access, work),
         }
@@ -101,7 +102,7 @@ impl Database {
     /// Does what only SQLite needs, outside any transaction. It blocks.
     pub(crate) fn maintain(&self, work: impl FnOnce(&Connection) -> rusqlite::Result<()>) -> Result<()> {
         let Self::Sqlite { path, connection, .. } = self else { return Ok(()) };
-        work(&lock(connection)).map_err(|error| StoreError::sqlite(path, &error))
+        work(&connection.lock()).map_err(|error| StoreError::sqlite(path, &error))
     }
 
     /// Runs `work`, which deletes, and has SQLite overwrite the space that it frees. It blocks.
@@ -112,10 +113,6 @@ impl Database {
             connection.execute_batch("PRAGMA secure_delete = OFF; PRAGMA wal_checkpoint(TRUNCATE)")
         })
     }
-}
-
-pub(crate) fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
-    shared.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Runs `work` where it may block. A panic there is a panic here.

@@ -12,6 +12,10 @@ use crate::{Result, StoreError};
 const PATIENCE: Duration = Duration::from_secs(60);
 /// More than the store has statements in regular use.
 const CACHED_STATEMENTS: usize = 48;
+/// A quarter of SQLite's own default: the system caches the file too, and a step touches only a few pages.
+const CACHE_KILOBYTES: u32 = 512;
+/// How a connection is between its synced transactions.
+const UNSYNCED: &str = "PRAGMA synchronous = NORMAL";
 
 pub(super) fn run<T>(connection: &mut Connection, access: Access, work: impl FnMut(&Link) -> Sql<T>) -> Sql<T> {
     transact(connection, access, work).inspect_err(|fault| {
@@ -30,7 +34,17 @@ fn spare_if_damaged(connection: &Connection, error: &rusqlite::Error) {
 
 fn transact<T>(connection: &mut Connection, access: Access, mut work: impl FnMut(&Link) -> Sql<T>) -> Sql<T> {
     let Access::Write { synced, .. } = access else { return work(&Link::Sqlite(connection)) };
-    connection.execute_batch(if synced { "PRAGMA synchronous = FULL" } else { "PRAGMA synchronous = NORMAL" })?;
+    if !synced {
+        return write(connection, work);
+    }
+    connection.execute_batch("PRAGMA synchronous = FULL")?;
+    let outcome = write(connection, work);
+    // If this fails, later writes are only slower.
+    let _ = connection.execute_batch(UNSYNCED);
+    outcome
+}
+
+fn write<T>(connection: &mut Connection, mut work: impl FnMut(&Link) -> Sql<T>) -> Sql<T> {
     let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
     let value = work(&Link::Sqlite(&transaction))?;
     transaction.commit()?;
@@ -58,7 +72,9 @@ pub(super) fn open(path: &Path, migrations: &[&str]) -> Result<Connection> {
     use_write_ahead_log(&connection).inspect_err(|error| spare_if_damaged(&connection, error)).map_err(failed)?;
     // On macOS, only `fullfsync` reaches the disk.
     let pragmas = "PRAGMA foreign_keys = ON; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 4194304";
-    connection.execute_batch(pragmas).map_err(failed)?;
+    connection
+        .execute_batch(&format!("{pragmas}; PRAGMA cache_size = -{CACHE_KILOBYTES}; {UNSYNCED}"))
+        .map_err(failed)?;
     if found < known {
         let migrate = |link: &Link| {
             // Another process may have got here first.

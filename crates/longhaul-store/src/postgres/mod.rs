@@ -6,10 +6,11 @@ mod session;
 mod values;
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, LazyLock, Mutex, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 use std::time::{Duration, Instant};
 
 use deadpool::managed::{Pool, PoolError};
+use parking_lot::Mutex;
 use tokio::runtime::Runtime;
 use tokio::sync::Semaphore;
 use tokio_postgres::error::SqlState;
@@ -18,7 +19,7 @@ pub(crate) use self::address::Address;
 pub(crate) use self::presence::{CHANNEL, Presence, payload};
 pub(crate) use self::session::Session;
 pub(crate) use self::values::{Cell, text};
-use crate::database::{Access, Fault, Link, Sql, lock};
+use crate::database::{Access, Fault, Link, Sql};
 use crate::{Result, StoreError};
 
 /// The schema of the home itself. A member's has `_user_ID` added.
@@ -83,7 +84,7 @@ impl Server {
     }
 
     fn is_worth_waiting_for(&self) -> bool {
-        let mut reach = lock(&self.reach);
+        let mut reach = self.reach.lock();
         if let Some(Reach::Up) = *reach {
             *reach = Some(Reach::DownSince(Instant::now()));
         }
@@ -111,7 +112,7 @@ impl Schema {
                     std::thread::sleep(RETRY);
                 }
                 outcome => {
-                    *lock(&self.server.reach) = Some(Reach::Up);
+                    *self.server.reach.lock() = Some(Reach::Up);
                     return outcome.map_err(|fault| fault.at(place.as_ref()));
                 }
             }

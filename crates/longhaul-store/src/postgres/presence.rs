@@ -4,15 +4,15 @@
 //! dies, and after [`SILENCE`] if it freezes or is cut off. The runs that it held are then free to be claimed.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures_util::StreamExt;
+use parking_lot::Mutex;
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio_postgres::{AsyncMessage, Client};
 
 use super::{Address, PATIENCE, REACTOR, RETRY};
-use crate::database::lock;
 use crate::signals::{Interest, Signal};
 
 pub(crate) const CHANNEL: &str = "longhaul";
@@ -76,12 +76,12 @@ impl Presence {
     }
 
     pub(crate) fn is_watched(&self, topic: &str) -> bool {
-        lock(&self.audience).watched.contains_key(topic)
+        self.audience.lock().watched.contains_key(topic)
     }
 
     pub(crate) fn listen(&self, topic: String, interest: Interest) -> mpsc::Receiver<Signal> {
         let (sender, receiver) = mpsc::channel(BACKLOG);
-        lock(&self.audience).listeners.entry(topic.clone()).or_default().push((interest, sender));
+        self.audience.lock().listeners.entry(topic.clone()).or_default().push((interest, sender));
         if interest == Interest::Deltas {
             self.announce(topic, Signal::Watched);
         }
@@ -134,7 +134,7 @@ async fn attend(
         let mut messages = futures_util::stream::poll_fn(|context| connection.poll_message(context));
         while let Some(message) = messages.next().await {
             if let AsyncMessage::Notification(notification) = message? {
-                lock(audience).hear(notification.payload());
+                audience.lock().hear(notification.payload());
             }
         }
         Ok(())
@@ -148,7 +148,7 @@ async fn attend(
         );
         client.batch_execute(&greeting).await?;
         shown.send_replace(true);
-        for (_, listener) in lock(audience).listeners.values().flatten() {
+        for (_, listener) in audience.lock().listeners.values().flatten() {
             let _ = listener.try_send(Signal::Reconnected);
         }
         speak(&client, queue, audience).await
@@ -168,7 +168,7 @@ async fn speak(
     loop {
         let mut batch = Vec::new();
         tokio::select! {
-            _ = pulse.tick() => batch = lock(audience).renew(),
+            _ = pulse.tick() => batch = audience.lock().renew(),
             count = queue.recv_many(&mut batch, BACKLOG) => if count == 0 { return Ok(()) },
         }
         let (mut lists, mut flushes) = (Vec::<String>::new(), Vec::new());

@@ -2,13 +2,14 @@
 //! the journal.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
 
 use longhaul_core::event::{Record, Seq};
 use longhaul_core::terms;
+use parking_lot::Mutex;
 
-use crate::database::{Database, Link, READ, Row, Sql, UNSYNCED, lock, params, signed, sqlite};
+use crate::database::{Database, Link, READ, Row, Sql, UNSYNCED, params, signed, sqlite};
 use crate::{Result, StoreError, blobs, journal};
 
 /// A new way of indexing gets a new file name, and is built afresh.
@@ -74,7 +75,7 @@ impl Index {
 
     fn with<T>(&self, work: impl FnOnce(&Database) -> Result<T>) -> Result<T> {
         let open = || {
-            let mut slot = lock(&self.database);
+            let mut slot = self.database.lock();
             let database = slot.take().map_or_else(|| Database::open(&self.path, &[SCHEMA]).map(Arc::new), Ok)?;
             Ok(Arc::clone(slot.insert(database)))
         };
@@ -148,7 +149,7 @@ impl Index {
     }
 
     pub(crate) fn shed_log(&self) {
-        if let Some(database) = &*lock(&self.database) {
+        if let Some(database) = &*self.database.lock() {
             let _ = database.maintain(sqlite::shed_log);
         }
     }

@@ -7,11 +7,12 @@ use std::fs::File;
 use std::io::{self, BufRead, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, Sender};
-use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use super::files::{Ending, JobFiles, Status};
@@ -78,7 +79,7 @@ pub fn supervise() -> io::Result<()> {
     let mut status_file = claim(&files.status, &jobs_folder)?;
     let undone = patrol(Guard::new(&launch.watched));
     let mut report = |ending: Ending, left_running: bool| {
-        let lost_bytes = capture.lock().unwrap_or_else(PoisonError::into_inner).close();
+        let lost_bytes = capture.lock().close();
         let status = json_line(&Status { ending, left_running, lost_bytes, undone: undone() });
         // If even this fails, the runtime finds the job lost, which is the truth as far as it can know.
         let _ = status_file.rewind().and_then(|()| status_file.write_all(&status));
@@ -110,7 +111,7 @@ pub fn supervise() -> io::Result<()> {
 fn patrol(guard: Guard) -> impl Fn() -> usize {
     let shared = Arc::new(Mutex::new((guard, 0)));
     let enforce = move || {
-        let (guard, undone) = &mut *shared.lock().unwrap_or_else(PoisonError::into_inner);
+        let (guard, undone) = &mut *shared.lock();
         *undone += guard.enforce();
         *undone
     };
@@ -172,7 +173,7 @@ impl<'a> Watch<'a> {
         std::thread::spawn(move || {
             let mut buffer = vec![0; 64 << 10];
             while let Ok(size @ 1..) = reader.read(&mut buffer) {
-                capture.lock().unwrap_or_else(PoisonError::into_inner).take(&buffer[..size]);
+                capture.lock().take(&buffer[..size]);
             }
             output_sender.send(News::OutputClosed)
         });

@@ -106,8 +106,8 @@ fn nearest(plain: &str, old: &str) -> String {
     format!("`old` is not in the file. The nearest lines (→ is a tab, · a space):\n{}", shown.join("\n"))
 }
 
-/// What `fuzz/` calls. Line endings apart, an edit is a plain replacement.
-#[cfg(fuzzing)]
+/// What `longhaul-fuzz` calls. Line endings apart, an edit is a plain replacement.
+#[cfg(feature = "fuzzing")]
 pub fn fuzz_edit(source: &str, old: &str, new: &str, all: bool) {
     if let Ok(edited) = apply(source, &Edit { old: old.to_owned(), new: new.to_owned(), all }) {
         let plain = |text: &str| with_endings(text, false).to_string();

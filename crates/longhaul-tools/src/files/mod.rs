@@ -13,7 +13,7 @@ mod write;
 
 pub(crate) use self::arrange::remove;
 pub use self::browse::Entry;
-#[cfg(fuzzing)]
+#[cfg(feature = "fuzzing")]
 pub use self::edit::fuzz_edit;
 pub(crate) use self::encoding::decode;
 pub use self::fingerprint::{Verdict, verify};

@@ -6,8 +6,8 @@ mod transport;
 
 use std::collections::HashSet;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::sync::{Arc, PoisonError};
 use std::time::{Duration, Instant};
 
 use indexmap::IndexMap;
@@ -57,7 +57,7 @@ pub struct Server {
     secrets: Secrets,
     listener: Listener,
     line: tokio::sync::Mutex<Line>,
-    offer: std::sync::Mutex<Option<Arc<Offer>>>,
+    offer: parking_lot::Mutex<Option<Arc<Offer>>>,
 }
 
 #[derive(Default)]
@@ -85,7 +85,7 @@ impl Server {
 
     /// `None` until it has answered once.
     pub fn offer(&self) -> Option<Arc<Offer>> {
-        self.offer.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.offer.lock().clone()
     }
 
     /// Whether it has said that its tools have changed, or has been started anew.
@@ -118,7 +118,7 @@ impl Server {
             Vec::new()
         };
         let offer = Offer { tools, has_resources: has("resources"), has_prompts: has("prompts"), protocol };
-        let mut known = self.offer.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = self.offer.lock();
         known.take_if(|known| **known != offer);
         Ok(Arc::clone(known.get_or_insert_with(|| Arc::new(offer))))
     }

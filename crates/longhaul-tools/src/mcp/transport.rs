@@ -4,11 +4,12 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::process::Stdio;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, LazyLock, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock};
 
 use longhaul_core::secrets::Secrets;
 use longhaul_core::settings::{Address, McpServer};
 use longhaul_core::text;
+use parking_lot::Mutex;
 use regex::{Captures, Regex};
 use reqwest::header::{HeaderName, HeaderValue};
 use rmcp::model::{ClientConfig, ProtocolVersion, SubscriptionFilter};
@@ -35,7 +36,7 @@ pub(super) struct Listener {
 
 impl Listener {
     pub(super) fn last_words(&self) -> String {
-        let log = self.log.lock().unwrap_or_else(PoisonError::into_inner);
+        let log = self.log.lock();
         if log.trim().is_empty() { String::new() } else { format!(" Its last words: {}", log.trim()) }
     }
 }
@@ -154,7 +155,7 @@ fn spawn(
         tokio::spawn(async move {
             let mut piece = vec![0; 16 << 10];
             while let Ok(size @ 1..) = errors.read(&mut piece).await {
-                let mut log = log.lock().unwrap_or_else(PoisonError::into_inner);
+                let mut log = log.lock();
                 *log =
                     text::tail(&secrets.mask(format!("{log}{}", String::from_utf8_lossy(&piece[..size]))), LOG_TOKENS)
                         .to_owned();

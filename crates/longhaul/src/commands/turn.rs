@@ -1,12 +1,13 @@
 //! `run`, `resume`, `send` and `answer`: following a turn, and putting its questions to the terminal.
 
 use std::process::ExitCode;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use longhaul_core::event::{Consent, Status};
 use longhaul_core::public::{Event, Kind};
 use longhaul_engine::{Canceller, Continue, Drive, Error, Input, Runtime};
+use parking_lot::Mutex;
 use serde_json::json;
 
 use super::Place;
@@ -161,7 +162,7 @@ impl Interrupts {
         let aimed = Arc::clone(&target);
         tokio::spawn(async move {
             while signals.recv().await.is_some() {
-                let Some(turn) = aimed.lock().unwrap_or_else(PoisonError::into_inner).take() else {
+                let Some(turn) = aimed.lock().take() else {
                     view::remark("\nLeft as it is. `longhaul resume` continues the run.");
                     std::process::exit(EXIT_CANCELLED.into());
                 };
@@ -172,6 +173,6 @@ impl Interrupts {
     }
 
     fn aim_at(&self, turn: Option<Canceller>) {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = turn;
+        *self.0.lock() = turn;
     }
 }

@@ -5,11 +5,12 @@ use std::io;
 use std::os::windows::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::mpsc::Sender;
-use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use process_wrap::std::{ChildWrapper, CommandWrap, JobObject};
 
 use crate::commands::Shell;
@@ -71,7 +72,7 @@ impl Tree {
         std::thread::spawn(move || {
             loop {
                 // The inner child is the shell alone.
-                let status = watched.lock().unwrap_or_else(PoisonError::into_inner).inner_mut().try_wait();
+                let status = watched.lock().inner_mut().try_wait();
                 match status {
                     Ok(None) => std::thread::sleep(Duration::from_millis(5)),
                     ended => {
@@ -85,7 +86,7 @@ impl Tree {
     }
 
     pub(crate) fn end(&mut self, _by_force: bool) {
-        let _ = self.job.lock().unwrap_or_else(PoisonError::into_inner).start_kill();
+        let _ = self.job.lock().start_kill();
     }
 }
 

@@ -3,10 +3,11 @@
 
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use longhaul_core::settings::Web;
+use parking_lot::Mutex;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
@@ -40,7 +41,7 @@ impl Gate {
 
     /// Why connections were not made since the last look.
     pub(super) fn refusals(&self) -> Vec<String> {
-        std::mem::take(&mut self.refusals.lock().unwrap_or_else(PoisonError::into_inner))
+        std::mem::take(&mut self.refusals.lock())
     }
 }
 
@@ -60,7 +61,7 @@ async fn relay(mut client: TcpStream, web: Arc<Web>, refusals: Arc<Mutex<Vec<Str
     }
     let (host, port) = (String::from_utf8_lossy(&counted(&mut client).await?).into_owned(), client.read_u16().await?);
     let addresses = address::resolve(&web, &host, port).await.map_err(|refusal| {
-        let mut refusals = refusals.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut refusals = refusals.lock();
         if refusals.len() < MOST_REFUSALS && !refusals.contains(&refusal.0) {
             refusals.push(refusal.0);
         }

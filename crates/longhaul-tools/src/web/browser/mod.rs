@@ -7,13 +7,14 @@ mod input;
 mod link;
 mod outline;
 
-use std::sync::{Arc, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use longhaul_core::event::Recovery;
 use longhaul_core::page::{Span, page};
 use longhaul_core::settings::Web;
 use longhaul_core::text;
+use parking_lot::MutexGuard;
 use serde_json::{Value, json};
 use url::Url;
 
@@ -30,7 +31,7 @@ const MOST_TABS: usize = 20;
 pub struct Browser {
     running: Arc<tokio::sync::Mutex<Option<Chromium>>>,
     /// The address and the text of the page as it was last shown, which is what an approval is about.
-    shown: Arc<std::sync::Mutex<Option<(Url, String)>>>,
+    shown: Arc<parking_lot::Mutex<Option<(Url, String)>>>,
 }
 
 pub(super) fn browser(call: Call, context: &Context<'_>) -> Result<Plan, Failure> {
@@ -178,7 +179,7 @@ fn decoded(reply: &Value) -> Result<Vec<u8>, Failure> {
 
 impl Browser {
     fn shown(&self) -> MutexGuard<'_, Option<(Url, String)>> {
-        self.shown.lock().unwrap_or_else(PoisonError::into_inner)
+        self.shown.lock()
     }
 
     /// The heading and the text of the page, which then counts as shown.

@@ -7,12 +7,13 @@ mod session;
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use agent_client_protocol::v1::{ConnectionTo, Responder};
 use agent_client_protocol::{Agent, Client, Error, Stdio, UntypedMessage};
 use anyhow::{Context, Result};
 use longhaul_engine::{Runtime, Selection, new_run_id};
+use parking_lot::Mutex;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -52,10 +53,6 @@ struct Connection {
     sessions: Mutex<HashMap<String, Arc<Session>>>,
     /// The prompts that go on when the client has gone.
     detached: TaskTracker,
-}
-
-fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
-    shared.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn parsed<T: DeserializeOwned>(params: Value) -> Result<T> {
@@ -126,12 +123,12 @@ struct Completion {
 impl Connection {
     fn session(&self, params: &Value) -> Result<Arc<Session>> {
         let id = params["sessionId"].as_str().unwrap_or_default();
-        lock(&self.sessions).get(id).cloned().with_context(|| format!("Session {id} is not open. Load it first."))
+        self.sessions.lock().get(id).cloned().with_context(|| format!("Session {id} is not open. Load it first."))
     }
 
     fn open(&self, peer: Peer, id: &str, opening: Opening) -> Result<Arc<Session>> {
         let session = Arc::new(Session::open(&self.runtime, peer, id, &self.flags, opening)?);
-        lock(&self.sessions).insert(id.to_owned(), Arc::clone(&session));
+        self.sessions.lock().insert(id.to_owned(), Arc::clone(&session));
         Ok(session)
     }
 

@@ -1,18 +1,18 @@
 //! A session, which is a run: its settings, and its prompts.
 
 use std::path::PathBuf;
-use std::sync::Mutex;
 
 use anyhow::{Result, bail, ensure};
 use longhaul_engine::events::{Kind, QuestionKind};
 use longhaul_engine::{Continue, Drive, Error, Input, Runtime, Status, StoreError};
+use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
+use super::Peer;
 use super::editor::Editor;
 use super::program::{Options, Program};
-use super::{Peer, lock};
 use crate::commands::may_need_repeating;
 use crate::protocols::attend::attend;
 
@@ -130,11 +130,11 @@ impl Session {
 
     /// What cancels the prompt that has just come.
     pub(super) fn turn(&self) -> CancellationToken {
-        lock(&self.cancel).child_token()
+        self.cancel.lock().child_token()
     }
 
     pub(super) fn cancel(&self) {
-        std::mem::take(&mut *lock(&self.cancel)).cancel();
+        std::mem::take(&mut *self.cancel.lock()).cancel();
     }
 
     async fn status(&self) -> Result<Option<Status>> {
@@ -146,7 +146,7 @@ impl Session {
 
     async fn mode(&self) -> Result<Value> {
         let stored = if self.status().await?.is_some() { self.runtime.flags(&self.id).await? } else { Vec::new() };
-        let chosen = stored.into_iter().chain(lock(&self.flags).clone()).rfind(|flag| flag.starts_with("approve="));
+        let chosen = stored.into_iter().chain(self.flags.lock().clone()).rfind(|flag| flag.starts_with("approve="));
         Ok(json!(self.runtime.config(&self.workspace, chosen.as_slice())?.settings().approve))
     }
 
@@ -158,7 +158,7 @@ impl Session {
     pub(super) async fn set_mode(&self, mode: &str) -> Result<()> {
         ensure!(MODES.iter().any(|(id, ..)| *id == mode), "There is no mode {mode}.");
         let flag = format!("approve={mode}");
-        lock(&self.flags).push(flag.clone());
+        self.flags.lock().push(flag.clone());
         match self.runtime.reload(&self.id, &[flag]).await {
             // It is not at work, and gets the flag with its next prompt or answer.
             Err(Error::Conflict(_) | Error::Store(StoreError::NoSuchRun(_))) => Ok(()),
@@ -168,7 +168,7 @@ impl Session {
 
     /// What goes with an answer, such as a mode that was chosen while its question was open.
     fn take_flags(&self) -> Vec<String> {
-        let mut flags = lock(&self.flags);
+        let mut flags = self.flags.lock();
         let taken = flags.clone();
         flags.retain(|flag| may_need_repeating(flag));
         taken
@@ -210,9 +210,9 @@ impl Session {
     }
 
     pub(super) async fn prompt(&self, prompt: Prompt, cancel: &CancellationToken) -> Result<Value> {
-        let flags = lock(&self.flags).clone();
+        let flags = self.flags.lock().clone();
         let drive = self.take_up(prompt, &flags).await?;
-        lock(&self.flags).retain(|flag| may_need_repeating(flag) || !flags.contains(flag));
+        self.flags.lock().retain(|flag| may_need_repeating(flag) || !flags.contains(flag));
         let ending = match drive {
             None => None,
             Some(drive) if self.wants_events => Some(

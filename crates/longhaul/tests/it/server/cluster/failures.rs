@@ -9,6 +9,7 @@ use rustix::process::Signal;
 use serde_json::json;
 
 use super::*;
+use crate::crew::until_exists;
 
 const RUNS: usize = 50;
 const ON_THE_FIRST: usize = 20;
@@ -113,12 +114,41 @@ fn a_killed_workers_runs_go_on_elsewhere_within_15_seconds() {
 fn a_worker_that_thaws_too_late_stores_and_starts_nothing() {
     let fleet = Fleet::start();
     fleet.workers[0].signal(Signal::STOP);
+    // More than its socket holds, so that PostgreSQL is busy sending to it, and not idle.
+    fleet
+        .cluster
+        .postgres
+        .query("SELECT pg_notify('longhaul', repeat('x', 7000) || n) FROM generate_series(1, 3000) n");
     eventually("the runs to move", || fleet.on("first").is_empty());
     fleet.workers[0].signal(Signal::CONT);
     let losses = || fleet.workers[0].remarks().matches("has taken run").count();
     eventually("the thawed worker to give up", || losses() == ON_THE_FIRST);
     fleet.all_go_on();
     assert_eq!(fleet.end(), ON_THE_FIRST);
+}
+
+#[test]
+fn a_worker_that_froze_during_a_commit_leaves_its_successors_commands_alone() {
+    let later = format!("echo early; touch begun; {}; echo late", until_exists("go"));
+    let cluster = Cluster::new(Trial::in_order([shell("touch slow-to-commit"), shell(&later)]));
+    let (server, first) = (cluster.trial.serve(&[]), cluster.worker("first", &[]));
+    server.items("/api/runs");
+    cluster.postgres.query(
+        "CREATE FUNCTION dawdle() RETURNS trigger AS 'BEGIN PERFORM pg_sleep(3); RETURN NULL; END' LANGUAGE plpgsql;
+         CREATE CONSTRAINT TRIGGER slow AFTER INSERT ON longhaul.events INITIALLY DEFERRED FOR EACH ROW
+         WHEN (NEW.body LIKE '%tool_started%slow-to-commit%') EXECUTE FUNCTION dawdle()",
+    );
+    let run = server.start(json!({}));
+    let sleepers = "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep'";
+    eventually("the commit to begin", || cluster.postgres.query(sleepers) == "1");
+    first.signal(Signal::STOP);
+    let _second = cluster.worker("second", &[]);
+    cluster.trial.wait_for_file("begun");
+    first.signal(Signal::CONT);
+    eventually("the thawed worker to give up", || first.remarks().contains("has taken run"));
+    cluster.trial.write("go", "");
+    server.stopped(&run, "completed");
+    assert!(cluster.trial.provider.result(1).contains("early\nlate"), "{}", cluster.trial.provider.result(1));
 }
 
 #[test]

@@ -34,6 +34,14 @@ fn postgres_alone_resumes_recalls_and_rewinds_and_keeps_its_password() {
 }
 
 #[test]
+fn a_password_in_a_flag_is_masked_too() {
+    let (postgres, trial) = (Postgres::new(), Trial::in_order([shell("cat notes")]));
+    trial.write("notes", format!("<{}>", Postgres::PASSWORD));
+    trial.run(&[&format!("store.url={}", postgres.url())]);
+    assert!(trial.provider.result(0).contains("<[secret]>"), "{}", trial.provider.result(0));
+}
+
+#[test]
 fn a_home_is_copied_whole_and_only_into_an_empty_database() {
     let trial =
         Trial::in_order([write("报告.md", "一"), shell("seq 50000"), say("完成"), say("Mine."), write("b", "b")]);

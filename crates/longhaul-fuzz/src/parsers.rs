@@ -1,7 +1,8 @@
-//! Fuzzes the parser that `PARSER` names: `streams`, `text-calls`, `rules` or `edits`. From the repository's root:
+//! Fuzzes the parser that `PARSER` names: `streams`, `text-calls`, `rules` or `edits`. From this crate's folder:
 //!
 //! ```sh
-//! PARSER=rules cargo fuzz run --sanitizer none parsers fuzz/corpus/rules fuzz/seeds/rules -- -timeout=5
+//! mkdir -p corpus/rules
+//! PARSER=rules cargo fuzz run --fuzz-dir . --features libfuzzer --sanitizer none parsers corpus/rules seeds/rules -- -timeout=5
 //! ```
 //!
 //! Make what it finds a test of the crate concerned.
