@@ -129,7 +129,7 @@ fn a_worker_that_thaws_too_late_stores_and_starts_nothing() {
 
 #[test]
 fn a_worker_that_froze_during_a_commit_leaves_its_successors_commands_alone() {
-    let later = format!("echo early; touch begun; {}; echo late", until_exists("go"));
+    let later = format!("echo early; echo > begun; {}; echo late", until_exists("go"));
     let cluster = Cluster::new(Trial::in_order([shell("touch slow-to-commit"), shell(&later)]));
     let (server, first) = (cluster.trial.serve(&[]), cluster.worker("first", &[]));
     server.items("/api/runs");
