@@ -148,7 +148,8 @@ impl Server {
         let sending = self
             .post(wire::path(self.profile.api()), request.agent, request.purpose)
             .header(CONTENT_TYPE, "application/json")
-            // Wrapped, it is freed once it is sent. The client would otherwise keep it, to send it again.
+            // Wrapped, it is freed once it is sent. The client would otherwise keep it, to send it again if an
+            // HTTP/2 connection closes. The caller tries again then, as after any other passing fault.
             .body(Body::wrap(Body::from(body)))
             .send();
         let patience = self.profile.first_token_timeout();

@@ -115,11 +115,17 @@ impl Grid {
             Err(XlsxError::NotAWorksheet(_)) => return Ok(()),
             other => other?,
         };
-        while let Some(found) = cells.next_cell_with_formula()? {
-            let (row, column) = (found.pos.0 as usize, found.pos.1 as usize);
-            self.put(row, column, cell(&found.value.into()));
-            if let Some(formula) = found.formula.filter(|formula| !formula.is_empty()) {
-                self.put(row, column, format!("={formula}"));
+        while let Some(found) = cells.next_cell()? {
+            let (row, column) = found.get_position();
+            self.put(row as usize, column as usize, cell(&found.get_value().clone().into()));
+        }
+        drop(cells);
+        // Apart, so that a formula that cannot be read costs no values.
+        let mut formulas = book.worksheet_cells_reader(sheet)?;
+        while let Ok(Some(found)) = formulas.next_formula() {
+            let ((row, column), formula) = (found.get_position(), found.get_value());
+            if !formula.is_empty() {
+                self.put(row as usize, column as usize, format!("={formula}"));
             }
         }
         Ok(())

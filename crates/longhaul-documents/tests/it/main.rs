@@ -1,6 +1,6 @@
 //! Reading tables as they are really saved, and the properties of passages and writers.
 
-use std::io::Cursor;
+use std::io::{Cursor, Write};
 
 use longhaul_documents::write::{self, Cell, Sheet};
 use longhaul_documents::{Document, Format, Reading, best, bibliography, read, table_rows};
@@ -24,20 +24,34 @@ fn cells_in_the_far_corners_of_a_sheet_are_read() {
     assert_eq!(rows, ["first".to_owned(), " | ".repeat(16_383) + "last"]);
 }
 
-#[test]
-fn a_workbook_whose_only_sheet_is_damaged_says_so() {
-    let whole = write::spreadsheet(&[Sheet { name: "S".to_owned(), rows: Vec::new() }]).unwrap();
-    let mut parts = zip::ZipArchive::new(Cursor::new(whole)).unwrap();
-    let mut copy = zip::ZipWriter::new(Cursor::new(Vec::new()));
+fn workbook_with(rows: &str) -> Vec<u8> {
+    let empty = write::spreadsheet(&[Sheet { name: "S".to_owned(), rows: Vec::new() }]).unwrap();
+    let mut parts = zip::ZipArchive::new(Cursor::new(empty)).unwrap();
+    let (mut copy, sheet) = (zip::ZipWriter::new(Cursor::new(Vec::new())), "xl/worksheets/sheet1.xml");
     for index in 0..parts.len() {
         let part = parts.by_index(index).unwrap();
-        if !String::from_utf8_lossy(part.name_raw()).ends_with("sheet1.xml") {
+        if part.name_raw() != sheet.as_bytes() {
             copy.raw_copy_file(part).unwrap();
         }
     }
+    copy.start_file(sheet, zip::write::SimpleFileOptions::default()).unwrap();
+    write!(copy, "<worksheet><sheetData>{rows}</sheetData></worksheet>").unwrap();
+    copy.finish().unwrap().into_inner()
+}
+
+#[test]
+fn a_workbook_whose_only_sheet_is_damaged_says_so() {
     let reading = Reading { format: Format::Sheets, url: None, is_second_try: false };
-    let problem = read(copy.finish().unwrap().get_ref(), &reading).unwrap_err();
+    let problem = read(&workbook_with(r#"<row><c r="?"><v>1</v></c></row>"#), &reading).unwrap_err();
     assert!(problem.contains("Sheet S is damaged"), "{problem}");
+}
+
+#[test]
+fn a_formula_that_cannot_be_read_costs_no_values() {
+    for formula in [r#"<f t="array" ref="$A$1:$A$2">B1:B2</f>"#, r#"<f t="shared">B1</f>"#] {
+        let rows = format!(r#"<row><c r="A1">{formula}<v>1</v></c></row><row><c r="A2"><v>2</v></c></row>"#);
+        assert_eq!(cells("a.xlsx", &workbook_with(&rows)), ["1", "2"], "{formula}");
+    }
 }
 
 #[test]

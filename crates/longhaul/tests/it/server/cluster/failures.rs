@@ -129,7 +129,7 @@ fn a_worker_that_thaws_too_late_stores_and_starts_nothing() {
 
 #[test]
 fn a_worker_that_froze_during_a_commit_leaves_its_successors_commands_alone() {
-    let later = format!("echo early; echo > begun; {}; echo late", until_exists("go"));
+    let later = format!("echo early; echo > begun; {}; echo late | tee ended", until_exists("go"));
     let cluster = Cluster::new(Trial::in_order([shell("touch slow-to-commit"), shell(&later)]));
     let (server, first) = (cluster.trial.serve(&[]), cluster.worker("first", &[]));
     server.items("/api/runs");
@@ -142,11 +142,16 @@ fn a_worker_that_froze_during_a_commit_leaves_its_successors_commands_alone() {
     let sleepers = "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep'";
     eventually("the commit to begin", || cluster.postgres.query(sleepers) == "1");
     first.signal(Signal::STOP);
-    let _second = cluster.worker("second", &[]);
+    let second = cluster.worker("second", &[]);
     cluster.trial.wait_for_file("begun");
+    // The command ends, and its result is not yet in the journal.
+    second.signal(Signal::STOP);
+    cluster.trial.write("go", "");
+    cluster.trial.wait_for_file("ended");
+    std::thread::sleep(Duration::from_secs(1));
     first.signal(Signal::CONT);
     eventually("the thawed worker to give up", || first.remarks().contains("has taken run"));
-    cluster.trial.write("go", "");
+    second.signal(Signal::CONT);
     server.stopped(&run, "completed");
     assert!(cluster.trial.provider.result(1).contains("early\nlate"), "{}", cluster.trial.provider.result(1));
 }
