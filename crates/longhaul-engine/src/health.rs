@@ -65,7 +65,7 @@ impl Runtime {
             Err(error) => findings.push(finding(Level::Problem, "settings", error)),
         }
         let flags = Vec::from_iter(flags.iter().filter(|flag| !is_deployment_flag(flag)).cloned());
-        match (Session::prepare(&Home { path: home.to_owned(), ..Home::default() }, workspace, &flags), runtime) {
+        match (Session::prepare(&Home::own(home), workspace, &flags), runtime) {
             (Ok(session), Ok(runtime)) if online => {
                 let outcome = runtime.probe(&session).await;
                 findings.push(judge("probe", outcome));

@@ -35,7 +35,7 @@ pub struct Member {
 }
 
 /// Where runs are kept, and whose they are.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub(crate) struct Home {
     pub(crate) path: PathBuf,
     pub(crate) tenancy: Option<Arc<Tenancy>>,
@@ -56,6 +56,10 @@ impl Tenancy {
 }
 
 impl Home {
+    pub(crate) fn own(path: &Path) -> Self {
+        Self { path: path.to_owned(), tenancy: None, extensions: Arc::default(), store_keys: Arc::default() }
+    }
+
     pub(crate) fn terms(&self) -> Option<Arc<dyn Terms>> {
         self.tenancy.as_ref().map(|tenancy| Arc::clone(&tenancy.member.terms))
     }

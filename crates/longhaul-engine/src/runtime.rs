@@ -91,7 +91,7 @@ impl Runtime {
         // Opening the store is mostly waiting for the disk. These take as long, and a run needs them next.
         let _ = std::thread::Builder::new().spawn(|| (LazyLock::force(&crate::config::BUILT_IN), TimeZone::system()));
         let (store, keys) = deployment::open_store(home, flags)?;
-        Ok(Self::on(Home { path: home.to_owned(), store_keys: keys.into(), ..Home::default() }, store))
+        Ok(Self::on(Home { store_keys: keys.into(), ..Home::own(home) }, store))
     }
 
     pub(crate) fn on(home: Home, store: Store) -> Self {

@@ -43,6 +43,11 @@ impl fmt::Debug for Secret {
     }
 }
 
+/// The same for `30` and `"30"`.
+fn as_written(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), |text| text.trim().to_owned())
+}
+
 /// A length of time: `500ms`, `1h 30m`, or a number of seconds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "Value", into = "String")]
@@ -61,7 +66,7 @@ impl TryFrom<Value> for Span {
     type Error = String;
 
     fn try_from(value: Value) -> Result<Self, Self::Error> {
-        let text = value.as_str().map_or_else(|| value.to_string(), |text| text.trim().to_owned());
+        let text = as_written(&value);
         // To `humantime`, `15M` is fifteen months, which nobody means here.
         let parsed = match text.parse() {
             Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
@@ -122,7 +127,7 @@ impl TryFrom<Value> for Count {
     type Error = String;
 
     fn try_from(value: Value) -> Result<Self, Self::Error> {
-        let text = value.as_str().map_or_else(|| value.to_string(), |text| text.trim().to_lowercase());
+        let text = as_written(&value).to_lowercase();
         let scaled =
             [("k", 1e3), ("m", 1e6)].into_iter().find_map(|(unit, scale)| Some((text.strip_suffix(unit)?, scale)));
         let (digits, scale) = scaled.unwrap_or((&text, 1.0));
@@ -140,7 +145,7 @@ impl TryFrom<Value> for Count {
 /// A small number, which may be zero.
 pub(super) fn few<'de, D: Deserializer<'de>>(source: D) -> Result<u8, D::Error> {
     let value = Value::deserialize(source)?;
-    let text = value.as_str().map_or_else(|| value.to_string(), |text| text.trim().to_owned());
+    let text = as_written(&value);
     text.parse().map_err(|_| serde::de::Error::custom(format!("{value} is not a whole number from 0 to {}", u8::MAX)))
 }
 

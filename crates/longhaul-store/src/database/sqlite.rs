@@ -15,7 +15,7 @@ const CACHED_STATEMENTS: usize = 48;
 /// A quarter of SQLite's own default: the system caches the file too, and a step touches only a few pages.
 const CACHE_KILOBYTES: u32 = 512;
 /// How a connection is between its synced transactions.
-const UNSYNCED: &str = "PRAGMA synchronous = NORMAL";
+const SYNC_SELDOM: &str = "PRAGMA synchronous = NORMAL";
 
 pub(super) fn run<T>(connection: &mut Connection, access: Access, work: impl FnMut(&Link) -> Sql<T>) -> Sql<T> {
     transact(connection, access, work).inspect_err(|fault| {
@@ -40,7 +40,7 @@ fn transact<T>(connection: &mut Connection, access: Access, mut work: impl FnMut
     connection.execute_batch("PRAGMA synchronous = FULL")?;
     let outcome = write(connection, work);
     // If this fails, later writes are only slower.
-    let _ = connection.execute_batch(UNSYNCED);
+    let _ = connection.execute_batch(SYNC_SELDOM);
     outcome
 }
 
@@ -73,7 +73,7 @@ pub(super) fn open(path: &Path, migrations: &[&str]) -> Result<Connection> {
     // On macOS, only `fullfsync` reaches the disk.
     let pragmas = "PRAGMA foreign_keys = ON; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 4194304";
     connection
-        .execute_batch(&format!("{pragmas}; PRAGMA cache_size = -{CACHE_KILOBYTES}; {UNSYNCED}"))
+        .execute_batch(&format!("{pragmas}; PRAGMA cache_size = -{CACHE_KILOBYTES}; {SYNC_SELDOM}"))
         .map_err(failed)?;
     if found < known {
         let migrate = |link: &Link| {
