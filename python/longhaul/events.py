@@ -81,6 +81,7 @@ class ToolFinished(Event):
     tool: str
     ok: bool
     output: str
+    arguments: Mapping[str, Any] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

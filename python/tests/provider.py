@@ -60,6 +60,10 @@ class Provider(ThreadingHTTPServer):
 
 
 class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        # Longhaul may ask for the list of models, which is no request to one.
+        self._send(404, "application/json", json.dumps({"error": {"message": "There is nothing here."}}))
+
     def do_POST(self):
         request = Request(json.loads(self.rfile.read(int(self.headers["Content-Length"]))), self.headers)
         self.server.requests.append(request)

@@ -1,6 +1,7 @@
 """Limits on what an agent asks of its tools."""
 
 import struct
+import zlib
 from collections.abc import Callable
 from pathlib import Path
 
@@ -57,13 +58,18 @@ def call(tool: str, arguments: Callable[[int], Json], files: Files = no_files, f
     return calls(lambda size: [(tool, arguments(size))], files, flags)
 
 
-def png(side: int = 1) -> bytes:
-    """Only the header, which is all that is looked at."""
-    return b"\x89PNG\r\n\x1a\n" + struct.pack(">I4sIIBBBBBI", 13, b"IHDR", side, 1, 8, 0, 0, 0, 0, 0)
+def png() -> bytes:
+    """One black pixel."""
+
+    def chunk(kind: bytes, data: bytes) -> bytes:
+        return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+
+    header = chunk(b"IHDR", struct.pack(">IIBBBBB", 1, 1, 8, 0, 0, 0, 0))
+    return b"\x89PNG\r\n\x1a\n" + header + chunk(b"IDAT", zlib.compress(b"\0\0")) + chunk(b"IEND", b"")
 
 
-def _png(folder: Path, side: int = 1, size: int = 0) -> None:
-    (folder / "image.png").write_bytes(png(side).ljust(size, b"\0"))
+def _png(folder: Path, _: int) -> None:
+    (folder / "image.png").write_bytes(png())
 
 
 def _folder(folder: Path, count: int) -> None:
@@ -101,7 +107,6 @@ def _slides(count: int, bullets: int) -> Json:
 
 
 FILE = {"paths": ["file.txt"]}
-IMAGE = {"paths": ["image.png"]}
 # Bare ids, which go to the loopback provider.
 MEDIA = ("--set=roles.draw=artist", "--set=roles.transcribe=typist")
 ALONE = ("--set=concurrency=1",)
@@ -110,13 +115,6 @@ EDGES = [
     Edge("files in a read", 100, "1 to 100", call("read_file", lambda n: {"paths": names(n)}, empty_files)),
     Edge("bytes in a file", 64 * MB, "over 64 MB", call("read_file", lambda _: FILE, text_file)),
     Edge("images in a read", 8, "at most 8", call("read_file", lambda n: {"paths": ["image.png"] * n}, _png)),
-    Edge("pixels on a side", 8000, "8000 pixels", call("read_file", lambda _: IMAGE, _png)),
-    Edge(
-        "bytes in an image",
-        3_750_000,
-        "3750000 bytes",
-        call("read_file", lambda _: IMAGE, lambda folder, n: _png(folder, size=n)),
-    ),
     Edge(
         "entries in a listing",
         49_999,

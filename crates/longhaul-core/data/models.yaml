@@ -5,6 +5,7 @@
 # at peak hours, as of December 2026. cache_write is for the shortest cache
 # lifetime. A missing price is unknown; the mainland endpoints bill in yuan and
 # have none. context_window is the input limit where that is below the total.
+# output_limit is given where the API demands a limit with every request.
 #
 # Sources: the providers' documentation and the model tables of LiteLLM, pi,
 # models.dev and Sim.
@@ -19,6 +20,8 @@ providers:
   kimi-intl: {base_url: "https://api.moonshot.ai/v1", api: chat, dialect: kimi, key_env: MOONSHOT_API_KEY, id: kimi-k3.1-pro}
   glm: {base_url: "https://open.bigmodel.cn/api/paas/v4", api: chat, dialect: glm, key_env: ZHIPUAI_API_KEY, id: glm-5.4}
   glm-intl: {base_url: "https://api.z.ai/api/paas/v4", api: chat, dialect: glm, key_env: ZAI_API_KEY, id: glm-5.4}
+  minimax: {base_url: "https://api.minimaxi.com/anthropic/v1", api: anthropic, key_env: MINIMAX_API_KEY, id: MiniMax-M3}
+  minimax-intl: {base_url: "https://api.minimax.io/anthropic/v1", api: anthropic, key_env: MINIMAX_API_KEY, id: MiniMax-M3}
   openrouter: {base_url: "https://openrouter.ai/api/v1", api: chat, dialect: openrouter, key_env: OPENROUTER_API_KEY, id: anthropic/claude-sonnet-5.5}
   ollama: {base_url: "http://127.0.0.1:11434/v1", local: true, price: {input: 0, output: 0}}
   vllm: {base_url: "http://127.0.0.1:8000/v1", local: true, price: {input: 0, output: 0}}
@@ -31,17 +34,23 @@ models:
     gpt-6.2-sol: {context_window: 922000, reasoning: true, vision: true, price: {input: 2, cached: 0.1, cache_write: 2.5, output: 10, long_prompt: *over-272k}}
     gpt-6.1-sol: {context_window: 922000, reasoning: true, vision: true, price: {input: 2, cached: 0.1, cache_write: 2.5, output: 10, long_prompt: *over-272k}}
     gpt-6.1-terra: {context_window: 922000, reasoning: true, vision: true, price: {input: 1, cached: 0.05, cache_write: 1.25, output: 5, long_prompt: *over-272k}}
+    gpt-6-astra: {context_window: 922000, reasoning: true, vision: true, price: {input: 10, cached: 1, cache_write: 12.5, output: 50, long_prompt: *over-272k}}
+    gpt-6-sol: {context_window: 922000, reasoning: true, vision: true, price: {input: 2, cached: 0.2, cache_write: 2.5, output: 10, long_prompt: *over-272k}}
     gpt-6-luna: {context_window: 922000, reasoning: true, vision: true, price: {input: 0.1, cached: 0.01, cache_write: 0.125, output: 0.5, long_prompt: *over-272k}}
   anthropic:
-    claude-fable-5-2: {context_window: 1000000, reasoning: true, vision: true, price: {input: 8, cached: 0.2, cache_write: 10, output: 40}}
+    claude-fable-5-2: {context_window: 1000000, output_limit: 128000, reasoning: true, vision: true, price: {input: 8, cached: 0.2, cache_write: 10, output: 40}}
+    # The 5.6 output limits are taken to be those of 5.5.
     # The 5.6 cache writes follow Anthropic's general rule of 1.25 times input.
     # Sonnet 5.6's cached price is worked back from PiAPI's, which is 75% of list.
-    claude-opus-5-6: {context_window: 1000000, reasoning: true, vision: true, price: {input: 4, cached: 0.2, cache_write: 5, output: 20}}
-    claude-sonnet-5-6: {context_window: 1000000, reasoning: true, vision: true, price: {input: 2, cached: 0.1, cache_write: 2.5, output: 10}}
-    claude-opus-5-5: {context_window: 1000000, reasoning: true, vision: true, price: {input: 4, cached: 0.2, cache_write: 5, output: 20}}
-    claude-sonnet-5-5: {context_window: 1000000, reasoning: true, vision: true, price: {input: 2, cached: 0.1, cache_write: 2.5, output: 10}}
-    claude-haiku-5-5: {context_window: 1000000, reasoning: true, vision: true, price: {input: 0.1, cached: 0.01, cache_write: 0.125, output: 0.5, long_prompt: {above: 100000, input_times: 5, output_times: 5}}}
-    claude-haiku-4-5: {context_window: 200000, reasoning: true, vision: true, price: {input: 1, cached: 0.1, cache_write: 1.25, output: 5}}
+    claude-opus-5-6: {context_window: 1000000, output_limit: 128000, reasoning: true, vision: true, price: {input: 4, cached: 0.2, cache_write: 5, output: 20}}
+    claude-sonnet-5-6: {context_window: 1000000, output_limit: 128000, reasoning: true, vision: true, price: {input: 2, cached: 0.1, cache_write: 2.5, output: 10}}
+    claude-opus-5-5: {context_window: 1000000, output_limit: 128000, reasoning: true, vision: true, price: {input: 4, cached: 0.2, cache_write: 5, output: 20}}
+    claude-sonnet-5-5: {context_window: 1000000, output_limit: 128000, reasoning: true, vision: true, price: {input: 2, cached: 0.1, cache_write: 2.5, output: 10}}
+    claude-haiku-5-5: {context_window: 1000000, output_limit: 128000, reasoning: true, vision: true, price: {input: 0.1, cached: 0.01, cache_write: 0.125, output: 0.5, long_prompt: {above: 100000, input_times: 5, output_times: 5}}}
+    claude-fable-5-1: {context_window: 1000000, output_limit: 128000, reasoning: true, vision: true, price: {input: 10, cached: 0.25, cache_write: 12.5, output: 50}}
+    claude-opus-5: {context_window: 1000000, output_limit: 128000, reasoning: true, vision: true, price: {input: 5, cached: 0.5, cache_write: 6.25, output: 25}}
+    claude-sonnet-5: {context_window: 1000000, output_limit: 128000, reasoning: true, vision: true, price: {input: 2, cached: 0.2, cache_write: 2.5, output: 10}}
+    claude-haiku-4-5: {context_window: 200000, output_limit: 64000, reasoning: true, vision: true, price: {input: 1, cached: 0.1, cache_write: 1.25, output: 5}}
   gemini:
     gemini-4-carbon: {context_window: 1048576, reasoning: true, vision: true, price: {input: 4, cached: 0.2, output: 20}}
     gemini-4-neon: {context_window: 1048576, reasoning: true, vision: true, price: {input: 3, cached: 0.15, output: 15}}
@@ -77,6 +86,11 @@ models:
     glm-5.4: {context_window: 1000000, reasoning: true, vision: true, price: {input: 1.4, cached: 0.26, output: 4.4}}
     glm-5.3: {context_window: 1000000, reasoning: true, price: {input: 1.4, cached: 0.26, output: 4.4}}
     glm-5.3-flash: {context_window: 1000000, reasoning: true, vision: true, price: {input: 0.15, cached: 0.03, output: 0.5}}
+  minimax:
+    MiniMax-M3: {context_window: 1000000, output_limit: 128000, reasoning: true, vision: true}
+  minimax-intl:
+    # The price is that of July 2026.
+    MiniMax-M3: {context_window: 1000000, output_limit: 128000, reasoning: true, vision: true, price: {input: 0.3, cached: 0.06, output: 1.2, long_prompt: {above: 512000, input_times: 2, output_times: 2}}}
   openrouter:
     anthropic/claude-opus-5.5: {context_window: 1000000, reasoning: true, vision: true, price: {input: 4, cached: 0.2, cache_write: 5, output: 20}}
     anthropic/claude-sonnet-5.5: {context_window: 1000000, reasoning: true, vision: true, price: {input: 2, cached: 0.1, cache_write: 2.5, output: 10}}

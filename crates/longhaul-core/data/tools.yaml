@@ -54,3 +54,32 @@ delegating: [spawn_agent, for_each, add_member]
 
 # An agent that is made on the fly gets its maker's tools, but these groups only if it is given them by name.
 not_inherited: [agents, team, schedules]
+
+# Under the small prompt, an agent that has these tools sees them in this order, with only these arguments. All are
+# required strings. An `extra` one, given with its schema, is learnt of from a result that calls for it. A name may be
+# one of the shorthands in aliases.yaml. A native tool costs three times the tokens of one in text mode, so there the `spare`
+# ones are put aside if the agent has `shell`, which can do their work.
+small:
+  read_file: {arguments: [path], extra: {offset: {type: integer, default: 1}}, about: Show a file's text.}
+  edit_file:
+    arguments: [path, old, new]
+    extra: {line: {type: integer, default: 0}, all: {type: boolean, default: false}}
+    about: Replace the text `old` in a file with `new`.
+  append_file: {arguments: [path, text], spare: true, about: Add text at the end of a file.}
+  write_file: {arguments: [path, content], about: "Create a file, or replace all of its text."}
+  move_file: {arguments: [from, to], spare: true, about: Rename or move a file.}
+  copy_file: {arguments: [from, to], spare: true, about: Copy a file.}
+  delete_file: {arguments: [path], spare: true, about: Delete a whole file.}
+  grep: {arguments: [pattern], spare: true, about: Find the files and lines that contain a word.}
+  list_files: {arguments: [path], spare: true, about: List a folder.}
+  calculate: {arguments: [expression], spare: true, about: "Do arithmetic on numbers, such as 12 + 7 * 3."}
+  shell:
+    arguments: [command]
+    extra: {needs: {type: string, enum: [network, no_sandbox], default: null}}
+    about: Run a shell command.
+  load_tools: {arguments: [group], about: "Get more tools, only if the task needs them."}
+  give_up: {arguments: [reason], about: End the task because it cannot be done.}
+
+# Under the small prompt, these wait in a group named `more` until the agent loads that.
+deferred: [job, todo, ask_user, current_time, recall, ask_document, load_skill, unload_skill,
+  mcp_resources, mcp_prompts]

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
+use crate::claims::{self, Doubt};
 use crate::delegation::{Addressed, Assignment, CHECK, JUDGE, MOST_AGENTS, Tie};
 use crate::event::{Event, Output, Recovery, Reminder, Status};
 use crate::fit::{Capacity, Fit};
@@ -11,13 +12,17 @@ use crate::message::{Prompt, Purpose, ToolCall};
 use crate::prompt::{self, Frame, template};
 use crate::settings::{Budget, Cadence, Count, Settings};
 use crate::state::{CallProgress, Circling, Entry, Seat, Step};
-use crate::text;
 use crate::usage::Usage;
 use crate::waiting::{self, Progress};
+use crate::{guidance, text};
 
 const STALE_TODOS_AFTER_STEPS: u64 = 10;
 const MOST_BAD_STEPS: u32 = 4;
 const MOST_INDECISIONS: u32 = 3;
+/// How often an answer that the journal does not bear out is sent back, before the turn has failed.
+const MOST_SEND_BACKS: u32 = 2;
+/// A small model writes slowly, and loses the thread of a long text.
+const SMALL_ACCOUNT_WORDS: u64 = 200;
 const USUAL_REVIEWS: u64 = 3;
 pub(crate) const MOST_BAD_ACCOUNTS: u32 = 3;
 
@@ -72,10 +77,22 @@ pub fn next(seat: Seat<'_>, frame: &Frame, models: &[Capacity]) -> Action {
         return Action::Record(Event::Heard { text: agent.inbox_text() });
     }
     if let Some((step, index)) = open_call {
-        return continue_step(seat, &fit, step, index);
+        return match guidance::refuse_repeat(seat, frame) {
+            Some(refusal) => Action::Record(refusal),
+            None => continue_step(seat, &fit, step, index),
+        };
     }
     if let Some((status, result)) = agent.conclusion.clone() {
-        return if status == Status::Completed { complete(seat, result) } else { Action::End { status, result } };
+        let doubt = match status {
+            Status::Completed => claims::doubt(seat, frame, &result),
+            Status::Failed => claims::doubt_of_failure(seat, frame, &result),
+            _ => None,
+        };
+        return match doubt {
+            Some(doubt) => send_back(seat, &doubt, &result),
+            None if status == Status::Completed => complete(seat, result),
+            None => Action::End { status, result },
+        };
     }
     if let Some(topology) = seat.topology().filter(|_| !agent.window.said.is_empty()) {
         if let Some(objection) = agent.last_objection().filter(|_| agent.objections.0 >= USUAL_REVIEWS) {
@@ -114,7 +131,7 @@ pub fn next(seat: Seat<'_>, frame: &Frame, models: &[Capacity]) -> Action {
     if is_overdue && restraint.last_draw.is_none_or(|(step, _)| step < agent.steps) {
         return Action::Draw(give_up.next(restraint.last_draw.map(|(_, p)| p)));
     }
-    request(seat, &fit)
+    request(seat, frame, &fit)
 }
 
 /// The root stops, for the user to follow `advice`. Any other agent has failed, and its parent decides what follows.
@@ -131,10 +148,21 @@ pub fn partial_work(seat: Seat<'_>, reason: &str) -> String {
     )
 }
 
+fn send_back(seat: Seat<'_>, doubt: &Doubt, answer: &str) -> Action {
+    if seat.agent.evidence.times_sent_back < MOST_SEND_BACKS {
+        return Action::Record(Event::Reminded {
+            about: Reminder::Unsupported,
+            text: template("unsupported", &json!(doubt)),
+        });
+    }
+    let result = format!("The work is not done: {}. The agent's last answer was:\n{answer}", doubt.describe());
+    Action::End { status: Status::Failed, result }
+}
+
 /// What stands between an agent's claim of success and its end.
 fn complete(seat: Seat<'_>, result: String) -> Action {
     let (agent, setup) = (seat.agent, &seat.run.setup);
-    if let Some(tool) = seat.assignment().and_then(Assignment::owed_decision).filter(|_| agent.decision.is_none()) {
+    if let Some(tool) = seat.owed_decision().filter(|_| agent.decision.is_none()) {
         return Action::Record(Event::Reminded {
             about: Reminder::Undecided,
             text: template("undecided", &json!({"tool": tool})),
@@ -231,7 +259,8 @@ fn continue_step(seat: Seat<'_>, fit: &Fit, step: &Step, mut index: usize) -> Ac
     let overtaken = later.any(|entry| matches!(entry, Entry::Said { .. }));
     if overtaken && matches!(progress.started, None | Some(Recovery::Repeat)) && progress.answer.is_none() {
         let output = Output::error("Not run: the user sent a message first. Read it, then decide again.");
-        return Action::Record(Event::ToolFinished { call: call.id, tool: call.name, output });
+        let arguments = progress.started.is_none().then_some(call.arguments);
+        return Action::Record(Event::ToolFinished { call: call.id, tool: call.name, output, arguments });
     }
     let (key, room) = (step.key(index), fit.result_room(step.calls.len()));
     Action::Call(Box::new(OpenCall {
@@ -255,8 +284,8 @@ fn obstacle(seat: Seat<'_>) -> Option<(String, &'static str)> {
         let problem = "The agent is stuck in a loop: it keeps doing the same, with the same result.";
         (problem.to_owned(), "Tell it what to try with `longhaul send`.")
     } else if agent.bad_steps >= MOST_BAD_STEPS {
-        let problem = format!("The model's last {MOST_BAD_STEPS} replies were empty or ran into the output limit.");
-        (problem, "Raise model.max_output or choose another model, then resume.")
+        let problem = format!("The model's last {MOST_BAD_STEPS} replies were empty or could not be used.");
+        (problem, "If they ran into the output limit, raise model.max_output; or choose another model. Then resume.")
     } else if agent.indecisions >= MOST_INDECISIONS && !seat.is_root() {
         (format!("It gave no valid decision in {MOST_INDECISIONS} attempts."), "")
     } else {
@@ -270,7 +299,7 @@ fn over_limits(seat: Seat<'_>) -> Option<String> {
     spent(usage, 0, &budget).map(|(_, limit)| limit)
 }
 
-fn request(seat: Seat<'_>, fit: &Fit) -> Action {
+fn request(seat: Seat<'_>, frame: &Frame, fit: &Fit) -> Action {
     let (state, agent) = (seat.run, seat.agent);
     let mut prompt = fit.prompt();
     let size = prompt.tokens();
@@ -300,11 +329,15 @@ fn request(seat: Seat<'_>, fit: &Fit) -> Action {
     } else if state.setup.settings.give_up.is_on() && agent.restraint.expected_by.is_none() {
         Purpose::Estimate
     } else {
+        prompt.barred = guidance::barred(seat, frame);
         return Action::Request { purpose: Purpose::Act, prompt, insist: false };
     };
     // The same prompt with one instruction more, so that the cache serves this request too.
-    let values = json!({"words": fit.account_words() >> agent.bad_accounts, "retry": agent.bad_accounts > 0});
-    prompt.messages.push(prompt::note(&template(purpose.name(), &values)));
+    let words = if frame.is_small { fit.account_words().min(SMALL_ACCOUNT_WORDS) } else { fit.account_words() };
+    let values = json!({"words": words >> agent.bad_accounts, "retry": agent.bad_accounts > 0});
+    let instruction =
+        if frame.is_small && purpose == Purpose::Checkpoint { "small_checkpoint" } else { purpose.name() };
+    prompt.messages.push(prompt::note(&template(instruction, &values)));
     Action::Request { purpose, prompt, insist: agent.bad_accounts > 0 }
 }
 

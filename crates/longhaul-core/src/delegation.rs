@@ -64,7 +64,8 @@ pub struct Assignment {
 
 impl Assignment {
     pub fn start(self, key: &str, name: &str) -> Addressed {
-        (key.to_owned(), Event::AgentStarted { name: name.to_owned(), assignment: Some(Box::new(self)) })
+        let assignment = Some(Box::new(self));
+        (key.to_owned(), Event::AgentStarted { name: name.to_owned(), assignment, files: None })
     }
 
     pub fn title(&self) -> &str {

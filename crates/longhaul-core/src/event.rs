@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::assessment::Assessment;
 pub use crate::consent::Consent;
 use crate::delegation::{Assignment, Claim, Decision, NoteKind, PlannedTask, TaskStatus, Wait};
 use crate::message::{Arguments, Image, Purpose, Reply};
@@ -50,6 +51,9 @@ pub enum Event {
         name: String,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         assignment: Option<Box<Assignment>>,
+        /// What is in the folder, for an agent that has yet to take its first step.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        files: Option<String>,
     },
     /// A message is put in this agent's inbox. With a `ruling`, it is the lead's answer to its plan.
     Told {
@@ -124,11 +128,17 @@ pub enum Event {
         /// The workspace just before it.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         snapshot: Option<i64>,
+        /// Whether it is known to change nothing.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        only_reads: bool,
     },
     ToolFinished {
         call: String,
         tool: String,
         output: Output,
+        /// Those of a call that was never started, and so has no `ToolStarted` to show them.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        arguments: Option<Arguments>,
     },
     /// A background job ended while no call was waiting on it.
     JobEnded {
@@ -184,6 +194,12 @@ pub enum Event {
         model: String,
         window: u64,
         ratio: f64,
+    },
+    /// More is known of a model. `text` tells the user what follows from that.
+    Assessed {
+        model: String,
+        assessment: Assessment,
+        text: String,
     },
     FellBack {
         from: String,
@@ -268,6 +284,14 @@ pub enum Flaw {
     CutOff,
     /// It called a tool where only text would do.
     NotText,
+    /// The provider could not make a call of what the model wrote.
+    MalformedCall,
+    /// It has a call written out as text, where the server should have parsed one.
+    CallAsText,
+    /// It said the same over and over, and was stopped.
+    Repetitive,
+    /// It broke off or was refused part of the way. The model is not told, and only the cost counts.
+    Broken,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -362,10 +386,22 @@ pub enum Effect {
     Read {
         path: String,
         hash: String,
+        /// The first and the last line that were shown whole, from 1, if it is a text.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        lines: Option<(usize, usize)>,
+    },
+    /// Whether a file that was just written has a syntax error which it did not have before.
+    Parsed {
+        path: String,
+        error: Option<String>,
     },
     Changed {
         path: String,
         hash: Option<String>,
+    },
+    /// The files that a command was seen to create, change or remove. It is watched only under the small prompt.
+    CommandChanged {
+        paths: Vec<String>,
     },
     Todos {
         items: Vec<Todo>,
@@ -428,6 +464,8 @@ pub enum Reminder {
     Circling,
     /// It tried to end its turn without the decision that it owes.
     Undecided,
+    /// It tried to end its turn with an answer that the journal does not bear out.
+    Unsupported,
 }
 
 /// Replaces the window's entries before `keep_from`.

@@ -17,6 +17,8 @@ const INSTRUCTION_TOKENS: u64 = 220;
 /// With less than this free, no step and checkpoint fit together.
 const LEAST_FREE: u64 = 500;
 const MOST_RESULT_TOKENS: u64 = 12_000;
+/// Under the small prompt. Two cores take a minute to read this many.
+const MOST_SMALL_RESULT_TOKENS: u64 = 1_200;
 const LEAST_RESULT_TOKENS: u64 = 100;
 const MOST_EXCERPT_TOKENS: u64 = 2_000;
 const STEPS_KEPT: usize = 3;
@@ -50,12 +52,26 @@ pub struct Capacity {
     pub model: String,
     pub window: u64,
     pub max_output: Option<u64>,
+    /// The most that the model can write. Unlike `max_output`, it is not kept free of the prompt.
+    pub longest_reply: Option<u64>,
 }
 
 impl Capacity {
     /// The tokens of a `window` that are left for the reply.
     pub fn reply_room(&self, window: u64) -> u64 {
         self.max_output.unwrap_or((window / 6).min(32_000)).min(window / 2)
+    }
+
+    /// The most to ask for after a prompt of `prompt_tokens`, as estimated: what the model can write, if the window
+    /// has that much left.
+    pub fn output_limit(&self, agent: &AgentState, prompt_tokens: u64) -> u64 {
+        // A request is refused if its prompt and limit overrun the window, and the estimate may be low.
+        const MARGIN: f64 = 1.1;
+        let (window, ratio) = self.gauge(agent);
+        let reserved = self.reply_room(window);
+        let Some(longest) = self.max_output.or(self.longest_reply) else { return reserved };
+        let left = window.saturating_sub((prompt_tokens as f64 * ratio * MARGIN) as u64);
+        left.max(reserved).min(longest)
     }
 
     /// The configured window, or a smaller one that an overflow has shown.
@@ -106,7 +122,7 @@ impl<'a> Fit<'a> {
         let (usable, window) = sizes.min().unwrap_or_default();
         // From the window and not from `usable`, which moves with every report and would unsettle the cache.
         let words = seat.agent.window.words_within((window / 5).min(crate::state::WORDS_ROOM));
-        let opening = text::tokens(&prompt::opening(seat, &words, 1, "", u64::MAX)) + 4 * words.len() as u64;
+        let opening = text::tokens(&prompt::opening(seat, frame, &words, 1, "", u64::MAX)) + 4 * words.len() as u64;
         let fixed = frame.tokens + opening;
         Self { seat, frame, words, window, fixed, free: usable.saturating_sub(fixed + INSTRUCTION_TOKENS) }
     }
@@ -120,7 +136,8 @@ impl<'a> Fit<'a> {
         (self.free < LEAST_FREE).then(|| {
             let instructions = text::tokens(&self.seat.run.setup.instructions);
             let advice = "Shorten the largest (`send --drop-last 1` replaces your last message; put long material in a \
-                          file), or use a larger window (model.context_window, or the server's own setting), then resume.";
+                          file), or use a larger window (model.context_window, or the server's own setting, such as \
+                          OLLAMA_CONTEXT_LENGTH), then resume.";
             let problem = format!(
                 "The model's window of {} tokens leaves no room to work. The parts that no checkpoint can shrink take \
                  about: your messages {}, AGENTS.md {instructions}, tools and system prompt {}.",
@@ -128,7 +145,7 @@ impl<'a> Fit<'a> {
                 self.words.iter().map(|words| text::tokens(&words.text)).sum::<u64>(),
                 self.frame.tokens.saturating_sub(instructions),
             );
-(problem, advice)
+            (problem, advice)
         })
     }
 
@@ -144,7 +161,8 @@ impl<'a> Fit<'a> {
 
     /// The tokens that each result of a step with this many calls may take.
     pub fn result_room(&self, calls: usize) -> u64 {
-        (self.free * 3 / 10 / calls.max(1) as u64).clamp(LEAST_RESULT_TOKENS, MOST_RESULT_TOKENS)
+        let most = if self.frame.is_small { MOST_SMALL_RESULT_TOKENS } else { MOST_RESULT_TOKENS };
+        (self.free * 3 / 10 / calls.max(1) as u64).clamp(LEAST_RESULT_TOKENS, most)
     }
 
     /// The tokens that the text of files just edited may take in a checkpoint.

@@ -10,6 +10,9 @@ const IMAGE_TOKENS: u64 = 1500;
 /// Role markers and the like.
 const MESSAGE_TOKENS: u64 = 4;
 
+/// Where every reply is one call, the final answer is a call of this name.
+pub const ANSWER: &str = "answer";
+
 pub type Arguments = Map<String, Value>;
 
 /// Why a request is made. It is sent as `X-Longhaul-Purpose`.
@@ -144,6 +147,18 @@ pub struct Prompt {
     pub messages: Vec<Message>,
     /// Stays the same for as long as the prompt is only appended to. Signed reasoning is valid within one lineage.
     pub lineage: String,
+    /// The tools that were loaded within this lineage, oldest first. They are the last of `tools`, in the same order.
+    pub additions: Vec<Addition>,
+    /// What the next reply may not be, where a reply is held to a schema: calls of these tools, or the [`ANSWER`].
+    pub barred: Vec<String>,
+}
+
+/// Tools that joined a prompt part of the way through. Some providers take them at that place, and keep their cache.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Addition {
+    /// How many of the prompt's messages came before. The last of those is a tool's result.
+    pub after: usize,
+    pub tools: Vec<String>,
 }
 
 impl Prompt {

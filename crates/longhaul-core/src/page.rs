@@ -5,7 +5,7 @@ use crate::text;
 /// No line takes more of a page than this many tokens: a longer one is nearly always generated data.
 const LINE_ROOM: u64 = 2000;
 
-/// Which part of a text to show. Lines and columns count from 1.
+/// Which part of a text to show. Lines and columns count from 1, and 0 is the same as none.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Span {
     pub offset: Option<usize>,
@@ -14,18 +14,34 @@ pub struct Span {
     pub column: Option<usize>,
 }
 
+#[derive(Debug)]
+pub struct Page {
+    pub text: String,
+    /// The first and the last line shown, unless there is none or one is shown only in part.
+    pub lines: Option<(usize, usize)>,
+}
+
 /// The lines of `source` that `span` asks for, within about `room` tokens, and how to get the rest.
 pub fn page(source: &str, span: Span, room: u64) -> String {
+    page_with_lines(source, span, room).text
+}
+
+/// The same as [`page`], with which lines it shows.
+pub fn page_with_lines(source: &str, span: Span, room: u64) -> Page {
     let total = source.lines().count();
     let first = span.offset.unwrap_or(1).max(1);
     if total == 0 {
-        return "[empty]\n".to_owned();
+        return Page { text: "[empty]\n".to_owned(), lines: None };
     }
     if first > total {
-        return format!("[offset {first} is past the end: there are {total} lines]\n");
+        return Page { text: format!("[offset {first} is past the end: there are {total} lines]\n"), lines: None };
     }
-    let (mut shown, mut left, mut last) = (String::new(), room.max(1), first - 1);
-    for line in source.lines().skip(first - 1).take(span.limit.unwrap_or(usize::MAX).max(1)) {
+    let limit = span.limit.filter(|limit| *limit > 0).unwrap_or(usize::MAX);
+    let mut shown = String::new();
+    let mut left = room.max(1);
+    let mut last = first - 1;
+    let mut is_whole = span.column.is_none_or(|column| column <= 1);
+    for line in source.lines().skip(first - 1).take(limit) {
         let skipped = if last < first { span.column.unwrap_or(1).saturating_sub(1) } else { 0 };
         let rest = line.char_indices().nth(skipped).map_or("", |(at, _)| &line[at..]);
         let mut part = text::head(rest, LINE_ROOM);
@@ -39,6 +55,7 @@ pub fn page(source: &str, span: Span, room: u64) -> String {
         let start = shown.len();
         shown.push_str(part);
         if part.len() < rest.len() {
+            is_whole = false;
             let column = skipped + part.chars().count() + 1;
             shown.push_str(&format!(" [… this line goes on: offset={last} column={column}]"));
         }
@@ -50,7 +67,7 @@ pub fn page(source: &str, span: Span, room: u64) -> String {
     } else if first > 1 {
         shown.push_str(&format!("[lines {first}-{last} of {total}]\n"));
     }
-    shown
+    Page { text: shown, lines: is_whole.then_some((first, last)) }
 }
 
 /// The part of a long `line` around byte `at`, or all of a short one.

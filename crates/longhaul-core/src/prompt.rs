@@ -10,8 +10,9 @@ use minijinja::syntax::SyntaxConfig;
 use minijinja::value::Serde;
 use serde_json::{Value, json};
 
+use crate::assessment::Style;
 use crate::delegation::Tie;
-use crate::message::{Message, Prompt, ToolSpec};
+use crate::message::{Addition, Message, Prompt, ToolSpec};
 use crate::settings::Cadence;
 use crate::state::{Entry, Seat, Step, Words};
 use crate::system::Toolset;
@@ -37,6 +38,12 @@ const SOURCES: &[(&str, &str)] = templates![
     "rewound",
     "checkpoint",
     "damaged",
+    "duties",
+    "repeated",
+    "small_checkpoint",
+    "small_system",
+    "small_text_mode",
+    "unsupported",
     "discarded",
     "memo",
     "opening",
@@ -92,26 +99,64 @@ pub struct Frame {
     pub system: String,
     pub tools: Arc<[ToolSpec]>,
     pub(crate) tokens: u64,
+    /// Whether this is the small prompt.
+    pub(crate) is_small: bool,
+    /// Whether it has tools that look at files, and tools that change them.
+    pub(crate) can_read: bool,
+    pub(crate) can_change: bool,
+    /// The groups that the agent has loaded, oldest first, each with the names that it added to the end of `tools`.
+    loaded: Vec<(String, Vec<String>)>,
+    /// Of all but those.
     fingerprint: blake3::Hash,
 }
 
+/// The tools of a [`Frame`].
+#[derive(Default)]
+pub struct FrameTools {
+    /// What the agent had before it loaded any group. The system message is made from this, so no load changes it.
+    pub initial: Toolset,
+    pub specs: Vec<ToolSpec>,
+    /// What each group then added, oldest first.
+    pub loaded: Vec<(String, Vec<ToolSpec>)>,
+}
+
 impl Frame {
-    pub fn new(seat: Seat<'_>, toolset: &Toolset, mut tools: Vec<ToolSpec>) -> Self {
-        let (setup, react) = (&seat.run.setup, seat.cadence() == Cadence::React);
+    pub fn new(seat: Seat<'_>, tools: FrameTools, style: Style) -> Self {
+        let is_small = style.small_prompt;
+        let FrameTools { initial: toolset, specs, loaded } = tools;
+        let setup = &seat.run.setup;
+        let react = seat.cadence() == Cadence::React;
+        let mut tools = if is_small { toolset.flatten(specs, style) } else { specs };
+        let initial_count = tools.len();
+        let mut added_names = Vec::new();
+        for (group, specs) in loaded {
+            added_names.push((group, specs.iter().map(|spec| spec.name.clone()).collect()));
+            tools.extend(specs);
+        }
         if react {
             tools.iter_mut().for_each(require_reflection);
         }
+        let has_any = |names: &[&str]| names.iter().any(|name| toolset.allows(name));
+        let can_read = has_any(&["read_file", "list_files", "grep", "shell"]);
+        let can_change = has_any(&["write_file", "edit_file", "shell"]);
+        let definition = seat.definition;
+        let has_small_role = is_small && !definition.small_prompt.is_empty();
+        let has_skills = tools.iter().any(|tool| tool.name == "load_skill");
         let assignment = seat.assignment();
         let skill_characters = (SKILLS_CHARACTERS / seat.skills().count().max(1)).max(LEAST_SKILL_CHARACTERS);
         let is_step = assignment.is_some_and(|assignment| assignment.tie == Tie::Step);
         let values = json!({
-            "role": seat.definition.prompt,
+            "role": if has_small_role { &definition.small_prompt } else { &definition.prompt },
+            "small": is_small,
+            "can_read": can_read,
+            "can_change": can_change,
+            "can_calculate": has_any(&["calculate", "shell"]),
             "platform": setup.platform,
             "instructions": setup.instructions,
             "react": react,
             "todo": toolset.loaded.contains("todo"),
             "groups": Vec::from_iter(toolset.on_demand.iter().map(|(name, group)| (name, &group.about))),
-            "skills": Vec::from_iter(seat.skills().map(|(name, about)| (name, crate::text::brief(about, skill_characters)))),
+            "skills": has_skills.then(|| Vec::from_iter(seat.skills().map(|(name, about)| (name, crate::text::brief(about, skill_characters))))),
             "step": is_step,
             "called": assignment.is_some_and(|assignment| !matches!(assignment.tie, Tie::Step | Tie::Judge)),
             "read_only": assignment.is_some_and(|assignment| assignment.read_only),
@@ -119,14 +164,23 @@ impl Frame {
             "until": setup.settings.until.as_ref().filter(|_| seat.is_root()),
             "schema": setup.output_schema.as_ref().filter(|_| seat.is_root() || is_step).map(Value::to_string),
         });
-        let system = template("system", &values);
-        let fingerprint = blake3::hash(json!([system, tools]).to_string().as_bytes());
+        let system = template(if is_small { "small_system" } else { "system" }, &values);
+        let fingerprint = blake3::hash(json!([system, tools[..initial_count]]).to_string().as_bytes());
         Self {
             tokens: crate::text::tokens(&system) + crate::message::tools_tokens(&tools),
             system,
             tools: tools.into(),
+            is_small,
+            can_read,
+            can_change,
+            loaded: added_names,
             fingerprint,
         }
+    }
+
+    /// The user's words as the model is shown them. A small one would copy the time into its answer or a file.
+    fn shown<'a>(&self, words: &'a str) -> &'a str {
+        if self.is_small { crate::reply::unstamped(words) } else { words }
     }
 }
 
@@ -146,16 +200,33 @@ pub(crate) fn note(text: &str) -> Message {
     Message::user(format!("<runtime>\n{text}\n</runtime>"))
 }
 
-/// What comes before the window's entries: other runs, the user's words, loaded skills, and the last checkpoint.
-pub(crate) fn opening(seat: Seat<'_>, said: &[&Words], left_out: u64, memo: &str, first_entry: u64) -> String {
+/// What comes before the window's entries: other runs, the folder, the user's words, loaded skills, and the last
+/// checkpoint.
+pub(crate) fn opening(
+    seat: Seat<'_>,
+    frame: &Frame,
+    said: &[&Words],
+    left_out: u64,
+    memo: &str,
+    first_entry: u64,
+) -> String {
     // While the step that loaded a skill is in view, its result has the text.
     let skills =
         Vec::from_iter(seat.agent.skills.values().filter(|skill| skill.step < first_entry).map(|skill| &skill.text));
-    let said: Vec<&str> = said.iter().map(|words| words.text.as_str()).collect();
-    template(
-        "opening",
-        &json!({"earlier_runs": seat.is_root().then_some(&seat.run.earlier_runs), "said": said, "left_out": left_out, "skills": skills, "memo": memo}),
-    )
+    let said: Vec<&str> = said.iter().map(|words| frame.shown(&words.text)).collect();
+    // A small model takes an earlier run's task for its own.
+    let earlier_runs = (seat.is_root() && !frame.is_small).then_some(&seat.run.earlier_runs);
+    // By the first checkpoint it is out of date.
+    let files = seat.agent.files_at_start.as_ref().filter(|_| frame.can_read && memo.is_empty());
+    let values = json!({
+        "earlier_runs": earlier_runs,
+        "files": files,
+        "said": said,
+        "left_out": left_out,
+        "skills": skills,
+        "memo": memo,
+    });
+    template("opening", &values)
 }
 
 /// The prompt for the next step. `kept` is the user's words that there is room for.
@@ -164,12 +235,24 @@ pub(crate) fn render(seat: Seat<'_>, frame: &Frame, kept: &[&Words]) -> Prompt {
     let first_entry = window.entries.first().map_or(u64::MAX, Entry::seq);
     let said: Vec<&Words> = kept.iter().copied().filter(|words| words.seq < first_entry).collect();
     let earlier = window.said.iter().filter(|words| words.seq < first_entry).count() as u64;
-    let opening = opening(seat, &said, window.forgotten + earlier - said.len() as u64, &window.memo, first_entry);
+    let opening =
+        opening(seat, frame, &said, window.forgotten + earlier - said.len() as u64, &window.memo, first_entry);
 
     let mut lineage = blake3::Hasher::new();
     lineage.update(frame.fingerprint.as_bytes()).update(opening.as_bytes()).update(&window.rewrites.to_le_bytes());
     let mut messages = Vec::from_iter((!opening.is_empty()).then(|| Message::user(opening)));
-    messages.extend(window.entries.iter().flat_map(entry_messages));
+    let mut additions = Vec::new();
+    for entry in &window.entries {
+        match entry {
+            Entry::Said { text, .. } => messages.push(Message::user(frame.shown(text))),
+            _ => messages.extend(entry_messages(entry)),
+        }
+        for (group, tools) in &frame.loaded {
+            if seat.agent.loaded.get(group) == Some(&entry.seq()) && !tools.is_empty() {
+                additions.push(Addition { after: messages.len(), tools: tools.clone() });
+            }
+        }
+    }
     // It is held for as long as the reply takes.
     messages.shrink_to_fit();
     Prompt {
@@ -177,6 +260,8 @@ pub(crate) fn render(seat: Seat<'_>, frame: &Frame, kept: &[&Words]) -> Prompt {
         tools: frame.tools.clone(),
         messages,
         lineage: lineage.finalize().to_hex()[..12].to_owned(),
+        additions,
+        barred: Vec::new(),
     }
 }
 

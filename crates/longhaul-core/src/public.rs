@@ -104,6 +104,9 @@ pub enum Kind {
     ToolFinished {
         call: String,
         tool: String,
+        /// Those of a call that was refused or failed before it began, and so has no `tool_started`.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        arguments: Option<Arguments>,
         ok: bool,
         output: String,
         /// Whether the whole is longer.
@@ -277,6 +280,10 @@ pub fn publish(run: &str, record: Record) -> Event {
                 Flaw::Empty => "was empty",
                 Flaw::CutOff => "ran into the output limit",
                 Flaw::NotText => "called a tool instead",
+                Flaw::MalformedCall => "had a malformed tool call",
+                Flaw::CallAsText => "had a tool call written as text",
+                Flaw::Repetitive => "kept repeating itself",
+                Flaw::Broken => "broke off",
             };
             notice(format!("The model's reply ({}) {flaw}, and was not used.", purpose.name()))
         }
@@ -293,12 +300,13 @@ pub fn publish(run: &str, record: Record) -> Event {
             Answer::Text { text } => Kind::Answered { call, answer: AnswerKind::Text, text },
         },
         Stored::ToolStarted { call, tool, arguments, .. } => Kind::ToolStarted { call, tool, arguments },
-        Stored::ToolFinished { call, tool, output } => {
+        Stored::ToolFinished { call, tool, output, arguments } => {
             let as_todos = |effect: Effect| if let Effect::Todos { items } = effect { Some(items) } else { None };
             let todos = output.effects.into_iter().find_map(as_todos);
             Kind::ToolFinished {
                 call,
                 tool,
+                arguments,
                 ok: !output.is_error,
                 output: output.text,
                 clipped: output.full.is_some(),
@@ -319,6 +327,7 @@ pub fn publish(run: &str, record: Record) -> Event {
         Stored::Overflowed { model, window, .. } => {
             notice(format!("{model} refused the prompt as too long. Working within {window} tokens from here on."))
         }
+        Stored::Assessed { text, .. } => notice(text),
         Stored::FellBack { from, to, reason } => {
             notice(format!("{from} failed, so {to} stands in (degraded): {reason}"))
         }

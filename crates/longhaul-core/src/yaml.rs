@@ -176,3 +176,11 @@ impl<'de> Visitor<'de> for Node {
         Ok(self)
     }
 }
+
+/// Whether `source` is YAML, with any number of documents and any tags. An error with no line is a limit of the parser.
+pub fn check_syntax(source: &str) -> Result<(), YamlError> {
+    let Some(error) = Parser::new_from_str(source).find_map(Result::err) else { return Ok(()) };
+    let is_limit = matches!(error.kind(), serde_saphyr::granit_parser::ErrorKind::RecursionLimitExceeded);
+    let line = (!is_limit).then_some(error.marker().line() as u64);
+    Err(YamlError { origin: String::new(), line, problem: error.info() })
+}

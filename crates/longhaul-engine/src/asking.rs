@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 use std::path::Path;
 
+use longhaul_core::assessment::{Assessment, ServerReport};
 use longhaul_core::message::{Message, Prompt, Purpose};
 use longhaul_core::settings::Profile;
-use longhaul_model::{Completion, Delta, ModelError, Request};
+use longhaul_model::{Completion, Delta, Inspection, ModelError, Request};
 
 use crate::session::Session;
 use crate::{Runtime, models};
@@ -29,13 +30,31 @@ impl Runtime {
         purpose: Purpose,
         prompt: &Prompt,
     ) -> Result<(Completion, u64, String), String> {
-        let (images, capacity) = (HashMap::new(), profile.capacity());
+        let report = match self.models.inspect(profile, session).await {
+            Inspection::Partial(report) | Inspection::Whole(report) => report,
+            Inspection::Unanswered => ServerReport::default(),
+        };
+        let assessment = Assessment { report, ..Assessment::default() };
+        let style = assessment.style(profile);
+        let (images, capacity) = (HashMap::new(), assessment.capacity(profile));
         let (name, reply_room) =
             (if purpose == Purpose::Probe { "doctor" } else { "program" }, capacity.reply_room(capacity.window));
-        let request =
-            Request { purpose, run: name, agent: name, step: 0, prompt, images: &images, text_only: false, reply_room };
+        let request = Request {
+            purpose,
+            run: name,
+            agent: name,
+            step: 0,
+            prompt,
+            images: &images,
+            style,
+            text_only: false,
+            reply_room,
+        };
         let model = self.models.get(profile, session).await.map_err(|error| error.to_string())?;
         let (mut pieces, mut lessons) = (0, String::new());
+        if report != ServerReport::default() {
+            lessons = format!(" {}", assessment.explain(profile));
+        }
         let completion = loop {
             match model.complete(&request, &mut |_: Delta<'_>| pieces += 1).await {
                 Err(ModelError::Adapted(lesson)) => lessons.push_str(&format!(" {lesson}")),

@@ -21,6 +21,7 @@ impl Config {
             allowed_hosts: &[],
             browser: &Default::default(),
             shelves: &[],
+            small_prompt: false,
             only_reads: false,
             seen: &Default::default(),
             live_jobs: &BTreeMap::new(),

@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use longhaul_core::assessment::ServerReport;
 use longhaul_core::message::Reply;
-use longhaul_core::settings::{Cache, Profile, Source};
+use longhaul_core::settings::{Cache, Dialect, Profile, Source};
 use longhaul_core::usage::Usage;
-use longhaul_model::{Model, ModelError};
+use longhaul_model::{Inspection, Model, ModelError};
 use tokio::sync::Mutex;
 
 use crate::config::read_text;
@@ -20,6 +21,8 @@ const MOST_OPEN: usize = 256;
 pub(crate) struct Models {
     home: PathBuf,
     open: Mutex<Vec<Open>>,
+    /// The servers that have had nothing to say of a model, such as gateways. They are not asked again.
+    silent: parking_lot::Mutex<Vec<Source>>,
 }
 
 struct Open {
@@ -52,7 +55,7 @@ fn script(name: &str, workspace: &Path) -> std::result::Result<Model, ModelError
 
 impl Models {
     pub(crate) fn new(home: &Path) -> Self {
-        Self { home: home.to_owned(), open: Mutex::default() }
+        Self { home: home.to_owned(), open: Mutex::default(), silent: parking_lot::Mutex::default() }
     }
 
     pub(crate) async fn get(
@@ -91,6 +94,22 @@ impl Models {
         let model = Arc::new(model);
         open.push(Open { profile: profile.clone(), file, model: Arc::clone(&model), server });
         Ok(model)
+    }
+
+    /// What the model's server says of it.
+    pub(crate) async fn inspect(&self, profile: &Profile, session: &Session) -> Inspection {
+        let silent = Inspection::Whole(ServerReport::default());
+        let is_hosted = profile.settings.dialect.unwrap_or_default() != Dialect::Generic;
+        if is_hosted || self.silent.lock().contains(&profile.source) {
+            return silent;
+        }
+        let Ok(model) = self.get(profile, session).await else { return Inspection::Unanswered };
+        let inspection = model.inspect().await;
+        let mut known = self.silent.lock();
+        if inspection == silent && known.len() < MOST_OPEN {
+            known.push(profile.source.clone());
+        }
+        inspection
     }
 
     pub(crate) async fn close(&self) {

@@ -174,7 +174,7 @@ impl Runtime {
         let brief = text::brief(&task, BRIEFING_CHARACTERS);
         let events = [
             Event::RunStarted { workspace, task: brief, setup, earlier_runs: earlier.iter().map(briefing).collect() },
-            Event::AgentStarted { name: name.clone(), assignment: None },
+            Event::AgentStarted { name: name.clone(), assignment: None, files: Some(session.overview()) },
             Event::Said { text: task.clone(), sent: local_time() },
         ];
         let records: Vec<_> = (1..).zip(events).map(|(seq, event)| stamp(seq, &name, event)).collect();
@@ -274,7 +274,7 @@ impl Runtime {
         let mut events = Vec::from_iter(events.into_iter().map(|event| (ROOT.to_owned(), event)));
         events.extend(messages.into_iter().chain(given.and_then(|mail| delivered(mail, &state.crew))));
         let name = session.setup.lead().to_owned();
-        events.extend(is_over.then(|| (ROOT.to_owned(), Event::AgentStarted { name, assignment: None })));
+        events.extend(is_over.then(|| (ROOT.to_owned(), Event::AgentStarted { name, assignment: None, files: None })));
 
         let (drive, audience, cancel) = Drive::new(&self.store, id, state.seq);
         let mut recorder = Recorder::new(journal, state, audience, self.home.terms(), self.place_for(id, &session));

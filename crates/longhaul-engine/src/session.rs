@@ -15,6 +15,8 @@ use crate::systems::TIERS;
 use crate::{Error, Result};
 
 const INSTRUCTIONS: &str = "AGENTS.md";
+/// About 30 names. The small prompt has no room for more.
+const OVERVIEW_TOKENS: u64 = 140;
 const MOST_INSTRUCTION_BYTES: usize = 256 << 10;
 
 pub(crate) struct Session {
@@ -206,6 +208,11 @@ impl Session {
             listener: medium(&agent.roles.transcribe, &roles.transcribe)?,
             viewer: role(&agent.roles.vision, &roles.vision)?,
         })
+    }
+
+    /// What is in the folder, for an agent's first prompt.
+    pub(crate) fn overview(&self) -> String {
+        self.workspace.overview(OVERVIEW_TOKENS)
     }
 
     /// Whether `allowed_tools` lets agents use `tool`.

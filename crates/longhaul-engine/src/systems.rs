@@ -291,7 +291,9 @@ impl Config {
         };
         let shared = compose("", "", &mut system.include, &std::mem::take(&mut system.prompt));
         for (name, agent) in &mut system.agents {
-            agent.prompt = compose(&format!("agents/{name}/"), &shared, &mut agent.include, &agent.prompt);
+            let at = format!("agents/{name}/");
+            agent.prompt = compose(&at, &shared, &mut agent.include, &agent.prompt);
+            agent.small_prompt = compose(&format!("{at}small_"), "", &mut Vec::new(), &agent.small_prompt);
         }
         faults
     }

@@ -1,6 +1,9 @@
 # How providers word their errors. Each entry is a pattern, matched without regard to case against an error's code,
 # type and message. The first class with a match wins, so the order matters.
 
+# The provider has halted the agent, and asks that a person look at what it did.
+safety_stop:
+  - 'misalignment_policy_violation'
 # A single request is over the account's allowance for a minute, so waiting would never help.
 over_allowance:
   - 'request too large for'
@@ -34,6 +37,7 @@ moderation:
   - 'invalid_prompt'
   - 'was flagged'
   - 'content_policy_violation'
+  - '\b(bio|cyber)_policy\b'
   - 'content exists risk'
   - 'data_?inspection_?failed'
   - 'inappropriate content'
@@ -56,3 +60,7 @@ key:
   - 'invalid[ _]api[ _-]?key'
   - 'api key not valid'
   - 'authentication_error'
+# Codes that come in a stream with no status and no type, for a request that would fail again.
+rejection:
+  - '^\w*image\w* '
+  - '^data_residency_mismatch '

@@ -26,6 +26,10 @@ pub enum ModelError {
     /// The provider objects to the prompt's content, and will again.
     #[error("{0}")]
     Moderated(String),
+    /// The provider has halted the agent for what it was doing. Neither a retry nor another model may carry on
+    /// until a person has reviewed the work.
+    #[error("{0}")]
+    SafetyStop(String),
     /// A person must act: the key, the account, the address or the model is wrong.
     #[error("{0}")]
     NeedsOperator(String),
@@ -42,6 +46,9 @@ impl ModelError {
         Self::Transient { message: message.into(), retry_after: None }
     }
 }
+
+/// Ends the message of an error that a wrong key causes.
+pub(crate) const KEY_REFUSED: &str = "The provider refuses the key: check it, then resume.";
 
 static WORDINGS: LazyLock<Vec<(String, Regex)>> = LazyLock::new(|| {
     let classes: Map<String, Value> = yaml::parse("errors.yaml", include_str!("../data/errors.yaml")).expect("valid");
@@ -94,6 +101,7 @@ impl Complaint {
         let message = format!("{} {}", label.join(" "), text::brief(&said, 600)).trim().to_owned();
         let retry_after = self.retry_after;
         match (class, status) {
+            (Some("safety_stop"), _) => ModelError::SafetyStop(message),
             (Some("overflow" | "over_allowance"), _) | (_, Some(413)) => {
                 let limit = error["n_ctx"].as_u64().or_else(|| figure(&LIMIT, &said));
                 let counted = error["n_prompt_tokens"].as_u64().or_else(|| figure(&COUNTED, &said));
@@ -106,15 +114,14 @@ impl Complaint {
             (Some("credit"), _) | (_, Some(402)) => {
                 ModelError::NeedsOperator(format!("{message} The account is out of credit: add some, then resume."))
             }
-            (Some("key"), _) | (_, Some(401 | 403)) => {
-                ModelError::NeedsOperator(format!("{message} The provider refuses the key: check it, then resume."))
-            }
+            (Some("key"), _) | (_, Some(401 | 403)) => ModelError::NeedsOperator(format!("{message} {KEY_REFUSED}")),
             (_, Some(300..=399 | 404 | 405)) => ModelError::NeedsOperator(format!(
                 "{message} Check the model's id, model.api, and that the base URL is the API's own, with its /v1."
             )),
             (Some("throttle"), _) | (_, Some(408 | 409 | 425 | 429 | 500..)) => {
                 ModelError::Transient { message, retry_after }
             }
+            (Some("rejection"), None) => ModelError::Rejected(message),
             (_, None) if !evidence.contains("invalid_request") => ModelError::Transient { message, retry_after },
             _ => ModelError::Rejected(message),
         }

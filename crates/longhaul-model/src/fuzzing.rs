@@ -25,7 +25,7 @@ pub fn assemble(events: &str) {
 
 pub fn read_text_calls(text: &str) {
     let mut reply = Reply { text: text.to_owned(), ..Reply::default() };
-    text_mode::read(&mut reply);
+    text_mode::read(&mut reply, &Default::default());
     is_storable(&reply);
 }
 

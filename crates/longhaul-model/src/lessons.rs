@@ -1,17 +1,28 @@
 //! What a server has refused by name, remembered so that it is not sent again.
 
+mod features;
+mod guesses;
+mod images;
+mod selection;
+
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
 use serde_json::Value;
 
+pub(crate) use self::features::Feature;
+pub(crate) use self::guesses::{Guess, Guesses};
+pub(crate) use self::images::{ImageLessons, blames_an_image, is_about_bytes};
+pub(crate) use self::selection::{ImageRules, Selection};
+
 /// Fields that a request works without, each with the words that a refusal of it uses.
 const OPTIONAL: &[(&str, &[&str])] = &[
     ("temperature", &["temperature"]),
     ("stream_options", &["stream_options", "include_usage"]),
     ("prompt_cache_key", &["prompt_cache_key"]),
-    ("reasoning_effort", &["reasoning_effort"]),
+    ("reasoning_effort", &["reasoning_effort", "reasoning effort", "reasoning value"]),
+    ("chat_template_kwargs", &["chat_template_kwargs"]),
     ("include", &["encrypted content is not supported", "'include'", "\"include\""]),
     ("reasoning", &["reasoning.effort"]),
     ("output_config", &["output_config", "effort parameter"]),
@@ -21,12 +32,26 @@ const OPTIONAL: &[(&str, &[&str])] = &[
     ("tool_choice", &["tool_choice", "tool choice"]),
 ];
 const NO_TOOLS: &[&str] = &["does not support tools", "support tool use", "enable-auto-tool-choice", "--jinja"];
-const NO_IMAGES: &[&str] = &["image input", "image_url", "support image", "not a multimodal", "multi-modal"];
-const BAD_ECHO: &[&str] =
-    &["different conversation", "invalid `signature`", "invalid signature", "encrypted_content", "encrypted content"];
+const BAD_ECHO: &[&str] = &[
+    "different conversation",
+    "invalid `signature`",
+    "invalid signature",
+    "encrypted_content",
+    "encrypted content",
+    "thought signature",
+];
 
 static OUTPUT_CAP: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"max_tokens: \d+ > (\d+)").expect("valid pattern"));
 static TOOL_INDEX: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"tools[.\[](\d+)").expect("valid pattern"));
+
+/// A request that was refused.
+pub(crate) struct Sent<'a> {
+    pub(crate) body: &'a Value,
+    pub(crate) lineage: &'a str,
+    pub(crate) features: &'a [Feature],
+    /// No setting names the API.
+    pub(crate) may_change_api: bool,
+}
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Lessons {
@@ -37,7 +62,9 @@ pub(crate) struct Lessons {
     /// The highest output limit that the model takes.
     pub(crate) most_output: Option<u64>,
     pub(crate) text_mode: bool,
-    pub(crate) no_images: bool,
+    /// The model is served by the Responses API, and not by Chat Completions.
+    pub(crate) needs_responses: bool,
+    pub(crate) refused_features: BTreeSet<Feature>,
     pub(crate) no_cache_marks: bool,
     /// Every turn with tool calls must carry `reasoning_content`.
     pub(crate) needs_reasoning: bool,
@@ -52,13 +79,25 @@ impl Lessons {
         }
     }
 
+    pub(crate) fn drops(&self, field: &str) -> bool {
+        self.dropped_fields.contains(field)
+    }
+
     /// Learns from the `refusal` of `sent`, and says what will change. `None` if nothing new can be tried.
-    pub(crate) fn learn(&mut self, refusal: &str, sent: &Value, lineage: &str) -> Option<String> {
+    pub(crate) fn learn(&mut self, refusal: &str, sent: &Sent<'_>) -> Option<String> {
         let refusal = refusal.to_lowercase();
         let mentions = |words: &[&str]| words.iter().any(|word| refusal.contains(word));
         let newly = |flag: &mut bool| !std::mem::replace(flag, true);
-        let has = |field: &str| sent.get(field).is_some();
+        let has = |field: &str| sent.body.get(field).is_some();
 
+        if sent.may_change_api && mentions(&["v1/responses"]) {
+            let lesson = "needs the Responses API, so that is used (model.api=responses saves this first try)";
+            return newly(&mut self.needs_responses).then(|| lesson.to_owned());
+        }
+        if let Some(feature) = sent.features.iter().find(|feature| mentions(feature.words())) {
+            self.refused_features.insert(*feature);
+            return Some(feature.lesson().to_owned());
+        }
         if has("tools") && mentions(NO_TOOLS) && newly(&mut self.text_mode) {
             return Some("has no tool calling, so tools are called in text mode".to_owned());
         }
@@ -86,14 +125,11 @@ impl Lessons {
             return Some("wants `reasoning_content` with every tool call, so it is added".to_owned());
         }
         let any_echo = unsupported && mentions(&["reasoning"]);
-        let scope = if any_echo { "*" } else { lineage };
+        let scope = if any_echo { "*" } else { sent.lineage };
         if (any_echo || mentions(BAD_ECHO)) && self.no_echo_in.replace(scope.to_owned()).as_deref() != Some(scope) {
             return Some("refuses the earlier reasoning, so it is left out".to_owned());
         }
-        if mentions(NO_IMAGES) && newly(&mut self.no_images) {
-            return Some("refuses images, so they are left out".to_owned());
-        }
-        let tool = refused_tool(&refusal, sent).filter(|_| mentions(&["schema", "parameters"]))?;
+        let tool = refused_tool(&refusal, sent.body).filter(|_| mentions(&["schema", "parameters"]))?;
         self.dropped_tools
             .insert(tool.to_owned())
             .then(|| format!("refuses the schema of `{tool}`, so that tool is left out"))

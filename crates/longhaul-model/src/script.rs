@@ -113,7 +113,7 @@ impl Script {
             return Err(ModelError::Script(format!("{}, reply {}: {problem}", self.origin, request.step + 1)));
         }
         on_delta(Delta::Text(&reply.text));
-        Ok(Completion { reply, cut_off: false, usage: None })
+        Ok(Completion { reply, flaw: None, usage: None })
     }
 
     /// Other agents' tasks may be cited before an agent's own, and one task may be the start of another.

@@ -1,11 +1,13 @@
 //! One streamed request over HTTP, under its three time limits.
 
-use std::borrow::Cow;
+mod adapting;
+
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
-use longhaul_core::message::{Echo, Purpose};
+use longhaul_core::event::Flaw;
+use longhaul_core::message::Purpose;
 use longhaul_core::settings::{Address, Api, Profile, Span, ToolMode};
 use longhaul_core::text;
 use parking_lot::Mutex;
@@ -15,10 +17,11 @@ use serde_json::Value;
 use sse_stream::SseByteStream;
 use tokio::time::timeout;
 
-use crate::error::Complaint;
-use crate::lessons::Lessons;
+use self::adapting::Attempt;
+use crate::error::{Complaint, KEY_REFUSED};
+use crate::lessons::{Guesses, ImageLessons, Lessons};
 use crate::wire::{self, Assembler, Outgoing, ToolLists};
-use crate::{Completion, Delta, ModelError, OnDelta, Request, text_mode};
+use crate::{Completion, Delta, ModelError, OnDelta, Request};
 
 /// Far above the longest real reply with all its framing.
 const MOST_REPLY_BYTES: usize = 256 << 20;
@@ -31,6 +34,8 @@ pub(crate) struct Server {
     address: Address,
     profile: Profile,
     lessons: Mutex<Lessons>,
+    images: Mutex<ImageLessons>,
+    guesses: Mutex<Guesses>,
     tools: ToolLists,
 }
 
@@ -50,7 +55,16 @@ impl Server {
             }
         }
         let http = builder.build().map_err(|error| ModelError::NeedsOperator(causes(&error)))?;
-        Ok(Self { http, address, profile, lessons: Mutex::default(), tools: ToolLists::default() })
+        let images = Mutex::new(ImageLessons::new(profile.settings.vision == Some(false)));
+        Ok(Self {
+            http,
+            address,
+            profile,
+            lessons: Mutex::default(),
+            images,
+            guesses: Mutex::default(),
+            tools: ToolLists::default(),
+        })
     }
 
     pub(crate) async fn is_ready(&self) -> bool {
@@ -58,41 +72,72 @@ impl Server {
         health.is_ok_and(|response| !response.status().is_server_error())
     }
 
+    /// A request that only asks the server about itself. It carries the key, as any other does.
+    pub(crate) fn client(&self) -> &Client {
+        &self.http
+    }
+
+    pub(crate) fn address(&self) -> &Address {
+        &self.address
+    }
+
+    /// Whether the settings ask for text mode, or the server has answered a request with tools by saying that it takes none.
+    pub(crate) fn is_in_text_mode(&self) -> bool {
+        self.profile.settings.tool_mode == Some(ToolMode::Text) || self.lessons.lock().text_mode
+    }
+
+    /// `schema` is a JSON Schema that the reply's text is to be held to.
     pub(crate) async fn complete(
         &self,
         request: &Request<'_>,
+        schema: Option<Value>,
         on_delta: OnDelta<'_>,
     ) -> Result<Completion, ModelError> {
-        let lessons = self.lessons.lock().clone();
-        let wants_text = lessons.text_mode || self.profile.settings.tool_mode == Some(ToolMode::Text);
-        let in_text = wants_text && !request.prompt.tools.is_empty();
-        let prompt =
-            if in_text { Cow::Owned(text_mode::prompt(request.prompt)) } else { Cow::Borrowed(request.prompt) };
-        let schema = in_text.then(|| text_mode::schema(request)).flatten();
-        let outgoing = Outgoing { request, prompt: &prompt, profile: &self.profile, lessons: &lessons, schema };
-        let body = outgoing.body(&self.tools);
+        let guess = self.guesses.lock().get(request);
+        let mut lessons = self.lessons.lock().clone();
+        lessons.refused_features.extend(guess.features.iter().copied());
+        let selection = self.images.lock().select(request, &guess.images);
+        let outgoing = Outgoing {
+            request,
+            prompt: &selection.prompt,
+            images_left_out: &selection.left_out,
+            profile: &self.profile,
+            lessons: &lessons,
+            schema,
+        };
 
-        // In text mode the stream is JSON, which is not for people to read.
-        let mut forward =
-            |delta: Delta<'_>| on_delta(if in_text && matches!(delta, Delta::Text(_)) { Delta::Call } else { delta });
+        let mut begun = false;
+        let mut forward = |delta: Delta<'_>| {
+            begun = true;
+            on_delta(delta);
+        };
         let limit = self.profile.request_timeout();
-        let outcome = timeout(limit, self.exchange(request, body, &mut forward)).await.unwrap_or_else(|_| {
+        let outcome = timeout(limit, self.exchange(&outgoing, &mut forward)).await.unwrap_or_else(|_| {
             Err(ModelError::transient(format!(
                 "the reply was not finished after {} (model.request_timeout)",
                 Span(limit)
             )))
         });
-        let mut completion = outcome.map_err(|error| self.learn(error, &outgoing))?;
-        if let Some(Echo { author, lineage, .. }) = &mut completion.reply.echo {
-            (*author, *lineage) = (outgoing.author(), prompt.lineage.clone());
+        let attempt = Attempt { outgoing: &outgoing, selection: &selection, guess: &guess };
+        if begun || outcome.is_ok() {
+            self.confirm(&attempt);
+        }
+        let mut completion = match outcome {
+            Ok(completion) => completion,
+            // A server that began to reply had no objection to the request's form.
+            Err(error) if begun => return Err(error),
+            Err(error) => return Err(self.with_regional_advice(self.adapt(error, &attempt))),
+        };
+        if let Some(echo) = &mut completion.reply.echo {
+            echo.author = outgoing.author();
+            echo.lineage = outgoing.lineage_at(outgoing.prompt.messages.len());
         }
         // llama.cpp's Responses API calls a reply completed even when the limit has cut it.
-        let limit = self.profile.settings.max_output.filter(|_| self.profile.api() == Api::Responses);
-        completion.cut_off |=
-            limit.zip(completion.usage).is_some_and(|(limit, usage)| usage.output_tokens >= limit.get());
-        if in_text && !completion.cut_off {
-            text_mode::read(&mut completion.reply);
-            on_delta(Delta::Text(&completion.reply.text));
+        if outgoing.api() == Api::Responses
+            && let Some(limit) = self.profile.settings.max_output
+            && completion.usage.is_some_and(|usage| usage.output_tokens >= limit.get())
+        {
+            completion.flaw = Some(Flaw::CutOff);
         }
         Ok(completion)
     }
@@ -125,28 +170,35 @@ impl Server {
         }
     }
 
-    fn learn(&self, error: ModelError, outgoing: &Outgoing) -> ModelError {
-        // Some servers refuse a feature with a 404 or a 500.
-        let (ModelError::Rejected(refusal)
-        | ModelError::NeedsOperator(refusal)
-        | ModelError::Transient { message: refusal, .. }) = &error
-        else {
-            return error;
-        };
-        let is_refusal = matches!(error, ModelError::Rejected(_)) || refusal.contains("support");
-        let sent = is_refusal.then(|| serde_json::from_slice(&outgoing.body(&self.tools)).unwrap_or_default());
-        let lesson = sent.and_then(|sent| self.lessons.lock().learn(refusal, &sent, &outgoing.prompt.lineage));
-        lesson.map_or(error, |lesson| ModelError::Adapted(format!("{} {lesson}.", self.profile.name)))
+    /// A good key is refused by the same provider's other region.
+    fn with_regional_advice(&self, error: ModelError) -> ModelError {
+        if let ModelError::NeedsOperator(message) = &error
+            && message.ends_with(KEY_REFUSED)
+            && let Some(advice) = self.profile.regional_advice()
+        {
+            return ModelError::NeedsOperator(format!("{message} {advice}"));
+        }
+        error
     }
 
-    async fn exchange(
-        &self,
-        request: &Request<'_>,
-        body: Vec<u8>,
-        on_delta: OnDelta<'_>,
-    ) -> Result<Completion, ModelError> {
-        let sending = self
-            .post(wire::path(self.profile.api()), request.agent, request.purpose)
+    fn not_sent(&self, error: &reqwest::Error) -> ModelError {
+        let mut message = causes(error);
+        if error.is_connect() && self.profile.name.starts_with("llamacpp:") {
+            message.push_str(
+                ". By default llama-server listens on port 8080 or 9931, depending on its version: \
+                 set providers.llamacpp.base_url to match",
+            );
+        }
+        ModelError::transient(message)
+    }
+
+    async fn exchange(&self, outgoing: &Outgoing<'_>, on_delta: OnDelta<'_>) -> Result<Completion, ModelError> {
+        let body = outgoing.body(&self.tools);
+        let mut post = self.post(wire::path(outgoing.api()), outgoing.request.agent, outgoing.request.purpose);
+        if let Some((name, value)) = outgoing.beta_header() {
+            post = post.header(name, value);
+        }
+        let sending = post
             .header(CONTENT_TYPE, "application/json")
             // Wrapped, it is freed once it is sent. The client would otherwise keep it, to send it again if an
             // HTTP/2 connection closes. The caller tries again then, as after any other passing fault.
@@ -154,7 +206,7 @@ impl Server {
             .send();
         let patience = self.profile.first_token_timeout();
         let response = timeout(patience, sending).await.map_err(|_| silence(patience))?;
-        let response = response.map_err(|error| ModelError::transient(causes(&error)))?;
+        let response = response.map_err(|error| self.not_sent(&error))?;
 
         let dialect = self.profile.settings.dialect.unwrap_or_default();
         let (status, headers) = (response.status(), response.headers().clone());
@@ -162,7 +214,7 @@ impl Server {
             let body = self.whole_body(response, MOST_ERROR_BYTES).await.unwrap_or_default();
             return Err(Complaint::from_reply(status.as_u16(), &headers, &body).classify(dialect));
         }
-        let mut assembler = wire::assembler(self.profile.api());
+        let mut assembler = outgoing.assembler();
         let content_type = headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default();
         if content_type.starts_with("text/html") {
             let problem = format!("{} is a web page, not an API. Check that the base URL has its /v1.", self.address);

@@ -89,7 +89,7 @@ type EventFields = {
   message: { role: "user" | "assistant" | "agent" | "runtime"; text: string; from?: string };
   delta: { attempt: string; text: string; reasoning: boolean };
   tool_started: { call: string; tool: string; arguments: unknown };
-  tool_finished: { call: string; tool: string; ok: boolean; output: string; clipped?: boolean };
+  tool_finished: { call: string; tool: string; arguments?: unknown; ok: boolean; output: string; clipped?: boolean };
   checkpoint: { kind: "checkpoint" | "plan" | "report" | "dropped"; text: string };
   question: {
     call: string;

@@ -55,6 +55,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/001_journal.sql"),
     include_str!("../migrations/002_board_and_schedules.sql"),
     include_str!("../migrations/003_views.sql"),
+    include_str!("../migrations/004_assessments.sql"),
 ];
 
 /// A handle on a home's runs. Clones share their connections.

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
+use serde_json::Value;
 
 use crate::{Reply, Request, Visit, error, say};
 
@@ -16,8 +17,12 @@ pub struct Provider {
     closed: Arc<AtomicBool>,
 }
 
+/// Answers a request about the server, by its path.
+type Pages = dyn FnMut(&str) -> Option<Value> + Send;
+
 struct Shared {
     script: Box<dyn FnMut(&Request) -> Reply + Send>,
+    pages: Box<Pages>,
     window: u64,
     seen: Vec<Request>,
     refusals: Vec<String>,
@@ -27,7 +32,13 @@ impl Provider {
     /// Answers each well-formed request with what `script` returns.
     pub fn new(script: impl FnMut(&Request) -> Reply + Send + 'static) -> Self {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).expect("a free port");
-        let shared = Shared { script: Box::new(script), window: u64::MAX, seen: Vec::new(), refusals: Vec::new() };
+        let shared = Shared {
+            script: Box::new(script),
+            pages: Box::new(|_| None),
+            window: u64::MAX,
+            seen: Vec::new(),
+            refusals: Vec::new(),
+        };
         let provider = Self {
             address: listener.local_addr().expect("an address"),
             shared: Arc::new(Mutex::new(shared)),
@@ -56,6 +67,12 @@ impl Provider {
     /// Refuses prompts of more than `tokens`.
     pub fn with_window(self, tokens: u64) -> Self {
         self.shared.lock().window = tokens;
+        self
+    }
+
+    /// Answers the requests that ask about the server, such as `/v1/models`, by their path.
+    pub fn with_pages(self, pages: impl FnMut(&str) -> Option<Value> + Send + 'static) -> Self {
+        self.shared.lock().pages = Box::new(pages);
         self
     }
 
@@ -96,7 +113,11 @@ impl Drop for Provider {
 }
 
 fn serve(stream: TcpStream, shared: &Mutex<Shared>) -> io::Result<()> {
-    let Visit { path, headers, body, .. } = read_visit(&stream)?;
+    let Visit { method, path, headers, body } = read_visit(&stream)?;
+    if method == "GET" || path.starts_with("/api/") {
+        let page = (shared.lock().pages)(path.split('?').next().unwrap_or_default());
+        return write_reply(stream, page.map_or_else(|| error(404, "", "not found"), |page| Reply::json(200, &page)));
+    }
     let reply = shared.lock().answer(Request::new(&path, headers, serde_json::from_slice(&body)?));
     write_reply(stream, reply)
 }

@@ -86,7 +86,7 @@ fn notes(context: &Context<'_>) -> Result<Vec<Note>, Failure> {
                 file.rsplit_once('.').filter(|(_, extension)| extension.eq_ignore_ascii_case("md"))?.0.to_owned();
             let bytes = workspace.read_bytes(&format!("{folder}/{file}")).ok()?;
             let path = if scope == Scope::User { format!("{USER_PREFIX}{file}") } else { format!("{folder}/{file}") };
-            let sight = Effect::Read { path, hash: fingerprint::of_bytes(&bytes) };
+            let sight = Effect::Read { path, hash: fingerprint::of_bytes(&bytes), lines: None };
             Some(Note { name, scope, text: text::decode(&bytes).0.into_owned(), sight })
         };
         notes.extend(files.into_iter().filter_map(read));
@@ -215,7 +215,9 @@ fn write(WriteMemory { name, content, scope }: WriteMemory, context: &Context<'_
     // It lies outside the workspace, where no snapshot covers it and `auto` does not reach.
     let access = Access::Commitment(format!("A note for all your workspaces:\n{}", diff()));
     let sight = |effect| match effect {
-        Effect::Changed { path, hash: Some(hash) } => Some(Effect::Read { path: format!("{USER_PREFIX}{path}"), hash }),
+        Effect::Changed { path, hash: Some(hash) } => {
+            Some(Effect::Read { path: format!("{USER_PREFIX}{path}"), hash, lines: None })
+        }
         _ => None,
     };
     let work = async move {

@@ -37,6 +37,8 @@ pub struct Context<'a> {
     pub recovering: bool,
     /// The tokens that the result should keep within.
     pub room: u64,
+    /// Whether the agent's model is a small one.
+    pub small_prompt: bool,
     pub cancel: &'a CancellationToken,
 }
 
@@ -108,9 +110,9 @@ impl Plan {
 }
 
 /// Runs `work` where it may block. A tool that panics fails; the run goes on.
-pub(crate) async fn blocking(
-    work: impl FnOnce() -> Result<Outcome, Failure> + Send + 'static,
-) -> Result<Outcome, Failure> {
+pub(crate) async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, Failure> + Send + 'static,
+) -> Result<T, Failure> {
     let outcome = tokio::task::spawn_blocking(work).await;
     outcome.unwrap_or_else(|error| Err(Failure(format!("The tool broke, and the outcome is unknown: {error}"))))
 }

@@ -191,13 +191,24 @@ impl Workspace {
         }
         let whole = self.root().join(path);
         let resolved = resolve(&whole).map_err(|error| Failure(format!("{path}: {error}")))?;
-        let inside = resolved.strip_prefix(self.root());
-        let inside =
-            inside.map_err(|_| Failure(format!("{path} is outside the workspace, where file tools do not go.")))?;
+        let inside = resolved.strip_prefix(self.root()).map_err(|_| self.outside(path))?;
         let as_given = whole.strip_prefix(self.root()).ok().and_then(protected);
         match as_given.or_else(|| self.protection(&resolved)) {
             Some(what) => Err(Failure(format!("{path} is off limits to file tools: {what}."))),
             None => Ok(Place::new(inside)),
+        }
+    }
+
+    /// Models make up absolute paths, such as `/path/to/a.txt`, so the failure names the end of it that would do.
+    fn outside(&self, path: &str) -> Failure {
+        let problem = format!("{path} is outside the workspace, where file tools do not go.");
+        let ends = Vec::from_iter(path.match_indices(['/', '\\']).map(|(at, _)| &path[at + 1..]));
+        let exists = |end: &&&str| self.handle().exists(end) && self.protection(&self.root().join(end)).is_none();
+        match ends.iter().find(exists).or(ends.last()) {
+            Some(end) if Path::new(path).has_root() && !end.is_empty() => {
+                Failure(format!("{problem} A path inside it is relative, such as {end}"))
+            }
+            _ => Failure(problem),
         }
     }
 

@@ -14,6 +14,7 @@ agents:
       - Check your work by running it or reading it back. Report what you checked, and say plainly what failed or is left.
       - Make reasonable choices yourself. Ask only when a wrong guess would be costly.
       - Put long results in files, in the format that the user would open. Answer briefly, in the user's language.
+    small_prompt: You are Longhaul, an agent that does the user's task in their folder, by calling tools.
     tools: [read, edit, commands, basics, ask_document, mcp]
     on_demand: [documents, web, media, memory, agents, team, tasks, blackboard, schedules]
     skills: ["*"]

@@ -15,6 +15,26 @@ const DEFAULT_WINDOW: u64 = 128_000;
 /// What `llama-server` is started with unless told otherwise: its memory grows with the window.
 const LOCAL_WINDOW: u64 = 32_768;
 const OPENAI: &str = "openai";
+/// Ends the name of a provider's preset for outside mainland China.
+const INTERNATIONAL: &str = "-intl";
+/// How each provider's ids begin.
+const ID_PREFIXES: [(&str, &str); 7] = [
+    ("claude-", "anthropic"),
+    ("gemini-", "gemini"),
+    ("deepseek-", "deepseek"),
+    ("qwen", "qwen"),
+    ("kimi-", "kimi"),
+    ("glm-", "glm"),
+    ("MiniMax-", "minimax"),
+];
+
+/// The provider that an unlisted `id` seems to belong to. One with a tag or a path is some other host's copy.
+pub(super) fn maker(id: &str) -> Option<&'static str> {
+    if id.contains([':', '/']) {
+        return None;
+    }
+    ID_PREFIXES.iter().find(|(prefix, _)| id.starts_with(*prefix)).map(|(_, provider)| *provider)
+}
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -56,20 +76,28 @@ impl Profile {
             model: self.name.clone(),
             window: self.settings.context_window.map_or(default, Count::get),
             max_output: self.settings.max_output.map(Count::get),
+            longest_reply: self.settings.output_limit.map(Count::get),
         }
     }
 
     /// The longest silence within a reply.
     pub fn stall_timeout(&self) -> Duration {
-        self.settings.stall_timeout.unwrap_or(Span::seconds(120)).0
+        let settings = &self.settings;
+        // Such models think in silence, and their servers may hold a call back until all of it is written.
+        let slow =
+            settings.reasoning == Some(true) || settings.local == Some(true) || settings.reasoning_effort.is_some();
+        settings.stall_timeout.unwrap_or(Span::seconds(if slow { 600 } else { 120 })).0
     }
 
     /// The longest silence before a reply's first token.
     pub fn first_token_timeout(&self) -> Duration {
-        let settings = &self.settings;
-        let slow =
-            settings.reasoning == Some(true) || settings.local == Some(true) || settings.reasoning_effort.is_some();
-        settings.first_token_timeout.or(settings.stall_timeout).unwrap_or(Span::seconds(if slow { 600 } else { 120 })).0
+        self.settings.first_token_timeout.map_or_else(|| self.stall_timeout(), |limit| limit.0)
+    }
+
+    /// What to tell someone whose key is refused, if the provider has a second region with keys of its own.
+    pub fn regional_advice(&self) -> Option<String> {
+        let (provider, id) = self.name.split_once(':')?;
+        Catalogue::built_in().regional_advice(provider, id)
     }
 
     /// The longest that one request may take, however lively.
@@ -81,6 +109,17 @@ impl Profile {
 impl Catalogue {
     pub fn built_in() -> Self {
         yaml::parse("models.yaml", include_str!("../../data/models.yaml")).expect("the built-in catalogue is valid")
+    }
+
+    fn regional_advice(&self, provider: &str, id: &str) -> Option<String> {
+        let (other, region) = match provider.strip_suffix(INTERNATIONAL) {
+            Some(mainland) => (mainland.to_owned(), "mainland"),
+            None => (format!("{provider}{INTERNATIONAL}"), "international"),
+        };
+        let variable = self.providers.get(&other)?.key_env.as_ref()?;
+        Some(format!(
+            "A key works in one region only: with one from the {region} site, use {other}:{id} and {variable}."
+        ))
     }
 
     /// Lays a user's catalogue over this one, key by key.
@@ -191,6 +230,27 @@ impl Resolver<'_> {
         Ok(settings.api_key.clone().or(Some(from_variable)))
     }
 
+    /// A key that is invalid counts, so that its fault is reported.
+    fn has_key(&self, provider: &str) -> bool {
+        !matches!(self.key(&self.provider(provider)), Ok(None))
+    }
+
+    /// The provider for an `id` that names none: of those that sell it, the first whose key is set.
+    fn seller(&self, id: &str, own: &ModelSettings) -> &str {
+        let listing = self.catalogue.models.iter().filter(|(_, models)| models.contains_key(id));
+        let mut sellers: Vec<&str> = listing.map(|(provider, _)| provider.as_str()).collect();
+        if sellers.is_empty() {
+            let providers = self.catalogue.providers.keys().map(String::as_str);
+            sellers.extend(providers.filter(|provider| maker(id) == Some(provider.trim_end_matches(INTERNATIONAL))));
+        }
+        let first = sellers.first().copied().unwrap_or(OPENAI);
+        // The model's own key must not go to another host because some variable happens to be set.
+        if own.api_key.is_some() || own.key_env.is_some() {
+            return first;
+        }
+        sellers.into_iter().find(|provider| self.has_key(provider)).unwrap_or(first)
+    }
+
     /// The address that the user gave in place of OpenAI's, if any.
     fn custom_server<'s>(&'s self, own: &'s ModelSettings) -> Option<&'s Address> {
         own.base_url.as_ref().or_else(|| self.settings.providers.get(OPENAI)?.base_url.as_ref())
@@ -201,8 +261,7 @@ impl Resolver<'_> {
         if let Some(server) = self.custom_server(own) {
             return Err(format!("No model is named for {server}. Set OPENAI_MODEL or model.id, or pass --model."));
         }
-        let has_key = |name: &&String| !matches!(self.key(&self.provider(name)), Ok(None));
-        self.catalogue.providers.keys().find(has_key).cloned().ok_or_else(|| {
+        self.catalogue.providers.keys().find(|name| self.has_key(name)).cloned().ok_or_else(|| {
             "No model is set up. Set ANTHROPIC_API_KEY or another provider's key; or set OPENAI_BASE_URL, \
              OPENAI_API_KEY and OPENAI_MODEL; or pass --model local:FILE.gguf. `longhaul demo` needs none of these."
                 .to_owned()
@@ -214,7 +273,7 @@ impl Resolver<'_> {
         let (provider_name, id) = match self.split(name) {
             Some(named) => named,
             None if self.custom_server(own).is_some() => (OPENAI, name),
-            None => (lists(name).map_or(OPENAI, |(provider, _)| provider.as_str()), name),
+            None => (self.seller(name, own), name),
         };
         let mut provider = self.provider(provider_name);
         let mut seller = Some(provider_name);
@@ -255,7 +314,11 @@ impl Resolver<'_> {
         let preset_server = seller.and_then(|seller| self.catalogue.providers.get(seller)?.base_url.as_ref());
         let must_have_key = own.key_env.is_some() || preset_server == Some(&server);
         if let Some(variable) = settings.key_env.as_ref().filter(|_| must_have_key && settings.api_key.is_none()) {
-            return Err(format!("The model {id} at {server} needs a key. Set {variable}."));
+            let problem = format!("The model {id} at {server} needs a key. Set {variable}.");
+            return Err(match seller.and_then(|seller| self.catalogue.regional_advice(seller, &id)) {
+                Some(advice) => format!("{problem} {advice}"),
+                None => problem,
+            });
         }
         let name = seller.map_or_else(|| id.clone(), |seller| format!("{seller}:{id}"));
         Ok(Profile { name, id, source: Source::Server(server), settings })

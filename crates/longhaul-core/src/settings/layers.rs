@@ -257,7 +257,8 @@ impl Layers {
     fn owner<'a>(&'a self, id: &'a str) -> &'a str {
         let prefix = id.split(':').next().filter(|prefix| self.is_provider(prefix));
         let has_own_server = self.origin("model.base_url").or(self.origin("providers.openai.base_url")).is_some();
-        let seller = self.sellers.get(id).filter(|_| !has_own_server).map(String::as_str);
+        let listed = self.sellers.get(id).map(String::as_str);
+        let seller = if has_own_server { None } else { listed.or(super::catalogue::maker(id)) };
         prefix.or(Some(id).filter(|id| self.defines("models", id))).or(seller).unwrap_or("openai")
     }
 

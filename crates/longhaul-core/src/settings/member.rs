@@ -26,12 +26,13 @@ pub(super) fn inherits(key: &str, shares_keys: bool) -> bool {
 
 /// Refuses a setting that could start a program, name an address or a file, or get round the member's budget.
 pub(super) fn check(key: &str, value: &Value) -> Result<(), String> {
-    const TUNING: [&str; 10] = [
+    const TUNING: [&str; 11] = [
         "id",
         "api_key",
         "cache",
         "context_window",
         "max_output",
+        "prompt",
         "reasoning_effort",
         "stall_timeout",
         "temperature",

@@ -20,7 +20,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 pub use self::catalogue::{Catalogue, Profile, Source};
 pub use self::deployment::{Cluster, DEFAULT_QUEUE, Store, is_deployment_flag};
 pub use self::layers::{Layers, flatten};
-pub use self::model::{Api, Cache, Dialect, ModelSettings, ToolChoice, ToolMode};
+pub use self::model::{Api, Cache, Dialect, ModelSettings, PromptSize, ToolChoice, ToolMode};
 pub use self::placeholders::{with_keys, with_placeholders};
 pub use self::reach::{McpServer, SearchEngine, Traces, Web};
 pub use self::safety::{

@@ -45,6 +45,8 @@ model_settings! {
     dialect: Dialect,
     context_window: Count,
     max_output: Count,
+    /// The most that it can write in one reply.
+    output_limit: Count,
     temperature: f64,
     reasoning_effort: String,
     stall_timeout: Span,
@@ -52,6 +54,7 @@ model_settings! {
     request_timeout: Span,
     tool_choice: ToolChoice,
     tool_mode: ToolMode,
+    prompt: PromptSize,
     cache: Cache,
     /// It may think in silence for minutes.
     reasoning: bool,
@@ -98,8 +101,21 @@ pub enum ToolChoice {
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum ToolMode {
+pub enum PromptSize {
+    /// Chosen from what the server reports, and from how the model behaves.
     #[default]
+    Auto,
+    /// A short prompt, with a few flat tools.
+    Small,
+    Full,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ToolMode {
+    /// Chosen as the size of the prompt is.
+    #[default]
+    Auto,
     Native,
     /// Tools are described in the prompt, and called in JSON text.
     Text,

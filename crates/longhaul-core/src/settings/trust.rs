@@ -4,7 +4,7 @@
 
 use serde_json::{Map, Value};
 
-const TUNING: [&str; 19] = [
+const TUNING: [&str; 21] = [
     "id",
     "api",
     "api_key",
@@ -16,6 +16,8 @@ const TUNING: [&str; 19] = [
     "headers",
     "local",
     "max_output",
+    "output_limit",
+    "prompt",
     "reasoning",
     "reasoning_effort",
     "request_timeout",

@@ -193,6 +193,14 @@ impl Address {
         url.into()
     }
 
+    /// The URL of `path` beside the `/v1` that this address ends in, where a server has the endpoints of its own.
+    pub fn beside(&self, path: &str) -> Url {
+        let own = self.0.path().trim_end_matches('/');
+        let mut url = self.0.clone();
+        url.set_path(&format!("{}/{path}", own.strip_suffix("/v1").unwrap_or(own)));
+        url
+    }
+
     pub fn same_server(&self, other: &Self) -> bool {
         self.0.port_or_known_default() == other.0.port_or_known_default()
             && (self.0.host() == other.0.host() || (self.is_loopback() && other.is_loopback()))

@@ -6,9 +6,9 @@ use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::Report;
 use super::restraint::Restraint;
 use super::window::{Asked, CallResult, Window};
+use super::{Evidence, Report};
 use crate::decide::MOST_BAD_ACCOUNTS;
 use crate::delegation::{Claim, Decision, Wait};
 use crate::event::{Answer, Checkpoint, Effect, Event, Flaw, Output, Question, Recovery, Reminder, Seq, Status, Todo};
@@ -63,8 +63,13 @@ pub struct AgentState {
     pub changed: IndexSet<String>,
     /// What is known of each model's window, by its name.
     pub gauges: BTreeMap<String, Gauge>,
-    /// The groups of tools that it has loaded.
-    pub loaded: Vec<String>,
+    /// The groups of tools that it has loaded, oldest first, each with the step that did so.
+    pub loaded: IndexMap<String, Seq>,
+    /// What was in the folder when it began.
+    pub(crate) files_at_start: Option<String>,
+    pub(crate) evidence: Evidence,
+    /// Replies in a row whose calls arrived as text.
+    pub(crate) calls_as_text: u32,
     /// By name.
     pub skills: IndexMap<String, LoadedSkill>,
     /// The replies that the open call has had from models, by the hashes of their prompts.
@@ -131,6 +136,17 @@ impl AgentState {
         (self.objections.0 > 0).then_some(&self.objections.1)
     }
 
+    /// Whether its calls seem not to get through as calls. `is_model_known` asks for more than one sign of that.
+    pub fn writes_calls_as_text(&self, is_model_known: bool) -> bool {
+        let has_called = self.window.steps().any(|step| !step.calls.is_empty());
+        self.calls_as_text > u32::from(is_model_known || has_called)
+    }
+
+    /// Whether it has given an answer that the journal does not bear out, and then another.
+    pub fn overclaims(&self) -> bool {
+        self.evidence.times_sent_back > 1
+    }
+
     pub fn unread(&self) -> usize {
         self.inbox.len()
     }
@@ -167,6 +183,7 @@ impl AgentState {
     }
 
     pub(super) fn begin_work(&mut self, seq: Seq) {
+        self.evidence.begin_work();
         (self.at_work, self.stirred) = (true, seq);
         (self.planned, self.told_of_unfinished, self.conclusion, self.restraint) = Default::default();
         (self.usage, self.decision, self.indecisions, self.objections, self.bad_steps) = Default::default();
@@ -221,6 +238,7 @@ impl AgentState {
         (self.conclusion, self.decision) = (None, None);
         for Letter { text, from } in std::mem::take(&mut self.inbox) {
             if from == Sender::Other {
+                self.evidence.take_report();
                 self.window.note(seq, text);
             } else {
                 self.restraint = Restraint::default();
@@ -238,14 +256,16 @@ impl AgentState {
         if let Some((model, ratio)) = event.spend().and_then(|spend| Some((&spend.model, spend.ratio?))) {
             self.gauges.entry(model.clone()).or_default().ratio = ratio;
         }
+        self.evidence.apply(event);
         match event {
+            Event::AgentStarted { files: Some(files), .. } => self.files_at_start = Some(files.clone()),
             Event::Said { text, sent } => {
                 let opens_turn = !self.at_work;
                 if opens_turn {
                     self.begin_work(seq);
                 }
                 (self.conclusion, self.restraint) = Default::default();
-                self.window.say(seq, format!("[Sent {sent}]\n{text}"), opens_turn);
+                self.window.say(seq, crate::reply::stamped(text, sent), opens_turn);
             }
             Event::Told { from, text, ruling: Some(approved), .. } => {
                 let verdict = if *approved {
@@ -275,12 +295,15 @@ impl AgentState {
             Event::Replied { reply, .. } => {
                 (self.decision, self.ruling, self.is_conducted) = Default::default();
                 (self.steps, self.bad_steps, self.reviewed) = (self.steps + 1, 0, false);
+                self.calls_as_text = 0;
                 self.conclusion = reply.calls.is_empty().then(|| (Status::Completed, reply.text.clone()));
                 self.window.add_step(seq, reply.clone());
             }
+            Event::Discarded { flaw: Flaw::Broken, .. } => {}
             Event::Discarded { purpose: Purpose::Act, flaw, .. } => {
                 self.bad_steps += 1;
-                self.window.note(seq, template("discarded", &json!({"cut_off": *flaw == Flaw::CutOff})));
+                self.calls_as_text += u32::from(*flaw == Flaw::CallAsText);
+                self.window.note(seq, template("discarded", &json!({"flaw": flaw})));
             }
             // Work goes on without a plan, and checkpoints get their own attempts.
             Event::Discarded { purpose: Purpose::Plan, .. } if self.bad_accounts + 1 >= MOST_BAD_ACCOUNTS => {
@@ -302,7 +325,7 @@ impl AgentState {
                     (progress.started, progress.arguments) = (Some(recovery.clone()), Some(arguments.clone()));
                 }
             }
-            Event::ToolFinished { call, output, tool } => {
+            Event::ToolFinished { call, output, tool, .. } => {
                 if let Some(key) = self.window.key_of(call).filter(|_| !self.reports.is_empty()) {
                     self.reports.retain(|child, _| child.split('/').next() != Some(&key));
                 }
@@ -314,6 +337,7 @@ impl AgentState {
                     progress.started.take_if(|recovery| matches!(recovery, Recovery::Await { .. }));
                     (progress.result, progress.arguments) = (Some(CallResult { seq, text, is_error, images }), None);
                 }
+                self.restraint.reading.observe(output);
                 if let Some(step) = self.window.steps().next_back().filter(|_| self.window.open_call().is_none()) {
                     self.restraint.observe_step(step);
                 }
@@ -328,6 +352,7 @@ impl AgentState {
                 match about {
                     Reminder::Circling => self.restraint.nudged = true,
                     Reminder::Undecided => (self.indecisions, self.conclusion) = (self.indecisions + 1, None),
+                    Reminder::Unsupported => self.conclusion = None,
                     Reminder::StaleTodos => self.todos_at = self.steps,
                     Reminder::Unfinished => (self.told_of_unfinished, self.conclusion) = (true, None),
                 }
@@ -405,6 +430,7 @@ impl AgentState {
             Event::RunStarted { .. }
             | Event::Resumed
             | Event::AgentStarted { .. }
+            | Event::Assessed { .. }
             | Event::FellBack { .. }
             | Event::Notice { .. }
             | Event::Dismissed
@@ -432,7 +458,9 @@ impl AgentState {
     fn take_effects(&mut self, output: &Output) {
         for effect in &output.effects {
             match effect {
-                Effect::Read { path, hash } => self.see(path, Some(hash)),
+                Effect::Read { path, hash, .. } => self.see(path, Some(hash)),
+                Effect::Parsed { .. } => {}
+                Effect::CommandChanged { paths } => paths.iter().for_each(|path| self.note_change(path)),
                 Effect::Changed { path, hash } => {
                     self.see(path, hash.as_ref());
                     self.note_change(path);
@@ -441,7 +469,10 @@ impl AgentState {
                 Effect::JobStarted { job, command } => drop(self.jobs.insert(job.clone(), text::brief(command, 120))),
                 Effect::JobEnded { job } => drop(self.jobs.remove(job)),
                 Effect::Decided { decision } => self.decision = Some(decision.clone()),
-                Effect::Loaded { group } => self.loaded.extend((!self.loaded.contains(group)).then(|| group.clone())),
+                Effect::Loaded { group } => {
+                    let step = self.window.steps().next_back().map_or(0, |step| step.seq);
+                    self.loaded.entry(group.clone()).or_insert(step);
+                }
                 Effect::TookNews { count } => {
                     self.inbox.extract_if(.., |letter| letter.from == Sender::Other).take(*count).for_each(drop)
                 }
@@ -471,6 +502,7 @@ impl AgentState {
             self.account = (seq, text.clone());
         }
         self.bad_accounts = 0;
+        self.restraint.reading.forget_lines();
         self.window.replace_older(checkpoint.keep_from, memo);
     }
 

@@ -164,8 +164,8 @@ impl Crew {
             self.course.apply(seq, event);
         }
         match event {
-            Event::AgentStarted { name, assignment: Some(assignment) } => {
-                return self.start(seq, key, name, assignment);
+            Event::AgentStarted { name, assignment: Some(assignment), files } => {
+                return self.start(seq, key, name, assignment, files.as_ref());
             }
             Event::AgentFinished { status, result, files, .. } if key != ROOT => {
                 let (name, result, files) = (name.to_owned(), result.clone(), files.clone());
@@ -177,7 +177,7 @@ impl Crew {
             Event::AgentStarted { .. } => self.agent_mut(key).into_iter().for_each(|member| member.begin_work(seq)),
             Event::Reconfigured { setup, .. } => setup.lead().clone_into(&mut self.root_name),
             Event::Said { text, sent } => {
-                let text = template("relayed", &json!({"text": format!("[Sent {sent}]\n{text}"), "step": true}));
+                let text = template("relayed", &json!({"text": crate::reply::stamped(text, sent), "step": true}));
                 let letter = Letter { text, from: Sender::User };
                 self.delegates.values_mut().for_each(|delegate| delegate.state.receive(seq, letter.clone()));
             }
@@ -211,7 +211,7 @@ impl Crew {
         }
     }
 
-    fn start(&mut self, seq: Seq, key: &str, name: &str, assignment: &Assignment) {
+    fn start(&mut self, seq: Seq, key: &str, name: &str, assignment: &Assignment, files: Option<&String>) {
         let is_step = assignment.tie == Tie::Step;
         let continued = assignment.continues.as_ref().and_then(|earlier| self.delegates.shift_remove(earlier));
         let is_fresh = continued.is_none();
@@ -229,6 +229,7 @@ impl Crew {
                 // What the user asked is a step's real task, and must stay in view however long it is.
                 state.window.remember(words.seq, text, is_step && words.opens_turn);
             }
+            state.files_at_start = files.cloned();
             state.gauges = self.agent(&assignment.parent).map(|parent| parent.gauges.clone()).unwrap_or_default();
         }
         let from = (!is_step).then(|| self.name(&assignment.parent).to_owned());

@@ -4,10 +4,13 @@ mod agent;
 mod blackboard;
 mod course;
 mod crew;
+mod evidence;
+mod reading;
 mod restraint;
 mod seat;
 mod window;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
@@ -16,15 +19,17 @@ use serde::{Deserialize, Serialize};
 pub use self::agent::AgentState;
 pub use self::blackboard::Artifact;
 pub use self::crew::{Crew, Delegate, OpenQuestion, Report};
+pub(crate) use self::evidence::{Deeds, Evidence};
 pub(crate) use self::restraint::Circling;
 pub use self::seat::Seat;
 pub(crate) use self::window::WORDS_ROOM;
 pub use self::window::{CallProgress, CallResult, Entry, Step, Window, Words};
+use crate::assessment::Assessment;
 use crate::event::{About, EarlierRun, Ending, Event, Record, Seq, Setup, Status};
 use crate::usage::Usage;
 
 /// Raise this when the fold or its types change. Snapshots of another version are ignored and rebuilt.
-pub const FOLD_VERSION: u32 = 2;
+pub const FOLD_VERSION: u32 = 3;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct RunState {
@@ -41,6 +46,8 @@ pub struct RunState {
     pub touched_files: bool,
     /// Where a process last took the run up.
     pub resumed_at: Seq,
+    /// By the model's name.
+    pub assessments: BTreeMap<String, Assessment>,
     pub crew: Crew,
 }
 
@@ -89,8 +96,13 @@ impl RunState {
             usage: Usage::default(),
             touched_files: false,
             resumed_at: 0,
+            assessments: BTreeMap::new(),
             crew: Crew::default(),
         })
+    }
+
+    pub fn assessment(&self, model: &str) -> Assessment {
+        self.assessments.get(model).copied().unwrap_or_default()
     }
 
     /// Before a [`Event::Rewound`], the caller puts the crew back as it was: only the journal knows how that is.
@@ -117,6 +129,7 @@ impl RunState {
             Event::Resumed => {
                 (self.turn.status, self.turn.result, self.resumed_at) = (Status::Running, String::new(), record.seq)
             }
+            Event::Assessed { model, assessment, .. } => drop(self.assessments.insert(model.clone(), *assessment)),
             Event::FellBack { .. } => self.turn.degraded = true,
             Event::ToolStarted { snapshot: Some(_), .. } => self.touched_files = true,
             Event::TurnEnded(ending) => {

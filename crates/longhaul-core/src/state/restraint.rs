@@ -6,10 +6,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::Step;
+use super::reading::Reading;
 use crate::prompt::REFLECTION;
 
 const LONGEST_CYCLE: usize = 4;
 const STEPS_REMEMBERED: usize = 20;
+/// After this many calls in a row that only read lines again, the agent is told; after twice as many, it is stopped.
+const REREADS: usize = 6;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Circling {
@@ -23,6 +26,7 @@ pub(crate) enum Circling {
 pub(crate) struct Restraint {
     /// A hash of each of the latest steps with its results.
     recent: VecDeque<String>,
+    pub(super) reading: Reading,
     pub(crate) nudged: bool,
     /// The step by which the agent expected to be done.
     pub(crate) expected_by: Option<u64>,
@@ -65,7 +69,7 @@ impl Restraint {
     }
 
     pub(super) fn forget_steps(&mut self) {
-        (self.recent, self.nudged) = Default::default();
+        (self.recent, self.reading, self.nudged) = Default::default();
     }
 
     pub(crate) fn circling(&self) -> Circling {
@@ -79,7 +83,12 @@ impl Restraint {
                 _ => Circling::No,
             }
         });
-        by_period.max().unwrap_or(Circling::No)
+        let by_rereads = match self.reading.rereads / REREADS {
+            0 => Circling::No,
+            1 => Circling::Perhaps,
+            _ => Circling::Certainly,
+        };
+        by_period.fold(by_rereads, Circling::max)
     }
 }
 

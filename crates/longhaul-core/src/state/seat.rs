@@ -89,6 +89,11 @@ impl<'a> Seat<'a> {
         self.agent.decision.is_some()
     }
 
+    /// The tool by which it must give a decision, if it must.
+    pub(crate) fn owed_decision(&self) -> Option<&'a str> {
+        self.assignment()?.owed_decision()
+    }
+
     pub fn owes_plan(&self) -> bool {
         self.assignment().is_some_and(|assignment| assignment.plan_first) && !self.agent.plan_approved
     }
@@ -114,11 +119,17 @@ impl<'a> Seat<'a> {
         held(self.agent).or_else(|| self.assignment()?.worktree.filter(is_held))
     }
 
-    pub fn toolset(&self) -> Toolset {
-        let mut tools = Toolset::new(&self.run.setup.system, self.definition, &self.agent.loaded, self.may_delegate());
+    /// The groups of tools that it has loaded, oldest first.
+    pub fn loaded_groups(&self) -> Vec<String> {
+        self.agent.loaded.keys().cloned().collect()
+    }
+
+    /// Its tools, once it has loaded these groups.
+    pub fn toolset(&self, loaded_groups: &[String]) -> Toolset {
+        let mut tools = Toolset::new(&self.run.setup.system, self.definition, loaded_groups, self.may_delegate());
         tools.loaded.extend(self.assignment().into_iter().flat_map(|assignment| assignment.added_tools.clone()));
         if self.assignment().is_some_and(|assignment| assignment.read_only) {
-            tools.loaded.retain(|tool| !TOOLS.groups["edit"].tools.contains(tool));
+            tools.loaded.retain(|tool| !TOOLS.edits_files(tool));
         }
         if self.skills().next().is_some() {
             tools.loaded.extend(["load_skill", "unload_skill"].map(String::from));

@@ -70,6 +70,9 @@ pub struct Agent {
     pub description: String,
     #[serde(deserialize_with = "or_default")]
     pub prompt: String,
+    /// What a model under the small prompt is told in the place of `prompt`. Without it, that model gets `prompt`.
+    #[serde(skip_serializing_if = "String::is_empty", deserialize_with = "or_default")]
+    pub small_prompt: String,
     /// Markdown or text files in the system's folder, which go before the prompt.
     #[serde(skip_serializing_if = "Vec::is_empty", deserialize_with = "or_default")]
     pub include: Vec<String>,

@@ -4,9 +4,12 @@ use std::sync::LazyLock;
 
 use indexmap::{IndexMap, IndexSet};
 use serde::Deserialize;
+use serde_json::{Map, Value, json};
 
 use super::{Agent, System};
-use crate::yaml;
+use crate::assessment::Style;
+use crate::message::ToolSpec;
+use crate::{aliases, yaml};
 
 /// `data/tools.yaml`.
 #[derive(Deserialize)]
@@ -17,6 +20,19 @@ pub struct Tools {
     companions: IndexMap<String, Vec<String>>,
     delegating: Vec<String>,
     not_inherited: Vec<String>,
+    small: IndexMap<String, SmallTool>,
+    deferred: Vec<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct SmallTool {
+    arguments: Vec<String>,
+    #[serde(default)]
+    extra: Map<String, Value>,
+    #[serde(default)]
+    spare: bool,
+    about: String,
 }
 
 #[derive(Deserialize)]
@@ -58,6 +74,10 @@ impl Tools {
         is_needed || listed.is_given(tool) || Toolset::expand(&System::default(), allowed.iter()).contains(tool)
     }
 
+    pub(crate) fn edits_files(&self, tool: &str) -> bool {
+        self.groups["edit"].tools.iter().any(|known| known == tool)
+    }
+
     pub fn is_built_in(&self, name: &str) -> bool {
         self.names().chain(ADDED).any(|known| known == name)
     }
@@ -65,6 +85,9 @@ impl Tools {
 
 /// Stands for the tools of every MCP server. One server's are `mcp__SERVER`, and one of those `mcp__SERVER__TOOL`.
 const MCP: &str = "mcp";
+
+/// The group in which tools wait that the small prompt has no room for.
+const MORE: &str = "more";
 
 pub fn is_mcp(name: &str) -> bool {
     name == MCP || name.starts_with("mcp__")
@@ -113,6 +136,44 @@ impl Toolset {
             self.loaded.insert("load_tools".to_owned());
             self.on_demand.insert(group, Unloaded { about, tools, is_vast });
         }
+    }
+
+    /// For the small prompt: puts aside the tools that are seldom needed, unless `loaded_groups` has asked for them.
+    pub fn defer(&mut self, loaded_groups: &[String], style: Style) {
+        let is_sparing = self.is_sparing(style);
+        let is_spare = |tool: &str| is_sparing && TOOLS.small.get(tool).is_some_and(|flat| flat.spare);
+        if !loaded_groups.iter().any(|group| group == MORE) {
+            let deferred = self.loaded.extract_if(.., |tool| TOOLS.deferred.contains(tool) || is_spare(tool)).collect();
+            self.offer(MORE.to_owned(), String::new(), deferred, false);
+        }
+    }
+
+    fn is_sparing(&self, style: Style) -> bool {
+        !style.text_mode && self.loaded.contains("shell")
+    }
+
+    /// For the small prompt: `specs`, with a short and flat form in the place of each tool that has one.
+    pub fn flatten(&self, specs: Vec<ToolSpec>, style: Style) -> Vec<ToolSpec> {
+        let flat = TOOLS.small.iter().filter(|(name, _)| self.loaded.contains(aliases::expand(name)));
+        let flat = flat.filter(|(_, tool)| !(tool.spare && self.is_sparing(style)));
+        let mut flat = Vec::from_iter(flat.map(|(name, tool)| {
+            let mut properties =
+                Map::from_iter(tool.arguments.iter().map(|name| (name.clone(), json!({"type": "string"}))));
+            properties.extend(tool.extra.clone());
+            if name == "load_tools" && !self.on_demand.values().any(|group| group.is_vast) {
+                properties["group"]["enum"] = Value::from_iter(self.on_demand.keys().cloned());
+            }
+            let parameters = json!({"type": "object", "properties": properties, "required": tool.arguments});
+            ToolSpec { name: name.clone(), description: tool.about.clone(), parameters }
+        }));
+        let has_flat_form = |spec: &ToolSpec| TOOLS.small.keys().any(|name| aliases::expand(name) == spec.name);
+        flat.extend(specs.into_iter().filter(|spec| !has_flat_form(spec)));
+        flat
+    }
+
+    /// Every tool that it may call, loaded or not.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.loaded.iter().chain(self.on_demand.values().flat_map(|group| &group.tools)).map(String::as_str)
     }
 
     /// Keeps only the tools that pass `test`, loaded or not.

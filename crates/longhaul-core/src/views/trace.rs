@@ -171,7 +171,7 @@ impl View for Trace {
                     .push(("gen_ai.tool.call.arguments".to_owned(), text::head(&arguments, CONTENT_TOKENS).to_owned()));
                 open.calls.insert(id.clone(), span);
             }
-            Event::ToolFinished { call: id, tool, output } => {
+            Event::ToolFinished { call: id, tool, output, .. } => {
                 let open = self.agent(seq, now, label, event);
                 // The name in a call that never started may be anything that the model made up.
                 let named = if TOOLS.is_built_in(tool) { tool } else { "unknown" };

@@ -72,6 +72,16 @@ fn a_key_goes_only_to_the_server_that_it_is_for() {
             "model.id=corp:x",
             "x at corp.test with C",
         ),
+        ("", "ZAI_API_KEY=Z", "model.id=glm-5.4", "glm-5.4 at api.z.ai with Z"),
+        ("", "ZAI_API_KEY=Z", "model.id=glm-99", "glm-99 at api.z.ai with Z"),
+        ("", "ZAI_API_KEY=Z ZHIPUAI_API_KEY=M", "model.id=glm-5.4", "at open.bigmodel.cn with M"),
+        ("model: {id: glm-5.4, api_key: OWN}", "ZAI_API_KEY=Z", "", "at open.bigmodel.cn with OWN"),
+        ("", "ZAI_API_KEY=Z", "model.id=glm:x", "use glm-intl:x and ZAI_API_KEY"),
+        ("", "MINIMAX_API_KEY=M", "model.id=minimax-intl", "MiniMax-M3 at api.minimax.io with M"),
+        ("", "ANTHROPIC_API_KEY=A OPENAI_API_KEY=O", "model.id=claude-next", "at api.anthropic.com with A"),
+        ("model: {id: gpt-next, api_key: OWN}", "", "model.id=claude-next", "Set ANTHROPIC_API_KEY"),
+        ("", USUAL, "model.id=claude-next", "claude-next at gw.test with GW"),
+        ("", "DASHSCOPE_API_KEY=D", "model.id=qwen3:8b", "Set OPENAI_API_KEY"),
         ("", "", "", "No model is set up"),
     ];
     for (yaml, variables, flags, expected) in cases {
@@ -118,6 +128,15 @@ fn values_are_read_as_people_write_them() {
 }
 
 #[test]
+fn local_and_reasoning_models_may_fall_silent_for_longer() {
+    let stall = |id: &str| {
+        let flags = format!("model.id={id} model.api_key=k");
+        layered(&Catalogue::built_in(), "", "", &flags).unwrap().stall_timeout().as_secs()
+    };
+    assert_eq!(["ollama:x", "claude-opus-5", "openai:plain"].map(stall), [600, 600, 120]);
+}
+
+#[test]
 fn every_preset_resolves_and_users_can_change_its_prices() {
     let mut catalogue = Catalogue::built_in();
     for name in [
@@ -128,6 +147,7 @@ fn every_preset_resolves_and_users_can_change_its_prices() {
         "qwen",
         "kimi",
         "glm",
+        "minimax",
         "openrouter",
         "ollama",
         "vllm",

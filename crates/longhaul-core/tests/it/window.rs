@@ -53,8 +53,8 @@ proptest! {
         ratio in 0.6..1.8_f64,
         steps in prop::collection::vec((1..5_usize, 0..30_000_usize, 0..20_u8), 1..70),
     ) {
-        let (mut state, models) = (start(), [Capacity { model: "m".into(), window, max_output: None }]);
-        let (frame, spend) = (Frame::new(state.root(), &Default::default(), vec![]), Spend { model: "m".into(), usage: Usage::default(), ratio: Some(ratio) });
+        let (mut state, models) = (start(), [Capacity { model: "m".into(), window, max_output: None, longest_reply: None }]);
+        let (frame, spend) = (Frame::new(state.root(), Default::default(), Default::default()), Spend { model: "m".into(), usage: Usage::default(), ratio: Some(ratio) });
         let mut said = vec!["THE TASK".to_owned()];
         state.apply(&record(2, Event::Said { text: said[0].clone(), sent: "now".into() }));
         let (mut last, mut decisions) = (Prompt::default(), 0);
@@ -65,7 +65,7 @@ proptest! {
                 ended @ (Action::End { .. } | Action::Review { .. } | Action::Draw(_) | Action::Wait | Action::Arrange(_)) => panic!("{ended:?}"),
                 Action::Record(event) => event,
                 Action::Call(open) => {
-                    Event::ToolFinished { call: open.call.id, tool: open.call.name, output: Output { text: state.seq.to_string() + &"x".repeat(size), ..Output::default() } }
+                    Event::ToolFinished { call: open.call.id, tool: open.call.name, arguments: None, output: Output { text: state.seq.to_string() + &"x".repeat(size), ..Output::default() } }
                 }
                 Action::Request { purpose, prompt, .. } => {
                     prop_assert!(state.crew.root.steps == 0 || prompt.tokens() as f64 * ratio <= window as f64 * 0.84);

@@ -5,11 +5,14 @@ use std::sync::Arc;
 use longhaul_core::decide::OpenCall;
 use longhaul_core::delegation::Wait;
 use longhaul_core::event::{Answer, Effect, Event, Need, Question, Recovery, Status};
-use longhaul_core::message::Arguments;
+use longhaul_core::message::{Arguments, ToolCall};
 use longhaul_core::prompt::REFLECTION;
 use longhaul_core::settings::{Cadence, HookPoint};
-use longhaul_core::text;
+
+use longhaul_core::system::TOOLS;
 use longhaul_core::waiting::{self, Progress};
+use longhaul_core::{aliases, text};
+use longhaul_tools::arguments::Unlisted;
 use longhaul_tools::{Access, Context, Failure, Outcome, Reach, Standing, Verdict, arguments, verify};
 use serde_json::json;
 use tokio::sync::mpsc::Receiver;
@@ -23,6 +26,9 @@ use crate::tools::{self, Done, Inquiry, Move, Occasion, Tool};
 
 /// A diff past this many tokens is cut, and says so. A command is always shorter.
 const PREVIEW_TOKENS: u64 = 200_000;
+const MOST_CHANGES_KEPT: usize = 200;
+/// If a command changes one file, and that is no longer than this, a small model is shown its text.
+const SHOWN_FILE_TOKENS: u64 = 150;
 const UNKNOWN: &str = "The run was interrupted during this call, and the outcome is unknown: it may have been done in \
                        whole, in part or not at all. Check before you try again.";
 
@@ -32,6 +38,7 @@ fn refused(text: String) -> Done {
 
 impl Driver {
     pub(super) async fn call(&mut self, mut open: OpenCall) -> Flow {
+        self.resolve_alias(&mut open);
         let translation = self.translate(&mut open);
         let done = match (&open.progress.started, &open.progress.answer) {
             (None, _) if let Err(Failure(problem)) = translation => Some(refused(problem)),
@@ -50,8 +57,22 @@ impl Driver {
             .effects
             .extend(self.kit.toolset.group_of(&open.call.name).map(|group| Effect::Loaded { group: group.to_owned() }));
         let output = self.bound(outcome, open.room).await?;
-        let finished = (self.key.clone(), Event::ToolFinished { call: open.call.id, tool: open.call.name, output });
+        let ToolCall { id: call, name: tool, arguments, .. } = open.call;
+        let arguments = self.seat().agent.window.arguments_of(&call).is_none().then_some(arguments);
+        let finished = (self.key.clone(), Event::ToolFinished { call, tool, output, arguments });
         Ok(self.stage.recorder.record_all(std::iter::once(finished).chain(events).collect(), None).await?)
+    }
+
+    /// Gives a call the name of the tool that it can only mean.
+    fn resolve_alias(&self, open: &mut OpenCall) {
+        if !self.kit.toolset.allows(&open.call.name)
+            && let Some(meaning) = aliases::tool_meant(&open.call.name, self.kit.toolset.names())
+        {
+            open.call.name = meaning.tool;
+            for (name, value) in meaning.arguments {
+                open.call.arguments.entry(name).or_insert(value);
+            }
+        }
     }
 
     /// Puts a call of one of a foreign system's tools in Longhaul's terms.
@@ -91,7 +112,9 @@ impl Driver {
         let mut arguments = match self.tool_for(open) {
             Ok(_) => {
                 let spec = Tool::own_spec(&self.kit.session, &self.kit.remote, &open.call.name);
-                arguments::tidy(open.call.arguments.clone(), &spec.parameters)
+                let is_ours = TOOLS.is_built_in(&open.call.name) && !open.is_translated;
+                let unlisted = if is_ours { Unlisted::Refused } else { Unlisted::MaybeTaken };
+                arguments::tidy(open.call.arguments.clone(), &spec.parameters, unlisted)
             }
             Err(Failure(problem)) => return Ok(Some(refused(problem))),
         };
@@ -113,6 +136,13 @@ impl Driver {
             Access::Command { need, .. } => !only_reads || need.is_some(),
             Access::Read | Access::Ask(_) | Access::Bookkeeping | Access::Commitment(_) => false,
         };
+        let is_command = matches!(access, Access::Command { .. });
+        let is_inert = match &access {
+            Access::Read => !matches!(recovery, Recovery::Await { .. }),
+            Access::Command { command, .. } => self.policy().standing(command) == Standing::ReadOnly,
+            Access::Ask(_) | Access::Edit(_) | Access::Outside { .. } => !changes_files,
+            Access::Bookkeeping | Access::Commitment(_) => false,
+        };
         let (ruling, remark) = self.policy().rule(&access);
         if let Some(remark) = remark {
             self.stage.tell_once_about(Some(longhaul_core::event::About::NoSandbox), remark).await?;
@@ -124,14 +154,44 @@ impl Driver {
         }
         let snapshot = if changes_files { self.snapshot().await? } else { None };
         let (call, tool) = (open.call.id.clone(), open.call.name.clone());
-        let started = Event::ToolStarted { call, tool, arguments, recovery: recovery.clone(), snapshot };
+        let started =
+            Event::ToolStarted { call, tool, arguments, recovery: recovery.clone(), snapshot, only_reads: is_inert };
         if let Recovery::Await { .. } = recovery {
             return self.begin_waiting(started, work.await).await;
         }
         let jobs = (recovery != Recovery::Repeat).then(|| self.stage.jobs.ids());
         self.record(started).await?;
         jobs.into_iter().for_each(|jobs| self.stage.sweep_jobs(&jobs));
-        self.perform(&recovery, work, inquiries).await.map(Some)
+        let mut done = self.perform(&recovery, work, inquiries).await?;
+        if is_command
+            && self.kit.style.small_prompt
+            && let Some(before) = snapshot
+        {
+            self.report_changes(before, &mut done.outcome).await?;
+        }
+        Ok(Some(done))
+    }
+
+    /// Says which files a command has changed since snapshot `before`. A small model takes silence for success.
+    async fn report_changes(&mut self, before: i64, outcome: &mut Outcome) -> Flow {
+        let is_background = outcome.effects.iter().any(|effect| matches!(effect, Effect::JobStarted { .. }));
+        if is_background || self.seat().worktree().is_some() {
+            return Ok(());
+        }
+        let Some(after) = self.snapshot().await? else { return Ok(()) };
+        let changed = self.stage.files.with(move |snapshots| snapshots.changed(before, after)).await?;
+        let paths = changed.into_keys().filter(|path| !path.split('/').any(|part| part == "__pycache__"));
+        let paths = Vec::from_iter(paths.take(MOST_CHANGES_KEPT));
+        let workspace = &self.kit.session.workspace;
+        let short_text =
+            |path: &str| workspace.read_text(path).ok().filter(|text| text::tokens(text) <= SHOWN_FILE_TOKENS);
+        outcome.text += &match &paths[..] {
+            [] => "\n[no file changed]".to_owned(),
+            [path] if let Some(text) = short_text(path) => format!("\n{path} now holds:\n{text}"),
+            _ => format!("\n[files changed: {}]", text::brief(&paths.join(", "), 200)),
+        };
+        outcome.effects.push(Effect::CommandChanged { paths });
+        Ok(())
     }
 
     /// Such a call does nothing but add events, so recording them with its start makes it happen exactly once.
@@ -225,6 +285,7 @@ impl Driver {
             browser,
             shelves,
             only_reads: false,
+            small_prompt: self.kit.style.small_prompt,
             seen,
             live_jobs,
             key,

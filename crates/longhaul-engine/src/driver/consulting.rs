@@ -18,7 +18,7 @@ const DENSE_TEXT: f64 = 1.6;
 impl Driver {
     /// The estimated tokens that the reading model can be sent.
     pub(super) fn reading_room(&self) -> u64 {
-        let capacity = self.model_for(Purpose::Read).unwrap_or(&self.kit.cast.actors[0]).capacity();
+        let capacity = self.capacity(self.model_for(Purpose::Read).unwrap_or(&self.kit.cast.actors[0]));
         capacity.usable(capacity.known_window(self.seat().agent), DENSE_TEXT)
     }
 
@@ -59,7 +59,7 @@ impl Driver {
                     // How the model counts this text says nothing of how it counts the agent's prompt.
                     let spend = longhaul_core::event::Spend { ratio: None, ..spend(&model, &prompt, &completion).0 };
                     let text = Some(completion.reply.text).filter(|text| !text.trim().is_empty());
-                    let text = text.map(|text| text + if completion.cut_off { " [cut off]" } else { "" });
+                    let text = text.map(|text| text + if completion.flaw.is_some() { " [cut off]" } else { "" });
                     self.record(Event::Consulted {
                         purpose: Purpose::Read,
                         spend,
@@ -94,8 +94,9 @@ impl Driver {
                 Ok(completion) => {
                     let (spend, _) = spend(&viewer, &prompt, &completion);
                     self.record(Event::Consulted { purpose: Purpose::Vision, spend, answer: None }).await?;
-                    completion.reply.text + if completion.cut_off { " [cut off]" } else { "" }
+                    completion.reply.text + if completion.flaw.is_some() { " [cut off]" } else { "" }
                 }
+                Err(error @ ModelError::SafetyStop(_)) => return Err(self.safety_stop(&viewer, &error)),
                 Err(error) => {
                     is_whole = false;
                     format!("[it could not be described: {error}]")

@@ -279,8 +279,11 @@ impl Stage {
             return None;
         }
         let name = state.setup.lead().to_owned();
-        let opening =
-            if state.turn.status.is_final() { Event::AgentStarted { name, assignment: None } } else { Event::Resumed };
+        let opening = if state.turn.status.is_final() {
+            Event::AgentStarted { name, assignment: None, files: None }
+        } else {
+            Event::Resumed
+        };
         let mut stage =
             Self { told, ..Self::new(runtime, session, Recorder::new(journal, state, audience, terms, place), cancel) };
         stage.take_inbox(vec![(ROOT.to_owned(), opening)], None).await.ok()?;

@@ -1,5 +1,6 @@
 //! Carries out what [`longhaul_core::decide::next`] decides for one agent, until that has finished or has to wait.
 
+mod assessing;
 mod calls;
 mod consulting;
 mod dispatcher;
@@ -117,7 +118,7 @@ impl Driver {
         } else if self.stage.runtime.draining.is_cancelled() {
             return Err(Halt::Yield);
         }
-        if !self.kit.suits(&self.stage.session, self.seat()) {
+        if !self.kit.suits(&self.stage, self.seat()) {
             self.kit =
                 Kit::new(&self.stage, self.seat()).map_err(|error| Halt::End(Status::Paused, error.to_string()))?;
         }
@@ -126,7 +127,13 @@ impl Driver {
             return Ok(());
         }
         self.seen = self.seat().agent.stirred;
-        match decide::next(self.seat(), &self.kit.frame, &self.capacities()) {
+        let action = decide::next(self.seat(), &self.kit.frame, &self.capacities());
+        // Only when a model is needed, so that no server is started or waited for to carry out an answered call.
+        let needs_model = matches!(action, Action::Request { .. } | Action::End { status: Status::Paused, .. });
+        if needs_model && self.stage.ending.is_none() && self.assess().await? {
+            return Ok(());
+        }
+        match action {
             Action::Record(event) => Ok(self.record(event).await?),
             Action::Arrange(events) => self.arrange(events).await,
             Action::Request { .. } if self.stage.ending.is_some() => Err(Halt::Wait),
@@ -222,7 +229,7 @@ impl Driver {
     /// The sizes of the models that may be shown the next prompt.
     fn capacities(&self) -> Vec<Capacity> {
         let models = [Purpose::Act, Purpose::Checkpoint].into_iter().filter_map(|purpose| self.model_for(purpose));
-        models.map(|model| model.capacity()).collect()
+        models.map(|model| self.capacity(model)).collect()
     }
 
     fn fit(&self) -> Fit<'_> {

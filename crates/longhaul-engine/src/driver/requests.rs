@@ -6,10 +6,11 @@ use longhaul_core::event::{Event, Excerpt, Flaw, Spend, Status};
 use longhaul_core::fit::Gauge;
 use longhaul_core::message::{Message, Prompt, Purpose, Reply};
 use longhaul_core::page::{Span, page};
+use longhaul_core::reply::{is_written_call, without_runtime_notes};
 use longhaul_core::settings::{HookPoint, Profile};
 use longhaul_core::text;
 use longhaul_model::{Completion, ModelError};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{Driver, Flow, Halt};
 use crate::models;
@@ -30,7 +31,7 @@ impl Driver {
             Purpose::Read => self.kit.cast.reader.as_ref(),
             _ => self.kit.cast.checkpointer.as_ref(),
         };
-        own.into_iter().chain(&self.kit.cast.actors).find(|model| !self.stage.failed.contains_key(&model.name))
+        self.stage.first_usable(own.into_iter().chain(&self.kit.cast.actors))
     }
 
     pub(super) async fn request(&mut self, purpose: Purpose, mut prompt: Prompt, insist: bool) -> Flow {
@@ -46,24 +47,21 @@ impl Driver {
                         format!("{} refuses every prompt as too long: {message}", model.name),
                     ));
                 }
-                let learnt = model.capacity().overflowed(self.seat().agent, prompt.tokens(), limit, counted);
+                let learnt = self.capacity(&model).overflowed(self.seat().agent, prompt.tokens(), limit, counted);
                 return Ok(self.record(learnt).await?);
             }
+            // The prompt has to be made anew.
+            Err(ModelError::Adapted(_)) => return Ok(()),
             Err(error) => return Box::pin(self.give_up_on(&model, purpose, error)).await,
         };
         self.overflows = 0;
         let (spend, was_cut) = spend(&model, &prompt, &completion);
-        let Completion { reply, cut_off, .. } = completion;
-        let has_text = !reply.text.trim().is_empty();
+        let Completion { mut reply, flaw, .. } = completion;
+        remove_runtime_notes(&mut reply, &prompt);
         let discarded = |flaw: Flaw, spend: Spend| Event::Discarded { purpose, flaw, text: reply.text.clone(), spend };
         let event = match purpose {
-            _ if cut_off => discarded(Flaw::CutOff, spend),
-            _ if !has_text && reply.calls.is_empty() => discarded(Flaw::Empty, spend),
+            _ if let Some(flaw) = flaw.or_else(|| flaw_of(&reply, purpose, &prompt)) => discarded(flaw, spend),
             Purpose::Act => Event::Replied { reply: self.with_unique_ids(reply), spend },
-            // A server that is told to allow no calls may only stop parsing them.
-            _ if !reply.calls.is_empty() || reply.text.trim_start().starts_with("<tool_call>") => {
-                discarded(Flaw::NotText, spend)
-            }
             Purpose::Estimate => {
                 match reply.text.split(|letter: char| !letter.is_ascii_digit()).find_map(|digits| digits.parse().ok()) {
                     Some(steps) => Event::Estimated { steps, spend },
@@ -149,8 +147,8 @@ impl Driver {
                 .config
                 .secrets
                 .mask(self.kit.place().ok()?.0.read_text(path).ok().filter(|_| left > 0)?);
-            let edited =
-                call.arguments.get("edits").and_then(|edits| edits.as_array()?.last()?["new"].as_str()?.lines().next());
+            let last_edit = call.arguments.get("edits").and_then(|edits| edits.as_array()?.last()?.get("new"));
+            let edited = last_edit.or(call.arguments.get("new")).and_then(|new| new.as_str()?.lines().next());
             let line = edited.and_then(|edited| whole.lines().position(|line| line.contains(edited))).unwrap_or(0);
             let offset = (text::tokens(&whole) > left).then(|| line.saturating_sub(LINES_BEFORE_EDIT) + 1);
             let text = page(&whole, Span { offset, ..Span::default() }, left);
@@ -158,6 +156,30 @@ impl Driver {
             Some(Excerpt { path: path.clone(), text })
         };
         agent.changed.iter().rev().filter_map(excerpt).take(MOST_EXCERPTS).collect()
+    }
+}
+
+/// Why a reply that arrived whole cannot be used, if it cannot.
+fn flaw_of(reply: &Reply, purpose: Purpose, prompt: &Prompt) -> Option<Flaw> {
+    let wants_text = purpose != Purpose::Act;
+    if !reply.calls.is_empty() {
+        wants_text.then_some(Flaw::NotText)
+    } else if reply.text.trim().is_empty() {
+        Some(Flaw::Empty)
+    } else if is_written_call(&reply.text, prompt) {
+        // A server that is told to allow no calls may only stop parsing them.
+        Some(if wants_text { Flaw::NotText } else { Flaw::CallAsText })
+    } else {
+        None
+    }
+}
+
+fn remove_runtime_notes(reply: &mut Reply, prompt: &Prompt) {
+    reply.text = without_runtime_notes(&reply.text, prompt).to_owned();
+    for call in reply.calls.iter_mut().filter(|call| call.name == "finish") {
+        if let Some(Value::String(result)) = call.arguments.get_mut("result") {
+            *result = without_runtime_notes(result, prompt).to_owned();
+        }
     }
 }
 

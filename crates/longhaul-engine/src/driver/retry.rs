@@ -6,8 +6,10 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
+use longhaul_core::assessment::Style;
 use longhaul_core::decide;
-use longhaul_core::event::{Event, Status};
+use longhaul_core::delegation::ROOT;
+use longhaul_core::event::{Event, Flaw, Spend, Status};
 use longhaul_core::message::{Message, Prompt, Purpose};
 use longhaul_core::public::{self, Kind};
 use longhaul_core::settings::{Profile, Span};
@@ -59,6 +61,10 @@ impl Driver {
                     }
                     self.announce_wait(delay, &format!("{}: {message}", model.name)).await?;
                     self.heed(tokio::time::sleep(delay)).await?;
+                    // A server that was still loading could not be asked about its model before.
+                    if purpose == Purpose::Act && self.assess().await? {
+                        return Ok(Err(ModelError::Adapted(message)));
+                    }
                     backoff = (backoff * 2).min(retry.max_delay.0).max(LEAST_DELAY);
                 }
                 settled => {
@@ -75,8 +81,12 @@ impl Driver {
         for image in prompt.messages.iter().flat_map(Message::images) {
             images.insert(image.blob.clone(), self.stage.runtime.store.blob(&run, &image.blob).await?);
         }
-        let (capacity, seat) = (model.capacity(), self.seat());
-        let (reply_room, agent) = (capacity.reply_room(capacity.known_window(seat.agent)), seat.name.to_owned());
+        let seat = self.seat();
+        let reply_room = self.capacity(model).output_limit(seat.agent, prompt.tokens());
+        let agent = seat.name.to_owned();
+        // A checkpoint's model is shown the acting model's prompt, but calls tools in its own way.
+        let own_style = seat.run.assessment(&model.name).style(model);
+        let style = Style { small_prompt: self.kit.style.small_prompt, ..own_style };
         let request = Request {
             purpose,
             run: &run,
@@ -84,6 +94,7 @@ impl Driver {
             step: seat.agent.steps,
             prompt,
             images: &images,
+            style,
             text_only,
             reply_room,
         };
@@ -94,9 +105,9 @@ impl Driver {
         let (written, store) = (AtomicU64::new(0), self.stage.runtime.store.clone());
         let mut on_delta = |delta: Delta<'_>| {
             heard.store(true, Ordering::Relaxed);
-            let (Delta::Text(text) | Delta::Reasoning(text)) = delta else { return };
+            let (Delta::Text(text) | Delta::Reasoning(text) | Delta::Call(text)) = delta;
             written.fetch_add(longhaul_core::text::tokens(text), Ordering::Relaxed);
-            if purpose == Purpose::Act && !text.is_empty() {
+            if purpose == Purpose::Act && !text.is_empty() && !matches!(delta, Delta::Call(_)) {
                 let reasoning = matches!(delta, Delta::Reasoning(_));
                 store.relay(&run, &label, &attempt, text, reasoning);
                 let kind = Kind::Delta { attempt: attempt.clone(), text: text.to_owned(), reasoning };
@@ -116,22 +127,22 @@ impl Driver {
             self.heed(exchange).await
         };
         let outcome = outcome.await;
-        // A reply that was begun and dropped is in no record, but the provider bills it, and a member has seen it.
-        if let Some(terms) = self
-            .stage
-            .recorder
-            .terms
-            .as_ref()
-            .filter(|_| heard.load(Ordering::Relaxed) && !matches!(outcome, Ok(Ok(_))))
-        {
-            let used = Usage {
+        // The provider bills a reply that was begun and then lost.
+        if heard.load(Ordering::Relaxed) && !matches!(outcome, Ok(Ok(_))) {
+            let estimate = Usage {
                 requests: 1,
                 input_tokens: prompt.tokens(),
                 output_tokens: written.load(Ordering::Relaxed),
                 cost: None,
                 ..Usage::default()
             };
-            terms.charge(crate::models::priced(model, used));
+            let spend = Spend { model: model.name.clone(), usage: crate::models::priced(model, estimate), ratio: None };
+            let broken = Event::Discarded { purpose, flaw: Flaw::Broken, text: String::new(), spend };
+            // An agent that was stopped meanwhile has left the run, which still pays.
+            let payer = if matches!(outcome, Err(Halt::Gone)) { ROOT.to_owned() } else { self.key.clone() };
+            if self.stage.broken.is_none() && !matches!(outcome, Err(Halt::Store(_))) {
+                self.stage.recorder.record(&payer, broken).await?;
+            }
         }
         outcome
     }
@@ -141,6 +152,7 @@ impl Driver {
         let reason = self.kit.session.config.secrets.mask(error.to_string());
         let wait_at_least = match error {
             ModelError::Script(_) => return Err(Halt::End(Status::Failed, reason)),
+            ModelError::SafetyStop(_) => return Err(self.safety_stop(model, &error)),
             ModelError::Moderated(_) => {
                 let advice = "Sending it again would not help. `longhaul resume --drop-last 1` takes the latest step or \
                               message out of the prompt; or choose another model with --model.";
@@ -171,6 +183,13 @@ impl Driver {
             )),
             (false, _) => Err(Halt::End(Status::Paused, problem)),
         }
+    }
+
+    /// Pauses the whole turn, whichever agent was stopped: no other may carry the work on unreviewed.
+    pub(super) fn safety_stop(&self, model: &Profile, error: &ModelError) -> Halt {
+        let reason = self.kit.session.config.secrets.mask(error.to_string());
+        let advice = "Review what the run has done (`longhaul show`, `longhaul diff`) before you resume it.";
+        Halt::End(Status::Paused, format!("{} stopped the run for safety: {reason}\n{advice}", model.name))
     }
 
     /// A worker is not held for that: once no agent has anything else to do, a timer stands in for it.

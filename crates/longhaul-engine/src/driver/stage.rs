@@ -8,9 +8,11 @@ use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 use std::time::Instant;
 
+use longhaul_core::assessment::Style;
 use longhaul_core::decide;
 use longhaul_core::delegation::{Addressed, CHECK, ROOT};
 use longhaul_core::event::{About, Event, Seq, Status};
+use longhaul_core::settings::Profile;
 use longhaul_core::state::RunState;
 use longhaul_store::StoreError;
 use longhaul_tools::{Jobs, Worktree};
@@ -36,6 +38,8 @@ pub(super) struct Stage {
     pub(super) failed: BTreeMap<String, bool>,
     /// The models that had failed, and get one attempt to come back.
     pub(super) on_trial: BTreeSet<String>,
+    /// How often each model's server has been asked about it.
+    pub(super) inspections: BTreeMap<String, u32>,
     /// The MCP servers that did not answer, and when.
     pub(super) unreachable: BTreeMap<String, Instant>,
     /// Notices that have been given, and need not be again.
@@ -107,6 +111,7 @@ impl Stage {
             loaded: Instant::now(),
             failed: BTreeMap::new(),
             on_trial: BTreeSet::new(),
+            inspections: BTreeMap::new(),
             unreachable: BTreeMap::new(),
             told: BTreeSet::new(),
             active: BTreeMap::new(),
@@ -128,6 +133,17 @@ impl Stage {
         self.recorder.journal.id()
     }
 
+    /// The first of `models` that has not been given up on.
+    pub(super) fn first_usable<'a>(&self, models: impl IntoIterator<Item = &'a Profile>) -> Option<&'a Profile> {
+        models.into_iter().find(|model| !self.failed.contains_key(&model.name))
+    }
+
+    /// How the one of `actors` that acts now is spoken to.
+    pub(super) fn style(&self, actors: &[Profile]) -> Style {
+        let model = self.first_usable(actors).unwrap_or(&actors[0]);
+        self.state().assessment(&model.name).style(model)
+    }
+
     pub(super) async fn tell_once(&mut self, text: String) -> Result<(), StoreError> {
         self.tell_once_about(None, text).await
     }
@@ -143,7 +159,11 @@ impl Stage {
     /// Records `events` together. An agent that they end is stopped first, with all below it.
     pub(super) async fn arrange(&mut self, events: Vec<Addressed>) -> Result<(), StoreError> {
         let mut all = Vec::new();
-        for (key, event) in events {
+        let mut overview = None;
+        for (key, mut event) in events {
+            if let Event::AgentStarted { assignment: Some(_), files, .. } = &mut event {
+                *files = Some(overview.get_or_insert_with(|| self.session.overview()).clone());
+            }
             if matches!(event, Event::AgentFinished { .. } | Event::Dismissed | Event::Concluded { .. }) {
                 all.extend(self.stop_below(&key, &all).await?);
             }

@@ -82,7 +82,7 @@ pub(super) fn improvise(
     tools: Option<Vec<String>>,
     tier: Option<Tier>,
 ) -> Result<Agent, Failure> {
-    let own = seat.toolset();
+    let own = seat.toolset(&seat.loaded_groups());
     let (tools, on_demand) = tools.map_or_else(|| own.inherited(), |tools| (tools, Vec::new()));
     // What the runtime added is for this agent's own part in the run.
     let added = seat.assignment().map(|assignment| assignment.added_tools.as_slice()).unwrap_or_default();

@@ -29,7 +29,10 @@ struct LoadTools {
     group: String,
 }
 
-fn load(LoadTools { group }: LoadTools, &Occasion { toolset, remote, .. }: &Occasion<'_>) -> Result<Move, Failure> {
+fn load(
+    LoadTools { group }: LoadTools,
+    &Occasion { seat, toolset, remote, .. }: &Occasion<'_>,
+) -> Result<Move, Failure> {
     let outcome = match (toolset.on_demand.get(&group), toolset.group_of(&group)) {
         (Some(waiting), _) if waiting.is_vast => {
             let about = |name: &String| {
@@ -46,6 +49,7 @@ fn load(LoadTools { group }: LoadTools, &Occasion { toolset, remote, .. }: &Occa
         (None, Some(own)) => {
             Outcome::text(format!("You now have {group}.")).with([Effect::Loaded { group: own.to_owned() }])
         }
+        (None, None) if seat.agent.loaded.contains_key(&group) => Outcome::text(format!("You already have {group}.")),
         (None, None) => {
             let groups = Vec::from_iter(toolset.on_demand.keys().map(String::as_str)).join(", ");
             return Err(Failure(format!("The groups that you have yet to load are: {groups}.")));

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use longhaul_core::assessment::Style;
 use longhaul_core::event::Recovery;
 use longhaul_core::message::{Arguments, tools_tokens};
 use longhaul_core::page::{Span, page};
@@ -34,10 +35,10 @@ pub(crate) struct Remote {
 
 impl Remote {
     /// Adds to `toolset` the tools of those of `servers` that it names. `loaded` is what the agent has asked for.
-    pub(crate) fn new(servers: &[Arc<Server>], toolset: &mut Toolset, loaded: &[String]) -> Self {
+    pub(crate) fn new(servers: &[Arc<Server>], toolset: &mut Toolset, loaded: &[String], style: Style) -> Self {
         let own = servers.iter().filter(|server| toolset.reaches(&group_name(&server.name)));
-        let (servers, mut left) =
-            (Vec::from_iter(own.map(|server| (Arc::clone(server), server.offer()))), INLINE_TOKENS);
+        let servers = Vec::from_iter(own.map(|server| (Arc::clone(server), server.offer())));
+        let mut left = if style.small_prompt { 0 } else { INLINE_TOKENS };
         for (server, offer) in servers.iter().filter_map(|(server, offer)| Some((server, offer.as_ref()?))) {
             let specs = Vec::from_iter(
                 offer.tools.iter().map(|tool| tool.spec.clone()).filter(|spec| toolset.is_given(&spec.name)),

@@ -118,8 +118,11 @@ fn tell(seat: Seat<'_>, key: &str, text: String) -> Result<Vec<Addressed>, Failu
     }
     let is_from_parent = recipient.assignment().is_some_and(|assignment| assignment.parent == seat.key);
     let told = Event::Told { from: seat.name.to_owned(), is_from_parent, text, ruling: None };
-    let woken = (!recipient.agent.is_at_work())
-        .then(|| Event::AgentStarted { name: recipient.name.to_owned(), assignment: None });
+    let woken = (!recipient.agent.is_at_work()).then(|| Event::AgentStarted {
+        name: recipient.name.to_owned(),
+        assignment: None,
+        files: None,
+    });
     Ok(std::iter::once(told).chain(woken).map(|event| (key.to_owned(), event)).collect())
 }
 

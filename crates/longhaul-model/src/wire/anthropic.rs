@@ -4,7 +4,14 @@ use longhaul_core::message::{Image, Message, Reply, ToolCall, ToolSpec};
 use longhaul_core::settings::{Count, ToolChoice};
 use serde_json::{Value, json};
 
-use super::{Outgoing, UNSEEN_IMAGE, cache_points};
+use super::{Outgoing, cache_points, tools};
+use crate::lessons::Feature;
+
+const BETA_HEADER: &str = "anthropic-beta";
+const BETAS: [(Feature, &str); 2] = [
+    (Feature::ThinkingUpdates, "thinking-display-updates-2026-08-18"),
+    (Feature::ToolAdditions, "inline-tools-2026-09-15"),
+];
 
 pub(super) fn body(out: &Outgoing) -> Value {
     let settings = &out.profile.settings;
@@ -35,19 +42,51 @@ pub(super) fn body(out: &Outgoing) -> Value {
         body["thinking"] = json!({"type": "adaptive"});
         body["output_config"] = json!({"effort": effort});
     }
+    if out.uses(Feature::ThinkingUpdates) {
+        body["thinking"] = json!({"type": "adaptive", "display": "updates"});
+    } else if out.uses(Feature::ThinkingSummaries) {
+        body["thinking"] = json!({"type": "adaptive", "display": "summarized"});
+    }
     body
 }
 
-pub(super) fn tool(tool: &ToolSpec, schema: &Value) -> Value {
-    json!({"name": tool.name, "description": tool.description, "input_schema": schema})
+pub(super) fn beta_header(out: &Outgoing) -> Option<(&'static str, String)> {
+    let mut betas: Vec<&str> = BETAS.iter().filter(|(feature, _)| out.uses(*feature)).map(|(_, beta)| *beta).collect();
+    if betas.is_empty() {
+        return None;
+    }
+    // A request's header replaces the standing one, so it must carry the user's betas too.
+    let own = out.profile.settings.headers.iter().filter(|(name, _)| name.eq_ignore_ascii_case(BETA_HEADER));
+    betas.extend(own.map(|(_, value)| value.expose()));
+    Some((BETA_HEADER, betas.join(",")))
+}
+
+pub(super) fn tool(out: &Outgoing, tool: &ToolSpec, schema: &Value) -> Value {
+    let mut written = json!({"name": tool.name, "description": tool.description, "input_schema": schema});
+    if out.uses(Feature::EagerInput) {
+        written["eager_input_streaming"] = json!(true);
+    }
+    written
+}
+
+/// The turn that brings these tools in, if there are any.
+fn addition(tools: Vec<Value>) -> Option<(&'static str, Vec<Value>)> {
+    let block = |tool: Value| json!({"type": "tool_addition", "tool": {"type": "tool_definition", "definition": tool}});
+    if tools.is_empty() { None } else { Some(("system", tools.into_iter().map(block).collect())) }
 }
 
 fn messages(out: &Outgoing) -> Vec<Value> {
-    let mut turns: Vec<(&str, Vec<Value>)> = Vec::new();
-    for message in &out.prompt.messages {
+    let mut turns: Vec<(&'static str, Vec<Value>)> = Vec::new();
+    // A system turn must come last or just before the model's, so an addition waits for the user's turn to end.
+    let mut waiting_from = 0_usize;
+    for (position, message) in out.prompt.messages.iter().enumerate() {
         let (role, blocks) = match message {
             Message::User { text, images } => ("user", content(out, text, images)),
-            Message::Assistant(reply) => ("assistant", assistant(out, reply)),
+            Message::Assistant(reply) => {
+                turns.extend(addition(tools::appended(out, waiting_from..=position)));
+                waiting_from = position + 1;
+                ("assistant", assistant(out, reply, position))
+            }
             Message::Tool { call_id, text, is_error, images } => {
                 let mut result = json!({"type": "tool_result", "tool_use_id": safe_id(call_id), "is_error": is_error});
                 result["content"] = content(out, text, images).into();
@@ -59,6 +98,7 @@ fn messages(out: &Outgoing) -> Vec<Value> {
             None => turns.push((role, blocks)),
         }
     }
+    turns.extend(addition(tools::appended(out, waiting_from..)));
     let turn =
         |(role, blocks): (&str, Vec<Value>)| Value::from_iter([("role", json!(role)), ("content", blocks.into())]);
     turns.into_iter().map(turn).collect()
@@ -74,21 +114,18 @@ fn text_blocks(text: &str) -> Vec<Value> {
 }
 
 fn content(out: &Outgoing, text: &str, images: &[Image]) -> Vec<Value> {
-    let image_block = |image: &Image| match out.image(image) {
-        Some(data) => {
-            json!({"type": "image", "source": {"type": "base64", "media_type": image.media_type, "data": data}})
-        }
-        None => text_block(UNSEEN_IMAGE),
+    let image_block = |image: &Image| {
+        let data = out.image(image)?;
+        Some(json!({"type": "image", "source": {"type": "base64", "media_type": image.media_type, "data": data}}))
     };
-    text_blocks(text).into_iter().chain(images.iter().map(image_block)).collect()
+    text_blocks(text).into_iter().chain(images.iter().filter_map(image_block)).collect()
 }
 
 /// An echo is the reply's blocks in their order, with a bare `tool_use` where each call stood.
-fn assistant(out: &Outgoing, reply: &Reply) -> Vec<Value> {
+fn assistant(out: &Outgoing, reply: &Reply, position: usize) -> Vec<Value> {
     let write = |call: &ToolCall| json!({"type": "tool_use", "id": safe_id(&call.id), "name": call.name, "input": call.arguments});
     let mut calls = reply.calls.iter().map(write);
-    // A signature covers everything before its block, so it is void once any of that has changed.
-    let echo = out.echo(reply).filter(|echo| echo.lineage == out.prompt.lineage);
+    let echo = out.signed_echo(reply, position);
     let mut blocks: Vec<Value> = match echo.and_then(|echo| echo.data.as_array()) {
         Some(layout) => layout
             .iter()

@@ -3,18 +3,26 @@
 use std::collections::BTreeMap;
 
 use longhaul_core::message::Reply;
+use longhaul_core::text;
 use serde_json::{Map, Value, json};
 
 use super::{Assembler, arguments_text, conclude, echo, present, refuse_error, tool_call, unfinished, usage};
 use crate::error::Complaint;
 use crate::{Completion, Delta, ModelError, OnDelta};
 
+/// Sets a note apart from what follows it.
+const AFTER_NOTE: &str = "\n\n";
+
 #[derive(Default)]
 pub(super) struct Stream {
+    /// The reasoning is hidden, so any text in a thinking block is a note on progress, written for the user.
+    has_notes: bool,
     /// By index.
     blocks: BTreeMap<u64, Map<String, Value>>,
     usage: BTreeMap<String, u64>,
     stop_reason: Option<String>,
+    /// The category and explanation of a refusal.
+    stop_details: Value,
     stopped: bool,
 }
 
@@ -28,10 +36,15 @@ impl Assembler for Stream {
                 drop(self.blocks.insert(index, event["content_block"].as_object().cloned().unwrap_or_default()))
             }
             "content_block_delta" => self.take_delta(index, &event["delta"], on_delta),
+            "content_block_stop" => {
+                let thinking = self.blocks.get(&index).and_then(|block| block.get("thinking"));
+                if self.has_notes && thinking.and_then(present).is_some() {
+                    on_delta(Delta::Text(AFTER_NOTE));
+                }
+            }
             "message_delta" => {
                 self.take_usage(&event["usage"]);
-                self.stop_reason =
-                    present(&event["delta"]["stop_reason"]).map(str::to_owned).or(self.stop_reason.take());
+                self.take_stop(&event["delta"]);
             }
             "message_stop" => self.stopped = true,
             _ => {}
@@ -43,7 +56,8 @@ impl Assembler for Stream {
         let Some(blocks) = body["content"].as_array() else { return Err(Complaint::in_stream(body)) };
         self.blocks = (0..).zip(blocks.iter().filter_map(Value::as_object).cloned()).collect();
         self.take_usage(&body["usage"]);
-        (self.stop_reason, self.stopped) = (present(&body["stop_reason"]).map(str::to_owned), true);
+        self.take_stop(&body);
+        self.stopped = true;
         Ok(())
     }
 
@@ -60,6 +74,9 @@ impl Assembler for Stream {
             return Err(unfinished());
         }
         let (mut reply, mut layout, mut has_thinking) = (Reply::default(), Vec::new(), false);
+        // A reply without calls is the answer, which notes are no part of.
+        let has_calls = self.blocks.values().any(|block| block.get("type").is_some_and(|kind| kind == "tool_use"));
+        let keeps_notes = self.has_notes && has_calls;
         for block in self.blocks.into_values().map(Value::Object) {
             let field = |name: &str| block[name].as_str().unwrap_or_default();
             match field("type") {
@@ -76,6 +93,10 @@ impl Assembler for Stream {
                     layout.push(json!({"type": "tool_use"}));
                 }
                 "thinking" | "redacted_thinking" => {
+                    if keeps_notes && !field("thinking").is_empty() {
+                        reply.text.push_str(field("thinking"));
+                        reply.text.push_str(AFTER_NOTE);
+                    }
                     has_thinking = true;
                     layout.push(block);
                 }
@@ -86,11 +107,39 @@ impl Assembler for Stream {
         let figure = |name: &str| self.usage.get(name).copied().unwrap_or(0);
         let (cached, written) = (figure("cache_read_input_tokens"), figure("cache_creation_input_tokens"));
         let input = figure("input_tokens").saturating_add(cached).saturating_add(written);
-        conclude(&self.stop_reason.unwrap_or_default(), reply, usage(input, cached, written, figure("output_tokens")))
+        let usage = usage(input, cached, written, figure("output_tokens"));
+        match conclude(&self.stop_reason.unwrap_or_default(), reply, usage) {
+            Err(ModelError::Moderated(message)) => Err(ModelError::Moderated(explained(message, &self.stop_details))),
+            other => other,
+        }
     }
 }
 
+fn explained(mut message: String, stop_details: &Value) -> String {
+    if let Some(category) = present(&stop_details["category"]) {
+        message.push_str(&format!(" (category: {})", text::brief(category, 60)));
+    }
+    if let Some(explanation) = present(&stop_details["explanation"]) {
+        message.push_str(": ");
+        message.push_str(text::brief(explanation, 600).trim_end_matches('.'));
+    }
+    message
+}
+
 impl Stream {
+    pub(super) fn with_notes() -> Self {
+        Self { has_notes: true, ..Self::default() }
+    }
+
+    fn take_stop(&mut self, fields: &Value) {
+        if let Some(reason) = present(&fields["stop_reason"]) {
+            self.stop_reason = Some(reason.to_owned());
+        }
+        if fields["stop_details"].is_object() {
+            self.stop_details = fields["stop_details"].clone();
+        }
+    }
+
     /// Figures are running totals. A later zero is a gateway's blank.
     fn take_usage(&mut self, reported: &Value) {
         let figures = reported.as_object().into_iter().flatten();
@@ -109,8 +158,10 @@ impl Stream {
             }
             match field {
                 "text" => on_delta(Delta::Text(piece)),
+                "thinking" if self.has_notes => on_delta(Delta::Text(piece)),
                 "thinking" => on_delta(Delta::Reasoning(piece)),
-                _ => on_delta(Delta::Call),
+                "partial_json" => on_delta(Delta::Call(piece)),
+                _ => on_delta(Delta::Call("")),
             }
         }
     }

@@ -4,7 +4,8 @@ use longhaul_core::message::{Image, Message, Reply, ToolSpec};
 use longhaul_core::settings::Dialect;
 use serde_json::{Value, json};
 
-use super::{Outgoing, UNSEEN_IMAGE, cache_points, call_arguments};
+use super::{Outgoing, cache_points, call_arguments, present};
+use crate::lessons::Feature;
 
 /// What Gemini takes in place of a signature, for a call that it did not make itself.
 const UNSIGNED: &str = "skip_thought_signature_validator";
@@ -25,6 +26,16 @@ pub(super) fn body(out: &Outgoing) -> Value {
         (Some(effort), Dialect::Openrouter) => body["reasoning"] = json!({"effort": effort}),
         (effort, _) => body["reasoning_effort"] = json!(effort),
     }
+    // The reply has a thought of its own. Before it, a small model would reason for minutes at every step.
+    let wants_reasoning = settings.reasoning_effort.is_some() || settings.reasoning == Some(true);
+    if out.request.style.small_prompt && out.schema.is_some() && !wants_reasoning && out.dialect() == Dialect::Generic {
+        // llama.cpp and vLLM go by the first of these, and Ollama by the second.
+        body["chat_template_kwargs"] = json!({"enable_thinking": false});
+        body["reasoning_effort"] = json!("none");
+    }
+    if out.uses(Feature::ToolStream) {
+        body["tool_stream"] = json!(true);
+    }
     if let Some(schema) = &out.schema {
         body["response_format"] = response_format(schema);
     }
@@ -43,22 +54,21 @@ fn messages(out: &Outgoing) -> Vec<Value> {
     let mut messages = vec![json!({"role": "system", "content": out.prompt.system})];
     // A tool message cannot hold an image, and nothing may come between a step's results.
     let mut held: Vec<Image> = Vec::new();
-    let mut rest = out.prompt.messages.iter().peekable();
-    while let Some(message) = rest.next() {
+    let mut rest = out.prompt.messages.iter().enumerate().peekable();
+    while let Some((position, message)) = rest.next() {
         match message {
             Message::User { text, images } => add_user(out, &mut messages, text, images),
-            Message::Assistant(reply) => messages.push(assistant(out, reply)),
+            Message::Assistant(reply) => messages.push(assistant(out, reply, position)),
             Message::Tool { call_id, text, images, .. } => {
                 messages.push(json!({"role": "tool", "tool_call_id": call_id, "content": text}));
                 held.extend_from_slice(images);
-                if !held.is_empty() && !matches!(rest.peek(), Some(Message::Tool { .. })) {
+                if !held.is_empty() && !matches!(rest.peek(), Some((_, Message::Tool { .. }))) {
                     add_user(out, &mut messages, "The images from those results:", &std::mem::take(&mut held));
                 }
             }
         }
     }
-    let marks_needed = out.dialect() == Dialect::Openrouter && out.profile.id.starts_with("anthropic/");
-    if let Some(mark) = out.cache_mark(marks_needed) {
+    if let Some(mark) = out.cache_mark(out.is_claude()) {
         for at in cache_points(&messages).chain([0]) {
             if let Some(part) = parts(&mut messages[at]).last_mut() {
                 part["cache_control"] = mark.clone();
@@ -75,11 +85,9 @@ fn add_user(out: &Outgoing, messages: &mut Vec<Value>, text: &str, images: &[Ima
         Some(Value::Array(earlier)) => earlier.push(json!({"type": "text", "text": text})),
         _ => messages.push(json!({"role": "user", "content": text})),
     }
-    for image in images {
-        match (out.image_url(image), messages.last_mut()) {
-            (Some(url), Some(last)) => parts(last).push(json!({"type": "image_url", "image_url": {"url": url}})),
-            _ => add_user(out, messages, UNSEEN_IMAGE, &[]),
-        }
+    let Some(last) = messages.last_mut() else { return };
+    for url in images.iter().filter_map(|image| out.image_url(image)) {
+        parts(last).push(json!({"type": "image_url", "image_url": {"url": url}}));
     }
 }
 
@@ -92,10 +100,23 @@ fn parts(message: &mut Value) -> &mut Vec<Value> {
     content.as_array_mut().expect("just made an array")
 }
 
-fn assistant(out: &Outgoing, reply: &Reply) -> Value {
+/// Whether one of OpenRouter's `reasoning_details` is text that its author would refuse for want of a signature.
+fn lacks_signature(out: &Outgoing, detail: &Value) -> bool {
+    let needs_one = match detail["format"].as_str() {
+        Some(format) => matches!(format, "anthropic-claude-v1" | "google-gemini-v1"),
+        None => out.is_claude(),
+    };
+    needs_one && detail["type"] == "reasoning.text" && present(&detail["signature"]).is_none()
+}
+
+fn assistant(out: &Outgoing, reply: &Reply, position: usize) -> Value {
     let mut message = json!({"role": "assistant", "content": reply.text});
-    for (field, value) in out.echo(reply).and_then(|echo| echo.data.as_object()).into_iter().flatten() {
-        message[field] = value.clone();
+    let echo = if out.is_claude() { out.signed_echo(reply, position) } else { out.echo(reply) };
+    for (field, value) in echo.and_then(|echo| echo.data.as_object()).into_iter().flatten() {
+        message[field] = match value {
+            Value::Array(details) => details.iter().filter(|detail| !lacks_signature(out, detail)).cloned().collect(),
+            other => other.clone(),
+        };
     }
     if reply.calls.is_empty() {
         return message;
@@ -111,7 +132,9 @@ fn assistant(out: &Outgoing, reply: &Reply) -> Value {
     let calls = reply.calls.iter().enumerate().map(|(index, call)| {
         let mut written = json!({"id": call.id, "type": "function"});
         written["function"] = json!({"name": call.name, "arguments": call_arguments(call)});
-        match (&call.extra, out.dialect()) {
+        // Gemini's signature travels with the call, and goes when the reasoning does.
+        let extra = if out.refuses_echo() { None } else { call.extra.as_ref() };
+        match (extra, out.dialect()) {
             (Some(extra), Dialect::Gemini | Dialect::Generic) => written["extra_content"] = extra.clone(),
             (None, Dialect::Gemini) if index == 0 => {
                 written["extra_content"] = json!({"google": {"thought_signature": UNSIGNED}})

@@ -107,7 +107,7 @@ impl Stream {
         }
         for piece in delta["tool_calls"].as_array().into_iter().flatten() {
             self.take_call(piece);
-            on_delta(Delta::Call);
+            on_delta(Delta::Call(piece["function"]["arguments"].as_str().unwrap_or_default()));
         }
     }
 
@@ -171,6 +171,16 @@ fn read_usage(reported: &Value) -> Option<Usage> {
     // Gemini counts thinking in the total but not in the completion.
     let output =
         first(&[&reported["completion_tokens"]]).max(first(&[&reported["total_tokens"]]).saturating_sub(input));
-    let cost = reported["cost"].as_f64().filter(|cost| *cost > 0.0);
+    let cost = read_cost(reported).filter(|cost| *cost > 0.0);
     Some(Usage { cost, ..usage(input, cached, written, output)? })
+}
+
+/// With the user's own key for the provider behind it, OpenRouter's `cost` is only its fee.
+fn read_cost(reported: &Value) -> Option<f64> {
+    let charged = reported["cost"].as_f64();
+    if reported["is_byok"] != true {
+        return charged;
+    }
+    let upstream = reported["cost_details"]["upstream_inference_cost"].as_f64()?;
+    Some(upstream + charged.unwrap_or(0.0))
 }

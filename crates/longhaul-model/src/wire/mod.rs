@@ -4,12 +4,14 @@ mod anthropic;
 mod anthropic_stream;
 mod chat;
 mod chat_stream;
+mod features;
 mod responses;
 mod responses_stream;
 mod tools;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use longhaul_core::event::Flaw;
 use longhaul_core::message::{Echo, Image, Prompt, Purpose, Reply, ToolCall};
 use longhaul_core::settings::{Api, Cache, Dialect, Profile, ToolChoice};
 use longhaul_core::text;
@@ -20,7 +22,7 @@ use serde_json::{Value, json};
 
 pub(crate) use self::tools::ToolLists;
 use crate::error::Complaint;
-use crate::lessons::Lessons;
+use crate::lessons::{Feature, Lessons};
 use crate::{Completion, ModelError, OnDelta, Request};
 
 pub(crate) fn path(api: Api) -> &'static str {
@@ -56,8 +58,10 @@ pub(crate) trait Assembler: Send {
 /// A request on its way to one server.
 pub(crate) struct Outgoing<'a> {
     pub(crate) request: &'a Request<'a>,
-    /// The request's prompt, or its form for text mode.
+    /// The request's prompt, without the images that this server would refuse.
     pub(crate) prompt: &'a Prompt,
+    /// For each of those images, the position of its message.
+    pub(crate) images_left_out: &'a [usize],
     pub(crate) profile: &'a Profile,
     pub(crate) lessons: &'a Lessons,
     /// A JSON Schema that the reply's text must follow.
@@ -79,7 +83,7 @@ impl Outgoing<'_> {
 
     /// All but the tools.
     fn fields(&self) -> Value {
-        let mut body = match self.profile.api() {
+        let mut body = match self.api() {
             Api::Chat => chat::body(self),
             Api::Responses => responses::body(self),
             Api::Anthropic => anthropic::body(self),
@@ -95,8 +99,42 @@ impl Outgoing<'_> {
         body
     }
 
+    pub(crate) fn api(&self) -> Api {
+        if self.lessons.needs_responses { Api::Responses } else { self.profile.api() }
+    }
+
+    /// The header that turns on the features which are in beta.
+    pub(crate) fn beta_header(&self) -> Option<(&'static str, String)> {
+        match self.api() {
+            Api::Anthropic => anthropic::beta_header(self),
+            Api::Chat | Api::Responses => None,
+        }
+    }
+
+    pub(crate) fn assembler(&self) -> Box<dyn Assembler> {
+        if self.uses(Feature::ThinkingUpdates) {
+            return Box::new(anthropic_stream::Stream::with_notes());
+        }
+        assembler(self.api())
+    }
+
     pub(crate) fn author(&self) -> String {
-        format!("{} {}", path(self.profile.api()), self.profile.name)
+        format!("{} {}", path(self.api()), self.profile.name)
+    }
+
+    /// The lineage of what comes before the message at `position`, as the server sees it. The prompt's own lineage
+    /// does not know that a loaded tool joined the list at the start, or that an image was left out.
+    pub(crate) fn lineage_at(&self, position: usize) -> String {
+        let mut lineage = self.prompt.lineage.clone();
+        let additions = self.prompt.additions.len();
+        if additions > 0 && !self.uses(Feature::ToolAdditions) {
+            lineage.push_str(&format!(", additions {additions}"));
+        }
+        let left_out = self.images_left_out.iter().filter(|message| **message < position).count();
+        if left_out > 0 {
+            lineage.push_str(&format!(", images left out {left_out}"));
+        }
+        lineage
     }
 
     fn dialect(&self) -> Dialect {
@@ -111,11 +149,19 @@ impl Outgoing<'_> {
         if forbidden { Some(ToolChoice::None) } else { configured }.filter(|_| !self.prompt.tools.is_empty())
     }
 
+    fn refuses_echo(&self) -> bool {
+        self.lessons.no_echo_in.as_ref().is_some_and(|scope| scope == "*" || *scope == self.prompt.lineage)
+    }
+
     /// The reasoning to send back with `reply`, if this model wrote it.
     fn echo<'r>(&self, reply: &'r Reply) -> Option<&'r Echo> {
-        let refused =
-            self.lessons.no_echo_in.as_ref().is_some_and(|scope| scope == "*" || *scope == self.prompt.lineage);
-        reply.echo.as_ref().filter(|echo| !refused && echo.author == self.author())
+        reply.echo.as_ref().filter(|echo| !self.refuses_echo() && echo.author == self.author())
+    }
+
+    /// The same for Claude, whose signature covers everything before the reply at `position`, and is void once any
+    /// of that has changed.
+    fn signed_echo<'r>(&self, reply: &'r Reply, position: usize) -> Option<&'r Echo> {
+        self.echo(reply).filter(|echo| echo.lineage == self.lineage_at(position))
     }
 
     /// The mark that asks for caching up to a point. `needed` says whether this provider caches nothing without it.
@@ -135,18 +181,15 @@ impl Outgoing<'_> {
         wanted.then_some(self.request.run)
     }
 
-    /// An image in base 64, or `None` if it cannot be shown to this model.
+    /// An image in base 64.
     fn image(&self, image: &Image) -> Option<String> {
-        let blind = self.lessons.no_images || self.profile.settings.vision == Some(false);
-        Some(BASE64_STANDARD.encode(self.request.images.get(&image.blob).filter(|_| !blind)?))
+        Some(BASE64_STANDARD.encode(self.request.images.get(&image.blob)?))
     }
 
     fn image_url(&self, image: &Image) -> Option<String> {
         Some(format!("data:{};base64,{}", image.media_type, self.image(image)?))
     }
 }
-
-const UNSEEN_IMAGE: &str = "[An image was left out: this model cannot see images.]";
 
 fn lay(lower: &mut Value, upper: &Value) {
     match upper {
@@ -248,15 +291,18 @@ fn usage(input: u64, cached: u64, cache_write: u64, output: u64) -> Option<Usage
 /// A word that is not known is an ordinary end.
 fn conclude(reason: &str, reply: Reply, usage: Option<Usage>) -> Result<Completion, ModelError> {
     let message = format!("the reply stopped with `{reason}`");
-    match reason.to_lowercase().as_str() {
+    // Gemini gives a kind and then a detail, as in `content_filter: RECITATION`.
+    let kind = reason.split_once(':').map_or(reason, |(kind, _)| kind);
+    match kind.trim().to_lowercase().as_str() {
         "model_context_window_exceeded" => Err(ModelError::Overflow { message, limit: None, counted: None }),
-        "content_filter" | "sensitive" | "refusal" | "safety" | "prohibited_content" => {
-            Err(ModelError::Moderated(message))
+        "content_filter" | "sensitive" | "refusal" | "safety" | "prohibited_content" | "recitation" | "blocklist"
+        | "spii" => Err(ModelError::Moderated(message)),
+        "function_call_filter" | "malformed_function_call" => {
+            Ok(Completion { reply, usage, flaw: Some(Flaw::MalformedCall) })
         }
         "network_error" | "error" | "abort" | "insufficient_system_resource" => Err(ModelError::transient(message)),
-        reason => {
-            Ok(Completion { reply, usage, cut_off: matches!(reason, "length" | "max_tokens" | "max_output_tokens") })
-        }
+        "length" | "max_tokens" | "max_output_tokens" => Ok(Completion { reply, usage, flaw: Some(Flaw::CutOff) }),
+        _ => Ok(Completion { reply, usage, flaw: None }),
     }
 }
 

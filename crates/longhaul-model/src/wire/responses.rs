@@ -4,7 +4,7 @@ use longhaul_core::message::{Image, Message, Reply, ToolCall, ToolSpec};
 use longhaul_core::settings::Dialect;
 use serde_json::{Value, json};
 
-use super::{Outgoing, UNSEEN_IMAGE, call_arguments};
+use super::{Outgoing, call_arguments, tools};
 
 pub(super) fn body(out: &Outgoing) -> Value {
     let settings = &out.profile.settings;
@@ -19,7 +19,7 @@ pub(super) fn body(out: &Outgoing) -> Value {
         "max_output_tokens": settings.max_output,
         "reasoning": settings.reasoning_effort.as_ref().map(|effort| json!({"effort": effort})),
     });
-    body["input"] = out.prompt.messages.iter().flat_map(|message| items(out, message)).collect();
+    body["input"] = input(out).into();
     if let Some(schema) = &out.schema {
         body["text"] = json!({"format": {"type": "json_schema", "name": "reply", "schema": schema, "strict": false}});
         if out.dialect() == Dialect::Generic {
@@ -33,6 +33,21 @@ pub(super) fn body(out: &Outgoing) -> Value {
 pub(super) fn tool(tool: &ToolSpec, schema: &Value) -> Value {
     // Unless told otherwise, this API makes every optional argument required.
     json!({"type": "function", "name": tool.name, "description": tool.description, "parameters": schema, "strict": false})
+}
+
+fn input(out: &Outgoing) -> Vec<Value> {
+    let mut input = Vec::new();
+    for (position, message) in out.prompt.messages.iter().enumerate() {
+        input.extend(addition(tools::appended(out, position..=position)));
+        input.extend(items(out, message));
+    }
+    input.extend(addition(tools::appended(out, out.prompt.messages.len()..)));
+    input
+}
+
+/// The item that brings these tools in, if there are any.
+fn addition(tools: Vec<Value>) -> Option<Value> {
+    if tools.is_empty() { None } else { Some(json!({"type": "additional_tools", "role": "developer", "tools": tools})) }
 }
 
 fn items(out: &Outgoing, message: &Message) -> Vec<Value> {
@@ -49,16 +64,24 @@ fn items(out: &Outgoing, message: &Message) -> Vec<Value> {
 }
 
 fn content(out: &Outgoing, text: &str, images: &[Image]) -> Value {
-    let text_part = |text: &str| json!({"type": "input_text", "text": text});
-    let image_part = |image: &Image| match out.image_url(image) {
-        Some(url) => json!({"type": "input_image", "image_url": url}),
-        None => text_part(UNSEEN_IMAGE),
-    };
-    std::iter::once(text_part(text)).chain(images.iter().map(image_part)).collect()
+    let text_part = json!({"type": "input_text", "text": text});
+    let urls = images.iter().filter_map(|image| out.image_url(image));
+    std::iter::once(text_part).chain(urls.map(|url| json!({"type": "input_image", "image_url": url}))).collect()
 }
 
 pub(super) fn assistant_text(text: &str) -> Value {
     json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]})
+}
+
+/// The server may file an appended tool under a namespace, and then wants that back with each call. Once the tool is
+/// in the list at the start, it has none.
+fn with_namespace(out: &Outgoing, mut call: Value, echoed: &Value) -> Value {
+    if let Some(namespace) = echoed.get("namespace")
+        && tools::appended_names(out, ..).iter().any(|name| call["name"] == *name)
+    {
+        call["namespace"] = namespace.clone();
+    }
+    call
 }
 
 /// An echo is the reply's items in their order, with a bare `function_call` where each call stood.
@@ -68,7 +91,13 @@ fn assistant(out: &Outgoing, reply: &Reply) -> Vec<Value> {
     let mut items: Vec<Value> = match out.echo(reply).and_then(|echo| echo.data.as_array()) {
         Some(layout) => layout
             .iter()
-            .filter_map(|item| if item["type"] == "function_call" { calls.next() } else { Some(item.clone()) })
+            .filter_map(|item| {
+                if item["type"] == "function_call" {
+                    calls.next().map(|call| with_namespace(out, call, item))
+                } else {
+                    Some(item.clone())
+                }
+            })
             .collect(),
         None => Vec::from_iter((!reply.text.is_empty()).then(|| assistant_text(&reply.text))),
     };

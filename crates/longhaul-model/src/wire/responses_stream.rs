@@ -23,7 +23,7 @@ impl Assembler for Stream {
             "response.reasoning_text.delta" | "response.reasoning_summary_text.delta" => {
                 on_delta(Delta::Reasoning(piece))
             }
-            "response.function_call_arguments.delta" => on_delta(Delta::Call),
+            "response.function_call_arguments.delta" => on_delta(Delta::Call(piece)),
             "response.output_item.done" => self.items.push(event["item"].take()),
             "response.completed" | "response.incomplete" => return self.take_whole(event["response"].take(), on_delta),
             "response.failed" => return Err(Complaint::in_stream(event["response"].take())),
@@ -58,7 +58,11 @@ impl Assembler for Stream {
             match field("type") {
                 "function_call" => {
                     reply.calls.push(tool_call(field("call_id"), field("name"), &arguments_text(&item["arguments"])));
-                    layout.push(json!({"type": "function_call"}));
+                    let mut place = json!({"type": "function_call"});
+                    if let Some(namespace) = present(&item["namespace"]) {
+                        place["namespace"] = json!(namespace);
+                    }
+                    layout.push(place);
                 }
                 "message" => {
                     let parts = item["content"].as_array().into_iter().flatten();
@@ -79,7 +83,9 @@ impl Assembler for Stream {
                 _ => {}
             }
         }
-        let worth_keeping = layout.iter().any(|item| item["type"] == "reasoning" || item.get("phase").is_some());
+        let worth_keeping = layout
+            .iter()
+            .any(|item| item["type"] == "reasoning" || item.get("phase").is_some() || item.get("namespace").is_some());
         reply.echo = worth_keeping.then(|| echo(layout.into()));
 
         let figure = |pointer: &str| response["usage"].pointer(pointer).and_then(Value::as_u64).unwrap_or(0);

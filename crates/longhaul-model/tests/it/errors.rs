@@ -114,6 +114,24 @@ async fn retry_after_is_read_as_seconds_or_as_a_date() {
 }
 
 #[tokio::test]
+async fn a_refused_key_may_be_for_the_other_region() {
+    let advice = async |id: &str| hear(error(401, "", "No"), &[id]).await.unwrap_err().to_string();
+    assert!(advice("id=kimi:k").await.contains("kimi-intl:k"));
+    assert!(advice("id=qwen-intl:q").await.contains("use qwen:q"));
+    assert!(!advice("id=deepseek:d").await.contains("region"));
+}
+
+#[tokio::test]
+async fn both_of_llama_cpp_s_ports_are_named_when_nothing_listens() {
+    // Bound but not listening, the port refuses connections and stays this test's own.
+    let socket = tokio::net::TcpSocket::new_v4().unwrap();
+    socket.bind("127.0.0.1:0".parse().unwrap()).unwrap();
+    let base_url = format!("base_url=http://{}/v1", socket.local_addr().unwrap());
+    let message = hear(say("unheard"), &["id=llamacpp:x", &base_url]).await.unwrap_err().to_string();
+    assert!(message.contains("8080 or 9931"), "{message}");
+}
+
+#[tokio::test]
 async fn a_redirect_is_not_followed_with_the_key() {
     let elsewhere = Provider::in_order([say("hi")]);
     let redirect = error(307, "", "Moved").with_header("location", &format!("{}/messages", elsewhere.url()));

@@ -57,6 +57,46 @@ async fn gemini_gets_its_signature_back() {
 }
 
 #[tokio::test]
+async fn reasoning_that_needs_a_signature_goes_back_only_with_one() {
+    let text = |index: u8, format: &str, signature: Option<&str>| json!({"type": "reasoning.text", "index": index, "format": format, "text": "Hm.", "signature": signature});
+    let signed = text(1, "anthropic-claude-v1", Some("s"));
+    let needs_none = text(2, "unknown", None);
+    let details = json!({"reasoning_details": [text(0, "anthropic-claude-v1", None), signed, needs_none]});
+    let body = follow_up(sse([chunk(details, None), grep_call(), json!("[DONE]")]), &[], |_| {}).await;
+    assert_eq!(body["messages"][2]["reasoning_details"], json!([signed, needs_none]));
+}
+
+#[tokio::test]
+async fn a_signature_that_gemini_refuses_is_not_sent_again() {
+    let extra = json!({"google": {"thought_signature": "c2ln"}});
+    let first = sse([grep_call(), chunk(json!({"tool_calls": [{"extra_content": extra}]}), Some("stop"))]);
+    let provider = Provider::in_order([first, error(400, "", "Corrupted thought signature.")]);
+    let model = model(&provider, &["dialect=gemini"]);
+    let next = after(&ask(&model, &prompt()).await.unwrap().reply);
+    assert!(matches!(ask(&model, &next).await, Err(ModelError::Adapted(_))));
+    ask(&model, &next).await.unwrap();
+    let sent = provider.requests()[2].body.to_string();
+    assert!(!sent.contains("c2ln") && sent.contains("skip_thought_signature_validator"), "{sent}");
+}
+
+#[tokio::test]
+async fn a_model_that_needs_the_responses_api_gets_it_unless_a_setting_names_another() {
+    let provider = Provider::new(|request| match request.endpoint.as_str() {
+        "responses" => say("fine"),
+        _ => error(400, "", "Tools and reasoning_effort do not go together here: use /v1/responses."),
+    });
+    let prompt = prompt();
+    let free = model(&provider, &["reasoning_effort=high"]);
+    assert!(matches!(ask(&free, &prompt).await, Err(ModelError::Adapted(lesson)) if lesson.contains("Responses API")));
+    assert_eq!(ask(&free, &prompt).await.unwrap().reply.text, "fine");
+    let body = provider.requests().remove(1).body;
+    assert_eq!([&body["tools"][0]["name"], &body["reasoning"]["effort"]], ["grep", "high"]);
+
+    let bound = model(&provider, &["api=chat"]);
+    assert!(matches!(ask(&bound, &prompt).await, Err(ModelError::Rejected(_))));
+}
+
+#[tokio::test]
 async fn responses_replays_only_reasoning_that_has_its_payload() {
     let sealed = json!({"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "xyz"});
     let message = json!({"type": "message", "id": "msg_1", "phase": "commentary", "content": [{"text": "Looking."}]});
@@ -104,6 +144,7 @@ async fn cache_marks_go_where_the_provider_needs_them() {
     assert_eq!(marks(&["api=anthropic"]).await, 3);
     assert_eq!(marks(&["api=anthropic", "cache=off"]).await, 0);
     assert_eq!(marks(&["dialect=openrouter", "id=anthropic/claude"]).await, 3);
+    assert_eq!(marks(&["id=bedrock/Claude-Sonnet"]).await, 3);
     assert_eq!(marks(&["dialect=qwen", "cache=5m"]).await, 3);
     assert_eq!(marks(&[]).await, 0);
     assert_eq!(follow_up(call("grep", json!({})), &["dialect=openai"], |_| {}).await["prompt_cache_key"], "r1");

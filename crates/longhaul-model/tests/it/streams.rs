@@ -143,7 +143,8 @@ async fn a_cut_at_the_output_limit_is_marked() {
         ("anthropic", sse([json!({"type": "message_delta", "delta": {"stop_reason": "max_tokens"}})])),
     ];
     for (api, reply) in cases {
-        assert!(hear(reply, &[&format!("api={api}"), "max_output=64"]).await.unwrap().cut_off, "{api}");
+        let flaw = hear(reply, &[&format!("api={api}"), "max_output=64"]).await.unwrap().flaw;
+        assert_eq!(flaw, Some(longhaul_core::event::Flaw::CutOff), "{api}");
     }
 }
 

@@ -30,6 +30,7 @@ pub(crate) fn prompt() -> Prompt {
         tools: tools.into(),
         messages: vec![Message::user("Go.")],
         lineage: "first".into(),
+        ..Prompt::default()
     }
 }
 
@@ -52,6 +53,7 @@ pub(crate) async fn stream(model: &Model, prompt: &Prompt) -> (Result<Completion
         step: 0,
         prompt,
         images: &images,
+        style: Default::default(),
         text_only: false,
         reply_room: 4000,
     };

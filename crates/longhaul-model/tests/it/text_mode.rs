@@ -9,10 +9,10 @@ use crate::support::*;
 const CALL: &str = r#"{"say": "Looking.", "calls": [{"tool": "grep", "arguments": {"pattern": "}"}}]}"#;
 
 #[tokio::test]
-async fn calls_are_read_out_of_whatever_surrounds_them() {
+async fn calls_are_read_from_the_start_of_a_reply_and_from_nowhere_else() {
     let forms = [
         CALL.to_owned(),
-        format!("Sure {{really}}:\n```json\n{CALL}\n```\n<result>made up</result>"),
+        format!("```json\n{CALL}\n```\n<result>made up</result>"),
         format!("<think>{{\"say\": \"a draft\"}}</think>{CALL}"),
         r#"{"tool": "grep", "arguments": {"pattern": "}"}}"#.to_owned(),
     ];
@@ -27,6 +27,9 @@ async fn calls_are_read_out_of_whatever_surrounds_them() {
         let reply = hear(say(text), &["tool_mode=text"]).await.unwrap().reply;
         assert_eq!((reply.text.as_str(), reply.calls.len()), ("It is 7.", 0));
     }
+    let quoted = format!("You could send this:\n```json\n{CALL}\n```");
+    let reply = hear(say(&quoted), &["tool_mode=text"]).await.unwrap().reply;
+    assert_eq!((reply.text, reply.calls.len()), (quoted, 0));
     let broken = hear(say(&CALL[..60]), &["tool_mode=text"]).await.unwrap().reply;
     assert!(broken.calls[0].malformed.is_some());
 }

@@ -98,7 +98,7 @@ function outcome(event, { result, unfinished }) {
  * @param {RunModel} model
  */
 export function toolCall(event, item, model) {
-  const args = asRecord(event.type === "tool_started" ? event.arguments : null);
+  const args = asRecord(event.arguments);
   const diff = change(event.tool, args);
   const name = ICONS.find(([pattern]) => pattern.test(event.tool))?.[1] ?? "tool";
   const telling = event.type === "tool_started" ? gist(args) : oneLine(event.output);

@@ -25,7 +25,10 @@ use crate::{Result, StoreError};
 /// The schema of the home itself. A member's has `_user_ID` added.
 pub(crate) const ROOT: &str = "longhaul";
 /// Each part's version is the number of its files that have been applied. A released one is never edited.
-const HOME: (&str, &[&str]) = ("home", &[include_str!("../../migrations/postgres/home/001.sql")]);
+const HOME: (&str, &[&str]) = (
+    "home",
+    &[include_str!("../../migrations/postgres/home/001.sql"), include_str!("../../migrations/postgres/home/002.sql")],
+);
 const SERVER: (&str, &[&str]) = ("server", &[include_str!("../../migrations/postgres/server/001.sql")]);
 /// How long work waits for a server that has gone away, as in a restart or a failover.
 const PATIENCE: Duration = Duration::from_secs(60);

@@ -54,6 +54,7 @@ enum Needs {
     NoSandbox,
 }
 
+const NOT_EXECUTABLE: &str = "[The file is not executable. Run it through its interpreter, or use chmod +x first.]";
 const SEALED: &str = "[The sandbox may have blocked this: commands write only to the workspace and $TMPDIR, and only the \
                       server's admin can give them the network.]";
 const BLOCKED: &str = "[The sandbox may have blocked this: commands write only to the workspace and $TMPDIR, and have no \
@@ -77,11 +78,12 @@ pub fn check(
 }
 
 fn seconds(timeout: Option<f64>, default: Duration) -> Result<Duration, Failure> {
-    let Some(timeout) = timeout else { return Ok(default) };
+    // Small models fill in every argument, with 0 or -1 where they have no wish.
+    let Some(timeout) = timeout.filter(|timeout| *timeout > 0.0) else { return Ok(default) };
     let duration = Duration::try_from_secs_f64(timeout)
         .ok()
         .filter(|duration| !duration.is_zero() && Span(*duration) <= Span::LONGEST);
-    duration.ok_or_else(|| Failure("`timeout` is a number of seconds above 0.".to_owned()))
+    duration.ok_or_else(|| Failure("`timeout` is out of range. Give it in seconds, or leave it out.".to_owned()))
 }
 
 fn shell(ShellCall { command, timeout, background, needs }: ShellCall, context: &Context<'_>) -> Result<Plan, Failure> {
@@ -132,7 +134,10 @@ fn shell(ShellCall { command, timeout, background, needs }: ShellCall, context: 
         }
         let mut outcome = jobs.report(&id).await;
         let end = longhaul_core::text::tail(&outcome.text, 2000).to_lowercase();
-        if is_confined && outcome.is_error && SAFETY.blocked.iter().any(|sign| end.contains(sign)) {
+        // That is the shell's own exit code for a file that it cannot execute, so the sandbox is not to blame.
+        if end.ends_with("[exit 126]") && end.contains("permission denied") {
+            outcome.text.insert_str(0, &format!("{NOT_EXECUTABLE}\n"));
+        } else if is_confined && outcome.is_error && SAFETY.blocked.iter().any(|sign| end.contains(sign)) {
             outcome.text.insert_str(0, &format!("{hint}\n"));
         }
         Ok(outcome)

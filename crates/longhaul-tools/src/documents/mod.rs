@@ -49,7 +49,8 @@ fn read_document(
 ) -> Result<Plan, Failure> {
     let (workspace, room) = (context.readable(&path), context.room.saturating_sub(MARGIN_TOKENS));
     Ok(Plan::read(async move {
-        let (document, first) = (load_document(&workspace, &path).await?, first.unwrap_or(1));
+        let document = load_document(&workspace, &path).await?;
+        let first = first.unwrap_or(1).max(1);
         let last = document.parts.last().map_or("", |part| part.label.as_str());
         if first > document.parts.len() {
             return Err(Failure(format!("{path} has only {}.", text::count(document.parts.len() as u64, "part"))));

@@ -9,7 +9,7 @@ use longhaul_core::text;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{disk, fingerprint};
+use super::{disk, fingerprint, missing};
 use crate::workspace::Place;
 use crate::{Context, Failure, Plan, Workspace};
 
@@ -50,6 +50,7 @@ impl Source {
         if place.name == "." {
             return Err(Failure("Not done: that is the workspace itself.".to_owned()));
         }
+        missing::require(workspace, &place)?;
         let failed = |error: io::Error| place.failure(&error);
         let metadata = workspace.handle().symlink_metadata(&place.path).map_err(failed)?;
         let contents = metadata

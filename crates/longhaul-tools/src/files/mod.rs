@@ -5,10 +5,16 @@ mod browse;
 mod disk;
 mod edit;
 mod encoding;
+mod excerpt;
 pub(crate) mod fingerprint;
+mod missing;
+mod overview;
+mod picture;
 mod produce;
 mod read;
 mod search;
+mod survey;
+mod syntax;
 mod write;
 
 pub(crate) use self::arrange::remove;
@@ -17,13 +23,16 @@ pub use self::browse::Entry;
 pub use self::edit::fuzz_edit;
 pub(crate) use self::encoding::decode;
 pub use self::fingerprint::{Verdict, verify};
+pub use self::picture::media_type;
+pub(crate) use self::picture::picture;
 pub use self::produce::save;
 pub(crate) use self::produce::{produce, save_from};
-pub use self::read::media_type;
-pub(crate) use self::read::picture;
 pub use self::search::matching_files;
 pub(crate) use self::write::rewrite;
 use crate::Tool;
+
+/// A file of up to this many tokens is shown whole where that may save the model a step.
+const SHORT_FILE_TOKENS: u64 = 400;
 
 pub(crate) fn tools() -> Vec<Tool> {
     vec![

@@ -1,22 +1,20 @@
 //! `read_file`.
 
 use encoding_rs::Encoding;
-use imagesize::ImageType;
 use longhaul_core::event::Effect;
-use longhaul_core::page::{Span, page};
+use longhaul_core::page::{Span, page_with_lines};
 use longhaul_core::text;
 use longhaul_documents::Format;
 use schemars::JsonSchema;
 use serde::Deserialize;
+use tokio_util::sync::CancellationToken;
 
-use super::fingerprint;
+use super::missing::{self, Missing};
+use super::{SHORT_FILE_TOKENS, fingerprint, picture, search};
 use crate::tool::blocking;
-use crate::{Context, Failure, Outcome, Picture, Plan, Workspace, load_document};
+use crate::{Context, Failure, Outcome, Plan, Workspace, load_document};
 
 const MOST_PATHS: usize = 100;
-/// What the strictest provider takes, once in base 64.
-const MOST_IMAGE_BYTES: usize = 3_750_000;
-const MOST_IMAGE_SIDE: usize = 8000;
 const MOST_IMAGES: usize = 8;
 /// Kept back from each file's share, for the line on how to get more.
 const FOOTER_TOKENS: u64 = 36;
@@ -52,87 +50,151 @@ pub(super) fn read_file(
     if paths.is_empty() || paths.len() > MOST_PATHS {
         return Err(Failure(format!("Give from 1 to {MOST_PATHS} paths.")));
     }
-    let encoding = encoding.as_deref().map(encoding_named).transpose()?;
+    let encoding = encoding.as_deref().filter(|name| !name.is_empty()).map(encoding_named).transpose()?;
     let files = Vec::from_iter(paths.into_iter().map(|path| (context.readable(&path), path)));
-    let (own, room, span) = (context.workspace.clone(), context.room, Span { offset, limit, column });
+    let span = Span { offset, limit, column };
+    let own = context.workspace.clone();
+    let cancel = context.cancel.clone();
+    let room = context.room;
+    let counts_lines = context.small_prompt;
     Ok(Plan::read(async move {
         let mut outcome = Outcome { is_error: true, ..Outcome::default() };
-        for (index, (workspace, path)) in files.iter().enumerate() {
-            outcome.text.push_str(&format!("== {path} ==\n"));
+        let count = files.len();
+        for (index, (workspace, path)) in files.into_iter().enumerate() {
             // What a short file leaves over goes to those after it.
-            let share = room.saturating_sub(text::tokens(&outcome.text)) / (files.len() - index) as u64;
+            let used = text::tokens(&outcome.text) + text::tokens(&header(&path, None));
+            let share = room.saturating_sub(used) / (count - index) as u64;
             let share = share.saturating_sub(FOOTER_TOKENS).max(FOOTER_TOKENS);
-            match read_one(workspace, path, encoding, span, share).await {
-                Ok(read) if outcome.pictures.len() + read.pictures.len() > MOST_IMAGES => {
-                    outcome.text.push_str(&format!("Not shown: at most {MOST_IMAGES} images a call.\n"));
-                }
-                Ok(Outcome { text, pictures, effects, .. }) => {
-                    outcome.is_error = false;
-                    outcome.text.push_str(&text);
-                    outcome.pictures.extend(pictures);
-                    outcome.effects.extend(effects.into_iter().filter(|_| workspace.root() == own.root()));
-                }
-                Err(failure) => outcome.text.push_str(&format!("{failure}\n")),
+            let is_own = workspace.root() == own.root();
+            let request =
+                Request { workspace, path: path.clone(), encoding, span, room: share, cancel: cancel.clone() };
+            let Reading { outcome: read, line_count } = request.read().await.unwrap_or_else(Reading::without_lines);
+            outcome.text.push_str(&header(&path, if counts_lines { line_count } else { None }));
+            if outcome.pictures.len() + read.pictures.len() > MOST_IMAGES {
+                outcome.text.push_str(&format!("Not shown: at most {MOST_IMAGES} images a call.\n"));
+                continue;
+            }
+            outcome.is_error &= read.is_error;
+            outcome.text.push_str(&read.text);
+            if !outcome.text.ends_with('\n') {
+                outcome.text.push('\n');
+            }
+            outcome.pictures.extend(read.pictures);
+            if is_own {
+                outcome.effects.extend(read.effects);
             }
         }
         Ok(outcome)
     }))
 }
 
-async fn read_one(
-    workspace: &Workspace,
-    path: &str,
+fn header(path: &str, line_count: Option<usize>) -> String {
+    match line_count {
+        Some(count) => format!("== {path} ({}) ==\n", text::count(count as u64, "line")),
+        None => format!("== {path} ==\n"),
+    }
+}
+
+/// One path of a call.
+#[derive(Clone)]
+struct Request {
+    workspace: Workspace,
+    path: String,
     encoding: Option<&'static Encoding>,
     span: Span,
     room: u64,
-) -> Result<Outcome, Failure> {
-    let (reader, name) = (workspace.clone(), path.to_owned());
-    // A document comes back with no text.
-    let mut outcome = blocking(move || {
-        let place = reader.target(&name)?;
-        let bytes = reader.read(&place)?;
-        let read = [Effect::Read { path: place.name.clone(), hash: fingerprint::of_bytes(&bytes) }];
-        if media_type(&bytes).is_some()
-            && let Some(shown) = picture(bytes.clone())
-        {
-            return shown
-                .map(|(picture, about)| Outcome { pictures: vec![picture], ..Outcome::text(about + "\n").with(read) });
-        } else if Format::of(&name, &bytes).is_binary() {
-            return Ok(Outcome::default().with(read));
+    cancel: CancellationToken,
+}
+
+struct Reading {
+    outcome: Outcome,
+    /// Of the whole file, if it is plain text.
+    line_count: Option<usize>,
+}
+
+impl Reading {
+    fn without_lines(outcome: impl Into<Outcome>) -> Self {
+        Self { outcome: outcome.into(), line_count: None }
+    }
+}
+
+enum Content {
+    Ready(Reading),
+    /// Another process has to parse it.
+    Document {
+        name: String,
+        hash: String,
+    },
+}
+
+impl Request {
+    async fn read(self) -> Result<Reading, Failure> {
+        let request = self.clone();
+        match blocking(move || request.load()).await? {
+            Content::Ready(reading) => Ok(reading),
+            Content::Document { name, hash } => {
+                let document = load_document(&self.workspace, &self.path).await?;
+                let page = page_with_lines(&document.text(1), self.span, self.room);
+                let read = Effect::Read { path: name, hash, lines: page.lines };
+                Ok(Reading::without_lines(Outcome::text(page.text).with([read])))
+            }
         }
-        let (text, encoding) = match encoding.filter(|named| *named != text::decode(&bytes).1) {
+    }
+
+    fn load(&self) -> Result<Content, Failure> {
+        let workspace = &self.workspace;
+        let ready = |outcome: Outcome| Content::Ready(Reading::without_lines(outcome));
+        let place = workspace.target(&self.path)?;
+        if let Some(missing) = missing::check(workspace, &place) {
+            return Ok(ready(self.instead(missing)));
+        } else if workspace.handle().is_dir(&place.path) {
+            let listing = search::list_folder(workspace, &self.cancel, &self.path, self.span, self.room)?;
+            return Ok(ready(Outcome::text(format!("[a folder; sizes are in bytes]\n{listing}"))));
+        }
+        let bytes = workspace.read(&place)?;
+        let hash = fingerprint::of_bytes(&bytes);
+        if let Some(prepared) = picture(&bytes) {
+            let (picture, about) = prepared?;
+            let read = Effect::Read { path: place.name, hash, lines: None };
+            return Ok(ready(Outcome { pictures: vec![picture], ..Outcome::text(about) }.with([read])));
+        } else if Format::of(&self.path, &bytes).is_binary() {
+            return Ok(Content::Document { name: place.name, hash });
+        }
+        let (text, encoding) = match self.encoding.filter(|named| *named != text::decode(&bytes).1) {
             // In the wrong encoding a key would get past the mask, so a file that holds one is refused.
-            Some(named) => (reader.mask(named.decode(&reader.read_bytes(&name)?).0.into_owned()), named),
-            None => reader.shown(&place, &bytes)?,
+            Some(named) => (workspace.mask(named.decode(&workspace.read_bytes(&self.path)?).0.into_owned()), named),
+            None => workspace.shown(&place, &bytes)?,
         };
         let remark =
             if encoding == encoding_rs::UTF_8 { String::new() } else { format!("[read as {}]\n", encoding.name()) };
-        Ok(Outcome::text(remark + &page(&text, span, room)).with(read))
-    })
-    .await?;
-    if outcome.text.is_empty() {
-        outcome.text = page(&load_document(workspace, path).await?.text(1), span, room);
+        let page = page_with_lines(&text, self.span, self.room);
+        let read = Effect::Read { path: place.name, hash, lines: page.lines };
+        let outcome = Outcome::text(format!("{remark}{}", page.text)).with([read]);
+        Ok(Content::Ready(Reading { outcome, line_count: Some(text.lines().count()) }))
     }
-    Ok(outcome)
+
+    /// The answer to a path that does not exist. It is an error even if it shows the file that was likely meant.
+    fn instead(&self, missing: Missing) -> Outcome {
+        let room = self.room.saturating_sub(text::tokens(&missing.failure.0)).min(SHORT_FILE_TOKENS);
+        let mut outcome = Outcome::from(missing.failure);
+        if let Some(name) = missing.namesake
+            && let Some((text, read)) = whole_text(&self.workspace, &name, room)
+        {
+            outcome.text.push_str(&format!("\nThis is the text of that other file, {name}:\n{text}"));
+            outcome.effects.push(read);
+        }
+        outcome
+    }
 }
 
-/// `bytes` as a picture and a few words on it, if they are an image; an error if no provider would take that.
-pub(crate) fn picture(bytes: Vec<u8>) -> Option<Result<(Picture, String), Failure>> {
-    let (media_type, size) = media_type(&bytes).zip(imagesize::blob_size(&bytes).ok())?;
-    if bytes.len() > MOST_IMAGE_BYTES || size.width.max(size.height) > MOST_IMAGE_SIDE {
-        return Some(Err(Failure(format!(
-            "The image is over {MOST_IMAGE_BYTES} bytes or {MOST_IMAGE_SIDE} pixels a side; read a smaller copy."
-        ))));
+/// The text of the file at `path`, and the effect of having read it, if it is plain text that fits in `room` tokens.
+fn whole_text(workspace: &Workspace, path: &str, room: u64) -> Option<(String, Effect)> {
+    let place = workspace.target(path).ok()?;
+    let bytes = workspace.read(&place).ok()?;
+    let (text, _) = workspace.shown(&place, &bytes).ok()?;
+    if text::tokens(&text) > room {
+        return None;
     }
-    Some(Ok((Picture { media_type, bytes }, format!("[image, {}×{}]", size.width, size.height))))
-}
-
-pub fn media_type(bytes: &[u8]) -> Option<&'static str> {
-    match imagesize::image_type(bytes).ok()? {
-        ImageType::Png => Some("image/png"),
-        ImageType::Jpeg => Some("image/jpeg"),
-        ImageType::Gif => Some("image/gif"),
-        ImageType::Webp => Some("image/webp"),
-        _ => None,
-    }
+    let page = page_with_lines(&text, Span::default(), u64::MAX);
+    Some((page.text, Effect::Read { path: place.name, hash: fingerprint::of_bytes(&bytes), lines: page.lines }))
 }

@@ -7,10 +7,12 @@ use longhaul_core::text;
 use regex::Regex;
 use schemars::JsonSchema;
 use serde::Deserialize;
+use tokio_util::sync::CancellationToken;
 
+use super::missing;
 use crate::tool::blocking;
 use crate::workspace::Place;
-use crate::{Context, Failure, Outcome, Plan};
+use crate::{Context, Failure, Outcome, Plan, Workspace};
 
 const MOST_LISTED: usize = 50_000;
 const MOST_CONTEXT_LINES: usize = 20;
@@ -59,14 +61,15 @@ pub(super) struct Grep {
 
 /// What lies below `path`, by name. Links are listed and not followed; what is off limits is left out.
 fn walk(
-    context: &Context<'_>,
+    workspace: Workspace,
+    cancel: CancellationToken,
     path: &str,
     glob: Option<&str>,
     ignored: bool,
     depth: Option<usize>,
 ) -> Result<impl Iterator<Item = (Place, DirEntry)> + Send + use<>, Failure> {
-    let (workspace, cancel) = (context.readable(path), context.cancel.clone());
     let start = workspace.target(path)?;
+    missing::require(&workspace, &start)?;
     workspace.handle().metadata(&start.path).map_err(|error| start.failure(&error))?;
     let glob = glob.map(|glob| {
         // As in `.gitignore`, a pattern without a slash matches a name at any depth.
@@ -96,7 +99,8 @@ fn walk(
 pub fn matching_files(context: &Context<'_>, glob: &str, most: usize) -> Result<Vec<String>, Failure> {
     let find = |ignored: bool| {
         let files =
-            walk(context, "", Some(&glob.replace('\\', "/")), ignored, None)?.filter(|(_, entry)| !is_folder(entry));
+            walk(context.workspace.clone(), context.cancel.clone(), "", Some(&glob.replace('\\', "/")), ignored, None)?
+                .filter(|(_, entry)| !is_folder(entry));
         Ok(Vec::from_iter(files.take(most).map(|(place, _)| place.name)))
     };
     find(false).and_then(|found| if found.is_empty() { find(true) } else { Ok(found) })
@@ -111,22 +115,44 @@ pub(super) fn list_files(
     context: &Context<'_>,
 ) -> Result<Plan, Failure> {
     let glob = glob.filter(|glob| !glob.is_empty());
-    let entries = walk(context, &path, glob.as_deref(), ignored || glob.is_none(), glob.is_none().then_some(1))?;
+    let entries = walk(
+        context.readable(&path),
+        context.cancel.clone(),
+        &path,
+        glob.as_deref(),
+        ignored || glob.is_none(),
+        glob.is_none().then_some(1),
+    )?;
     let room = context.room.saturating_sub(FOOTER_TOKENS);
-    Ok(Plan::read(blocking(move || {
-        let line = |(place, entry): (Place, DirEntry)| match entry.metadata() {
-            Ok(metadata) if metadata.is_dir() => format!("{}/", place.name),
-            Ok(metadata) if metadata.is_symlink() => format!("{}\tlink", place.name),
-            Ok(metadata) => format!("{}\t{}", place.name, metadata.len()),
-            Err(_) => place.name,
-        };
-        let lines: Vec<String> = entries.take(MOST_LISTED).map(line).collect();
-        let mut listing = page(&lines.join("\n"), Span { offset, ..Span::default() }, room);
-        if lines.len() == MOST_LISTED {
-            listing.push_str(&format!("[the listing stops at {MOST_LISTED}; narrow it]\n"));
-        }
-        Ok(Outcome::text(listing))
-    })))
+    let span = Span { offset, ..Span::default() };
+    Ok(Plan::read(blocking(move || Ok(Outcome::text(listing(entries, span, room))))))
+}
+
+/// What `list_files` shows of the folder at `path`.
+pub(super) fn list_folder(
+    workspace: &Workspace,
+    cancel: &CancellationToken,
+    path: &str,
+    span: Span,
+    room: u64,
+) -> Result<String, Failure> {
+    let entries = walk(workspace.clone(), cancel.clone(), path, None, true, Some(1))?;
+    Ok(listing(entries, span, room))
+}
+
+fn listing(entries: impl Iterator<Item = (Place, DirEntry)>, span: Span, room: u64) -> String {
+    let line = |(place, entry): (Place, DirEntry)| match entry.metadata() {
+        Ok(metadata) if metadata.is_dir() => format!("{}/", place.name),
+        Ok(metadata) if metadata.is_symlink() => format!("{}\tlink", place.name),
+        Ok(metadata) => format!("{}\t{}", place.name, metadata.len()),
+        Err(_) => place.name,
+    };
+    let lines: Vec<String> = entries.take(MOST_LISTED).map(line).collect();
+    let mut listing = page(&lines.join("\n"), span, room);
+    if lines.len() == MOST_LISTED {
+        listing.push_str(&format!("[the listing stops at {MOST_LISTED}; narrow it]\n"));
+    }
+    listing
 }
 
 pub(super) fn grep(
@@ -134,8 +160,12 @@ pub(super) fn grep(
     context: &Context<'_>,
 ) -> Result<Plan, Failure> {
     let pattern = Regex::new(&pattern).map_err(|error| Failure(error.to_string()))?;
-    let entries = walk(context, &path, glob.as_deref().filter(|glob| !glob.is_empty()), ignored, depth)?;
+    let glob = glob.filter(|glob| !glob.is_empty());
+    let depth = depth.filter(|depth| *depth > 0);
+    let most = most.filter(|most| *most > 0);
+    let entries = walk(context.readable(&path), context.cancel.clone(), &path, glob.as_deref(), ignored, depth)?;
     let (workspace, room) = (context.readable(&path), context.room.saturating_sub(FOOTER_TOKENS));
+    let counts_matches = context.small_prompt;
     Ok(Plan::read(blocking(move || {
         let (mut found, mut left, mut passed_over) = (String::new(), room, 0);
         let (mut matches, lines_around) = (0, lines_around.min(MOST_CONTEXT_LINES));
@@ -160,6 +190,8 @@ pub(super) fn grep(
         }
         if found.is_empty() {
             found.push_str("No matches.\n");
+        } else if counts_matches {
+            found.push_str(&format!("[{} in all]\n", text::count(matches as u64, "matching line")));
         }
         if passed_over > 0 {
             found.push_str(&format!(

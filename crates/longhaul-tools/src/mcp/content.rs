@@ -3,13 +3,19 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 
-use crate::Outcome;
 use crate::files::picture;
+use crate::tool::blocking;
+use crate::{Failure, Outcome};
 
 const MOST_PICTURES: usize = 8;
 
 /// `result` is that of a call, of reading a resource, or of getting a prompt.
-pub(super) fn outcome(result: &Value) -> Outcome {
+pub(super) async fn outcome(result: Value) -> Result<Outcome, Failure> {
+    // Images are decoded, which takes a while.
+    blocking(move || Ok(convert(&result))).await
+}
+
+fn convert(result: &Value) -> Outcome {
     let mut outcome = Outcome { is_error: result["isError"] == true, ..Outcome::default() };
     let list = |name: &str| result[name].as_array().into_iter().flatten();
     list("content").chain(list("contents")).for_each(|block| add(&mut outcome, block));
@@ -30,13 +36,17 @@ fn add(outcome: &mut Outcome, block: &Value) {
     let line = match (block["text"].as_str(), bytes) {
         (Some(text), _) => text.to_owned(),
         (None, None) => format!("[resource {uri}: {}]", block["name"].as_str().unwrap_or_default()),
-        (None, Some(bytes)) => match (bytes.len(), picture(bytes)) {
-            (_, Some(Ok((picture, about)))) if outcome.pictures.len() < MOST_PICTURES => {
-                outcome.pictures.push(picture);
-                about
+        (None, Some(bytes)) => {
+            let prepared = if outcome.pictures.len() < MOST_PICTURES { picture(&bytes) } else { None };
+            match prepared {
+                Some(Ok((picture, about))) => {
+                    outcome.pictures.push(picture);
+                    about
+                }
+                Some(Err(failure)) => failure.0,
+                None => format!("[{} bytes of {kind}, which cannot be shown]", bytes.len()),
             }
-            (size, _) => format!("[{size} bytes of {kind}, which cannot be shown]"),
-        },
+        }
     };
     outcome.text.extend([line.trim_end_matches('\n'), "\n"]);
 }

@@ -224,7 +224,7 @@ impl Server {
             .request(json!({"name": tool, "arguments": arguments}), async |client, call| client.call_tool(call).await)
             .await?;
         self.line.lock().await.starts = 0;
-        Ok(content::outcome(&result))
+        content::outcome(result).await
     }
 
     /// A line for each resource and each template of resources.
@@ -239,9 +239,8 @@ impl Server {
     }
 
     pub async fn resource(&self, uri: &str) -> Result<Outcome, Failure> {
-        Ok(content::outcome(
-            &self.request(json!({"uri": uri}), async |client, which| client.read_resource(which).await).await?,
-        ))
+        let result = self.request(json!({"uri": uri}), async |client, which| client.read_resource(which).await).await?;
+        content::outcome(result).await
     }
 
     /// A line for each prompt, with its arguments.
@@ -255,13 +254,9 @@ impl Server {
     }
 
     pub async fn prompt(&self, name: &str, arguments: Value) -> Result<Outcome, Failure> {
-        Ok(content::outcome(
-            &self
-                .request(json!({"name": name, "arguments": arguments}), async |client, which| {
-                    client.get_prompt(which).await
-                })
-                .await?,
-        ))
+        let params = json!({"name": name, "arguments": arguments});
+        let result = self.request(params, async |client, which| client.get_prompt(which).await).await?;
+        content::outcome(result).await
     }
 
     /// Closes its input, and ends it if it does not end by itself.

@@ -52,12 +52,15 @@ pub(super) fn search_papers(
     context: &Context<'_>,
 ) -> Result<Plan, Failure> {
     let (web, is_ordered) = (context.web, sort.is_some() || ascending);
+    let count = count.filter(|count| *count > 0);
+    let from_year = from_year.filter(|year| *year > 0);
+    let to_year = to_year.filter(|year| *year > 0);
     let years = from_year.or(to_year).map(|_| (from_year.unwrap_or(1000), to_year.unwrap_or(2999)));
     let mut service = match index {
         Index::Arxiv => Service::new(web.arxiv_url.as_ref(), "https://export.arxiv.org", "api/query", &query, count)?,
         Index::Crossref => Service::new(web.crossref_url.as_ref(), "https://api.crossref.org", "works", &query, count)?,
     };
-    service.count = count.map_or(service.count, |count| count.clamp(1, MOST_PAPERS));
+    service.count = count.map_or(service.count, |count| count.min(MOST_PAPERS));
     let count = service.count.to_string();
     Ok(match index {
         Index::Arxiv => {

@@ -49,7 +49,7 @@ impl Service {
         })?;
         Ok(Self {
             url,
-            count: count.unwrap_or(USUAL_RESULTS).clamp(1, MOST_RESULTS),
+            count: count.filter(|count| *count > 0).unwrap_or(USUAL_RESULTS).min(MOST_RESULTS),
             is_local: own.is_some_and(Address::is_loopback),
         })
     }

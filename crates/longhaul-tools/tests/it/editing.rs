@@ -6,10 +6,6 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-fn edit(old: &str, new: &str) -> Value {
-    json!({"path": "f", "edits": [{"old": old, "new": new}]})
-}
-
 #[test]
 fn an_edit_keeps_the_encoding_the_mark_and_the_line_endings() {
     let forms: [fn(&str) -> Vec<u8>; 5] = [
@@ -39,7 +35,7 @@ fn an_edit_that_would_damage_the_file_is_refused() {
         (b"\xef\xbb\xbf\xff x", edit("x", "y"), "not valid UTF-8"),
         (b"a\nb\na\n", edit("a", "c"), "matches 2 places, at lines 1, 3"),
         (b"aaa", edit("aa", "b"), "matches 2 places"),
-        (b"func f() {\n\treturn 1\n}\n", edit("    return 1", "    return 2"), "2: →return 1"),
+        (b"func f() {\n\treturn 1\n}\n", edit("return 3", "return 2"), "\treturn 1"),
         (b"a b", json!({"path": "f", "edits": [{"old": "a", "new": "c"}, {"old": "z", "new": ""}]}), "Edit 2"),
         (
             b"aa",

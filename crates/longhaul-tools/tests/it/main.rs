@@ -1,8 +1,14 @@
 //! The tools that need no process, on real folders. Commands are tested through the binary.
 
 mod addresses;
+mod arguments;
 mod confinement;
 mod editing;
+mod finding;
+mod loose_edits;
+mod pictures;
 mod reading;
 mod rules;
+mod small_models;
 mod support;
+mod syntax;

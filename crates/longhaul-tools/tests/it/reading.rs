@@ -1,3 +1,4 @@
+use longhaul_core::event::Effect;
 use longhaul_core::text::tokens;
 use serde_json::json;
 
@@ -9,11 +10,12 @@ fn many_files_are_read_in_one_call_and_long_ones_in_pages() {
     desk.write("short", "hi\n");
     desk.write("long", (1..=5000).map(|line| format!("line {line}\n")).collect::<String>());
     let text = desk.ok("read_file", json!({"paths": "[\"short\", \"absent\", \"long\"]", "limit": null}));
-    assert!(text.starts_with("== short ==\nhi\n== absent ==\nabsent does not exist.\n== long ==\nline 1\n"));
+    assert!(text.starts_with("== short ==\nhi\n== absent ==\nabsent does not exist."));
+    assert!(text.contains("\n== long ==\nline 1\n"));
     assert!(text.contains("of 5000; more with offset=") && tokens(&text) <= 3000);
     let part = desk.ok("read_file", json!({"paths": "long", "offset": 4999, "limit": 1}));
     assert_eq!(part, "== long ==\nline 4999\n[lines 4999-4999 of 5000; more with offset=5000]\n");
-    desk.refuses("read_file", json!({"path": "short"}), "expected one of `paths`");
+    desk.refuses("read_file", json!({"what": "short"}), "expected one of `paths`");
 }
 
 #[test]
@@ -65,4 +67,31 @@ fn arithmetic_is_exact_and_bounded() {
         desk.refuses("calculate", json!({"expression": expression}), because);
     }
     assert!(desk.ok("current_time", json!({"zone": "Asia/Shanghai"})).ends_with("+08:00 (Asia/Shanghai)"));
+}
+
+#[test]
+fn zero_and_the_empty_string_count_as_left_out() {
+    let mut desk = Desk::new();
+    desk.write("f", "a\nb\n");
+    let read = json!({"paths": ["f"], "offset": 0, "limit": 0, "column": 0, "encoding": ""});
+    assert_eq!(desk.ok("read_file", read), "== f ==\na\nb\n");
+    assert_eq!(desk.ok("list_files", json!({"path": "", "glob": "", "offset": 0})), "f\t4\n");
+    let grep = json!({"pattern": ".", "path": "", "glob": "", "depth": 0, "most": 0});
+    assert_eq!(desk.ok("grep", grep), "f:1:a\nf:2:b\n");
+}
+
+#[test]
+fn a_read_records_the_lines_that_it_showed_whole() {
+    let mut desk = Desk::new();
+    desk.write("f", format!("one\ntwo\nthree\n{}\n", "x".repeat(20_000)));
+    let cases = [
+        (json!({"paths": ["f"], "offset": 2, "limit": 2}), Some((2, 3))),
+        (json!({"paths": ["f"], "limit": 1, "column": 2}), None),
+        (json!({"paths": ["f"], "offset": 4}), None),
+        (json!({"paths": ["f"], "offset": 9}), None),
+    ];
+    for (arguments, expected) in cases {
+        let outcome = desk.call("read_file", arguments);
+        assert!(matches!(outcome.effects[..], [Effect::Read { lines, .. }] if lines == expected), "{expected:?}");
+    }
 }

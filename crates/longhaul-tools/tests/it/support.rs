@@ -3,8 +3,9 @@ use std::path::PathBuf;
 use indexmap::IndexMap;
 use longhaul_core::event::Effect;
 use longhaul_core::secrets::Secrets;
+use longhaul_tools::arguments::{Unlisted, tidy};
 use longhaul_tools::{Context, Failure, Jobs, Outcome, Plan, Sandbox, Workspace, built_in};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tempfile::TempDir;
 
 pub(crate) const KEY: &str = "sk-0123456789abcdefghijklmnopqrstuv";
@@ -13,6 +14,7 @@ pub(crate) const KEY: &str = "sk-0123456789abcdefghijklmnopqrstuv";
 pub(crate) struct Desk {
     pub(crate) outside: TempDir,
     pub(crate) workspace: Workspace,
+    pub(crate) small_prompt: bool,
     seen: IndexMap<String, String>,
 }
 
@@ -28,7 +30,7 @@ impl Desk {
             &["private/".into(), "*.Salary".into()],
         )
         .unwrap();
-        Self { outside, workspace, seen: IndexMap::new() }
+        Self { outside, workspace, small_prompt: false, seen: IndexMap::new() }
     }
 
     pub(crate) fn path(&self, name: &str) -> PathBuf {
@@ -42,6 +44,10 @@ impl Desk {
 
     pub(crate) fn read(&self, name: &str) -> Vec<u8> {
         std::fs::read(self.path(name)).unwrap()
+    }
+
+    pub(crate) fn text(&self, name: &str) -> String {
+        String::from_utf8(self.read(name)).unwrap()
     }
 
     pub(crate) fn plan(&self, name: &str, arguments: Value) -> Result<Plan, Failure> {
@@ -60,18 +66,16 @@ impl Desk {
             key: "1-0",
             recovering: false,
             room: 3000,
+            small_prompt: self.small_prompt,
             cancel: &Default::default(),
         };
-        tool.plan(
-            longhaul_tools::arguments::tidy(arguments.as_object().unwrap().clone(), &tool.spec().parameters),
-            &context,
-        )
+        tool.plan(tidy(arguments.as_object().unwrap().clone(), &tool.spec().parameters, Unlisted::Refused), &context)
     }
 
     pub(crate) fn call(&mut self, name: &str, arguments: Value) -> Outcome {
         let outcome = self.plan(name, arguments).map_or_else(Outcome::from, perform);
         for effect in &outcome.effects {
-            if let Effect::Read { path, hash } | Effect::Changed { path, hash: Some(hash) } = effect {
+            if let Effect::Read { path, hash, .. } | Effect::Changed { path, hash: Some(hash) } = effect {
                 self.seen.insert(path.clone(), hash.clone());
             }
         }
@@ -90,6 +94,11 @@ impl Desk {
         let outcome = self.call(name, arguments.clone());
         assert!(outcome.is_error && outcome.text.contains(because), "{name} {arguments}: {}", outcome.text);
     }
+}
+
+/// The arguments of one edit to the file `f`.
+pub(crate) fn edit(old: &str, new: &str) -> Value {
+    json!({"path": "f", "edits": [{"old": old, "new": new}]})
 }
 
 pub(crate) fn perform(plan: Plan) -> Outcome {

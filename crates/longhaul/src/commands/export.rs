@@ -3,6 +3,7 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
+use longhaul_core::message::Arguments;
 use longhaul_core::public::{Event, Kind, Role};
 use longhaul_core::system::{System, TOOLS};
 use serde_json::{Value, json};
@@ -55,6 +56,10 @@ fn markdown(event: &Event) -> Option<String> {
         event.agent.as_ref().zip(event.instance.as_ref()).map(|(name, instance)| prose(&format!("{name} {instance}")));
     let (by, agent) =
         (who.as_ref().map(|who| format!("{who}, ")).unwrap_or_default(), who.as_deref().unwrap_or("Agent"));
+    let call = |tool: &str, arguments: &Arguments| {
+        let arguments = fenced(&serde_json::to_string_pretty(arguments).ok()?);
+        Some(format!("**`{tool}`** ({by}event {})\n\n{arguments}", event.seq?))
+    };
     Some(match &event.kind {
         Kind::AgentStarted { task: Some(task), .. } => format!("**{agent}** starts on:\n\n{}", fenced(task)),
         Kind::AgentFinished { status, result, .. } if who.is_some() => {
@@ -79,15 +84,13 @@ fn markdown(event: &Event) -> Option<String> {
             format!("**{agent}:**\n\n{}", prose(text))
         }
         Kind::Message { role: Role::Runtime, text, .. } => format!("**Longhaul:**\n\n{}", fenced(text)),
-        Kind::ToolStarted { tool, arguments, .. } => {
-            format!(
-                "**`{tool}`** ({by}event {})\n\n{}",
-                event.seq?,
-                fenced(&serde_json::to_string_pretty(arguments).ok()?)
-            )
-        }
-        Kind::ToolFinished { ok, output, .. } => {
-            format!("{}\n\n{}", if *ok { "Result:" } else { "Failed:" }, fenced(output))
+        Kind::ToolStarted { tool, arguments, .. } => call(tool, arguments)?,
+        Kind::ToolFinished { tool, arguments, ok, output, .. } => {
+            let result = format!("{}\n\n{}", if *ok { "Result:" } else { "Failed:" }, fenced(output));
+            match arguments {
+                Some(arguments) => format!("{}\n\n{result}", call(tool, arguments)?),
+                None => result,
+            }
         }
         Kind::Checkpoint { kind, text, .. } => format!("**{}**\n\n{}", crate::view::word(kind), fenced(text)),
         Kind::Question { text, .. } => format!("**Question:**\n\n{}", fenced(text)),

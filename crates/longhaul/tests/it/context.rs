@@ -10,8 +10,11 @@ const RULE: &str = "Never touch 财务.xlsx.";
 /// Reads two notes a step, and finds its place in the prompt as a model would.
 fn reader(steps: usize) -> impl FnMut(&Request) -> Reply {
     move |request| {
-        let done = request
-            .text()
+        // The names of the folder's files say nothing of how far it has come.
+        let text = request.text();
+        let listing = text.lines().find(|line| line.contains("Files in the folder")).unwrap_or("none");
+        let done = text
+            .replace(listing, "")
             .split("note-")
             .skip(1)
             .filter_map(|rest| rest.split('.').next()?.parse().ok())

@@ -70,3 +70,20 @@ fn a_journal_of_format_1_opens_whole_and_resumes() {
     trial.cli(&["answer", "yes", "--json", "--model", "openai:test"]).ended("completed");
     assert_eq!(trial.read("total.txt"), "合计 3\n");
 }
+
+/// A small model has mended `app.json`, and waits for the answer to its question.
+pub(crate) fn goes_on_with_its_small_model(trial: &Trial) {
+    let shown = trial.cli(&["show", "--json"]).exited(0).says("gets the small prompt");
+    assert!(shown.of_type("error").is_empty());
+    shown.says("broke off").says("still has a syntax error").says("\"old\":\"verbose\"");
+    trial.cli(&["search", "苹果"]).says("OK.");
+    trial.cli(&["answer", "Nothing.", "--json", "--model", "openai:test"]).ended("completed");
+    assert!(trial.provider.requests()[0].text().contains("Files in the folder at the start: app.json"));
+}
+
+#[test]
+fn a_journal_of_format_4_opens_whole_and_resumes() {
+    let trial = Trial::in_order([]);
+    restore(&trial, include_str!("../fixtures/format-4.sql"));
+    goes_on_with_its_small_model(&trial);
+}

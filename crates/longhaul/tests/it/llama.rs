@@ -40,10 +40,17 @@ fn after_examples() -> Trial {
 }
 
 fn send(trial: &Trial, text: &str, model: &str, settings: &[&str]) -> Finished {
-    let flags = ["model.temperature=0", "model.max_output=64", "budget.requests=6"]
-        .iter()
-        .chain(settings)
-        .flat_map(|setting| ["--set", setting]);
+    // The examples are of native calls to the full tools.
+    let flags = [
+        "model.temperature=0",
+        "model.max_output=64",
+        "budget.requests=6",
+        "model.prompt=full",
+        "model.tool_mode=native",
+    ]
+    .iter()
+    .chain(settings)
+    .flat_map(|setting| ["--set", setting]);
     trial.cli(&["send", text, "--json", "--model", model].into_iter().chain(flags).collect::<Vec<_>>())
 }
 
@@ -83,10 +90,10 @@ fn every_api_streams_calls_tools_caches_and_recovers_from_an_overflow() {
         let (input, cached) = (usage["input_tokens"].as_u64().unwrap(), usage["cached_tokens"].as_u64().unwrap());
         assert!(cached > input * 9 / 10 && cached < input, "{api}: {usage}");
 
-        // Longhaul takes the window to be 128,000 tokens, so this file goes into the prompt whole.
+        // A hosted provider is not asked for its window. It is taken to be 128,000 tokens, so this file goes in whole.
         let trial = after_examples();
         trial.write("c.txt", "The quick brown fox jumps over the lazy dog.\n".repeat(600));
-        let turn = send(&trial, "Read c.txt", "llamacpp:small", &[&url, &api])
+        let turn = send(&trial, "Read c.txt", "llamacpp:small", &[&url, &api, "model.dialect=qwen"])
             .says(&format!("Working within {WINDOW} tokens"));
         let events = turn.events();
         let after = events
@@ -100,6 +107,15 @@ fn every_api_streams_calls_tools_caches_and_recovers_from_an_overflow() {
     }
     let in_text = send(&after_examples(), "Read c.txt", "llamacpp:small", &[&url, "model.tool_mode=text"]);
     assert_read_by_the_model(in_text);
+
+    // With nothing set, the server's report chooses the small prompt, and its schema holds even this model to a read.
+    let trial = Trial::without_model();
+    trial.write("c.txt", "charlie");
+    let settings =
+        ["--set", &url, "--set", "model.temperature=0", "--set", "budget.requests=4", "--set", "model.max_output=200"];
+    let run = trial.cli(&[&["run", "Read c.txt", "--json", "--model", "llamacpp:small"], &settings[..]].concat());
+    let run = run.says("gets the small prompt, since it has 0.1 billion").says(&format!("window of {WINDOW} tokens"));
+    assert_eq!(run.of_type("tool_started")[0]["tool"], "read_file");
 }
 
 #[test]

@@ -3,6 +3,7 @@
 
 mod approvals;
 mod chat;
+mod claims;
 mod commands;
 mod context;
 mod control;
@@ -27,6 +28,8 @@ mod sandbox;
 mod schedules;
 mod server;
 mod skills;
+mod slips;
+mod small_models;
 mod steering;
 mod stopping;
 mod subagents;

@@ -1,5 +1,7 @@
 //! What a run does when its provider misbehaves, and which model gets which request.
 
+use std::io::{self, Read, Write};
+use std::net::{TcpListener, TcpStream};
 use std::time::Duration;
 
 use longhaul_testkit::{Provider, Reply, call, chunk, error, say, sse};
@@ -41,7 +43,7 @@ fn half_replies_and_bad_calls_are_never_acted_on_and_never_poison_the_history() 
     ]);
     trial.run(&[]);
     let last = trial.provider.steps().pop().unwrap().text();
-    assert!(["Write in parts", "not valid JSON", "no tool named nothing"].iter().all(|told| last.contains(told)));
+    assert!(["written in parts", "not valid JSON", "no tool named nothing"].iter().all(|told| last.contains(told)));
     assert!(!trial.path("wrong").exists());
 }
 
@@ -90,6 +92,63 @@ fn a_refused_key_pauses_at_once_and_is_not_repeated_to_the_user() {
     let trial = Trial::in_order([error(401, "", &format!("Incorrect API key provided: {KEY}"))]);
     let paused = trial.start(&["retry.wait=true"]).finish().ended("paused").says("refuses the key");
     assert!(trial.provider.count() == 1 && !paused.out.contains(KEY));
+}
+
+#[test]
+fn a_safety_stop_pauses_the_run_with_no_retry_and_no_fallback() {
+    let spare = Provider::in_order([]);
+    let trial = Trial::in_order([error(403, "misalignment_policy_violation", "Stopped for review.")]);
+    trial.configure(&(named("spare", &spare, "") + "fallback: [spare]"));
+    let paused = trial.start(&["retry.wait=true"]).finish().ended("paused").says("Stopped for review");
+    assert_eq!([trial.provider.count(), spare.count()], [1, 0]);
+    assert!(!paused.out.contains("--model") && !paused.out.contains("refuses the key"), "{}", paused.out);
+}
+
+#[test]
+fn claude_is_asked_for_as_much_as_it_can_write_and_the_window_has_left() {
+    let body = |api: &str, window: &str| {
+        let trial = Trial::in_order([]);
+        trial.run(&["model.id=claude-opus-5", api, window]);
+        trial.provider.steps().remove(0).body
+    };
+    assert_eq!(body("model.api=anthropic", "model.context_window=1M")["max_tokens"], 128_000);
+    let within_window = body("model.api=anthropic", "model.context_window=100k")["max_tokens"].as_u64().unwrap();
+    assert!((50_000..100_000).contains(&within_window), "{within_window}");
+    assert_eq!(body("model.api=chat", "model.context_window=1M").get("max_tokens"), None);
+}
+
+/// Takes one SOCKS5 request for a name, and joins the client to `server` whatever the name is.
+fn relay_socks(mut client: TcpStream, server: &str) -> io::Result<()> {
+    let mut greeting = [0_u8; 2];
+    client.read_exact(&mut greeting)?;
+    client.read_exact(&mut vec![0; usize::from(greeting[1])])?;
+    client.write_all(&[5, 0])?;
+    let mut request = [0_u8; 5];
+    client.read_exact(&mut request)?;
+    client.read_exact(&mut vec![0; usize::from(request[4]) + 2])?;
+    client.write_all(&[5, 0, 0, 1, 0, 0, 0, 0, 0, 0])?;
+    let mut server = TcpStream::connect(server)?;
+    let mut from_client = client.try_clone()?;
+    let mut to_server = server.try_clone()?;
+    std::thread::spawn(move || io::copy(&mut from_client, &mut to_server));
+    io::copy(&mut server, &mut client)?;
+    client.shutdown(std::net::Shutdown::Write)
+}
+
+#[test]
+fn a_provider_is_reached_through_a_socks_proxy() {
+    let mut trial = Trial::in_order([say("through")]);
+    let server = trial.provider.url().trim_start_matches("http://").trim_end_matches("/v1").to_owned();
+    let proxy = TcpListener::bind("127.0.0.1:0").unwrap();
+    trial.variables.retain(|(name, _)| *name != "OPENAI_BASE_URL");
+    trial.variables.push(("OPENAI_BASE_URL", "http://model.invalid/v1".to_owned()));
+    trial.variables.push(("ALL_PROXY", format!("socks5h://{}", proxy.local_addr().unwrap())));
+    std::thread::spawn(move || {
+        for client in proxy.incoming().flatten() {
+            let _ = relay_socks(client, &server);
+        }
+    });
+    assert_eq!(trial.run(&["retry.give_up_after=0"]).last()["result"], "through");
 }
 
 #[test]
@@ -145,7 +204,7 @@ fn reasoning_is_sent_back_after_a_resume_and_a_checkpoint() {
 fn checkpoints_and_images_go_to_their_own_models() {
     let helper = Provider::new(|request| say(&format!("A {} answer", request.purpose())));
     let trial = Trial::in_order([read("dot.gif")]);
-    trial.write("dot.gif", b"GIF89a\x01\0\x01\0\0\0\0;");
+    trial.write("dot.gif", b"GIF89a\x01\0\x01\0\x80\0\0\0\0\0\xff\xff\xff,\0\0\0\0\x01\0\x01\0\0\x02\x02D\x01\0;");
     trial.configure(
         &(named("helper", &helper, "") + "tiers: {fast: helper}\nroles: {checkpoint: fast, vision: helper}"),
     );

@@ -115,9 +115,18 @@ impl Trial {
 
     /// Starts an unattended run with these `KEY=VALUE` settings.
     pub(crate) fn start(&self, settings: &[&str]) -> Running {
+        self.start_task("Do the work.", settings)
+    }
+
+    /// An unattended run of `task`, to its end.
+    pub(crate) fn task(&self, task: &str, settings: &[&str]) -> Finished {
+        self.start_task(task, settings).finish()
+    }
+
+    fn start_task(&self, task: &str, settings: &[&str]) -> Running {
         let flags =
             ["approve=all", "retry.base_delay=1ms"].iter().chain(settings).flat_map(|setting| ["--set", setting]);
-        self.spawn(&["run", "Do the work.", "--json"].into_iter().chain(flags).collect::<Vec<_>>())
+        self.spawn(&["run", task, "--json"].into_iter().chain(flags).collect::<Vec<_>>())
     }
 
     /// A whole run that must complete, with every request well formed.

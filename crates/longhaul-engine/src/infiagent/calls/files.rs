@@ -12,7 +12,7 @@ const USUAL_MATCHES: u64 = 100;
 impl Call<'_> {
     fn read(&self) -> Translation {
         let (first, last) = (self.given.number("start_line"), self.given.number("end_line"));
-        let limit = last.map(|last| (last + 1).saturating_sub(first.unwrap_or(1)));
+        let limit = last.map(|last| (last + 1).saturating_sub(first.unwrap_or(1)).max(1));
         let paths = [self.paths("path"), self.paths("file_path")].concat();
         let numbers = (paths.len() == 1 && !self.given.is_not("show_line_numbers")).then_some(true);
         let encoding = self.given.text("encoding");

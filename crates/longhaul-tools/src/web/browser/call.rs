@@ -92,6 +92,16 @@ pub(super) enum Action {
 }
 
 impl Call {
+    /// Takes an empty address, and a 0 that can mean nothing else, as left out.
+    pub(super) fn without_placeholders(mut self) -> Self {
+        self.url.take_if(|url| url.trim().is_empty());
+        self.seconds.take_if(|seconds| *seconds <= 0.0);
+        if self.tab_prefix.is_none() {
+            self.number.take_if(|number| *number == 0);
+        }
+        self
+    }
+
     pub(super) fn selector(&self) -> Option<&str> {
         self.selector.as_deref().filter(|selector| !selector.trim().is_empty())
     }

@@ -35,6 +35,7 @@ pub struct Browser {
 }
 
 pub(super) fn browser(call: Call, context: &Context<'_>) -> Result<Plan, Failure> {
+    let call = call.without_placeholders();
     let (browser, web, workspace) = (context.browser.clone(), context.web.clone(), context.workspace.clone());
     // With it, the page that is to be opened or acted on.
     let (access, recovery, url) = match (call.action, &call.url) {

@@ -85,3 +85,12 @@ fn a_database_of_format_1_opens_whole_and_resumes() {
     formats::goes_on_and_rewinds(&trial);
     assert_eq!(trial.serve(&[]).log_in("mei", PASSWORD).items("/api/tokens")[0]["name"], "script");
 }
+
+#[test]
+fn a_database_of_format_2_opens_whole_and_resumes() {
+    let postgres = Postgres::new();
+    let trial = Trial::in_order([]).on(&postgres);
+    trial.write("../dump.sql", formats::moved(&trial, include_str!("../../../fixtures/postgres-2.sql")));
+    postgres.restore(&trial.path("../dump.sql"));
+    formats::goes_on_with_its_small_model(&trial);
+}

@@ -1,0 +1,94 @@
+//! Keeps a model under the small prompt from the slips that advice does not cure.
+
+use serde_json::json;
+
+use crate::aliases;
+use crate::claims::{self, Request};
+use crate::event::{Event, Output};
+use crate::message::{ANSWER, ToolCall};
+use crate::prompt::{Frame, template};
+use crate::state::{CallProgress, Entry, Seat, Step};
+
+const LOOKS: [&str; 3] = ["read_file", "list_files", "grep"];
+/// How far back a repeated call is looked for, and so for how long its tool is left out.
+const RUT_STEPS: usize = 4;
+
+/// The steps since the user last spoke, latest first.
+fn recent_steps<'a>(seat: Seat<'a>) -> impl Iterator<Item = &'a Step> {
+    let entries = seat.agent.window.entries.iter().rev().take_while(|entry| !matches!(entry, Entry::Said { .. }));
+    entries.filter_map(|entry| if let Entry::Step(step) = entry { Some(step) } else { None })
+}
+
+/// The call of a step that has just one, unless it waits, which twice is only longer, or ends the turn.
+fn lone_call(step: &Step) -> Option<&ToolCall> {
+    let [call] = &step.reply.calls[..] else { return None };
+    (!["job", "wait_agents", "finish"].contains(&aliases::expand(&call.name))).then_some(call)
+}
+
+fn is_same_call(step: &Step, call: &ToolCall) -> bool {
+    lone_call(step).is_some_and(|own| own.name == call.name && own.arguments == call.arguments)
+}
+
+fn has_failed(step: &Step) -> bool {
+    step.calls.iter().any(|call| call.result.as_ref().is_some_and(|result| result.is_error))
+}
+
+/// The result for an open call that has just been made with success. Run again, it might add the same line to a file
+/// twice. One that failed has done nothing, and may work now that its failure has shown the file.
+pub(crate) fn refuse_repeat(seat: Seat<'_>, frame: &Frame) -> Option<Event> {
+    if !frame.is_small {
+        return None;
+    }
+    let mut steps = recent_steps(seat);
+    let latest = steps.next()?;
+    let call = lone_call(latest)?;
+    let earlier = steps.next()?;
+    if latest.calls[0] != CallProgress::default() || !is_same_call(earlier, call) || has_failed(earlier) {
+        return None;
+    }
+    Some(Event::ToolFinished {
+        call: call.id.clone(),
+        tool: call.name.clone(),
+        output: Output { text: template("repeated", &json!({})), ..Output::default() },
+        arguments: Some(call.arguments.clone()),
+    })
+}
+
+/// The tool of a call that has just been repeated to no purpose, perhaps with a look at a file in between.
+fn tool_in_a_rut(seat: Seat<'_>) -> Option<String> {
+    let steps = Vec::from_iter(recent_steps(seat).take(RUT_STEPS));
+    if let [latest, earlier, ..] = steps[..]
+        && let Some(call) = lone_call(latest)
+        && is_same_call(earlier, call)
+        && !has_failed(earlier)
+    {
+        return Some(call.name.clone());
+    }
+    let only_looks = |step: &Step| lone_call(step).is_some_and(|call| LOOKS.contains(&call.name.as_str()));
+    let fruitless = steps.iter().take_while(|step| has_failed(step) || only_looks(step));
+    let mut failures = fruitless.filter(|step| has_failed(step));
+    let call = lone_call(failures.next()?)?;
+    failures.any(|step| is_same_call(step, call)).then(|| call.name.clone())
+}
+
+/// What the next reply may not be.
+pub(crate) fn barred(seat: Seat<'_>, frame: &Frame) -> Vec<String> {
+    if !frame.is_small {
+        return Vec::new();
+    }
+    let evidence = &seat.agent.evidence;
+    let request = Request::of(seat);
+    let tools = || frame.tools.iter().map(|tool| tool.name.as_str());
+    let mut barred = Vec::from_iter(tool_in_a_rut(seat));
+    let has_read_file = tools().any(|tool| tool == "read_file");
+    if !evidence.ever.made_call && has_read_file && request.names_existing_path() {
+        // It would guess what is there, whether in an answer, an edit or a command.
+        let looks: &[&str] = if request.names_existing_file() { &["read_file"] } else { &LOOKS };
+        barred.extend(tools().chain([ANSWER]).filter(|tool| !looks.contains(tool)).map(String::from));
+    } else if claims::needs_a_call(seat, frame, &request) {
+        barred.extend([ANSWER, "give_up"].map(String::from));
+    } else if evidence.owes_call || (seat.owed_decision().is_some() && !seat.has_decided()) {
+        barred.push(ANSWER.to_owned());
+    }
+    barred
+}

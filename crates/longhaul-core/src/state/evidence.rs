@@ -1,0 +1,136 @@
+//! What the journal shows that an agent has done, against which its answer is checked.
+
+use std::collections::BTreeMap;
+
+use indexmap::IndexSet;
+use serde::{Deserialize, Serialize};
+
+use crate::event::{Answer, Effect, Event, Output, Recovery, Reminder};
+use crate::system::TOOLS;
+
+const FILES_REMEMBERED: usize = 200;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Evidence {
+    /// In this turn or task.
+    pub(crate) now: Deeds,
+    /// In all of them, this one included.
+    pub(crate) ever: Deeds,
+    /// The files changed in this turn or task, latest last.
+    pub(crate) files: IndexSet<String>,
+    /// The files whose syntax it has broken and not mended, each with the error.
+    pub(crate) broken: BTreeMap<String, String>,
+    /// The tool of the last call that was to change something, if that call failed.
+    pub(crate) failed_attempt: Option<String>,
+    /// Whether any call has failed, so that it may be right to say that something cannot be done.
+    pub(crate) met_failure: bool,
+    pub(crate) was_refused: bool,
+    pub(crate) times_sent_back: u32,
+    /// Whether it has made no call since it was last sent back.
+    pub(crate) owes_call: bool,
+    /// The started calls that may change something in ways that their results do not list.
+    open_acts: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Deeds {
+    pub(crate) made_call: bool,
+    pub(crate) changed_file: bool,
+    pub(crate) ran_command: bool,
+    /// A command that does more than read has succeeded.
+    pub(crate) ran_writing_command: bool,
+    /// It has done something that may have had any effect: run an unwatched command, or called a server or an agent.
+    pub(crate) acted_unseen: bool,
+}
+
+impl Deeds {
+    pub(crate) fn may_have_changed_files(self) -> bool {
+        self.changed_file || self.acted_unseen
+    }
+}
+
+impl Evidence {
+    pub(super) fn begin_work(&mut self) {
+        *self = Self { ever: self.ever, ..Self::default() };
+    }
+
+    pub(super) fn apply(&mut self, event: &Event) {
+        match event {
+            Event::ToolStarted { call, recovery, only_reads, .. } => {
+                if *recovery == Recovery::Collect {
+                    self.note(|deeds| deeds.ran_command = true);
+                }
+                if !only_reads && !matches!(recovery, Recovery::Verify { .. }) {
+                    self.open_acts.push(call.clone());
+                }
+            }
+            Event::ToolFinished { call, tool, output, .. } => self.finish(call, tool, output),
+            Event::Answered { answer: Answer::No { .. }, .. } => self.was_refused = true,
+            Event::Reminded { about: Reminder::Unsupported, .. } => {
+                self.times_sent_back += 1;
+                self.owes_call = true;
+            }
+            // A damaged record may have shown anything.
+            Event::Concluded { .. } | Event::Unreadable => self.take_report(),
+            _ => {}
+        }
+    }
+
+    /// Another agent has told it of work, which it may now speak of.
+    pub(super) fn take_report(&mut self) {
+        self.note(|deeds| {
+            deeds.made_call = true;
+            deeds.acted_unseen = true;
+        });
+    }
+
+    fn finish(&mut self, call: &str, tool: &str, output: &Output) {
+        // Ending the turn is no work.
+        if output.effects.iter().any(|effect| matches!(effect, Effect::Concluded { .. })) {
+            return;
+        }
+        self.note(|deeds| deeds.made_call = true);
+        self.owes_call = false;
+        self.met_failure |= output.is_error;
+
+        let is_act = self.open_acts.extract_if(.., |open| open == call).count() > 0;
+        let was_watched = output.effects.iter().any(|effect| matches!(effect, Effect::CommandChanged { .. }));
+        if is_act && !was_watched {
+            self.note(|deeds| deeds.acted_unseen = true);
+        } else if is_act && !output.is_error {
+            self.note(|deeds| deeds.ran_writing_command = true);
+        }
+        if is_act || TOOLS.edits_files(tool) {
+            self.failed_attempt = output.is_error.then(|| tool.to_owned());
+        }
+        for effect in &output.effects {
+            match effect {
+                Effect::Changed { path, hash: Some(_) } => self.note_change(path),
+                Effect::Changed { path, hash: None } => self.note_unchecked_change(path),
+                Effect::CommandChanged { paths } => paths.iter().for_each(|path| self.note_unchecked_change(path)),
+                Effect::Parsed { path, error: None } => drop(self.broken.remove(path)),
+                Effect::Parsed { path, error: Some(error) } if self.broken.len() < FILES_REMEMBERED => {
+                    self.broken.insert(path.clone(), error.clone());
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn note_change(&mut self, path: &str) {
+        self.note(|deeds| deeds.changed_file = true);
+        self.files.insert(path.to_owned());
+        self.files.drain(..self.files.len().saturating_sub(FILES_REMEMBERED));
+    }
+
+    /// A change after which the file's syntax is no longer known.
+    fn note_unchecked_change(&mut self, path: &str) {
+        self.note_change(path);
+        self.broken.remove(path);
+    }
+
+    fn note(&mut self, change: impl Fn(&mut Deeds)) {
+        change(&mut self.now);
+        change(&mut self.ever);
+    }
+}

@@ -1,0 +1,69 @@
+//! Finds out what the acting model can carry: from its server, and from how it behaves.
+
+use std::sync::Arc;
+
+use longhaul_core::assessment::{Assessment, ServerReport};
+use longhaul_core::event::Event;
+use longhaul_core::fit::Capacity;
+use longhaul_core::message::Purpose;
+use longhaul_core::settings::{Profile, Source};
+use longhaul_model::Inspection;
+
+use super::{Driver, Flow};
+
+/// A server that loads a model on first use is asked once more after that, and no further.
+const MOST_INSPECTIONS: u32 = 2;
+
+impl Driver {
+    /// The model's size, with the window that its server really gives it.
+    pub(super) fn capacity(&self, model: &Profile) -> Capacity {
+        self.stage.state().assessment(&model.name).capacity(model)
+    }
+
+    /// Records what has been learnt of the acting model. Returns whether a prompt made before is out of date: because
+    /// of that, or because the run went on while the server was asked.
+    pub(super) async fn assess(&mut self) -> Flow<bool> {
+        let Some(model) = self.model_for(Purpose::Act).filter(|model| !matches!(model.source, Source::Script(_)))
+        else {
+            return Ok(false);
+        };
+        let model = model.clone();
+        let stirred = self.seat().agent.stirred;
+        let report = self.inspect(&model).await?;
+
+        let earlier = self.stage.state().assessment(&model.name);
+        let mut assessment = match report {
+            // Another model is served under the same name now, or the server has been set up anew.
+            Some(report) if report != earlier.report => Assessment { report, ..Assessment::default() },
+            _ => earlier,
+        };
+        let agent = self.seat().agent;
+        assessment.writes_calls_as_text |= agent.writes_calls_as_text(model.is_known());
+        assessment.overclaims |= agent.overclaims() && !model.is_known();
+        if assessment.report == earlier.report && assessment.style(&model) == earlier.style(&model) {
+            let was_assessed = self.stage.style(&self.kit.cast.actors) != self.kit.style;
+            return Ok(was_assessed || self.seat().agent.stirred != stirred);
+        }
+        let text = assessment.explain(&model);
+        self.record(Event::Assessed { model: model.name, assessment, text }).await?;
+        Ok(true)
+    }
+
+    /// `None` if the server has been asked in this turn already, or does not answer. The request that follows then
+    /// meets the same trouble, and deals with it.
+    async fn inspect(&mut self, model: &Profile) -> Flow<Option<ServerReport>> {
+        let inspections = self.stage.inspections.get(&model.name).copied().unwrap_or(0);
+        if inspections >= MOST_INSPECTIONS {
+            return Ok(None);
+        }
+        let models = Arc::clone(&self.stage.runtime.models);
+        let session = Arc::clone(&self.kit.session);
+        let (report, inspections) = match self.heed(Box::pin(models.inspect(model, &session))).await? {
+            Inspection::Unanswered => return Ok(None),
+            Inspection::Partial(report) => (report, inspections + 1),
+            Inspection::Whole(report) => (report, MOST_INSPECTIONS),
+        };
+        self.stage.inspections.insert(model.name.clone(), inspections);
+        Ok(Some(report))
+    }
+}

@@ -1,0 +1,181 @@
+//! Finding and replacing text, and leaving the rest exactly as it is.
+
+mod explain;
+mod indentation;
+mod loose;
+mod numbers;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+pub(super) use self::explain::explain;
+use super::encoding::{mostly_crlf, with_endings};
+use crate::workspace::MOST_FILE_BYTES;
+
+const LINES_SHOWN: usize = 12;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Edit {
+    old: String,
+    new: String,
+    /// Replace every match.
+    #[serde(default)]
+    all: bool,
+    /// Of several matches, the one on this line.
+    line: Option<usize>,
+}
+
+impl Edit {
+    /// Where it removes a whole line of `source` but for the line break, makes it remove that too.
+    pub(super) fn take_line_break(&mut self, source: &str) {
+        let is_whole_line = source.matches(&self.old).count() == 1 && source.lines().any(|line| line == self.old);
+        let ends_in_break = || with_endings(source, false).contains(&format!("{}\n", self.old));
+        if self.new.is_empty() && !self.old.is_empty() && is_whole_line && ends_in_break() {
+            self.old.push('\n');
+        }
+    }
+}
+
+/// What was forgiven to make an edit.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Fit {
+    Exact,
+    WhiteSpace,
+    LineNumbers,
+}
+
+impl Fit {
+    pub(super) fn remark(self) -> &'static str {
+        match self {
+            Self::Exact => "",
+            Self::WhiteSpace => " `old` matched loosely, apart from white space.",
+            Self::LineNumbers => " `old` matched loosely, without its line numbers.",
+        }
+    }
+}
+
+/// Why an edit cannot be made.
+pub(super) enum Problem {
+    Empty,
+    Same,
+    NoChange,
+    TooLarge,
+    Absent,
+    /// The place is clear, but not how far to indent the new lines.
+    UnclearIndentation,
+    Ambiguous {
+        count: usize,
+        lines: Vec<usize>,
+        is_exact: bool,
+    },
+}
+
+impl Problem {
+    fn ambiguous(text: &str, starts: &[usize], is_exact: bool) -> Self {
+        let lines = starts.iter().take(LINES_SHOWN).map(|at| text[..*at].matches('\n').count() + 1).collect();
+        Self::Ambiguous { count: starts.len(), lines, is_exact }
+    }
+}
+
+/// `source` with `edit` made. Line endings are ignored in matching; new lines get those of the text they replace.
+pub(super) fn apply(source: &str, edit: &Edit) -> Result<(String, Fit), Problem> {
+    let plain = with_endings(source, false);
+    let old = with_endings(&edit.old, false);
+    let new = with_endings(&edit.new, false);
+    if old.is_empty() {
+        return Err(Problem::Empty);
+    } else if old == new {
+        return Err(Problem::Same);
+    }
+    let mut starts = starts(&plain, &old, edit.all);
+    if starts.len() > 1
+        && let Some(start) = edit.line.and_then(|line| only_on_line(&plain, &starts, line))
+    {
+        starts = vec![start];
+    }
+    let (edited, fit) = match starts.as_slice() {
+        [] => loose::apply(source, &old, &new)?,
+        _ if edit.all || starts.len() == 1 => (replace(source, &starts, &old, &new)?, Fit::Exact),
+        _ => return Err(Problem::ambiguous(&plain, &starts, true)),
+    };
+    if edited == source { Err(Problem::NoChange) } else { Ok((edited, fit)) }
+}
+
+/// Where `wanted` occurs in `text`. Unless `all` are to be replaced, a match that overlaps the only one counts too.
+fn starts(text: &str, wanted: &str, all: bool) -> Vec<usize> {
+    let mut starts: Vec<usize> = text.match_indices(wanted).map(|(at, _)| at).collect();
+    if starts.len() == 1 && !all {
+        let next = text.ceil_char_boundary(starts[0] + 1);
+        starts.extend(text[next..].find(wanted).map(|at| next + at));
+    }
+    starts
+}
+
+/// The one of `starts` that lies on this line of `text`, if just one does.
+fn only_on_line(text: &str, starts: &[usize], line: usize) -> Option<usize> {
+    let mut lines = text.split_inclusive('\n');
+    let first: usize = lines.by_ref().take(line.checked_sub(1)?).map(str::len).sum();
+    let bytes = first..first + lines.next()?.len();
+    let mut on_line = starts.iter().copied().filter(|start| bytes.contains(start));
+    let start = on_line.next()?;
+    on_line.next().is_none().then_some(start)
+}
+
+/// `starts` are the places of `old` in `source` once that has plain line endings.
+fn replace(source: &str, starts: &[usize], old: &str, new: &str) -> Result<String, Problem> {
+    if (source.len() + starts.len() * new.len()) as u64 > 2 * MOST_FILE_BYTES {
+        return Err(Problem::TooLarge);
+    }
+
+    // Whole lines that `old` and `new` share are only context, and keep their own endings.
+    let shared_start = shared(old.split_inclusive('\n'), new.split_inclusive('\n'));
+    let shared_end =
+        shared(old[shared_start..].split_inclusive('\n').rev(), new[shared_start..].split_inclusive('\n').rev());
+    let replacement = &new[shared_start..new.len() - shared_end];
+
+    // Where each dropped CR would stand in `plain`.
+    let dropped: Vec<usize> = source.match_indices("\r\n").enumerate().map(|(count, (at, _))| at - count).collect();
+    let in_source = |at: usize| at + dropped.partition_point(|cr| *cr < at);
+    let usually_crlf = mostly_crlf(source);
+    let mut result = String::with_capacity(source.len());
+    let mut done = 0;
+    for &start in starts {
+        let from = in_source(start + shared_start);
+        let to = in_source(start + old.len() - shared_end);
+        let replaced = &source[from..to];
+        let crlf = if replaced.contains('\n') { mostly_crlf(replaced) } else { usually_crlf };
+        result.extend([&source[done..from], &with_endings(replacement, crlf)]);
+        done = to;
+    }
+    Ok(result + &source[done..])
+}
+
+/// The bytes in the lines that two sequences begin with alike.
+fn shared<'a>(a: impl Iterator<Item = &'a str>, b: impl Iterator<Item = &'a str>) -> usize {
+    a.zip(b).take_while(|(a, b)| a == b).map(|(line, _)| line.len()).sum()
+}
+
+/// What `longhaul-fuzz` calls. An exact edit is a plain replacement apart from line endings, and a loose one is a
+/// single replacement apart from white space.
+#[cfg(feature = "fuzzing")]
+pub fn fuzz_edit(source: &str, old: &str, new: &str, all: bool) {
+    let Ok((edited, fit)) = apply(source, &Edit { old: old.to_owned(), new: new.to_owned(), all, line: None }) else {
+        return;
+    };
+    assert!(old != new && edited != source);
+    let plain = |text: &str| with_endings(text, false);
+    let squeezed = |text: &str| text.replace(char::is_whitespace, "");
+    match fit {
+        Fit::Exact => {
+            let expected = plain(source).replace(&plain(old), &plain(new));
+            assert_eq!(edited.replace('\r', ""), expected.replace('\r', ""));
+        }
+        Fit::WhiteSpace => {
+            let [source, old, new, edited] = [source, old, new, edited.as_str()].map(squeezed);
+            let replaced_at = |at: usize| Some(format!("{}{new}{}", &source[..at], source[at..].strip_prefix(&old)?));
+            assert!(source.char_indices().any(|(at, _)| replaced_at(at).as_ref() == Some(&edited)));
+        }
+        Fit::LineNumbers => assert!(!plain(source).contains(&plain(old))),
+    }
+}

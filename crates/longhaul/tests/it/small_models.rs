@@ -1,0 +1,274 @@
+//! Models that people run themselves: what is learnt from their servers, and the prompt that they get.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use longhaul_testkit::{Provider, Reply, Request, call, error, say};
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+/// `provider`, saying what llama.cpp says of a model of this size.
+pub(crate) fn llama_cpp(provider: Provider, billions: u64, parses_calls: bool) -> Provider {
+    provider.with_pages(move |path| match path {
+        "/v1/models" => Some(json!({"data": [
+            {"id": "file.gguf", "owned_by": "llamacpp", "meta": {"n_params": billions * 1_000_000_000}}
+        ]})),
+        "/props" => Some(json!({
+            "chat_template_caps": {"supports_tool_calls": parses_calls},
+            "default_generation_settings": {"n_ctx": 16384},
+        })),
+        _ => None,
+    })
+}
+
+/// A 3B model whose server cannot parse calls.
+pub(crate) fn tiny(replies: impl IntoIterator<Item = Reply>) -> Trial {
+    Trial::new(llama_cpp(Provider::in_order(replies), 3, false))
+}
+
+pub(crate) fn written(name: &str, arguments: Value) -> Reply {
+    say(&json!({"thought": "This is next.", "name": name, "arguments": arguments}).to_string())
+}
+
+pub(crate) fn answer(text: &str) -> Reply {
+    written("answer", json!({"text": text}))
+}
+
+/// The names that the reply's schema allows.
+pub(crate) fn allowed(request: &Request) -> Vec<&str> {
+    let schema = &request.body["response_format"]["json_schema"]["schema"];
+    let choices = schema["anyOf"].as_array().map_or(std::slice::from_ref(schema), Vec::as_slice);
+    choices.iter().filter_map(|choice| choice["properties"]["name"]["const"].as_str()).collect()
+}
+
+fn last_words(request: &Request) -> &str {
+    &request.messages.last().unwrap().text
+}
+
+#[test]
+fn a_small_model_gets_a_short_prompt_whatever_the_folder_holds() {
+    let trial = tiny([answer("Paris.")]);
+    for number in 0..300 {
+        trial.write(&format!("folder-{}/report-{number}.txt", number % 60), "");
+    }
+    trial.write(".agents/skills/tax/SKILL.md", "---\nname: tax\ndescription: Fills in returns.\n---\nSo.");
+    let run = trial.task("What is the capital of France?", &[]).ended("completed");
+    assert_eq!(run.last()["result"], "Paris.");
+    run.says("gets the small prompt, since it has 3.0 billion parameters").says("cannot parse its calls");
+
+    let [request] = &trial.provider.requests()[..] else { panic!("a plain question takes one request") };
+    assert!(request.tokens() < 650, "{} tokens: {}", request.tokens(), request.text());
+    assert!(request.tools().is_empty() && request.text().contains("folder-0/") && !request.text().contains("[Sent"));
+    assert!(["read_file", "append_file", "shell", "answer"].iter().all(|name| allowed(request).contains(name)));
+}
+
+#[test]
+fn the_flat_tools_do_the_work_of_the_full_ones() {
+    let trial = tiny([
+        written("read_file", json!({"path": "app.conf"})),
+        written("edit_file", json!({"path": "app.conf", "old": "pool = 5", "new": "pool = 20"})),
+        written("append_file", json!({"path": "app.conf", "text": "debug = no"})),
+        written("append_file", json!({"path": "app.conf", "text": "debug = no"})),
+        written("shell", json!({"command": "cp app.conf copy.conf"})),
+        answer("The pool is 20."),
+    ]);
+    trial.write("app.conf", "pool = 5\n");
+    trial.task("In app.conf, change the pool size to 20.", &[]).ended("completed");
+    assert_eq!(trial.read("copy.conf"), "pool = 20\ndebug = no\n");
+
+    let steps = trial.provider.steps();
+    assert!(allowed(&steps[0]) == ["read_file"] && allowed(&steps[1]).contains(&"answer"));
+    assert!(last_words(&steps[4]).contains("Not run again") && !allowed(&steps[4]).contains(&"append_file"));
+    assert!(last_words(&steps[5]).contains("copy.conf now holds:\npool = 20"));
+    assert!(steps.windows(2).all(|pair| pair[1].text().starts_with(&pair[0].text())), "the cache is kept");
+}
+
+#[test]
+fn the_other_tools_stay_within_reach() {
+    let trial = tiny([
+        written("load_tools", json!({"group": "more"})),
+        written("current_time", json!({})),
+        written("give_up", json!({"reason": "There is no second file."})),
+    ]);
+    assert_eq!(trial.task("Tidy up.", &[]).ended("failed").last()["result"], "There is no second file.");
+    let steps = trial.provider.steps();
+    assert!(steps[0].text().contains("documents|web|") && !allowed(&steps[0]).contains(&"current_time"));
+    assert!(allowed(&steps[1]).contains(&"recall") && last_words(&steps[2]).contains("<result tool=\"current_time\">"));
+}
+
+#[test]
+fn the_style_follows_the_server_s_report_unless_a_setting_overrides_it() {
+    let cases: [(u64, bool, &[&str], bool, bool); 7] = [
+        (3, true, &[], true, true),
+        (8, true, &[], true, false),
+        (120, true, &[], false, false),
+        (120, false, &[], false, true),
+        (3, true, &["model.prompt=full"], false, false),
+        (3, true, &["model.tool_mode=native"], true, false),
+        (120, true, &["model.prompt=small"], true, false),
+    ];
+    for (billions, parses_calls, settings, is_small, in_text) in cases {
+        let trial = Trial::new(llama_cpp(Provider::in_order([]), billions, parses_calls));
+        trial.run(settings);
+        let request = &trial.provider.requests()[0];
+        let style = (request.tokens() < 800, request.tools().is_empty());
+        assert_eq!(style, (is_small, in_text), "{billions}B {settings:?}: {} tokens", request.tokens());
+    }
+    // A gateway on this machine says nothing of its models.
+    let gateway =
+        Provider::in_order([]).with_pages(|_| Some(json!({"data": [{"id": "test-7b", "owned_by": "openai"}]})));
+    let trial = Trial::new(gateway);
+    assert!(trial.run(&[]).of_type("notice").is_empty());
+    assert!(trial.provider.requests()[0].tools().contains(&"todo"));
+}
+
+#[test]
+fn lm_studio_and_vllm_are_understood() {
+    let lm_studio = |path: &str| match path {
+        "/v1/models" => Some(json!({"data": [{"id": "test", "owned_by": "organization_owner"}, {"id": "other"}]})),
+        "/api/v1/models" => Some(json!({"models": [
+            {"key": "other", "params_string": "671B", "loaded_instances": []},
+            {"key": "test", "params_string": "26B-A4B", "capabilities": {"trained_for_tool_use": true},
+             "loaded_instances": [{"id": "test", "config": {"context_length": 12000}}]},
+        ]})),
+        _ => None,
+    };
+    Trial::new(Provider::in_order([]).with_pages(lm_studio)).run(&[]).says("26.0 billion").says("window of 12000");
+
+    for (root, choice) in
+        [("Qwen/Qwen2.5-14B-Instruct-1M", "14.0 billion"), ("Qwen/Qwen3-235B-A22B", "the full prompt")]
+    {
+        let listing = json!({"data": [{"id": "test", "owned_by": "vllm", "root": root, "max_model_len": 40960}]});
+        let vllm = Provider::in_order([]).with_pages(move |_| Some(listing.clone()));
+        Trial::new(vllm).run(&[]).says(choice).says("window of 40960");
+    }
+}
+
+fn ollama(provider: Provider, window: u64) -> Provider {
+    let mut running = json!([]);
+    provider.with_pages(move |path| match path {
+        "/v1/models" => Some(json!({"data": [{"id": "test:latest", "owned_by": "library"}]})),
+        "/api/show" => Some(json!({"details": {"parameter_size": "8.2B"}, "capabilities": ["completion", "tools"]})),
+        "/api/generate" => {
+            running = json!([{"name": "test:latest", "context_length": window}]);
+            Some(json!({"done": true}))
+        }
+        "/api/ps" => Some(json!({"models": running})),
+        _ => None,
+    })
+}
+
+#[test]
+fn no_prompt_outgrows_the_window_that_ollama_has_loaded() {
+    let reads = (0..8).map(|number| read(&format!("{number}.txt")));
+    let trial = Trial::new(ollama(Provider::in_order(reads), 4096));
+    for number in 0..8 {
+        trial.write(&format!("{number}.txt"), format!("Line of file {number}.\n").repeat(2000));
+    }
+    trial.run(&["model.context_window=128000"]).says("window of 4096").says("OLLAMA_CONTEXT_LENGTH");
+    assert!(
+        trial
+            .provider
+            .requests()
+            .iter()
+            .all(|request| request.tokens() < 4096 && request.text().contains("Do the work."))
+    );
+
+    let trial = Trial::new(ollama(Provider::in_order([]), 1024));
+    trial.start(&[]).finish().ended("paused").says("leaves no room").says("OLLAMA_CONTEXT_LENGTH");
+    assert_eq!(trial.provider.count(), 0);
+}
+
+#[test]
+fn a_model_that_is_loaded_on_first_use_is_asked_about_again() {
+    let is_loaded = Arc::new(AtomicBool::new(false));
+    let loads = Arc::clone(&is_loaded);
+    let provider =
+        Provider::new(
+            move |_| if loads.swap(true, Ordering::SeqCst) { say("done") } else { error(503, "", "Loading") },
+        );
+    let provider = provider.with_pages(move |path| {
+        let running = is_loaded.load(Ordering::SeqCst).then(|| json!({"name": "test", "context_length": 8000}));
+        (path == "/api/ps").then(|| json!({"models": Vec::from_iter(running)}))
+    });
+    let trial = Trial::new(provider);
+    trial.run(&[]).says("its window is small");
+    assert!(trial.provider.requests()[1].tokens() < 800);
+}
+
+#[test]
+fn a_small_model_s_checkpoint_is_held_to_an_answer() {
+    let provider = Provider::new(|request| match request.purpose() {
+        "checkpoint" => answer("I have read a.txt and b.txt."),
+        _ if request.text().contains("I have read") => answer("Both are empty."),
+        _ => written("read_file", json!({"path": if request.step() == 0 { "a.txt" } else { "b.txt" }})),
+    });
+    let trial = Trial::new(llama_cpp(provider, 3, false));
+    trial.write("a.txt", "");
+    trial.write("b.txt", "");
+    let run = trial.run(&["context.checkpoint_every=2"]);
+    assert_eq!(run.of_type("checkpoint")[0]["text"], "I have read a.txt and b.txt.");
+    assert_eq!(allowed(&trial.provider.requests()[2]), ["answer"]);
+}
+
+#[test]
+fn what_is_learnt_of_a_model_outlasts_the_process() {
+    let tagged = say("<tool_call>\n{\"name\": \"shell\", \"arguments\": {\"command\": \"touch first\"}}\n</tool_call>");
+    let in_format =
+        say(r#"{"say": "", "calls": [{"tool": "write_file", "arguments": {"path": "a", "content": "42"}}]}"#);
+    let trial = Trial::in_order([tagged, in_format]);
+    trial.start(&["approve=ask"]).finish().ended("waiting").says("its calls have arrived as text");
+    trial.cli(&["answer", "yes", "--json"]).ended("completed");
+    assert!(trial.read("a") == "42" && !trial.path("first").exists());
+    let in_text = Vec::from_iter(trial.provider.steps().iter().map(|step| step.tools().is_empty()));
+    assert_eq!(in_text, [false, true, true]);
+}
+
+#[test]
+fn every_agent_starts_knowing_the_folder_but_not_what_is_hidden() {
+    let trial = Trial::in_order([write("new.txt", ""), call("spawn_agent", json!({"task": "Look around."}))]);
+    for name in ["notes/plan.md", ".env", "private/diary.txt"] {
+        trial.write(name, "");
+    }
+    trial.configure("hidden: [private]");
+    trial.run(&[]);
+    let openings = Vec::from_iter(trial.provider.steps().into_iter().map(|step| step.messages[1].text.clone()));
+    assert!(openings[0].contains("at the start: notes/plan.md</runtime>") && openings[1] == openings[0]);
+    assert!(openings[2].contains("at the start: new.txt, notes/plan.md</runtime>"), "{}", openings[2]);
+}
+
+#[test]
+fn native_tools_are_fewer_and_the_rest_can_still_be_called() {
+    let trial = Trial::new(llama_cpp(Provider::in_order([call("grep", json!({"pattern": "x"}))]), 8, true));
+    for number in 0..100 {
+        trial.write(&format!("report-{number}.txt"), "");
+    }
+    trial.run(&[]);
+    let first = &trial.provider.requests()[0];
+    assert_eq!(first.tools(), ["read_file", "edit_file", "write_file", "shell", "load_tools", "give_up"]);
+    assert!(first.tokens() < 750 && trial.provider.result(0).contains("No matches"), "{}", first.tokens());
+}
+
+#[test]
+fn a_tool_that_fails_twice_alike_is_left_out_of_the_next_steps() {
+    let look = || written("read_file", json!({"path": "a.txt"}));
+    let miss = || written("edit_file", json!({"path": "a.txt", "old": "absent", "new": "x"}));
+    let trial = tiny([look(), miss(), look(), miss(), look()]);
+    trial.write("a.txt", "text\n");
+    trial.run(&[]);
+    let may_edit = Vec::from_iter(trial.provider.steps().iter().map(|step| allowed(step).contains(&"edit_file")));
+    assert_eq!(may_edit, [true, true, true, true, false, false]);
+}
+
+#[test]
+fn a_small_model_s_own_reasoning_is_off_unless_it_is_asked_for_or_that_is_refused() {
+    let thinks = |request: &Request| request.body["chat_template_kwargs"]["enable_thinking"] != false;
+    let trial = tiny([error(400, "", "Unknown field: chat_template_kwargs")]);
+    trial.run(&[]);
+    assert_eq!(Vec::from_iter(trial.provider.requests().iter().map(thinks)), [false, true]);
+
+    let trial = tiny([]);
+    trial.run(&["model.reasoning=true"]);
+    assert!(thinks(&trial.provider.requests()[0]));
+}
