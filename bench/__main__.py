@@ -3,7 +3,6 @@
 import argparse
 import json
 import os
-import platform
 import resource
 import signal
 import subprocess
@@ -11,8 +10,10 @@ import sys
 from dataclasses import asdict
 from pathlib import Path
 
+from . import machine
 from .longhaul import Longhaul
 from .options import Options
+from .peers.packages import cache_folder
 from .results import Broken, Column, table
 from .wire import Json
 from .workloads import WORKLOADS
@@ -20,11 +21,10 @@ from .workloads import WORKLOADS
 
 def main() -> int:
     arguments = _parse()
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "longhaul-bench"
     options = Options(
         longhaul=Longhaul(arguments.binary.resolve()),
         scratch=arguments.scratch.resolve(),
-        peers=None if arguments.quick or arguments.no_peers else cache,
+        peers=None if arguments.quick or arguments.no_peers else cache_folder(),
         quick=arguments.quick,
         steps=arguments.steps,
         runs=arguments.runs,
@@ -97,13 +97,10 @@ def _positive(text: str) -> int:
 
 
 def _setting(binary: Path) -> dict[str, str | int]:
-    models = (line for line in Path("/proc/cpuinfo").read_text().splitlines() if line.startswith("model name"))
     return {
         "version": subprocess.run([binary, "--version"], capture_output=True, text=True, check=True).stdout.strip(),
         "provider": "scripted",
-        "processor": next(models, "").partition(":")[2].strip() or platform.machine(),
-        "cores": len(os.sched_getaffinity(0)),
-        "kernel": platform.release(),
+        **machine.describe(),
     }
 
 

@@ -65,6 +65,7 @@ examples=${CARGO_TARGET_DIR:-target}/debug/examples
 "$examples/resume"
 binary=(--binary "${CARGO_TARGET_DIR:-target}/debug/longhaul")
 python3 -m bench "${binary[@]}" --quick
+python3 -m bench.real --self-test
 python3 -m bench.crashes "${binary[@]}" --kills 60 --seed 1
 for package in "${clients[@]}"; do
     (cd "$package" && npm test --silent)

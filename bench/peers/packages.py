@@ -1,6 +1,7 @@
 """Installs the peers with npm and pip, as those are configured here, and keeps them on loopback."""
 
 import hashlib
+import os
 import platform
 import shutil
 import subprocess
@@ -11,6 +12,10 @@ from pathlib import Path
 from ..results import Broken
 
 NPM_PLATFORM = "linux-arm64" if platform.machine() == "aarch64" else "linux-x64"
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "longhaul-bench"
 
 
 def npm(cache: Path, name: str, packages: Sequence[str]) -> Path:
@@ -51,5 +56,5 @@ def _install(folder: Path, *commands: Sequence[str | Path]) -> None:
         try:
             subprocess.run(command, stdout=sys.stderr, check=True)
         except (OSError, subprocess.CalledProcessError) as problem:
-            raise Broken(f"A peer could not be installed: {problem}") from problem
+            raise Broken(f"{folder.name} could not be installed: {problem}") from problem
     complete.touch()

@@ -32,6 +32,10 @@ class Pi:
     def name(self) -> str:
         return f"pi, compacting at {self.compact_at / 1000:.0f}k" if self.compact_at else f"pi {VERSION}"
 
+    @property
+    def program(self) -> list[Path]:
+        return [self.modules / NODE / "bin" / "node", self.modules / ".bin" / "pi"]
+
     def run(self, scratch: Scratch, url: str, task: str) -> Command:
         folder = scratch.home / ".pi" / "agent"
         folder.mkdir(parents=True)
@@ -53,6 +57,5 @@ class Pi:
         return Step("read", {"path": path}, proof)
 
     def _command(self, url: str, *arguments: str) -> Command:
-        program = [self.modules / NODE / "bin" / "node", self.modules / ".bin" / "pi"]
         env = packages.offline(url) | {"PI_OFFLINE": "1", "PI_SKIP_VERSION_CHECK": "1"}
-        return Command([*program, "--model", f"bench/{MODEL}", "--print", *arguments], env)
+        return Command([*self.program, "--model", f"bench/{MODEL}", "--print", *arguments], env)
