@@ -87,6 +87,9 @@ pub(crate) fn barred(seat: Seat<'_>, frame: &Frame) -> Vec<String> {
         barred.extend(tools().chain([ANSWER]).filter(|tool| !looks.contains(tool)).map(String::from));
     } else if claims::needs_a_call(seat, frame, &request) {
         barred.extend([ANSWER, "give_up"].map(String::from));
+    } else if evidence.owes_call && claims::owes_change(seat, frame, &request) {
+        // It would read the same file once more, and then give the same answer.
+        barred.extend([ANSWER, "calculate", "load_tools"].iter().chain(&LOOKS).map(|tool| (*tool).to_owned()));
     } else if evidence.owes_call || (seat.owed_decision().is_some() && !seat.has_decided()) {
         barred.push(ANSWER.to_owned());
     }

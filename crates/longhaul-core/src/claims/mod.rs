@@ -64,6 +64,13 @@ pub(crate) fn needs_a_call(seat: Seat<'_>, frame: &Frame, request: &Request<'_>)
     is_about_unseen_path(seat, request) || (may_change_files(seat, frame) && request.asks_for_file_change())
 }
 
+/// Whether the agent has looked, has been sent back, and has still not made the change that was asked for.
+pub(crate) fn owes_change(seat: Seat<'_>, frame: &Frame, request: &Request<'_>) -> bool {
+    let Evidence { now, times_sent_back, was_refused, .. } = seat.agent.evidence;
+    let has_only_looked = now.made_call && !now.may_have_changed_files() && !was_refused;
+    times_sent_back > 0 && has_only_looked && may_change_files(seat, frame) && request.asks_for_file_change()
+}
+
 fn is_about_unseen_path(seat: Seat<'_>, request: &Request<'_>) -> bool {
     !seat.agent.evidence.ever.made_call && request.names_existing_path()
 }

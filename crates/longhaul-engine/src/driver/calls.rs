@@ -1,5 +1,6 @@
 //! The one road of every tool call: check, approve, record, run, redact and bound, record.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use longhaul_core::decide::OpenCall;
@@ -14,7 +15,7 @@ use longhaul_core::waiting::{self, Progress};
 use longhaul_core::{aliases, text};
 use longhaul_tools::arguments::Unlisted;
 use longhaul_tools::{Access, Context, Failure, Outcome, Reach, Standing, Verdict, arguments, verify};
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::sync::mpsc::Receiver;
 
 use super::dispatcher::how_to_answer;
@@ -39,6 +40,7 @@ fn refused(text: String) -> Done {
 impl Driver {
     pub(super) async fn call(&mut self, mut open: OpenCall) -> Flow {
         self.resolve_alias(&mut open);
+        self.make_path_relative(&mut open);
         let translation = self.translate(&mut open);
         let done = match (&open.progress.started, &open.progress.answer) {
             (None, _) if let Err(Failure(problem)) = translation => Some(refused(problem)),
@@ -72,6 +74,19 @@ impl Driver {
             for (name, value) in meaning.arguments {
                 open.call.arguments.entry(name).or_insert(value);
             }
+        }
+    }
+
+    /// A small model writes `/a.txt` for the workspace's `a.txt`. Where only that one exists, it can mean no other.
+    fn make_path_relative(&self, open: &mut OpenCall) {
+        if self.kit.style.small_prompt
+            && TOOLS.is_built_in(&open.call.name)
+            && let Some(Value::String(path)) = open.call.arguments.get_mut("path")
+            && let Some(rest) = path.strip_prefix('/')
+            && !Path::new(path).exists()
+            && self.kit.place().is_ok_and(|(workspace, _)| workspace.has(rest) == Ok(true))
+        {
+            *path = rest.to_owned();
         }
     }
 

@@ -272,3 +272,18 @@ fn a_small_model_s_own_reasoning_is_off_unless_it_is_asked_for_or_that_is_refuse
     trial.run(&["model.reasoning=true"]);
     assert!(thinks(&trial.provider.requests()[0]));
 }
+
+#[test]
+fn a_model_that_has_only_looked_is_sent_back_to_the_tools_that_change_files() {
+    let edit = written("edit_file", json!({"path": "/app.conf", "old": "5", "new": "20"}));
+    let trial =
+        tiny([written("read_file", json!({"path": "/app.conf"})), answer("It is 20 now."), edit, answer("It is 20.")]);
+    trial.write("app.conf", "pool = 5\n");
+    trial.task("In app.conf, change the pool size to 20.", &[]).ended("completed");
+    assert_eq!(trial.read("app.conf"), "pool = 20\n");
+    let steps = trial.provider.steps();
+    assert_eq!(
+        ["edit_file", "give_up", "read_file"].map(|tool| allowed(&steps[2]).contains(&tool)),
+        [true, true, false]
+    );
+}
