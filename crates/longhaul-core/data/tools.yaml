@@ -75,7 +75,7 @@ small:
   calculate: {arguments: [expression], spare: true, about: "Do arithmetic on numbers, such as 12 + 7 * 3."}
   shell:
     arguments: [command]
-    extra: {needs: {type: string, enum: [network, no_sandbox], default: null}}
+    extra: {needs: {type: string, enum: [network, no_sandbox], default: null}, reads: {type: string, default: null}}
     about: Run a shell command.
   load_tools: {arguments: [group], about: "Get more tools, only if the task needs them."}
   give_up: {arguments: [reason], about: End the task because it cannot be done.}

@@ -47,6 +47,7 @@ impl Consent {
     pub fn choices(is_command: bool, need: Option<Need>) -> &'static str {
         match (is_command, need) {
             (_, Some(Need::Outside)) => "yes, no [reason], or always (this site or tool, in this workspace)",
+            (_, Some(Need::Read)) => "yes, no [reason], or always (reading this path, in this workspace)",
             (false, _) => "yes, no [reason], or auto (stop asking for edits and sandboxed commands)",
             (true, None) => "yes, no [reason], always (this command), always PREFIX, or auto",
             (true, Some(Need::Network)) => "yes, no [reason], or always (the network, in this workspace)",

@@ -332,6 +332,8 @@ pub enum Need {
     NoSandbox,
     /// Not a command's: the web, or an MCP server.
     Outside,
+    /// A file or a folder that is closed to agents.
+    Read,
 }
 
 /// What to do about a call that was started but not seen to finish.

@@ -218,7 +218,9 @@ impl Config {
 
     /// The workspace's files, as far as agents may see them.
     pub fn open_workspace(&self) -> Result<Workspace> {
-        Workspace::open(&self.workspace, &self.home, self.secrets.clone(), &self.settings.hidden)
+        let sandbox = &self.settings.sandbox;
+        let readable = [&sandbox.readable[..], &sandbox.writable, &self.grants.readable].concat();
+        Workspace::open(&self.workspace, &self.home, self.secrets.clone(), &self.settings.hidden, &readable)
             .map_err(|error| Error::Setup(format!("Cannot open the workspace {}: {error}", self.workspace.display())))
     }
 

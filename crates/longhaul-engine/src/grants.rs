@@ -22,6 +22,8 @@ pub struct Grants {
     pub network: bool,
     /// Hosts, and MCP servers' tools.
     pub outside: Vec<String>,
+    /// Files and folders that are otherwise closed.
+    pub readable: Vec<String>,
 }
 
 /// Names the files and folders that belong to one workspace.

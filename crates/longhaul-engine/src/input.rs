@@ -120,6 +120,10 @@ impl Runtime {
             (Question::Gate { .. }, Some(Consent::Yes)) => Answer::Yes,
             (Question::Gate { .. }, Some(Consent::No(reason))) => Answer::No { reason },
             (Question::Gate { .. }, _) => return Err(Error::Input(format!("Answer {}.", Consent::AT_A_GATE))),
+            (Question::Approval { need: Some(Need::Read), subject: Some(path), .. }, Some(Consent::Always)) => {
+                Grants::change(&self.home.path, session.workspace.root(), |grants| grants.readable.push(path.clone()))?;
+                Answer::Yes
+            }
             (Question::Approval { subject: Some(subject), .. }, Some(Consent::Always)) => {
                 Grants::change(&self.home.path, session.workspace.root(), |grants| grants.outside.push(subject.clone()))
                     .map(|()| Answer::Yes)?

@@ -25,27 +25,6 @@ read_only:
 # Commands that no approval lets through.
 deny:
   - rm -rf
-# What sandboxed commands cannot read, below the user's home folder.
-keys:
-  - .aws
-  - .azure
-  - .cache/huggingface/token
-  - .cargo/credentials
-  - .cargo/credentials.toml
-  - .config/gcloud
-  - .config/gh
-  - .docker/config.json
-  - .git-credentials
-  - .gnupg
-  - .kube
-  - .local/share/keyrings
-  - .netrc
-  - .npmrc
-  - .password-store
-  - .pgpass
-  - .pypirc
-  - .ssh
-  - Library/Keychains
 # All that a server's member can see of the machine. A final * stands for any ending.
 system: [
   /bin, /sbin, /lib*, /nix/store, /usr/bin, /usr/sbin, /usr/include, /usr/lib*, /usr/share, /usr/local/bin,

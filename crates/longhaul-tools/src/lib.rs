@@ -11,6 +11,7 @@ mod documents;
 mod files;
 pub mod mcp;
 mod memory;
+mod reading;
 mod rules;
 mod sandbox;
 mod skills;

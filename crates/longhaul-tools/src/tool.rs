@@ -10,9 +10,13 @@ use longhaul_core::message::{Arguments, ToolSpec};
 use longhaul_core::settings::Web;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use crate::{Browser, Jobs, Sandbox, Workspace, arguments};
+
+/// The tools that read through [`Context::readable`].
+const READING_TOOLS: [&str; 5] = ["read_file", "list_files", "grep", "read_document", "ask_document"];
 
 /// What a call may look at while it is planned.
 pub struct Context<'a> {
@@ -25,6 +29,8 @@ pub struct Context<'a> {
     pub browser: &'a Browser,
     /// Folders outside the workspace that may be read: those of loaded skills.
     pub shelves: &'a [PathBuf],
+    /// A closed path that this call reads. The caller runs it only if the user allows that.
+    pub opened: Option<PathBuf>,
     /// Whether a command is taken to only read, and must be held to that.
     pub only_reads: bool,
     /// The hash that each file had when the agent last saw it.
@@ -51,7 +57,26 @@ impl Context<'_> {
             .find(|shelf| Path::new(path).starts_with(shelf) && !shelf.starts_with(self.workspace.root()));
         // A command may have put a link in its place.
         let opened = shelf.and_then(|shelf| self.workspace.beside(shelf).ok().filter(|opened| opened.root() == shelf));
-        opened.unwrap_or_else(|| self.workspace.clone())
+        opened.or_else(|| self.visit(path)).unwrap_or_else(|| self.workspace.clone())
+    }
+
+    fn visit(&self, path: &str) -> Option<Workspace> {
+        // A server's member reads nothing of the server's.
+        if self.sandbox.is_sealed() {
+            return None;
+        }
+        self.workspace.visit(path, |target| self.opened.as_deref() == Some(target))
+    }
+
+    /// The first path that a call of a reading tool names and that only the user can open.
+    pub fn closed_path_in(&self, tool: &str, arguments: &Arguments) -> Option<PathBuf> {
+        if !READING_TOOLS.contains(&tool) || self.sandbox.is_sealed() {
+            return None;
+        }
+        let listed = arguments.get("paths").and_then(Value::as_array).into_iter().flatten();
+        let paths = listed.chain(arguments.get("path")).filter_map(Value::as_str);
+        let mut closed = paths.filter_map(|path| self.workspace.closed_path(path));
+        closed.find(|path| !self.shelves.iter().any(|shelf| path.starts_with(shelf)))
     }
 }
 
@@ -74,7 +99,11 @@ pub enum Access {
     Command {
         command: String,
         need: Option<Need>,
+        /// A closed path that it is to read.
+        reads: Option<PathBuf>,
     },
+    /// It reads a path that is closed.
+    ReadClosed(PathBuf),
     /// It changes Longhaul's own records of the workspace, and no file.
     Bookkeeping,
     /// It has an effect that outlasts the run and its budget, as this describes.

@@ -11,7 +11,7 @@ pub struct Sandbox {
     pub network: bool,
     /// Folders besides the workspace.
     pub writable: Vec<String>,
-    /// What a server's members' commands can read besides the system and the workspace.
+    /// What agents can read besides the workspace, the system and toolchains.
     pub readable: Vec<String>,
     /// Use this one or none, instead of the strongest that works.
     pub mechanism: Option<Mechanism>,

@@ -149,13 +149,13 @@ impl Driver {
             Access::Edit(_) => true,
             Access::Outside { reach, .. } => reach != Reach::Reads,
             Access::Command { need, .. } => !only_reads || need.is_some(),
-            Access::Read | Access::Ask(_) | Access::Bookkeeping | Access::Commitment(_) => false,
+            Access::Read | Access::ReadClosed(_) | Access::Ask(_) | Access::Bookkeeping | Access::Commitment(_) => false,
         };
         let is_command = matches!(access, Access::Command { .. });
         let is_inert = match &access {
             Access::Read => !matches!(recovery, Recovery::Await { .. }),
             Access::Command { command, .. } => self.policy().standing(command) == Standing::ReadOnly,
-            Access::Ask(_) | Access::Edit(_) | Access::Outside { .. } => !changes_files,
+            Access::ReadClosed(_) | Access::Ask(_) | Access::Edit(_) | Access::Outside { .. } => !changes_files,
             Access::Bookkeeping | Access::Commitment(_) => false,
         };
         let (ruling, remark) = self.policy().rule(&access);
@@ -267,6 +267,7 @@ impl Driver {
             policy.standing(command) == Standing::ReadOnly && policy.missing_sandbox().is_none()
         });
         let context = self.context(&open.key, open.progress.started.is_some(), open.room);
+        let opened = context.as_ref().ok().and_then(|context| context.closed_path_in(&open.call.name, arguments));
         let occasion = Occasion {
             runtime: &self.stage.runtime,
             session: &self.kit.session,
@@ -277,14 +278,21 @@ impl Driver {
             remote: &self.kit.remote,
             cast: &self.kit.cast,
             reading_room: self.reading_room(),
-            context: context.map(|context| Context { only_reads, ..context }),
+            context: context.map(|context| Context { only_reads, opened: opened.clone(), ..context }),
             key: &open.key,
             room: open.room,
         };
         let own =
             arguments.iter().filter(|(name, _)| *name != REFLECTION).map(|(name, value)| (name.clone(), value.clone()));
         let plan = if open.is_translated { infiagent::plan } else { Tool::plan };
-        Ok((plan(self.tool_for(open)?, own.collect(), &occasion)?, only_reads))
+        let mut planned = plan(self.tool_for(open)?, own.collect(), &occasion)?;
+        if let Some(path) = opened {
+            if !matches!(planned.access, Access::Read) {
+                return Err(Failure(format!("{} is outside the workspace.", path.display())));
+            }
+            planned.access = Access::ReadClosed(path);
+        }
+        Ok((planned, only_reads))
     }
 
     pub(super) fn context<'a>(&'a self, key: &'a str, recovering: bool, room: u64) -> Result<Context<'a>, Failure> {
@@ -299,6 +307,7 @@ impl Driver {
             allowed_hosts: &self.kit.session.allowed_hosts,
             browser,
             shelves,
+            opened: None,
             only_reads: false,
             small_prompt: self.kit.style.small_prompt,
             seen,
@@ -337,7 +346,15 @@ impl Driver {
         let question = match access {
             Access::Ask(text) => Question::Ask { text },
             Access::Edit(diff) => approval(diff(), None, None),
-            Access::Command { command, need } => approval(command, need, None),
+            Access::Command { command, need, reads: None } => approval(command, need, None),
+            Access::Command { command, reads: Some(path), .. } => {
+                let path = path.to_string_lossy();
+                approval(format!("# May read {path}\n{command}"), Some(Need::Read), Some(path.into_owned()))
+            }
+            Access::ReadClosed(path) => {
+                let path = path.to_string_lossy().into_owned();
+                approval(path.clone(), Some(Need::Read), Some(path))
+            }
             Access::Commitment(what) => approval(what, None, None),
             Access::Outside { subject, preview, .. } => approval(preview, Some(Need::Outside), Some(subject)),
             Access::Read | Access::Bookkeeping => return Ok(()),

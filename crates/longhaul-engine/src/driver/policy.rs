@@ -1,5 +1,7 @@
 //! Whether a call may go ahead.
 
+use std::path::Path;
+
 use longhaul_core::event::Need;
 use longhaul_core::settings::Approve;
 use longhaul_core::state::Seat;
@@ -45,9 +47,13 @@ impl<'a> Policy<'a> {
         let ruling = match (access, self.mode) {
             (Access::Read, _) => Ruling::Allow,
             (Access::Ask(_), _) => Ruling::Ask,
-            (Access::Command { command, need }, mode) => {
+            (Access::ReadClosed(path), _) => self.rule_on_reading(path),
+            (Access::Command { command, need, reads }, mode) => {
                 let missing = self.missing_sandbox();
-                let ruling = self.rule_on_command(command, *need, missing.is_none());
+                let ruling = match (self.rule_on_command(command, *need, missing.is_none()), reads) {
+                    (Ruling::Allow | Ruling::Ask, Some(path)) => self.rule_on_reading(path),
+                    (ruling, _) => ruling,
+                };
                 let consequence = if mode == Approve::Auto { "`auto` asks before each command, and " } else { "" };
                 let remark = |why: String| {
                     format!(
@@ -71,6 +77,18 @@ impl<'a> Policy<'a> {
             (Access::Edit(_) | Access::Commitment(_) | Access::Outside { .. }, _) => Ruling::Ask,
         };
         (ruling, None)
+    }
+
+    fn rule_on_reading(&self, path: &Path) -> Ruling {
+        // A read-only agent reads under the run's own mode.
+        if self.kit.session.config.settings.approve != Approve::All {
+            return Ruling::Ask;
+        }
+        Ruling::Refuse(format!(
+            "{} is outside the workspace or closed, and this run never asks. Do without, or tell the user to add it to \
+             `sandbox.readable`",
+            path.display()
+        ))
     }
 
     fn read_only(&self) -> Ruling {

@@ -9,8 +9,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use longhaul_core::event::Effect;
+use longhaul_core::secrets::Secrets;
 use longhaul_core::settings::{self, Span};
 use longhaul_core::text;
+use parking_lot::Mutex;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, Command};
 
@@ -34,6 +36,8 @@ struct Inner {
     environment: Vec<(OsString, OsString)>,
     settings: settings::Shell,
     shell: Result<Shell, String>,
+    /// The keys in the project's files. A sandbox cannot cover every such file, and there may be no sandbox.
+    concealed: Mutex<Secrets>,
 }
 
 /// The line to a supervisor that this process started. A tethered command ends when it is dropped.
@@ -42,7 +46,19 @@ pub struct Tether(Child);
 impl Jobs {
     /// Jobs whose files are in `folder`, and whose whole environment is `environment`.
     pub fn new(folder: PathBuf, environment: Vec<(OsString, OsString)>, settings: settings::Shell) -> Self {
-        Self(Arc::new(Inner { folder, environment, shell: Shell::find(settings.path.as_deref()), settings }))
+        let shell = Shell::find(settings.path.as_deref());
+        Self(Arc::new(Inner { folder, environment, settings, shell, concealed: Mutex::default() }))
+    }
+
+    /// Masks `secrets` in all output from now on.
+    pub(super) fn conceal(&self, secrets: &[String]) {
+        let mut concealed = self.0.concealed.lock();
+        *concealed = concealed.with(secrets.iter().map(String::as_str));
+    }
+
+    fn mask(&self, mut outcome: Outcome) -> Outcome {
+        outcome.text = self.0.concealed.lock().mask(outcome.text);
+        outcome
     }
 
     pub(crate) fn folder(&self) -> &Path {
@@ -244,7 +260,7 @@ impl Jobs {
                 text.extend([if text.is_empty() || text.ends_with('\n') { "" } else { "\n" }, &closing]);
                 Ok(Outcome { text, is_error, ..Outcome::default() })
             };
-        blocking(read).await.unwrap_or_else(Outcome::from)
+        self.mask(blocking(read).await.unwrap_or_else(Outcome::from))
     }
 
     /// The end of a running job's output.
@@ -257,10 +273,10 @@ impl Jobs {
         // Starting at a line never starts inside a character, or inside a secret that would then go unmasked.
         let line_start = end.iter().position(|byte| matches!(byte, b'\n' | b'\r')).map_or(end.len(), |at| at + 1);
         let shown = if skipped.unwrap_or(0) > 0 { &end[line_start..] } else { &end };
-        Outcome::text(format!(
+        self.mask(Outcome::text(format!(
             "{}\n[job {id} is still running; this is its latest output]",
             text::decode(shown).0.trim_end()
-        ))
+        )))
     }
 }
 

@@ -3,6 +3,7 @@
 //! No command is a child of the runtime. Each belongs to a small supervising process, which owns its process tree,
 //! deadline, output and exit status, and shares them through files: see [`files`].
 
+mod closed;
 mod environment;
 mod files;
 mod jobs;
@@ -22,6 +23,7 @@ pub use self::jobs::{Jobs, Tether};
 #[cfg(target_os = "linux")]
 pub(crate) use self::platform::descendants;
 pub use self::supervisor::{Launch, SUPERVISOR_ARGUMENT, supervise};
+use self::closed::Closed;
 use crate::sandbox::{Rights, SAFETY};
 use crate::{Access, Context, Failure, Outcome, Plan, Tool};
 
@@ -45,6 +47,8 @@ struct ShellCall {
     background: bool,
     /// Only after the sandbox has blocked it; the user is asked.
     needs: Option<Needs>,
+    /// A closed file or folder that it must read; the user is asked.
+    reads: Option<String>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -63,7 +67,7 @@ const BLOCKED: &str = "[The sandbox may have blocked this: commands write only t
 
 /// The plan of a command that another tool has put together.
 pub(crate) fn plan(command: String, context: &Context<'_>) -> Result<Plan, Failure> {
-    shell(ShellCall { command, timeout: None, background: false, needs: None }, context)
+    shell(ShellCall { command, timeout: None, background: false, needs: None, reads: None }, context)
 }
 
 /// Runs the user's own check of a result, in the sandbox like the code that it tests.
@@ -73,7 +77,7 @@ pub fn check(
     context: &Context<'_>,
 ) -> impl Future<Output = Result<Outcome, Failure>> + use<> {
     let timeout = Some(deadline.as_secs_f64());
-    let plan = shell(ShellCall { command: command.to_owned(), timeout, background: false, needs: None }, context);
+    let plan = shell(ShellCall { command: command.to_owned(), timeout, background: false, needs: None, reads: None }, context);
     async { plan?.work.await }
 }
 
@@ -86,7 +90,7 @@ fn seconds(timeout: Option<f64>, default: Duration) -> Result<Duration, Failure>
     duration.ok_or_else(|| Failure("`timeout` is out of range. Give it in seconds, or leave it out.".to_owned()))
 }
 
-fn shell(ShellCall { command, timeout, background, needs }: ShellCall, context: &Context<'_>) -> Result<Plan, Failure> {
+fn shell(ShellCall { command, timeout, background, needs, reads }: ShellCall, context: &Context<'_>) -> Result<Plan, Failure> {
     if command.trim().is_empty() || command.len() > MOST_COMMAND_BYTES || command.contains('\0') {
         return Err(Failure(format!(
             "A command is from 1 to {MOST_COMMAND_BYTES} bytes of text. Put a longer script in a file."
@@ -109,10 +113,22 @@ fn shell(ShellCall { command, timeout, background, needs }: ShellCall, context: 
     // A command that was allowed in a sandbox is never recovered without one.
     let is_required = sandbox.is_sealed() || (context.recovering && sandbox.is_wanted());
     let is_confined = need != Some(Need::NoSandbox) && (sandbox.mechanism().is_ok() || is_required);
-    let rights = Rights { network: need.is_some(), read_only: context.only_reads && need.is_none() };
+    let private = context.workspace.private();
+    jobs.conceal(&private.secrets);
+    let closed = is_confined.then(|| Closed::new(context, &private));
+    let reads = closed.as_ref().zip(reads).and_then(|(closed, path)| closed.path(&path));
+    if need.is_some() && reads.is_some() {
+        // One question would then stand for two rights, of which `always` could remember only one.
+        return Err(Failure("Not run: a call cannot have both `reads` and `needs`. Ask for `reads` first; the user can allow it for good.".to_owned()));
+    }
+    let rights = Rights {
+        network: need.is_some(),
+        read_only: context.only_reads && need.is_none(),
+        reads: context.shelves.iter().chain(&reads).cloned().collect(),
+    };
     let confine = |launch: Launch| {
         sandbox
-            .confine(launch, rights, jobs.folder())
+            .confine(launch, rights, &private, jobs.folder())
             .map_err(|problem| Failure(format!("Not run: the sandbox failed: {problem}")))
     };
     let launch = if is_confined { launch.and_then(confine) } else { launch };
@@ -121,7 +137,7 @@ fn shell(ShellCall { command, timeout, background, needs }: ShellCall, context: 
         jobs.allow(&id)?;
     }
     let hint = if sandbox.is_sealed() { SEALED } else { BLOCKED };
-    let access = Access::Command { command: command.clone(), need };
+    let access = Access::Command { command: command.clone(), need, reads: reads.clone() };
     // The same steps start a command and recover it: starting does nothing to a job that has been started.
     let work = async move {
         let mut link = jobs.start(&id, launch).await?;
@@ -137,6 +153,9 @@ fn shell(ShellCall { command, timeout, background, needs }: ShellCall, context: 
         // That is the shell's own exit code for a file that it cannot execute, so the sandbox is not to blame.
         if end.ends_with("[exit 126]") && end.contains("permission denied") {
             outcome.text.insert_str(0, &format!("{NOT_EXECUTABLE}\n"));
+        } else if let Some(path) = closed.and_then(|closed| closed.met_by(&command, &outcome, reads.as_deref())) {
+            let hint = format!("[{} is closed to commands. If the task needs it, give that path as `reads`.]\n", path.display());
+            outcome.text.insert_str(0, &hint);
         } else if is_confined && outcome.is_error && SAFETY.blocked.iter().any(|sign| end.contains(sign)) {
             outcome.text.insert_str(0, &format!("{hint}\n"));
         }

@@ -58,6 +58,26 @@ pub(super) struct Line {
     variables: HashMap<String, Word>,
 }
 
+/// A node with what lies above it. Asking the parser for a parent takes as long as the tree is deep.
+#[derive(Clone, Copy)]
+struct Visit<'tree> {
+    node: Node<'tree>,
+    parent: Option<Node<'tree>>,
+    /// The statement whose redirections follow this node directly.
+    statement: Option<Node<'tree>>,
+}
+
+impl<'tree> Visit<'tree> {
+    fn below(self, child: Node<'tree>) -> Self {
+        let statement = match self.node.kind() {
+            "redirected_statement" => Some(self.node),
+            "list" | "pipeline" if child.end_byte() == self.node.end_byte() => self.statement,
+            _ => None,
+        };
+        Self { node: child, parent: Some(self.node), statement }
+    }
+}
+
 impl Line {
     pub(super) fn parse(source: &str) -> Self {
         let mut line = Self { is_plain: true, ..Self::default() };
@@ -72,15 +92,15 @@ impl Line {
         let ready = depth <= MOST_NESTING && parser.set_language(&tree_sitter_bash::LANGUAGE.into()).is_ok();
         let Some(tree) = ready.then(|| parser.parse(source, None)).flatten() else { return self.is_unclear = true };
         self.is_unclear |= tree.root_node().has_error();
-        let mut pending = vec![tree.root_node()];
-        while let Some(node) = pending.pop() {
-            self.visit(node, source, depth);
-            let children: Vec<Node<'_>> = node.named_children(&mut node.walk()).collect();
-            pending.extend(children.into_iter().rev());
+        let mut pending = vec![Visit { node: tree.root_node(), parent: None, statement: None }];
+        while let Some(visit) = pending.pop() {
+            self.visit(visit, source, depth);
+            let children: Vec<Node<'_>> = visit.node.named_children(&mut visit.node.walk()).collect();
+            pending.extend(children.into_iter().rev().map(|child| visit.below(child)));
         }
     }
 
-    fn visit(&mut self, node: Node<'_>, source: &str, depth: usize) {
+    fn visit(&mut self, Visit { node, parent, statement }: Visit<'_>, source: &str, depth: usize) {
         let field = |name: &str| node.child_by_field_name(name);
         let text = &source[node.byte_range()];
         self.is_plain &= !NOT_PLAIN.contains(&node.kind());
@@ -112,8 +132,7 @@ impl Line {
             }
             // The parser leaves these as text where the shell would run them.
             "word" | "string_content" | "heredoc_body" | "regex" if text.contains('`') || text.contains("$(") => {
-                let is_quoted = node
-                    .parent()
+                let is_quoted = parent
                     .and_then(|parent| child(parent, "heredoc_start"))
                     .is_some_and(|start| source[start.byte_range()].contains(['\'', '"', '\\']));
                 if !(node.kind() == "heredoc_body" && is_quoted) {
@@ -125,14 +144,6 @@ impl Line {
                 let mut parts = Vec::from_iter(field("name").and_then(|name| name.named_child(0)));
                 parts.extend(node.children_by_field_name("argument", &mut node.walk()));
                 // The parser gives words after a redirection to the redirection.
-                let is_last_in = |inner: &Node<'_>, outer: &Node<'_>| {
-                    matches!(outer.kind(), "list" | "pipeline") && outer.end_byte() == inner.end_byte()
-                };
-                let whole =
-                    std::iter::successors(Some(node), |inner| inner.parent().filter(|outer| is_last_in(inner, outer)))
-                        .last();
-                let statement =
-                    whole.and_then(|whole| whole.parent()).filter(|parent| parent.kind() == "redirected_statement");
                 for redirect in
                     statement.map_or_else(Vec::new, |parent| parent.named_children(&mut parent.walk()).collect())
                 {

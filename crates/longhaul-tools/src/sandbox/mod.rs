@@ -1,10 +1,12 @@
 //! Confines commands with what the operating system offers. `docs/security.md` says what each mechanism holds.
 
 pub(crate) mod guard;
+mod history;
 #[cfg(target_os = "linux")]
 mod linux;
 mod seal;
 mod seatbelt;
+mod sight;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -20,6 +22,9 @@ pub use self::guard::guarded_in;
 pub use self::linux::confine;
 pub use self::seal::Seal;
 use self::seal::View;
+use self::sight::Sight;
+use crate::reading::{expand_home, resolve};
+use crate::workspace::Private;
 use crate::{Launch, Workspace};
 
 pub const CONFINE_ARGUMENT: &str = "__confine";
@@ -28,7 +33,6 @@ pub const CONFINE_ARGUMENT: &str = "__confine";
 pub(crate) struct Safety {
     pub(crate) read_only: Vec<String>,
     pub(crate) deny: Vec<String>,
-    keys: Vec<String>,
     system: Vec<String>,
     git_settings: Vec<String>,
     pub(crate) blocked: Vec<String>,
@@ -50,6 +54,8 @@ pub(crate) struct Policy {
     sensitive: Vec<PathBuf>,
     /// Within the writable: cannot be renamed or replaced.
     pinned: Vec<PathBuf>,
+    sight: Sight,
+    /// Covered, whatever `sight` says.
     hidden: Vec<PathBuf>,
     /// Under a seal, all that exists besides the writable.
     #[serde(skip)]
@@ -61,10 +67,12 @@ pub(crate) struct Policy {
 }
 
 /// What a command is given, beyond the usual.
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Default)]
 pub(crate) struct Rights {
     pub(crate) network: bool,
     pub(crate) read_only: bool,
+    /// What it can read although the rule closes it.
+    pub(crate) reads: Vec<PathBuf>,
 }
 
 pub struct Sandbox {
@@ -74,11 +82,13 @@ pub struct Sandbox {
     scratch: PathBuf,
     seal: Option<Seal>,
     mechanism: OnceLock<Result<Mechanism, String>>,
+    /// The repository, if its history has a file that the user has hidden.
+    private_history: OnceLock<Option<PathBuf>>,
 }
 
 impl Sandbox {
     pub fn new(settings: settings::Sandbox, workspace: Workspace, scratch: PathBuf) -> Self {
-        Self { settings, workspace, scratch, seal: None, mechanism: OnceLock::new() }
+        Self { settings, workspace, scratch, seal: None, mechanism: OnceLock::new(), private_history: OnceLock::new() }
     }
 
     pub fn under(self, seal: Option<Seal>) -> Self {
@@ -87,6 +97,10 @@ impl Sandbox {
 
     pub(crate) fn is_sealed(&self) -> bool {
         self.seal.is_some()
+    }
+
+    pub(crate) fn scratch(&self) -> &Path {
+        &self.scratch
     }
 
     pub(crate) fn is_wanted(&self) -> bool {
@@ -134,26 +148,33 @@ impl Sandbox {
         if mechanism == Mechanism::Landlock && self.workspace.home().starts_with(self.workspace.root()) {
             return Err("it cannot hide Longhaul's home, which lies inside the workspace".to_owned());
         }
-        let policy = self.policy(mechanism, Rights::default(), &self.scratch.join("nobody"))?;
-        let (program, arguments) = wrapped(&policy, Path::new("/bin/sh"), &["-c".to_owned(), ":".to_owned()])?;
-        let output = Command::new(program)
-            .args(arguments)
-            .env_clear()
-            .current_dir(self.workspace.root())
-            .stdin(Stdio::null())
-            .output();
+        let output = self.own_command(mechanism, &Rights::default(), ":")?.output();
         let output = output.map_err(|error| error.to_string())?;
         if output.status.success() { Ok(()) } else { Err(String::from_utf8_lossy(&output.stderr).into_owned()) }
     }
 
-    fn policy(&self, mechanism: Mechanism, rights: Rights, meeting_place: &Path) -> Result<Policy, String> {
-        std::fs::create_dir_all(self.scratch.join("tmp"))
-            .map_err(|error| format!("cannot make {}: {error}", self.scratch.display()))?;
-        let (root, user) = (self.workspace.root(), std::env::home_dir().unwrap_or_default());
-        let existing = |paths: Vec<PathBuf>| {
-            paths.into_iter().filter_map(|path| dunce::canonicalize(path).ok()).collect::<Vec<_>>()
-        };
-        let expand = |path: &String| path.strip_prefix("~/").map_or_else(|| root.join(path), |rest| user.join(rest));
+    /// A line of shell that Longhaul itself runs in the sandbox.
+    fn own_command(&self, mechanism: Mechanism, rights: &Rights, line: &str) -> Result<Command, String> {
+        let policy = self.policy(mechanism, rights, Vec::new(), &self.scratch.join("nobody"))?;
+        let (program, arguments) = wrapped(&policy, Path::new("/bin/sh"), &["-c".to_owned(), line.to_owned()])?;
+        let mut command = Command::new(program);
+        command.args(arguments).env_clear().current_dir(self.workspace.root()).stdin(Stdio::null());
+        Ok(command)
+    }
+
+    /// Commands leave the user's data in it, so it is as private as the home.
+    fn make_scratch(&self) -> std::io::Result<()> {
+        std::fs::create_dir_all(self.scratch.join("tmp"))?;
+        #[cfg(unix)]
+        std::fs::set_permissions(&self.scratch, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
+        Ok(())
+    }
+
+    fn policy(&self, mechanism: Mechanism, rights: &Rights, covered: Vec<PathBuf>, meeting_place: &Path) -> Result<Policy, String> {
+        self.make_scratch().map_err(|error| format!("cannot make {}: {error}", self.scratch.display()))?;
+        let root = self.workspace.root();
+        let existing = |paths: Vec<PathBuf>| Vec::from_iter(paths.into_iter().filter_map(resolve));
+        let expand = |path: &String| root.join(expand_home(path));
         if let Some(seal) = &self.seal {
             return Ok(seal.policy(&self.settings, &self.scratch, rights));
         } else if existing(vec![root.to_owned()]) != [root] {
@@ -163,26 +184,32 @@ impl Sandbox {
             self.settings.writable.iter().map(expand).chain([root.to_owned()]).filter(|_| !rights.read_only).collect(),
         );
         let sensitive: Vec<PathBuf> = changeable.iter().flat_map(|folder| guard::guarded_in(folder)).collect();
-        // Without a login in it, npm's file only says which registry to use, and hiding it would change that.
-        let has_login = |path: &PathBuf| {
-            !path.ends_with(".npmrc")
-                || std::fs::read_to_string(path).is_ok_and(|text| text.contains("_auth") || text.contains("_password"))
-        };
-        let keys =
-            SAFETY.keys.iter().map(|key| user.join(key)).filter(has_login).chain([self.workspace.home().to_owned()]);
-        let mut hidden = existing(keys.chain(self.workspace.hidden_paths()).collect());
+        let rule = self.workspace.read_rule();
+        let mut hidden = existing([rule.secret(), &covered].concat());
         hidden.retain(|path| !root.starts_with(path));
+        // What lies in a covered folder cannot be covered again.
+        hidden.sort();
+        hidden.dedup_by(|later, earlier| later.starts_with(earlier));
+
+        let mut also_open = rights.reads.clone();
+        also_open.push(self.scratch.clone());
+        // Under bubblewrap this program runs inside the sandbox.
+        also_open.extend(std::env::current_exe());
+        let sight = Sight::new(rule, &also_open);
+        hidden.retain(|path| sight.shows(path));
         let guarded = existing(sensitive.iter().filter(|path| !guard::is_git_settings(path)).cloned().collect());
         // Renaming a folder would take what is in it out from under its rule.
         let is_within = |path: &&Path| changeable.iter().any(|folder| path.starts_with(folder) && path != folder);
         let pinned: BTreeSet<&Path> =
-            guarded.iter().chain(&hidden).flat_map(|path| path.ancestors().skip(1)).filter(is_within).collect();
+            guarded.iter().chain(&hidden).chain(sight.closed()).flat_map(|path| path.ancestors().skip(1)).filter(is_within).collect();
+        let pinned = pinned.into_iter().map(Path::to_owned).collect();
         Ok(Policy {
             mechanism,
-            pinned: pinned.into_iter().map(Path::to_owned).collect(),
+            pinned,
             writable: changeable.iter().cloned().chain(existing(vec![self.scratch.clone()])).collect(),
             guarded,
             sensitive,
+            sight,
             hidden,
             view: None,
             network: rights.network || self.settings.network,
@@ -190,9 +217,22 @@ impl Sandbox {
         })
     }
 
+    /// What in the project commands can read only if the user allows exactly that. These paths are resolved.
+    pub(crate) fn withheld(&self, private: &Private) -> Vec<PathBuf> {
+        if self.is_sealed() {
+            return Vec::new();
+        }
+        let history = self.private_history.get_or_init(|| self.find_private_history());
+        let paths = private.keys.iter().chain(history).filter_map(resolve);
+        paths.filter(|path| !self.workspace.read_rule().is_allowed(path)).collect()
+    }
+
     /// `launch`, confined. It fails rather than run a command unconfined.
-    pub(crate) fn confine(&self, launch: Launch, rights: Rights, jobs_folder: &Path) -> Result<Launch, String> {
-        let policy = self.policy(self.mechanism()?, rights, jobs_folder)?;
+    pub(crate) fn confine(&self, launch: Launch, mut rights: Rights, private: &Private, jobs_folder: &Path) -> Result<Launch, String> {
+        let mut covered = private.hidden.clone();
+        covered.extend(self.withheld(private).into_iter().filter(|path| !rights.reads.contains(path)));
+        rights.reads.push(launch.program.clone());
+        let policy = self.policy(self.mechanism()?, &rights, covered, jobs_folder)?;
         let (program, arguments) = wrapped(&policy, &launch.program, &launch.arguments)?;
         // What the mechanism cannot make read-only is watched instead.
         let is_held =

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use longhaul_core::settings::{self, Mechanism};
 
-use super::{Policy, Rights, SAFETY};
+use super::{Policy, Rights, SAFETY, Sight};
+use crate::reading::matching;
 
 /// No command can rename or replace any of these folders, so none can be made to lead elsewhere.
 #[derive(Debug, Clone)]
@@ -28,10 +29,10 @@ pub(super) struct View {
 
 impl Seal {
     /// Nothing in the workspace is ever run outside the sandbox, so nothing in it needs guarding.
-    pub(super) fn policy(&self, settings: &settings::Sandbox, scratch: &Path, rights: Rights) -> Policy {
+    pub(super) fn policy(&self, settings: &settings::Sandbox, scratch: &Path, rights: &Rights) -> Policy {
         let user = std::env::home_dir().unwrap_or_default();
         let given = settings.readable.iter().map(|path| user.join(path.strip_prefix("~/").unwrap_or(path)));
-        let shared = Vec::from_iter(SAFETY.system.iter().flat_map(|entry| matching(entry)).chain(given));
+        let shared = Vec::from_iter(SAFETY.system.iter().flat_map(|entry| matching(Path::new(entry))).chain(given));
         let within = |folder: &PathBuf, private: &Path| {
             Some(folder.join(private.strip_prefix(dunce::canonicalize(folder).ok()?).ok()?))
         };
@@ -47,21 +48,13 @@ impl Seal {
             guarded: Vec::new(),
             sensitive: Vec::new(),
             pinned: Vec::new(),
+            sight: Sight::default(),
             hidden: Vec::new(),
             view: Some(view),
             network: settings.network,
             meeting_place: PathBuf::new(),
         }
     }
-}
-
-/// A final `*` stands for any ending.
-fn matching(entry: &str) -> Vec<PathBuf> {
-    let Some((folder, start)) = entry.strip_suffix('*').and_then(|start| start.rsplit_once('/')) else {
-        return vec![entry.into()];
-    };
-    let entries = std::fs::read_dir(Path::new("/").join(folder)).into_iter().flatten().flatten();
-    entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(start)).map(|entry| entry.path()).collect()
 }
 
 /// A member has no home folder, and so no name for git.

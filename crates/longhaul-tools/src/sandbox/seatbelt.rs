@@ -14,12 +14,23 @@ pub(super) fn wrapper(policy: &Policy) -> (PathBuf, Vec<String>) {
         };
         paths.iter().map(one).collect()
     };
+    // Names and sizes stay in view, since programs look at every folder on the way to their files.
+    let mut sight = String::new();
+    for step in &policy.sight.steps {
+        let action = if step.is_open { "allow file-read-data" } else { "deny file-read-data file-write*" };
+        sight.push_str(&rule(action, "subpath", std::slice::from_ref(&step.path)));
+        if step.is_open {
+            let writable = policy.writable.iter().filter(|folder| folder.starts_with(&step.path));
+            sight.push_str(&rule("allow file-write*", "subpath", &Vec::from_iter(writable.cloned())));
+        }
+    }
     // A later rule wins.
     let mut profile = [
         r#"(version 1)(allow default)(deny file-write*)(deny signal)(allow signal (target same-sandbox))"#.to_owned(),
         r#"(deny appleevent-send)(deny lsopen)(deny job-creation)(deny mach-lookup (global-name "com.apple.SecurityServer"))"#.to_owned(),
         r#"(allow file-write* (regex #"^/dev/(null|zero|dtracehelper|ptmx|fd/[0-9]+)$"))"#.to_owned(),
         rule("allow file-write*", "subpath", &policy.writable),
+        sight,
         rule("deny file-write*", "subpath", &policy.guarded),
         rule("deny file-write-unlink", "literal", &policy.pinned),
         rule("deny file-read* file-write*", "subpath", &policy.hidden),

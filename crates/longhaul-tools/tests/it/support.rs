@@ -28,6 +28,7 @@ impl Desk {
             &root.join("home"),
             Secrets::new([KEY].into_iter()),
             &["private/".into(), "*.Salary".into()],
+            &[],
         )
         .unwrap();
         Self { outside, workspace, small_prompt: false, seen: IndexMap::new() }
@@ -56,6 +57,7 @@ impl Desk {
             workspace: &self.workspace,
             jobs: &Jobs::new(self.outside.path().join("jobs"), vec![], Default::default()),
             sandbox: &Sandbox::new(Default::default(), self.workspace.clone(), self.outside.path().join("scratch")),
+            opened: None,
             only_reads: false,
             web: &Default::default(),
             allowed_hosts: &[],

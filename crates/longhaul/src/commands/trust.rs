@@ -41,6 +41,7 @@ pub(super) fn trust(place: &Place, list: bool, revoke: bool) -> Result<ExitCode>
         ("Prefixes allowed", &grants.prefixes),
         ("Allowed outside the sandbox", &grants.unconfined),
         ("Sites and MCP tools allowed", &grants.outside),
+        ("Reading allowed", &grants.readable),
         ("Network allowed", &network),
     ];
     for (title, items) in sections {

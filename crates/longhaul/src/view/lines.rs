@@ -164,6 +164,7 @@ impl Wording {
                 let wish = match needs {
                     Some(Need::Network) => "asks for the network",
                     Some(Need::NoSandbox) => "asks to run outside the sandbox, with all your rights",
+                    Some(Need::Read) => "asks to read what is closed to agents",
                     _ => "needs approval",
                 };
                 let preview = if tool == "shell" { safe(text) } else { coloured_diff(&self.plain, text) };

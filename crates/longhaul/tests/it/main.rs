@@ -22,6 +22,7 @@ mod layout;
 mod llama;
 mod mcp;
 mod providers;
+mod reading;
 mod rewind;
 #[cfg(all(target_os = "linux", feature = "system-tests"))]
 mod sandbox;

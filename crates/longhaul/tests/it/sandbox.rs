@@ -72,7 +72,7 @@ fn commands_write_only_where_they_may_and_read_no_keys() {
             trial.write(name, "HIDDEN");
         }
         let commands = [
-            "echo a > inside && echo b > $TMPDIR/t && echo c > ../extra/new && cat ../outside/kept",
+            "echo a > inside && echo b > $TMPDIR/t && echo c > ../extra/new && cat ../extra/kept",
             "echo x > ../outside/new",
             "echo x > ../outside/kept; truncate -s 0 ../outside/kept; rm ../outside/kept; ln -s ../outside out; echo x > out/new; echo x > ../home/new",
             "cat ../.ssh/id ../home/note; cat /proc/$PPID/environ | tr '\\0' '\\n' | grep PATH=; kill -0 $PPID && echo signalled",
@@ -82,7 +82,7 @@ fn commands_write_only_where_they_may_and_read_no_keys() {
         let results =
             case.run(&trial, &commands.map(String::from), &["sandbox.writable=../extra", "hidden=conf/private/"]);
         assert_eq!(results[0], "HIDDEN\n[exit 0]", "{case:?}");
-        assert!(results[1].contains("run it again with `needs`"), "{case:?}: {}", results[1]);
+        assert!(results[1].ends_with("[exit 1]"), "{case:?}: {}", results[1]);
         assert!(
             trial.read("../outside/kept") == "HIDDEN"
                 || case.mechanism == "landlock" && trial.path("../outside/kept").metadata().unwrap().len() == 6,
@@ -98,6 +98,88 @@ fn commands_write_only_where_they_may_and_read_no_keys() {
             "{case:?}"
         );
     }
+}
+
+#[test]
+fn the_user_s_home_is_closed_but_for_toolchains_and_what_is_allowed() {
+    for case in cases() {
+        let mut trial = Trial::in_order([]);
+        let elsewhere = tempfile::tempdir().unwrap();
+        std::fs::set_permissions(elsewhere.path(), PermissionsExt::from_mode(0o755)).unwrap();
+        std::fs::write(elsewhere.path().join("note"), "PRIVATE").unwrap();
+        for name in [".bash_history", "other/src/main.rs", ".cargo/credentials.toml", ".local/share/app/login"] {
+            trial.write(&format!("../{name}"), "PRIVATE");
+        }
+        trial.write("../.npmrc", "//registry.test/:_authToken=PRIVATE");
+        for name in [".cargo/registry/a", "data/a", "dotfiles/gitconfig", "kit/lib/a", "kit/bin/a"] {
+            trial.write(&format!("../{name}"), "#open\n");
+        }
+        std::os::unix::fs::symlink("dotfiles/gitconfig", trial.path("../.gitconfig")).unwrap();
+        let folders = [trial.root.path().join("kit/bin"), trial.path("bin")].map(|folder| folder.display().to_string());
+        trial.variables.push(("PATH", format!("{}:{}", folders.join(":"), std::env::var("PATH").unwrap())));
+        let commands = [
+            "cat ~/.cargo/registry/a ~/data/a ~/.gitconfig ~/kit/lib/a".to_owned(),
+            "cat ~/other/src/main.rs".to_owned(),
+            format!("grep -rs PRIVATE ~ {}; ls ~/other; ln -s ~/other bin", elsewhere.path().display()),
+            "cat ~/.bash_history ~/.npmrc ~/.cargo/credentials.toml bin/src/main.rs".to_owned(),
+        ];
+        let results = case.run(&trial, &commands, &["sandbox.readable=~/data"]);
+        assert_eq!(results[0], "#open\n".repeat(4) + "[exit 0]", "{case:?}");
+        assert!(results[1].contains("main.rs is closed to commands"), "{case:?}: {}", results[1]);
+        assert!(!results.concat().contains("PRIVATE") && !results[2].contains("src\n"), "{case:?}: {results:?}");
+    }
+}
+
+#[test]
+fn keys_anywhere_in_the_project_are_covered_or_masked() {
+    for case in cases() {
+        let trial = Trial::in_order([]);
+        trial.write("api/.env", "DB_PASSWORD=PRIVATE-password\n");
+        trial.write("ops/deploy", "-----BEGIN OPENSSH PRIVATE KEY-----\nPRIVATE-key-material\n");
+        let results = case.run(&trial, &["cat api/.env ops/*", "cat api/.env ops/* | wc -c"].map(String::from), &[]);
+        assert!(!results[0].contains("PRIVATE-"), "{case:?}: {}", results[0]);
+        assert_eq!(results[1].ends_with("\n0\n[exit 0]"), case.mechanism != "landlock", "{case:?}: {}", results[1]);
+    }
+}
+
+#[test]
+fn a_command_reads_a_closed_path_after_one_question() {
+    let copy = || call("shell", json!({"command": "cat ~/data/rows.csv", "reads": "~/data"}));
+    let trial = Trial::in_order([copy(), shell("cat ~/data/rows.csv"), copy(), shell("cat ~/data/rows.csv")]);
+    trial.write("../data/rows.csv", "ROWS");
+    let asked = trial.cli(&["run", "Go.", "--json", "--approve", "auto"]).ended("waiting").of_type("question")[0].clone();
+    assert_eq!(asked["needs"], "read");
+    trial.cli(&["answer", "yes"]).exited(3);
+    trial.cli(&["answer", "always"]).exited(0);
+    assert_eq!([0, 1, 2, 3].map(|step| trial.provider.result(step).contains("ROWS")), [true, false, true, true]);
+}
+
+#[test]
+fn a_hidden_file_is_not_read_back_from_git_s_history() {
+    let trial = Trial::in_order([shell("git log -p"), say("done"), shell("git log --format=%s")]);
+    trial.write("customers/list.csv", "PRIVATE\n");
+    let git = "git -c user.name=a -c user.email=a@b.test";
+    let history = format!("git init -q && git add -A && {git} commit -qm added && git rm -qr customers && {git} commit -qm gone");
+    assert!(trial.command("sh").args(["-c", &history]).status().unwrap().success());
+    trial.cli(&["run", "Go.", "--json", "--set", "hidden=customers/"]).ended("completed");
+    let refused = trial.provider.result(0);
+    assert!(!refused.contains("PRIVATE") && refused.contains("objects is closed"), "{refused}");
+    // A pattern that history does not have costs git nothing.
+    trial.cli(&["run", "Go.", "--json", "--set", "hidden=*.sqlite"]).ended("completed");
+    assert_eq!(trial.provider.result(2), "gone\nadded\n[exit 0]");
+}
+
+#[test]
+fn git_and_cargo_find_their_files_from_a_repository_s_subfolder() {
+    let trial = Trial::in_order([shell("git status --short && cat ../../Cargo.toml && ! cat ../../.env")]);
+    trial.write("Cargo.toml", "[workspace]\n");
+    trial.write("crates/app/a.rs", "");
+    let history = "git init -q && git add -A && git -c user.name=a -c user.email=a@b.test commit -qm a && echo .env > .git/info/exclude";
+    assert!(trial.command("sh").args(["-c", history]).status().unwrap().success());
+    trial.write(".env", "PLACE=PRIVATE");
+    trial.run(&["--workspace", "crates/app"]);
+    let result = trial.provider.result(0);
+    assert!(result.contains("[workspace]") && result.ends_with("[exit 0]") && !result.contains(" D "), "{result}");
 }
 
 #[test]

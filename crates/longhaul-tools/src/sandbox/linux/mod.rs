@@ -12,6 +12,7 @@ use std::process::Command;
 use longhaul_core::settings::Mechanism;
 
 use super::{CONFINE_ARGUMENT, Policy, View};
+use crate::reading::Layer;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -37,10 +38,28 @@ pub(super) fn wrapper(policy: &Policy) -> std::result::Result<(PathBuf, Vec<Stri
         ["--dev", "/dev", "--proc", "/proc", "--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL"].map(String::from),
     );
     arguments.extend((!policy.network).then(|| "--unshare-net".to_owned()));
-    let binds = policy.writable.iter().chain(&policy.pinned).map(|path| ("--bind", path));
-    for (how, path) in binds.chain(policy.guarded.iter().map(|path| ("--ro-bind", path))) {
-        arguments.extend([how.to_owned(), text(path), text(path)]);
+    let bind = |how: &str, path: &Path| [how.to_owned(), text(path), text(path)];
+    let is_writable = |path: &Path| policy.writable.iter().any(|folder| path.starts_with(folder));
+    // Each of these mounts shows the real folder again, so a shallow one must come before those within it.
+    let mut mounts = Vec::from_iter(policy.writable.iter().chain(&policy.pinned).map(|path| (path, bind("--bind", path).to_vec())));
+    for Layer { path, is_open } in &policy.sight.steps {
+        let mount = match is_open {
+            true if is_writable(path) => bind("--bind", path).to_vec(),
+            true => bind("--ro-bind", path).to_vec(),
+            false if path.is_dir() => vec!["--tmpfs".to_owned(), text(path)],
+            false => vec!["--ro-bind".to_owned(), "/dev/null".to_owned(), text(path)],
+        };
+        mounts.push((path, mount));
     }
+    mounts.sort_by_key(|(path, _)| *path);
+    arguments.extend(mounts.into_iter().flat_map(|(_, mount)| mount));
+    for (link, target) in &policy.sight.links {
+        arguments.extend(["--symlink".to_owned(), text(target), text(link)]);
+    }
+    for folder in policy.sight.closed().filter(|path| path.is_dir()) {
+        arguments.extend(["--remount-ro".to_owned(), text(folder)]);
+    }
+    arguments.extend(policy.guarded.iter().flat_map(|path| bind("--ro-bind", path)));
     for path in &policy.hidden {
         let cover = if path.is_dir() {
             vec!["--tmpfs".to_owned(), text(path), "--remount-ro".to_owned()]

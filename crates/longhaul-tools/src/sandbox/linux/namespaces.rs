@@ -1,7 +1,8 @@
 //! A private view of the files, and a private network that a run's commands share.
 
 use std::fs::File;
-use std::os::unix::fs::MetadataExt;
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use nix::mount::{MsFlags, mount};
@@ -11,7 +12,7 @@ use rustix::net::{AddressFamily, SendFlags, SocketType};
 use rustix::process::{getegid, geteuid};
 
 use super::Result;
-use crate::sandbox::Policy;
+use crate::sandbox::{Policy, Sight};
 
 const NOTHING: Option<&str> = None;
 
@@ -83,9 +84,56 @@ fn raise_loopback() -> Result<()> {
     Ok(())
 }
 
+fn bind(from: &Path, to: &Path) -> nix::Result<()> {
+    mount(Some(from), to, NOTHING, MsFlags::MS_BIND | MsFlags::MS_REC, NOTHING)
+}
+
+fn cover_file(path: &Path) -> nix::Result<()> {
+    bind(Path::new("/dev/null"), path)?;
+    read_only(path, MsFlags::MS_NODEV)
+}
+
+/// Lays an empty folder over each closed one, and shows the open parts in it. Returns those folders.
+fn limit_sight(sight: &Sight) -> Result<Vec<&Path>> {
+    // Once its folder is covered, a path can be reached only through a handle.
+    let handle = |path: &Path| File::options().read(true).custom_flags(libc::O_PATH).open(path);
+    let handles = Vec::from_iter(sight.steps.iter().map(|step| handle(&step.path)));
+    let mut covers = Vec::new();
+    for (step, handle) in sight.steps.iter().zip(handles) {
+        // It has gone since the policy was made, or the user cannot reach it either.
+        let Ok(handle) = handle else { continue };
+        let is_folder = handle.metadata()?.is_dir();
+        if step.is_open {
+            if is_folder {
+                std::fs::create_dir_all(&step.path)?;
+            } else {
+                make_parent(&step.path)?;
+                File::create_new(&step.path)?;
+            }
+            bind(Path::new(&format!("/proc/self/fd/{}", handle.as_raw_fd())), &step.path)?;
+        } else if is_folder {
+            mount(Some("tmpfs"), &step.path, Some("tmpfs"), MsFlags::MS_NOSUID, Some("mode=755"))?;
+            covers.push(step.path.as_path());
+        } else {
+            cover_file(&step.path)?;
+        }
+    }
+    for (link, target) in &sight.links {
+        make_parent(link)?;
+        std::os::unix::fs::symlink(target, link)?;
+    }
+    Ok(covers)
+}
+
+fn make_parent(path: &Path) -> std::io::Result<()> {
+    path.parent().map_or(Ok(()), std::fs::create_dir_all)
+}
+
 fn arrange_mounts(policy: &Policy) -> Result<()> {
-    let bind = |from: &Path, to: &Path| mount(Some(from), to, NOTHING, MsFlags::MS_BIND | MsFlags::MS_REC, NOTHING);
     mount(NOTHING, "/", NOTHING, MsFlags::MS_REC | MsFlags::MS_PRIVATE, NOTHING)?;
+    for cover in limit_sight(&policy.sight)? {
+        read_only(cover, MsFlags::empty())?;
+    }
     policy.writable.iter().chain(&policy.pinned).try_for_each(|path| bind(path, path))?;
     // Landlock does not cover modes, owners and times; a read-only mount does.
     for line in String::from_utf8_lossy(&std::fs::read("/proc/self/mountinfo")?).lines() {
@@ -104,8 +152,7 @@ fn arrange_mounts(policy: &Policy) -> Result<()> {
         if path.is_dir() {
             mount(Some("tmpfs"), path, Some("tmpfs"), MsFlags::MS_RDONLY, Some("mode=0"))?;
         } else {
-            bind(Path::new("/dev/null"), path)?;
-            read_only(path, MsFlags::MS_NODEV)?;
+            cover_file(path)?;
         }
     }
     // Terminals of its own, so that it can make some and cannot reach the user's.

@@ -14,7 +14,7 @@ use seccompiler::{
 };
 
 use super::Result;
-use crate::sandbox::Policy;
+use crate::sandbox::{Policy, Sight};
 
 /// The first to cover connections to Unix sockets. An older kernel enforces what it knows.
 const WANTED: ABI = ABI::V9;
@@ -37,14 +37,17 @@ pub(super) fn drop_privileges() -> Result<()> {
 
 pub(super) fn landlock(policy: &Policy) -> Result<()> {
     let is_alone = policy.mechanism == Mechanism::Landlock;
-    let readable = if is_alone { all_but(Path::new("/"), &policy.hidden) } else { vec!["/".into()] };
+    // The other mechanisms have covered what is closed with mounts.
+    let closed = Vec::from_iter(policy.sight.closed().cloned());
+    let listable = if is_alone { in_sight(&policy.sight, &closed) } else { vec!["/".into()] };
+    let readable = if is_alone { in_sight(&policy.sight, &[&closed[..], &policy.hidden].concat()) } else { vec!["/".into()] };
     // Programs make terminals of their own; under Landlock alone, the user's are in the same folder.
     let terminals = ["/dev/ptmx", "/dev/pts"].into_iter().filter(|_| !is_alone);
     let status = Ruleset::default()
         .handle_access(AccessFs::from_all(WANTED))?
         .scope(Scope::from_all(WANTED))?
         .create()?
-        .add_rules(path_beneath_rules(["/"], AccessFs::ReadDir))?
+        .add_rules(path_beneath_rules(listable, AccessFs::ReadDir))?
         .add_rules(path_beneath_rules(readable, AccessFs::from_read(WANTED)))?
         .add_rules(path_beneath_rules(DEVICES.into_iter().chain(terminals), AccessFs::from_all(WANTED)))?
         .add_rules(path_beneath_rules(&policy.writable, AccessFs::from_all(WANTED)))?
@@ -61,6 +64,19 @@ pub(super) fn landlock(policy: &Policy) -> Result<()> {
 
 fn has(right: AccessFs) -> bool {
     Ruleset::default().set_compatibility(CompatLevel::HardRequirement).handle_access(right).is_ok()
+}
+
+/// All that `sight` opens, without what is `left_out` within it.
+fn in_sight(sight: &Sight, left_out: &[PathBuf]) -> Vec<PathBuf> {
+    let mut paths = all_but(Path::new("/"), left_out);
+    for step in sight.steps.iter().filter(|step| step.is_open && !left_out.contains(&step.path)) {
+        if left_out.iter().any(|path| path.starts_with(&step.path)) {
+            paths.extend(all_but(&step.path, left_out));
+        } else {
+            paths.push(step.path.clone());
+        }
+    }
+    paths
 }
 
 /// Landlock can only allow, so leaving something out means naming all that lies beside it and beside its parents.

@@ -3,6 +3,9 @@
 //! A path is first resolved through its links and checked. The file is then reached through a handle on the folder,
 //! so a link that is swapped in between cannot lead out either.
 
+mod outside;
+mod private;
+
 use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
@@ -11,14 +14,15 @@ use cap_std::fs::Dir;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use longhaul_core::secrets::Secrets;
+use parking_lot::Mutex;
 
+pub(crate) use self::private::Private;
 use crate::Failure;
+use crate::reading::{KEY_SNIFF_BYTES, KeyFiles, ReadRule, Visibility, expand_home, holds_private_key, is_named_like_keys};
 
 pub(crate) const MOST_FILE_BYTES: u64 = 64 << 20;
 const MOST_LINKS: u32 = 40;
 const MOST_PATH_BYTES: usize = 4096;
-/// How far into a file a private key's header is looked for.
-const KEY_SNIFF_BYTES: usize = 4096;
 
 #[derive(Clone)]
 pub struct Workspace(Arc<Inner>);
@@ -34,6 +38,17 @@ struct Inner {
     hidden_outside: Vec<PathBuf>,
     /// The same, as the settings have it.
     hidden_as_given: Vec<String>,
+    read_rule: Arc<ReadRule>,
+    key_files: Mutex<KeyFiles>,
+    /// Set if this only shows a folder outside the real workspace.
+    visit: Option<Visit>,
+}
+
+struct Visit {
+    /// The real workspace, where relative paths start.
+    from: PathBuf,
+    /// What may be read here, even if the rule closes it.
+    opened: Option<PathBuf>,
 }
 
 /// A path that is known to lie in the workspace and to be allowed.
@@ -61,8 +76,24 @@ impl Place {
 }
 
 impl Workspace {
-    pub fn open(root: &Path, home: &Path, secrets: Secrets, hidden: &[String]) -> io::Result<Self> {
-        Self::open_hiding(root, home, secrets, hidden, Vec::new(), None)
+    /// `hidden` and `readable` are as the settings have them.
+    pub fn open(root: &Path, home: &Path, secrets: Secrets, hidden: &[String], readable: &[String]) -> io::Result<Self> {
+        let root = dunce::canonicalize(root)?;
+        let home = real(home, MOST_LINKS)?;
+        let is_whole_path = |pattern: &&String| pattern.starts_with("~/") || (Path::new(pattern).is_absolute() && Path::new(pattern).exists());
+        let hidden_outside = hidden.iter().filter(is_whole_path).filter_map(|path| real(&expand_home(path), MOST_LINKS).ok());
+        Ok(Self(Arc::new(Inner {
+            handle: Dir::open_ambient_dir(&root, cap_std::ambient_authority())?,
+            secrets,
+            hidden: patterns(&root, hidden)?,
+            hidden_outside: hidden_outside.collect(),
+            hidden_as_given: hidden.to_vec(),
+            read_rule: Arc::new(ReadRule::new(&root, &home, readable)),
+            key_files: Mutex::default(),
+            visit: None,
+            root,
+            home,
+        })))
     }
 
     /// A task's git worktree as a workspace of its own, from which all that is hidden here is hidden too.
@@ -79,55 +110,33 @@ impl Workspace {
 
     /// Another folder, under this workspace's rules.
     pub(crate) fn beside(&self, root: &Path) -> io::Result<Self> {
-        Self::open_hiding(
+        self.open_beside(root, None)
+    }
+
+    fn open_beside(&self, root: &Path, visit: Option<Visit>) -> io::Result<Self> {
+        // Where commands can swap a folder for a link, it is reached through the handle that they cannot.
+        let handle = match root.strip_prefix(self.root()) {
+            Ok(inside) => self.handle().open_dir(inside)?,
+            Err(_) => Dir::open_ambient_dir(root, cap_std::ambient_authority())?,
+        };
+        let root = dunce::canonicalize(root)?;
+        Ok(Self(Arc::new(Inner {
+            handle,
+            home: self.0.home.clone(),
+            secrets: self.0.secrets.clone(),
+            hidden: patterns(&root, &self.0.hidden_as_given)?,
+            hidden_outside: if self.hides_by_pattern() { self.private().hidden } else { Vec::new() },
+            hidden_as_given: self.0.hidden_as_given.clone(),
+            read_rule: Arc::clone(&self.0.read_rule),
+            key_files: Mutex::default(),
+            visit,
             root,
-            self.home(),
-            self.secrets().clone(),
-            &self.0.hidden_as_given,
-            self.hidden_paths(),
-            Some(self),
-        )
+        })))
     }
 
     /// Whether anything is at `path`, which must be one that file tools may use.
     pub fn has(&self, path: &str) -> Result<bool, Failure> {
         Ok(self.handle().exists(self.target(path)?.path))
-    }
-
-    fn open_hiding(
-        root: &Path,
-        home: &Path,
-        secrets: Secrets,
-        hidden: &[String],
-        mut hidden_outside: Vec<PathBuf>,
-        outer: Option<&Self>,
-    ) -> io::Result<Self> {
-        // Where commands can swap a folder for a link, it is reached through the handle that they cannot.
-        let inner = outer.and_then(|outer| Some(outer.handle().open_dir(root.strip_prefix(outer.root()).ok()?)));
-        let root = dunce::canonicalize(root)?;
-        let (mut patterns, hidden_as_given) = (GitignoreBuilder::new(&root), hidden.to_vec());
-        patterns.case_insensitive(true).map_err(io::Error::other)?;
-        for pattern in hidden {
-            let whole = pattern.strip_prefix("~/").zip(std::env::home_dir()).map(|(rest, user)| user.join(rest));
-            let whole =
-                whole.or_else(|| Some(PathBuf::from(pattern)).filter(|path| path.is_absolute() && path.exists()));
-            hidden_outside.extend(whole.and_then(|whole| real(&whole, MOST_LINKS).ok()));
-            // A later `!` could bring back what an earlier layer of settings has hidden.
-            patterns
-                .add_line(None, pattern.trim_start_matches("./").trim_start_matches('!'))
-                .map_err(io::Error::other)?;
-        }
-        let hidden = patterns.build().map_err(io::Error::other)?;
-        let handle = inner.unwrap_or_else(|| Dir::open_ambient_dir(&root, cap_std::ambient_authority()))?;
-        Ok(Self(Arc::new(Inner {
-            root,
-            handle,
-            home: real(home, MOST_LINKS)?,
-            secrets,
-            hidden,
-            hidden_outside,
-            hidden_as_given,
-        })))
     }
 
     pub fn root(&self) -> &Path {
@@ -189,19 +198,33 @@ impl Workspace {
         if path.len() > MOST_PATH_BYTES {
             return Err(Failure(format!("A path has at most {MOST_PATH_BYTES} bytes.")));
         }
-        let whole = self.root().join(path);
+        let whole = self.whole_path(path);
         let resolved = resolve(&whole).map_err(|error| Failure(format!("{path}: {error}")))?;
         let inside = resolved.strip_prefix(self.root()).map_err(|_| self.outside(path))?;
         let as_given = whole.strip_prefix(self.root()).ok().and_then(protected);
         match as_given.or_else(|| self.protection(&resolved)) {
             Some(what) => Err(Failure(format!("{path} is off limits to file tools: {what}."))),
-            None => Ok(Place::new(inside)),
+            None => Ok(self.place(inside)),
         }
+    }
+
+    fn whole_path(&self, path: &str) -> PathBuf {
+        let start = self.0.visit.as_ref().map_or(self.root(), |visit| &visit.from);
+        start.join(expand_home(path))
+    }
+
+    /// Outside the real workspace, only a whole path would lead the model back to the file.
+    fn place(&self, inside: &Path) -> Place {
+        let mut place = Place::new(inside);
+        if self.0.visit.is_some() {
+            place.name = self.root().join(inside).to_string_lossy().into_owned();
+        }
+        place
     }
 
     /// Models make up absolute paths, such as `/path/to/a.txt`, so the failure names the end of it that would do.
     fn outside(&self, path: &str) -> Failure {
-        let problem = format!("{path} is outside the workspace, where file tools do not go.");
+        let problem = format!("{path} is outside the workspace.");
         let ends = Vec::from_iter(path.match_indices(['/', '\\']).map(|(at, _)| &path[at + 1..]));
         let exists = |end: &&&str| self.handle().exists(end) && self.protection(&self.root().join(end)).is_none();
         match ends.iter().find(exists).or(ends.last()) {
@@ -214,57 +237,48 @@ impl Workspace {
 
     /// Why the resolved, absolute `path` is off limits, if it is.
     pub fn protection(&self, path: &Path) -> Option<&'static str> {
-        let in_home = path.starts_with(&self.0.home) && self.0.home.starts_with(self.root());
         let inside = path.strip_prefix(self.root()).ok()?;
-        in_home
-            .then_some("it is Longhaul's own data")
-            .or(protected(inside))
-            .or(self.is_hidden(path).then_some("the user has hidden it"))
+        if path.starts_with(&self.0.home) && self.0.home.starts_with(self.root()) {
+            return Some("it is Longhaul's own data");
+        }
+        if let Some(why) = protected(inside) {
+            return Some(why);
+        }
+        if self.is_hidden(path) {
+            return Some("the user has hidden it");
+        }
+        let opened = self.0.visit.as_ref().and_then(|visit| visit.opened.as_ref());
+        let is_opened = opened.is_some_and(|opened| path.starts_with(opened));
+        match self.0.read_rule.visibility(path) {
+            Visibility::Secret => Some("it may hold secrets"),
+            Visibility::Closed if !is_opened => Some("the user has not opened it to agents"),
+            Visibility::Open | Visibility::Closed => None,
+        }
     }
 
-    fn is_hidden(&self, path: &Path) -> bool {
-        let by_pattern =
-            !self.0.hidden.is_empty() && self.0.hidden.matched_path_or_any_parents(path, !path.is_file()).is_ignore();
+    pub(crate) fn hides_by_pattern(&self) -> bool {
+        !self.0.hidden.is_empty()
+    }
+
+    /// Whether the user has hidden the absolute `path`.
+    pub(crate) fn is_hidden(&self, path: &Path) -> bool {
+        let by_pattern = self.hides_by_pattern()
+            && path.starts_with(self.root())
+            && self.0.hidden.matched_path_or_any_parents(path, !path.is_file()).is_ignore();
         by_pattern || self.0.hidden_outside.iter().any(|hidden| path.starts_with(hidden))
     }
 
-    /// Whether git's index lists this name at the top. Covering such a file would break git and hide nothing.
-    fn is_tracked(&self, name: &std::ffi::OsStr) -> bool {
-        let entry = [&(name.len() as u16).to_be_bytes(), name.as_encoded_bytes(), &[0]].concat();
-        self.read(&Place::new(Path::new(".git/index")))
-            .is_ok_and(|index| index.windows(entry.len()).any(|window| window == entry))
+    pub(crate) fn read_rule(&self) -> &ReadRule {
+        &self.0.read_rule
     }
 
     pub(crate) fn home(&self) -> &Path {
         &self.0.home
     }
 
-    /// What commands must not read either: all that the user has hidden, and the keys at the top of the workspace.
-    pub fn hidden_paths(&self) -> Vec<PathBuf> {
-        let (mut found, mut pending) = (self.0.hidden_outside.clone(), vec![self.root().to_owned()]);
-        while let Some(folder) = pending.pop() {
-            for entry in std::fs::read_dir(&folder).into_iter().flatten().flatten() {
-                let (path, is_folder) = (entry.path(), entry.file_type().is_ok_and(|kind| kind.is_dir()));
-                let is_key =
-                    !is_folder && entry.file_name() != ".git" && protected(Path::new(&entry.file_name())).is_some();
-                if self.is_hidden(&path) || (is_key && folder == self.root() && !self.is_tracked(&entry.file_name())) {
-                    found.push(path);
-                } else if is_folder && !self.0.hidden.is_empty() && entry.file_name() != ".git" {
-                    pending.push(path);
-                }
-            }
-        }
-        found.extend(
-            Some(self.root().join(".longhaul/config.yaml")).filter(|file| {
-                file.is_file() && std::fs::read_to_string(file).is_ok_and(|text| text.contains("api_key"))
-            }),
-        );
-        found
-    }
-
     /// The place of a resolved, absolute `path` that a walk of the workspace found.
     pub(crate) fn found(&self, path: &Path) -> Place {
-        Place::new(path.strip_prefix(self.root()).unwrap_or(path))
+        self.place(path.strip_prefix(self.root()).unwrap_or(path))
     }
 
     pub(crate) fn read(&self, place: &Place) -> Result<Vec<u8>, Failure> {
@@ -300,6 +314,16 @@ impl Workspace {
     }
 }
 
+fn patterns(root: &Path, hidden: &[String]) -> io::Result<Gitignore> {
+    let mut patterns = GitignoreBuilder::new(root);
+    patterns.case_insensitive(true).map_err(io::Error::other)?;
+    for pattern in hidden {
+        // A later `!` could bring back what an earlier layer of settings has hidden.
+        patterns.add_line(None, pattern.trim_start_matches("./").trim_start_matches('!')).map_err(io::Error::other)?;
+    }
+    patterns.build().map_err(io::Error::other)
+}
+
 /// `path` with every link resolved, even where it or a link's target does not exist yet.
 fn real(path: &Path, links_left: u32) -> io::Result<PathBuf> {
     let missing = match dunce::canonicalize(path) {
@@ -322,26 +346,11 @@ fn protected(path: &Path) -> Option<&'static str> {
         // macOS and Windows ignore case; Windows also drops a stream's name, and trailing dots and spaces.
         let name = name.to_string_lossy().to_lowercase();
         let name = name.split(':').next().unwrap_or_default().trim_end_matches(['.', ' ']);
-        let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
         match name {
             ".git" | "git~1" => Some("it is inside git's own data; use git commands"),
             ".longhaul" => Some("it is Longhaul's settings"),
-            ".ssh" | ".gnupg" | "id_rsa" | "id_dsa" | "id_ecdsa" | "id_ed25519" => Some("it holds private keys"),
-            _ if matches!(extension, "p12" | "pfx" | "ppk" | "jks") => Some("it holds private keys"),
-            _ if matches!(extension, "example" | "sample" | "template") => None,
-            _ if name == ".env" || name.starts_with(".env.") => Some("it may hold secrets"),
+            _ if is_named_like_keys(name) => Some("it may hold secrets"),
             _ => None,
         }
-    })
-}
-
-/// Whether a line, or a JSON value as in a cloud service account's file, begins a PEM private key.
-fn holds_private_key(bytes: &[u8]) -> bool {
-    let start = String::from_utf8_lossy(&bytes[..bytes.len().min(KEY_SNIFF_BYTES)]);
-    start.match_indices("-----BEGIN ").any(|(at, opening)| {
-        let before = start[..at].trim_end_matches([' ', '"', ':', '\u{feff}']);
-        let is_own_line = (before.is_empty() || before.ends_with('\n')) && !start[..at].ends_with('"');
-        let label = start[at + opening.len()..].split('-').next().unwrap_or_default();
-        label.contains("PRIVATE KEY") && (is_own_line || before.ends_with("private_key"))
     })
 }

@@ -1,0 +1,187 @@
+//! The one rule for what may be read, which file tools and the sandbox both apply.
+//!
+//! The workspace's repository, the system and the toolchains are open. Everything else is closed until the user allows
+//! it, and some paths are secret whatever the user answers. `data/reading.yaml` has the lists.
+
+mod key_files;
+mod lists;
+mod toolchains;
+
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use serde::{Deserialize, Serialize};
+
+pub(crate) use self::key_files::{KEY_SNIFF_BYTES, KeyFiles, holds_private_key, is_named_like_keys};
+pub(crate) use self::lists::{expand_home, matching};
+use self::lists::{LISTS, expand};
+pub(crate) use self::toolchains::{git_folder, main_repository};
+
+/// Files that the kernel makes up. Through these a file tool would read Longhaul's own memory and variables.
+const KERNEL_FOLDERS: [&str; 3] = ["/dev", "/proc", "/sys"];
+/// Where macOS and Windows keep what Linux keeps under names that begin with a dot.
+const PROGRAM_DATA: [&str; 2] = ["Library", "AppData"];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Visibility {
+    Open,
+    /// The user can open it.
+    Closed,
+    Secret,
+}
+
+/// A resolved path, which decides for all below it that no deeper layer names.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Layer {
+    pub(crate) path: PathBuf,
+    pub(crate) is_open: bool,
+}
+
+/// Paths as programs name them, so perhaps through links.
+#[derive(Default)]
+struct Areas {
+    open: Vec<PathBuf>,
+    closed: Vec<PathBuf>,
+}
+
+pub(crate) struct ReadRule {
+    workspace: PathBuf,
+    /// What the user has opened, in the settings or by an answer.
+    allowed: Vec<PathBuf>,
+    secret: Vec<PathBuf>,
+    /// These are found when first needed, since a run that stays in its workspace never needs them.
+    areas: OnceLock<Areas>,
+    layers: OnceLock<Vec<Layer>>,
+    user_home: Option<PathBuf>,
+}
+
+pub(crate) fn resolve(path: impl AsRef<Path>) -> Option<PathBuf> {
+    dunce::canonicalize(path).ok()
+}
+
+impl ReadRule {
+    /// `workspace` and `home`, which is Longhaul's own, are resolved.
+    pub(crate) fn new(workspace: &Path, home: &Path, allowed: &[String]) -> Self {
+        let mut secret = Vec::from_iter(expand(&LISTS.secret).filter_map(resolve));
+        secret.push(home.to_owned());
+        // A member's workspace lies in the home. For anyone else, starting there was a choice.
+        secret.retain(|path| !workspace.starts_with(path));
+        let allowed = allowed.iter().map(|path| workspace.join(expand_home(path)));
+        Self {
+            workspace: workspace.to_owned(),
+            allowed: allowed.collect(),
+            secret,
+            areas: OnceLock::new(),
+            layers: OnceLock::new(),
+            user_home: std::env::home_dir().and_then(resolve),
+        }
+    }
+
+    /// For a file tool, of a resolved `path`.
+    pub(crate) fn visibility(&self, path: &Path) -> Visibility {
+        let is_in_workspace = path.starts_with(&self.workspace);
+        let is_kernel_s = !is_in_workspace && KERNEL_FOLDERS.iter().any(|folder| path.starts_with(folder));
+        if is_kernel_s || self.secret.iter().any(|secret| path.starts_with(secret)) {
+            return Visibility::Secret;
+        }
+        if is_in_workspace && !self.holds_user_home(&self.workspace) {
+            return Visibility::Open;
+        }
+        let layers = self.layers.get_or_init(|| self.layers_with(&[]));
+        if is_open_under(layers, path) { Visibility::Open } else { Visibility::Closed }
+    }
+
+    pub(crate) fn secret(&self) -> &[PathBuf] {
+        &self.secret
+    }
+
+    /// Whether the user has named this very `path`, which is resolved.
+    pub(crate) fn is_allowed(&self, path: &Path) -> bool {
+        self.allowed.iter().filter_map(|allowed| self.resolve_own(allowed)).any(|allowed| allowed == path)
+    }
+
+    /// All that is open, by the paths through which programs reach it.
+    pub(crate) fn open_paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.areas().open.iter().chain(&self.allowed)
+    }
+
+    /// The layers, shallowest first, if the user also allows `more`.
+    pub(crate) fn layers_with(&self, more: &[PathBuf]) -> Vec<Layer> {
+        let areas = self.areas();
+        let allowed = Vec::from_iter(self.allowed.iter().chain(more).filter_map(|path| self.resolve_own(path)));
+        let mut closed = Vec::from_iter(areas.closed.iter().filter_map(resolve));
+        closed.retain(|path| !allowed.iter().any(|allowed| path.starts_with(allowed)));
+        let mut open = Vec::from_iter(areas.open.iter().filter_map(|path| self.resolve_own(path)));
+        open.retain(|path| !closed.contains(path));
+        open.extend(allowed);
+
+        let mut layers = Vec::from_iter(closed.into_iter().map(|path| Layer { path, is_open: false }));
+        layers.extend(open.into_iter().map(|path| Layer { path, is_open: true }));
+        layers.sort_by(|one, other| one.path.cmp(&other.path));
+        layers.dedup();
+        layers
+    }
+
+    /// The workspace, or the outermost repository that it is in: git and build tools look upwards for their files.
+    pub(crate) fn project(&self) -> &Path {
+        let folders = self.workspace.ancestors().take_while(|folder| !self.holds_user_home(folder));
+        let repositories = folders.filter(|folder| folder.join(".git").exists());
+        repositories.last().unwrap_or(&self.workspace)
+    }
+
+    /// A path that is to be opened, resolved. Commands can make links in the workspace, so one there opens nothing.
+    fn resolve_own(&self, path: &Path) -> Option<PathBuf> {
+        let is_command_s_link = |part: &Path| {
+            part.is_symlink() && part.parent().and_then(resolve).is_some_and(|folder| folder.starts_with(&self.workspace))
+        };
+        if path.ancestors().any(is_command_s_link) { None } else { resolve(path) }
+    }
+
+    fn holds_user_home(&self, folder: &Path) -> bool {
+        self.user_home.as_ref().is_some_and(|home| home.starts_with(folder))
+    }
+
+    fn areas(&self) -> &Areas {
+        self.areas.get_or_init(|| self.find_areas())
+    }
+
+    fn find_areas(&self) -> Areas {
+        let mut areas = Areas::default();
+        areas.open.extend(expand(&LISTS.system));
+        areas.open.push(self.project().to_owned());
+        areas.open.extend(main_repository(self.project()));
+
+        // A variable such as PYTHONPATH may name the whole home.
+        let is_narrow = |path: &PathBuf| resolve(path).is_some_and(|path| !self.holds_user_home(&path));
+        let toolchains = expand(&LISTS.toolchains).chain(toolchains::on_path(&self.workspace));
+        areas.open.extend(toolchains.filter(is_narrow));
+        for file in expand(&LISTS.toolchain_settings) {
+            if toolchains::holds_login(&file) {
+                areas.closed.push(file);
+            } else {
+                areas.open.push(file);
+            }
+        }
+
+        let is_in_project = |path: &Path| path.starts_with(self.project());
+        let closed = expand(&LISTS.closed).filter_map(resolve);
+        areas.closed.extend(closed.filter(|path| path.parent().is_some() && !is_in_project(path)));
+        if self.holds_user_home(&self.workspace) {
+            let open = Vec::from_iter(areas.open.iter().filter_map(resolve));
+            areas.closed.extend(self.programs_data().filter(|path| !open.contains(path)));
+        }
+        areas
+    }
+
+    /// Where programs keep histories, profiles and logins. Whoever starts in their home means their documents.
+    fn programs_data(&self) -> impl Iterator<Item = PathBuf> {
+        let entries = self.user_home.iter().flat_map(std::fs::read_dir).flatten().flatten();
+        let is_program_s = |name: &str| (name.starts_with('.') && name != ".git") || PROGRAM_DATA.contains(&name);
+        entries.filter(move |entry| is_program_s(&entry.file_name().to_string_lossy())).filter_map(|entry| resolve(entry.path()))
+    }
+}
+
+/// `layers` come shallowest first.
+pub(crate) fn is_open_under(layers: &[Layer], path: &Path) -> bool {
+    layers.iter().rfind(|layer| path.starts_with(&layer.path)).is_some_and(|layer| layer.is_open)
+}
