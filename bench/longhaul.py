@@ -1,4 +1,4 @@
-"""Longhaul's command line, with default settings."""
+"""Longhaul's command line, with default settings but for the spending limit."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -22,7 +22,8 @@ class Longhaul:
         )
 
     def run(self, scratch: Scratch, url: str, task: str) -> Command:
-        return self.command(scratch, url, "run", "--json", "--approve", "all", task)
+        # The scripted provider has no price, so the default limit would pause a chain after some 15,000 steps.
+        return self.command(scratch, url, "run", "--json", "--approve", "all", "--set=budget.cost=unlimited", task)
 
     def send(self, scratch: Scratch, url: str, text: str) -> Command:
         return self.command(scratch, url, "send", "--json", text)

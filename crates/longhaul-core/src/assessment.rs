@@ -22,6 +22,8 @@ pub struct ServerReport {
     pub parses_calls: Option<bool>,
     /// The window that the model is loaded with, which may be far below what it was trained for.
     pub window: Option<u64>,
+    /// Whether the server is on this machine and runs the model itself. A gateway on this machine does not.
+    pub is_on_this_machine: bool,
 }
 
 /// It is stored in the journal, so that a run goes on in the style that it has found to work.

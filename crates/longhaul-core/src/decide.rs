@@ -10,8 +10,8 @@ use crate::event::{Event, Output, Recovery, Reminder, Status};
 use crate::fit::{Capacity, Fit};
 use crate::message::{Prompt, Purpose, ToolCall};
 use crate::prompt::{self, Frame, template};
-use crate::settings::{Budget, Cadence, Count, Settings};
-use crate::state::{CallProgress, Circling, Entry, Seat, Step};
+use crate::settings::{Budget, Cadence, CostLimit, Count, Settings};
+use crate::state::{CallProgress, Circling, Entry, RunState, Seat, Step};
 use crate::usage::Usage;
 use crate::waiting::{self, Progress};
 use crate::{guidance, text};
@@ -101,8 +101,8 @@ pub fn next(seat: Seat<'_>, frame: &Frame, models: &[Capacity]) -> Action {
         }
         return Some(topology.advance(state)).filter(|events| !events.is_empty()).map_or(Action::Wait, Action::Arrange);
     }
-    if let Some(result) = over_budget(state.turn.usage, state.turn.elapsed_ms, &state.setup.settings.budget) {
-        return Action::End { status: Status::BudgetExhausted, result };
+    if let Some((status, result)) = over_budget(state, 0) {
+        return Action::End { status, result };
     }
     if let Some(limit) = over_limits(seat) {
         let advice = "Raise it in the system's file, and resume with --system.";
@@ -295,7 +295,8 @@ fn obstacle(seat: Seat<'_>) -> Option<(String, &'static str)> {
 
 fn over_limits(seat: Seat<'_>) -> Option<String> {
     let (limits, usage) = (&seat.definition.limits, seat.agent.usage);
-    let budget = Budget { requests: limits.requests, tokens: limits.tokens, cost: limits.cost, time: None };
+    let cost = limits.cost.map(CostLimit::Dollars);
+    let budget = Budget { requests: limits.requests, tokens: limits.tokens, cost, time: None };
     spent(usage, 0, &budget).map(|(_, limit)| limit)
 }
 
@@ -341,16 +342,20 @@ fn request(seat: Seat<'_>, frame: &Frame, fit: &Fit) -> Action {
     Action::Request { purpose, prompt, insist: agent.bad_accounts > 0 }
 }
 
-/// Says which budget the turn has used up, if any.
-pub fn over_budget(usage: Usage, elapsed_ms: u64, budget: &Budget) -> Option<String> {
-    Some(match spent(usage, elapsed_ms, budget)? {
-        ("cost", _) if usage.cost.is_none() => {
-            "The cost budget cannot hold: this turn has used a model whose price is \
-                                                unknown. Resume with --set budget.cost= and another kind of budget."
-                .to_owned()
+/// How the whole turn stops and why, if it may make no further request. `in_flight` requests are not in `state` yet.
+pub fn over_budget(state: &RunState, in_flight: u64) -> Option<(Status, String)> {
+    let turn = &state.turn;
+    let usage = Usage { requests: turn.usage.requests + in_flight, ..turn.usage };
+    match spent(usage, turn.elapsed_ms, &state.setup.settings.budget) {
+        Some(("cost", _)) if usage.cost.is_none() => {
+            let reason = "The cost budget cannot hold: this turn has used a model whose price is unknown. Resume with \
+                          --set budget.cost= and another kind of budget.";
+            Some((Status::BudgetExhausted, reason.to_owned()))
         }
-        (key, limit) => used_up(key, &limit),
-    })
+        Some((key, limit)) => Some((Status::BudgetExhausted, used_up(key, &limit))),
+        None if state.is_at_default_limit() => Some((Status::Paused, turn.spending.explain_pause())),
+        None => None,
+    }
 }
 
 /// The key and the size of a limit that has been reached.
@@ -362,7 +367,7 @@ fn spent(usage: Usage, elapsed_ms: u64, budget: &Budget) -> Option<(&'static str
     } else if let Some(limit) = budget.time.filter(|limit| Duration::from_millis(elapsed_ms) >= limit.0) {
         Some(("time", limit.to_string()))
     } else {
-        let limit = budget.cost?.get();
+        let limit = budget.most_dollars()?.get();
         usage.cost.is_none_or(|cost| cost >= limit).then(|| ("cost", format!("${limit}")))
     }
 }

@@ -1,9 +1,23 @@
-//! Reading the artifacts that runs have stored.
+//! The artifacts that runs store: how many there may be, and reading them.
 
 use longhaul_core::event::Event;
 use longhaul_core::public::{self, publish};
+use longhaul_core::state::Crew;
 
 use crate::{Error, Result, Runtime, StoreError};
+
+const MOST_ARTIFACTS: usize = 1_000;
+const MOST_ARTIFACT_BYTES: usize = 16 << 20;
+
+/// Gives the limits as an error, if the run has no room for an artifact of this name and size.
+pub(crate) fn check_room(crew: &Crew, name: &str, bytes: usize) -> std::result::Result<(), String> {
+    let saved = &crew.blackboard.artifacts;
+    let is_one_too_many = saved.len() >= MOST_ARTIFACTS && !saved.contains_key(name);
+    if bytes > MOST_ARTIFACT_BYTES || is_one_too_many {
+        return Err(format!("a run has up to {MOST_ARTIFACTS} artifacts of up to {} MB", MOST_ARTIFACT_BYTES >> 20));
+    }
+    Ok(())
+}
 
 impl Runtime {
     /// The `artifact` event of the latest version of each of run `id`'s artifacts, oldest first.

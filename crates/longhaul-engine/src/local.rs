@@ -144,7 +144,7 @@ impl LocalServer {
         !self.jobs.has_ended(&self.id)
     }
 
-    pub(crate) async fn stop(self) {
+    pub(crate) async fn stop(&self) {
         self.jobs.stop(&self.id).await;
         self.jobs.sweep(|id| id != self.id);
     }

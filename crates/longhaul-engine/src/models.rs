@@ -9,7 +9,8 @@ use longhaul_core::message::Reply;
 use longhaul_core::settings::{Cache, Dialect, Profile, Source};
 use longhaul_core::usage::Usage;
 use longhaul_model::{Inspection, Model, ModelError};
-use tokio::sync::Mutex;
+use parking_lot::Mutex;
+use tokio::sync::OnceCell;
 
 use crate::config::read_text;
 use crate::local::{self, LocalServer};
@@ -20,17 +21,49 @@ const MOST_OPEN: usize = 256;
 
 pub(crate) struct Models {
     home: PathBuf,
-    open: Mutex<Vec<Open>>,
+    slots: Mutex<Vec<Arc<Slot>>>,
     /// The servers that have had nothing to say of a model, such as gateways. They are not asked again.
-    silent: parking_lot::Mutex<Vec<Source>>,
+    silent: Mutex<Vec<Source>>,
+}
+
+/// The place of one model. A local one can take minutes to open, and only those who need it wait for that.
+struct Slot {
+    profile: Profile,
+    file: Option<SourceFile>,
+    open: OnceCell<Open>,
+}
+
+/// The file of a script or a local model: one name means another file in another workspace.
+#[derive(PartialEq)]
+struct SourceFile {
+    path: PathBuf,
+    /// For a script, which is read again after a change.
+    modified: Option<SystemTime>,
 }
 
 struct Open {
-    profile: Profile,
-    /// For a script, its file and when that was last changed: one name means another file in another workspace.
-    file: Option<(PathBuf, SystemTime)>,
     model: Arc<Model>,
     server: Option<LocalServer>,
+}
+
+impl Slot {
+    fn server(&self) -> Option<&LocalServer> {
+        self.open.get()?.server.as_ref()
+    }
+
+    fn is_in_use(&self) -> bool {
+        self.open.get().is_some_and(|open| open.server.is_some() || Arc::strong_count(&open.model) > 1)
+    }
+}
+
+impl SourceFile {
+    fn of(profile: &Profile, workspace: &Path) -> Option<Self> {
+        let (Source::Script(name) | Source::Local(name)) = &profile.source else { return None };
+        let path = workspace.join(name);
+        let metadata = path.metadata().ok()?;
+        let modified = if matches!(profile.source, Source::Script(_)) { metadata.modified().ok() } else { None };
+        Some(Self { path, modified })
+    }
 }
 
 /// Finds what is wrong with a model that needs a file or a program, without starting anything.
@@ -55,7 +88,7 @@ fn script(name: &str, workspace: &Path) -> std::result::Result<Model, ModelError
 
 impl Models {
     pub(crate) fn new(home: &Path) -> Self {
-        Self { home: home.to_owned(), open: Mutex::default(), silent: parking_lot::Mutex::default() }
+        Self { home: home.to_owned(), slots: Mutex::default(), silent: Mutex::default() }
     }
 
     pub(crate) async fn get(
@@ -63,37 +96,40 @@ impl Models {
         profile: &Profile,
         session: &Session,
     ) -> std::result::Result<Arc<Model>, ModelError> {
-        let mut open = self.open.lock().await;
+        let slot = self.slot(profile, session.workspace.root());
+        let open = slot.open.get_or_try_init(|| Box::pin(self.open(profile, session))).await?;
+        Ok(Arc::clone(&open.model))
+    }
+
+    fn slot(&self, profile: &Profile, workspace: &Path) -> Arc<Slot> {
+        let file = SourceFile::of(profile, workspace);
+        let mut slots = self.slots.lock();
         // A local server that has died is started again.
-        open.retain(|entry| entry.server.as_ref().is_none_or(LocalServer::is_alive));
+        slots.retain(|slot| slot.server().is_none_or(LocalServer::is_alive));
+        if let Some(slot) = slots.iter().find(|slot| slot.profile == *profile && slot.file == file) {
+            return Arc::clone(slot);
+        }
+        // A server sees many keys and settings come and go. A slot that is held elsewhere is being opened.
+        if slots.len() >= MOST_OPEN {
+            slots.retain(|slot| slot.is_in_use() || Arc::strong_count(slot) > 1);
+        }
+        let slot = Arc::new(Slot { profile: profile.clone(), file, open: OnceCell::new() });
+        slots.push(Arc::clone(&slot));
+        slot
+    }
+
+    async fn open(&self, profile: &Profile, session: &Session) -> std::result::Result<Open, ModelError> {
         let workspace = session.workspace.root();
-        let file = if let Source::Script(name) = &profile.source { Some(workspace.join(name)) } else { None };
-        let file = file
-            .and_then(|file| file.metadata().and_then(|metadata| metadata.modified()).ok().map(|time| (file, time)));
-        if let Some(entry) = open.iter().find(|entry| entry.profile == *profile && entry.file == file) {
-            return Ok(Arc::clone(&entry.model));
-        }
-        // A server sees many keys and settings come and go.
-        if open.len() >= MOST_OPEN {
-            open.retain(|entry| entry.server.is_some() || Arc::strong_count(&entry.model) > 1);
-        }
         let (model, server) = match &profile.source {
             Source::Server(address) => (Model::at(address.clone(), profile.clone())?, None),
             Source::Script(file) => (script(file, workspace)?, None),
             Source::Local(what) => {
-                let (server, model) = Box::pin(LocalServer::start(
-                    session.config.jobs(self.home.join("servers")),
-                    what,
-                    profile,
-                    workspace,
-                ))
-                .await?;
+                let jobs = session.config.jobs(self.home.join("servers"));
+                let (server, model) = LocalServer::start(jobs, what, profile, workspace).await?;
                 (model, Some(server))
             }
         };
-        let model = Arc::new(model);
-        open.push(Open { profile: profile.clone(), file, model: Arc::clone(&model), server });
-        Ok(model)
+        Ok(Open { model: Arc::new(model), server })
     }
 
     /// What the model's server says of it.
@@ -113,8 +149,11 @@ impl Models {
     }
 
     pub(crate) async fn close(&self) {
-        for server in std::mem::take(&mut *self.open.lock().await).into_iter().filter_map(|entry| entry.server) {
-            server.stop().await;
+        let slots = std::mem::take(&mut *self.slots.lock());
+        for slot in slots {
+            if let Some(server) = slot.server() {
+                server.stop().await;
+            }
         }
     }
 }

@@ -28,6 +28,8 @@ pub(crate) struct Recorder {
     pub(crate) place: Place,
     /// When the clock was last compared with the time that has passed.
     compared: (Timestamp, Instant),
+    /// When the next `seq` was reserved, if it has been.
+    reserved_at: Option<Timestamp>,
 }
 
 pub(crate) fn local_time() -> String {
@@ -37,9 +39,12 @@ pub(crate) fn local_time() -> String {
 pub(crate) fn stamp(seq: Seq, agent: &str, event: Event) -> Record {
     let concerns_run =
         matches!(event, Event::RunStarted { .. } | Event::Reconfigured { .. } | Event::Resumed | Event::TurnEnded(_));
-    // To the millisecond, as it is stored, so that a state is the same whether it was live or loaded.
-    let time = Timestamp::from_millisecond(Timestamp::now().as_millisecond()).unwrap_or_default();
-    Record { seq, time, agent: (!concerns_run).then(|| agent.to_owned()), event }
+    Record { seq, time: now(), agent: (!concerns_run).then(|| agent.to_owned()), event }
+}
+
+/// To the millisecond, as it is stored, so that a state is the same whether it was live or loaded.
+fn now() -> Timestamp {
+    Timestamp::from_millisecond(Timestamp::now().as_millisecond()).unwrap_or_default()
 }
 
 /// Whether a loss of power must not undo this: it comes before an effect that cannot be repeated, or it is what a
@@ -64,7 +69,7 @@ impl Recorder {
         terms: Option<Arc<dyn Terms>>,
         place: Place,
     ) -> Self {
-        Self { journal, state, audience, terms, place, compared: (Timestamp::now(), Instant::now()) }
+        Self { journal, state, audience, terms, place, compared: (Timestamp::now(), Instant::now()), reserved_at: None }
     }
 
     /// For changes to a run that nobody is following.
@@ -99,22 +104,49 @@ impl Recorder {
         self.record_all(vec![(key.to_owned(), event)], None).await
     }
 
+    /// The `seq` that the next event is certain to get, for one whose text names its own place in the journal.
+    pub(crate) async fn reserve_seq(&mut self) -> Result<Seq, StoreError> {
+        self.record_clock_jump().await?;
+        self.reserved_at = Some(now());
+        Ok(self.state.seq + 1)
+    }
+
     /// Records `events` in one transaction, which also empties the inbox up to `taken`.
     pub(crate) async fn record_all(&mut self, events: Vec<Addressed>, taken: Option<i64>) -> Result<(), StoreError> {
         if events.is_empty() && taken.is_none() {
             return Ok(());
         }
-        let mut records = Vec::with_capacity(events.len());
-        let jump = self.clock_jump().filter(|_| self.state.turn.status == Status::Running).map(|jump| {
+        // A reserved record has the time of its reservation, so that any jump since then falls after it.
+        let time = match self.reserved_at.take() {
+            Some(time) => time,
+            None => {
+                self.record_clock_jump().await?;
+                now()
+            }
+        };
+        self.commit(events, time, taken).await
+    }
+
+    async fn record_clock_jump(&mut self) -> Result<(), StoreError> {
+        let jump = self.clock_jump();
+        self.compared = (Timestamp::now(), Instant::now());
+        if let Some(jump) = jump
+            && self.state.turn.status == Status::Running
+        {
             let minutes = longhaul_core::text::count(jump.as_secs() / 60, "minute");
             let text = format!("The machine slept, or its clock jumped, for {minutes}. That time is not counted.");
-            (ROOT.to_owned(), Event::Notice { text, about: Some(About::ClockJumped) })
-        });
-        self.compared = (Timestamp::now(), Instant::now());
-        for (key, event) in jump.into_iter().chain(events) {
+            let notice = Event::Notice { text, about: Some(About::ClockJumped) };
+            Box::pin(self.commit(vec![(ROOT.to_owned(), notice)], now(), None)).await?;
+        }
+        Ok(())
+    }
+
+    async fn commit(&mut self, events: Vec<Addressed>, time: Timestamp, taken: Option<i64>) -> Result<(), StoreError> {
+        let mut records = Vec::with_capacity(events.len());
+        for (key, event) in events {
             let agent =
                 if let Event::AgentStarted { name, .. } = &event { label(name, &key) } else { self.label(&key) };
-            let record = stamp(self.state.seq + 1, &agent, event);
+            let record = Record { time, ..stamp(self.state.seq + 1, &agent, event) };
             self.state.apply(&record);
             records.push(record);
         }

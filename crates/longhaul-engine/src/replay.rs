@@ -28,6 +28,8 @@ impl Runtime {
     /// The YAML of a script that gives the replies of run `id`. What a rewind has undone is left out.
     pub async fn script(&self, id: &str) -> Result<String> {
         let (mut parts, mut said, mut script) = (IndexMap::<String, Part>::new(), Vec::new(), json!({"literal": true}));
+        // The script gets the last of each field's texts that no rewind has undone.
+        let mut fields = Vec::new();
         let mut after = 0;
         while let page @ [.., last] = &self.store.read(id, after).await?[..] {
             after = last.seq;
@@ -44,17 +46,21 @@ impl Runtime {
                         parts.entry(key.to_owned()).or_default().replies.push((seq, scripted(reply)))
                     }
                     Event::Said { text, .. } => said.push((seq, text)),
-                    Event::Checkpointed(checkpoint) => script["checkpoint"] = json!(checkpoint.text),
+                    Event::Checkpointed(checkpoint) => fields.push((seq, "checkpoint", json!(checkpoint.text))),
                     Event::Consulted { purpose: Purpose::Read, answer: Some((_, answer)), .. } => {
-                        script["read"] = answer.into()
+                        fields.push((seq, "read", json!(answer)))
                     }
                     Event::Rewound { to, .. } => {
                         parts.values_mut().for_each(|part| part.replies.retain(|(seq, _)| *seq < to));
                         said.retain(|(seq, _)| *seq < to);
+                        fields.retain(|(seq, ..)| *seq < to);
                     }
                     _ => {}
                 }
             }
+        }
+        for (_, field, text) in fields {
+            script[field] = text;
         }
         let replies = |part: Part| Value::from_iter(part.replies.into_iter().map(|(_, reply)| reply));
         if let Some(top) = parts.shift_remove(ROOT) {

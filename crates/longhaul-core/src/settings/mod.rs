@@ -26,7 +26,7 @@ pub use self::reach::{McpServer, SearchEngine, Traces, Web};
 pub use self::safety::{
     GiveUp, Hook, HookPoint, Hooks, Mechanism, Rules, Sandbox, SandboxMode, Snapshots, Temperament,
 };
-pub use self::values::{Address, Amount, Count, Preset, Secret, Span};
+pub use self::values::{Address, Amount, CostLimit, Count, Preset, Secret, Span};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -195,8 +195,19 @@ pub enum Cadence {
 pub struct Budget {
     pub requests: Option<Count>,
     pub tokens: Option<Count>,
-    pub cost: Option<Amount>,
+    /// Unless it is set, the default limit holds.
+    pub cost: Option<CostLimit>,
     pub time: Option<Span>,
+}
+
+impl Budget {
+    /// The amount that the user has set as `cost`, if any.
+    pub fn most_dollars(&self) -> Option<Amount> {
+        match self.cost? {
+            CostLimit::Dollars(amount) => Some(amount),
+            CostLimit::Unlimited => None,
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -92,7 +92,7 @@ impl fmt::Display for Span {
 /// US dollars: `2.5` or `$2.50`.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "Value")]
-pub struct Amount(f64);
+pub struct Amount(pub(crate) f64);
 
 impl Amount {
     pub const ZERO: Self = Self(0.0);
@@ -109,6 +109,40 @@ impl TryFrom<Value> for Amount {
         let number = value.as_f64().or_else(|| value.as_str()?.trim().trim_start_matches('$').parse().ok());
         let amount = number.filter(|number| (0.0..1e12).contains(number)).map(Self);
         amount.ok_or_else(|| format!("{value} is not an amount of US dollars; write it like 2.50"))
+    }
+}
+
+/// A limit on what a turn may cost: an [`Amount`], or `unlimited`.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Value", into = "Value")]
+pub enum CostLimit {
+    Dollars(Amount),
+    Unlimited,
+}
+
+impl CostLimit {
+    /// Where no limit is set, a turn pauses each time that it has spent this much.
+    pub(crate) const DEFAULT: Amount = Amount(100.0);
+    const UNLIMITED: &str = "unlimited";
+}
+
+impl TryFrom<Value> for CostLimit {
+    type Error = String;
+
+    fn try_from(value: Value) -> Result<Self, Self::Error> {
+        if as_written(&value).eq_ignore_ascii_case(Self::UNLIMITED) {
+            return Ok(Self::Unlimited);
+        }
+        Amount::try_from(value).map(Self::Dollars).map_err(|problem| format!("{problem}, or as {}", Self::UNLIMITED))
+    }
+}
+
+impl From<CostLimit> for Value {
+    fn from(limit: CostLimit) -> Self {
+        match limit {
+            CostLimit::Dollars(amount) => amount.get().into(),
+            CostLimit::Unlimited => CostLimit::UNLIMITED.into(),
+        }
     }
 }
 

@@ -8,6 +8,7 @@ mod evidence;
 mod reading;
 mod restraint;
 mod seat;
+mod spending;
 mod window;
 
 use std::collections::BTreeMap;
@@ -22,6 +23,7 @@ pub use self::crew::{Crew, Delegate, OpenQuestion, Report};
 pub(crate) use self::evidence::{Deeds, Evidence};
 pub(crate) use self::restraint::Circling;
 pub use self::seat::Seat;
+use self::spending::Spending;
 pub(crate) use self::window::WORDS_ROOM;
 pub use self::window::{CallProgress, CallResult, Entry, Step, Window, Words};
 use crate::assessment::Assessment;
@@ -29,7 +31,7 @@ use crate::event::{About, EarlierRun, Ending, Event, Record, Seq, Setup, Status}
 use crate::usage::Usage;
 
 /// Raise this when the fold or its types change. Snapshots of another version are ignored and rebuilt.
-pub const FOLD_VERSION: u32 = 3;
+pub const FOLD_VERSION: u32 = 4;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct RunState {
@@ -61,12 +63,21 @@ pub struct Turn {
     pub elapsed_ms: u64,
     /// Whether a fallback model had to stand in.
     pub degraded: bool,
+    pub(crate) spending: Spending,
 }
 
 impl Turn {
     fn new(number: u64) -> Self {
         let (status, usage) = (Status::Running, Usage::default());
-        Self { number, status, result: String::new(), usage, elapsed_ms: 0, degraded: false }
+        Self {
+            number,
+            status,
+            result: String::new(),
+            usage,
+            elapsed_ms: 0,
+            degraded: false,
+            spending: Spending::default(),
+        }
     }
 
     pub fn ending(&self, status: Status, result: String) -> Ending {
@@ -105,6 +116,11 @@ impl RunState {
         self.assessments.get(model).copied().unwrap_or_default()
     }
 
+    /// Whether the turn has spent what it may without the user, who has set no limit of their own.
+    pub fn is_at_default_limit(&self) -> bool {
+        self.setup.settings.budget.cost.is_none() && self.turn.spending.has_reached_limit()
+    }
+
     /// Before a [`Event::Rewound`], the caller puts the crew back as it was: only the journal knows how that is.
     pub fn apply(&mut self, record: &Record) {
         let follows_idleness = matches!(
@@ -122,11 +138,17 @@ impl RunState {
         if let Some(spend) = record.event.spend() {
             self.usage += spend.usage;
             self.turn.usage += spend.usage;
+            let is_on_this_machine = self.assessment(&spend.model).report.is_on_this_machine;
+            self.turn.spending.add(&spend.usage, is_on_this_machine);
         }
         match &record.event {
             Event::Said { .. } if self.turn.status.is_final() => self.turn = Turn::new(self.turn.number + 1),
             Event::Reconfigured { setup, .. } => self.setup = (**setup).clone(),
             Event::Resumed => {
+                // Only a person resumes a paused turn. One that was interrupted may be taken up with nobody there.
+                if self.turn.status == Status::Paused && self.is_at_default_limit() {
+                    self.turn.spending = Spending::default();
+                }
                 (self.turn.status, self.turn.result, self.resumed_at) = (Status::Running, String::new(), record.seq)
             }
             Event::Assessed { model, assessment, .. } => drop(self.assessments.insert(model.clone(), *assessment)),

@@ -4,7 +4,9 @@ mod assessing;
 mod calls;
 mod consulting;
 mod dispatcher;
+mod estimate;
 mod kit;
+mod locating;
 mod outputs;
 mod policy;
 mod requests;
@@ -33,6 +35,7 @@ pub(crate) use self::dispatcher::{calls_for_work, drive_here};
 use self::kit::Kit;
 pub(crate) use self::review::compile as compile_schema;
 use self::stage::{Baton, Stage};
+use crate::artifacts;
 
 const SERVER_RETRY: Duration = Duration::from_secs(5 * 60);
 
@@ -196,12 +199,12 @@ impl Driver {
             return Ok(());
         }
         let (mut events, files, passed) = (Vec::new(), seat.agent.changed.iter().cloned().collect(), seat.verdict());
-        let saved = &seat.run.crew.blackboard.artifacts;
-        let artifact = seat.definition.artifact.as_ref().filter(|_| status == Status::Completed && !seat.has_decided());
-        let is_new = |artifact: &Artifact| saved.get(&artifact.name).is_none_or(|(_, latest)| latest != artifact);
-        if let Some(artifact) = artifact.map(|name| Artifact::new(name, result.as_bytes())).filter(is_new) {
-            self.stage.recorder.journal.put_bytes(&artifact.blob, result.clone().into_bytes()).await?;
-            events.push((self.key.clone(), Event::Saved(artifact)));
+        if status == Status::Completed
+            && !seat.has_decided()
+            && let Some(name) = seat.definition.artifact.clone()
+            && let Some(event) = self.save_result(&name, &result).await?
+        {
+            events.push((self.key.clone(), event));
         }
         if self.key == ROOT {
             events.extend(self.stage.stop_below(ROOT, &[]).await?);
@@ -210,6 +213,21 @@ impl Driver {
             events.push((self.key.clone(), Event::AgentFinished { status, result, files, passed }));
         }
         self.stage.arrange(events).await
+    }
+
+    /// Stores `result` as an artifact, and returns the event that says so or why not. `None` if it is there already.
+    async fn save_result(&mut self, name: &str, result: &str) -> Result<Option<Event>, StoreError> {
+        let crew = &self.stage.state().crew;
+        if let Err(limits) = artifacts::check_room(crew, name, result.len()) {
+            let text = format!("The result was not saved as {name}: {limits}. It is still whole in the journal.");
+            return Ok(Some(Event::notice(text)));
+        }
+        let artifact = Artifact::new(name, result.as_bytes());
+        if crew.blackboard.artifacts.get(name).is_some_and(|(_, latest)| *latest == artifact) {
+            return Ok(None);
+        }
+        self.stage.recorder.journal.put_bytes(&artifact.blob, result.as_bytes().to_vec()).await?;
+        Ok(Some(Event::Saved(artifact)))
     }
 
     /// Ends the work of any agent but the root as failed, and pauses the turn for the root.

@@ -11,12 +11,12 @@ use super::Driver;
 impl Driver {
     /// Masks known keys, and stores once whatever is too large for the prompt. The next record must carry the output.
     pub(super) async fn bound(&mut self, outcome: Outcome, room: u64) -> Result<Output, StoreError> {
-        let (journal, seq) = (&self.stage.recorder.journal, (self.stage.state().seq + 1).to_string());
+        let seq = self.stage.recorder.reserve_seq().await?.to_string();
         let whole = self.kit.session.config.secrets.mask(outcome.text);
         let text = text::clip(&whole, outcome.room.map_or(room, |most| most.min(room)), &seq).into_owned();
         let full = (text != whole).then_some(seq);
         if let Some(blob) = &full {
-            journal.put_text(blob, whole).await?;
+            self.stage.recorder.journal.put_text(blob, whole).await?;
         }
         let mut images = Vec::new();
         for picture in outcome.pictures {

@@ -12,7 +12,7 @@ use longhaul_core::text;
 use longhaul_model::{Completion, ModelError};
 use serde_json::{Value, json};
 
-use super::{Driver, Flow, Halt};
+use super::{Driver, Flow, Halt, estimate};
 use crate::models;
 
 const MOST_OVERFLOWS: u32 = 12;
@@ -62,12 +62,10 @@ impl Driver {
         let event = match purpose {
             _ if let Some(flaw) = flaw.or_else(|| flaw_of(&reply, purpose, &prompt)) => discarded(flaw, spend),
             Purpose::Act => Event::Replied { reply: self.with_unique_ids(reply), spend },
-            Purpose::Estimate => {
-                match reply.text.split(|letter: char| !letter.is_ascii_digit()).find_map(|digits| digits.parse().ok()) {
-                    Some(steps) => Event::Estimated { steps, spend },
-                    None => discarded(Flaw::Empty, spend),
-                }
-            }
+            Purpose::Estimate => match estimate::steps_in(&reply.text) {
+                Some(steps) => Event::Estimated { steps, spend },
+                None => discarded(Flaw::Empty, spend),
+            },
             Purpose::Report => Event::Reported { text: reply.text, spend },
             Purpose::Plan => Event::Planned { text: reply.text, spend },
             _ => {

@@ -38,11 +38,13 @@ impl Driver {
         let retry = self.kit.session.setup.settings.retry.clone();
         let (mut failing_since, mut backoff) = (None, retry.base_delay.0.max(LEAST_DELAY));
         loop {
+            Box::pin(self.locate(model)).await?;
             // What other agents have sent counts, or each of them could take the last request.
-            let (turn, budget) = (&self.stage.state().turn, &self.kit.session.setup.settings.budget);
-            let usage = Usage { requests: turn.usage.requests + self.stage.in_flight, ..turn.usage };
-            let refusal = || self.stage.recorder.terms.as_ref()?.refusal(model.settings.price.is_some());
-            if let Some(reason) = decide::over_budget(usage, turn.elapsed_ms, budget).or_else(refusal) {
+            if let Some((status, reason)) = decide::over_budget(self.stage.state(), self.stage.in_flight) {
+                return Err(Halt::End(status, reason));
+            }
+            let has_price = model.settings.price.is_some();
+            if let Some(reason) = self.stage.recorder.terms.as_ref().and_then(|terms| terms.refusal(has_price)) {
                 return Err(Halt::End(Status::BudgetExhausted, reason));
             }
             self.stage.in_flight += 1;

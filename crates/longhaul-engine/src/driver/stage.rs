@@ -12,7 +12,7 @@ use longhaul_core::assessment::Style;
 use longhaul_core::decide;
 use longhaul_core::delegation::{Addressed, CHECK, ROOT};
 use longhaul_core::event::{About, Event, Seq, Status};
-use longhaul_core::settings::Profile;
+use longhaul_core::settings::{Address, Profile};
 use longhaul_core::state::RunState;
 use longhaul_store::StoreError;
 use longhaul_tools::{Jobs, Worktree};
@@ -40,6 +40,8 @@ pub(super) struct Stage {
     pub(super) on_trial: BTreeSet<String>,
     /// How often each model's server has been asked about it.
     pub(super) inspections: BTreeMap<String, u32>,
+    /// Where each model was served when it was found to run on this machine, or not to.
+    pub(super) located: BTreeMap<String, Address>,
     /// The MCP servers that did not answer, and when.
     pub(super) unreachable: BTreeMap<String, Instant>,
     /// Notices that have been given, and need not be again.
@@ -112,6 +114,7 @@ impl Stage {
             failed: BTreeMap::new(),
             on_trial: BTreeSet::new(),
             inspections: BTreeMap::new(),
+            located: BTreeMap::new(),
             unreachable: BTreeMap::new(),
             told: BTreeSet::new(),
             active: BTreeMap::new(),

@@ -88,6 +88,34 @@ fn waiting_on_a_job_is_not_a_loop() {
 }
 
 #[test]
+fn an_estimate_is_read_however_its_number_is_written() {
+    let cases = [
+        ("1,000", 1_000),
+        ("About 1.200 steps.", 1_200),
+        ("12\u{202f}500", 12_500),
+        ("1,00,000", 100_000),
+        ("1.1k", 1_100),
+        ("2 thousand", 2_000),
+        ("大约１，５００步", 1_500),
+        ("3万步", 30_000),
+        ("10-20", 20),
+        ("2.5", 3),
+        ("1. Read.\n2. Edit.\nIn all, 40.", 40),
+        ("7 kinds of step", 7),
+    ];
+    for (answer, expected) in cases {
+        let trial = Trial::new(Provider::new(move |request| match request.purpose() {
+            "estimate" => say(answer),
+            _ => say("done"),
+        }));
+        trial.run(&["give_up.preset=prudent"]);
+        let sql = "SELECT body ->> 'steps' FROM events WHERE body ->> 'type' = 'estimated'";
+        let steps: i64 = trial.database().query_row(sql, [], |row| row.get(0)).unwrap();
+        assert_eq!(steps, expected, "{answer}");
+    }
+}
+
+#[test]
 fn past_its_estimate_an_agent_draws_lots_and_reports_when_it_gives_up() {
     let trial = Trial::new(Provider::new(|request| match request.purpose() {
         "estimate" => say("About 2 steps."),
