@@ -244,7 +244,8 @@ impl Session {
             for profile in
                 actors.into_iter().chain([checkpointer, reader, viewer, artist, listener].into_iter().flatten())
             {
-                if self.config.settings.budget.cost.or(agent.limits.cost).is_some() && profile.settings.price.is_none()
+                if self.config.settings.budget.most_dollars().or(agent.limits.cost).is_some()
+                    && profile.settings.price.is_none()
                 {
                     return Err(Error::Setup(format!(
                         "The cost budget cannot hold: the price of {} is unknown. Give it one (--set model.price.input=… \

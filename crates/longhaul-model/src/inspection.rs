@@ -34,14 +34,14 @@ pub(crate) async fn inspect(server: &Server) -> Inspection {
     // A server with one model answers to any name.
     let listed = named.or(models.first().filter(|_| models.len() == 1)).unwrap_or(&Value::Null);
     match listed["owned_by"].as_str() {
-        Some("vllm" | "sglang") => Inspection::Whole(vllm(listed)),
+        Some("vllm" | "sglang") => Inspection::Whole(vllm(server, listed)),
         Some("organization_owner") => lm_studio(server).await,
         _ => {
             let (props, running) = tokio::join!(props(server), get(server, "api/ps"));
             if running["models"].is_array() {
                 ollama(server, running).await
             } else {
-                Inspection::Whole(llama_cpp(listed, &props))
+                Inspection::Whole(llama_cpp(server, listed, &props))
             }
         }
     }
@@ -83,19 +83,22 @@ async fn props(server: &Server) -> Value {
 }
 
 /// Any server that is none of the four comes here too, and has nothing to report.
-fn llama_cpp(listed: &Value, props: &Value) -> ServerReport {
+fn llama_cpp(server: &Server, listed: &Value, props: &Value) -> ServerReport {
+    let is_llama_cpp = listed["owned_by"] == "llamacpp" || props["default_generation_settings"].is_object();
     let by_name = || parameters_in(listed["id"].as_str()?).filter(|_| listed["owned_by"] == "llamacpp");
     ServerReport {
         parameters: count(&listed["meta"]["n_params"]).or_else(by_name),
         parses_calls: props["chat_template_caps"]["supports_tool_calls"].as_bool(),
         window: count(&props["default_generation_settings"]["n_ctx"]).or(count(&listed["meta"]["n_ctx"])),
+        is_on_this_machine: is_llama_cpp && server.address().is_loopback(),
     }
 }
 
 /// It gives no size, but its models are named as on the hub, where the name has one.
-fn vllm(listed: &Value) -> ServerReport {
+fn vllm(server: &Server, listed: &Value) -> ServerReport {
     let parameters = ["root", "id"].iter().find_map(|field| parameters_in(listed[field].as_str()?));
-    ServerReport { parameters, parses_calls: None, window: count(&listed["max_model_len"]) }
+    let is_on_this_machine = server.address().is_loopback();
+    ServerReport { parameters, parses_calls: None, window: count(&listed["max_model_len"]), is_on_this_machine }
 }
 
 async fn lm_studio(server: &Server) -> Inspection {
@@ -110,6 +113,7 @@ async fn lm_studio(server: &Server) -> Inspection {
         parameters: model["params_string"].as_str().and_then(parameters_in).or_else(|| parameters_in(server.id())),
         parses_calls: model["capabilities"]["trained_for_tool_use"].as_bool(),
         window: instance(model).and_then(|instance| count(&instance["config"]["context_length"])),
+        is_on_this_machine: server.address().is_loopback(),
     })
 }
 
@@ -138,6 +142,7 @@ async fn ollama(server: &Server, mut running: Value) -> Inspection {
             .as_array()
             .map(|capabilities| capabilities.iter().any(|name| name == "tools")),
         window: count(&entry["context_length"]),
+        is_on_this_machine: !is_remote && server.address().is_loopback(),
     })
 }
 

@@ -1,5 +1,6 @@
 //! Appending to a run, and reading it back.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -201,11 +202,16 @@ impl Store {
         let fold = move |link: &Link| {
             let sql = "SELECT seq, agent, body FROM events
                        WHERE run = ?1 AND substr(agent, length(agent) + 1 - length(CAST(?2 AS TEXT))) = ?2 ORDER BY seq";
+            let stretches = not_rewound(link, number, Seq::MAX)?;
             let mut found = None;
             link.each(sql, params![number, ending], |row| {
+                let seq = row.count(0)?;
+                if !stretches.iter().any(|stretch| stretch.contains(&seq)) {
+                    return Ok(());
+                }
                 let name = split_label(row.cell(1)?.as_str()?).0;
                 let (_, state) = found.get_or_insert_with(|| (name.to_owned(), AgentState::default()));
-                state.apply(row.count(0)?, &row.json(2).unwrap_or(Event::Unreadable));
+                state.apply(seq, &row.json(2).unwrap_or(Event::Unreadable));
                 Ok(())
             })?;
             Ok(found)
@@ -244,18 +250,8 @@ impl Store {
     pub async fn crew_before(&self, id: &str, end: Seq) -> Result<Crew> {
         let number = self.number(id).await?;
         let fold = move |link: &Link| {
-            let sql =
-                r#"SELECT seq, body FROM events WHERE run = ? AND body LIKE '{"type":"rewound"%' ORDER BY seq DESC"#;
-            let (mut stretches, mut end) = (Vec::new(), end);
-            for rewind in link.all(sql, params![number], |row| Ok((row.count(0)?, row.json(1))))? {
-                if let (seq, Some(Event::Rewound { to, .. })) = rewind
-                    && seq < end
-                {
-                    stretches.push(seq..std::mem::replace(&mut end, to));
-                }
-            }
             let mut crew = Crew::default();
-            for stretch in stretches.into_iter().chain(std::iter::once(1..end)).rev() {
+            for stretch in not_rewound(link, number, end)? {
                 for after in (stretch.start - 1..stretch.end).step_by(PAGE) {
                     let page = read(link, number, after, PAGE)?;
                     page.iter().filter(|record| record.seq < stretch.end).for_each(|record| crew.apply(record));
@@ -265,6 +261,23 @@ impl Store {
         };
         self.journal.with(READ, fold).await
     }
+}
+
+/// The stretches of a run's events before `end` that no rewind had undone by then, oldest first.
+fn not_rewound(link: &Link, number: i64, mut end: Seq) -> Sql<Vec<Range<Seq>>> {
+    let sql = r#"SELECT seq, body FROM events WHERE run = ? AND body LIKE '{"type":"rewound"%' ORDER BY seq DESC"#;
+    let mut stretches = Vec::new();
+    for rewind in link.all(sql, params![number], |row| Ok((row.count(0)?, row.json(1))))? {
+        if let (seq, Some(Event::Rewound { to, .. })) = rewind
+            && seq < end
+        {
+            stretches.push(seq..end);
+            end = to;
+        }
+    }
+    stretches.push(1..end);
+    stretches.reverse();
+    Ok(stretches)
 }
 
 impl Journal {

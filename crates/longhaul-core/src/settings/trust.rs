@@ -75,6 +75,8 @@ fn is_harmless(path: &[&str], value: &Value, is_unset: bool, brings_own_key: boo
         ["context" | "retry" | "give_up" | "tiers" | "roles" | "fallback" | "hidden" | "reload_every", ..] => true,
         ["rules", "deny"] | ["shell", "timeout" | "background_timeout"] => true,
         ["system" | "agent" | "subagent_model"] => true,
+        // Any amount takes the place of the default limit.
+        ["budget", "cost"] => is_unset && value.as_f64().is_some_and(|cost| cost <= super::CostLimit::DEFAULT.get()),
         ["budget", _] => is_unset,
         ["approve"] => value == "read-only" || (value == "ask" && is_unset),
         ["model", "base_url"] | ["models", _, "base_url"] => brings_own_key,

@@ -96,7 +96,7 @@ pub enum Firing {
     Started(Drive),
     /// Its last run had been interrupted.
     Resumed(Drive),
-    /// It is due, but this run of it waits for an answer.
+    /// It is due, but this run of it waits for an answer, or is paused at the default spending limit.
     Held(RunSummary),
     /// This time was missed.
     Skipped(Timestamp),
@@ -268,6 +268,13 @@ impl Runtime {
                 (Some((Status::Waiting, _)), _) => return Ok(last.map(Firing::Held)),
                 (_, Some(due)) => due,
             };
+            // Otherwise every time that is due would spend as much again, with nobody asked.
+            if let Some(run) = &last
+                && run.status == Status::Paused
+                && self.store.load(&run.id).await?.state.is_at_default_limit()
+            {
+                return Ok(last.map(Firing::Held));
+            }
             let body = &mut schedule.body;
             let is_recent = |time: Timestamp| time <= now && is_within(time, now, GRACE);
             // Of several times that have passed, the last may be recent although the first is not.

@@ -10,11 +10,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Done, Move, Occasion, Tool, failure, given, worded};
+use crate::artifacts;
 
 const NOTE_TOKENS: u64 = 2_000;
 const DIGEST_TOKENS: u64 = 4_000;
-const MOST_ARTIFACTS: usize = 1_000;
-const MOST_ARTIFACT_BYTES: usize = 16 << 20;
 /// Kept back for the line on how to get more.
 const MARGIN_TOKENS: u64 = 60;
 
@@ -77,13 +76,8 @@ fn save(SaveArtifact { name, content, path }: SaveArtifact, occasion: &Occasion<
         (None, Some(path)) => occasion.context.as_ref().map_err(Clone::clone)?.workspace.read_bytes(&path)?,
         _ => return Err(Failure("Give either `content` or `path`.".to_owned())),
     };
-    let saved = &occasion.seat.run.crew.blackboard.artifacts;
-    if content.len() > MOST_ARTIFACT_BYTES || (saved.len() >= MOST_ARTIFACTS && !saved.contains_key(&name)) {
-        let megabytes = MOST_ARTIFACT_BYTES >> 20;
-        return Err(Failure(format!(
-            "Not saved: a run has up to {MOST_ARTIFACTS} artifacts of up to {megabytes} MB. Leave it as a file."
-        )));
-    }
+    artifacts::check_room(&occasion.seat.run.crew, &name, content.len())
+        .map_err(|limits| Failure(format!("Not saved: {limits}. Leave it as a file.")))?;
     let events = vec![(occasion.seat.key.to_owned(), Event::Saved(Artifact::new(&name, &content)))];
     let wait = Wait::Nothing { result: format!("Saved {name}, {} bytes.", content.len()) };
     Ok(Move::new(Access::Read, Recovery::Await { wait }, async {

@@ -129,7 +129,8 @@ struct TranscribeAudio {
 fn chosen(name: &str, occasion: &Occasion<'_>) -> Result<Profile, Failure> {
     let config = &occasion.session.config;
     let is_open = config.tenancy.is_none() && config.settings.models.contains_key(name);
-    let is_countable = |model: &Profile| config.settings.budget.cost.is_none() || model.settings.price.is_some();
+    let is_countable =
+        |model: &Profile| config.settings.budget.most_dollars().is_none() || model.settings.price.is_some();
     let model = config.model(name).ok().filter(|model| is_open && is_countable(model));
     model.ok_or_else(|| Failure(format!("{name} is not a model that can be chosen here. Leave `model` out.")))
 }

@@ -110,11 +110,11 @@ async fn fire(runtime: &Runtime, json: bool, once: bool) -> Result<ExitCode> {
                     log(id, &format!("skipped {}, which was missed", figures::local_time(time)), json)
                 }
                 Firing::Held(run) if held.insert((run.id.clone(), run.last_seq)) => {
-                    log(
-                        id,
-                        &format!("is held up by run {0}, which waits for you: longhaul questions {0}", run.id),
-                        json,
-                    );
+                    let reason = match run.status {
+                        Status::Paused => "has reached its spending limit: longhaul resume",
+                        _ => "waits for you: longhaul questions",
+                    };
+                    log(id, &format!("is held up by run {0}, which {reason} {0}", run.id), json);
                 }
                 Firing::Failed(problem) => {
                     went_well = false;
