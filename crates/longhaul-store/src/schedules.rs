@@ -78,6 +78,13 @@ impl Store {
         Ok(replaced)
     }
 
+    /// The ids of the workspace's runs that are running, interrupted or waiting, and so may be in a schedule's way.
+    pub async fn runs_in_mid_turn(&self, workspace: &Path) -> Result<Vec<String>> {
+        let workspace = workspace.to_string_lossy().into_owned();
+        let sql = "SELECT id FROM runs WHERE workspace = ? AND status IN ('running', 'waiting')";
+        self.journal.with(READ, move |link| link.all(sql, params![workspace], |row| row.get(0))).await
+    }
+
     pub async fn remove_schedule(&self, id: u64) -> Result<()> {
         let store = self.clone();
         let remove = move |link: &Link| {

@@ -3,6 +3,7 @@
 //! A time is fired in two steps. The schedule first notes the id of the run to come, which only one process can do;
 //! then that run is stored. Whoever finds the note without the run stores it, so a crash loses and doubles nothing.
 
+mod series;
 mod timing;
 
 use std::path::{Path, PathBuf};
@@ -14,6 +15,7 @@ use longhaul_store::{RunSummary, Scheduled, StoreError};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use self::series::Series;
 pub use self::timing::{Timing, When};
 use crate::runtime::new_run_id;
 use crate::session::Session;
@@ -76,10 +78,24 @@ struct Stored {
     next: Option<Timestamp>,
     paused: bool,
     last_run: Option<String>,
+    /// All its runs, once it has had a second.
+    #[serde(default)]
+    series: Option<Series>,
     /// Whether `last_run` may not be stored yet.
     starting: bool,
     /// Why its run could not be started or resumed, and when that was tried.
     problem: Option<(String, Timestamp)>,
+}
+
+impl Stored {
+    /// Notes the id of the run that is about to be stored.
+    fn note_next_run(&mut self) {
+        if self.series.is_none() {
+            self.series = self.last_run.as_deref().and_then(Series::starting_with);
+        }
+        self.last_run = Some(self.series.as_mut().map_or_else(new_run_id, Series::add));
+        self.starting = true;
+    }
 }
 
 impl Schedule {
@@ -159,6 +175,7 @@ impl Runtime {
             next,
             paused: false,
             last_run: None,
+            series: None,
             starting: false,
             problem: None,
         };
@@ -247,6 +264,22 @@ impl Runtime {
         }
     }
 
+    /// A run of the schedule that is running, or waits for an answer. The user may have taken up any earlier one again.
+    async fn run_at_work(&self, schedule: &Scheduled<Stored>) -> Result<Option<RunSummary>> {
+        let Some(series) = &schedule.body.series else { return Ok(None) };
+        for id in self.store.runs_in_mid_turn(&schedule.workspace).await? {
+            if !series.contains(&id) {
+                continue;
+            }
+            match self.store.find(&id).await {
+                Ok(run) if matches!(run.status, Status::Running | Status::Waiting) => return Ok(Some(run)),
+                Ok(_) | Err(StoreError::NoSuchRun(_)) => {}
+                Err(error) => return Err(error.into()),
+            }
+        }
+        Ok(None)
+    }
+
     async fn fire(&self, schedule: &mut Scheduled<Stored>, now: Timestamp) -> Result<Option<Firing>> {
         let last = match &schedule.body.last_run {
             None => None,
@@ -268,6 +301,11 @@ impl Runtime {
                 (Some((Status::Waiting, _)), _) => return Ok(last.map(Firing::Held)),
                 (_, Some(due)) => due,
             };
+            match self.run_at_work(schedule).await? {
+                Some(run) if run.status == Status::Waiting => return Ok(Some(Firing::Held(run))),
+                Some(_) => return Ok(None),
+                None => {}
+            }
             let body = &mut schedule.body;
             let is_recent = |time: Timestamp| time <= now && is_within(time, now, GRACE);
             // Of several times that have passed, the last may be recent although the first is not.
@@ -282,7 +320,7 @@ impl Runtime {
                 self.store.claim(&stopped.id).await.map(drop)?;
                 self.jobs_of(&stopped.id).stop_all().await;
             }
-            (schedule.body.last_run, schedule.body.starting) = (Some(new_run_id()), true);
+            schedule.body.note_next_run();
             if !self.store.replace_schedule(schedule).await? {
                 return Ok(None);
             }

@@ -14,7 +14,7 @@ const SHOWN_CHARACTERS: usize = 200;
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Check {
-    command: Option<String>,
+    pub(super) command: Option<String>,
     pub(super) file: Option<String>,
     artifact: Option<String>,
     result: Option<Expectation>,

@@ -1,5 +1,6 @@
 //! `eval`: runs a suite's cases against a model, judges them, and compares the figures with a baseline.
 
+mod answers;
 mod checks;
 mod report;
 mod suite;
@@ -13,6 +14,7 @@ use clap::Args;
 use futures_util::{StreamExt, TryStreamExt};
 use longhaul_engine::Runtime;
 
+use self::answers::Answers;
 use self::report::Report;
 use self::suite::{Case, Suite};
 use self::trial::{Trial, Verdict};
@@ -60,10 +62,15 @@ pub(crate) struct EvalFlags {
     settings: SettingFlags,
 }
 
+/// Where evals go by default.
+fn cache_folder() -> PathBuf {
+    dirs::cache_dir().unwrap_or_else(std::env::temp_dir).join("longhaul-evals")
+}
+
 /// Where the work of this `order` goes. An unfinished eval of the same order is taken up, and a finished one is not.
 fn folder_for(order: &str, suite: &str, given: Option<PathBuf>) -> Result<PathBuf> {
     let usual = || {
-        let top = dirs::cache_dir().unwrap_or_else(std::env::temp_dir).join("longhaul-evals");
+        let top = cache_folder();
         (1..)
             .map(|number| top.join(format!("{suite}-{}-{number}", &order[..8])))
             .find(|folder| !folder.join(REPORT_FILE).exists())
@@ -113,10 +120,21 @@ pub(crate) async fn eval(place: &Place, given: EvalFlags) -> Result<ExitCode> {
     busy.try_lock().ok().with_context(|| format!("Another eval is at work in {}.", folder.display()))?;
     view::remark(&format!("The trials are in {}. If this stops, the same command carries on.", folder.display()));
 
-    let trials = (1..=given.repeat).flat_map(|number| suite.cases.iter().map(move |case| (case, number)));
-    let try_one = async |(case, number): (&Case, u32)| {
-        let trial = Trial { runtime: &runtime, case, number, folder: folder.join(&case.name).join(number.to_string()) };
-        let verdict = trial.run(&flags, given.scripted).await.with_context(|| format!("Case {}", case.name))?;
+    // A report quotes what the failed checks expected.
+    let reports = given.baseline.iter().chain(&given.junit);
+    let answer_files = suite.answer_files.iter().chain(reports).cloned().collect();
+    let answers = Answers::new(answer_files, &folder, cache_folder());
+    let mut trials = Vec::new();
+    for number in 1..=given.repeat {
+        for case in &suite.cases {
+            let own = folder.join(&case.name).join(number.to_string());
+            // Made now, so that it can be hidden from the trials that start before it.
+            std::fs::create_dir_all(&own).with_context(|| format!("Cannot make {}", own.display()))?;
+            trials.push(Trial { runtime: &runtime, case, number, folder: own, answers: &answers });
+        }
+    }
+    let try_one = async |trial: Trial<'_>| {
+        let verdict = trial.run(&flags, given.scripted).await.with_context(|| format!("Case {}", trial.case.name))?;
         view::remark(&verdict.line());
         Ok::<Verdict, anyhow::Error>(verdict)
     };

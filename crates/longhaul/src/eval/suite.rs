@@ -10,6 +10,7 @@ use longhaul_engine::{Runtime, Status};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::answers;
 use super::checks::Check;
 use crate::view;
 
@@ -22,6 +23,9 @@ pub(super) struct Suite {
     pub(super) name: String,
     #[serde(skip)]
     pub(super) source: String,
+    /// Its file, and the others that tell how its cases are solved or judged.
+    #[serde(skip)]
+    pub(super) answer_files: Vec<PathBuf>,
     description: Option<String>,
     system: Option<String>,
     #[serde(default)]
@@ -91,6 +95,12 @@ impl Suite {
             // It names a folder, and some file systems ignore case.
             ensure!(names.insert(case.name.to_lowercase()), "{named}: two cases are called {}.", case.name);
             case.validate().with_context(|| format!("{named}, case {}", case.name))?;
+            suite.answer_files.extend(case.answer_files());
+        }
+        if file.is_file() {
+            suite.answer_files.push(file.to_owned());
+            // A repository's history has the file too.
+            suite.answer_files.extend(base.ancestors().map(|folder| folder.join(".git")));
         }
         if let Some(unknown) = only.iter().find(|name| !suite.cases.iter().any(|case| case.name == **name)) {
             bail!("{named} has no case {unknown}. Its cases are: {}.", Vec::from_iter(names).join(", "));
@@ -172,6 +182,24 @@ impl Case {
         let system = runtime.config(scratch.path(), &self.flags()).and_then(|config| config.system(None));
         let system = system.map_err(|error| anyhow::anyhow!(error.to_string().replace("--set ", "")))?;
         Ok(json!([script, system, files.finalize().to_hex().as_str()]))
+    }
+
+    /// Its script's file, and what its checks name in the suite's folder, unless the agent needs that for its task.
+    fn answer_files(&self) -> Vec<PathBuf> {
+        let mut files = Vec::new();
+        if let Some(Value::String(script)) = &self.script {
+            files.push(self.base.join(script));
+        }
+        let Ok(base) = dunce::canonicalize(&self.base) else { return files };
+        let commands = self.checks.iter().filter_map(|check| check.command.as_deref());
+        for path in commands.flat_map(answers::paths_in) {
+            let is_the_suite_s = dunce::canonicalize(&path).is_ok_and(|real| real.starts_with(&base));
+            let is_needed = self.task.contains(&*path.to_string_lossy()) || answers::is_on_search_path(&path);
+            if is_the_suite_s && !is_needed {
+                files.push(path);
+            }
+        }
+        files
     }
 
     /// A starting file's content.

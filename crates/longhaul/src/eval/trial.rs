@@ -7,6 +7,7 @@ use longhaul_core::text;
 use longhaul_engine::{Continue, Ending, Runtime, Status, StoreError, Usage, new_run_id};
 use serde::{Deserialize, Serialize};
 
+use super::answers::Answers;
 use super::suite::Case;
 use crate::commands::may_need_repeating;
 
@@ -15,6 +16,7 @@ pub(super) struct Trial<'a> {
     pub(super) case: &'a Case,
     pub(super) number: u32,
     pub(super) folder: PathBuf,
+    pub(super) answers: &'a Answers,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -60,8 +62,12 @@ impl Trial<'_> {
 
     async fn work(&self, given: &[String], is_scripted: bool) -> Result<(String, Ending)> {
         let (mut flags, note) = ([self.case.flags(), given.to_vec()].concat(), self.folder.join("run"));
+        // For the agent alone: the checks must be able to read their files.
+        let hiding = self.answers.hiding_flag(&self.folder)?;
         if let Ok(run) = std::fs::read_to_string(&note) {
-            let flags = flags.iter().filter(|flag| may_need_repeating(flag) && !is_scripted).cloned().collect();
+            let mut flags: Vec<String> =
+                flags.iter().filter(|flag| may_need_repeating(flag) && !is_scripted).cloned().collect();
+            flags.push(hiding.clone());
             match self.runtime.resume(&run, Continue::default().with_flags(flags)).await {
                 // It was noted, and never stored.
                 Err(longhaul_engine::Error::Store(StoreError::NoSuchRun(_))) => {}
@@ -77,6 +83,7 @@ impl Trial<'_> {
             super::write(&script, &self.case.script()?.context("it has no `script`")?)?;
             flags.extend(longhaul_engine::script_flags(&script.to_string_lossy()));
         }
+        flags.push(hiding);
         let run = new_run_id();
         super::write(&note, &run)?;
         Ok((

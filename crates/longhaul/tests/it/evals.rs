@@ -143,6 +143,28 @@ mod installed {
     use super::*;
 
     #[test]
+    fn a_trial_can_read_neither_the_answers_nor_other_trials() {
+        let trial = Trial::new(Provider::new(|request| match request.step() {
+            0 => shell("cat ../../../../suite.yaml ../../../../expected.txt ../../*/work/* ../../../*/*/verdict.json"),
+            1 => shell("printf 'OWN-%s' WORK > answer.txt"),
+            _ => say("Done."),
+        }));
+        trial.write("expected.txt", "CHECKED-ANSWER");
+        let command = format!("grep -q CHECKED '{}'", trial.path("expected.txt").display());
+        let case = |name: &str| {
+            let checks = json!([{"command": command}, {"result": {"matches": "Done|SUITE-ANSWER"}}]);
+            json!({"name": name, "task": "Solve it.", "files": {"note.txt": "STARTING-FILE"}, "checks": checks})
+        };
+        trial.write("suite.yaml", json!({"cases": [case("one"), case("two")]}).to_string());
+        trial.cli(&["eval", "suite.yaml", "--repeat", "2", "--jobs", "1", "--out", "out"]).exited(0).says("4 of 4");
+        let sent: String = trial.provider.requests().iter().map(|request| request.text()).collect();
+        assert!(sent.contains("STARTING-FILE"));
+        for answer in ["SUITE-ANSWER", "CHECKED-ANSWER", "OWN-WORK", "wasted_calls"] {
+            assert!(!sent.contains(answer), "{answer}");
+        }
+    }
+
+    #[test]
     fn every_built_in_suite_fails_untouched_and_passes_with_its_scripts() {
         let trial = Trial::without_model();
         let names = |arguments: &[&str]| {

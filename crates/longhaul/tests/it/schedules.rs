@@ -154,3 +154,25 @@ fn an_agent_s_schedule_needs_approval_and_its_runs_make_no_more() {
     trial.cli(&["schedule", "run", "--once"]).says("is held up by run");
     assert_has(&trial.cli(&["answer", "yes", "--json"]).ended("completed").result(), &["cannot make schedules"]);
 }
+
+#[test]
+fn a_schedule_waits_for_an_earlier_run_that_the_user_has_taken_up_again() {
+    let busy = shell(&format!("touch busy; {}", until_exists("go")));
+    let trial = Trial::in_order([say("First."), say("Second."), say("Third."), busy]);
+    trial.cli(&["schedule", "add", "Go.", "--every", "1h", "--approve", "all"]).exited(0);
+    let fire = || {
+        miss(&trial, 1);
+        trial.cli(&["schedule", "run", "--once"]).exited(0)
+    };
+    for _ in 0..3 {
+        fire().says("started run");
+    }
+    let first = trial.listing(&["runs"])[2]["id"].as_str().unwrap().to_owned();
+    let taken_up = trial.spawn(&["send", &first, "Once more."]);
+    trial.wait_for_file("busy");
+    fire();
+    assert_eq!(runs(&trial), ["completed", "completed", "running"]);
+    trial.write("go", "");
+    taken_up.finish().exited(0);
+    fire().says("started run");
+}
