@@ -119,3 +119,56 @@ fn a_folder_cannot_send_traces_away_without_trust() {
     trial.run(&[]).says("not trusted");
     assert!(site.visits().is_empty());
 }
+
+#[test]
+fn the_standard_variables_turn_exporting_off() {
+    let switches =
+        [("OTEL_TRACES_EXPORTER", "none"), ("OTEL_TRACES_EXPORTER", "console"), ("OTEL_SDK_DISABLED", "TRUE")];
+    for (name, value) in switches {
+        let site = receiver();
+        let mut trial = Trial::in_order([]);
+        trial.variables.extend([("OTEL_EXPORTER_OTLP_ENDPOINT", site.url("")), (name, value.to_owned())]);
+        trial.run(&[]);
+        trial.run(&[&format!("traces.endpoint={}", site.url(""))]);
+        assert!(site.visits().is_empty(), "{name}={value}");
+    }
+}
+
+#[test]
+fn nothing_is_posted_to_a_grpc_receiver() {
+    let site = receiver();
+    let mut trial = Trial::in_order([]);
+    trial.variables.push(("OTEL_EXPORTER_OTLP_ENDPOINT", site.url("")));
+    trial.variables.push(("OTEL_EXPORTER_OTLP_PROTOCOL", "grpc".to_owned()));
+    trial.run(&[]).says("gRPC");
+    assert!(site.visits().is_empty());
+}
+
+#[test]
+fn the_resource_has_the_attributes_of_the_environment() {
+    let site = receiver();
+    let mut trial = Trial::in_order([]);
+    trial.variables.extend([
+        ("OTEL_EXPORTER_OTLP_ENDPOINT", site.url("")),
+        ("OTEL_TRACES_EXPORTER", "console, otlp".to_owned()),
+        ("OTEL_RESOURCE_ATTRIBUTES", "service.name=lost,team=north%2C%20east".to_owned()),
+        ("OTEL_SERVICE_NAME", "billing".to_owned()),
+    ]);
+    trial.run(&[]);
+    let mut export = ExportTraceServiceRequest::decode(&site.visits()[0].body[..]).unwrap();
+    let resource = export.resource_spans.remove(0).resource.unwrap();
+    let found: Vec<_> = resource.attributes.into_iter().map(|pair| (pair.key, pair.value.unwrap().value)).collect();
+    let pair = |key: &str, text: &str| (key.to_owned(), Some(Value::StringValue(text.to_owned())));
+    assert_eq!(found, [pair("service.name", "billing"), pair("team", "north, east")]);
+}
+
+#[test]
+fn refused_spans_are_not_sent_again() {
+    let site = Site::new(|_| error(400, "bad", "Bad data."));
+    let mut trial = Trial::in_order([]);
+    trial.variables.push(("OTEL_EXPORTER_OTLP_ENDPOINT", site.url("")));
+    trial.run(&[]).says("refused spans");
+    let posts = site.visits().len();
+    trial.resume(&[]).ended("completed");
+    assert_eq!(site.visits().len(), posts);
+}

@@ -2,6 +2,9 @@
 //!
 //! They are read from the journal, from where the last export left off, so a crash or an outage loses none.
 
+mod variables;
+
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use longhaul_core::state::RunState;
@@ -21,6 +24,8 @@ use crate::member::Home;
 
 const EVERY: Duration = Duration::from_secs(2);
 const TIMEOUT: Duration = Duration::from_secs(10);
+/// The only statuses after which OTLP lets a request be sent again.
+const RETRYABLE: [u16; 4] = [429, 502, 503, 504];
 
 pub(crate) struct Exporter {
     url: String,
@@ -28,38 +33,32 @@ pub(crate) struct Exporter {
     with_content: bool,
     /// Made at the first export, off the path to the run's first request.
     client: OnceCell<reqwest::Client>,
-}
-
-fn variable(name: &str) -> Option<String> {
-    std::env::var(format!("OTEL_{name}")).ok().filter(|value| !value.trim().is_empty())
+    has_reported_refusal: AtomicBool,
 }
 
 impl Exporter {
     /// `None` for a server's member, and unless the settings or OpenTelemetry's variables name a receiver.
     pub(crate) fn new(config: &Config) -> Option<Self> {
-        let settings = config.tenancy.is_none().then_some(&config.settings.traces)?;
-        let own = settings.headers.iter().map(|(name, value)| (name.clone(), value.expose().to_owned()));
-        let (url, headers) = if let Some(base) = &settings.endpoint {
-            (
-                format!("{}/v1/traces", base.to_string().trim_end_matches('/').trim_end_matches("/v1/traces")),
-                own.collect(),
-            )
-        } else if variable("SDK_DISABLED").is_some_and(|value| value.eq_ignore_ascii_case("true")) {
+        if config.tenancy.is_some() || variables::is_turned_off() {
             return None;
-        } else {
-            let general = || Some(format!("{}/v1/traces", variable("EXPORTER_OTLP_ENDPOINT")?.trim_end_matches('/')));
-            let listed = variable("EXPORTER_OTLP_TRACES_HEADERS")
-                .or_else(|| variable("EXPORTER_OTLP_HEADERS"))
-                .unwrap_or_default();
-            let decoded =
-                |text: &str| percent_encoding::percent_decode_str(text.trim()).decode_utf8_lossy().into_owned();
-            let given = listed
-                .split(',')
-                .filter_map(|pair| pair.split_once('='))
-                .map(|(name, value)| (decoded(name), decoded(value)));
-            (variable("EXPORTER_OTLP_TRACES_ENDPOINT").or_else(general)?, given.chain(own).collect())
+        }
+        let settings = &config.settings.traces;
+        let (url, mut headers) = match &settings.endpoint {
+            Some(endpoint) => {
+                let endpoint = endpoint.to_string();
+                let base = endpoint.trim_end_matches('/').trim_end_matches("/v1/traces");
+                (format!("{base}/v1/traces"), Vec::new())
+            }
+            None => (variables::url()?, variables::headers()),
         };
-        Some(Self { url, headers, with_content: settings.content, client: OnceCell::new() })
+        headers.extend(settings.headers.iter().map(|(name, value)| (name.clone(), value.expose().to_owned())));
+        Some(Self {
+            url,
+            headers,
+            with_content: settings.content,
+            client: OnceCell::new(),
+            has_reported_refusal: AtomicBool::new(false),
+        })
     }
 
     /// For a run that has changed, or is being looked at, without a driver.
@@ -95,16 +94,34 @@ impl Exporter {
             page.iter().for_each(|record| trace.apply(record));
             let spans = Vec::from_iter(trace.ended.drain(..).map(|span| self.encode(run, span)));
             if !spans.is_empty() {
-                // A redirect would take the headers and the content along.
-                let build = async || reqwest::Client::builder().redirect(reqwest::redirect::Policy::limited(0)).build();
-                let client = self.client.get_or_try_init(build).await?;
-                let request = client.post(&self.url).timeout(TIMEOUT).header("content-type", "application/x-protobuf");
-                let request = self.headers.iter().fold(request, |request, (name, value)| request.header(name, value));
-                let sent = request.body(envelope(spans).encode_to_vec()).send().await;
-                sent.and_then(reqwest::Response::error_for_status).map_err(reqwest::Error::without_url)?;
+                self.send(run, spans).await?;
             }
             seq = last.seq;
             store.store_view(run, seq, &trace).await?;
+        }
+        Ok(())
+    }
+
+    /// Fails only if the spans should be sent again. Those that are refused are dropped, or they would hold up the rest.
+    async fn send(&self, run: &str, spans: Vec<otlp::Span>) -> reqwest::Result<()> {
+        // A redirect would take the headers and the content along.
+        let build = async || reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).build();
+        let client = self.client.get_or_try_init(build).await?;
+        let mut request = client.post(&self.url).timeout(TIMEOUT).header("content-type", "application/x-protobuf");
+        for (name, value) in &self.headers {
+            request = request.header(name, value);
+        }
+        let body = envelope(spans).encode_to_vec();
+        let response = request.body(body).send().await.map_err(reqwest::Error::without_url)?;
+        let status = response.status();
+        if RETRYABLE.contains(&status.as_u16()) {
+            return response.error_for_status().map(drop).map_err(reqwest::Error::without_url);
+        }
+        if !status.is_success() && !self.has_reported_refusal.swap(true, Ordering::Relaxed) {
+            eprintln!(
+                "The receiver refused spans of run {run} with status {status}, so they are dropped. \
+                 Check its address and the headers."
+            );
         }
         Ok(())
     }
@@ -140,15 +157,14 @@ fn attribute((key, value): (String, Value)) -> KeyValue {
 }
 
 fn envelope(spans: Vec<otlp::Span>) -> ExportTraceServiceRequest {
-    let service =
-        attribute(("service.name".to_owned(), variable("SERVICE_NAME").unwrap_or("longhaul".to_owned()).into()));
+    let attributes = variables::resource().into_iter().map(|(key, text)| attribute((key, text.into()))).collect();
     let scope = InstrumentationScope {
         name: "longhaul".to_owned(),
         version: env!("CARGO_PKG_VERSION").to_owned(),
         ..Default::default()
     };
     let scope_spans = vec![otlp::ScopeSpans { scope: Some(scope), spans, ..Default::default() }];
-    let resource = Some(Resource { attributes: vec![service], ..Default::default() });
+    let resource = Some(Resource { attributes, ..Default::default() });
     ExportTraceServiceRequest {
         resource_spans: vec![otlp::ResourceSpans { resource, scope_spans, ..Default::default() }],
     }
