@@ -1,5 +1,7 @@
 //! The one shape that every error has.
 
+use std::io::{self, ErrorKind};
+
 use aide::OperationOutput;
 use axum::Json;
 use axum::http::{HeaderValue, StatusCode, header};
@@ -83,6 +85,32 @@ impl Problem {
         Self::new(StatusCode::INTERNAL_SERVER_ERROR, "The server failed. Its log says why.")
     }
 
+    /// Turns a bad request into a 5xx if the fault is this machine's, so that clients try again and operators hear of it.
+    /// `home` is the server's own folder.
+    pub(crate) fn owning_up(self, home: &str) -> Self {
+        let Some(cause) = os_error_in(&self.message) else { return self };
+        if self.status != StatusCode::BAD_REQUEST {
+            return self;
+        }
+        let status = match cause.kind() {
+            ErrorKind::StorageFull | ErrorKind::QuotaExceeded | ErrorKind::FileTooLarge => {
+                StatusCode::SERVICE_UNAVAILABLE
+            }
+            // These come of the path that the request named.
+            ErrorKind::NotFound
+            | ErrorKind::AlreadyExists
+            | ErrorKind::NotADirectory
+            | ErrorKind::IsADirectory
+            | ErrorKind::DirectoryNotEmpty
+            | ErrorKind::InvalidFilename
+            | ErrorKind::InvalidInput => return self,
+            ErrorKind::PermissionDenied if !self.message.contains(home) => return self,
+            _ => StatusCode::INTERNAL_SERVER_ERROR,
+        };
+        log(&self.message);
+        Self { status, ..self }
+    }
+
     pub(crate) fn without(self, words: &str) -> Self {
         Self { message: self.message.replace(words, ""), ..self }
     }
@@ -96,6 +124,15 @@ impl Problem {
         response.headers_mut().extend((status == StatusCode::UNAUTHORIZED).then_some(challenge));
         response
     }
+}
+
+/// The operating system's error that `message` quotes. The engine and the tools put their failures into words for a
+/// person or a model, so its number in those words is all that is left of it.
+pub(crate) fn os_error_in(message: &str) -> Option<io::Error> {
+    let (_, rest) = message.rsplit_once("(os error ")?;
+    let (number, _) = rest.split_once(')')?;
+    let error = io::Error::from_raw_os_error(number.parse().ok()?);
+    if message.contains(&error.to_string()) { Some(error) } else { None }
 }
 
 /// The guard renders it, as it does the framework's own errors.

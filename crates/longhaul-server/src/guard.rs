@@ -25,8 +25,10 @@ pub(crate) async fn guard(State(app): State<Arc<App>>, request: Request, next: N
         let response = tokio::spawn(next.run(request)).await.map_err(Problem::internal)?;
         if response.status().as_u16() < 400 { Ok(response) } else { Err(problem_in(response).await) }
     };
-    let mut response = answer.await.unwrap_or_else(|mut problem| {
-        problem.message = problem.message.replace(&*app.options.home.to_string_lossy(), "LONGHAUL_HOME");
+    let mut response = answer.await.unwrap_or_else(|problem: Problem| {
+        let home = app.options.home.to_string_lossy();
+        let mut problem = problem.owning_up(&home);
+        problem.message = problem.message.replace(&*home, "LONGHAUL_HOME");
         problem.render()
     });
     for (name, value) in [

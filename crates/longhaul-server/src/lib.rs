@@ -6,6 +6,7 @@ mod auth;
 mod error;
 mod guard;
 mod host;
+mod idempotency;
 mod live;
 mod markdown;
 mod metrics;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use longhaul_core::event::Status;
 use longhaul_core::public::Kind;
-use longhaul_engine::{Config, Continue, Drive, Result, RunSummary, Runtime, Selection, new_run_id};
+use longhaul_engine::{Config, Continue, Drive, Result, RunSummary, Runtime, Selection};
 use longhaul_store::{Accounts, OWNER};
 use parking_lot::Mutex;
 use tokio::sync::{Semaphore, watch};
@@ -100,12 +100,15 @@ impl Tenant {
         tokio::spawn(Arc::clone(self).follow(drive, progress));
     }
 
-    /// Returns the run's id.
-    pub(crate) async fn start(self: &Arc<Self>, workspace: &Path, task: &str, flags: &[String]) -> Result<String> {
-        let run = new_run_id();
-        let start = async { self.runtime.start_with_id(run.clone(), workspace, task, flags).await.map(Some) };
-        self.set_going(&run, start).await?;
-        Ok(run)
+    pub(crate) async fn start(
+        self: &Arc<Self>,
+        run: &str,
+        workspace: &Path,
+        task: &str,
+        flags: &[String],
+    ) -> Result<()> {
+        let start = async { self.runtime.start_with_id(run.to_owned(), workspace, task, flags).await.map(Some) };
+        self.set_going(run, start).await
     }
 
     pub(crate) async fn resume(self: &Arc<Self>, run: &str, how: Continue) -> Result<()> {

@@ -1,4 +1,4 @@
-//! A server's users, their credentials and spending, and the runs that it drives for them.
+//! A server's users, their credentials, spending and recent requests, and the runs that it drives for them.
 
 use std::sync::Arc;
 
@@ -13,11 +13,14 @@ use crate::{Result, Store};
 /// The id of the one admin, whose runs are those of the home itself.
 pub const OWNER: u64 = 1;
 pub(crate) const FILE: &str = "server.db";
-pub(crate) const MIGRATIONS: &[&str] = &[include_str!("../migrations/server/001_accounts.sql")];
+pub(crate) const MIGRATIONS: &[&str] =
+    &[include_str!("../migrations/server/001_accounts.sql"), include_str!("../migrations/server/002_requests.sql")];
 /// A login that has not been used for this long has ended.
 const LOGIN_SECONDS: i64 = 30 * 24 * 60 * 60;
 /// A use is noted at most this often, so that reading does not write.
 const NOTE_SECONDS: i64 = 60;
+/// How long a request's key is remembered.
+const REQUEST_SECONDS: i64 = 7 * 24 * 60 * 60;
 
 #[derive(Clone)]
 pub struct Accounts(Arc<Database>);
@@ -71,6 +74,18 @@ pub struct Credential {
     pub created: Timestamp,
     #[schemars(with = "Option<String>")]
     pub last_used: Option<Timestamp>,
+}
+
+/// What is known of a request, by its key.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum RequestClaim {
+    /// It is new, and the caller is to carry it out.
+    Granted,
+    /// Another caller has claimed it, and has not finished.
+    Pending,
+    Done,
+    /// The key came with another request.
+    Mismatch,
 }
 
 fn time(seconds: i64) -> Timestamp {
@@ -269,6 +284,43 @@ impl Accounts {
     pub async fn driven(&self, user: u64) -> Result<Vec<String>> {
         let sql = r#"SELECT run FROM driven WHERE "user" = ?"#;
         self.read(move |link| link.all(sql, params![signed(user)], |row| row.get(0))).await
+    }
+
+    /// Of all the processes that claim one key of a user, one is granted it.
+    pub async fn claim_request(&self, user: u64, key_hash: &str, fingerprint: &str) -> Result<RequestClaim> {
+        let key_hash = key_hash.to_owned();
+        let fingerprint = fingerprint.to_owned();
+        let claim = move |link: &Link| {
+            link.execute("DELETE FROM requests WHERE created < ?", params![now() - REQUEST_SECONDS])?;
+            let insert = "INSERT INTO requests VALUES (?, ?, ?, false, ?) ON CONFLICT DO NOTHING";
+            if link.execute(insert, params![signed(user), key_hash, fingerprint, now()])? > 0 {
+                return Ok(RequestClaim::Granted);
+            }
+            let select = r#"SELECT fingerprint, done FROM requests WHERE "user" = ? AND key_hash = ?"#;
+            let earlier = link.row(select, params![signed(user), key_hash], |row| {
+                Ok((row.get::<String>("fingerprint")?, row.get::<bool>("done")?))
+            })?;
+            Ok(match earlier {
+                Some((other, _)) if other != fingerprint => RequestClaim::Mismatch,
+                Some((_, true)) => RequestClaim::Done,
+                // A claim that was released just now is granted at the next try.
+                Some((_, false)) | None => RequestClaim::Pending,
+            })
+        };
+        self.0.with(ONCE, claim).await
+    }
+
+    pub async fn finish_request(&self, user: u64, key_hash: &str) -> Result<bool> {
+        let sql = r#"UPDATE requests SET done = true WHERE "user" = ? AND key_hash = ?"#;
+        let key_hash = key_hash.to_owned();
+        self.change(SYNCED, move |link| link.execute(sql, params![signed(user), key_hash])).await
+    }
+
+    /// Frees the key of a request that has failed.
+    pub async fn release_request(&self, user: u64, key_hash: &str) -> Result<bool> {
+        let sql = r#"DELETE FROM requests WHERE "user" = ? AND key_hash = ? AND NOT done"#;
+        let key_hash = key_hash.to_owned();
+        self.change(SYNCED, move |link| link.execute(sql, params![signed(user), key_hash])).await
     }
 
     pub async fn is_registration_open(&self) -> Result<bool> {

@@ -41,13 +41,14 @@ const READ_TIMEOUT_MS = 30_000;
  * @param {string} route
  * @param {object} [body]
  * @param {Query} [query]
+ * @param {Values} [headers]
  * @returns {Promise<T>}
  */
-async function request(method, route, body, query) {
+async function request(method, route, body, query, headers) {
   const raw = body instanceof Blob;
   const response = await fetch(apiUrl(route, query), {
     method,
-    headers: body && { "Content-Type": raw ? "application/octet-stream" : "application/json" },
+    headers: body && { "Content-Type": raw ? "application/octet-stream" : "application/json", ...headers },
     body: raw ? body : JSON.stringify(body),
     signal: method === "GET" ? AbortSignal.timeout(READ_TIMEOUT_MS) : null,
   }).catch(() => null);
@@ -90,6 +91,53 @@ export const put = (route, body, query) => request("PUT", route, body, query);
 export const patch = (route, body) => request("PATCH", route, body);
 /** @param {string} route @param {Query} [query] */
 export const remove = (route, query) => request("DELETE", route, undefined, query);
+
+/**
+ * Saves `body` under a name. Something that `isNew` never replaces what has that name.
+ * @param {string} collection
+ * @param {string} name
+ * @param {object} body
+ * @param {boolean} isNew
+ */
+export async function saveNamed(collection, name, body, isNew) {
+  try {
+    await put(collection + path`/${name}`, body, { create: isNew });
+  } catch (error) {
+    throw hasStatus(error, 409) ? new Error(t("common.taken", { name })) : error;
+  }
+}
+
+/**
+ * The latest request of `postOnce`, until the server has said what came of it.
+ * @type {{content: string, key: string} | undefined}
+ */
+let unsettled;
+
+/** `crypto.randomUUID` is there only on HTTPS and on localhost. */
+const randomKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
+
+/**
+ * Posts with an `Idempotency-Key`. If the answer is lost and the user sends the same again, it has the same key.
+ * @template T
+ * @param {string} route
+ * @param {object} body
+ * @param {object} [incidental] More fields, which may differ in a repeat.
+ * @returns {Promise<T>}
+ */
+export async function postOnce(route, body, incidental) {
+  const content = JSON.stringify([route, body]);
+  if (unsettled?.content !== content) unsettled = { content, key: randomKey() };
+  try {
+    /** @type {T} */
+    const reply = await request("POST", route, { ...body, ...incidental }, {}, { "Idempotency-Key": unsettled.key });
+    unsettled = undefined;
+    return reply;
+  } catch (error) {
+    const isRefused = error instanceof ApiError && error.status >= 400 && error.status < 500;
+    if (isRefused) unsettled = undefined;
+    throw error;
+  }
+}
 
 /**
  * Every page of a list.

@@ -1,11 +1,10 @@
 import { fill, h } from "../lib/dom.js";
 import { baseName, oneLine, runTitle } from "../lib/format.js";
 import { t } from "../lib/i18n.js";
-import { keyedList } from "../lib/keyed.js";
 import { ignoreApiError } from "../lib/poll.js";
 import { runHref } from "../lib/router.js";
-import { questionCard } from "../run/question.js";
-import { findRun, inbox, questionKey, refreshLive } from "../shell/live.js";
+import { questionCard, questionList } from "../run/question.js";
+import { findRun, inbox, refreshLive } from "../shell/live.js";
 import { passingFocus } from "../ui/focus.js";
 import { emptyState, titledPage } from "../ui/layout.js";
 import { loadingNote } from "../ui/loading.js";
@@ -30,7 +29,7 @@ export function inboxPage(_route, signal) {
   const list = h("div.stack.loose");
   const waiting = loadingNote();
   const empty = emptyState("inbox", t("inbox.empty"), t("inbox.emptyText"));
-  const show = keyedList(list, { key: questionKey, version: questionKey, draw: entry });
+  const show = questionList(list, entry);
   inbox.watch((questions) => {
     passingFocus(
       list,

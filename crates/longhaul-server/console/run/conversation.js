@@ -1,16 +1,16 @@
 import { online } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { t } from "../lib/i18n.js";
-import { keyedList, keyedSlot } from "../lib/keyed.js";
+import { keyedSlot } from "../lib/keyed.js";
 import { rewriteAddress, runHref } from "../lib/router.js";
 import { personal } from "../lib/storage.js";
-import { claimStart, questionKey, refreshLive } from "../shell/live.js";
+import { claimStart, refreshLive } from "../shell/live.js";
 import { offerFocus, passingFocus } from "../ui/focus.js";
 import { callout } from "../ui/layout.js";
 import { isResumable } from "../ui/status.js";
 import { replyDrafts } from "./drafts.js";
 import { createFeed } from "./feed.js";
-import { questionCard } from "./question.js";
+import { questionCard, questionList } from "./question.js";
 import { steering } from "./steering.js";
 import { stoppedCard } from "./stopped.js";
 import { followEvents } from "./stream.js";
@@ -39,11 +39,7 @@ export function conversationView(model, signal, route) {
   );
 
   const refresh = () => Promise.all([model.refresh(), refreshLive()]);
-  const showQuestions = keyedList(questions, {
-    key: questionKey,
-    version: questionKey,
-    draw: (question) => questionCard(question, refresh),
-  });
+  const showQuestions = questionList(questions, (question) => questionCard(question, refresh));
   const showStop = keyedSlot(stopped, (/** @type {Pick<Run, "status" | "result">} */ run) =>
     stoppedCard(model, run, box.choices),
   );

@@ -2,6 +2,8 @@ import { hasStatus, path, post } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { dateTime, dotted, oneLine } from "../lib/format.js";
 import { t } from "../lib/i18n.js";
+import { keyedList } from "../lib/keyed.js";
+import { questionKey } from "../shell/live.js";
 import { button, submitButton } from "../ui/buttons.js";
 import { codeBlock, isPatch, linesView, patchLines } from "../ui/code.js";
 import { formDialog } from "../ui/dialog.js";
@@ -100,4 +102,38 @@ export function questionCard({ event, choices, workspace }, refresh) {
   element.classList.add("card", "question");
   element.setAttribute("aria-label", dotted(t(`question.${event.kind}`), oneLine(questionSubject(event))));
   return element;
+}
+
+/** Longer than a double click, and than it takes a hand to stop a click that is under way. */
+const SETTLING_MS = 600;
+
+/**
+ * Keeps `parent` showing the open questions. When one comes or goes, another's button can end up under the pointer, so
+ * for a moment none takes a click. The keyboard needs no such pause, since the focus never passes to a button.
+ * @param {HTMLElement} parent
+ * @param {(question: Question) => Element} draw
+ * @returns {(questions: Question[]) => void}
+ */
+export function questionList(parent, draw) {
+  const show = keyedList(parent, { key: questionKey, version: questionKey, draw });
+  let shownKeys = "";
+  let timer = 0;
+  // The system may allow a double click to be slower than the pause.
+  parent.addEventListener("click", dropRepeatedClick, { capture: true });
+  return (questions) => {
+    show(questions);
+    const keys = questions.map(questionKey).join();
+    if (keys === shownKeys) return;
+    shownKeys = keys;
+    parent.classList.add("settling");
+    clearTimeout(timer);
+    timer = setTimeout(() => parent.classList.remove("settling"), SETTLING_MS);
+  };
+}
+
+/** @param {MouseEvent} event */
+function dropRepeatedClick(event) {
+  if (event.detail < 2 || !(/** @type {Element} */ (event.target).closest("button"))) return;
+  event.preventDefault();
+  event.stopPropagation();
 }

@@ -1,6 +1,6 @@
 import { approvalSelect, budgetFields, loadModels, modelFields, readChoices } from "../compose/choices.js";
 import { composer } from "../compose/composer.js";
-import { post } from "../lib/api.js";
+import { post, postOnce } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { t } from "../lib/i18n.js";
 import { button } from "../ui/buttons.js";
@@ -62,7 +62,9 @@ export function steering(model, onSent, signal) {
     tools: options,
     actions: stop,
     async send(text, attachments) {
-      await post(`${model.base}/send`, { text, attachments, ...choices() });
+      // A message can answer the agent's question, but only one that is on the page.
+      const seen = Math.max(0, ...model.questions.get().map(({ event }) => event.seq ?? 0));
+      await postOnce(`${model.base}/send`, { text, attachments, ...choices() }, { seen });
       hold({});
       onSent();
       model.refresh();

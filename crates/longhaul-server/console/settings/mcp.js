@@ -1,4 +1,4 @@
-import { path, post, put, remove } from "../lib/api.js";
+import { path, post, remove, saveNamed } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { t } from "../lib/i18n.js";
 import { button } from "../ui/buttons.js";
@@ -58,7 +58,7 @@ function serverDialog(onSaved, server) {
     const body = local.hidden
       ? { url: url.trim(), headers: pairsOf(headers, ":") }
       : { command: command.trim(), args: linesOf(args), env: pairsOf(env, "=") };
-    return put(path`/mcp/${name.trim()}`, body).then(onSaved);
+    return saveNamed("/mcp", name.trim(), body, !server).then(onSaved);
   }
   formDialog(
     { title: server?.name ?? t("mcp.add"), submit: t("common.save"), action },

@@ -31,16 +31,37 @@ export async function saveSettings(set) {
 /** @typedef {{address: string, id: string, api: string, hasKey: boolean}} Server */
 
 /**
- * The custom server that is in use, if any.
- * @returns {Promise<Server | undefined>}
+ * Gives the value of each setting in force, which is empty if it is not set.
+ * @returns {Promise<(key: string) => string>}
  */
-async function loadServer() {
+async function loadValues() {
   /** @type {Settings} */
   const { entries } = await get("/settings");
-  const [address, id, api, key] = ["base_url", "id", "api", "api_key"].map((name) =>
-    String(entries.find((entry) => entry.key === `model.${name}`)?.value ?? ""),
-  );
+  return (key) => String(entries.find((entry) => entry.key === key)?.value ?? "");
+}
+
+/**
+ * The custom server that is in use, if any.
+ * @param {(key: string) => string} setting
+ * @returns {Server | undefined}
+ */
+function customServer(setting) {
+  const [address, id, api, key] = ["base_url", "id", "api", "api_key"].map((name) => setting(`model.${name}`));
   return address ? { address, id, api, hasKey: !!key } : undefined;
+}
+
+/**
+ * The default model's id at `provider`, if it is one of that provider's. One that lacks its key is only in the settings.
+ * @param {Provider} provider
+ * @param {Models} models
+ * @param {(key: string) => string} setting
+ */
+function modelInUse(provider, models, setting) {
+  const chosen = models.current ?? setting("model.id");
+  const prefix = `${provider.name}:`;
+  if (chosen.startsWith(prefix)) return chosen.slice(prefix.length);
+  if (chosen === provider.name) return provider.default_model ?? undefined;
+  return provider.models.find(({ id }) => id === chosen)?.id;
 }
 
 /** @param {string} address @param {Server} [server] */
@@ -76,9 +97,12 @@ export function modelTest(settings) {
  * @param {(values: Values) => Values} toSettings
  * @param {() => unknown} onSaved
  * @param {Child} body
+ * @param {Values} [forTest] More settings, which are tested and not saved.
  */
-function modelDialog(title, toSettings, onSaved, body) {
-  const test = modelTest(() => (element.reportValidity() ? toSettings(valuesOf(element)) : undefined));
+function modelDialog(title, toSettings, onSaved, body, forTest) {
+  const test = modelTest(() =>
+    element.reportValidity() ? { ...toSettings(valuesOf(element)), ...forTest } : undefined,
+  );
   /** @type {HTMLFormElement} */
   const element = formDialog(
     {
@@ -97,14 +121,14 @@ function modelDialog(title, toSettings, onSaved, body) {
 const keyField = (required, hint) =>
   field(t("models.key"), input("key", { type: "password", required, autocomplete: "new-password" }), hint);
 
-/** @param {Provider} provider */
-function presetFields({ needs_key, has_key, default_model, base_url, models }) {
+/** @param {Provider} provider @param {string} [inUse] */
+function presetFields({ needs_key, has_key, default_model, base_url, models }, inUse) {
   const hint = has_key ? t("models.keyKept") : t("models.keyHint");
   return [
     needs_key && keyField(!has_key, hint),
     suggestingField(
       t("dashboard.model"),
-      input("id", { required: true, value: default_model }),
+      input("id", { required: true, value: inUse ?? default_model }),
       models.map(({ id }) => id),
       base_url ?? undefined,
     ),
@@ -175,16 +199,45 @@ function providerSettings({ provider, id, key = "", base_url, api }, server) {
   };
 }
 
+/**
+ * Sets a provider's key, and leaves the default model as it is. Where there is none yet, or the provider takes no key,
+ * it offers to choose a model instead.
+ * @param {Models} models
+ * @param {() => unknown} onSaved
+ * @param {Provider} provider
+ */
+export async function keyDialog(models, onSaved, provider) {
+  const setting = await loadValues();
+  const isChosen = ["model.id", "tiers.default", "roles.act"].some(setting);
+  if (!provider.needs_key || !(isChosen || models.current)) return providerDialog(models, onSaved, provider.name);
+  const inUse = modelInUse(provider, models, setting);
+  /** @param {Values} values */
+  function toSettings({ key }) {
+    /** @type {Values} */
+    const set = { [`providers.${provider.name}.api_key`]: key.trim() };
+    // The default model's own key would go before the new one.
+    if (inUse && setting("model.api_key") && !customServer(setting)) set["model.api_key"] = "";
+    // With no model chosen, the default is that of the first provider with a key, which this may be about to become.
+    if (!isChosen && !provider.has_key && models.current) set["model.id"] = models.current;
+    return set;
+  }
+  const tested = defaultModel(`${provider.name}:${inUse ?? provider.default_model ?? provider.models[0]?.id}`);
+  modelDialog(provider.name, toSettings, onSaved, keyField(true, t("models.keyHint")), tested);
+}
+
 /** @param {Models} models @param {() => unknown} onSaved @param {string} [chosen] */
-export async function providerDialog({ providers }, onSaved, chosen) {
-  const server = await loadServer();
+export async function providerDialog(models, onSaved, chosen) {
+  const { providers } = models;
+  const setting = await loadValues();
+  const server = customServer(setting);
   const options = providers.filter(({ local }) => isAdmin() || !local).map(({ name }) => [name]);
   if (isAdmin()) options.push([CUSTOM, t("models.custom")]);
   const choice = select("provider", options, chosen ?? (server && CUSTOM));
   const fields = h("div.stack");
   function draw() {
     const provider = providers.find(({ name }) => name === choice.value);
-    fill(fields, provider ? [presetFields(provider), droppedKeyNote(server)] : customFields(server));
+    if (provider) fill(fields, presetFields(provider, modelInUse(provider, models, setting)), droppedKeyNote(server));
+    else fill(fields, customFields(server));
   }
   choice.addEventListener("change", draw);
   draw();
@@ -197,7 +250,7 @@ export async function providerDialog({ providers }, onSaved, chosen) {
 /** @param {() => unknown} onSaved */
 export async function localModelDialog(onSaved) {
   /** @type {[LocalModels, Server | undefined]} */
-  const [{ llama_server, files }, server] = await Promise.all([get("/models/local"), loadServer()]);
+  const [{ llama_server, files }, server] = await Promise.all([get("/models/local"), loadValues().then(customServer)]);
   const source = input("source", { required: true, value: files[0]?.path });
   const found = files.map((file) =>
     listRow({

@@ -8,7 +8,7 @@ import { form, input, suggestingField } from "../ui/forms.js";
 import { callout, listRow, rowOpener, section } from "../ui/layout.js";
 import { loaded } from "../ui/loading.js";
 import { badge } from "../ui/status.js";
-import { localModelDialog, modelTest, providerDialog, saveSettings } from "./model-dialogs.js";
+import { keyDialog, localModelDialog, modelTest, providerDialog, saveSettings } from "./model-dialogs.js";
 import { loadSettings } from "./yaml.js";
 
 /** @type {[string, TextKey][]} */
@@ -41,12 +41,13 @@ function rolesForm(models, { entries }, onSaved) {
 }
 
 /** @param {Provider} provider @param {Models} models @param {Settings} settings @param {() => unknown} reload */
-function providerRow({ name, base_url, has_key }, models, { entries }, reload) {
+function providerRow(provider, models, { entries }, reload) {
+  const { name, base_url, has_key } = provider;
   const key = `providers.${name}.api_key`;
   const forget = () => saveSettings({ [key]: "" }).then(reload);
   const stored = entries.some((entry) => entry.key === key && entry.value);
   return listRow({
-    title: rowOpener(name, () => providerDialog(models, reload, name)),
+    title: rowOpener(name, () => keyDialog(models, reload, provider)),
     marks: has_key && badge(t("models.hasKey"), "good"),
     detail: base_url,
     actions: stored && deleteButton(key, t("models.deleteKey"), forget),

@@ -1,6 +1,6 @@
-import { loadSystem, loadSystems } from "../compose/choices.js";
+import { loadSystem } from "../compose/choices.js";
 import { systemTree } from "../compose/system-tree.js";
-import { path, post, put, remove } from "../lib/api.js";
+import { path, post, remove, saveNamed } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { t } from "../lib/i18n.js";
 import { personal } from "../lib/storage.js";
@@ -58,12 +58,7 @@ function editor({ name, source, exists }, onSaved) {
     fill(result, problems.length ? callout("bad", problems.join("\n")) : callout("good", t("systems.sound")));
   }
   async function action() {
-    const chosen = nameBox.value.trim();
-    const taken =
-      !exists &&
-      (await loadSystems()).some((system) => system.editable && system.name.toLowerCase() === chosen.toLowerCase());
-    if (taken) throw new Error(t("common.taken", { name: chosen }));
-    await put(path`/scenarios/${chosen}`, { source: text.value });
+    await saveNamed("/scenarios", nameBox.value.trim(), { source: text.value }, !exists);
     personal.set(draftKey, null);
     await onSaved();
   }

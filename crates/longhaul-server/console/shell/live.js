@@ -1,5 +1,5 @@
 // The lists that every page shares, kept fresh by polling: runs also start in terminals and on schedules.
-import { get, getAll, path, post } from "../lib/api.js";
+import { get, getAll, path, postOnce } from "../lib/api.js";
 import { oneLine, runTitle } from "../lib/format.js";
 import { t } from "../lib/i18n.js";
 import { notify } from "../lib/notify.js";
@@ -44,7 +44,7 @@ export function claimStart(id) {
  */
 export async function startRun(route, body) {
   /** @type {{run_id: string}} */
-  const started = await post(route, body);
+  const started = await postOnce(route, body);
   justStarted = started.run_id;
   refreshLive();
   go(runHref(started.run_id));

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use longhaul_core::settings::Approve;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::error::{Outcome, Problem};
@@ -13,7 +13,7 @@ use crate::tenant::Tenant;
 const MOST_SETTINGS: usize = 200;
 
 // These stay with the run until they are given again. A doc comment would describe every body that has them.
-#[derive(Deserialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub(super) struct Choices {
     /// The system's name.
     scenario: Option<String>,
@@ -30,7 +30,7 @@ pub(super) struct Choices {
     settings: Assignments,
 }
 
-#[derive(Default, Deserialize, JsonSchema)]
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Budget {
     /// US dollars.
@@ -42,7 +42,7 @@ struct Budget {
 }
 
 /// Values by their dotted keys.
-#[derive(Default, Deserialize, JsonSchema)]
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
 pub(super) struct Assignments(BTreeMap<String, Value>);
 
 impl Assignments {

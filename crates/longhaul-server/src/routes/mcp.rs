@@ -9,7 +9,8 @@ use longhaul_engine::ServerReport;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Name, Routes};
+use super::users::{checked_name, name_is_taken};
+use super::{Creating, Name, Routes};
 use crate::auth::Admin;
 use crate::error::{DONE, Done, Problem, Reply};
 use crate::paging::{Page, Paging};
@@ -64,6 +65,7 @@ struct McpDefinition {
 async fn save_mcp_server(
     Admin(caller): Admin,
     Path(Name { name }): Path<Name>,
+    Query(Creating { create }): Query<Creating>,
     Json(given): Json<McpDefinition>,
 ) -> Reply<Done> {
     let McpDefinition { command, args, env, url, headers } = given;
@@ -71,9 +73,13 @@ async fn save_mcp_server(
     if command.is_some() == url.is_some() {
         return Err(Problem::bad_request("Give either a `command` or a `url`."));
     }
+    let name = checked_name(&name)?;
     let _turn = caller.editing.lock();
+    if create && caller.config(None)?.settings().mcp_servers.contains_key(&name) {
+        return Err(name_is_taken());
+    }
     let server = McpServer { command, args, env, url, headers, ..McpServer::default() };
-    caller.runtime.set_mcp_server(&super::users::checked_name(&name)?, Some(server))?;
+    caller.runtime.set_mcp_server(&name, Some(server))?;
     DONE
 }
 

@@ -71,6 +71,13 @@ struct Name {
 }
 
 #[derive(Deserialize, JsonSchema)]
+struct Creating {
+    /// Refuse a name that is in use, instead of replacing what has it.
+    #[serde(default)]
+    create: bool,
+}
+
+#[derive(Deserialize, JsonSchema)]
 struct Place {
     /// A folder's path, or for a member its name. Defaults to the server's for the owner, and else to the user's own.
     workspace: Option<String>,

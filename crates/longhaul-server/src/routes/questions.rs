@@ -14,7 +14,8 @@ use super::events::Shown;
 use super::runs::carry_on;
 use super::{Id, Routes};
 use crate::auth::Caller;
-use crate::error::{Done, Outcome, Problem, Reply};
+use crate::error::{DONE, Done, Outcome, Problem, Reply};
+use crate::idempotency::{IdempotencyKey, IfUnfinished};
 use crate::paging::{Page, Paging};
 
 pub(super) fn routes() -> Routes {
@@ -77,23 +78,30 @@ async fn list_questions(
     paging.of(questions(&caller, &caller.find(&id).await?).await?)
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Answer {
     /// `yes`, `no`, `no REASON`, `always`, `always PREFIX`, `auto`, or the answer to the agent's own question.
     text: String,
-    /// The question's `seq`. Defaults to the oldest.
+    /// The `seq` of the question that was shown. If that is no longer open, the answer is refused. Defaults to the oldest.
     to: Option<Seq>,
 }
 
 async fn answer_question(
     caller: Caller,
     Path(Id { id }): Path<Id>,
-    Json(Answer { text, to }): Json<Answer>,
+    key: IdempotencyKey,
+    Json(answer): Json<Answer>,
 ) -> Reply<Done> {
-    let run = caller.find(&id).await?;
+    let request = key.request(caller.user, &answer)?;
+    request.once(IfUnfinished::Refuse, deliver(&caller, &id, answer)).await?;
+    DONE
+}
+
+async fn deliver(caller: &Caller, id: &str, Answer { text, to }: Answer) -> Outcome<()> {
+    let run = caller.find(id).await?;
     if run.questions == 0 {
         return Err(Problem::conflict("The run has no open question."));
     }
-    carry_on(&caller, &run, Continue::new(Input::Answer { text, to })).await
+    carry_on(caller, &run, Continue::new(Input::Answer { text, to })).await.map(drop)
 }

@@ -2,8 +2,8 @@
 
 use axum::Json;
 use axum::extract::{Path, Query};
-use longhaul_core::event::Status;
-use longhaul_engine::{Continue, Demo, Input, RunSummary, Selection};
+use longhaul_core::event::{Seq, Status};
+use longhaul_engine::{Continue, Demo, Error, Input, RunSummary, Selection, StoreError, new_run_id};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -12,6 +12,7 @@ use super::files::existing;
 use super::{Id, Place, Routes};
 use crate::auth::Caller;
 use crate::error::{DONE, Done, Outcome, Problem, Reply};
+use crate::idempotency::{IdempotencyKey, IfUnfinished};
 use crate::paging::{Page, Paging};
 use crate::tenant::Tenant;
 
@@ -57,7 +58,7 @@ async fn list_runs(
     Ok(Json(Page { items, next }))
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct NewRun {
     task: String,
@@ -88,15 +89,28 @@ fn with_attachments(tenant: &Tenant, workspace: &std::path::Path, text: String, 
     Ok(format!("{}\n\nAttached:\n- {}", text.trim_end(), paths.join("\n- ")).trim_start().to_owned())
 }
 
-async fn start(caller: &Caller, workspace: &std::path::Path, task: &str, flags: &[String]) -> Reply<Started> {
-    Ok(Json(Started { run_id: caller.start(workspace, task, flags).await? }))
+async fn start_run(caller: Caller, key: IdempotencyKey, Json(new): Json<NewRun>) -> Reply<Started> {
+    let request = key.request(caller.user, &new)?;
+    let run_id = request.run_id();
+    request.once(IfUnfinished::Repeat, start_if_missing(&caller, &run_id, new)).await?;
+    Ok(Json(Started { run_id }))
 }
 
-async fn start_run(caller: Caller, Json(new): Json<NewRun>) -> Reply<Started> {
+async fn start_if_missing(caller: &Caller, run: &str, new: NewRun) -> Outcome<()> {
+    match caller.find(run).await {
+        Ok(_) => return Ok(()),
+        Err(Error::Store(StoreError::NoSuchRun(_))) => {}
+        Err(error) => return Err(error.into()),
+    }
     caller.admit(None).await?;
     let workspace = caller.workspaces.find(new.workspace.as_deref())?;
-    let task = with_attachments(&caller, &workspace, new.task, &new.attachments)?;
-    start(&caller, &workspace, &task, &new.choices.into_first_flags(&caller)?).await
+    let task = with_attachments(caller, &workspace, new.task, &new.attachments)?;
+    let flags = new.choices.into_first_flags(caller)?;
+    match caller.start(run, &workspace, &task, &flags).await {
+        // A repeat of this request has stored it in the meantime.
+        Err(Error::Store(StoreError::Busy(_))) => Ok(()),
+        started => Ok(started?),
+    }
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -112,7 +126,9 @@ async fn start_demo(caller: Caller, Json(NewDemo { scenario }): Json<NewDemo>) -
     // The server's choice of model holds for a demo, but not what it has chosen to run.
     let own = Vec::from_iter(caller.flags.iter().filter(|flag| flag.starts_with("model")).cloned());
     let demo = caller.runtime.prepare_demo(&scenario, &folder, &caller.workspaces.default(), &own)?;
-    start(&caller, &folder, demo.task, &demo.flags).await
+    let run_id = new_run_id();
+    caller.start(&run_id, &folder, demo.task, &demo.flags).await?;
+    Ok(Json(Started { run_id }))
 }
 
 async fn get_run(caller: Caller, Path(Id { id }): Path<Id>) -> Reply<RunSummary> {
@@ -134,10 +150,14 @@ pub(super) async fn carry_on(caller: &Caller, run: &RunSummary, how: Continue) -
     DONE
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct NewMessage {
     text: String,
+    /// The `seq` of the latest event that the sender has seen. The message is no answer to a question after that.
+    // A repeat of the message may have seen more, and is still a repeat.
+    #[serde(skip_serializing)]
+    seen: Option<Seq>,
     #[serde(default)]
     attachments: Vec<String>,
     /// First take this many of the latest steps or messages out of the prompt.
@@ -147,10 +167,24 @@ struct NewMessage {
     choices: Choices,
 }
 
-async fn send_message(caller: Caller, Path(Id { id }): Path<Id>, Json(new): Json<NewMessage>) -> Reply<Done> {
-    let (run, flags) = (caller.find(&id).await?, new.choices.into_flags(&caller)?);
-    let input = Input::Message(with_attachments(&caller, &run.workspace, new.text, &new.attachments)?);
-    carry_on(&caller, &run, Continue::new(input).with_flags(flags).dropping_last(new.drop_last)).await
+async fn send_message(
+    caller: Caller,
+    Path(Id { id }): Path<Id>,
+    key: IdempotencyKey,
+    Json(new): Json<NewMessage>,
+) -> Reply<Done> {
+    let request = key.request(caller.user, &new)?;
+    request.once(IfUnfinished::Refuse, deliver(&caller, &id, new)).await?;
+    DONE
+}
+
+async fn deliver(caller: &Caller, id: &str, new: NewMessage) -> Outcome<()> {
+    let run = caller.find(id).await?;
+    let flags = new.choices.into_flags(caller)?;
+    let text = with_attachments(caller, &run.workspace, new.text, &new.attachments)?;
+    let mut how = Continue::new(Input::Message(text)).with_flags(flags).dropping_last(new.drop_last);
+    how.seen = new.seen;
+    carry_on(caller, &run, how).await.map(drop)
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -9,10 +9,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::skills::{Installed, PackageSource, install};
-use super::{Name, Place, Routes};
+use super::users::name_is_taken;
+use super::{Creating, Name, Place, Routes};
 use crate::app::blocking;
 use crate::auth::{Admin, Caller};
-use crate::error::{DONE, Done, Problem, Reply};
+use crate::error::{DONE, Done, Problem, Reply, os_error_in};
 use crate::paging::{Page, Paging};
 
 pub(super) fn routes() -> Routes {
@@ -154,14 +155,27 @@ struct Source {
     source: String,
 }
 
+/// A user may put a system of their own in front of a built-in or a shared one, which loses nothing.
+fn is_taken(caller: &Caller, config: &Config, name: &str) -> bool {
+    match config.systems().remove(&name.to_lowercase()) {
+        Some(Origin::File(file)) => caller.is_admin() || file.starts_with(config.own_packages(Kind::System)),
+        _ => false,
+    }
+}
+
 async fn save_scenario(
     caller: Caller,
     Path(Name { name }): Path<Name>,
+    Query(Creating { create }): Query<Creating>,
     Json(Source { source }): Json<Source>,
 ) -> Reply<Done> {
     blocking(move || {
         let _turn = caller.editing.lock();
-        caller.config(None)?.submit_system(&name, &source, true)?;
+        let config = caller.config(None)?;
+        if create && is_taken(&caller, &config, &name) {
+            return Err(name_is_taken());
+        }
+        config.submit_system(&name, &source, true)?;
         DONE
     })
     .await
@@ -175,6 +189,7 @@ async fn install_scenarios(Admin(caller): Admin, Json(source): Json<PackageSourc
 pub(super) fn uninstall(caller: &Caller, kind: Kind, name: &str) -> Reply<Done> {
     match caller.config(None)?.uninstall(kind, name, !caller.is_admin()) {
         Ok(_) => DONE,
+        Err(error) if os_error_in(&error.to_string()).is_some() => Err(error.into()),
         Err(_) => Err(Problem::not_found(format!("You have nothing of your own called {name} that can be removed."))),
     }
 }

@@ -1,5 +1,7 @@
 //! The chat's slash commands.
 
+use std::time::Instant;
+
 use anyhow::{Context, Result, bail};
 use longhaul_core::event::Status;
 use longhaul_core::text;
@@ -44,7 +46,7 @@ impl Chat {
         if self.drive.is_some() { bail!("The agent is at work. Ctrl+C cancels the turn.") } else { Ok(()) }
     }
 
-    pub(super) async fn command(&mut self, name: &str, argument: &str) -> Result<()> {
+    pub(super) async fn command(&mut self, name: &str, argument: &str, typed_at: Instant) -> Result<()> {
         match name {
             "/help" => {
                 let lines: String = COMMANDS.iter().map(|(name, what)| format!("{name:<12} {what}\n")).collect();
@@ -108,7 +110,8 @@ impl Chat {
                 self.transcript.aside("The next turn reads the settings afresh.");
             }
             "/skip" => {
-                let question = self.transcript.question().context("There is no open question.")?;
+                let question =
+                    self.question_seen_at(typed_at).context("No question was open when you began that line.")?;
                 let text =
                     if question.is_approval { "no" } else { "I am skipping this question. Use your own judgement." };
                 self.give(Input::Answer { text: text.to_owned(), to: Some(question.seq) }).await?;

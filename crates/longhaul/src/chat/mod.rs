@@ -21,7 +21,7 @@ use longhaul_core::system::System;
 use longhaul_engine::{Config, Continue, Drive, Error, Input, Runtime, StoreError};
 
 use self::editor::{Editor, Typed};
-use self::transcript::Transcript;
+use self::transcript::{OpenQuestion, Transcript};
 use crate::commands::{self as outside, Place};
 use crate::view::{self, figures};
 
@@ -133,21 +133,24 @@ impl Chat {
         if text.is_empty() {
             return Ok(());
         } else if let Some((name, argument)) = commands::parse(text) {
-            return self.command(name, argument).await;
+            return self.command(name, argument, typed_at).await;
         }
         let text = self.address(text).await?;
         if text.is_empty() {
             return Ok(());
         }
-        // A line that was begun before a question appeared cannot be its answer.
-        let question = self.transcript.question().filter(|question| question.shown < typed_at);
-        let input = match question {
+        let input = match self.question_seen_at(typed_at) {
             Some(question) if !question.is_approval || Consent::parse(text).is_some() => {
                 Input::Answer { text: text.to_owned(), to: Some(question.seq) }
             }
             _ => Input::Message(text.to_owned()),
         };
         self.give(input).await
+    }
+
+    /// A line that was begun before a question appeared cannot be its answer.
+    fn question_seen_at(&self, typed_at: Instant) -> Option<OpenQuestion> {
+        self.transcript.question().filter(|question| question.shown < typed_at)
     }
 
     async fn system(&self) -> Result<System> {
@@ -198,6 +201,8 @@ impl Chat {
                 let flags = self.flags.iter().filter(is_due).chain(&self.next.flags).cloned().collect();
                 let mut how = self.next.clone().with_flags(flags);
                 how.input = input;
+                // The chat names the question that a line answers, so a message answers none.
+                how.seen = Some(0);
                 let resumed = self.runtime.resume(run, how).await;
                 if matches!(resumed, Err(Error::Overtaken | Error::Store(StoreError::Busy(_)))) {
                     self.transcript.forget_question();

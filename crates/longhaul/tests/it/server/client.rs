@@ -36,7 +36,11 @@ pub(super) struct Events(pub(super) Lines<BufReader<Response>>);
 
 impl Trial {
     pub(super) fn serve(&self, flags: &[&str]) -> Served {
-        let mut command = self.command(BINARY);
+        self.serve_by(self.command(BINARY), flags)
+    }
+
+    /// `command` runs the binary with the arguments that are added to it.
+    pub(super) fn serve_by(&self, mut command: std::process::Command, flags: &[&str]) -> Served {
         command
             .args(["serve", "--json", "--port", "0", "--set", "retry.base_delay=1ms"])
             .args(flags)

@@ -74,3 +74,16 @@ fn nothing_that_an_agent_wrote_can_run_in_a_browser() {
     trial.write("deep.md", ">".repeat(200_000));
     assert!(server.get("/api/files/preview?path=deep.md").ok()["html"].as_str().unwrap().starts_with("<pre>"));
 }
+
+#[test]
+fn an_upload_that_finds_no_room_is_the_server_s_fault_and_destroys_nothing() {
+    let trial = Trial::in_order([]);
+    trial.write("scans/scan.bin", "the only copy");
+    let mut limited = trial.command("bash");
+    limited.args(["-c", "trap '' XFSZ; ulimit -f 4000; exec \"$0\" \"$@\"", BINARY]);
+    let server = trial.serve_by(limited, &[]);
+    server.send("PUT", "/api/files/content?replace=true&path=scans/scan.bin", vec![0; 8 << 20]).refused(503);
+    assert_eq!(trial.read("scans/scan.bin"), "the only copy");
+    assert_eq!(std::fs::read_dir(trial.path("scans")).unwrap().count(), 1);
+    server.send("PUT", "/api/files/content?replace=true&path=scans", "not a folder").refused(400);
+}

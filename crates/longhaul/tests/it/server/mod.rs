@@ -8,6 +8,7 @@ mod figures;
 mod files;
 #[cfg(feature = "system-tests")]
 mod installed;
+mod repeats;
 mod runs;
 #[cfg(all(target_os = "linux", feature = "system-tests"))]
 mod sandbox;
