@@ -239,7 +239,11 @@ impl Config {
             if package.is_dir() {
                 copy_folder(&package, &new)?;
             } else {
-                std::fs::create_dir_all(&folder).and_then(|()| std::fs::write(&new, std::fs::read(&package)?))?;
+                // Staged, so that a full disk leaves the old file whole.
+                std::fs::create_dir_all(&folder)?;
+                let staged = tempfile::NamedTempFile::new_in(&folder)?;
+                std::fs::write(&staged, std::fs::read(&package)?)?;
+                staged.persist(&new)?;
             }
             old.filter(|old| dunce::canonicalize(old).ok() != dunce::canonicalize(&new).ok())
                 .map_or(Ok(()), |old| delete(&old))

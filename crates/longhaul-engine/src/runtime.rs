@@ -63,6 +63,8 @@ pub struct Continue {
     pub drop_last: usize,
     /// Read the system's file afresh. Otherwise a run keeps the system that it has, unless `flags` name one.
     pub reload_system: bool,
+    /// The latest event that a message's sender has seen. The message is no answer to a question after that.
+    pub seen: Option<Seq>,
 }
 
 impl Continue {
@@ -217,7 +219,7 @@ impl Runtime {
     }
 
     async fn take_up(&self, id: &str, how: Continue) -> Result<Option<Drive>> {
-        let Continue { mut input, mut flags, drop_last, reload_system } = how;
+        let Continue { mut input, mut flags, drop_last, reload_system, seen } = how;
         let journal = match (self.store.claim(id).await, &input) {
             (Err(StoreError::Busy(_)), Input::Message(_) | Input::Answer { .. }) if drop_last == 0 => {
                 let Some(journal) = self.leave(id, std::mem::take(&mut input), &mut flags).await? else {
@@ -250,7 +252,10 @@ impl Runtime {
         // A message is no answer to a question that is being withdrawn, or whose agent the user has turned from.
         let turns_away =
             matches!(input, Input::Message(_)) && (drop_last > 0 || session.setup.lead() != state.setup.lead());
-        let questions = if turns_away { Vec::new() } else { unanswered(&state.crew, &inbox) };
+        let mut questions = if turns_away { Vec::new() } else { unanswered(&state.crew, &inbox) };
+        if let (Input::Message(_), Some(seen)) = (&input, seen) {
+            questions.retain(|open| open.seq <= seen);
+        }
         let given = self.mail(id, &questions, &session, input, &mut flags).await?;
         if matches!(given, Some(Mail::Answered { answer: Answer::Yes, .. })) {
             // The answer may have allowed something for good.

@@ -34,7 +34,7 @@ use std::sync::Arc;
 
 use longhaul_core::settings::{self, Cluster};
 
-pub use self::accounts::{Account, Accounts, Allowance, Credential, CredentialKind, OWNER, Spent};
+pub use self::accounts::{Account, Accounts, Allowance, Credential, CredentialKind, OWNER, RequestClaim, Spent};
 pub use self::backup::{Backup, back_up};
 pub use self::board::{Board, Holder, NewTask, Task};
 use self::database::{Database, Link, SYNCED, UNSYNCED, sqlite};

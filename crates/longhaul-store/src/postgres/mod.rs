@@ -29,7 +29,13 @@ const HOME: (&str, &[&str]) = (
     "home",
     &[include_str!("../../migrations/postgres/home/001.sql"), include_str!("../../migrations/postgres/home/002.sql")],
 );
-const SERVER: (&str, &[&str]) = ("server", &[include_str!("../../migrations/postgres/server/001.sql")]);
+const SERVER: (&str, &[&str]) = (
+    "server",
+    &[
+        include_str!("../../migrations/postgres/server/001.sql"),
+        include_str!("../../migrations/postgres/server/002.sql"),
+    ],
+);
 /// How long work waits for a server that has gone away, as in a restart or a failover.
 const PATIENCE: Duration = Duration::from_secs(60);
 const RETRY: Duration = Duration::from_millis(200);

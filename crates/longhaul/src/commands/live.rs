@@ -9,7 +9,7 @@ use longhaul_core::event::Status;
 use longhaul_core::public::Kind;
 use serde_json::{Value, json};
 
-use super::{Place, turn};
+use super::{Place, shown, turn};
 use crate::view::{self, Progress};
 
 /// Set for the process that `--detach` starts.
@@ -66,12 +66,14 @@ pub(super) async fn watch(place: &Place, run: Option<String>) -> Result<ExitCode
     progress.pause();
     let ending = ending.with_context(|| format!("Run {} was interrupted. `longhaul resume` continues it.", run.id))?;
     progress.conclude(&run.id, &ending)?;
+    shown::note(place, &runtime, &run.id).await;
     Ok(turn::exit_code(ending.status))
 }
 
 pub(super) async fn questions(place: &Place, run: Option<String>) -> Result<ExitCode> {
     let runtime = place.runtime()?;
     let run = runtime.find(&place.workspace, run.as_deref()).await?.id;
+    shown::note(place, &runtime, &run).await;
     let questions = runtime.questions(&run).await?;
     if place.json {
         view::print_json(&questions)?;

@@ -11,6 +11,7 @@ mod mcp;
 mod rewind;
 mod schedule;
 mod serve;
+mod shown;
 mod skills;
 mod stats;
 mod storage;

@@ -10,7 +10,7 @@ use longhaul_engine::{Canceller, Continue, Drive, Error, Input, Runtime};
 use parking_lot::Mutex;
 use serde_json::json;
 
-use super::Place;
+use super::{Place, shown};
 use crate::view::{self, Progress};
 
 const EXIT_STOPPED: u8 = 3;
@@ -21,14 +21,19 @@ pub(super) async fn start(place: &Place, task: &str, flags: &[String]) -> Result
     super::offer_trust(place).await?;
     let interrupts = Interrupts::listen()?;
     let drive = runtime.start(&place.workspace, task, flags).await?;
-    attend(&runtime, drive, Progress::new(place.json, 0), &interrupts, flags).await
+    shown::forget(place);
+    attend(Some(place), &runtime, drive, Progress::new(place.json, 0), &interrupts, flags).await
 }
 
-pub(super) async fn resume(place: &Place, run: Option<String>, how: Continue) -> Result<ExitCode> {
+pub(super) async fn resume(place: &Place, run: Option<String>, mut how: Continue) -> Result<ExitCode> {
     let (runtime, interrupts, flags) = (place.runtime()?, Interrupts::listen()?, how.flags.clone());
+    let is_run_named = run.is_some();
     let run = runtime.find(&place.workspace, run.as_deref()).await?;
-    if let Some(drive) = runtime.resume(&run.id, how).await? {
-        return attend(&runtime, drive, Progress::new(place.json, run.steps), &interrupts, &flags).await;
+    shown::bind(place, &runtime, &run.id, is_run_named, &mut how.input).await?;
+    let resumed = runtime.resume(&run.id, how).await?;
+    shown::forget(place);
+    if let Some(drive) = resumed {
+        return attend(Some(place), &runtime, drive, Progress::new(place.json, run.steps), &interrupts, &flags).await;
     }
     let text = format!("Run {} is live, and gets that before its next step.", run.id);
     view::remark(&text);
@@ -39,11 +44,13 @@ pub(super) async fn resume(place: &Place, run: Option<String>, how: Continue) ->
 }
 
 pub(crate) async fn attend_in_terminal(runtime: &Runtime, drive: Drive, flags: &[String]) -> Result<ExitCode> {
-    attend(runtime, drive, Progress::new(false, 0), &Interrupts::listen()?, flags).await
+    attend(None, runtime, drive, Progress::new(false, 0), &Interrupts::listen()?, flags).await
 }
 
-/// Shows a turn until it ends, or stops for something that cannot be asked here.
+/// Shows a turn until it ends, or stops for something that cannot be asked here. A question that it leaves on
+/// the screen is noted for `place`.
 async fn attend(
+    place: Option<&Place>,
     runtime: &Runtime,
     mut drive: Drive,
     mut progress: Progress,
@@ -96,6 +103,12 @@ async fn attend(
         progress.conclude(drive.run(), ending).map(|()| exit_code(ending.status))
     };
     let outcome = outcome.await;
+    if let Some(place) = place
+        && ending.as_ref().is_some_and(|ending| ending.status == Status::Waiting)
+        && !super::is_detached()
+    {
+        shown::note(place, runtime, drive.run()).await;
+    }
     let others = runtime.background_runs();
     if !others.is_empty() && ending.is_some_and(|ending| ending.status != Status::Cancelled) {
         view::remark(&format!("Waiting for what it started in the background: {}. Ctrl+C leaves.", others.join(", ")));

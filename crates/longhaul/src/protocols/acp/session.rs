@@ -203,7 +203,7 @@ impl Session {
         let input = match meta.and_then(|meta| meta.longhaul.answer) {
             Some(Answer { text, to }) => Input::Answer { text, to },
             None if prompt.is_empty() => Input::Nothing,
-            None if is_asked => Input::Answer { text, to: None },
+            None if is_asked => Input::Answer { text, to: questions[0].seq },
             None => Input::Message(text),
         };
         Ok(self.runtime.resume(&self.id, Continue::new(input).with_flags(flags.to_vec())).await?)

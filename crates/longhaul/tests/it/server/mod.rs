@@ -9,6 +9,7 @@ mod files;
 #[cfg(feature = "system-tests")]
 mod installed;
 mod local;
+mod repeats;
 mod runs;
 #[cfg(all(target_os = "linux", feature = "system-tests"))]
 mod sandbox;
