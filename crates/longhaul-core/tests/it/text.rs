@@ -5,18 +5,24 @@ use proptest::prelude::*;
 
 #[test]
 fn bytes_are_read_in_their_own_encoding() {
-    let cases: [(&[u8], &str); 6] = [
+    let cases: [(&[u8], &str); 11] = [
         ("你好".as_bytes(), "你好"),
         (b"\xc4\xe3\xba\xc3", "你好"),
         (b"\xef\xbb\xbfhi", "hi"),
         (b"\xff\xfe\x60\x4f\x7d\x59", "你好"),
         (b"d\xe9j\xe0 vu, tr\xe8s \xe9l\xe9gant et \xe0 c\xf4t\xe9", "déjà vu, très élégant et à côté"),
         (b"\xe4\xbd\xa0\xe5\xa5", "你\u{fffd}"),
+        (b"\xe4\xbd\xa0\xa0\xe5\xa5\xbd", "你\u{fffd}好"),
+        (b"\xa0 caf\xc3\xa9\n", "\u{fffd} café\n"),
+        (b"\xe4\xbd\xa0\xe5\xa5\xbd\xe4\n\xe4\xbd\xa0\xe5\xa5\xbd\xe4\xbd\n", "你好\u{fffd}\n你好\u{fffd}\n"),
+        (b"name;town\nM\xfcller;Bonn\n", "name;town\nMüller;Bonn\n"),
+        (b"S\xe3o Paulo", "São Paulo"),
     ];
     for (bytes, expected) in cases {
         assert_eq!(decode(bytes).0, expected);
     }
     assert!(decode(&[&[b'a'; 100_000][..], b" \xd7\xa2\xca\xcd\xce\xc4\xd7\xd6"].concat()).0.ends_with("注释文字"));
+    assert!(decode(&[&b"\xa0"[..], &[b'a'; 100_000], "合计".as_bytes()].concat()).0.ends_with("合计"));
 }
 
 #[test]

@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::pdf::with_inputs;
-use crate::files::rewrite;
+use crate::files::update;
 use crate::{Context, Failure, Outcome, Plan};
 
 /// List, add or delete the entries of a BibTeX file, or check that every citation in some texts has one.
@@ -49,17 +49,16 @@ pub(super) fn bibliography(
     let is_new = action == Action::Add && !workspace.has(&path)?;
     let source = if is_new { String::new() } else { workspace.read_text(&path)? };
     let known = bibliography::entries(&source).map_err(refuse)?;
-    let changed = match action {
-        Action::Add => bibliography::add(&source, &entries),
-        Action::Delete if keys.is_empty() => Err("give the `keys` to delete".to_owned()),
-        Action::Delete => bibliography::delete(&source, &keys),
-        Action::Check => return check(&known, &texts, context).map(Plan::done),
+    match action {
+        Action::Add => update(context, &path, |source| bibliography::add(source, &entries).map_err(refuse)),
+        Action::Delete if keys.is_empty() => Err(refuse("give the `keys` to delete".to_owned())),
+        Action::Delete => update(context, &path, |source| bibliography::delete(source, &keys).map_err(refuse)),
+        Action::Check => check(&known, &texts, context).map(Plan::done),
         Action::List => {
             let lines = String::from_iter(known.iter().map(|entry| format!("{}: {}\n", entry.key, entry.summary)));
-            return Ok(Plan::done(Outcome::text(page(&lines, Span { offset, ..Span::default() }, context.room / 2))));
+            Ok(Plan::done(Outcome::text(page(&lines, Span { offset, ..Span::default() }, context.room / 2))))
         }
-    };
-    rewrite(context, path.clone(), changed.map_err(refuse)?)
+    }
 }
 
 fn check(known: &[Entry], texts: &[String], context: &Context<'_>) -> Result<Outcome, Failure> {

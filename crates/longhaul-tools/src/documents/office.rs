@@ -8,6 +8,7 @@ use serde::Deserialize;
 use crate::files::produce;
 use crate::{Context, Failure, Plan, Workspace};
 
+/// Of the rows that come from a CSV file. Those that the model gives are all shown.
 const ROWS_PREVIEWED: usize = 40;
 
 fn check_extension(path: &str, extension: &str) -> Result<(), Failure> {
@@ -58,6 +59,7 @@ pub(super) fn write_spreadsheet(
 ) -> Result<Plan, Failure> {
     check_extension(&path, ".xlsx")?;
     let mut doubts = String::new();
+    let mut preview = String::new();
     let complete = |GivenSheet { name, csv, rows }| {
         let from_file = if csv.is_empty() {
             Vec::new()
@@ -67,6 +69,7 @@ pub(super) fn write_spreadsheet(
         };
         let (from_file, doubt) = Cell::from_table(from_file);
         doubts.extend(doubt.map(|doubt| format!("\n{csv}: {doubt}")));
+        preview.push_str(&sheet_preview(&name, &csv, &from_file, &rows));
         Ok(Sheet { name, rows: [from_file, rows].concat() })
     };
     let sheets = sheets.into_iter().map(complete).collect::<Result<Vec<_>, Failure>>()?;
@@ -74,12 +77,19 @@ pub(super) fn write_spreadsheet(
         return Err(not_done("a spreadsheet has at least one sheet".to_owned()));
     }
     let size = |sheet: &Sheet| format!("{}, {}", sheet.name, text::count(sheet.rows.len() as u64, "row"));
-    let line = |row: &Vec<Cell>| format!("\n{}", Vec::from_iter(row.iter().map(Cell::to_string)).join(" | "));
-    let preview = sheets.iter().map(|sheet| {
-        format!("{}:{}\n", size(sheet), String::from_iter(sheet.rows.iter().take(ROWS_PREVIEWED).map(line)))
-    });
     let summary = format!("Wrote {path}: {}.{doubts}", Vec::from_iter(sheets.iter().map(size)).join("; "));
-    produce(context, &path, write::spreadsheet(&sheets).map_err(not_done)?, preview.collect(), summary)
+    produce(context, &path, write::spreadsheet(&sheets).map_err(not_done)?, preview, summary)
+}
+
+fn sheet_preview(name: &str, csv: &str, from_file: &[Vec<Cell>], given: &[Vec<Cell>]) -> String {
+    let line = |row: &Vec<Cell>| format!("{}\n", Vec::from_iter(row.iter().map(Cell::to_string)).join(" | "));
+    let mut preview = format!("{name}, {}:\n", text::count((from_file.len() + given.len()) as u64, "row"));
+    preview.extend(from_file.iter().take(ROWS_PREVIEWED).map(line));
+    if from_file.len() > ROWS_PREVIEWED {
+        preview.push_str(&format!("[… and the other rows of {csv}]\n"));
+    }
+    preview.extend(given.iter().map(line));
+    preview
 }
 
 /// Write a .docx file from Markdown: headings, lists, tables, links and images.
@@ -121,6 +131,8 @@ pub(super) fn write_slides(WriteSlides { path, slides }: WriteSlides, context: &
     let bytes = write::slides(&slides, &|name| picture(context.workspace, "", name)).map_err(not_done)?;
     let outline = |slide: &Slide| {
         let lines = slide.bullets.iter().cloned().chain(slide.table.iter().map(|row| row.join(" | ")));
+        let extras = [&slide.image, &slide.notes].into_iter().filter(|extra| !extra.is_empty());
+        let lines = lines.chain(extras.map(|extra| format!("({extra})")));
         format!("# {}\n{}", slide.title, String::from_iter(lines.map(|line| format!("  {line}\n"))))
     };
     produce(

@@ -15,7 +15,7 @@ use serde::Deserialize;
 
 use super::office::picture;
 use crate::commands::quoted;
-use crate::files::{media_type, save};
+use crate::files::{fingerprint, media_type, refuse_unread, save};
 use crate::web::{find_browser, print};
 use crate::workspace::Place;
 use crate::{Access, Context, Failure, Outcome, Plan, Workspace};
@@ -50,6 +50,14 @@ pub(super) fn build_pdf(BuildPdf { path, output, engine }: BuildPdf, context: &C
         return Err(Failure("Not done: `output` is a .pdf file.".to_owned()));
     }
     let pdf = context.workspace.target(output.as_ref().unwrap_or(&beside))?;
+    // LaTeX always builds paper.pdf from paper.tex, so that one holds nothing of its own. Any other PDF may.
+    let is_rebuild = pdf.name == beside && source.name.to_lowercase().ends_with(".tex");
+    if !is_rebuild
+        && !context.recovering
+        && let Some(refusal) = refuse_unread(context, &pdf)?
+    {
+        return Ok(refusal);
+    }
     // The steps run in the source's folder.
     let elsewhere =
         (pdf.name != beside).then(|| format!("./{}{}", "../".repeat(source.name.matches('/').count()), pdf.name));
@@ -97,7 +105,8 @@ pub(super) fn build_pdf(BuildPdf { path, output, engine }: BuildPdf, context: &C
     let command = Vec::from_iter(folder.into_iter().chain(making).chain(steps)).join(" && ");
     let mut plan = crate::commands::plan(command, context)?;
     let work = plan.work;
-    plan.work = Box::pin(async move { Ok(in_brief(work.await?, pdf)) });
+    let workspace = context.workspace.clone();
+    plan.work = Box::pin(async move { Ok(in_brief(work.await?, &workspace, pdf)) });
     Ok(plan)
 }
 
@@ -169,7 +178,7 @@ fn latex_steps(
 }
 
 /// Of thousands of lines, the errors; or else what the last pass still warns of.
-fn in_brief(Outcome { text: log, is_error, .. }: Outcome, pdf: Place) -> Outcome {
+fn in_brief(Outcome { text: log, is_error, .. }: Outcome, workspace: &Workspace, pdf: Place) -> Outcome {
     static PATTERNS: LazyLock<[Regex; 3]> = LazyLock::new(|| {
         [
             r"(?m)^(?:\S[^\n:]*\.\w+:\d+: |! |l\.\d+ |I couldn't |I found no |Repeated entry|I was expecting|ERROR|[eE]rror:? ).*",
@@ -192,8 +201,12 @@ fn in_brief(Outcome { text: log, is_error, .. }: Outcome, pdf: Place) -> Outcome
     }
     let pages =
         written.captures(last_pass).map(|found| format!(", {}", text::brief(&found[1], 20))).unwrap_or_default();
-    Outcome::text(format!("Built {}{pages}.{}", pdf.name, found(warnings)))
-        .with([Effect::Changed { path: pdf.name, hash: None }])
+    let hash = fingerprint::of_place(workspace, &pdf).unwrap_or_default();
+    Outcome::text(format!("Built {}{pages}.{}", pdf.name, found(warnings))).with([Effect::Changed {
+        path: pdf.name,
+        hash,
+        based_on: None,
+    }])
 }
 
 fn print_markdown(text: &str, source: &Place, pdf: Place, context: &Context<'_>) -> Result<Plan, Failure> {

@@ -114,10 +114,7 @@ pub(super) fn move_file(MoveFile { from, to }: MoveFile, context: &Context<'_>) 
         changes,
         move || format!("Move {what}"),
         summary,
-        move |handle| {
-            disk::make_parent(handle, &to.path)?;
-            disk::rename(handle, &source.place.path, &to.path)
-        },
+        move |handle| disk::rename(handle, &source.place.path, &to.path),
     ))
 }
 

@@ -22,6 +22,10 @@ fn staging(handle: &Dir, path: &Path) -> io::Result<PathBuf> {
     }
 }
 
+pub(super) fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
 pub(super) fn make_parent(handle: &Dir, path: &Path) -> io::Result<()> {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).map_or(Ok(()), |parent| handle.create_dir_all(parent))
 }
@@ -48,8 +52,7 @@ pub(super) fn replace(handle: &Dir, path: &Path, bytes: &[u8]) -> io::Result<()>
 pub(super) fn rename(handle: &Dir, from: &Path, to: &Path) -> io::Result<()> {
     patiently(is_held_open, || handle.rename(from, handle, to))?;
     // Not every platform can sync a folder; where it cannot, the rename is as durable as it gets.
-    let folder = to.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    let _ = handle.open(folder).and_then(|folder| folder.sync_all());
+    let _ = handle.open(folder_of(to)).and_then(|folder| folder.sync_all());
     Ok(())
 }
 

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use longhaul_core::text;
 
 use crate::Failure;
@@ -43,6 +43,11 @@ pub(crate) struct Form {
 }
 
 impl Form {
+    /// Whether the bytes themselves prove the encoding. Any other is a guess.
+    pub(super) fn is_unicode(self) -> bool {
+        self.bom || self.encoding == UTF_8
+    }
+
     /// `text` in this encoding, or `None` if that lacks one of its characters.
     pub(super) fn encode(self, text: &str) -> Option<Vec<u8>> {
         let text = if self.bom { Cow::Owned(format!("\u{feff}{text}")) } else { Cow::Borrowed(text) };

@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 use cap_std::fs::{Dir, Metadata};
 use longhaul_core::event::{Effect, FileChange, Recovery};
 
+use super::disk;
+use super::lock::Lock;
 use crate::tool::blocking;
 use crate::workspace::{MOST_FILE_BYTES, Place};
 use crate::{Access, Failure, Outcome, Plan, Workspace};
@@ -19,7 +21,7 @@ pub(crate) fn of_bytes(bytes: &[u8]) -> String {
 }
 
 /// `None` if nothing is there. A folder is known by the names and sizes of what is in it.
-pub(super) fn of_place(workspace: &Workspace, place: &Place) -> Result<Option<String>, Failure> {
+pub(crate) fn of_place(workspace: &Workspace, place: &Place) -> Result<Option<String>, Failure> {
     let handle = workspace.handle();
     let hash = || {
         let (metadata, mut hasher) = (handle.symlink_metadata(&place.path)?, blake3::Hasher::new());
@@ -87,8 +89,23 @@ pub fn verify(workspace: &Workspace, changes: &[FileChange]) -> Verdict {
     }
 }
 
-fn effects(changes: &[FileChange]) -> Vec<Effect> {
-    changes.iter().map(|change| Effect::Changed { path: change.path.clone(), hash: change.after.clone() }).collect()
+pub(super) fn effects(changes: &[FileChange]) -> Vec<Effect> {
+    let empty = of_bytes(b"");
+    let mut written = Vec::new();
+    let mut removed = Vec::new();
+    for FileChange { path, before, after } in changes {
+        if after.is_none() {
+            removed.push(Effect::Changed { path: path.clone(), hash: None, based_on: None });
+            continue;
+        }
+        let is_moved = changes.iter().any(|source| source.after.is_none() && source.before == *after);
+        let origin = if is_moved { after } else { before };
+        let based_on = origin.clone().filter(|hash| *hash != empty);
+        written.push(Effect::Changed { path: path.clone(), hash: after.clone(), based_on });
+    }
+    // What the agent knows of a moved file passes to its new path before the old one is forgotten.
+    written.append(&mut removed);
+    written
 }
 
 /// The plan of every tool that changes files: `apply` runs only if they are still as they were when planned.
@@ -101,8 +118,17 @@ pub(super) fn change(
 ) -> Plan {
     let (workspace, planned) = (workspace.clone(), changes.clone());
     let work = blocking(move || {
+        let mut places = Vec::new();
         for change in &planned {
-            if of_place(&workspace, &workspace.entry(&change.path)?)? != change.before {
+            let place = workspace.entry(&change.path)?;
+            if change.after.is_some() {
+                disk::make_parent(workspace.handle(), &place.path).map_err(|error| place.failure(&error))?;
+            }
+            places.push(place);
+        }
+        let _lock = Lock::take(&workspace, &places)?;
+        for (change, place) in planned.iter().zip(&places) {
+            if of_place(&workspace, place)? != change.before {
                 return Err(Failure(format!("Not done: {} changed just now. Look at it again.", change.path)));
             }
         }

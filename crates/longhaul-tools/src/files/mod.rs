@@ -6,15 +6,20 @@ mod disk;
 mod edit;
 mod encoding;
 mod excerpt;
+mod existing;
 pub(crate) mod fingerprint;
+mod lock;
 mod missing;
 mod overview;
 mod picture;
+mod placeholder;
+mod preview;
 mod produce;
 mod read;
 mod search;
 mod survey;
 mod syntax;
+mod unread;
 mod write;
 
 pub(crate) use self::arrange::remove;
@@ -26,9 +31,10 @@ pub use self::fingerprint::{Verdict, verify};
 pub use self::picture::media_type;
 pub(crate) use self::picture::picture;
 pub use self::produce::save;
-pub(crate) use self::produce::{produce, save_from};
+pub(crate) use self::produce::{create, produce};
 pub use self::search::matching_files;
-pub(crate) use self::write::rewrite;
+pub(crate) use self::unread::refuse_unread;
+pub(crate) use self::write::{rewrite, update};
 use crate::Tool;
 
 /// A file of up to this many tokens is shown whole where that may save the model a step.

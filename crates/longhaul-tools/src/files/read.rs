@@ -88,6 +88,24 @@ pub(super) fn read_file(
     }))
 }
 
+/// Reads the workspace's file `path` as `read_file` would.
+pub(super) fn one_file(
+    context: &Context<'_>,
+    path: &str,
+    span: Span,
+    room: u64,
+) -> impl Future<Output = Result<Outcome, Failure>> + Send + use<> {
+    let request = Request {
+        workspace: context.workspace.clone(),
+        path: path.to_owned(),
+        encoding: None,
+        span,
+        room,
+        cancel: context.cancel.clone(),
+    };
+    async move { request.read().await.map(|reading| reading.outcome) }
+}
+
 fn header(path: &str, line_count: Option<usize>) -> String {
     match line_count {
         Some(count) => format!("== {path} ({}) ==\n", text::count(count as u64, "line")),
@@ -135,7 +153,7 @@ impl Request {
             Content::Document { name, hash } => {
                 let document = load_document(&self.workspace, &self.path).await?;
                 let page = page_with_lines(&document.text(1), self.span, self.room);
-                let read = Effect::Read { path: name, hash, lines: page.lines };
+                let read = Effect::Read { path: name, hash, lines: page.lines, unread: page.left_out };
                 Ok(Reading::without_lines(Outcome::text(page.text).with([read])))
             }
         }
@@ -155,7 +173,7 @@ impl Request {
         let hash = fingerprint::of_bytes(&bytes);
         if let Some(prepared) = picture(&bytes) {
             let (picture, about) = prepared?;
-            let read = Effect::Read { path: place.name, hash, lines: None };
+            let read = Effect::Read { path: place.name, hash, lines: None, unread: Vec::new() };
             return Ok(ready(Outcome { pictures: vec![picture], ..Outcome::text(about) }.with([read])));
         } else if Format::of(&self.path, &bytes).is_binary() {
             return Ok(Content::Document { name: place.name, hash });
@@ -168,7 +186,7 @@ impl Request {
         let remark =
             if encoding == encoding_rs::UTF_8 { String::new() } else { format!("[read as {}]\n", encoding.name()) };
         let page = page_with_lines(&text, self.span, self.room);
-        let read = Effect::Read { path: place.name, hash, lines: page.lines };
+        let read = Effect::Read { path: place.name, hash, lines: page.lines, unread: page.left_out };
         let outcome = Outcome::text(format!("{remark}{}", page.text)).with([read]);
         Ok(Content::Ready(Reading { outcome, line_count: Some(text.lines().count()) }))
     }
@@ -196,5 +214,13 @@ fn whole_text(workspace: &Workspace, path: &str, room: u64) -> Option<(String, E
         return None;
     }
     let page = page_with_lines(&text, Span::default(), u64::MAX);
-    Some((page.text, Effect::Read { path: place.name, hash: fingerprint::of_bytes(&bytes), lines: page.lines }))
+    Some((
+        page.text,
+        Effect::Read {
+            path: place.name,
+            hash: fingerprint::of_bytes(&bytes),
+            lines: page.lines,
+            unread: page.left_out,
+        },
+    ))
 }

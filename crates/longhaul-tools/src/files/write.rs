@@ -1,27 +1,24 @@
 //! `write_file` and `edit_file`.
 
 use std::sync::Arc;
-use std::time::Duration;
 
-use longhaul_core::event::{Effect, FileChange};
-use longhaul_core::page::{Span, page_with_lines};
+use longhaul_core::event::FileChange;
 use longhaul_core::settings::Secret;
 use longhaul_core::text;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use similar::TextDiff;
 
 use super::edit::{self, Edit};
-use super::encoding::{Form, decode, with_endings};
-use super::{disk, excerpt, fingerprint, missing, syntax};
+use super::encoding::with_endings;
+use super::existing::Existing;
+use super::lock::Lock;
+use super::unread::{refuse_stale, refuse_unread, show_unread};
+use super::{disk, excerpt, fingerprint, missing, placeholder, preview, syntax};
 use crate::tool::blocking;
 use crate::workspace::Place;
 use crate::{Context, Failure, Outcome, Plan, Workspace};
 
 const MOST_EDITS: usize = 200;
-const DIFF_TIME: Duration = Duration::from_secs(1);
-/// Kept back from a page of an unread file, for the words around it.
-const MESSAGE_TOKENS: u64 = 120;
 
 /// Create or replace a text file, making its folders.
 #[derive(Deserialize, JsonSchema)]
@@ -32,6 +29,9 @@ pub(super) struct WriteFile {
     /// Add to the end instead.
     #[serde(default)]
     append: bool,
+    /// For translated calls: the first and the last line that `content` replaces, from 1.
+    #[schemars(skip)]
+    line_range: Option<(usize, usize)>,
 }
 
 /// Replace text in a file. Each `old` must match exactly, and in one place. All edits are made, in order, or none.
@@ -42,98 +42,132 @@ pub(super) struct EditFile {
     edits: Vec<Edit>,
 }
 
-/// A file that is about to be changed.
-struct Existing {
-    text: String,
-    form: Form,
-    hash: String,
-    /// Whether its text turns back into exactly its bytes.
-    round_trips: bool,
-}
-
-impl Existing {
-    fn load(place: &Place, context: &Context<'_>) -> Result<Self, Failure> {
-        let (bytes, name) = (context.workspace.read(place)?, &place.name);
-        let hash = fingerprint::of_bytes(&bytes);
-        if context.seen.get(name).is_some_and(|seen| *seen != hash) {
-            return Err(Failure(format!("Not done: {name} has changed since you last read it. Read it again first.")));
-        }
-        // Replacing a file by rename would not notice.
-        if context.workspace.handle().metadata(&place.path).is_ok_and(|metadata| metadata.permissions().readonly()) {
-            return Err(Failure(format!("Not done: {name} is read-only.")));
-        }
-        let (text, form) = decode(place, &bytes)?;
-        Ok(Self { round_trips: form.encode(&text).as_ref() == Some(&bytes), text: text.into_owned(), form, hash })
-    }
-
-    /// The bytes of `text`, a changed version of this file, if no other byte would change.
-    fn encode_changed(&self, place: &Place, text: &str) -> Result<Vec<u8>, Failure> {
-        let (name, encoding) = (&place.name, self.form.encoding.name());
-        if !self.round_trips {
-            return Err(Failure(format!(
-                "Not done: {name} has bytes that are not valid {encoding}, which an edit would damage."
-            )));
-        }
-        self.form.encode(text).ok_or_else(|| {
-            Failure(format!("Not done: {name} is in {encoding}, which lacks a character of the new text."))
-        })
-    }
-}
-
 pub(super) fn write_file(
-    WriteFile { path, content, append }: WriteFile,
+    WriteFile { path, content, append, line_range }: WriteFile,
     context: &Context<'_>,
 ) -> Result<Plan, Failure> {
     let place = context.workspace.target(&path)?;
-    let mut summary = format!(
-        "{} {} to {}.",
-        if append { "Added" } else { "Wrote" },
-        text::count(content.lines().count() as u64, "line"),
-        place.name
-    );
-    if !context.workspace.handle().exists(&place.path) {
-        let bytes = content.clone().into_bytes();
-        return Ok(Change { place, old: None, bytes, text: content, summary, shows_lines: append }.plan(context));
+    if let Some((first, last)) = line_range {
+        return replace_lines(context, place, first, last, &content);
     }
-    // A file keeps the form that its owner's programs expect.
-    let old = Existing::load(&place, context)?;
-    if !append && is_blind(context, &place, &old) {
-        return Ok(Plan::done(unread(context, place, old)));
+    if append {
+        return add_to_end(context, place, content);
     }
-    if context.workspace.secrets().occur_in(&old.text) && content.contains(Secret::MASK) {
+    // Before the check of what the agent knows, so that a change in between stops the write.
+    let old = Existing::load_if_any(context.workspace, &place);
+    if let Some(refusal) = refuse_unread(context, &place)? {
+        return Ok(refusal);
+    }
+    let old = old?;
+    let content = match &old {
+        Some(old) if context.small_prompt => with_line_breaks(&old.text, content, false),
+        _ => content,
+    };
+    replace_all(context, place, old, content)
+}
+
+/// The plan of giving a note new content. Notes are not read with `read_file`, so the agent is not held to that.
+pub(crate) fn rewrite(context: &Context<'_>, path: String, content: String) -> Result<Plan, Failure> {
+    let place = context.workspace.target(&path)?;
+    let old = Existing::load_if_any(context.workspace, &place)?;
+    if let Some(old) = &old {
+        refuse_stale(context, &place, &old.hash)?;
+    }
+    replace_all(context, place, old, content)
+}
+
+/// The plan of changing a text file by a function of its text, which is empty if there is no such file yet.
+pub(crate) fn update(
+    context: &Context<'_>,
+    path: &str,
+    change: impl FnOnce(&str) -> Result<String, Failure>,
+) -> Result<Plan, Failure> {
+    let place = context.workspace.target(path)?;
+    let old = Existing::load_if_any(context.workspace, &place)?;
+    let text = change(old.as_ref().map_or("", |old| old.text.as_str()))?;
+    let summary = wrote(&text, &place);
+    let Some(old) = old else { return Ok(Change::creation(place, text, summary).plan(context)) };
+    let text = in_its_endings(&old, text);
+    let bytes = old.encode_changed(&place, &text)?;
+    Ok(Change { place, old: Some(old), bytes, text, summary, shows_lines: false }.plan(context))
+}
+
+fn wrote(content: &str, place: &Place) -> String {
+    format!("Wrote {} to {}.", text::count(content.lines().count() as u64, "line"), place.name)
+}
+
+/// A file keeps the line endings that its owner's programs expect.
+fn in_its_endings(old: &Existing, content: String) -> String {
+    if old.form.crlf { with_endings(&content, true) } else { content }
+}
+
+fn refuse_mask(workspace: &Workspace, place: &Place, old: &Existing, content: &str) -> Result<(), Failure> {
+    if content.contains(Secret::MASK) && workspace.secrets().occur_in(&old.text) {
         return Err(Failure(format!(
             "Not done: {} holds a key that you see only as {}. Use edit_file, which leaves it alone.",
             place.name,
             Secret::MASK
         )));
     }
-    let content = if context.small_prompt { with_line_breaks(&old.text, content, append) } else { content };
-    let content = if old.form.crlf { with_endings(&content, true) } else { content };
-    let text = if append { old.text.clone() + &content } else { content };
-    let bytes = if append {
-        old.encode_changed(&place, &text)?
-    } else {
-        old.form.encode(&text).filter(|_| old.round_trips && !text.starts_with('\u{feff}')).unwrap_or_else(|| {
+    Ok(())
+}
+
+fn replace_all(context: &Context<'_>, place: Place, old: Option<Existing>, content: String) -> Result<Plan, Failure> {
+    let mut summary = wrote(&content, &place);
+    let Some(old) = old else { return Ok(Change::creation(place, content, summary).plan(context)) };
+    refuse_mask(context.workspace, &place, &old, &content)?;
+    placeholder::check(&place.name, &old.text, &content)?;
+    let text = in_its_endings(&old, content);
+    let bytes = match old.encode_changed(&place, &text) {
+        Ok(bytes) if !text.starts_with('\u{feff}') => bytes,
+        _ => {
             summary.push_str(" It is now in UTF-8.");
             text.clone().into_bytes()
-        })
+        }
     };
-    Ok(Change { place, old: Some(old), bytes, text, summary, shows_lines: append }.plan(context))
+    Ok(Change { place, old: Some(old), bytes, text, summary, shows_lines: false }.plan(context))
 }
 
-/// Whether a small model would change a file that it has not seen, which it does with text that it has guessed.
-fn is_blind(context: &Context<'_>, place: &Place, old: &Existing) -> bool {
-    context.small_prompt && !old.text.is_empty() && !context.seen.contains_key(&place.name)
+fn replace_lines(context: &Context<'_>, place: Place, first: usize, last: usize, new: &str) -> Result<Plan, Failure> {
+    let old = Existing::load(context.workspace, &place)?;
+    refuse_stale(context, &place, &old.hash)?;
+    refuse_mask(context.workspace, &place, &old, new)?;
+    let lines: Vec<&str> = old.text.split_inclusive('\n').collect();
+    if first == 0 || last < first || first > lines.len() {
+        let count = lines.len();
+        return Err(Failure(format!(
+            "Not done: lines {first} to {last} cannot be replaced in a file of {count} lines."
+        )));
+    }
+    let last = last.min(lines.len());
+    let ending = if new.is_empty() || new.ends_with('\n') { "" } else { "\n" };
+    let new = in_its_endings(&old, format!("{new}{ending}"));
+    let text = [lines[..first - 1].concat(), new, lines[last..].concat()].concat();
+    placeholder::check(&place.name, &old.text, &text)?;
+    let bytes = old.encode_changed(&place, &text)?;
+    let summary = format!("Replaced lines {first} to {last} of {}.", place.name);
+    Ok(Change { place, old: Some(old), bytes, text, summary, shows_lines: true }.plan(context))
 }
 
-fn unread(context: &Context<'_>, place: Place, old: Existing) -> Outcome {
-    let room = context.room.saturating_sub(MESSAGE_TOKENS);
-    let page = page_with_lines(&context.workspace.mask(old.text), Span::default(), room);
-    let failure = Failure(format!(
-        "Nothing was changed, since you had not read {}. It holds:\n{}\nNow make the change to fit that text.",
-        place.name, page.text
-    ));
-    Outcome::from(failure).with([Effect::Read { path: place.name, hash: old.hash, lines: page.lines }])
+/// An addition destroys nothing, so it goes after whatever the file holds by then, and runs that share a log do not
+/// fail each other. If that is not what was planned, a crash leaves neither of the hashes that `verify` looks for, and
+/// the outcome is reported as unknown.
+fn add_to_end(context: &Context<'_>, place: Place, content: String) -> Result<Plan, Failure> {
+    let small_prompt = context.small_prompt;
+    let workspace = context.workspace.clone();
+    let planned = Change::addition(&workspace, place.clone(), content.clone(), small_prompt)?;
+    let work = blocking(move || {
+        // A link may have been put in its way.
+        let place = workspace.target(&place.name)?;
+        let _lock = Lock::for_writing(&workspace, &place)?;
+        let change = Change::addition(&workspace, place, content, small_prompt)?;
+        disk::replace(workspace.handle(), &change.place.path, &change.bytes)
+            .map_err(|error| change.place.failure(&error))?;
+        let effects = fingerprint::effects(&[change.hashes()]);
+        Ok(Outcome::text(change.summary).with(effects))
+    });
+    let (plan, versions) = planned.checked_plan(context);
+    Ok(versions.add_remarks(context, Plan { work: Box::pin(work), ..plan }))
 }
 
 /// `added`, with the line breaks that a small model forgets when it appends to `old` or replaces it.
@@ -150,21 +184,17 @@ fn with_line_breaks(old: &str, mut added: String, append: bool) -> String {
     added
 }
 
-/// The plan of giving a text file new content, in the form that it has.
-pub(crate) fn rewrite(context: &Context<'_>, path: String, content: String) -> Result<Plan, Failure> {
-    // These files are not read with `read_file`, so a small model is not held to having done so.
-    write_file(WriteFile { path, content, append: false }, &Context { small_prompt: false, ..*context })
-}
-
 pub(super) fn edit_file(EditFile { path, mut edits }: EditFile, context: &Context<'_>) -> Result<Plan, Failure> {
     if edits.is_empty() || edits.len() > MOST_EDITS {
         return Err(Failure(format!("Give from 1 to {MOST_EDITS} edits.")));
     }
     let place = context.workspace.target(&path)?;
     missing::require(context.workspace, &place)?;
-    let old = Existing::load(&place, context)?;
-    if is_blind(context, &place, &old) {
-        return Ok(Plan::done(unread(context, place, old)));
+    let old = Existing::load(context.workspace, &place)?;
+    refuse_stale(context, &place, &old.hash)?;
+    // A small model edits a file that it has not seen with text that it has guessed.
+    if context.small_prompt && !old.text.is_empty() && context.seen.get(&place.name).is_none() {
+        return Ok(show_unread(context, &place));
     }
     let mut text = old.text.clone();
     let mut summary = format!("Made {} in {}.", text::count(edits.len() as u64, "edit"), place.name);
@@ -184,6 +214,7 @@ pub(super) fn edit_file(EditFile { path, mut edits }: EditFile, context: &Contex
     if text == old.text {
         return Err(Failure(format!("Nothing in {} was changed: the edits undo each other.", place.name)));
     }
+    placeholder::check(&place.name, &old.text, &text)?;
     let bytes = old.encode_changed(&place, &text)?;
     Ok(Change { place, old: Some(old), bytes, text, summary, shows_lines: true }.plan(context))
 }
@@ -204,48 +235,84 @@ struct Versions {
     name: String,
     old: Option<String>,
     new: String,
+    shows_lines: bool,
 }
 
 impl Change {
+    fn creation(place: Place, text: String, summary: String) -> Self {
+        Self { place, old: None, bytes: text.clone().into_bytes(), text, summary, shows_lines: false }
+    }
+
+    fn addition(workspace: &Workspace, place: Place, content: String, small_prompt: bool) -> Result<Self, Failure> {
+        let summary = format!("Added {} to {}.", text::count(content.lines().count() as u64, "line"), place.name);
+        let Some(old) = Existing::load_if_any(workspace, &place)? else {
+            return Ok(Self { shows_lines: true, ..Self::creation(place, content, summary) });
+        };
+        refuse_mask(workspace, &place, &old, &content)?;
+        let content = if small_prompt { with_line_breaks(&old.text, content, true) } else { content };
+        let text = old.text.clone() + &in_its_endings(&old, content);
+        let bytes = old.encode_changed(&place, &text)?;
+        Ok(Self { place, old: Some(old), bytes, text, summary, shows_lines: true })
+    }
+
+    fn hashes(&self) -> FileChange {
+        FileChange {
+            path: self.place.name.clone(),
+            before: self.old.as_ref().map(|old| old.hash.clone()),
+            after: Some(fingerprint::of_bytes(&self.bytes)),
+        }
+    }
+
     fn plan(self, context: &Context<'_>) -> Plan {
+        let (plan, versions) = self.checked_plan(context);
+        versions.add_remarks(context, plan)
+    }
+
+    /// The plan of making this change, provided that the file is still as it was.
+    fn checked_plan(self, context: &Context<'_>) -> (Plan, Arc<Versions>) {
+        let changes = vec![self.hashes()];
         let Self { place, old, bytes, text, summary, shows_lines } = self;
-        let (before, old_text) = old.map(|old| (old.hash, old.text)).unzip();
-        let changes = vec![FileChange { path: place.name.clone(), before, after: Some(fingerprint::of_bytes(&bytes)) }];
-        let versions = Arc::new(Versions { name: place.name.clone(), old: old_text, new: text });
+        let old = old.map(|old| old.text);
+        let versions = Arc::new(Versions { name: place.name.clone(), old, new: text, shows_lines });
         let previewed = Arc::clone(&versions);
-        let Plan { access, recovery, work } = fingerprint::change(
+        let workspace = context.workspace.clone();
+        let plan = fingerprint::change(
             context.workspace,
             changes,
-            move || previewed.diff(),
+            move || previewed.diff(&workspace),
             summary,
             move |handle| disk::replace(handle, &place.path, &bytes),
         );
+        (plan, versions)
+    }
+}
+
+impl Versions {
+    /// For a person who is asked to approve the change.
+    fn diff(&self, workspace: &Workspace) -> String {
+        // Long lines are cut, and part of a key would not be recognised later.
+        let shown = |text: &str| workspace.mask(with_endings(text, false));
+        let old = self.old.as_deref().map(shown);
+        preview::diff(&self.name, old.as_deref(), &shown(&self.new))
+    }
+
+    fn add_remarks(self: Arc<Self>, context: &Context<'_>, plan: Plan) -> Plan {
+        let Plan { access, recovery, work } = plan;
         let workspace = context.workspace.clone();
         let work = async move {
             // This comes first, so that nothing slow stands between the write and the record of it.
-            let remarks = blocking(move || Ok(versions.remarks(&workspace, shows_lines))).await.unwrap_or_default();
+            let remarks = blocking(move || Ok(self.remarks(&workspace))).await.unwrap_or_default();
             let mut outcome = work.await?;
             outcome.text.push_str(&remarks.text);
             Ok::<Outcome, Failure>(outcome.with(remarks.effects))
         };
         Plan { access, recovery, work: Box::pin(work) }
     }
-}
-
-impl Versions {
-    /// For a person who is asked to approve the change.
-    fn diff(&self) -> String {
-        let from = if self.old.is_some() { self.name.as_str() } else { "(new file)" };
-        let old = with_endings(self.old.as_deref().unwrap_or_default(), false);
-        let new = with_endings(&self.new, false);
-        let diff = TextDiff::configure().timeout(DIFF_TIME).diff_lines(&old, &new);
-        format!("--- {from}\n+++ {}\n{}", self.name, diff.unified_diff())
-    }
 
     /// What the model is told beyond that the change was made.
-    fn remarks(&self, workspace: &Workspace, shows_lines: bool) -> Outcome {
+    fn remarks(&self, workspace: &Workspace) -> Outcome {
         let mut remarks = syntax::review(workspace, &self.name, self.old.as_deref(), &self.new);
-        if shows_lines {
+        if self.shows_lines {
             let old = workspace.mask(self.old.clone().unwrap_or_default());
             let lines = excerpt::changed_lines(&old, &workspace.mask(self.new.clone()));
             if !lines.is_empty() {

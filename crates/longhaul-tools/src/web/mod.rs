@@ -20,7 +20,7 @@ use url::Url;
 pub use self::address::{is_listed, is_public};
 pub(crate) use self::browser::print;
 pub use self::browser::{Browser, find_browser};
-use crate::files::{save, save_from};
+use crate::files::create;
 use crate::{Access, Context, Failure, Outcome, Plan, Reach, Tool, Workspace};
 
 /// Of a page that is not saved, the prompt gets this much, and `recall` the rest.
@@ -74,13 +74,12 @@ fn fetch_page(FetchPage { url, path }: FetchPage, context: &Context<'_>) -> Resu
     let access = access(&web, &url, Reach::Saves, format!("Fetch {url}\nand save it as {path}"));
     saving(context, access, path.clone(), async move {
         let page = markdown(&web, &allowed, &workspace, url).await?;
-        refuse_existing(&workspace, &path)?;
         let summary = format!(
             "Saved {path}, about {} tokens. It begins:\n{}",
             text::tokens(&page),
             text::head(&page, OPENING_TOKENS)
         );
-        save(&workspace, &path, page.as_bytes(), summary)
+        create(&workspace, &path, &mut page.as_bytes(), summary)
     })
 }
 
@@ -106,14 +105,6 @@ async fn markdown(web: &Web, allowed: &[String], workspace: &Workspace, url: Url
     Ok(format!("Source: {url}\n\n{}", crate::documents::parse(workspace, url.as_str(), &bytes, reading).await?.text(1)))
 }
 
-/// Before a download, and again after it, since the file may have been made meanwhile.
-fn refuse_existing(workspace: &Workspace, path: &str) -> Result<(), Failure> {
-    match workspace.has(path)? {
-        true => Err(Failure(format!("Not done: {path} exists already. Choose another name, or delete it."))),
-        false => Ok(()),
-    }
-}
-
 /// The plan of `work`, which makes the new file `path` wholly or not at all, and can therefore be done again.
 fn saving(
     context: &Context<'_>,
@@ -122,8 +113,8 @@ fn saving(
     work: impl Future<Output = Result<Outcome, Failure>> + Send + 'static,
 ) -> Result<Plan, Failure> {
     let (exists, cancel) = (context.workspace.has(&path)?, context.cancel.clone());
-    if !context.recovering {
-        refuse_existing(context.workspace, &path)?;
+    if exists && !context.recovering {
+        return Err(Failure(format!("Not done: {path} exists already. Choose another name, or delete it.")));
     }
     let work = async move {
         if exists {
@@ -174,8 +165,7 @@ fn download(Download { url, path }: Download, context: &Context<'_>) -> Result<P
             )
             .await?;
             let size = file.stream_position().and_then(|size| file.rewind().map(|()| size)).map_err(unstored)?;
-            refuse_existing(&workspace, &path)?;
-            save_from(&workspace, &path, &mut file, format!("Saved {path} from {source}: {size} bytes, {kind}."))
+            create(&workspace, &path, &mut file, format!("Saved {path} from {source}: {size} bytes, {kind}."))
         }),
     )
 }

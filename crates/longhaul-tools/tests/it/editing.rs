@@ -30,9 +30,10 @@ fn an_edit_keeps_the_encoding_the_mark_and_the_line_endings() {
 #[test]
 fn an_edit_that_would_damage_the_file_is_refused() {
     let mut desk = Desk::new();
-    let cases: [(&[u8], Value, &str); 8] = [
+    let cases: [(&[u8], Value, &str); 9] = [
         (b"// \xd6\xd0\xce\xc4\xd7\xa2\xca\xcd\nx", edit("x", "🙂"), "lacks a character"),
-        (b"\xef\xbb\xbf\xff x", edit("x", "y"), "not valid UTF-8"),
+        (b"\xff\xfe\x00\xd8x\x00", edit("x", "y"), "not valid UTF-16LE"),
+        (b"price\xa0: x\n", edit("x", "Crêpe"), "might be written wrongly"),
         (b"a\nb\na\n", edit("a", "c"), "matches 2 places, at lines 1, 3"),
         (b"aaa", edit("aa", "b"), "matches 2 places"),
         (b"func f() {\n\treturn 1\n}\n", edit("return 3", "return 2"), "\treturn 1"),
@@ -49,6 +50,68 @@ fn an_edit_that_would_damage_the_file_is_refused() {
         desk.refuses("edit_file", arguments, because);
         assert_eq!(desk.read("f"), bytes);
     }
+}
+
+#[test]
+fn stray_bytes_stay_as_they_are_until_they_are_edited_out() {
+    let mut desk = Desk::new();
+    let file = |first: &str, stray: &[u8], last: &str| {
+        [first.as_bytes(), b"\xa0", "水电".as_bytes(), stray, last.as_bytes()].concat()
+    };
+    desk.write("f", file("房租 1\n", b"\xe4\xbd", "合计 1\n"));
+    desk.ok("edit_file", json!({"path": "f", "edits": [{"old": "1", "new": "二", "all": true}]}));
+    desk.ok("write_file", json!({"path": "f", "content": "Crêpe\n", "append": true}));
+    assert_eq!(desk.read("f"), file("房租 二\n", b"\xe4\xbd", "合计 二\nCrêpe\n"));
+    desk.ok("edit_file", edit("电\u{fffd}", "电"));
+    assert_eq!(desk.read("f"), file("房租 二\n", b"", "合计 二\nCrêpe\n"));
+}
+
+#[test]
+fn a_weakly_guessed_encoding_takes_only_the_characters_that_the_file_has() {
+    let mut desk = Desk::new();
+    desk.write("f", b"name;town\nM\xfcller;Bonn\n");
+    desk.ok("edit_file", edit("Bonn", "Zürich"));
+    desk.refuses("edit_file", edit("name", "prénom"), "convert the file to UTF-8");
+    assert_eq!(desk.read("f"), b"name;town\nM\xfcller;Z\xfcrich\n");
+}
+
+#[test]
+fn a_question_shows_each_change_in_a_long_line_and_what_replaces_a_long_file() {
+    let preview = |desk: &Desk, tool: &str, arguments: Value| {
+        let Access::Edit(preview) = desk.plan(tool, arguments).unwrap().access else { panic!("{tool}") };
+        preview()
+    };
+    let mut desk = Desk::new();
+    let numbers: String = (0..20_000).map(|number| format!("{number},")).collect();
+    desk.ok("write_file", json!({"path": "f", "content": format!("{numbers}\n{numbers}欧元{numbers}EUR{numbers}")}));
+    let edits = json!({"path": "f", "edits": [{"old": "欧元", "new": "日元"}, {"old": "EUR", "new": "JPY"}]});
+    let shown = preview(&desk, "edit_file", edits);
+    assert!(shown.len() < 1000 && ["欧元", "日元", "EUR", "JPY"].iter().all(|word| shown.contains(word)), "{shown}");
+    let shown = preview(&desk, "write_file", json!({"path": "f", "content": "short\n"}));
+    assert!(shown.len() < 30_000 && shown.ends_with("+short\n"));
+}
+
+#[test]
+fn changes_that_are_made_at_the_same_time_lose_nothing() {
+    const WRITERS: usize = 8;
+    let desk = Desk::new();
+    let at_once = |tool: &str, arguments: &dyn Fn(usize) -> Value| -> Vec<bool> {
+        let plans: Vec<_> = (0..WRITERS).map(|writer| desk.plan(tool, arguments(writer)).unwrap()).collect();
+        let threads: Vec<_> = plans.into_iter().map(|plan| std::thread::spawn(|| perform(plan))).collect();
+        threads.into_iter().map(|thread| !thread.join().unwrap().is_error).collect()
+    };
+    let added =
+        at_once("write_file", &|writer| json!({"path": "f", "content": format!("<{writer}>\n"), "append": true}));
+    assert_eq!(added, [true; WRITERS]);
+    assert_eq!(desk.text("f").lines().count(), WRITERS);
+
+    let edited = at_once("edit_file", &|writer| edit(&format!("<{writer}>"), &format!("[{writer}]")));
+    assert!(edited.contains(&true));
+    for (writer, was_made) in edited.into_iter().enumerate() {
+        assert_eq!(desk.text("f").contains(&format!("[{writer}]")), was_made);
+    }
+    let names = std::fs::read_dir(desk.path("")).unwrap().map(|entry| entry.unwrap().file_name());
+    assert_eq!(Vec::from_iter(names.filter(|name| name != "home")), ["f"]);
 }
 
 #[test]
