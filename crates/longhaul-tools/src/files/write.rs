@@ -55,6 +55,9 @@ pub(super) fn write_file(
     }
     // Before the check of what the agent knows, so that a change in between stops the write.
     let old = Existing::load_if_any(context.workspace, &place);
+    if let Ok(Some(old)) = &old {
+        refuse_mask(context.workspace, &place, old, &content)?;
+    }
     if let Some(refusal) = refuse_unread(context, &place)? {
         return Ok(refusal);
     }
@@ -72,6 +75,7 @@ pub(crate) fn rewrite(context: &Context<'_>, path: String, content: String) -> R
     let old = Existing::load_if_any(context.workspace, &place)?;
     if let Some(old) = &old {
         refuse_stale(context, &place, &old.hash)?;
+        refuse_mask(context.workspace, &place, old, &content)?;
     }
     replace_all(context, place, old, content)
 }
@@ -115,7 +119,6 @@ fn refuse_mask(workspace: &Workspace, place: &Place, old: &Existing, content: &s
 fn replace_all(context: &Context<'_>, place: Place, old: Option<Existing>, content: String) -> Result<Plan, Failure> {
     let mut summary = wrote(&content, &place);
     let Some(old) = old else { return Ok(Change::creation(place, content, summary).plan(context)) };
-    refuse_mask(context.workspace, &place, &old, &content)?;
     placeholder::check(&place.name, &old.text, &content)?;
     let text = in_its_endings(&old, content);
     let bytes = match old.encode_changed(&place, &text) {

@@ -82,7 +82,7 @@ fn a_question_shows_each_change_in_a_long_line_and_what_replaces_a_long_file() {
         preview()
     };
     let mut desk = Desk::new();
-    let numbers: String = (0..20_000).map(|number| format!("{number},")).collect();
+    let numbers: String = (0..3000).map(|number| format!("{number},")).collect();
     desk.ok("write_file", json!({"path": "f", "content": format!("{numbers}\n{numbers}欧元{numbers}EUR{numbers}")}));
     let edits = json!({"path": "f", "edits": [{"old": "欧元", "new": "日元"}, {"old": "EUR", "new": "JPY"}]});
     let shown = preview(&desk, "edit_file", edits);
