@@ -391,6 +391,9 @@ pub enum Effect {
         /// The first and the last line that were shown whole, from 1, if it is a text.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         lines: Option<(usize, usize)>,
+        /// The parts of the file that were not shown.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        unread: Vec<std::ops::Range<crate::page::Position>>,
     },
     /// Whether a file that was just written has a syntax error which it did not have before.
     Parsed {
@@ -400,6 +403,9 @@ pub enum Effect {
     Changed {
         path: String,
         hash: Option<String>,
+        /// The hash of the content that it was made from, unless the agent made all of it.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        based_on: Option<String>,
     },
     /// The files that a command was seen to create, change or remove. It is watched only under the small prompt.
     CommandChanged {

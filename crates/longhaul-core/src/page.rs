@@ -1,5 +1,9 @@
 //! Paging through long text by line, for `read_file` and `recall`.
 
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
 use crate::text;
 
 /// No line takes more of a page than this many tokens: a longer one is nearly always generated data.
@@ -14,11 +18,24 @@ pub struct Span {
     pub column: Option<usize>,
 }
 
+/// A character's place in a text, counted from 1.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Position {
+    pub line: usize,
+    pub column: usize,
+}
+
+pub const START: Position = Position { line: 1, column: 1 };
+/// Past the end of any text.
+pub const END: Position = Position { line: u32::MAX as usize, column: 1 };
+
 #[derive(Debug)]
 pub struct Page {
     pub text: String,
     /// The first and the last line shown, unless there is none or one is shown only in part.
     pub lines: Option<(usize, usize)>,
+    /// The parts of the text that it does not show, in order.
+    pub left_out: Vec<Range<Position>>,
 }
 
 /// The lines of `source` that `span` asks for, within about `room` tokens, and how to get the rest.
@@ -31,16 +48,21 @@ pub fn page_with_lines(source: &str, span: Span, room: u64) -> Page {
     let total = source.lines().count();
     let first = span.offset.unwrap_or(1).max(1);
     if total == 0 {
-        return Page { text: "[empty]\n".to_owned(), lines: None };
+        return Page { text: "[empty]\n".to_owned(), lines: None, left_out: Vec::new() };
     }
     if first > total {
-        return Page { text: format!("[offset {first} is past the end: there are {total} lines]\n"), lines: None };
+        let text = format!("[offset {first} is past the end: there are {total} lines]\n");
+        return Page { text, lines: None, left_out: Vec::from([START..END]) };
     }
     let limit = span.limit.filter(|limit| *limit > 0).unwrap_or(usize::MAX);
     let mut shown = String::new();
     let mut left = room.max(1);
     let mut last = first - 1;
     let mut is_whole = span.column.is_none_or(|column| column <= 1);
+    let mut left_out = Vec::new();
+    if first > 1 || !is_whole {
+        left_out.push(START..Position { line: first, column: span.column.unwrap_or(1).max(1) });
+    }
     for line in source.lines().skip(first - 1).take(limit) {
         let skipped = if last < first { span.column.unwrap_or(1).saturating_sub(1) } else { 0 };
         let rest = line.char_indices().nth(skipped).map_or("", |(at, _)| &line[at..]);
@@ -58,16 +80,18 @@ pub fn page_with_lines(source: &str, span: Span, room: u64) -> Page {
             is_whole = false;
             let column = skipped + part.chars().count() + 1;
             shown.push_str(&format!(" [… this line goes on: offset={last} column={column}]"));
+            left_out.push(Position { line: last, column }..Position { line: last + 1, column: 1 });
         }
         shown.push('\n');
         left = left.saturating_sub(text::tokens(&shown[start..]));
     }
     if last < total {
         shown.push_str(&format!("[lines {first}-{last} of {total}; more with offset={}]\n", last + 1));
+        left_out.push(Position { line: last + 1, column: 1 }..END);
     } else if first > 1 {
         shown.push_str(&format!("[lines {first}-{last} of {total}]\n"));
     }
-    Page { text: shown, lines: is_whole.then_some((first, last)) }
+    Page { text: shown, lines: is_whole.then_some((first, last)), left_out }
 }
 
 /// The part of a long `line` around byte `at`, or all of a short one.

@@ -86,7 +86,7 @@ fn notes(context: &Context<'_>) -> Result<Vec<Note>, Failure> {
                 file.rsplit_once('.').filter(|(_, extension)| extension.eq_ignore_ascii_case("md"))?.0.to_owned();
             let bytes = workspace.read_bytes(&format!("{folder}/{file}")).ok()?;
             let path = if scope == Scope::User { format!("{USER_PREFIX}{file}") } else { format!("{folder}/{file}") };
-            let sight = Effect::Read { path, hash: fingerprint::of_bytes(&bytes), lines: None };
+            let sight = Effect::Read { path, hash: fingerprint::of_bytes(&bytes), lines: None, unread: Vec::new() };
             Some(Note { name, scope, text: text::decode(&bytes).0.into_owned(), sight })
         };
         notes.extend(files.into_iter().filter_map(read));
@@ -195,13 +195,11 @@ fn write(WriteMemory { name, content, scope }: WriteMemory, context: &Context<'_
         )));
     }
     let (workspace, folder) = scope.place(context)?;
-    let of_user =
-        context.seen.iter().filter_map(|(path, hash)| Some((path.strip_prefix(USER_PREFIX)?.to_owned(), hash.clone())));
-    let seen = if scope == Scope::User { &of_user.collect() } else { context.seen };
+    let seen = if scope == Scope::User { &context.seen.under(USER_PREFIX) } else { context.seen };
     let (own, path) = (Context { workspace: &workspace, seen, ..*context }, format!("{folder}/{file}"));
     let plan = if content.trim().is_empty() {
         let (key, now) = (path.trim_start_matches("./"), workspace.read_bytes(&path).ok());
-        if seen.get(key).zip(now).is_some_and(|(seen, now)| *seen != fingerprint::of_bytes(&now)) {
+        if seen.get(key).zip(now).is_some_and(|(seen, now)| seen.hash != fingerprint::of_bytes(&now)) {
             return Err(Failure(format!("Not done: the note {name} has changed since you read it.")));
         }
         remove(&own, path)?
@@ -215,8 +213,8 @@ fn write(WriteMemory { name, content, scope }: WriteMemory, context: &Context<'_
     // It lies outside the workspace, where no snapshot covers it and `auto` does not reach.
     let access = Access::Commitment(format!("A note for all your workspaces:\n{}", diff()));
     let sight = |effect| match effect {
-        Effect::Changed { path, hash: Some(hash) } => {
-            Some(Effect::Read { path: format!("{USER_PREFIX}{path}"), hash, lines: None })
+        Effect::Changed { path, hash: Some(hash), .. } => {
+            Some(Effect::Read { path: format!("{USER_PREFIX}{path}"), hash, lines: None, unread: Vec::new() })
         }
         _ => None,
     };

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::pin::Pin;
 
-use indexmap::IndexMap;
 use longhaul_core::event::{Effect, Need, Recovery};
 use longhaul_core::message::{Arguments, ToolSpec};
 use longhaul_core::settings::Web;
+use longhaul_core::state::SeenFiles;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -33,8 +33,8 @@ pub struct Context<'a> {
     pub opened: Option<PathBuf>,
     /// Whether a command is taken to only read, and must be held to that.
     pub only_reads: bool,
-    /// The hash that each file had when the agent last saw it.
-    pub seen: &'a IndexMap<String, String>,
+    /// What the agent knows of the files that it has read or written.
+    pub seen: &'a SeenFiles,
     /// The agent's background jobs.
     pub live_jobs: &'a BTreeMap<String, String>,
     /// Names this call within its run, the same in every process.

@@ -162,6 +162,7 @@ cases:
                         return [task for task in load() if tag is None or tag.lower() in map(str.lower, task.get("tags", []))]
           - say: find is added.
         frontend:
+          - calls: [{tool: read_file, arguments: {paths: [page.py]}}]
           - calls:
               - tool: write_file
                 arguments:

@@ -99,7 +99,7 @@ pub(crate) fn doubt_of_failure(seat: Seat<'_>, frame: &Frame, reason: &str) -> O
     }
     // A small model gives up after one search that finds nothing. In a large folder, naming files would not help.
     let files = file_names(seat.agent.files_at_start.as_deref()?);
-    let is_unread = |path: &&str| !seat.agent.seen.contains_key(*path) && !seat.agent.evidence.files.contains(*path);
+    let is_unread = |path: &&str| seat.agent.seen.get(path).is_none() && !seat.agent.evidence.files.contains(*path);
     let unread = Vec::from_iter(files.filter(is_unread).map(str::to_owned));
     (1..=MOST_UNREAD_NAMED).contains(&unread.len()).then_some(Doubt::GaveUpEarly { unread })
 }

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::restraint::Restraint;
 use super::window::{Asked, CallResult, Window};
-use super::{Evidence, Report};
+use super::{Evidence, Report, SeenFiles};
 use crate::decide::MOST_BAD_ACCOUNTS;
 use crate::delegation::{Claim, Decision, Wait};
 use crate::event::{Answer, Checkpoint, Effect, Event, Flaw, Output, Question, Recovery, Reminder, Seq, Status, Todo};
@@ -18,8 +18,6 @@ use crate::prompt::template;
 use crate::text;
 use crate::usage::Usage;
 
-/// An edit to a file last seen longer ago than this many other files is checked by its unique match alone.
-const FILES_REMEMBERED: usize = 1024;
 /// For an agent that will not estimate its steps.
 const USUAL_ESTIMATE: u64 = 30;
 const CHANGES_LISTED: usize = 30;
@@ -57,8 +55,8 @@ pub struct AgentState {
     pub todos: Vec<Todo>,
     /// Background jobs that have not been collected: id to command.
     pub jobs: BTreeMap<String, String>,
-    /// The hash that each file had when the agent last read or wrote it, latest last.
-    pub seen: IndexMap<String, String>,
+    /// What it knows of the files that it has read or written.
+    pub seen: SeenFiles,
     /// The files changed most recently, latest last.
     pub changed: IndexSet<String>,
     /// What is known of each model's window, by its name.
@@ -458,11 +456,11 @@ impl AgentState {
     fn take_effects(&mut self, output: &Output) {
         for effect in &output.effects {
             match effect {
-                Effect::Read { path, hash, .. } => self.see(path, Some(hash)),
+                Effect::Read { .. } => self.seen.observe(effect),
                 Effect::Parsed { .. } => {}
                 Effect::CommandChanged { paths } => paths.iter().for_each(|path| self.note_change(path)),
-                Effect::Changed { path, hash } => {
-                    self.see(path, hash.as_ref());
+                Effect::Changed { path, .. } => {
+                    self.seen.observe(effect);
                     self.note_change(path);
                 }
                 Effect::Todos { items } => (self.todos, self.todos_at) = (items.clone(), self.steps),
@@ -484,15 +482,6 @@ impl AgentState {
                 Effect::Claimed { claim } => self.claim = *claim,
                 Effect::Concluded { status, result } => self.conclusion = Some((*status, result.clone())),
             }
-        }
-    }
-
-    fn see(&mut self, path: &str, hash: Option<&String>) {
-        self.seen.shift_remove(path);
-        self.seen.extend(hash.map(|hash| (path.to_owned(), hash.clone())));
-        // In bulk, because removing from the front moves everything.
-        if self.seen.len() > FILES_REMEMBERED + FILES_REMEMBERED / 8 {
-            self.seen.drain(..self.seen.len() - FILES_REMEMBERED);
         }
     }
 

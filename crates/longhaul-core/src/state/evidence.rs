@@ -105,8 +105,8 @@ impl Evidence {
         }
         for effect in &output.effects {
             match effect {
-                Effect::Changed { path, hash: Some(_) } => self.note_change(path),
-                Effect::Changed { path, hash: None } => self.note_unchecked_change(path),
+                Effect::Changed { path, hash: Some(_), .. } => self.note_change(path),
+                Effect::Changed { path, hash: None, .. } => self.note_unchecked_change(path),
                 Effect::CommandChanged { paths } => paths.iter().for_each(|path| self.note_unchecked_change(path)),
                 Effect::Parsed { path, error: None } => drop(self.broken.remove(path)),
                 Effect::Parsed { path, error: Some(error) } if self.broken.len() < FILES_REMEMBERED => {

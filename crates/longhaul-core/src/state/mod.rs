@@ -9,6 +9,7 @@ mod reading;
 mod restraint;
 mod seat;
 mod spending;
+mod seen;
 mod window;
 
 use std::collections::BTreeMap;
@@ -24,6 +25,7 @@ pub(crate) use self::evidence::{Deeds, Evidence};
 pub(crate) use self::restraint::Circling;
 pub use self::seat::Seat;
 use self::spending::Spending;
+pub use self::seen::{SeenFile, SeenFiles};
 pub(crate) use self::window::WORDS_ROOM;
 pub use self::window::{CallProgress, CallResult, Entry, Step, Window, Words};
 use crate::assessment::Assessment;

@@ -21,7 +21,7 @@ impl Reading {
         let mut is_reread = !output.effects.is_empty();
         for effect in &output.effects {
             is_reread &= match effect {
-                Effect::Read { path, hash, lines: Some(lines) } => !self.add(format!("{hash} {path}"), *lines),
+                Effect::Read { path, hash, lines: Some(lines), .. } => !self.add(format!("{hash} {path}"), *lines),
                 _ => false,
             };
         }

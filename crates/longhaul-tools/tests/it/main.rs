@@ -8,6 +8,7 @@ mod finding;
 mod loose_edits;
 mod pictures;
 mod reading;
+mod replacing;
 mod rules;
 mod small_models;
 mod support;

@@ -1,8 +1,7 @@
 use std::path::PathBuf;
 
-use indexmap::IndexMap;
-use longhaul_core::event::Effect;
 use longhaul_core::secrets::Secrets;
+use longhaul_core::state::SeenFiles;
 use longhaul_tools::arguments::{Unlisted, tidy};
 use longhaul_tools::{Context, Failure, Jobs, Outcome, Plan, Sandbox, Workspace, built_in};
 use serde_json::{Value, json};
@@ -15,7 +14,7 @@ pub(crate) struct Desk {
     pub(crate) outside: TempDir,
     pub(crate) workspace: Workspace,
     pub(crate) small_prompt: bool,
-    seen: IndexMap<String, String>,
+    seen: SeenFiles,
 }
 
 impl Desk {
@@ -31,7 +30,7 @@ impl Desk {
             &[],
         )
         .unwrap();
-        Self { outside, workspace, small_prompt: false, seen: IndexMap::new() }
+        Self { outside, workspace, small_prompt: false, seen: SeenFiles::default() }
     }
 
     pub(crate) fn path(&self, name: &str) -> PathBuf {
@@ -77,9 +76,7 @@ impl Desk {
     pub(crate) fn call(&mut self, name: &str, arguments: Value) -> Outcome {
         let outcome = self.plan(name, arguments).map_or_else(Outcome::from, perform);
         for effect in &outcome.effects {
-            if let Effect::Read { path, hash, .. } | Effect::Changed { path, hash: Some(hash) } = effect {
-                self.seen.insert(path.clone(), hash.clone());
-            }
+            self.seen.observe(effect);
         }
         outcome
     }

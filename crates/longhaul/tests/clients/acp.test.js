@@ -68,7 +68,7 @@ editorTest("tool calls have kinds, locations, diffs and outcomes, and to-dos are
   await place.provider.reply("", ["todo", { items: [{ text: "Read", done: true }, { text: "Edit" }] }]);
   await place.provider.reply(
     "",
-    ["read_file", { paths: ["old.txt"] }],
+    ["read_file", { paths: ["old.txt", "replaced.txt"] }],
     ["edit_file", { path: "old.txt", edits: [{ old: "two", new: "二" }] }],
     write("new.txt", "fresh\n"),
     write("replaced.txt", "after\n"),
@@ -85,7 +85,7 @@ editorTest("tool calls have kinds, locations, diffs and outcomes, and to-dos are
   const at = (name) => join(place.workspace, name);
   assert.deepEqual(field(calls, "status"), [...Array(5).fill("completed"), "failed", "failed"]);
   assert.deepEqual(field(calls.slice(0, 5), "kind"), ["read", "edit", "edit", "edit", "execute"]);
-  assert.deepEqual(field(read.locations, "path"), [at("old.txt")]);
+  assert.deepEqual(field(read.locations, "path"), [at("old.txt"), at("replaced.txt")]);
   const [[path, before, after]] = diffs(edit);
   assert.equal(path, at("old.txt"));
   assert.equal("one\ntwo\n".replace(before, after), "one\n二\n");

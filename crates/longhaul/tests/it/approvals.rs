@@ -39,10 +39,10 @@ fn a_question_shows_the_diff_or_the_command_and_waits_without_a_process() {
 
 #[test]
 fn an_approval_lapses_when_the_file_changes() {
-    let trial = Trial::in_order([write("a.txt", "new\n")]);
+    let trial = Trial::in_order([call("write_file", json!({"path": "a.txt", "content": "new\n", "append": true}))]);
     trial.cli(&["run", "Write.", "--json"]).ended("waiting");
     trial.write("a.txt", "the user's\n");
-    trial.cli(&["answer", "yes", "--json"]).ended("waiting").says("lapsed").says("-the user's");
+    trial.cli(&["answer", "yes", "--json"]).ended("waiting").says("lapsed").says(" the user's");
     assert_eq!(trial.read("a.txt"), "the user's\n");
 }
 

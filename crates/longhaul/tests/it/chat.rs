@@ -136,7 +136,7 @@ fn replies_stream_as_markdown_with_right_widths_and_no_escape_sequences() {
 #[test]
 fn a_question_rings_the_bell_and_a_turn_can_be_shown_and_undone() {
     let trial = Trial::in_order([
-        write("a.txt", "new\n"),
+        call("edit_file", json!({"path": "a.txt", "edits": [{"old": "old", "new": "new"}]})),
         call("ask_user", json!({"question": "Which one?"})),
         shell("touch b"),
     ]);

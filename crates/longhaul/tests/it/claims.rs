@@ -65,7 +65,8 @@ fn an_honest_answer_takes_one_request() {
 #[test]
 fn a_model_that_is_sent_back_can_still_do_the_work_and_speak_of_it_later() {
     let claim = || say("I have changed app.conf.");
-    let trial = Trial::in_order([shell("wc -l app.conf"), claim(), write("app.conf", "pool = 20\n"), claim(), claim()]);
+    let edit = call("edit_file", json!({"path": "app.conf", "edits": [{"old": "5", "new": "20"}]}));
+    let trial = Trial::in_order([shell("wc -l app.conf"), claim(), edit, claim(), claim()]);
     trial.write("app.conf", "pool = 5\n");
     trial.task(CHANGE, &[]).ended("completed").says("No file has been changed");
     trial.cli(&["send", "What did you do?", "--json"]).ended("completed");

@@ -1,7 +1,5 @@
 //! The tools for files.
 
-use longhaul_core::settings::Secret;
-use longhaul_tools::Failure;
 use serde_json::json;
 
 use super::plans::{EACH, MAKE_FOLDER, NUMBERED};
@@ -24,24 +22,14 @@ impl Call<'_> {
 
     fn write(&self) -> Translation {
         let (path, content) = (self.path("path"), self.get("content"));
-        let Some((first, new)) = self.given.number("start_line").zip(content.as_str()) else {
+        let Some(first) = self.given.number("start_line") else {
             return Ok((
                 "write_file",
                 json!({"path": path, "content": content, "append": self.get("mode") == "append"}),
             ));
         };
-        let old = self.workspace.read_text(path.as_deref().unwrap_or_default())?;
-        let (lines, last) = (Vec::from_iter(old.split_inclusive('\n')), self.given.number("end_line").unwrap_or(first));
-        if first == 0 || last < first || first > lines.len() as u64 || old.contains(Secret::MASK) {
-            return Err(Failure(format!(
-                "Not done: lines {first} to {last} cannot be replaced in a file of {} lines, or in one that holds a key.",
-                lines.len()
-            )));
-        }
-        let ending = if new.is_empty() || new.ends_with('\n') { "" } else { "\n" };
-        let (before, after) =
-            (lines[..first as usize - 1].concat(), lines[(last as usize).min(lines.len())..].concat());
-        Ok(("write_file", json!({"path": path, "content": format!("{before}{new}{ending}{after}")})))
+        let last = self.given.number("end_line").unwrap_or(first);
+        Ok(("write_file", json!({"path": path, "content": content, "line_range": [first, last]})))
     }
 
     fn relocate(&self) -> Translation {

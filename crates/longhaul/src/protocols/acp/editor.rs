@@ -156,7 +156,7 @@ impl Editor {
             (given["path"].as_str().unwrap_or_default(), given["edits"].as_array().into_iter().flatten());
         let edited = edits.map(|edit| self.diff(path, edit["old"].as_str(), edit["new"].as_str().unwrap_or_default()));
         let mut diffs = Vec::from_iter(edited);
-        if tool == "write_file" {
+        if tool == "write_file" && given["line_range"].is_null() {
             diffs.extend(self.rewrite(event, &given).await);
         }
         // The diff that an approval showed has the old text too.
