@@ -1,8 +1,8 @@
 #!/usr/bin/env bash
 # Every check: formatting, lints, types, and all tests, those against real programs included.
 # It installs those programs on first use: a llama-server with a tiny model (see prepare-llama.sh), bubblewrap, the
-# MCP and ACP SDKs; with apt, a browser, LibreOffice, LaTeX, Pandoc, nginx, PostgreSQL, and what the desktop app needs;
-# and with micromamba, Temporal and some linters.
+# MCP and ACP SDKs; with apt, a browser, LibreOffice, LaTeX, Pandoc, nginx, PostgreSQL, PgBouncer, and what the desktop
+# app needs; and with micromamba, Temporal and some linters.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -21,7 +21,7 @@ fi
 packages=(
     chromium fonts-noto-cjk libreoffice-{calc,impress,writer} lmodern pandoc poppler-utils qpdf
     texlive-{fonts-recommended,latex-recommended,pictures,xetex}
-    faketime nginx-light openssl postgresql libdbus-1-dev libwebkit2gtk-4.1-dev pkgconf xauth xvfb
+    faketime nginx-light openssl pgbouncer postgresql libdbus-1-dev libwebkit2gtk-4.1-dev pkgconf xauth xvfb
 )
 if ! command -v dpkg >/dev/null; then
     echo "The last tests need what Debian calls: ${packages[*]}" >&2
@@ -36,8 +36,8 @@ if [[ ! -e $tools/complete ]]; then
     micromamba create -y -p "$tools" -c conda-forge --quiet actionlint cargo-deny docker-compose shellcheck temporalio-cli
     touch "$tools/complete"
 fi
-# Debian keeps PostgreSQL's programs off the path.
-PATH=$PATH:$tools/bin:$(printf '%s\n' /usr/lib/postgresql/*/bin | sort -V | tail -n 1)
+# Debian keeps PostgreSQL's programs off the path, and PgBouncer off that of ordinary users.
+PATH=$PATH:$tools/bin:/usr/sbin:$(printf '%s\n' /usr/lib/postgresql/*/bin | sort -V | tail -n 1)
 
 servers=crates/longhaul/tests/servers
 console=crates/longhaul-server

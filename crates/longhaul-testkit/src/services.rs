@@ -1,6 +1,6 @@
-//! A real PostgreSQL and a real Temporal on loopback. `scripts/test.sh` installs them, and puts them on the path.
+//! A real PostgreSQL, PgBouncer and Temporal on loopback. `scripts/test.sh` installs them, and puts them on the path.
 
-use std::net::{Ipv4Addr, TcpListener};
+use std::net::{Ipv4Addr, TcpListener, TcpStream};
 use std::os::unix::fs::{MetadataExt, chown};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -97,6 +97,48 @@ impl Default for Postgres {
 impl Drop for Postgres {
     fn drop(&mut self) {
         self.stop();
+    }
+}
+
+/// A PgBouncer in front of a [`Postgres`].
+pub struct PgBouncer {
+    port: u16,
+    process: Child,
+}
+
+impl PgBouncer {
+    /// `mode` is `session` or `transaction`.
+    pub fn new(postgres: &Postgres, mode: &str) -> Self {
+        let port = free_port();
+        let settings = [
+            "[databases]".to_owned(),
+            format!("postgres = host=127.0.0.1 port={} user=longhaul password={}", postgres.port, Postgres::PASSWORD),
+            "[pgbouncer]".to_owned(),
+            "listen_addr = 127.0.0.1".to_owned(),
+            format!("listen_port = {port}"),
+            "unix_socket_dir =".to_owned(),
+            "auth_type = any".to_owned(),
+            format!("pool_mode = {mode}\n"),
+        ];
+        let file = postgres.give(&format!("pgbouncer-{port}.ini"), settings.join("\n").as_bytes());
+        let process = postgres.program("pgbouncer").arg(file).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
+        let bouncer = Self { port, process: process.expect("`pgbouncer` on the path") };
+        let start = Instant::now();
+        while TcpStream::connect((Ipv4Addr::LOCALHOST, port)).is_err() {
+            assert!(start.elapsed() < PATIENCE, "PgBouncer has not started");
+            std::thread::sleep(Duration::from_millis(20));
+        }
+        bouncer
+    }
+
+    pub fn url(&self) -> String {
+        format!("postgres://longhaul@127.0.0.1:{}/postgres", self.port)
+    }
+}
+
+impl Drop for PgBouncer {
+    fn drop(&mut self) {
+        let _ = self.process.kill().and_then(|()| self.process.wait());
     }
 }
 

@@ -1,6 +1,7 @@
 //! PostgreSQL: a pool of connections, with a schema for each home.
 
 mod address;
+mod pooler;
 mod presence;
 mod session;
 mod values;
@@ -48,6 +49,8 @@ pub(crate) struct Server {
     /// `None` until it has answered once: a wrong address is not waited for.
     reach: Mutex<Option<Reach>>,
     presence: OnceLock<Presence>,
+    /// Whether connections have been found to keep their sessions.
+    keeps_sessions: Mutex<bool>,
 }
 
 #[derive(Clone, Copy)]
@@ -68,7 +71,14 @@ impl Server {
         let address = Arc::new(Address::parse(url)?);
         let pool = Pool::builder(session::Connector(Arc::clone(&address))).max_size(connections).build();
         let (pool, (reach, presence)) = (pool.expect("a pool without timeouts needs no runtime"), Default::default());
-        Ok(Arc::new(Self { address, turns: Semaphore::new(connections), pool, reach, presence }))
+        Ok(Arc::new(Self {
+            address,
+            turns: Semaphore::new(connections),
+            pool,
+            reach,
+            presence,
+            keeps_sessions: Mutex::new(false),
+        }))
     }
 
     pub(crate) fn schema(self: &Arc<Self>, member: Option<u64>) -> Schema {
@@ -84,6 +94,18 @@ impl Server {
         if let Some(presence) = self.presence.get() {
             presence.flush().await;
         }
+    }
+
+    /// Comes before a process's first work.
+    fn refuse_shared_sessions(&self, session: &Session) -> Sql<()> {
+        let mut keeps_sessions = self.keeps_sessions.lock();
+        if !*keeps_sessions {
+            *keeps_sessions = REACTOR.block_on(pooler::keeps_sessions(&self.address, &session.client))?;
+        }
+        if *keeps_sessions {
+            return Ok(());
+        }
+        Err(StoreError::Unusable { path: self.address.to_string().into(), problem: pooler::REFUSAL.to_owned() }.into())
     }
 
     fn is_worth_waiting_for(&self) -> bool {
@@ -130,13 +152,13 @@ impl Schema {
                 problem: other.to_string(),
             }),
         })?;
-        session.enter(&self.name)?;
+        self.server.refuse_shared_sessions(&session)?;
         if !self.is_migrated.load(Ordering::Acquire) {
-            session.transaction(|link| self.migrate(link))?;
+            session.transaction(&self.name, |link| self.migrate(link))?;
             self.is_migrated.store(true, Ordering::Release);
         }
-        let Access::Write { repeatable, .. } = access else { return work(&Link::Postgres(&session)) };
-        session.transaction(|link| work(link).map(|()| *is_in_doubt = !repeatable))
+        let is_repeatable = !matches!(access, Access::Write { repeatable: false, .. });
+        session.transaction(&self.name, |link| work(link).map(|()| *is_in_doubt = !is_repeatable))
     }
 
     fn migrate(&self, link: &Link) -> Sql<()> {

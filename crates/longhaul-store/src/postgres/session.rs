@@ -15,8 +15,7 @@ use super::{Address, Cell, REACTOR};
 use crate::database::{Link, Row, Sql, Values};
 
 pub(crate) struct Session {
-    client: Client,
-    schema: RefCell<String>,
+    pub(super) client: Client,
     statements: RefCell<HashMap<String, Statement>>,
     is_in_transaction: Flag<bool>,
 }
@@ -34,8 +33,7 @@ impl Manager for Connector {
         let silence = SILENCE.as_millis();
         let limits = format!("SET idle_in_transaction_session_timeout = {silence}; SET tcp_user_timeout = {silence}");
         client.batch_execute(&limits).await?;
-        let (schema, statements, is_in_transaction) = Default::default();
-        Ok(Session { client, schema, statements, is_in_transaction })
+        Ok(Session { client, statements: RefCell::default(), is_in_transaction: Flag::new(false) })
     }
 
     async fn recycle(&self, session: &mut Session, _: &Metrics) -> RecycleResult<Self::Error> {
@@ -45,17 +43,11 @@ impl Manager for Connector {
 }
 
 impl Session {
-    pub(super) fn enter(&self, schema: &str) -> Sql<()> {
-        if *self.schema.borrow() != schema {
-            self.script(&format!("SET search_path = {schema}"))?;
-            self.schema.replace(schema.to_owned());
-        }
-        Ok(())
-    }
-
-    pub(super) fn transaction(&self, work: impl FnOnce(&Link) -> Sql<()>) -> Sql<()> {
+    /// All work goes through here, reads too. The schema is chosen within the transaction, so that no statement depends
+    /// on what a session was told earlier, whatever lies between this process and the server.
+    pub(super) fn transaction(&self, schema: &str, work: impl FnOnce(&Link) -> Sql<()>) -> Sql<()> {
         self.is_in_transaction.set(true);
-        self.script("BEGIN ISOLATION LEVEL READ COMMITTED")?;
+        self.script(&format!("BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL search_path = {schema}"))?;
         let outcome = work(&Link::Postgres(self));
         let ended = self.script(if outcome.is_ok() { "COMMIT" } else { "ROLLBACK" });
         self.is_in_transaction.set(ended.is_err());

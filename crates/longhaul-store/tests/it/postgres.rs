@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use longhaul_core::event::Mail;
 use longhaul_store::{Interest, Listener, Signal, StoreError};
-use longhaul_testkit::Postgres;
+use longhaul_testkit::{PgBouncer, Postgres};
 
 use crate::support::*;
 
@@ -81,4 +81,41 @@ async fn a_newer_format_a_wrong_password_and_a_stopped_server_are_named() {
     postgres.stop();
     let unreachable = problem(&postgres.url()).await;
     assert!(unreachable.contains("Cannot reach") && !unreachable.contains(Postgres::PASSWORD), "{unreachable}");
+}
+
+#[tokio::test]
+async fn a_pooler_that_shares_sessions_is_refused_before_anything_is_stored() {
+    let home = Home::postgres();
+    let postgres = home.postgres.as_ref().unwrap();
+    let bouncer = PgBouncer::new(postgres, "transaction");
+    let store = home.open_at(&bouncer.url()).unwrap();
+    let member = store.for_member(2, &home.folder.path().join("member")).unwrap();
+    for store in [store, member] {
+        let problem = store.workspaces().await.unwrap_err().to_string();
+        assert!(problem.contains("pool_mode = session"), "{problem}");
+    }
+    assert_eq!(postgres.query("SELECT count(*) FROM pg_namespace WHERE nspname LIKE 'longhaul%'"), "0");
+}
+
+#[tokio::test]
+async fn members_stay_apart_behind_a_pooler_that_keeps_sessions() {
+    let home = Home::postgres();
+    let postgres = home.postgres.as_ref().unwrap();
+    let bouncer = PgBouncer::new(postgres, "session");
+    let store = home.open_at(&bouncer.url()).unwrap();
+    let work = async |member: u64| {
+        let own = store.for_member(member, &home.folder.path().join(member.to_string())).unwrap();
+        let mut run = Run::start(&own, "r1", "w").await;
+        let words = format!("from {member}");
+        for _ in 0..20 {
+            run.say(&words).await;
+            assert_eq!(own.record("r1", run.state.seq).await.unwrap().unwrap().event, said(&words));
+        }
+        run.journal.release().await;
+    };
+    futures_util::future::join3(work(2), work(3), work(4)).await;
+    for member in [2, 3, 4] {
+        let sql = format!("SELECT count(*) FROM longhaul_user_{member}.events WHERE body LIKE '%from {member}%'");
+        assert_eq!(postgres.query(&sql), "20");
+    }
 }
