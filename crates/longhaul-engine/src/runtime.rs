@@ -364,17 +364,6 @@ impl Runtime {
         self.post(id, answer, &mut Vec::new()).await
     }
 
-    /// Ends a run's commands and removes it for good. The workspace's files stay.
-    pub async fn delete(&self, id: &str) -> Result<()> {
-        let journal = self.store.claim(id).await?;
-        let jobs = self.jobs_of(id);
-        jobs.stop_all().await;
-        self.store.release_claims(id, None).await?;
-        journal.delete().await?;
-        jobs.sweep(|_| false);
-        Ok(())
-    }
-
     /// Enough to stop a run's commands, and not to start any.
     pub(crate) fn jobs_of(&self, run: &str) -> Jobs {
         Jobs::new(self.jobs_folder(run), Vec::new(), Default::default())

@@ -22,6 +22,8 @@ pub enum StoreError {
     Unreachable { place: String, problem: String },
     #[error("There is no run `{0}`. `longhaul runs --all` lists them.")]
     NoSuchRun(String),
+    #[error("Run {0} is half deleted. `longhaul delete {0}` finishes that.")]
+    HalfDeleted(String),
     #[error("Several runs start with `{0}`. Give more of the id.")]
     Ambiguous(String),
     #[error("Cannot use {path}: {problem}")]

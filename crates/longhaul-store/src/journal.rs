@@ -13,7 +13,7 @@ use crate::database::{Link, ONCE, READ, Row, SYNCED, Sql, UNSYNCED, params, sign
 use crate::lease::Lease;
 use crate::lock::{self, RunLock};
 use crate::signals::{self, Signal};
-use crate::{Result, Store, StoreError, Subject, runs};
+use crate::{Result, Store, StoreError, Subject, deletion, runs};
 
 /// Records read at a time, so that memory does not depend on a run's length.
 const PAGE: usize = 256;
@@ -161,10 +161,15 @@ impl Store {
             let after = state.as_ref().map_or(0, |state| state.seq);
             let records = self.journal.with(READ, move |link| read(link, number, after, PAGE)).await?;
             let mut rest = records.iter();
-            let mut folded = state.or_else(|| RunState::start(rest.next()?)).ok_or_else(|| StoreError::Damaged {
-                path: self.journal.place(),
-                problem: format!("run {id} has lost its first record; `show` and `search` still read the others"),
-            })?;
+            let Some(mut folded) = state.or_else(|| RunState::start(rest.next()?)) else {
+                if self.is_half_deleted(id).await? {
+                    return Err(StoreError::HalfDeleted(id.to_owned()));
+                }
+                return Err(StoreError::Damaged {
+                    path: self.journal.place(),
+                    problem: format!("run {id} has lost its first record; `show` and `search` still read the others"),
+                });
+            };
             for record in rest {
                 if let Event::Rewound { to, .. } = record.event {
                     folded.crew = self.crew_before(id, to).await?;
@@ -325,7 +330,8 @@ impl Journal {
         };
         let rows: Vec<_> = commit.records.iter().map(row).collect();
         let Commit { state, taken, place, .. } = *commit;
-        let snapshot = commit.snapshot.then(|| json(state));
+        let briefed_on = || Vec::from_iter(state.earlier_runs.iter().map(|run| run.id.clone()));
+        let snapshot = commit.snapshot.then(|| (json(state), briefed_on()));
         let (updated, last, steps) = (state.time.as_millisecond(), state.seq, signed(state.crew.steps));
         let (status, result) = (json(&state.turn.status), text::brief(&state.turn.result, SUMMARY_CHARACTERS));
         let (model, usage) = (state.setup.model.clone(), json(&state.usage));
@@ -347,9 +353,11 @@ impl Journal {
             let (sql, count) =
                 if link.is_postgres() { (summarize!(", place = ?12"), 12) } else { (summarize!(""), 11) };
             link.execute(sql, &summary[..count])?;
-            if let Some(state) = &snapshot {
+            if let Some((state, briefed_on)) = &snapshot {
                 let sql = "INSERT INTO snapshots VALUES (?1, ?2, ?3) ON CONFLICT (run) DO UPDATE SET (version, state) = (?2, ?3)";
                 link.execute(sql, params![run, FOLD_VERSION, state])?;
+                // The state in memory may still tell of a run that has just been deleted.
+                deletion::remove_briefings(link, run, &deletion::deleted_among(link, briefed_on)?)?;
             }
             if let Some(taken) = taken {
                 link.execute("DELETE FROM inbox WHERE run = ? AND number <= ?", params![run, taken])?;

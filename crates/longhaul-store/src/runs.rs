@@ -1,4 +1,4 @@
-//! Listing, finding and deleting runs.
+//! Listing and finding runs.
 
 use std::path::PathBuf;
 
@@ -8,9 +8,9 @@ use longhaul_core::usage::Usage;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::database::{Link, READ, Row, Sql, blocking, params, signed};
-use crate::lock::{self, RunLock};
-use crate::{Journal, Result, Store, StoreError};
+use crate::database::{Link, READ, Row, Sql, params, signed};
+use crate::lock::RunLock;
+use crate::{Result, Store, StoreError};
 
 #[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[non_exhaustive]
@@ -158,21 +158,4 @@ impl Store {
 
 pub(crate) fn number(link: &Link, id: &str) -> Sql<Option<i64>> {
     link.value("SELECT number FROM runs WHERE id = ?", params![id])
-}
-
-impl Journal {
-    /// Removes the run. SQLite also overwrites the space that it took.
-    pub async fn delete(self) -> Result<()> {
-        blocking(move || {
-            let (store, id) = (self.store().clone(), self.id().to_owned());
-            store
-                .journal
-                .shred(|link| link.execute("DELETE FROM runs WHERE number = ?", params![self.number]).map(drop))?;
-            drop(self);
-            // An empty file that stays behind does no harm.
-            let _ = std::fs::remove_file(lock::path(&store.home, &id));
-            store.index.forget(&id)
-        })
-        .await
-    }
 }

@@ -2,6 +2,7 @@
 
 mod bind;
 mod link;
+mod reclaim;
 pub(crate) mod sqlite;
 
 use std::path::{Path, PathBuf};
@@ -103,15 +104,6 @@ impl Database {
     pub(crate) fn maintain(&self, work: impl FnOnce(&Connection) -> rusqlite::Result<()>) -> Result<()> {
         let Self::Sqlite { path, connection, .. } = self else { return Ok(()) };
         work(&connection.lock()).map_err(|error| StoreError::sqlite(path, &error))
-    }
-
-    /// Runs `work`, which deletes, and has SQLite overwrite the space that it frees. It blocks.
-    pub(crate) fn shred(&self, work: impl FnMut(&Link) -> Sql<()>) -> Result<()> {
-        self.maintain(|connection| connection.pragma_update(None, "secure_delete", true))?;
-        self.with_here(SYNCED, work)?;
-        self.maintain(|connection| {
-            connection.execute_batch("PRAGMA secure_delete = OFF; PRAGMA wal_checkpoint(TRUNCATE)")
-        })
     }
 }
 

@@ -9,13 +9,15 @@ use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 use super::{Access, Fault, Link, SYNCED, Sql};
 use crate::{Result, StoreError};
 
-const PATIENCE: Duration = Duration::from_secs(60);
+pub(super) const PATIENCE: Duration = Duration::from_secs(60);
 /// More than the store has statements in regular use.
 const CACHED_STATEMENTS: usize = 48;
 /// A quarter of SQLite's own default: the system caches the file too, and a step touches only a few pages.
 const CACHE_KILOBYTES: u32 = 512;
 /// How a connection is between its synced transactions.
 const SYNC_SELDOM: &str = "PRAGMA synchronous = NORMAL";
+/// Lets a file shrink without being written anew. It takes effect in a new file, or with a `VACUUM`.
+const SHRINKABLE: &str = "PRAGMA auto_vacuum = INCREMENTAL";
 
 pub(super) fn run<T>(connection: &mut Connection, access: Access, work: impl FnMut(&Link) -> Sql<T>) -> Sql<T> {
     transact(connection, access, work).inspect_err(|fault| {
@@ -69,7 +71,12 @@ pub(super) fn open(path: &Path, migrations: &[&str]) -> Result<Connection> {
     if found > known {
         return Err(StoreError::Newer { path: path.to_owned(), found, known });
     }
-    use_write_ahead_log(&connection).inspect_err(|error| spare_if_damaged(&connection, error)).map_err(failed)?;
+    let is_new = found == 0;
+    use_write_ahead_log(&connection, is_new)
+        .inspect_err(|error| spare_if_damaged(&connection, error))
+        .map_err(failed)?;
+    // Always, and not only during a deletion: rows that are changed or moved would leave copies behind.
+    connection.execute_batch("PRAGMA secure_delete = ON").map_err(failed)?;
     // On macOS, only `fullfsync` reaches the disk.
     let pragmas = "PRAGMA foreign_keys = ON; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 4194304";
     connection
@@ -83,8 +90,22 @@ pub(super) fn open(path: &Path, migrations: &[&str]) -> Result<Connection> {
             link.script(&format!("PRAGMA user_version = {}", known.max(applied)))
         };
         run(&mut connection, SYNCED, migrate).map_err(|fault| fault.at(path))?;
+        // Now, since the disk may be full by the first deletion. That tries again if there is no room for it yet.
+        let _ = make_erasable(&connection).inspect_err(|error| spare_if_damaged(&connection, error));
     }
     Ok(connection)
+}
+
+/// Writes a file of an earlier release anew, once. Such a file cannot shrink, and has old text between its rows.
+pub(super) fn make_erasable(connection: &Connection) -> rusqlite::Result<()> {
+    let is_shrinkable: bool = connection.query_row("PRAGMA auto_vacuum", [], |row| row.get(0))?;
+    if is_shrinkable {
+        return Ok(());
+    }
+    let outcome = connection.execute_batch(&format!("{SHRINKABLE}; VACUUM"));
+    // The log has grown to the size of the database, or until the disk was full.
+    let _ = shed_log(connection);
+    outcome
 }
 
 /// Even a connection that is idle keeps others from having the file to themselves.
@@ -105,10 +126,15 @@ pub(crate) fn shed_log(connection: &Connection) -> rusqlite::Result<()> {
 }
 
 /// SQLite does not wait for the lock that this switch needs, and several processes may open a new home at once.
-fn use_write_ahead_log(connection: &Connection) -> rusqlite::Result<()> {
+fn use_write_ahead_log(connection: &Connection, is_new: bool) -> rusqlite::Result<()> {
+    // The switch writes a new file's first page, which settles whether it can shrink.
+    let mut switch = "PRAGMA journal_mode = WAL".to_owned();
+    if is_new {
+        switch = format!("{SHRINKABLE}; {switch}");
+    }
     let start = Instant::now();
     loop {
-        match connection.pragma_update(None, "journal_mode", "WAL") {
+        match connection.execute_batch(&switch) {
             Err(error) if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) && start.elapsed() < PATIENCE => {
                 std::thread::sleep(Duration::from_millis(5));
             }

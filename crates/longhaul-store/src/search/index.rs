@@ -1,5 +1,5 @@
-//! The search index. In SQLite it is a database of its own, so that building it never holds up a step or endangers
-//! the journal.
+//! The search index. In SQLite each workspace has a database for it, so that building it never holds up a step or
+//! endangers the journal, and a deletion in one workspace costs the others nothing.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -9,11 +9,12 @@ use longhaul_core::event::{Record, Seq};
 use longhaul_core::terms;
 use parking_lot::Mutex;
 
-use crate::database::{Database, Link, READ, Row, Sql, UNSYNCED, params, signed, sqlite};
-use crate::{Result, StoreError, blobs, journal};
+use crate::database::{Database, Link, READ, Row, Sql, UNSYNCED, make_private_folder, params, signed, sqlite};
+use crate::{CACHE, Result, StoreError, blobs, deletion, journal};
 
-/// A new way of indexing gets a new file name, and is built afresh.
-const FILE: &str = "search-1.db";
+/// A new way of indexing gets a new name, and is built afresh. The old one has to be removed, with the words in it.
+const FOLDER: &str = "search-2";
+const FORMER_FILE: &str = "search-1.db";
 const SCHEMA: &str = "
     CREATE TABLE passages (id INTEGER PRIMARY KEY, run TEXT NOT NULL, workspace TEXT NOT NULL, seq INTEGER, part INTEGER);
     CREATE INDEX passages_by_run ON passages (run);
@@ -27,9 +28,11 @@ const BATCH_RECORDS: usize = 128;
 const WORD_BYTES: usize = 1000;
 
 pub(crate) struct Index {
-    path: PathBuf,
-    /// SQLite's is opened when first needed: most commands never search.
-    database: Mutex<Option<Arc<Database>>>,
+    folder: PathBuf,
+    /// In PostgreSQL, the index is in the journal's database.
+    shared: Option<Arc<Database>>,
+    /// The file that was last used. None is opened before it is needed: most commands never search.
+    open: Mutex<Option<(PathBuf, Arc<Database>)>>,
     in_background: AtomicBool,
 }
 
@@ -60,8 +63,17 @@ const START: Cursor = Cursor { seq: 1, part: 0 };
 
 impl Index {
     pub(crate) fn new(home: &Path, journal: &Arc<Database>) -> Self {
-        let database = Mutex::new(journal.postgres().map(|_| Arc::clone(journal)));
-        Self { path: home.join(FILE), database, in_background: AtomicBool::new(false) }
+        Self {
+            folder: home.join(CACHE).join(FOLDER),
+            shared: journal.postgres().map(|_| Arc::clone(journal)),
+            open: Mutex::new(None),
+            in_background: AtomicBool::new(false),
+        }
+    }
+
+    /// Removes the index of earlier releases.
+    pub(crate) fn remove_former(home: &Path) {
+        let _ = remove_database(&home.join(FORMER_FILE));
     }
 
     /// Whether the caller may start to index in the background: one thread at a time is enough.
@@ -73,15 +85,34 @@ impl Index {
         self.in_background.store(false, Ordering::Release);
     }
 
-    fn with<T>(&self, work: impl FnOnce(&Database) -> Result<T>) -> Result<T> {
-        let open = || {
-            let mut slot = self.database.lock();
-            let database = slot.take().map_or_else(|| Database::open(&self.path, &[SCHEMA]).map(Arc::new), Ok)?;
-            Ok(Arc::clone(slot.insert(database)))
-        };
-        let outcome = open().and_then(|database| work(&database));
+    fn file(&self, workspace: &str) -> PathBuf {
+        let key = blake3::hash(workspace.as_bytes()).to_hex();
+        self.folder.join(format!("{}.db", &key[..16]))
+    }
+
+    fn database(&self, workspace: &str) -> Result<Arc<Database>> {
+        if let Some(shared) = &self.shared {
+            return Ok(Arc::clone(shared));
+        }
+        let file = self.file(workspace);
+        let mut open = self.open.lock();
+        if let Some((path, database)) = &*open
+            && *path == file
+            && file.exists()
+        {
+            return Ok(Arc::clone(database));
+        }
+        *open = None;
+        make_private_folder(&self.folder)?;
+        let database = Arc::new(Database::open(&file, &[SCHEMA])?);
+        *open = Some((file, Arc::clone(&database)));
+        Ok(database)
+    }
+
+    fn with<T>(&self, workspace: &str, work: impl FnOnce(&Database) -> Result<T>) -> Result<T> {
+        let outcome = self.database(workspace).and_then(|database| work(&database));
         outcome.map_err(|error| match error {
-            StoreError::Damaged { path, problem } => StoreError::Unusable {
+            StoreError::Damaged { path, problem } if path.starts_with(&self.folder) => StoreError::Unusable {
                 path,
                 problem: format!("{problem}. It is only an index: delete it, and it is rebuilt."),
             },
@@ -91,13 +122,17 @@ impl Index {
 
     /// Indexes whatever `workspace`'s runs have gained since last time.
     pub(super) fn catch_up(&self, journal: &Database, workspace: &str) -> Result<()> {
+        self.with(workspace, |index| Self::add_news(index, journal, workspace))
+    }
+
+    fn add_news(index: &Database, journal: &Database, workspace: &str) -> Result<()> {
         let behind =
             journal.postgres().map_or("", |_| "AND last_seq >= coalesce((SELECT seq FROM cursors WHERE run = id), 1)");
         let sql = format!("SELECT number, id, last_seq FROM runs WHERE workspace = ? {behind} ORDER BY 1");
         let row = |row: &Row| Ok((row.get(0)?, row.get::<String>(1)?, row.count(2)?));
         for (number, run, last_seq) in journal.with_here(READ, |link| link.all(&sql, params![workspace], row))? {
             loop {
-                let from = self.with(|index| index.with_here(READ, |link| cursor(link, &run)))?;
+                let from = index.with_here(READ, |link| cursor(link, &run))?;
                 if from.seq > last_seq {
                     break;
                 }
@@ -106,16 +141,24 @@ impl Index {
                     break;
                 }
                 let insert = |link: &Link| {
+                    // A deletion marks its run before it comes here, so it either finds this batch or prevents it.
+                    if is_deleted(link, journal, &run)? {
+                        return Ok(false);
+                    }
                     link.take_turn(&format!("index {run}"))?;
                     // Another process may have indexed the same batch meanwhile.
                     if cursor(link, &run)? != from {
-                        return Ok(());
+                        return Ok(true);
                     }
                     texts.iter().try_for_each(|(at, text)| add(link, &run, workspace, *at, text))?;
                     let sql = "INSERT INTO cursors VALUES (?1, ?2, ?3) ON CONFLICT (run) DO UPDATE SET (seq, part) = (?2, ?3)";
-                    link.execute(sql, params![run, signed(to.seq), to.part]).map(drop)
+                    link.execute(sql, params![run, signed(to.seq), to.part])?;
+                    Ok(true)
                 };
-                self.with(|index| index.with_here(UNSYNCED, insert))?;
+                let is_kept = index.with_here(UNSYNCED, insert)?;
+                if !is_kept {
+                    break;
+                }
             }
         }
         Ok(())
@@ -145,28 +188,72 @@ impl Index {
             let passage = |row: &Row| Ok(Passage { run: row.get(0)?, seq: row.count(1)?, part: row.get(2)? });
             link.all(&sql, params![expression, workspace, most], passage)
         };
-        self.with(|index| index.with_here(READ, find))
+        self.with(workspace, |index| index.with_here(READ, find))
     }
 
     pub(crate) fn shed_log(&self) {
-        if let Some(database) = &*self.database.lock() {
+        if let Some((_, database)) = &*self.open.lock() {
             let _ = database.maintain(sqlite::shed_log);
         }
     }
 
-    pub(crate) fn forget(&self, run: &str) -> Result<()> {
-        let forget = |link: &Link| {
-            link.execute("DELETE FROM terms WHERE rowid IN (SELECT id FROM passages WHERE run = ?)", params![run])?;
-            link.execute("DELETE FROM cursors WHERE run = ?", params![run])?;
-            if link.execute("DELETE FROM passages WHERE run = ?", params![run])? > 0 {
-                // Until the index is merged, deleted words stay in the file.
-                link.script("INSERT INTO terms (terms) VALUES ('optimize')")?;
+    /// Leaves no word of `run`, which has been marked as deleted. In PostgreSQL, its passages go with its row.
+    pub(crate) fn forget(&self, workspace: &str, run: &str) -> Result<()> {
+        let file = self.file(workspace);
+        if self.shared.is_some() || !file.exists() {
+            return Ok(());
+        }
+        match self.database(workspace).and_then(|index| clear_if_indexed(&index, run)) {
+            // Only as a last resort, since other processes may have the file open.
+            Err(StoreError::Full(_) | StoreError::Damaged { .. }) => {
+                *self.open.lock() = None;
+                remove_database(&file)
             }
-            Ok(())
-        };
-        // In PostgreSQL, the passages have gone with the run.
-        self.with(|index| if index.postgres().is_some() { Ok(()) } else { index.shred(forget) })
+            outcome => outcome,
+        }
     }
+}
+
+/// FTS5 keeps a deleted row's words until it has written all others anew, which takes time and room. So the whole
+/// index is emptied instead, and the next search builds it again.
+fn clear_if_indexed(index: &Database, run: &str) -> Result<()> {
+    let clear = |link: &Link| {
+        let is_indexed = cursor(link, run)? != START;
+        if is_indexed {
+            link.script("INSERT INTO terms (terms) VALUES ('delete-all'); DELETE FROM passages; DELETE FROM cursors")?;
+        }
+        Ok(is_indexed)
+    };
+    // There is no need to overwrite pages that are about to be cut off.
+    index.maintain(|connection| connection.execute_batch("PRAGMA secure_delete = FAST"))?;
+    let cleared = index.with_here(UNSYNCED, clear);
+    index.maintain(|connection| connection.execute_batch("PRAGMA secure_delete = ON"))?;
+    if cleared? {
+        index.maintain(|connection| connection.execute_batch("VACUUM"))?;
+    }
+    index.reclaim()
+}
+
+/// The log goes first: without its database, it would be left for good.
+fn remove_database(file: &Path) -> Result<()> {
+    for extension in ["db-wal", "db-shm", "db"] {
+        let path = file.with_extension(extension);
+        match std::fs::remove_file(&path) {
+            Err(error) if error.kind() != std::io::ErrorKind::NotFound => return Err(StoreError::io(&path, &error)),
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+/// `index` is a connection to the index, which in PostgreSQL reaches the journal too.
+fn is_deleted(index: &Link, journal: &Database, run: &str) -> Sql<bool> {
+    let ids = [run.to_owned()];
+    let deleted = match index {
+        Link::Postgres(_) => deletion::deleted_among(index, &ids)?,
+        Link::Sqlite(_) => journal.with_here(READ, |link| deletion::deleted_among(link, &ids))?,
+    };
+    Ok(!deleted.is_empty())
 }
 
 fn clipped(term: &str) -> &str {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use longhaul_core::event::{Event, Mail, Output, Record, Status};
+use longhaul_core::event::{EarlierRun, Event, Mail, Output, Record, Status};
 use longhaul_core::views::View;
 use longhaul_store::{Allowance, Coverage, CredentialKind, Holder, NewTask, OWNER, Selection, Spent, StoreError};
 use tempfile::TempDir;
@@ -32,6 +32,7 @@ in_both! {
     a_match_in_a_large_output_comes_with_its_neighbours_across_parts,
     a_run_has_one_writer,
     any_text_and_any_bytes_come_back,
+    a_deleted_run_leaves_the_briefings_of_idle_and_live_runs,
     runs_are_listed_and_found_by_prefix,
     a_view_goes_on_from_where_it_was_stored,
     each_task_is_claimed_by_one_of_many_and_only_when_it_is_ready,
@@ -163,6 +164,33 @@ async fn any_text_and_any_bytes_come_back(home: Home) {
     assert_eq!(store.blob("r2", "text").await.unwrap(), text.repeat(5000).as_bytes());
     assert_eq!(store.blob("r2", "bytes").await.unwrap(), Vec::from_iter(0..=255));
     assert!(matches!(store.find("r1").await, Err(StoreError::NoSuchRun(_))) && found(&store, "中文").await.is_empty());
+}
+
+async fn a_deleted_run_leaves_the_briefings_of_idle_and_live_runs(home: Home) {
+    let store = home.open();
+    let briefing = |id: &str| EarlierRun {
+        id: id.to_owned(),
+        date: "today".into(),
+        task: format!("the task of {id}"),
+        status: "completed".into(),
+        result: String::new(),
+    };
+    let deleted = Run::start(&store, "deleted", "w").await;
+    let _kept = Run::start(&store, "kept", "w").await;
+    let both = vec![briefing("kept"), briefing("deleted")];
+    let mut idle = Run::start_after(&store, "idle", "a fork's folder", both.clone()).await;
+    idle.commit(said("saved before"), true, None).await.unwrap();
+    let mut live = Run::start_after(&store, "live", "w", both).await;
+
+    deleted.journal.delete().await.unwrap();
+    live.commit(said("saved after"), true, None).await.unwrap();
+    for id in ["idle", "live"] {
+        assert_eq!(store.load(id).await.unwrap().state.earlier_runs, [briefing("kept")]);
+        let first = store.record(id, 1).await.unwrap().unwrap().event;
+        assert!(matches!(first, Event::RunStarted { earlier_runs, .. } if earlier_runs == [briefing("kept")]));
+    }
+    live.journal.drop_deleted(&mut live.state.earlier_runs).await.unwrap();
+    assert_eq!(store.load("live").await.unwrap().state, live.state);
 }
 
 async fn runs_are_listed_and_found_by_prefix(home: Home) {

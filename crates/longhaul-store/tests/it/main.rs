@@ -1,6 +1,7 @@
 //! The store on real SQLite files and, with `system-tests`, on a real PostgreSQL.
 
 mod contract;
+mod deletion;
 #[cfg(all(unix, feature = "system-tests"))]
 mod postgres;
 mod sqlite;

@@ -1,7 +1,7 @@
 //! What is particular to SQLite's files.
 
 use longhaul_core::event::Status;
-use longhaul_store::{Store, StoreError};
+use longhaul_store::Store;
 use tempfile::TempDir;
 
 use crate::support::*;
@@ -14,22 +14,6 @@ async fn a_lock_file_that_stays_behind_holds_nothing() {
     std::fs::write(home.folder.path().join("locks/r1"), std::process::id().to_string()).unwrap();
     assert_eq!(store.find("r1").await.unwrap().status, Status::Interrupted);
     assert!(store.claim("r1").await.is_ok());
-}
-
-#[tokio::test]
-async fn a_deleted_run_leaves_no_word_on_the_disk() {
-    let home = Home::sqlite();
-    let store = home.open();
-    let mut run = Run::start(&store, "r1", "w").await;
-    run.say("zanzibarian").await;
-    assert_eq!(found(&store, "zanzibarian").await.len(), 1);
-    run.journal.delete().await.unwrap();
-    assert!(matches!(store.find("r1").await, Err(StoreError::NoSuchRun(_))));
-    for file in
-        std::fs::read_dir(home.folder.path()).unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.is_file())
-    {
-        assert!(!String::from_utf8_lossy(&std::fs::read(&file).unwrap()).contains("zanzibarian"), "{file:?}");
-    }
 }
 
 #[test]

@@ -1,4 +1,4 @@
-use longhaul_core::event::{Event, Record, Setup};
+use longhaul_core::event::{EarlierRun, Event, Record, Setup};
 use longhaul_core::state::RunState;
 use longhaul_core::system::System;
 use longhaul_store::{Commit, Journal, Place, Store, StoreError};
@@ -64,6 +64,10 @@ pub(crate) fn said(text: &str) -> Event {
 
 impl Run {
     pub(crate) async fn start(store: &Store, id: &str, workspace: &str) -> Self {
+        Self::start_after(store, id, workspace, Vec::new()).await
+    }
+
+    pub(crate) async fn start_after(store: &Store, id: &str, workspace: &str, earlier_runs: Vec<EarlierRun>) -> Self {
         let (settings, system) = (Default::default(), System::cowork());
         let setup = Box::new(Setup {
             extensions: Vec::new(),
@@ -76,8 +80,7 @@ impl Run {
             output_schema: None,
             skills: Default::default(),
         });
-        let first =
-            record(1, Event::RunStarted { workspace: workspace.into(), task: "t".into(), setup, earlier_runs: vec![] });
+        let first = record(1, Event::RunStarted { workspace: workspace.into(), task: "t".into(), setup, earlier_runs });
         let state = RunState::start(&first).unwrap();
         Self { journal: store.create(id, "t", &[first], &state, Place::Here).await.unwrap(), state }
     }

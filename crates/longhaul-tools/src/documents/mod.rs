@@ -1,6 +1,7 @@
 //! The tools that read and make documents.
 
 mod bibliography;
+mod cache;
 mod office;
 mod parser;
 mod pdf;
@@ -10,6 +11,7 @@ use longhaul_core::text;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+pub use self::cache::document_cache;
 pub(crate) use self::parser::parse;
 pub use self::parser::{PARSER_ARGUMENT, load_document, parse_on_request};
 pub use self::pdf::latex_engine;

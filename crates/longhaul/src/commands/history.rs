@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail};
 use console::style;
 use longhaul_core::event::Consent;
 use longhaul_core::text;
-use longhaul_engine::RunSummary;
+use longhaul_engine::{Error, RunSummary, StoreError};
 use serde_json::json;
 
 use super::Place;
@@ -106,6 +106,13 @@ pub(super) async fn delete(place: &Place, named: Option<String>, yes: bool) -> R
             bail!("Nothing was deleted. To delete {which}, name it or pass --yes.");
         }
     }
-    runtime.delete(&run.id).await?;
+    match runtime.delete(&run.id).await {
+        Err(Error::Store(StoreError::Full(path))) => bail!(
+            "The disk is too full to finish erasing the run from {}. Make some room, then run `longhaul delete {}` again.",
+            path.display(),
+            run.id
+        ),
+        outcome => outcome?,
+    }
     place.acknowledge(&format!("Deleted {which}."), &json!({"deleted": run.id}))
 }

@@ -1,0 +1,176 @@
+//! Deleting a run, with all the copies of its text that lie outside the journal.
+
+use std::collections::HashSet;
+use std::fs::File;
+use std::io::{self, Read, Seek, Write};
+use std::path::{Path, PathBuf};
+
+use longhaul_core::event::{Answer, Event};
+use longhaul_core::secrets::Secrets;
+use longhaul_store::{Journal, Selection, StoreError, blocking};
+use longhaul_tools::document_cache;
+
+use crate::config::sandbox_folder;
+use crate::recorder::Recorder;
+use crate::{Result, Runtime};
+
+const CHAT_HISTORY: &str = "chat-history.txt";
+/// How the chat's editor writes a line break within an entry of its history.
+const LINE_BREAK: &str = "<\\n>";
+
+impl Runtime {
+    /// Ends a run's commands, erases the run and gives its room back. The workspace's files stay.
+    ///
+    /// The run is listed until all is done, so a deletion that was cut short is finished by calling this again.
+    pub async fn delete(&self, id: &str) -> Result<()> {
+        let journal = self.store.claim(id).await?;
+        let workspace = self.store.find(id).await?.workspace;
+        self.jobs_of(id).stop_all().await;
+        self.services.close_browsers(id);
+
+        // Files first: removing them needs no room, and makes some.
+        remove_folder(self.jobs_folder(id)).await?;
+        // It goes by content, and does not know which run has read what.
+        remove_folder(document_cache(&self.home.path)).await?;
+        self.remove_sandbox_folder(&workspace, id).await?;
+        self.erase_chat_history(&workspace, id).await?;
+
+        self.erase_copy_left_behind(id).await?;
+        self.erase_from_store(journal).await?;
+        // The workspace's only other run may have been deleted at the same time.
+        self.remove_sandbox_folder(&workspace, id).await
+    }
+
+    /// For the chat. It is no part of the API.
+    #[doc(hidden)]
+    pub fn chat_history(home: &Path) -> PathBuf {
+        home.join(CHAT_HISTORY)
+    }
+
+    async fn erase_from_store(&self, journal: Journal) -> Result<()> {
+        let _room = self.store.release_reserve().await;
+        // Once the run's rows have begun to go, these two are done, and the events that they need are not all there.
+        if !journal.is_half_deleted().await? {
+            self.erase_snapshots(journal.id()).await?;
+            self.store.release_claims(journal.id(), None).await?;
+        }
+        Ok(journal.delete().await?)
+    }
+
+    /// `migrate` copies the runs to PostgreSQL, and leaves SQLite's files in the home.
+    async fn erase_copy_left_behind(&self, id: &str) -> Result<()> {
+        let store = self.store.clone();
+        let Some(former) = blocking(move || store.left_behind()).await? else { return Ok(()) };
+        let journal = match former.claim(id).await {
+            Err(StoreError::NoSuchRun(_)) => return Ok(()),
+            claimed => claimed?,
+        };
+        Self::on(self.home.clone(), former).erase_from_store(journal).await
+    }
+
+    /// A workspace's runs share the folder, so it stays if there is any but run `id`.
+    async fn remove_sandbox_folder(&self, workspace: &Path, id: &str) -> Result<()> {
+        let selection = Selection { workspace: Some(workspace.to_owned()), ..Selection::default() };
+        let runs = self.store.runs(selection, 2).await?;
+        if runs.iter().any(|run| run.id != id) {
+            return Ok(());
+        }
+        remove_folder(sandbox_folder(self.home.tenancy.as_deref(), workspace)).await
+    }
+
+    /// Takes what the user said in run `id` out of the lines that the chat offers again.
+    async fn erase_chat_history(&self, workspace: &Path, id: &str) -> Result<()> {
+        let path = Self::chat_history(&self.home.path);
+        if !path.is_file() {
+            return Ok(());
+        }
+        let mut said = HashSet::new();
+        let mut after = 0;
+        loop {
+            let page = self.store.read(id, after).await?;
+            let Some(last) = page.last() else { break };
+            after = last.seq;
+            for record in &page {
+                said.extend(user_words(&record.event).map(|text| text.trim().to_owned()));
+            }
+        }
+        // The journal has the words with their keys masked. A workspace that is gone has no settings to name any.
+        let secrets = self.config(workspace, &[]).map(|config| config.secrets).unwrap_or_default();
+        blocking(move || remove_entries(&path, &said, &secrets).map_err(|error| unusable(&path, &error))).await?;
+        Ok(())
+    }
+}
+
+impl Recorder {
+    /// Keeps a run that has been deleted out of this one's prompt.
+    pub(crate) async fn forget_deleted_runs(&mut self) -> Result<(), StoreError> {
+        self.journal.drop_deleted(&mut self.state.earlier_runs).await
+    }
+}
+
+fn user_words(event: &Event) -> Option<&str> {
+    match event {
+        Event::Said { text, .. } => Some(text),
+        Event::Answered { answer: Answer::Text { text } | Answer::No { reason: text }, .. } => Some(text),
+        _ => None,
+    }
+}
+
+/// In place, which needs no room, and under the lock that an open chat takes.
+fn remove_entries(history: &Path, unwanted: &HashSet<String>, secrets: &Secrets) -> io::Result<()> {
+    let mut file = File::options().read(true).write(true).open(history)?;
+    file.lock()?;
+    let mut before = Vec::new();
+    file.read_to_end(&mut before)?;
+    let mut kept = Vec::new();
+    for line in before.split_inclusive(|byte| *byte == b'\n') {
+        let entry = String::from_utf8_lossy(line).replace(LINE_BREAK, "\n");
+        if !unwanted.contains(secrets.mask(entry).trim()) {
+            kept.extend_from_slice(line);
+        }
+    }
+    if kept.len() == before.len() {
+        return Ok(());
+    }
+    file.rewind()?;
+    file.write_all(&kept)?;
+    file.set_len(kept.len() as u64)
+}
+
+async fn remove_folder(folder: PathBuf) -> Result<()> {
+    blocking(move || {
+        let mut outcome = std::fs::remove_dir_all(&folder);
+        if outcome.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::PermissionDenied) {
+            // Go, for one, makes the folders of its cache read-only.
+            make_writable(&folder);
+            outcome = std::fs::remove_dir_all(&folder);
+        }
+        match outcome {
+            Err(error) if error.kind() != io::ErrorKind::NotFound => Err(unusable(&folder, &error).into()),
+            _ => Ok(()),
+        }
+    })
+    .await
+}
+
+/// Opens up `top` and the folders below it, and follows no link.
+#[cfg(unix)]
+fn make_writable(top: &Path) {
+    use std::os::unix::fs::PermissionsExt;
+
+    let mut pending = vec![top.to_owned()];
+    while let Some(path) = pending.pop() {
+        if path.symlink_metadata().is_ok_and(|found| found.is_dir()) {
+            let _ = std::fs::set_permissions(&path, std::fs::Permissions::from_mode(0o700));
+            pending.extend(std::fs::read_dir(&path).into_iter().flatten().flatten().map(|entry| entry.path()));
+        }
+    }
+}
+
+/// On Windows, `remove_dir_all` removes what is read-only too.
+#[cfg(not(unix))]
+fn make_writable(_: &Path) {}
+
+fn unusable(path: &Path, error: &io::Error) -> StoreError {
+    StoreError::Unusable { path: path.to_owned(), problem: error.to_string() }
+}

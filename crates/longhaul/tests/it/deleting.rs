@@ -1,0 +1,103 @@
+//! What is left of a run after `delete`.
+
+use std::path::{Path, PathBuf};
+
+use longhaul_testkit::{Provider, call, say};
+use serde_json::json;
+
+use crate::support::*;
+
+const PRIVATE: &str = "zanzibarian";
+
+/// The files below `folder` that have `text` in them.
+fn holders(folder: &Path, text: &str) -> Vec<PathBuf> {
+    let mut found = Vec::new();
+    for entry in std::fs::read_dir(folder).unwrap() {
+        let path = entry.unwrap().path();
+        if path.is_dir() {
+            found.extend(holders(&path, text));
+        } else if String::from_utf8_lossy(&std::fs::read(&path).unwrap()).contains(text) {
+            found.push(path);
+        }
+    }
+    found
+}
+
+#[track_caller]
+fn assert_gone(trial: &Trial, text: &str) {
+    assert_eq!(holders(&trial.home(), text), Vec::<PathBuf>::new());
+}
+
+#[test]
+fn the_caches_never_hold_a_key_and_lose_the_run_with_it() {
+    let trial = Trial::in_order([call("read_document", json!({"path": "setup.html"}))]);
+    trial.write("setup.html", format!("<html><body><h1>{PRIVATE}</h1><p>The key is {KEY}</p></body></html>"));
+    trial.run(&[]);
+    assert_eq!(holders(&trial.home().join("cache/documents"), PRIVATE).len(), 1);
+    assert_eq!(holders(&trial.home().join("cache"), KEY), Vec::<PathBuf>::new());
+    trial.cli(&["search", PRIVATE]).says("The key is");
+    trial.write("../home/chat-history.txt", "Do the work.\nSaid in another run.\n");
+
+    trial.cli(&["delete", "--yes"]).exited(0);
+    assert_gone(&trial, PRIVATE);
+    assert_eq!(trial.read("../home/chat-history.txt"), "Said in another run.\n");
+}
+
+#[test]
+fn a_live_run_stops_telling_of_a_deleted_one() {
+    let trial = Trial::new(Provider::new(|request| {
+        if request.text().contains("Do the work.") && request.step() == 0 {
+            shell("echo $$ > started; until [ -e go ]; do sleep 0.02; done")
+        } else {
+            say("done")
+        }
+    }));
+    trial.task(&format!("Log in as {PRIVATE}."), &[]).ended("completed");
+    let first = trial.cli(&["runs", "--json"]).last()[0]["id"].as_str().unwrap().to_owned();
+    let running = trial.start(&[]);
+    trial.wait_for_file("started");
+    assert!(trial.provider.requests().last().unwrap().text().contains(PRIVATE));
+
+    trial.cli(&["delete", &first]).exited(0);
+    trial.write("go", "");
+    running.finish().ended("completed");
+    assert!(!trial.provider.requests().last().unwrap().text().contains(PRIVATE));
+    assert_gone(&trial, PRIVATE);
+}
+
+/// It needs user namespaces, as the other tests of the sandbox do.
+#[cfg(all(target_os = "linux", feature = "system-tests"))]
+mod sandbox {
+    use super::*;
+
+    #[test]
+    fn the_private_folder_goes_with_the_last_run_of_its_workspace() {
+        let leave = format!("mkdir $TMPDIR/closed; echo {PRIVATE} > $TMPDIR/closed/note; chmod a-w $TMPDIR/closed");
+        let trial =
+            Trial::new(Provider::new(move |request| if request.step() == 0 { shell(&leave) } else { say("done") }));
+        let caches = trial.root.path().join(".cache");
+        trial.run(&[]);
+        trial.run(&[]);
+        trial.cli(&["delete", "--yes"]).exited(0);
+        assert_eq!(holders(&caches, PRIVATE).len(), 1);
+        trial.cli(&["delete", "--yes"]).exited(0);
+        assert_eq!(holders(&caches, PRIVATE).len(), 0);
+    }
+
+    #[test]
+    fn a_full_disk_gets_its_room_back() {
+        let trial = Trial::in_order([shell(&format!("yes {PRIVATE} | head -n 700000"))]);
+        std::fs::create_dir_all(trial.home()).unwrap();
+        let script = format!(
+            r#"set -e
+            mount -t tmpfs -o size=64m none "$LONGHAUL_HOME"
+            "$0" run Go --approve all --set sandbox.mode=off >&2
+            cat /dev/zero > "$LONGHAUL_HOME/ballast" || true
+            "$0" runs >&2
+            "$0" delete --yes >&2
+            if grep -rl {PRIVATE} "$LONGHAUL_HOME" >&2; then exit 9; fi
+            head -c 6000000 /dev/zero > "$LONGHAUL_HOME/more""#
+        );
+        trial.launch(trial.command("unshare").args(["-rm", "sh", "-c", &script, BINARY])).finish().exited(0);
+    }
+}
