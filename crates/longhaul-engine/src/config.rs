@@ -52,6 +52,15 @@ pub struct Config {
     pub(crate) variables: BTreeMap<String, String>,
 }
 
+fn caches(tenancy: Option<&Tenancy>) -> PathBuf {
+    tenancy.map_or_else(|| dirs::cache_dir().unwrap_or_else(std::env::temp_dir), Tenancy::caches)
+}
+
+/// Where the commands of a workspace keep their temporary files and caches.
+pub(crate) fn sandbox_folder(tenancy: Option<&Tenancy>, workspace: &Path) -> PathBuf {
+    caches(tenancy).join("longhaul-sandbox").join(workspace_key(workspace))
+}
+
 impl Config {
     /// The settings file of the home, and that of a workspace.
     pub fn files(home: &Path, workspace: &Path) -> [PathBuf; 2] {
@@ -205,15 +214,9 @@ impl Config {
         self.tenancy.as_ref().map_or(&self.home, |tenancy| &tenancy.admin_home)
     }
 
-    fn caches(&self) -> PathBuf {
-        self.tenancy
-            .as_ref()
-            .map_or_else(|| dirs::cache_dir().unwrap_or_else(std::env::temp_dir), |tenancy| tenancy.caches())
-    }
-
     /// Where skills are copied to, so that agents can read them.
     pub(crate) fn skill_copies(&self) -> PathBuf {
-        self.caches().join("longhaul-skills")
+        caches(self.tenancy.as_deref()).join("longhaul-skills")
     }
 
     /// The workspace's files, as far as agents may see them.
@@ -227,7 +230,7 @@ impl Config {
     pub(crate) fn sandbox(&self, workspace: &Workspace) -> Sandbox {
         let mut settings = self.settings.sandbox.clone();
         settings.network |= self.grants.network;
-        let scratch = self.caches().join("longhaul-sandbox").join(workspace_key(&self.workspace));
+        let scratch = sandbox_folder(self.tenancy.as_deref(), &self.workspace);
         let seal = |tenancy: &Arc<Tenancy>| Seal {
             workspace: self.workspace.clone(),
             skills: self.skill_copies(),

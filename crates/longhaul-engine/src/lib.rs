@@ -33,6 +33,7 @@ mod asking;
 mod authorship;
 mod background;
 mod config;
+mod deletion;
 mod demo;
 mod deployment;
 mod drive;

@@ -53,6 +53,10 @@ impl Services {
         self.browsers.lock().remove(&(run.to_owned(), agent.to_owned()));
     }
 
+    pub(crate) fn close_browsers(&self, run: &str) {
+        self.browsers.lock().retain(|(owner, _), _| owner != run);
+    }
+
     pub(crate) async fn close(&self) {
         self.browsers.lock().clear();
         let servers = std::mem::take(&mut *self.servers.lock());

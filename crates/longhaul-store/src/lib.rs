@@ -6,7 +6,8 @@
 //! |---|---|
 //! | `journal.db` | everything that matters |
 //! | `server.db` | the accounts of `longhaul serve` |
-//! | `search-1.db` | an index that is rebuilt from the journal if it is deleted |
+//! | `cache/search-2/` | each workspace's index, which is rebuilt from the journal if it is deleted |
+//! | `cache/reserve` | room for deleting a run on a full disk |
 //! | `snapshots/` | earlier versions of each workspace's files |
 //! | `locks/RUN` | the lock of the process that drives a run |
 
@@ -15,6 +16,7 @@ mod backup;
 mod blobs;
 mod board;
 mod database;
+mod deletion;
 mod error;
 mod import;
 mod journal;
@@ -22,6 +24,7 @@ mod lease;
 mod lock;
 mod outbox;
 mod postgres;
+mod reserve;
 mod runs;
 mod schedules;
 mod search;
@@ -42,6 +45,7 @@ pub use self::database::{blocking, make_private_folder};
 pub use self::error::StoreError;
 pub use self::journal::{Commit, Journal, Loaded, Place};
 pub use self::outbox::{Dispatch, Errand, Subject};
+pub use self::reserve::ReleasedReserve;
 pub use self::runs::{RunSummary, Selection};
 pub use self::schedules::Scheduled;
 pub use self::search::Hit;
@@ -50,6 +54,7 @@ pub use self::snapshots::{Coverage, Listing, SnapshotId, Snapshots, Version};
 
 pub type Result<T> = std::result::Result<T, StoreError>;
 
+const CACHE: &str = "cache";
 const JOURNAL: &str = "journal.db";
 const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/001_journal.sql"),
@@ -74,7 +79,9 @@ impl Store {
     /// Opens the SQLite store in `home`, making or migrating it as needed. One from a newer version is refused.
     pub fn open(home: &Path) -> Result<Self> {
         database::make_private_folder(home)?;
-        Ok(Self::on(home, Database::open(&home.join(JOURNAL), MIGRATIONS)?))
+        search::Index::remove_former(home);
+        let journal = reserve::open_journal(home, || Database::open(&home.join(JOURNAL), MIGRATIONS))?;
+        Ok(Self::on(home, journal))
     }
 
     /// Opens the store that the settings name. PostgreSQL is first reached, and migrated, when it is first used.
@@ -106,6 +113,11 @@ impl Store {
             member: None,
             cluster: None,
         }
+    }
+
+    /// The SQLite store that [`Self::import`] has left behind in the home, if this is the one that took its place.
+    pub fn left_behind(&self) -> Result<Option<Self>> {
+        if self.is_shared() && self.home.join(JOURNAL).is_file() { Self::open(&self.home).map(Some) } else { Ok(None) }
     }
 
     /// Whether other machines may use it too.

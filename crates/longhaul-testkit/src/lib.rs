@@ -14,5 +14,5 @@ pub use self::reply::{Reply, call, calls, chunk, error, say, sse};
 pub use self::request::{Message, Request};
 pub use self::server::Provider;
 #[cfg(unix)]
-pub use self::services::{Postgres, Temporal, free_port};
+pub use self::services::{PgBouncer, Postgres, Temporal, free_port};
 pub use self::site::{Site, Visit, page, redirect};

@@ -116,6 +116,10 @@ impl Driver {
         }
         self.greet_servers().await?;
         self.stage.take_inbox(Vec::new(), Some(&self.key)).await?;
+        // Only the root's prompt tells of earlier runs.
+        if self.key == ROOT && self.seat().agent.window.open_call().is_none() {
+            self.stage.recorder.forget_deleted_runs().await?;
+        }
         if self.stop.is_cancelled() {
             return Err(cancelled());
         } else if self.stage.runtime.draining.is_cancelled() {

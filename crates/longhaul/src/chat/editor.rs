@@ -156,7 +156,7 @@ impl Editor {
 }
 
 fn stored_history(place: &Place) -> Option<FileBackedHistory> {
-    FileBackedHistory::with_file(HISTORY_LINES, place.home.join("chat-history.txt")).ok()
+    FileBackedHistory::with_file(HISTORY_LINES, longhaul_engine::Runtime::chat_history(&place.home)).ok()
 }
 
 fn configured(place: &Place) -> Reedline {

@@ -8,6 +8,7 @@ mod commands;
 mod context;
 mod control;
 mod crew;
+mod deleting;
 mod documents;
 mod durability;
 mod evals;
