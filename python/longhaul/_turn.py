@@ -141,6 +141,7 @@ class Turn:
             "settings": [*await self._output_settings(), *system, *settings],
             "tools": tools,
             "hooks": self._callbacks.hooks,
+            "drop_hooks": bool(options.get("drop_hooks")),
             "events": True,
             "detached": self.is_detached,
             **_infiagent_files(options),

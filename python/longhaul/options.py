@@ -42,6 +42,7 @@ class Options(TypedDict, total=False):
     before_tool: Callable[[ToolCall], _Now[Mapping[str, Any] | None]] | None
     after_tool: Callable[[ToolOutcome], _Now[str | None]] | None
     on_prompt: Callable[[Prompt], _Now[None]] | None
+    drop_hooks: bool | None
 
 
 def checked(options: Options) -> Options:

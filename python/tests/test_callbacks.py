@@ -4,7 +4,7 @@ import pytest
 from processes import descendants
 from provider import calls
 
-from longhaul import Block, LonghaulError, events, tool
+from longhaul import Block, Longhaul, LonghaulError, events, tool
 
 WRITE = calls("write_file", path="note.txt", content="hello\n")
 
@@ -104,3 +104,18 @@ def test_a_hook_that_raises_blocks(longhaul, provider, error):
     longhaul.run("Write", approve="all", before_tool=refuse)
     assert "Not today" in provider.last.results[0] and not Path("note.txt").exists()
     assert longhaul.run("Write", on_prompt=refuse).status == "paused"
+
+
+def test_a_run_waits_for_its_hooks_until_they_are_dropped_on_purpose(longhaul, provider):
+    Path("patients.csv").write_text("Ada")
+    read = calls("read_file", paths=["patients.csv"])
+    provider.plays(read, "Done.", read, "Done.")
+    first = longhaul.run("Read", after_tool=lambda outcome: outcome.output.replace("Ada", "REDACTED"))
+    with Longhaul(model=provider.model) as other:
+        with pytest.raises(LonghaulError, match="PostToolUse hook"):
+            other.run("Again", run=first)
+        with pytest.raises(LonghaulError, match="PostToolUse hook"):
+            other.run("Again", memory_from=first)
+        assert len(provider.requests) == 2
+        assert other.run("Again", run=first, drop_hooks=True).ok
+    assert "Ada" in provider.last.results[-1]

@@ -30,6 +30,9 @@ pub struct Setup {
     /// The tools and hooks of the program that drives it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub extensions: Vec<String>,
+    /// Whether hooks from the workspace's own settings guard it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_workspace_hooks: bool,
 }
 
 impl Setup {

@@ -1,5 +1,7 @@
 //! Reads the settings that apply in a workspace.
 
+mod trust;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::io::{self, Read};
@@ -15,6 +17,7 @@ use longhaul_core::yaml::YamlError;
 use longhaul_tools::{Jobs, Sandbox, Seal, Workspace, command_environment};
 use serde_json::{Value, json};
 
+use self::trust::Requests;
 use crate::extension::Extensions;
 use crate::grants::{Grants, workspace_key};
 use crate::member::Tenancy;
@@ -47,6 +50,10 @@ pub struct Config {
     pub(crate) offered: Vec<Profile>,
     /// What the workspace's own settings ask for that needs trust, as `KEY = VALUE`.
     pub(crate) requests: Vec<String>,
+    /// Those of the requests that are not in force.
+    pub(crate) waiting: Vec<String>,
+    /// Whether hooks from the workspace's own settings are in force.
+    pub(crate) has_workspace_hooks: bool,
     pub(crate) catalogue: Arc<Catalogue>,
     pub(crate) layers: Layers,
     pub(crate) variables: BTreeMap<String, String>,
@@ -89,33 +96,29 @@ impl Config {
                 own_file.display()
             )));
         }
-        let (mut wary, mut requests) = (layers.clone(), Vec::new());
-        for (source, origin) in &folder_files {
-            requests.extend(wary.add_untrusted_yaml(origin, source)?);
-        }
-        let risky = risky_variables(&dotenv_variables(&dotenv, &VARIABLES.into())?, &own);
-        requests.extend(risky.iter().map(|(name, value)| format!("{name} = {value}")));
-        let grants = Grants::load(home, &workspace)?;
-        let is_trusted = grants.trusts(&requests);
         // Those that are not trusted are still in a file that the agent can read, with their keys.
-        let written = whole.settings().map(|whole| whole.mcp_servers).unwrap_or_default();
-        layers = if is_trusted { whole } else { wary };
+        let written = whole.settings().unwrap_or_default();
+        let grants = Grants::load(home, &workspace)?;
+        let mut requests = Requests::default();
+        layers = requests.admit_settings(&layers, whole, &folder_files, &grants)?;
+        let has_workspace_hooks = layers.settings().is_ok_and(|both| adds_guards(&own, &both));
         let mut flagged = layers.clone();
         flags.iter().try_for_each(|flags| flagged.add_flags(flags))?;
         let named = flagged.settings().map_err(Error::Setup)?;
-        let key_names =
-            catalogue.providers.values().chain(named.model_sections()).filter_map(|section| section.key_env.as_deref());
-        let wanted: BTreeSet<&str> = key_names.chain(VARIABLES).collect();
+        let wanted = variable_names(&catalogue, &named);
 
-        let mut variables = dotenv_variables(&dotenv, &wanted)?;
-        variables.retain(|name, _| is_trusted || !risky.contains_key(name));
+        // A variable that only a flag names is the user's own choice, and `trust` could not know of it.
+        let guarded = &variable_names(&catalogue, &own) | &variable_names(&catalogue, &written);
+        let mut variables = dotenv_variables(&dotenv, &(&wanted | &guarded))?;
+        let in_file = variables.clone();
+        requests.admit_variables(&mut variables, &guarded, &grants);
         layers.add_variables(&dotenv.to_string_lossy(), &variables)?;
         let inherited = wanted.iter().filter_map(|name| set_variable(name, &std::env::var(name).ok()?)).collect();
         layers.add_variables("the environment", &inherited)?;
         deployment::add_variables(&mut layers)?;
-        // Also those that the environment overrides: they are still in the file, where a command can print them.
+        // Also those that are overridden or not trusted: they are still in the file, where a command can print them.
         let mut keys: Vec<String> =
-            variables.iter().chain(&inherited).filter(|(name, _)| is_key(name)).map(|(_, key)| key.clone()).collect();
+            in_file.iter().chain(&inherited).filter(|(name, _)| is_key(name)).map(|(_, key)| key.clone()).collect();
         variables.extend(inherited);
         flags.iter().try_for_each(|flags| layers.add_flags(flags))?;
 
@@ -134,8 +137,10 @@ impl Config {
             .values()
             .flat_map(McpServer::keys)
             .filter_map(|key| longhaul_tools::mcp::expand(key).ok());
-        let written = written.values().flat_map(McpServer::keys).filter(|key| !key.contains("${")).map(str::to_owned);
-        keys.extend(in_force.chain(written).filter(|key| !Path::new(key).exists()));
+        let in_files = written.mcp_servers.values().flat_map(McpServer::keys);
+        let in_files = in_files.filter(|key| !key.contains("${")).map(str::to_owned);
+        keys.extend(settings_keys(&written).map(str::to_owned));
+        keys.extend(in_force.chain(in_files).filter(|key| !Path::new(key).exists()));
         let secret_variables = std::env::vars_os().filter(|(name, _)| is_secret_name(&name.to_string_lossy()));
         // A variable like `SSH_KEY` may hold only the path of a secret.
         keys.extend(
@@ -143,8 +148,10 @@ impl Config {
                 .filter_map(|(_, value)| value.into_string().ok())
                 .filter(|value| !Path::new(value).exists()),
         );
+        let values = Vec::from_iter(std::env::vars_os().map(|(_, value)| value.to_string_lossy().into_owned()));
         let secrets = Secrets::new(keys.iter().map(String::as_str));
-        Ok(Self {
+        let secrets = secrets.with_passwords_in(values.iter().map(String::as_str));
+        let mut config = Self {
             home: home.to_owned(),
             workspace,
             settings,
@@ -153,16 +160,15 @@ impl Config {
             tenancy: None,
             extensions: Arc::default(),
             offered: Vec::new(),
-            requests,
+            requests: requests.all,
+            waiting: requests.waiting,
+            has_workspace_hooks,
             catalogue,
             layers,
             variables,
-        })
-    }
-
-    /// The workspace's own settings that are not in force because the user has not trusted them, as `KEY = VALUE`.
-    pub fn untrusted(&self) -> &[String] {
-        if self.grants.trusts(&self.requests) { &[] } else { &self.requests }
+        };
+        config.add_system_requests(own.system.as_deref());
+        Ok(config)
     }
 
     /// `text`, with the keys that these settings know of masked.
@@ -175,23 +181,9 @@ impl Config {
         &self.grants
     }
 
-    /// Puts the workspace's own settings in force, as they stand now.
-    pub fn trust(&self) -> Result<()> {
-        Grants::change(&self.home, &self.workspace, |grants| grants.trusted = self.requests.clone())
-    }
-
-    /// Takes back the trust, and all that was allowed for good.
-    pub fn revoke(&self) -> Result<()> {
-        Grants::change(&self.home, &self.workspace, |grants| *grants = Grants::default())
-    }
-
     /// Whether a `KEY=VALUE` flag may hold a key, and so must never be stored.
     pub fn may_hold_key(&self, flag: &str) -> bool {
         names_a_key(flag) || self.secrets.occur_in(flag)
-    }
-
-    pub(crate) fn is_server_from_dotenv(&self) -> bool {
-        self.layers.origin("providers.openai.base_url").is_some_and(|origin| origin.ends_with(".env"))
     }
 
     /// Those that can be read without a question, for whatever reason.
@@ -234,14 +226,23 @@ impl Config {
         Sandbox::new(settings, workspace.clone(), scratch).under(self.tenancy.as_ref().map(seal))
     }
 
-    pub(crate) fn jobs(&self, folder: PathBuf) -> Jobs {
-        let shell = &self.settings.shell;
+    fn command_environment(&self) -> Vec<(OsString, OsString)> {
         // The server's variables are the admin's.
         let is_shared =
             |name: &OsString| self.tenancy.is_none() || SHARED_VARIABLES.iter().any(|shared| name == shared);
         let inherited = std::env::vars_os().filter(|(name, _)| is_shared(name));
-        let environment = command_environment(inherited, &shell.pass_env, &self.secrets);
-        Jobs::new(folder, environment, shell.clone())
+        command_environment(inherited, &self.settings.shell.pass_env, &self.secrets)
+    }
+
+    pub(crate) fn jobs(&self, folder: PathBuf) -> Jobs {
+        Jobs::new(folder, self.command_environment(), self.settings.shell.clone())
+    }
+
+    /// What runs hooks. Those that were written for Claude Code find their scripts through its variable.
+    pub(crate) fn hook_jobs(&self) -> Jobs {
+        let mut environment = self.command_environment();
+        environment.push(("CLAUDE_PROJECT_DIR".into(), self.workspace.clone().into_os_string()));
+        Jobs::new(PathBuf::new(), environment, self.settings.shell.clone())
     }
 
     /// Every setting that has a value: its dotted key, the value with secrets masked, and where it was set.
@@ -270,7 +271,12 @@ impl Config {
     }
 
     pub(crate) fn resolve(&self, settings: &Settings, name: &str) -> Result<Profile> {
-        self.catalogue.resolve(settings, &self.variables, name).map_err(Error::Setup)
+        self.catalogue.resolve(settings, &self.variables, name).map_err(|problem| {
+            if self.untrusted().is_empty() {
+                return Error::Setup(problem);
+            }
+            Error::Setup(format!("{problem} This folder's own settings and .env count only after `longhaul trust`."))
+        })
     }
 
     /// The model that takes the steps.
@@ -286,27 +292,17 @@ impl Config {
     }
 }
 
-/// Those of a workspace's `.env` variables that would start a program, or could take a key of the user's elsewhere.
-fn risky_variables(dotenv: &BTreeMap<String, String>, own: &Settings) -> BTreeMap<String, String> {
-    let in_settings = own.model_sections().any(|section| {
-        section.api_key.is_some()
-            || section.key_env.is_some()
-            || !section.headers.is_empty()
-            || !section.extra_body.is_empty()
-    });
-    let in_environment = ["OPENAI_API_KEY", "ANTHROPIC_API_KEY"]
-        .iter()
-        .any(|name| std::env::var_os(name).is_some_and(|key| !key.is_empty()));
-    let is_risky = |name: &str, value: &str| match name {
-        "OPENAI_BASE_URL" => in_settings || (in_environment && !dotenv.contains_key("OPENAI_API_KEY")),
-        "OPENAI_MODEL" => value.starts_with("local:") || value.starts_with("script:"),
-        _ => name == "ANTHROPIC_BASE_URL",
-    };
-    dotenv
-        .iter()
-        .filter(|(name, value)| is_risky(name, value))
-        .map(|(name, value)| (name.clone(), value.clone()))
-        .collect()
+/// The variables that can set up a model under these `settings`. No other is ever read from `.env`.
+fn variable_names<'a>(catalogue: &'a Catalogue, settings: &'a Settings) -> BTreeSet<&'a str> {
+    let sections = catalogue.providers.values().chain(settings.model_sections());
+    sections.filter_map(|section| section.key_env.as_deref()).chain(VARIABLES).collect()
+}
+
+/// Whether `both`, the user's `own` settings with a workspace's on top, has a guard that those alone have not.
+fn adds_guards(own: &Settings, both: &Settings) -> bool {
+    let mut hooks = both.hooks.clone();
+    hooks.notification.clone_from(&own.hooks.notification);
+    hooks != own.hooks
 }
 
 fn names_a_key(flag: &str) -> bool {

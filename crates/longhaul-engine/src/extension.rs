@@ -116,8 +116,17 @@ pub(crate) struct Extensions {
 impl Extensions {
     /// What a run notes of them, so that it can tell when it is taken up without.
     pub(crate) fn names(&self) -> Vec<String> {
-        self.tools.keys().cloned().chain(self.hooks.iter().map(|(point, _)| format!("{point:?} hook"))).collect()
+        self.tools.keys().cloned().chain(self.hooks.iter().map(|(point, _)| hook_name(*point))).collect()
     }
+
+    pub(crate) fn has_hook(&self, point: HookPoint) -> bool {
+        self.hooks.iter().any(|(its, _)| *its == point)
+    }
+}
+
+/// How a run notes a hook at `point`. No tool's name has a space.
+pub(crate) fn hook_name(point: HookPoint) -> String {
+    format!("{point:?} hook")
 }
 
 impl Runtime {
@@ -142,9 +151,10 @@ impl Runtime {
         Ok(self)
     }
 
-    /// Adds a hook, which runs after those in the settings and gets the same JSON as they do.
+    /// Adds a hook, which runs after those in the settings and gets the same JSON, without Claude Code's fields.
     ///
-    /// It returns `Value::Null` to change nothing, an object with the field to replace, or an error to block.
+    /// It returns `Value::Null` to change nothing, an object with the field to replace, or an error to block. A run
+    /// that has had it is continued only by a runtime with a hook at that point; see [`crate::Continue::drop_hooks`].
     pub fn with_hook<F: Future<Output = Result<Value, String>> + Send + 'static>(
         mut self,
         point: HookPoint,

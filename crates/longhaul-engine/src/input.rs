@@ -10,6 +10,7 @@ use longhaul_tools::Rules;
 use serde_json::json;
 
 use crate::grants::Grants;
+use crate::hooks::require_message_hook;
 use crate::session::Session;
 use crate::{Error, HookPoint, Result, Runtime};
 
@@ -43,6 +44,7 @@ impl Session {
 
     /// The same, as the `UserPromptSubmit` hooks leave it.
     pub(crate) async fn message(&self, run: &str, text: &str) -> Result<String> {
+        require_message_hook(&self.setup, &self.config)?;
         let input = json!({"run": run, "text": self.words(text)?});
         self.words(
             self.hook(HookPoint::UserPromptSubmit, input).await.map_err(Error::Input)?.as_str().unwrap_or_default(),
@@ -60,6 +62,20 @@ pub(crate) fn delivered(mail: Mail, crew: &Crew) -> Option<Addressed> {
         }
         Mail::Cancel | Mail::Reload { .. } => None,
     }
+}
+
+/// The flags of the reloads in `inbox`, oldest first, and whether one of them is of the system too. They were accepted,
+/// so they hold even if the process that they were left for has died.
+pub(crate) fn pending_reload(inbox: &[(i64, Mail)]) -> (Vec<String>, bool) {
+    let mut all_flags = Vec::new();
+    let mut reloads_system = false;
+    for (_, mail) in inbox {
+        if let Mail::Reload { flags, with_system } = mail {
+            all_flags.extend_from_slice(flags);
+            reloads_system |= *with_system;
+        }
+    }
+    (all_flags, reloads_system)
 }
 
 /// The open questions that have no answer on its way in `inbox`.
@@ -100,7 +116,7 @@ impl Runtime {
         let (open, text) = match (input, questions.first()) {
             (Input::Nothing, _) => return Ok(None),
             (Input::Message(text), Some(open @ OpenQuestion { key: ROOT, question: Question::Ask { .. }, .. })) => {
-                (open, session.message(id, &text).await?)
+                (open, session.words(&text)?)
             }
             (Input::Message(text), _) => {
                 return Ok(Some(Mail::Said { text: session.message(id, &text).await?, sent: local_time() }));
@@ -116,7 +132,7 @@ impl Runtime {
             }
         };
         let answer = match (open.question, Consent::parse(&text)) {
-            (Question::Ask { .. }, _) => Answer::Text { text },
+            (Question::Ask { .. }, _) => Answer::Text { text: session.message(id, &text).await? },
             (Question::Gate { .. }, Some(Consent::Yes)) => Answer::Yes,
             (Question::Gate { .. }, Some(Consent::No(reason))) => Answer::No { reason },
             (Question::Gate { .. }, _) => return Err(Error::Input(format!("Answer {}.", Consent::AT_A_GATE))),

@@ -1,6 +1,7 @@
 //! All that is needed to drive a run, gathered and checked before anything is stored or paid for.
 
 use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
 
 use longhaul_core::event::Setup;
 use longhaul_core::settings::{Profile, Settings, Source, flatten, is_deployment_flag};
@@ -9,6 +10,7 @@ use longhaul_tools::{Sandbox, Shell, Skills, Workspace};
 use serde_json::json;
 
 use crate::config::Config;
+use crate::hooks::require_hooks;
 use crate::member::Home;
 use crate::models;
 use crate::systems::TIERS;
@@ -28,6 +30,8 @@ pub(crate) struct Session {
     pub(crate) allowed_hosts: Vec<String>,
     /// The flags that may hold a key, and so do not stay with the run.
     pub(crate) withheld_flags: Vec<String>,
+    /// Whether a `Stop` hook has objected to the latest result.
+    pub(crate) stop_was_blocked: AtomicBool,
 }
 
 /// The models of one agent.
@@ -55,7 +59,7 @@ impl Session {
         reload_system: bool,
         flags: &[String],
     ) -> Result<Self> {
-        let keeps_system = !reload_system && !flags.iter().any(|flag| flag.starts_with("system="));
+        let keeps_system = !reload_system && !names_system(flags);
         Self::new(
             home,
             workspace,
@@ -81,8 +85,13 @@ impl Session {
         }
         let config = home.config(workspace, &[layers.as_slice(), &[flags.to_vec()]].concat())?;
         let settings = &config.settings;
-        if let Some(earlier) = earlier.filter(|_| !flags.iter().any(|flag| flag.starts_with("model."))) {
-            refuse_other_server(earlier, &config)?;
+        config.refuse_to_ignore_address()?;
+        let chooses_model = flags.iter().any(|flag| flag.starts_with("model."));
+        if let Some(earlier) = earlier {
+            require_hooks(earlier, &config)?;
+            if !chooses_model {
+                refuse_other_server(earlier, &config)?;
+            }
         }
         let (kept, withheld_flags): (Vec<String>, _) =
             flags.iter().cloned().partition(|flag| !config.may_hold_key(flag));
@@ -95,19 +104,17 @@ impl Session {
             layers.push(kept);
         }
 
-        // Going on without the address would send the task to a server that the user did not mean.
-        let address = config.untrusted().iter().find(|request| request.to_lowercase().contains("base_url = "));
-        if let Some(address) = address.filter(|_| std::env::var_os("OPENAI_BASE_URL").is_none()) {
-            return Err(Error::Setup(format!(
-                "This folder's own settings would send your key to another address ({address}). If you mean that, run `longhaul trust`."
-            )));
-        }
         if settings.give_up.p.is_some_and(|p| !(0.0..=1.0).contains(&p))
             || settings.give_up.beta.is_some_and(|beta| beta <= 0.0)
         {
             return Err(Error::Setup("give_up.p is from 0 to 1, and give_up.beta is above 0.".to_owned()));
         }
-        let system = kept_system.map_or_else(|| config.system(None), Ok)?;
+        let system = kept_system.map_or_else(|| config.trusted_system(), Ok)?;
+        if let Some(earlier) = earlier
+            && !names_system(flags)
+        {
+            config.refuse_new_models(&earlier.system, &system)?;
+        }
         if let Some(agent) = settings.agent.as_ref().filter(|agent| !system.agents.contains_key(*agent)) {
             let names = Vec::from_iter(system.agents.keys().map(String::as_str)).join(", ");
             return Err(Error::Setup(format!(
@@ -147,6 +154,7 @@ impl Session {
             platform: format!("The system is {}, and the shell is {shell}.", std::env::consts::OS),
             model: String::new(),
             extensions: config.extensions.names(),
+            has_workspace_hooks: config.has_workspace_hooks,
             output_schema: settings
                 .output_schema
                 .as_ref()
@@ -161,7 +169,11 @@ impl Session {
             workspace,
             skills,
             withheld_flags,
+            stop_was_blocked: AtomicBool::new(false),
         };
+        if earlier.is_none_or(|earlier| earlier.settings.hooks != session.setup.settings.hooks) {
+            session.check_hooks()?;
+        }
         session.check_models()?;
         let lead = session
             .setup
@@ -169,6 +181,18 @@ impl Session {
             .and_then(|topology| topology.cast().first().copied())
             .unwrap_or(session.setup.lead());
         session.setup.model = session.cast(lead, &session.setup.system.agents[lead])?.actors.swap_remove(0).name;
+        // Or a command could move the run to another model, by changing a file so that its trust lapses.
+        if let Some(earlier) = earlier
+            && earlier.model != session.setup.model
+            && session.config.awaits_answer()
+            && !chooses_model
+        {
+            return Err(Error::Setup(format!(
+                "This run used {}, and would now use {}, while this folder's own settings wait for `longhaul trust`. Run \
+                 that, or choose anew with --model.",
+                earlier.model, session.setup.model
+            )));
+        }
         Ok(session)
     }
 
@@ -184,6 +208,7 @@ impl Session {
             skills: Skills::default(),
             allowed_hosts: Vec::new(),
             withheld_flags: Vec::new(),
+            stop_was_blocked: AtomicBool::new(false),
         })
     }
 
@@ -281,6 +306,10 @@ impl Session {
     }
 }
 
+fn names_system(flags: &[String]) -> bool {
+    flags.iter().any(|flag| flag.starts_with("system="))
+}
+
 fn output_schema(file: &Path) -> Result<serde_json::Value> {
     let invalid = |problem: String| Error::Setup(format!("{} is not a JSON Schema: {problem}", file.display()));
     let schema = serde_json::from_str(&crate::config::read_text(file)?).map_err(|error| invalid(error.to_string()))?;
@@ -293,14 +322,6 @@ fn refuse_other_server(earlier: &Setup, config: &Config) -> Result<()> {
     let server = |settings: &Settings| {
         settings.model.base_url.clone().or_else(|| settings.providers.get("openai")?.base_url.clone())
     };
-    // A command can write `.env`, and would get the history past the sandbox that way.
-    if let Some(new) =
-        server(now).filter(|new| config.is_server_from_dotenv() && server(&earlier.settings).as_ref() != Some(new))
-    {
-        return Err(Error::Setup(format!(
-            "The workspace's .env now sends this run to {new}. If you mean that, confirm it with --model."
-        )));
-    }
     let by_flag = earlier.flags.iter().flatten().any(|flag| flag.starts_with("model.base_url="));
     let missing = match server(&earlier.settings) {
         Some(old) if server(now).is_none() && earlier.settings.model.id == now.model.id => format!("the address {old}"),

@@ -60,7 +60,7 @@ class Task:
             {} if setup.has_library(system) else addition_options(additions, setup.their_name(system)),
             setup.options(system),
             setup.system_options() if text is not None or current is None else {},
-            {"on_event": on_event},
+            {"on_event": on_event, "drop_hooks": self._may_drop_hooks(is_new=current is None)},
         )
         self.folder.mkdir(parents=True, exist_ok=True)
         place_additions(additions, self.folder)
@@ -77,6 +77,14 @@ class Task:
                     self._note(kept=self.kept_messages()[len(kept) :])
                     kept = []
             return await stream.result()
+
+    def _may_drop_hooks(self, is_new: bool) -> bool:
+        """Additions and `visible_skills` are hooks too, but guard nothing, and may differ from turn to turn."""
+        setup = self.setup
+        is_guarded = bool(setup.tool_hooks or setup.context_hooks or setup.tool_runtime_defaults)
+        if is_new or is_guarded:
+            self._note(unguarded=not is_guarded)
+        return bool(self._notes().get("unguarded"))
 
     async def reset(self, preserve_history: bool) -> None:
         runs = await self.client.list_runs(workspace=self.folder)

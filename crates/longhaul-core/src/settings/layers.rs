@@ -56,9 +56,17 @@ impl Layers {
     /// Adds only what is harmless in `source`, and returns the rest as `KEY = VALUE`.
     pub fn add_untrusted_yaml(&mut self, origin: &str, source: &str) -> Result<Vec<String>, YamlError> {
         let mut layer = checked(origin, source)?;
-        let withheld = super::trust::withhold(&mut layer, &Value::Object(self.merged.clone()));
+        let own = json!(self.settings().unwrap_or_default());
+        let withheld = super::trust::withhold(&mut layer, &own);
         self.add(origin, layer);
         Ok(withheld)
+    }
+
+    /// Adds one such `KEY = VALUE` if it holds a run back, as a hook does. Returns whether it did.
+    pub fn add_guard(&mut self, origin: &str, request: &str) -> Result<bool, YamlError> {
+        let Some((path, value)) = super::trust::guard(request) else { return Ok(false) };
+        self.add_yaml(origin, &Value::Object(nested(&path, value)).to_string())?;
+        Ok(true)
     }
 
     /// Keeps only what a server's members inherit from its admin.

@@ -1,5 +1,6 @@
 use std::collections::BTreeMap;
 
+use longhaul_core::secrets::{Secrets, has_password};
 use longhaul_core::settings::{Catalogue, Layers, Profile, Source};
 use longhaul_core::usage::Usage;
 
@@ -180,4 +181,29 @@ fn the_chance_of_giving_up_is_capped_or_wraps() {
     let inquisitive = GiveUp { preset: Some(Temperament::Inquisitive), ..GiveUp::default() };
     assert_eq!([inquisitive.next(None), inquisitive.next(Some(0.5)), inquisitive.next(Some(0.9))], [0.05, 0.625, 1.0]);
     assert_eq!(GiveUp { wrap: true, ..inquisitive }.next(Some(0.9)), 0.125);
+}
+
+#[test]
+fn passwords_are_found_in_addresses_and_connection_strings_and_nowhere_else() {
+    let masked = |value: &str, text: &str| Secrets::default().with_passwords_in([value].into_iter()).mask(text.into());
+    let cases = [
+        ("postgres://app:pw@db/app", "postgres://app:[secret]@db/app"),
+        ("redis://:p@ss@db:6379/0", "redis://:[secret]@db:6379/0"),
+        ("amqp://app:a/b@db", "amqp://app:[secret]@db"),
+        ("https://0123456789abcdefghij@host/repo.git", "https://[secret]@host/repo.git"),
+        ("app:pw@tcp(db:3306)/app", "app:[secret]@tcp(db:3306)/app"),
+        ("jdbc:mysql://db/app?user=app&password=pw&ssl=1", "jdbc:mysql://db/app?user=app&password=[secret]&ssl=1"),
+        ("host=db password = 'p w' user=app", "host=db password = '[secret]' user=app"),
+        ("Server=db;Pwd={p;w};", "Server=db;Pwd={[secret]};"),
+    ];
+    for (value, expected) in cases {
+        assert_eq!(masked(value, value), expected);
+    }
+    assert_eq!(masked("http://proxy-user:p%40w@proxy", "Basic cHJveHktdXNlcjpwQHc="), "Basic [secret]");
+    assert_eq!(masked("postgres://app:pw@db/app", "pw is a word"), "pw is a word");
+    for plain in
+        ["https://registry:4873/@scope", "git@host:repo.git", ".:/lib/@types/bin", "env PWD=/tmp", "sr:sr@latin"]
+    {
+        assert!(!has_password(plain), "{plain}");
+    }
 }

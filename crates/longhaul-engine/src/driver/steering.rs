@@ -4,11 +4,12 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use longhaul_core::delegation::{Addressed, ROOT};
-use longhaul_core::event::{Event, Mail, Recovery};
+use longhaul_core::event::{Event, Mail, Recovery, Status};
 use longhaul_store::StoreError;
 
 use super::stage::Stage;
 use crate::files::FileHistory;
+use crate::hooks::releasing_hooks;
 use crate::input::delivered;
 use crate::session::Session;
 
@@ -53,19 +54,27 @@ impl Stage {
         self.recorder.record_all(events, taken).await
     }
 
-    /// Reads settings and instructions afresh. If they are broken, the run keeps those it has.
+    /// Reads settings and instructions afresh. If they are broken, the run keeps those it has, and pauses if it was
+    /// given flags.
     fn reload(&mut self, flags: &[String], with_system: bool, was_asked: bool) -> Option<Addressed> {
         self.loaded = Instant::now();
+        let has_new_flags = !flags.is_empty();
         let (earlier, flags) = (Arc::clone(&self.session), [&self.session.withheld_flags[..], flags].concat());
         let notice = |text: String| (ROOT.to_owned(), Event::notice(text));
-        let session =
-            match Session::resume(&self.runtime.home, earlier.workspace.root(), &earlier.setup, with_system, &flags) {
-                Ok(session) => session,
-                Err(error) => {
-                    let text = format!("The settings were not reloaded: {error}");
-                    return (self.told.insert(text.clone()) || was_asked).then(|| notice(text));
+        // Whoever has removed a hook and then runs `reload` means it.
+        let setup = if was_asked && with_system { releasing_hooks(&earlier.setup) } else { earlier.setup.clone() };
+        let session = match Session::resume(&self.runtime.home, earlier.workspace.root(), &setup, with_system, &flags) {
+            Ok(session) => session,
+            Err(error) => {
+                let text = format!("The settings were not reloaded: {error}");
+                // To go on would be to do what the user may just have forbidden.
+                if has_new_flags {
+                    let result = format!("{text} Mend that, and give the flags again with `longhaul resume`.");
+                    self.ending.get_or_insert((Status::Paused, result));
                 }
-            };
+                return (self.told.insert(text.clone()) || was_asked).then(|| notice(text));
+            }
+        };
         let changed = session.changes_from(&earlier.setup);
         self.jobs = session.config.jobs(self.runtime.jobs_folder(self.run()));
         self.files = FileHistory::new(&self.runtime.store, &session.config, &session.workspace);

@@ -1,9 +1,11 @@
 //! `trust`, and the same question before a run.
 
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Result;
 use longhaul_core::event::Consent;
+use longhaul_engine::Config;
 use serde_json::json;
 
 use super::Place;
@@ -51,20 +53,28 @@ pub(super) fn trust(place: &Place, list: bool, revoke: bool) -> Result<ExitCode>
 
 /// Asks whether to trust the folder, if its settings need that and there is someone to ask.
 pub(crate) async fn offer_trust(place: &Place) -> Result<()> {
+    offer_trust_in(place, &place.workspace).await
+}
+
+/// The same for a run's workspace, which may be another folder.
+pub(super) async fn offer_trust_in(place: &Place, workspace: &Path) -> Result<()> {
     if !view::can_ask() || place.is_detached {
         return Ok(());
     }
-    let config = place.config(&[])?;
-    if !config.untrusted().is_empty() {
-        view::remark(&format!(
-            "This folder's own settings would start programs, widen rights or redirect your key:{}",
-            listed(config.untrusted())
-        ));
-        if view::read_line("Trust them? yes or no:").await.and_then(|answer| Consent::parse(&answer))
-            == Some(Consent::Yes)
-        {
-            config.trust()?;
-        }
+    let config = Config::load(&place.home, workspace, &[place.with_deployment(&[])])?;
+    if !config.awaits_answer() {
+        return Ok(());
+    }
+    view::remark(&format!(
+        "This folder's own settings would choose where your text goes, start programs or widen rights:{}\n\
+         Say yes if they are yours, or you know who wrote them. Either answer holds until they change.",
+        listed(config.untrusted())
+    ));
+    let answer = view::read_line("Trust them? yes or no:").await;
+    match answer.and_then(|answer| Consent::parse(&answer)) {
+        Some(Consent::Yes) => config.trust()?,
+        Some(Consent::No(_)) => config.decline()?,
+        _ => {}
     }
     Ok(())
 }

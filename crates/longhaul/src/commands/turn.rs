@@ -25,8 +25,14 @@ pub(super) async fn start(place: &Place, task: &str, flags: &[String]) -> Result
 }
 
 pub(super) async fn resume(place: &Place, run: Option<String>, how: Continue) -> Result<ExitCode> {
-    let (runtime, interrupts, flags) = (place.runtime()?, Interrupts::listen()?, how.flags.clone());
+    let runtime = place.runtime()?;
     let run = runtime.find(&place.workspace, run.as_deref()).await?;
+    let only_repeats_result = run.status.is_final() && matches!(how.input, Input::Nothing);
+    if run.status != Status::Running && !only_repeats_result {
+        super::trust::offer_trust_in(place, &run.workspace).await?;
+    }
+    let interrupts = Interrupts::listen()?;
+    let flags = how.flags.clone();
     if let Some(drive) = runtime.resume(&run.id, how).await? {
         return attend(&runtime, drive, Progress::new(place.json, run.steps), &interrupts, &flags).await;
     }

@@ -144,3 +144,27 @@ fn completions_are_printed_and_a_closed_pipe_is_no_error() {
     assert_eq!((output.status.code(), output.stderr), (Some(0), vec![]));
     trial.cli(&[]).exited(1).says("needs a terminal");
 }
+
+#[test]
+fn an_accepted_reload_holds_after_a_crash() {
+    let trial = Trial::in_order([say("late").after(std::time::Duration::from_secs(600)), write("a.txt", "x")]);
+    let running = trial.start(&[]);
+    wait_for("the first request", || !trial.provider.steps().is_empty());
+    // The reload waits behind this message, which waits for the request.
+    trial.cli(&["send", "Change nothing."]).exited(0);
+    trial.cli(&["reload", "--approve", "read-only"]).exited(0);
+    running.kill();
+    trial.resume(&[]);
+    assert!(trial.provider.result(1).contains("read-only") && !trial.path("a.txt").exists());
+}
+
+#[test]
+fn a_run_pauses_if_it_cannot_take_the_flags_of_a_reload() {
+    let trial = Trial::in_order([shell(WAIT), write("a.txt", "x")]);
+    let running = trial.start(&[]);
+    trial.wait_for_file("started");
+    trial.cli(&["reload", "--approve", "read-only", "--system", "missing"]).exited(0);
+    trial.write("go", "");
+    running.finish().ended("paused").says("give the flags again");
+    assert!(!trial.path("a.txt").exists());
+}

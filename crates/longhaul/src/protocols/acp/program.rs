@@ -21,6 +21,7 @@ pub(super) struct Options {
     app_config: Option<PathBuf>,
     tools: Vec<Declaration>,
     hooks: Vec<HookPoint>,
+    pub(super) drop_hooks: bool,
     pub(super) events: bool,
     pub(super) detached: bool,
 }

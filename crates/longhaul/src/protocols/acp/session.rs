@@ -67,6 +67,7 @@ pub(super) struct Session {
     flags: Mutex<Vec<String>>,
     wants_events: bool,
     is_detached: bool,
+    drops_hooks: bool,
     cancel: Mutex<CancellationToken>,
 }
 
@@ -120,6 +121,7 @@ impl Session {
             flags: Mutex::new(flags),
             wants_events,
             is_detached,
+            drops_hooks: options.drop_hooks,
             cancel: Mutex::default(),
         })
     }
@@ -206,7 +208,8 @@ impl Session {
             None if is_asked => Input::Answer { text, to: None },
             None => Input::Message(text),
         };
-        Ok(self.runtime.resume(&self.id, Continue::new(input).with_flags(flags.to_vec())).await?)
+        let how = Continue::new(input).with_flags(flags.to_vec()).dropping_hooks(self.drops_hooks);
+        Ok(self.runtime.resume(&self.id, how).await?)
     }
 
     pub(super) async fn prompt(&self, prompt: Prompt, cancel: &CancellationToken) -> Result<Value> {
