@@ -14,6 +14,9 @@ use crate::{Error, Result};
 pub struct Grants {
     /// Those of the workspace's own settings that were trusted, as they stood then.
     pub trusted: Vec<String>,
+    /// Those that the user has said no to, so that runs go on without them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub declined: Vec<String>,
     /// Whole command lines.
     pub commands: Vec<String>,
     /// Whole command lines that may leave the sandbox.
@@ -36,13 +39,6 @@ fn file(home: &Path, workspace: &Path) -> PathBuf {
 }
 
 impl Grants {
-    pub(crate) fn trusts(&self, requests: &[String]) -> bool {
-        // A server may be safe only with all its settings, so taking one away is a change too.
-        let is_whole =
-            self.trusted.iter().all(|setting| !setting.starts_with("mcp_servers.") || requests.contains(setting));
-        requests.is_empty() || (is_whole && requests.iter().all(|request| self.trusted.contains(request)))
-    }
-
     pub(crate) fn load(home: &Path, workspace: &Path) -> Result<Self> {
         let file = file(home, workspace);
         if !file.exists() {

@@ -17,7 +17,8 @@ use tokio_util::task::TaskTracker;
 use crate::config::{Config, existing_folder};
 use crate::driver::drive_here;
 use crate::following::Follower;
-use crate::input::{delivered, unanswered};
+use crate::hooks::releasing_hooks;
+use crate::input::{delivered, pending_reload, unanswered};
 use crate::member::Home;
 use crate::models::Models;
 use crate::recorder::{Recorder, local_time, stamp};
@@ -65,6 +66,8 @@ pub struct Continue {
     pub reload_system: bool,
     /// The latest event that a message's sender has seen. The message is no answer to a question after that.
     pub seen: Option<Seq>,
+    /// Go on even without the hooks that a program or the workspace's settings gave the run. Otherwise that is an error.
+    pub drop_hooks: bool,
 }
 
 impl Continue {
@@ -78,6 +81,10 @@ impl Continue {
 
     pub fn dropping_last(self, drop_last: usize) -> Self {
         Self { drop_last, ..self }
+    }
+
+    pub fn dropping_hooks(self, drop_hooks: bool) -> Self {
+        Self { drop_hooks, ..self }
     }
 }
 
@@ -219,7 +226,7 @@ impl Runtime {
     }
 
     async fn take_up(&self, id: &str, how: Continue) -> Result<Option<Drive>> {
-        let Continue { mut input, mut flags, drop_last, reload_system, seen } = how;
+        let Continue { mut input, mut flags, drop_last, reload_system, seen, drop_hooks } = how;
         let journal = match (self.store.claim(id).await, &input) {
             (Err(StoreError::Busy(_)), Input::Message(_) | Input::Answer { .. }) if drop_last == 0 => {
                 let Some(journal) = self.leave(id, std::mem::take(&mut input), &mut flags).await? else {
@@ -246,8 +253,11 @@ impl Runtime {
             return Ok(Some(drive));
         }
 
-        let prepare =
-            |flags: &[String]| Session::resume(&self.home, &state.workspace, &state.setup, reload_system, flags);
+        let (pending_flags, is_system_pending) = pending_reload(&inbox);
+        let mut flags = [pending_flags, flags].concat();
+        let reload_system = reload_system || is_system_pending;
+        let earlier = if drop_hooks { releasing_hooks(&state.setup) } else { state.setup.clone() };
+        let prepare = |flags: &[String]| Session::resume(&self.home, &state.workspace, &earlier, reload_system, flags);
         let mut session = prepare(&flags)?;
         // A message is no answer to a question that is being withdrawn, or whose agent the user has turned from.
         let turns_away =

@@ -13,7 +13,7 @@ use crate::infiagent::find_library;
 use crate::settings_file::write_whole;
 use crate::{Config, Error, Kind, Result};
 
-const DEFAULT: &str = "cowork";
+pub(crate) const DEFAULT: &str = "cowork";
 const EXTENSIONS: [&str; 2] = ["yaml", "yml"];
 pub(crate) const TIERS: [&str; 3] = ["fast", "default", "strong"];
 const MOST_PROMPT_BYTES: usize = 256 << 10;

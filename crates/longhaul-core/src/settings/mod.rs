@@ -26,6 +26,7 @@ pub use self::reach::{McpServer, SearchEngine, Traces, Web};
 pub use self::safety::{
     GiveUp, Hook, HookPoint, Hooks, Mechanism, Rules, Sandbox, SandboxMode, Snapshots, Temperament,
 };
+pub use self::trust::{split_request, variable_request};
 pub use self::values::{Address, Amount, CostLimit, Count, Preset, Secret, Span};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

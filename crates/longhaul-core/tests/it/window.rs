@@ -19,6 +19,7 @@ fn start() -> RunState {
     let (settings, system, instructions) = (Settings::default(), System::cowork(), "HOUSE RULE".to_owned());
     let setup = Box::new(Setup {
         extensions: Vec::new(),
+        has_workspace_hooks: false,
         settings,
         flags: vec![],
         system,

@@ -2,9 +2,11 @@
 
 use longhaul_core::event::{Event, Output};
 use longhaul_core::message::Image;
+use longhaul_core::settings::HookPoint;
 use longhaul_core::text;
 use longhaul_store::StoreError;
 use longhaul_tools::{Outcome, Picture};
+use serde_json::json;
 
 use super::Driver;
 
@@ -33,12 +35,28 @@ impl Driver {
 
     /// Records the background jobs that have ended.
     pub(super) async fn collect_jobs(&mut self) -> Result<(), StoreError> {
-        for id in Vec::from_iter(self.seat().agent.jobs.keys().cloned()) {
-            if let Some(outcome) = self.stage.jobs.collect(&id).await {
+        for (id, command) in self.seat().agent.jobs.clone() {
+            if let Some(mut outcome) = self.stage.jobs.collect(&id).await {
+                self.show_job_to_hooks(&command, &mut outcome).await;
                 let output = self.bound(outcome, self.fit().result_room(2)).await?;
                 self.record(Event::JobEnded { output }).await?;
             }
         }
         Ok(())
+    }
+
+    /// What a background command printed is the late result of its `shell` call.
+    async fn show_job_to_hooks(&mut self, command: &str, outcome: &mut Outcome) {
+        if !self.kit.session.has_hooks(HookPoint::PostToolUse) {
+            return;
+        }
+        let output = self.kit.session.config.mask(std::mem::take(&mut outcome.text));
+        let arguments = json!({"command": command, "background": true});
+        let input = json!({"tool": "shell", "arguments": arguments, "ok": !outcome.is_error, "output": output});
+        let hooks = self.hook(HookPoint::PostToolUse, input);
+        outcome.text = match hooks.await {
+            Ok(output) => output.as_str().unwrap_or_default().to_owned(),
+            Err(reason) => format!("A background command has ended, but its result is withheld. {reason}"),
+        };
     }
 }

@@ -74,6 +74,9 @@ struct Stored {
     timing: Timing,
     missed: Missed,
     flags: Vec<Vec<String>>,
+    /// The tools and hooks of the program under which it was made.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    extensions: Vec<String>,
     created: Timestamp,
     next: Option<Timestamp>,
     paused: bool,
@@ -171,6 +174,7 @@ impl Runtime {
             timing,
             missed,
             flags,
+            extensions: self.home.extensions.names(),
             created,
             next,
             paused: false,
@@ -332,6 +336,7 @@ impl Runtime {
                 return Ok(None);
             }
         }
+        self.home.extensions.require_for_schedule(&schedule.body.extensions)?;
         let (Stored { task, flags, last_run, .. }, workspace) = (&schedule.body, &schedule.workspace);
         let session = Session::new(&self.home, workspace, flags.clone(), &[], None, None)?;
         let drive = self.start_as(last_run.clone().unwrap_or_else(new_run_id), session, task).await?;

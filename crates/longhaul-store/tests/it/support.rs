@@ -71,6 +71,7 @@ impl Run {
         let (settings, system) = (Default::default(), System::cowork());
         let setup = Box::new(Setup {
             extensions: Vec::new(),
+            has_workspace_hooks: false,
             settings,
             flags: vec![],
             system,

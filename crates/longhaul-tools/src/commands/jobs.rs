@@ -16,6 +16,7 @@ use parking_lot::Mutex;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, Command};
 
+use super::environment::blanked_logins;
 use super::files::{Ending, JobFiles, State, Status};
 use super::supervisor::{Order, json_line};
 use super::{Launch, SUPERVISOR_ARGUMENT, Shell, platform};
@@ -120,6 +121,12 @@ impl Jobs {
             tethered: false,
             watched: Vec::new(),
         })
+    }
+
+    /// `launch`, for a command that has no network, and so no use for the password of a proxy or a package index.
+    pub(super) fn without_logins(&self, mut launch: Launch) -> Launch {
+        launch.variables.extend(blanked_logins(&self.0.environment, &self.0.settings.pass_env));
+        launch
     }
 
     /// Marks job `id` as one that may start. Without this mark, a job with no status is taken as lost.

@@ -131,6 +131,8 @@ fn shell(ShellCall { command, timeout, background, needs, reads }: ShellCall, co
             .confine(launch, rights, &private, jobs.folder())
             .map_err(|problem| Failure(format!("Not run: the sandbox failed: {problem}")))
     };
+    let is_offline = is_confined && need != Some(Need::Network) && !sandbox.has_network();
+    let launch = if is_offline { launch.map(|launch| jobs.without_logins(launch)) } else { launch };
     let launch = if is_confined { launch.and_then(confine) } else { launch };
     if !context.recovering {
         launch.as_ref().map_err(Clone::clone)?;

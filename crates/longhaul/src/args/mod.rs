@@ -297,6 +297,9 @@ pub(crate) struct ContinueFlags {
     /// First take the last N steps or messages out of the prompt, as after a provider's refusal
     #[arg(long, value_name = "N", default_value_t = 0, hide_default_value = true)]
     pub(crate) drop_last: usize,
+    /// Go on without the hooks that a program or the workspace's settings gave the run, if they are gone
+    #[arg(long)]
+    pub(crate) drop_hooks: bool,
     #[command(flatten)]
     pub(crate) drive: DriveFlags,
 }

@@ -10,6 +10,12 @@ use crate::view;
 
 pub(super) async fn demo(mut place: Place, name: &str, folder_is_given: bool, flags: Vec<String>) -> Result<ExitCode> {
     Demo::check(name)?;
+    if place.workspace.is_dir() {
+        super::offer_trust(&place).await?;
+        if place.config(&flags)?.awaits_answer() {
+            view::remark("This folder's own settings and .env count only after `longhaul trust`.");
+        }
+    }
     let origin = place.workspace.clone();
     if !folder_is_given {
         place.workspace =

@@ -91,8 +91,8 @@ pub(crate) async fn dispatch(Cli { command, settings, workspace, json, deploymen
             .error(clap::error::ErrorKind::ArgumentConflict, "flags follow the command")
             .exit();
     }
-    let continuing = |input: Input, ContinueFlags { drop_last, drive }| {
-        Continue::new(input).with_flags(drive.settings.into_flags()).dropping_last(drop_last)
+    let continuing = |input: Input, ContinueFlags { drop_last, drop_hooks, drive }| {
+        Continue::new(input).with_flags(drive.settings.into_flags()).dropping_last(drop_last).dropping_hooks(drop_hooks)
     };
     match command {
         Command::Run { how: DriveFlags { detach: true, .. }, .. }
@@ -114,7 +114,8 @@ pub(crate) async fn dispatch(Cli { command, settings, workspace, json, deploymen
         Command::Answer { words, to, how } => {
             let (run, text) = words.into_run_and_text();
             let input = Input::Answer { text: or_standard_input(text)?, to };
-            turn::resume(&place, run, continuing(input, ContinueFlags { drop_last: 0, drive: how })).await
+            turn::resume(&place, run, continuing(input, ContinueFlags { drop_last: 0, drop_hooks: false, drive: how }))
+                .await
         }
         Command::Questions { run } => live::questions(&place, run).await,
         Command::Artifacts { run, flags } => artifacts::artifacts(&place, run, flags).await,

@@ -26,9 +26,15 @@ pub(super) async fn start(place: &Place, task: &str, flags: &[String]) -> Result
 }
 
 pub(super) async fn resume(place: &Place, run: Option<String>, mut how: Continue) -> Result<ExitCode> {
-    let (runtime, interrupts, flags) = (place.runtime()?, Interrupts::listen()?, how.flags.clone());
+    let runtime = place.runtime()?;
     let is_run_named = run.is_some();
     let run = runtime.find(&place.workspace, run.as_deref()).await?;
+    let only_repeats_result = run.status.is_final() && matches!(how.input, Input::Nothing);
+    if run.status != Status::Running && !only_repeats_result {
+        super::trust::offer_trust_in(place, &run.workspace).await?;
+    }
+    let interrupts = Interrupts::listen()?;
+    let flags = how.flags.clone();
     shown::bind(place, &runtime, &run.id, is_run_named, &mut how.input).await?;
     let resumed = runtime.resume(&run.id, how).await?;
     shown::forget(place);

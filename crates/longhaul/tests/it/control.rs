@@ -27,6 +27,7 @@ fn the_demo_uses_a_configured_model_and_never_hides_its_failure() {
     let mut trial = Trial::in_order([longhaul_testkit::error(402, "", "Pay")]);
     let variables: String = trial.variables.drain(..).map(|(name, value)| format!("{name}={value}\n")).collect();
     trial.write(".env", variables);
+    trial.cli(&["trust"]).exited(0);
     trial.cli(&["demo"]).exited(3).says("It uses your model, test").says("out of credit");
 }
 
@@ -119,8 +120,8 @@ fn settings_stack_in_order_and_say_where_they_come_from() {
     let mut trial = Trial::without_model();
     trial.configure("model: {id: home, temperature: 0.5, api_key: home-key}\nbudget: {requests: 1}\n");
     trial.write(".longhaul/config.yaml", "\u{feff}model:\r\n  id: folder\r\nbudget:\r\n  requests: 2\r\n");
-    trial.cli(&["trust"]).exited(0);
     trial.write(".env", "OTHER=\"unclosed\r\nexport OPENAI_MODEL = dotenv # a comment\r\nOPENAI_API_KEY=\r\n");
+    trial.cli(&["trust"]).exited(0);
     let get = |trial: &Trial, key: &str| trial.cli(&["config", "get", key]).exited(0).out;
     assert_eq!(
         ["model.temperature", "budget.requests", "model.id", "model.api_key"].map(|key| get(&trial, key)),

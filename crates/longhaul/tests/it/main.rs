@@ -15,6 +15,7 @@ mod evals;
 mod formats;
 mod handbacks;
 mod hierarchy;
+mod hooks;
 mod infiagent;
 mod infiagent_tools;
 mod interface;
