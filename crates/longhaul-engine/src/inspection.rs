@@ -22,6 +22,7 @@ impl Config {
             browser: &Default::default(),
             shelves: &[],
             small_prompt: false,
+            opened: None,
             only_reads: false,
             seen: &Default::default(),
             live_jobs: &BTreeMap::new(),

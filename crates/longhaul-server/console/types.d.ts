@@ -95,7 +95,7 @@ type EventFields = {
     call: string;
     kind: "approval" | "stage" | "ask";
     tool?: string;
-    needs?: "network" | "no_sandbox" | "outside";
+    needs?: "network" | "no_sandbox" | "outside" | "read";
     text: string;
   };
   answered: { call: string; answer: "yes" | "no" | "text"; text: string };

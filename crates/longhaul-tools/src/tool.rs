@@ -30,7 +30,7 @@ pub struct Context<'a> {
     /// Folders outside the workspace that may be read: those of loaded skills.
     pub shelves: &'a [PathBuf],
     /// A closed path that this call reads. The caller runs it only if the user allows that.
-    pub opened: Option<PathBuf>,
+    pub opened: Option<&'a Path>,
     /// Whether a command is taken to only read, and must be held to that.
     pub only_reads: bool,
     /// What the agent knows of the files that it has read or written.
@@ -65,7 +65,7 @@ impl Context<'_> {
         if self.sandbox.is_sealed() {
             return None;
         }
-        self.workspace.visit(path, |target| self.opened.as_deref() == Some(target))
+        self.workspace.visit(path, |target| self.opened == Some(target))
     }
 
     /// The first path that a call of a reading tool names and that only the user can open.

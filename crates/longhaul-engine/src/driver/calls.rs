@@ -278,7 +278,7 @@ impl Driver {
             remote: &self.kit.remote,
             cast: &self.kit.cast,
             reading_room: self.reading_room(),
-            context: context.map(|context| Context { only_reads, opened: opened.clone(), ..context }),
+            context: context.map(|context| Context { only_reads, opened: opened.as_deref(), ..context }),
             key: &open.key,
             room: open.room,
         };

@@ -226,6 +226,7 @@ export const en = {
   "needs.network": "Uses the network",
   "needs.no_sandbox": "Outside the sandbox",
   "needs.outside": "Reaches another service",
+  "needs.read": "Reads what is closed to agents",
   "new.budgeted": "Budget set",
   "new.entry": "Entry agent",
   "new.options": "Agent, models and budget",

@@ -225,6 +225,7 @@ export const zh = {
   "needs.network": "需要联网",
   "needs.no_sandbox": "在沙箱之外",
   "needs.outside": "访问外部服务",
+  "needs.read": "读取未开放的文件",
   "new.budgeted": "已设预算",
   "new.entry": "入口智能体",
   "new.options": "智能体、模型与预算",

@@ -91,6 +91,10 @@ impl ReadRule {
         if is_open_under(layers, path) { Visibility::Open } else { Visibility::Closed }
     }
 
+    pub(crate) fn workspace(&self) -> &Path {
+        &self.workspace
+    }
+
     pub(crate) fn secret(&self) -> &[PathBuf] {
         &self.secret
     }

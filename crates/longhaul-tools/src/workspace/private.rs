@@ -60,7 +60,7 @@ impl Workspace {
             }
         }
         private.secrets.truncate(MOST_SECRETS);
-        let settings = self.root().join(".longhaul/config.yaml");
+        let settings = self.read_rule().workspace().join(".longhaul/config.yaml");
         if settings.is_file() && std::fs::read_to_string(&settings).is_ok_and(|text| text.contains("api_key")) {
             private.hidden.push(settings);
         }
