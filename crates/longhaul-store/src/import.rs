@@ -11,7 +11,7 @@ use crate::{JOURNAL, MIGRATIONS, Result, Store, StoreError, accounts, backup, po
 /// Each table comes after those that it refers to. The search index is built anew instead.
 const JOURNAL_TABLES: &[&str] = &["runs", "events", "snapshots", "inbox", "blobs", "views", "tasks", "schedules"];
 const SERVER_TABLES: &[&str] = &["users", "credentials", "spending", "driven", "options"];
-const FILE_TABLES: &[&str] = &["file_snapshots", "file_contents", "file_versions"];
+const FILE_TABLES: &[&str] = &["file_snapshots", "file_contents", "file_chunks", "file_parts", "file_versions"];
 
 struct Source {
     file: PathBuf,

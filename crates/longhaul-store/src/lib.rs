@@ -46,7 +46,10 @@ pub use self::runs::{RunSummary, Selection};
 pub use self::schedules::Scheduled;
 pub use self::search::Hit;
 pub use self::signals::{Delta, Interest, Listener, Signal};
-pub use self::snapshots::{Coverage, Listing, SnapshotId, Snapshots, Version};
+pub use self::snapshots::{
+    Change, Erasure, Limits, Listing, Moment, Progress, Replacement, Scope, SnapshotId, Snapshots, Taken,
+    UnlistedFolders, Version,
+};
 
 pub type Result<T> = std::result::Result<T, StoreError>;
 

@@ -1,87 +1,192 @@
-//! Making a folder match a snapshot.
+//! Putting versions back. Nothing is replaced or removed that snapshots could not bring back.
 
-use std::io;
+use std::collections::BTreeMap;
+use std::io::{self, Write};
 use std::path::Path;
 
-use cap_std::fs::Dir;
+use cap_std::fs::{Dir, OpenOptions};
 
-use super::scan::{FOLDER, KIND, LINK};
-use super::{Listing, Snapshots, Version};
+use super::contents::hash_of;
+use super::version::{KIND, Stat};
+use super::{Snapshots, Version, names};
 use crate::Result;
 
-impl Version {
-    fn is_covered(&self) -> bool {
-        !self.hash.starts_with(super::UNCOVERED)
-    }
+const STAGED: &str = ".longhaul-rewind.tmp";
+const OWNER_MAY_CHANGE: u32 = 0o700;
 
-    pub fn is_folder(&self) -> bool {
-        self.mode & KIND == FOLDER
-    }
+/// What is to become of one path.
+#[derive(Debug, Clone)]
+pub struct Replacement {
+    /// What the latest snapshot has there.
+    pub present: Option<Version>,
+    pub wanted: Option<Version>,
+    /// Written in place of the wanted version's own content.
+    pub text: Option<String>,
+}
+
+fn is_folder(version: &Option<Version>) -> bool {
+    version.as_ref().is_some_and(Version::is_folder)
 }
 
 impl Snapshots {
-    /// Turns `folder`, whose snapshot is `present`, into `wanted`. Nothing is touched that `present` could not bring
-    /// back. Returns the files that were changed, and those that could not be, each with the reason.
-    pub fn restore(&self, folder: &Path, present: &Listing, wanted: &Listing) -> Result<(Vec<String>, Vec<String>)> {
-        let (root, mut changed, mut left) = (super::handle(folder)?, Vec::new(), Vec::new());
-        let uncovered = || Err(io::Error::other("snapshots do not cover it"));
+    /// Makes `replacements` in `folder`. Returns the paths where that failed, each with the reason.
+    pub fn restore(
+        &self,
+        folder: &Path,
+        replacements: &BTreeMap<String, Replacement>,
+    ) -> Result<BTreeMap<String, String>> {
+        let root = super::handle(folder)?;
+        let mut failures = BTreeMap::new();
+        // A folder may have been made read-only.
+        for (path, replacement) in replacements {
+            if let Some(present) = &replacement.present
+                && present.is_folder()
+            {
+                let _ = set_permissions(&root, &names::decode(path), present.permissions() | OWNER_MAY_CHANGE);
+            }
+        }
         // Deepest first, so that a folder is empty when its turn comes.
-        for (path, version) in present.iter().rev() {
-            if wanted.get(path).is_some_and(|wanted| wanted.mode & KIND == version.mode & KIND) {
-                continue;
-            } else if version.is_folder() {
-                // It stays if it holds ignored files.
-                let _ = root.remove_dir(path);
-                continue;
-            }
-            match if version.is_covered() { root.remove_file(path) } else { uncovered() } {
-                Ok(()) => changed.push(path.clone()),
-                Err(error) => left.push(format!("{path}: {error}")),
+        for (path, replacement) in replacements.iter().rev() {
+            if let Err(error) = make_way(&root, folder, &names::decode(path), replacement) {
+                failures.insert(path.clone(), error.to_string());
             }
         }
-        for (path, version) in wanted.iter().filter(|(path, version)| present.get(*path) != Some(version)) {
-            let whole = folder.join(path);
-            let is_saved = present.get(path).map_or(whole.symlink_metadata().is_err(), Version::is_covered);
-            // A link on the way, which no snapshot knows of, could lead out of the workspace.
-            let is_direct =
-                whole.ancestors().skip(1).take_while(|parent| *parent != folder).all(|parent| !parent.is_symlink());
-            let content = self
-                .content(version)?
-                .filter(|_| is_direct && (is_saved || (version.is_folder() && !whole.is_symlink())));
-            match content.map_or_else(uncovered, |content| put(&root, Path::new(path), version, &content)) {
-                Ok(()) => changed.extend((!version.is_folder()).then(|| path.clone())),
-                Err(error) => left.push(format!("{path}: {error}")),
+        for (path, replacement) in replacements {
+            if !failures.contains_key(path)
+                && let Err(error) = self.put(&root, folder, &names::decode(path), replacement)?
+            {
+                failures.insert(path.clone(), error.to_string());
             }
         }
-        changed.sort();
-        changed.dedup();
-        Ok((changed, left))
+        for (path, Replacement { present, wanted, .. }) in replacements.iter().rev() {
+            let path = names::decode(path);
+            if let Some(version) = wanted.as_ref().or(present.as_ref())
+                && version.is_folder()
+                && root.symlink_metadata(&path).is_ok_and(|found| found.is_dir())
+            {
+                let _ = set_permissions(&root, &path, version.permissions());
+            }
+        }
+        Ok(failures)
+    }
+
+    /// The inner error is of this path alone.
+    fn put(&self, root: &Dir, folder: &Path, path: &Path, replacement: &Replacement) -> Result<io::Result<()>> {
+        let Some(wanted) = &replacement.wanted else { return Ok(Ok(())) };
+        if let Err(error) = check_way(root, path) {
+            return Ok(Err(error));
+        }
+        if wanted.is_folder() {
+            return Ok(root.create_dir_all(path));
+        }
+        let staged = path.with_file_name(STAGED);
+        let _ = root.remove_file(&staged);
+        let outcome = self.stage(root, &staged, wanted, replacement.text.as_deref()).map(|written| {
+            written?;
+            // As late as can be, since the user may be at work.
+            if Stat::at(&folder.join(path))?.is_some() {
+                check_unchanged(root, folder, path, replacement.present.as_ref())?;
+            }
+            root.rename(&staged, root, path)
+        });
+        let _ = root.remove_file(&staged);
+        outcome
+    }
+
+    fn stage(&self, root: &Dir, staged: &Path, wanted: &Version, text: Option<&str>) -> Result<io::Result<()>> {
+        if wanted.is_link() {
+            let mut target = Vec::new();
+            let read = self.copy_content(wanted, &mut target)?;
+            return Ok(read.and_then(|()| make_link(root, &String::from_utf8_lossy(&target), staged)));
+        }
+        let mut options = OpenOptions::new();
+        options.write(true).create_new(true);
+        // Nobody else may read it before it has its own permissions.
+        #[cfg(unix)]
+        cap_std::fs::OpenOptionsExt::mode(&mut options, 0o600);
+        let mut file = match root.open_with(staged, &options) {
+            Ok(file) => file,
+            Err(error) => return Ok(Err(error)),
+        };
+        let written = match text {
+            Some(text) => file.write_all(text.as_bytes()),
+            None => self.copy_content(wanted, &mut file)?,
+        };
+        Ok(written.and_then(|()| set_permissions(root, staged, wanted.permissions())))
     }
 }
 
-fn put(root: &Dir, path: &Path, version: &Version, content: &[u8]) -> io::Result<()> {
-    if version.is_folder() {
-        return root.create_dir_all(path).and_then(|()| set_mode(root, path, version.mode | 0o700));
+/// Refuses what cannot be done safely, and removes what the wanted version cannot simply take the place of.
+fn make_way(root: &Dir, folder: &Path, path: &Path, replacement: &Replacement) -> io::Result<()> {
+    let Replacement { present, wanted, .. } = replacement;
+    if is_folder(present) && is_folder(wanted) {
+        return Ok(());
     }
-    let staged = path.with_file_name(".longhaul-rewind.tmp");
-    let _ = root.remove_file(&staged);
-    if version.mode & KIND == LINK {
-        #[cfg(unix)]
-        root.symlink_contents(&*String::from_utf8_lossy(content), &staged)?;
-        #[cfg(windows)]
-        root.symlink_file(&*String::from_utf8_lossy(content), &staged)?;
+    match wanted {
+        Some(wanted) if wanted.is_rebuilt() => return Err(io::Error::other("it is not kept, as its tool rebuilds it")),
+        Some(wanted) if !wanted.is_covered() => return Err(io::Error::other("snapshots do not cover it")),
+        _ => {}
+    }
+    let Some(present) = present else { return Ok(()) };
+    if present.is_folder() {
+        // It stays if it holds what is not the run's, which matters only if a file was to take its place.
+        let removed = root.remove_dir(path);
+        return if wanted.is_some() { removed } else { Ok(()) };
+    }
+    if wanted.is_none() || is_folder(wanted) {
+        check_unchanged(root, folder, path, Some(present))?;
+        root.remove_file(path)?;
+    }
+    Ok(())
+}
+
+/// Makes the folders on the way to `path`. A link among them would lead to a file that no snapshot knows by this name.
+fn check_way(root: &Dir, path: &Path) -> io::Result<()> {
+    let Some(parent) = path.parent().filter(|parent| !parent.as_os_str().is_empty()) else { return Ok(()) };
+    if parent.ancestors().any(|above| root.symlink_metadata(above).is_ok_and(|found| found.is_symlink())) {
+        return Err(io::Error::other("a link is on the way to it"));
+    }
+    root.create_dir_all(parent)
+}
+
+/// Passes if the file at `path` is `saved`, and so can be brought back.
+fn check_unchanged(root: &Dir, folder: &Path, path: &Path, saved: Option<&Version>) -> io::Result<()> {
+    let changed = || io::Error::other("it has changed since the rewind began");
+    let saved = saved.ok_or_else(changed)?;
+    let stat = Stat::at(&folder.join(path))?.ok_or_else(changed)?;
+    if !saved.is_covered() {
+        return Err(io::Error::other("snapshots do not cover it"));
+    }
+    if stat.mode & KIND != saved.mode & KIND || stat.is_folder() {
+        return Err(changed());
+    }
+    if stat.stamp() == saved.stamp {
+        return Ok(());
+    }
+    let hash = if stat.is_link() {
+        hash_of(names::encode(root.read_link_contents(path)?.as_os_str()).as_bytes())
     } else {
-        root.write(&staged, content).and_then(|()| set_mode(root, &staged, version.mode))?;
-    }
-    root.rename(&staged, root, path).inspect_err(|_| drop(root.remove_file(&staged)))
+        blake3::Hasher::new().update_reader(root.open(path)?)?.finalize().to_hex().to_string()
+    };
+    if hash == saved.hash { Ok(()) } else { Err(changed()) }
 }
 
 #[cfg(unix)]
-fn set_mode(root: &Dir, path: &Path, mode: u32) -> io::Result<()> {
-    root.set_permissions(path, cap_std::fs::PermissionsExt::from_mode(mode & !KIND))
+fn make_link(root: &Dir, target: &str, path: &Path) -> io::Result<()> {
+    root.symlink_contents(names::decode(target), path)
+}
+
+#[cfg(windows)]
+fn make_link(root: &Dir, target: &str, path: &Path) -> io::Result<()> {
+    root.symlink_file(target, path)
+}
+
+#[cfg(unix)]
+fn set_permissions(root: &Dir, path: &Path, permissions: u32) -> io::Result<()> {
+    root.set_permissions(path, cap_std::fs::PermissionsExt::from_mode(permissions))
 }
 
 #[cfg(not(unix))]
-fn set_mode(_: &Dir, _: &Path, _: u32) -> io::Result<()> {
+fn set_permissions(_: &Dir, _: &Path, _: u32) -> io::Result<()> {
     Ok(())
 }

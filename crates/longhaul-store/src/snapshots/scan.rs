@@ -1,105 +1,207 @@
-//! Which files a snapshot covers, and how it tells that one is unchanged without reading it.
+//! Walking a workspace, without reading any file.
 
-use std::fs::Metadata;
-use std::path::Path;
-use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::collections::{BTreeSet, HashSet};
+use std::io;
+use std::path::{Path, PathBuf};
 
-use cap_std::fs::Dir;
-use longhaul_core::secrets::Secrets;
+use super::version::{Stat, is_missing};
+use super::{Limits, Listing, Scope, Snapshots, budget, names, rebuilt};
+use crate::{Result, StoreError};
 
-const MOST_FILES: usize = 100_000;
-const MOST_BYTES: u64 = 2 << 30;
-pub(super) const LINK: u32 = 0o120_000;
-pub(super) const FOLDER: u32 = 0o040_000;
-pub(super) const KIND: u32 = 0o170_000;
-
-#[derive(Clone)]
-pub struct Coverage {
-    pub most_file_bytes: u64,
-    /// Whether to leave out what lies at an absolute path.
-    pub skips: Arc<dyn Fn(&Path) -> bool + Send + Sync>,
-    /// A file that holds one of these is not copied.
-    pub secrets: Secrets,
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Cover {
+    Covered,
+    Rebuilt,
+    TooLarge,
+    Unreadable,
+    /// It lies in a folder that turned out too large.
+    Omitted,
 }
 
-pub(super) struct Found {
+pub(super) struct Entry {
     pub(super) path: String,
-    pub(super) mode: u32,
-    /// Changes whenever the file does.
-    pub(super) stamp: String,
-    /// False if the file is so fresh that a further change might not show in its stamp.
-    pub(super) is_settled: bool,
-    pub(super) changed_ms: i64,
-    size: u64,
+    pub(super) stat: Stat,
+    pub(super) cover: Cover,
+    /// How many of the entries that follow lie in this one.
+    pub(super) descendants: usize,
 }
 
-impl Found {
-    /// Through a handle, since a running command may have put a link on the way since the scan.
-    pub(super) fn content(&self, root: &Dir, coverage: &Coverage) -> Option<Vec<u8>> {
-        match self.mode & KIND {
-            FOLDER => Some(Vec::new()),
-            LINK => Some(root.read_link_contents(&self.path).ok()?.to_str()?.into()),
-            _ if self.size > coverage.most_file_bytes => None,
-            _ => root.read(&self.path).ok().filter(|bytes| !coverage.secrets.occur_in(&String::from_utf8_lossy(bytes))),
+pub(super) struct Scan {
+    /// What the walk came to. What is not covered here, and is not rebuilt, cannot be brought back.
+    pub(super) walked: Vec<Entry>,
+    /// What was looked at by its name alone.
+    pub(super) looked_up: Vec<Entry>,
+    /// Paths that stay as they were last seen.
+    pub(super) passed_over: Vec<String>,
+}
+
+impl Snapshots {
+    /// `known` is what was last seen in `scope`.
+    pub(super) fn scan(&self, scope: &Scope, limits: &Limits, known: &Listing) -> Result<Scan> {
+        let mut walk = Walk { snapshots: self, limits, entries: Vec::new() };
+        let mut scan = Scan { walked: Vec::new(), looked_up: Vec::new(), passed_over: Vec::new() };
+        match scope {
+            Scope::Paths(paths) => self.scan_paths(paths, known, &mut walk, &mut scan)?,
+            _ if self.root == self.home => {}
+            _ => walk.enter("", &self.root, usize::MAX).map_err(|error| StoreError::io(&self.root, &error))?,
         }
+        scan.walked = walk.entries;
+        let disk = self.database.postgres().is_none().then_some(self.home.as_path());
+        budget::fit(&mut scan.walked, limits, known, disk);
+        self.look_into_unlisted_folders(limits, known, &mut scan);
+        Ok(scan)
+    }
+
+    fn scan_paths(&self, paths: &BTreeSet<String>, known: &Listing, walk: &mut Walk, scan: &mut Scan) -> Result<()> {
+        let stat_of = |path: &str| {
+            let place = self.place(path);
+            Stat::at(&place).map_err(|error| StoreError::io(&place, &error))
+        };
+        // `""` is the workspace. Nothing is reached through a link.
+        let mut folders = HashSet::from([""]);
+        let is_reached = |path: &str, folders: &HashSet<&str>| folders.contains(parent(path));
+        for path in BTreeSet::from_iter(paths.iter().flat_map(|path| names::ancestors(path))) {
+            if !is_reached(path, &folders) {
+                continue;
+            }
+            let Some(stat) = stat_of(path)? else { continue };
+            if stat.is_folder() {
+                folders.insert(path);
+            }
+            if stat.is_folder() && known.get(path).is_some_and(|version| version.is_folder()) {
+                scan.passed_over.push(path.to_owned());
+            } else {
+                scan.looked_up.push(Entry::alone(path, stat, walk.limits));
+            }
+        }
+        for path in paths.iter().filter(|path| is_reached(path, &folders)) {
+            if let Some(stat) = stat_of(path)? {
+                walk.add(Entry::alone(path, stat, walk.limits), &self.place(path));
+            }
+        }
+        Ok(())
+    }
+
+    /// What was once covered stays covered, though the folder around it is no longer listed. Otherwise a command could
+    /// make a folder look rebuilt, or fill it up, and then change its files for good.
+    fn look_into_unlisted_folders(&self, limits: &Limits, known: &Listing, scan: &mut Scan) {
+        let is_unlisted = |entry: &&Entry| entry.stat.is_folder() && entry.cover != Cover::Covered;
+        let mut unlisted: HashSet<&str> =
+            scan.walked.iter().filter(is_unlisted).map(|entry| entry.path.as_str()).collect();
+        // A folder comes before what it holds.
+        for path in known.keys() {
+            if !unlisted.contains(parent(path)) {
+                continue;
+            }
+            match Stat::at(&self.place(path)) {
+                Ok(None) => {}
+                Ok(Some(stat)) => {
+                    if stat.is_folder() {
+                        unlisted.insert(path);
+                    }
+                    scan.looked_up.push(Entry::alone(path, stat, limits));
+                }
+                Err(_) => {
+                    unlisted.insert(path);
+                    scan.passed_over.push(path.clone());
+                }
+            }
+        }
+    }
+
+    pub(super) fn place(&self, path: &str) -> PathBuf {
+        self.root.join(names::decode(path))
     }
 }
 
-pub(super) fn scan(root: &Path, coverage: &Coverage) -> Result<Vec<Found>, String> {
-    let (skips, now) = (Arc::clone(&coverage.skips), SystemTime::now());
-    let mut walk = ignore::WalkBuilder::new(root);
-    // The workspace's own ignore files count whether or not it is a repository.
-    walk.hidden(false)
-        .parents(false)
-        .git_global(false)
-        .require_git(false)
-        .filter_entry(move |entry| !skips(entry.path()));
-    let (mut found, mut bytes) = (Vec::new(), 0);
-    for entry in walk.build().flatten().filter(|entry| entry.depth() > 0) {
-        let path = entry.path().strip_prefix(root).ok().and_then(Path::to_str);
-        let Some((path, metadata)) = path.zip(entry.metadata().ok()) else { continue };
-        if metadata.is_file() || metadata.is_dir() || metadata.is_symlink() {
-            let ((mode, changed), size) = (identity(&metadata), metadata.len());
-            // Clocks tick coarsely, and on some file systems only every two seconds.
-            let tick = Duration::from_millis(if changed.subsec_nanos() == 0 { 2000 } else { 20 });
-            let is_settled = SystemTime::UNIX_EPOCH + changed + tick < now;
-            let stamp = format!("{size} {}", changed.as_nanos());
-            bytes += if size <= coverage.most_file_bytes { size } else { 0 };
-            found.push(Found {
-                path: path.replace(std::path::MAIN_SEPARATOR, "/"),
-                mode,
-                stamp,
-                is_settled,
-                changed_ms: changed.as_millis() as i64,
-                size,
-            });
+fn parent(path: &str) -> &str {
+    names::ancestors(path).next_back().unwrap_or_default()
+}
+
+impl Entry {
+    fn alone(path: &str, stat: Stat, limits: &Limits) -> Self {
+        let is_too_large = stat.size > limits.file_bytes.min(limits.bytes);
+        let cover = if is_too_large { Cover::TooLarge } else { Cover::Covered };
+        Self { path: path.to_owned(), stat, cover, descendants: 0 }
+    }
+
+    /// Whether `known` has it as it is now, so that it need not be read.
+    pub(super) fn is_stored(&self, known: &Listing) -> bool {
+        known.get(&self.path).is_some_and(|version| {
+            version.is_covered() && version.mode == self.stat.mode && version.stamp == self.stat.stamp()
+        })
+    }
+}
+
+struct Walk<'a> {
+    snapshots: &'a Snapshots,
+    limits: &'a Limits,
+    /// Each folder is followed by what it holds.
+    entries: Vec<Entry>,
+}
+
+impl Walk<'_> {
+    /// Adds `entry`, and all that is in it.
+    fn add(&mut self, entry: Entry, place: &Path) {
+        if !entry.stat.is_folder() || entry.cover != Cover::Covered {
+            return self.entries.push(entry);
         }
-        if found.len() > MOST_FILES || bytes > MOST_BYTES {
-            return Err(format!("it has over {MOST_FILES} files or {} GB that are not ignored", MOST_BYTES >> 30));
+        let index = self.entries.len();
+        let path = entry.path.clone();
+        self.entries.push(entry);
+        let most = usize::try_from(self.limits.files).unwrap_or(usize::MAX);
+        match self.enter(&path, place, most) {
+            Ok(()) => self.entries[index].descendants = self.entries.len() - index - 1,
+            Err(error) => {
+                self.entries.truncate(index + 1);
+                self.entries[index].cover = match error.kind() {
+                    io::ErrorKind::FileTooLarge => Cover::TooLarge,
+                    // It has gone since it was listed.
+                    _ if is_missing(&error) => Cover::Covered,
+                    _ => Cover::Unreadable,
+                };
+            }
         }
     }
-    Ok(found)
-}
 
-/// The mode, and the time of the last change of any kind.
-#[cfg(unix)]
-fn identity(metadata: &Metadata) -> (u32, Duration) {
-    use std::os::unix::fs::MetadataExt;
-    (metadata.mode(), Duration::new(metadata.ctime().unsigned_abs(), metadata.ctime_nsec() as u32))
-}
-
-#[cfg(not(unix))]
-fn identity(metadata: &Metadata) -> (u32, Duration) {
-    let kind = if metadata.is_symlink() {
-        LINK
-    } else if metadata.is_dir() {
-        FOLDER
-    } else {
-        0
-    };
-    (
-        kind,
-        metadata.modified().ok().and_then(|time| time.duration_since(SystemTime::UNIX_EPOCH).ok()).unwrap_or_default(),
-    )
+    /// Adds what is in `folder`. It gives up, with `FileTooLarge`, as soon as that is over `most` entries.
+    fn enter(&mut self, folder: &str, place: &Path, most: usize) -> io::Result<()> {
+        // Listed first, so that only one folder is open at a time.
+        let mut children = Vec::new();
+        for child in std::fs::read_dir(place)? {
+            let child = child?;
+            match child.metadata() {
+                Err(error) if is_missing(&error) => {}
+                found => children.extend(Stat::of(&found?).map(|stat| (child.file_name(), stat))),
+            }
+            if children.len() > most {
+                return Err(io::ErrorKind::FileTooLarge.into());
+            }
+        }
+        // The same files give the same choice of what to leave out.
+        children.sort_unstable_by(|one, other| one.0.cmp(&other.0));
+        let start = self.entries.len();
+        for (name, stat) in children {
+            let mut path = names::encode(&name);
+            if !folder.is_empty() {
+                path = format!("{folder}/{path}");
+            }
+            let mut entry = Entry::alone(&path, stat, self.limits);
+            let place = place.join(name);
+            if stat.is_folder() {
+                if place == self.snapshots.home {
+                    continue;
+                } else if rebuilt::is_rebuilt(&place) {
+                    entry.cover = Cover::Rebuilt;
+                } else if self.snapshots.too_large.contains(&path) {
+                    entry.cover = Cover::TooLarge;
+                }
+            }
+            self.add(entry, &place);
+            if self.entries.len() - start > most {
+                return Err(io::ErrorKind::FileTooLarge.into());
+            }
+        }
+        Ok(())
+    }
 }

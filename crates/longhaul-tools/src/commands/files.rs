@@ -10,6 +10,7 @@
 use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -70,6 +71,11 @@ impl JobFiles {
         let unfinished =
             || if self.is_supervised() { Some(State::Running) } else { ended(&std::fs::read(&self.status).ok()?) };
         ended(&bytes).or_else(unfinished).unwrap_or(State::Lost)
+    }
+
+    /// When the supervisor wrote how the command ended. Files' times come from the same clock.
+    pub(super) fn ended_at(&self) -> Option<Timestamp> {
+        Timestamp::try_from(self.status.metadata().ok()?.modified().ok()?).ok()
     }
 
     /// `go` first, so that a supervisor that is late to start finds no job rather than a fresh one.

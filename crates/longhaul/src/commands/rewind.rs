@@ -17,7 +17,7 @@ pub(super) async fn diff(place: &Place, run: Option<String>, from: u64) -> Resul
     if place.json {
         view::print_json(&diffs)?;
     } else if diffs.is_empty() {
-        view::remark("The run has changed no files that snapshots cover.");
+        view::remark("The run has changed no files.");
     } else if std::io::stdout().is_terminal() {
         view::print_line(&view::coloured_diff(&console::Style::new(), &patches))?;
     } else {
@@ -45,7 +45,7 @@ pub(super) async fn fork(place: &Place, run: Option<String>, at: Option<u64>, in
     let fork = runtime.fork(&runtime.find(&place.workspace, run.as_deref()).await?.id, at, into).await?;
     let files = into.map_or("It shares the workspace's files, as they are now.".to_owned(), |folder| {
         format!(
-            "It works in {}, on a copy without .git and without ignored, hidden or very large files.",
+            "It works in {}, on a copy without .git, .env, hidden files and folders that tools rebuild.",
             folder.display()
         )
     });

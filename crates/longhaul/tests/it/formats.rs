@@ -29,14 +29,29 @@ pub(crate) fn goes_on_and_rewinds(trial: &Trial) {
     assert!(trial.read("notes.txt") == "苹果 3\n" && !trial.path("log").exists());
 }
 
-#[test]
-fn file_snapshots_of_format_2_open_with_their_journal() {
+fn with_snapshots_of_format_2() -> Trial {
     let trial = Trial::in_order([]);
     restore(&trial, include_str!("../fixtures/files-2-journal.sql"));
     std::fs::create_dir(trial.home().join("snapshots")).unwrap();
     let files = rusqlite::Connection::open(trial.home().join(format!("snapshots/{}.db", key(&trial)))).unwrap();
     files.execute_batch(include_str!("../fixtures/files-2.sql")).unwrap();
+    trial
+}
+
+#[test]
+fn file_snapshots_of_format_2_open_with_their_journal() {
+    goes_on_and_rewinds(&with_snapshots_of_format_2());
+}
+
+#[test]
+fn what_snapshots_of_format_2_left_out_is_not_taken_for_new() {
+    let trial = with_snapshots_of_format_2();
+    let left_out = [".git/info/exclude", "ignored.csv", "api/.env"];
+    for name in left_out {
+        trial.write(name, "ignored.csv");
+    }
     goes_on_and_rewinds(&trial);
+    assert_eq!(left_out.map(|name| trial.read(name)), ["ignored.csv"; 3]);
 }
 
 #[test]

@@ -1,0 +1,189 @@
+//! Showing what a run has changed. Snapshots hold keys and hidden files, so all that leaves them is screened here.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use longhaul_core::event::{Event, Recovery, Seq};
+use longhaul_core::text;
+use longhaul_store::{Scope, Snapshots, StoreError, Version};
+use longhaul_tools::Workspace;
+use schemars::JsonSchema;
+use serde::Serialize;
+use similar::TextDiff;
+
+use super::plan::has_file;
+use super::repository;
+use crate::authorship::Edits;
+use crate::files::is_protected;
+use crate::{Result, Runtime};
+
+/// How every private key in PEM ends its first line.
+const PRIVATE_KEY: &str = "PRIVATE KEY-----";
+
+/// What a run did to one file.
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct FileDiff {
+    pub path: String,
+    /// `added`, `deleted` or `changed`.
+    pub change: &'static str,
+    /// A unified diff, or a line on why there is none.
+    pub patch: String,
+}
+
+impl Runtime {
+    /// The text that the call which started at event `seq` replaces. It is `Some(None)` if the file is new, and `None`
+    /// if the call writes no single file, if no snapshot has the text, or if that holds a key.
+    #[doc(hidden)]
+    pub async fn replaced_text(&self, id: &str, seq: Seq) -> Result<Option<Option<String>>> {
+        let started = self.store.record(id, seq).await?.map(|record| record.event);
+        let Some(Event::ToolStarted { recovery: Recovery::Verify { changes }, snapshot, .. }) = started else {
+            return Ok(None);
+        };
+        let (named, snapshot) = match (&changes[..], snapshot) {
+            ([change], _) if change.before.is_none() => return Ok(Some(None)),
+            ([change], Some(snapshot)) => (change.path.clone(), snapshot),
+            _ => return Ok(None),
+        };
+        let history = self.file_history(&self.store.load(id).await?.state)?;
+        let workspace = history.workspace.clone();
+        let read = history.with(move |snapshots| {
+            let path = match snapshots.scope(snapshot)? {
+                None => return Ok(None),
+                // The tool may have worked in a task's worktree.
+                Some(Scope::Paths(paths)) => paths.into_iter().next().unwrap_or(named),
+                Some(_) => named,
+            };
+            let Some(version) = snapshots.version(&path, snapshot)? else { return Ok(None) };
+            let Some(bytes) = snapshots.content(&version)? else { return Ok(None) };
+            let text = text::decode(&bytes).0.into_owned();
+            let is_secret =
+                is_protected(&workspace, &path) || text.contains(PRIVATE_KEY) || workspace.mask(text.clone()) != text;
+            Ok(if is_secret { None } else { Some(Some(text)) })
+        });
+        Ok(read.await?)
+    }
+
+    /// What run `id` has changed in its workspace, from event `from` on.
+    pub async fn diff(&self, id: &str, from: Seq) -> Result<Vec<FileDiff>> {
+        let history = self.file_history(&self.store.load(id).await?.state)?;
+        let past = self.past(id, history, from).await?;
+        let edits = past.edits().await?;
+        let workspace = past.history.workspace.clone();
+        Ok(past.history.with(move |snapshots| compare(snapshots, &workspace, &edits)).await?)
+    }
+}
+
+/// A path before the run's first edit of it, and after its last.
+struct Difference<'a> {
+    before: &'a Option<Version>,
+    after: &'a Option<Version>,
+}
+
+impl Difference<'_> {
+    fn kind(&self) -> &'static str {
+        match (self.before, self.after) {
+            (None, _) => "added",
+            (_, None) => "deleted",
+            _ => "changed",
+        }
+    }
+}
+
+fn compare(snapshots: &Snapshots, workspace: &Workspace, edits: &Edits) -> Result<Vec<FileDiff>, StoreError> {
+    let mut differences = BTreeMap::new();
+    for (path, history) in edits {
+        let mut own = history.iter().filter(|edit| edit.may_be_by_run());
+        let Some(first) = own.next() else { continue };
+        let last = own.next_back().unwrap_or(first);
+        if first.before != last.after {
+            differences.insert(path.clone(), Difference { before: &first.before, after: &last.after });
+        }
+    }
+    let mut diffs = Vec::new();
+    let mut repositories = BTreeSet::new();
+    for (path, difference) in &differences {
+        let change = difference.kind();
+        if let Some((folder, inner)) = repository::split(path) {
+            if inner != repository::INDEX && repositories.insert(folder) {
+                let change = if inner.is_empty() { change } else { "changed" };
+                let patch = format!("{folder} was {change}: git's commits, branches, stashes or settings\n");
+                diffs.push(FileDiff { path: folder.to_owned(), change, patch });
+            }
+            continue;
+        }
+        let patch = if has_file(difference.before, difference.after) {
+            Some(file_patch(snapshots, workspace, path, difference)?)
+        } else {
+            let inside = format!("{path}/");
+            let has_files = differences.range(inside.clone()..).next().is_some_and(|next| next.0.starts_with(&inside));
+            folder_patch(path, difference, has_files)
+        };
+        if let Some(patch) = patch {
+            diffs.push(FileDiff { path: path.clone(), change, patch });
+        }
+    }
+    Ok(diffs)
+}
+
+/// `None` where the folder's files say it all, or where it is only a tool's output.
+fn folder_patch(path: &str, difference: &Difference, has_files: bool) -> Option<String> {
+    match (difference.before, difference.after) {
+        (Some(before), Some(after)) => Some(permissions_line(path, before, after)),
+        (None, Some(after)) if after.is_rebuilt() => None,
+        (Some(folder), None) | (None, Some(folder)) if !folder.is_covered() => {
+            Some(format!("The folder {path} was {}; snapshots do not cover its content\n", difference.kind()))
+        }
+        _ if has_files => None,
+        _ => Some(format!("The empty folder {path} was {}\n", difference.kind())),
+    }
+}
+
+fn permissions_line(path: &str, before: &Version, after: &Version) -> String {
+    format!("The permissions of {path} went from {:o} to {:o}\n", before.permissions(), after.permissions())
+}
+
+fn file_patch(
+    snapshots: &Snapshots,
+    workspace: &Workspace,
+    path: &str,
+    difference: &Difference,
+) -> Result<String, StoreError> {
+    // A folder that gave way to a file, or took a file's place, counts as nothing.
+    let before = difference.before.as_ref().filter(|version| !version.is_folder());
+    let after = difference.after.as_ref().filter(|version| !version.is_folder());
+    let mut patch = String::new();
+    if let (Some(before), Some(after)) = (before, after)
+        && before.permissions() != after.permissions()
+    {
+        patch = permissions_line(path, before, after);
+        if before.hash() == after.hash() {
+            return Ok(patch);
+        }
+    }
+    let remark = |reason: &str| format!("{patch}{path} was {}; {reason}\n", difference.kind());
+    if is_protected(workspace, path) {
+        return Ok(remark("its content is not shown, since it may be secret"));
+    }
+    if before.iter().chain(&after).any(|version| !version.is_covered()) {
+        return Ok(remark("snapshots do not cover its content"));
+    }
+    let content =
+        |version: Option<&Version>| version.map_or(Ok(Some(Vec::new())), |version| snapshots.content(version));
+    let (Some(old_bytes), Some(new_bytes)) = (content(before)?, content(after)?) else {
+        return Ok(remark("it is too large to compare"));
+    };
+    let old = workspace.mask(text::decode(&old_bytes).0.into_owned());
+    let new = workspace.mask(text::decode(&new_bytes).0.into_owned());
+    if old.contains(PRIVATE_KEY) || new.contains(PRIVATE_KEY) {
+        return Ok(remark("its content is not shown, since it holds a private key"));
+    }
+    if old.contains('\0') || new.contains('\0') || old == new {
+        let sizes = format!("{} bytes, now {}", old_bytes.len(), new_bytes.len());
+        return Ok(format!("{patch}{path} was {} ({sizes}); there is no text to compare\n", difference.kind()));
+    }
+    let old_name = before.map_or("/dev/null".to_owned(), |_| format!("a/{path}"));
+    let new_name = after.map_or("/dev/null".to_owned(), |_| format!("b/{path}"));
+    let diff = TextDiff::configure().timeout(Duration::from_secs(2)).diff_lines(old.as_str(), new.as_str());
+    Ok(format!("{patch}{}", diff.unified_diff().header(&old_name, &new_name)))
+}
