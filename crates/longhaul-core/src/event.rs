@@ -3,6 +3,7 @@
 //! This is the storage format: a change that older journals cannot be read under needs a migration in
 //! `longhaul-store`. What users and programs see is in [`crate::public`].
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
@@ -169,6 +170,9 @@ pub enum Event {
         /// The run that all the events before this were copied from.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         forked_from: Option<String>,
+        /// When the commands ended whose results had not been recorded, by their jobs' ids.
+        #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+        commands_ended: BTreeMap<String, Timestamp>,
     },
     /// The agent's result was checked, and is turned down if there is an `objection`.
     Reviewed {
@@ -410,6 +414,16 @@ pub enum Effect {
     /// The files that a command was seen to create, change or remove. It is watched only under the small prompt.
     CommandChanged {
         paths: Vec<String>,
+    },
+    /// When the supervisor saw the command end, which may be long before its result is recorded.
+    CommandEnded {
+        at: Timestamp,
+        /// Whether processes that it started were still there.
+        left_running: bool,
+    },
+    /// The snapshot of the files as the call has left them.
+    Snapshotted {
+        id: i64,
     },
     Todos {
         items: Vec<Todo>,

@@ -65,6 +65,8 @@ pub struct Snapshots {
     pub enabled: bool,
     pub keep_for: Span,
     pub keep_last: Count,
+    pub max_bytes: Count,
+    pub max_files: Count,
     pub max_file_bytes: Count,
 }
 
@@ -73,8 +75,10 @@ impl Default for Snapshots {
         Self {
             enabled: true,
             keep_for: Span::seconds(30 * 24 * 60 * 60),
-            keep_last: Count(10_000),
-            max_file_bytes: Count(20_000_000),
+            keep_last: Count(1_000_000),
+            max_bytes: Count(10_000_000_000),
+            max_files: Count(500_000),
+            max_file_bytes: Count(10_000_000_000),
         }
     }
 }

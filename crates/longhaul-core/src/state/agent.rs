@@ -457,7 +457,7 @@ impl AgentState {
         for effect in &output.effects {
             match effect {
                 Effect::Read { .. } => self.seen.observe(effect),
-                Effect::Parsed { .. } => {}
+                Effect::Parsed { .. } | Effect::CommandEnded { .. } | Effect::Snapshotted { .. } => {}
                 Effect::CommandChanged { paths } => paths.iter().for_each(|path| self.note_change(path)),
                 Effect::Changed { path, .. } => {
                     self.seen.observe(effect);

@@ -162,12 +162,14 @@ impl Driver {
         if let Some(remark) = remark {
             self.stage.tell_once_about(Some(longhaul_core::event::About::NoSandbox), remark).await?;
         }
-        match ruling {
+        match self.rule_on_cover(ruling, &recovery).await? {
             Ruling::Allow => {}
             Ruling::Refuse(reason) => return Ok(Some(refused(format!("Not done: {reason}.")))),
             Ruling::Ask => self.require_approval(open, access, &arguments, &recovery).await?,
         }
-        let snapshot = if changes_files { self.snapshot().await? } else { None };
+        let scope = self.snapshot_scope(&recovery);
+        let taken = if changes_files { self.snapshot_before(scope.clone()).await? } else { None };
+        let snapshot = taken.map(|taken| taken.id);
         let (call, tool) = (open.call.id.clone(), open.call.name.clone());
         let started =
             Event::ToolStarted { call, tool, arguments, recovery: recovery.clone(), snapshot, only_reads: is_inert };
@@ -178,25 +180,23 @@ impl Driver {
         self.record(started).await?;
         jobs.into_iter().for_each(|jobs| self.stage.sweep_jobs(&jobs));
         let mut done = self.perform(&recovery, work, inquiries).await?;
-        if is_command
+        if let Some(before) = snapshot
+            && let Some(after) = self.snapshot_after(scope, &mut done.outcome).await?
+            && is_command
             && self.kit.style.small_prompt
-            && let Some(before) = snapshot
         {
-            self.report_changes(before, &mut done.outcome).await?;
+            self.report_changes(before, after, &mut done.outcome).await?;
         }
         Ok(Some(done))
     }
 
-    /// Says which files a command has changed since snapshot `before`. A small model takes silence for success.
-    async fn report_changes(&mut self, before: i64, outcome: &mut Outcome) -> Flow {
-        let is_background = outcome.effects.iter().any(|effect| matches!(effect, Effect::JobStarted { .. }));
-        if is_background || self.seat().worktree().is_some() {
+    /// Says which files a command has changed between two snapshots. A small model takes silence for success.
+    async fn report_changes(&mut self, before: i64, after: i64, outcome: &mut Outcome) -> Flow {
+        if self.seat().worktree().is_some() {
             return Ok(());
         }
-        let Some(after) = self.snapshot().await? else { return Ok(()) };
-        let changed = self.stage.files.with(move |snapshots| snapshots.changed(before, after)).await?;
-        let paths = changed.into_keys().filter(|path| !path.split('/').any(|part| part == "__pycache__"));
-        let paths = Vec::from_iter(paths.take(MOST_CHANGES_KEPT));
+        let changed = self.stage.files.changed(before, after).await?;
+        let paths = Vec::from_iter(changed.into_iter().take(MOST_CHANGES_KEPT));
         let workspace = &self.kit.session.workspace;
         let short_text =
             |path: &str| workspace.read_text(path).ok().filter(|text| text::tokens(text) <= SHOWN_FILE_TOKENS);
@@ -220,16 +220,6 @@ impl Driver {
         }
         self.stage.arrange(std::iter::once((self.key.clone(), started)).chain(events).collect()).await?;
         Ok(None)
-    }
-
-    async fn snapshot(&mut self) -> Flow<Option<i64>> {
-        let taken = self.stage.files.take().await?;
-        if let Err(reason) = &taken {
-            self.stage
-                .tell_once(format!("The workspace has no snapshots, so `rewind` cannot restore its files: {reason}."))
-                .await?;
-        }
-        Ok(taken.ok())
     }
 
     fn policy(&self) -> Policy<'_> {
@@ -409,7 +399,15 @@ impl Driver {
             }
         }
         match self.plan(open, open.progress.arguments.as_ref().unwrap_or(&open.call.arguments)) {
-            Ok((plan, _)) if plan.recovery == *recovery => self.perform(recovery, plan.work, plan.inquiries).await,
+            Ok((plan, only_reads)) if plan.recovery == *recovery => {
+                let changes_files = matches!(plan.access, Access::Command { .. }) && !only_reads;
+                let mut done = self.perform(recovery, plan.work, plan.inquiries).await?;
+                if changes_files {
+                    let scope = self.snapshot_scope(recovery);
+                    self.snapshot_after(scope, &mut done.outcome).await?;
+                }
+                Ok(done)
+            }
             Err(Failure(problem)) if *recovery != Recovery::Collect => Ok(refused(problem)),
             _ => unknown(),
         }

@@ -207,8 +207,8 @@ impl Stage {
         ending.elapsed_ms = self.recorder.elapsed().as_millis() as u64;
         ending.provider_failed = self.provider_failed && status == Status::Paused;
         if self.state().touched_files {
-            ending.snapshot = self.files.take().await?.ok();
-            self.files.prune().await?;
+            let has_jobs = self.state().crew.agents().any(|(_, agent)| !agent.jobs.is_empty());
+            ending.snapshot = self.files.take_at_stop(self.recorder.journal.id(), has_jobs).await?;
         }
         if matches!(status, Status::Paused | Status::BudgetExhausted) {
             let input = json!({"run": self.run(), "status": status, "text": ending.result, "question": null});

@@ -12,6 +12,7 @@ mod policy;
 mod requests;
 mod retry;
 mod review;
+mod snapshots;
 mod stage;
 mod steering;
 

@@ -1,13 +1,13 @@
 //! What holds in both databases.
 
 use std::path::Path;
-use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::join_all;
 use longhaul_core::event::{EarlierRun, Event, Mail, Output, Record, Status};
 use longhaul_core::views::View;
-use longhaul_store::{Allowance, Coverage, CredentialKind, Holder, NewTask, OWNER, Selection, Spent, StoreError};
+use longhaul_store::{Allowance, CredentialKind, Holder, NewTask, OWNER, Selection, Spent, StoreError};
+use longhaul_store::{Erasure, Limits, Moment, Progress, Replacement, Scope, Snapshots};
 use tempfile::TempDir;
 
 use crate::support::*;
@@ -297,19 +297,33 @@ async fn a_workspace_goes_back_to_a_snapshot(home: Home) {
     let store = home.open();
     let work = move || {
         let (root, other) = (TempDir::new().unwrap(), TempDir::new().unwrap());
-        let coverage = Coverage { most_file_bytes: 100, skips: Arc::new(|_| false), secrets: Default::default() };
-        let (snapshots, file) = (store.snapshots("a", root.path()).unwrap(), root.path().join("文件"));
-        let ids = [b"\0old", b"\0new"].map(|content| {
-            std::fs::write(&file, content).unwrap();
-            snapshots.take(&coverage).unwrap().unwrap()
-        });
-        store.snapshots("b", other.path()).unwrap().take(&coverage).unwrap().unwrap();
-        assert_eq!(Vec::from_iter(snapshots.changed(ids[0], ids[1]).unwrap().into_keys()), ["文件"]);
-        let [old, new] = ids.map(|id| snapshots.listing(id).unwrap().unwrap());
-        snapshots.restore(root.path(), &new, &old).unwrap();
-        assert_eq!(std::fs::read(&file).unwrap(), b"\0old");
+        let limits = Limits { files: 100, bytes: 1 << 30, file_bytes: 1 << 30 };
+        let take = |snapshots: &mut Snapshots, scope: &Scope| {
+            snapshots.take("r1", scope, Moment::BeforeChange, &limits, &Progress::default()).unwrap().id
+        };
+        let mut snapshots = store.snapshots("a", root.path()).unwrap();
+        let file = root.path().join("a/文件");
+        let old_bytes = Vec::from_iter((0..200_000_u32).flat_map(u32::to_le_bytes));
+        std::fs::create_dir(root.path().join("a")).unwrap();
+        std::fs::write(&file, &old_bytes).unwrap();
+        let first = take(&mut snapshots, &Scope::Whole);
+        std::fs::write(&file, b"\0new").unwrap();
+        std::fs::write(root.path().join("a.txt"), "outside the scope").unwrap();
+        let second = take(&mut snapshots, &Scope::of(["a".to_owned()]));
+        take(&mut store.snapshots("b", other.path()).unwrap(), &Scope::Whole);
+
+        let [change] = snapshots.changes(first, second).unwrap().try_into().unwrap();
+        let replacement = Replacement { present: change.after.clone(), wanted: change.before.clone(), text: None };
+        assert!(snapshots.restore(root.path(), &[(change.path, replacement)].into()).unwrap().is_empty());
+        assert!(std::fs::read(&file).unwrap() == old_bytes);
+
         snapshots.prune(Duration::from_secs(60), 1).unwrap();
-        assert_eq!((snapshots.oldest().unwrap(), snapshots.content(&old["文件"]).unwrap()), (ids[1], None));
+        assert_eq!(Vec::from_iter(snapshots.scopes().unwrap().into_keys()), [second]);
+        assert_eq!(snapshots.content(&change.before.unwrap()).unwrap(), None);
+        let new = change.after.unwrap();
+        assert_eq!(snapshots.content(&new).unwrap().unwrap(), b"\0new");
+        store.erase_snapshots("a", root.path(), &Erasure { run: "r1".to_owned(), ..Erasure::default() }).unwrap();
+        assert_eq!(snapshots.content(&new).unwrap(), None);
     };
     tokio::task::spawn_blocking(work).await.unwrap();
 }

@@ -1,5 +1,6 @@
 //! The runtime's side of supervised commands: starting, waiting, stopping and collecting.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
@@ -8,6 +9,7 @@ use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
+use jiff::Timestamp;
 use longhaul_core::event::Effect;
 use longhaul_core::secrets::Secrets;
 use longhaul_core::settings::{self, Span};
@@ -240,6 +242,21 @@ impl Jobs {
         names.filter_map(|name| Some(name.to_str()?.strip_suffix(".lock")?.to_owned())).collect()
     }
 
+    /// When each job ended, or now for one that still runs. One that was lost track of is left out.
+    pub fn ends(&self) -> BTreeMap<String, Timestamp> {
+        let mut ends = BTreeMap::new();
+        for id in self.ids() {
+            let files = self.files(&id);
+            let end = match files.state() {
+                State::Ended(_) => files.ended_at(),
+                State::Running => Some(Timestamp::now()),
+                State::Unstarted | State::Lost => None,
+            };
+            ends.extend(end.map(|end| (id, end)));
+        }
+        ends
+    }
+
     /// A background job's whole output, if it has ended.
     pub async fn collect(&self, id: &str) -> Option<Outcome> {
         if !self.has_ended(id) {
@@ -255,8 +272,13 @@ impl Jobs {
         let files = self.files(id);
         let read =
             move || {
+                let mut effects = Vec::new();
                 let (closing, is_error) = match files.state() {
-                State::Ended(status) => (describe(&status), status.ending != Ending::Exited { code: 0 }),
+                State::Ended(status) => {
+                    let left_running = status.left_running;
+                    effects.extend(files.ended_at().map(|at| Effect::CommandEnded { at, left_running }));
+                    (describe(&status), status.ending != Ending::Exited { code: 0 })
+                }
                 State::Unstarted => ("[not run]".to_owned(), true),
                 State::Running | State::Lost => {
                     ("[The outcome is unknown: the command was lost track of, and may have run in whole or in part. \
@@ -265,7 +287,7 @@ impl Jobs {
             };
                 let mut text = text::decode(&std::fs::read(&files.output).unwrap_or_default()).0.into_owned();
                 text.extend([if text.is_empty() || text.ends_with('\n') { "" } else { "\n" }, &closing]);
-                Ok(Outcome { text, is_error, ..Outcome::default() })
+                Ok(Outcome { text, is_error, effects, ..Outcome::default() })
             };
         self.mask(blocking(read).await.unwrap_or_else(Outcome::from))
     }

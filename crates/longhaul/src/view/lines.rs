@@ -219,8 +219,11 @@ pub(crate) fn coloured_diff(plain: &Style, diff: &str) -> String {
 pub(crate) fn describe_rewind(run: &str, to: u64, rewind: &Rewind) -> String {
     let lists = [
         ("Restored", &rewind.restored),
-        ("Of those, you changed or may have changed meanwhile (that version is saved)", &rewind.overwritten),
-        ("Changed by you and not by the run, so left as they are", &rewind.kept),
+        (
+            "Of those, someone else changed or may have changed (their changes stay in the file, or beside it)",
+            &rewind.overwritten,
+        ),
+        ("Left as they are, since someone else changed them or may have", &rewind.kept),
         ("Not restored", &rewind.not_restored),
     ];
     let sections: String = lists
