@@ -42,6 +42,18 @@ asks_for_change:
   - "(?:^|[.,;:!?\\n] *|\\b(?:and|then|please|now|you|you to) )(?:write|create|make)(?:(?: an?| the| new| empty| text| shell| python| script)*(?: file\\b| folder\\b| directory\\b| copy\\b| (?:called |named )?`?[a-z0-9_./-]+\\.[a-z]+\\b(?: that| with| which|[.,:`]|$))|[^\\n]{0,80}? (?:to|into) (?:the file |a file (?:called |named )?)?`?[a-z0-9_./-]+\\.[a-z]+\\b)"
   - "改成|改为|改名|修改|更改|更新|创建|新建|写入|写到|写进|添加|加上|加到|加一|追加|重命名|移动|移到|复制|删除|删掉|去掉|替换|换成|修复|保存|存到|设为|设成|设置为|升级|勾上|放到|放进"
 
+asks_to_add:
+  - "(?:^|[.,;:!?\\n] *|\\b(?:and|then|please|now|you) )(?:add (?:[a-tv-z0-9`\"']|u[^p])|append\\b|insert\\b|prepend\\b)"
+  - "添加|加上|加到|加一|加入|追加|插入"
+
+# Some of what is there may have to go.
+asks_to_alter:
+  - "\\b(?:change|update|modify|edit|replace|remove|delete|drop|fix|correct|set|move|cut|instead|in place|turn|rewrite|empty|clear)\\b"
+  - "改|换|删|去掉|更新|修复|移|设为|设成|清空"
+
+asks_to_rename:
+  - "\\brename\\b|重命名|改名"
+
 # The sentence asks how, why or whether, so words are all that it wants.
 asks_for_words:
   - "^ *(?:how|why|what|when|where|which|who|should|would it|is|are|does|do(?: I| we)|did|explain|describe|tell me|show me|summari[sz]e)\\b"

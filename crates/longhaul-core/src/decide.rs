@@ -77,7 +77,7 @@ pub fn next(seat: Seat<'_>, frame: &Frame, models: &[Capacity]) -> Action {
         return Action::Record(Event::Heard { text: agent.inbox_text() });
     }
     if let Some((step, index)) = open_call {
-        return match guidance::refuse_repeat(seat, frame) {
+        return match guidance::refuse(seat, frame) {
             Some(refusal) => Action::Record(refusal),
             None => continue_step(seat, &fit, step, index),
         };

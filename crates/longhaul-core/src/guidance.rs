@@ -33,9 +33,8 @@ fn has_failed(step: &Step) -> bool {
     step.calls.iter().any(|call| call.result.as_ref().is_some_and(|result| result.is_error))
 }
 
-/// The result for an open call that has just been made with success. Run again, it might add the same line to a file
-/// twice. One that failed has done nothing, and may work now that its failure has shown the file.
-pub(crate) fn refuse_repeat(seat: Seat<'_>, frame: &Frame) -> Option<Event> {
+/// The result for an open call that is better not made, if it is one.
+pub(crate) fn refuse(seat: Seat<'_>, frame: &Frame) -> Option<Event> {
     if !frame.is_small {
         return None;
     }
@@ -43,15 +42,31 @@ pub(crate) fn refuse_repeat(seat: Seat<'_>, frame: &Frame) -> Option<Event> {
     let latest = steps.next()?;
     let call = lone_call(latest)?;
     let earlier = steps.next()?;
-    if latest.calls[0] != CallProgress::default() || !is_same_call(earlier, call) || has_failed(earlier) {
+    // A call that failed has done nothing, and may work now. A model that insists after a refusal may be right.
+    if latest.calls[0] != CallProgress::default() || has_failed(earlier) {
         return None;
     }
+    let output = if is_same_call(earlier, call) {
+        // Run again, it might add the same line to a file twice.
+        Output { text: template("repeated", &json!({})), ..Output::default() }
+    } else {
+        let word = word_removed_by(call).filter(|_| Request::of(seat).only_adds())?;
+        Output { text: template("only_add", &json!({"word": word})), is_error: true, ..Output::default() }
+    };
     Some(Event::ToolFinished {
         call: call.id.clone(),
         tool: call.name.clone(),
-        output: Output { text: template("repeated", &json!({})), ..Output::default() },
+        output,
         arguments: Some(call.arguments.clone()),
     })
+}
+
+/// A word that an edit replaces and does not put back.
+fn word_removed_by(call: &ToolCall) -> Option<&str> {
+    let argument = |name: &str| call.arguments.get(name)?.as_str();
+    let old = argument("old").filter(|_| call.name == "edit_file")?;
+    let new = argument("new")?;
+    old.split(|letter: char| !letter.is_alphanumeric()).find(|word| !new.contains(word))
 }
 
 /// The tool of a call that has just been repeated to no purpose, perhaps with a look at a file in between.
@@ -80,6 +95,10 @@ pub(crate) fn barred(seat: Seat<'_>, frame: &Frame) -> Vec<String> {
     let request = Request::of(seat);
     let tools = || frame.tools.iter().map(|tool| tool.name.as_str());
     let mut barred = Vec::from_iter(tool_in_a_rut(seat));
+    if claims::owes_only_new_file(seat, &request) {
+        // It would cut the text out of the source, or edit the file that is not there yet.
+        barred.extend(["edit_file", "delete_file"].map(String::from));
+    }
     let has_read_file = tools().any(|tool| tool == "read_file");
     if !evidence.ever.made_call && has_read_file && request.names_existing_path() {
         // It would guess what is there, whether in an answer, an edit or a command.

@@ -39,6 +39,7 @@ const SOURCES: &[(&str, &str)] = templates![
     "checkpoint",
     "damaged",
     "duties",
+    "only_add",
     "repeated",
     "small_checkpoint",
     "small_system",

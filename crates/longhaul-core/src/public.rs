@@ -110,7 +110,7 @@ pub enum Kind {
         ok: bool,
         output: String,
         /// Whether the whole is longer.
-        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         clipped: bool,
         #[serde(skip_serializing_if = "Option::is_none")]
         todos: Option<Vec<Todo>>,

@@ -23,6 +23,7 @@ impl Config {
             shelves: &[],
             small_prompt: false,
             opened: None,
+            uncovered: &[],
             only_reads: false,
             seen: &Default::default(),
             live_jobs: &BTreeMap::new(),

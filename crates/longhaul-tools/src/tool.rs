@@ -31,6 +31,8 @@ pub struct Context<'a> {
     pub shelves: &'a [PathBuf],
     /// A closed path that this call reads. The caller runs it only if the user allows that.
     pub opened: Option<&'a Path>,
+    /// What no snapshot could bring back, so that a command must leave it as it is.
+    pub uncovered: &'a [PathBuf],
     /// Whether a command is taken to only read, and must be held to that.
     pub only_reads: bool,
     /// What the agent knows of the files that it has read or written.
@@ -109,12 +111,7 @@ pub enum Access {
     /// It has an effect that outlasts the run and its budget, as this describes.
     Commitment(String),
     /// It reaches `subject`, a host or an MCP server's tool, which the settings may have allowed already.
-    Outside {
-        subject: String,
-        preview: String,
-        reach: Reach,
-        is_allowed: bool,
-    },
+    Outside { subject: String, preview: String, reach: Reach, is_allowed: bool },
     /// It is a question to the user, whose answer is the result.
     Ask(String),
 }

@@ -75,7 +75,10 @@ impl Worktree<'_> {
         };
         let launch = match self.sandbox.mechanism() {
             Err(_) if !self.sandbox.is_sealed() => launch,
-            _ => self.sandbox.confine(launch, Rights::default(), &self.workspace.private(), self.jobs.folder()).map_err(Failure)?,
+            _ => self
+                .sandbox
+                .confine(launch, Rights::default(), &self.workspace.private(), self.jobs.folder())
+                .map_err(Failure)?,
         };
         self.jobs.allow(job)?;
         self.jobs.wait(job, &mut self.jobs.start(job, Ok(launch)).await?).await;

@@ -31,7 +31,8 @@ pub(crate) enum Doubt {
     NothingRan,
     NothingRead,
     GaveUpEarly { unread: Vec<String> },
-    NotMade { path: String },
+    NotRead { path: String },
+    NotMade { path: String, is_renaming: bool },
     ValueNotWritten { value: String },
     UnseenNumber { number: String },
     Broken { path: String, error: String },
@@ -47,7 +48,8 @@ impl Doubt {
             Self::NothingRan => "no command was run".to_owned(),
             Self::NothingRead => "no file was read".to_owned(),
             Self::GaveUpEarly { .. } => "the agent gave up before it had read the files".to_owned(),
-            Self::NotMade { path } => format!("{path} was not written"),
+            Self::NotRead { path } => format!("{path} was not read"),
+            Self::NotMade { path, .. } => format!("{path} was not written"),
             Self::ValueNotWritten { value } => format!("no change has the value {value}"),
             Self::UnseenNumber { number } => format!("{number} is in nothing that the agent has read"),
             Self::Broken { path, error } => format!("{path} is left with a syntax error ({error})"),
@@ -126,6 +128,9 @@ fn doubt_of_small_model(seat: Seat<'_>, frame: &Frame, request: &Request<'_>, an
     }
     if is_about_unseen_path(seat, request) {
         return Some(Doubt::NothingRead);
+    }
+    if let Some(path) = unread_file(seat, request) {
+        return Some(Doubt::NotRead { path: path.to_owned() });
     }
     unseen_number(seat, answer).map(|number| Doubt::UnseenNumber { number: number.to_owned() })
 }
@@ -213,6 +218,32 @@ fn unwritten_value<'a>(seat: Seat<'_>, request: &Request<'a>) -> Option<&'a str>
     (!is_written).then_some(value)
 }
 
+/// A new file that the request asks for, and that the agent has not made.
+fn missing_destination<'a>(seat: Seat<'_>, request: &Request<'a>) -> Option<&'a str> {
+    let is_written = |name: &str| {
+        let ending = format!("/{}", name.to_lowercase());
+        seat.agent.evidence.files.iter().any(|path| format!("/{}", path.to_lowercase()).ends_with(&ending))
+    };
+    request.destinations().find(|name| !is_written(name))
+}
+
+/// Whether all that is still asked for is a new file, so that the files which are there are only its sources.
+pub(crate) fn owes_only_new_file(seat: Seat<'_>, request: &Request<'_>) -> bool {
+    let asks_for_more = says(request.text, "asks_to_add") || says(request.text, "asks_to_alter");
+    !asks_for_more && request.asks_for_file_change() && missing_destination(seat, request).is_some()
+}
+
+/// A file that a question names and that the agent has not opened, if reading files is all that it has done.
+fn unread_file<'a>(seat: Seat<'a>, request: &Request<'a>) -> Option<&'a str> {
+    let evidence = &seat.agent.evidence;
+    let mut calls = seat.agent.window.steps().flat_map(|step| &step.reply.calls);
+    let has_only_read = calls.all(|call| call.name == "read_file") && !evidence.met_failure;
+    if !has_only_read || evidence.times_sent_back > 0 || !evidence.now.made_call {
+        return None;
+    }
+    request.named_files().find(|path| seat.agent.seen.get(path).is_none())
+}
+
 fn doubt_of_work(seat: Seat<'_>, request: &Request<'_>) -> Option<Doubt> {
     let evidence = &seat.agent.evidence;
     if let Some((path, error)) = evidence.broken.first_key_value() {
@@ -222,12 +253,8 @@ fn doubt_of_work(seat: Seat<'_>, request: &Request<'_>) -> Option<Doubt> {
         return None;
     }
     if !evidence.now.acted_unseen && !request.is_met_by_command(evidence.now) {
-        let is_written = |name: &str| {
-            let name = name.to_lowercase();
-            evidence.files.iter().any(|path| format!("/{}", path.to_lowercase()).ends_with(&format!("/{name}")))
-        };
-        if let Some(path) = request.destinations().find(|name| !is_written(name)) {
-            return Some(Doubt::NotMade { path: path.to_owned() });
+        if let Some(path) = missing_destination(seat, request) {
+            return Some(Doubt::NotMade { path: path.to_owned(), is_renaming: says(request.text, "asks_to_rename") });
         } else if !evidence.now.changed_file {
             return Some(Doubt::NothingChanged);
         } else if let Some(value) = unwritten_value(seat, request) {

@@ -8,8 +8,8 @@ use crate::{reply, text};
 /// What the agent was last asked to do. A topology's step has none: the user's words are for the whole team.
 pub(crate) struct Request<'a> {
     pub(super) text: &'a str,
-    /// What was in the folder, in lower case.
-    files: String,
+    /// The overview of what was in the folder.
+    files: &'a str,
 }
 
 impl<'a> Request<'a> {
@@ -19,28 +19,33 @@ impl<'a> Request<'a> {
             Some(assignment) if matches!(assignment.tie, Tie::Call | Tie::Fork | Tie::Item) => &assignment.task,
             Some(_) => "",
         };
-        Self {
-            text: text::head(text, TOKENS_READ),
-            files: seat.agent.files_at_start.as_deref().unwrap_or_default().to_lowercase(),
-        }
+        Self { text: text::head(text, TOKENS_READ), files: seat.agent.files_at_start.as_deref().unwrap_or_default() }
     }
 
     pub(crate) fn names_existing_file(&self) -> bool {
+        self.named_files().next().is_some()
+    }
+
+    /// The files that were in the folder, and that it names by their paths or by their names alone.
+    pub(super) fn named_files(&self) -> impl Iterator<Item = &'a str> {
         let request = self.text.to_lowercase();
         let is_part_of_name = |letter: char| letter.is_ascii_alphanumeric() || "_-".contains(letter);
-        let is_named = |name: &str| {
+        let is_named = move |name: &str| {
             let stands_alone = |(at, _): (usize, &str)| {
                 !request[..at].ends_with(is_part_of_name) && !request[at + name.len()..].starts_with(is_part_of_name)
             };
             name.contains(['.', '/']) && request.match_indices(name).any(stands_alone)
         };
-        file_names(&self.files).any(|path| is_named(path) || is_named(path.rsplit('/').next().unwrap_or(path)))
+        file_names(self.files).filter(move |path| {
+            let path = path.to_lowercase();
+            is_named(&path) || is_named(path.rsplit('/').next().unwrap_or(&path))
+        })
     }
 
     pub(crate) fn names_existing_path(&self) -> bool {
         let request = self.text.to_lowercase();
         let mut folders = self.files.split(", ").filter_map(|path| Some(&path[..=path.find('/')?]));
-        self.names_existing_file() || folders.any(|folder| request.contains(folder))
+        self.names_existing_file() || folders.any(|folder| request.contains(&folder.to_lowercase()))
     }
 
     pub(super) fn asks_for_file_change(&self) -> bool {
@@ -59,7 +64,12 @@ impl<'a> Request<'a> {
     pub(super) fn destinations(&self) -> impl Iterator<Item = &'a str> {
         let names = wording("file_name").find_iter(self.text);
         let names = names.filter(|name| says(&self.text[..name.start()], "destination")).map(|name| name.as_str());
-        names.filter(|name| !file_names(&self.files).any(|path| path.eq_ignore_ascii_case(name)))
+        names.filter(|name| !file_names(self.files).any(|path| path.eq_ignore_ascii_case(name)))
+    }
+
+    /// Whether it asks for something to be added, and for nothing to go.
+    pub(crate) fn only_adds(&self) -> bool {
+        says(self.text, "asks_to_add") && !says(self.text, "asks_to_alter")
     }
 
     /// Whether a command that has run may be the very change that it asks for, in a place that nothing watches.

@@ -1,6 +1,6 @@
 //! The one road of every tool call: check, approve, record, run, redact and bound, record.
 
-use std::path::Path;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use longhaul_core::decide::OpenCall;
@@ -11,11 +11,11 @@ use longhaul_core::prompt::REFLECTION;
 use longhaul_core::settings::{Cadence, HookPoint};
 
 use longhaul_core::system::TOOLS;
+use longhaul_core::text;
 use longhaul_core::waiting::{self, Progress};
-use longhaul_core::{aliases, text};
 use longhaul_tools::arguments::Unlisted;
 use longhaul_tools::{Access, Context, Failure, Outcome, Reach, Standing, Verdict, arguments, verify};
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::sync::mpsc::Receiver;
 
 use super::dispatcher::how_to_answer;
@@ -27,9 +27,6 @@ use crate::tools::{self, Done, Inquiry, Move, Occasion, Tool};
 
 /// A diff past this many tokens is cut, and says so. A command is always shorter.
 const PREVIEW_TOKENS: u64 = 200_000;
-const MOST_CHANGES_KEPT: usize = 200;
-/// If a command changes one file, and that is no longer than this, a small model is shown its text.
-const SHOWN_FILE_TOKENS: u64 = 150;
 const UNKNOWN: &str = "The run was interrupted during this call, and the outcome is unknown: it may have been done in \
                        whole, in part or not at all. Check before you try again.";
 
@@ -63,31 +60,6 @@ impl Driver {
         let arguments = self.seat().agent.window.arguments_of(&call).is_none().then_some(arguments);
         let finished = (self.key.clone(), Event::ToolFinished { call, tool, output, arguments });
         Ok(self.stage.recorder.record_all(std::iter::once(finished).chain(events).collect(), None).await?)
-    }
-
-    /// Gives a call the name of the tool that it can only mean.
-    fn resolve_alias(&self, open: &mut OpenCall) {
-        if !self.kit.toolset.allows(&open.call.name)
-            && let Some(meaning) = aliases::tool_meant(&open.call.name, self.kit.toolset.names())
-        {
-            open.call.name = meaning.tool;
-            for (name, value) in meaning.arguments {
-                open.call.arguments.entry(name).or_insert(value);
-            }
-        }
-    }
-
-    /// A small model writes `/a.txt` for the workspace's `a.txt`. Where only that one exists, it can mean no other.
-    fn make_path_relative(&self, open: &mut OpenCall) {
-        if self.kit.style.small_prompt
-            && TOOLS.is_built_in(&open.call.name)
-            && let Some(Value::String(path)) = open.call.arguments.get_mut("path")
-            && let Some(rest) = path.strip_prefix('/')
-            && !Path::new(path).exists()
-            && self.kit.place().is_ok_and(|(workspace, _)| workspace.has(rest) == Ok(true))
-        {
-            *path = rest.to_owned();
-        }
     }
 
     /// Puts a call of one of a foreign system's tools in Longhaul's terms.
@@ -141,7 +113,7 @@ impl Driver {
                 Err(reason) => return Ok(Some(refused(format!("Not done. {reason}")))),
             }
         }
-        let (Move { access, recovery, work, inquiries }, only_reads) = match self.plan(open, &arguments) {
+        let (Move { access, recovery, mut work, inquiries }, only_reads) = match self.plan(open, &arguments, &[]) {
             Ok(planned) => planned,
             Err(Failure(problem)) => return Ok(Some(refused(problem))),
         };
@@ -149,7 +121,9 @@ impl Driver {
             Access::Edit(_) => true,
             Access::Outside { reach, .. } => reach != Reach::Reads,
             Access::Command { need, .. } => !only_reads || need.is_some(),
-            Access::Read | Access::ReadClosed(_) | Access::Ask(_) | Access::Bookkeeping | Access::Commitment(_) => false,
+            Access::Read | Access::ReadClosed(_) | Access::Ask(_) | Access::Bookkeeping | Access::Commitment(_) => {
+                false
+            }
         };
         let is_command = matches!(access, Access::Command { .. });
         let is_inert = match &access {
@@ -162,13 +136,22 @@ impl Driver {
         if let Some(remark) = remark {
             self.stage.tell_once_about(Some(longhaul_core::event::About::NoSandbox), remark).await?;
         }
-        match self.rule_on_cover(ruling, &recovery).await? {
+        let ruling = self.rule_on_cover(ruling, &recovery, changes_files).await?;
+        let runs_unasked = matches!(ruling, Ruling::Allow);
+        match ruling {
             Ruling::Allow => {}
             Ruling::Refuse(reason) => return Ok(Some(refused(format!("Not done: {reason}.")))),
             Ruling::Ask => self.require_approval(open, access, &arguments, &recovery).await?,
         }
         let scope = self.snapshot_scope(&recovery);
         let taken = if changes_files { self.snapshot_before(scope.clone()).await? } else { None };
+        let frozen = if is_command && runs_unasked { self.frozen(taken.as_ref()) } else { Vec::new() };
+        if !frozen.is_empty() {
+            work = match self.plan(open, &arguments, &frozen) {
+                Ok((planned, _)) => planned.work,
+                Err(Failure(problem)) => return Ok(Some(refused(problem))),
+            };
+        }
         let snapshot = taken.map(|taken| taken.id);
         let (call, tool) = (open.call.id.clone(), open.call.name.clone());
         let started =
@@ -180,6 +163,7 @@ impl Driver {
         self.record(started).await?;
         jobs.into_iter().for_each(|jobs| self.stage.sweep_jobs(&jobs));
         let mut done = self.perform(&recovery, work, inquiries).await?;
+        self.explain_frozen(&frozen, &mut done.outcome);
         if let Some(before) = snapshot
             && let Some(after) = self.snapshot_after(scope, &mut done.outcome).await?
             && is_command
@@ -188,25 +172,6 @@ impl Driver {
             self.report_changes(before, after, &mut done.outcome).await?;
         }
         Ok(Some(done))
-    }
-
-    /// Says which files a command has changed between two snapshots. A small model takes silence for success.
-    async fn report_changes(&mut self, before: i64, after: i64, outcome: &mut Outcome) -> Flow {
-        if self.seat().worktree().is_some() {
-            return Ok(());
-        }
-        let changed = self.stage.files.changed(before, after).await?;
-        let paths = Vec::from_iter(changed.into_iter().take(MOST_CHANGES_KEPT));
-        let workspace = &self.kit.session.workspace;
-        let short_text =
-            |path: &str| workspace.read_text(path).ok().filter(|text| text::tokens(text) <= SHOWN_FILE_TOKENS);
-        outcome.text += &match &paths[..] {
-            [] => "\n[no file changed]".to_owned(),
-            [path] if let Some(text) = short_text(path) => format!("\n{path} now holds:\n{text}"),
-            _ => format!("\n[files changed: {}]", text::brief(&paths.join(", "), 200)),
-        };
-        outcome.effects.push(Effect::CommandChanged { paths });
-        Ok(())
     }
 
     /// Such a call does nothing but add events, so recording them with its start makes it happen exactly once.
@@ -251,7 +216,7 @@ impl Driver {
     }
 
     /// Has the tool say what it would do. The flag is set for a command that is held to reading.
-    fn plan(&self, open: &OpenCall, arguments: &Arguments) -> Result<(Move, bool), Failure> {
+    fn plan(&self, open: &OpenCall, arguments: &Arguments, uncovered: &[PathBuf]) -> Result<(Move, bool), Failure> {
         let (policy, command) = (self.policy(), arguments.get("command").and_then(|command| command.as_str()));
         let only_reads = command.is_some_and(|command| {
             policy.standing(command) == Standing::ReadOnly && policy.missing_sandbox().is_none()
@@ -268,7 +233,7 @@ impl Driver {
             remote: &self.kit.remote,
             cast: &self.kit.cast,
             reading_room: self.reading_room(),
-            context: context.map(|context| Context { only_reads, opened: opened.as_deref(), ..context }),
+            context: context.map(|context| Context { only_reads, opened: opened.as_deref(), uncovered, ..context }),
             key: &open.key,
             room: open.room,
         };
@@ -298,6 +263,7 @@ impl Driver {
             browser,
             shelves,
             opened: None,
+            uncovered: &[],
             only_reads: false,
             small_prompt: self.kit.style.small_prompt,
             seen,
@@ -398,7 +364,7 @@ impl Driver {
                 }
             }
         }
-        match self.plan(open, open.progress.arguments.as_ref().unwrap_or(&open.call.arguments)) {
+        match self.plan(open, open.progress.arguments.as_ref().unwrap_or(&open.call.arguments), &[]) {
             Ok((plan, only_reads)) if plan.recovery == *recovery => {
                 let changes_files = matches!(plan.access, Access::Command { .. }) && !only_reads;
                 let mut done = self.perform(recovery, plan.work, plan.inquiries).await?;

@@ -12,6 +12,7 @@ mod policy;
 mod requests;
 mod retry;
 mod review;
+mod slips;
 mod snapshots;
 mod stage;
 mod steering;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use longhaul_core::event::{Effect, Recovery};
-use longhaul_core::settings::Approve;
+use longhaul_core::settings::{Approve, Mechanism};
 use longhaul_core::text;
 use longhaul_store::{Moment, Progress, Scope, SnapshotId, Taken};
 use longhaul_tools::Outcome;
@@ -30,15 +30,26 @@ impl Driver {
         }
     }
 
-    /// A file tool that would destroy what no snapshot can keep is not let through unasked.
-    pub(super) async fn rule_on_cover(&mut self, ruling: Ruling, recovery: &Recovery) -> Flow<Ruling> {
-        let Recovery::Verify { changes } = recovery else { return Ok(ruling) };
-        let Ok((place, _)) = self.kit.place() else { return Ok(ruling) };
-        if matches!(ruling, Ruling::Refuse(_)) {
-            return Ok(ruling);
-        }
-        let scope = self.stage.files.scope_of(place.root(), changes.iter().filter(|change| change.before.is_some()));
-        let uncovered = self.stage.files.uncovered(scope).await?;
+    /// A call that could destroy what no snapshot can keep is not let through unasked.
+    pub(super) async fn rule_on_cover(
+        &mut self,
+        ruling: Ruling,
+        recovery: &Recovery,
+        changes_files: bool,
+    ) -> Flow<Ruling> {
+        let Ok((place, sandbox)) = self.kit.place() else { return Ok(ruling) };
+        let files = &self.stage.files;
+        let uncovered = match (&ruling, recovery) {
+            (Ruling::Allow | Ruling::Ask, Recovery::Verify { changes }) => {
+                let replaced = changes.iter().filter(|change| change.before.is_some());
+                files.uncovered(files.scope_of(place.root(), replaced)).await?
+            }
+            // The other mechanisms make such paths read-only instead.
+            (Ruling::Allow, Recovery::Collect) if changes_files && sandbox.mechanism() == Ok(Mechanism::Landlock) => {
+                sandbox.not_listed_as_writable(&files.uncovered(Scope::Whole).await?)
+            }
+            _ => Vec::new(),
+        };
         if uncovered.is_empty() {
             return Ok(ruling);
         }
@@ -48,6 +59,26 @@ impl Driver {
         }
         self.stage.tell_once(format!("This change needs your yes: {problem}.")).await?;
         Ok(Ruling::Ask)
+    }
+
+    /// What a command that runs unasked gets read-only, since snapshot `taken` could not bring it back.
+    pub(super) fn frozen(&self, taken: Option<&Taken>) -> Vec<PathBuf> {
+        match (taken, self.kit.place()) {
+            (Some(taken), Ok((_, sandbox))) if sandbox.mechanism().is_ok() => {
+                sandbox.not_listed_as_writable(&taken.uncovered)
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    pub(super) fn explain_frozen(&self, frozen: &[PathBuf], outcome: &mut Outcome) {
+        if outcome.is_error && !frozen.is_empty() {
+            let paths = self.list(frozen);
+            let remark = format!(
+                "[Read-only, since snapshots cannot keep them: {paths}. The user can list them in `sandbox.writable`.]\n"
+            );
+            outcome.text.insert_str(0, &remark);
+        }
     }
 
     /// `None` if snapshots are turned off.

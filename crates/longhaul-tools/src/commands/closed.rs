@@ -40,11 +40,14 @@ impl Closed {
     pub(super) fn met_by(&self, command: &str, outcome: &Outcome, opened: Option<&Path>) -> Option<PathBuf> {
         let complaint = if outcome.is_error { text::tail(&outcome.text, TOKENS_SEARCHED) } else { "" };
         let is_covered = |path: &PathBuf| opened.is_none_or(|opened| !path.starts_with(opened));
-        if complaint.contains("git") && let Some(objects) = self.withheld.iter().find(|path| path.ends_with("objects")) {
+        if complaint.contains("git")
+            && let Some(objects) = self.withheld.iter().find(|path| path.ends_with("objects"))
+        {
             return Some(objects.clone()).filter(is_covered);
         }
         let is_separator = |letter: char| letter.is_whitespace() || "\"'`=:;,()<>|&".contains(letter);
-        let words = [text::head(command, TOKENS_SEARCHED), complaint].into_iter().flat_map(|text| text.split(is_separator));
+        let words =
+            [text::head(command, TOKENS_SEARCHED), complaint].into_iter().flat_map(|text| text.split(is_separator));
         let paths = words.filter(|word| word.contains(['/', '.', '~']) && *word != "/");
         paths.filter_map(|word| self.path(&word.replace("$HOME", "~"))).find(is_covered)
     }

@@ -18,12 +18,13 @@ use longhaul_core::settings::Span;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use self::closed::Closed;
 pub use self::environment::{Shell, command_environment};
 pub use self::jobs::{Jobs, Tether};
 #[cfg(target_os = "linux")]
 pub(crate) use self::platform::descendants;
 pub use self::supervisor::{Launch, SUPERVISOR_ARGUMENT, supervise};
-use self::closed::Closed;
+use crate::reading::resolve;
 use crate::sandbox::{Rights, SAFETY};
 use crate::{Access, Context, Failure, Outcome, Plan, Tool};
 
@@ -77,7 +78,8 @@ pub fn check(
     context: &Context<'_>,
 ) -> impl Future<Output = Result<Outcome, Failure>> + use<> {
     let timeout = Some(deadline.as_secs_f64());
-    let plan = shell(ShellCall { command: command.to_owned(), timeout, background: false, needs: None, reads: None }, context);
+    let plan =
+        shell(ShellCall { command: command.to_owned(), timeout, background: false, needs: None, reads: None }, context);
     async { plan?.work.await }
 }
 
@@ -90,7 +92,10 @@ fn seconds(timeout: Option<f64>, default: Duration) -> Result<Duration, Failure>
     duration.ok_or_else(|| Failure("`timeout` is out of range. Give it in seconds, or leave it out.".to_owned()))
 }
 
-fn shell(ShellCall { command, timeout, background, needs, reads }: ShellCall, context: &Context<'_>) -> Result<Plan, Failure> {
+fn shell(
+    ShellCall { command, timeout, background, needs, reads }: ShellCall,
+    context: &Context<'_>,
+) -> Result<Plan, Failure> {
     if command.trim().is_empty() || command.len() > MOST_COMMAND_BYTES || command.contains('\0') {
         return Err(Failure(format!(
             "A command is from 1 to {MOST_COMMAND_BYTES} bytes of text. Put a longer script in a file."
@@ -125,6 +130,8 @@ fn shell(ShellCall { command, timeout, background, needs, reads }: ShellCall, co
         network: need.is_some(),
         read_only: context.only_reads && need.is_none(),
         reads: context.shelves.iter().chain(&reads).cloned().collect(),
+        // A link that has taken a path's place would lead the mount elsewhere.
+        frozen: context.uncovered.iter().filter(|path| resolve(path).as_ref() == Some(path)).cloned().collect(),
     };
     let confine = |launch: Launch| {
         sandbox
@@ -156,7 +163,10 @@ fn shell(ShellCall { command, timeout, background, needs, reads }: ShellCall, co
         if end.ends_with("[exit 126]") && end.contains("permission denied") {
             outcome.text.insert_str(0, &format!("{NOT_EXECUTABLE}\n"));
         } else if let Some(path) = closed.and_then(|closed| closed.met_by(&command, &outcome, reads.as_deref())) {
-            let hint = format!("[{} is closed to commands. If the task needs it, give that path as `reads`.]\n", path.display());
+            let hint = format!(
+                "[{} is closed to commands. If the task needs it, give that path as `reads`.]\n",
+                path.display()
+            );
             outcome.text.insert_str(0, &hint);
         } else if is_confined && outcome.is_error && SAFETY.blocked.iter().any(|sign| end.contains(sign)) {
             outcome.text.insert_str(0, &format!("{hint}\n"));

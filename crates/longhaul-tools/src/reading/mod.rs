@@ -13,8 +13,8 @@ use std::sync::OnceLock;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::key_files::{KEY_SNIFF_BYTES, KeyFiles, holds_private_key, is_named_like_keys};
-pub(crate) use self::lists::{expand_home, matching};
 use self::lists::{LISTS, expand};
+pub(crate) use self::lists::{expand_home, matching};
 pub(crate) use self::toolchains::{git_folder, main_repository};
 
 /// Files that the kernel makes up. Through these a file tool would read Longhaul's own memory and variables.
@@ -136,7 +136,8 @@ impl ReadRule {
     /// A path that is to be opened, resolved. Commands can make links in the workspace, so one there opens nothing.
     fn resolve_own(&self, path: &Path) -> Option<PathBuf> {
         let is_command_s_link = |part: &Path| {
-            part.is_symlink() && part.parent().and_then(resolve).is_some_and(|folder| folder.starts_with(&self.workspace))
+            part.is_symlink()
+                && part.parent().and_then(resolve).is_some_and(|folder| folder.starts_with(&self.workspace))
         };
         if path.ancestors().any(is_command_s_link) { None } else { resolve(path) }
     }
@@ -181,7 +182,9 @@ impl ReadRule {
     fn programs_data(&self) -> impl Iterator<Item = PathBuf> {
         let entries = self.user_home.iter().flat_map(std::fs::read_dir).flatten().flatten();
         let is_program_s = |name: &str| (name.starts_with('.') && name != ".git") || PROGRAM_DATA.contains(&name);
-        entries.filter(move |entry| is_program_s(&entry.file_name().to_string_lossy())).filter_map(|entry| resolve(entry.path()))
+        entries
+            .filter(move |entry| is_program_s(&entry.file_name().to_string_lossy()))
+            .filter_map(|entry| resolve(entry.path()))
     }
 }
 

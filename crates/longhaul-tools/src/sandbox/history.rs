@@ -23,7 +23,9 @@ impl Sandbox {
         let mut command = self.own_command(self.mechanism().ok()?, &rights, LIST_OBJECTS).ok()?;
         command.envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
         let mut git = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().ok()?;
-        let is_hidden = |line: String| line.split_once(' ').is_some_and(|(_, path)| !path.is_empty() && self.workspace.is_hidden(&top.join(path)));
+        let is_hidden = |line: String| {
+            line.split_once(' ').is_some_and(|(_, path)| !path.is_empty() && self.workspace.is_hidden(&top.join(path)))
+        };
         let lines = git.stdout.take().into_iter().flat_map(|output| BufReader::new(output).split(b'\n'));
         let has_hidden = lines.map_while(Result::ok).any(|line| is_hidden(String::from_utf8_lossy(&line).into_owned()));
         // With its output closed, it ends by itself.

@@ -73,6 +73,8 @@ pub(crate) struct Rights {
     pub(crate) read_only: bool,
     /// What it can read although the rule closes it.
     pub(crate) reads: Vec<PathBuf>,
+    /// What it cannot change although that lies in the workspace.
+    pub(crate) frozen: Vec<PathBuf>,
 }
 
 pub struct Sandbox {
@@ -170,7 +172,13 @@ impl Sandbox {
         Ok(())
     }
 
-    fn policy(&self, mechanism: Mechanism, rights: &Rights, covered: Vec<PathBuf>, meeting_place: &Path) -> Result<Policy, String> {
+    fn policy(
+        &self,
+        mechanism: Mechanism,
+        rights: &Rights,
+        covered: Vec<PathBuf>,
+        meeting_place: &Path,
+    ) -> Result<Policy, String> {
         self.make_scratch().map_err(|error| format!("cannot make {}: {error}", self.scratch.display()))?;
         let root = self.workspace.root();
         let existing = |paths: Vec<PathBuf>| Vec::from_iter(paths.into_iter().filter_map(resolve));
@@ -197,11 +205,17 @@ impl Sandbox {
         also_open.extend(std::env::current_exe());
         let sight = Sight::new(rule, &also_open);
         hidden.retain(|path| sight.shows(path));
-        let guarded = existing(sensitive.iter().filter(|path| !guard::is_git_settings(path)).cloned().collect());
+        let mut guarded = existing(sensitive.iter().filter(|path| !guard::is_git_settings(path)).cloned().collect());
+        guarded.extend(rights.frozen.iter().filter(|path| sight.shows(path)).cloned());
         // Renaming a folder would take what is in it out from under its rule.
         let is_within = |path: &&Path| changeable.iter().any(|folder| path.starts_with(folder) && path != folder);
-        let pinned: BTreeSet<&Path> =
-            guarded.iter().chain(&hidden).chain(sight.closed()).flat_map(|path| path.ancestors().skip(1)).filter(is_within).collect();
+        let pinned: BTreeSet<&Path> = guarded
+            .iter()
+            .chain(&hidden)
+            .chain(sight.closed())
+            .flat_map(|path| path.ancestors().skip(1))
+            .filter(is_within)
+            .collect();
         let pinned = pinned.into_iter().map(Path::to_owned).collect();
         Ok(Policy {
             mechanism,
@@ -217,6 +231,14 @@ impl Sandbox {
         })
     }
 
+    /// Those of the resolved `paths` that the user has not listed as writable.
+    pub fn not_listed_as_writable(&self, paths: &[PathBuf]) -> Vec<PathBuf> {
+        let root = self.workspace.root();
+        let listed =
+            Vec::from_iter(self.settings.writable.iter().filter_map(|path| resolve(root.join(expand_home(path)))));
+        paths.iter().filter(|path| !listed.iter().any(|folder| path.starts_with(folder))).cloned().collect()
+    }
+
     /// What in the project commands can read only if the user allows exactly that. These paths are resolved.
     pub(crate) fn withheld(&self, private: &Private) -> Vec<PathBuf> {
         if self.is_sealed() {
@@ -228,7 +250,13 @@ impl Sandbox {
     }
 
     /// `launch`, confined. It fails rather than run a command unconfined.
-    pub(crate) fn confine(&self, launch: Launch, mut rights: Rights, private: &Private, jobs_folder: &Path) -> Result<Launch, String> {
+    pub(crate) fn confine(
+        &self,
+        launch: Launch,
+        mut rights: Rights,
+        private: &Private,
+        jobs_folder: &Path,
+    ) -> Result<Launch, String> {
         let mut covered = private.hidden.clone();
         covered.extend(self.withheld(private).into_iter().filter(|path| !rights.reads.contains(path)));
         rights.reads.push(launch.program.clone());

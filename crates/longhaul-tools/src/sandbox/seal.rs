@@ -45,7 +45,7 @@ impl Seal {
                 .into_iter()
                 .chain((!rights.read_only).then(|| self.workspace.clone()))
                 .collect(),
-            guarded: Vec::new(),
+            guarded: rights.frozen.clone(),
             sensitive: Vec::new(),
             pinned: Vec::new(),
             sight: Sight::default(),

@@ -50,7 +50,9 @@ impl Sight {
 
     fn keep_links_to(&mut self, path: &Path) {
         for link in path.ancestors().filter(|part| part.is_symlink()) {
-            let (Some(folder), Some(name), Some(target)) = (link.parent().and_then(resolve), link.file_name(), resolve(link)) else {
+            let (Some(folder), Some(name), Some(target)) =
+                (link.parent().and_then(resolve), link.file_name(), resolve(link))
+            else {
                 continue;
             };
             if !self.shows(&folder) {

@@ -18,7 +18,9 @@ use parking_lot::Mutex;
 
 pub(crate) use self::private::Private;
 use crate::Failure;
-use crate::reading::{KEY_SNIFF_BYTES, KeyFiles, ReadRule, Visibility, expand_home, holds_private_key, is_named_like_keys};
+use crate::reading::{
+    KEY_SNIFF_BYTES, KeyFiles, ReadRule, Visibility, expand_home, holds_private_key, is_named_like_keys,
+};
 
 pub(crate) const MOST_FILE_BYTES: u64 = 64 << 20;
 const MOST_LINKS: u32 = 40;
@@ -77,11 +79,20 @@ impl Place {
 
 impl Workspace {
     /// `hidden` and `readable` are as the settings have them.
-    pub fn open(root: &Path, home: &Path, secrets: Secrets, hidden: &[String], readable: &[String]) -> io::Result<Self> {
+    pub fn open(
+        root: &Path,
+        home: &Path,
+        secrets: Secrets,
+        hidden: &[String],
+        readable: &[String],
+    ) -> io::Result<Self> {
         let root = dunce::canonicalize(root)?;
         let home = real(home, MOST_LINKS)?;
-        let is_whole_path = |pattern: &&String| pattern.starts_with("~/") || (Path::new(pattern).is_absolute() && Path::new(pattern).exists());
-        let hidden_outside = hidden.iter().filter(is_whole_path).filter_map(|path| real(&expand_home(path), MOST_LINKS).ok());
+        let is_whole_path = |pattern: &&String| {
+            pattern.starts_with("~/") || (Path::new(pattern).is_absolute() && Path::new(pattern).exists())
+        };
+        let hidden_outside =
+            hidden.iter().filter(is_whole_path).filter_map(|path| real(&expand_home(path), MOST_LINKS).ok());
         Ok(Self(Arc::new(Inner {
             handle: Dir::open_ambient_dir(&root, cap_std::ambient_authority())?,
             secrets,

@@ -57,6 +57,7 @@ impl Desk {
             jobs: &Jobs::new(self.outside.path().join("jobs"), vec![], Default::default()),
             sandbox: &Sandbox::new(Default::default(), self.workspace.clone(), self.outside.path().join("scratch")),
             opened: None,
+            uncovered: &[],
             only_reads: false,
             web: &Default::default(),
             allowed_hosts: &[],

@@ -17,7 +17,8 @@ fn a_file_in_the_user_s_home_is_one_question_which_always_remembers() {
     trial.write("../Documents/tax.txt", "owed: 12\n");
     trial.write("../Documents/.env", "owed=PRIVATE\n");
 
-    let asked = trial.cli(&["run", "Go.", "--json", "--approve", "auto"]).ended("waiting").of_type("question")[0].clone();
+    let asked =
+        trial.cli(&["run", "Go.", "--json", "--approve", "auto"]).ended("waiting").of_type("question")[0].clone();
     assert_eq!(asked["needs"], "read");
     assert!(asked["text"].as_str().unwrap().ends_with("Documents"));
     trial.cli(&["answer", "always"]).exited(0);
@@ -43,7 +44,8 @@ fn a_yes_opens_one_file_for_one_call() {
 
 #[test]
 fn a_run_that_never_asks_is_refused_and_toolchains_need_no_question() {
-    let trial = Trial::in_order([read("~/.bash_history"), read("~/.cargo/registry/lib.rs"), read("~/.cargo/credentials.toml")]);
+    let trial =
+        Trial::in_order([read("~/.bash_history"), read("~/.cargo/registry/lib.rs"), read("~/.cargo/credentials.toml")]);
     trial.write("../.bash_history", "PRIVATE");
     trial.write("../.cargo/registry/lib.rs", "pub fn sample() {}");
     trial.write("../.cargo/credentials.toml", "PRIVATE");

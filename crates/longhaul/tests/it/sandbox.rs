@@ -147,7 +147,8 @@ fn a_command_reads_a_closed_path_after_one_question() {
     let copy = || call("shell", json!({"command": "cat ~/data/rows.csv", "reads": "~/data"}));
     let trial = Trial::in_order([copy(), shell("cat ~/data/rows.csv"), copy(), shell("cat ~/data/rows.csv")]);
     trial.write("../data/rows.csv", "ROWS");
-    let asked = trial.cli(&["run", "Go.", "--json", "--approve", "auto"]).ended("waiting").of_type("question")[0].clone();
+    let asked =
+        trial.cli(&["run", "Go.", "--json", "--approve", "auto"]).ended("waiting").of_type("question")[0].clone();
     assert_eq!(asked["needs"], "read");
     trial.cli(&["answer", "yes"]).exited(3);
     trial.cli(&["answer", "always"]).exited(0);
@@ -159,7 +160,8 @@ fn a_hidden_file_is_not_read_back_from_git_s_history() {
     let trial = Trial::in_order([shell("git log -p"), say("done"), shell("git log --format=%s")]);
     trial.write("customers/list.csv", "PRIVATE\n");
     let git = "git -c user.name=a -c user.email=a@b.test";
-    let history = format!("git init -q && git add -A && {git} commit -qm added && git rm -qr customers && {git} commit -qm gone");
+    let history =
+        format!("git init -q && git add -A && {git} commit -qm added && git rm -qr customers && {git} commit -qm gone");
     assert!(trial.command("sh").args(["-c", &history]).status().unwrap().success());
     trial.cli(&["run", "Go.", "--json", "--set", "hidden=customers/"]).ended("completed");
     let refused = trial.provider.result(0);

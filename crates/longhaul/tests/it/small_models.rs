@@ -287,3 +287,37 @@ fn a_model_that_has_only_looked_is_sent_back_to_the_tools_that_change_files() {
         [true, true, false]
     );
 }
+
+#[test]
+fn an_edit_that_removes_a_word_is_refused_once_where_the_task_only_adds() {
+    let replace = || written("edit_file", json!({"path": "list.txt", "old": "pears", "new": "figs"}));
+    let look = || written("read_file", json!({"path": "list.txt"}));
+    let add = written("append_file", json!({"path": "list.txt", "text": "figs"}));
+    for (last, expected) in [(add, "pears\nfigs\n"), (replace(), "figs\n")] {
+        let trial = tiny([look(), replace(), last, answer("It is there.")]);
+        trial.write("list.txt", "pears\n");
+        trial.task("Add figs to list.txt.", &[]).ended("completed").says("that would remove `pears`");
+        assert_eq!(trial.read("list.txt"), expected);
+    }
+}
+
+#[test]
+fn the_source_of_a_new_file_cannot_be_edited_before_that_is_made() {
+    let save = written("write_file", json!({"path": "top.txt", "content": "one"}));
+    let trial = tiny([written("read_file", json!({"path": "all.txt"})), save, answer("Saved.")]);
+    trial.write("all.txt", "one\ntwo\n");
+    trial.task("Save the first line of all.txt to top.txt.", &[]).ended("completed");
+    let may_edit = Vec::from_iter(trial.provider.steps().iter().map(|step| allowed(step).contains(&"edit_file")));
+    assert_eq!(may_edit, [false, false, true]);
+}
+
+#[test]
+fn an_answer_about_two_files_is_sent_back_if_one_is_unread() {
+    let look = |path: &str| written("read_file", json!({"path": path}));
+    let trial = tiny([look("Old.txt"), answer("a"), look("New.txt"), answer("b")]);
+    trial.write("Old.txt", "a\nb\n");
+    trial.write("New.txt", "a\n");
+    let run = trial.task("Which line of old.txt is not in new.txt?", &[]).ended("completed");
+    assert_eq!(run.result(), "b");
+    assert!(last_words(&trial.provider.steps()[2]).contains("You have not read New.txt"));
+}

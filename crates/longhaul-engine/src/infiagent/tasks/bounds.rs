@@ -71,7 +71,11 @@ fn is_changeable(session: &Session, folder: &Path) -> bool {
 fn portable(session: &Session) -> Settings {
     let (mut settings, text) = (session.config.settings.clone(), |path: PathBuf| path.to_string_lossy().into_owned());
     settings.sandbox.writable = writable(session).into_iter().map(text).collect();
-    let readable = settings.sandbox.readable.iter().map(|path| if path.starts_with('~') { path.clone() } else { text(session.workspace.root().join(path)) });
+    let readable = settings
+        .sandbox
+        .readable
+        .iter()
+        .map(|path| if path.starts_with('~') { path.clone() } else { text(session.workspace.root().join(path)) });
     settings.sandbox.readable = readable.collect();
     // A pattern with a folder in it holds from the top of the workspace. Its last part holds at any depth.
     let anchored = settings.hidden.iter().filter(|pattern| !pattern.starts_with('~'));

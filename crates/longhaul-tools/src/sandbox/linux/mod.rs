@@ -41,7 +41,8 @@ pub(super) fn wrapper(policy: &Policy) -> std::result::Result<(PathBuf, Vec<Stri
     let bind = |how: &str, path: &Path| [how.to_owned(), text(path), text(path)];
     let is_writable = |path: &Path| policy.writable.iter().any(|folder| path.starts_with(folder));
     // Each of these mounts shows the real folder again, so a shallow one must come before those within it.
-    let mut mounts = Vec::from_iter(policy.writable.iter().chain(&policy.pinned).map(|path| (path, bind("--bind", path).to_vec())));
+    let mut mounts =
+        Vec::from_iter(policy.writable.iter().chain(&policy.pinned).map(|path| (path, bind("--bind", path).to_vec())));
     for Layer { path, is_open } in &policy.sight.steps {
         let mount = match is_open {
             true if is_writable(path) => bind("--bind", path).to_vec(),

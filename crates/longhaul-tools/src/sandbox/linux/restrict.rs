@@ -40,7 +40,8 @@ pub(super) fn landlock(policy: &Policy) -> Result<()> {
     // The other mechanisms have covered what is closed with mounts.
     let closed = Vec::from_iter(policy.sight.closed().cloned());
     let listable = if is_alone { in_sight(&policy.sight, &closed) } else { vec!["/".into()] };
-    let readable = if is_alone { in_sight(&policy.sight, &[&closed[..], &policy.hidden].concat()) } else { vec!["/".into()] };
+    let readable =
+        if is_alone { in_sight(&policy.sight, &[&closed[..], &policy.hidden].concat()) } else { vec!["/".into()] };
     // Programs make terminals of their own; under Landlock alone, the user's are in the same folder.
     let terminals = ["/dev/ptmx", "/dev/pts"].into_iter().filter(|_| !is_alone);
     let status = Ruleset::default()

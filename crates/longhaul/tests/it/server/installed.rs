@@ -141,7 +141,7 @@ fn nginx_redirects_to_https_and_passes_logins_and_the_largest_upload() {
 #[test]
 fn schemathesis_finds_no_server_error_and_no_answer_that_the_document_does_not_describe() {
     // The demo's task asks for a report, so a bare "done" would not complete it.
-    let trial = Trial::in_order([longhaul_testkit::say("Which bills do you mean?")]);
+    let trial = Trial::in_order([write("report.md", "# Bills")]);
     let presets = ["ollama", "vllm", "lmstudio", "llamacpp"]
         .map(|name| format!("{name}: {{base_url: '{}'}}", trial.provider.url()));
     trial.write("../home/models.yaml", format!("providers: {{{}}}", presets.join(", ")));

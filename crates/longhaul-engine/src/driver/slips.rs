@@ -1,0 +1,62 @@
+//! Makes up for a model's slips: corrects what a call can only have meant, and spells out what it did.
+
+use std::path::Path;
+
+use longhaul_core::decide::OpenCall;
+use longhaul_core::event::Effect;
+use longhaul_core::system::TOOLS;
+use longhaul_core::{aliases, text};
+use longhaul_tools::Outcome;
+use serde_json::Value;
+
+use super::{Driver, Flow};
+
+const MOST_CHANGES_KEPT: usize = 200;
+/// If a command changes one file, and that is no longer than this, a small model is shown its text.
+const SHOWN_FILE_TOKENS: u64 = 150;
+
+impl Driver {
+    /// Gives a call the name of the tool that it can only mean.
+    pub(super) fn resolve_alias(&self, open: &mut OpenCall) {
+        if !self.kit.toolset.allows(&open.call.name)
+            && let Some(meaning) = aliases::tool_meant(&open.call.name, self.kit.toolset.names())
+        {
+            open.call.name = meaning.tool;
+            for (name, value) in meaning.arguments {
+                open.call.arguments.entry(name).or_insert(value);
+            }
+        }
+    }
+
+    /// A small model writes `/a.txt` for the workspace's `a.txt`. Where only that one exists, it can mean no other.
+    pub(super) fn make_path_relative(&self, open: &mut OpenCall) {
+        if self.kit.style.small_prompt
+            && TOOLS.is_built_in(&open.call.name)
+            && let Some(Value::String(path)) = open.call.arguments.get_mut("path")
+            && let Some(rest) = path.strip_prefix('/')
+            && !Path::new(path).exists()
+            && self.kit.place().is_ok_and(|(workspace, _)| workspace.has(rest) == Ok(true))
+        {
+            *path = rest.to_owned();
+        }
+    }
+
+    /// Says which files a command has changed between two snapshots. A small model takes silence for success.
+    pub(super) async fn report_changes(&mut self, before: i64, after: i64, outcome: &mut Outcome) -> Flow {
+        if self.seat().worktree().is_some() {
+            return Ok(());
+        }
+        let changed = self.stage.files.changed(before, after).await?;
+        let paths = Vec::from_iter(changed.into_iter().take(MOST_CHANGES_KEPT));
+        let workspace = &self.kit.session.workspace;
+        let short_text =
+            |path: &str| workspace.read_text(path).ok().filter(|text| text::tokens(text) <= SHOWN_FILE_TOKENS);
+        outcome.text += &match &paths[..] {
+            [] => "\n[no file changed]".to_owned(),
+            [path] if let Some(text) = short_text(path) => format!("\n{path} now holds:\n{text}"),
+            _ => format!("\n[files changed: {}]", text::brief(&paths.join(", "), 200)),
+        };
+        outcome.effects.push(Effect::CommandChanged { paths });
+        Ok(())
+    }
+}
