@@ -12,7 +12,8 @@ replies:
   - calls:
       - tool: read_file
         arguments:
-          paths: '{{ last | find_all("(?m)^(.+)\t") | map(attribute=1) | list | tojson }}'
+          # A report from an earlier run has to be read before it is replaced.
+          paths: '{{ (last | find_all("(?m)^(.+)\t") | map(attribute=1) | list + ["report.md"]) | tojson }}'
       - tool: grep
         arguments: {pattern: '(?i)^\s*(total|合计)', path: bills, glob: "*.txt", ignored: true}
   - calls:

@@ -11,8 +11,9 @@ use longhaul_model::Inspection;
 
 use super::{Driver, Flow};
 
-/// A server that loads a model on first use is asked once more after that, and no further.
-const MOST_INSPECTIONS: u32 = 2;
+/// A server that loads a model on first use is asked again after its first answer is recorded, once more after
+/// the first request, and no further.
+const MOST_INSPECTIONS: u32 = 3;
 
 impl Driver {
     /// The model's size, with the window that its server really gives it.

@@ -41,7 +41,7 @@ async fn runs_that_share_pages_are_erased_one_by_one_while_another_connection_is
     let word = |number: usize| format!("zanzibar{number}ian ");
     let mut runs = Vec::new();
     for number in 0..12 {
-        runs.push((number, Run::start(&store, &format!("r{number}"), "w").await));
+        runs.push((number, Run::start(&store, &format!("r{number:02}"), "w").await));
     }
     for _ in 0..1200 {
         let (number, run) = &mut runs[random.usize(..12)];

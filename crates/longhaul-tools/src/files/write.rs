@@ -58,7 +58,9 @@ pub(super) fn write_file(
     if let Ok(Some(old)) = &old {
         refuse_mask(context.workspace, &place, old, &content)?;
     }
-    if let Some(refusal) = refuse_unread(context, &place)? {
+    // Writing what is there already destroys nothing.
+    let is_same = matches!(&old, Ok(Some(old)) if old.text == content);
+    if !is_same && let Some(refusal) = refuse_unread(context, &place)? {
         return Ok(refusal);
     }
     let old = old?;

@@ -42,15 +42,21 @@ struct Inner {
     hidden_as_given: Vec<String>,
     read_rule: Arc<ReadRule>,
     key_files: Mutex<KeyFiles>,
-    /// Set if this only shows a folder outside the real workspace.
-    visit: Option<Visit>,
+    origin: Origin,
 }
 
-struct Visit {
-    /// The real workspace, where relative paths start.
-    from: PathBuf,
-    /// What may be read here, even if the rule closes it.
-    opened: Option<PathBuf>,
+/// Who chose the folder.
+enum Origin {
+    User,
+    /// A task's worktree, a skill or the notes. The rule for reading would close the last two.
+    Longhaul,
+    /// An agent reads outside its workspace.
+    Visit {
+        /// That workspace, where relative paths start.
+        from: PathBuf,
+        /// What may be read here, even if the rule closes it.
+        opened: Option<PathBuf>,
+    },
 }
 
 /// A path that is known to lie in the workspace and to be allowed.
@@ -101,7 +107,7 @@ impl Workspace {
             hidden_as_given: hidden.to_vec(),
             read_rule: Arc::new(ReadRule::new(&root, &home, readable)),
             key_files: Mutex::default(),
-            visit: None,
+            origin: Origin::User,
             root,
             home,
         })))
@@ -121,10 +127,10 @@ impl Workspace {
 
     /// Another folder, under this workspace's rules.
     pub(crate) fn beside(&self, root: &Path) -> io::Result<Self> {
-        self.open_beside(root, None)
+        self.open_beside(root, Origin::Longhaul)
     }
 
-    fn open_beside(&self, root: &Path, visit: Option<Visit>) -> io::Result<Self> {
+    fn open_beside(&self, root: &Path, origin: Origin) -> io::Result<Self> {
         // Where commands can swap a folder for a link, it is reached through the handle that they cannot.
         let handle = match root.strip_prefix(self.root()) {
             Ok(inside) => self.handle().open_dir(inside)?,
@@ -140,7 +146,7 @@ impl Workspace {
             hidden_as_given: self.0.hidden_as_given.clone(),
             read_rule: Arc::clone(&self.0.read_rule),
             key_files: Mutex::default(),
-            visit,
+            origin,
             root,
         })))
     }
@@ -220,14 +226,17 @@ impl Workspace {
     }
 
     fn whole_path(&self, path: &str) -> PathBuf {
-        let start = self.0.visit.as_ref().map_or(self.root(), |visit| &visit.from);
+        let start = match &self.0.origin {
+            Origin::Visit { from, .. } => from,
+            Origin::User | Origin::Longhaul => self.root(),
+        };
         start.join(expand_home(path))
     }
 
     /// Outside the real workspace, only a whole path would lead the model back to the file.
     fn place(&self, inside: &Path) -> Place {
         let mut place = Place::new(inside);
-        if self.0.visit.is_some() {
+        if matches!(self.0.origin, Origin::Visit { .. }) {
             place.name = self.root().join(inside).to_string_lossy().into_owned();
         }
         place
@@ -258,8 +267,11 @@ impl Workspace {
         if self.is_hidden(path) {
             return Some("the user has hidden it");
         }
-        let opened = self.0.visit.as_ref().and_then(|visit| visit.opened.as_ref());
-        let is_opened = opened.is_some_and(|opened| path.starts_with(opened));
+        let is_opened = match &self.0.origin {
+            Origin::User => false,
+            Origin::Longhaul => return None,
+            Origin::Visit { opened, .. } => opened.as_ref().is_some_and(|opened| path.starts_with(opened)),
+        };
         match self.0.read_rule.visibility(path) {
             Visibility::Secret => Some("it may hold secrets"),
             Visibility::Closed if !is_opened => Some("the user has not opened it to agents"),

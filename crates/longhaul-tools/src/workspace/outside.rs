@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Visit, Workspace, protected};
+use super::{Origin, Workspace, protected};
 use crate::reading::{Visibility, resolve};
 
 impl Workspace {
@@ -27,7 +27,7 @@ impl Workspace {
         let folder = if target.is_dir() { &target } else { target.parent()? };
         // An open folder may hold closed ones, which stay closed.
         let opened = is_approved(&target).then(|| target.clone());
-        let view = self.open_beside(folder, Some(Visit { from: self.root().to_owned(), opened })).ok()?;
+        let view = self.open_beside(folder, Origin::Visit { from: self.root().to_owned(), opened }).ok()?;
         // A command may have put a link in its place meanwhile.
         (view.root() == folder).then_some(view)
     }

@@ -158,7 +158,7 @@ fn a_damaged_record_is_reported_kept_and_never_leads_to_a_repeat() {
 #[test]
 fn a_backup_of_a_home_at_work_is_a_home() {
     let trial = Trial::new(longhaul_testkit::Provider::new(|request| match request.purpose() {
-        "act" if !request.text().contains("Enough.") => write("count", &fastrand::u64(..).to_string()),
+        "act" if !request.text().contains("Enough.") => write(&format!("{}.txt", fastrand::u64(..)), "text"),
         _ => longhaul_testkit::say("done"),
     }));
     trial.configure("approve: all");
@@ -174,6 +174,9 @@ fn a_backup_of_a_home_at_work_is_a_home() {
     std::fs::rename(copy, trial.home()).unwrap();
     trial.cli(&["config", "get", "approve"]).says("all");
     trial.cli(&["send", "Enough.", "--json"]).ended("completed");
+    // The backup knows nothing of the files that came after it, so those stay.
+    let files = || std::fs::read_dir(trial.path("")).unwrap().count();
+    let before = files();
     trial.cli(&["rewind", "--to", "3"]).exited(0);
-    assert!(!trial.path("count").exists());
+    assert!(before - files() >= 5);
 }

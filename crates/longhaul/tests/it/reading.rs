@@ -62,7 +62,7 @@ fn no_setting_opens_keys_or_longhaul_s_own_variables() {
     trial.write("../.aws/credentials", "PRIVATE-1");
     trial.write("../home/note", "PRIVATE-2");
     trial.write("../letter.txt", "PLAIN-1");
-    trial.run(&["--set", "sandbox.readable=/"]);
+    trial.run(&["sandbox.readable=/"]);
     assert!(trial.provider.result(0).contains("PLAIN-1"));
     let all = String::from_iter((0..3).map(|step| trial.provider.result(step)));
     assert!(!all.contains("PRIVATE-") && !all.contains("PATH="), "{all}");
@@ -87,7 +87,7 @@ fn keys_that_a_command_prints_are_masked_even_without_a_sandbox() {
     let trial = Trial::in_order([shell("cat api/.env deploy.pem")]);
     trial.write("api/.env", "PORT=3000\nDB_PASSWORD=hunter2\nexport CACHE='redis://app:PRIVATE@cache/0'\n");
     trial.write("deploy.pem", "-----BEGIN PRIVATE KEY-----\nPRIVATEbase64body\n-----END PRIVATE KEY-----\n");
-    trial.run(&["--set", "sandbox.mode=off"]);
+    trial.run(&["sandbox.mode=off"]);
     let printed = trial.provider.result(0);
     assert!(printed.contains("PORT=3000"), "{printed}");
     assert!(["hunter2", "PRIVATE@", "base64body"].iter().all(|key| !printed.contains(key)), "{printed}");

@@ -179,7 +179,7 @@ fn git_and_cargo_find_their_files_from_a_repository_s_subfolder() {
     let history = "git init -q && git add -A && git -c user.name=a -c user.email=a@b.test commit -qm a && echo .env > .git/info/exclude";
     assert!(trial.command("sh").args(["-c", history]).status().unwrap().success());
     trial.write(".env", "PLACE=PRIVATE");
-    trial.run(&["--workspace", "crates/app"]);
+    trial.cli(&["run", "Go.", "--json", "--approve", "auto", "-C", "crates/app"]).ended("completed");
     let result = trial.provider.result(0);
     assert!(result.contains("[workspace]") && result.ends_with("[exit 0]") && !result.contains(" D "), "{result}");
 }
