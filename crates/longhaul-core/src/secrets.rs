@@ -48,6 +48,8 @@ impl Secrets {
                 masks.push((bare.to_owned(), Secret::MASK.to_owned()));
             }
         }
+        masks.sort();
+        masks.dedup();
         masks.sort_by_key(|(secret, _)| Reverse(secret.len()));
         Self(masks)
     }

@@ -7,10 +7,17 @@ use encoding_rs::{Encoding, UTF_8};
 
 /// Turns bytes into text, and says which encoding they were in. A byte order mark decides, and is removed.
 pub fn decode(bytes: &[u8]) -> (Cow<'_, str>, &'static Encoding) {
-    // The detector goes by odds, and would take some sound UTF-8, such as a terminal's control codes, for something else.
-    let encoding = if str::from_utf8(bytes).is_ok() { UTF_8 } else { likely_encoding(bytes) };
+    let encoding = if is_mostly_utf8(bytes) { UTF_8 } else { likely_encoding(bytes) };
     let (text, encoding, _) = encoding.decode(bytes);
     (text, encoding)
+}
+
+/// Detectors go by odds, and take a third of short UTF-8 texts with one stray byte for something else. Other encodings
+/// form UTF-8 only by chance, so one sound character outweighs the first fault, and five sound bytes each further one.
+fn is_mostly_utf8(bytes: &[u8]) -> bool {
+    let faults = bytes.utf8_chunks().filter(|chunk| !chunk.invalid().is_empty()).count();
+    let sound = bytes.utf8_chunks().flat_map(|chunk| chunk.valid().bytes()).filter(|byte| !byte.is_ascii());
+    faults == 0 || sound.count() + 3 >= 5 * faults
 }
 
 fn likely_encoding(bytes: &[u8]) -> &'static Encoding {

@@ -68,14 +68,15 @@ impl Runtime {
         Self::on(self.home.clone(), former).erase_from_store(journal).await
     }
 
-    /// A workspace's runs share the folder, so it stays if there is any but run `id`.
+    /// A workspace's runs share the folder, so while there is any but run `id`, only its temporary files go.
     async fn remove_sandbox_folder(&self, workspace: &Path, id: &str) -> Result<()> {
         let selection = Selection { workspace: Some(workspace.to_owned()), ..Selection::default() };
         let runs = self.store.runs(selection, 2).await?;
+        let folder = sandbox_folder(self.home.tenancy.as_deref(), workspace);
         if runs.iter().any(|run| run.id != id) {
-            return Ok(());
+            return remove_folder(longhaul_tools::Sandbox::temporary_folder(&folder, id)).await;
         }
-        remove_folder(sandbox_folder(self.home.tenancy.as_deref(), workspace)).await
+        remove_folder(folder).await
     }
 
     /// Takes what the user said in run `id` out of the lines that the chat offers again.

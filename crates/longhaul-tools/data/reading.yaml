@@ -18,7 +18,7 @@ closed: [
 # What builds and tests need. Each folder on PATH is open too, with the installation that it belongs to.
 toolchains: [
   # Git
-  ~/.config/git, ~/.gitattributes, ~/.gitconfig*, ~/.gitignore*, ~/.git-templates, $GIT_CONFIG_GLOBAL,
+  ~/.config/git, ~/.git-templates,
   # Rust
   ~/.cargo, ~/.rustup, ~/.rustfmt.toml, $CARGO_HOME, $RUSTUP_HOME,
   # Python
@@ -45,12 +45,16 @@ toolchains: [
   $SSL_CERT_DIR, $SSL_CERT_FILE,
 ]
 
-# Toolchains' settings, which say where packages come from. Each is open unless it holds a login.
+# Toolchains' settings, which say where packages come from. Commands see them without their logins.
 toolchain_settings: [
-  ~/.cargo/config.toml, ~/.condarc, ~/.mambarc, ~/.config/pip/pip.conf, ~/.pip/pip.conf, ~/.config/uv/uv.toml, ~/.npmrc,
-  ~/.yarnrc, ~/.yarnrc.yml, ~/.config/go/env, ~/.m2/settings.xml, ~/.gradle/gradle.properties, ~/.gemrc,
-  ~/.config/mise/config.toml, ~/.gitconfig, ~/.config/git/config, $NPM_CONFIG_USERCONFIG, $PIP_CONFIG_FILE,
+  ~/.cargo/config, ~/.cargo/config.toml, $CARGO_HOME/config, $CARGO_HOME/config.toml, ~/.condarc, ~/.mambarc,
+  ~/.config/pip/pip.conf, ~/.pip/pip.conf, ~/.config/uv/uv.toml, ~/.npmrc, ~/.yarnrc, ~/.yarnrc.yml, ~/.config/go/env,
+  ~/.m2/settings.xml, ~/.gradle/gradle.properties, ~/.gemrc, ~/.config/mise/config.toml, $NPM_CONFIG_USERCONFIG,
+  $PIP_CONFIG_FILE,
 ]
+
+# The same, with all that they name in turn.
+git_settings: [~/.gitconfig, ~/.config/git/config, $XDG_CONFIG_HOME/git/config, $GIT_CONFIG_GLOBAL]
 
 # No answer opens these.
 secret: [

@@ -27,6 +27,7 @@ pub use self::documents::{PARSER_ARGUMENT, document_cache, latex_engine, load_do
 #[cfg(feature = "fuzzing")]
 pub use self::files::fuzz_edit;
 pub use self::files::{Entry, Verdict, matching_files, media_type, save, verify};
+pub use self::reading::expand_home;
 pub use self::rules::{Rules, Standing};
 #[cfg(target_os = "linux")]
 pub use self::sandbox::confine;

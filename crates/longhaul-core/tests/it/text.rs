@@ -5,7 +5,9 @@ use proptest::prelude::*;
 
 #[test]
 fn bytes_are_read_in_their_own_encoding() {
-    let cases: [(&[u8], &str); 11] = [
+    let cases: [(&[u8], &str); 13] = [
+        (b"Gr\xc3\xb6\xc3\x9fe\nStra\xdfe", "Größe\nStra\u{fffd}e"),
+        (b"\x1b[0m\0\xc3\xa9", "\x1b[0m\0é"),
         ("你好".as_bytes(), "你好"),
         (b"\xc4\xe3\xba\xc3", "你好"),
         (b"\xef\xbb\xbfhi", "hi"),

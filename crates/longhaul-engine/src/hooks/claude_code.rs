@@ -107,7 +107,7 @@ impl Counterpart {
 /// Guards compare paths as text, so `docs/../secrets` must not pass for something in `docs`.
 fn absolute(workspace: &Path, path: &str) -> PathBuf {
     let mut whole = PathBuf::new();
-    for part in workspace.join(path).components() {
+    for part in workspace.join(longhaul_tools::expand_home(path)).components() {
         if part == Component::ParentDir {
             whole.pop();
         } else {

@@ -23,7 +23,7 @@ impl Closed {
         shelves.extend(resolve(context.sandbox.scratch()));
         Self {
             workspace: (!context.sandbox.is_sealed()).then(|| context.workspace.clone()),
-            withheld: context.sandbox.withheld(private),
+            withheld: context.sandbox.withheld(private).into_keys().collect(),
             shelves,
         }
     }

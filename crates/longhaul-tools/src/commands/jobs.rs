@@ -22,6 +22,8 @@ use super::environment::blanked_logins;
 use super::files::{Ending, JobFiles, State, Status};
 use super::supervisor::{Order, json_line};
 use super::{Launch, SUPERVISOR_ARGUMENT, Shell, platform};
+use crate::reading::mask_key_shapes;
+use crate::sandbox::STAND_INS;
 use crate::tool::blocking;
 use crate::{Failure, Outcome};
 
@@ -60,7 +62,7 @@ impl Jobs {
     }
 
     fn mask(&self, mut outcome: Outcome) -> Outcome {
-        outcome.text = self.0.concealed.lock().mask(outcome.text);
+        outcome.text = mask_key_shapes(&self.0.concealed.lock().mask(outcome.text));
         outcome
     }
 
@@ -233,6 +235,9 @@ impl Jobs {
             if note.extension().is_some_and(|extension| extension == "net") && is_stale() {
                 let _ = std::fs::remove_file(&note);
             }
+        }
+        if self.ids().is_empty() {
+            let _ = std::fs::remove_dir_all(self.0.folder.join(STAND_INS));
         }
         let _ = std::fs::remove_dir(&self.0.folder);
     }

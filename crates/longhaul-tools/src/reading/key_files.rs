@@ -6,22 +6,22 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use longhaul_core::secrets::is_secret_name;
-
 use super::lists::LISTS;
-use super::toolchains::{git_folder, has_password_in_address};
+use super::masking::{is_login, mask_key_file, without_logins};
+use super::toolchains::git_folder;
 
 /// How far into a file a private key's header is looked for.
 pub(crate) const KEY_SNIFF_BYTES: usize = 4096;
 const MOST_KEY_FILE_BYTES: u64 = 64 << 10;
 /// Opening every file before every command would cost too much, so only these, and files with none, are looked into.
-const KEY_EXTENSIONS: [&str; 11] = ["asc", "bak", "cer", "crt", "json", "key", "p8", "pem", "priv", "private", "txt"];
+const KEY_EXTENSIONS: [&str; 13] = ["asc", "bak", "cer", "crt", "env", "json", "key", "old", "p8", "pem", "priv", "private", "txt"];
+const EXAMPLES: [&str; 3] = [".env.example", ".env.sample", ".env.template"];
 
 /// Whether a file or a folder holds keys, by its `name` in lower case.
 pub(crate) fn is_named_like_keys(name: &str) -> bool {
     let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
     match name {
-        ".ssh" | ".gnupg" | "id_rsa" | "id_dsa" | "id_ecdsa" | "id_ed25519" => true,
+        ".aws" | ".ssh" | ".gnupg" | "id_rsa" | "id_dsa" | "id_ecdsa" | "id_ed25519" => true,
         ".envrc" | ".git-credentials" | ".netrc" | ".pgpass" | ".pypirc" => true,
         _ if matches!(extension, "p12" | "pfx" | "ppk" | "jks") => true,
         _ if matches!(extension, "example" | "sample" | "template") => false,
@@ -29,8 +29,15 @@ pub(crate) fn is_named_like_keys(name: &str) -> bool {
     }
 }
 
+/// Whether the file at `path`, which begins with `bytes`, holds keys by its content.
+pub(crate) fn holds_keys(path: &Path, bytes: &[u8]) -> bool {
+    // Most of these hold only ordinary settings.
+    let may_have_logins = path.ends_with(".npmrc") || path.extension().is_some_and(|extension| extension == "env");
+    holds_private_key(bytes) || (may_have_logins && String::from_utf8_lossy(bytes).lines().any(is_login))
+}
+
 /// Whether a line, or a JSON value as in a cloud service account's file, begins a PEM private key.
-pub(crate) fn holds_private_key(bytes: &[u8]) -> bool {
+fn holds_private_key(bytes: &[u8]) -> bool {
     let start = String::from_utf8_lossy(&bytes[..bytes.len().min(KEY_SNIFF_BYTES)]);
     start.match_indices("-----BEGIN ").any(|(at, opening)| {
         let before = start[..at].trim_end_matches([' ', '"', ':', '\u{feff}']);
@@ -46,6 +53,23 @@ pub(crate) struct KeyFile {
     pub(crate) is_tracked: bool,
     /// The text in it that must not be printed.
     pub(crate) secrets: Vec<String>,
+    /// What commands see in its place.
+    pub(crate) stand_in: String,
+}
+
+impl KeyFile {
+    /// `None` if there is plainly no key in it after all.
+    fn of(path: &Path, bytes: &[u8]) -> Option<Self> {
+        let text = String::from_utf8_lossy(bytes);
+        let examples = EXAMPLES.iter().map(|name| path.with_file_name(name)).filter(|example| example.is_file() && !example.is_symlink());
+        let example = String::from_iter(examples.filter_map(|example| std::fs::read_to_string(example).ok()));
+        let masked = mask_key_file(&text, &example);
+        if masked.secrets.is_empty() {
+            return None;
+        }
+        let stand_in = if path.ends_with(".npmrc") { without_logins(&text) } else { masked.text };
+        Some(Self { is_tracked: is_tracked(path), secrets: masked.secrets, stand_in })
+    }
 }
 
 /// Remembers each file that it has looked into, until that changes.
@@ -84,8 +108,7 @@ impl KeyFiles {
         }
         let mut bytes = Vec::new();
         File::open(&path).and_then(|file| file.take(MOST_KEY_FILE_BYTES).read_to_end(&mut bytes)).ok()?;
-        let found = (is_named || holds_private_key(&bytes))
-            .then(|| KeyFile { is_tracked: is_tracked(&path), secrets: secrets_in(&String::from_utf8_lossy(&bytes)) });
+        let found = if is_named || holds_keys(&path, &bytes) { KeyFile::of(&path, &bytes) } else { None };
         self.seen.insert(path, (stamp, found.clone()));
         found
     }
@@ -99,25 +122,4 @@ fn is_tracked(file: &Path) -> bool {
     let index = git_folder(worktree).map(|folder| folder.join("index")).filter(|index| index.is_file());
     let index = index.and_then(|index| std::fs::read(index).ok()).unwrap_or_default();
     memchr::memmem::find(&index, &entry).is_some()
-}
-
-/// The lines of a private key, and the settings that are passwords. A short password is known by its whole line.
-fn secrets_in(text: &str) -> Vec<String> {
-    let text = text.replace("\\n", "\n");
-    let mut secrets = Vec::new();
-    let mut is_in_key = false;
-    for line in text.lines().map(str::trim) {
-        if line.contains("-----BEGIN ") || line.contains("-----END ") {
-            is_in_key = line.contains("-----BEGIN ") && line.contains("PRIVATE KEY");
-        } else if is_in_key {
-            secrets.push(line.to_owned());
-        } else if let Some((name, value)) = line.split_once('=') {
-            let name = name.trim().trim_start_matches("export ");
-            let value = value.trim().trim_matches(['"', '\'']);
-            if !value.is_empty() && (is_secret_name(name) || has_password_in_address(value)) {
-                secrets.extend([line.to_owned(), value.to_owned()]);
-            }
-        }
-    }
-    secrets
 }

@@ -12,6 +12,7 @@ pub(super) struct Lists {
     pub(super) closed: Vec<String>,
     pub(super) toolchains: Vec<String>,
     pub(super) toolchain_settings: Vec<String>,
+    pub(super) git_settings: Vec<String>,
     pub(super) secret: Vec<String>,
     pub(super) not_searched: Vec<String>,
 }
@@ -37,7 +38,7 @@ fn in_variable(entry: &str) -> Vec<PathBuf> {
 }
 
 /// `path`, with the user's home for a leading `~`.
-pub(crate) fn expand_home(path: &str) -> PathBuf {
+pub fn expand_home(path: &str) -> PathBuf {
     match (Path::new(path).strip_prefix("~"), std::env::home_dir()) {
         (Ok(rest), Some(home)) => home.join(rest),
         _ => path.into(),

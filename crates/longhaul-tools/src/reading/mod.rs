@@ -5,22 +5,26 @@
 
 mod key_files;
 mod lists;
+mod masking;
 mod toolchains;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::key_files::{KEY_SNIFF_BYTES, KeyFiles, holds_private_key, is_named_like_keys};
+pub(crate) use self::key_files::{KEY_SNIFF_BYTES, KeyFiles, holds_keys, is_named_like_keys};
 use self::lists::{LISTS, expand};
-pub(crate) use self::lists::{expand_home, matching};
+pub use self::lists::expand_home;
+pub(crate) use self::lists::matching;
+pub(crate) use self::masking::mask_key_shapes;
 pub(crate) use self::toolchains::{git_folder, main_repository};
 
 /// Files that the kernel makes up. Through these a file tool would read Longhaul's own memory and variables.
 const KERNEL_FOLDERS: [&str; 3] = ["/dev", "/proc", "/sys"];
-/// Where macOS and Windows keep what Linux keeps under names that begin with a dot.
-const PROGRAM_DATA: [&str; 2] = ["Library", "AppData"];
+/// Where macOS, Windows and Ubuntu's snaps keep what Linux keeps under names that begin with a dot.
+const PROGRAM_DATA: [&str; 3] = ["Library", "AppData", "snap"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Visibility {
@@ -42,6 +46,8 @@ pub(crate) struct Layer {
 struct Areas {
     open: Vec<PathBuf>,
     closed: Vec<PathBuf>,
+    /// The toolchains' settings that hold a login, resolved, each with its text without that.
+    logins: BTreeMap<PathBuf, String>,
 }
 
 pub(crate) struct ReadRule {
@@ -88,11 +94,16 @@ impl ReadRule {
             return Visibility::Open;
         }
         let layers = self.layers.get_or_init(|| self.layers_with(&[]));
-        if is_open_under(layers, path) { Visibility::Open } else { Visibility::Closed }
+        let has_login = self.areas().logins.contains_key(path) && !self.is_allowed(path);
+        if is_open_under(layers, path) && !has_login { Visibility::Open } else { Visibility::Closed }
     }
 
     pub(crate) fn workspace(&self) -> &Path {
         &self.workspace
+    }
+
+    pub(crate) fn logins(&self) -> &BTreeMap<PathBuf, String> {
+        &self.areas().logins
     }
 
     pub(crate) fn secret(&self) -> &[PathBuf] {
@@ -159,13 +170,20 @@ impl ReadRule {
         // A variable such as PYTHONPATH may name the whole home.
         let is_narrow = |path: &PathBuf| resolve(path).is_some_and(|path| !self.holds_user_home(&path));
         let toolchains = expand(&LISTS.toolchains).chain(toolchains::on_path(&self.workspace));
-        areas.open.extend(toolchains.filter(is_narrow));
-        for file in expand(&LISTS.toolchain_settings) {
-            if toolchains::holds_login(&file) {
-                areas.closed.push(file);
-            } else {
-                areas.open.push(file);
+        for path in toolchains.filter(is_narrow) {
+            // It may be another project of the user's.
+            let entries = std::fs::read_dir(&path).into_iter().flatten().flatten();
+            let keys = entries.filter(|entry| is_named_like_keys(&entry.file_name().to_string_lossy()));
+            areas.closed.extend(keys.map(|entry| entry.path()).filter(|key| !key.starts_with(self.project())));
+            areas.open.push(path);
+        }
+        let git = toolchains::named_by_git(expand(&LISTS.git_settings).collect());
+        for path in expand(&LISTS.toolchain_settings).chain(git).filter(is_narrow) {
+            let text = std::fs::read_to_string(&path).unwrap_or_default();
+            if text.lines().any(masking::is_login) {
+                areas.logins.extend(resolve(&path).map(|file| (file, masking::without_logins(&text))));
             }
+            areas.open.push(path);
         }
 
         let is_in_project = |path: &Path| path.starts_with(self.project());

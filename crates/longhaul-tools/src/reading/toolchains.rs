@@ -2,11 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use super::resolve;
+use super::{expand_home, resolve};
 
 /// Their links all lead to the system's own folders, and there are thousands.
 const SYSTEM_PROGRAMS: [&str; 4] = ["/bin", "/sbin", "/usr/bin", "/usr/sbin"];
-const LOGIN_WORDS: [&str; 6] = ["_auth", "authorization", "password", "secret", "token", "npmauth"];
+/// The keys of git's settings that name a file or a folder which git needs.
+const GIT_PATH_KEYS: [&str; 5] = ["path", "excludesfile", "attributesfile", "hookspath", "template"];
+const MOST_GIT_FILES: usize = 32;
 
 /// The folders on PATH, the programs that their links lead to, and the installations that these belong to.
 pub(super) fn on_path(workspace: &Path) -> Vec<PathBuf> {
@@ -60,18 +62,20 @@ pub(crate) fn git_folder(worktree: &Path) -> Option<PathBuf> {
     resolve(worktree.join(pointer.strip_prefix("gitdir:")?.trim()))
 }
 
-/// Whether a toolchain's settings have a password or a token.
-pub(super) fn holds_login(file: &Path) -> bool {
-    let text = std::fs::read_to_string(file).unwrap_or_default().to_lowercase();
-    let is_login = |line: &str| {
-        let name = line.split(['=', '>']).next().unwrap_or_default();
-        let is_comment = line.starts_with(['#', ';']);
-        !is_comment && (LOGIN_WORDS.iter().any(|word| name.contains(word)) || has_password_in_address(line))
-    };
-    text.lines().map(str::trim).any(is_login)
-}
-
-pub(super) fn has_password_in_address(text: &str) -> bool {
-    let hosts = text.split("://").skip(1).filter_map(|rest| rest.split('/').next());
-    hosts.filter_map(|host| host.rsplit_once('@')).any(|(login, _)| login.contains(':'))
+/// What the user's git `settings` name: further settings, an ignore file, hooks. Git passes over one that is missing.
+pub(super) fn named_by_git(settings: Vec<PathBuf>) -> Vec<PathBuf> {
+    let mut found = settings;
+    let mut next = 0;
+    while next < found.len().min(MOST_GIT_FILES) {
+        let file = found[next].clone();
+        let text = std::fs::read_to_string(&file).unwrap_or_default();
+        for (key, value) in text.lines().filter_map(|line| line.split_once('=')) {
+            if GIT_PATH_KEYS.iter().any(|listed| key.trim().eq_ignore_ascii_case(listed)) {
+                let folder = file.parent().unwrap_or(&file);
+                found.push(folder.join(expand_home(value.trim().trim_matches('"'))));
+            }
+        }
+        next += 1;
+    }
+    found
 }

@@ -4,26 +4,27 @@ pub(crate) mod guard;
 mod history;
 #[cfg(target_os = "linux")]
 mod linux;
+mod policy;
 mod seal;
 mod seatbelt;
 mod sight;
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::{LazyLock, OnceLock};
 
 use longhaul_core::settings::{self, Mechanism, SandboxMode};
 use longhaul_core::yaml;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 pub use self::guard::guarded_in;
 #[cfg(target_os = "linux")]
 pub use self::linux::confine;
+use self::policy::Policy;
+pub(crate) use self::policy::{Rights, STAND_INS};
 pub use self::seal::Seal;
 use self::seal::View;
 use self::sight::Sight;
-use crate::reading::{expand_home, resolve};
 use crate::workspace::Private;
 use crate::{Launch, Workspace};
 
@@ -41,41 +42,6 @@ pub(crate) struct Safety {
 pub(crate) static SAFETY: LazyLock<Safety> = LazyLock::new(|| {
     yaml::parse("safety.yaml", include_str!("../../data/safety.yaml")).expect("the built-in lists are valid")
 });
-
-/// What one command may touch. All paths are resolved, and exist.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Policy {
-    mechanism: Mechanism,
-    writable: Vec<PathBuf>,
-    /// Within the writable: read-only.
-    guarded: Vec<PathBuf>,
-    /// Within the writable: what should be read-only, whether or not it exists.
-    #[serde(skip)]
-    sensitive: Vec<PathBuf>,
-    /// Within the writable: cannot be renamed or replaced.
-    pinned: Vec<PathBuf>,
-    sight: Sight,
-    /// Covered, whatever `sight` says.
-    hidden: Vec<PathBuf>,
-    /// Under a seal, all that exists besides the writable.
-    #[serde(skip)]
-    #[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only bubblewrap can seal"))]
-    view: Option<View>,
-    network: bool,
-    /// The folder through which a run's commands find each other's private network.
-    meeting_place: PathBuf,
-}
-
-/// What a command is given, beyond the usual.
-#[derive(Debug, Clone, Default)]
-pub(crate) struct Rights {
-    pub(crate) network: bool,
-    pub(crate) read_only: bool,
-    /// What it can read although the rule closes it.
-    pub(crate) reads: Vec<PathBuf>,
-    /// What it cannot change although that lies in the workspace.
-    pub(crate) frozen: Vec<PathBuf>,
-}
 
 pub struct Sandbox {
     settings: settings::Sandbox,
@@ -99,6 +65,11 @@ impl Sandbox {
 
     pub(crate) fn is_sealed(&self) -> bool {
         self.seal.is_some()
+    }
+
+    /// Each run has its own within the workspace's `scratch`, so that deleting the run can remove it.
+    pub fn temporary_folder(scratch: &Path, run: &str) -> PathBuf {
+        scratch.join(format!("tmp-{run}"))
     }
 
     pub(crate) fn scratch(&self) -> &Path {
@@ -164,91 +135,6 @@ impl Sandbox {
         Ok(command)
     }
 
-    /// Commands leave the user's data in it, so it is as private as the home.
-    fn make_scratch(&self) -> std::io::Result<()> {
-        std::fs::create_dir_all(self.scratch.join("tmp"))?;
-        #[cfg(unix)]
-        std::fs::set_permissions(&self.scratch, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
-        Ok(())
-    }
-
-    fn policy(
-        &self,
-        mechanism: Mechanism,
-        rights: &Rights,
-        covered: Vec<PathBuf>,
-        meeting_place: &Path,
-    ) -> Result<Policy, String> {
-        self.make_scratch().map_err(|error| format!("cannot make {}: {error}", self.scratch.display()))?;
-        let root = self.workspace.root();
-        let existing = |paths: Vec<PathBuf>| Vec::from_iter(paths.into_iter().filter_map(resolve));
-        let expand = |path: &String| root.join(expand_home(path));
-        if let Some(seal) = &self.seal {
-            return Ok(seal.policy(&self.settings, &self.scratch, rights));
-        } else if existing(vec![root.to_owned()]) != [root] {
-            return Err(format!("{} has been moved, or a link put in its place", root.display()));
-        }
-        let changeable = existing(
-            self.settings.writable.iter().map(expand).chain([root.to_owned()]).filter(|_| !rights.read_only).collect(),
-        );
-        let sensitive: Vec<PathBuf> = changeable.iter().flat_map(|folder| guard::guarded_in(folder)).collect();
-        let rule = self.workspace.read_rule();
-        let mut hidden = existing([rule.secret(), &covered].concat());
-        hidden.retain(|path| !root.starts_with(path));
-        // What lies in a covered folder cannot be covered again.
-        hidden.sort();
-        hidden.dedup_by(|later, earlier| later.starts_with(earlier));
-
-        let mut also_open = rights.reads.clone();
-        also_open.push(self.scratch.clone());
-        // Under bubblewrap this program runs inside the sandbox.
-        also_open.extend(std::env::current_exe());
-        let sight = Sight::new(rule, &also_open);
-        hidden.retain(|path| sight.shows(path));
-        let mut guarded = existing(sensitive.iter().filter(|path| !guard::is_git_settings(path)).cloned().collect());
-        guarded.extend(rights.frozen.iter().filter(|path| sight.shows(path)).cloned());
-        // Renaming a folder would take what is in it out from under its rule.
-        let is_within = |path: &&Path| changeable.iter().any(|folder| path.starts_with(folder) && path != folder);
-        let pinned: BTreeSet<&Path> = guarded
-            .iter()
-            .chain(&hidden)
-            .chain(sight.closed())
-            .flat_map(|path| path.ancestors().skip(1))
-            .filter(is_within)
-            .collect();
-        let pinned = pinned.into_iter().map(Path::to_owned).collect();
-        Ok(Policy {
-            mechanism,
-            pinned,
-            writable: changeable.iter().cloned().chain(existing(vec![self.scratch.clone()])).collect(),
-            guarded,
-            sensitive,
-            sight,
-            hidden,
-            view: None,
-            network: rights.network || self.settings.network,
-            meeting_place: meeting_place.to_owned(),
-        })
-    }
-
-    /// Those of the resolved `paths` that the user has not listed as writable.
-    pub fn not_listed_as_writable(&self, paths: &[PathBuf]) -> Vec<PathBuf> {
-        let root = self.workspace.root();
-        let listed =
-            Vec::from_iter(self.settings.writable.iter().filter_map(|path| resolve(root.join(expand_home(path)))));
-        paths.iter().filter(|path| !listed.iter().any(|folder| path.starts_with(folder))).cloned().collect()
-    }
-
-    /// What in the project commands can read only if the user allows exactly that. These paths are resolved.
-    pub(crate) fn withheld(&self, private: &Private) -> Vec<PathBuf> {
-        if self.is_sealed() {
-            return Vec::new();
-        }
-        let history = self.private_history.get_or_init(|| self.find_private_history());
-        let paths = private.keys.iter().chain(history).filter_map(resolve);
-        paths.filter(|path| !self.workspace.read_rule().is_allowed(path)).collect()
-    }
-
     /// `launch`, confined. It fails rather than run a command unconfined.
     pub(crate) fn confine(
         &self,
@@ -257,18 +143,23 @@ impl Sandbox {
         private: &Private,
         jobs_folder: &Path,
     ) -> Result<Launch, String> {
-        let mut covered = private.hidden.clone();
-        covered.extend(self.withheld(private).into_iter().filter(|path| !rights.reads.contains(path)));
+        let mut withheld = self.withheld(private);
+        withheld.retain(|path, _| !rights.reads.contains(path));
+        let covered = private.hidden.iter().chain(withheld.keys()).cloned().collect();
         rights.reads.push(launch.program.clone());
-        let policy = self.policy(self.mechanism()?, &rights, covered, jobs_folder)?;
+        let mut policy = self.policy(self.mechanism()?, &rights, covered, jobs_folder)?;
+        policy.stand_ins = policy::store_stand_ins(withheld, jobs_folder).map_err(|error| format!("cannot write to {}: {error}", jobs_folder.display()))?;
         let (program, arguments) = wrapped(&policy, &launch.program, &launch.arguments)?;
         // What the mechanism cannot make read-only is watched instead.
         let is_held =
             |path: &PathBuf| policy.mechanism != Mechanism::Landlock && path.exists() && !guard::is_git_settings(path);
         let watched = policy.sensitive.iter().filter(|path| !is_held(path)).cloned();
+        let temporary = Self::temporary_folder(&self.scratch, &jobs_folder.file_name().unwrap_or_default().to_string_lossy());
+        std::fs::create_dir_all(&temporary).map_err(|error| format!("cannot make {}: {error}", temporary.display()))?;
         let own = self
             .cache_variables(policy.network)
             .into_iter()
+            .chain([("TMPDIR".to_owned(), temporary.to_string_lossy().into_owned())])
             .chain(self.seal.iter().flat_map(|_| seal::variables(&self.scratch)));
         let variables = launch.variables.iter().cloned().chain(own).collect();
         Ok(Launch { program, arguments, variables, watched: watched.collect(), ..launch })
@@ -277,7 +168,6 @@ impl Sandbox {
     /// The user's own caches stay read-only: what is put there is later run outside the sandbox.
     fn cache_variables(&self, network: bool) -> Vec<(String, String)> {
         let mut folders = vec![
-            ("TMPDIR", "tmp"),
             ("XDG_CACHE_HOME", "cache"),
             ("npm_config_cache", "npm"),
             ("PIP_CACHE_DIR", "pip"),

@@ -50,6 +50,7 @@ impl Seal {
             pinned: Vec::new(),
             sight: Sight::default(),
             hidden: Vec::new(),
+            stand_ins: Default::default(),
             view: Some(view),
             network: settings.network,
             meeting_place: PathBuf::new(),

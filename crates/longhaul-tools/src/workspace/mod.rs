@@ -19,7 +19,7 @@ use parking_lot::Mutex;
 pub(crate) use self::private::Private;
 use crate::Failure;
 use crate::reading::{
-    KEY_SNIFF_BYTES, KeyFiles, ReadRule, Visibility, expand_home, holds_private_key, is_named_like_keys,
+    KEY_SNIFF_BYTES, KeyFiles, ReadRule, Visibility, expand_home, holds_keys, is_named_like_keys,
 };
 
 pub(crate) const MOST_FILE_BYTES: u64 = 64 << 20;
@@ -323,17 +323,17 @@ impl Workspace {
             .open(&place.path)
             .and_then(|file| file.take(MOST_FILE_BYTES).read_to_end(&mut bytes))
             .map_err(failed)?;
-        if holds_private_key(&bytes) {
-            return Err(Failure(format!("{name} is off limits to file tools: it holds a private key.")));
+        if holds_keys(&place.path, &bytes) {
+            return Err(Failure(format!("{name} is off limits to file tools: it holds a key.")));
         }
         Ok(bytes)
     }
 
-    /// Whether the ordinary file at `path`, from the root, is a private key by its content.
-    pub(crate) fn holds_private_key(&self, path: &Path) -> bool {
+    /// Whether the ordinary file at `path`, from the root, holds a key by its content.
+    pub(crate) fn holds_keys(&self, path: &Path) -> bool {
         let mut start = Vec::new();
         let read = self.handle().open(path).and_then(|file| file.take(KEY_SNIFF_BYTES as u64).read_to_end(&mut start));
-        read.is_ok() && holds_private_key(&start)
+        read.is_ok() && holds_keys(path, &start)
     }
 }
 

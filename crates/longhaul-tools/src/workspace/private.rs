@@ -1,6 +1,6 @@
 //! Finds what in a project commands must not read or print, just as file tools do not.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::path::PathBuf;
 
 use super::Workspace;
@@ -15,7 +15,8 @@ pub(crate) struct Private {
     /// What the user has hidden.
     pub(crate) hidden: Vec<PathBuf>,
     /// The files with keys that git does not track. The user can let a command read one.
-    pub(crate) keys: Vec<PathBuf>,
+    /// Each comes with what commands see in its place, unless it is a folder.
+    pub(crate) keys: BTreeMap<PathBuf, String>,
     /// The keys themselves, also those in tracked files.
     pub(crate) secrets: Vec<String>,
 }
@@ -24,7 +25,7 @@ impl Workspace {
     /// The files and folders that are covered for commands.
     pub fn hidden_paths(&self) -> Vec<PathBuf> {
         let Private { hidden, keys, .. } = self.private();
-        [hidden, keys].concat()
+        hidden.into_iter().chain(keys.into_keys()).collect()
     }
 
     pub(crate) fn private(&self) -> Private {
@@ -45,8 +46,8 @@ impl Workspace {
                 if self.is_hidden(&path) {
                     private.hidden.push(path);
                 } else if kind.is_dir() {
-                    if path.ends_with(".ssh") || path.ends_with(".gnupg") {
-                        private.keys.push(path);
+                    if [".aws", ".gnupg", ".ssh"].iter().any(|name| path.ends_with(name)) {
+                        private.keys.insert(path, String::new());
                     } else if !path.ends_with(".git") && self.read_rule().visibility(&path) == Visibility::Open {
                         let is_worth_it = seeks_keys && KeyFiles::is_worth_searching(&path);
                         folders.push_back((path, is_worth_it));
@@ -54,7 +55,7 @@ impl Workspace {
                 } else if seeks_keys && let Some(file) = key_files.examine(&entry) {
                     private.secrets.extend(file.secrets);
                     if !file.is_tracked {
-                        private.keys.push(path);
+                        private.keys.insert(path, file.stand_in);
                     }
                 }
             }

@@ -92,3 +92,30 @@ fn keys_that_a_command_prints_are_masked_even_without_a_sandbox() {
     assert!(printed.contains("PORT=3000"), "{printed}");
     assert!(["hunter2", "PRIVATE@", "base64body"].iter().all(|key| !printed.contains(key)), "{printed}");
 }
+
+#[cfg(unix)]
+#[test]
+fn keys_in_git_s_history_and_in_its_remotes_are_masked() {
+    let trial = Trial::in_order([shell("git log -p; git remote -v")]);
+    trial.write(".env", "PORT=3000\nSTRIPE_KEY=PRIVATE-value\n");
+    trial.write("site.pem", "-----BEGIN PRIVATE KEY-----\nPRIVATE-first-line\nPRIVATE-second-line\n-----END PRIVATE KEY-----\n");
+    let commit = "git -c user.name=a -c user.email=a@b.test commit -qm a";
+    let remote = "git remote add origin https://ci:PRIVATE-password@b.test/a";
+    let history = format!("git init -q && git add -A && {commit} && git rm -q .env site.pem && {commit} && {remote}");
+    assert!(trial.command("sh").args(["-c", &history]).status().unwrap().success());
+    trial.run(&[]);
+    let printed = trial.provider.result(0);
+    assert!(printed.contains("+PORT=3000") && printed.contains("b.test/a") && !printed.contains("PRIVATE-"), "{printed}");
+}
+
+#[test]
+fn a_settings_file_is_off_limits_only_if_it_has_a_login() {
+    let trial = Trial::in_order([call("grep", json!({"pattern": "="}))]);
+    trial.write("plain.env", "COLOUR=green\n");
+    trial.write("prod.env", "DB_PASSWORD=PRIVATE\n");
+    trial.write(".npmrc", "//registry.test/:_authToken=PRIVATE\n");
+    trial.write(".aws/credentials", "id = PRIVATE\n");
+    trial.run(&[]);
+    let found = trial.provider.result(0);
+    assert!(found.contains("green") && !found.contains("PRIVATE"), "{found}");
+}

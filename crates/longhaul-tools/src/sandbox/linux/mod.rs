@@ -65,7 +65,7 @@ pub(super) fn wrapper(policy: &Policy) -> std::result::Result<(PathBuf, Vec<Stri
         let cover = if path.is_dir() {
             vec!["--tmpfs".to_owned(), text(path), "--remount-ro".to_owned()]
         } else {
-            vec!["--ro-bind".to_owned(), "/dev/null".to_owned()]
+            vec!["--ro-bind".to_owned(), policy.stand_ins.get(path).map_or("/dev/null".to_owned(), |copy| text(copy))]
         };
         arguments.extend(cover.into_iter().chain([text(path)]));
     }

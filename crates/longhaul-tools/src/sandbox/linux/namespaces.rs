@@ -1,5 +1,6 @@
 //! A private view of the files, and a private network that a run's commands share.
 
+use std::collections::HashMap;
 use std::fs::File;
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
@@ -88,6 +89,15 @@ fn bind(from: &Path, to: &Path) -> nix::Result<()> {
     mount(Some(from), to, NOTHING, MsFlags::MS_BIND | MsFlags::MS_REC, NOTHING)
 }
 
+/// Once its folder is covered, a path can be reached only through a handle.
+fn handle(path: &Path) -> std::io::Result<File> {
+    File::options().read(true).custom_flags(libc::O_PATH).open(path)
+}
+
+fn bind_handle(from: &File, to: &Path) -> nix::Result<()> {
+    bind(Path::new(&format!("/proc/self/fd/{}", from.as_raw_fd())), to)
+}
+
 fn cover_file(path: &Path) -> nix::Result<()> {
     bind(Path::new("/dev/null"), path)?;
     read_only(path, MsFlags::MS_NODEV)
@@ -95,8 +105,6 @@ fn cover_file(path: &Path) -> nix::Result<()> {
 
 /// Lays an empty folder over each closed one, and shows the open parts in it. Returns those folders.
 fn limit_sight(sight: &Sight) -> Result<Vec<&Path>> {
-    // Once its folder is covered, a path can be reached only through a handle.
-    let handle = |path: &Path| File::options().read(true).custom_flags(libc::O_PATH).open(path);
     let handles = Vec::from_iter(sight.steps.iter().map(|step| handle(&step.path)));
     let mut covers = Vec::new();
     for (step, handle) in sight.steps.iter().zip(handles) {
@@ -110,7 +118,7 @@ fn limit_sight(sight: &Sight) -> Result<Vec<&Path>> {
                 make_parent(&step.path)?;
                 File::create_new(&step.path)?;
             }
-            bind(Path::new(&format!("/proc/self/fd/{}", handle.as_raw_fd())), &step.path)?;
+            bind_handle(&handle, &step.path)?;
         } else if is_folder {
             mount(Some("tmpfs"), &step.path, Some("tmpfs"), MsFlags::MS_NOSUID, Some("mode=755"))?;
             covers.push(step.path.as_path());
@@ -131,6 +139,7 @@ fn make_parent(path: &Path) -> std::io::Result<()> {
 
 fn arrange_mounts(policy: &Policy) -> Result<()> {
     mount(NOTHING, "/", NOTHING, MsFlags::MS_REC | MsFlags::MS_PRIVATE, NOTHING)?;
+    let stand_ins = HashMap::<_, _>::from_iter(policy.stand_ins.iter().map(|(path, copy)| (path, handle(copy))));
     for cover in limit_sight(&policy.sight)? {
         read_only(cover, MsFlags::empty())?;
     }
@@ -151,6 +160,9 @@ fn arrange_mounts(policy: &Policy) -> Result<()> {
     for path in policy.hidden.iter().filter(|path| path.exists()) {
         if path.is_dir() {
             mount(Some("tmpfs"), path, Some("tmpfs"), MsFlags::MS_RDONLY, Some("mode=0"))?;
+        } else if let Some(Ok(copy)) = stand_ins.get(path) {
+            bind_handle(copy, path)?;
+            read_only(path, MsFlags::empty())?;
         } else {
             cover_file(path)?;
         }

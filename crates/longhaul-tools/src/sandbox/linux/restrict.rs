@@ -48,7 +48,7 @@ pub(super) fn landlock(policy: &Policy) -> Result<()> {
         .handle_access(AccessFs::from_all(WANTED))?
         .scope(Scope::from_all(WANTED))?
         .create()?
-        .add_rules(path_beneath_rules(listable, AccessFs::ReadDir))?
+        .add_rules(path_beneath_rules(listable.iter().filter(|path| path.is_dir()), AccessFs::ReadDir))?
         .add_rules(path_beneath_rules(readable, AccessFs::from_read(WANTED)))?
         .add_rules(path_beneath_rules(DEVICES.into_iter().chain(terminals), AccessFs::from_all(WANTED)))?
         .add_rules(path_beneath_rules(&policy.writable, AccessFs::from_all(WANTED)))?

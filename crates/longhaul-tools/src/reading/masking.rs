@@ -1,0 +1,106 @@
+//! Takes the keys out of text: out of a file that is known to hold some, and out of whatever a command prints.
+
+use std::sync::LazyLock;
+
+use longhaul_core::secrets::{has_password, is_secret_name};
+use longhaul_core::settings::Secret;
+use regex::{Captures, Regex};
+
+/// A shorter value under a plain name is a port, a flag or a word such as `development`.
+const SHORTEST_KEY: usize = 12;
+/// How the longer values begin that only say where something is on this machine.
+const LOCAL_PLACES: [&str; 5] = ["http://localhost", "http://127.0.0.1", "sqlite:", "file:", "./"];
+const LOGIN_WORDS: [&str; 5] = ["_auth", "authorization", "password", "secret", "token"];
+
+fn pattern(source: &str) -> Regex {
+    Regex::new(source).expect("a valid pattern")
+}
+
+static ADDRESS_LOGIN: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)(https?://)[^/\s@]+@"));
+
+/// A key file without its keys, and the pieces of text by which they can be known elsewhere.
+pub(super) struct Masked {
+    pub(super) text: String,
+    pub(super) secrets: Vec<String>,
+}
+
+/// A line stays only if it is plainly harmless, or stands in `example`, which is the file's public pattern.
+pub(super) fn mask_key_file(text: &str, example: &str) -> Masked {
+    let mut masked = Masked { text: String::new(), secrets: Vec::new() };
+    for whole_line in text.split_inclusive('\n') {
+        let line = whole_line.trim();
+        if is_harmless(line) || example.lines().any(|public| public.trim() == line) {
+            masked.text.push_str(whole_line);
+            continue;
+        }
+        masked.secrets.push(line.to_owned());
+        match assignment(line) {
+            Some((name, value)) => {
+                // Any other value may be an ordinary word elsewhere, such as the project's name.
+                if is_secret_name(name) || has_password(value) {
+                    masked.secrets.push(value.to_owned());
+                }
+                let (before, _) = line.split_once('=').unwrap_or_default();
+                masked.text += &format!("{before}={}\n", Secret::MASK);
+            }
+            None => masked.text += &format!("# {}\n", Secret::MASK),
+        }
+    }
+    masked
+}
+
+fn is_harmless(line: &str) -> bool {
+    match assignment(line) {
+        Some((_, "")) => true,
+        Some((name, value)) if is_secret_name(name) || has_password(value) => false,
+        Some((_, value)) => value.len() < SHORTEST_KEY || LOCAL_PLACES.iter().any(|start| value.starts_with(start)),
+        None if line.starts_with('#') => line.split_whitespace().all(|word| word.chars().filter(char::is_ascii_alphanumeric).count() < 16),
+        None => line.starts_with("-----") || !line.contains(char::is_alphanumeric),
+    }
+}
+
+/// The name and the value of a line such as `export NAME="value"`, even if it is commented out.
+fn assignment(line: &str) -> Option<(&str, &str)> {
+    let (name, value) = line.split_once('=')?;
+    let name = name.trim_start_matches(['#', ' ', '\u{feff}']).trim_start_matches("export ").trim();
+    let value = value.trim().trim_matches(['"', '\'']);
+    // The last line of a key's Base64 ends in `=` too.
+    let is_padding = value.chars().all(|letter| letter == '=') && name.contains(char::is_lowercase);
+    let is_name = name.len() < 64 && name.chars().all(|letter| letter.is_ascii_alphanumeric() || "_.-".contains(letter));
+    (is_name && !is_padding).then_some((name, value))
+}
+
+/// Whether a line of a program's settings gives a password or a token.
+pub(super) fn is_login(line: &str) -> bool {
+    names_login(line) || ADDRESS_LOGIN.is_match(line) || has_password(line)
+}
+
+fn names_login(line: &str) -> bool {
+    let line = line.trim().to_lowercase();
+    let Some((name, value)) = line.split_once(['=', '>']).or_else(|| line.split_once(": ")) else { return false };
+    let is_given = !value.trim().is_empty() && !value.contains("${") && !line.starts_with(['#', ';']);
+    is_given && (LOGIN_WORDS.iter().any(|word| name.contains(word)) || is_secret_name(name.trim()) || value.contains("authorization"))
+}
+
+/// A toolchain's settings without their logins. An address stays, or packages would come from somewhere else.
+pub(super) fn without_logins(settings: &str) -> String {
+    let lines = settings.split_inclusive('\n').filter(|line| !names_login(line));
+    lines.map(|line| ADDRESS_LOGIN.replace_all(line, "$1")).collect()
+}
+
+/// Masks what is a key by its very shape. That catches those in git's history and in files that were not searched.
+pub(crate) fn mask_key_shapes(text: &str) -> String {
+    static PRIVATE_KEY: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----)(?:(?:\\n|[ \t\r\n+-])+[A-Za-z0-9+/=-]{16,})+"));
+    // As in a `.env`, perhaps after a diff's sign or grep's file name.
+    static SETTING: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r#"(?m)((?:^[ +-]?|:)(?:export )?([A-Z][A-Z0-9_]*)=["']?)[^ \t\r\n"'$(`][^ \t\r\n"']{7,}"#));
+    static PASSWORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"(://[^/ \t\r\n:@]*:)[^/ \t\r\n@$]{8,}@"));
+
+    let mask = Secret::MASK;
+    let text = PRIVATE_KEY.replace_all(text, format!("$1\n{mask}"));
+    let text = SETTING.replace_all(&text, |found: &Captures<'_>| {
+        if is_secret_name(&found[2]) { format!("{}{mask}", &found[1]) } else { found[0].to_owned() }
+    });
+    PASSWORD.replace_all(&text, format!("${{1}}{mask}@")).into_owned()
+}
