@@ -73,10 +73,8 @@ def _skill(folder: Path, name: str = "a", description: str = "A skill.", size: i
     (folder / ".agents/skills" / name / "SKILL.md").write_text(_skill_text(name, description, size))
 
 
-def _large_files(folder: Path, size: int) -> None:
-    """Each is small enough for a snapshot to take."""
-    for start in range(0, size, 16 * MB):
-        sparse_file(folder / str(start), min(16 * MB, size - start))
+def _large_file(folder: Path, size: int) -> None:
+    sparse_file(folder / "large", size)
 
 
 def _skills(folder: Path, count: int) -> None:
@@ -124,8 +122,8 @@ EDGES = [
         "256 KB",
         command(lambda folder, n: (folder / "AGENTS.md").write_text("x" * n), *RUN),
     ),
-    Edge("entries in a snapshot", 100_000, "over 100000", command(empty_files, *RUN)),
-    Edge("bytes in a snapshot", 2048 * MB, "or 2 GB", command(_large_files, *RUN), only_past=True),
+    Edge("entries in a snapshot", 500_000, "do not cover", command(empty_files, *RUN), only_past=True, is_slow=True),
+    Edge("bytes in a snapshot", 10_000_000_000, "do not cover large", command(_large_file, *RUN), only_past=True),
     Edge("recent runs", 255, "context.recent_runs:", _recent_runs),
     Edge("a worker's slots", 10_000, "1..=10000", _slots),
     Edge("agents in a system", 200, "1 to 200", system(lambda n: {"agents": {name: {} for name in names(n)}})),
