@@ -31,6 +31,8 @@ pub(crate) struct Edit {
     pub(crate) author: Author,
     /// The event with which it began, unless it is by others.
     pub(crate) seq: Seq,
+    /// The first snapshot that found a part of it.
+    pub(crate) first_snapshot: SnapshotId,
     /// The latest snapshot that found a part of it.
     pub(crate) snapshot: SnapshotId,
     pub(crate) before: Option<Version>,
@@ -66,8 +68,14 @@ impl Evidence<'_> {
         for change in self.changes {
             let mut author = Author::Others;
             let mut seq = 0;
-            if let Some((stretch, claimed)) = judge(&own.claims(change), &foreign.claims(change)) {
+            let foreign_claims = foreign.claims(change);
+            if let Some((stretch, claimed)) = judge(&own.claims(change), &foreign_claims) {
                 author = claimed.min(origins.most_likely(stretch, change));
+                seq = stretch.seq;
+            } else if foreign_claims.is_empty()
+                && let Some(stretch) = own.current.iter().find(|stretch| may_be_written_over(stretch, change))
+            {
+                author = Author::ProbablyOthers;
                 seq = stretch.seq;
             }
             let Change { snapshot, path, before, after } = change.clone();
@@ -77,7 +85,7 @@ impl Evidence<'_> {
                     last.snapshot = snapshot;
                     last.after = after;
                 }
-                _ => history.push(Edit { author, seq, snapshot, before, after }),
+                _ => history.push(Edit { author, seq, first_snapshot: snapshot, snapshot, before, after }),
             }
         }
         edits
@@ -147,6 +155,17 @@ fn could_have_made(stretch: &Stretch, change: &Change) -> bool {
         Some(after) if is_named && !after.is_folder() => planned.flatten().any(|hash| after.hash().starts_with(hash)),
         Some(_) => planned.any(|hash| hash.is_some()),
     }
+}
+
+/// Whether someone's later `change` may hide one by `stretch`, which no snapshot followed at once, as after a crash.
+fn may_be_written_over(stretch: &Stretch, change: &Change) -> bool {
+    let Some(ended) = stretch.ended else { return false };
+    let Some(before) = &change.before else { return false };
+    let Some(after) = &change.after else { return false };
+    let is_earlier = stretch.cut.is_some_and(|(_, cut)| after.changed_ms() + CLOCK_TICK_MS < cut.as_millisecond());
+    // A version that is newer than the stretch shows that a snapshot has looked since.
+    let is_seen_since = before.changed_ms() > ended.as_millisecond();
+    stretch.scope.includes(&change.path) && !before.is_folder() && !is_earlier && !is_seen_since
 }
 
 /// Tells a file that the run made from one that snapshots merely see for the first time.

@@ -13,7 +13,7 @@ use similar::TextDiff;
 
 use super::plan::has_file;
 use super::repository;
-use crate::authorship::Edits;
+use crate::authorship::{Edit, Edits};
 use crate::files::is_protected;
 use crate::{Result, Runtime};
 
@@ -74,7 +74,7 @@ impl Runtime {
     }
 }
 
-/// A path before the run's first edit of it, and after its last.
+/// A path before and after edits of the run's between which nobody else changed it.
 struct Difference<'a> {
     before: &'a Option<Version>,
     after: &'a Option<Version>,
@@ -83,27 +83,38 @@ struct Difference<'a> {
 impl Difference<'_> {
     fn kind(&self) -> &'static str {
         match (self.before, self.after) {
-            (None, _) => "added",
-            (_, None) => "deleted",
+            (None, Some(_)) => "added",
+            (Some(_), None) => "deleted",
             _ => "changed",
         }
     }
 }
 
+/// What the run did to a path. Where someone else came between two of its edits, those stay apart.
+fn differences_of(history: &[Edit]) -> Vec<Difference<'_>> {
+    let mut differences: Vec<Difference> = Vec::new();
+    for edit in history.iter().filter(|edit| edit.may_be_by_run()) {
+        match differences.last_mut() {
+            Some(last) if *last.after == edit.before => last.after = &edit.after,
+            _ => differences.push(Difference { before: &edit.before, after: &edit.after }),
+        }
+    }
+    differences.retain(|difference| difference.before != difference.after);
+    differences
+}
+
 fn compare(snapshots: &Snapshots, workspace: &Workspace, edits: &Edits) -> Result<Vec<FileDiff>, StoreError> {
     let mut differences = BTreeMap::new();
     for (path, history) in edits {
-        let mut own = history.iter().filter(|edit| edit.may_be_by_run());
-        let Some(first) = own.next() else { continue };
-        let last = own.next_back().unwrap_or(first);
-        if first.before != last.after {
-            differences.insert(path.clone(), Difference { before: &first.before, after: &last.after });
+        let steps = differences_of(history);
+        if !steps.is_empty() {
+            differences.insert(path.clone(), steps);
         }
     }
     let mut diffs = Vec::new();
     let mut repositories = BTreeSet::new();
-    for (path, difference) in &differences {
-        let change = difference.kind();
+    for (path, steps) in &differences {
+        let change = Difference { before: steps[0].before, after: steps[steps.len() - 1].after }.kind();
         if let Some((folder, inner)) = repository::split(path) {
             if inner != repository::INDEX && repositories.insert(folder) {
                 let change = if inner.is_empty() { change } else { "changed" };
@@ -112,14 +123,17 @@ fn compare(snapshots: &Snapshots, workspace: &Workspace, edits: &Edits) -> Resul
             }
             continue;
         }
-        let patch = if has_file(difference.before, difference.after) {
-            Some(file_patch(snapshots, workspace, path, difference)?)
-        } else {
-            let inside = format!("{path}/");
-            let has_files = differences.range(inside.clone()..).next().is_some_and(|next| next.0.starts_with(&inside));
-            folder_patch(path, difference, has_files)
-        };
-        if let Some(patch) = patch {
+        let inside = format!("{path}/");
+        let has_files = differences.range(inside.clone()..).next().is_some_and(|next| next.0.starts_with(&inside));
+        let mut patch = String::new();
+        for step in steps {
+            if has_file(step.before, step.after) {
+                patch += &file_patch(snapshots, workspace, path, step)?;
+            } else {
+                patch += &folder_patch(path, step, has_files).unwrap_or_default();
+            }
+        }
+        if !patch.is_empty() {
             diffs.push(FileDiff { path: path.clone(), change, patch });
         }
     }

@@ -4,6 +4,7 @@ mod diff;
 mod erase;
 mod past;
 mod plan;
+mod refs;
 mod repository;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -190,11 +191,24 @@ async fn files_before(past: &Past, at: Seq) -> Result<Listing> {
 }
 
 async fn carry_out(past: &Past, plan: Plan, undo: Seq) -> Result<Rewind> {
-    let Plan { replacements, mut overwritten, kept, mut not_restored } = plan;
+    let Plan { mut replacements, moves, mut overwritten, kept, mut not_restored } = plan;
+    let mut restored = BTreeSet::new();
+    for (path, aside) in moves {
+        let names = (path.clone(), aside.clone());
+        match past.history.with(move |snapshots| snapshots.move_aside(&names.0, &names.1)).await? {
+            Ok(()) => {
+                restored.insert(aside);
+            }
+            Err(error) => {
+                not_restored.push(format!("{path}: snapshots do not cover it, and it cannot become {aside}: {error}"));
+                replacements.remove(&path);
+                overwritten.retain(|other| *other != path);
+            }
+        }
+    }
     let root = past.history.workspace.root().to_owned();
     let restore = past.history.with(move |snapshots| Ok((snapshots.restore(&root, &replacements)?, replacements)));
     let (failures, replacements) = restore.await?;
-    let mut restored = BTreeSet::new();
     for (path, replacement) in &replacements {
         if let Some(reason) = failures.get(path) {
             not_restored.push(format!("{path}: {reason}"));

@@ -17,6 +17,8 @@ const MOST_MERGED_BYTES: usize = 500_000;
 #[derive(Default)]
 pub(super) struct Plan {
     pub(super) replacements: BTreeMap<String, Replacement>,
+    /// New names for files that are in the way, and that no snapshot could bring back.
+    pub(super) moves: BTreeMap<String, String>,
     pub(super) overwritten: Vec<String>,
     pub(super) kept: Vec<String>,
     pub(super) not_restored: Vec<String>,
@@ -37,7 +39,7 @@ pub(super) struct Reverted {
 }
 
 pub(super) struct Planner<'a> {
-    snapshots: &'a Snapshots,
+    pub(super) snapshots: &'a Snapshots,
     workspace: &'a Workspace,
     edits: &'a Edits,
     pub(super) plan: Plan,
@@ -98,9 +100,18 @@ impl Planner<'_> {
             let reason = "someone else has changed it, or may have, so it is left as it is";
             self.plan.not_restored.push(format!("{path}: {reason}. What it held before event {seq} {place}"));
         }
+        let mut present = present(history);
         if may_copy {
-            for (seq, version) in &later {
+            for (seq, version) in later.iter().filter(|(_, version)| version.is_covered()) {
                 self.copy(format!("{path}.after-event-{seq}"), version);
+            }
+            let is_unsaved = present.as_ref().is_some_and(|present| !present.is_folder() && !present.is_covered());
+            if is_unsaved
+                && wanted.as_ref().is_some_and(Version::is_covered)
+                && let Some(last) = history.iter().rfind(|edit| edit.may_be_by_run())
+            {
+                self.plan.moves.insert(path.to_owned(), format!("{path}.after-event-{}", last.seq));
+                present = None;
             }
         }
         if is_held_back && earlier.is_empty() && has_file(&wanted, &None) {
@@ -109,7 +120,7 @@ impl Planner<'_> {
         if text.is_some() || !later.is_empty() {
             self.plan.overwritten.push(path.to_owned());
         }
-        self.replace(path, Replacement { present: present(history), wanted, text });
+        self.replace(path, Replacement { present, wanted, text });
         Ok(())
     }
 
@@ -182,7 +193,7 @@ impl Planner<'_> {
     }
 
     /// Puts `version` at `path` as well, and returns the path.
-    pub(super) fn copy(&mut self, path: String, version: &Version) -> String {
+    fn copy(&mut self, path: String, version: &Version) -> String {
         self.copies.insert(path.clone(), version.clone());
         path
     }

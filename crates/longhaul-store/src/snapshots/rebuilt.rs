@@ -14,18 +14,20 @@ static SIGNS: LazyLock<Vec<Sign>> = LazyLock::new(|| {
 #[serde(default, deny_unknown_fields)]
 struct Sign {
     names: Vec<String>,
-    holds: Option<String>,
-    beside: Vec<String>,
+    holds: Vec<String>,
 }
 
 impl Sign {
     fn fits(&self, folder: &Path) -> bool {
         let is_named = |name: &String| folder.file_name().is_some_and(|own| own == name.as_str());
-        let is_beside = |file: &String| folder.with_file_name(file).is_file();
-        (self.names.is_empty() || self.names.iter().any(is_named))
-            && self.holds.as_ref().is_none_or(|file| folder.join(file).is_file())
-            && (self.beside.is_empty() || self.beside.iter().any(is_beside))
+        (self.names.is_empty() || self.names.iter().any(is_named)) && self.holds.iter().any(|name| holds(folder, name))
     }
+}
+
+fn holds(folder: &Path, name: &str) -> bool {
+    let Some(ending) = name.strip_prefix('*') else { return folder.join(name).exists() };
+    let Ok(children) = std::fs::read_dir(folder) else { return false };
+    children.flatten().any(|child| child.file_name().to_string_lossy().ends_with(ending))
 }
 
 pub(super) fn is_rebuilt(folder: &Path) -> bool {

@@ -70,6 +70,17 @@ impl Snapshots {
         Ok(failures)
     }
 
+    /// Gives the file at `path` the new name `aside`. The inner error is of this file alone.
+    pub fn move_aside(&self, path: &str, aside: &str) -> Result<io::Result<()>> {
+        let root = super::handle(&self.root)?;
+        let path = names::decode(path);
+        let aside = names::decode(aside);
+        if root.symlink_metadata(&aside).is_ok() {
+            return Ok(Err(io::Error::other("that name is taken")));
+        }
+        Ok(check_way(&root, &path).and_then(|()| root.rename(&path, &root, &aside)))
+    }
+
     /// The inner error is of this path alone.
     fn put(&self, root: &Dir, folder: &Path, path: &Path, replacement: &Replacement) -> Result<io::Result<()>> {
         let Some(wanted) = &replacement.wanted else { return Ok(Ok(())) };

@@ -29,13 +29,25 @@ pub(crate) fn goes_on_and_rewinds(trial: &Trial) {
     assert!(trial.read("notes.txt") == "苹果 3\n" && !trial.path("log").exists());
 }
 
-fn with_snapshots_of_format_2() -> Trial {
+fn with_snapshots(journal: &str, snapshots: &str) -> Trial {
     let trial = Trial::in_order([]);
-    restore(&trial, include_str!("../fixtures/files-2-journal.sql"));
+    restore(&trial, journal);
+    // Otherwise the fixture's snapshots would be dropped for their age.
+    trial.configure("snapshots: {keep_for: 3650d}");
     std::fs::create_dir(trial.home().join("snapshots")).unwrap();
     let files = rusqlite::Connection::open(trial.home().join(format!("snapshots/{}.db", key(&trial)))).unwrap();
-    files.execute_batch(include_str!("../fixtures/files-2.sql")).unwrap();
+    files.execute_batch(snapshots).unwrap();
     trial
+}
+
+fn with_snapshots_of_format_2() -> Trial {
+    with_snapshots(include_str!("../fixtures/files-2-journal.sql"), include_str!("../fixtures/files-2.sql"))
+}
+
+#[test]
+fn file_snapshots_of_format_3_open_with_their_journal() {
+    let journal = include_str!("../fixtures/files-3-journal.sql");
+    goes_on_and_rewinds(&with_snapshots(journal, include_str!("../fixtures/files-3.sql")));
 }
 
 #[test]

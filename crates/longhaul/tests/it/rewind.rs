@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-fn start_of(finished: &Finished, call: usize) -> String {
+pub(crate) fn start_of(finished: &Finished, call: usize) -> String {
     finished.of_type("tool_started")[call]["seq"].to_string()
 }
 
@@ -15,14 +15,14 @@ fn rewind(trial: &Trial, to: &str) -> Value {
     trial.cli(&["rewind", "--to", to, "--json"]).exited(0).last()
 }
 
-fn git(trial: &Trial, arguments: &str) -> String {
+pub(crate) fn git(trial: &Trial, arguments: &str) -> String {
     let identity = ["-c", "user.name=Ada", "-c", "user.email=ada@example.com"];
     let output = trial.command("git").args(identity).args(arguments.split(' ')).output().unwrap();
     assert!(output.status.success(), "git {arguments}: {}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8(output.stdout).unwrap()
 }
 
-fn commit(trial: &Trial, name: &str) {
+pub(crate) fn commit(trial: &Trial, name: &str) {
     trial.write(name, name);
     git(trial, "add -A");
     git(trial, &format!("commit -qm {name}"));
@@ -142,7 +142,7 @@ fn ignored_large_and_secret_files_come_back_and_are_not_shown() {
 fn diff_lists_what_has_no_lines_too() {
     let trial = Trial::in_order([shell("chmod 755 run.sh; mkdir empty; ln -s run.sh link; rm -r node_modules")]);
     trial.write("run.sh", "");
-    trial.write("node_modules/a.js", "");
+    trial.write("node_modules/.package-lock.json", "");
     trial.run(&[]);
     let diffs = trial.cli(&["diff", "--json"]).last();
     let paths = Vec::from_iter(diffs.as_array().unwrap().iter().map(|diff| diff["path"].as_str().unwrap()));
@@ -164,6 +164,7 @@ fn a_name_that_is_not_unicode_comes_back() {
 fn a_file_tool_looks_only_at_its_paths_and_covers_them_anywhere() {
     let trial = Trial::in_order([call("delete_file", json!({"path": "node_modules/a.js"})), write("b", "new")]);
     trial.write("node_modules/a.js", "patched by hand");
+    trial.write("node_modules/.package-lock.json", "");
     trial.write("other", "");
     trial.run(&[]);
     trial.cli(&["rewind"]).exited(0);
@@ -173,14 +174,40 @@ fn a_file_tool_looks_only_at_its_paths_and_covers_them_anywhere() {
 
 #[test]
 fn a_folder_is_left_out_only_if_it_is_known_to_be_rebuilt() {
-    let trial = Trial::in_order([shell("touch plans/Cargo.toml"), shell("rm -r plans/target/list")]);
-    for name in ["app/Cargo.toml", "app/target/debug", "plans/target/list"] {
+    let remove = shell("rm -r plans/target build src/node_modules lib/site-packages");
+    let trial = Trial::in_order([write("plans/Cargo.toml", ""), remove]);
+    let own = ["plans/target/list", "build/release.sh", "src/node_modules/a.js", "lib/site-packages/a.py"];
+    let rebuilt = ["app/target/CACHEDIR.TAG", "app/target/debug", "app/__pycache__/a.pyc"];
+    for name in own.iter().chain(&rebuilt).chain(&["build.gradle"]) {
         trial.write(name, name);
     }
     trial.run(&[]);
+    assert!(!trial.path("build").exists());
     trial.cli(&["rewind"]).exited(0);
-    assert_eq!(trial.read("plans/target/list"), "plans/target/list");
-    assert!(!stored_paths(&trial).contains(&"app/target/debug".to_owned()));
+    assert_eq!(own.map(|name| trial.read(name)), own);
+    assert!(!stored_paths(&trial).iter().any(|path| rebuilt.contains(&path.as_str())));
+}
+
+#[test]
+fn a_file_that_has_grown_too_large_makes_way_for_its_earlier_version() {
+    let trial = Trial::in_order([shell("head -c 3000 /dev/zero > log")]);
+    trial.write("log", "mine\n");
+    let start = start_of(&trial.run(&["snapshots.max_bytes=1000"]), 0);
+    let aside = format!("log.after-event-{start}");
+    assert_eq!(rewind(&trial, &start)["restored"], json!(["log", aside]));
+    assert_eq!(trial.read("log"), "mine\n");
+    assert_eq!(trial.read(&aside).len(), 3000);
+}
+
+#[test]
+fn diff_leaves_out_what_the_user_wrote_between_two_turns() {
+    let trial = Trial::in_order([shell("echo first >> f"), say("done"), shell("echo second >> f")]);
+    trial.write("f", "old\n");
+    trial.run(&[]);
+    trial.write("f", "mine\nfirst\n");
+    trial.cli(&["send", "More."]).exited(0);
+    let diff = trial.cli(&["diff"]).says("+first\n").says("+second\n").out;
+    assert!(!diff.contains("+mine") && !diff.contains("-old"), "{diff}");
 }
 
 #[test]
@@ -335,6 +362,24 @@ fn the_user_s_work_during_a_turn_or_after_a_crash_is_told_from_the_run_s() {
     let rewound = trial.cli(&["rewind", "--json"]).exited(0).last();
     assert_eq!(rewound["kept"], json!(["next-morning", "while-thinking"]));
     assert_eq!(rewound["restored"], json!(["by-run", "go", "late", "started"]));
+}
+
+#[test]
+fn what_a_command_replaced_before_a_crash_is_put_beside_the_user_s_later_edit() {
+    let trial = Trial::in_order([shell("echo > started; until [ -e go ]; do sleep 0.02; done; echo run > f")]);
+    trial.write("f", "original\n");
+    let running = trial.start(&[]);
+    trial.wait_for_file("started");
+    running.kill();
+    trial.write("go", "");
+    wait_for("the command to end", || commands_have_ended(&trial));
+    // Files' times tick coarsely.
+    std::thread::sleep(std::time::Duration::from_millis(50));
+    trial.write("f", "run\nmine\n");
+    trial.cli(&["diff"]).says("-original\n");
+    let rewound = trial.cli(&["rewind", "--json"]).exited(0).last();
+    let beside = rewound["not_restored"][0].as_str().unwrap().rsplit(' ').next().unwrap();
+    assert_eq!([trial.read("f"), trial.read(beside)], ["run\nmine\n", "original\n"]);
 }
 
 fn commands_have_ended(trial: &Trial) -> bool {

@@ -194,11 +194,16 @@ fn disabling_a_user_stops_their_runs_and_deleting_removes_their_files() {
 }
 
 #[test]
-fn accounts_of_format_1_open_whole_and_newer_ones_are_refused() {
+fn accounts_of_formats_1_and_2_open_whole_and_newer_ones_are_refused() {
+    opens_whole_unless_newer(include_str!("../../fixtures/accounts-1.sql"));
+    opens_whole_unless_newer(include_str!("../../fixtures/accounts-2.sql"));
+}
+
+fn opens_whole_unless_newer(dump: &str) {
     let trial = Trial::in_order([]);
     std::fs::create_dir(trial.home()).unwrap();
     let database = rusqlite::Connection::open(trial.home().join("server.db")).unwrap();
-    database.execute_batch(include_str!("../../fixtures/accounts-1.sql")).unwrap();
+    database.execute_batch(dump).unwrap();
     let server = trial.serve(&[]);
     let mei = server.log_in("小梅", PASSWORD);
     assert_eq!(mei.get("/api/session").ok()["user"]["budget"], json!({"cost": 5.0, "tokens": null}));
