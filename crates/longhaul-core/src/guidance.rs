@@ -79,11 +79,20 @@ fn tool_in_a_rut(seat: Seat<'_>) -> Option<String> {
     {
         return Some(call.name.clone());
     }
-    let only_looks = |step: &Step| lone_call(step).is_some_and(|call| LOOKS.contains(&call.name.as_str()));
     let fruitless = steps.iter().take_while(|step| has_failed(step) || only_looks(step));
     let mut failures = fruitless.filter(|step| has_failed(step));
     let call = lone_call(failures.next()?)?;
     failures.any(|step| is_same_call(step, call)).then(|| call.name.clone())
+}
+
+/// Whether it has just looked again at what it saw a moment ago, with nothing changed in between.
+fn looks_in_circles(seat: Seat<'_>) -> bool {
+    let mut looks = recent_steps(seat).take(RUT_STEPS).take_while(|step| only_looks(step));
+    looks.next().and_then(lone_call).is_some_and(|call| looks.any(|step| is_same_call(step, call)))
+}
+
+fn only_looks(step: &Step) -> bool {
+    lone_call(step).is_some_and(|call| LOOKS.contains(&call.name.as_str()))
 }
 
 /// What the next reply may not be.
@@ -95,6 +104,9 @@ pub(crate) fn barred(seat: Seat<'_>, frame: &Frame) -> Vec<String> {
     let request = Request::of(seat);
     let tools = || frame.tools.iter().map(|tool| tool.name.as_str());
     let mut barred = Vec::from_iter(tool_in_a_rut(seat));
+    if looks_in_circles(seat) && request.asks_for_file_change() {
+        barred.extend(LOOKS.map(String::from));
+    }
     if claims::owes_only_new_file(seat, &request) {
         // It would cut the text out of the source, or edit the file that is not there yet.
         barred.extend(["edit_file", "delete_file"].map(String::from));

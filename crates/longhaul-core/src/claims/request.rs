@@ -48,7 +48,7 @@ impl<'a> Request<'a> {
         self.names_existing_file() || folders.any(|folder| request.contains(&folder.to_lowercase()))
     }
 
-    pub(super) fn asks_for_file_change(&self) -> bool {
+    pub(crate) fn asks_for_file_change(&self) -> bool {
         let mut sentences =
             self.text.split_inclusive(['?', '？', '。', '\n']).flat_map(|part| part.split_inclusive(". "));
         let asks =

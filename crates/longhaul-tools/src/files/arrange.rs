@@ -61,8 +61,7 @@ impl Source {
         let inner = contents.iter().flatten().map(|(path, metadata)| (place.path.join(path), metadata));
         for (path, metadata) in inner.chain([(place.path.clone(), &metadata)]) {
             let whole = workspace.root().join(&path);
-            let holds_key =
-                || (metadata.is_file() && workspace.holds_keys(&path)).then_some("it holds a key");
+            let holds_key = || (metadata.is_file() && workspace.holds_keys(&path)).then_some("it holds a key");
             if let Some(why) = workspace.protection(&whole).or_else(holds_key) {
                 return Err(Failure(format!(
                     "Not done: {} is off limits to file tools: {why}.",

@@ -204,7 +204,13 @@ pub(super) fn edit_file(EditFile { path, mut edits }: EditFile, context: &Contex
     let mut text = old.text.clone();
     let mut summary = format!("Made {} in {}.", text::count(edits.len() as u64, "edit"), place.name);
     for (index, edit) in edits.iter_mut().enumerate() {
+        if edit.renames(&place.name, &text) {
+            return Err(Failure(
+                "Not done: edit_file changes a file's text. To change its name, use move_file.".to_owned(),
+            ));
+        }
         if context.small_prompt {
+            edit.unquote(&text);
             edit.take_line_break(&text);
         }
         let (edited, fit) = edit::apply(&text, edit).map_err(|problem| {

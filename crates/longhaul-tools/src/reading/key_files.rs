@@ -14,7 +14,8 @@ use super::toolchains::git_folder;
 pub(crate) const KEY_SNIFF_BYTES: usize = 4096;
 const MOST_KEY_FILE_BYTES: u64 = 64 << 10;
 /// Opening every file before every command would cost too much, so only these, and files with none, are looked into.
-const KEY_EXTENSIONS: [&str; 13] = ["asc", "bak", "cer", "crt", "env", "json", "key", "old", "p8", "pem", "priv", "private", "txt"];
+const KEY_EXTENSIONS: [&str; 13] =
+    ["asc", "bak", "cer", "crt", "env", "json", "key", "old", "p8", "pem", "priv", "private", "txt"];
 const EXAMPLES: [&str; 3] = [".env.example", ".env.sample", ".env.template"];
 
 /// Whether a file or a folder holds keys, by its `name` in lower case.
@@ -61,7 +62,10 @@ impl KeyFile {
     /// `None` if there is plainly no key in it after all.
     fn of(path: &Path, bytes: &[u8]) -> Option<Self> {
         let text = String::from_utf8_lossy(bytes);
-        let examples = EXAMPLES.iter().map(|name| path.with_file_name(name)).filter(|example| example.is_file() && !example.is_symlink());
+        let examples = EXAMPLES
+            .iter()
+            .map(|name| path.with_file_name(name))
+            .filter(|example| example.is_file() && !example.is_symlink());
         let example = String::from_iter(examples.filter_map(|example| std::fs::read_to_string(example).ok()));
         let masked = mask_key_file(&text, &example);
         if masked.secrets.is_empty() {

@@ -54,7 +54,9 @@ fn is_harmless(line: &str) -> bool {
         Some((_, "")) => true,
         Some((name, value)) if is_secret_name(name) || has_password(value) => false,
         Some((_, value)) => value.len() < SHORTEST_KEY || LOCAL_PLACES.iter().any(|start| value.starts_with(start)),
-        None if line.starts_with('#') => line.split_whitespace().all(|word| word.chars().filter(char::is_ascii_alphanumeric).count() < 16),
+        None if line.starts_with('#') => {
+            line.split_whitespace().all(|word| word.chars().filter(char::is_ascii_alphanumeric).count() < 16)
+        }
         None => line.starts_with("-----") || !line.contains(char::is_alphanumeric),
     }
 }
@@ -66,7 +68,8 @@ fn assignment(line: &str) -> Option<(&str, &str)> {
     let value = value.trim().trim_matches(['"', '\'']);
     // The last line of a key's Base64 ends in `=` too.
     let is_padding = value.chars().all(|letter| letter == '=') && name.contains(char::is_lowercase);
-    let is_name = name.len() < 64 && name.chars().all(|letter| letter.is_ascii_alphanumeric() || "_.-".contains(letter));
+    let is_name =
+        name.len() < 64 && name.chars().all(|letter| letter.is_ascii_alphanumeric() || "_.-".contains(letter));
     (is_name && !is_padding).then_some((name, value))
 }
 
@@ -79,7 +82,10 @@ fn names_login(line: &str) -> bool {
     let line = line.trim().to_lowercase();
     let Some((name, value)) = line.split_once(['=', '>']).or_else(|| line.split_once(": ")) else { return false };
     let is_given = !value.trim().is_empty() && !value.contains("${") && !line.starts_with(['#', ';']);
-    is_given && (LOGIN_WORDS.iter().any(|word| name.contains(word)) || is_secret_name(name.trim()) || value.contains("authorization"))
+    is_given
+        && (LOGIN_WORDS.iter().any(|word| name.contains(word))
+            || is_secret_name(name.trim())
+            || value.contains("authorization"))
 }
 
 /// A toolchain's settings without their logins. An address stays, or packages would come from somewhere else.
@@ -90,11 +96,13 @@ pub(super) fn without_logins(settings: &str) -> String {
 
 /// Masks what is a key by its very shape. That catches those in git's history and in files that were not searched.
 pub(crate) fn mask_key_shapes(text: &str) -> String {
-    static PRIVATE_KEY: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"(-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----)(?:(?:\\n|[ \t\r\n+-])+[A-Za-z0-9+/=-]{16,})+"));
+    static PRIVATE_KEY: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r"(-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----)(?:(?:\\n|[ \t\r\n+-])+[A-Za-z0-9+/=-]{16,})+")
+    });
     // As in a `.env`, perhaps after a diff's sign or grep's file name.
-    static SETTING: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r#"(?m)((?:^[ +-]?|:)(?:export )?([A-Z][A-Z0-9_]*)=["']?)[^ \t\r\n"'$(`][^ \t\r\n"']{7,}"#));
+    static SETTING: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r#"(?m)((?:^[ +-]?|:)(?:export )?([A-Z][A-Z0-9_]*)=["']?)[^ \t\r\n"'$(`][^ \t\r\n"']{7,}"#)
+    });
     static PASSWORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"(://[^/ \t\r\n:@]*:)[^/ \t\r\n@$]{8,}@"));
 
     let mask = Secret::MASK;

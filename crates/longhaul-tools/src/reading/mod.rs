@@ -15,9 +15,9 @@ use std::sync::OnceLock;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::key_files::{KEY_SNIFF_BYTES, KeyFiles, holds_keys, is_named_like_keys};
-use self::lists::{LISTS, expand};
 pub use self::lists::expand_home;
 pub(crate) use self::lists::matching;
+use self::lists::{LISTS, expand};
 pub(crate) use self::masking::mask_key_shapes;
 pub(crate) use self::toolchains::{git_folder, main_repository};
 

@@ -148,13 +148,15 @@ impl Sandbox {
         let covered = private.hidden.iter().chain(withheld.keys()).cloned().collect();
         rights.reads.push(launch.program.clone());
         let mut policy = self.policy(self.mechanism()?, &rights, covered, jobs_folder)?;
-        policy.stand_ins = policy::store_stand_ins(withheld, jobs_folder).map_err(|error| format!("cannot write to {}: {error}", jobs_folder.display()))?;
+        policy.stand_ins = policy::store_stand_ins(withheld, jobs_folder)
+            .map_err(|error| format!("cannot write to {}: {error}", jobs_folder.display()))?;
         let (program, arguments) = wrapped(&policy, &launch.program, &launch.arguments)?;
         // What the mechanism cannot make read-only is watched instead.
         let is_held =
             |path: &PathBuf| policy.mechanism != Mechanism::Landlock && path.exists() && !guard::is_git_settings(path);
         let watched = policy.sensitive.iter().filter(|path| !is_held(path)).cloned();
-        let temporary = Self::temporary_folder(&self.scratch, &jobs_folder.file_name().unwrap_or_default().to_string_lossy());
+        let temporary =
+            Self::temporary_folder(&self.scratch, &jobs_folder.file_name().unwrap_or_default().to_string_lossy());
         std::fs::create_dir_all(&temporary).map_err(|error| format!("cannot make {}: {error}", temporary.display()))?;
         let own = self
             .cache_variables(policy.network)

@@ -143,7 +143,10 @@ impl Sandbox {
 }
 
 /// Stores each of the `texts`, and says where.
-pub(super) fn store_stand_ins(texts: BTreeMap<PathBuf, String>, jobs_folder: &Path) -> std::io::Result<BTreeMap<PathBuf, PathBuf>> {
+pub(super) fn store_stand_ins(
+    texts: BTreeMap<PathBuf, String>,
+    jobs_folder: &Path,
+) -> std::io::Result<BTreeMap<PathBuf, PathBuf>> {
     let folder = jobs_folder.join(STAND_INS);
     let mut stand_ins = BTreeMap::new();
     for (path, text) in texts.into_iter().filter(|(path, _)| path.is_file()) {

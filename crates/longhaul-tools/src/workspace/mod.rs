@@ -18,9 +18,7 @@ use parking_lot::Mutex;
 
 pub(crate) use self::private::Private;
 use crate::Failure;
-use crate::reading::{
-    KEY_SNIFF_BYTES, KeyFiles, ReadRule, Visibility, expand_home, holds_keys, is_named_like_keys,
-};
+use crate::reading::{KEY_SNIFF_BYTES, KeyFiles, ReadRule, Visibility, expand_home, holds_keys, is_named_like_keys};
 
 pub(crate) const MOST_FILE_BYTES: u64 = 64 << 20;
 const MOST_LINKS: u32 = 40;

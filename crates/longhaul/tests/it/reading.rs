@@ -98,14 +98,20 @@ fn keys_that_a_command_prints_are_masked_even_without_a_sandbox() {
 fn keys_in_git_s_history_and_in_its_remotes_are_masked() {
     let trial = Trial::in_order([shell("git log -p; git remote -v")]);
     trial.write(".env", "PORT=3000\nSTRIPE_KEY=PRIVATE-value\n");
-    trial.write("site.pem", "-----BEGIN PRIVATE KEY-----\nPRIVATE-first-line\nPRIVATE-second-line\n-----END PRIVATE KEY-----\n");
+    trial.write(
+        "site.pem",
+        "-----BEGIN PRIVATE KEY-----\nPRIVATE-first-line\nPRIVATE-second-line\n-----END PRIVATE KEY-----\n",
+    );
     let commit = "git -c user.name=a -c user.email=a@b.test commit -qm a";
     let remote = "git remote add origin https://ci:PRIVATE-password@b.test/a";
     let history = format!("git init -q && git add -A && {commit} && git rm -q .env site.pem && {commit} && {remote}");
     assert!(trial.command("sh").args(["-c", &history]).status().unwrap().success());
     trial.run(&[]);
     let printed = trial.provider.result(0);
-    assert!(printed.contains("+PORT=3000") && printed.contains("b.test/a") && !printed.contains("PRIVATE-"), "{printed}");
+    assert!(
+        printed.contains("+PORT=3000") && printed.contains("b.test/a") && !printed.contains("PRIVATE-"),
+        "{printed}"
+    );
 }
 
 #[test]

@@ -137,7 +137,11 @@ fn keys_anywhere_in_the_project_are_covered_or_masked() {
         trial.write("api/.env", "DB_PASSWORD=PRIVATE-password\n");
         trial.write("ops/deploy", "-----BEGIN OPENSSH PRIVATE KEY-----\nPRIVATE-key-material\n");
         trial.write("web/.env", "DEBUG=1\n");
-        let commands = ["cat api/.env ops/*", "cat api/.env ops/* | rev", "echo PORT=80 >> web/.env && cp -r api copy && cat copy/.env"];
+        let commands = [
+            "cat api/.env ops/*",
+            "cat api/.env ops/* | rev",
+            "echo PORT=80 >> web/.env && cp -r api copy && cat copy/.env",
+        ];
         let results = case.run(&trial, &commands.map(String::from), &[]);
         assert!(!results[0].contains("PRIVATE-"), "{case:?}: {}", results[0]);
         assert_eq!(results[1].contains("-ETAVIRP"), case.mechanism == "landlock", "{case:?}: {}", results[1]);
@@ -149,16 +153,24 @@ fn keys_anywhere_in_the_project_are_covered_or_masked() {
 fn git_has_all_the_user_s_settings_but_their_logins() {
     for case in cases().into_iter().filter(|case| case.mechanism != "landlock") {
         let trial = Trial::in_order([]);
-        let settings = "[include]\npath = dotfiles/name\n[core]\nexcludesFile = ~/dotfiles/ignore\n[github]\ntoken = PRIVATE\n";
+        let settings =
+            "[include]\npath = dotfiles/name\n[core]\nexcludesFile = ~/dotfiles/ignore\n[github]\ntoken = PRIVATE\n";
         trial.write("../.gitconfig", settings);
-        trial.write("../dotfiles/name", "[user]\nname = a\nemail = a@b.test\n[url \"https://PRIVATE@b.test/\"]\ninsteadOf = b:\n");
+        trial.write(
+            "../dotfiles/name",
+            "[user]\nname = a\nemail = a@b.test\n[url \"https://PRIVATE@b.test/\"]\ninsteadOf = b:\n",
+        );
         trial.write("../dotfiles/ignore", "*.log\n");
         trial.write("a.txt", "");
         trial.write("a.log", "");
         let commands = ["git init -q && git add -A && git commit -qm a && git ls-files", "git config -l | rev"];
         let results = case.run(&trial, &commands.map(String::from), &[]);
         assert_eq!(results[0], "a.txt\n[exit 0]", "{case:?}");
-        assert!(results[1].contains("tset.b") && !results[1].to_uppercase().contains("ETAVIRP"), "{case:?}: {}", results[1]);
+        assert!(
+            results[1].contains("tset.b") && !results[1].to_uppercase().contains("ETAVIRP"),
+            "{case:?}: {}",
+            results[1]
+        );
     }
 }
 

@@ -321,3 +321,24 @@ fn an_answer_about_two_files_is_sent_back_if_one_is_unread() {
     assert_eq!(run.result(), "b");
     assert!(last_words(&trial.provider.steps()[2]).contains("You have not read New.txt"));
 }
+
+#[test]
+fn stray_quotes_are_forgiven_and_an_edit_of_the_name_is_sent_to_move_file() {
+    let edit = |old: &str, new: &str| written("edit_file", json!({"path": "a.txt", "old": old, "new": new}));
+    let trial = tiny([written("read_file", json!({"path": "a.txt"})), edit("a.txt", "b.txt"), edit("'teh'", "'the'")]);
+    trial.write("a.txt", "teh end\n");
+    trial.run(&[]).says("use move_file");
+    assert_eq!(trial.read("a.txt"), "the end\n");
+}
+
+#[test]
+fn a_model_that_looks_in_circles_has_to_do_something_else() {
+    let search = || written("grep", json!({"pattern": "error"}));
+    let look = || written("read_file", json!({"path": "a.txt"}));
+    let edit = written("edit_file", json!({"path": "a.txt", "old": "teh", "new": "the"}));
+    let trial = tiny([look(), search(), look(), edit, answer("It is right now.")]);
+    trial.write("a.txt", "teh end\n");
+    trial.task("Fix the mistake in a.txt.", &[]).ended("completed");
+    let may_search = Vec::from_iter(trial.provider.steps().iter().map(|step| allowed(step).contains(&"grep")));
+    assert_eq!(may_search, [false, true, true, false, true]);
+}

@@ -27,6 +27,27 @@ pub(super) struct Edit {
 }
 
 impl Edit {
+    /// Where both texts are in quotes that `source` does not have, takes those off.
+    pub(super) fn unquote(&mut self, source: &str) {
+        let unquoted = |text: &str| {
+            let quote = text.chars().next().filter(|first| "'\"`".contains(*first))?;
+            text[1..].strip_suffix(quote).map(str::to_owned)
+        };
+        if let (Some(old), Some(new)) = (unquoted(&self.old), unquoted(&self.new))
+            && !old.is_empty()
+            && !source.contains(&self.old)
+            && source.contains(&old)
+        {
+            self.old = old;
+            self.new = new;
+        }
+    }
+
+    /// Whether it tries to change the file's own `name`, which its text does not have.
+    pub(super) fn renames(&self, name: &str, source: &str) -> bool {
+        self.old == name && !source.contains(name)
+    }
+
     /// Where it removes a whole line of `source` but for the line break, makes it remove that too.
     pub(super) fn take_line_break(&mut self, source: &str) {
         let is_whole_line = source.matches(&self.old).count() == 1 && source.lines().any(|line| line == self.old);

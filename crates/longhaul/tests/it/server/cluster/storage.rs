@@ -82,6 +82,8 @@ fn a_database_of_format_1_opens_whole_and_resumes() {
     let trial = Trial::in_order([]).on(&postgres);
     trial.write("../dump.sql", formats::moved(&trial, include_str!("../../../fixtures/postgres-1.sql")));
     postgres.restore(&trial.path("../dump.sql"));
+    // Otherwise the fixture's snapshots would be dropped for their age.
+    trial.configure("snapshots: {keep_for: 3650d}");
     formats::goes_on_and_rewinds(&trial);
     assert_eq!(trial.serve(&[]).log_in("mei", PASSWORD).items("/api/tokens")[0]["name"], "script");
 }
