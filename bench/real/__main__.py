@@ -35,7 +35,7 @@ def main() -> int:
 def _self_test(given: Namespace, place: site.Site) -> bool:
     chosen = tasks.load(given.tasks or tasks.TASKS, given.only)
     if not given.tasks and not given.only:
-        chosen += tasks.load(tasks.SECOND_SET)
+        chosen += [task for file in tasks.FURTHER_SETS for task in tasks.load(file)]
     return selftest.run(chosen, place)
 
 

@@ -21,7 +21,7 @@ def parse() -> argparse.Namespace:
     add("--llama-server", metavar="PATH", help="the one on PATH by default")
     add("--url", help="use the server that runs at this base URL, such as http://127.0.0.1:8080/v1")
     add("--agents", type=_agents, default=AGENTS, metavar="NAMES", help=f"{','.join(AGENTS)} by default")
-    add("--tasks", type=Path, metavar="FILE", help="tasks.json by default; for --self-test, second_set.json too")
+    add("--tasks", type=Path, metavar="FILE", help="tasks.json by default; for --self-test, the further sets too")
     add("--only", action="append", default=[], metavar="NAME", help="run only this task; may be repeated")
     add("--keep", type=Path, metavar="FOLDER", help="keep each task's workspace, home, stdout and stderr here")
     add("--json", type=Path, metavar="FILE", help="also write the results here")

@@ -8,7 +8,7 @@ from pathlib import Path
 from ..results import Broken
 
 TASKS = Path(__file__).with_name("tasks.json")
-SECOND_SET = Path(__file__).with_name("second_set.json")
+FURTHER_SETS = [Path(__file__).with_name(name) for name in ("second_set.json", "third_set.json")]
 
 
 @dataclass(frozen=True)

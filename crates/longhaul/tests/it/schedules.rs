@@ -157,7 +157,7 @@ fn an_agent_s_schedule_needs_approval_and_its_runs_make_no_more() {
 
 #[test]
 fn a_schedule_waits_for_an_earlier_run_that_the_user_has_taken_up_again() {
-    let busy = shell(&format!("touch busy; {}", until_exists("go")));
+    let busy = shell(&format!("echo yes > busy; {}", until_exists("go")));
     let trial = Trial::in_order([say("First."), say("Second."), say("Third."), busy]);
     trial.cli(&["schedule", "add", "Go.", "--every", "1h", "--approve", "all"]).exited(0);
     let fire = || {
