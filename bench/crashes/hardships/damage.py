@@ -82,7 +82,7 @@ def damaged_accounts_keep_the_server_from_starting_and_are_left_alone(site: Site
 def a_damaged_search_index_is_named_and_can_be_deleted(site: Site) -> None:
     run = stop_halfway(site)
     site.spawn("search", "solo").ends(0, run[:8])
-    (index,) = site.home.glob("search-*.db")
+    (index,) = site.home.glob("cache/search-2/*.db")
     for _ in _harmed(index):
         site.spawn("search", "solo").ends(1, index.name, "delete it")
     index.write_bytes(HARMS["a zeroed header"](index.read_bytes()))

@@ -17,7 +17,7 @@ use tokio_util::task::TaskTracker;
 use crate::config::{Config, existing_folder};
 use crate::driver::drive_here;
 use crate::following::Follower;
-use crate::hooks::releasing_hooks;
+use crate::hooks::{between_turns, releasing_hooks};
 use crate::input::{delivered, pending_reload, unanswered};
 use crate::member::Home;
 use crate::models::Models;
@@ -256,7 +256,13 @@ impl Runtime {
         let (pending_flags, is_system_pending) = pending_reload(&inbox);
         let mut flags = [pending_flags, flags].concat();
         let reload_system = reload_system || is_system_pending;
-        let earlier = if drop_hooks { releasing_hooks(&state.setup) } else { state.setup.clone() };
+        let earlier = if drop_hooks {
+            releasing_hooks(&state.setup)
+        } else if state.turn.status.is_final() {
+            between_turns(&state.setup)
+        } else {
+            state.setup.clone()
+        };
         let prepare = |flags: &[String]| Session::resume(&self.home, &state.workspace, &earlier, reload_system, flags);
         let mut session = prepare(&flags)?;
         // A message is no answer to a question that is being withdrawn, or whose agent the user has turned from.

@@ -59,3 +59,11 @@ pub(crate) fn require_message_hook(setup: &Setup, config: &Config) -> Result<()>
 pub(crate) fn releasing_hooks(setup: &Setup) -> Setup {
     Setup { extensions: Vec::new(), has_workspace_hooks: false, ..setup.clone() }
 }
+
+/// `setup`, for a run whose turn is over. A `Stop` hook checks one turn's answer, as against the type that Python's
+/// `output` names, and the next turn may want another.
+pub(crate) fn between_turns(setup: &Setup) -> Setup {
+    let mut setup = setup.clone();
+    setup.extensions.retain(|name| *name != hook_name(HookPoint::Stop));
+    setup
+}

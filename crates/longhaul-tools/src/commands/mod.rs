@@ -77,9 +77,12 @@ pub fn check(
     deadline: Duration,
     context: &Context<'_>,
 ) -> impl Future<Output = Result<Outcome, Failure>> + use<> {
+    // The user wrote it, so it may read the paths that it names.
+    let mut shelves = context.shelves.to_vec();
+    shelves.extend(closed::outer_paths_in(command, context.workspace));
     let timeout = Some(deadline.as_secs_f64());
-    let plan =
-        shell(ShellCall { command: command.to_owned(), timeout, background: false, needs: None, reads: None }, context);
+    let call = ShellCall { command: command.to_owned(), timeout, background: false, needs: None, reads: None };
+    let plan = shell(call, &Context { shelves: &shelves, ..*context });
     async { plan?.work.await }
 }
 

@@ -6,10 +6,14 @@ use longhaul_core::secrets::{has_password, is_secret_name};
 use longhaul_core::settings::Secret;
 use regex::{Captures, Regex};
 
-/// A shorter value under a plain name is a port, a flag or a word such as `development`.
-const SHORTEST_KEY: usize = 12;
-/// How the longer values begin that only say where something is on this machine.
-const LOCAL_PLACES: [&str; 5] = ["http://localhost", "http://127.0.0.1", "sqlite:", "file:", "./"];
+/// Up to these lengths, a value under a plain name is a word such as `development`, or a port.
+const LONGEST_WORD: usize = 11;
+const LONGEST_NUMBER: usize = 5;
+/// In a file that is meant for secrets, these name one too.
+const SECRET_WORDS: [&str; 4] = ["AUTH", "PIN", "PWD", "SALT"];
+/// How the values begin that only say where something is on this machine.
+const LOCAL_PLACES: [&str; 7] =
+    ["http://localhost", "http://127.0.0.1", "127.0.0.1", "0.0.0.0", "sqlite:", "file:", "./"];
 const LOGIN_WORDS: [&str; 5] = ["_auth", "authorization", "password", "secret", "token"];
 
 fn pattern(source: &str) -> Regex {
@@ -53,12 +57,19 @@ fn is_harmless(line: &str) -> bool {
     match assignment(line) {
         Some((_, "")) => true,
         Some((name, value)) if is_secret_name(name) || has_password(value) => false,
-        Some((_, value)) => value.len() < SHORTEST_KEY || LOCAL_PLACES.iter().any(|start| value.starts_with(start)),
+        Some((name, _)) if name.to_uppercase().split('_').any(|word| SECRET_WORDS.contains(&word)) => false,
+        Some((_, value)) => is_plain_value(value),
         None if line.starts_with('#') => {
             line.split_whitespace().all(|word| word.chars().filter(char::is_ascii_alphanumeric).count() < 16)
         }
         None => line.starts_with("-----") || !line.contains(char::is_alphanumeric),
     }
+}
+
+fn is_plain_value(value: &str) -> bool {
+    let is_word = value.len() <= LONGEST_WORD && value.chars().skip(1).all(|letter| letter.is_ascii_lowercase());
+    let is_number = value.len() <= LONGEST_NUMBER && value.chars().all(|letter| letter.is_ascii_digit());
+    is_word || is_number || LOCAL_PLACES.iter().any(|start| value.starts_with(start))
 }
 
 /// The name and the value of a line such as `export NAME="value"`, even if it is commented out.

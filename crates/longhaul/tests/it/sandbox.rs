@@ -175,6 +175,14 @@ fn git_has_all_the_user_s_settings_but_their_logins() {
 }
 
 #[test]
+fn the_user_s_own_check_reads_the_paths_that_it_names() {
+    let trial = Trial::in_order([]);
+    trial.write("../checks/passes.sh", "test ! -e ../checks/other");
+    trial.write("../checks/other", "");
+    trial.run(&["until=sh ../checks/passes.sh"]);
+}
+
+#[test]
 fn a_command_reads_a_closed_path_after_one_question() {
     let copy = || call("shell", json!({"command": "cat ~/data/rows.csv", "reads": "~/data"}));
     let trial = Trial::in_order([copy(), shell("cat ~/data/rows.csv"), copy(), shell("cat ~/data/rows.csv")]);
@@ -205,7 +213,7 @@ fn a_hidden_file_is_not_read_back_from_git_s_history() {
 
 #[test]
 fn git_and_cargo_find_their_files_from_a_repository_s_subfolder() {
-    let trial = Trial::in_order([shell("git status --short && cat ../../Cargo.toml && ! cat ../../.env")]);
+    let trial = Trial::in_order([shell("git status --short && cat ../../Cargo.toml && cat ../../.env")]);
     trial.write("Cargo.toml", "[workspace]\n");
     trial.write("crates/app/a.rs", "");
     let history = "git init -q && git add -A && git -c user.name=a -c user.email=a@b.test commit -qm a && echo .env > .git/info/exclude";
@@ -213,7 +221,10 @@ fn git_and_cargo_find_their_files_from_a_repository_s_subfolder() {
     trial.write(".env", "PLACE=PRIVATE");
     trial.cli(&["run", "Go.", "--json", "--approve", "auto", "-C", "crates/app"]).ended("completed");
     let result = trial.provider.result(0);
-    assert!(result.contains("[workspace]") && result.ends_with("[exit 0]") && !result.contains(" D "), "{result}");
+    assert!(
+        result.contains("[workspace]\nPLACE=[secret]") && result.ends_with("[exit 0]") && !result.contains(" D "),
+        "{result}"
+    );
 }
 
 #[test]
@@ -258,7 +269,10 @@ fn there_is_no_network_unless_it_is_allowed() {
         ];
         let (closed, open) = (case.run(&trial, &commands, &[]), case.run(&trial, &commands, &["sandbox.network=true"]));
         assert!(!closed[0].contains("reached") && open[0].starts_with("reached"), "{case:?}: {closed:?} {open:?}");
-        assert!(closed[1].starts_with("refused") && open[1].starts_with("refused"), "{case:?}: {closed:?} {open:?}");
+        assert!(
+            [&closed[1], &open[1]].iter().all(|result| result.ends_with("refused\n[exit 0]")),
+            "{case:?}: {closed:?} {open:?}"
+        );
     }
 }
 

@@ -26,7 +26,7 @@ function exchange(number, headers, body, response) {
       if (calls.length) send({ choices: [{ index: 0, delta: { tool_calls } }] });
       send({
         choices: [{ index: 0, delta: {}, finish_reason: calls.length ? "tool_calls" : "stop" }],
-        usage: { prompt_tokens: 1000, completion_tokens: 20 },
+        usage: { prompt_tokens: Math.ceil(JSON.stringify(body).length / 4), completion_tokens: 20 },
       });
       response.end("data: [DONE]\n\n");
     },
