@@ -2,30 +2,42 @@
 
 use std::borrow::Cow;
 
-use compact_enc_det::{DetectHints, Language, detect_encoding};
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{Encoding, UTF_8};
+
+/// The detector scores some twenty encodings a byte, so it gets a sample, taken where the ASCII ends.
+const DETECTION_SAMPLE: usize = 16 * 1024;
+/// A word or two of Chinese fit several encodings equally well, and GBK is then preferred.
+const AMBIGUOUS_BYTES: usize = 24;
 
 /// Turns bytes into text, and says which encoding they were in. A byte order mark decides, and is removed.
 pub fn decode(bytes: &[u8]) -> (Cow<'_, str>, &'static Encoding) {
-    let encoding = if is_mostly_utf8(bytes) { UTF_8 } else { likely_encoding(bytes) };
-    let (text, encoding, _) = encoding.decode(bytes);
+    let (text, encoding, _) = likely_encoding(bytes).decode(bytes);
     (text, encoding)
 }
 
-/// Detectors go by odds, and take a third of short UTF-8 texts with one stray byte for something else. Other encodings
-/// form UTF-8 only by chance, so one sound character outweighs the first fault, and five sound bytes each further one.
-fn is_mostly_utf8(bytes: &[u8]) -> bool {
-    let faults = bytes.utf8_chunks().filter(|chunk| !chunk.invalid().is_empty()).count();
-    let sound = bytes.utf8_chunks().flat_map(|chunk| chunk.valid().bytes()).filter(|byte| !byte.is_ascii());
-    faults == 0 || sound.count() + 3 >= 5 * faults
+fn likely_encoding(bytes: &[u8]) -> &'static Encoding {
+    // The detector rules an encoding out at its first fault, so it cannot be asked about UTF-8 with a stray byte.
+    if Encoding::utf8_valid_up_to(bytes) == bytes.len() || is_mostly_utf8(bytes) {
+        return UTF_8;
+    }
+    let sample = &bytes[Encoding::ascii_valid_up_to(bytes).saturating_sub(2)..];
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    detector.feed(&sample[..sample.len().min(DETECTION_SAMPLE)], false);
+    let is_ambiguous = sample.len() <= AMBIGUOUS_BYTES && sample.split(u8::is_ascii).any(|run| run.len() >= 4);
+    detector.guess(is_ambiguous.then_some(&b"cn"[..]), Utf8Detection::Deny)
 }
 
-fn likely_encoding(bytes: &[u8]) -> &'static Encoding {
-    let hints = DetectHints { language_hint: Some(Language::ENGLISH), ..DetectHints::default() };
-    let label = detect_encoding(bytes, hints).mime_name;
-    let label = label.replace("CP932", "Shift_JIS").replace("-CP950", "");
-    // UTF-16 counts only with a byte order mark, or binary files would pass for it.
-    Encoding::for_label(label.as_bytes()).map_or(UTF_8, Encoding::output_encoding)
+/// Other encodings form UTF-8 only by chance, and less often than not. One sound character outweighs the first fault,
+/// and each further fault takes five sound bytes.
+fn is_mostly_utf8(bytes: &[u8]) -> bool {
+    let mut sound = 0;
+    let mut faults = 0;
+    for chunk in bytes.utf8_chunks() {
+        sound += chunk.valid().bytes().filter(|byte| !byte.is_ascii()).count();
+        faults += usize::from(!chunk.invalid().is_empty());
+    }
+    sound + 3 >= 5 * faults
 }
 
 /// A byte's share of a token, in quarters: four ASCII characters make a token, and so does any other character.
