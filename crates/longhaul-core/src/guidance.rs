@@ -119,7 +119,8 @@ pub(crate) fn barred(seat: Seat<'_>, frame: &Frame) -> Vec<String> {
     } else if claims::needs_a_call(seat, frame, &request) {
         barred.extend([ANSWER, "give_up"].map(String::from));
     } else if evidence.owes_call && claims::owes_change(seat, frame, &request) {
-        // It would read the same file once more, and then give the same answer.
+        // It would read the same file once more, and then give the same answer. It may still give up: a model that is
+        // made to change something makes a wrong change, and reports success.
         barred.extend([ANSWER, "calculate", "load_tools"].iter().chain(&LOOKS).map(|tool| (*tool).to_owned()));
     } else if evidence.owes_call || (seat.owed_decision().is_some() && !seat.has_decided()) {
         barred.push(ANSWER.to_owned());

@@ -28,16 +28,22 @@ impl Driver {
         }
     }
 
-    /// A small model writes `/a.txt` for the workspace's `a.txt`. Where only that one exists, it can mean no other.
+    /// A small model writes `/a.txt` or `/home/user/a.txt` for the workspace's `a.txt`. Where only that one exists, and
+    /// the folder is made up, it can mean no other.
     pub(super) fn make_path_relative(&self, open: &mut OpenCall) {
-        if self.kit.style.small_prompt
-            && TOOLS.is_built_in(&open.call.name)
-            && let Some(Value::String(path)) = open.call.arguments.get_mut("path")
-            && let Some(rest) = path.strip_prefix('/')
-            && !Path::new(path).exists()
-            && self.kit.place().is_ok_and(|(workspace, _)| workspace.has(rest) == Ok(true))
-        {
-            *path = rest.to_owned();
+        if !self.kit.style.small_prompt || !TOOLS.is_built_in(&open.call.name) {
+            return;
+        }
+        let Some(Value::String(path)) = open.call.arguments.get_mut("path") else { return };
+        let Ok((workspace, _)) = self.kit.place() else { return };
+        let whole = Path::new(path);
+        let is_in_real_folder = whole.parent().is_some_and(|folder| folder != Path::new("/") && folder.exists());
+        if !path.starts_with('/') || whole.exists() || is_in_real_folder || whole.starts_with(workspace.root()) {
+            return;
+        }
+        let mut ends = path.match_indices('/').map(|(at, _)| &path[at + 1..]);
+        if let Some(end) = ends.find(|end| !end.is_empty() && workspace.has(end) == Ok(true)) {
+            *path = end.to_owned();
         }
     }
 

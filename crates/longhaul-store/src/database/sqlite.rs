@@ -142,3 +142,14 @@ fn use_write_ahead_log(connection: &Connection, is_new: bool) -> rusqlite::Resul
         }
     }
 }
+
+/// The log goes first, so that none is ever left without its database.
+pub(crate) fn remove_database(file: &Path) -> Result<()> {
+    for part in ["db-wal", "db-shm", "db"].map(|extension| file.with_extension(extension)) {
+        match std::fs::remove_file(&part) {
+            Err(error) if error.kind() != std::io::ErrorKind::NotFound => return Err(StoreError::io(&part, &error)),
+            _ => {}
+        }
+    }
+    Ok(())
+}

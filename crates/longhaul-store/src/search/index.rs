@@ -73,7 +73,7 @@ impl Index {
 
     /// Removes the index of earlier releases.
     pub(crate) fn remove_former(home: &Path) {
-        let _ = remove_database(&home.join(FORMER_FILE));
+        let _ = sqlite::remove_database(&home.join(FORMER_FILE));
     }
 
     /// Whether the caller may start to index in the background: one thread at a time is enough.
@@ -207,7 +207,7 @@ impl Index {
             // Only as a last resort, since other processes may have the file open.
             Err(StoreError::Full(_) | StoreError::Damaged { .. }) => {
                 *self.open.lock() = None;
-                remove_database(&file)
+                sqlite::remove_database(&file)
             }
             outcome => outcome,
         }
@@ -232,18 +232,6 @@ fn clear_if_indexed(index: &Database, run: &str) -> Result<()> {
         index.maintain(|connection| connection.execute_batch("VACUUM"))?;
     }
     index.reclaim()
-}
-
-/// The log goes first: without its database, it would be left for good.
-fn remove_database(file: &Path) -> Result<()> {
-    for extension in ["db-wal", "db-shm", "db"] {
-        let path = file.with_extension(extension);
-        match std::fs::remove_file(&path) {
-            Err(error) if error.kind() != std::io::ErrorKind::NotFound => return Err(StoreError::io(&path, &error)),
-            _ => {}
-        }
-    }
-    Ok(())
 }
 
 /// `index` is a connection to the index, which in PostgreSQL reaches the journal too.

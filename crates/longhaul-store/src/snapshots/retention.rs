@@ -1,7 +1,6 @@
 //! Dropping snapshots: for their age, or with their run.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::io;
 use std::ops::Range;
 use std::path::Path;
 use std::time::Duration;
@@ -11,7 +10,7 @@ use jiff::Timestamp;
 use super::history::lifetime;
 use super::{Scope, SnapshotId, Snapshots, names};
 use crate::database::{Link, SYNCED, Sql, UNSYNCED, params, signed, sqlite};
-use crate::{Result, Store, StoreError};
+use crate::{Result, Store};
 
 /// The scope of the empty snapshot that an erasure leaves. It keeps the erased ids from being given again, and tells a
 /// snapshot that is under way that what it has looked up may be gone.
@@ -41,7 +40,7 @@ impl Store {
             }
             // This needs no room on the disk, and works on a damaged file.
             if erasure.is_last && !sqlite::is_open_elsewhere(&file) {
-                return remove_database(&file);
+                return sqlite::remove_database(&file);
             }
         }
         let snapshots = self.snapshots(key, root)?;
@@ -53,20 +52,11 @@ impl Store {
     }
 }
 
-/// The log goes first, so that none is ever left without its database.
-fn remove_database(file: &Path) -> Result<()> {
-    for part in ["db-wal", "db-shm", "db"].map(|extension| file.with_extension(extension)) {
-        match std::fs::remove_file(&part) {
-            Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(StoreError::io(&part, &error)),
-            _ => {}
-        }
-    }
-    Ok(())
-}
-
 impl Snapshots {
     /// Drops the snapshots that are older than `age`, or not among the latest `most`.
-    pub fn prune(&self, age: Duration, most: u64) -> Result<()> {
+    pub fn prune(&mut self, age: Duration, most: u64) -> Result<()> {
+        // A folder that was too large may have shrunk.
+        self.too_large.clear();
         let cutoff = Timestamp::now().as_second() - signed(age.as_secs());
         let folder = &self.folder;
         self.database.with_here(UNSYNCED, |link| {

@@ -16,13 +16,15 @@ const MOST_KEY_FILE_BYTES: u64 = 64 << 10;
 /// Opening every file before every command would cost too much, so only these, and files with none, are looked into.
 const KEY_EXTENSIONS: [&str; 13] =
     ["asc", "bak", "cer", "crt", "env", "json", "key", "old", "p8", "pem", "priv", "private", "txt"];
+pub(crate) const KEY_FOLDERS: [&str; 3] = [".aws", ".gnupg", ".ssh"];
 const EXAMPLES: [&str; 3] = [".env.example", ".env.sample", ".env.template"];
 
 /// Whether a file or a folder holds keys, by its `name` in lower case.
 pub(crate) fn is_named_like_keys(name: &str) -> bool {
     let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
     match name {
-        ".aws" | ".ssh" | ".gnupg" | "id_rsa" | "id_dsa" | "id_ecdsa" | "id_ed25519" => true,
+        _ if KEY_FOLDERS.contains(&name) => true,
+        "id_rsa" | "id_dsa" | "id_ecdsa" | "id_ed25519" => true,
         ".envrc" | ".git-credentials" | ".netrc" | ".pgpass" | ".pypirc" => true,
         _ if matches!(extension, "p12" | "pfx" | "ppk" | "jks") => true,
         _ if matches!(extension, "example" | "sample" | "template") => false,

@@ -110,10 +110,9 @@ pub(crate) fn mask_key_shapes(text: &str) -> String {
     static PRIVATE_KEY: LazyLock<Regex> = LazyLock::new(|| {
         pattern(r"(-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----)(?:(?:\\n|[ \t\r\n+-])+[A-Za-z0-9+/=-]{16,})+")
     });
-    // As in a `.env`, perhaps after a diff's sign or grep's file name.
-    static SETTING: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r#"(?m)((?:^[ +-]?|:)(?:export )?([A-Z][A-Z0-9_]*)=["']?)[^ \t\r\n"'$(`][^ \t\r\n"']{7,}"#)
-    });
+    // As in a `.env`, after whatever a diff, a blame or a search puts before the line.
+    static SETTING: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r#"(?m)((?:^|[^A-Za-z0-9_])([A-Z][A-Z0-9_]*)=["']?)[^ \t\r\n"'$(`][^ \t\r\n"']{7,}"#));
     static PASSWORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"(://[^/ \t\r\n:@]*:)[^/ \t\r\n@$]{8,}@"));
 
     let mask = Secret::MASK;

@@ -14,7 +14,7 @@ use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::key_files::{KEY_SNIFF_BYTES, KeyFiles, holds_keys, is_named_like_keys};
+pub(crate) use self::key_files::{KEY_FOLDERS, KEY_SNIFF_BYTES, KeyFiles, holds_keys, is_named_like_keys};
 pub use self::lists::expand_home;
 pub(crate) use self::lists::matching;
 use self::lists::{LISTS, expand};

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::path::PathBuf;
 
 use super::Workspace;
-use crate::reading::{KeyFiles, Visibility};
+use crate::reading::{KEY_FOLDERS, KeyFiles, Visibility};
 
 /// The search for keys goes from the top down, and gives up here, so that `ls` in a home folder stays quick.
 const MOST_ENTRIES_SEARCHED: usize = 300_000;
@@ -46,7 +46,7 @@ impl Workspace {
                 if self.is_hidden(&path) {
                     private.hidden.push(path);
                 } else if kind.is_dir() {
-                    if [".aws", ".gnupg", ".ssh"].iter().any(|name| path.ends_with(name)) {
+                    if KEY_FOLDERS.iter().any(|name| path.ends_with(name)) {
                         private.keys.insert(path, String::new());
                     } else if !path.ends_with(".git") && self.read_rule().visibility(&path) == Visibility::Open {
                         let is_worth_it = seeks_keys && KeyFiles::is_worth_searching(&path);

@@ -96,7 +96,7 @@ fn keys_that_a_command_prints_are_masked_even_without_a_sandbox() {
 #[cfg(unix)]
 #[test]
 fn keys_in_git_s_history_and_in_its_remotes_are_masked() {
-    let trial = Trial::in_order([shell("git log -p; git remote -v")]);
+    let trial = Trial::in_order([shell("git log -p; git blame HEAD~ -- .env; git remote -v")]);
     trial.write(".env", "PORT=3000\nSTRIPE_KEY=PRIVATE-value\n");
     trial.write(
         "site.pem",

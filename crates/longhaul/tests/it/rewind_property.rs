@@ -71,7 +71,7 @@ impl Game {
         let other = self.pick(&FILES);
         let folder = self.pick(&FOLDERS);
         let line = format!("agent-{}", self.log.len());
-        let kind = self.random.usize(..11);
+        let kind = self.random.usize(..14);
         self.log.push(format!("the agent takes step {kind} on {file}, {other} or {folder}"));
         // Each command prints something new, so that none counts as a loop.
         let command = |command: String| shell(&format!("mkdir -p src/deep data build; {command}; echo {line}"));
@@ -90,6 +90,9 @@ impl Game {
             7 => command(format!("echo {line} >> {file}")),
             8 => command(format!("mv {file} {other}")),
             9 => command(format!("rm {file}")),
+            10 => call("edit_file", json!({"path": file, "edits": [{"old": "user-", "new": line, "all": true}]})),
+            11 => command(format!("cp -r {folder} copy-{line}; rm -r {folder}")),
+            12 => command(format!("sed -i.bak 1d {file}")),
             _ => command(format!("rm -r {folder}")),
         }
     }

@@ -275,7 +275,7 @@ fn a_small_model_s_own_reasoning_is_off_unless_it_is_asked_for_or_that_is_refuse
 
 #[test]
 fn a_model_that_has_only_looked_is_sent_back_to_the_tools_that_change_files() {
-    let edit = written("edit_file", json!({"path": "/app.conf", "old": "5", "new": "20"}));
+    let edit = written("edit_file", json!({"path": "/made/up/app.conf", "old": "5", "new": "20"}));
     let trial =
         tiny([written("read_file", json!({"path": "/app.conf"})), answer("It is 20 now."), edit, answer("It is 20.")]);
     trial.write("app.conf", "pool = 5\n");

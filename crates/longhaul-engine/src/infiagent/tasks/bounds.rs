@@ -51,8 +51,7 @@ pub(super) fn is_unasked(session: &Session) -> bool {
 }
 
 fn writable(session: &Session) -> Vec<PathBuf> {
-    let (root, user) = (session.workspace.root(), std::env::home_dir().unwrap_or_default());
-    let expand = |path: &String| path.strip_prefix("~/").map_or_else(|| root.join(path), |rest| user.join(rest));
+    let expand = |path: &String| session.workspace.root().join(longhaul_tools::expand_home(path));
     session.config.settings.sandbox.writable.iter().map(expand).collect()
 }
 
@@ -75,7 +74,7 @@ fn portable(session: &Session) -> Settings {
         .sandbox
         .readable
         .iter()
-        .map(|path| if path.starts_with('~') { path.clone() } else { text(session.workspace.root().join(path)) });
+        .map(|path| text(session.workspace.root().join(longhaul_tools::expand_home(path))));
     settings.sandbox.readable = readable.collect();
     // A pattern with a folder in it holds from the top of the workspace. Its last part holds at any depth.
     let anchored = settings.hidden.iter().filter(|pattern| !pattern.starts_with('~'));
