@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use longhaul_engine::{Error, StoreError};
 use longhaul_server::{Host, log};
-use longhaul_store::Errand;
+use longhaul_store::WorkItem;
 use temporalio_common::RetryPolicy;
 use temporalio_macros::{activities, workflow, workflow_methods};
 use temporalio_sdk::activities::{ActivityContext, ActivityError};
@@ -34,7 +34,7 @@ pub struct Attendance {
 #[workflow_methods]
 impl Attendance {
     #[run(name = "longhaul")]
-    pub async fn run(context: &mut WorkflowContext<Self>, errand: Errand) -> WorkflowResult<()> {
+    pub async fn run(context: &mut WorkflowContext<Self>, errand: WorkItem) -> WorkflowResult<()> {
         loop {
             context.state_mut(|state| state.is_woken = false);
             let retry = RetryPolicy::builder().initial_interval(FIRST_RETRY).maximum_interval(LONGEST_RETRY).build();
@@ -77,7 +77,7 @@ impl Attendant {
     pub async fn attend(
         self: Arc<Self>,
         context: ActivityContext,
-        errand: Errand,
+        errand: WorkItem,
     ) -> Result<Option<Duration>, ActivityError> {
         let beat = async {
             loop {

@@ -252,7 +252,7 @@ pub enum About {
 /// What outsiders leave in a run's inbox.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-pub enum Mail {
+pub enum InboxItem {
     Said {
         text: String,
         sent: String,

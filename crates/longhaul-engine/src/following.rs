@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use longhaul_core::event::{Event, Mail, Record, Seq, Status};
+use longhaul_core::event::{Event, InboxItem, Record, Seq, Status};
 use longhaul_core::public::{self, Kind, publish};
 use longhaul_store::{Delta, Interest, Listener, Signal, StoreError};
 use tokio_util::sync::CancellationToken;
@@ -97,7 +97,8 @@ impl Follower {
                 self.cursor = record.seq;
                 self.audience.send(publish(&self.run, record));
                 // What came too late for that turn begins another.
-                let goes_on = |(_, mail): &(i64, Mail)| matches!(mail, Mail::Said { .. } | Mail::Answered { .. });
+                let goes_on =
+                    |(_, mail): &(i64, InboxItem)| matches!(mail, InboxItem::Said { .. } | InboxItem::Answered { .. });
                 if is_ending && !store.inbox(&self.run).await?.iter().any(goes_on) {
                     return Ok(true);
                 }

@@ -2,7 +2,7 @@
 
 use crate::recorder::local_time;
 use longhaul_core::delegation::{Addressed, ROOT};
-use longhaul_core::event::{Answer, Consent, Event, Mail, Need, Question, Seq};
+use longhaul_core::event::{Answer, Consent, Event, InboxItem, Need, Question, Seq};
 use longhaul_core::message::Arguments;
 use longhaul_core::public::{self, publish};
 use longhaul_core::state::{Crew, OpenQuestion};
@@ -53,24 +53,24 @@ impl Session {
 }
 
 /// The event that `mail` becomes. An answer to a question that is no longer open becomes none.
-pub(crate) fn delivered(mail: Mail, crew: &Crew) -> Option<Addressed> {
+pub(crate) fn delivered(mail: InboxItem, crew: &Crew) -> Option<Addressed> {
     match mail {
-        Mail::Said { text, sent } => Some((ROOT.to_owned(), Event::Said { text, sent })),
-        Mail::Answered { to, answer } => {
+        InboxItem::Said { text, sent } => Some((ROOT.to_owned(), Event::Said { text, sent })),
+        InboxItem::Answered { to, answer } => {
             let open = crew.questions().into_iter().find(|open| open.seq == to)?;
             Some((open.key.to_owned(), Event::Answered { call: open.call.to_owned(), answer }))
         }
-        Mail::Cancel | Mail::Reload { .. } => None,
+        InboxItem::Cancel | InboxItem::Reload { .. } => None,
     }
 }
 
 /// The flags of the reloads in `inbox`, oldest first, and whether one of them is of the system too. They were accepted,
 /// so they hold even if the process that they were left for has died.
-pub(crate) fn pending_reload(inbox: &[(i64, Mail)]) -> (Vec<String>, bool) {
+pub(crate) fn pending_reload(inbox: &[(i64, InboxItem)]) -> (Vec<String>, bool) {
     let mut all_flags = Vec::new();
     let mut reloads_system = false;
     for (_, mail) in inbox {
-        if let Mail::Reload { flags, with_system } = mail {
+        if let InboxItem::Reload { flags, with_system } = mail {
             all_flags.extend_from_slice(flags);
             reloads_system |= *with_system;
         }
@@ -79,9 +79,9 @@ pub(crate) fn pending_reload(inbox: &[(i64, Mail)]) -> (Vec<String>, bool) {
 }
 
 /// The open questions that have no answer on its way in `inbox`.
-pub(crate) fn unanswered<'a>(crew: &'a Crew, inbox: &[(i64, Mail)]) -> Vec<OpenQuestion<'a>> {
+pub(crate) fn unanswered<'a>(crew: &'a Crew, inbox: &[(i64, InboxItem)]) -> Vec<OpenQuestion<'a>> {
     let is_answered = |open: &OpenQuestion<'_>| {
-        inbox.iter().any(|(_, mail)| matches!(mail, Mail::Answered { to, .. } if *to == open.seq))
+        inbox.iter().any(|(_, mail)| matches!(mail, InboxItem::Answered { to, .. } if *to == open.seq))
     };
     crew.questions().into_iter().filter(|open| !is_answered(open)).collect()
 }
@@ -112,14 +112,14 @@ impl Runtime {
         session: &Session,
         input: Input,
         flags: &mut Vec<String>,
-    ) -> Result<Option<Mail>> {
+    ) -> Result<Option<InboxItem>> {
         let (open, text) = match (input, questions.first()) {
             (Input::Nothing, _) => return Ok(None),
             (Input::Message(text), Some(open @ OpenQuestion { key: ROOT, question: Question::Ask { .. }, .. })) => {
                 (open, session.words(&text)?)
             }
             (Input::Message(text), _) => {
-                return Ok(Some(Mail::Said { text: session.message(id, &text).await?, sent: local_time() }));
+                return Ok(Some(InboxItem::Said { text: session.message(id, &text).await?, sent: local_time() }));
             }
             (Input::Answer { text, to: Some(seq) }, _) => {
                 (self.asked_at(id, seq, questions).await?, session.words(&text)?)
@@ -148,7 +148,7 @@ impl Runtime {
                 self.consent(session, &text, Some(preview.as_str()).filter(|_| tool == "shell"), *need, flags)?
             }
         };
-        Ok(Some(Mail::Answered { to: open.seq, answer }))
+        Ok(Some(InboxItem::Answered { to: open.seq, answer }))
     }
 
     /// The one of `questions` that event `seq` asks, whether for the first time or again.

@@ -8,7 +8,7 @@ use longhaul_core::delegation::{Addressed, ROOT, label};
 use longhaul_core::event::{About, Event, Record, Recovery, Seq, Status};
 use longhaul_core::public::publish;
 use longhaul_core::state::RunState;
-use longhaul_store::{Commit, Journal, Place, StoreError};
+use longhaul_store::{Commit, Journal, Placement, StoreError};
 
 use crate::Terms;
 use crate::drive::Audience;
@@ -25,7 +25,7 @@ pub(crate) struct Recorder {
     pub(crate) audience: Audience,
     /// For a server's member: what every request is charged to.
     pub(crate) terms: Option<Arc<dyn Terms>>,
-    pub(crate) place: Place,
+    pub(crate) place: Placement,
     /// When the clock was last compared with the time that has passed.
     compared: (Timestamp, Instant),
     /// When the next `seq` was reserved, if it has been.
@@ -67,14 +67,14 @@ impl Recorder {
         state: RunState,
         audience: Audience,
         terms: Option<Arc<dyn Terms>>,
-        place: Place,
+        place: Placement,
     ) -> Self {
         Self { journal, state, audience, terms, place, compared: (Timestamp::now(), Instant::now()), reserved_at: None }
     }
 
     /// For changes to a run that nobody is following.
     pub(crate) fn unheard(journal: Journal, state: RunState) -> Self {
-        Self::new(journal, state, Audience::nobody(), None, Place::Here)
+        Self::new(journal, state, Audience::nobody(), None, Placement::Here)
     }
 
     fn clock_jump(&self) -> Option<Duration> {
@@ -91,7 +91,7 @@ impl Recorder {
 
     /// Notes that the turn goes on while no worker has it.
     pub(crate) async fn park(&self) -> Result<(), StoreError> {
-        let (state, place) = (&self.state, Place::Parked);
+        let (state, place) = (&self.state, Placement::Parked);
         self.journal.append(Commit { records: &[], state, synced: false, snapshot: false, taken: None, place }).await
     }
 

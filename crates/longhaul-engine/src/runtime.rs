@@ -5,11 +5,11 @@ use std::sync::{Arc, LazyLock};
 
 use jiff::tz::TimeZone;
 use longhaul_core::delegation::{ROOT, label};
-use longhaul_core::event::{Answer, EarlierRun, Event, Mail, Seq, Status};
+use longhaul_core::event::{Answer, EarlierRun, Event, InboxItem, Seq, Status};
 use longhaul_core::public::publish;
 use longhaul_core::state::RunState;
 use longhaul_core::text;
-use longhaul_store::{Backup, Interest, Journal, Loaded, Place, RunSummary, Store, StoreError};
+use longhaul_store::{Backup, Interest, Journal, Loaded, Placement, RunSummary, Store, StoreError};
 use longhaul_tools::Jobs;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -200,14 +200,14 @@ impl Runtime {
 
     /// A worker has neither this program's own tools and hooks, nor a key that was given as a flag. Nor does it know
     /// that an agent has set a run going.
-    fn place_for(&self, id: &str, session: &Session) -> Place {
+    fn place_for(&self, id: &str, session: &Session) -> Placement {
         let can_move =
             session.withheld_flags.is_empty() && session.setup.extensions.is_empty() && !self.is_in_background(id);
-        if self.store.is_clustered() && can_move { Place::Queued } else { Place::Here }
+        if self.store.is_clustered() && can_move { Placement::Queued } else { Placement::Here }
     }
 
     async fn dispatch(&self, session: Session, recorder: Recorder, cancel: CancellationToken) {
-        if recorder.place == Place::Here {
+        if recorder.place == Placement::Here {
             return drop(drive_here(self.clone(), session, recorder, cancel));
         }
         let Recorder { journal, state, audience, .. } = recorder;
@@ -273,7 +273,7 @@ impl Runtime {
             questions.retain(|open| open.seq <= seen);
         }
         let given = self.mail(id, &questions, &session, input, &mut flags).await?;
-        if matches!(given, Some(Mail::Answered { answer: Answer::Yes, .. })) {
+        if matches!(given, Some(InboxItem::Answered { answer: Answer::Yes, .. })) {
             // The answer may have allowed something for good.
             session = prepare(&flags)?;
         }
@@ -326,7 +326,7 @@ impl Runtime {
         let mail = self.mail(id, &questions, &session, input, flags).await?;
         // The live process has its own keys already.
         let flags = Vec::from_iter(flags.iter().filter(|flag| !session.config.may_hold_key(flag)).cloned());
-        let reload = (!flags.is_empty()).then_some(Mail::Reload { flags, with_system: false });
+        let reload = (!flags.is_empty()).then_some(InboxItem::Reload { flags, with_system: false });
         for mail in reload.into_iter().chain(mail) {
             self.store.post(id, &mail).await?;
         }
@@ -347,14 +347,14 @@ impl Runtime {
                 "A key cannot be passed to a live run. Put it in a settings file, then reload.".to_owned(),
             ));
         }
-        Ok(self.store.post(id, &Mail::Reload { flags: flags.to_vec(), with_system: true }).await?)
+        Ok(self.store.post(id, &InboxItem::Reload { flags: flags.to_vec(), with_system: true }).await?)
     }
 
     /// Cancels the run's turn, whichever process drives it, and ends its commands. False if the turn was over.
     pub async fn cancel(&self, id: &str) -> Result<bool> {
         let mut claimed = self.store.claim(id).await;
         if matches!(claimed, Err(StoreError::Busy(_))) {
-            self.store.post(id, &Mail::Cancel).await?;
+            self.store.post(id, &InboxItem::Cancel).await?;
             for _ in 0..CANCEL_LOOKS {
                 claimed = self.store.claim(id).await;
                 if !matches!(claimed, Err(StoreError::Busy(_))) {

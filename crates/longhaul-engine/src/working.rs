@@ -6,7 +6,7 @@ use std::time::Duration;
 use longhaul_core::delegation::ROOT;
 use longhaul_core::event::{About, Event, Status};
 use longhaul_core::state::{Crew, RunState};
-use longhaul_store::{Loaded, Place, StoreError, Subject};
+use longhaul_store::{Loaded, Placement, StoreError, Subject};
 use tokio_util::sync::CancellationToken;
 
 use crate::drive::Audience;
@@ -54,7 +54,7 @@ impl Runtime {
         if status == Status::Cancelled {
             return Ok(None);
         } else if status != Status::Running {
-            // Mail that came as the turn was ending. Resuming hands the run over anew.
+            // Input that came as the turn was ending. Resuming hands the run over anew.
             let inbox = self.store.inbox(id).await?;
             if !inbox.is_empty() && calls_for_work(&inbox, &self.store.load(id).await?.state.crew) {
                 match self.resume(id, Continue::default()).await {
@@ -66,7 +66,7 @@ impl Runtime {
         }
         let journal = self.store.claim(id).await?;
         let (place, Loaded { state, damaged }) = (journal.place().await?, self.store.load(id).await?);
-        if state.turn.status != Status::Running || place == Place::Here {
+        if state.turn.status != Status::Running || place == Placement::Here {
             journal.release().await;
             return Ok(None);
         }
@@ -78,9 +78,9 @@ impl Runtime {
             }
         };
         let placed = Event::Notice { text: "A worker has taken the run up.".to_owned(), about: Some(About::Placed) };
-        let events = opening(&state, &session, &damaged, place == Place::Worker);
-        let events = (place == Place::Queued).then_some(placed).into_iter().chain(events);
-        let mut recorder = Recorder::new(journal, state, Audience::nobody(), self.home.terms(), Place::Worker);
+        let events = opening(&state, &session, &damaged, place == Placement::Worker);
+        let events = (place == Placement::Queued).then_some(placed).into_iter().chain(events);
+        let mut recorder = Recorder::new(journal, state, Audience::nobody(), self.home.terms(), Placement::Worker);
         recorder.record_all(events.map(|event| (ROOT.to_owned(), event)).collect(), None).await?;
         let driving = drive_here(self.clone(), session, recorder, CancellationToken::new());
         let again = match driving.await {
@@ -89,7 +89,7 @@ impl Runtime {
             Ok(None) => return Ok(Some(Duration::ZERO)),
             Err(panic) => return self.stop_for(id, &Error::Setup(panic.to_string())).await.map(|()| None),
         };
-        // Mail for a run that a worker holds wakes no workflow.
+        // Input for a run that a worker holds wakes no workflow.
         Ok(if self.store.inbox(id).await?.is_empty() { again } else { Some(Duration::ZERO) })
     }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use longhaul_engine::Result;
-use longhaul_store::{Errand, OWNER, Store, Subject};
+use longhaul_store::{OWNER, Store, Subject, WorkItem};
 use tokio_util::sync::CancellationToken;
 
 use crate::Options;
@@ -30,7 +30,7 @@ impl Host {
 
     /// Returns how soon to attend to it again unasked, if at all. After an error, any worker may try again.
     /// A run is let go after its current step once `recall` is cancelled.
-    pub async fn attend(&self, errand: &Errand, recall: CancellationToken) -> Result<Option<Duration>> {
+    pub async fn attend(&self, errand: &WorkItem, recall: CancellationToken) -> Result<Option<Duration>> {
         let Some(account) = self.0.accounts.get(errand.member.unwrap_or(OWNER)).await? else { return Ok(None) };
         let tenant = self.0.tenant(&account).await?;
         if matches!(errand.subject, Subject::Schedule(_)) && (account.disabled || !tenant.has_room().await?) {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use longhaul_core::delegation::split_label;
-use longhaul_core::event::{Event, Mail, Record, Seq, Status};
+use longhaul_core::event::{Event, InboxItem, Record, Seq, Status};
 use longhaul_core::state::{AgentState, Crew, FOLD_VERSION, RunState};
 use longhaul_core::text;
 use serde::Serialize;
@@ -44,7 +44,7 @@ pub struct Journal {
 
 /// Who drives a run after a commit.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Place {
+pub enum Placement {
     /// This process, on its own account.
     Here,
     /// A worker is to, and will be told.
@@ -55,7 +55,7 @@ pub enum Place {
     Parked,
 }
 
-impl Place {
+impl Placement {
     fn name(self) -> &'static str {
         match self {
             Self::Here => "here",
@@ -77,7 +77,7 @@ pub struct Commit<'a> {
     pub snapshot: bool,
     /// Remove the inbox's items up to this one, which the records carry.
     pub taken: Option<i64>,
-    pub place: Place,
+    pub place: Placement,
 }
 
 pub struct Loaded {
@@ -98,7 +98,7 @@ impl Store {
         task: &str,
         records: &[Record],
         state: &RunState,
-        place: Place,
+        place: Placement,
     ) -> Result<Journal> {
         let busy = || StoreError::Busy(id.to_owned());
         // First, so that a database that cannot be used says why.
@@ -225,7 +225,7 @@ impl Store {
     }
 
     /// Leaves `mail` in the run's inbox, on the disk itself, for whoever drives the run.
-    pub async fn post(&self, id: &str, mail: &Mail) -> Result<()> {
+    pub async fn post(&self, id: &str, mail: &InboxItem) -> Result<()> {
         let (run, store, mail) = (self.find(id).await?, self.clone(), json(mail));
         let insert = move |link: &Link| {
             // Items are taken up to a number, so none may appear after one with a higher number has.
@@ -244,7 +244,7 @@ impl Store {
     }
 
     /// What is waiting in the run's inbox, oldest first, each with its number.
-    pub async fn inbox(&self, id: &str) -> Result<Vec<(i64, Mail)>> {
+    pub async fn inbox(&self, id: &str) -> Result<Vec<(i64, InboxItem)>> {
         let id = id.to_owned();
         let sql = "SELECT inbox.number, body FROM inbox JOIN runs ON run = runs.number WHERE id = ? ORDER BY 1";
         let read = move |link: &Link| link.all(sql, params![id], |row| Ok(Some(row.get(0)?).zip(row.json(1))));
@@ -323,17 +323,17 @@ impl Journal {
     }
 
     /// Who drove the run last.
-    pub async fn place(&self) -> Result<Place> {
+    pub async fn place(&self) -> Result<Placement> {
         let number = self.number;
         let read = move |link: &Link| match link.is_postgres() {
             true => link.value::<String>("SELECT place FROM runs WHERE number = ?", params![number]),
             false => Ok(None),
         };
         let name = self.store.journal.with_quickly(READ, read).await?.unwrap_or_default();
-        Ok([Place::Queued, Place::Worker, Place::Parked]
+        Ok([Placement::Queued, Placement::Worker, Placement::Parked]
             .into_iter()
             .find(|place| place.name() == name)
-            .unwrap_or(Place::Here))
+            .unwrap_or(Placement::Here))
     }
 
     /// Serialises `commit` now, to be written from another thread.
@@ -350,7 +350,7 @@ impl Journal {
         let (model, usage) = (state.setup.model.clone(), json(&state.usage));
         let (system, degraded) = (state.setup.system.name.clone(), state.turn.degraded);
         let (questions, lease) = (signed(state.crew.questions().len() as u64), self.lease.clone());
-        let hand_over = (place == Place::Queued && state.turn.status == Status::Running)
+        let hand_over = (place == Placement::Queued && state.turn.status == Status::Running)
             .then(|| (self.store.clone(), Subject::Run(self.id.clone()), state.workspace.clone()));
         move |link, run| {
             // The first attempt was committed, and only word of that was lost.

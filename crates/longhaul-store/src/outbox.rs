@@ -18,7 +18,7 @@ const TOPIC: &str = "outbox";
 
 /// Temporal's histories hold this, so it is a storage format.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Errand {
+pub struct WorkItem {
     /// `None` for the home itself.
     pub member: Option<u64>,
     pub subject: Subject,
@@ -34,13 +34,13 @@ pub enum Subject {
 /// An errand in the outbox.
 #[derive(Debug)]
 pub struct Dispatch {
-    pub errand: Errand,
+    pub errand: WorkItem,
     pub queue: String,
     number: i64,
 }
 
 /// Its workflow's id.
-impl fmt::Display for Errand {
+impl fmt::Display for WorkItem {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.member.map_or(Ok(()), |member| write!(formatter, "user-{member}-"))?;
         match &self.subject {
@@ -63,7 +63,7 @@ impl Store {
     /// Does nothing outside a cluster.
     pub(crate) fn enlist(&self, link: &Link, subject: Subject, workspace: &Path) -> Sql<()> {
         let Some(cluster) = &self.cluster else { return Ok(()) };
-        let errand = json(&Errand { member: self.member, subject });
+        let errand = json(&WorkItem { member: self.member, subject });
         link.execute(
             "INSERT INTO longhaul.outbox (queue, errand) VALUES (?, ?)",
             &[&cluster.queue_for(workspace), &errand],
@@ -87,8 +87,10 @@ impl Store {
     }
 
     pub fn listen_to_outbox(&self) -> Listener {
-        let signals =
-            self.journal.postgres().map(|schema| schema.server.presence().listen(TOPIC.to_owned(), Interest::Mail));
+        let signals = self
+            .journal
+            .postgres()
+            .map(|schema| schema.server.presence().listen(TOPIC.to_owned(), Interest::InboxItem));
         Listener(signals.map_or(Source::Clock, Source::Signals))
     }
 

@@ -23,7 +23,7 @@ pub enum Signal {
     Look,
     /// This process was cut off for a while, so it may have missed signals and lost its runs.
     Reconnected,
-    Mail,
+    InboxItem,
     /// A while has passed, and the inbox is empty.
     NoMail,
     /// The events up to this one can be read.
@@ -44,7 +44,7 @@ pub struct Delta {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Interest {
-    Mail,
+    InboxItem,
     Events,
     /// Events too. A run sends its deltas only while somebody listens for them.
     Deltas,
@@ -54,8 +54,8 @@ impl Interest {
     pub(crate) fn covers(self, signal: &Signal) -> bool {
         match signal {
             Signal::Look | Signal::NoMail | Signal::Reconnected | Signal::Watched => false,
-            Signal::Mail => self == Self::Mail,
-            Signal::Stored(_) => self != Self::Mail,
+            Signal::InboxItem => self == Self::InboxItem,
+            Signal::Stored(_) => self != Self::InboxItem,
             Signal::Delta(_) => self == Self::Deltas,
         }
     }
@@ -101,14 +101,15 @@ impl Schema {
 
 /// Sent with the transaction's commit, and so even by a process that ends right after it.
 pub(crate) fn announce_mail(link: &Link, topic: &str) -> Sql<()> {
-    link.execute("SELECT pg_notify(?, ?)", &[&postgres::CHANNEL, &postgres::payload(topic, &Signal::Mail)]).map(drop)
+    link.execute("SELECT pg_notify(?, ?)", &[&postgres::CHANNEL, &postgres::payload(topic, &Signal::InboxItem)])
+        .map(drop)
 }
 
 impl Store {
     pub fn listen(&self, run: &str, interest: Interest) -> Listener {
         Listener(match self.journal.postgres() {
             Some(schema) => Source::Signals(schema.server.presence().listen(schema.topic(run), interest)),
-            None if interest == Interest::Mail => Source::Inbox(self.clone(), run.to_owned()),
+            None if interest == Interest::InboxItem => Source::Inbox(self.clone(), run.to_owned()),
             None => Source::Clock,
         })
     }

@@ -184,12 +184,12 @@ impl From<Failure> for Outcome {
 
 type Planner = dyn Fn(Arguments, &Context<'_>) -> Result<Plan, Failure> + Send + Sync;
 
-pub struct Tool {
+pub struct BuiltinTool {
     spec: ToolSpec,
     planner: Box<Planner>,
 }
 
-impl Tool {
+impl BuiltinTool {
     /// A tool whose schema is `A`'s, and whose description is `A`'s doc comment.
     pub fn new<A: DeserializeOwned + JsonSchema>(
         name: &str,

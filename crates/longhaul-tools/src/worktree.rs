@@ -4,7 +4,7 @@
 
 use std::path::Path;
 
-use crate::sandbox::Rights;
+use crate::exec::sandbox::Rights;
 use crate::{Failure, Jobs, Launch, Outcome, Sandbox, Workspace};
 
 const SCRIPT: &str = include_str!("../data/worktree.sh");

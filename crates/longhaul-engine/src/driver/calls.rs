@@ -14,7 +14,7 @@ use longhaul_core::system::TOOLS;
 use longhaul_core::text;
 use longhaul_core::waiting::{self, Progress};
 use longhaul_tools::arguments::Unlisted;
-use longhaul_tools::{Access, Context, Failure, Outcome, Reach, Standing, Verdict, arguments, verify};
+use longhaul_tools::{Access, Context, Failure, Outcome, Reach, RuleMatch, Verdict, arguments, verify};
 use serde_json::json;
 use tokio::sync::mpsc::Receiver;
 
@@ -128,7 +128,7 @@ impl Driver {
         let is_command = matches!(access, Access::Command { .. });
         let is_inert = match &access {
             Access::Read => !matches!(recovery, Recovery::Await { .. }),
-            Access::Command { command, .. } => self.policy().standing(command) == Standing::ReadOnly,
+            Access::Command { command, .. } => self.policy().standing(command) == RuleMatch::ReadOnly,
             Access::ReadClosed(_) | Access::Ask(_) | Access::Edit(_) | Access::Outside { .. } => !changes_files,
             Access::Bookkeeping | Access::Commitment(_) => false,
         };
@@ -219,7 +219,7 @@ impl Driver {
     fn plan(&self, open: &OpenCall, arguments: &Arguments, uncovered: &[PathBuf]) -> Result<(Move, bool), Failure> {
         let (policy, command) = (self.policy(), arguments.get("command").and_then(|command| command.as_str()));
         let only_reads = command.is_some_and(|command| {
-            policy.standing(command) == Standing::ReadOnly && policy.missing_sandbox().is_none()
+            policy.standing(command) == RuleMatch::ReadOnly && policy.missing_sandbox().is_none()
         });
         let context = self.context(&open.key, open.progress.started.is_some(), open.room);
         let opened = context.as_ref().ok().and_then(|context| context.closed_path_in(&open.call.name, arguments));

@@ -7,12 +7,12 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use longhaul_core::delegation::ROOT;
-use longhaul_core::event::{About, Consent, Event, Mail, Question, Status};
+use longhaul_core::event::{About, Consent, Event, InboxItem, Question, Status};
 use longhaul_core::public::{self, Kind};
 use longhaul_core::settings::Source;
 use longhaul_core::state::{AgentState, Crew};
 use longhaul_core::text;
-use longhaul_store::{Interest, Place, Signal, StoreError};
+use longhaul_store::{Interest, Placement, Signal, StoreError};
 use serde_json::json;
 use tokio::sync::Mutex;
 use tokio::task::{JoinHandle, JoinSet};
@@ -64,7 +64,7 @@ pub(crate) fn drive_here(
 
 async fn drive(stage: &mut Baton) -> Parting {
     let (mut drivers, stir, store) = (JoinSet::new(), Arc::clone(&stage.stir), stage.runtime.store.clone());
-    let mut listener = store.listen(stage.run(), Interest::Mail);
+    let mut listener = store.listen(stage.run(), Interest::InboxItem);
     if store.is_shared() {
         stage.jobs.withdraw_unstarted();
     }
@@ -106,11 +106,11 @@ async fn drive(stage: &mut Baton) -> Parting {
 }
 
 /// Whether what is in a stopped run's inbox sets it to work again.
-pub(crate) fn calls_for_work(inbox: &[(i64, Mail)], crew: &Crew) -> bool {
+pub(crate) fn calls_for_work(inbox: &[(i64, InboxItem)], crew: &Crew) -> bool {
     inbox.iter().any(|(_, mail)| match mail {
-        Mail::Said { .. } => true,
-        Mail::Answered { to, .. } => crew.questions().iter().any(|open| open.seq == *to),
-        Mail::Cancel | Mail::Reload { .. } => false,
+        InboxItem::Said { .. } => true,
+        InboxItem::Answered { to, .. } => crew.questions().iter().any(|open| open.seq == *to),
+        InboxItem::Cancel | InboxItem::Reload { .. } => false,
     })
 }
 
@@ -267,7 +267,7 @@ impl Stage {
         let (store, run) = (runtime.store.clone(), journal.id().to_owned());
         journal.release().await;
         // A worker looks at the inbox itself.
-        if place == Place::Worker
+        if place == Placement::Worker
             || cancel.is_cancelled()
             || !calls_for_work(&store.inbox(&run).await.ok()?, &state.crew)
         {

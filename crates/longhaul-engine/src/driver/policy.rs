@@ -5,7 +5,7 @@ use std::path::Path;
 use longhaul_core::event::Need;
 use longhaul_core::settings::Approve;
 use longhaul_core::state::Seat;
-use longhaul_tools::{Access, Reach, Rules, Standing};
+use longhaul_tools::{Access, Reach, RuleMatch, Rules};
 
 use super::kit::Kit;
 
@@ -31,7 +31,7 @@ impl<'a> Policy<'a> {
         }
     }
 
-    pub(super) fn standing(&self, command: &str) -> Standing {
+    pub(super) fn standing(&self, command: &str) -> RuleMatch {
         let (rules, grants) = (&self.kit.session.config.settings.rules, &self.kit.session.config.grants);
         let allow = rules.allow.iter().chain(&grants.prefixes).filter(|_| self.mode != Approve::ReadOnly);
         Rules { allow: allow.cloned().collect(), deny: rules.deny.clone(), built_in: rules.built_in }.judge(command)
@@ -108,21 +108,21 @@ impl<'a> Policy<'a> {
         let is_granted = need != Some(Need::Network) && granted.iter().any(|granted| granted == command);
         let refuse = |reason: &str| Ruling::Refuse(reason.to_owned());
         match (self.standing(command), self.mode) {
-            (Standing::Denied(rule), _) => Ruling::Refuse(format!(
+            (RuleMatch::Denied(rule), _) => Ruling::Refuse(format!(
                 "it matches the deny rule `{rule}`, which no approval overrides. Do not look for another spelling"
             )),
-            (Standing::ReadOnly, _) if is_confined && need.is_none() => Ruling::Allow,
+            (RuleMatch::ReadOnly, _) if is_confined && need.is_none() => Ruling::Allow,
             (_, Approve::ReadOnly) => self.read_only(),
             _ if is_granted => Ruling::Allow,
-            (Standing::Unclear, Approve::All) => refuse(
+            (RuleMatch::Unclear, Approve::All) => refuse(
                 "it cannot be told what this line would run, and nobody is there to ask. Write the commands out plainly",
             ),
             (_, Approve::All) if need.is_some() => refuse(
                 "this run never asks, so it cannot be given the network or leave the sandbox. Do without, or say what the user must allow",
             ),
-            (Standing::Unclear, _) => Ruling::Ask,
+            (RuleMatch::Unclear, _) => Ruling::Ask,
             _ if need.is_some() => Ruling::Ask,
-            (Standing::Allowed, _) | (_, Approve::All) => Ruling::Allow,
+            (RuleMatch::Allowed, _) | (_, Approve::All) => Ruling::Allow,
             (_, Approve::Auto) if is_confined => Ruling::Allow,
             _ => Ruling::Ask,
         }

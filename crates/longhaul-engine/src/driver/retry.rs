@@ -15,7 +15,7 @@ use longhaul_core::public::{self, Kind};
 use longhaul_core::settings::{Profile, Span};
 use longhaul_core::usage::Usage;
 use longhaul_model::{Completion, Delta, ModelError, Request};
-use longhaul_store::Place;
+use longhaul_store::Placement;
 
 use super::{Driver, Flow, Halt};
 
@@ -197,7 +197,7 @@ impl Driver {
     /// A worker is not held for that: once no agent has anything else to do, a timer stands in for it.
     async fn wait_out(&mut self, delay: Duration, problem: &str) -> Flow {
         self.announce_wait(delay, problem).await?;
-        if self.stage.recorder.place != Place::Worker {
+        if self.stage.recorder.place != Placement::Worker {
             return self.heed(tokio::time::sleep(delay)).await;
         }
         let left = self

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use longhaul_core::delegation::{Addressed, ROOT};
-use longhaul_core::event::{Event, Mail, Recovery, Status};
+use longhaul_core::event::{Event, InboxItem, Recovery, Status};
 use longhaul_store::StoreError;
 
 use super::stage::Stage;
@@ -17,7 +17,7 @@ impl Stage {
     /// Records what is in the inbox, after `events`. `by` is the agent that asks, between two of its steps.
     pub(super) async fn take_inbox(&mut self, mut events: Vec<Addressed>, by: Option<&str>) -> Result<(), StoreError> {
         let inbox = self.runtime.store.inbox(self.run()).await?;
-        if inbox.iter().any(|(_, mail)| *mail == Mail::Cancel) {
+        if inbox.iter().any(|(_, mail)| *mail == InboxItem::Cancel) {
             self.cancel.cancel();
         }
         // A message that came in the middle of the root's request would look as if its reply had seen it.
@@ -36,10 +36,10 @@ impl Stage {
         let mut taken = None;
         for (number, mail) in inbox {
             match mail {
-                Mail::Said { .. } if !root_can_listen || self.ending.is_some() => break,
-                Mail::Reload { flags, with_system } => events.extend(self.reload(&flags, with_system, true)),
-                Mail::Said { .. } | Mail::Cancel => events.extend(delivered(mail, &self.state().crew)),
-                Mail::Answered { .. } => {
+                InboxItem::Said { .. } if !root_can_listen || self.ending.is_some() => break,
+                InboxItem::Reload { flags, with_system } => events.extend(self.reload(&flags, with_system, true)),
+                InboxItem::Said { .. } | InboxItem::Cancel => events.extend(delivered(mail, &self.state().crew)),
+                InboxItem::Answered { .. } => {
                     events.extend(delivered(mail, &self.state().crew));
                     // The answer may have allowed something for good.
                     events.extend(self.reload(&[], false, false));

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use longhaul_core::delegation::ROOT;
 use longhaul_core::event::{Effect, Event, Record, Recovery, Seq, Status};
 use longhaul_core::state::RunState;
-use longhaul_store::{Commit, Listing, Moment, Place, Replacement, Scope, SnapshotId};
+use longhaul_store::{Commit, Listing, Moment, Placement, Replacement, Scope, SnapshotId};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -121,7 +121,7 @@ impl Runtime {
         let (new, damaged) =
             (new_run_id(), || Error::Input(format!("Run {id} has lost its first event, and cannot be forked.")));
         let mut state = RunState::start(&records[0]).ok_or_else(damaged)?;
-        let journal = self.store.create(&new, &summary.task, &records, &state, Place::Here).await?;
+        let journal = self.store.create(&new, &summary.task, &records, &state, Placement::Here).await?;
         journal.copy_blobs(id).await?;
         while state.seq + 1 < at {
             let page = self.store.read(id, state.seq).await?.into_iter().filter(|record| record.seq < at);
@@ -134,7 +134,7 @@ impl Runtime {
                     synced: false,
                     snapshot: false,
                     taken: None,
-                    place: Place::Here,
+                    place: Placement::Here,
                 })
                 .await?;
         }

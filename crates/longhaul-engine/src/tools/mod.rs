@@ -128,7 +128,7 @@ impl Tool {
         Self { spec: arguments::spec::<A>(name), planner: Box::new(planner) }
     }
 
-    fn built_in(tool: longhaul_tools::Tool) -> Self {
+    fn built_in(tool: longhaul_tools::BuiltinTool) -> Self {
         let spec = tool.spec().clone();
         let planner = move |given: Arguments, occasion: &Occasion<'_>| {
             let plan = tool.plan(given, occasion.context.as_ref().map_err(Clone::clone)?)?;

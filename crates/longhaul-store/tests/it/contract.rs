@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use longhaul_core::event::{EarlierRun, Event, Mail, Output, Record, Status};
+use longhaul_core::event::{EarlierRun, Event, InboxItem, Output, Record, Status};
 use longhaul_core::views::View;
 use longhaul_store::{Allowance, CredentialKind, Holder, NewTask, OWNER, Selection, Spent, StoreError};
 use longhaul_store::{Erasure, Limits, Moment, Progress, Replacement, Scope, Snapshots};
@@ -60,7 +60,7 @@ async fn a_load_starts_from_the_snapshot_and_equals_the_whole_fold(home: Home) {
 async fn taking_from_the_inbox_and_appending_happen_together_or_not_at_all(home: Home) {
     let store = home.open();
     let mut run = Run::start(&store, "r1", "w").await;
-    store.post("r1", &Mail::Said { text: "hello".into(), sent: "now".into() }).await.unwrap();
+    store.post("r1", &InboxItem::Said { text: "hello".into(), sent: "now".into() }).await.unwrap();
     let (number, event) = (store.inbox("r1").await.unwrap()[0].0, said("hello"));
     run.say("first").await;
     // A number that is taken.

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use longhaul_core::event::Mail;
+use longhaul_core::event::InboxItem;
 use longhaul_store::StoreError;
 
 use crate::support::*;
@@ -50,7 +50,7 @@ async fn runs_that_share_pages_are_erased_one_by_one_while_another_connection_is
     random.shuffle(&mut runs);
     for (number, run) in runs {
         let id = run.journal.id().to_owned();
-        store.post(&id, &Mail::Said { text: word(number), sent: String::new() }).await.unwrap();
+        store.post(&id, &InboxItem::Said { text: word(number), sent: String::new() }).await.unwrap();
         assert!(!found(&other, &word(number)).await.is_empty());
         run.journal.delete().await.unwrap();
         assert!(matches!(other.find(&id).await, Err(StoreError::NoSuchRun(_))));

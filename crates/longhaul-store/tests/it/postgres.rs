@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use longhaul_core::event::Mail;
+use longhaul_core::event::InboxItem;
 use longhaul_store::{Interest, Listener, Signal, StoreError};
 use longhaul_testkit::{PgBouncer, Postgres};
 
@@ -37,11 +37,11 @@ async fn readers_are_woken_by_events_mail_and_deltas_of_any_length() {
     let home = Home::postgres();
     let (store, other) = (home.open(), home.open());
     let (mut run, _present) = (Run::start(&store, "r1", "w").await, Run::start(&other, "r2", "w").await);
-    let (mut reader, mut driver) = (other.listen("r1", Interest::Deltas), store.listen("r1", Interest::Mail));
+    let (mut reader, mut driver) = (other.listen("r1", Interest::Deltas), store.listen("r1", Interest::InboxItem));
     other.tidy().await;
     // After the request for deltas, so that one has arrived too.
-    other.post("r1", &Mail::Cancel).await.unwrap();
-    assert_eq!(next_news(&mut driver).await, Signal::Mail);
+    other.post("r1", &InboxItem::Cancel).await.unwrap();
+    assert_eq!(next_news(&mut driver).await, Signal::InboxItem);
 
     let (text, mut heard) = ("\u{1}长".repeat(5000), String::new());
     store.relay("r1", "agent", "2", &text, false);

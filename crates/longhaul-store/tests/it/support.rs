@@ -1,7 +1,7 @@
 use longhaul_core::event::{EarlierRun, Event, Record, Setup};
 use longhaul_core::state::RunState;
 use longhaul_core::system::System;
-use longhaul_store::{Commit, Journal, Place, Store, StoreError};
+use longhaul_store::{Commit, Journal, Placement, Store, StoreError};
 use tempfile::TempDir;
 
 /// A home, on either database.
@@ -83,7 +83,7 @@ impl Run {
         });
         let first = record(1, Event::RunStarted { workspace: workspace.into(), task: "t".into(), setup, earlier_runs });
         let state = RunState::start(&first).unwrap();
-        Self { journal: store.create(id, "t", &[first], &state, Place::Here).await.unwrap(), state }
+        Self { journal: store.create(id, "t", &[first], &state, Placement::Here).await.unwrap(), state }
     }
 
     pub(crate) async fn commit(&mut self, event: Event, snapshot: bool, taken: Option<i64>) -> Result<(), StoreError> {
@@ -96,7 +96,7 @@ impl Run {
                 synced: false,
                 snapshot,
                 taken,
-                place: Place::Here,
+                place: Placement::Here,
             })
             .await
     }

@@ -3,7 +3,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 
-use crate::files::picture;
+use crate::builtin::files::picture;
 use crate::tool::blocking;
 use crate::{Failure, Outcome};
 

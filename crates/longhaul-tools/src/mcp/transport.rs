@@ -174,7 +174,7 @@ fn dial(url: &str, server: &McpServer) -> Result<StreamableHttpClientTransport<r
     };
     let config = StreamableHttpClientTransportConfig::with_uri(url)
         .custom_headers(server.headers.iter().map(header).collect::<Result<_, _>>()?);
-    let client = crate::web::http::client(&parsed, server.startup_timeout(), is_local)
+    let client = crate::builtin::web::http::client(&parsed, server.startup_timeout(), is_local)
         .build()
         .map_err(|error| error.to_string())?;
     Ok(StreamableHttpClientTransport::with_client(client, config))

@@ -59,14 +59,14 @@ enum Origin {
 
 /// A path that is known to lie in the workspace and to be allowed.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) struct Place {
+pub(crate) struct WorkspacePath {
     /// From the workspace's root, with no link in it but perhaps its last part.
     pub(crate) path: PathBuf,
     /// The same with `/` on every platform, for the model and the journal.
     pub(crate) name: String,
 }
 
-impl Place {
+impl WorkspacePath {
     fn new(path: &Path) -> Self {
         let path = if path.as_os_str().is_empty() { Path::new(".") } else { path };
         let parts: Vec<_> = path.iter().map(|part| part.to_string_lossy()).collect();
@@ -176,10 +176,10 @@ impl Workspace {
     /// A file's `bytes` as the model may see them, and their encoding.
     pub(crate) fn shown(
         &self,
-        place: &Place,
+        place: &WorkspacePath,
         bytes: &[u8],
     ) -> Result<(String, &'static encoding_rs::Encoding), Failure> {
-        let (text, form) = crate::files::decode(place, bytes)?;
+        let (text, form) = crate::builtin::files::decode(place, bytes)?;
         Ok((self.secrets().mask(text.into_owned()), form.encoding))
     }
 
@@ -197,19 +197,19 @@ impl Workspace {
     }
 
     /// What `path` finally points to.
-    pub(crate) fn target(&self, path: &str) -> Result<Place, Failure> {
+    pub(crate) fn target(&self, path: &str) -> Result<WorkspacePath, Failure> {
         self.locate(path, |whole| real(whole, MOST_LINKS))
     }
 
     /// What `path` names: a link itself, and not what it points to.
-    pub(crate) fn entry(&self, path: &str) -> Result<Place, Failure> {
+    pub(crate) fn entry(&self, path: &str) -> Result<WorkspacePath, Failure> {
         self.locate(path, |whole| match (whole.parent(), whole.file_name()) {
             (Some(parent), Some(name)) => Ok(real(parent, MOST_LINKS)?.join(name)),
             _ => real(whole, MOST_LINKS),
         })
     }
 
-    fn locate(&self, path: &str, resolve: impl Fn(&Path) -> io::Result<PathBuf>) -> Result<Place, Failure> {
+    fn locate(&self, path: &str, resolve: impl Fn(&Path) -> io::Result<PathBuf>) -> Result<WorkspacePath, Failure> {
         if path.len() > MOST_PATH_BYTES {
             return Err(Failure(format!("A path has at most {MOST_PATH_BYTES} bytes.")));
         }
@@ -232,8 +232,8 @@ impl Workspace {
     }
 
     /// Outside the real workspace, only a whole path would lead the model back to the file.
-    fn place(&self, inside: &Path) -> Place {
-        let mut place = Place::new(inside);
+    fn place(&self, inside: &Path) -> WorkspacePath {
+        let mut place = WorkspacePath::new(inside);
         if matches!(self.0.origin, Origin::Visit { .. }) {
             place.name = self.root().join(inside).to_string_lossy().into_owned();
         }
@@ -298,11 +298,11 @@ impl Workspace {
     }
 
     /// The place of a resolved, absolute `path` that a walk of the workspace found.
-    pub(crate) fn found(&self, path: &Path) -> Place {
+    pub(crate) fn found(&self, path: &Path) -> WorkspacePath {
         self.place(path.strip_prefix(self.root()).unwrap_or(path))
     }
 
-    pub(crate) fn read(&self, place: &Place) -> Result<Vec<u8>, Failure> {
+    pub(crate) fn read(&self, place: &WorkspacePath) -> Result<Vec<u8>, Failure> {
         let (name, failed) = (&place.name, |error: io::Error| place.failure(&error));
         // Before opening, since opening a pipe would wait for ever.
         let metadata = self.handle().metadata(&place.path).map_err(failed)?;

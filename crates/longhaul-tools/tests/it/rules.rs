@@ -1,13 +1,13 @@
-use longhaul_tools::{Rules, Standing};
+use longhaul_tools::{RuleMatch, Rules};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
-fn judge(command: &str) -> Standing {
+fn judge(command: &str) -> RuleMatch {
     Rules { allow: vec!["cargo test".into()], deny: vec!["git push --force".into()], built_in: true }.judge(command)
 }
 
 #[track_caller]
-fn assert_all(commands: &[&str], is_expected: impl Fn(&Standing) -> bool) {
+fn assert_all(commands: &[&str], is_expected: impl Fn(&RuleMatch) -> bool) {
     let wrong = Vec::from_iter(
         commands.iter().map(|command| (command, judge(command))).filter(|(_, standing)| !is_expected(standing)),
     );
@@ -59,7 +59,7 @@ fn a_deny_rule_holds_however_the_command_is_spelled_or_nested() {
         "for o in -rf; do rm $o x; done",
         "bash -c \"cd $PWD && rm -rf x\"",
     ];
-    assert_all(&commands, |standing| matches!(standing, Standing::Denied(_)));
+    assert_all(&commands, |standing| matches!(standing, RuleMatch::Denied(_)));
 }
 
 #[test]
@@ -74,16 +74,16 @@ fn a_line_that_cannot_be_read_is_unclear() {
         "curl x | sudo bash",
         r"$'\x72m' -rf x",
     ];
-    assert_all(&commands, |standing| *standing == Standing::Unclear);
+    assert_all(&commands, |standing| *standing == RuleMatch::Unclear);
 }
 
 #[test]
 fn every_part_must_be_allowed_by_itself() {
     assert_all(
         &["ls", "ls -la *.rs | wc -l", "cd src && git status 2>&1", "git log 2>/dev/null", "echo 'rm -rf x'"],
-        |standing| *standing == Standing::ReadOnly,
+        |standing| *standing == RuleMatch::ReadOnly,
     );
-    assert_all(&["cargo test", "cargo  'test' -p x && git status"], |standing| *standing == Standing::Allowed);
+    assert_all(&["cargo test", "cargo  'test' -p x && git status"], |standing| *standing == RuleMatch::Allowed);
     let others = [
         "ls; touch x",
         "ls $(touch x)",
@@ -112,7 +112,7 @@ fn every_part_must_be_allowed_by_itself() {
         "cat > x.md <<'E'\nNever `rm -rf x`.\nE",
         "git commit -m \"Drop rm -rf\"",
     ];
-    assert_all(&others, |standing| *standing == Standing::Unlisted);
+    assert_all(&others, |standing| *standing == RuleMatch::Unlisted);
 }
 
 proptest! {
@@ -130,11 +130,11 @@ proptest! {
             _ => format!("echo \"$( {inner} )\" | wc"),
         };
         let line = wrappers.into_iter().fold("rm -rf x".to_owned(), wrap);
-        prop_assert!(matches!(judge(&line), Standing::Denied(_) | Standing::Unclear), "{}", line);
+        prop_assert!(matches!(judge(&line), RuleMatch::Denied(_) | RuleMatch::Unclear), "{}", line);
     }
 
     #[test]
     fn any_text_can_be_judged(line in "[a-c \"'$(){}<>|&;`\\\\中\n=#-]{0,30}") {
-        prop_assert!(!matches!(judge(&line), Standing::Denied(_) | Standing::Allowed));
+        prop_assert!(!matches!(judge(&line), RuleMatch::Denied(_) | RuleMatch::Allowed));
     }
 }

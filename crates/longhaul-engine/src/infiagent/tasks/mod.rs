@@ -5,7 +5,7 @@ mod bounds;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use longhaul_core::event::{Mail, Recovery, Status};
+use longhaul_core::event::{InboxItem, Recovery, Status};
 use longhaul_core::message::Arguments;
 use longhaul_core::system::is_name;
 use longhaul_store::{RunSummary, Selection};
@@ -197,7 +197,7 @@ fn message(target: Target, order: Order, occasion: &Occasion<'_>) -> Result<Move
         }
         let text = target.session.message(&run.id, &text).await.map_err(refusal)?;
         // Not `send`, which would take it for the answer to a question that is meant for a person.
-        let mail = Mail::Said { text, sent: local_time() };
+        let mail = InboxItem::Said { text, sent: local_time() };
         target.runtime.store.post(&run.id, &mail).await.map_err(refusal)?;
         if resumes {
             target.resume(&run.id, false).await?;

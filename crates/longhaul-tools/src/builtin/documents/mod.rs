@@ -1,0 +1,66 @@
+//! The tools that read and make documents.
+
+mod bibliography;
+mod cache;
+mod office;
+mod parser;
+mod pdf;
+
+use longhaul_core::page::{Span, page};
+use longhaul_core::text;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+pub use self::cache::document_cache;
+pub(crate) use self::parser::parse;
+pub use self::parser::{PARSER_ARGUMENT, load_document, parse_on_request};
+pub use self::pdf::latex_engine;
+use crate::{BuiltinTool, Context, Failure, Outcome, Plan};
+
+/// Kept back for the heading and the line on how to get more.
+const MARGIN_TOKENS: u64 = 60;
+
+pub(crate) fn tools() -> Vec<BuiltinTool> {
+    vec![
+        BuiltinTool::new("read_document", read_document),
+        BuiltinTool::new("write_spreadsheet", office::write_spreadsheet),
+        BuiltinTool::new("write_document", office::write_document),
+        BuiltinTool::new("write_slides", office::write_slides),
+        BuiltinTool::new("build_pdf", pdf::build_pdf),
+        BuiltinTool::new("bibliography", bibliography::bibliography),
+    ]
+}
+
+/// Read a PDF, Word, PowerPoint, spreadsheet, CSV or HTML file as text. For a question, ask_document costs far less.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct ReadDocument {
+    path: String,
+    /// Start at this page, slide, sheet or section.
+    page: Option<usize>,
+    /// First line, counted from there.
+    offset: Option<usize>,
+    /// Number of lines.
+    limit: Option<usize>,
+    column: Option<usize>,
+}
+
+fn read_document(
+    ReadDocument { path, page: first, offset, limit, column }: ReadDocument,
+    context: &Context<'_>,
+) -> Result<Plan, Failure> {
+    let (workspace, room) = (context.readable(&path), context.room.saturating_sub(MARGIN_TOKENS));
+    Ok(Plan::read(async move {
+        let document = load_document(&workspace, &path).await?;
+        let first = first.unwrap_or(1).max(1);
+        let last = document.parts.last().map_or("", |part| part.label.as_str());
+        if first > document.parts.len() {
+            return Err(Failure(format!("{path} has only {}.", text::count(document.parts.len() as u64, "part"))));
+        }
+        let extent = if last.is_empty() { String::new() } else { format!(", which ends with {last}") };
+        Ok(Outcome::text(format!(
+            "== {path}{extent} ==\n{}",
+            page(&document.text(first), Span { offset, limit, column }, room)
+        )))
+    }))
+}

@@ -1,0 +1,62 @@
+//! A text file's form, so that it can be written back as it was found.
+
+use std::borrow::Cow;
+
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use longhaul_core::text;
+
+use crate::Failure;
+use crate::workspace::WorkspacePath;
+
+const BINARY_SNIFF_BYTES: usize = 8192;
+
+/// The text in `bytes`, unless they are not text.
+pub(crate) fn decode<'a>(place: &WorkspacePath, bytes: &'a [u8]) -> Result<(Cow<'a, str>, Form), Failure> {
+    let (text, encoding) = text::decode(bytes);
+    // After decoding, because UTF-16 is full of zero bytes.
+    if text.as_bytes().iter().take(BINARY_SNIFF_BYTES).any(|byte| *byte == 0) || text.starts_with("%PDF-") {
+        return Err(Failure(format!(
+            "{} is not text ({} bytes); a program run with shell may read it.",
+            place.name,
+            bytes.len()
+        )));
+    }
+    let form = Form { encoding, bom: Encoding::for_bom(bytes).is_some(), crlf: mostly_crlf(&text) };
+    Ok((text, form))
+}
+
+pub(super) fn mostly_crlf(text: &str) -> bool {
+    2 * text.matches("\r\n").count() > text.matches('\n').count()
+}
+
+/// `text` with every line ending made CRLF, or LF.
+pub(super) fn with_endings(text: &str, crlf: bool) -> String {
+    let plain = text.replace("\r\n", "\n");
+    if crlf { plain.replace('\n', "\r\n") } else { plain }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Form {
+    pub(crate) encoding: &'static Encoding,
+    bom: bool,
+    pub(super) crlf: bool,
+}
+
+impl Form {
+    /// Whether the bytes themselves prove the encoding. Any other is a guess.
+    pub(super) fn is_unicode(self) -> bool {
+        self.bom || self.encoding == UTF_8
+    }
+
+    /// `text` in this encoding, or `None` if that lacks one of its characters.
+    pub(super) fn encode(self, text: &str) -> Option<Vec<u8>> {
+        let text = if self.bom { Cow::Owned(format!("\u{feff}{text}")) } else { Cow::Borrowed(text) };
+        // `encoding_rs` reads UTF-16 but does not write it.
+        if self.encoding == UTF_16LE || self.encoding == UTF_16BE {
+            let bytes = if self.encoding == UTF_16LE { u16::to_le_bytes } else { u16::to_be_bytes };
+            return Some(text.encode_utf16().flat_map(bytes).collect());
+        }
+        let (bytes, _, lossy) = self.encoding.encode(&text);
+        (!lossy).then(|| bytes.into_owned())
+    }
+}

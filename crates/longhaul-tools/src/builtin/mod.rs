@@ -1,0 +1,24 @@
+//! The tools that need only the workspace, and not the run.
+
+mod basics;
+mod conduct;
+pub(crate) mod documents;
+pub(crate) mod files;
+mod memory;
+pub(crate) mod web;
+
+use crate::BuiltinTool;
+use crate::exec::commands;
+
+pub fn built_in() -> Vec<BuiltinTool> {
+    let groups = [
+        files::tools(),
+        commands::tools(),
+        basics::tools(),
+        conduct::tools(),
+        documents::tools(),
+        web::tools(),
+        memory::tools(),
+    ];
+    groups.into_iter().flatten().collect()
+}

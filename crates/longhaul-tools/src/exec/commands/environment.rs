@@ -1,0 +1,96 @@
+//! The shell that commands run in, and the variables that they get.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use longhaul_core::secrets::{Secrets, has_password, is_secret_name};
+
+use super::platform;
+
+const DOWNLOAD_VARIABLES: &str = include_str!("../../../data/download-variables.txt");
+
+/// Nobody is there to page, edit or type a password, and output is read as UTF-8.
+const UNATTENDED: &[(&str, &str)] = &[
+    ("TERM", "dumb"),
+    ("NO_COLOR", "1"),
+    ("PAGER", "cat"),
+    ("GIT_PAGER", "cat"),
+    ("MANPAGER", "cat"),
+    ("EDITOR", "false"),
+    ("VISUAL", "false"),
+    ("GIT_EDITOR", "false"),
+    ("GIT_SEQUENCE_EDITOR", "false"),
+    ("GIT_MERGE_AUTOEDIT", "no"),
+    ("GIT_TERMINAL_PROMPT", "0"),
+    ("GCM_INTERACTIVE", "never"),
+    ("SSH_ASKPASS_REQUIRE", "never"),
+    ("DEBIAN_FRONTEND", "noninteractive"),
+    ("PYTHONUTF8", "1"),
+    ("PYTHONIOENCODING", "utf-8"),
+    ("PYTHONUNBUFFERED", "1"),
+];
+
+/// Whether the variable names a proxy or a package index, with the password that downloads need.
+fn is_download_login(name: &str, value: &str) -> bool {
+    let name = name.to_uppercase();
+    let mut endings = DOWNLOAD_VARIABLES.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
+    endings.any(|ending| name.ends_with(ending)) && has_password(value)
+}
+
+/// The variables that blank those logins in `environment`, for a command that has no network to use them on.
+pub(super) fn blanked_logins(environment: &[(OsString, OsString)], passed: &[String]) -> Vec<(String, String)> {
+    let mut blanked = Vec::new();
+    for (name, value) in environment {
+        let name = name.to_string_lossy().into_owned();
+        if is_download_login(&name, &value.to_string_lossy()) && !passed.contains(&name) {
+            blanked.push((name, String::new()));
+        }
+    }
+    blanked
+}
+
+/// `inherited`, without the variables that hold a secret or are named like one, unless they are `passed` or downloads
+/// need them.
+pub fn command_environment(
+    inherited: impl IntoIterator<Item = (OsString, OsString)>,
+    passed: &[String],
+    secrets: &Secrets,
+) -> Vec<(OsString, OsString)> {
+    let is_safe = |(name, value): &(OsString, OsString)| {
+        let name = name.to_string_lossy();
+        let value = value.to_string_lossy();
+        if passed.iter().any(|passed| *passed == name) || is_download_login(&name, &value) {
+            return true;
+        }
+        let is_secret = is_secret_name(&name) || secrets.occur_in(&value) || has_password(&value);
+        !is_secret && name != "LONGHAUL_DETACHED"
+    };
+    let mut variables: Vec<_> = inherited.into_iter().filter(is_safe).collect();
+    if !variables.iter().any(|(name, _)| name == "LANG" || name == "LC_ALL") {
+        variables.push(("LANG".into(), platform::UTF8_LOCALE.into()));
+    }
+    variables.extend(UNATTENDED.iter().map(|(name, value)| (name.into(), value.into())));
+    variables
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Shell {
+    pub path: PathBuf,
+}
+
+impl Shell {
+    /// The shell that `shell.path` names, or else the platform's.
+    pub fn find(configured: Option<&str>) -> Result<Self, String> {
+        let path = match configured {
+            Some(name) => {
+                which::which(name).map_err(|_| format!("shell.path names {name}, which is not a program here."))
+            }
+            None => platform::default_shell(),
+        };
+        path.map(|path| Self { path })
+    }
+
+    pub fn name(&self) -> String {
+        self.path.file_stem().unwrap_or_default().to_string_lossy().to_lowercase()
+    }
+}
