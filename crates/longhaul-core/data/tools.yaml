@@ -40,6 +40,19 @@ groups:
     about: start a run later, or repeatedly
     tools: [create_schedule, list_schedules, delete_schedule]
 
+# No system names these. The runtime gives them to the agents that need them.
+added:
+  - load_tools
+  - mcp_resources
+  - mcp_prompts
+  - load_skill
+  - unload_skill
+  - propose_plan
+  - post_task
+  - submit_verdict
+  - submit_plan
+  - submit_vote
+
 # Every agent has these: one brings back what has left its prompt, and the other lets it say that it failed.
 always: [recall, finish]
 

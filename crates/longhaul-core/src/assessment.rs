@@ -2,8 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::fit::Capacity;
-use crate::settings::{Dialect, Profile, PromptSize, ToolMode};
+use crate::settings::{Capacity, Dialect, Profile, PromptSize, ToolMode};
 
 /// Models of up to this many parameters get the small prompt. They are the ones that run on one person's machine,
 /// where every token of the prompt is waited for.

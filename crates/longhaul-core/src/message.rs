@@ -194,3 +194,6 @@ pub fn for_each_string(value: &mut Value, visit: &mut impl FnMut(&mut String)) {
         Value::Null | Value::Bool(_) | Value::Number(_) => {}
     }
 }
+
+/// The argument that carries the reflection in the ReAct cadence.
+pub const REFLECTION: &str = "reflection";

@@ -8,8 +8,11 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::delegation::{NoteKind, ROOT, TaskStatus, Tie, split_label};
-use crate::event::{About, Answer, Effect, Ending, Event as Stored, Flaw, Need, Question, Record, Seq, Status, Todo};
+use crate::event::{
+    About, Answer, Effect, Ending, Event as Stored, Flaw, Need, NoteKind, Question, Record, Seq, Status, TaskStatus,
+    Tie, Todo,
+};
+use crate::ids::{ROOT, split_label};
 use crate::message::Arguments;
 use crate::usage::Usage;
 

@@ -4,8 +4,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::aliases;
 use crate::message::{Message, Prompt};
+use crate::system::aliases;
 
 const STAMP: &str = "[Sent ";
 /// The least of a call's text that is looked for in the prompt, to tell whether it is a quotation.

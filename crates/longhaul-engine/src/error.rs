@@ -1,3 +1,5 @@
+//! The one error type of the engine.
+
 use longhaul_core::yaml::YamlError;
 use longhaul_store::StoreError;
 

@@ -10,14 +10,15 @@ use futures_util::future::BoxFuture;
 use indexmap::IndexMap;
 use longhaul_core::message::{Arguments, ToolSpec};
 use longhaul_core::settings::HookPoint;
-use longhaul_core::system::{TOOLS, is_mcp, is_name};
+use longhaul_core::system::{TOOLS, is_mcp};
+use longhaul_core::text::is_name;
 use longhaul_tools::arguments;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::{Error, Result, Runtime};
+use crate::{Error, Result};
 
 /// One of the program's functions. The error is for the model, or the reason why a hook blocks.
 pub(crate) struct Function<I, O>(Arc<dyn Fn(I) -> BoxFuture<'static, Result<O, String>> + Send + Sync>);
@@ -29,7 +30,7 @@ impl<I, O> Clone for Function<I, O> {
 }
 
 impl<I, O> Function<I, O> {
-    fn new<F: Future<Output = Result<O, String>> + Send + 'static>(
+    pub(crate) fn new<F: Future<Output = Result<O, String>> + Send + 'static>(
         function: impl Fn(I) -> F + Send + Sync + 'static,
     ) -> Self {
         Self(Arc::new(move |input| function(input).boxed()))
@@ -53,7 +54,7 @@ pub struct ToolCall {
     pub workspace: PathBuf,
 }
 
-/// A tool that the program itself carries out. See [`Runtime::with_tool`].
+/// A tool that the program itself carries out. See [`Runtime::with_tool`](crate::Runtime::with_tool).
 #[derive(Clone)]
 pub struct Tool {
     pub(crate) spec: ToolSpec,
@@ -114,6 +115,26 @@ pub(crate) struct Extensions {
 }
 
 impl Extensions {
+    pub(crate) fn add_tool(&mut self, tool: Tool) -> Result<()> {
+        let name = tool.spec.name.clone();
+        let refuse = |problem: &str| Err(Error::Setup(format!("The tool `{name}` {problem}.")));
+        if !is_name(&name) {
+            return refuse("needs a name of up to 64 ASCII letters, digits, `_` and `-`, starting with a letter");
+        }
+        let is_built_in = TOOLS.is_built_in(&name) || TOOLS.groups.contains_key(&name);
+        if is_built_in || is_mcp(&name) || self.tools.contains_key(&name) {
+            return refuse("has the name of another tool, or of a group; rename it");
+        }
+        if tool.spec.parameters["type"] != "object" {
+            return refuse("must take an object of named arguments");
+        }
+        if let Err(why) = crate::schema::compile(&tool.spec.parameters) {
+            return refuse(&format!("has parameters that are no JSON Schema: {why}"));
+        }
+        self.tools.insert(name, tool);
+        Ok(())
+    }
+
     /// What a run notes of them, so that it can tell when it is taken up without.
     pub(crate) fn names(&self) -> Vec<String> {
         self.tools.keys().cloned().chain(self.hooks.iter().map(|(point, _)| hook_name(*point))).collect()
@@ -127,40 +148,4 @@ impl Extensions {
 /// How a run notes a hook at `point`. No tool's name has a space.
 pub(crate) fn hook_name(point: HookPoint) -> String {
     format!("{point:?} hook")
-}
-
-impl Runtime {
-    /// Adds a tool. It goes to the agents that name it in their `tools`, or if none does, to those that a run starts with.
-    pub fn with_tool(mut self, tool: Tool) -> Result<Self> {
-        let (name, parameters) = (tool.spec.name.clone(), &tool.spec.parameters);
-        let problem = |problem: &str| Err(Error::Setup(format!("The tool `{name}` {problem}.")));
-        if !is_name(&name) {
-            return problem("needs a name of up to 64 ASCII letters, digits, `_` and `-`, starting with a letter");
-        } else if TOOLS.is_built_in(&name)
-            || TOOLS.groups.contains_key(&name)
-            || is_mcp(&name)
-            || self.home.extensions.tools.contains_key(&name)
-        {
-            return problem("has the name of another tool, or of a group; rename it");
-        } else if parameters["type"] != "object" {
-            return problem("must take an object of named arguments");
-        } else if let Err(why) = crate::driver::compile_schema(parameters) {
-            return problem(&format!("has parameters that are no JSON Schema: {why}"));
-        }
-        Arc::make_mut(&mut self.home.extensions).tools.insert(name, tool);
-        Ok(self)
-    }
-
-    /// Adds a hook, which runs after those in the settings and gets the same JSON, without Claude Code's fields.
-    ///
-    /// It returns `Value::Null` to change nothing, an object with the field to replace, or an error to block. A run
-    /// that has had it is continued only by a runtime with a hook at that point; see [`crate::Continue::drop_hooks`].
-    pub fn with_hook<F: Future<Output = Result<Value, String>> + Send + 'static>(
-        mut self,
-        point: HookPoint,
-        hook: impl Fn(Value) -> F + Send + Sync + 'static,
-    ) -> Self {
-        Arc::make_mut(&mut self.home.extensions).hooks.push((point, Function::new(hook)));
-        self
-    }
 }

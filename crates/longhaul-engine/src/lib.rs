@@ -28,45 +28,38 @@
 //! | go on | [`Runtime::send`], [`Runtime::answer`], [`Runtime::resume`] |
 //! | stop | [`Runtime::cancel`], [`Runtime::halt`], [`Runtime::close`] |
 
-mod artifacts;
-mod asking;
-mod authorship;
-mod background;
-mod config;
-mod deletion;
-mod demo;
-mod deployment;
-mod drive;
-mod driver;
+// The layers, from the lowest. A module imports only from those above it in this list; `layout.rs` tests that.
 mod error;
+
+mod run_id;
+
+mod disk;
+
+mod schema;
+
 mod extension;
-mod files;
-mod following;
-mod grants;
-mod health;
-mod hooks;
+
 #[doc(hidden)]
 pub mod infiagent;
-mod input;
-mod inspection;
-mod local;
-mod member;
-mod models;
-mod packages;
-mod reading;
-mod recorder;
-mod replay;
-mod rewind;
-mod runtime;
-mod schedule;
+
+mod config;
+
 mod services;
-mod session;
-mod settings_file;
-mod systems;
+
+mod run;
+
+mod history;
+
+mod schedule;
+
 mod tools;
-mod traces;
-mod views;
-mod working;
+
+mod driver;
+
+mod api;
+
+#[doc(hidden)]
+pub mod admin;
 
 pub use longhaul_core::event::{Ending, Status};
 pub use longhaul_core::settings::HookPoint;
@@ -74,42 +67,21 @@ pub use longhaul_core::usage::Usage;
 pub use longhaul_store::{Backup, Board, Hit, NewTask, RunSummary, StoreError, Task};
 pub use {jiff, schemars, serde_json};
 
+pub use self::api::{Continue, Firing, Runtime};
 pub use self::config::default_home;
-pub use self::drive::{Canceller, Drive};
 pub use self::error::{Error, Result};
 pub use self::extension::{Tool, ToolCall};
-pub use self::input::Input;
-pub use self::rewind::{FileDiff, Rewind};
-pub use self::runtime::{Continue, Runtime};
-pub use self::schedule::{Firing, Missed, Schedule, Timing, When};
+pub use self::history::rewind::{FileDiff, Rewind};
+pub use self::run::drive::{Canceller, Drive};
+pub use self::run::input::Input;
+pub use self::schedule::{Missed, Schedule, Timing, When};
 
 /// What a run reports. `--json` prints the same.
 pub mod events {
-    pub use longhaul_core::delegation::{NoteKind, TaskStatus, Tie};
-    pub use longhaul_core::event::{About, Need, Seq, Todo};
+    pub use longhaul_core::event::{About, Need, NoteKind, Seq, TaskStatus, Tie, Todo};
     pub use longhaul_core::message::Arguments;
     pub use longhaul_core::public::{AnswerKind, CheckpointKind, Event, Kind, QuestionKind, Role};
 }
-
-// For the command line and the server. What is hidden is no part of the API.
-#[doc(hidden)]
-pub use {
-    self::{
-        config::Config,
-        demo::{Demo, script_flags},
-        grants::Grants,
-        health::{Finding, Level},
-        local::{LocalModels, ModelFile, local_models},
-        member::{Member, Terms},
-        packages::{Install, Kind},
-        runtime::new_run_id,
-        services::ServerReport,
-        settings_file::SettingsFile,
-        systems::Origin,
-    },
-    longhaul_store::Selection,
-    longhaul_tools::{Entry, Failure, Skill, Skills, Workspace, Worktree},
-};
 
 /// Commands are supervised and confined, and documents parsed, by the program itself, started anew. In such a process, this does that work and exits.
 pub fn supervise_if_asked() {

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 
 use super::{Address, Api, Count, ModelSettings, Secret, Settings, Span};
-use crate::fit::Capacity;
+use crate::settings::Capacity;
 use crate::usage::Price;
 use crate::yaml::{self, YamlError};
 

@@ -46,8 +46,3 @@ impl Cluster {
         nearest.map_or(DEFAULT_QUEUE, |(queue, _)| queue)
     }
 }
-
-/// Whether a `KEY=VALUE` flag sets one of these.
-pub fn is_deployment_flag(flag: &str) -> bool {
-    matches!(flag.split(['.', '=']).next().map(str::trim), Some("store" | "cluster"))
-}

@@ -5,21 +5,16 @@ use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 
-use super::{Address, Catalogue, Settings, member};
+use super::keys::{self, Spelling};
+use super::tree::{flatten, merge, nested, remove};
+use super::{Address, Catalogue, Settings};
 use crate::yaml::{self, YamlError};
-
-/// Keys under `model` that would be wrong for another provider's model, or send it the wrong key.
-const TIED_TO_A_SERVER: [&str; 9] =
-    ["base_url", "api_key", "key_env", "api", "dialect", "headers", "extra_body", "price", "context_window"];
-
-const ADDED_UP: [&str; 8] =
-    ["deny", "hidden", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PreModel", "Stop", "Notification"];
 
 /// Settings, built from the lowest layer to the highest.
 #[derive(Debug, Clone, Default)]
 pub struct Layers {
-    merged: Map<String, Value>,
-    origins: BTreeMap<String, String>,
+    pub(super) merged: Map<String, Value>,
+    pub(super) origins: BTreeMap<String, String>,
     /// The names that can stand before the colon in `PROVIDER:ID`.
     providers: Arc<[String]>,
     /// The provider of each bare id that the catalogue lists.
@@ -69,41 +64,6 @@ impl Layers {
         Ok(true)
     }
 
-    /// Keeps only what a server's members inherit from its admin.
-    pub fn narrow_for_member(&mut self, shares_keys: bool) {
-        fn sift(fields: &mut Map<String, Value>, prefix: &str, shares_keys: bool) {
-            fields.retain(|name, value| match value {
-                Value::Object(inner) => {
-                    sift(inner, &format!("{prefix}{name}."), shares_keys);
-                    !inner.is_empty()
-                }
-                _ => member::inherits(&format!("{prefix}{name}"), shares_keys),
-            });
-        }
-        sift(&mut self.merged, "", shares_keys);
-        self.origins.retain(|key, _| member::inherits(key, shares_keys));
-        self.origins.values_mut().for_each(|origin| "the server".clone_into(origin));
-    }
-
-    /// Refuses settings that a server's member may not make.
-    pub fn check_for_member(&self) -> Result<(), String> {
-        flatten(&Value::Object(self.merged.clone())).iter().try_for_each(|(key, value)| member::check(key, value))
-    }
-
-    /// The same for `KEY=VALUE` flags, which can also take a setting away.
-    pub fn check_flags_for_member(flags: &[String]) -> Result<(), String> {
-        flags.iter().try_for_each(|flag| {
-            let (key, value) = flag.split_once('=').unwrap_or((flag, ""));
-            if value.trim().is_empty() {
-                return member::check(key.trim(), &Value::Null);
-            }
-            // One at a time, since a later flag can change what an earlier one means.
-            let mut alone = Self::default();
-            alone.add_flags(std::slice::from_ref(flag)).map_err(|error| error.to_string())?;
-            alone.check_for_member()
-        })
-    }
-
     /// Another client's `mcpServers` file, as settings. What only that client knows of is left out.
     pub fn mcp_file_as_yaml(origin: &str, source: &str) -> Result<String, YamlError> {
         let file: Value = yaml::parse(origin, source)?;
@@ -151,7 +111,7 @@ impl Layers {
                 continue;
             }
             let origin = format!("--set {key}");
-            let source = Self::flag_as_yaml(&path, value);
+            let source = flag_as_yaml(&path, value);
             // A key that has a default cannot be null, but is known to be valid.
             if !(value.is_empty()
                 && flatten(&json!(Settings::default()))
@@ -177,27 +137,6 @@ impl Layers {
         }
         self.add("flag", layer);
         Ok(())
-    }
-
-    /// A YAML document that sets one key, given its value as typed on a command line.
-    fn flag_as_yaml(path: &[&str], value: &str) -> String {
-        let is_yaml = value.starts_with(['[', '{']) || value.parse::<f64>().is_ok() || value.parse::<bool>().is_ok();
-        let value = match path {
-            _ if value.is_empty() => "null".to_owned(),
-            ["until" | "system" | "agent"] => json!(value).to_string(),
-            ["fallback" | "hidden" | "allowed_tools"]
-            | ["shell", "pass_env"]
-            | ["rules", "allow" | "deny"]
-            | ["sandbox", "writable" | "readable"]
-            | ["web", "allow" | "allow_private"]
-                if !is_yaml =>
-            {
-                json!(Vec::from_iter(value.split(',').map(str::trim))).to_string()
-            }
-            _ if is_yaml => value.to_owned(),
-            _ => json!(value).to_string(),
-        };
-        path.iter().rev().fold(value, |inner, key| format!("{{{}: {inner}}}", json!(key)))
     }
 
     /// Adds the usual variables of OpenAI's and Anthropic's clients. Other providers' keys are read where needed.
@@ -274,7 +213,9 @@ impl Layers {
         let id = |settings: &Map<String, Value>| Some(settings.get("model")?.get("id")?.as_str()?.to_owned());
         let old = id(&self.merged).or_else(|| self.origin("model.base_url").map(|_| String::new()));
         if old.zip(id(&layer)).is_some_and(|(old, new)| self.owner(&old) != self.owner(&new)) {
-            TIED_TO_A_SERVER.iter().for_each(|key| self.unset(&["model", key]));
+            for path in keys::tied_to_server() {
+                self.unset(&path);
+            }
         }
         self.origins.extend(flatten(&Value::Object(layer.clone())).into_keys().map(|key| (key, origin.to_owned())));
         merge(&mut self.merged, layer);
@@ -314,47 +255,17 @@ fn checked(origin: &str, source: &str) -> Result<Map<String, Value>, YamlError> 
     })
 }
 
-fn nested(path: &[&str], value: Value) -> Map<String, Value> {
-    let wrapped = path.iter().rev().fold(value, |inner, key| json!({*key: inner}));
-    wrapped.as_object().cloned().unwrap_or_default()
-}
-
-fn merge(lower: &mut Map<String, Value>, upper: Map<String, Value>) {
-    for (key, value) in upper {
-        match (lower.get_mut(&key), value) {
-            (Some(Value::Object(lower)), Value::Object(upper)) => merge(lower, upper),
-            // A file cannot take away a protection that a lower layer has set.
-            (Some(Value::Array(lower)), Value::Array(upper)) if ADDED_UP.contains(&key.as_str()) => {
-                lower.extend(Vec::from_iter(upper.into_iter().filter(|item| !lower.contains(item))));
-            }
-            (_, value) => drop(lower.insert(key, value)),
+/// A YAML document that sets one key, given its value as typed on a command line.
+pub(super) fn flag_as_yaml(path: &[&str], value: &str) -> String {
+    let is_yaml = value.starts_with(['[', '{']) || value.parse::<f64>().is_ok() || value.parse::<bool>().is_ok();
+    let value = match keys::rules_for(path).spelling {
+        _ if value.is_empty() => "null".to_owned(),
+        Spelling::Any | Spelling::List if is_yaml => value.to_owned(),
+        Spelling::Any | Spelling::Text => json!(value).to_string(),
+        Spelling::List => {
+            let items: Vec<&str> = value.split(',').map(str::trim).collect();
+            json!(items).to_string()
         }
-    }
-}
-
-fn remove(fields: &mut Map<String, Value>, path: &[&str]) {
-    match path {
-        [] => {}
-        [key] => drop(fields.shift_remove(*key)),
-        [key, rest @ ..] => {
-            if let Some(Value::Object(inner)) = fields.get_mut(*key) {
-                remove(inner, rest);
-            }
-        }
-    }
-}
-
-/// Every value in `tree` that is set, by its dotted key.
-pub fn flatten(tree: &Value) -> BTreeMap<String, Value> {
-    let mut flat = BTreeMap::new();
-    for (key, value) in tree.as_object().into_iter().flatten() {
-        match value {
-            Value::Null => {}
-            Value::Object(_) => {
-                flat.extend(flatten(value).into_iter().map(|(inner, leaf)| (format!("{key}.{inner}"), leaf)))
-            }
-            _ => drop(flat.insert(key.clone(), value.clone())),
-        }
-    }
-    flat
+    };
+    path.iter().rev().fold(value, |inner, key| format!("{{{}: {inner}}}", json!(key)))
 }

@@ -1,58 +1,68 @@
 //! The settings of a server's member: what they inherit from the admin, and what they may choose themselves.
-//!
-//! Both lists are of what is allowed, so a setting that is added later is the admin's alone until it is put here.
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
-use crate::system::is_name;
+use super::Layers;
+use super::keys::{self, Proposal, Secrecy};
+use super::tree::{flatten, leaves};
 
-/// Whether the admin's value of the dotted `key` holds for members too.
-pub(super) fn inherits(key: &str, shares_keys: bool) -> bool {
-    let path = Vec::from_iter(key.split('.'));
-    let is_secret = |name: &&str| ["api_key", "headers", "extra_body"].contains(name);
-    match path[..] {
-        _ if !shares_keys && path.iter().any(is_secret) => false,
-        ["model" | "models" | "providers" | "tiers" | "roles" | "fallback" | "subagent_model", ..] => true,
-        [
-            "retry" | "context" | "budget" | "rules" | "snapshots" | "concurrency" | "max_depth" | "allowed_tools",
-            ..,
-        ] => true,
-        ["shell", key] => key != "pass_env",
-        ["sandbox", "network" | "readable"] => true,
-        ["web", key] => key != "allow_private",
-        _ => false,
+impl Layers {
+    /// Keeps only what a server's members inherit from its admin.
+    pub fn narrow_for_member(&mut self, shares_keys: bool) {
+        keep_inherited(&mut self.merged, &[], shares_keys);
+        let kept = flatten(&Value::Object(self.merged.clone()));
+        self.origins = kept.into_keys().map(|key| (key, "the server".to_owned())).collect();
+    }
+
+    /// Refuses settings that a server's member may not make.
+    pub fn check_for_member(&self) -> Result<(), String> {
+        let tree = Value::Object(self.merged.clone());
+        let mut settings = leaves(&tree);
+        settings.sort_by(|(one, _), (other, _)| one.cmp(other));
+        for (path, value) in settings {
+            check(&path, value)?;
+        }
+        Ok(())
+    }
+
+    /// The same for `KEY=VALUE` flags, which can also take a setting away.
+    pub fn check_flags_for_member(flags: &[String]) -> Result<(), String> {
+        for flag in flags {
+            let (key, value) = flag.split_once('=').unwrap_or((flag, ""));
+            if value.trim().is_empty() {
+                let path: Vec<&str> = key.trim().split('.').collect();
+                check(&path, &Value::Null)?;
+                continue;
+            }
+            // One at a time, since a later flag can change what an earlier one means.
+            let mut alone = Self::default();
+            alone.add_flags(std::slice::from_ref(flag)).map_err(|error| error.to_string())?;
+            alone.check_for_member()?;
+        }
+        Ok(())
     }
 }
 
-/// Refuses a setting that could start a program, name an address or a file, or get round the member's budget.
-pub(super) fn check(key: &str, value: &Value) -> Result<(), String> {
-    const TUNING: [&str; 11] = [
-        "id",
-        "api_key",
-        "cache",
-        "context_window",
-        "max_output",
-        "prompt",
-        "reasoning_effort",
-        "stall_timeout",
-        "temperature",
-        "tool_mode",
-        "vision",
-    ];
+fn keep_inherited(fields: &mut Map<String, Value>, above: &[&str], shares_keys: bool) {
+    fields.retain(|name, value| {
+        let path = [above, &[name.as_str()]].concat();
+        if let Value::Object(inner) = value {
+            keep_inherited(inner, &path, shares_keys);
+            return !inner.is_empty();
+        }
+        let rules = keys::rules_for(&path);
+        rules.is_inherited && (shares_keys || rules.secrecy == Secrecy::None)
+    });
+}
+
+fn check(path: &[&str], value: &Value) -> Result<(), String> {
+    // Wherever a model can be named, these would start a program or read a file.
     let text = value.to_string();
-    let is_allowed = match Vec::from_iter(key.split('.'))[..] {
-        _ if text.contains("\"local:") || text.contains("\"script:") => false,
-        // What these cost is seldom known.
-        ["roles", "draw" | "transcribe"] => false,
-        ["context" | "give_up" | "tiers" | "roles" | "fallback" | "subagent_model" | "budget", ..] => true,
-        ["approve" | "agent"] | ["rules", "allow"] | ["web", "allow" | "api_key"] => true,
-        ["rules", "deny"] => !value.is_null(),
-        ["system"] => value.is_null() || value.as_str().is_some_and(is_name),
-        ["model", key] | ["models", _, key] if TUNING.contains(&key) => true,
-        ["providers", _, "api_key"] => true,
-        // Taking a model's address away leads only to a preset's.
-        ["model", "base_url" | "api" | "headers"] => value.is_null(),
-        _ => false,
-    };
-    if is_allowed { Ok(()) } else { Err(format!("Only the server's admin can set {key} to that.")) }
+    let names_a_file = text.contains("\"local:") || text.contains("\"script:");
+
+    let proposal = Proposal { path, value, own: &Value::Null };
+    if names_a_file || !(keys::rules_for(path).member_may_set)(&proposal) {
+        return Err(format!("Only the server's admin can set {} to that.", path.join(".")));
+    }
+    Ok(())
 }

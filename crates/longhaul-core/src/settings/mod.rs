@@ -1,15 +1,19 @@
 //! Settings as types. `docs/settings.md` describes each key.
 
+mod capacity;
 mod catalogue;
 mod deployment;
+mod keys;
 mod layers;
 mod member;
 mod model;
 mod placeholders;
 mod reach;
 mod safety;
+mod secrecy;
+mod stored;
+mod tree;
 mod trust;
-mod values;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -17,17 +21,22 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
+pub use self::capacity::Capacity;
 pub use self::catalogue::{Catalogue, Profile, Source};
-pub use self::deployment::{Cluster, DEFAULT_QUEUE, Store, is_deployment_flag};
-pub use self::layers::{Layers, flatten};
+pub use self::deployment::{Cluster, DEFAULT_QUEUE, Store};
+pub use self::keys::{bounds_a_run, is_deployment_flag};
+pub use self::layers::Layers;
 pub use self::model::{Api, Cache, Dialect, ModelSettings, PromptSize, ToolChoice, ToolMode};
 pub use self::placeholders::{with_keys, with_placeholders};
 pub use self::reach::{McpServer, SearchEngine, Traces, Web};
 pub use self::safety::{
     GiveUp, Hook, HookPoint, Hooks, Mechanism, Rules, Sandbox, SandboxMode, Snapshots, Temperament,
 };
+pub use self::secrecy::flag_sets_a_key;
+pub(crate) use self::stored::without_defaults;
+pub use self::tree::flatten;
 pub use self::trust::{split_request, variable_request};
-pub use self::values::{Address, Amount, CostLimit, Count, Preset, Secret, Span};
+pub use crate::values::{Address, Amount, CostLimit, Count, Preset, Secret, Span};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -169,7 +178,7 @@ pub struct Context {
     pub cadence: Cadence,
     pub checkpoint_every: Count,
     /// How many of the workspace's earlier runs a new one is told of.
-    #[serde(deserialize_with = "values::few")]
+    #[serde(deserialize_with = "crate::values::few")]
     pub recent_runs: u8,
 }
 
@@ -243,20 +252,5 @@ impl Settings {
     /// Every section that describes a model or a provider.
     pub fn model_sections(&self) -> impl Iterator<Item = &ModelSettings> {
         std::iter::once(&self.model).chain(self.models.values()).chain(self.providers.values())
-    }
-
-    /// A copy that is safe to store and to show.
-    pub fn without_secrets(&self) -> Self {
-        let mut copy = self.clone();
-        for model in std::iter::once(&mut copy.model).chain(copy.models.values_mut()).chain(copy.providers.values_mut())
-        {
-            model.api_key.iter_mut().chain(model.headers.values_mut()).for_each(|secret| *secret = Secret::masked());
-            let fields = model.extra_body.iter_mut().filter(|(name, _)| crate::secrets::is_secret_name(name));
-            fields.for_each(|(_, value)| *value = Secret::MASK.into());
-        }
-        copy.web.api_key.iter_mut().chain(copy.traces.headers.values_mut()).for_each(|key| *key = Secret::masked());
-        copy.store.url.iter_mut().chain(&mut copy.cluster.api_key).for_each(|key| *key = Secret::masked());
-        copy.mcp_servers.values_mut().for_each(McpServer::mask);
-        copy
     }
 }

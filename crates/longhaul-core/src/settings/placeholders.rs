@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use super::keys::{self, Secrecy};
+use super::secrecy::may_hold_key;
 use crate::secrets::is_secret_name;
 use crate::yaml::{self, YamlError};
 
@@ -13,9 +15,13 @@ const SHORTEST_IN_COMMENT: usize = 12;
 type Slot = (Range<usize>, Vec<String>);
 
 fn holds_key(path: &[String]) -> bool {
-    match Vec::from_iter(path.iter().map(String::as_str))[..] {
-        ["mcp_servers" | "mcpServers", _, "args" | "env" | "url" | "headers", ..] => true,
-        [.., "headers", _] | ["store", "url"] => true,
+    let path: Vec<&str> = path.iter().map(String::as_str).collect();
+    if keys::find(&path).is_some_and(|row| row.secrecy != Secrecy::None) {
+        return may_hold_key(&path);
+    }
+    // The file has not been checked, so a key may stand in a place where no setting is.
+    match path[..] {
+        [.., "headers", _] => true,
         [.., "key_env"] | [] => false,
         [.., name] => is_secret_name(name),
     }

@@ -102,13 +102,6 @@ impl McpServer {
         let is_key = |(name, _): &(&str, &str)| is_secret_name(name) || name.to_lowercase().contains("auth");
         pairs.chain(flags).chain(assigned).filter(is_key).map(|(_, value)| value).chain(passwords).collect()
     }
-
-    /// People put keys in arguments and addresses too, so none of these is stored.
-    pub(super) fn mask(&mut self) {
-        let values =
-            self.args.iter_mut().chain(self.env.values_mut()).chain(self.headers.values_mut()).chain(&mut self.url);
-        values.for_each(|value| Secret::MASK.clone_into(value));
-    }
 }
 
 /// Where a run's spans are sent, by OTLP over HTTP.

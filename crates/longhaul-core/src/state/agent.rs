@@ -7,14 +7,15 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::restraint::Restraint;
-use super::window::{Asked, CallResult, Window};
+use super::window::{Asked, ShownResult, Window};
 use super::{Evidence, Report, SeenFiles};
-use crate::decide::MOST_BAD_ACCOUNTS;
-use crate::delegation::{Claim, Decision, Wait};
-use crate::event::{Answer, Checkpoint, Effect, Event, Flaw, Output, Question, Recovery, Reminder, Seq, Status, Todo};
-use crate::fit::Gauge;
+use crate::event::{
+    Answer, Checkpoint, Claim, Decision, Effect, Event, Flaw, Output, Question, Recovery, Reminder, Seq, Status, Todo,
+    Wait,
+};
 use crate::message::Purpose;
-use crate::prompt::template;
+use crate::state::{Gauge, MOST_BAD_ACCOUNTS};
+use crate::templates::template;
 use crate::text;
 use crate::usage::Usage;
 
@@ -74,7 +75,7 @@ pub struct AgentState {
     pub consulted: BTreeMap<String, String>,
     pub claim: Option<Claim>,
     /// The last record that may have given it something to do.
-    pub stirred: Seq,
+    pub woken_at: Seq,
     inbox: Vec<Letter>,
     /// Its children's, by key, until the call or the topology that waits for them has ended.
     pub(crate) reports: BTreeMap<String, Report>,
@@ -182,7 +183,7 @@ impl AgentState {
 
     pub(super) fn begin_work(&mut self, seq: Seq) {
         self.evidence.begin_work();
-        (self.at_work, self.stirred) = (true, seq);
+        (self.at_work, self.woken_at) = (true, seq);
         (self.planned, self.told_of_unfinished, self.conclusion, self.restraint) = Default::default();
         (self.usage, self.decision, self.indecisions, self.objections, self.bad_steps) = Default::default();
     }
@@ -195,7 +196,7 @@ impl AgentState {
                 Some(_) => "You were stopped during this call, and the outcome is unknown.",
                 None => "Not run: you were stopped first.",
             };
-            progress.result.get_or_insert(CallResult {
+            progress.result.get_or_insert(ShownResult {
                 seq,
                 text: text.to_owned(),
                 is_error: true,
@@ -205,7 +206,7 @@ impl AgentState {
     }
 
     pub(super) fn receive(&mut self, seq: Seq, letter: Letter) {
-        self.stirred = seq;
+        self.woken_at = seq;
         self.inbox.push(letter);
         if !self.at_work && self.inbox.len() > LETTERS_WHILE_IDLE {
             self.inbox.iter().position(|letter| letter.from == Sender::User).map(|oldest| self.inbox.remove(oldest));
@@ -219,10 +220,10 @@ impl AgentState {
     }
 
     pub(super) fn note_child(&mut self, report: &Report, task: &str) {
-        let task = text::brief(task, crate::briefing::TASK_CHARACTERS);
+        let task = text::brief(task, crate::state::briefing::TASK_CHARACTERS);
         self.finished_children.push(format!("{}, {}: {task}", report.name, report.status.name()));
         self.finished_children.drain(..self.finished_children.len().saturating_sub(CHILDREN_LISTED));
-        (self.finished_count, self.stirred) = (self.finished_count + 1, report.seq);
+        (self.finished_count, self.woken_at) = (self.finished_count + 1, report.seq);
         report.files.iter().for_each(|path| self.note_change(path));
     }
 
@@ -249,7 +250,7 @@ impl AgentState {
         self.usage += event.spend().map(|spend| spend.usage).unwrap_or_default();
         if matches!(event, Event::Said { .. } | Event::Answered { .. } | Event::TaskUpdated { .. } | Event::Told { .. })
         {
-            self.stirred = seq;
+            self.woken_at = seq;
         }
         if let Some((model, ratio)) = event.spend().and_then(|spend| Some((&spend.model, spend.ratio?))) {
             self.gauges.entry(model.clone()).or_default().ratio = ratio;
@@ -333,7 +334,7 @@ impl AgentState {
                     let Output { text, is_error, images, .. } = output.clone();
                     // It may hold thousands of items.
                     progress.started.take_if(|recovery| matches!(recovery, Recovery::Await { .. }));
-                    (progress.result, progress.arguments) = (Some(CallResult { seq, text, is_error, images }), None);
+                    (progress.result, progress.arguments) = (Some(ShownResult { seq, text, is_error, images }), None);
                 }
                 self.restraint.reading.observe(output);
                 if let Some(step) = self.window.steps().next_back().filter(|_| self.window.open_call().is_none()) {

@@ -6,14 +6,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::Report;
-use crate::delegation::NoteKind;
-use crate::event::{Event, Seq};
-use crate::prompt::template;
+use crate::event::{Artifact, Event, NoteKind, Seq};
+use crate::templates::template;
 use crate::text;
 
 const NOTES_OF_A_KIND: usize = 40;
 const NOTE_CHARACTERS: usize = 280;
-const MOST_NAME_BYTES: usize = 200;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Blackboard {
@@ -28,36 +26,6 @@ struct Note {
     by: String,
     kind: NoteKind,
     text: String,
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Artifact {
-    pub name: String,
-    pub bytes: u64,
-    /// Its content's hash, which names its blob.
-    pub blob: String,
-}
-
-impl Artifact {
-    pub fn new(name: &str, content: &[u8]) -> Self {
-        Self { name: name.to_owned(), bytes: content.len() as u64, blob: blake3::hash(content).to_hex().to_string() }
-    }
-
-    /// A name must do as a file's on every platform, since users save artifacts under it.
-    pub fn check_name(name: &str) -> Result<(), String> {
-        let stem = name.split('.').next().unwrap_or_default().to_ascii_lowercase();
-        let is_device = matches!(
-            stem.as_bytes(),
-            b"con" | b"prn" | b"aux" | b"nul" | [b'c', b'o', b'm', b'0'..=b'9'] | [b'l', b'p', b't', b'0'..=b'9']
-        );
-        let is_plain = !name.contains(|letter: char| letter.is_control() || r#"/\:*?"<>|"#.contains(letter));
-        if is_plain && !is_device && !stem.is_empty() && !name.ends_with(['.', ' ']) && name.len() <= MOST_NAME_BYTES {
-            return Ok(());
-        }
-        Err(format!(
-            "an artifact's name is a plain file name such as report.md, with no folder and allowed on Windows too, of up to {MOST_NAME_BYTES} bytes"
-        ))
-    }
 }
 
 impl Blackboard {

@@ -1,15 +1,17 @@
 //! A run's state: the fold over its journal. Its size does not grow with the journal's.
 
 mod agent;
+mod agent_ref;
 mod blackboard;
-mod course;
-mod crew;
+pub mod briefing;
 mod evidence;
+mod gauge;
 mod reading;
 mod restraint;
-mod seat;
 mod seen;
 mod spending;
+mod topology_progress;
+mod tree;
 mod window;
 
 use std::collections::BTreeMap;
@@ -19,21 +21,24 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 pub use self::agent::AgentState;
-pub use self::blackboard::Artifact;
-pub use self::crew::{Crew, Delegate, OpenQuestion, Report};
+pub use self::agent_ref::AgentRef;
 pub(crate) use self::evidence::{Deeds, Evidence};
+pub use self::gauge::Gauge;
 pub(crate) use self::restraint::Circling;
-pub use self::seat::Seat;
 pub use self::seen::{SeenFile, SeenFiles};
 use self::spending::Spending;
+pub use self::tree::{AgentTree, Delegate, OpenQuestion, Report};
 pub(crate) use self::window::WORDS_ROOM;
-pub use self::window::{CallProgress, CallResult, Entry, Step, Window, Words};
+pub use self::window::{CallProgress, Entry, ShownResult, Step, Window, Words};
 use crate::assessment::Assessment;
 use crate::event::{About, EarlierRun, Ending, Event, Record, Seq, Setup, Status};
 use crate::usage::Usage;
 
+/// How often a model may fail to write a checkpoint or a report before the run does without.
+pub(crate) const MOST_BAD_ACCOUNTS: u32 = 3;
+
 /// Raise this when the fold or its types change. Snapshots of another version are ignored and rebuilt.
-pub const FOLD_VERSION: u32 = 4;
+pub const FOLD_VERSION: u32 = 5;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct RunState {
@@ -52,7 +57,7 @@ pub struct RunState {
     pub resumed_at: Seq,
     /// By the model's name.
     pub assessments: BTreeMap<String, Assessment>,
-    pub crew: Crew,
+    pub tree: AgentTree,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -110,7 +115,7 @@ impl RunState {
             touched_files: false,
             resumed_at: 0,
             assessments: BTreeMap::new(),
-            crew: Crew::default(),
+            tree: AgentTree::default(),
         })
     }
 
@@ -162,6 +167,6 @@ impl RunState {
             }
             _ => {}
         }
-        self.crew.apply(record);
+        self.tree.apply(record);
     }
 }

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::Step;
 use super::reading::Reading;
-use crate::prompt::REFLECTION;
+use crate::message::REFLECTION;
 
 const LONGEST_CYCLE: usize = 4;
 const STEPS_REMEMBERED: usize = 20;

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use crate::event::Effect;
-use crate::page::{END, Position, START};
+use crate::text::page::{END, Position, START};
 
 /// A file last seen longer ago than this many other files counts as unread.
 const FILES_REMEMBERED: usize = 1024;

@@ -69,7 +69,7 @@ pub struct CallProgress {
     pub started: Option<Recovery>,
     /// While it runs: what it was started with, which a hook may have rewritten.
     pub arguments: Option<Arguments>,
-    pub result: Option<CallResult>,
+    pub result: Option<ShownResult>,
 }
 
 /// A question is asked again by each process that takes the run up, and keeps its place in the queue.
@@ -93,7 +93,7 @@ impl Asked {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct CallResult {
+pub struct ShownResult {
     pub seq: Seq,
     pub text: String,
     pub is_error: bool,

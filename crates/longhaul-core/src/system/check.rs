@@ -3,10 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::{Agent, System, TOOLS, is_mcp};
-use crate::text;
+use crate::text::{self, MOST_NAME_BYTES, is_name};
 
 const MOST_AGENTS: usize = 200;
-const MOST_NAME_BYTES: usize = 64;
 
 /// A problem, and the keys and indexes that lead to it in the file, joined by `/`.
 #[derive(Debug, Clone, PartialEq)]
@@ -25,13 +24,6 @@ impl Fault {
         let hint = text::nearest(name, known).map(|nearest| format!("; the nearest is `{nearest}`"));
         Self::new(path, format!("there is no {what} `{name}`{}", hint.unwrap_or_default()))
     }
-}
-
-/// Whether `name` can be an agent's. It becomes a tool's name and a header, where providers take nothing else.
-pub fn is_name(name: &str) -> bool {
-    name.starts_with(|first: char| first.is_ascii_alphabetic())
-        && name.len() <= MOST_NAME_BYTES
-        && name.chars().all(|letter| letter.is_ascii_alphanumeric() || "_-".contains(letter))
 }
 
 impl System {
@@ -100,7 +92,7 @@ impl System {
             faults.push(Fault::new(at("model"), "`model` and `roles.act` are the same thing; keep one"));
         }
         faults.extend(agent.judge.as_ref().and_then(|judge| self.missing_agent(at("judge"), judge)));
-        let bad_name = agent.artifact.as_deref().and_then(|name| crate::state::Artifact::check_name(name).err());
+        let bad_name = agent.artifact.as_deref().and_then(|name| super::check_artifact_name(name).err());
         faults.extend(bad_name.map(|problem| Fault::new(at("artifact"), problem)));
     }
 

@@ -2,6 +2,8 @@
 //!
 //! The doc comments here are also the descriptions in the published JSON Schema.
 
+pub mod aliases;
+mod artifact_name;
 mod check;
 mod toolset;
 
@@ -11,7 +13,8 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use self::check::{Fault, is_name};
+pub use self::artifact_name::check_artifact_name;
+pub use self::check::Fault;
 pub use self::toolset::{TOOLS, Toolset, is_mcp};
 use crate::message::ToolSpec;
 use crate::settings::{Amount, Cadence, Count, Roles, or_default};

@@ -9,13 +9,15 @@ use serde_json::{Map, Value, json};
 use super::{Agent, System};
 use crate::assessment::Style;
 use crate::message::ToolSpec;
-use crate::{aliases, yaml};
+use crate::system::aliases;
+use crate::yaml;
 
 /// `data/tools.yaml`.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Tools {
     pub groups: IndexMap<String, Group>,
+    added: Vec<String>,
     always: Vec<String>,
     companions: IndexMap<String, Vec<String>>,
     delegating: Vec<String>,
@@ -46,20 +48,6 @@ pub static TOOLS: LazyLock<Tools> = LazyLock::new(|| {
     yaml::parse("tools.yaml", include_str!("../../data/tools.yaml")).expect("the built-in list is valid")
 });
 
-/// Tools that only the runtime hands out.
-const ADDED: [&str; 10] = [
-    "load_tools",
-    "mcp_resources",
-    "mcp_prompts",
-    "load_skill",
-    "unload_skill",
-    "propose_plan",
-    "post_task",
-    "submit_verdict",
-    "submit_plan",
-    "submit_vote",
-];
-
 impl Tools {
     /// Those that a system can name.
     pub fn names(&self) -> impl Iterator<Item = &str> {
@@ -69,8 +57,8 @@ impl Tools {
     /// Whether the tools and groups in `allowed` cover `tool`. What an agent needs to play its part is always allowed.
     pub fn is_allowed(&self, allowed: &[String], tool: &str) -> bool {
         let listed = Toolset { mcp: allowed.to_vec(), ..Toolset::default() };
-        let is_needed =
-            self.always.iter().any(|name| name == tool) || (ADDED.contains(&tool) && !tool.starts_with("mcp_"));
+        let is_needed = self.always.iter().any(|name| name == tool)
+            || (self.added.iter().any(|name| name == tool) && !tool.starts_with("mcp_"));
         is_needed || listed.is_given(tool) || Toolset::expand(&System::default(), allowed.iter()).contains(tool)
     }
 
@@ -78,8 +66,13 @@ impl Tools {
         self.groups["edit"].tools.iter().any(|known| known == tool)
     }
 
+    /// Those that a system can name, and those that only the runtime hands out.
+    pub fn built_in(&self) -> impl Iterator<Item = &str> {
+        self.names().chain(self.added.iter().map(String::as_str))
+    }
+
     pub fn is_built_in(&self, name: &str) -> bool {
-        self.names().chain(ADDED).any(|known| known == name)
+        self.built_in().any(|known| known == name)
     }
 }
 

@@ -6,10 +6,9 @@ use serde_json::json;
 
 use super::plan::{self, Standings, Team};
 use super::{Conductor, Pending, Shape, count_fault, list_fault, listed};
-use crate::delegation::{PlannedTask, TaskStatus};
-use crate::event::Status;
-use crate::prompt::template;
+use crate::event::{PlannedTask, Status, TaskStatus};
 use crate::system::Fault;
+use crate::templates::template;
 
 /// A lead posts the first tasks. Whichever worker is free claims the next, and can post more.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -22,7 +21,7 @@ pub struct Blackboard {
 }
 
 impl Shape for Blackboard {
-    fn cast(&self) -> Vec<(String, &str)> {
+    fn agents(&self) -> Vec<(String, &str)> {
         std::iter::once(("lead".to_owned(), self.lead.as_str())).chain(listed("workers", &self.workers)).collect()
     }
 
@@ -41,7 +40,7 @@ impl Shape for Blackboard {
             PlannedTask { id: "request".to_owned(), task: template("unplanned", &json!({})), ..PlannedTask::default() };
         let first = team.plan(conductor, vec![whole])?;
         // Who claimed what depends on who was free, so it is read from the journal and never worked out again.
-        let posted = &conductor.run.crew.course.tasks;
+        let posted = &conductor.run.tree.progress.tasks;
         let unposted = first.into_iter().filter(|task| !posted.contains_key(&task.id));
         let tasks: Vec<PlannedTask> = posted.values().map(|(task, _)| task.clone()).chain(unposted).collect();
         let is_busy = |worker: &String| {

@@ -5,8 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{Conductor, Pending, Shape, brief, count_fault, list_fault, listed, outcome, rounds};
-use crate::delegation::Assignment;
-use crate::event::Status;
+use crate::event::{Assignment, Status};
 use crate::settings::Count;
 use crate::state::Report;
 use crate::system::Fault;
@@ -24,7 +23,7 @@ pub struct Debate {
 }
 
 impl Shape for Debate {
-    fn cast(&self) -> Vec<(String, &str)> {
+    fn agents(&self) -> Vec<(String, &str)> {
         let moderator = self.moderator.as_deref().map(|name| ("moderator".to_owned(), name));
         listed("debaters", &self.debaters).chain(moderator).chain([("judge".to_owned(), self.judge.as_str())]).collect()
     }

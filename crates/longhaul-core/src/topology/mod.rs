@@ -9,12 +9,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 pub use self::plan::check_plan;
-use crate::delegation::{Addressed, Assignment, PlannedTask, ROOT, TaskStatus, Tie};
-use crate::event::{Answer, Event, Question, Status};
-use crate::prompt::template;
+use crate::event::{Addressed, Answer, Assignment, Event, PlannedTask, Question, Status, TaskStatus, Tie};
+use crate::ids::ROOT;
 use crate::settings::Count;
 use crate::state::{Report, RunState};
 use crate::system::{Fault, System};
+use crate::templates::template;
 
 mod blackboard;
 mod debate;
@@ -40,7 +40,7 @@ pub enum Topology {
 /// What a topology's file provides.
 trait Shape {
     /// Each agent that it names, with the place in the file that does.
-    fn cast(&self) -> Vec<(String, &str)>;
+    fn agents(&self) -> Vec<(String, &str)>;
     /// What is wrong with it, apart from agents that do not exist.
     fn faults(&self) -> Vec<Fault>;
     /// One line for people.
@@ -64,12 +64,12 @@ impl Topology {
     }
 
     /// The agents that it runs.
-    pub fn cast(&self) -> Vec<&str> {
-        self.shape().cast().into_iter().map(|(_, name)| name).collect()
+    pub fn agents(&self) -> Vec<&str> {
+        self.shape().agents().into_iter().map(|(_, name)| name).collect()
     }
 
     pub(crate) fn faults(&self, system: &System) -> Vec<Fault> {
-        let missing = self.shape().cast().into_iter().filter_map(|(path, name)| system.missing_agent(path, name));
+        let missing = self.shape().agents().into_iter().filter_map(|(path, name)| system.missing_agent(path, name));
         let faults = missing.chain(self.shape().faults());
         faults.map(|fault| Fault { path: format!("topology/{}", fault.path), ..fault }).collect()
     }
@@ -95,22 +95,22 @@ struct Conductor<'a> {
 
 impl<'a> Conductor<'a> {
     fn whole_key(&self, key: &str) -> String {
-        format!("{}/{key}", self.run.crew.course.passes + 1)
+        format!("{}/{key}", self.run.tree.progress.passes + 1)
     }
 
     /// The report of step `key`. If that has not begun, `agent` is started on the assignment.
     fn step(&mut self, key: &str, agent: &str, assign: impl FnOnce() -> Assignment) -> Result<&'a Report, Pending> {
-        let (crew, key) = (&self.run.crew, self.whole_key(key));
-        if let Some(report) = crew.report(ROOT, &key) {
+        let (tree, key) = (&self.run.tree, self.whole_key(key));
+        if let Some(report) = tree.report(ROOT, &key) {
             return Ok(report);
         }
-        if !crew.delegates.contains_key(&key) {
+        if !tree.delegates.contains_key(&key) {
             let mut assignment = assign();
             assignment.continues = assignment.continues.map(|earlier| self.whole_key(&earlier));
             if assignment.title.is_empty() {
                 assignment.title = key.split_once('/').map_or("", |(_, step)| step).replace(&format!("/{agent}"), "");
             }
-            if let Some(objection) = crew.root.last_objection().filter(|_| assignment.continues.is_none()) {
+            if let Some(objection) = tree.root.last_objection().filter(|_| assignment.continues.is_none()) {
                 assignment.material += &format!("\n\n{}", template("again", &json!({"objection": objection})));
             }
             self.events.push(Assignment { tie: Tie::Step, ..assignment }.start(&key, agent));
@@ -121,7 +121,7 @@ impl<'a> Conductor<'a> {
     /// A person's answer to `text`.
     fn gate(&mut self, key: &str, text: impl FnOnce() -> String) -> Result<&'a Answer, Pending> {
         let call = self.whole_key(key);
-        match self.run.crew.course.gates.get(&call) {
+        match self.run.tree.progress.gates.get(&call) {
             Some((_, Some(answer))) => return Ok(answer),
             Some((asked, None)) if asked.is_in_view(self.run) => {}
             _ => self.events.push((ROOT.to_owned(), Event::Asked { call, question: Question::Gate { text: text() } })),
@@ -131,7 +131,7 @@ impl<'a> Conductor<'a> {
 
     /// Says where a task stands, if that is news.
     fn announce(&mut self, task: &PlannedTask, status: TaskStatus) {
-        if self.run.crew.course.tasks.get(&task.id).is_none_or(|known| (&known.0, known.1) != (task, status)) {
+        if self.run.tree.progress.tasks.get(&task.id).is_none_or(|known| (&known.0, known.1) != (task, status)) {
             self.events.push((ROOT.to_owned(), Event::TaskUpdated { task: task.clone(), status, on_board: false }));
         }
     }

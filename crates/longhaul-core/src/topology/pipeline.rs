@@ -5,8 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::{Conductor, Pending, Shape, brief, count_fault, list_fault, outcome, rounds};
-use crate::delegation::Assignment;
-use crate::event::{Answer, Status};
+use crate::event::{Answer, Assignment, Status};
 use crate::settings::Count;
 use crate::state::Report;
 use crate::system::Fault;
@@ -61,13 +60,13 @@ impl Pipeline {
 }
 
 impl Shape for Pipeline {
-    fn cast(&self) -> Vec<(String, &str)> {
+    fn agents(&self) -> Vec<(String, &str)> {
         (0..self.stages.len()).filter_map(|at| Some((format!("stages/{at}"), self.agent(at)?))).collect()
     }
 
     fn faults(&self) -> Vec<Fault> {
         let mut faults =
-            Vec::from_iter(list_fault("stages", &Vec::from_iter(self.cast().into_iter().map(|(_, name)| name)), 1));
+            Vec::from_iter(list_fault("stages", &Vec::from_iter(self.agents().into_iter().map(|(_, name)| name)), 1));
         if let Some(Stage::Approval { .. }) = self.stages.first() {
             faults.push(Fault::new("stages/0", "an approval needs a stage before it, whose work it is about"));
         }

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use serde_json::json;
 
 use super::{Conductor, Pending, Topology, brief, outcome};
-use crate::delegation::{Assignment, Decision, PlannedTask, ROOT, TaskStatus};
-use crate::event::{Event, Status};
+use crate::event::{Assignment, Decision, Event, PlannedTask, Status, TaskStatus};
+use crate::ids::ROOT;
 use crate::state::{Report, RunState};
 use crate::text;
 
@@ -21,7 +21,7 @@ pub fn check_plan(run: &RunState, tasks: &[PlannedTask]) -> Result<(), String> {
         Some(Topology::Blackboard(blackboard)) => (&blackboard.workers, false),
         _ => return Err("this run has no plan".to_owned()),
     };
-    let known = run.crew.course.tasks.values().map(|(task, _)| task);
+    let known = run.tree.progress.tasks.values().map(|(task, _)| task);
     check(&Vec::from_iter(known.chain(tasks).cloned()), workers, needs_agent)
 }
 
@@ -127,7 +127,7 @@ impl<'a> Team<'a> {
         if let Some(Decision::Plan { tasks }) = report.decision.as_ref().filter(|_| report.succeeded()) {
             return Ok(tasks.clone());
         }
-        if run.crew.course.tasks.is_empty() {
+        if run.tree.progress.tasks.is_empty() {
             let (from, to) = (format!("{}'s planning", self.lead), "the fallback plan".to_owned());
             conductor
                 .events
@@ -178,7 +178,7 @@ impl<'a> Team<'a> {
         if !with(TaskStatus::Open).is_empty() || !with(TaskStatus::Claimed).is_empty() {
             return Err(Pending);
         }
-        let has_planned = conductor.run.crew.report(ROOT, &conductor.whole_key(PLAN)).is_some_and(Report::succeeded);
+        let has_planned = conductor.run.tree.report(ROOT, &conductor.whole_key(PLAN)).is_some_and(Report::succeeded);
         let report = conductor.step("result", self.lead, || {
             let values = json!({"empty": standings.0.is_empty(), "failed": with(TaskStatus::Failed), "skipped": with(TaskStatus::Skipped)});
             let results = standings.results(standings.0.iter().map(|(id, ..)| id));

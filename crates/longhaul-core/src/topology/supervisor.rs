@@ -6,10 +6,9 @@ use serde_json::json;
 
 use super::plan::{self, Standings, Team};
 use super::{Conductor, Pending, Shape, count_fault, list_fault, listed};
-use crate::delegation::PlannedTask;
-use crate::event::Status;
-use crate::prompt::template;
+use crate::event::{PlannedTask, Status};
 use crate::system::Fault;
+use crate::templates::template;
 
 /// A lead plans tasks for its workers, and writes the result from theirs.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -36,7 +35,7 @@ impl Supervisor {
 }
 
 impl Shape for Supervisor {
-    fn cast(&self) -> Vec<(String, &str)> {
+    fn agents(&self) -> Vec<(String, &str)> {
         std::iter::once(("lead".to_owned(), self.lead.as_str())).chain(listed("workers", &self.workers)).collect()
     }
 

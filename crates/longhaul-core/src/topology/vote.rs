@@ -7,8 +7,7 @@ use serde_json::json;
 use unicode_normalization::UnicodeNormalization;
 
 use super::{Conductor, Pending, Shape, brief, count_fault, list_fault, listed, outcome};
-use crate::delegation::{Assignment, Decision};
-use crate::event::Status;
+use crate::event::{Assignment, Decision, Status};
 use crate::settings::Count;
 use crate::state::Report;
 use crate::system::Fault;
@@ -32,7 +31,7 @@ impl Vote {
 }
 
 impl Shape for Vote {
-    fn cast(&self) -> Vec<(String, &str)> {
+    fn agents(&self) -> Vec<(String, &str)> {
         listed("voters", &self.voters).chain(self.judge.as_deref().map(|name| ("judge".to_owned(), name))).collect()
     }
 

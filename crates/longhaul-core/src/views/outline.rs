@@ -5,8 +5,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::View;
-use crate::delegation::{PlannedTask, ROOT, TaskStatus, Tie, split_label};
-use crate::event::{Effect, Event, Record, Recovery, Seq, Status, Todo};
+use crate::event::{Effect, Event, PlannedTask, Record, Recovery, Seq, Status, TaskStatus, Tie, Todo};
+use crate::ids::{ROOT, split_label};
 use crate::text;
 use crate::usage::Usage;
 

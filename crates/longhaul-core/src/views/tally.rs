@@ -9,8 +9,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::View;
-use crate::delegation::{ROOT, split_label};
 use crate::event::{Event, Record, Status};
+use crate::ids::{ROOT, split_label};
 use crate::usage::Usage;
 
 /// Every time zone's days begin on one of these.

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::View;
-use crate::delegation::{ROOT, split_label};
 use crate::event::{Event, Record, Seq, Spend, Status};
+use crate::ids::{ROOT, split_label};
 use crate::system::TOOLS;
 use crate::text;
 

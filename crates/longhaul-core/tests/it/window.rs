@@ -4,7 +4,7 @@ use longhaul_core::decide::{Action, next};
 use longhaul_core::event::{Event, Flaw, Output, Record, Setup, Spend};
 use longhaul_core::fit::{Capacity, Fit};
 use longhaul_core::message::{Message, Prompt, Purpose, Reply, ToolCall};
-use longhaul_core::prompt::Frame;
+use longhaul_core::prompt::PromptPrefix;
 use longhaul_core::settings::Settings;
 use longhaul_core::state::RunState;
 use longhaul_core::system::System;
@@ -55,27 +55,27 @@ proptest! {
         steps in prop::collection::vec((1..5_usize, 0..30_000_usize, 0..20_u8), 1..70),
     ) {
         let (mut state, models) = (start(), [Capacity { model: "m".into(), window, max_output: None, longest_reply: None }]);
-        let (frame, spend) = (Frame::new(state.root(), Default::default(), Default::default()), Spend { model: "m".into(), usage: Usage::default(), ratio: Some(ratio) });
+        let (prefix, spend) = (PromptPrefix::new(state.root(), Default::default(), Default::default()), Spend { model: "m".into(), usage: Usage::default(), ratio: Some(ratio) });
         let mut said = vec!["THE TASK".to_owned()];
         state.apply(&record(2, Event::Said { text: said[0].clone(), sent: "now".into() }));
         let (mut last, mut decisions) = (Prompt::default(), 0);
-        while let Some(&(calls, size, die)) = steps.get(state.crew.root.steps as usize) {
+        while let Some(&(calls, size, die)) = steps.get(state.tree.root.steps as usize) {
             decisions += 1;
             prop_assert!(decisions < 20 * steps.len(), "no progress");
-            let event = match next(state.root(), &frame, &models) {
+            let event = match next(state.root(), &prefix, &models) {
                 ended @ (Action::End { .. } | Action::Review { .. } | Action::Draw(_) | Action::Wait | Action::Arrange(_)) => panic!("{ended:?}"),
                 Action::Record(event) => event,
                 Action::Call(open) => {
                     Event::ToolFinished { call: open.call.id, tool: open.call.name, arguments: None, output: Output { text: state.seq.to_string() + &"x".repeat(size), ..Output::default() } }
                 }
                 Action::Request { purpose, prompt, .. } => {
-                    prop_assert!(state.crew.root.steps == 0 || prompt.tokens() as f64 * ratio <= window as f64 * 0.84);
+                    prop_assert!(state.tree.root.steps == 0 || prompt.tokens() as f64 * ratio <= window as f64 * 0.84);
                     prop_assert!(prompt.system.contains("HOUSE RULE") && said.iter().all(|words| user_text(&prompt).contains(words)));
                     prop_assert!(prompt.lineage != last.lineage || prompt.messages.starts_with(&last.messages));
                     let call = |index| ToolCall { id: format!("{}-{index}", state.seq), name: "t".into(), ..ToolCall::default() };
                     match (purpose, die) {
-                        (Purpose::Act, 0) if said.last() != Some(&format!("RULE {}", state.crew.root.steps)) => {
-                            said.push(format!("RULE {}", state.crew.root.steps));
+                        (Purpose::Act, 0) if said.last() != Some(&format!("RULE {}", state.tree.root.steps)) => {
+                            said.push(format!("RULE {}", state.tree.root.steps));
                             Event::Said { text: said.last().unwrap().clone(), sent: "now".into() }
                         }
                         (Purpose::Act, _) => {
@@ -83,7 +83,7 @@ proptest! {
                             Event::Replied { reply: Reply { calls: (0..calls).map(call).collect(), ..Reply::default() }, spend: spend.clone() }
                         }
                         (_, 1..4) => Event::Discarded { purpose, flaw: Flaw::Empty, text: String::new(), spend: spend.clone() },
-                        _ => Event::Checkpointed(Fit::new(state.root(), &frame, &models).checkpoint(Some(("y".repeat(size), spend.clone())), vec![])),
+                        _ => Event::Checkpointed(Fit::new(state.root(), &prefix, &models).checkpoint(Some(("y".repeat(size), spend.clone())), vec![])),
                     }
                 }
             };

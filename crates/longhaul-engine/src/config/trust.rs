@@ -11,8 +11,8 @@ use longhaul_core::yaml;
 use serde_json::json;
 
 use super::{Config, is_key};
-use crate::grants::Grants;
-use crate::systems::{DEFAULT, Origin, TIERS};
+use crate::config::grants::Grants;
+use crate::config::systems::{DEFAULT, Origin, TIERS};
 use crate::{Error, Result};
 
 /// How the request for a system's model starts.

@@ -4,9 +4,8 @@ use std::sync::Arc;
 
 use longhaul_core::assessment::{Assessment, ServerReport};
 use longhaul_core::event::Event;
-use longhaul_core::fit::Capacity;
 use longhaul_core::message::Purpose;
-use longhaul_core::settings::{Profile, Source};
+use longhaul_core::settings::{Capacity, Profile, Source};
 use longhaul_model::Inspection;
 
 use super::{Driver, Flow};
@@ -18,7 +17,7 @@ const MOST_INSPECTIONS: u32 = 3;
 impl Driver {
     /// The model's size, with the window that its server really gives it.
     pub(super) fn capacity(&self, model: &Profile) -> Capacity {
-        self.stage.state().assessment(&model.name).capacity(model)
+        self.shared.state().assessment(&model.name).capacity(model)
     }
 
     /// Records what has been learnt of the acting model. Returns whether a prompt made before is out of date: because
@@ -29,21 +28,21 @@ impl Driver {
             return Ok(false);
         };
         let model = model.clone();
-        let stirred = self.seat().agent.stirred;
+        let woken_at = self.agent().state.woken_at;
         let report = self.inspect(&model).await?;
 
-        let earlier = self.stage.state().assessment(&model.name);
+        let earlier = self.shared.state().assessment(&model.name);
         let mut assessment = match report {
             // Another model is served under the same name now, or the server has been set up anew.
             Some(report) if report != earlier.report => Assessment { report, ..Assessment::default() },
             _ => earlier,
         };
-        let agent = self.seat().agent;
+        let agent = self.agent().state;
         assessment.writes_calls_as_text |= agent.writes_calls_as_text(model.is_known());
         assessment.overclaims |= agent.overclaims() && !model.is_known();
         if assessment.report == earlier.report && assessment.style(&model) == earlier.style(&model) {
-            let was_assessed = self.stage.style(&self.kit.cast.actors) != self.kit.style;
-            return Ok(was_assessed || self.seat().agent.stirred != stirred);
+            let was_assessed = self.shared.style(&self.resources.models.actors) != self.resources.style;
+            return Ok(was_assessed || self.agent().state.woken_at != woken_at);
         }
         let text = assessment.explain(&model);
         self.record(Event::Assessed { model: model.name, assessment, text }).await?;
@@ -53,18 +52,19 @@ impl Driver {
     /// `None` if the server has been asked in this turn already, or does not answer. The request that follows then
     /// meets the same trouble, and deals with it.
     async fn inspect(&mut self, model: &Profile) -> Flow<Option<ServerReport>> {
-        let inspections = self.stage.inspections.get(&model.name).copied().unwrap_or(0);
+        let inspections = self.shared.inspections.get(&model.name).copied().unwrap_or(0);
         if inspections >= MOST_INSPECTIONS {
             return Ok(None);
         }
-        let models = Arc::clone(&self.stage.runtime.models);
-        let session = Arc::clone(&self.kit.session);
-        let (report, inspections) = match self.heed(Box::pin(models.inspect(model, &session))).await? {
-            Inspection::Unanswered => return Ok(None),
-            Inspection::Partial(report) => (report, inspections + 1),
-            Inspection::Whole(report) => (report, MOST_INSPECTIONS),
-        };
-        self.stage.inspections.insert(model.name.clone(), inspections);
+        let models = Arc::clone(&self.shared.services.models);
+        let run_context = Arc::clone(&self.resources.run_context);
+        let (report, inspections) =
+            match self.wait_or_cancel(Box::pin(models.inspect(model, &run_context.config))).await? {
+                Inspection::Unanswered => return Ok(None),
+                Inspection::Partial(report) => (report, inspections + 1),
+                Inspection::Whole(report) => (report, MOST_INSPECTIONS),
+            };
+        self.shared.inspections.insert(model.name.clone(), inspections);
         Ok(Some(report))
     }
 }

@@ -2,7 +2,7 @@
 
 use longhaul_core::event::Event;
 use longhaul_core::message::{Message, Prompt, Purpose};
-use longhaul_core::prompt::template;
+use longhaul_core::templates::template;
 use longhaul_model::ModelError;
 use longhaul_tools::{Failure, Outcome, save};
 use serde_json::json;
@@ -10,7 +10,7 @@ use tokio::sync::mpsc::Receiver;
 
 use super::requests::spend;
 use super::{Driver, Flow};
-use crate::tools::{Inquiry, Viewing};
+use crate::tools::{ModelRequest, Viewing};
 
 /// A document's figures and tables may count for this much more than the estimate.
 const DENSE_TEXT: f64 = 1.6;
@@ -18,26 +18,26 @@ const DENSE_TEXT: f64 = 1.6;
 impl Driver {
     /// The estimated tokens that the reading model can be sent.
     pub(super) fn reading_room(&self) -> u64 {
-        let capacity = self.capacity(self.model_for(Purpose::Read).unwrap_or(&self.kit.cast.actors[0]));
-        capacity.usable(capacity.known_window(self.seat().agent), DENSE_TEXT)
+        let capacity = self.capacity(self.model_for(Purpose::Read).unwrap_or(&self.resources.models.actors[0]));
+        capacity.usable(capacity.known_window(self.agent().state), DENSE_TEXT)
     }
 
     /// Waits for `work`, and makes the requests that it asks for meanwhile.
     pub(super) async fn serve<T>(
         &mut self,
         work: impl Future<Output = T>,
-        inquiries: Option<Receiver<Inquiry>>,
+        requests: Option<Receiver<ModelRequest>>,
     ) -> Flow<T> {
-        let Some(mut inquiries) = inquiries else { return self.heed(work).await };
+        let Some(mut requests) = requests else { return self.wait_or_cancel(work).await };
         let mut work = std::pin::pin!(work);
         loop {
             let next = async {
                 tokio::select! {
                     done = &mut work => Ok(done),
-                    Some(inquiry) = inquiries.recv() => Err(inquiry),
+                    Some(request) = requests.recv() => Err(request),
                 }
             };
-            match self.heed(next).await? {
+            match self.wait_or_cancel(next).await? {
                 Ok(done) => return Ok(done),
                 Err((prompt, reply)) => drop(reply.send(self.read(&prompt).await?)),
             }
@@ -47,13 +47,13 @@ impl Driver {
     /// An outage pauses the run, as it does for a step. Trouble with this one text is the tool's to report.
     async fn read(&mut self, prompt: &Prompt) -> Flow<Result<String, Failure>> {
         let hash = blake3::hash(format!("{}{:?}", prompt.system, prompt.messages).as_bytes()).to_hex()[..24].to_owned();
-        if let Some(text) = self.seat().agent.consulted.get(&hash) {
+        if let Some(text) = self.agent().state.consulted.get(&hash) {
             return Ok(Ok(text.clone()));
         }
         let mut prompt = prompt.clone();
         self.show_to_hooks(Purpose::Read, &mut prompt).await?;
         loop {
-            let model = self.model_for(Purpose::Read).unwrap_or(&self.kit.cast.actors[0]).clone();
+            let model = self.model_for(Purpose::Read).unwrap_or(&self.resources.models.actors[0]).clone();
             match self.complete(&model, Purpose::Read, &prompt, false).await? {
                 Ok(completion) => {
                     // How the model counts this text says nothing of how it counts the agent's prompt.
@@ -80,7 +80,7 @@ impl Driver {
     pub(super) async fn describe_pictures(&mut self, mut outcome: Outcome, viewing: Viewing) -> Flow<Outcome> {
         let (Viewing { question, save_as }, actor) = (viewing, self.model_for(Purpose::Act));
         let actor_sees = actor.is_some_and(|actor| actor.settings.vision == Some(true));
-        let viewer = self.kit.cast.viewer.as_ref().filter(|_| !actor_sees);
+        let viewer = self.resources.models.viewer.as_ref().filter(|_| !actor_sees);
         // Words that are to be saved must be asked for, even of a model that would have seen for itself.
         let Some(viewer) = viewer.or(actor.filter(|_| save_as.is_some())).cloned() else { return Ok(outcome) };
         let asking = if question.is_empty() { question } else { format!(" Above all, answer this: {question}") };
@@ -106,7 +106,7 @@ impl Driver {
         }
         outcome.text += &words;
         if let Some(path) = save_as {
-            let saved = match self.kit.place() {
+            let saved = match self.resources.workdir() {
                 Ok((workspace, _)) if is_whole => {
                     save(workspace, &path, workspace.mask(words).trim_start().as_bytes(), format!("Saved as {path}."))
                 }

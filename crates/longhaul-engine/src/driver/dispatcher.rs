@@ -6,11 +6,11 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
-use longhaul_core::delegation::ROOT;
 use longhaul_core::event::{About, Consent, Event, InboxItem, Question, Status};
+use longhaul_core::ids::ROOT;
 use longhaul_core::public::{self, Kind};
 use longhaul_core::settings::Source;
-use longhaul_core::state::{AgentState, Crew};
+use longhaul_core::state::{AgentState, AgentTree};
 use longhaul_core::text;
 use longhaul_store::{Interest, Placement, Signal, StoreError};
 use serde_json::json;
@@ -18,77 +18,79 @@ use tokio::sync::Mutex;
 use tokio::task::{JoinHandle, JoinSet};
 use tokio_util::sync::CancellationToken;
 
-use super::stage::{Baton, Stage};
+use super::shared::{RunGuard, SharedRun};
 use super::{CANCELLED, Driver};
-use crate::Runtime;
-use crate::recorder::Recorder;
-use crate::session::Session;
-use crate::traces::Exporter;
+use crate::run::context::RunContext;
+use crate::run::control::RunControl;
+use crate::run::recorder::Recorder;
+use crate::services::Services;
+use crate::services::traces::Exporter;
 
 /// How a process has let go of a run. If the turn is not over, it says how soon a worker should take it up again.
 type Parting = Result<Option<Duration>, StoreError>;
 
 /// The task gives `None` if the runtime was halted.
 pub(crate) fn drive_here(
-    runtime: Runtime,
-    session: Session,
+    services: Services,
+    control: Arc<dyn RunControl>,
+    run_context: RunContext,
     recorder: Recorder,
     cancel: CancellationToken,
 ) -> JoinHandle<Option<Parting>> {
     let stopped = CancellationToken::new();
-    if let Some(exporter) = Exporter::new(&session.config) {
-        runtime.exports.spawn(exporter.follow(
-            runtime.store.clone(),
+    if let Some(exporter) = Exporter::new(&run_context.config) {
+        services.exports.spawn(exporter.follow(
+            services.store.clone(),
             recorder.journal.id().to_owned(),
             stopped.clone(),
         ));
     }
-    let (on_stop, (drives, shutdown)) = (stopped.drop_guard(), (runtime.drives.clone(), runtime.shutdown.clone()));
+    let (on_stop, (drives, shutdown)) = (stopped.drop_guard(), (services.drives.clone(), services.shutdown.clone()));
     // Here and below, boxes keep what is seldom needed out of the memory that every live run holds.
     drives.spawn(shutdown.run_until_cancelled_owned(Box::pin(async move {
         let _on_stop = on_stop;
-        let mut stage = Stage::new(runtime, Arc::new(session), recorder, cancel);
+        let mut shared = SharedRun::new(services, control, Arc::new(run_context), recorder, cancel);
         loop {
-            let shared = Arc::new(Mutex::new(stage));
-            let mut baton = Baton::take(Arc::clone(&shared)).await;
-            let again = drive(&mut baton).await.inspect_err(|error| baton.break_off(error))?;
-            drop(baton);
+            let shared = Arc::new(Mutex::new(shared));
+            let mut guard = RunGuard::take(Arc::clone(&shared)).await;
+            let again = drive(&mut guard).await.inspect_err(|error| guard.break_off(error))?;
+            drop(guard);
             let ended = Arc::into_inner(shared).expect("every driver has ended").into_inner();
             match Box::pin(ended.take_up_again()).await {
-                Some(next) => stage = next,
+                Some(next) => shared = next,
                 None => return Ok(again),
             }
         }
     })))
 }
 
-async fn drive(stage: &mut Baton) -> Parting {
-    let (mut drivers, stir, store) = (JoinSet::new(), Arc::clone(&stage.stir), stage.runtime.store.clone());
-    let mut listener = store.listen(stage.run(), Interest::InboxItem);
+async fn drive(shared: &mut RunGuard) -> Parting {
+    let (mut drivers, wake, store) = (JoinSet::new(), Arc::clone(&shared.wake), shared.services.store.clone());
+    let mut listener = store.listen(shared.run(), Interest::InboxItem);
     if store.is_shared() {
-        stage.jobs.withdraw_unstarted();
+        shared.jobs.withdraw_unstarted();
     }
-    Box::pin(stage.introduce()).await?;
+    Box::pin(shared.introduce()).await?;
     let mut signal = Some(Signal::Look);
     loop {
-        stage.broken.take().map_or(Ok(()), Err)?;
+        shared.broken.take().map_or(Ok(()), Err)?;
         if signal == Some(Signal::Reconnected) {
-            stage.recorder.journal.confirm().await?;
+            shared.recorder.journal.confirm().await?;
         }
         if signal != Some(Signal::NoMail) {
-            stage.take_inbox(Vec::new(), None).await?;
+            shared.take_inbox(Vec::new(), None).await?;
         }
-        stage.naps.retain(|_, until| *until > Instant::now());
-        for key in stage.ready() {
-            let stop = stage.cancel.child_token();
-            stage.active.insert(key.clone(), stop.clone());
-            drivers.spawn(Driver::drive(stage.stage(), key, stop));
+        shared.naps.retain(|_, until| *until > Instant::now());
+        for key in shared.ready() {
+            let stop = shared.cancel.child_token();
+            shared.active.insert(key.clone(), stop.clone());
+            drivers.spawn(Driver::drive(shared.shared(), key, stop));
         }
         if drivers.is_empty() {
-            return match stage.recess() {
-                None => Box::pin(stage.end()).await.map(|()| None),
+            return match shared.recess() {
+                None => Box::pin(shared.end()).await.map(|()| None),
                 Some(Duration::ZERO) => Ok(Some(Duration::ZERO)),
-                nap => stage.recorder.park().await.map(|()| nap),
+                nap => shared.recorder.park().await.map(|()| nap),
             };
         }
         let something = async {
@@ -97,50 +99,51 @@ async fn drive(stage: &mut Baton) -> Parting {
                     ended.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()));
                     None
                 }
-                () = stir.notified() => None,
+                () = wake.notified() => None,
                 signal = listener.next() => Some(signal),
             }
         };
-        signal = stage.pass(something).await;
+        signal = shared.unlocked(something).await;
     }
 }
 
 /// Whether what is in a stopped run's inbox sets it to work again.
-pub(crate) fn calls_for_work(inbox: &[(i64, InboxItem)], crew: &Crew) -> bool {
+pub(crate) fn calls_for_work(inbox: &[(i64, InboxItem)], tree: &AgentTree) -> bool {
     inbox.iter().any(|(_, mail)| match mail {
         InboxItem::Said { .. } => true,
-        InboxItem::Answered { to, .. } => crew.questions().iter().any(|open| open.seq == *to),
+        InboxItem::Answered { to, .. } => tree.questions().iter().any(|open| open.seq == *to),
         InboxItem::Cancel | InboxItem::Reload { .. } => false,
     })
 }
 
-impl Stage {
+impl SharedRun {
     async fn introduce(&mut self) -> Result<(), StoreError> {
-        let session = Arc::clone(&self.session);
-        for model in session.acting_models().filter(|model| matches!(model.source, Source::Script(_))) {
+        let run_context = Arc::clone(&self.run_context);
+        for model in run_context.acting_models().filter(|model| matches!(model.source, Source::Script(_))) {
             self.tell_once(format!("{} is a script, not a model: its replies were written beforehand.", model.name))
                 .await?;
         }
         let is_new = self.state().resumed_at == 0 && self.state().turn.number == 1;
-        for warning in session.setup.system.foreign.iter().filter(|_| is_new).flat_map(|foreign| &foreign.warnings) {
+        for warning in run_context.setup.system.foreign.iter().filter(|_| is_new).flat_map(|foreign| &foreign.warnings)
+        {
             self.tell_once(warning.clone()).await?;
         }
-        if let untrusted @ [_, ..] = session.config.untrusted() {
+        if let untrusted @ [_, ..] = run_context.config.untrusted() {
             let keys = Vec::from_iter(untrusted.iter().filter_map(|request| request.split(" = ").next())).join(", ");
             self.tell_once(format!(
                 "This folder is not trusted, so its own {keys} had no effect. See `longhaul trust`."
             ))
             .await?;
         }
-        for (folder, reason) in session
+        for (folder, reason) in run_context
             .skills
             .skipped
             .iter()
-            .filter(|_| session.setup.system.agents.values().any(|agent| !agent.skills.is_empty()))
+            .filter(|_| run_context.setup.system.agents.values().any(|agent| !agent.skills.is_empty()))
         {
             self.tell_once(format!("The skill in {} is skipped: {reason}.", folder.display())).await?;
         }
-        if !session.withheld_flags.is_empty() {
+        if !run_context.withheld_flags.is_empty() {
             let text = "A flag that holds a key is not stored. Give it again when you continue this run.";
             self.tell_once_about(Some(About::KeyNotStored), text.to_owned()).await?;
         }
@@ -149,11 +152,11 @@ impl Stage {
 
     fn wants_driver(&self, key: &str) -> bool {
         let wants = |agent: &AgentState| {
-            (key == ROOT || agent.is_at_work()) && self.asleep.get(key).is_none_or(|seen| agent.stirred > *seen)
+            (key == ROOT || agent.is_at_work()) && self.asleep.get(key).is_none_or(|seen| agent.woken_at > *seen)
         };
         !self.active.contains_key(key)
             && !self.naps.contains_key(key)
-            && self.state().crew.agent(key).is_some_and(wants)
+            && self.state().tree.agent(key).is_some_and(wants)
     }
 
     /// A topology's root asks no model, and so does not count.
@@ -168,18 +171,18 @@ impl Stage {
 
     /// Whether an agent above `key` has news to act on, and no place to do so.
     pub(super) fn holds_up_ancestor(&self, key: &str) -> bool {
-        let mut above = self.state().crew.lineage(key).map(|delegate| delegate.assignment.parent.as_str());
+        let mut above = self.state().tree.lineage(key).map(|delegate| delegate.assignment.parent.as_str());
         above.any(|parent| self.wants_driver(parent) && self.takes_place(parent)) && self.free_places() == 0
     }
 
     /// The agents that get a driver now. The higher go first: they free what their children held, and may stop them.
     fn ready(&self) -> Vec<String> {
-        if self.ending.is_some() || self.cancel.is_cancelled() || self.runtime.draining.is_cancelled() {
+        if self.ending.is_some() || self.cancel.is_cancelled() || self.services.draining.is_cancelled() {
             return Vec::new();
         }
-        let (crew, mut free) = (&self.state().crew, self.free_places());
-        let mut waking = Vec::from_iter(crew.agents().map(|(key, _)| key).filter(|key| self.wants_driver(key)));
-        waking.sort_by_key(|key| crew.lineage(key).count());
+        let (tree, mut free) = (&self.state().tree, self.free_places());
+        let mut waking = Vec::from_iter(tree.agents().map(|(key, _)| key).filter(|key| self.wants_driver(key)));
+        waking.sort_by_key(|key| tree.lineage(key).count());
         let fits = |key: &&str| !self.takes_place(key) || free.checked_sub(1).map(|rest| free = rest).is_some();
         waking.into_iter().filter(fits).map(str::to_owned).collect()
     }
@@ -187,7 +190,7 @@ impl Stage {
     /// With no driver at work: for how long a worker lets go of a turn that is not over.
     fn recess(&self) -> Option<Duration> {
         let nap = self.naps.values().min().map(|until| until.saturating_duration_since(Instant::now()));
-        let recess = if self.runtime.draining.is_cancelled() { Some(Duration::ZERO) } else { nap };
+        let recess = if self.services.draining.is_cancelled() { Some(Duration::ZERO) } else { nap };
         recess.filter(|_| self.ending.is_none() && !self.cancel.is_cancelled())
     }
 
@@ -203,16 +206,16 @@ impl Stage {
             self.recorder.journal.confirm().await?;
             self.jobs.stop_each(&jobs).await;
         }
-        let mut ending = self.state().turn.ending(status, self.session.config.secrets.mask(result));
+        let mut ending = self.state().turn.ending(status, self.run_context.config.secrets.mask(result));
         ending.elapsed_ms = self.recorder.elapsed().as_millis() as u64;
         ending.provider_failed = self.provider_failed && status == Status::Paused;
         if self.state().touched_files {
-            let has_jobs = self.state().crew.agents().any(|(_, agent)| !agent.jobs.is_empty());
+            let has_jobs = self.state().tree.agents().any(|(_, agent)| !agent.jobs.is_empty());
             ending.snapshot = self.files.take_at_stop(self.recorder.journal.id(), has_jobs).await?;
         }
         if matches!(status, Status::Paused | Status::BudgetExhausted) {
             let input = json!({"run": self.run(), "status": status, "text": ending.result, "question": null});
-            if let Err(text) = self.session.notify(input).await {
+            if let Err(text) = self.run_context.notify(input).await {
                 self.recorder.record(ROOT, Event::notice(text)).await?;
             }
         }
@@ -232,7 +235,7 @@ impl Stage {
 
     /// Why no agent can go on.
     fn standstill(&self) -> (Status, String) {
-        let (crew, questions) = (&self.state().crew, self.state().crew.questions());
+        let (tree, questions) = (&self.state().tree, self.state().tree.questions());
         let Some(first) = questions.first() else {
             return (
                 Status::Paused,
@@ -247,7 +250,7 @@ impl Stage {
             text += &format!(
                 "\n{} questions are open, and `longhaul questions` lists them. An answer goes to the oldest, from {}: {}",
                 questions.len(),
-                crew.name(first.key),
+                tree.name(first.key),
                 text::brief(about, 100)
             );
         }
@@ -257,19 +260,20 @@ impl Stage {
     /// Lets go of the run, and takes it again if something came too late for the turn that just ended.
     async fn take_up_again(self) -> Option<Self> {
         let Self {
-            runtime,
-            session,
+            services,
+            control,
+            run_context,
             recorder: Recorder { journal, state, audience, terms, place, .. },
             cancel,
             told,
             ..
         } = self;
-        let (store, run) = (runtime.store.clone(), journal.id().to_owned());
+        let (store, run) = (services.store.clone(), journal.id().to_owned());
         journal.release().await;
         // A worker looks at the inbox itself.
         if place == Placement::Worker
             || cancel.is_cancelled()
-            || !calls_for_work(&store.inbox(&run).await.ok()?, &state.crew)
+            || !calls_for_work(&store.inbox(&run).await.ok()?, &state.tree)
         {
             return None;
         }
@@ -284,15 +288,17 @@ impl Stage {
         } else {
             Event::Resumed
         };
-        let mut stage =
-            Self { told, ..Self::new(runtime, session, Recorder::new(journal, state, audience, terms, place), cancel) };
-        stage.take_inbox(vec![(ROOT.to_owned(), opening)], None).await.ok()?;
-        Some(stage)
+        let mut shared = Self {
+            told,
+            ..Self::new(services, control, run_context, Recorder::new(journal, state, audience, terms, place), cancel)
+        };
+        shared.take_inbox(vec![(ROOT.to_owned(), opening)], None).await.ok()?;
+        Some(shared)
     }
 
     fn break_off(&self, error: &StoreError) {
         if matches!(error, StoreError::Superseded(_)) {
-            self.runtime.end_orphans(self.run(), self.state());
+            super::orphans::end_orphans(&self.services, self.run(), self.state());
         }
         let ending = self.state().turn.ending(Status::Interrupted, error.to_string());
         for kind in [Kind::Error { text: error.to_string() }, Kind::RunFinished(ending)] {

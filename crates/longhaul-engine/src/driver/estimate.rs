@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use longhaul_core::terms;
+use longhaul_core::text::terms;
 use regex::{Captures, Regex};
 
 /// A number as it is written in English, in most of Europe, in India or in Chinese: `1,000`, `1.000`, `1.5k`, `2万`.

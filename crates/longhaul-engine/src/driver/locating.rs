@@ -13,7 +13,7 @@ impl Driver {
     /// Covers what [`Driver::assess`] does not: the models of other roles, and one that a reload has moved.
     pub(super) async fn locate(&mut self, model: &Profile) -> Flow {
         let Source::Server(address) = &model.source else { return Ok(()) };
-        let located_at = self.stage.located.get(&model.name);
+        let located_at = self.shared.located.get(&model.name);
         if model.settings.price.is_some() || located_at == Some(address) {
             return Ok(());
         }
@@ -22,22 +22,22 @@ impl Driver {
         if !was_assessed {
             let mut is_on_this_machine = false;
             if address.is_loopback() {
-                let models = Arc::clone(&self.stage.runtime.models);
-                let session = Arc::clone(&self.kit.session);
-                is_on_this_machine = match self.heed(models.inspect(model, &session)).await? {
+                let models = Arc::clone(&self.shared.services.models);
+                let run_context = Arc::clone(&self.resources.run_context);
+                is_on_this_machine = match self.wait_or_cancel(models.inspect(model, &run_context.config)).await? {
                     Inspection::Unanswered => return Ok(()),
                     Inspection::Partial(report) | Inspection::Whole(report) => report.is_on_this_machine,
                 };
             }
             self.record_location(model, is_on_this_machine).await?;
         }
-        self.stage.located.insert(model.name.clone(), address.clone());
+        self.shared.located.insert(model.name.clone(), address.clone());
         Ok(())
     }
 
     /// The rest of the assessment stays as it is, since the prompt has been made to fit it.
     async fn record_location(&mut self, model: &Profile, is_on_this_machine: bool) -> Flow {
-        let mut assessment = self.stage.state().assessment(&model.name);
+        let mut assessment = self.shared.state().assessment(&model.name);
         if assessment.report.is_on_this_machine == is_on_this_machine {
             return Ok(());
         }

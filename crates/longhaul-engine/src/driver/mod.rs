@@ -5,28 +5,29 @@ mod calls;
 mod consulting;
 mod dispatcher;
 mod estimate;
-mod kit;
 mod locating;
+mod orphans;
 mod outputs;
 mod policy;
 mod requests;
+mod resources;
 mod retry;
 mod review;
+mod shared;
 mod slips;
 mod snapshots;
-mod stage;
 mod steering;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use longhaul_core::decide::{self, Action};
-use longhaul_core::delegation::{Addressed, ROOT};
-use longhaul_core::event::{Event, Seq, Status};
-use longhaul_core::fit::{Capacity, Fit};
+use longhaul_core::event::{Addressed, Artifact, Event, Seq, Status};
+use longhaul_core::ids::ROOT;
 use longhaul_core::message::Purpose;
-use longhaul_core::settings::HookPoint;
-use longhaul_core::state::{Artifact, Seat};
+use longhaul_core::prompt::Fit;
+use longhaul_core::settings::{Capacity, HookPoint};
+use longhaul_core::state::AgentRef;
 use longhaul_store::StoreError;
 use longhaul_tools::mcp::Server;
 use serde_json::{Value, json};
@@ -34,19 +35,18 @@ use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::dispatcher::{calls_for_work, drive_here};
-use self::kit::Kit;
-pub(crate) use self::review::compile as compile_schema;
-use self::stage::{Baton, Stage};
-use crate::artifacts;
+use self::resources::AgentResources;
+use self::shared::{RunGuard, SharedRun};
+use crate::history::artifacts;
 
 const SERVER_RETRY: Duration = Duration::from_secs(5 * 60);
 
 struct Driver {
-    stage: Baton,
+    shared: RunGuard,
     key: String,
     /// Cancelled with the turn, and when this agent alone is stopped.
     stop: CancellationToken,
-    kit: Kit,
+    resources: AgentResources,
     /// The last stir that went into a decision.
     seen: Seq,
     /// Overflows since the last reply.
@@ -78,20 +78,20 @@ type Flow<T = ()> = Result<T, Halt>;
 pub(crate) const CANCELLED: &str = "Cancelled. `longhaul resume` carries on from here.";
 
 impl Driver {
-    async fn drive(stage: Arc<Mutex<Stage>>, key: String, stop: CancellationToken) {
-        let mut stage = Baton::take(stage).await;
-        let seat = stage.state().seat(&key).filter(|_| !stop.is_cancelled() && stage.broken.is_none());
-        match seat.map(|seat| Kit::new(&stage, seat)) {
+    async fn drive(shared: Arc<Mutex<SharedRun>>, key: String, stop: CancellationToken) {
+        let mut shared = RunGuard::take(shared).await;
+        let agent = shared.state().agent(&key).filter(|_| !stop.is_cancelled() && shared.broken.is_none());
+        match agent.map(|agent| AgentResources::new(&shared, agent)) {
             None => {}
-            Some(Err(error)) => drop(stage.ending.get_or_insert((Status::Paused, error.to_string()))),
-            Some(Ok(kit)) => {
-                let mut driver = Self { stage, key: key.clone(), stop, kit, seen: 0, overflows: 0 };
+            Some(Err(error)) => drop(shared.ending.get_or_insert((Status::Paused, error.to_string()))),
+            Some(Ok(resources)) => {
+                let mut driver = Self { shared, key: key.clone(), stop, resources, seen: 0, overflows: 0 };
                 let outcome = driver.work().await;
-                stage = driver.stage;
-                stage.broken = stage.broken.take().or(outcome.err());
+                shared = driver.shared;
+                shared.broken = shared.broken.take().or(outcome.err());
             }
         }
-        stage.active.remove(&key);
+        shared.active.remove(&key);
     }
 
     async fn work(&mut self) -> Result<(), StoreError> {
@@ -99,7 +99,7 @@ impl Driver {
             match self.step().await {
                 Ok(()) => continue,
                 Err(Halt::End(status, result)) => Box::pin(self.end(status, result)).await?,
-                Err(Halt::Wait) => drop(self.stage.asleep.insert(self.key.clone(), self.seen)),
+                Err(Halt::Wait) => drop(self.shared.asleep.insert(self.key.clone(), self.seen)),
                 Err(Halt::Gone | Halt::Yield) => {}
                 Err(Halt::Store(error)) => return Err(error),
             }
@@ -107,46 +107,46 @@ impl Driver {
         }
     }
 
-    fn seat(&self) -> Seat<'_> {
-        self.stage.state().seat(&self.key).expect("a driver halts as soon as its agent is gone")
+    fn agent(&self) -> AgentRef<'_> {
+        self.shared.state().agent(&self.key).expect("a driver halts as soon as its agent is gone")
     }
 
     async fn step(&mut self) -> Flow {
-        let agent = self.seat().agent;
+        let agent = self.agent().state;
         if agent.window.open_call().is_none() && !agent.has_concluded() {
             self.collect_jobs().await?;
         }
         self.greet_servers().await?;
-        self.stage.take_inbox(Vec::new(), Some(&self.key)).await?;
+        self.shared.take_inbox(Vec::new(), Some(&self.key)).await?;
         // Only the root's prompt tells of earlier runs.
-        if self.key == ROOT && self.seat().agent.window.open_call().is_none() {
-            self.stage.recorder.forget_deleted_runs().await?;
+        if self.key == ROOT && self.agent().state.window.open_call().is_none() {
+            self.shared.recorder.forget_deleted_runs().await?;
         }
         if self.stop.is_cancelled() {
             return Err(cancelled());
-        } else if self.stage.runtime.draining.is_cancelled() {
+        } else if self.shared.services.draining.is_cancelled() {
             return Err(Halt::Yield);
         }
-        if !self.kit.suits(&self.stage, self.seat()) {
-            self.kit =
-                Kit::new(&self.stage, self.seat()).map_err(|error| Halt::End(Status::Paused, error.to_string()))?;
+        if !self.resources.suits(&self.shared, self.agent()) {
+            self.resources = AgentResources::new(&self.shared, self.agent())
+                .map_err(|error| Halt::End(Status::Paused, error.to_string()))?;
         }
         // New settings may have brought new servers.
         if self.servers_to_greet().any(|server| server.offer().is_none()) {
             return Ok(());
         }
-        self.seen = self.seat().agent.stirred;
-        let action = decide::next(self.seat(), &self.kit.frame, &self.capacities());
+        self.seen = self.agent().state.woken_at;
+        let action = decide::next(self.agent(), &self.resources.prefix, &self.capacities());
         // Only when a model is needed, so that no server is started or waited for to carry out an answered call.
         let needs_model = matches!(action, Action::Request { .. } | Action::End { status: Status::Paused, .. });
-        if needs_model && self.stage.ending.is_none() && self.assess().await? {
+        if needs_model && self.shared.ending.is_none() && self.assess().await? {
             return Ok(());
         }
         match action {
             Action::Record(event) => Ok(self.record(event).await?),
             Action::Arrange(events) => self.arrange(events).await,
-            Action::Request { .. } if self.stage.ending.is_some() => Err(Halt::Wait),
-            Action::Request { .. } if self.stage.holds_up_ancestor(&self.key) => Err(Halt::Yield),
+            Action::Request { .. } if self.shared.ending.is_some() => Err(Halt::Wait),
+            Action::Request { .. } if self.shared.holds_up_ancestor(&self.key) => Err(Halt::Yield),
             Action::Request { purpose, prompt, insist } => Box::pin(self.request(purpose, prompt, insist)).await,
             Action::Call(call) => Box::pin(self.call(*call)).await,
             Action::Review { key, result } => Box::pin(self.review(&key, &result)).await,
@@ -159,10 +159,10 @@ impl Driver {
     /// Those of the agent's MCP servers whose tools are not known, or have changed.
     fn servers_to_greet(&self) -> impl Iterator<Item = &Arc<Server>> {
         let may_try = |server: &Server| {
-            self.stage.unreachable.get(&server.name).is_none_or(|since| since.elapsed() > SERVER_RETRY)
+            self.shared.unreachable.get(&server.name).is_none_or(|since| since.elapsed() > SERVER_RETRY)
         };
-        self.kit
-            .remote
+        self.resources
+            .tools
             .servers()
             .filter(move |server| (server.offer().is_none() || server.is_stale()) && may_try(server))
     }
@@ -173,10 +173,11 @@ impl Driver {
         if servers.is_empty() {
             return Ok(());
         }
-        let offers = self.heed(futures_util::future::join_all(servers.iter().map(|server| server.refresh()))).await?;
+        let offers =
+            self.wait_or_cancel(futures_util::future::join_all(servers.iter().map(|server| server.refresh()))).await?;
         for (server, problem) in servers.iter().zip(offers).filter_map(|(server, offer)| Some((server, offer.err()?))) {
-            self.stage.unreachable.insert(server.name.clone(), Instant::now());
-            self.stage.tell_once(problem.0).await?;
+            self.shared.unreachable.insert(server.name.clone(), Instant::now());
+            self.shared.tell_once(problem.0).await?;
         }
         Ok(())
     }
@@ -185,7 +186,7 @@ impl Driver {
         let gate = events.iter().find_map(|(_, event)| {
             if let Event::Asked { question, .. } = event { Some(question.clone()) } else { None }
         });
-        self.stage.arrange(events).await?;
+        self.shared.arrange(events).await?;
         match gate {
             Some(question) => self.announce(&question).await,
             None => Ok(()),
@@ -194,56 +195,56 @@ impl Driver {
 
     async fn end(&mut self, status: Status, result: String) -> Result<(), StoreError> {
         if status.is_final() || status == Status::Cancelled {
-            self.stage.stop_commands(&self.key).await;
+            self.shared.stop_commands(&self.key).await;
             self.collect_jobs().await?;
         }
-        let (seat, result) = (self.seat(), self.kit.session.config.mask(result));
+        let (agent, result) = (self.agent(), self.resources.run_context.config.mask(result));
         if !status.is_final() {
             let result =
-                if seat.is_root() || status != Status::Paused { result } else { format!("{}: {result}", seat.name) };
-            self.stage.ending.get_or_insert((status, result));
+                if agent.is_root() || status != Status::Paused { result } else { format!("{}: {result}", agent.name) };
+            self.shared.ending.get_or_insert((status, result));
             return Ok(());
         }
-        let (mut events, files, passed) = (Vec::new(), seat.agent.changed.iter().cloned().collect(), seat.verdict());
+        let (mut events, files, passed) = (Vec::new(), agent.state.changed.iter().cloned().collect(), agent.verdict());
         if status == Status::Completed
-            && !seat.has_decided()
-            && let Some(name) = seat.definition.artifact.clone()
+            && !agent.has_decided()
+            && let Some(name) = agent.definition.artifact.clone()
             && let Some(event) = self.save_result(&name, &result).await?
         {
             events.push((self.key.clone(), event));
         }
         if self.key == ROOT {
-            events.extend(self.stage.stop_below(ROOT, &[]).await?);
-            self.stage.ending = Some((status, result));
+            events.extend(self.shared.stop_below(ROOT, &[]).await?);
+            self.shared.ending = Some((status, result));
         } else {
             events.push((self.key.clone(), Event::AgentFinished { status, result, files, passed }));
         }
-        self.stage.arrange(events).await
+        self.shared.arrange(events).await
     }
 
     /// Stores `result` as an artifact, and returns the event that says so or why not. `None` if it is there already.
     async fn save_result(&mut self, name: &str, result: &str) -> Result<Option<Event>, StoreError> {
-        let crew = &self.stage.state().crew;
-        if let Err(limits) = artifacts::check_room(crew, name, result.len()) {
+        let tree = &self.shared.state().tree;
+        if let Err(limits) = artifacts::check_room(tree, name, result.len()) {
             let text = format!("The result was not saved as {name}: {limits}. It is still whole in the journal.");
             return Ok(Some(Event::notice(text)));
         }
         let artifact = Artifact::new(name, result.as_bytes());
-        if crew.blackboard.artifacts.get(name).is_some_and(|(_, latest)| *latest == artifact) {
+        if tree.blackboard.artifacts.get(name).is_some_and(|(_, latest)| *latest == artifact) {
             return Ok(None);
         }
-        self.stage.recorder.journal.put_bytes(&artifact.blob, result.as_bytes().to_vec()).await?;
+        self.shared.recorder.journal.put_bytes(&artifact.blob, result.as_bytes().to_vec()).await?;
         Ok(Some(Event::Saved(artifact)))
     }
 
     /// Ends the work of any agent but the root as failed, and pauses the turn for the root.
     fn stuck(&self, problem: &str, advice: &str) -> Halt {
-        let (status, result) = decide::stop(self.seat(), Status::Paused, problem, advice);
+        let (status, result) = decide::stop(self.agent(), Status::Paused, problem, advice);
         Halt::End(status, result)
     }
 
     async fn record(&mut self, event: Event) -> Result<(), StoreError> {
-        self.stage.recorder.record(&self.key, event).await
+        self.shared.recorder.record(&self.key, event).await
     }
 
     async fn notice(&mut self, text: String) -> Result<(), StoreError> {
@@ -257,13 +258,13 @@ impl Driver {
     }
 
     fn fit(&self) -> Fit<'_> {
-        Fit::new(self.seat(), &self.kit.frame, &self.capacities())
+        Fit::new(self.agent(), &self.resources.prefix, &self.capacities())
     }
 
     /// Resolves when the time budget runs out, and never if there is none.
     fn out_of_time(&self) -> impl Future<Output = Halt> + use<> {
-        let limit = self.stage.session.setup.settings.budget.time;
-        let left = limit.map(|limit| limit.0.saturating_sub(self.stage.recorder.elapsed()));
+        let limit = self.shared.run_context.setup.settings.budget.time;
+        let left = limit.map(|limit| limit.0.saturating_sub(self.shared.recorder.elapsed()));
         async move {
             let Some((limit, left)) = limit.zip(left) else { return std::future::pending().await };
             tokio::time::sleep(left).await;
@@ -272,16 +273,16 @@ impl Driver {
     }
 
     /// Waits for `work` while other agents go on.
-    async fn aside<T>(&mut self, work: impl Future<Output = T>) -> Flow<T> {
-        let done = self.stage.pass(work).await;
+    async fn wait_unlocked<T>(&mut self, work: impl Future<Output = T>) -> Flow<T> {
+        let done = self.shared.unlocked(work).await;
         let is_at_work =
-            self.key == ROOT || self.stage.state().crew.agent(&self.key).is_some_and(|agent| agent.is_at_work());
-        let was_stopped = self.stop.is_cancelled() && !self.stage.cancel.is_cancelled();
-        if is_at_work && !was_stopped && self.stage.broken.is_none() { Ok(done) } else { Err(Halt::Gone) }
+            self.key == ROOT || self.shared.state().tree.agent(&self.key).is_some_and(|agent| agent.is_at_work());
+        let was_stopped = self.stop.is_cancelled() && !self.shared.cancel.is_cancelled();
+        if is_at_work && !was_stopped && self.shared.broken.is_none() { Ok(done) } else { Err(Halt::Gone) }
     }
 
     /// The same, unless the turn is cancelled or runs out of time first.
-    async fn heed<T>(&mut self, work: impl Future<Output = T>) -> Flow<T> {
+    async fn wait_or_cancel<T>(&mut self, work: impl Future<Output = T>) -> Flow<T> {
         let (stop, out_of_time) = (self.stop.clone(), self.out_of_time());
         let race = async {
             tokio::select! {
@@ -290,14 +291,14 @@ impl Driver {
                 halt = stop.run_until_cancelled(out_of_time) => Err(halt.unwrap_or_else(cancelled)),
             }
         };
-        self.aside(race).await?
+        self.wait_unlocked(race).await?
     }
 
     /// Runs the hooks on `input`, to which it adds whose it is.
     fn hook(&self, point: HookPoint, mut input: Value) -> impl Future<Output = Result<Value, String>> + use<> {
-        (input["run"], input["agent"]) = (json!(self.stage.run()), json!(self.seat().name));
-        let session = Arc::clone(&self.kit.session);
-        async move { session.hook(point, input).await }
+        (input["run"], input["agent"]) = (json!(self.shared.run()), json!(self.agent().name));
+        let run_context = Arc::clone(&self.resources.run_context);
+        async move { run_context.hook(point, input).await }
     }
 }
 

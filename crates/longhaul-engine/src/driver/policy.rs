@@ -4,10 +4,10 @@ use std::path::Path;
 
 use longhaul_core::event::Need;
 use longhaul_core::settings::Approve;
-use longhaul_core::state::Seat;
+use longhaul_core::state::AgentRef;
 use longhaul_tools::{Access, Reach, RuleMatch, Rules};
 
-use super::kit::Kit;
+use super::resources::AgentResources;
 
 pub(super) enum Ruling {
     Allow,
@@ -17,29 +17,30 @@ pub(super) enum Ruling {
 
 /// The user's settings and grants, as they bind one agent.
 pub(super) struct Policy<'a> {
-    kit: &'a Kit,
-    seat: Seat<'a>,
+    resources: &'a AgentResources,
+    agent: AgentRef<'a>,
     mode: Approve,
 }
 
 impl<'a> Policy<'a> {
-    pub(super) fn new(kit: &'a Kit, seat: Seat<'a>) -> Self {
+    pub(super) fn new(resources: &'a AgentResources, agent: AgentRef<'a>) -> Self {
         Self {
-            kit,
-            seat,
-            mode: if seat.is_read_only() { Approve::ReadOnly } else { kit.session.config.settings.approve },
+            resources,
+            agent,
+            mode: if agent.is_read_only() { Approve::ReadOnly } else { resources.run_context.config.settings.approve },
         }
     }
 
     pub(super) fn standing(&self, command: &str) -> RuleMatch {
-        let (rules, grants) = (&self.kit.session.config.settings.rules, &self.kit.session.config.grants);
+        let (rules, grants) =
+            (&self.resources.run_context.config.settings.rules, &self.resources.run_context.config.grants);
         let allow = rules.allow.iter().chain(&grants.prefixes).filter(|_| self.mode != Approve::ReadOnly);
         Rules { allow: allow.cloned().collect(), deny: rules.deny.clone(), built_in: rules.built_in }.judge(command)
     }
 
     /// Why there is no sandbox, if there is none.
     pub(super) fn missing_sandbox(&self) -> Option<String> {
-        self.kit.place().ok()?.1.mechanism().err()
+        self.resources.workdir().ok()?.1.mechanism().err()
     }
 
     /// The ruling, and what the user should be told about it.
@@ -67,7 +68,7 @@ impl<'a> Policy<'a> {
                 if mode != Approve::ReadOnly || *reach == Reach::Reads =>
             {
                 // A read-only agent reads under the run's own mode.
-                let config = &self.kit.session.config;
+                let config = &self.resources.run_context.config;
                 let is_allowed =
                     *is_allowed || config.grants.outside.contains(subject) || config.settings.approve == Approve::All;
                 if is_allowed { Ruling::Allow } else { Ruling::Ask }
@@ -81,7 +82,7 @@ impl<'a> Policy<'a> {
 
     fn rule_on_reading(&self, path: &Path) -> Ruling {
         // A read-only agent reads under the run's own mode.
-        if self.kit.session.config.settings.approve != Approve::All {
+        if self.resources.run_context.config.settings.approve != Approve::All {
             return Ruling::Ask;
         }
         Ruling::Refuse(format!(
@@ -92,18 +93,18 @@ impl<'a> Policy<'a> {
     }
 
     fn read_only(&self) -> Ruling {
-        let cause = match self.seat {
-            seat if seat.owes_plan() => {
+        let cause = match self.agent {
+            agent if agent.owes_plan() => {
                 "until your lead approves your plan (propose_plan), you are read-only, so you change no file, and run"
             }
-            seat if seat.is_read_only() => "you are a read-only agent, so you change no file, and run",
+            agent if agent.is_read_only() => "you are a read-only agent, so you change no file, and run",
             _ => "the user has made this run read-only, so it changes no file, and runs",
         };
         Ruling::Refuse(format!("{cause} only commands such as `ls` and `git log`"))
     }
 
     fn rule_on_command(&self, command: &str, need: Option<Need>, is_confined: bool) -> Ruling {
-        let grants = &self.kit.session.config.grants;
+        let grants = &self.resources.run_context.config.grants;
         let granted = if need == Some(Need::NoSandbox) { &grants.unconfined } else { &grants.commands };
         let is_granted = need != Some(Need::Network) && granted.iter().any(|granted| granted == command);
         let refuse = |reason: &str| Ruling::Refuse(reason.to_owned());

@@ -3,17 +3,17 @@
 use std::collections::HashSet;
 
 use longhaul_core::event::{Event, Excerpt, Flaw, Spend, Status};
-use longhaul_core::fit::Gauge;
 use longhaul_core::message::{Message, Prompt, Purpose, Reply};
-use longhaul_core::page::{Span, page};
 use longhaul_core::reply::{is_written_call, without_runtime_notes};
 use longhaul_core::settings::{HookPoint, Profile};
+use longhaul_core::state::Gauge;
 use longhaul_core::text;
+use longhaul_core::text::page::{Span, page};
 use longhaul_model::{Completion, ModelError};
 use serde_json::{Value, json};
 
 use super::{Driver, Flow, Halt, estimate};
-use crate::models;
+use crate::services::models;
 
 const MOST_OVERFLOWS: u32 = 12;
 /// A file that was changed within this many steps counts as being edited.
@@ -28,15 +28,15 @@ impl Driver {
     pub(super) fn model_for(&self, purpose: Purpose) -> Option<&Profile> {
         let own = match purpose {
             Purpose::Act => None,
-            Purpose::Read => self.kit.cast.reader.as_ref(),
-            _ => self.kit.cast.checkpointer.as_ref(),
+            Purpose::Read => self.resources.models.reader.as_ref(),
+            _ => self.resources.models.checkpointer.as_ref(),
         };
-        self.stage.first_usable(own.into_iter().chain(&self.kit.cast.actors))
+        self.shared.first_usable(own.into_iter().chain(&self.resources.models.actors))
     }
 
     pub(super) async fn request(&mut self, purpose: Purpose, mut prompt: Prompt, insist: bool) -> Flow {
         self.show_to_hooks(purpose, &mut prompt).await?;
-        let model = self.model_for(purpose).unwrap_or(&self.kit.cast.actors[0]).clone();
+        let model = self.model_for(purpose).unwrap_or(&self.resources.models.actors[0]).clone();
         let completion = match self.complete(&model, purpose, &prompt, insist).await? {
             Ok(completion) => completion,
             Err(ModelError::Overflow { message, limit, counted }) => {
@@ -47,7 +47,7 @@ impl Driver {
                         format!("{} refuses every prompt as too long: {message}", model.name),
                     ));
                 }
-                let learnt = self.capacity(&model).overflowed(self.seat().agent, prompt.tokens(), limit, counted);
+                let learnt = self.capacity(&model).overflowed(self.agent().state, prompt.tokens(), limit, counted);
                 return Ok(self.record(learnt).await?);
             }
             // The prompt has to be made anew.
@@ -69,18 +69,18 @@ impl Driver {
             Purpose::Report => Event::Reported { text: reply.text, spend },
             Purpose::Plan => Event::Planned { text: reply.text, spend },
             _ => {
-                self.stage.runtime.store.index_soon(self.kit.session.workspace.root());
+                self.shared.services.store.index_soon(self.resources.run_context.workspace.root());
                 let fit = self.fit();
                 Event::Checkpointed(fit.checkpoint(Some((reply.text, spend)), self.excerpts(fit.excerpt_room())))
             }
         };
         if matches!(event, Event::Checkpointed(_)) {
             // The cache is cold now in any case, which makes it the cheapest time to go back to a better model.
-            self.stage.on_trial = std::mem::take(&mut self.stage.failed).into_keys().collect();
+            self.shared.on_trial = std::mem::take(&mut self.shared.failed).into_keys().collect();
         }
         self.record(event).await?;
         if was_cut {
-            self.stage.tell_once(format!(
+            self.shared.tell_once(format!(
                 "{} counted far fewer tokens than it was sent, so it is probably cutting the prompt without saying so. \
                  Raise the server's context length (for Ollama, OLLAMA_CONTEXT_LENGTH), and set model.context_window to match.",
                 model.name
@@ -92,7 +92,7 @@ impl Driver {
 
     /// Lets the `PreModel` hooks pause the run, or rewrite the prompt's texts for this one request.
     pub(super) async fn show_to_hooks(&mut self, purpose: Purpose, prompt: &mut Prompt) -> Flow {
-        if !self.kit.session.has_hooks(HookPoint::PreModel) {
+        if !self.resources.run_context.has_hooks(HookPoint::PreModel) {
             return Ok(());
         }
         let mut texts = vec![("system", &mut prompt.system)];
@@ -104,7 +104,7 @@ impl Driver {
         let messages: Vec<_> = texts.iter().map(|(role, text)| json!({"role": role, "text": text})).collect();
         let input = json!({"purpose": purpose, "messages": messages});
         let pause = |reason: String| Halt::End(Status::Paused, reason);
-        let rewritten = self.heed(self.hook(HookPoint::PreModel, input)).await?.map_err(pause)?;
+        let rewritten = self.wait_or_cancel(self.hook(HookPoint::PreModel, input)).await?.map_err(pause)?;
         let new: Vec<&str> =
             rewritten.as_array().into_iter().flatten().filter_map(|message| message["text"].as_str()).collect();
         if new.len() != texts.len() {
@@ -118,7 +118,7 @@ impl Driver {
 
     /// Servers send no id, or number each reply's calls from zero; others refuse a history in which one repeats.
     fn with_unique_ids(&self, mut reply: Reply) -> Reply {
-        let (state, agent) = (self.stage.state(), self.seat().agent);
+        let (state, agent) = (self.shared.state(), self.agent().state);
         let mut used: HashSet<String> =
             agent.window.steps().flat_map(|step| &step.reply.calls).map(|call| call.id.clone()).collect();
         for (index, call) in reply.calls.iter_mut().enumerate() {
@@ -132,7 +132,7 @@ impl Driver {
     /// The current text of the files that were just being edited: all of a short one, and of a long one the part
     /// around its last edit.
     fn excerpts(&self, room: u64) -> Vec<Excerpt> {
-        let agent = self.seat().agent;
+        let agent = self.agent().state;
         let recent = || agent.window.steps().rev().take(EDITING_STEPS).flat_map(|step| step.reply.calls.iter().rev());
         let mut left = room;
         let excerpt = |path: &String| {
@@ -140,11 +140,11 @@ impl Driver {
             let call = recent()
                 .find(|call| call.arguments.get("path").and_then(|given| given.as_str()).is_some_and(names_it))?;
             let whole = self
-                .kit
-                .session
+                .resources
+                .run_context
                 .config
                 .secrets
-                .mask(self.kit.place().ok()?.0.read_text(path).ok().filter(|_| left > 0)?);
+                .mask(self.resources.workdir().ok()?.0.read_text(path).ok().filter(|_| left > 0)?);
             let last_edit = call.arguments.get("edits").and_then(|edits| edits.as_array()?.last()?.get("new"));
             let edited = last_edit.or(call.arguments.get("new")).and_then(|new| new.as_str()?.lines().next());
             let line = edited.and_then(|edited| whole.lines().position(|line| line.contains(edited))).unwrap_or(0);

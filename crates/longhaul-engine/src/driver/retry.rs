@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 use jiff::Timestamp;
 use longhaul_core::assessment::Style;
 use longhaul_core::decide;
-use longhaul_core::delegation::ROOT;
 use longhaul_core::event::{Event, Flaw, Spend, Status};
+use longhaul_core::ids::ROOT;
 use longhaul_core::message::{Message, Prompt, Purpose};
 use longhaul_core::public::{self, Kind};
 use longhaul_core::settings::{Profile, Span};
@@ -35,34 +35,34 @@ impl Driver {
         prompt: &Prompt,
         insist: bool,
     ) -> Flow<Attempt> {
-        let retry = self.kit.session.setup.settings.retry.clone();
+        let retry = self.resources.run_context.setup.settings.retry.clone();
         let (mut failing_since, mut backoff) = (None, retry.base_delay.0.max(LEAST_DELAY));
         loop {
             Box::pin(self.locate(model)).await?;
             // What other agents have sent counts, or each of them could take the last request.
-            if let Some((status, reason)) = decide::over_budget(self.stage.state(), self.stage.in_flight) {
+            if let Some((status, reason)) = decide::over_budget(self.shared.state(), self.shared.in_flight) {
                 return Err(Halt::End(status, reason));
             }
             let has_price = model.settings.price.is_some();
-            if let Some(reason) = self.stage.recorder.terms.as_ref().and_then(|terms| terms.refusal(has_price)) {
+            if let Some(reason) = self.shared.recorder.terms.as_ref().and_then(|terms| terms.refusal(has_price)) {
                 return Err(Halt::End(Status::BudgetExhausted, reason));
             }
-            self.stage.in_flight += 1;
+            self.shared.in_flight += 1;
             let attempt = self.attempt(model, purpose, prompt, insist).await;
-            self.stage.in_flight -= 1;
+            self.shared.in_flight -= 1;
             match attempt? {
                 Err(ModelError::Adapted(lesson)) => self.notice(lesson).await?,
                 Err(ModelError::Transient { message, retry_after }) => {
                     // Jitter keeps runs that failed together from coming back together.
                     let delay = backoff.mul_f64(0.75 + fastrand::f64() / 4.0).max(retry_after.unwrap_or_default());
-                    let is_hopeless = self.stage.on_trial.contains(&model.name);
+                    let is_hopeless = self.shared.on_trial.contains(&model.name);
                     if is_hopeless
                         || failing_since.get_or_insert_with(Instant::now).elapsed() + delay > retry.give_up_after.0
                     {
                         return Ok(Err(ModelError::Transient { message, retry_after }));
                     }
                     self.announce_wait(delay, &format!("{}: {message}", model.name)).await?;
-                    self.heed(tokio::time::sleep(delay)).await?;
+                    self.wait_or_cancel(tokio::time::sleep(delay)).await?;
                     // A server that was still loading could not be asked about its model before.
                     if purpose == Purpose::Act && self.assess().await? {
                         return Ok(Err(ModelError::Adapted(message)));
@@ -70,7 +70,7 @@ impl Driver {
                     backoff = (backoff * 2).min(retry.max_delay.0).max(LEAST_DELAY);
                 }
                 settled => {
-                    self.stage.on_trial.remove(&model.name);
+                    self.shared.on_trial.remove(&model.name);
                     return Ok(settled);
                 }
             }
@@ -78,22 +78,22 @@ impl Driver {
     }
 
     async fn attempt(&mut self, model: &Profile, purpose: Purpose, prompt: &Prompt, text_only: bool) -> Flow<Attempt> {
-        let (run, label) = (self.stage.run().to_owned(), self.stage.recorder.label(&self.key));
+        let (run, label) = (self.shared.run().to_owned(), self.shared.recorder.label(&self.key));
         let mut images = HashMap::new();
         for image in prompt.messages.iter().flat_map(Message::images) {
-            images.insert(image.blob.clone(), self.stage.runtime.store.blob(&run, &image.blob).await?);
+            images.insert(image.blob.clone(), self.shared.services.store.blob(&run, &image.blob).await?);
         }
-        let seat = self.seat();
-        let reply_room = self.capacity(model).output_limit(seat.agent, prompt.tokens());
-        let agent = seat.name.to_owned();
+        let agent = self.agent();
+        let reply_room = self.capacity(model).output_limit(agent.state, prompt.tokens());
+        let agent = agent.name.to_owned();
         // A checkpoint's model is shown the acting model's prompt, but calls tools in its own way.
-        let own_style = seat.run.assessment(&model.name).style(model);
-        let style = Style { small_prompt: self.kit.style.small_prompt, ..own_style };
+        let own_style = agent.run.assessment(&model.name).style(model);
+        let style = Style { small_prompt: self.resources.style.small_prompt, ..own_style };
         let request = Request {
             purpose,
             run: &run,
             agent: &agent,
-            step: seat.agent.steps,
+            step: agent.state.steps,
             prompt,
             images: &images,
             style,
@@ -103,8 +103,8 @@ impl Driver {
 
         // Every attempt is followed by a record, so the journal's length tells an agent's attempts apart.
         let (attempt, audience, heard) =
-            (format!("{}", seat.run.seq + 1), self.stage.recorder.audience.clone(), AtomicBool::new(false));
-        let (written, store) = (AtomicU64::new(0), self.stage.runtime.store.clone());
+            (format!("{}", agent.run.seq + 1), self.shared.recorder.audience.clone(), AtomicBool::new(false));
+        let (written, store) = (AtomicU64::new(0), self.shared.services.store.clone());
         let mut on_delta = |delta: Delta<'_>| {
             heard.store(true, Ordering::Relaxed);
             let (Delta::Text(text) | Delta::Reasoning(text) | Delta::Call(text)) = delta;
@@ -116,17 +116,18 @@ impl Driver {
                 audience.send(public::Event::unstored(&run, Timestamp::now(), Some(&label), kind));
             }
         };
-        let (models, session) = (Arc::clone(&self.stage.runtime.models), Arc::clone(&self.kit.session));
-        let mut exchange =
-            std::pin::pin!(async { models.get(model, &session).await?.complete(&request, &mut on_delta).await });
+        let (models, run_context) = (Arc::clone(&self.shared.services.models), Arc::clone(&self.resources.run_context));
+        let mut exchange = std::pin::pin!(async {
+            models.get(model, &run_context.config).await?.complete(&request, &mut on_delta).await
+        });
         let outcome = async {
-            if let Ok(outcome) = self.heed(tokio::time::timeout(LONG_SILENCE, &mut exchange)).await? {
+            if let Ok(outcome) = self.wait_or_cancel(tokio::time::timeout(LONG_SILENCE, &mut exchange)).await? {
                 return Ok(outcome);
             }
             if !heard.load(Ordering::Relaxed) {
                 self.notice(format!("Still waiting for {} to begin its reply.", model.name)).await?;
             }
-            self.heed(exchange).await
+            self.wait_or_cancel(exchange).await
         };
         let outcome = outcome.await;
         // The provider bills a reply that was begun and then lost.
@@ -138,12 +139,16 @@ impl Driver {
                 cost: None,
                 ..Usage::default()
             };
-            let spend = Spend { model: model.name.clone(), usage: crate::models::priced(model, estimate), ratio: None };
+            let spend = Spend {
+                model: model.name.clone(),
+                usage: crate::services::models::priced(model, estimate),
+                ratio: None,
+            };
             let broken = Event::Discarded { purpose, flaw: Flaw::Broken, text: String::new(), spend };
             // An agent that was stopped meanwhile has left the run, which still pays.
             let payer = if matches!(outcome, Err(Halt::Gone)) { ROOT.to_owned() } else { self.key.clone() };
-            if self.stage.broken.is_none() && !matches!(outcome, Err(Halt::Store(_))) {
-                self.stage.recorder.record(&payer, broken).await?;
+            if self.shared.broken.is_none() && !matches!(outcome, Err(Halt::Store(_))) {
+                self.shared.recorder.record(&payer, broken).await?;
             }
         }
         outcome
@@ -151,7 +156,7 @@ impl Driver {
 
     /// Moves on to the next model, waits, or stops the run.
     pub(super) async fn give_up_on(&mut self, model: &Profile, purpose: Purpose, error: ModelError) -> Flow {
-        let reason = self.kit.session.config.secrets.mask(error.to_string());
+        let reason = self.resources.run_context.config.secrets.mask(error.to_string());
         let wait_at_least = match error {
             ModelError::Script(_) => return Err(Halt::End(Status::Failed, reason)),
             ModelError::SafetyStop(_) => return Err(self.safety_stop(model, &error)),
@@ -168,15 +173,15 @@ impl Driver {
             | ModelError::Overflow { .. }
             | ModelError::Adapted(_) => None,
         };
-        self.stage.on_trial.remove(&model.name);
-        self.stage.failed.insert(model.name.clone(), wait_at_least.is_some());
+        self.shared.on_trial.remove(&model.name);
+        self.shared.failed.insert(model.name.clone(), wait_at_least.is_some());
         if let Some(next) = self.model_for(purpose) {
             let (from, to) = (model.name.clone(), next.name.clone());
             return Ok(self.record(Event::FellBack { from, to, reason }).await?);
         }
-        let (retry, problem) = (&self.kit.session.setup.settings.retry, format!("{}: {reason}", model.name));
-        let may_pass = std::mem::take(&mut self.stage.failed).into_values().any(|may_pass| may_pass);
-        self.stage.provider_failed = !(may_pass && retry.wait);
+        let (retry, problem) = (&self.resources.run_context.setup.settings.retry, format!("{}: {reason}", model.name));
+        let may_pass = std::mem::take(&mut self.shared.failed).into_values().any(|may_pass| may_pass);
+        self.shared.provider_failed = !(may_pass && retry.wait);
         match (may_pass, retry.wait) {
             (true, true) => self.wait_out(retry.max_delay.0.max(wait_at_least.unwrap_or_default()), &problem).await,
             (true, false) => Err(Halt::End(
@@ -189,7 +194,7 @@ impl Driver {
 
     /// Pauses the whole turn, whichever agent was stopped: no other may carry the work on unreviewed.
     pub(super) fn safety_stop(&self, model: &Profile, error: &ModelError) -> Halt {
-        let reason = self.kit.session.config.secrets.mask(error.to_string());
+        let reason = self.resources.run_context.config.secrets.mask(error.to_string());
         let advice = "Review what the run has done (`longhaul show`, `longhaul diff`) before you resume it.";
         Halt::End(Status::Paused, format!("{} stopped the run for safety: {reason}\n{advice}", model.name))
     }
@@ -197,18 +202,18 @@ impl Driver {
     /// A worker is not held for that: once no agent has anything else to do, a timer stands in for it.
     async fn wait_out(&mut self, delay: Duration, problem: &str) -> Flow {
         self.announce_wait(delay, problem).await?;
-        if self.stage.recorder.place != Placement::Worker {
-            return self.heed(tokio::time::sleep(delay)).await;
+        if self.shared.recorder.place != Placement::Worker {
+            return self.wait_or_cancel(tokio::time::sleep(delay)).await;
         }
         let left = self
-            .kit
-            .session
+            .resources
+            .run_context
             .setup
             .settings
             .budget
             .time
-            .map(|limit| limit.0.saturating_sub(self.stage.recorder.elapsed()));
-        self.stage.naps.insert(self.key.clone(), Instant::now() + delay.min(left.unwrap_or(delay)));
+            .map(|limit| limit.0.saturating_sub(self.shared.recorder.elapsed()));
+        self.shared.naps.insert(self.key.clone(), Instant::now() + delay.min(left.unwrap_or(delay)));
         Err(Halt::Yield)
     }
 
@@ -219,6 +224,6 @@ impl Driver {
             Duration::from_millis(delay.subsec_millis().into())
         };
         let text = format!("{}. Trying again in {}.", problem.trim_end_matches('.'), Span(shown));
-        Ok(self.notice(self.kit.session.config.secrets.mask(text)).await?)
+        Ok(self.notice(self.resources.run_context.config.secrets.mask(text)).await?)
     }
 }

@@ -8,21 +8,10 @@ use serde_json::{Value, json};
 use super::{Driver, Flow, cancelled};
 use crate::tools::Done;
 
-const SCHEMA_NAME: &str = "urn:longhaul:output";
-
-/// The schema, compiled. It can refer only to itself: nothing is fetched.
-pub(crate) fn compile(schema: &Value) -> Result<(boon::Schemas, boon::SchemaIndex), String> {
-    let (mut compiler, mut schemas) = (boon::Compiler::new(), boon::Schemas::new());
-    compiler.use_loader(Box::new(boon::SchemeUrlLoader::new()));
-    compiler.add_resource(SCHEMA_NAME, schema.clone()).map_err(|error| format!("{error:#}"))?;
-    let index = compiler.compile(SCHEMA_NAME, &mut schemas).map_err(|error| format!("{error:#}"))?;
-    Ok((schemas, index))
-}
-
 fn misfit(schema: &Value, result: &str) -> Option<String> {
     let check = || {
         let value: Value = serde_json::from_str(result).map_err(|error| format!("it is not JSON: {error}"))?;
-        let (schemas, index) = compile(schema)?;
+        let (schemas, index) = crate::schema::compile(schema)?;
         schemas.validate(&value, index).map_err(|error| format!("{error:#}"))
     };
     check().err().map(|problem| format!("Your answer must be only JSON that fits the schema, but {problem}"))
@@ -31,16 +20,18 @@ fn misfit(schema: &Value, result: &str) -> Option<String> {
 impl Driver {
     /// `key` names this review within the run, so that a check that was running at a crash is collected.
     pub(super) async fn review(&mut self, key: &str, result: &str) -> Flow {
-        let mut objection = self.kit.session.setup.output_schema.as_ref().and_then(|schema| misfit(schema, result));
-        if let Some(command) = self.kit.session.setup.settings.until.clone().filter(|_| objection.is_none()) {
+        let mut objection =
+            self.resources.run_context.setup.output_schema.as_ref().and_then(|schema| misfit(schema, result));
+        if let Some(command) = self.resources.run_context.setup.settings.until.clone().filter(|_| objection.is_none()) {
             self.notice(format!("Checking: {command}")).await?;
-            let only_reads = self.kit.session.setup.settings.approve == Approve::ReadOnly;
+            let only_reads = self.resources.run_context.setup.settings.approve == Approve::ReadOnly;
             let work = self.context(key, false, 0).map(|context| {
                 longhaul_tools::check(&command, context.jobs.default_deadline(true), &Context { only_reads, ..context })
             });
-            let outcome = self.perform(&Recovery::Collect, async { work?.await.map(Done::from) }, None).await?.outcome;
+            let outcome =
+                self.perform(&Recovery::Collect, async { work?.await.map(CallResult::from) }, None).await?.outcome;
             if self.stop.is_cancelled() {
-                self.stage.jobs.sweep(|id| id != key);
+                self.shared.jobs.sweep(|id| id != key);
                 return Err(cancelled());
             }
             objection = outcome
@@ -49,7 +40,7 @@ impl Driver {
         }
         if objection.is_none() {
             let input = json!({"result": result});
-            objection = self.heed(self.hook(HookPoint::Stop, input)).await?.err();
+            objection = self.wait_or_cancel(self.hook(HookPoint::Stop, input)).await?.err();
         }
         let objection = match objection {
             Some(text) => Some(self.bound(Outcome::from(Failure(text)), self.fit().result_room(1)).await?),

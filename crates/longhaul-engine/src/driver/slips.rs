@@ -4,8 +4,8 @@ use std::path::Path;
 
 use longhaul_core::decide::OpenCall;
 use longhaul_core::event::Effect;
-use longhaul_core::system::TOOLS;
-use longhaul_core::{aliases, text};
+use longhaul_core::system::{TOOLS, aliases};
+use longhaul_core::text;
 use longhaul_tools::Outcome;
 use serde_json::Value;
 
@@ -18,8 +18,8 @@ const SHOWN_FILE_TOKENS: u64 = 150;
 impl Driver {
     /// Gives a call the name of the tool that it can only mean.
     pub(super) fn resolve_alias(&self, open: &mut OpenCall) {
-        if !self.kit.toolset.allows(&open.call.name)
-            && let Some(meaning) = aliases::tool_meant(&open.call.name, self.kit.toolset.names())
+        if !self.resources.tools.toolset.allows(&open.call.name)
+            && let Some(meaning) = aliases::tool_meant(&open.call.name, self.resources.tools.toolset.names())
         {
             open.call.name = meaning.tool;
             for (name, value) in meaning.arguments {
@@ -31,11 +31,11 @@ impl Driver {
     /// A small model writes `/a.txt` or `/home/user/a.txt` for the workspace's `a.txt`. Where only that one exists, and
     /// the folder is made up, it can mean no other.
     pub(super) fn make_path_relative(&self, open: &mut OpenCall) {
-        if !self.kit.style.small_prompt || !TOOLS.is_built_in(&open.call.name) {
+        if !self.resources.style.small_prompt || !TOOLS.is_built_in(&open.call.name) {
             return;
         }
         let Some(Value::String(path)) = open.call.arguments.get_mut("path") else { return };
-        let Ok((workspace, _)) = self.kit.place() else { return };
+        let Ok((workspace, _)) = self.resources.workdir() else { return };
         let whole = Path::new(path);
         let is_in_real_folder = whole.parent().is_some_and(|folder| folder != Path::new("/") && folder.exists());
         if !path.starts_with('/') || whole.exists() || is_in_real_folder || whole.starts_with(workspace.root()) {
@@ -49,12 +49,12 @@ impl Driver {
 
     /// Says which files a command has changed between two snapshots. A small model takes silence for success.
     pub(super) async fn report_changes(&mut self, before: i64, after: i64, outcome: &mut Outcome) -> Flow {
-        if self.seat().worktree().is_some() {
+        if self.agent().worktree().is_some() {
             return Ok(());
         }
-        let changed = self.stage.files.changed(before, after).await?;
+        let changed = self.shared.files.changed(before, after).await?;
         let paths = Vec::from_iter(changed.into_iter().take(MOST_CHANGES_KEPT));
-        let workspace = &self.kit.session.workspace;
+        let workspace = &self.resources.run_context.workspace;
         let short_text =
             |path: &str| workspace.read_text(path).ok().filter(|text| text::tokens(text) <= SHOWN_FILE_TOKENS);
         outcome.text += &match &paths[..] {

@@ -13,7 +13,7 @@ use longhaul_tools::Outcome;
 
 use super::policy::Ruling;
 use super::{Driver, Flow, cancelled};
-use crate::files::DISABLED;
+use crate::history::files::DISABLED;
 
 const LOOK_EVERY: Duration = Duration::from_millis(100);
 const TELL_EVERY: Duration = Duration::from_secs(5);
@@ -24,8 +24,8 @@ const MANY_BYTES: u64 = 50_000_000;
 impl Driver {
     /// What a call can change: a file tool its paths, and any other call anything.
     pub(super) fn snapshot_scope(&self, recovery: &Recovery) -> Scope {
-        match (recovery, self.kit.place()) {
-            (Recovery::Verify { changes }, Ok((place, _))) => self.stage.files.scope_of(place.root(), changes),
+        match (recovery, self.resources.workdir()) {
+            (Recovery::Verify { changes }, Ok((place, _))) => self.shared.files.scope_of(place.root(), changes),
             _ => Scope::Whole,
         }
     }
@@ -37,8 +37,8 @@ impl Driver {
         recovery: &Recovery,
         changes_files: bool,
     ) -> Flow<Ruling> {
-        let Ok((place, sandbox)) = self.kit.place() else { return Ok(ruling) };
-        let files = &self.stage.files;
+        let Ok((place, sandbox)) = self.resources.workdir() else { return Ok(ruling) };
+        let files = &self.shared.files;
         let uncovered = match (&ruling, recovery) {
             (Ruling::Allow | Ruling::Ask, Recovery::Verify { changes }) => {
                 let replaced = changes.iter().filter(|change| change.before.is_some());
@@ -54,16 +54,16 @@ impl Driver {
             return Ok(ruling);
         }
         let problem = format!("snapshots cannot keep {}, so this could not be undone", self.list(&uncovered));
-        if self.kit.session.config.settings.approve == Approve::All {
+        if self.resources.run_context.config.settings.approve == Approve::All {
             return Ok(Ruling::Refuse(format!("{problem}, and nobody is there to ask. Leave it to the user")));
         }
-        self.stage.tell_once(format!("This change needs your yes: {problem}.")).await?;
+        self.shared.tell_once(format!("This change needs your yes: {problem}.")).await?;
         Ok(Ruling::Ask)
     }
 
     /// What a command that runs unasked gets read-only, since snapshot `taken` could not bring it back.
     pub(super) fn frozen(&self, taken: Option<&Taken>) -> Vec<PathBuf> {
-        match (taken, self.kit.place()) {
+        match (taken, self.resources.workdir()) {
             (Some(taken), Ok((_, sandbox))) if sandbox.mechanism().is_ok() => {
                 sandbox.not_listed_as_writable(&taken.uncovered)
             }
@@ -93,7 +93,7 @@ impl Driver {
             ),
             Some(_) => return Ok(taken),
         };
-        self.stage.tell_once(remark).await?;
+        self.shared.tell_once(remark).await?;
         Ok(taken)
     }
 
@@ -109,8 +109,8 @@ impl Driver {
     }
 
     async fn snapshot(&mut self, scope: Scope, moment: Moment) -> Flow<Option<Taken>> {
-        let files = self.stage.files.clone();
-        let run = self.stage.run().to_owned();
+        let files = self.shared.files.clone();
+        let run = self.shared.run().to_owned();
         let progress = Arc::new(Progress::default());
         let mut taking = pin!(files.take(&run, scope, moment, Arc::clone(&progress)));
         let mut next_word = Instant::now();
@@ -134,7 +134,7 @@ impl Driver {
     }
 
     fn list(&self, paths: &[PathBuf]) -> String {
-        let root = self.kit.session.workspace.root();
+        let root = self.resources.run_context.workspace.root();
         let names = paths.iter().map(|path| path.strip_prefix(root).unwrap_or(path).display().to_string());
         text::brief(&Vec::from_iter(names).join(", "), 200)
     }

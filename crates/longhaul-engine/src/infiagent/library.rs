@@ -5,19 +5,28 @@ use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 use longhaul_core::message::ToolSpec;
-use longhaul_core::settings::{Cadence, Roles};
+use longhaul_core::settings::{Cadence, Roles, Settings};
 use longhaul_core::system::{Agent, Foreign, System};
 use longhaul_core::yaml;
+use longhaul_tools::Workspace;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::calls::without_effect;
 use super::{is_translated, model_name};
-use crate::config::{read_if_there, read_text};
-use crate::{Config, Error, Result};
+use crate::disk::{read_if_there, read_text};
+use crate::extension::Extensions;
+use crate::{Error, Result};
 
 const ENTRY: &str = "alpha_agent";
 const NOTE: &str = include_str!("../../data/infiagent-prompt.md");
+
+/// Where a library is to run.
+pub(crate) struct Host<'a> {
+    pub(crate) settings: &'a Settings,
+    pub(crate) extensions: &'a Extensions,
+    pub(crate) workspace: &'a Workspace,
+}
 
 #[derive(Default, Deserialize)]
 struct Level {
@@ -88,7 +97,7 @@ impl Warnings {
 }
 
 struct Library<'a> {
-    config: &'a Config,
+    host: &'a Host<'a>,
     name: String,
     entries: IndexMap<String, Value>,
     template: String,
@@ -118,7 +127,7 @@ impl Library<'_> {
         let mut tools = Vec::new();
         for name in named {
             match self.entries.get(&name) {
-                _ if self.config.extensions.tools.contains_key(&name) => tools.push(name),
+                _ if self.host.extensions.tools.contains_key(&name) => tools.push(name),
                 Some(other) if is_agent(other) || is_translated(&name) => tools.push(name),
                 Some(_) => self.warnings.add("Longhaul has nothing like these tools, so they are left out", &name),
                 None => self.warnings.add("These tools are named but not defined, so they are left out", &name),
@@ -129,7 +138,7 @@ impl Library<'_> {
 
     fn model(&mut self, entry: &Value, keys: &[&str]) -> Option<String> {
         let theirs = keys.iter().find_map(|key| entry[key].as_str()).filter(|name| !name.trim().is_empty())?;
-        let known = Some(model_name(theirs)).filter(|name| self.config.settings.models.contains_key(name));
+        let known = Some(model_name(theirs)).filter(|name| self.host.settings.models.contains_key(name));
         if known.is_none() {
             self.warnings.add("These models are not in the settings, so the default stands in", theirs);
         }
@@ -143,7 +152,7 @@ impl Library<'_> {
             &self.template,
             [("{agent_name}", name), ("{agent_responsibility}", duty), ("{agent_workflow}", workflow)],
         )];
-        let workspace = self.config.open_workspace()?;
+        let workspace = self.host.workspace;
         let additions =
             ["system-add.md".to_owned(), format!("system-add.{}.md", self.name), format!("system-add.{name}.md")];
         parts.extend(additions.iter().filter_map(|file| workspace.read_text(file).ok()).chain([NOTE.to_owned()]));
@@ -172,80 +181,71 @@ impl Library<'_> {
     }
 }
 
-impl Config {
-    pub(crate) fn read_library(&self, folder: &Path) -> Result<System> {
-        let (mut entries, mut warnings) = (IndexMap::new(), Warnings::default());
-        for file in level_files(folder) {
-            let source = read_text(&file)?;
-            let level: Option<Level> = yaml::parse_as_python_does(&file.to_string_lossy(), &source)?;
-            for (name, entry) in level.unwrap_or_default().tools.unwrap_or_default() {
-                let heading = format!("{name}:");
-                let indents = Vec::from_iter(
-                    source.lines().filter(|line| line.trim() == heading).map(|line| line.find(&heading)),
-                );
-                let is_repeated = indents.iter().filter(|indent| Some(*indent) == indents.iter().min()).count() > 1;
-                if entries.insert(name.clone(), entry.unwrap_or_default()).is_some() || is_repeated {
-                    warnings.add("These are defined more than once, and the last counts", &name);
-                }
+pub(crate) fn read_library(folder: &Path, host: &Host<'_>) -> Result<System> {
+    let (mut entries, mut warnings) = (IndexMap::new(), Warnings::default());
+    for file in level_files(folder) {
+        let source = read_text(&file)?;
+        let level: Option<Level> = yaml::parse_as_python_does(&file.to_string_lossy(), &source)?;
+        for (name, entry) in level.unwrap_or_default().tools.unwrap_or_default() {
+            let heading = format!("{name}:");
+            let indents =
+                Vec::from_iter(source.lines().filter(|line| line.trim() == heading).map(|line| line.find(&heading)));
+            let is_repeated = indents.iter().filter(|indent| Some(*indent) == indents.iter().min()).count() > 1;
+            if entries.insert(name.clone(), entry.unwrap_or_default()).is_some() || is_repeated {
+                warnings.add("These are defined more than once, and the last counts", &name);
             }
         }
-        let prompts = folder.join("general_prompts.yaml");
-        let prompts: Value = yaml::parse_as_python_does(&prompts.to_string_lossy(), &read_if_there(&prompts)?)?;
-        let template = prompts["system_prompt_xml"]
-            .as_str()
-            .unwrap_or("You are {agent_name}.\n\n{agent_responsibility}\n\n{agent_workflow}");
-        let name = dunce::canonicalize(folder)
-            .ok()
-            .and_then(|folder| Some(folder.file_name()?.to_string_lossy().replace('@', "-")));
-        let mut library = Library {
-            config: self,
-            name: name.unwrap_or_default(),
-            entries: entries.clone(),
-            template: template.to_owned(),
-            warnings,
-        };
-
-        let mut agents = IndexMap::new();
-        for (name, entry) in entries.iter().filter(|(_, entry)| is_agent(entry)) {
-            agents.insert(name.clone(), library.agent(name, entry)?);
-        }
-        let highest = agents.keys().rev().max_by_key(|name| (*name == ENTRY, entries[*name]["level"].as_i64()));
-        let entry = highest.cloned().unwrap_or_default();
-        let used = BTreeSet::from_iter(agents.values().flat_map(|agent| &agent.tools));
-        let spec = |(name, entry): (&String, &Value)| {
-            let usual = || json!({"type": "object", "properties": if is_agent(entry) { json!({"task_input": {"type": "string"}}) } else { json!({}) }});
-            let mut parameters = Some(entry["parameters"].clone()).filter(Value::is_object).unwrap_or_else(usual);
-            for unused in without_effect(name).iter().filter(|_| !self.extensions.tools.contains_key(name)) {
-                parameters
-                    .get_mut("properties")
-                    .and_then(Value::as_object_mut)
-                    .map(|known| known.shift_remove(*unused));
-                parameters
-                    .get_mut("required")
-                    .and_then(Value::as_array_mut)
-                    .into_iter()
-                    .for_each(|names| names.retain(|name| name != unused));
-            }
-            (
-                name.clone(),
-                ToolSpec { name: name.clone(), description: text(entry, "description").to_owned(), parameters },
-            )
-        };
-        let tools = entries.iter().filter(|(name, _)| used.contains(name)).map(spec).collect();
-        let warnings = library
-            .warnings
-            .0
-            .into_iter()
-            .map(|(kind, names)| format!("{kind}: {}.", Vec::from_iter(names).join(", ")))
-            .collect();
-        let description = "An InfiAgent library.".to_owned();
-        Ok(System {
-            name: library.name,
-            description,
-            agents,
-            entry,
-            foreign: Some(Foreign { tools, warnings }),
-            ..System::default()
-        })
     }
+    let prompts = folder.join("general_prompts.yaml");
+    let prompts: Value = yaml::parse_as_python_does(&prompts.to_string_lossy(), &read_if_there(&prompts)?)?;
+    let template = prompts["system_prompt_xml"]
+        .as_str()
+        .unwrap_or("You are {agent_name}.\n\n{agent_responsibility}\n\n{agent_workflow}");
+    let name = dunce::canonicalize(folder)
+        .ok()
+        .and_then(|folder| Some(folder.file_name()?.to_string_lossy().replace('@', "-")));
+    let mut library = Library {
+        host,
+        name: name.unwrap_or_default(),
+        entries: entries.clone(),
+        template: template.to_owned(),
+        warnings,
+    };
+
+    let mut agents = IndexMap::new();
+    for (name, entry) in entries.iter().filter(|(_, entry)| is_agent(entry)) {
+        agents.insert(name.clone(), library.agent(name, entry)?);
+    }
+    let highest = agents.keys().rev().max_by_key(|name| (*name == ENTRY, entries[*name]["level"].as_i64()));
+    let entry = highest.cloned().unwrap_or_default();
+    let used = BTreeSet::from_iter(agents.values().flat_map(|agent| &agent.tools));
+    let spec = |(name, entry): (&String, &Value)| {
+        let usual = || json!({"type": "object", "properties": if is_agent(entry) { json!({"task_input": {"type": "string"}}) } else { json!({}) }});
+        let mut parameters = Some(entry["parameters"].clone()).filter(Value::is_object).unwrap_or_else(usual);
+        for unused in without_effect(name).iter().filter(|_| !host.extensions.tools.contains_key(name)) {
+            parameters.get_mut("properties").and_then(Value::as_object_mut).map(|known| known.shift_remove(*unused));
+            parameters
+                .get_mut("required")
+                .and_then(Value::as_array_mut)
+                .into_iter()
+                .for_each(|names| names.retain(|name| name != unused));
+        }
+        (name.clone(), ToolSpec { name: name.clone(), description: text(entry, "description").to_owned(), parameters })
+    };
+    let tools = entries.iter().filter(|(name, _)| used.contains(name)).map(spec).collect();
+    let warnings = library
+        .warnings
+        .0
+        .into_iter()
+        .map(|(kind, names)| format!("{kind}: {}.", Vec::from_iter(names).join(", ")))
+        .collect();
+    let description = "An InfiAgent library.".to_owned();
+    Ok(System {
+        name: library.name,
+        description,
+        agents,
+        entry,
+        foreign: Some(Foreign { tools, warnings }),
+        ..System::default()
+    })
 }

@@ -1,14 +1,14 @@
 //! All that Longhaul knows of InfiAgent's formats. They are translated here, at the edge.
 
 mod calls;
+pub(crate) mod extras;
 mod library;
 mod settings;
-mod tasks;
 
 use std::path::PathBuf;
 
-pub(crate) use self::calls::{is_permitted, is_translated, plan, translate};
-pub(crate) use self::library::find_library;
+pub(crate) use self::calls::{Given, is_translated, translate};
+pub(crate) use self::library::{Host, find_library, read_library};
 pub use self::settings::Import;
 
 /// Where InfiAgent keeps a user's libraries and settings.

@@ -8,8 +8,8 @@ use longhaul_core::yaml;
 use serde_json::{Value, json};
 
 use super::model_name;
-use crate::config::read_text;
-use crate::{Error, Result, Runtime};
+use crate::disk::read_text;
+use crate::{Error, Result};
 
 const LISTS: [&str; 5] = ["models", "thinking_models", "compressor_models", "figure_models", "read_figure_models"];
 
@@ -17,8 +17,8 @@ const LISTS: [&str; 5] = ["models", "thinking_models", "compressor_models", "fig
 #[derive(Debug, Default)]
 pub struct Import {
     /// Values as they are typed after `KEY=`.
-    settings: IndexMap<String, String>,
-    servers: IndexMap<String, McpServer>,
+    pub(crate) settings: IndexMap<String, String>,
+    pub(crate) servers: IndexMap<String, McpServer>,
     /// What could not be carried over, and why. It quotes no value.
     pub skipped: Vec<String>,
 }
@@ -87,7 +87,7 @@ impl Import {
         }
     }
 
-    fn skip(&mut self, what: String) {
+    pub(crate) fn skip(&mut self, what: String) {
         if !self.skipped.contains(&what) {
             self.skipped.push(what);
         }
@@ -251,35 +251,5 @@ impl Import {
                 None => self.skip(format!("mcp.servers: {name} cannot be read")),
             }
         }
-    }
-}
-
-#[doc(hidden)]
-impl Runtime {
-    /// Saves `import` in the home, and returns the keys. A different value that is there stays, unless it `replaces`.
-    pub fn import(&self, import: &mut Import, replaces: bool) -> Result<Vec<String>> {
-        let file = self.settings_file();
-        let (kept, listed) = (file.conflicts(&import.settings)?, self.listed_mcp_servers()?);
-        for key in kept.iter().filter(|_| !replaces) {
-            import.settings.shift_remove(key);
-            import.skip(format!("{key}: you have set it otherwise; --force replaces it"));
-        }
-        if import.settings.contains_key("tiers.default")
-            && file.conflicts(&[("model.id".to_owned(), String::new())].into())?.len() == 1
-        {
-            import
-                .skip("tiers.default: your own model.id goes first; remove that to use the imported model".to_owned());
-        }
-        file.set(import.settings.iter().map(|(key, value)| (key.as_str(), value.as_str())))?;
-        let mut keys = Vec::from_iter(import.settings.keys().cloned());
-        for (name, server) in std::mem::take(&mut import.servers) {
-            if listed.contains(&name) && !replaces {
-                import.skip(format!("mcp_servers.{name}: you have one of that name; --force replaces it"));
-            } else {
-                self.set_mcp_server(&name, Some(server))?;
-                keys.push(format!("mcp_servers.{name}"));
-            }
-        }
-        Ok(keys)
     }
 }

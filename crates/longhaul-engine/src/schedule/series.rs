@@ -10,7 +10,7 @@ const ID_BITS: u32 = 48;
 
 /// This is a storage format.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(super) struct Series {
+pub(crate) struct Series {
     first: u64,
     count: u64,
 }
@@ -23,18 +23,18 @@ fn mirrored(number: u64) -> u64 {
 
 impl Series {
     /// The series whose one run so far is `first`.
-    pub(super) fn starting_with(first: &str) -> Option<Self> {
+    pub(crate) fn starting_with(first: &str) -> Option<Self> {
         Some(Self { first: u64::from_str_radix(first, 16).ok()?, count: 1 })
     }
 
     /// Adds a run, and returns its id.
-    pub(super) fn add(&mut self) -> String {
+    pub(crate) fn add(&mut self) -> String {
         let id = self.first ^ mirrored(self.count);
         self.count += 1;
         format!("{id:012x}")
     }
 
-    pub(super) fn contains(&self, run: &str) -> bool {
+    pub(crate) fn contains(&self, run: &str) -> bool {
         u64::from_str_radix(run, 16).is_ok_and(|id| mirrored(id ^ self.first) < self.count)
     }
 }

@@ -1,12 +1,10 @@
 //! Tools that hand work to other agents: those of the system, and sub-agents that are made on the fly.
 
 use indexmap::IndexSet;
-use longhaul_core::briefing;
-use longhaul_core::delegation::{Assignment, MOST_AGENTS, Tie, Wait};
-use longhaul_core::event::{Event, Recovery, Seq, Status};
-use longhaul_core::prompt::template;
-use longhaul_core::state::{Delegate, Report, Seat};
+use longhaul_core::event::{Assignment, Event, MOST_AGENTS, Recovery, Seq, Status, Tie, Wait};
+use longhaul_core::state::{AgentRef, Delegate, Report, briefing};
 use longhaul_core::system::{Agent, Toolset};
+use longhaul_core::templates::template;
 use longhaul_core::{decide, text};
 use longhaul_store::{Store, StoreError};
 use longhaul_tools::{Access, Failure, Outcome};
@@ -14,7 +12,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Done, Move, Occasion, Tool, failure, given, worded};
+use super::{CallContext, CallResult, PlannedCall, ToolEntry, failure, given, worded};
 
 const HELPER: &str = "helper";
 pub(crate) const TASK_TOKENS: u64 = 16_000;
@@ -25,17 +23,22 @@ const HEADING_TOKENS: u64 = 30;
 const MOST_ITEMS: usize = 10_000;
 const FAILURES_NAMED: usize = 30;
 
-pub(super) fn tools() -> Vec<Tool> {
+pub(super) fn tools() -> Vec<ToolEntry> {
     vec![
-        Tool::new("spawn_agent", spawn),
-        Tool::new("for_each", for_each),
-        Tool::new("wait_agents", wait),
-        Tool::new("stop_agent", stop),
+        ToolEntry::new("spawn_agent", spawn),
+        ToolEntry::new("for_each", for_each),
+        ToolEntry::new("wait_agents", wait),
+        ToolEntry::new("stop_agent", stop),
     ]
 }
 
-pub(super) fn call_tool() -> Tool {
-    Tool::new("", call)
+/// The entry by which one agent calls the system's agent `name`.
+pub(super) fn entry(name: &str, agent: &Agent) -> ToolEntry {
+    static ANY_AGENT: std::sync::LazyLock<ToolEntry> = std::sync::LazyLock::new(|| ToolEntry::new("", call));
+    let mut spec = ANY_AGENT.spec().clone();
+    spec.name = name.to_owned();
+    spec.description = format!("{} {}", agent.description, spec.description).trim().to_owned();
+    ToolEntry::from_spec(spec, |arguments, call| ANY_AGENT.plan(arguments, call))
 }
 
 /// An agent that starts fresh and returns a short result. Agents called in one reply work at the same time.
@@ -46,25 +49,25 @@ struct Call {
     task: String,
 }
 
-fn call(Call { task }: Call, &Occasion { seat, key, tool, .. }: &Occasion<'_>) -> Result<Move, Failure> {
-    Ok(Move::arrange(vec![assign(seat, Tie::Call, task)?.start(key, tool)], Wait::Child))
+fn call(Call { task }: Call, &CallContext { agent, key, tool, .. }: &CallContext<'_>) -> Result<PlannedCall, Failure> {
+    Ok(PlannedCall::arrange(vec![assign(agent, Tie::Call, task)?.start(key, tool)], Wait::Child))
 }
 
 /// An assignment for a child of `seat`, unless that would only pass work down the line.
-pub(super) fn assign(seat: Seat<'_>, tie: Tie, task: String) -> Result<Assignment, Failure> {
-    let (crew, task) = (&seat.run.crew, worded("task", task, TASK_TOKENS)?);
+pub(super) fn assign(agent: AgentRef<'_>, tie: Tie, task: String) -> Result<Assignment, Failure> {
+    let (tree, task) = (&agent.run.tree, worded("task", task, TASK_TOKENS)?);
     let plain = |task: &str| String::from_iter(task.chars().filter(|letter| letter.is_alphanumeric())).to_lowercase();
-    if let Some(holder) = crew.lineage(seat.key).find(|above| plain(&above.assignment.task) == plain(&task)) {
+    if let Some(holder) = tree.lineage(agent.key).find(|above| plain(&above.assignment.task) == plain(&task)) {
         return Err(Failure(format!(
             "Not done: that is the very task that {} was given. Do it yourself, or hand on only a part of it.",
             holder.name
         )));
-    } else if matches!(tie, Tie::Fork | Tie::Member) && crew.delegates.len() >= MOST_AGENTS {
+    } else if matches!(tie, Tie::Fork | Tie::Member) && tree.delegates.len() >= MOST_AGENTS {
         return Err(Failure(format!(
             "Not done: this run holds {MOST_AGENTS} agents already. Wait for some or stop some, or use for_each."
         )));
     }
-    Ok(seat.assign(tie, task))
+    Ok(agent.assign(tie, task))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -77,16 +80,16 @@ pub(super) enum Tier {
 
 /// An agent that is made on the fly. It can have no tool that its maker lacks.
 pub(super) fn improvise(
-    seat: Seat<'_>,
+    agent: AgentRef<'_>,
     prompt: String,
     tools: Option<Vec<String>>,
     tier: Option<Tier>,
 ) -> Result<Agent, Failure> {
-    let own = seat.toolset(&seat.loaded_groups());
+    let own = agent.toolset(&agent.loaded_groups());
     let (tools, on_demand) = tools.map_or_else(|| own.inherited(), |tools| (tools, Vec::new()));
     // What the runtime added is for this agent's own part in the run.
-    let added = seat.assignment().map(|assignment| assignment.added_tools.as_slice()).unwrap_or_default();
-    let wanted = Toolset::expand(&seat.run.setup.system, tools.iter());
+    let added = agent.assignment().map(|assignment| assignment.added_tools.as_slice()).unwrap_or_default();
+    let wanted = Toolset::expand(&agent.run.setup.system, tools.iter());
     if let Some(foreign) = wanted.iter().find(|tool| !(own.allows(tool) || own.is_given(tool)) || added.contains(tool))
     {
         return Err(Failure(format!("Not done: `{foreign}` is not a tool of yours, so you cannot give it.")));
@@ -96,14 +99,14 @@ pub(super) fn improvise(
         Tier::Default => "default",
         Tier::Strong => "strong",
     });
-    let model = tier.map(str::to_owned).or_else(|| seat.definition.model.clone());
+    let model = tier.map(str::to_owned).or_else(|| agent.definition.model.clone());
     let (description, judge, artifact) = Default::default();
-    Ok(Agent { prompt, tools, on_demand, model, description, judge, artifact, ..seat.definition.clone() })
+    Ok(Agent { prompt, tools, on_demand, model, description, judge, artifact, ..agent.definition.clone() })
 }
 
 /// `name`, if it is one of the agents that `seat` may call.
-pub(super) fn callee(seat: Seat<'_>, name: String) -> Result<String, Failure> {
-    let callees = Vec::from_iter(seat.run.setup.system.callees(seat.definition).map(String::as_str));
+pub(super) fn callee(agent: AgentRef<'_>, name: String) -> Result<String, Failure> {
+    let callees = Vec::from_iter(agent.run.setup.system.callees(agent.definition).map(String::as_str));
     if callees.contains(&name.as_str()) {
         return Ok(name);
     }
@@ -137,28 +140,28 @@ struct Spawn {
 
 fn spawn(
     Spawn { task, role, read_only, background, memory, tools, model }: Spawn,
-    occasion: &Occasion<'_>,
-) -> Result<Move, Failure> {
-    let &Occasion { seat, key, .. } = occasion;
-    let mut assignment = assign(seat, if background { Tie::Fork } else { Tie::Call }, task)?;
-    assignment.definition = Some(improvise(seat, template(HELPER, &json!({"role": role})), tools, model)?);
+    call: &CallContext<'_>,
+) -> Result<PlannedCall, Failure> {
+    let &CallContext { agent, key, .. } = call;
+    let mut assignment = assign(agent, if background { Tie::Fork } else { Tie::Call }, task)?;
+    assignment.definition = Some(improvise(agent, template(HELPER, &json!({"role": role})), tools, model)?);
     assignment.read_only |= read_only;
-    let room = MEMORY_TOKENS.min(occasion.room);
+    let room = MEMORY_TOKENS.min(call.room);
     let mut finished = None;
     match given(memory).as_deref().map(str::trim) {
         None => {}
-        Some("mine") => assignment.material = briefing::memory(seat.name, seat.agent, room),
-        Some(_) if seat.isolated_since().is_some() => {
+        Some("mine") => assignment.material = briefing::memory(agent.name, agent.state, room),
+        Some(_) if agent.isolated_since().is_some() => {
             return Err(Failure("Your attempt is independent, so `memory` can only be \"mine\".".to_owned()));
         }
-        Some(id) => match child(seat, id) {
+        Some(id) => match child(agent, id) {
             Ok((_, other)) => assignment.material = briefing::memory(&other.name, &other.state, room),
             Err(_) => finished = Some(id.to_owned()),
         },
     }
     let wait = if background { Wait::Nothing { result: format!("Started agent {key}.") } } else { Wait::Child };
-    let (store, run, key) = (occasion.runtime.store.clone(), occasion.run.to_owned(), key.to_owned());
-    Ok(Move::new(Access::Read, Recovery::Await { wait }, async move {
+    let (store, run, key) = (call.services.store.clone(), call.run.to_owned(), key.to_owned());
+    Ok(PlannedCall::new(Access::Read, Recovery::Await { wait }, async move {
         if let Some(id) = finished {
             let missing = || {
                 Failure(format!("Not done: this run has had no agent {id}. Give an id exactly as a result gave it."))
@@ -166,7 +169,7 @@ fn spawn(
             let (name, state) = store.agent(&run, &id).await.map_err(failure)?.ok_or_else(missing)?;
             assignment.material = briefing::memory(&name, &state, room);
         }
-        Ok(Done { events: vec![assignment.start(&key, HELPER)], ..Done::default() })
+        Ok(CallResult { events: vec![assignment.start(&key, HELPER)], ..CallResult::default() })
     }))
 }
 
@@ -191,9 +194,9 @@ struct ForEach {
 
 fn for_each(
     ForEach { task, items, glob, lines_of, agent, read_only, model }: ForEach,
-    occasion: &Occasion<'_>,
-) -> Result<Move, Failure> {
-    let (seat, context) = (occasion.seat, occasion.context.as_ref().map_err(Clone::clone)?);
+    call: &CallContext<'_>,
+) -> Result<PlannedCall, Failure> {
+    let (agent, context) = (call.agent, call.builtin.as_ref().map_err(Clone::clone)?);
     let items = match (items.is_empty(), given(glob), given(lines_of)) {
         (false, None, None) => items,
         (true, Some(glob), None) => longhaul_tools::matching_files(context, &glob, MOST_ITEMS + 1)?,
@@ -210,19 +213,19 @@ fn for_each(
     }
     let items =
         items.into_iter().map(|item| worded("item", item.to_owned(), ITEM_RESULT_TOKENS)).collect::<Result<_, _>>()?;
-    let mut assignment = assign(seat, Tie::Item, task)?;
+    let mut assignment = assign(agent, Tie::Item, task)?;
     assignment.read_only |= read_only;
     let name = match given(agent) {
         Some(_) if model.is_some() => {
             return Err(Failure("Not done: an `agent` has its own model, so leave out `model`.".to_owned()));
         }
-        Some(name) => callee(seat, name)?,
+        Some(name) => callee(agent, name)?,
         None => {
-            assignment.definition = Some(improvise(seat, template(HELPER, &json!({})), None, model)?);
+            assignment.definition = Some(improvise(agent, template(HELPER, &json!({})), None, model)?);
             HELPER.to_owned()
         }
     };
-    Ok(Move::arrange(Vec::new(), Wait::Items { name, assignment: Box::new(assignment), items }))
+    Ok(PlannedCall::arrange(Vec::new(), Wait::Items { name, assignment: Box::new(assignment), items }))
 }
 
 /// A `for_each`'s result: the count first, where no clipping can take it, and then each item's own.
@@ -264,14 +267,14 @@ struct WaitAgents {
     any: bool,
 }
 
-fn wait(WaitAgents { any }: WaitAgents, _: &Occasion<'_>) -> Result<Move, Failure> {
-    Ok(Move::arrange(Vec::new(), Wait::News { all: !any }))
+fn wait(WaitAgents { any }: WaitAgents, _: &CallContext<'_>) -> Result<PlannedCall, Failure> {
+    Ok(PlannedCall::arrange(Vec::new(), Wait::News { all: !any }))
 }
 
 /// The fork or member of `seat`'s own that `id` names.
-pub(super) fn child<'a>(seat: Seat<'a>, id: &str) -> Result<(&'a str, &'a Delegate), Failure> {
+pub(super) fn child<'a>(agent: AgentRef<'a>, id: &str) -> Result<(&'a str, &'a Delegate), Failure> {
     let own = || {
-        seat.run.crew.children(seat.key).filter(|(_, child)| matches!(child.assignment.tie, Tie::Fork | Tie::Member))
+        agent.run.tree.children(agent.key).filter(|(_, child)| matches!(child.assignment.tie, Tie::Fork | Tie::Member))
     };
     let handle = |(key, child): (&'a str, &'a Delegate)| {
         if child.assignment.tie == Tie::Member { child.name.as_str() } else { key }
@@ -292,10 +295,10 @@ struct StopAgent {
     id: String,
 }
 
-fn stop(StopAgent { id }: StopAgent, &Occasion { seat, .. }: &Occasion<'_>) -> Result<Move, Failure> {
-    let (key, child) = child(seat, id.trim())?;
+fn stop(StopAgent { id }: StopAgent, &CallContext { agent, .. }: &CallContext<'_>) -> Result<PlannedCall, Failure> {
+    let (key, child) = child(agent, id.trim())?;
     let (mut events, mut result) = (Vec::new(), format!("{id} has been shut down."));
-    if let Some(working) = seat.run.seat(key).filter(|_| child.state.is_at_work()) {
+    if let Some(working) = agent.run.agent(key).filter(|_| child.state.is_at_work()) {
         let stopped = decide::partial_work(working, &format!("{id} was stopped before it had finished."));
         let files = Vec::from_iter(child.state.changed.iter().cloned());
         result = template("handback", &json!({"result": stopped, "files": files}));
@@ -305,5 +308,5 @@ fn stop(StopAgent { id }: StopAgent, &Occasion { seat, .. }: &Occasion<'_>) -> R
         ));
     }
     events.extend((child.assignment.tie == Tie::Member).then(|| (key.to_owned(), Event::Dismissed)));
-    Ok(Move::record(events, result))
+    Ok(PlannedCall::record(events, result))
 }

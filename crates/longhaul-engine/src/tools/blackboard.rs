@@ -1,28 +1,27 @@
 //! Writing to the run's blackboard, and reading it.
 
-use longhaul_core::delegation::{NoteKind, Wait};
-use longhaul_core::event::{Event, Recovery};
-use longhaul_core::page::{Span, page};
-use longhaul_core::state::{Artifact, Seat};
+use longhaul_core::event::{Artifact, Event, NoteKind, Recovery, Wait};
+use longhaul_core::state::AgentRef;
 use longhaul_core::text;
+use longhaul_core::text::page::{Span, page};
 use longhaul_tools::{Access, Failure, Outcome};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Done, Move, Occasion, Tool, failure, given, worded};
-use crate::artifacts;
+use super::{CallContext, CallResult, PlannedCall, ToolEntry, failure, given, worded};
+use crate::history::artifacts;
 
 const NOTE_TOKENS: u64 = 2_000;
 const DIGEST_TOKENS: u64 = 4_000;
 /// Kept back for the line on how to get more.
 const MARGIN_TOKENS: u64 = 60;
 
-pub(super) fn tools() -> Vec<Tool> {
+pub(super) fn tools() -> Vec<ToolEntry> {
     vec![
-        Tool::new("post_note", post),
-        Tool::new("read_notes", notes),
-        Tool::new("save_artifact", save),
-        Tool::new("read_artifact", read),
+        ToolEntry::new("post_note", post),
+        ToolEntry::new("read_notes", notes),
+        ToolEntry::new("save_artifact", save),
+        ToolEntry::new("read_artifact", read),
     ]
 }
 
@@ -35,13 +34,13 @@ struct PostNote {
     text: String,
 }
 
-fn post(PostNote { kind, text }: PostNote, occasion: &Occasion<'_>) -> Result<Move, Failure> {
+fn post(PostNote { kind, text }: PostNote, call: &CallContext<'_>) -> Result<PlannedCall, Failure> {
     let posted = Event::Posted { kind, text: worded("note", text, NOTE_TOKENS)? };
-    Ok(Move::record(vec![(occasion.seat.key.to_owned(), posted)], "Posted."))
+    Ok(PlannedCall::record(vec![(call.agent.key.to_owned(), posted)], "Posted."))
 }
 
-fn refuse_if_isolated(seat: Seat<'_>) -> Result<(), Failure> {
-    if seat.assignment().is_some_and(|assignment| assignment.isolated) {
+fn refuse_if_isolated(agent: AgentRef<'_>) -> Result<(), Failure> {
+    if agent.assignment().is_some_and(|assignment| assignment.isolated) {
         return Err(Failure("Your attempt is independent, so you cannot see what others have found.".to_owned()));
     }
     Ok(())
@@ -52,10 +51,10 @@ fn refuse_if_isolated(seat: Seat<'_>) -> Result<(), Failure> {
 #[serde(deny_unknown_fields)]
 struct ReadNotes {}
 
-fn notes(_: ReadNotes, &Occasion { seat, room, .. }: &Occasion<'_>) -> Result<Move, Failure> {
-    refuse_if_isolated(seat)?;
-    let digest = given(Some(seat.run.crew.blackboard.digest(DIGEST_TOKENS.min(room / 2))));
-    Ok(Move::read(async { Ok(Outcome::text(digest.unwrap_or_else(|| "The blackboard is empty.".to_owned()))) }))
+fn notes(_: ReadNotes, &CallContext { agent, room, .. }: &CallContext<'_>) -> Result<PlannedCall, Failure> {
+    refuse_if_isolated(agent)?;
+    let digest = given(Some(agent.run.tree.blackboard.digest(DIGEST_TOKENS.min(room / 2))));
+    Ok(PlannedCall::read(async { Ok(Outcome::text(digest.unwrap_or_else(|| "The blackboard is empty.".to_owned()))) }))
 }
 
 /// Store a deliverable with the run, for the user and other agents. The same name again makes a new version.
@@ -69,19 +68,19 @@ struct SaveArtifact {
     path: Option<String>,
 }
 
-fn save(SaveArtifact { name, content, path }: SaveArtifact, occasion: &Occasion<'_>) -> Result<Move, Failure> {
-    Artifact::check_name(&name).map_err(|problem| Failure(format!("Not saved: {problem}.")))?;
+fn save(SaveArtifact { name, content, path }: SaveArtifact, call: &CallContext<'_>) -> Result<PlannedCall, Failure> {
+    check_artifact_name(&name).map_err(|problem| Failure(format!("Not saved: {problem}.")))?;
     let content = match (given(content), given(path)) {
-        (Some(content), None) => occasion.session.config.mask(content).into_bytes(),
-        (None, Some(path)) => occasion.context.as_ref().map_err(Clone::clone)?.workspace.read_bytes(&path)?,
+        (Some(content), None) => call.run_context.config.mask(content).into_bytes(),
+        (None, Some(path)) => call.builtin.as_ref().map_err(Clone::clone)?.workspace.read_bytes(&path)?,
         _ => return Err(Failure("Give either `content` or `path`.".to_owned())),
     };
-    artifacts::check_room(&occasion.seat.run.crew, &name, content.len())
+    artifacts::check_room(&call.agent.run.tree, &name, content.len())
         .map_err(|limits| Failure(format!("Not saved: {limits}. Leave it as a file.")))?;
-    let events = vec![(occasion.seat.key.to_owned(), Event::Saved(Artifact::new(&name, &content)))];
+    let events = vec![(call.agent.key.to_owned(), Event::Saved(Artifact::new(&name, &content)))];
     let wait = Wait::Nothing { result: format!("Saved {name}, {} bytes.", content.len()) };
-    Ok(Move::new(Access::Read, Recovery::Await { wait }, async {
-        Ok(Done { events, content: Some(content), ..Done::default() })
+    Ok(PlannedCall::new(Access::Read, Recovery::Await { wait }, async {
+        Ok(CallResult { events, content: Some(content), ..CallResult::default() })
     }))
 }
 
@@ -95,17 +94,17 @@ struct ReadArtifact {
     column: Option<usize>,
 }
 
-fn read(ReadArtifact { name, offset, column }: ReadArtifact, occasion: &Occasion<'_>) -> Result<Move, Failure> {
-    refuse_if_isolated(occasion.seat)?;
-    let saved = &occasion.seat.run.crew.blackboard.artifacts;
+fn read(ReadArtifact { name, offset, column }: ReadArtifact, call: &CallContext<'_>) -> Result<PlannedCall, Failure> {
+    refuse_if_isolated(call.agent)?;
+    let saved = &call.agent.run.tree.blackboard.artifacts;
     let Some((_, artifact)) = saved.get(&name) else {
         let hint =
             text::nearest(&name, saved.keys().map(String::as_str)).map(|nearest| format!(" The nearest is {nearest}."));
         return Err(Failure(format!("There is no artifact {name}.{}", hint.unwrap_or_default())));
     };
-    let (store, run, blob) = (occasion.runtime.store.clone(), occasion.run.to_owned(), artifact.blob.clone());
-    let room = occasion.room.saturating_sub(MARGIN_TOKENS);
-    Ok(Move::read(async move {
+    let (store, run, blob) = (call.services.store.clone(), call.run.to_owned(), artifact.blob.clone());
+    let room = call.room.saturating_sub(MARGIN_TOKENS);
+    Ok(PlannedCall::read(async move {
         let bytes = store.blob(&run, &blob).await.map_err(failure)?;
         let whole = text::decode(&bytes).0;
         if whole.contains('\0') {

@@ -5,18 +5,18 @@
 
 use std::sync::Arc;
 
-use longhaul_core::delegation::{Claim, PlannedTask, label};
-use longhaul_core::event::{Effect, Event, Recovery};
-use longhaul_core::page::{Span, page};
+use longhaul_core::event::{Claim, Effect, Event, PlannedTask, Recovery};
+use longhaul_core::ids::label;
 use longhaul_core::text;
+use longhaul_core::text::page::{Span, page};
 use longhaul_store::{Board, Holder, NewTask, Task};
 use longhaul_tools::{Access, Failure, Jobs, Outcome, Worktree};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio::sync::Mutex;
 
-use super::{Done, Move, Occasion, Tool, failure, worded};
-use crate::session::Session;
+use super::{CallContext, CallResult, PlannedCall, ToolEntry, failure, worded};
+use crate::run::context::RunContext;
 
 const TITLE_TOKENS: u64 = 200;
 const LINE_CHARACTERS: usize = 200;
@@ -27,19 +27,18 @@ const MARGIN_TOKENS: u64 = 60;
 /// Git allows one change to a repository at a time.
 static GIT: Mutex<()> = Mutex::const_new(());
 
-pub(super) fn tools() -> Vec<Tool> {
+pub(super) fn tools() -> Vec<ToolEntry> {
     vec![
-        Tool::new("create_task", create),
-        Tool::new("list_tasks", list),
-        Tool::new("claim_task", claim),
-        Tool::new("complete_task", complete),
-        Tool::new("release_task", release),
+        ToolEntry::new("create_task", create),
+        ToolEntry::new("list_tasks", list),
+        ToolEntry::new("claim_task", claim),
+        ToolEntry::new("complete_task", complete),
+        ToolEntry::new("release_task", release),
     ]
 }
 
 pub(crate) fn task_event(task: &Task) -> Event {
-    let agent =
-        task.holder.as_deref().map(|holder| longhaul_core::delegation::split_label(holder).0).unwrap_or_default();
+    let agent = task.holder.as_deref().map(|holder| longhaul_core::ids::split_label(holder).0).unwrap_or_default();
     let after = task.after.iter().map(u64::to_string).collect();
     let planned = PlannedTask { id: task.id.to_string(), agent: agent.to_owned(), task: task.title.clone(), after };
     Event::TaskUpdated { task: planned, status: task.status, on_board: true }
@@ -48,7 +47,7 @@ pub(crate) fn task_event(task: &Task) -> Event {
 /// What a call's work needs, once the occasion is gone.
 struct Desk {
     board: Board,
-    session: Arc<Session>,
+    run_context: Arc<RunContext>,
     jobs: Jobs,
     holder: Holder,
     agent: String,
@@ -56,28 +55,28 @@ struct Desk {
 }
 
 impl Desk {
-    fn new(&Occasion { runtime, session, run, seat, key, .. }: &Occasion<'_>) -> Self {
+    fn new(&CallContext { services, run_context, run, agent, key, .. }: &CallContext<'_>) -> Self {
         Self {
-            board: runtime.store.board(session.workspace.root()),
-            session: Arc::clone(session),
-            jobs: session.config.jobs(runtime.jobs_folder(run)),
-            holder: Holder { run: run.to_owned(), agent: label(seat.name, seat.key) },
-            agent: seat.key.to_owned(),
+            board: services.store.board(run_context.workspace.root()),
+            run_context: Arc::clone(run_context),
+            jobs: run_context.config.jobs(services.jobs_folder(run)),
+            holder: Holder { run: run.to_owned(), agent: label(agent.name, agent.key) },
+            agent: agent.key.to_owned(),
             call: key.to_owned(),
         }
     }
 
     fn worktree(&self, task: u64) -> Worktree<'_> {
-        Worktree { workspace: &self.session.workspace, sandbox: &self.session.sandbox, jobs: &self.jobs, task }
+        Worktree { workspace: &self.run_context.workspace, sandbox: &self.run_context.sandbox, jobs: &self.jobs, task }
     }
 
-    fn done(&self, task: &Task, outcome: Outcome) -> Done {
-        Done { outcome, events: vec![(self.agent.clone(), task_event(task))], ..Done::default() }
+    fn done(&self, task: &Task, outcome: Outcome) -> CallResult {
+        CallResult { outcome, events: vec![(self.agent.clone(), task_event(task))], ..CallResult::default() }
     }
 
     /// Ends the agent's claim, whatever the board says.
-    async fn settle(&self, id: u64, is_done: bool, result: &str, text: String) -> Result<Done, Failure> {
-        let result = text::brief(&self.session.config.mask(result.to_owned()), RESULT_CHARACTERS);
+    async fn settle(&self, id: u64, is_done: bool, result: &str, text: String) -> Result<CallResult, Failure> {
+        let result = text::brief(&self.run_context.config.mask(result.to_owned()), RESULT_CHARACTERS);
         let ended = [Effect::Claimed { claim: None }];
         Ok(match self.board.settle(id, is_done, result, Some(self.holder.clone())).await.map_err(failure)? {
             Ok(task) => self.done(&task, Outcome::text(text).with(ended)),
@@ -104,19 +103,19 @@ struct CreateTask {
 
 fn create(
     CreateTask { title, details, after, worktree }: CreateTask,
-    occasion: &Occasion<'_>,
-) -> Result<Move, Failure> {
-    let (desk, config) = (Desk::new(occasion), &occasion.session.config);
+    call: &CallContext<'_>,
+) -> Result<PlannedCall, Failure> {
+    let (desk, config) = (Desk::new(call), &call.run_context.config);
     let (title, details) = (config.mask(worded("title", title, TITLE_TOKENS)?), config.mask(details));
     let access = if worktree {
-        Worktree::check(&desk.session.workspace)?;
+        Worktree::check(&desk.run_context.workspace)?;
         let preview =
             format!("Whoever claims this task gets a new git branch, and a worktree under .worktrees/:\n{title}");
         Access::Edit(Box::new(|| preview))
     } else {
         Access::Bookkeeping
     };
-    Ok(Move::new(access, Recovery::Collect, async move {
+    Ok(PlannedCall::new(access, Recovery::Collect, async move {
         let origin = Some(format!("{}:{}", desk.holder.run, desk.call));
         let task = desk
             .board
@@ -150,9 +149,9 @@ fn in_full(task: &Task) -> String {
     format!("{}\n{}{result}", line(task), task.details).trim_end().to_owned()
 }
 
-fn list(ListTasks { id, all, offset }: ListTasks, occasion: &Occasion<'_>) -> Result<Move, Failure> {
-    let (board, room) = (Desk::new(occasion).board, occasion.room.saturating_sub(MARGIN_TOKENS));
-    Ok(Move::read(async move {
+fn list(ListTasks { id, all, offset }: ListTasks, call: &CallContext<'_>) -> Result<PlannedCall, Failure> {
+    let (board, room) = (Desk::new(call).board, call.room.saturating_sub(MARGIN_TOKENS));
+    Ok(PlannedCall::read(async move {
         let text = match id {
             Some(id) => in_full(&board.task(id).await.map_err(failure)?.map_err(Failure)?),
             None => Vec::from_iter(board.tasks(all).await.map_err(failure)?.iter().map(line)).join("\n"),
@@ -173,9 +172,9 @@ struct ClaimTask {
     id: Option<u64>,
 }
 
-fn claim(ClaimTask { id }: ClaimTask, occasion: &Occasion<'_>) -> Result<Move, Failure> {
-    let desk = Desk::new(occasion);
-    Ok(Move::new(Access::Bookkeeping, Recovery::Collect, async move {
+fn claim(ClaimTask { id }: ClaimTask, call: &CallContext<'_>) -> Result<PlannedCall, Failure> {
+    let desk = Desk::new(call);
+    Ok(PlannedCall::new(Access::Bookkeeping, Recovery::Collect, async move {
         let task = desk.board.claim(id, desk.holder.clone()).await.map_err(failure)?.map_err(Failure)?;
         let mut text = in_full(&task);
         for earlier in &task.after {
@@ -200,10 +199,9 @@ fn claim(ClaimTask { id }: ClaimTask, occasion: &Occasion<'_>) -> Result<Move, F
     }))
 }
 
-fn held(occasion: &Occasion<'_>) -> Result<Claim, Failure> {
-    let claim =
-        occasion.seat.agent.claim.ok_or_else(|| Failure("You hold no task. claim_task takes one.".to_owned()))?;
-    let has_company = occasion.seat.working_in_background().next().is_some() || !occasion.seat.agent.jobs.is_empty();
+fn held(call: &CallContext<'_>) -> Result<Claim, Failure> {
+    let claim = call.agent.state.claim.ok_or_else(|| Failure("You hold no task. claim_task takes one.".to_owned()))?;
+    let has_company = call.agent.working_in_background().next().is_some() || !call.agent.state.jobs.is_empty();
     if claim.worktree && has_company {
         return Err(Failure(
             "Your jobs or agents may still be writing to the worktree. Wait for them, or stop them.".to_owned(),
@@ -220,11 +218,11 @@ struct CompleteTask {
     result: String,
 }
 
-fn complete(CompleteTask { result }: CompleteTask, occasion: &Occasion<'_>) -> Result<Move, Failure> {
-    let (Claim { task: id, worktree }, desk) = (held(occasion)?, Desk::new(occasion));
+fn complete(CompleteTask { result }: CompleteTask, call: &CallContext<'_>) -> Result<PlannedCall, Failure> {
+    let (Claim { task: id, worktree }, desk) = (held(call)?, Desk::new(call));
     let done = format!("Task {id} is done.");
     if !worktree {
-        return Ok(Move::new(Access::Bookkeeping, Recovery::Collect, async move {
+        return Ok(PlannedCall::new(Access::Bookkeeping, Recovery::Collect, async move {
             desk.settle(id, true, &result, done).await
         }));
     }
@@ -232,7 +230,7 @@ fn complete(CompleteTask { result }: CompleteTask, occasion: &Occasion<'_>) -> R
         "Commit the work in {}, and merge it into the branch that you have checked out:\n{result}",
         Worktree::folder(id)
     );
-    Ok(Move::new(Access::Edit(Box::new(|| preview)), Recovery::Collect, async move {
+    Ok(PlannedCall::new(Access::Edit(Box::new(|| preview)), Recovery::Collect, async move {
         let is_own = |task: &Task| {
             (&task.run, &task.holder) == (&Some(desk.holder.run.clone()), &Some(desk.holder.agent.clone()))
         };
@@ -259,8 +257,12 @@ struct ReleaseTask {
     reason: String,
 }
 
-fn release(ReleaseTask { reason }: ReleaseTask, occasion: &Occasion<'_>) -> Result<Move, Failure> {
-    let (id, desk) = (held(occasion)?.task, Desk::new(occasion));
+fn release(ReleaseTask { reason }: ReleaseTask, call: &CallContext<'_>) -> Result<PlannedCall, Failure> {
+    let (id, desk) = (held(call)?.task, Desk::new(call));
     let text = format!("Task {id} is back on the board.");
-    Ok(Move::new(Access::Bookkeeping, Recovery::Collect, async move { desk.settle(id, false, &reason, text).await }))
+    Ok(PlannedCall::new(
+        Access::Bookkeeping,
+        Recovery::Collect,
+        async move { desk.settle(id, false, &reason, text).await },
+    ))
 }

@@ -1,24 +1,24 @@
 //! Tools that the runtime adds to an agent's own: loading more, and the decisions that steer a topology.
 
-use longhaul_core::delegation::{Decision, PlannedTask, ROOT, TaskStatus};
-use longhaul_core::event::{Effect, Event, Status};
+use longhaul_core::event::{Decision, Effect, Event, PlannedTask, Status, TaskStatus};
+use longhaul_core::ids::ROOT;
 use longhaul_core::text;
 use longhaul_core::topology::check_plan;
 use longhaul_tools::{Failure, Outcome};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Move, Occasion, Tool, worded};
+use super::{CallContext, PlannedCall, ToolEntry, worded};
 
 const ANSWER_TOKENS: u64 = 500;
 
-pub(super) fn tools() -> Vec<Tool> {
+pub(super) fn tools() -> Vec<ToolEntry> {
     vec![
-        Tool::new("load_tools", load),
-        Tool::new("submit_verdict", verdict),
-        Tool::new("submit_plan", plan),
-        Tool::new("submit_vote", vote),
-        Tool::new("post_task", post),
+        ToolEntry::new("load_tools", load),
+        ToolEntry::new("submit_verdict", verdict),
+        ToolEntry::new("submit_plan", plan),
+        ToolEntry::new("submit_vote", vote),
+        ToolEntry::new("post_task", post),
     ]
 }
 
@@ -31,12 +31,12 @@ struct LoadTools {
 
 fn load(
     LoadTools { group }: LoadTools,
-    &Occasion { seat, toolset, remote, .. }: &Occasion<'_>,
-) -> Result<Move, Failure> {
+    &CallContext { agent, toolset, mcp, .. }: &CallContext<'_>,
+) -> Result<PlannedCall, Failure> {
     let outcome = match (toolset.on_demand.get(&group), toolset.group_of(&group)) {
         (Some(waiting), _) if waiting.is_vast => {
             let about = |name: &String| {
-                remote.tool(name).map(|(_, tool)| format!("\n{name}: {}", text::brief(&tool.spec.description, 100)))
+                mcp.tool(name).map(|(_, tool)| format!("\n{name}: {}", text::brief(&tool.spec.description, 100)))
             };
             Outcome::text(format!(
                 "That is too many to load at once. Give one of these names as `group`:{}",
@@ -49,18 +49,20 @@ fn load(
         (None, Some(own)) => {
             Outcome::text(format!("You now have {group}.")).with([Effect::Loaded { group: own.to_owned() }])
         }
-        (None, None) if seat.agent.loaded.contains_key(&group) => Outcome::text(format!("You already have {group}.")),
+        (None, None) if agent.state.loaded.contains_key(&group) => Outcome::text(format!("You already have {group}.")),
         (None, None) => {
             let groups = Vec::from_iter(toolset.on_demand.keys().map(String::as_str)).join(", ");
             return Err(Failure(format!("The groups that you have yet to load are: {groups}.")));
         }
     };
-    Ok(Move::read(async { Ok(outcome) }))
+    Ok(PlannedCall::read(async { Ok(outcome) }))
 }
 
-fn decide(decision: Decision, result: String) -> Move {
+fn decide(decision: Decision, result: String) -> PlannedCall {
     let effects = [Effect::Decided { decision }, Effect::Concluded { status: Status::Completed, result }];
-    Move::read(async { Ok(Outcome::text("Noted. If another call in this reply failed, decide again.").with(effects)) })
+    PlannedCall::read(async {
+        Ok(Outcome::text("Noted. If another call in this reply failed, decide again.").with(effects))
+    })
 }
 
 /// Give your verdict. This ends your turn.
@@ -71,7 +73,7 @@ struct Verdict {
     reason: String,
 }
 
-fn verdict(Verdict { pass, reason }: Verdict, _: &Occasion<'_>) -> Result<Move, Failure> {
+fn verdict(Verdict { pass, reason }: Verdict, _: &CallContext<'_>) -> Result<PlannedCall, Failure> {
     if !pass && reason.trim().is_empty() {
         return Err(Failure("Say in `reason` what is to be put right.".to_owned()));
     }
@@ -85,8 +87,8 @@ struct Plan {
     tasks: Vec<PlannedTask>,
 }
 
-fn plan(Plan { tasks }: Plan, occasion: &Occasion<'_>) -> Result<Move, Failure> {
-    check_plan(occasion.seat.run, &tasks).map_err(|problem| Failure(format!("The plan is not valid: {problem}.")))?;
+fn plan(Plan { tasks }: Plan, call: &CallContext<'_>) -> Result<PlannedCall, Failure> {
+    check_plan(call.agent.run, &tasks).map_err(|problem| Failure(format!("The plan is not valid: {problem}.")))?;
     let ids = Vec::from_iter(tasks.iter().map(|task| task.id.as_str())).join(", ");
     Ok(decide(
         Decision::Plan { tasks },
@@ -103,7 +105,7 @@ struct Vote {
     reason: String,
 }
 
-fn vote(Vote { answer, reason }: Vote, _: &Occasion<'_>) -> Result<Move, Failure> {
+fn vote(Vote { answer, reason }: Vote, _: &CallContext<'_>) -> Result<PlannedCall, Failure> {
     let answer = worded("answer", answer, ANSWER_TOKENS)?;
     let result = if reason.trim().is_empty() { answer.clone() } else { format!("{answer}\n\nReason: {reason}") };
     Ok(decide(Decision::Vote { answer }, result))
@@ -121,10 +123,10 @@ struct PostTask {
     after: Vec<String>,
 }
 
-fn post(PostTask { id, task, after }: PostTask, occasion: &Occasion<'_>) -> Result<Move, Failure> {
+fn post(PostTask { id, task, after }: PostTask, call: &CallContext<'_>) -> Result<PlannedCall, Failure> {
     let task = PlannedTask { id, task, after, agent: String::new() };
-    check_plan(occasion.seat.run, std::slice::from_ref(&task))
+    check_plan(call.agent.run, std::slice::from_ref(&task))
         .map_err(|problem| Failure(format!("Not posted: {problem}.")))?;
     let posted = Event::TaskUpdated { task, status: TaskStatus::Open, on_board: false };
-    Ok(Move::record(vec![(ROOT.to_owned(), posted)], "Posted."))
+    Ok(PlannedCall::record(vec![(ROOT.to_owned(), posted)], "Posted."))
 }

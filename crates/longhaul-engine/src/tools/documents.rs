@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use longhaul_core::message::{Message, Prompt};
-use longhaul_core::prompt::template;
+use longhaul_core::templates::template;
 use longhaul_core::text;
 use longhaul_documents::{Passage, best};
 use longhaul_tools::{Failure, Outcome, load_document};
@@ -13,7 +13,7 @@ use serde::Deserialize;
 use serde_json::json;
 use tokio::sync::{mpsc, oneshot};
 
-use super::{Move, Occasion, Tool, given, worded};
+use super::{CallContext, PlannedCall, ToolEntry, given, worded};
 
 const MOST_FILES: usize = 50;
 const QUESTION_TOKENS: u64 = 1_000;
@@ -26,10 +26,10 @@ const MARGIN_TOKENS: u64 = 250;
 const LEAST_ROOM: u64 = 800;
 
 /// A request that a tool wants made, and where its answer goes. The driver makes it, under the run's budget.
-pub(crate) type Inquiry = (Prompt, oneshot::Sender<Result<String, Failure>>);
+pub(crate) type ModelRequest = (Prompt, oneshot::Sender<Result<String, Failure>>);
 
-pub(super) fn tools() -> Vec<Tool> {
-    vec![Tool::new("ask_document", ask)]
+pub(super) fn tools() -> Vec<ToolEntry> {
+    vec![ToolEntry::new("ask_document", ask)]
 }
 
 /// Ask a question of a PDF, Office, CSV, HTML or text file of any length. You get the answer with page references.
@@ -48,8 +48,8 @@ struct AskDocument {
 
 fn ask(
     AskDocument { path, mut paths, question, whole }: AskDocument,
-    occasion: &Occasion<'_>,
-) -> Result<Move, Failure> {
+    call: &CallContext<'_>,
+) -> Result<PlannedCall, Failure> {
     static ABOUT_ALL: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(?i)summar|overview|outline|main (point|idea|finding)s|(whole|entire) (doc|paper|text|report|book)|list (all|every)|总结|摘要|概括|概述|全文|主要内容|列出所有").expect("a valid pattern")
     });
@@ -59,10 +59,10 @@ fn ask(
             "Give a `path`, or up to {MOST_FILES} `paths`. For more, or for an answer from each, use for_each."
         )));
     }
-    let context = occasion.context.as_ref().map_err(Clone::clone)?;
+    let context = call.builtin.as_ref().map_err(Clone::clone)?;
     let files = Vec::from_iter(paths.into_iter().map(|path| (context.readable(&path), path)));
     let is_about_all = whole.unwrap_or_else(|| ABOUT_ALL.is_match(&question));
-    let (reader, inquiries) = Reader::new(question, occasion)?;
+    let (reader, requests) = Reader::new(question, call)?;
     let work = async move {
         let (mut passages, mut remarks) = (Vec::new(), String::new());
         for (workspace, path) in files {
@@ -79,11 +79,11 @@ fn ask(
         }
         Ok(Outcome::text(reader.answer(passages, is_about_all).await? + &remarks))
     };
-    Ok(Move { inquiries: Some(inquiries), ..Move::read(work) })
+    Ok(PlannedCall { requests: Some(requests), ..PlannedCall::read(work) })
 }
 
 pub(super) struct Reader {
-    asker: mpsc::Sender<Inquiry>,
+    asker: mpsc::Sender<ModelRequest>,
     question: String,
     /// The tokens of text that one request can take.
     room: u64,
@@ -91,16 +91,19 @@ pub(super) struct Reader {
 
 impl Reader {
     /// With it, the requests that it will want made.
-    pub(super) fn new(question: String, occasion: &Occasion<'_>) -> Result<(Self, mpsc::Receiver<Inquiry>), Failure> {
+    pub(super) fn new(
+        question: String,
+        call: &CallContext<'_>,
+    ) -> Result<(Self, mpsc::Receiver<ModelRequest>), Failure> {
         let question = worded("question", question, QUESTION_TOKENS)?;
-        let room = occasion.reading_room.saturating_sub(MARGIN_TOKENS + text::tokens(&question)).min(PART_TOKENS);
+        let room = call.reading_room.saturating_sub(MARGIN_TOKENS + text::tokens(&question)).min(PART_TOKENS);
         if room < LEAST_ROOM {
             return Err(Failure(
                 "The reading model's window is too small for that. Use grep and read_file.".to_owned(),
             ));
         }
-        let (asker, inquiries) = mpsc::channel(1);
-        Ok((Self { asker, question, room }, inquiries))
+        let (asker, requests) = mpsc::channel(1);
+        Ok((Self { asker, question, room }, requests))
     }
 
     /// The answer from all of a text that has no passages.

@@ -6,16 +6,16 @@ use std::sync::Arc;
 use longhaul_core::assessment::Style;
 use longhaul_core::event::Recovery;
 use longhaul_core::message::{Arguments, tools_tokens};
-use longhaul_core::page::{Span, page};
 use longhaul_core::system::Toolset;
 use longhaul_core::text;
+use longhaul_core::text::page::{Span, page};
 use longhaul_tools::mcp::{Offer, OfferedTool, Server, group_name};
 use longhaul_tools::{Access, Failure, Outcome, Reach};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Done, Move, Occasion, Tool, check_fit, given};
+use super::{CallContext, CallResult, PlannedCall, ToolEntry, check_fit, given};
 
 /// Servers are in the prompt from the start as far as they fit into this many tokens together.
 const INLINE_TOKENS: u64 = 500;
@@ -23,17 +23,17 @@ const INLINE_TOKENS: u64 = 500;
 const GROUP_TOKENS: u64 = 8_000;
 const ABOUT_CHARACTERS: usize = 160;
 
-pub(super) fn tools() -> Vec<Tool> {
-    vec![Tool::new("mcp_resources", resources), Tool::new("mcp_prompts", prompts)]
+pub(super) fn tools() -> Vec<ToolEntry> {
+    vec![ToolEntry::new("mcp_resources", resources), ToolEntry::new("mcp_prompts", prompts)]
 }
 
 /// The servers that one agent has been given, with what they offered when its prompt was put together.
 #[derive(Default)]
-pub(crate) struct Remote {
+pub(crate) struct McpTools {
     servers: Vec<(Arc<Server>, Option<Arc<Offer>>)>,
 }
 
-impl Remote {
+impl McpTools {
     /// Adds to `toolset` the tools of those of `servers` that it names. `loaded` is what the agent has asked for.
     pub(crate) fn new(servers: &[Arc<Server>], toolset: &mut Toolset, loaded: &[String], style: Style) -> Self {
         let own = servers.iter().filter(|server| toolset.reaches(&group_name(&server.name)));
@@ -79,7 +79,12 @@ impl Remote {
             .all(|(server, offer)| server.offer().as_ref().map(Arc::as_ptr) == offer.as_ref().map(Arc::as_ptr))
     }
 
-    pub(crate) fn tool(&self, name: &str) -> Option<(&Arc<Server>, &OfferedTool)> {
+    pub(super) fn entry(&self, name: &str) -> Option<ToolEntry> {
+        let (_, tool) = self.tool(name)?;
+        Some(ToolEntry::from_spec(tool.spec.clone(), plan_call))
+    }
+
+    fn tool(&self, name: &str) -> Option<(&Arc<Server>, &OfferedTool)> {
         self.servers.iter().find_map(|(server, offer)| {
             Some((server, offer.as_ref()?.tools.iter().find(|tool| tool.spec.name == name)?))
         })
@@ -103,33 +108,32 @@ fn access(server: &Server, own_name: &str, subject: String, preview: String, rea
     Access::Outside { subject, preview, reach, is_allowed }
 }
 
-pub(super) fn call(arguments: Arguments, occasion: &Occasion<'_>) -> Result<Move, Failure> {
-    let (server, tool) = occasion
-        .remote
-        .tool(occasion.tool)
-        .ok_or_else(|| Failure("Its server no longer offers that tool.".to_owned()))?;
+fn plan_call(arguments: Arguments, call: &CallContext<'_>) -> Result<PlannedCall, Failure> {
+    let (server, tool) =
+        call.tools.mcp.tool(call.tool).ok_or_else(|| Failure("Its server no longer offers that tool.".to_owned()))?;
     check_fit(&arguments, &tool.spec)?;
     let (reach, recovery) =
         if tool.only_reads { (Reach::Reads, Recovery::Repeat) } else { (Reach::Acts, Recovery::Report) };
     let preview = format!("Call {} on the MCP server {}:\n{:#}", tool.name, server.name, json!(arguments));
     let (access, server, name) =
         (access(server, &tool.name, tool.spec.name.clone(), preview, reach), Arc::clone(server), tool.name.clone());
-    Ok(Move::new(access, recovery, async move { server.call(&name, arguments).await.map(Done::from) }))
+    Ok(PlannedCall::new(access, recovery, async move { server.call(&name, arguments).await.map(CallResult::from) }))
 }
 
 /// The plan of listing `what` a server has, or of getting `one` of them.
 fn look<F: Future<Output = Result<Outcome, Failure>> + Send + 'static>(
-    occasion: &Occasion<'_>,
+    call: &CallContext<'_>,
     server: &str,
     what: &str,
     one: Option<String>,
     work: impl FnOnce(Arc<Server>) -> F,
-) -> Result<Move, Failure> {
-    let (offering, group) = (occasion.remote.offering(occasion.tool), group_name(server));
-    let found = occasion
-        .remote
+) -> Result<PlannedCall, Failure> {
+    let (offering, group) = (call.tools.mcp.offering(call.tool), group_name(server));
+    let found = call
+        .tools
+        .mcp
         .servers()
-        .find(|own| own.name == server && offering.contains(&server) && occasion.toolset.is_given(&group));
+        .find(|own| own.name == server && offering.contains(&server) && call.tools.toolset.is_given(&group));
     let server = found.ok_or_else(|| Failure(format!("The servers that have {what} are: {}.", offering.join(", "))))?;
     let read = |one: String| {
         access(
@@ -140,7 +144,7 @@ fn look<F: Future<Output = Result<Outcome, Failure>> + Send + 'static>(
             Reach::Reads,
         )
     };
-    Ok(Move { access: one.map_or(Access::Read, read), ..Move::read(work(Arc::clone(server))) })
+    Ok(PlannedCall { access: one.map_or(Access::Read, read), ..PlannedCall::read(work(Arc::clone(server))) })
 }
 
 fn listing(lines: Vec<String>, offset: Option<usize>, room: u64) -> Outcome {
@@ -156,9 +160,9 @@ struct Resources {
     offset: Option<usize>,
 }
 
-fn resources(Resources { server, uri, offset }: Resources, occasion: &Occasion<'_>) -> Result<Move, Failure> {
-    let (uri, room) = (given(uri), occasion.room);
-    look(occasion, &server, "resources", uri.clone(), async move |server| match uri {
+fn resources(Resources { server, uri, offset }: Resources, call: &CallContext<'_>) -> Result<PlannedCall, Failure> {
+    let (uri, room) = (given(uri), call.room);
+    look(call, &server, "resources", uri.clone(), async move |server| match uri {
         Some(uri) => server.resource(&uri).await,
         None => Ok(listing(server.resources().await?, offset, room)),
     })
@@ -175,10 +179,13 @@ struct Prompts {
     offset: Option<usize>,
 }
 
-fn prompts(Prompts { server, name, arguments, offset }: Prompts, occasion: &Occasion<'_>) -> Result<Move, Failure> {
-    let (name, arguments, room) = (given(name), json!(arguments), occasion.room);
+fn prompts(
+    Prompts { server, name, arguments, offset }: Prompts,
+    call: &CallContext<'_>,
+) -> Result<PlannedCall, Failure> {
+    let (name, arguments, room) = (given(name), json!(arguments), call.room);
     look(
-        occasion,
+        call,
         &server,
         "prompts",
         name.as_ref().map(|name| format!("the prompt {name} {arguments}")),

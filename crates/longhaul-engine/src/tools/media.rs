@@ -12,7 +12,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::documents::Reader;
-use super::{Done, Move, Occasion, Tool, given, worded};
+use super::{CallContext, CallResult, PlannedCall, ToolEntry, given, worded};
 
 const PROMPT_TOKENS: u64 = 4_000;
 const MOST_REFERENCES: usize = 16;
@@ -20,8 +20,8 @@ const MOST_REFERENCES: usize = 16;
 const MOST_AUDIO_BYTES: usize = 25 << 20;
 const TRANSCRIPT_TOKENS: u64 = 3_000;
 
-pub(super) fn tools() -> Vec<Tool> {
-    vec![Tool::new("generate_image", draw), Tool::new("transcribe_audio", transcribe)]
+pub(super) fn tools() -> Vec<ToolEntry> {
+    vec![ToolEntry::new("generate_image", draw), ToolEntry::new("transcribe_audio", transcribe)]
 }
 
 fn configured(model: Option<&Profile>, role: &str) -> Result<Profile, Failure> {
@@ -41,14 +41,14 @@ fn paid(
     model: &Profile,
     usage: Option<Usage>,
     outcome: Result<Outcome, Failure>,
-) -> Done {
+) -> CallResult {
     let cost = usage.zip(model.settings.price).map(|(usage, price)| price.of(&usage, false));
     let spend = Spend {
         model: model.name.clone(),
         usage: Usage { requests: 1, cost, ..usage.unwrap_or_default() },
         ratio: None,
     };
-    Done {
+    CallResult {
         events: vec![(agent, Event::Consulted { purpose, spend, answer: None })],
         ..outcome.unwrap_or_else(Outcome::from).into()
     }
@@ -70,11 +70,10 @@ struct GenerateImage {
 
 fn draw(
     GenerateImage { prompt, path, size, references }: GenerateImage,
-    occasion: &Occasion<'_>,
-) -> Result<Move, Failure> {
-    let (model, prompt) =
-        (configured(occasion.cast.artist.as_ref(), "draw")?, worded("prompt", prompt, PROMPT_TOKENS)?);
-    let workspace = occasion.context.as_ref().map_err(Clone::clone)?.workspace.clone();
+    call: &CallContext<'_>,
+) -> Result<PlannedCall, Failure> {
+    let (model, prompt) = (configured(call.models.artist.as_ref(), "draw")?, worded("prompt", prompt, PROMPT_TOKENS)?);
+    let workspace = call.builtin.as_ref().map_err(Clone::clone)?.workspace.clone();
     if workspace.has(&path)? {
         return Err(Failure(format!("Not done: {path} exists already. Choose another name, or delete it.")));
     } else if references.len() > MOST_REFERENCES {
@@ -89,17 +88,18 @@ fn draw(
     }
     let sources = if references.is_empty() { String::new() } else { format!(" from {}", references.join(", ")) };
     let preview = format!("Have {} draw {path}{sources}:\n{prompt}", model.name);
-    let caller = occasion.seat.name.to_owned();
-    let (models, session, agent) =
-        (Arc::clone(&occasion.runtime.models), Arc::clone(occasion.session), occasion.seat.key.to_owned());
+    let caller = call.agent.name.to_owned();
+    let (models, run_context, agent) =
+        (Arc::clone(&call.services.models), Arc::clone(call.run_context), call.agent.key.to_owned());
     // It is paid for, and would come out differently.
-    Ok(Move::new(Access::Edit(Box::new(|| preview)), Recovery::Report, async move {
-        let drawing =
-            async { models.get(&model, &session).await?.draw(&caller, &prompt, given(size).as_deref(), images).await };
+    Ok(PlannedCall::new(Access::Edit(Box::new(|| preview)), Recovery::Report, async move {
+        let drawing = async {
+            models.get(&model, &run_context.config).await?.draw(&caller, &prompt, given(size).as_deref(), images).await
+        };
         let (drawing, usage) = drawing.await.map_err(refusal(&model))?;
         let bytes = match drawing {
             Drawing::Bytes(bytes) => Ok(bytes),
-            Drawing::At(url) => longhaul_tools::fetch_bytes(&session.config.settings.web, &url).await,
+            Drawing::At(url) => longhaul_tools::fetch_bytes(&run_context.config.settings.web, &url).await,
         };
         let saved = bytes.and_then(|bytes| match longhaul_tools::media_type(&bytes) {
             Some(kind) => {
@@ -126,8 +126,8 @@ struct TranscribeAudio {
 }
 
 /// As with a system's own choice, a member keeps to the admin's, and a cost budget to known prices.
-fn chosen(name: &str, occasion: &Occasion<'_>) -> Result<Profile, Failure> {
-    let config = &occasion.session.config;
+fn chosen(name: &str, call: &CallContext<'_>) -> Result<Profile, Failure> {
+    let config = &call.run_context.config;
     let is_open = config.tenancy.is_none() && config.settings.models.contains_key(name);
     let is_countable =
         |model: &Profile| config.settings.budget.most_dollars().is_none() || model.settings.price.is_some();
@@ -137,15 +137,15 @@ fn chosen(name: &str, occasion: &Occasion<'_>) -> Result<Profile, Failure> {
 
 fn transcribe(
     TranscribeAudio { path, save_to, question, model }: TranscribeAudio,
-    occasion: &Occasion<'_>,
-) -> Result<Move, Failure> {
+    call: &CallContext<'_>,
+) -> Result<PlannedCall, Failure> {
     let model = match given(model) {
-        Some(name) => chosen(&name, occasion)?,
-        None => configured(occasion.cast.listener.as_ref(), "transcribe")?,
+        Some(name) => chosen(&name, call)?,
+        None => configured(call.models.listener.as_ref(), "transcribe")?,
     };
     let save_to = given(save_to);
-    let (reader, inquiries) = given(question).map(|question| Reader::new(question, occasion)).transpose()?.unzip();
-    let workspace = occasion.context.as_ref().map_err(Clone::clone)?.workspace.clone();
+    let (reader, requests) = given(question).map(|question| Reader::new(question, call)).transpose()?.unzip();
+    let workspace = call.builtin.as_ref().map_err(Clone::clone)?.workspace.clone();
     let audio = workspace.read_bytes(&path)?;
     if audio.len() > MOST_AUDIO_BYTES {
         return Err(Failure(format!(
@@ -161,12 +161,12 @@ fn transcribe(
         }
         None => (Access::Read, Recovery::Repeat),
     };
-    let caller = occasion.seat.name.to_owned();
-    let (models, session, agent) =
-        (Arc::clone(&occasion.runtime.models), Arc::clone(occasion.session), occasion.seat.key.to_owned());
+    let caller = call.agent.name.to_owned();
+    let (models, run_context, agent) =
+        (Arc::clone(&call.services.models), Arc::clone(call.run_context), call.agent.key.to_owned());
     let work = async move {
         let name = path.rsplit(['/', '\\']).next().unwrap_or_default();
-        let listening = async { models.get(&model, &session).await?.transcribe(&caller, name, audio).await };
+        let listening = async { models.get(&model, &run_context.config).await?.transcribe(&caller, name, audio).await };
         let (text, usage) = listening.await.map_err(refusal(&model))?;
         let mut answer = String::new();
         if let Some(reader) = &reader {
@@ -184,5 +184,5 @@ fn transcribe(
         };
         Ok(paid(agent, Purpose::Transcribe, &model, usage, outcome))
     };
-    Ok(Move { inquiries, ..Move::new(access, recovery, work) })
+    Ok(PlannedCall { requests, ..PlannedCall::new(access, recovery, work) })
 }

@@ -2,16 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
-use longhaul_core::delegation::{ROOT, split_label};
 use longhaul_core::event::{RECALL, Seq};
-use longhaul_core::page::{Span, page};
+use longhaul_core::ids::{ROOT, split_label};
 use longhaul_core::text;
+use longhaul_core::text::page::{Span, page};
 use longhaul_store::{Hit, RunSummary, Selection, Store};
 use longhaul_tools::{Failure, Outcome};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Move, Occasion, Tool, failure, given};
+use super::{CallContext, PlannedCall, ToolEntry, failure, given};
 
 const MOST_HITS: usize = 10;
 /// How many hits are looked through for those of certain runs, and how many runs can be counted.
@@ -36,28 +36,31 @@ struct Recall {
     runs: Option<[i64; 2]>,
 }
 
-pub(super) fn tools() -> Vec<Tool> {
-    vec![Tool::new(RECALL, recall)]
+pub(super) fn tools() -> Vec<ToolEntry> {
+    vec![ToolEntry::new(RECALL, recall)]
 }
 
-fn recall(Recall { query, reference, offset, column, runs }: Recall, occasion: &Occasion<'_>) -> Result<Move, Failure> {
-    let (store, run) = (occasion.runtime.store.clone(), occasion.run.to_owned());
-    let (workspace, room) = (occasion.session.workspace.root().to_owned(), occasion.room.saturating_sub(MARGIN_TOKENS));
+fn recall(
+    Recall { query, reference, offset, column, runs }: Recall,
+    call: &CallContext<'_>,
+) -> Result<PlannedCall, Failure> {
+    let (store, run) = (call.services.store.clone(), call.run.to_owned());
+    let (workspace, room) = (call.run_context.workspace.root().to_owned(), call.room.saturating_sub(MARGIN_TOKENS));
     if let Some(runs) = runs {
-        return Ok(Move::read(in_runs(store, run, workspace, runs, given(query), room)));
+        return Ok(PlannedCall::read(in_runs(store, run, workspace, runs, given(query), room)));
     }
     let blinds = Blinds {
         store: store.clone(),
         run: run.clone(),
-        since: occasion.seat.isolated_since(),
-        key: occasion.seat.key.to_owned(),
+        since: call.agent.isolated_since(),
+        key: call.agent.key.to_owned(),
     };
     match (given(reference), given(query)) {
-        (Some(reference), _) => Ok(Move::read(async move {
+        (Some(reference), _) => Ok(PlannedCall::read(async move {
             let (label, whole) = item(&blinds, &workspace, &reference).await?;
             Ok(Outcome::text(format!("== {label} ==\n{}", page(&whole, Span { offset, limit: None, column }, room))))
         })),
-        (None, Some(query)) => Ok(Move::read(async move {
+        (None, Some(query)) => Ok(PlannedCall::read(async move {
             let mut hits = Vec::new();
             for hit in store.search(&workspace, &query, MOST_HITS).await.map_err(failure)? {
                 hits.extend(blinds.let_through(&hit.run, hit.seq).await?.then_some(hit));

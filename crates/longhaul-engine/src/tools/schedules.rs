@@ -10,13 +10,17 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::agents::TASK_TOKENS;
-use super::{Move, Occasion, Tool, given, worded};
-use crate::schedule::{Missed, Schedule, Timing, When};
+use super::{CallContext, PlannedCall, ToolEntry, given, worded};
+use crate::schedule::{self, Missed, Schedule, Timing, When};
 
 const LEAST_GAP: Duration = Duration::from_secs(60);
 
-pub(super) fn tools() -> Vec<Tool> {
-    vec![Tool::new("create_schedule", create), Tool::new("list_schedules", list), Tool::new("delete_schedule", delete)]
+pub(super) fn tools() -> Vec<ToolEntry> {
+    vec![
+        ToolEntry::new("create_schedule", create),
+        ToolEntry::new("list_schedules", list),
+        ToolEntry::new("delete_schedule", delete),
+    ]
 }
 
 fn refusal(error: crate::Error) -> Failure {
@@ -41,22 +45,21 @@ struct CreateSchedule {
 
 fn create(
     CreateSchedule { task, at, every, cron, zone }: CreateSchedule,
-    occasion: &Occasion<'_>,
-) -> Result<Move, Failure> {
+    call: &CallContext<'_>,
+) -> Result<PlannedCall, Failure> {
     let when = When { at: given(at), every: given(every), cron: given(cron), zone: given(zone) };
     let (timing, task) =
-        (Timing::parse(&when).map_err(refusal)?, occasion.session.config.mask(worded("task", task, TASK_TOKENS)?));
+        (Timing::parse(&when).map_err(refusal)?, call.run_context.config.mask(worded("task", task, TASK_TOKENS)?));
     if timing.fires_within(LEAST_GAP) {
         return Err(Failure("A schedule of yours fires at most once a minute.".to_owned()));
     }
     let preview = format!("Start a run {timing}, with this run's settings and a budget of its own:\n{task}");
-    let (runtime, session, run) = (occasion.runtime.clone(), occasion.session.clone(), occasion.run.to_owned());
-    let origin = format!("{run}:{}", occasion.key);
-    Ok(Move::new(Access::Commitment(preview), Recovery::Collect, async move {
-        let workspace = session.workspace.root();
+    let (services, run_context, run) = (call.services.clone(), call.run_context.clone(), call.run.to_owned());
+    let origin = format!("{run}:{}", call.key);
+    Ok(PlannedCall::new(Access::Commitment(preview), Recovery::Collect, async move {
+        let workspace = run_context.workspace.root();
         // Or a run that is left alone could multiply without end.
-        if runtime
-            .schedules(Some(workspace))
+        if schedule::schedules(&services, Some(workspace))
             .await
             .map_err(refusal)?
             .iter()
@@ -64,9 +67,16 @@ fn create(
         {
             return Err(Failure("Not done: a run that a schedule started cannot make schedules.".to_owned()));
         }
-        let made = runtime
-            .add_schedule(workspace, task, timing, Missed::Once, session.setup.flags.clone(), Some(origin))
-            .await;
+        let made = schedule::add_schedule(
+            &services,
+            workspace,
+            task,
+            timing,
+            Missed::Once,
+            run_context.setup.flags.clone(),
+            Some(origin),
+        )
+        .await;
         let text = format!(
             "{}\nIt fires only while `longhaul serve` or `longhaul schedule run` is running; tell the user so.",
             line(&made.map_err(refusal)?)
@@ -86,11 +96,12 @@ fn line(schedule: &Schedule) -> String {
 #[serde(deny_unknown_fields)]
 struct ListSchedules {}
 
-fn list(_: ListSchedules, occasion: &Occasion<'_>) -> Result<Move, Failure> {
-    let (runtime, session) = (occasion.runtime.clone(), occasion.session.clone());
-    Ok(Move::read(async move {
-        let lines =
-            Vec::from_iter(runtime.schedules(Some(session.workspace.root())).await.map_err(refusal)?.iter().map(line));
+fn list(_: ListSchedules, call: &CallContext<'_>) -> Result<PlannedCall, Failure> {
+    let (services, run_context) = (call.services.clone(), call.run_context.clone());
+    Ok(PlannedCall::read(async move {
+        let lines = Vec::from_iter(
+            schedule::schedules(&services, Some(run_context.workspace.root())).await.map_err(refusal)?.iter().map(line),
+        );
         Ok(Outcome::text(if lines.is_empty() { "There are no schedules.".to_owned() } else { lines.join("\n") }))
     }))
 }
@@ -102,13 +113,13 @@ struct DeleteSchedule {
     id: u64,
 }
 
-fn delete(DeleteSchedule { id }: DeleteSchedule, occasion: &Occasion<'_>) -> Result<Move, Failure> {
-    let (runtime, session) = (occasion.runtime.clone(), occasion.session.clone());
+fn delete(DeleteSchedule { id }: DeleteSchedule, call: &CallContext<'_>) -> Result<PlannedCall, Failure> {
+    let (services, run_context) = (call.services.clone(), call.run_context.clone());
     let preview = format!("Delete schedule {id}. `longhaul schedule` shows what it is.");
-    Ok(Move::new(Access::Commitment(preview), Recovery::Collect, async move {
-        let own = runtime.schedules(Some(session.workspace.root())).await.map_err(refusal)?;
+    Ok(PlannedCall::new(Access::Commitment(preview), Recovery::Collect, async move {
+        let own = schedule::schedules(&services, Some(run_context.workspace.root())).await.map_err(refusal)?;
         if own.iter().any(|schedule| schedule.id == id) {
-            runtime.unschedule(id).await.map_err(refusal)?;
+            schedule::unschedule(&services, id).await.map_err(refusal)?;
         }
         Ok(Outcome::text(format!("This workspace has no schedule {id} now.")).into())
     }))

@@ -8,17 +8,17 @@ use longhaul_tools::{Failure, Outcome, Skill};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Move, Occasion, Tool};
-use crate::packages;
-use crate::session::Session;
+use super::{CallContext, PlannedCall, ToolEntry};
+use crate::config::packages;
+use crate::run::context::RunContext;
 
 const MOST_LOADED: usize = 8;
 const FILES_LISTED: usize = 30;
 /// Kept back for the heading and the list of files.
 const MARGIN_TOKENS: u64 = 400;
 
-pub(super) fn tools() -> Vec<Tool> {
-    vec![Tool::new("load_skill", load), Tool::new("unload_skill", unload)]
+pub(super) fn tools() -> Vec<ToolEntry> {
+    vec![ToolEntry::new("load_skill", load), ToolEntry::new("unload_skill", unload)]
 }
 
 /// Get a skill's instructions. They stay in view until you unload it.
@@ -28,17 +28,20 @@ struct LoadSkill {
     name: String,
 }
 
-fn load(LoadSkill { name }: LoadSkill, &Occasion { seat, session, room, .. }: &Occasion<'_>) -> Result<Move, Failure> {
-    let own = || seat.skills().filter_map(|(name, _)| session.skills.found.get(name));
+fn load(
+    LoadSkill { name }: LoadSkill,
+    &CallContext { agent, run_context, room, .. }: &CallContext<'_>,
+) -> Result<PlannedCall, Failure> {
+    let own = || agent.skills().filter_map(|(name, _)| run_context.skills.found.get(name));
     let Some(skill) = own().find(|skill| skill.name.eq_ignore_ascii_case(name.trim())) else {
         let nearest = text::nearest(&name, own().map(|skill| skill.name.as_str())).unwrap_or_default();
         return Err(Failure(format!("You have no skill {name}. The nearest is {nearest}.")));
     };
-    if seat.agent.skills.len() >= MOST_LOADED && !seat.agent.skills.contains_key(&skill.name) {
+    if agent.state.skills.len() >= MOST_LOADED && !agent.state.skills.contains_key(&skill.name) {
         return Err(Failure(format!("{MOST_LOADED} skills are loaded. Unload one first.")));
     }
     let unreadable = |problem: String| Failure(format!("The skill {} cannot be loaded: {problem}", skill.name));
-    let folder = readable_folder(session, skill).map_err(unreadable)?;
+    let folder = readable_folder(run_context, skill).map_err(unreadable)?;
     let body = text::head(&skill.body, room.saturating_sub(MARGIN_TOKENS));
     let rest = if body.len() < skill.body.len() { "\n[It goes on; read_file has the rest, in SKILL.md.]" } else { "" };
     let files =
@@ -50,24 +53,24 @@ fn load(LoadSkill { name }: LoadSkill, &Occasion { seat, session, room, .. }: &O
         "== skill {} ==\nPaths in it are relative to its folder, {}, which you can read and run scripts from by full path.{files}\n\n{}{rest}",
         skill.name,
         folder.display(),
-        session.config.mask(body.to_owned())
+        run_context.config.mask(body.to_owned())
     );
     let outcome = Outcome::text(text.clone()).with([Effect::SkillLoaded { name: skill.name.clone(), folder, text }]);
-    Ok(Move::read(async { Ok(outcome) }))
+    Ok(PlannedCall::read(async { Ok(outcome) }))
 }
 
 /// The skill's own folder; or a copy, where that lies in what agents must not see, as Longhaul's home does.
-fn readable_folder(session: &Session, skill: &Skill) -> Result<PathBuf, String> {
-    let home = dunce::canonicalize(session.config.outermost_home()).unwrap_or_default();
+fn readable_folder(run_context: &RunContext, skill: &Skill) -> Result<PathBuf, String> {
+    let home = dunce::canonicalize(run_context.config.outermost_home()).unwrap_or_default();
     let is_own = |place: &PathBuf| dunce::canonicalize(place).is_ok_and(|place| skill.folder.starts_with(place));
-    match session
+    match run_context
         .workspace
         .protection(&skill.folder)
         .or(skill.folder.starts_with(home).then_some("it is Longhaul's own data"))
     {
         None => Ok(skill.folder.clone()),
-        Some(_) if session.config.package_folders(packages::Kind::Skill).iter().any(is_own) => {
-            copy(skill, &session.config.skill_copies()).map_err(|error| error.to_string())
+        Some(_) if run_context.config.package_folders(packages::Kind::Skill).iter().any(is_own) => {
+            copy(skill, &run_context.config.skill_copies()).map_err(|error| error.to_string())
         }
         Some(reason) => Err(format!("its folder is off limits: {reason}")),
     }
@@ -94,9 +97,9 @@ struct UnloadSkill {
     name: String,
 }
 
-fn unload(UnloadSkill { name }: UnloadSkill, occasion: &Occasion<'_>) -> Result<Move, Failure> {
-    if !occasion.seat.agent.skills.contains_key(&name) {
+fn unload(UnloadSkill { name }: UnloadSkill, call: &CallContext<'_>) -> Result<PlannedCall, Failure> {
+    if !call.agent.state.skills.contains_key(&name) {
         return Err(Failure(format!("No skill {name} is loaded.")));
     }
-    Ok(Move::read(async { Ok(Outcome::text("Unloaded.").with([Effect::SkillUnloaded { name }])) }))
+    Ok(PlannedCall::read(async { Ok(Outcome::text("Unloaded.").with([Effect::SkillUnloaded { name }])) }))
 }

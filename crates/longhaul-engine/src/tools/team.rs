@@ -1,28 +1,27 @@
 //! Teams: members that keep their context from task to task, and the messages between them.
 
-use longhaul_core::delegation::{Addressed, MOST_UNREAD, Tie, Wait};
-use longhaul_core::event::Event;
-use longhaul_core::prompt::template;
-use longhaul_core::state::Seat;
-use longhaul_core::system::is_name;
+use longhaul_core::event::{Addressed, Event, MOST_UNREAD, Tie, Wait};
+use longhaul_core::state::AgentRef;
+use longhaul_core::templates::template;
+use longhaul_core::text::is_name;
 use longhaul_tools::Failure;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
 use super::agents::{Tier, assign, callee, child, improvise};
-use super::{Move, Occasion, Tool, given, worded};
+use super::{CallContext, PlannedCall, ToolEntry, given, worded};
 
 const MESSAGE_TOKENS: u64 = 4_000;
 /// Always names a member's own lead.
 const LEAD: &str = "lead";
 
-pub(super) fn tools() -> Vec<Tool> {
+pub(super) fn tools() -> Vec<ToolEntry> {
     vec![
-        Tool::new("add_member", add),
-        Tool::new("send_message", send),
-        Tool::new("propose_plan", propose),
-        Tool::new("review_plan", review),
+        ToolEntry::new("add_member", add),
+        ToolEntry::new("send_message", send),
+        ToolEntry::new("propose_plan", propose),
+        ToolEntry::new("review_plan", review),
     ]
 }
 
@@ -49,30 +48,30 @@ struct AddMember {
 
 fn add(
     AddMember { name, task, role, plan_first, tools, agent, model }: AddMember,
-    &Occasion { seat, key, .. }: &Occasion<'_>,
-) -> Result<Move, Failure> {
+    &CallContext { agent, key, .. }: &CallContext<'_>,
+) -> Result<PlannedCall, Failure> {
     if !is_name(&name) {
         return Err(Failure("A member's name is ASCII letters, digits, _ and -, starting with a letter.".to_owned()));
-    } else if name == LEAD || name == seat.name || child(seat, &name).is_ok() {
+    } else if name == LEAD || name == agent.name || child(agent, &name).is_ok() {
         return Err(Failure(format!("The name {name} is taken. send_message gives a member more work.")));
     }
-    let mut assignment = assign(seat, Tie::Member, task)?;
-    let prompt = template("helper", &json!({"member": true, "name": name, "lead": seat.name, "role": role}));
+    let mut assignment = assign(agent, Tie::Member, task)?;
+    let prompt = template("helper", &json!({"member": true, "name": name, "lead": agent.name, "role": role}));
     assignment.definition = Some(match given(agent) {
         Some(_) if model.is_some() || tools.as_ref().is_some_and(|tools| !tools.is_empty()) => {
             return Err(Failure("Not done: an `agent` has its own tools and model, so leave those out.".to_owned()));
         }
         Some(agent) => {
-            let mut definition = seat.run.setup.system.agents[&callee(seat, agent)?].clone();
+            let mut definition = agent.run.setup.system.agents[&callee(agent, agent)?].clone();
             definition.prompt = format!("{}\n\n{prompt}", definition.prompt.trim_end());
             definition
         }
-        None => improvise(seat, prompt, tools, model)?,
+        None => improvise(agent, prompt, tools, model)?,
     });
     assignment.plan_first = plan_first;
     assignment.added_tools =
         ["send_message"].into_iter().chain(plan_first.then_some("propose_plan")).map(str::to_owned).collect();
-    Ok(Move::record(
+    Ok(PlannedCall::record(
         vec![assignment.start(key, &name)],
         format!("{name} has joined, and is at work. You are told when it reports."),
     ))
@@ -86,15 +85,19 @@ struct SendMessage {
     text: String,
 }
 
-fn send(SendMessage { to, text }: SendMessage, &Occasion { seat, .. }: &Occasion<'_>) -> Result<Move, Failure> {
-    let (crew, to) = (&seat.run.crew, to.trim());
-    let lead = seat.assignment().filter(|_| seat.is_member()).and_then(|assignment| seat.run.seat(&assignment.parent));
+fn send(
+    SendMessage { to, text }: SendMessage,
+    &CallContext { agent, .. }: &CallContext<'_>,
+) -> Result<PlannedCall, Failure> {
+    let (tree, to) = (&agent.run.tree, to.trim());
+    let lead =
+        agent.assignment().filter(|_| agent.is_member()).and_then(|assignment| agent.run.agent(&assignment.parent));
     let peers = || {
         lead.into_iter()
-            .flat_map(|lead| crew.children(lead.key))
-            .filter(|(key, peer)| *key != seat.key && peer.assignment.tie == Tie::Member)
+            .flat_map(|lead| tree.children(lead.key))
+            .filter(|(key, peer)| *key != agent.key && peer.assignment.tie == Tie::Member)
     };
-    let recipient = match (child(seat, to), lead) {
+    let recipient = match (child(agent, to), lead) {
         (Ok((key, _)), _) => key,
         (_, Some(lead)) if to == LEAD || to == lead.name => lead.key,
         (Err(failure), None) => return Err(failure),
@@ -103,21 +106,21 @@ fn send(SendMessage { to, text }: SendMessage, &Occasion { seat, .. }: &Occasion
             Failure(format!("Nobody in your team is called {to}. You can write to: {}.", names.join(", ")))
         })?,
     };
-    Ok(Move::record(tell(seat, recipient, worded("message", text, MESSAGE_TOKENS)?)?, "Sent."))
+    Ok(PlannedCall::record(tell(agent, recipient, worded("message", text, MESSAGE_TOKENS)?)?, "Sent."))
 }
 
 /// Puts `text` in the inbox of agent `key`, and wakes it.
-fn tell(seat: Seat<'_>, key: &str, text: String) -> Result<Vec<Addressed>, Failure> {
-    let recipient = seat.run.seat(key).ok_or_else(|| Failure("That agent is gone.".to_owned()))?;
+fn tell(agent: AgentRef<'_>, key: &str, text: String) -> Result<Vec<Addressed>, Failure> {
+    let recipient = agent.run.agent(key).ok_or_else(|| Failure("That agent is gone.".to_owned()))?;
     // A member that waits for an answer to its plan can have only one on the way.
-    if recipient.agent.unread() >= MOST_UNREAD && !seat.owes_plan() {
+    if recipient.agent.unread() >= MOST_UNREAD && !agent.owes_plan() {
         return Err(Failure(format!(
             "Not sent: {} has {MOST_UNREAD} messages that it has yet to read.",
             recipient.name
         )));
     }
-    let is_from_parent = recipient.assignment().is_some_and(|assignment| assignment.parent == seat.key);
-    let told = Event::Told { from: seat.name.to_owned(), is_from_parent, text, ruling: None };
+    let is_from_parent = recipient.assignment().is_some_and(|assignment| assignment.parent == agent.key);
+    let told = Event::Told { from: agent.name.to_owned(), is_from_parent, text, ruling: None };
     let woken = (!recipient.agent.is_at_work()).then(|| Event::AgentStarted {
         name: recipient.name.to_owned(),
         assignment: None,
@@ -133,12 +136,18 @@ struct ProposePlan {
     plan: String,
 }
 
-fn propose(ProposePlan { plan }: ProposePlan, &Occasion { seat, .. }: &Occasion<'_>) -> Result<Move, Failure> {
-    if seat.agent.has_ruling() {
+fn propose(
+    ProposePlan { plan }: ProposePlan,
+    &CallContext { agent, .. }: &CallContext<'_>,
+) -> Result<PlannedCall, Failure> {
+    if agent.state.has_ruling() {
         return Err(Failure("Not sent: read the answer to your last plan first.".to_owned()));
     }
     let text = format!("This is my plan. I wait for your review_plan.\n{}", worded("plan", plan, MESSAGE_TOKENS)?);
-    Ok(Move::arrange(tell(seat, seat.assignment().map_or("", |assignment| &assignment.parent), text)?, Wait::Ruling))
+    Ok(PlannedCall::arrange(
+        tell(agent, agent.assignment().map_or("", |assignment| &assignment.parent), text)?,
+        Wait::Ruling,
+    ))
 }
 
 /// Answer the plan that a member has proposed.
@@ -153,13 +162,13 @@ struct ReviewPlan {
 
 fn review(
     ReviewPlan { member, approve, feedback }: ReviewPlan,
-    &Occasion { seat, .. }: &Occasion<'_>,
-) -> Result<Move, Failure> {
-    let (key, delegate) = child(seat, member.trim())?;
+    &CallContext { agent, .. }: &CallContext<'_>,
+) -> Result<PlannedCall, Failure> {
+    let (key, delegate) = child(agent, member.trim())?;
     if !delegate.state.awaits_ruling() {
         return Err(Failure(format!("{member} has no plan that waits for you. wait_agents returns when it has.")));
     }
     let text = if approve && feedback.is_empty() { feedback } else { worded("feedback", feedback, MESSAGE_TOKENS)? };
-    let told = Event::Told { from: seat.name.to_owned(), is_from_parent: true, text, ruling: Some(approve) };
-    Ok(Move::record(vec![(key.to_owned(), told)], "Sent."))
+    let told = Event::Told { from: agent.name.to_owned(), is_from_parent: true, text, ruling: Some(approve) };
+    Ok(PlannedCall::record(vec![(key.to_owned(), told)], "Sent."))
 }

@@ -193,7 +193,7 @@ struct WriteMemory {
 
 fn write(WriteMemory { name, content, scope }: WriteMemory, context: &Context<'_>) -> Result<Plan, Failure> {
     let file = format!("{}.md", name.trim().trim_end_matches(".md"));
-    if Artifact::check_name(&file).is_err() || text::tokens(&content) > MOST_NOTE_TOKENS {
+    if check_artifact_name(&file).is_err() || text::tokens(&content) > MOST_NOTE_TOKENS {
         return Err(Failure(format!(
             "Not done: a note's name is a plain file name with no folder, and its text has at most {MOST_NOTE_TOKENS} tokens."
         )));

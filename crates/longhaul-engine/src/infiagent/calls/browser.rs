@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::plans::SAVE_OVER;
 use super::{Call, Translation, Translator};
+use crate::infiagent::extras::SAVE_OVER;
 
 /// InfiAgent's tabs are `page_0`, `page_1` and so on.
 const TAB_PREFIX: &str = "page_";

@@ -4,7 +4,7 @@ use longhaul_tools::Failure;
 use serde_json::{Value, json};
 
 use super::{Call, Translation, Translator};
-use crate::infiagent::tasks;
+use crate::infiagent::extras;
 
 /// Starts the names of the notes that are InfiAgent's experiences.
 const EXPERIENCE: &str = "experience-";
@@ -81,14 +81,14 @@ pub(super) const TRANSLATORS: &[(&str, Translator)] = &[
     ("task_history_search", |call| call.history()),
     ("write_experience", |call| call.experience()),
     ("fresh", |call| {
-        Ok((tasks::RELOAD, json!({"workspace": call.given.text("task_id"), "text": call.given.text("reason")})))
+        Ok((extras::RELOAD, json!({"workspace": call.given.text("task_id"), "text": call.given.text("reason")})))
     }),
     ("add_message", |call| {
         let given = &call.given;
         let source = given.text("source").map(|source| format!("\n(Source: {source})")).unwrap_or_default();
         let text = given.text("message").map(|message| format!("{message}{source}"));
         Ok((
-            tasks::MESSAGE,
+            extras::MESSAGE,
             json!({"workspace": given.text("task_id"), "text": text, "resume": given.is("resume_if_needed")}),
         ))
     }),
@@ -103,8 +103,8 @@ pub(super) const TRANSLATORS: &[(&str, Translator)] = &[
             "force": given.is("force_new"),
             "config": config.unwrap_or_else(|| call.get("config")),
         });
-        Ok((tasks::START, arguments))
+        Ok((extras::START, arguments))
     }),
-    ("task_share_context_path", |call| Ok((tasks::SHOW, json!({"workspace": call.given.text("task_id")})))),
-    ("list_task_ids", |call| Ok((tasks::LIST, json!({"only_running": call.given.is("only_running")})))),
+    ("task_share_context_path", |call| Ok((extras::SHOW, json!({"workspace": call.given.text("task_id")})))),
+    ("list_task_ids", |call| Ok((extras::LIST, json!({"only_running": call.given.is("only_running")})))),
 ];

@@ -5,8 +5,8 @@ use std::path::Path;
 use longhaul_tools::Failure;
 use serde_json::{Value, json};
 
-use super::plans::{EACH, QUESTION, SAVE_AS, SAVE_TEXT};
 use super::{Call, Translation, Translator};
+use crate::infiagent::extras::{EACH, QUESTION, SAVE_AS, SAVE_TEXT};
 use crate::infiagent::model_name;
 
 const MOST_DRAWINGS: u64 = 10;

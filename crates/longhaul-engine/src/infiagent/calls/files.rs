@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use super::plans::{EACH, MAKE_FOLDER, NUMBERED};
 use super::{Call, Translation, Translator};
+use crate::infiagent::extras::{EACH, MAKE_FOLDER, NUMBERED};
 
 const USUAL_MATCHES: u64 = 100;
 

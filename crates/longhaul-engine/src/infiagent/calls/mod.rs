@@ -5,31 +5,25 @@ mod commands;
 mod conduct;
 mod documents;
 mod files;
-mod plans;
 mod web;
 
 use longhaul_core::message::Arguments;
 use longhaul_tools::{Failure, Workspace};
 use serde_json::{Value, json};
 
-use self::plans::MAKE_FOLDER;
-pub(crate) use self::plans::plan;
-use super::tasks;
-use crate::session::Session;
-
 /// A call's arguments.
-struct Given<'a>(&'a Arguments);
+pub(crate) struct Given<'a>(pub(crate) &'a Arguments);
 
 impl Given<'_> {
     fn get(&self, name: &str) -> Value {
         self.0.get(name).cloned().unwrap_or_default()
     }
 
-    fn text(&self, name: &str) -> Option<&str> {
+    pub(crate) fn text(&self, name: &str) -> Option<&str> {
         self.0.get(name)?.as_str().filter(|text| !text.trim().is_empty())
     }
 
-    fn number(&self, name: &str) -> Option<u64> {
+    pub(crate) fn number(&self, name: &str) -> Option<u64> {
         self.get(name).as_u64().or_else(|| self.text(name)?.parse().ok())
     }
 
@@ -103,17 +97,6 @@ pub(super) fn without_effect(tool: &str) -> &'static [&'static str] {
         _ if tool.starts_with("browser_") => &["browser_id", "headless", "wait_until", "human_like", "smooth"],
         _ => &[],
     }
-}
-
-/// Whether `allowed_tools` lets an agent use `tool`, a translation or one of Longhaul's own.
-pub(crate) fn is_permitted(session: &Session, tool: &str) -> bool {
-    // Those that only libraries have count as their nearest kin.
-    session.permits(match tool {
-        MAKE_FOLDER => "write_file",
-        tasks::RELOAD | tasks::MESSAGE | tasks::START => "create_schedule",
-        tasks::SHOW | tasks::LIST => "list_schedules",
-        other => other,
-    })
 }
 
 pub(crate) fn is_translated(tool: &str) -> bool {

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::Translator;
-use super::plans::{SAVE_AS, WITHOUT_IMAGES};
+use crate::infiagent::extras::{SAVE_AS, WITHOUT_IMAGES};
 
 const PAPERS_A_PAGE: u64 = 10;
 

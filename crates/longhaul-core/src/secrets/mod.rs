@@ -1,0 +1,87 @@
+//! Keeps known keys out of the journal, the prompt and commands' environments.
+
+mod passwords;
+
+use std::cmp::Reverse;
+
+use crate::values::Secret;
+
+/// Shorter "keys" are placeholders such as `ollama`, and masking them would damage ordinary text.
+const SHORTEST_SECRET: usize = 12;
+
+/// Whether the name of a variable, header or field says that it holds a secret.
+pub fn is_secret_name(name: &str) -> bool {
+    let name = name.to_uppercase();
+    // Git's `GIT_CONFIG_KEY_0` names a setting, and git fails without it.
+    if name.starts_with("GIT_CONFIG_KEY_") {
+        return false;
+    }
+    // These carry the keys of a tracing service.
+    if name.starts_with("OTEL_") && name.ends_with("_HEADERS") {
+        return true;
+    }
+    name.split(['_', '-']).any(|word| {
+        matches!(word, "AUTHORIZATION" | "COOKIE" | "KEY" | "KEYS" | "PASS" | "PAT" | "CREDENTIAL" | "CREDENTIALS")
+            || ["TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "APIKEY"].iter().any(|end| word.ends_with(end))
+    })
+}
+
+/// Whether `value` is an address or a connection string with a password in it.
+pub fn has_password(value: &str) -> bool {
+    !passwords::find(value).is_empty()
+}
+
+/// Each text to mask and what it becomes. The longest come first, since one may be part of another.
+#[derive(Clone, Default)]
+pub struct Secrets(Vec<(String, String)>);
+
+impl Secrets {
+    pub fn new<'a>(values: impl Iterator<Item = &'a str>) -> Self {
+        Self::default().with(values)
+    }
+
+    pub fn with<'a>(&self, more: impl Iterator<Item = &'a str>) -> Self {
+        let mut masks = self.0.clone();
+        for value in more {
+            let bare = value.trim().trim_start_matches("Bearer ").trim_start_matches("Basic ");
+            if bare.len() >= SHORTEST_SECRET {
+                masks.push((bare.to_owned(), Secret::MASK.to_owned()));
+            }
+        }
+        masks.sort();
+        masks.dedup();
+        masks.sort_by_key(|(secret, _)| Reverse(secret.len()));
+        Self(masks)
+    }
+
+    /// Adds the passwords in those of `values` that are addresses or connection strings. A short password is masked
+    /// only where it stands as it does there.
+    pub fn with_passwords_in<'a>(&self, values: impl Iterator<Item = &'a str>) -> Self {
+        let mut masks = self.0.clone();
+        let mut spellings = Vec::new();
+        for password in values.flat_map(passwords::find) {
+            // Masking would hide nothing of `postgres:postgres`, and damage many a README.
+            if password.user == Some(password.text) {
+                continue;
+            }
+            let in_place = |text: &str| format!("{}{text}{}", password.before, password.after);
+            masks.push((in_place(password.text), in_place(Secret::MASK)));
+            spellings.extend(password.spellings());
+        }
+        Self(masks).with(spellings.iter().map(String::as_str))
+    }
+
+    pub fn occur_in(&self, text: &str) -> bool {
+        self.0.iter().any(|(secret, _)| text.contains(secret))
+    }
+
+    /// Do this before cutting text: part of a key is no longer recognised.
+    pub fn mask(&self, mut text: String) -> String {
+        for (secret, mask) in &self.0 {
+            if text.contains(secret) {
+                text = text.replace(secret, mask);
+            }
+        }
+        text
+    }
+}

@@ -1,0 +1,23 @@
+//! How much a model can read and write in one request.
+
+/// A model's configured size.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Capacity {
+    pub model: String,
+    pub window: u64,
+    pub max_output: Option<u64>,
+    /// The most that the model can write. Unlike `max_output`, it is not kept free of the prompt.
+    pub longest_reply: Option<u64>,
+}
+
+impl Capacity {
+    /// The tokens of a `window` that are left for the reply.
+    pub fn reply_room(&self, window: u64) -> u64 {
+        self.max_output.unwrap_or((window / 6).min(32_000)).min(window / 2)
+    }
+
+    /// The longest prompt, in estimated tokens.
+    pub fn usable(&self, window: u64, ratio: f64) -> u64 {
+        ((window - self.reply_room(window)) as f64 / ratio) as u64
+    }
+}

@@ -1,0 +1,26 @@
+//! How a model's count of tokens compares with the estimate.
+
+use serde::{Deserialize, Serialize};
+
+/// What is known of how a model counts.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Gauge {
+    /// Its window, if an overflow showed that to be smaller than configured.
+    pub window: Option<u64>,
+    /// Its tokens for each estimated one.
+    pub ratio: f64,
+}
+
+impl Default for Gauge {
+    fn default() -> Self {
+        Self { window: None, ratio: 1.0 }
+    }
+}
+
+impl Gauge {
+    /// The ratio that a report shows, or `None` if it is so low that the server must have cut the prompt.
+    pub fn ratio_of(reported: u64, estimated: u64) -> Option<f64> {
+        let ratio = reported as f64 / estimated.max(1) as f64;
+        (ratio >= 0.45).then_some((ratio.min(4.0) * 1000.0).round() / 1000.0)
+    }
+}

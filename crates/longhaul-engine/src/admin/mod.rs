@@ -1,0 +1,38 @@
+//! What the command line, the server and the worker need beyond the API. It may change in any release.
+
+mod asking;
+mod demo;
+mod doctor;
+mod mcp;
+mod members;
+mod replay;
+mod runs;
+mod settings;
+mod views;
+mod worker;
+
+pub use longhaul_store::Selection;
+pub use longhaul_tools::{Entry, Failure, Skill, Skills, Workspace, Worktree};
+
+pub use self::asking::complete;
+pub use self::demo::{Demo, carried_model, prepare_demo, script_flags};
+pub use self::doctor::{Finding, Level, examine, try_model};
+pub use self::mcp::{ServerReport, mcp_servers};
+pub use self::members::{for_member, vet};
+pub use self::replay::script;
+pub use self::runs::{
+    background_runs, call_in_question, finish_background_runs, flags, post_answer, replaced_text, select,
+    start_with_id, system, without_relayed_deltas,
+};
+pub use self::settings::{import, listed_mcp_servers, set_mcp_server, settings_file};
+pub use self::views::{counts, figures, outline};
+pub use self::worker::{attend, drain};
+pub use crate::config::Config;
+pub use crate::config::grants::Grants;
+pub use crate::config::home::{Member, Terms};
+pub use crate::config::packages::{Install, Kind};
+pub use crate::config::settings_file::SettingsFile;
+pub use crate::config::systems::Origin;
+pub use crate::history::deletion::chat_history;
+pub use crate::run_id::new_run_id;
+pub use crate::services::local::{LocalModels, ModelFile, local_models};

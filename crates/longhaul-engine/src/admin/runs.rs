@@ -1,0 +1,82 @@
+//! What the command line and the server need of runs, beyond what programs do.
+
+use std::path::Path;
+use std::time::Duration;
+
+use longhaul_core::event::Seq;
+use longhaul_core::ids::ROOT;
+use longhaul_core::message::Arguments;
+use longhaul_core::public;
+use longhaul_core::system::System;
+use longhaul_store::{Interest, RunSummary, Selection};
+
+use crate::history::rewind;
+use crate::run::context::RunContext;
+use crate::run_id::RUN_ID_DIGITS;
+use crate::{Drive, Error, Input, Result, Runtime};
+
+const BACKGROUND_POLL: Duration = Duration::from_millis(100);
+
+/// Leaves the deltas out of the drives of runs that workers drive, so that only watched runs send theirs.
+pub fn without_relayed_deltas(runtime: Runtime) -> Runtime {
+    Runtime { following: Interest::Events, ..runtime }
+}
+
+/// Starts a run under an id from `new_run_id` that was needed beforehand.
+pub async fn start_with_id(
+    runtime: &Runtime,
+    id: String,
+    workspace: &Path,
+    task: &str,
+    flags: &[String],
+) -> Result<Drive> {
+    if id.len() != RUN_ID_DIGITS || !id.bytes().all(|digit| matches!(digit, b'0'..=b'9' | b'a'..=b'f')) {
+        return Err(Error::Input(format!("`{id}` is not a run's id.")));
+    }
+    runtime.start_as(id, RunContext::prepare(&runtime.services.home, workspace, flags)?, task).await
+}
+
+/// Leaves an answer for whoever drives run `id`, now or next.
+pub async fn post_answer(runtime: &Runtime, id: &str, answer: Input) -> Result<()> {
+    runtime.post(id, answer, &mut Vec::new()).await
+}
+
+/// The `KEY=VALUE` flags that stay with run `id`, oldest first.
+pub async fn flags(runtime: &Runtime, id: &str) -> Result<Vec<String>> {
+    Ok(runtime.services.store.load(id).await?.state.setup.flags.concat())
+}
+
+/// The system that run `id` works with.
+pub async fn system(runtime: &Runtime, id: &str) -> Result<System> {
+    Ok(runtime.services.store.load(id).await?.state.setup.system)
+}
+
+/// The selection's workspace is a resolved path, which need not exist any more.
+pub async fn select(runtime: &Runtime, selection: Selection, most: u64) -> Result<Vec<RunSummary>> {
+    Ok(runtime.services.store.runs(selection, most).await?)
+}
+
+/// The tool and the arguments of the call that `question` is about, as the model wrote them.
+pub async fn call_in_question(runtime: &Runtime, question: &public::Event) -> Result<Option<(String, Arguments)>> {
+    let tree = runtime.services.store.load(&question.run).await?.state.tree;
+    let open = tree.agent(question.instance.as_deref().unwrap_or(ROOT)).and_then(|agent| agent.window.open_call());
+    Ok(open.map(|(step, index)| &step.reply.calls[index]).map(|call| (call.name.clone(), call.arguments.clone())))
+}
+
+/// The text that the call which started at event `seq` replaces. It is `Some(None)` if the file is new, and `None`
+/// if the call writes no single file, if no snapshot has the text, or if that holds a key.
+pub async fn replaced_text(runtime: &Runtime, id: &str, seq: Seq) -> Result<Option<Option<String>>> {
+    rewind::replaced_text(&runtime.services, id, seq).await
+}
+
+/// The ids of the runs that agents have set going, and that this process still drives.
+pub fn background_runs(runtime: &Runtime) -> Vec<String> {
+    runtime.services.background.ids()
+}
+
+/// Waits until those have ended or stopped. A program that exits sooner leaves them `interrupted`.
+pub async fn finish_background_runs(runtime: &Runtime) {
+    while !background_runs(runtime).is_empty() {
+        tokio::time::sleep(BACKGROUND_POLL).await;
+    }
+}

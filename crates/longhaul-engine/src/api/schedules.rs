@@ -1,0 +1,51 @@
+//! Making, listing and removing schedules.
+
+use std::path::Path;
+
+use crate::run::context::RunContext;
+use crate::schedule::{self, Missed, Schedule, Timing, When};
+use crate::{Error, Result, Runtime};
+
+impl Runtime {
+    /// Stores a schedule. `flags` are the `KEY=VALUE` settings of its runs.
+    pub async fn schedule(
+        &self,
+        workspace: &Path,
+        task: &str,
+        when: &When,
+        missed: Missed,
+        flags: &[String],
+    ) -> Result<Schedule> {
+        let timing = Timing::parse(when)?;
+        // What would stop every run is better said now.
+        let run_context = RunContext::prepare(&self.services.home, workspace, flags)?;
+        if !run_context.withheld_flags.is_empty() {
+            return Err(Error::Input("A key cannot be stored with a schedule. Put it in a settings file.".to_owned()));
+        }
+        schedule::add_schedule(
+            &self.services,
+            run_context.workspace.root(),
+            run_context.words(task)?,
+            timing,
+            missed,
+            run_context.setup.flags.clone(),
+            None,
+        )
+        .await
+    }
+
+    /// Those of a workspace, or of all.
+    pub async fn schedules(&self, workspace: Option<&Path>) -> Result<Vec<Schedule>> {
+        schedule::schedules(&self.services, workspace).await
+    }
+
+    /// Removes a schedule. A run that it has started goes on.
+    pub async fn unschedule(&self, id: u64) -> Result<()> {
+        schedule::unschedule(&self.services, id).await
+    }
+
+    /// Times that pass while a schedule is paused are not made up for.
+    pub async fn pause_schedule(&self, id: u64, paused: bool) -> Result<()> {
+        schedule::pause_schedule(&self.services, id, paused).await
+    }
+}

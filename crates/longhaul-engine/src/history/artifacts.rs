@@ -1,0 +1,16 @@
+//! The artifacts that runs store: how many there may be, and how large.
+
+use longhaul_core::state::AgentTree;
+
+const MOST_ARTIFACTS: usize = 1_000;
+const MOST_ARTIFACT_BYTES: usize = 16 << 20;
+
+/// Gives the limits as an error, if the run has no room for an artifact of this name and size.
+pub(crate) fn check_room(tree: &AgentTree, name: &str, bytes: usize) -> Result<(), String> {
+    let saved = &tree.blackboard.artifacts;
+    let is_one_too_many = saved.len() >= MOST_ARTIFACTS && !saved.contains_key(name);
+    if bytes > MOST_ARTIFACT_BYTES || is_one_too_many {
+        return Err(format!("a run has up to {MOST_ARTIFACTS} artifacts of up to {} MB", MOST_ARTIFACT_BYTES >> 20));
+    }
+    Ok(())
+}

@@ -1,0 +1,168 @@
+//! Deleting a run, with all the copies of its text that lie outside the journal.
+
+use std::collections::HashSet;
+use std::fs::File;
+use std::io::{self, Read, Seek, Write};
+use std::path::{Path, PathBuf};
+
+use longhaul_core::event::{Answer, Event};
+use longhaul_core::secrets::Secrets;
+use longhaul_store::{Journal, Selection, StoreError, blocking};
+use longhaul_tools::document_cache;
+
+use crate::Result;
+use crate::config::sandbox_folder;
+use crate::history::rewind::erase_snapshots;
+use crate::services::Services;
+
+const CHAT_HISTORY: &str = "chat-history.txt";
+/// How the chat's editor writes a line break within an entry of its history.
+const LINE_BREAK: &str = "<\\n>";
+
+/// Ends a run's commands, erases the run and gives its room back. The workspace's files stay.
+///
+/// The run is listed until all is done, so a deletion that was cut short is finished by calling this again.
+pub(crate) async fn delete(services: &Services, id: &str) -> Result<()> {
+    let journal = services.store.claim(id).await?;
+    let workspace = services.store.find(id).await?.workspace;
+    services.jobs_of(id).stop_all().await;
+    services.connections.close_browsers(id);
+
+    // Files first: removing them needs no room, and makes some.
+    remove_folder(services.jobs_folder(id)).await?;
+    // It goes by content, and does not know which run has read what.
+    remove_folder(document_cache(&services.home.path)).await?;
+    remove_sandbox_folder(services, &workspace, id).await?;
+    erase_chat_history(services, &workspace, id).await?;
+
+    erase_copy_left_behind(services, id).await?;
+    erase_from_store(services, journal).await?;
+    // The workspace's only other run may have been deleted at the same time.
+    remove_sandbox_folder(services, &workspace, id).await
+}
+
+/// The file of the lines that the chat offers again.
+pub fn chat_history(home: &Path) -> PathBuf {
+    home.join(CHAT_HISTORY)
+}
+
+async fn erase_from_store(services: &Services, journal: Journal) -> Result<()> {
+    let _room = services.store.release_reserve().await;
+    // Once the run's rows have begun to go, these two are done, and the events that they need are not all there.
+    if !journal.is_half_deleted().await? {
+        erase_snapshots(services, journal.id()).await?;
+        services.store.release_claims(journal.id(), None).await?;
+    }
+    Ok(journal.delete().await?)
+}
+
+/// `migrate` copies the runs to PostgreSQL, and leaves SQLite's files in the home.
+async fn erase_copy_left_behind(services: &Services, id: &str) -> Result<()> {
+    let store = services.store.clone();
+    let Some(former) = blocking(move || store.left_behind()).await? else { return Ok(()) };
+    let journal = match former.claim(id).await {
+        Err(StoreError::NoSuchRun(_)) => return Ok(()),
+        claimed => claimed?,
+    };
+    erase_from_store(&Services::new(services.home.clone(), former), journal).await
+}
+
+/// A workspace's runs share the folder, so while there is any but run `id`, only its temporary files go.
+async fn remove_sandbox_folder(services: &Services, workspace: &Path, id: &str) -> Result<()> {
+    let selection = Selection { workspace: Some(workspace.to_owned()), ..Selection::default() };
+    let runs = services.store.runs(selection, 2).await?;
+    let folder = sandbox_folder(services.home.tenancy.as_deref(), workspace);
+    if runs.iter().any(|run| run.id != id) {
+        return remove_folder(longhaul_tools::Sandbox::temporary_folder(&folder, id)).await;
+    }
+    remove_folder(folder).await
+}
+
+/// Takes what the user said in run `id` out of the lines that the chat offers again.
+async fn erase_chat_history(services: &Services, workspace: &Path, id: &str) -> Result<()> {
+    let path = chat_history(&services.home.path);
+    if !path.is_file() {
+        return Ok(());
+    }
+    let mut said = HashSet::new();
+    let mut after = 0;
+    loop {
+        let page = services.store.read(id, after).await?;
+        let Some(last) = page.last() else { break };
+        after = last.seq;
+        for record in &page {
+            said.extend(user_words(&record.event).map(|text| text.trim().to_owned()));
+        }
+    }
+    // The journal has the words with their keys masked. A workspace that is gone has no settings to name any.
+    let secrets = services.home.config(workspace, &[]).map(|config| config.secrets).unwrap_or_default();
+    blocking(move || remove_entries(&path, &said, &secrets).map_err(|error| unusable(&path, &error))).await?;
+    Ok(())
+}
+
+fn user_words(event: &Event) -> Option<&str> {
+    match event {
+        Event::Said { text, .. } => Some(text),
+        Event::Answered { answer: Answer::Text { text } | Answer::No { reason: text }, .. } => Some(text),
+        _ => None,
+    }
+}
+
+/// In place, which needs no room, and under the lock that an open chat takes.
+fn remove_entries(history: &Path, unwanted: &HashSet<String>, secrets: &Secrets) -> io::Result<()> {
+    let mut file = File::options().read(true).write(true).open(history)?;
+    file.lock()?;
+    let mut before = Vec::new();
+    file.read_to_end(&mut before)?;
+    let mut kept = Vec::new();
+    for line in before.split_inclusive(|byte| *byte == b'\n') {
+        let entry = String::from_utf8_lossy(line).replace(LINE_BREAK, "\n");
+        if !unwanted.contains(secrets.mask(entry).trim()) {
+            kept.extend_from_slice(line);
+        }
+    }
+    if kept.len() == before.len() {
+        return Ok(());
+    }
+    file.rewind()?;
+    file.write_all(&kept)?;
+    file.set_len(kept.len() as u64)
+}
+
+async fn remove_folder(folder: PathBuf) -> Result<()> {
+    blocking(move || {
+        let mut outcome = std::fs::remove_dir_all(&folder);
+        if outcome.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::PermissionDenied) {
+            // Go, for one, makes the folders of its cache read-only.
+            make_writable(&folder);
+            outcome = std::fs::remove_dir_all(&folder);
+        }
+        match outcome {
+            Err(error) if error.kind() != io::ErrorKind::NotFound => Err(unusable(&folder, &error).into()),
+            _ => Ok(()),
+        }
+    })
+    .await
+}
+
+/// Opens up `top` and the folders below it, and follows no link.
+#[cfg(unix)]
+fn make_writable(top: &Path) {
+    use std::os::unix::fs::PermissionsExt;
+
+    let mut pending = vec![top.to_owned()];
+    while let Some(path) = pending.pop() {
+        if path.symlink_metadata().is_ok_and(|found| found.is_dir()) {
+            let _ = std::fs::set_permissions(&path, std::fs::Permissions::from_mode(0o700));
+            pending.extend(std::fs::read_dir(&path).into_iter().flatten().flatten().map(|entry| entry.path()));
+        }
+    }
+}
+
+/// On Windows, `remove_dir_all` removes what is read-only too.
+#[cfg(not(unix))]
+fn make_writable(_: &Path) {}
+
+fn unusable(path: &Path, error: &io::Error) -> StoreError {
+    StoreError::Unusable { path: path.to_owned(), problem: error.to_string() }
+}

@@ -1,0 +1,201 @@
+//! Showing what a run has changed. Snapshots hold keys and hidden files, so all that leaves them is screened here.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use longhaul_core::event::{Event, Recovery, Seq};
+use longhaul_core::text;
+use longhaul_store::{Scope, Snapshots, StoreError, Version};
+use longhaul_tools::Workspace;
+use schemars::JsonSchema;
+use serde::Serialize;
+use similar::TextDiff;
+
+use super::plan::has_file;
+use super::{past, repository};
+use crate::Result;
+use crate::history::authorship::{Edit, Edits};
+use crate::history::files::is_protected;
+use crate::services::Services;
+
+/// How every private key in PEM ends its first line.
+const PRIVATE_KEY: &str = "PRIVATE KEY-----";
+
+/// What a run did to one file.
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct FileDiff {
+    pub path: String,
+    /// `added`, `deleted` or `changed`.
+    pub change: &'static str,
+    /// A unified diff, or a line on why there is none.
+    pub patch: String,
+}
+
+/// The text that the call which started at event `seq` replaces. It is `Some(None)` if the file is new, and `None`
+/// if the call writes no single file, if no snapshot has the text, or if that holds a key.
+pub(crate) async fn replaced_text(services: &Services, id: &str, seq: Seq) -> Result<Option<Option<String>>> {
+    let started = services.store.record(id, seq).await?.map(|record| record.event);
+    let Some(Event::ToolStarted { recovery: Recovery::Verify { changes }, snapshot, .. }) = started else {
+        return Ok(None);
+    };
+    let (named, snapshot) = match (&changes[..], snapshot) {
+        ([change], _) if change.before.is_none() => return Ok(Some(None)),
+        ([change], Some(snapshot)) => (change.path.clone(), snapshot),
+        _ => return Ok(None),
+    };
+    let history = past::file_history(services, &services.store.load(id).await?.state)?;
+    let workspace = history.workspace.clone();
+    let read = history.with(move |snapshots| {
+        let path = match snapshots.scope(snapshot)? {
+            None => return Ok(None),
+            // The tool may have worked in a task's worktree.
+            Some(Scope::Paths(paths)) => paths.into_iter().next().unwrap_or(named),
+            Some(_) => named,
+        };
+        let Some(version) = snapshots.version(&path, snapshot)? else { return Ok(None) };
+        let Some(bytes) = snapshots.content(&version)? else { return Ok(None) };
+        let text = text::decode(&bytes).0.into_owned();
+        let is_secret =
+            is_protected(&workspace, &path) || text.contains(PRIVATE_KEY) || workspace.mask(text.clone()) != text;
+        Ok(if is_secret { None } else { Some(Some(text)) })
+    });
+    Ok(read.await?)
+}
+
+/// What run `id` has changed in its workspace, from event `from` on.
+pub(crate) async fn diff(services: &Services, id: &str, from: Seq) -> Result<Vec<FileDiff>> {
+    let history = past::file_history(services, &services.store.load(id).await?.state)?;
+    let past = past::load(services, id, history, from).await?;
+    let edits = past.edits().await?;
+    let workspace = past.history.workspace.clone();
+    Ok(past.history.with(move |snapshots| compare(snapshots, &workspace, &edits)).await?)
+}
+
+/// A path before and after edits of the run's between which nobody else changed it.
+struct Difference<'a> {
+    before: &'a Option<Version>,
+    after: &'a Option<Version>,
+}
+
+impl Difference<'_> {
+    fn kind(&self) -> &'static str {
+        match (self.before, self.after) {
+            (None, Some(_)) => "added",
+            (Some(_), None) => "deleted",
+            _ => "changed",
+        }
+    }
+}
+
+/// What the run did to a path. Where someone else came between two of its edits, those stay apart.
+fn differences_of(history: &[Edit]) -> Vec<Difference<'_>> {
+    let mut differences: Vec<Difference> = Vec::new();
+    for edit in history.iter().filter(|edit| edit.may_be_by_run()) {
+        match differences.last_mut() {
+            Some(last) if *last.after == edit.before => last.after = &edit.after,
+            _ => differences.push(Difference { before: &edit.before, after: &edit.after }),
+        }
+    }
+    differences.retain(|difference| difference.before != difference.after);
+    differences
+}
+
+fn compare(snapshots: &Snapshots, workspace: &Workspace, edits: &Edits) -> Result<Vec<FileDiff>, StoreError> {
+    let mut differences = BTreeMap::new();
+    for (path, history) in edits {
+        let steps = differences_of(history);
+        if !steps.is_empty() {
+            differences.insert(path.clone(), steps);
+        }
+    }
+    let mut diffs = Vec::new();
+    let mut repositories = BTreeSet::new();
+    for (path, steps) in &differences {
+        let change = Difference { before: steps[0].before, after: steps[steps.len() - 1].after }.kind();
+        if let Some((folder, inner)) = repository::split(path) {
+            if inner != repository::INDEX && repositories.insert(folder) {
+                let change = if inner.is_empty() { change } else { "changed" };
+                let patch = format!("{folder} was {change}: git's commits, branches, stashes or settings\n");
+                diffs.push(FileDiff { path: folder.to_owned(), change, patch });
+            }
+            continue;
+        }
+        let inside = format!("{path}/");
+        let has_files = differences.range(inside.clone()..).next().is_some_and(|next| next.0.starts_with(&inside));
+        let mut patch = String::new();
+        for step in steps {
+            if has_file(step.before, step.after) {
+                patch += &file_patch(snapshots, workspace, path, step)?;
+            } else {
+                patch += &folder_patch(path, step, has_files).unwrap_or_default();
+            }
+        }
+        if !patch.is_empty() {
+            diffs.push(FileDiff { path: path.clone(), change, patch });
+        }
+    }
+    Ok(diffs)
+}
+
+/// `None` where the folder's files say it all, or where it is only a tool's output.
+fn folder_patch(path: &str, difference: &Difference, has_files: bool) -> Option<String> {
+    match (difference.before, difference.after) {
+        (Some(before), Some(after)) => Some(permissions_line(path, before, after)),
+        (None, Some(after)) if after.is_rebuilt() => None,
+        (Some(folder), None) | (None, Some(folder)) if !folder.is_covered() => {
+            Some(format!("The folder {path} was {}; snapshots do not cover its content\n", difference.kind()))
+        }
+        _ if has_files => None,
+        _ => Some(format!("The empty folder {path} was {}\n", difference.kind())),
+    }
+}
+
+fn permissions_line(path: &str, before: &Version, after: &Version) -> String {
+    format!("The permissions of {path} went from {:o} to {:o}\n", before.permissions(), after.permissions())
+}
+
+fn file_patch(
+    snapshots: &Snapshots,
+    workspace: &Workspace,
+    path: &str,
+    difference: &Difference,
+) -> Result<String, StoreError> {
+    // A folder that gave way to a file, or took a file's place, counts as nothing.
+    let before = difference.before.as_ref().filter(|version| !version.is_folder());
+    let after = difference.after.as_ref().filter(|version| !version.is_folder());
+    let mut patch = String::new();
+    if let (Some(before), Some(after)) = (before, after)
+        && before.permissions() != after.permissions()
+    {
+        patch = permissions_line(path, before, after);
+        if before.hash() == after.hash() {
+            return Ok(patch);
+        }
+    }
+    let remark = |reason: &str| format!("{patch}{path} was {}; {reason}\n", difference.kind());
+    if is_protected(workspace, path) {
+        return Ok(remark("its content is not shown, since it may be secret"));
+    }
+    if before.iter().chain(&after).any(|version| !version.is_covered()) {
+        return Ok(remark("snapshots do not cover its content"));
+    }
+    let content =
+        |version: Option<&Version>| version.map_or(Ok(Some(Vec::new())), |version| snapshots.content(version));
+    let (Some(old_bytes), Some(new_bytes)) = (content(before)?, content(after)?) else {
+        return Ok(remark("it is too large to compare"));
+    };
+    let old = workspace.mask(text::decode(&old_bytes).0.into_owned());
+    let new = workspace.mask(text::decode(&new_bytes).0.into_owned());
+    if old.contains(PRIVATE_KEY) || new.contains(PRIVATE_KEY) {
+        return Ok(remark("its content is not shown, since it holds a private key"));
+    }
+    if old.contains('\0') || new.contains('\0') || old == new {
+        let sizes = format!("{} bytes, now {}", old_bytes.len(), new_bytes.len());
+        return Ok(format!("{patch}{path} was {} ({sizes}); there is no text to compare\n", difference.kind()));
+    }
+    let old_name = before.map_or("/dev/null".to_owned(), |_| format!("a/{path}"));
+    let new_name = after.map_or("/dev/null".to_owned(), |_| format!("b/{path}"));
+    let diff = TextDiff::configure().timeout(Duration::from_secs(2)).diff_lines(old.as_str(), new.as_str());
+    Ok(format!("{patch}{}", diff.unified_diff().header(&old_name, &new_name)))
+}

@@ -1,0 +1,101 @@
+//! What a run has done to its workspace since some event: the common ground of `diff`, `rewind` and `fork`.
+
+use std::sync::Arc;
+
+use longhaul_core::event::Seq;
+use longhaul_core::state::RunState;
+use longhaul_store::{Moment, Scope, Selection, SnapshotId};
+
+use crate::history::authorship::{Edits, Ends, Evidence, Scopes, Stretch, Timeline};
+use crate::history::files::{DISABLED, FileHistory};
+use crate::services::Services;
+use crate::{Error, Result};
+
+pub(super) struct Past {
+    services: Services,
+    run: String,
+    pub(super) history: FileHistory,
+    pub(super) timeline: Timeline,
+    pub(super) scopes: Arc<Scopes>,
+    pub(super) commands_ended: Ends,
+}
+
+pub(super) fn file_history(services: &Services, state: &RunState) -> Result<FileHistory> {
+    let config = services.home.config(&state.workspace, &state.setup.flags)?;
+    Ok(FileHistory::new(&services.store, &config, &config.open_workspace()?))
+}
+
+/// What run `id` did from event `from` on. Fails if the snapshots of that time are gone.
+pub(super) async fn load(services: &Services, id: &str, history: FileHistory, from: Seq) -> Result<Past> {
+    if !history.is_enabled() {
+        return Err(no_snapshots());
+    }
+    let scopes = Arc::new(history.with(|snapshots| snapshots.scopes()).await?);
+    let commands_ended = services.jobs_of(id).ends();
+    let timeline = Timeline::read(&services.store, id, from, &scopes, &commands_ended).await?;
+    if let Some(dropped) = timeline.stretches.iter().rposition(|stretch| !scopes.contains_key(&stretch.from)) {
+        let mut problem = "The snapshot of that time has been dropped (snapshots.keep_for, .keep_last).".to_owned();
+        if let Some(earliest) = timeline.stretches.get(dropped + 1) {
+            problem += &format!(" The earliest event that is covered is {}.", earliest.seq);
+        }
+        return Err(Error::Input(problem));
+    }
+    Ok(Past { services: services.clone(), run: id.to_owned(), history, timeline, scopes, commands_ended })
+}
+
+fn no_snapshots() -> Error {
+    Error::Input(format!("This workspace has no snapshots: {DISABLED}."))
+}
+
+impl Past {
+    pub(super) async fn take(&self, scope: Scope, moment: Moment) -> Result<SnapshotId> {
+        let taken = self.history.take(&self.run, scope, moment, Arc::default()).await?;
+        Ok(taken.ok_or_else(no_snapshots)?.id)
+    }
+
+    /// Looks at the present, and tells who has changed what since the first stretch began.
+    pub(super) async fn edits(&self) -> Result<Edits> {
+        let Some(base) = self.timeline.stretches.iter().map(Stretch::base).min() else { return Ok(Edits::new()) };
+        let now = self.take(self.timeline.scope(), Moment::AfterChange).await?;
+        let own = self.timeline.stretches.clone();
+        let foreign = self.foreign_stretches().await?;
+        let scopes = Arc::clone(&self.scopes);
+        let edits = self.history.with(move |snapshots| {
+            let changes = snapshots.changes(base, now)?;
+            let unlisted = snapshots.unlisted_folders()?;
+            Ok(Evidence { own: &own, foreign: &foreign, scopes: &scopes, unlisted: &unlisted, changes: &changes }
+                .edits())
+        });
+        Ok(edits.await?)
+    }
+
+    /// The first snapshot after which a file that turns up is known to be new.
+    pub(super) fn first_whole_snapshot(&self) -> Option<SnapshotId> {
+        let mut snapshots = self.timeline.stretches.iter().map(|stretch| stretch.from);
+        snapshots.find(|id| self.scopes.get(id) == Some(&Scope::Whole))
+    }
+
+    /// What the workspace's other runs did in the meantime.
+    async fn foreign_stretches(&self) -> Result<Vec<Stretch>> {
+        let store = &self.services.store;
+        let selection = Selection { workspace: Some(store.find(&self.run).await?.workspace), ..Selection::default() };
+        let since = self.timeline.stretches.first().map(|first| first.started);
+        let mut stretches = Vec::new();
+        for other in store.runs(selection, u64::MAX).await? {
+            // A command can run for long without adding to its run's journal.
+            let was_at_work = Some(other.updated) >= since || !other.status.is_final();
+            if other.id == self.run || !was_at_work {
+                continue;
+            }
+            let ends = self.services.jobs_of(&other.id).ends();
+            let timeline = match Timeline::read(store, &other.id, 1, &self.scopes, &ends).await {
+                Err(longhaul_store::StoreError::NoSuchRun(_)) => continue,
+                timeline => timeline?,
+            };
+            // What a fork shares with its source is the work of both.
+            let is_foreign = |stretch: &Stretch| !self.timeline.snapshots.contains(&stretch.from);
+            stretches.extend(timeline.stretches.into_iter().filter(is_foreign));
+        }
+        Ok(stretches)
+    }
+}

@@ -1,0 +1,158 @@
+//! The one way that a run's state changes: an event is folded in, stored, and announced.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use jiff::{Timestamp, ZonedDateTime};
+use longhaul_core::event::{About, Addressed, Event, Record, Seq, Status};
+use longhaul_core::ids::{ROOT, label};
+use longhaul_core::public::publish;
+use longhaul_core::state::RunState;
+use longhaul_store::{Commit, Journal, Placement, StoreError};
+
+use crate::config::home::Terms;
+use crate::run::drive::Audience;
+
+/// The state is stored at least this often, so that a resume reads little even where no agent writes a checkpoint.
+const RECORDS_PER_SNAPSHOT: Seq = 512;
+/// A clock that gains more than this on the time that the process has run has jumped.
+const MOST_DRIFT: Duration = Duration::from_secs(60);
+
+pub(crate) struct Recorder {
+    pub(crate) journal: Journal,
+    /// After a failed append this is ahead of the journal, and the run must stop.
+    pub(crate) state: RunState,
+    pub(crate) audience: Audience,
+    /// For a server's member: what every request is charged to.
+    pub(crate) terms: Option<Arc<dyn Terms>>,
+    pub(crate) place: Placement,
+    /// When the clock was last compared with the time that has passed.
+    compared: (Timestamp, Instant),
+    /// When the next `seq` was reserved, if it has been.
+    reserved_at: Option<Timestamp>,
+}
+
+pub(crate) fn local_time() -> String {
+    ZonedDateTime::now().strftime("%a %F %R %:z").to_string()
+}
+
+pub(crate) fn stamp(seq: Seq, agent: &str, event: Event) -> Record {
+    let concerns_run =
+        matches!(event, Event::RunStarted { .. } | Event::Reconfigured { .. } | Event::Resumed | Event::TurnEnded(_));
+    Record { seq, time: now(), agent: (!concerns_run).then(|| agent.to_owned()), event }
+}
+
+/// To the millisecond, as it is stored, so that a state is the same whether it was live or loaded.
+fn now() -> Timestamp {
+    Timestamp::from_millisecond(Timestamp::now().as_millisecond()).unwrap_or_default()
+}
+
+impl Recorder {
+    pub(crate) fn new(
+        journal: Journal,
+        state: RunState,
+        audience: Audience,
+        terms: Option<Arc<dyn Terms>>,
+        place: Placement,
+    ) -> Self {
+        Self { journal, state, audience, terms, place, compared: (Timestamp::now(), Instant::now()), reserved_at: None }
+    }
+
+    /// For changes to a run that nobody is following.
+    pub(crate) fn unheard(journal: Journal, state: RunState) -> Self {
+        Self::new(journal, state, Audience::nobody(), None, Placement::Here)
+    }
+
+    fn clock_jump(&self) -> Option<Duration> {
+        let by_clock = Duration::try_from(Timestamp::now().duration_since(self.compared.0)).ok()?;
+        by_clock.checked_sub(self.compared.1.elapsed()).filter(|gained| *gained > MOST_DRIFT)
+    }
+
+    /// How long the turn has been driven, up to this instant.
+    pub(crate) fn elapsed(&self) -> Duration {
+        let since_record = Duration::try_from(Timestamp::now().duration_since(self.state.time)).unwrap_or_default();
+        Duration::from_millis(self.state.turn.elapsed_ms)
+            + since_record.saturating_sub(self.clock_jump().unwrap_or_default())
+    }
+
+    /// Notes that the turn goes on while no worker has it.
+    pub(crate) async fn park(&self) -> Result<(), StoreError> {
+        let (state, place) = (&self.state, Placement::Parked);
+        self.journal.append(Commit { records: &[], state, synced: false, snapshot: false, taken: None, place }).await
+    }
+
+    /// Keeps a run that has been deleted out of this one's prompt.
+    pub(crate) async fn forget_deleted_runs(&mut self) -> Result<(), StoreError> {
+        self.journal.drop_deleted(&mut self.state.earlier_runs).await
+    }
+
+    /// How the journal names agent `key`.
+    pub(crate) fn label(&self, key: &str) -> String {
+        label(self.state.agent(key).map_or("", |agent| agent.name), key)
+    }
+
+    pub(crate) async fn record(&mut self, key: &str, event: Event) -> Result<(), StoreError> {
+        self.record_all(vec![(key.to_owned(), event)], None).await
+    }
+
+    /// The `seq` that the next event is certain to get, for one whose text names its own place in the journal.
+    pub(crate) async fn reserve_seq(&mut self) -> Result<Seq, StoreError> {
+        self.record_clock_jump().await?;
+        self.reserved_at = Some(now());
+        Ok(self.state.seq + 1)
+    }
+
+    /// Records `events` in one transaction, which also empties the inbox up to `taken`.
+    pub(crate) async fn record_all(&mut self, events: Vec<Addressed>, taken: Option<i64>) -> Result<(), StoreError> {
+        if events.is_empty() && taken.is_none() {
+            return Ok(());
+        }
+        // A reserved record has the time of its reservation, so that any jump since then falls after it.
+        let time = match self.reserved_at.take() {
+            Some(time) => time,
+            None => {
+                self.record_clock_jump().await?;
+                now()
+            }
+        };
+        self.commit(events, time, taken).await
+    }
+
+    async fn record_clock_jump(&mut self) -> Result<(), StoreError> {
+        let jump = self.clock_jump();
+        self.compared = (Timestamp::now(), Instant::now());
+        if let Some(jump) = jump
+            && self.state.turn.status == Status::Running
+        {
+            let minutes = longhaul_core::text::count(jump.as_secs() / 60, "minute");
+            let text = format!("The machine slept, or its clock jumped, for {minutes}. That time is not counted.");
+            let notice = Event::Notice { text, about: Some(About::ClockJumped) };
+            Box::pin(self.commit(vec![(ROOT.to_owned(), notice)], now(), None)).await?;
+        }
+        Ok(())
+    }
+
+    async fn commit(&mut self, events: Vec<Addressed>, time: Timestamp, taken: Option<i64>) -> Result<(), StoreError> {
+        let mut records = Vec::with_capacity(events.len());
+        for (key, event) in events {
+            let agent =
+                if let Event::AgentStarted { name, .. } = &event { label(name, &key) } else { self.label(&key) };
+            let record = Record { time, ..stamp(self.state.seq + 1, &agent, event) };
+            self.state.apply(&record);
+            records.push(record);
+        }
+        let synced = records.iter().any(|record| record.event.must_reach_disk());
+        let snapshot =
+            records.iter().any(|record| record.seq % RECORDS_PER_SNAPSHOT == 0 || record.event.saves_state());
+        self.journal
+            .append(Commit { records: &records, state: &self.state, synced, snapshot, taken, place: self.place })
+            .await?;
+        for record in records {
+            if let Some((terms, spend)) = self.terms.as_ref().zip(record.event.spend()) {
+                terms.charge(spend.usage);
+            }
+            self.audience.send(publish(self.journal.id(), record));
+        }
+        Ok(())
+    }
+}

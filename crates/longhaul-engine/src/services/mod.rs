@@ -1,0 +1,63 @@
+//! What outlasts a run, and is shared by all the runs of one home. Nothing here knows how a run is driven.
+
+mod background;
+mod connections;
+pub(crate) mod local;
+pub(crate) mod models;
+pub(crate) mod traces;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use longhaul_store::Store;
+use longhaul_tools::Jobs;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use self::background::BackgroundRuns;
+use self::connections::Connections;
+use self::models::Models;
+use crate::config::home::Home;
+
+/// Clones share everything.
+#[derive(Clone)]
+pub(crate) struct Services {
+    pub(crate) home: Home,
+    pub(crate) store: Store,
+    pub(crate) models: Arc<Models>,
+    pub(crate) connections: Arc<Connections>,
+    pub(crate) background: BackgroundRuns,
+    /// The tasks that drive runs.
+    pub(crate) drives: TaskTracker,
+    /// Drops those tasks where they stand.
+    pub(crate) shutdown: CancellationToken,
+    /// The tasks that export traces.
+    pub(crate) exports: TaskTracker,
+    /// Set when a worker is about to stop.
+    pub(crate) draining: CancellationToken,
+}
+
+impl Services {
+    pub(crate) fn new(home: Home, store: Store) -> Self {
+        Self {
+            models: Arc::new(Models::new(&home.path)),
+            home,
+            store,
+            connections: Arc::default(),
+            background: BackgroundRuns::default(),
+            drives: TaskTracker::new(),
+            shutdown: CancellationToken::new(),
+            exports: TaskTracker::new(),
+            draining: CancellationToken::new(),
+        }
+    }
+
+    /// Enough to stop a run's commands, and not to start any.
+    pub(crate) fn jobs_of(&self, run: &str) -> Jobs {
+        Jobs::new(self.jobs_folder(run), Vec::new(), Default::default())
+    }
+
+    pub(crate) fn jobs_folder(&self, run: &str) -> PathBuf {
+        self.home.path.join("jobs").join(run)
+    }
+}

@@ -1,0 +1,176 @@
+//! The models in use. A connection, what its server has taught, and a local server all outlast one turn.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use longhaul_core::assessment::ServerReport;
+use longhaul_core::message::Reply;
+use longhaul_core::settings::{Cache, Dialect, Profile, Source};
+use longhaul_core::usage::Usage;
+use longhaul_model::{Inspection, Model, ModelError};
+use parking_lot::Mutex;
+use tokio::sync::OnceCell;
+
+use crate::config::Config;
+use crate::disk::read_text;
+use crate::services::local::{self, LocalServer};
+use crate::{Error, Result};
+
+const MOST_OPEN: usize = 256;
+
+pub(crate) struct Models {
+    home: PathBuf,
+    slots: Mutex<Vec<Arc<Slot>>>,
+    /// The servers that have had nothing to say of a model, such as gateways. They are not asked again.
+    silent: Mutex<Vec<Source>>,
+}
+
+/// The place of one model. A local one can take minutes to open, and only those who need it wait for that.
+struct Slot {
+    profile: Profile,
+    file: Option<SourceFile>,
+    open: OnceCell<Open>,
+}
+
+/// The file of a script or a local model: one name means another file in another workspace.
+#[derive(PartialEq)]
+struct SourceFile {
+    path: PathBuf,
+    /// For a script, which is read again after a change.
+    modified: Option<SystemTime>,
+}
+
+struct Open {
+    model: Arc<Model>,
+    server: Option<LocalServer>,
+}
+
+impl Slot {
+    fn server(&self) -> Option<&LocalServer> {
+        self.open.get()?.server.as_ref()
+    }
+
+    fn is_in_use(&self) -> bool {
+        self.open.get().is_some_and(|open| open.server.is_some() || Arc::strong_count(&open.model) > 1)
+    }
+}
+
+impl SourceFile {
+    fn of(profile: &Profile, workspace: &Path) -> Option<Self> {
+        let (Source::Script(name) | Source::Local(name)) = &profile.source else { return None };
+        let path = workspace.join(name);
+        let metadata = path.metadata().ok()?;
+        let modified = if matches!(profile.source, Source::Script(_)) { metadata.modified().ok() } else { None };
+        Some(Self { path, modified })
+    }
+}
+
+/// Finds what is wrong with a model that needs a file or a program, without starting anything.
+pub(crate) fn check(profile: &Profile, workspace: &Path) -> Result<()> {
+    match &profile.source {
+        Source::Server(_) => Ok(()),
+        Source::Script(file) => script(file, workspace).map(drop).map_err(|error| Error::Setup(error.to_string())),
+        Source::Local(what) => {
+            local::program().and_then(|_| local::model_arguments(what, workspace)).map(drop).map_err(Error::Setup)
+        }
+    }
+}
+
+fn script(name: &str, workspace: &Path) -> std::result::Result<Model, ModelError> {
+    if let Some(source) = crate::config::demos::script(name) {
+        return Model::scripted(name, source);
+    }
+    let file = workspace.join(name);
+    let source = read_text(&file).map_err(|error| ModelError::Script(error.to_string()))?;
+    Model::scripted(&file.file_name().unwrap_or_default().to_string_lossy(), &source)
+}
+
+impl Models {
+    pub(crate) fn new(home: &Path) -> Self {
+        Self { home: home.to_owned(), slots: Mutex::default(), silent: Mutex::default() }
+    }
+
+    pub(crate) async fn get(&self, profile: &Profile, config: &Config) -> std::result::Result<Arc<Model>, ModelError> {
+        let slot = self.slot(profile, &config.workspace);
+        let open = slot.open.get_or_try_init(|| Box::pin(self.open(profile, config))).await?;
+        Ok(Arc::clone(&open.model))
+    }
+
+    fn slot(&self, profile: &Profile, workspace: &Path) -> Arc<Slot> {
+        let file = SourceFile::of(profile, workspace);
+        let mut slots = self.slots.lock();
+        // A local server that has died is started again.
+        slots.retain(|slot| slot.server().is_none_or(LocalServer::is_alive));
+        if let Some(slot) = slots.iter().find(|slot| slot.profile == *profile && slot.file == file) {
+            return Arc::clone(slot);
+        }
+        // A server sees many keys and settings come and go. A slot that is held elsewhere is being opened.
+        if slots.len() >= MOST_OPEN {
+            slots.retain(|slot| slot.is_in_use() || Arc::strong_count(slot) > 1);
+        }
+        let slot = Arc::new(Slot { profile: profile.clone(), file, open: OnceCell::new() });
+        slots.push(Arc::clone(&slot));
+        slot
+    }
+
+    async fn open(&self, profile: &Profile, config: &Config) -> std::result::Result<Open, ModelError> {
+        let workspace = &config.workspace;
+        let (model, server) = match &profile.source {
+            Source::Server(address) => (Model::at(address.clone(), profile.clone())?, None),
+            Source::Script(file) => (script(file, workspace)?, None),
+            Source::Local(what) => {
+                let jobs = config.jobs(self.home.join("servers"));
+                let (server, model) = LocalServer::start(jobs, what, profile, workspace).await?;
+                (model, Some(server))
+            }
+        };
+        Ok(Open { model: Arc::new(model), server })
+    }
+
+    /// What the model's server says of it.
+    pub(crate) async fn inspect(&self, profile: &Profile, config: &Config) -> Inspection {
+        let silent = Inspection::Whole(ServerReport::default());
+        let is_hosted = profile.settings.dialect.unwrap_or_default() != Dialect::Generic;
+        if is_hosted || self.silent.lock().contains(&profile.source) {
+            return silent;
+        }
+        let Ok(model) = self.get(profile, config).await else { return Inspection::Unanswered };
+        let inspection = model.inspect().await;
+        let mut known = self.silent.lock();
+        if inspection == silent && known.len() < MOST_OPEN {
+            known.push(profile.source.clone());
+        }
+        inspection
+    }
+
+    pub(crate) async fn close(&self) {
+        let slots = std::mem::take(&mut *self.slots.lock());
+        for slot in slots {
+            if let Some(server) = slot.server() {
+                server.stop().await;
+            }
+        }
+    }
+}
+
+/// What a request used and cost: as reported, or as estimated where the server kept quiet.
+pub(crate) fn usage(profile: &Profile, reported: Option<Usage>, prompt_tokens: u64, reply: &Reply) -> Usage {
+    let estimated = || Usage {
+        requests: 1,
+        input_tokens: prompt_tokens,
+        output_tokens: reply.tokens(),
+        cost: None,
+        ..Usage::default()
+    };
+    priced(profile, reported.unwrap_or_else(estimated))
+}
+
+pub(crate) fn priced(profile: &Profile, usage: Usage) -> Usage {
+    Usage {
+        cost: usage
+            .cost
+            .or_else(|| Some(profile.settings.price?.of(&usage, profile.settings.cache == Some(Cache::OneHour)))),
+        ..usage
+    }
+}
