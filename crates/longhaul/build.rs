@@ -1,23 +1,16 @@
-//! Makes a release build on Linux map less of itself into memory, if the linker and the C library allow.
+//! Makes an optimised build on Linux start sooner, if the linker and the C library allow.
 
 use std::env;
 use std::path::PathBuf;
 use std::process::Command;
 
-/// Puts the code that most runs use together. `python3 -m bench.hot_code` writes it, and says why.
-const HOT_CODE: &str = "hot-code.ld";
+/// Shrinks the table that the loader reads at every launch from megabytes to kilobytes.
+const PACK_RELOCATIONS: &str = "-Wl,-z,pack-relative-relocs";
 
 fn main() {
-    println!("cargo::rerun-if-changed={HOT_CODE}");
-    if variable("PROFILE") != "release" || variable("CARGO_CFG_TARGET_OS") != "linux" {
-        return;
-    }
-    let script = PathBuf::from(variable("CARGO_MANIFEST_DIR")).join(HOT_CODE);
-    // The second shrinks the table that the loader reads at every launch from megabytes to kilobytes.
-    for argument in [format!("-T{}", script.display()), "-Wl,-z,pack-relative-relocs".to_owned()] {
-        if works(&argument) {
-            println!("cargo::rustc-link-arg-bins={argument}");
-        }
+    println!("cargo::rerun-if-changed=build.rs");
+    if variable("PROFILE") == "release" && variable("CARGO_CFG_TARGET_OS") == "linux" && works(PACK_RELOCATIONS) {
+        println!("cargo::rustc-link-arg-bins={PACK_RELOCATIONS}");
     }
 }
 
