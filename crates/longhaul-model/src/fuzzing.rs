@@ -5,20 +5,22 @@ use longhaul_core::settings::Api;
 
 use crate::{text_mode, wire};
 
-/// Each line of `events` is one event of a stream.
+/// Each line of `events` is one event of a stream. Each is also tried as a reply that was not streamed.
 pub fn assemble(events: &str) {
     for api in [Api::Chat, Api::Responses, Api::Anthropic] {
         let mut assembler = wire::assembler(api);
         for event in events.lines().filter_map(|line| serde_json::from_str::<serde_json::Value>(line).ok()) {
-            let mut whole = wire::assembler(api);
-            let _ = whole.take_whole(event.clone(), &mut |_| {}).map(|()| whole.finish());
-            if let Err(complaint) = assembler.take_event(event, &mut |_| {}) {
-                complaint.classify(Default::default());
+            let mut unstreamed = wire::assembler(api);
+            if unstreamed.take_body(event.clone(), &mut |_| {}).is_ok() {
+                let _ = unstreamed.finish();
+            }
+            if let Err(error) = assembler.take_event(event, &mut |_| {}) {
+                error.classify(Default::default());
             }
         }
         assembler.take_done();
         if let Ok(completion) = assembler.finish() {
-            is_storable(&completion.reply);
+            assert_storable(&completion.reply);
         }
     }
 }
@@ -26,11 +28,11 @@ pub fn assemble(events: &str) {
 pub fn read_text_calls(text: &str) {
     let mut reply = Reply { text: text.to_owned(), ..Reply::default() };
     text_mode::read(&mut reply, &Default::default());
-    is_storable(&reply);
+    assert_storable(&reply);
 }
 
 /// A reply that the journal could not read back would count as damage. The event wraps it in one more level.
-fn is_storable(reply: &Reply) {
+fn assert_storable(reply: &Reply) {
     let stored = serde_json::to_string(&[reply]).expect("a reply is JSON");
     serde_json::from_str::<[Reply; 1]>(&stored).expect("a stored reply can be read");
 }

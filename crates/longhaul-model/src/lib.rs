@@ -3,16 +3,18 @@
 //! [`Model::complete`] makes one attempt. Whether and when to try again is the caller's business, guided by
 //! [`ModelError`].
 
+mod client;
+mod completion;
 mod error;
 #[cfg(feature = "fuzzing")]
 pub mod fuzzing;
 mod inspection;
-mod lessons;
 mod media;
+mod provider_error;
+mod quirks;
 mod repetition;
 mod schema;
 mod script;
-mod server;
 mod text_mode;
 mod wire;
 
@@ -23,20 +25,14 @@ use longhaul_core::event::Flaw;
 use longhaul_core::message::{Prompt, Purpose, Reply};
 use longhaul_core::settings::{Address, Profile};
 use longhaul_core::usage::Usage;
-use tokio::sync::Notify;
 
+use self::client::ApiClient;
 pub use self::error::ModelError;
 pub use self::inspection::Inspection;
-pub use self::media::Drawing;
-use self::repetition::Repetition;
+pub use self::media::GeneratedImage;
 use self::script::Script;
-use self::server::Server;
 
-/// How many bytes of one passage over and over end a reply. Prose never needs so many.
-const REPEATED_TEXT_BYTES: usize = 1_000;
-/// The same within a call, where a file may rightly have many lines alike.
-const REPEATED_ARGUMENT_BYTES: usize = 16_000;
-
+/// What a model is asked, in terms that belong to no provider.
 #[derive(Clone, Copy)]
 pub struct Request<'a> {
     pub purpose: Purpose,
@@ -78,25 +74,27 @@ pub type OnDelta<'a> = &'a mut (dyn FnMut(Delta<'_>) + Send);
 pub struct Model(Backend);
 
 enum Backend {
-    Server(Box<Server>),
+    Api(Box<ApiClient>),
     Script(Box<Script>),
 }
 
 impl Model {
     /// A model served at `address`. Nothing is sent yet.
     pub fn at(address: Address, profile: Profile) -> Result<Self, ModelError> {
-        Ok(Self(Backend::Server(Box::new(Server::new(address, profile)?))))
+        let client = ApiClient::new(address, profile)?;
+        Ok(Self(Backend::Api(Box::new(client))))
     }
 
     /// A model that plays the replies in `source`, a YAML file that errors call `origin`.
     pub fn scripted(origin: &str, source: &str) -> Result<Self, ModelError> {
-        Ok(Self(Backend::Script(Box::new(Script::parse(origin, source)?))))
+        let script = Script::parse(origin, source)?;
+        Ok(Self(Backend::Script(Box::new(script))))
     }
 
     /// Whether a `llama-server` has loaded its model.
     pub async fn is_ready(&self) -> bool {
         match &self.0 {
-            Backend::Server(server) => server.is_ready().await,
+            Backend::Api(client) => client.is_ready().await,
             Backend::Script(_) => true,
         }
     }
@@ -104,80 +102,16 @@ impl Model {
     /// Asks the model's server about it.
     pub async fn inspect(&self) -> Inspection {
         match &self.0 {
-            Backend::Server(server) => inspection::inspect(server).await,
+            Backend::Api(client) => inspection::inspect(client).await,
             Backend::Script(_) => Inspection::Whole(ServerReport::default()),
         }
     }
 
+    /// Makes one attempt at a reply, and passes its pieces to `on_delta` as they arrive.
     pub async fn complete(&self, request: &Request<'_>, on_delta: OnDelta<'_>) -> Result<Completion, ModelError> {
         match &self.0 {
-            Backend::Server(server) => complete_in_style(server, request, on_delta).await,
+            Backend::Api(client) => completion::complete(client, request, on_delta).await,
             Backend::Script(script) => script.play(request, on_delta),
         }
     }
-}
-
-async fn complete_in_style(
-    server: &Server,
-    request: &Request<'_>,
-    on_delta: OnDelta<'_>,
-) -> Result<Completion, ModelError> {
-    let in_text_mode = request.style.text_mode || server.is_in_text_mode();
-    if !in_text_mode || request.prompt.tools.is_empty() {
-        return complete_unless_repetitive(server, request, None, on_delta).await;
-    }
-    let prompt = text_mode::prompt(request);
-    let in_text = Request { prompt: &prompt, ..*request };
-    let mut completion = complete_unless_repetitive(server, &in_text, Some(request), on_delta).await?;
-    if completion.flaw.is_none() {
-        text_mode::read(&mut completion.reply, request.prompt);
-        on_delta(Delta::Text(&completion.reply.text));
-    }
-    Ok(completion)
-}
-
-/// Hangs up on a reply that repeats itself. In text mode, `native` is the request that `request` was made from.
-async fn complete_unless_repetitive(
-    server: &Server,
-    request: &Request<'_>,
-    native: Option<&Request<'_>>,
-    on_delta: OnDelta<'_>,
-) -> Result<Completion, ModelError> {
-    // A small model is slow, and is far more likely to be stuck than to mean it.
-    let argument_bytes = if request.style.small_prompt { REPEATED_TEXT_BYTES } else { REPEATED_ARGUMENT_BYTES };
-    let mut in_prose = Repetition::new(REPEATED_TEXT_BYTES);
-    let mut in_arguments = Repetition::new(argument_bytes);
-    let mut written = String::new();
-    let mut is_repetitive = false;
-    let stop = Notify::new();
-    let mut watch = |delta: Delta<'_>| {
-        let delta = match delta {
-            // In text mode the stream is JSON, which is not for people to read.
-            Delta::Text(piece) if native.is_some() => Delta::Call(piece),
-            other => other,
-        };
-        let (piece, repetition) = match delta {
-            Delta::Text(piece) | Delta::Reasoning(piece) => (piece, &mut in_prose),
-            Delta::Call(piece) => (piece, &mut in_arguments),
-        };
-        if is_repetitive {
-            return;
-        }
-        written.push_str(piece);
-        on_delta(delta);
-        if repetition.push(piece) {
-            is_repetitive = true;
-            stop.notify_one();
-        }
-    };
-    let outcome = tokio::select! {
-        outcome = server.complete(request, native.and_then(text_mode::schema), &mut watch) => Some(outcome),
-        () = stop.notified() => None,
-    };
-    let usage = match outcome {
-        Some(outcome) if !is_repetitive => return outcome,
-        Some(Ok(completion)) => completion.usage,
-        _ => None,
-    };
-    Ok(Completion { reply: Reply { text: written, ..Reply::default() }, flaw: Some(Flaw::Repetitive), usage })
 }

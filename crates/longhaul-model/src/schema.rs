@@ -18,7 +18,10 @@ pub(crate) fn adapt(schema: &Value, dialect: Dialect) -> Value {
 /// Hardly any provider takes alternatives at the root, so their properties are pooled.
 fn flatten_root(schema: &mut Value) {
     schema["type"] = json!("object");
-    let mut properties = if let Value::Object(own) = schema["properties"].take() { own } else { Map::new() };
+    let mut properties = match schema["properties"].take() {
+        Value::Object(own) => own,
+        _ => Map::new(),
+    };
     for combinator in COMBINATORS {
         let branches = schema.as_object_mut().and_then(|fields| fields.shift_remove(combinator)).unwrap_or_default();
         for branch in branches.as_array().into_iter().flatten() {
@@ -40,15 +43,22 @@ fn fit_kimi(schema: &mut Value) {
             branch.entry("type").or_insert_with(|| kind.clone());
         }
     }
+
     let defined = fields.get("properties").cloned().unwrap_or_default();
     for (keyword, value) in fields {
         match (keyword.as_str(), value) {
             ("required", Value::Array(names)) => {
-                names.retain(|name| name.as_str().is_some_and(|name| defined.get(name).is_some()))
+                names.retain(|name| name.as_str().is_some_and(|name| defined.get(name).is_some()));
             }
-            ("properties" | "$defs", Value::Object(named)) => named.values_mut().for_each(fit_kimi),
+            ("properties" | "$defs", Value::Object(named)) => {
+                for schema in named.values_mut() {
+                    fit_kimi(schema);
+                }
+            }
             (keyword, Value::Array(branches)) if COMBINATORS.contains(&keyword) => {
-                branches.iter_mut().for_each(fit_kimi)
+                for branch in branches {
+                    fit_kimi(branch);
+                }
             }
             ("items", items) => fit_kimi(items),
             _ => {}

@@ -1,8 +1,9 @@
 //! Tool calls as JSON in plain text, for models whose calls a server cannot parse.
 //!
 //! Under the full prompt a reply is `{"say", "calls"}`. Under the small one it is a single `{"thought", "name",
-//! "arguments"}`, and the final answer is a call like the others. So a small model cannot write a file in the same breath
-//! as it reads one, or talk instead of acting. Without the thought, it picks tools by habit and seldom sees that it is done.
+//! "arguments"}`, and the final answer is a call like the others. So a small model cannot write a file in the same
+//! reply that reads one, or talk instead of acting. Without the thought, it picks tools by habit and seldom sees that
+//! it is done.
 
 use longhaul_core::message::{ANSWER, Arguments, Message, Prompt, Purpose, Reply, ToolCall, ToolSpec};
 use longhaul_core::prompt::template;
@@ -10,18 +11,18 @@ use longhaul_core::reply::is_quoted;
 use serde_json::{Value, json};
 
 use crate::Request;
-use crate::wire::tool_call;
+use crate::wire::parse_tool_call;
 
 fn answer_tool() -> ToolSpec {
     ToolSpec {
         name: ANSWER.to_owned(),
         description: "Reply to the user. This ends your turn.".to_owned(),
-        parameters: object(json!({"text": {"type": "string"}})),
+        parameters: closed_object(json!({"text": {"type": "string"}})),
     }
 }
 
 /// The schema of an object that has all these properties, and no other.
-fn object(properties: Value) -> Value {
+fn closed_object(properties: Value) -> Value {
     let names: Vec<&String> = properties.as_object().into_iter().flat_map(|fields| fields.keys()).collect();
     json!({"type": "object", "properties": properties, "required": names, "additionalProperties": false})
 }
@@ -30,70 +31,79 @@ fn object(properties: Value) -> Value {
 pub(crate) fn prompt(request: &Request<'_>) -> Prompt {
     let native = request.prompt;
     let is_small = request.style.small_prompt;
-    let mut calls: &[ToolCall] = &[];
-    let messages = native.messages.iter().map(|message| match message {
-        Message::User { .. } => message.clone(),
-        Message::Assistant(reply) => {
-            calls = &reply.calls;
-            let text = if is_small { write_single_calls(reply) } else { write_reply(reply) };
-            Message::Assistant(Reply { text, ..Reply::default() })
+
+    let mut messages = Vec::new();
+    let mut latest_calls: &[ToolCall] = &[];
+    for message in &native.messages {
+        match message {
+            Message::User { .. } => messages.push(message.clone()),
+            Message::Assistant(reply) => {
+                latest_calls = &reply.calls;
+                let text = if is_small { write_small_reply(reply) } else { write_full_reply(reply) };
+                messages.push(Message::Assistant(Reply { text, ..Reply::default() }));
+            }
+            Message::Tool { call_id, text, images, .. } => {
+                let call = latest_calls.iter().find(|call| call.id == *call_id);
+                let tool = call.map_or("", |call| call.name.as_str());
+                let result = if is_small { text.trim_end() } else { text.as_str() };
+                let text = format!("<result tool=\"{tool}\">\n{result}\n</result>");
+                messages.push(Message::User { text, images: images.clone() });
+            }
         }
-        Message::Tool { call_id, text, images, .. } => {
-            let tool = calls.iter().find(|call| call.id == *call_id).map_or("", |call| &call.name);
-            let text = if is_small { text.trim_end() } else { text };
-            Message::User { text: format!("<result tool=\"{tool}\">\n{text}\n</result>"), images: images.clone() }
-        }
-    });
+    }
+
     Prompt {
-        system: format!("{}\n\n{}", native.system, describe(&native.tools, is_small)),
-        messages: messages.collect(),
+        system: format!("{}\n\n{}", native.system, describe_tools(&native.tools, is_small)),
+        messages,
         lineage: native.lineage.clone(),
         ..Prompt::default()
     }
 }
 
-fn describe(tools: &[ToolSpec], is_small: bool) -> String {
-    let describe_one = |tool: &ToolSpec| {
-        json!({
-            "name": tool.name,
-            "description": tool.description,
-            "parameters": tool.parameters.to_string(),
-            "signature": signature(&tool.parameters),
-        })
-    };
-    let mut described = Vec::from_iter(tools.iter().map(describe_one));
+fn describe_tools(tools: &[ToolSpec], is_small: bool) -> String {
+    let mut described: Vec<Value> = tools.iter().map(describe_tool).collect();
     if is_small {
-        described.push(describe_one(&answer_tool()));
+        described.push(describe_tool(&answer_tool()));
     }
-    template(if is_small { "small_text_mode" } else { "text_mode" }, &json!({"tools": described}))
+    let name = if is_small { "small_text_mode" } else { "text_mode" };
+    template(name, &json!({"tools": described}))
+}
+
+fn describe_tool(tool: &ToolSpec) -> Value {
+    json!({
+        "name": tool.name,
+        "description": tool.description,
+        "parameters": tool.parameters.to_string(),
+        "signature": signature(&tool.parameters),
+    })
 }
 
 /// A tool's arguments in few tokens, such as `path, limit?: integer`. One that has a default is left out, since a
 /// small model fills in every argument that it knows of.
 fn signature(schema: &Value) -> String {
-    let is_required =
-        |name: &str| schema["required"].as_array().is_some_and(|names| names.iter().any(|known| known == name));
-    let argument = |(name, schema): (&String, &Value)| {
-        let mark = if is_required(name) { "" } else { "?" };
-        match type_name(schema).as_str() {
+    let mut arguments = Vec::new();
+    for (name, property) in schema["properties"].as_object().into_iter().flatten() {
+        if property.get("default").is_some() {
+            continue;
+        }
+        let mark = if is_required(schema, name) { "" } else { "?" };
+        let argument = match type_name(property).as_str() {
             "string" => format!("{name}{mark}"),
             kind => format!("{name}{mark}: {kind}"),
-        }
-    };
-    Vec::from_iter(
-        schema["properties"]
-            .as_object()
-            .into_iter()
-            .flatten()
-            .filter(|(_, schema)| schema.get("default").is_none())
-            .map(argument),
-    )
-    .join(", ")
+        };
+        arguments.push(argument);
+    }
+    arguments.join(", ")
+}
+
+fn is_required(schema: &Value, name: &str) -> bool {
+    schema["required"].as_array().is_some_and(|names| names.iter().any(|required| required == name))
 }
 
 fn type_name(schema: &Value) -> String {
     if let Some(choices) = schema["enum"].as_array() {
-        return Vec::from_iter(choices.iter().map(|choice| choice.to_string().replace('"', ""))).join("|");
+        let choices: Vec<String> = choices.iter().map(|choice| choice.to_string().replace('"', "")).collect();
+        return choices.join("|");
     }
     match schema["type"].as_str() {
         Some("array") => format!("[{}]", type_name(&schema["items"])),
@@ -102,82 +112,134 @@ fn type_name(schema: &Value) -> String {
     }
 }
 
-fn write_reply(reply: &Reply) -> String {
-    let calls = Vec::from_iter(reply.calls.iter().map(|call| json!({"tool": call.name, "arguments": call.arguments})));
+fn write_full_reply(reply: &Reply) -> String {
+    let calls: Vec<Value> =
+        reply.calls.iter().map(|call| json!({"tool": call.name, "arguments": call.arguments})).collect();
     json!({"say": reply.text, "calls": calls}).to_string()
 }
 
-/// Spaced as models write it, so that the server finds the reply in its cache.
-fn write_single_calls(reply: &Reply) -> String {
-    let write = |thought: &str, name: &str, arguments: &Arguments| {
-        let fields = Vec::from_iter(arguments.iter().map(|(name, value)| format!("{}: {value}", json!(name))));
-        format!(r#"{{"thought": {}, "name": {}, "arguments": {{{}}}}}"#, json!(thought), json!(name), fields.join(", "))
-    };
+fn write_small_reply(reply: &Reply) -> String {
     if reply.calls.is_empty() {
-        return write("I can answer now.", ANSWER, &Arguments::from_iter([("text".to_owned(), json!(reply.text))]));
+        let mut arguments = Arguments::new();
+        arguments.insert("text".to_owned(), json!(reply.text));
+        return write_small_call("I can answer now.", ANSWER, &arguments);
     }
-    Vec::from_iter(reply.calls.iter().map(|call| write(&reply.text, &call.name, &call.arguments))).join("\n")
+    let lines: Vec<String> =
+        reply.calls.iter().map(|call| write_small_call(&reply.text, &call.name, &call.arguments)).collect();
+    lines.join("\n")
+}
+
+/// The JSON is spaced as models write it, so that the server finds the reply in its cache.
+fn write_small_call(thought: &str, name: &str, arguments: &Arguments) -> String {
+    let fields: Vec<String> = arguments.iter().map(|(name, value)| format!("{}: {value}", json!(name))).collect();
+    format!(r#"{{"thought": {}, "name": {}, "arguments": {{{}}}}}"#, json!(thought), json!(name), fields.join(", "))
 }
 
 /// What a server that can constrain its output should hold the reply to.
 pub(crate) fn schema(request: &Request<'_>) -> Option<Value> {
     let may_call = matches!(request.purpose, Purpose::Act | Purpose::Probe);
-    let arguments_of = |tool: &ToolSpec| {
-        let mut arguments = tool.parameters.clone();
-        if let Some(fields) = arguments.as_object_mut().filter(|fields| fields.contains_key("properties")) {
-            fields.entry("additionalProperties").or_insert(json!(false));
-        }
-        arguments
-    };
-    let tools = request.prompt.tools.iter();
-    if !request.style.small_prompt {
-        let calls = Vec::from_iter(
-            tools.map(|tool| object(json!({"tool": {"const": tool.name}, "arguments": arguments_of(tool)}))),
-        );
-        let reply = object(json!({"say": {"type": "string"}, "calls": {"type": "array", "items": {"anyOf": calls}}}));
-        return may_call.then_some(reply);
+    if request.style.small_prompt {
+        Some(small_reply_schema(request.prompt, may_call))
+    } else if may_call {
+        Some(full_reply_schema(&request.prompt.tools))
+    } else {
+        None
     }
-    let call = |tool: &ToolSpec| {
-        object(json!({"thought": {"type": "string"}, "name": {"const": tool.name}, "arguments": arguments_of(tool)}))
-    };
+}
+
+fn full_reply_schema(tools: &[ToolSpec]) -> Value {
+    let calls: Vec<Value> = tools.iter().map(full_call_schema).collect();
+    closed_object(json!({"say": {"type": "string"}, "calls": {"type": "array", "items": {"anyOf": calls}}}))
+}
+
+fn full_call_schema(tool: &ToolSpec) -> Value {
+    closed_object(json!({"tool": {"const": tool.name}, "arguments": arguments_schema(tool)}))
+}
+
+fn small_reply_schema(prompt: &Prompt, may_call: bool) -> Value {
     let answer = answer_tool();
-    let allowed = tools.chain([&answer]).filter(|tool| !request.prompt.barred.contains(&tool.name));
-    let calls = Vec::from_iter(allowed.map(call));
-    Some(if may_call && !calls.is_empty() { json!({"anyOf": calls}) } else { call(&answer) })
+    let allowed = prompt.tools.iter().chain([&answer]).filter(|tool| !prompt.barred.contains(&tool.name));
+    let calls: Vec<Value> = allowed.map(small_call_schema).collect();
+    if may_call && !calls.is_empty() { json!({"anyOf": calls}) } else { small_call_schema(&answer) }
+}
+
+fn small_call_schema(tool: &ToolSpec) -> Value {
+    closed_object(json!({
+        "thought": {"type": "string"},
+        "name": {"const": tool.name},
+        "arguments": arguments_schema(tool),
+    }))
+}
+
+/// The tool's own schema, which admits no unknown arguments unless it says so.
+fn arguments_schema(tool: &ToolSpec) -> Value {
+    let mut schema = tool.parameters.clone();
+    if let Some(fields) = schema.as_object_mut()
+        && fields.contains_key("properties")
+    {
+        fields.entry("additionalProperties").or_insert(json!(false));
+    }
+    schema
 }
 
 /// Reads the calls out of a reply that begins with them. JSON further down may be a quotation, and is left as text.
 /// So is JSON that stands word for word in a message of `prompt`.
 pub(crate) fn read(reply: &mut Reply, prompt: &Prompt) {
-    // Models that think aloud may try the format out before they use it.
-    let whole = reply.text.trim();
-    let after_thought = whole.split_once("</think>").filter(|_| !whole.starts_with(['{', '`']));
-    let text = after_thought.map_or(whole, |(_, answer)| answer.trim()).to_owned();
+    let text = without_thinking(reply.text.trim()).to_owned();
     let openings = ["```json", "```", "<tool_call>"];
     let body = openings.iter().find_map(|opening| text.strip_prefix(opening)).unwrap_or(&text).trim_start();
 
     // Whatever follows the object, such as a closing fence or results that the model made up, is dropped.
     match serde_json::Deserializer::from_str(body).into_iter::<Value>().next() {
         Some(Ok(Value::Object(_))) if is_quoted(body, prompt) => reply.text = text,
-        Some(Ok(object)) if name_of_call(&object) == Some(ANSWER) => {
-            let answer = &object["arguments"]["text"];
-            reply.text = answer.as_str().map_or_else(|| object["arguments"].to_string(), str::to_owned);
-        }
-        Some(Ok(object))
-            if object["say"].is_string() || object["calls"].is_array() || name_of_call(&object).is_some() =>
-        {
+        Some(Ok(object)) if name_of_call(&object) == Some(ANSWER) => reply.text = read_answer(&object["arguments"]),
+        Some(Ok(object)) if is_reply(&object) => {
             reply.text = object["say"].as_str().or(object["thought"].as_str()).unwrap_or_default().to_owned();
-            let lone = [&object, &object["calls"]].into_iter().filter(|value| name_of_call(value).is_some());
-            reply.calls.extend(object["calls"].as_array().into_iter().flatten().chain(lone).map(read_call));
+            reply.calls.extend(read_calls(&object));
         }
         Some(Err(_)) if is_attempt(body) => {
-            reply.calls.push(tool_call("", "unreadable_reply", body));
+            reply.calls.push(parse_tool_call("", "unreadable_reply", body));
             reply.text = String::new();
         }
         _ => reply.text = text,
     }
 }
 
+/// Models that think aloud may try the format out before they use it, so their thinking is skipped.
+fn without_thinking(text: &str) -> &str {
+    if text.starts_with(['{', '`']) {
+        return text;
+    }
+    match text.split_once("</think>") {
+        Some((_, answer)) => answer.trim(),
+        None => text,
+    }
+}
+
+/// Whether `object` is a reply in either format.
+fn is_reply(object: &Value) -> bool {
+    object["say"].is_string() || object["calls"].is_array() || name_of_call(object).is_some()
+}
+
+fn read_answer(arguments: &Value) -> String {
+    match arguments["text"].as_str() {
+        Some(text) => text.to_owned(),
+        None => arguments.to_string(),
+    }
+}
+
+fn read_calls(object: &Value) -> Vec<ToolCall> {
+    let mut calls: Vec<ToolCall> = object["calls"].as_array().into_iter().flatten().map(read_call).collect();
+    // A single call may be the whole reply, or stand in place of the list.
+    for single in [object, &object["calls"]] {
+        if name_of_call(single).is_some() {
+            calls.push(read_call(single));
+        }
+    }
+    calls
+}
+
+/// `None` if `value` is not a call.
 fn name_of_call(value: &Value) -> Option<&str> {
     value.get("arguments")?;
     value["tool"].as_str().or(value["name"].as_str())
@@ -185,7 +247,7 @@ fn name_of_call(value: &Value) -> Option<&str> {
 
 fn read_call(call: &Value) -> ToolCall {
     let name = call["tool"].as_str().or(call["name"].as_str()).unwrap_or_default();
-    tool_call("", name, &call["arguments"].to_string())
+    parse_tool_call("", name, &call["arguments"].to_string())
 }
 
 /// Whether text that is not valid JSON was meant to be in the format.

@@ -18,7 +18,7 @@ fn signed_call(id: &str) -> Reply {
 /// Adds the model's next reply to `prompt`, with its results.
 async fn step(model: &Model, prompt: &mut Prompt) {
     let reply = ask(model, prompt).await.unwrap().reply;
-    prompt.messages.extend(after(&reply).messages.into_iter().skip(1));
+    prompt.messages.extend(prompt_after(&reply).messages.into_iter().skip(1));
 }
 
 /// The prompt after a first step that loaded the tool `draw`.

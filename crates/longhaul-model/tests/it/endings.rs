@@ -23,31 +23,31 @@ async fn a_safety_stop_is_known_by_its_code_before_or_within_a_stream() {
         json!({"type": "error", "code": CODE, "message": "Stopped."}),
     ]);
     for reply in [error(403, CODE, "This conversation was flagged."), failed_response(CODE), midway] {
-        let heard = hear(reply, &["api=responses"]).await;
-        assert!(matches!(heard, Err(ModelError::SafetyStop(_))), "{heard:?}");
+        let outcome = complete_with(reply, &["api=responses"]).await;
+        assert!(matches!(outcome, Err(ModelError::SafetyStop(_))), "{outcome:?}");
     }
 }
 
 #[tokio::test]
 async fn a_failure_that_would_recur_is_not_taken_for_a_passing_one() {
     for code in ["bio_policy", "cyber_policy", "image_content_policy_violation"] {
-        let heard = hear(failed_response(code), &["api=responses"]).await;
-        assert!(matches!(heard, Err(ModelError::Moderated(_))), "{code}: {heard:?}");
+        let outcome = complete_with(failed_response(code), &["api=responses"]).await;
+        assert!(matches!(outcome, Err(ModelError::Moderated(_))), "{code}: {outcome:?}");
     }
     for code in ["invalid_image", "image_too_large", "empty_image_file", "data_residency_mismatch"] {
-        let heard = hear(failed_response(code), &["api=responses"]).await;
-        assert!(matches!(heard, Err(ModelError::Rejected(_))), "{code}: {heard:?}");
+        let outcome = complete_with(failed_response(code), &["api=responses"]).await;
+        assert!(matches!(outcome, Err(ModelError::Rejected(_))), "{code}: {outcome:?}");
     }
 }
 
 #[tokio::test]
 async fn a_reply_that_gemini_filters_is_no_answer() {
     for reason in ["content_filter: PROHIBITED_CONTENT", "RECITATION", "BLOCKLIST", "SPII"] {
-        let heard = hear(ending_with(reason), &[]).await;
-        assert!(matches!(&heard, Err(ModelError::Moderated(message)) if message.contains(reason)), "{heard:?}");
+        let outcome = complete_with(ending_with(reason), &[]).await;
+        assert!(matches!(&outcome, Err(ModelError::Moderated(message)) if message.contains(reason)), "{outcome:?}");
     }
     for reason in ["function_call_filter: MALFORMED_FUNCTION_CALL", "MALFORMED_FUNCTION_CALL"] {
-        assert_eq!(hear(ending_with(reason), &[]).await.unwrap().flaw, Some(Flaw::MalformedCall), "{reason}");
+        assert_eq!(complete_with(ending_with(reason), &[]).await.unwrap().flaw, Some(Flaw::MalformedCall), "{reason}");
     }
 }
 
@@ -57,18 +57,17 @@ async fn claude_s_refusal_comes_with_its_reason() {
     let stop = json!({"content": [], "stop_reason": "refusal", "stop_details": details});
     for reply in [sse([json!({"type": "message_delta", "delta": stop})]), Reply::json(200, &stop)] {
         let expected = "the reply stopped with `refusal` (category: cyber): It looks like malware";
-        assert_eq!(hear(reply, &["api=anthropic"]).await, Err(ModelError::Moderated(expected.to_owned())));
+        assert_eq!(complete_with(reply, &["api=anthropic"]).await, Err(ModelError::Moderated(expected.to_owned())));
     }
 }
 
 #[tokio::test]
 async fn with_one_s_own_key_the_provider_s_bill_is_added_to_openrouter_s_fee() {
-    for (is_byok, upstream, expected) in
-        [(true, Some(2.0), Some(2.25)), (false, Some(2.0), Some(0.25)), (true, None, None)]
-    {
+    let cases = [(true, Some(2.0), Some(2.25)), (false, Some(2.0), Some(0.25)), (true, None, None)];
+    for (is_byok, upstream, expected) in cases {
         let details = json!({"upstream_inference_cost": upstream});
         let usage = json!({"prompt_tokens": 100, "cost": 0.25, "is_byok": is_byok, "cost_details": details});
-        let heard = hear(sse([json!({"usage": usage}), json!("[DONE]")]), &[]).await;
-        assert_eq!(heard.unwrap().usage.unwrap().cost, expected);
+        let outcome = complete_with(sse([json!({"usage": usage}), json!("[DONE]")]), &[]).await;
+        assert_eq!(outcome.unwrap().usage.unwrap().cost, expected);
     }
 }

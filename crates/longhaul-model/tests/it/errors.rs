@@ -8,6 +8,7 @@ use serde_json::json;
 
 use crate::support::*;
 
+/// The name of the error's variant, with the limit of an overflow that states one.
 fn class(error: &ModelError) -> String {
     match error {
         ModelError::Overflow { limit: Some(limit), .. } => format!("Overflow {limit}"),
@@ -59,16 +60,17 @@ async fn http_errors_are_classed_by_what_to_do_next() {
         (400, "", "Something new", "Rejected"),
     ];
     for (status, code, message, expected) in cases {
-        assert_eq!(class(&hear(error(status, code, message), &[]).await.unwrap_err()), expected, "{message}");
+        assert_eq!(class(&complete_with(error(status, code, message), &[]).await.unwrap_err()), expected, "{message}");
     }
-    assert_eq!(
-        class(&hear(error(429, "insufficient_quota", quota), &["dialect=qwen"]).await.unwrap_err()),
-        "Transient"
-    );
+
+    let at_qwen = complete_with(error(429, "insufficient_quota", quota), &["dialect=qwen"]).await.unwrap_err();
+    assert_eq!(class(&at_qwen), "Transient");
+
     let in_array = Reply::json(400, &json!([{"error": {"code": 400, "message": "API key not valid."}}]));
-    assert_eq!(class(&hear(in_array, &[]).await.unwrap_err()), "NeedsOperator");
+    assert_eq!(class(&complete_with(in_array, &[]).await.unwrap_err()), "NeedsOperator");
+
     let page = Reply::json(200, &json!("<html>")).with_header("content-type", "text/html");
-    assert!(hear(page, &[]).await.unwrap_err().to_string().contains("/v1"));
+    assert!(complete_with(page, &[]).await.unwrap_err().to_string().contains("/v1"));
 }
 
 #[tokio::test]
@@ -97,25 +99,25 @@ async fn errors_inside_a_good_stream_are_classed_alike() {
         ("responses", sse([json!({"type": "error", "code": "server_error", "message": "Oops"})]), "Transient"),
     ];
     for (api, reply, expected) in cases {
-        assert_eq!(class(&hear(reply, &[&format!("api={api}")]).await.unwrap_err()), expected, "{api}");
+        assert_eq!(class(&complete_with(reply, &[&format!("api={api}")]).await.unwrap_err()), expected, "{api}");
     }
 }
 
 #[tokio::test]
 async fn retry_after_is_read_as_seconds_or_as_a_date() {
     let date = httpdate::fmt_http_date(SystemTime::now() + Duration::from_secs(100));
-    for (name, value, seconds) in
-        [("retry-after", "3", 3..=3), ("retry-after-ms", "7000", 7..=7), ("retry-after", &date, 80..=100)]
-    {
-        let heard = hear(error(429, "", "Slow down").with_header(name, value), &[]).await;
-        let Err(ModelError::Transient { retry_after: Some(wait), .. }) = heard else { panic!("{heard:?}") };
+    let cases =
+        [("retry-after", "3", 3..=3), ("retry-after-ms", "7000", 7..=7), ("retry-after", date.as_str(), 80..=100)];
+    for (name, value, seconds) in cases {
+        let outcome = complete_with(error(429, "", "Slow down").with_header(name, value), &[]).await;
+        let Err(ModelError::Transient { retry_after: Some(wait), .. }) = outcome else { panic!("{outcome:?}") };
         assert!(seconds.contains(&wait.as_secs()), "{value}: {wait:?}");
     }
 }
 
 #[tokio::test]
 async fn a_refused_key_may_be_for_the_other_region() {
-    let advice = async |id: &str| hear(error(401, "", "No"), &[id]).await.unwrap_err().to_string();
+    let advice = async |id: &str| complete_with(error(401, "", "No"), &[id]).await.unwrap_err().to_string();
     assert!(advice("id=kimi:k").await.contains("kimi-intl:k"));
     assert!(advice("id=qwen-intl:q").await.contains("use qwen:q"));
     assert!(!advice("id=deepseek:d").await.contains("region"));
@@ -127,7 +129,7 @@ async fn both_of_llama_cpp_s_ports_are_named_when_nothing_listens() {
     let socket = tokio::net::TcpSocket::new_v4().unwrap();
     socket.bind("127.0.0.1:0".parse().unwrap()).unwrap();
     let base_url = format!("base_url=http://{}/v1", socket.local_addr().unwrap());
-    let message = hear(say("unheard"), &["id=llamacpp:x", &base_url]).await.unwrap_err().to_string();
+    let message = complete_with(say("unheard"), &["id=llamacpp:x", &base_url]).await.unwrap_err().to_string();
     assert!(message.contains("8080 or 9931"), "{message}");
 }
 
@@ -135,6 +137,6 @@ async fn both_of_llama_cpp_s_ports_are_named_when_nothing_listens() {
 async fn a_redirect_is_not_followed_with_the_key() {
     let elsewhere = Provider::in_order([say("hi")]);
     let redirect = error(307, "", "Moved").with_header("location", &format!("{}/messages", elsewhere.url()));
-    assert_eq!(class(&hear(redirect, &["api=anthropic"]).await.unwrap_err()), "NeedsOperator");
+    assert_eq!(class(&complete_with(redirect, &["api=anthropic"]).await.unwrap_err()), "NeedsOperator");
     assert_eq!(elsewhere.count(), 0);
 }

@@ -68,10 +68,10 @@ async fn claude_s_notes_are_shown_and_kept_as_text_and_go_back_as_thinking() {
         json!({"type": "message_stop"}),
     ])]);
     let model = model(&provider, &CLAUDE);
-    let (completion, shown) = stream(&model, &prompt()).await;
+    let (completion, shown) = ask_and_show(&model, &prompt()).await;
     let reply = completion.unwrap().reply;
     assert_eq!([shown.trim(), reply.text.trim()], ["Searching.", "Searching."]);
-    ask(&model, &after(&reply)).await.unwrap();
+    ask(&model, &prompt_after(&reply)).await.unwrap();
     let thought = json!({"type": "thinking", "thinking": "Searching.", "signature": "sig"});
     let used = json!({"type": "tool_use", "id": "c1", "name": "grep", "input": {}});
     assert_eq!(provider.requests()[1].body["messages"][1]["content"], json!([thought, used]));

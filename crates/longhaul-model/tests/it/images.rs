@@ -70,8 +70,9 @@ fn last_shown(provider: &Provider) -> Vec<String> {
     shown(&provider.requests().pop().unwrap())
 }
 
-fn refusing(objects: fn(&[String]) -> bool, refusal: longhaul_testkit::Reply) -> Provider {
-    Provider::new(move |request| if objects(&shown(request)) { refusal.clone() } else { say("fine") })
+/// A provider that answers with `refusal` when `is_refused` holds for the names of a request's images.
+fn refusing(is_refused: fn(&[String]) -> bool, refusal: longhaul_testkit::Reply) -> Provider {
+    Provider::new(move |request| if is_refused(&shown(request)) { refusal.clone() } else { say("fine") })
 }
 
 fn has_broken(names: &[String]) -> bool {

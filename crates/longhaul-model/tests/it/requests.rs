@@ -15,7 +15,7 @@ fn grep_call() -> Value {
 async fn follow_up(first: Reply, settings: &[&str], change: impl FnOnce(&mut Prompt)) -> Value {
     let provider = Provider::in_order([first]);
     let model = model(&provider, settings);
-    let mut next = after(&ask(&model, &prompt()).await.unwrap().reply);
+    let mut next = prompt_after(&ask(&model, &prompt()).await.unwrap().reply);
     change(&mut next);
     ask(&model, &next).await.unwrap();
     provider.requests().pop().unwrap().body
@@ -33,12 +33,14 @@ async fn chat_reasoning_goes_back_in_the_field_it_came_in() {
         let body = follow_up(first, &[], |next| next.lineage = "after a checkpoint".into()).await;
         assert_eq!(body["messages"][2][field], "Let me look.");
     }
+
     let detail = |fields: Value| chunk(json!({"reasoning_details": [fields]}), None);
     let pieces = [
         json!({"type": "reasoning.text", "index": 0, "text": "a"}),
         json!({"type": "reasoning.text", "index": 0, "text": "b", "signature": "s"}),
     ];
-    let body = follow_up(sse(pieces.map(detail).into_iter().chain([grep_call(), json!("[DONE]")])), &[], |_| {}).await;
+    let first = sse(pieces.map(detail).into_iter().chain([grep_call(), json!("[DONE]")]));
+    let body = follow_up(first, &[], |_| {}).await;
     assert_eq!(
         body["messages"][2]["reasoning_details"],
         json!([{"type": "reasoning.text", "index": 0, "text": "ab", "signature": "s"}])
@@ -58,7 +60,15 @@ async fn gemini_gets_its_signature_back() {
 
 #[tokio::test]
 async fn reasoning_that_needs_a_signature_goes_back_only_with_one() {
-    let text = |index: u8, format: &str, signature: Option<&str>| json!({"type": "reasoning.text", "index": index, "format": format, "text": "Hm.", "signature": signature});
+    let text = |index: u8, format: &str, signature: Option<&str>| {
+        json!({
+            "type": "reasoning.text",
+            "index": index,
+            "format": format,
+            "text": "Hm.",
+            "signature": signature,
+        })
+    };
     let signed = text(1, "anthropic-claude-v1", Some("s"));
     let needs_none = text(2, "unknown", None);
     let details = json!({"reasoning_details": [text(0, "anthropic-claude-v1", None), signed, needs_none]});
@@ -72,7 +82,7 @@ async fn a_signature_that_gemini_refuses_is_not_sent_again() {
     let first = sse([grep_call(), chunk(json!({"tool_calls": [{"extra_content": extra}]}), Some("stop"))]);
     let provider = Provider::in_order([first, error(400, "", "Corrupted thought signature.")]);
     let model = model(&provider, &["dialect=gemini"]);
-    let next = after(&ask(&model, &prompt()).await.unwrap().reply);
+    let next = prompt_after(&ask(&model, &prompt()).await.unwrap().reply);
     assert!(matches!(ask(&model, &next).await, Err(ModelError::Adapted(_))));
     ask(&model, &next).await.unwrap();
     let sent = provider.requests()[2].body.to_string();
@@ -87,7 +97,7 @@ async fn a_model_that_needs_the_responses_api_gets_it_unless_a_setting_names_ano
     });
     let prompt = prompt();
     let free = model(&provider, &["reasoning_effort=high"]);
-    assert!(matches!(ask(&free, &prompt).await, Err(ModelError::Adapted(lesson)) if lesson.contains("Responses API")));
+    assert!(matches!(ask(&free, &prompt).await, Err(ModelError::Adapted(change)) if change.contains("Responses API")));
     assert_eq!(ask(&free, &prompt).await.unwrap().reply.text, "fine");
     let body = provider.requests().remove(1).body;
     assert_eq!([&body["tools"][0]["name"], &body["reasoning"]["effort"]], ["grep", "high"]);
@@ -102,14 +112,13 @@ async fn responses_replays_only_reasoning_that_has_its_payload() {
     let message = json!({"type": "message", "id": "msg_1", "phase": "commentary", "content": [{"text": "Looking."}]});
     let call = json!({"type": "function_call", "id": "fc_1", "call_id": "c1", "name": "grep", "arguments": "{}"});
     let output = json!([{"type": "reasoning", "id": "rs_0", "summary": []}, sealed, message, call]);
-    let body = follow_up(
-        sse([json!({"type": "response.completed", "response": {"output": output}})]),
-        &["api=responses"],
-        |_| {},
-    )
-    .await;
-    assert_eq!((&body["store"], &body["include"]), (&json!(false), &json!(["reasoning.encrypted_content"])));
-    let said = json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": "Looking."}], "phase": "commentary"});
+    let first = sse([json!({"type": "response.completed", "response": {"output": output}})]);
+    let body = follow_up(first, &["api=responses"], |_| {}).await;
+
+    assert_eq!(body["store"], json!(false));
+    assert_eq!(body["include"], json!(["reasoning.encrypted_content"]));
+    let content = json!([{"type": "output_text", "text": "Looking."}]);
+    let said = json!({"type": "message", "role": "assistant", "content": content, "phase": "commentary"});
     let called = json!({"type": "function_call", "call_id": "c1", "name": "grep", "arguments": "{}"});
     assert_eq!(body["input"].as_array().unwrap()[1..4], [sealed, said, called]);
 }
@@ -139,7 +148,8 @@ async fn signed_thinking_is_replayed_only_while_the_history_has_just_grown() {
 #[tokio::test]
 async fn cache_marks_go_where_the_provider_needs_them() {
     let marks = async |settings: &[&str]| {
-        follow_up(call("grep", json!({})), settings, |_| {}).await.to_string().matches("cache_control").count()
+        let body = follow_up(call("grep", json!({})), settings, |_| {}).await;
+        body.to_string().matches("cache_control").count()
     };
     assert_eq!(marks(&["api=anthropic"]).await, 3);
     assert_eq!(marks(&["api=anthropic", "cache=off"]).await, 0);
@@ -175,9 +185,11 @@ async fn a_model_has_its_own_headers_body_and_tool_choice() {
     let settings = ["headers.X-Team=blue", "extra_body={top_k: 3, stream_options: null}", "tool_choice=required"];
     ask(&model(&provider, &settings), &prompt()).await.unwrap();
     let request = provider.requests().remove(0);
-    assert_eq!([&request.headers["x-team"], &request.headers["authorization"]], ["blue", "Bearer sk-test"]);
+    assert_eq!(request.headers["x-team"], "blue");
+    assert_eq!(request.headers["authorization"], "Bearer sk-test");
     assert!(request.headers["x-longhaul-agent"].is_ascii());
-    assert_eq!([&request.body["top_k"], &request.body["tool_choice"]], [&json!(3), &json!("required")]);
+    assert_eq!(request.body["top_k"], json!(3));
+    assert_eq!(request.body["tool_choice"], "required");
     assert!(["stream_options", "temperature", "max_tokens"].iter().all(|field| request.body.get(field).is_none()));
 }
 
@@ -201,14 +213,16 @@ async fn a_parameter_refused_by_name_is_renamed_or_dropped_once() {
 
 #[tokio::test]
 async fn schemas_are_adapted_and_a_tool_that_is_still_refused_is_named_and_left_out() {
-    let either = json!({"type": "object", "required": ["gone"], "anyOf": [{"properties": {"a": {"type": "string", "anyOf": [{"maxLength": 1}]}}}]});
+    let branch = json!({"properties": {"a": {"type": "string", "anyOf": [{"maxLength": 1}]}}});
+    let either = json!({"type": "object", "required": ["gone"], "anyOf": [branch]});
     let prompt = Prompt { tools: [tool("either", either), tool("odd", json!({}))].into(), ..prompt() };
     let provider = Provider::in_order([error(400, "", "tools[1].function.parameters is not a valid schema")]);
     let model = model(&provider, &["dialect=kimi"]);
-    assert!(matches!(ask(&model, &prompt).await, Err(ModelError::Adapted(lesson)) if lesson.contains("`odd`")));
+    assert!(matches!(ask(&model, &prompt).await, Err(ModelError::Adapted(change)) if change.contains("`odd`")));
     ask(&model, &prompt).await.unwrap();
     let tools = provider.requests()[1].body["tools"].clone();
     let adapted =
         json!({"type": "object", "required": [], "properties": {"a": {"anyOf": [{"maxLength": 1, "type": "string"}]}}});
-    assert_eq!((tools.as_array().unwrap().len(), &tools[0]["function"]["parameters"]), (1, &adapted));
+    assert_eq!(tools.as_array().unwrap().len(), 1);
+    assert_eq!(tools[0]["function"]["parameters"], adapted);
 }

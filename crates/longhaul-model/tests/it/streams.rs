@@ -28,26 +28,36 @@ async fn text_parallel_calls_and_usage_arrive_on_every_api() {
     for api in APIS {
         let calls = vec![("grep".into(), r#"{"pattern":"苹果"}"#.into()), ("grep".into(), "{}".into())];
         let provider = Provider::in_order([Reply::Model { text: "两个一起".into(), calls }]);
-        let (completion, shown) = stream(&model(&provider, &[&format!("api={api}")]), &prompt()).await;
-        let (completion, tokens) = (completion.unwrap(), provider.requests()[0].tokens());
-        assert_eq!((shown.as_str(), completion.reply.text.as_str()), ("两个一起", "两个一起"), "{api}");
+        let (completion, shown) = ask_and_show(&model(&provider, &[&format!("api={api}")]), &prompt()).await;
+        let completion = completion.unwrap();
+        assert_eq!(shown, "两个一起", "{api}");
+        assert_eq!(completion.reply.text, "两个一起", "{api}");
         assert_eq!(calls_of(&completion), json!([["grep", {"pattern": "苹果"}], ["grep", {}]]), "{api}");
         let usage = completion.usage.unwrap();
-        assert_eq!((usage.input_tokens, usage.cached_tokens, usage.output_tokens), (tokens, tokens / 2, 10), "{api}");
+        let tokens = provider.requests()[0].tokens();
+        assert_eq!(usage.input_tokens, tokens, "{api}");
+        assert_eq!(usage.cached_tokens, tokens / 2, "{api}");
+        assert_eq!(usage.output_tokens, 10, "{api}");
     }
 }
 
 #[tokio::test]
 async fn calls_are_assembled_however_their_pieces_are_labelled() {
     let function = |name: Value, arguments: Value| json!({"name": name, "arguments": arguments});
-    let (start, rest) = (function(json!("a"), json!("{\"x\":")), function(json!(null), json!("1}")));
-    let (whole, other) = (function(json!("a"), json!("{\"x\":1}")), function(json!("a"), json!("{\"x\":2}")));
-    let (one, two) = (json!([["a", {"x": 1}]]), json!([["a", {"x": 1}], ["a", {"x": 2}]]));
+    let start = function(json!("a"), json!("{\"x\":"));
+    let rest = function(json!(null), json!("1}"));
+    let whole = function(json!("a"), json!("{\"x\":1}"));
+    let other = function(json!("a"), json!("{\"x\":2}"));
+    let one = json!([["a", {"x": 1}]]);
+    let two = json!([["a", {"x": 1}], ["a", {"x": 2}]]);
     let cases = [
         ("no index", json!([{"id": "c1", "function": start}, {"function": rest}]), &one),
         (
             "blank ids",
-            json!([{"index": 0, "id": "c1", "function": start}, {"index": 0, "id": "", "function": function(json!(""), json!("1}"))}]),
+            json!([
+                {"index": 0, "id": "c1", "function": start},
+                {"index": 0, "id": "", "function": function(json!(""), json!("1}"))},
+            ]),
             &one,
         ),
         ("no id at all", json!([{"index": 0, "function": start}, {"index": 0, "id": null, "function": rest}]), &one),
@@ -58,7 +68,10 @@ async fn calls_are_assembled_however_their_pieces_are_labelled() {
         ),
         (
             "the name on each piece",
-            json!([{"index": 0, "id": "c1", "function": start}, {"index": 0, "id": "c1", "function": function(json!("a"), json!("1}"))}]),
+            json!([
+                {"index": 0, "id": "c1", "function": start},
+                {"index": 0, "id": "c1", "function": function(json!("a"), json!("1}"))},
+            ]),
             &one,
         ),
         (
@@ -80,22 +93,25 @@ async fn calls_are_assembled_however_their_pieces_are_labelled() {
         ("two with no labels", json!([{"function": whole}, {"function": other}]), &two),
         (
             "interleaved",
-            json!([{"index": 0, "id": "c1", "function": start}, {"index": 1, "id": "c2", "function": other}, {"index": 0, "function": rest}]),
+            json!([
+                {"index": 0, "id": "c1", "function": start},
+                {"index": 1, "id": "c2", "function": other},
+                {"index": 0, "function": rest},
+            ]),
             &two,
         ),
     ];
     for (case, pieces, expected) in cases {
-        assert_eq!(calls_of(&hear(call_stream(pieces), &[]).await.unwrap()), *expected, "{case}");
+        assert_eq!(calls_of(&complete_with(call_stream(pieces), &[]).await.unwrap()), *expected, "{case}");
     }
 }
 
 #[tokio::test]
 async fn broken_arguments_are_never_repaired() {
-    for arguments in
-        [r#"{"path":"a.txt"#, "not json", "[1]", &format!("{{\"a\":{}{}}}", "[".repeat(100), "]".repeat(100))]
-    {
+    let too_deep = format!("{{\"a\":{}{}}}", "[".repeat(100), "]".repeat(100));
+    for arguments in [r#"{"path":"a.txt"#, "not json", "[1]", too_deep.as_str()] {
         let reply = call_stream(json!([{"id": "c1", "function": {"name": "bad name!", "arguments": arguments}}]));
-        let call = hear(reply, &[]).await.unwrap().reply.calls.remove(0);
+        let call = complete_with(reply, &[]).await.unwrap().reply.calls.remove(0);
         assert!(call.malformed.is_some() && call.arguments.is_empty(), "{arguments}");
         assert_eq!(call.name, "bad_name_");
     }
@@ -104,27 +120,26 @@ async fn broken_arguments_are_never_repaired() {
 #[tokio::test]
 async fn only_a_stream_that_says_it_ended_is_accepted() {
     let text = || chunk(json!({"content": "hi"}), None);
-    assert_eq!(hear(sse([text(), json!("[DONE]")]), &[]).await.unwrap().reply.text, "hi");
-    assert_eq!(hear(sse([text(), chunk(json!({}), Some("eos_token"))]), &[]).await.unwrap().reply.text, "hi");
+    assert_eq!(complete_with(sse([text(), json!("[DONE]")]), &[]).await.unwrap().reply.text, "hi");
+    assert_eq!(complete_with(sse([text(), chunk(json!({}), Some("eos_token"))]), &[]).await.unwrap().reply.text, "hi");
     let unterminated = Reply::stream(vec![piece(0, whole_answer().trim_end())]);
-    assert_eq!(hear(unterminated, &[]).await.unwrap().reply.text, "late");
+    assert_eq!(complete_with(unterminated, &[]).await.unwrap().reply.text, "late");
 
+    let finished_call = json!({"type": "function_call", "name": "a", "arguments": "{}"});
     let cut = [
         ("chat", sse([text()])),
         ("chat", Reply::stream(vec![piece(0, "data: {\"choices\":[{\"del")])),
-        (
-            "responses",
-            sse([
-                json!({"type": "response.output_item.done", "item": {"type": "function_call", "name": "a", "arguments": "{}"}}),
-            ]),
-        ),
+        ("responses", sse([json!({"type": "response.output_item.done", "item": finished_call})])),
         (
             "anthropic",
             sse([json!({"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": "hi"}})]),
         ),
     ];
     for (api, reply) in cut {
-        assert!(matches!(hear(reply, &[&format!("api={api}")]).await, Err(ModelError::Transient { .. })), "{api}");
+        assert!(
+            matches!(complete_with(reply, &[&format!("api={api}")]).await, Err(ModelError::Transient { .. })),
+            "{api}"
+        );
     }
 }
 
@@ -143,7 +158,7 @@ async fn a_cut_at_the_output_limit_is_marked() {
         ("anthropic", sse([json!({"type": "message_delta", "delta": {"stop_reason": "max_tokens"}})])),
     ];
     for (api, reply) in cases {
-        let flaw = hear(reply, &[&format!("api={api}"), "max_output=64"]).await.unwrap().flaw;
+        let flaw = complete_with(reply, &[&format!("api={api}"), "max_output=64"]).await.unwrap().flaw;
         assert_eq!(flaw, Some(longhaul_core::event::Flaw::CutOff), "{api}");
     }
 }
@@ -156,7 +171,11 @@ async fn a_server_that_does_not_stream_is_understood() {
         ("anthropic", json!({"content": [{"type": "text", "text": "hi"}], "stop_reason": "end_turn"})),
     ];
     for (api, body) in cases {
-        assert_eq!(hear(Reply::json(200, &body), &[&format!("api={api}")]).await.unwrap().reply.text, "hi", "{api}");
+        assert_eq!(
+            complete_with(Reply::json(200, &body), &[&format!("api={api}")]).await.unwrap().reply.text,
+            "hi",
+            "{api}"
+        );
     }
 }
 
@@ -178,18 +197,24 @@ async fn each_provider_s_usage_is_read() {
         ),
     ];
     for (event, expected) in cases {
-        let usage = hear(sse([event, json!("[DONE]")]), &[]).await.unwrap().usage.unwrap();
+        let usage = complete_with(sse([event, json!("[DONE]")]), &[]).await.unwrap().usage.unwrap();
         assert_eq!((usage.cached_tokens, usage.cache_write_tokens, usage.output_tokens, usage.cost), expected);
     }
-    assert_eq!(hear(sse([json!({"usage": {"prompt_tokens": 0}}), json!("[DONE]")]), &[]).await.unwrap().usage, None);
+    assert_eq!(
+        complete_with(sse([json!({"usage": {"prompt_tokens": 0}}), json!("[DONE]")]), &[]).await.unwrap().usage,
+        None
+    );
 }
 
 #[tokio::test]
 async fn keep_alive_comments_reset_the_stall_timer_but_not_the_deadline() {
-    let slow =
-        || Reply::stream((0..10).map(|_| piece(100, ": keep-alive\n\n")).chain([piece(0, &whole_answer())]).collect());
-    assert_eq!(hear(slow(), &["stall_timeout=700ms"]).await.unwrap().reply.text, "late");
-    let error = hear(slow(), &["stall_timeout=700ms", "request_timeout=300ms"]).await.unwrap_err();
+    let slow = || {
+        let mut pieces = vec![piece(100, ": keep-alive\n\n"); 10];
+        pieces.push(piece(0, &whole_answer()));
+        Reply::stream(pieces)
+    };
+    assert_eq!(complete_with(slow(), &["stall_timeout=700ms"]).await.unwrap().reply.text, "late");
+    let error = complete_with(slow(), &["stall_timeout=700ms", "request_timeout=300ms"]).await.unwrap_err();
     assert!(error.to_string().contains("request_timeout"), "{error}");
 }
 
@@ -199,21 +224,31 @@ async fn the_first_token_and_later_gaps_have_separate_limits() {
     let opening = |delta: Value| piece(0, &format!("data: {}\n\n", chunk(delta, None)));
     let thinking =
         Reply::stream(vec![opening(json!({"role": "assistant", "content": ""})), piece(400, &whole_answer())]);
-    assert_eq!(hear(thinking, &limits).await.unwrap().reply.text, "late");
+    assert_eq!(complete_with(thinking, &limits).await.unwrap().reply.text, "late");
     let stalled = Reply::stream(vec![opening(json!({"content": "a"})), piece(3000, &whole_answer())]);
-    assert!(hear(stalled, &limits).await.unwrap_err().to_string().contains("silent for 100ms"));
+    assert!(complete_with(stalled, &limits).await.unwrap_err().to_string().contains("silent for 100ms"));
 }
 
 proptest! {
-    #![proptest_config(Config { cases: 24, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(Config {
+        cases: 24,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Config::default()
+    })]
 
     #[test]
     fn a_stream_means_the_same_wherever_its_bytes_are_split(text in "\\PC{1,40}", size in 1..40_usize, crlf: bool) {
-        let call = json!({"tool_calls": [{"id": "c1", "function": {"name": "grep", "arguments": json!({"pattern": text}).to_string()}}]});
-        let bytes = format!(": hi\n\ndata: {}\n\ndata:{}\n\n", chunk(json!({"content": text}), None), chunk(call, Some("tool_calls")));
+        let arguments = json!({"pattern": text}).to_string();
+        let call = json!({"tool_calls": [{"id": "c1", "function": {"name": "grep", "arguments": arguments}}]});
+        let text_event = chunk(json!({"content": text}), None);
+        let call_event = chunk(call, Some("tool_calls"));
+        let bytes = format!(": hi\n\ndata: {text_event}\n\ndata:{call_event}\n\n");
         let bytes = if crlf { bytes.replace('\n', "\r\n") } else { bytes };
         let pieces = bytes.as_bytes().chunks(size).map(|piece| (Duration::from_micros(50), piece.to_vec())).collect();
-        let completion = tokio::runtime::Runtime::new().unwrap().block_on(hear(Reply::stream(pieces), &[])).unwrap();
+
+        let runtime = tokio::runtime::Runtime::new().unwrap();
+        let completion = runtime.block_on(complete_with(Reply::stream(pieces), &[])).unwrap();
         prop_assert_eq!(calls_of(&completion), json!([["grep", {"pattern": text}]]));
         prop_assert_eq!(completion.reply.text, text);
     }

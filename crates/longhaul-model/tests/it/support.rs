@@ -1,3 +1,5 @@
+//! What the tests share: a model on a scripted provider, a small prompt, and ways to ask.
+
 use std::collections::{BTreeMap, HashMap};
 
 use longhaul_core::message::{Message, Prompt, Purpose, Reply, ToolSpec};
@@ -10,10 +12,12 @@ pub(crate) const APIS: [&str; 3] = ["chat", "responses", "anthropic"];
 
 /// A model at `provider`, with more of its settings given as `KEY=VALUE`.
 pub(crate) fn model(provider: &Provider, settings: &[&str]) -> Model {
-    let base = ["id=test".to_owned(), "api_key=sk-test".to_owned(), format!("base_url={}", provider.url())];
-    let flags = base.iter().map(String::as_str).chain(settings.iter().copied()).map(|flag| format!("model.{flag}"));
+    let base_url = format!("base_url={}", provider.url());
+    let defaults = ["id=test", "api_key=sk-test", base_url.as_str()];
+    let flags: Vec<String> = defaults.iter().chain(settings).map(|flag| format!("model.{flag}")).collect();
     let mut layers = Layers::default();
-    layers.add_flags(&flags.collect::<Vec<_>>()).unwrap();
+    layers.add_flags(&flags).unwrap();
+
     let profile = Catalogue::built_in().resolve(&layers.settings().unwrap(), &BTreeMap::new(), "default").unwrap();
     let Source::Server(address) = profile.source.clone() else { panic!("not a server") };
     Model::at(address, profile).unwrap()
@@ -35,16 +39,18 @@ pub(crate) fn prompt() -> Prompt {
 }
 
 /// The prompt after `reply`, with a result for each of its calls.
-pub(crate) fn after(reply: &Reply) -> Prompt {
+pub(crate) fn prompt_after(reply: &Reply) -> Prompt {
     let mut next = prompt();
     next.messages.push(Message::Assistant(reply.clone()));
-    let result =
-        |id: &String| Message::Tool { call_id: id.clone(), text: "found".into(), is_error: false, images: vec![] };
-    next.messages.extend(reply.calls.iter().map(|call| result(&call.id)));
+    for call in &reply.calls {
+        let call_id = call.id.clone();
+        next.messages.push(Message::Tool { call_id, text: "found".into(), is_error: false, images: vec![] });
+    }
     next
 }
 
-pub(crate) async fn stream(model: &Model, prompt: &Prompt) -> (Result<Completion, ModelError>, String) {
+/// The outcome, and the text that was shown while the reply arrived.
+pub(crate) async fn ask_and_show(model: &Model, prompt: &Prompt) -> (Result<Completion, ModelError>, String) {
     let images = HashMap::from([("picture".to_owned(), b"PNG".to_vec())]);
     let request = Request {
         purpose: Purpose::Act,
@@ -58,17 +64,23 @@ pub(crate) async fn stream(model: &Model, prompt: &Prompt) -> (Result<Completion
         reply_room: 4000,
     };
     let mut shown = String::new();
-    let mut show = |delta: Delta<'_>| shown.extend(if let Delta::Text(text) = delta { Some(text) } else { None });
-    (model.complete(&request, &mut show).await, shown)
+    let mut show = |delta: Delta<'_>| {
+        if let Delta::Text(text) = delta {
+            shown.push_str(text);
+        }
+    };
+    let outcome = model.complete(&request, &mut show).await;
+    (outcome, shown)
 }
 
 pub(crate) async fn ask(model: &Model, prompt: &Prompt) -> Result<Completion, ModelError> {
-    stream(model, prompt).await.0
+    ask_and_show(model, prompt).await.0
 }
 
 /// What a client with these settings makes of one reply.
-pub(crate) async fn hear(reply: longhaul_testkit::Reply, settings: &[&str]) -> Result<Completion, ModelError> {
-    ask(&model(&Provider::in_order([reply]), settings), &prompt()).await
+pub(crate) async fn complete_with(reply: longhaul_testkit::Reply, settings: &[&str]) -> Result<Completion, ModelError> {
+    let provider = Provider::in_order([reply]);
+    ask(&model(&provider, settings), &prompt()).await
 }
 
 pub(crate) fn calls_of(completion: &Completion) -> Value {

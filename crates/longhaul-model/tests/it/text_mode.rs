@@ -17,20 +17,21 @@ async fn calls_are_read_from_the_start_of_a_reply_and_from_nowhere_else() {
         r#"{"tool": "grep", "arguments": {"pattern": "}"}}"#.to_owned(),
     ];
     for text in forms {
-        assert_eq!(
-            calls_of(&hear(say(&text), &["tool_mode=text"]).await.unwrap()),
-            json!([["grep", {"pattern": "}"}]]),
-            "{text}"
-        );
+        let completion = complete_with(say(&text), &["tool_mode=text"]).await.unwrap();
+        assert_eq!(calls_of(&completion), json!([["grep", {"pattern": "}"}]]), "{text}");
     }
     for text in ["It is 7.", r#"{"say": "It is 7.", "calls": []}"#] {
-        let reply = hear(say(text), &["tool_mode=text"]).await.unwrap().reply;
-        assert_eq!((reply.text.as_str(), reply.calls.len()), ("It is 7.", 0));
+        let reply = complete_with(say(text), &["tool_mode=text"]).await.unwrap().reply;
+        assert_eq!(reply.text, "It is 7.");
+        assert!(reply.calls.is_empty());
     }
+
     let quoted = format!("You could send this:\n```json\n{CALL}\n```");
-    let reply = hear(say(&quoted), &["tool_mode=text"]).await.unwrap().reply;
-    assert_eq!((reply.text, reply.calls.len()), (quoted, 0));
-    let broken = hear(say(&CALL[..60]), &["tool_mode=text"]).await.unwrap().reply;
+    let reply = complete_with(say(&quoted), &["tool_mode=text"]).await.unwrap().reply;
+    assert_eq!(reply.text, quoted);
+    assert!(reply.calls.is_empty());
+
+    let broken = complete_with(say(&CALL[..60]), &["tool_mode=text"]).await.unwrap().reply;
     assert!(broken.calls[0].malformed.is_some());
 }
 
@@ -43,7 +44,7 @@ async fn a_server_without_tools_gets_them_in_the_prompt_and_a_schema_if_it_takes
     ]);
     let model = model(&provider, &[]);
     assert!(matches!(ask(&model, &prompt()).await, Err(ModelError::Adapted(_))));
-    let next = after(&ask(&model, &prompt()).await.unwrap().reply);
+    let next = prompt_after(&ask(&model, &prompt()).await.unwrap().reply);
     assert!(matches!(ask(&model, &next).await, Err(ModelError::Adapted(_))));
     ask(&model, &next).await.unwrap();
 
@@ -58,7 +59,8 @@ async fn a_server_without_tools_gets_them_in_the_prompt_and_a_schema_if_it_takes
 
 #[tokio::test]
 async fn a_reply_of_many_false_starts_is_read_in_linear_time() {
-    let (text, start) = (r#"{"a" "#.repeat(50_000), std::time::Instant::now());
-    assert_eq!(hear(say(&text), &["tool_mode=text"]).await.unwrap().reply.text, text.trim());
+    let text = r#"{"a" "#.repeat(50_000);
+    let start = std::time::Instant::now();
+    assert_eq!(complete_with(say(&text), &["tool_mode=text"]).await.unwrap().reply.text, text.trim());
     assert!(start.elapsed().as_secs() < 20);
 }

@@ -1,4 +1,4 @@
-//! What is sent unasked because it helps, and is given up if the server refuses it.
+//! Optional features of a request. Each is on by default because it helps, and is given up if the server refuses it.
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Feature {
@@ -19,7 +19,7 @@ impl Feature {
         [Self::EagerInput, Self::ToolStream, Self::ThinkingUpdates, Self::ThinkingSummaries, Self::ToolAdditions];
 
     /// The words that a refusal of it uses, in lower case.
-    pub(super) fn words(self) -> &'static [&'static str] {
+    pub(super) fn refusal_words(self) -> &'static [&'static str] {
         match self {
             Self::EagerInput => &["eager_input_streaming"],
             Self::ToolStream => &["tool_stream"],
@@ -31,7 +31,7 @@ impl Feature {
     }
 
     /// What the user is told once it is refused.
-    pub(super) fn lesson(self) -> &'static str {
+    pub(super) fn notice(self) -> &'static str {
         match self {
             Self::EagerInput => "refuses `eager_input_streaming`, so it is left out",
             Self::ToolStream => "refuses `tool_stream`, so it is left out",

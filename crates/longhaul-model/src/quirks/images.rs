@@ -6,14 +6,15 @@ use std::sync::LazyLock;
 use longhaul_core::text;
 use regex::Regex;
 
-use super::selection::{ImageRules, Selection, Slot, total_bytes};
+use super::selection::{ImageRules, ImageSelection, PromptImage, total_bytes};
+use super::{QUOTED_REFUSAL_CHARACTERS, mentions};
 use crate::Request;
 
-/// Of accepted images, and of banned ones. It is more than the largest window holds.
-const MOST_REMEMBERED: usize = 2048;
+/// How many accepted images are remembered, and how many banned ones. It is more than the largest window holds.
+const MAX_REMEMBERED: usize = 2048;
 
 /// A field's name alone is not enough: the refusal of one damaged image names `image_url` too.
-const NO_IMAGES: &[&str] = &[
+const NO_IMAGES_WORDS: &[&str] = &[
     "support image input",
     "support images",
     "image input is not supported",
@@ -24,7 +25,7 @@ const NO_IMAGES: &[&str] = &[
     "not a multimodal",
     "multi-modal",
 ];
-const BAD_IMAGE: &[&str] = &["support", "decod", "load image", "format", "invalid", "process"];
+const BAD_IMAGE_WORDS: &[&str] = &["support", "decod", "load image", "format", "invalid", "process"];
 
 static TOO_MANY: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"too many (\w+ )?images|many-image|number of (\w+ )?images|(most|to|than|of) \d+ image|images per|image count|too much media")
@@ -46,81 +47,80 @@ pub(crate) fn is_about_bytes(refusal: &str) -> bool {
 
 /// Whether an error, in lower case, says that an image cannot be taken.
 pub(crate) fn blames_an_image(error: &str) -> bool {
-    mentions(error, NO_IMAGES) || (error.contains("image") && mentions(error, BAD_IMAGE))
+    mentions(error, NO_IMAGES_WORDS) || (error.contains("image") && mentions(error, BAD_IMAGE_WORDS))
 }
 
-fn mentions(refusal: &str, words: &[&str]) -> bool {
-    words.iter().any(|word| refusal.contains(word))
-}
-
-pub(crate) struct ImageLessons {
+pub(crate) struct ImageQuirks {
     rules: ImageRules,
     /// The blobs that have been in a request which the server took, oldest first.
     accepted: VecDeque<String>,
 }
 
-impl ImageLessons {
-    pub(crate) fn new(blind: bool) -> Self {
-        Self { rules: ImageRules { blind, ..ImageRules::default() }, accepted: VecDeque::new() }
+impl ImageQuirks {
+    pub(crate) fn new(refuses_all: bool) -> Self {
+        Self { rules: ImageRules { refuses_all, ..ImageRules::default() }, accepted: VecDeque::new() }
     }
 
     /// The request's prompt, under what is known and what is guessed.
-    pub(crate) fn select<'a>(&self, request: &Request<'a>, guess: &ImageRules) -> Selection<'a> {
+    pub(crate) fn select<'a>(&self, request: &Request<'a>, guess: &ImageRules) -> ImageSelection<'a> {
         let mut rules = self.rules.clone();
         tighten(&mut rules, guess);
         rules.select(request.prompt, request.images)
     }
 
     /// The server took `sent`, so the `guess` that shaped it was right.
-    pub(crate) fn confirm(&mut self, sent: &Selection<'_>, guess: &ImageRules) {
+    pub(crate) fn confirm(&mut self, sent: &ImageSelection<'_>, guess: &ImageRules) {
         tighten(&mut self.rules, guess);
-        for slot in &sent.shown {
-            if !self.accepted.contains(&slot.blob) {
-                self.accepted.push_back(slot.blob.clone());
+        for image in &sent.shown {
+            if !self.accepted.contains(&image.blob) {
+                self.accepted.push_back(image.blob.clone());
             }
         }
         for remembered in [&mut self.accepted, &mut self.rules.banned] {
-            let surplus = remembered.len().saturating_sub(MOST_REMEMBERED);
+            let surplus = remembered.len().saturating_sub(MAX_REMEMBERED);
             remembered.drain(..surplus);
         }
     }
 
     /// Changes `guess` so that it leaves out more of `sent`, and says how. `None` if no image can be the cause of
     /// the `refusal`, which is in lower case.
-    pub(crate) fn suspect(&self, refusal: &str, sent: &Selection<'_>, guess: &mut ImageRules) -> Option<String> {
+    pub(crate) fn suspect(&self, refusal: &str, sent: &ImageSelection<'_>, guess: &mut ImageRules) -> Option<String> {
         let count = sent.shown.len();
         let bytes = total_bytes(&sent.shown);
         if count == 0 {
             return None;
         }
-        if self.accepted.is_empty() && mentions(refusal, NO_IMAGES) {
-            guess.blind = true;
+        if self.accepted.is_empty() && mentions(refusal, NO_IMAGES_WORDS) {
+            guess.refuses_all = true;
             return Some("refuses images, so they are left out".to_owned());
         }
         if count > 1 && TOO_MANY.is_match(refusal) {
-            let most = stated_count(refusal, count).unwrap_or(count * 3 / 4);
-            guess.most_images = Some(most);
-            return Some(format!("refuses {count} images at once, so the oldest are left out beyond {most}"));
+            let limit = stated_count(refusal, count).unwrap_or(count * 3 / 4);
+            guess.max_images = Some(limit);
+            return Some(format!("refuses {count} images at once, so the oldest are left out beyond {limit}"));
         }
         if bytes > 0 && is_about_bytes(refusal) {
-            guess.most_bytes = Some(sent.text_bytes + bytes / 4 * 3);
+            guess.max_bytes = Some(sent.text_bytes + bytes / 4 * 3);
             return Some("refuses a request of this size, so images are left out, the oldest first".to_owned());
         }
         self.ban(refusal, sent, guess)
     }
 
-    fn ban(&self, refusal: &str, sent: &Selection<'_>, guess: &mut ImageRules) -> Option<String> {
-        let untried: Vec<&Slot> = sent.shown.iter().filter(|slot| !self.accepted.contains(&slot.blob)).collect();
-        // Among several, most are innocent. They are banned only where they stand, so that each can be read again.
+    /// Bans the images that the server has never accepted, or else all of them if the refusal mentions images.
+    fn ban(&self, refusal: &str, sent: &ImageSelection<'_>, guess: &mut ImageRules) -> Option<String> {
+        let untried: Vec<&PromptImage> =
+            sent.shown.iter().filter(|image| !self.accepted.contains(&image.blob)).collect();
+        // Of several images, most are fine. Only these occurrences of them are banned, so that each can be read again.
         let banned: Vec<String> = match untried.as_slice() {
             [only] => vec![only.blob.clone()],
-            [] if refusal.contains("image") => sent.shown.iter().map(|slot| slot.place.clone()).collect(),
+            [] if refusal.contains("image") => sent.shown.iter().map(|image| image.occurrence.clone()).collect(),
             [] => return None,
-            several => several.iter().map(|slot| slot.place.clone()).collect(),
+            several => several.iter().map(|image| image.occurrence.clone()).collect(),
         };
         let images = text::count(banned.len() as u64, "image");
         guess.banned.extend(banned);
-        Some(format!("refuses the request ({}), so it is sent again without {images}", text::brief(refusal, 200)))
+        let quoted = text::brief(refusal, QUOTED_REFUSAL_CHARACTERS);
+        Some(format!("refuses the request ({quoted}), so it is sent again without {images}"))
     }
 }
 
@@ -130,9 +130,10 @@ fn stated_count(refusal: &str, sent: usize) -> Option<usize> {
     figures.find(|figure| (1..sent).contains(figure))
 }
 
+/// Makes `rules` leave out all that `more` does.
 fn tighten(rules: &mut ImageRules, more: &ImageRules) {
-    rules.blind |= more.blind;
-    rules.most_images = rules.most_images.into_iter().chain(more.most_images).min();
-    rules.most_bytes = rules.most_bytes.into_iter().chain(more.most_bytes).min();
+    rules.refuses_all |= more.refuses_all;
+    rules.max_images = rules.max_images.into_iter().chain(more.max_images).min();
+    rules.max_bytes = rules.max_bytes.into_iter().chain(more.max_bytes).min();
     rules.banned.extend(more.banned.iter().cloned());
 }

@@ -1,0 +1,4 @@
+//! Anthropic's Messages protocol.
+
+pub(super) mod request;
+pub(super) mod stream;

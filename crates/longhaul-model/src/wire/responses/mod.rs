@@ -1,0 +1,4 @@
+//! OpenAI's Responses protocol.
+
+pub(super) mod request;
+pub(super) mod stream;
