@@ -10,8 +10,8 @@ pub mod write;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::passages::{Passage, best};
-pub use self::read::{Format, Reading, read, table_rows};
+pub use self::passages::{Passage, best_passages};
+pub use self::read::{Format, ReadOptions, read, table_rows};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Document {
@@ -37,10 +37,17 @@ impl Document {
 
     /// The text from part number `first` on, with each part under its label.
     pub fn text(&self, first: usize) -> String {
-        let remarks = self.remarks.iter().map(|remark| format!("[{remark}]\n"));
-        let parts = self.parts.iter().skip(first.saturating_sub(1)).map(|Part { label, text, .. }| {
-            if label.is_empty() { format!("{text}\n") } else { format!("[{label}]\n{text}\n") }
-        });
-        remarks.chain(parts).collect()
+        let mut whole = String::new();
+        for remark in &self.remarks {
+            whole.push_str(&format!("[{remark}]\n"));
+        }
+        for part in self.parts.iter().skip(first.saturating_sub(1)) {
+            if !part.label.is_empty() {
+                whole.push_str(&format!("[{}]\n", part.label));
+            }
+            whole.push_str(&part.text);
+            whole.push('\n');
+        }
+        whole
     }
 }

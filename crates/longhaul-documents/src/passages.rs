@@ -1,8 +1,10 @@
 //! Cutting documents into passages, and finding those that a question is about.
 
+use std::collections::BTreeSet;
+
 use longhaul_core::{terms, text};
 
-use crate::Document;
+use crate::{Document, Part};
 
 const PASSAGE_TOKENS: u64 = 350;
 /// Words that agree in this many letters count as forms of one word.
@@ -10,6 +12,8 @@ const STEM_LETTERS: usize = 6;
 /// BM25's usual constants: how soon repeats stop counting, and how much length counts against a passage.
 const SATURATION: f64 = 1.2;
 const LENGTH_WEIGHT: f64 = 0.75;
+/// How many of the best passages come with their neighbours.
+const WITH_NEIGHBOURS: usize = 3;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Passage {
@@ -25,51 +29,77 @@ impl Passage {
     }
 }
 
-/// `line` in pieces that each fit a passage, cut after a sentence or a word where there is one.
-fn pieces(mut line: &str) -> impl Iterator<Item = &str> {
-    std::iter::from_fn(move || {
-        let most = text::head(line, PASSAGE_TOKENS);
-        let after = |marks: &[char]| {
-            most.rmatch_indices(marks).next().map(|(at, mark)| at + mark.len()).filter(|end| *end > most.len() / 2)
-        };
-        let end = after(&['。', '！', '？', '.']).or_else(|| after(&[' ', '，'])).filter(|_| most.len() < line.len());
-        let (piece, rest) = line.split_at(end.unwrap_or(most.len()));
-        line = rest;
-        (!piece.is_empty()).then_some(piece)
-    })
-}
-
 impl Document {
     /// All of its text, in order. `name` is what it is cited as.
     pub fn passages(&self, name: &str) -> Vec<Passage> {
-        let mut passages = Vec::new();
-        for part in &self.parts {
-            let mut lines = (1..)
-                .zip(part.text.lines())
-                .flat_map(|(number, line): (usize, _)| pieces(line).map(move |piece| (number, piece)))
-                .peekable();
-            while let Some((first, piece)) = lines.next() {
-                let (mut text, mut last, mut size) = (piece.to_owned(), first, text::tokens(piece));
-                while let Some((number, piece)) =
-                    lines.next_if(|(_, piece)| size + text::tokens(piece) < PASSAGE_TOKENS)
-                {
-                    text.extend(["\n", piece]);
-                    (last, size) = (number, size + text::tokens(piece) + 1);
-                }
-                if !text.contains(&part.header) {
-                    text = format!("{}\n{text}", text::head(&part.header, PASSAGE_TOKENS));
-                }
-                let reference = match (part.label.as_str(), part.header.is_empty()) {
-                    ("", true) => format!("{name}, lines {first}-{last}"),
-                    // A table's rows carry their own numbers.
-                    ("", false) => name.to_owned(),
-                    (label, _) => format!("{name}, {label}"),
-                };
-                passages.push(Passage { reference, text });
-            }
-        }
-        passages
+        self.parts.iter().flat_map(|part| part_passages(part, name)).collect()
     }
+}
+
+/// A line, or as much of one as fits a passage.
+struct Piece<'a> {
+    line_number: usize,
+    text: &'a str,
+}
+
+fn part_passages(part: &Part, name: &str) -> Vec<Passage> {
+    let mut passages = Vec::new();
+    let mut pieces = pieces_of(&part.text).into_iter().peekable();
+    while let Some(first) = pieces.next() {
+        let mut body = first.text.to_owned();
+        let mut last_line = first.line_number;
+        let mut tokens = text::tokens(first.text);
+        while let Some(piece) = pieces.next_if(|piece| tokens + text::tokens(piece.text) < PASSAGE_TOKENS) {
+            body.push('\n');
+            body.push_str(piece.text);
+            last_line = piece.line_number;
+            tokens += text::tokens(piece.text) + 1;
+        }
+        if !body.contains(&part.header) {
+            body = format!("{}\n{body}", text::head(&part.header, PASSAGE_TOKENS));
+        }
+
+        let reference = if !part.label.is_empty() {
+            format!("{name}, {}", part.label)
+        } else if part.header.is_empty() {
+            format!("{name}, lines {}-{last_line}", first.line_number)
+        } else {
+            // A table's rows carry their own numbers.
+            name.to_owned()
+        };
+        passages.push(Passage { reference, text: body });
+    }
+    passages
+}
+
+fn pieces_of(source: &str) -> Vec<Piece<'_>> {
+    let mut pieces = Vec::new();
+    for (index, line) in source.lines().enumerate() {
+        let mut rest = line;
+        while !rest.is_empty() {
+            let (piece, after) = rest.split_at(first_piece_length(rest));
+            pieces.push(Piece { line_number: index + 1, text: piece });
+            rest = after;
+        }
+    }
+    pieces
+}
+
+/// A line that does not fit a passage is cut after a sentence, or else after a word, where there is one.
+fn first_piece_length(line: &str) -> usize {
+    let fitting = text::head(line, PASSAGE_TOKENS);
+    if fitting.len() == line.len() {
+        return line.len();
+    }
+    let sentence_end = cut_after(fitting, &['。', '！', '？', '.']);
+    sentence_end.or_else(|| cut_after(fitting, &[' ', '，'])).unwrap_or(fitting.len())
+}
+
+/// The position after the last of `marks`, if that is in the second half of `text`.
+fn cut_after(text: &str, marks: &[char]) -> Option<usize> {
+    let (start, mark) = text.rmatch_indices(marks).next()?;
+    let end = start + mark.len();
+    if end > text.len() / 2 { Some(end) } else { None }
 }
 
 fn stem(term: &str) -> &str {
@@ -83,43 +113,79 @@ fn stem(term: &str) -> &str {
 /// The indexes of the passages that suit `question` best and fit into `room` tokens together, in order. Each of the
 /// best few comes with its neighbours, since an answer may begin just before the words that find it. It is empty if
 /// no passage has any word of the question.
-pub fn best(passages: &[Passage], question: &str, mut room: u64) -> Vec<usize> {
-    const WITH_NEIGHBOURS: usize = 3;
-    let question = terms::fold(question);
-    let mut wanted = Vec::from_iter(terms::of_query(&question).into_iter().map(stem));
-    wanted.sort_unstable();
-    wanted.dedup();
-    let count = |passage: &Passage| {
-        let (folded, mut counts) = (terms::fold(&passage.text), vec![0_u16; wanted.len()]);
-        let found = terms::each(&folded).into_iter().filter_map(|term| wanted.binary_search(&stem(term)).ok());
-        found.for_each(|at| counts[at] = counts[at].saturating_add(1));
-        (counts, text::tokens(&passage.text) as f64)
-    };
-    let (counted, all) = (Vec::from_iter(passages.iter().map(count)), passages.len() as f64);
-    let usual_length = counted.iter().map(|(_, length)| length).sum::<f64>() / all;
-    let rarity = Vec::from_iter((0..wanted.len()).map(|term| {
-        let holding = counted.iter().filter(|(counts, _)| counts[term] > 0).count() as f64;
-        ((all - holding + 0.5) / (holding + 0.5)).ln_1p()
-    }));
-    let score = |(counts, length): &(Vec<u16>, f64)| {
-        let damping = SATURATION * (1.0 - LENGTH_WEIGHT + LENGTH_WEIGHT * length / usual_length);
-        counts
-            .iter()
-            .zip(&rarity)
-            .map(|(count, rarity)| rarity * f64::from(*count) / (f64::from(*count) + damping))
-            .sum::<f64>()
-    };
-    let mut ranked = Vec::from_iter(counted.iter().map(score).enumerate().filter(|(_, score)| *score > 0.0));
-    ranked.sort_by(|(_, one), (_, other)| other.total_cmp(one));
+pub fn best_passages(passages: &[Passage], question: &str, mut room: u64) -> Vec<usize> {
+    let ranked = rank(passages, question);
+    let top = &ranked[..ranked.len().min(WITH_NEIGHBOURS)];
+    let mut candidates = top.to_vec();
+    for &index in top {
+        if index + 1 < passages.len() {
+            candidates.push(index + 1);
+        }
+        candidates.push(index.saturating_sub(1));
+    }
+    candidates.extend_from_slice(&ranked);
 
-    let top = ranked.iter().take(WITH_NEIGHBOURS).map(|(at, _)| *at);
-    let neighbours = top.clone().flat_map(|at| [at + 1, at.saturating_sub(1)]).filter(|at| *at < passages.len());
-    let mut chosen = std::collections::BTreeSet::new();
-    for at in top.chain(neighbours).chain(ranked.iter().map(|(at, _)| *at)) {
-        let Some(rest) = room.checked_sub(text::tokens(&passages[at].quoted())) else { break };
-        if chosen.insert(at) {
+    let mut chosen = BTreeSet::new();
+    for index in candidates {
+        let Some(rest) = room.checked_sub(text::tokens(&passages[index].quoted())) else { break };
+        if chosen.insert(index) {
             room = rest;
         }
     }
     chosen.into_iter().collect()
+}
+
+/// The indexes of the passages that have a word of `question`, the best first by BM25.
+fn rank(passages: &[Passage], question: &str) -> Vec<usize> {
+    let question = terms::fold(question);
+    let mut stems: Vec<&str> = terms::of_query(&question).into_iter().map(stem).collect();
+    stems.sort_unstable();
+    stems.dedup();
+
+    let counted: Vec<TermCounts> = passages.iter().map(|passage| TermCounts::of(passage, &stems)).collect();
+    let average_length = counted.iter().map(|passage| passage.length).sum::<f64>() / counted.len() as f64;
+    let rarities: Vec<f64> = (0..stems.len()).map(|term| rarity(&counted, term)).collect();
+
+    let scores = counted.iter().map(|passage| passage.score(&rarities, average_length));
+    let mut ranked: Vec<(usize, f64)> = scores.enumerate().filter(|(_, score)| *score > 0.0).collect();
+    ranked.sort_by(|(_, one), (_, other)| other.total_cmp(one));
+    ranked.into_iter().map(|(index, _)| index).collect()
+}
+
+/// How often each of a question's terms occurs in one passage.
+struct TermCounts {
+    counts: Vec<u16>,
+    /// The passage's length, in tokens.
+    length: f64,
+}
+
+impl TermCounts {
+    /// `stems` are sorted.
+    fn of(passage: &Passage, stems: &[&str]) -> Self {
+        let folded = terms::fold(&passage.text);
+        let mut counts = vec![0_u16; stems.len()];
+        for term in terms::each(&folded) {
+            if let Ok(index) = stems.binary_search(&stem(term)) {
+                counts[index] = counts[index].saturating_add(1);
+            }
+        }
+        Self { counts, length: text::tokens(&passage.text) as f64 }
+    }
+
+    fn score(&self, rarities: &[f64], average_length: f64) -> f64 {
+        let damping = SATURATION * (1.0 - LENGTH_WEIGHT + LENGTH_WEIGHT * self.length / average_length);
+        let mut score = 0.0;
+        for (count, rarity) in self.counts.iter().zip(rarities) {
+            let count = f64::from(*count);
+            score += rarity * count / (count + damping);
+        }
+        score
+    }
+}
+
+/// The inverse document frequency of the question's term at index `term`.
+fn rarity(counted: &[TermCounts], term: usize) -> f64 {
+    let all = counted.len() as f64;
+    let with_term = counted.iter().filter(|passage| passage.counts[term] > 0).count() as f64;
+    ((all - with_term + 0.5) / (with_term + 0.5)).ln_1p()
 }

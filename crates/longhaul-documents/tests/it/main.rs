@@ -1,19 +1,20 @@
-//! Reading tables as they are really saved, and the properties of passages and writers.
+//! ReadOptions tables as they are really saved, and the properties of passages and writers.
 
 use std::io::{Cursor, Write};
 
 use longhaul_documents::write::{self, Cell, Sheet};
-use longhaul_documents::{Document, Format, Reading, best, bibliography, read, table_rows};
+use longhaul_documents::{Document, Format, ReadOptions, best_passages, bibliography, read, table_rows};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
 fn document(name: &str, bytes: &[u8]) -> Document {
-    read(bytes, &Reading { format: Format::of(name, bytes), url: None, is_second_try: false }).unwrap()
+    read(bytes, &ReadOptions { format: Format::of(name, bytes), url: None, is_second_try: false }).unwrap()
 }
 
 /// The cells of each row, without its number.
 fn cells(name: &str, bytes: &[u8]) -> Vec<String> {
-    document(name, bytes).parts[0].text.lines().map(|line| line.split_once(": ").unwrap().1.to_owned()).collect()
+    let document = document(name, bytes);
+    document.parts[0].text.lines().map(|line| line.split_once(": ").unwrap().1.to_owned()).collect()
 }
 
 #[test]
@@ -24,10 +25,12 @@ fn cells_in_the_far_corners_of_a_sheet_are_read() {
     assert_eq!(rows, ["first".to_owned(), " | ".repeat(16_383) + "last"]);
 }
 
+/// An XLSX file whose only sheet has this XML for its rows.
 fn workbook_with(rows: &str) -> Vec<u8> {
     let empty = write::spreadsheet(&[Sheet { name: "S".to_owned(), rows: Vec::new() }]).unwrap();
     let mut parts = zip::ZipArchive::new(Cursor::new(empty)).unwrap();
-    let (mut copy, sheet) = (zip::ZipWriter::new(Cursor::new(Vec::new())), "xl/worksheets/sheet1.xml");
+    let mut copy = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    let sheet = "xl/worksheets/sheet1.xml";
     for index in 0..parts.len() {
         let part = parts.by_index(index).unwrap();
         if part.name_raw() != sheet.as_bytes() {
@@ -41,8 +44,8 @@ fn workbook_with(rows: &str) -> Vec<u8> {
 
 #[test]
 fn a_workbook_whose_only_sheet_is_damaged_says_so() {
-    let reading = Reading { format: Format::Sheets, url: None, is_second_try: false };
-    let problem = read(&workbook_with(r#"<row><c r="?"><v>1</v></c></row>"#), &reading).unwrap_err();
+    let options = ReadOptions { format: Format::Sheets, url: None, is_second_try: false };
+    let problem = read(&workbook_with(r#"<row><c r="?"><v>1</v></c></row>"#), &options).unwrap_err();
     assert!(problem.contains("Sheet S is damaged"), "{problem}");
 }
 
@@ -54,15 +57,17 @@ fn a_formula_that_cannot_be_read_costs_no_values() {
     }
 }
 
+/// `text` in UTF-16, after a byte order mark.
+fn utf16(text: &str, byte_order: fn(u16) -> [u8; 2]) -> Vec<u8> {
+    format!("\u{feff}{text}").encode_utf16().flat_map(byte_order).collect()
+}
+
 #[test]
 fn a_table_reads_the_same_however_a_spreadsheet_saved_it() {
     let table = |mark: &str| {
         format!(
             "客户{mark}金额{mark}备注\r\n北京分公司{mark}\"1,250.50\"{mark}\"已付; 含税\"\r\n上海分公司{mark}80{mark}未付\r\n"
         )
-    };
-    let utf16 = |text: &str, order: fn(u16) -> [u8; 2]| {
-        Vec::from_iter(format!("\u{feff}{text}").encode_utf16().flat_map(order))
     };
     let expected = ["客户 | 金额 | 备注", "北京分公司 | 1,250.50 | 已付; 含税", "上海分公司 | 80 | 未付"];
     let files = [
@@ -74,7 +79,9 @@ fn a_table_reads_the_same_however_a_spreadsheet_saved_it() {
         ("a.xls", utf16(&table("\t"), u16::to_be_bytes)),
         ("a.csv", format!("\r\n{},,\r\n\r\n", table(",").replace("\r\n", ",\r")).into_bytes()),
     ];
-    files.iter().for_each(|(name, bytes)| assert_eq!(cells(name, bytes), expected, "{bytes:?}"));
+    for (name, bytes) in &files {
+        assert_eq!(cells(name, bytes), expected, "{bytes:?}");
+    }
     for title in ["应收账款, 2030年\r\n\r\n", "应收账款, 2030年;;\r\n;;\r\n"] {
         let titled = format!("{title}{}", table(";"));
         assert_eq!(cells("a.csv", titled.as_bytes())[1..], expected);
@@ -91,13 +98,21 @@ fn western_tables_and_single_columns_read_right_and_an_open_quotation_is_named()
     assert!(table_rows("a,b\nMonitor,\"27 inch\nPen,2\n").unwrap_err().contains("row 2"));
 }
 
+/// The cells of a CSV file with a `'` before each that is text, and whether the decimal mark was in doubt.
+fn numbers(csv: &str) -> (String, bool) {
+    let (rows, doubt) = Cell::from_table(table_rows(csv).unwrap());
+    let mut shown = Vec::new();
+    for cell in rows.iter().flatten() {
+        match cell {
+            Cell::Text(text) => shown.push(format!("'{text}")),
+            other => shown.push(other.to_string()),
+        }
+    }
+    (shown.join(" "), doubt.is_some())
+}
+
 #[test]
 fn numbers_are_read_by_the_decimal_mark_of_their_file() {
-    let numbers = |text: &str| {
-        let (rows, doubt) = Cell::from_table(table_rows(text).unwrap());
-        let shown = |cell: &Cell| if let Cell::Text(text) = cell { format!("'{text}") } else { cell.to_string() };
-        (Vec::from_iter(rows.iter().flatten().map(shown)).join(" "), doubt.is_some())
-    };
     assert_eq!(numbers("1.250;1.234,50;99,9;007"), ("1250 1234.5 99.9 '007".to_owned(), false));
     assert_eq!(numbers("1.250;1,234.50;1,250"), ("1.25 1234.5 1250".to_owned(), false));
     assert_eq!(numbers("1.250;a;1,250"), ("1.25 'a '1,250".to_owned(), true));
@@ -112,7 +127,7 @@ fn a_page_s_table_keeps_every_cell_in_its_column() {
 
 #[test]
 fn a_docx_counts_its_lists_from_one_and_keeps_footnotes() {
-    let file = write::words("1. one[^n]\n   - in\n\n[^n]: Smith", &|_| unreachable!()).unwrap();
+    let file = write::docx("1. one[^n]\n   - in\n\n[^n]: Smith", &|_| unreachable!()).unwrap();
     let mut parts = zip::ZipArchive::new(std::io::Cursor::new(&file)).unwrap();
     let numbering = std::io::read_to_string(parts.by_name("word/numbering.xml").unwrap()).unwrap();
     assert!(numbering.contains(r#"<w:start w:val="1"/>"#) && numbering.contains(r#"w:left="960""#));
@@ -123,7 +138,7 @@ fn a_docx_counts_its_lists_from_one_and_keeps_footnotes() {
 fn every_form_of_citation_is_found_and_a_common_title_is_no_duplicate() {
     let cited =
         bibliography::citations(r"\cites{a}{b} \parencites[3, 4]{c}[5]{d,e} \citep[see][]{f}{not} % \cite{g}", true);
-    assert_eq!(String::from_iter(cited), "abcdef");
+    assert_eq!(cited.into_iter().collect::<String>(), "abcdef");
     let entry = |key: &str| format!("@book{{{key}, author={{{key}}}, title={{Introduction}}, year=2020}}");
     assert!(bibliography::add(&entry("smith"), &entry("jones")).is_ok());
 }
@@ -137,24 +152,29 @@ fn the_same_slides_make_the_same_file() {
 
 #[test]
 fn a_passage_from_far_down_a_table_comes_with_its_header() {
-    let rows = String::from_iter((0..2000).map(|number| format!("item{number},{number}\n")));
+    let rows: String = (0..2000).map(|number| format!("item{number},{number}\n")).collect();
     let passages = document("a.csv", format!("Stock list\nName,Count\n{rows}").as_bytes()).passages("a.csv");
-    let found = best(&passages, "How many of ITEM1500?", 400);
-    assert!(
-        passages[found[0]].text.starts_with("2: Name | Count\n")
-            && passages[found[0]].text.contains("1503: item1500 | 1500")
-    );
-    assert!(best(&passages, "别的问题", 400).is_empty());
+    let found = best_passages(&passages, "How many of ITEM1500?", 400);
+    let text = &passages[found[0]].text;
+    assert!(text.starts_with("2: Name | Count\n"), "{text}");
+    assert!(text.contains("1503: item1500 | 1500"), "{text}");
+    assert!(best_passages(&passages, "别的问题", 400).is_empty());
 }
 
 proptest! {
-    #![proptest_config(Config { cases: 48, rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(Config {
+        cases: 48,
+        rng_seed: RngSeed::Fixed(5),
+        failure_persistence: None,
+        ..Config::default()
+    })]
 
     #[test]
     fn passages_are_bounded_and_lose_no_text(text in "([a-z长途 。.]{0,900}\n?){0,8}") {
         let passages = Document::plain(text.clone()).passages("a");
         prop_assert!(passages.iter().all(|passage| longhaul_core::text::tokens(&passage.text) <= 400));
-        prop_assert_eq!(String::from_iter(passages.iter().map(|passage| passage.text.replace('\n', ""))), text.replace('\n', ""));
+        let joined: String = passages.iter().map(|passage| passage.text.as_str()).collect();
+        prop_assert_eq!(joined.replace('\n', ""), text.replace('\n', ""));
     }
 
     #[test]
@@ -165,10 +185,16 @@ proptest! {
     }
 
     #[test]
-    fn any_markdown_makes_the_same_docx_twice_and_loses_no_word(pieces in prop::collection::vec("(# |- |  - |1\\. |> |\\*\\*|`|\\| |\n|\n\n|<b>|~~| )", 0..30)) {
-        let markdown = String::from_iter(pieces.iter().enumerate().map(|(number, piece)| format!("{piece}w{number}w")));
-        let make = || write::words(&format!("Start\n\n{markdown}"), &|_| Err(String::new())).unwrap();
+    fn any_markdown_makes_the_same_docx_twice_and_loses_no_word(
+        pieces in prop::collection::vec("(# |- |  - |1\\. |> |\\*\\*|`|\\| |\n|\n\n|<b>|~~| )", 0..30),
+    ) {
+        let markdown: String = pieces.iter().enumerate().map(|(number, piece)| format!("{piece}w{number}w")).collect();
+        let make = || write::docx(&format!("Start\n\n{markdown}"), &|_| Err(String::new())).unwrap();
         let text = document("a.docx", &make()).text(1);
-        prop_assert!(make() == make() && (0..pieces.len()).all(|number| text.contains(&format!("w{number}w"))), "{}", text);
+        prop_assert!(make() == make());
+        for number in 0..pieces.len() {
+            let word = format!("w{number}w");
+            prop_assert!(text.contains(&word), "{}", text);
+        }
     }
 }
