@@ -20,19 +20,23 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         "streams" => longhaul_model::fuzzing::assemble(&text),
         "text-calls" => longhaul_model::fuzzing::read_text_calls(&text),
         "rules" => judge(&text),
-        "edits" => {
-            if let [source, old, new, rest @ ..] = &Vec::from_iter(text.split('|'))[..] {
-                longhaul_tools::fuzz_edit(source, old, new, !rest.is_empty());
-            }
-        }
+        "edits" => edit(&text),
         other => panic!("there is no parser `{other}`"),
     }
 });
+
+/// `input` is `SOURCE|OLD|NEW`. A further `|` replaces every match.
+fn edit(input: &str) {
+    let fields: Vec<&str> = input.split('|').collect();
+    if let [source, old, new, rest @ ..] = fields.as_slice() {
+        longhaul_tools::fuzz_edit(source, old, new, !rest.is_empty());
+    }
+}
 
 /// Nothing that follows a denied command may hide it.
 fn judge(line: &str) {
     let rules = Rules { allow: vec!["cargo test".into()], deny: vec!["git push".into()], built_in: true };
     rules.judge(line);
-    let standing = rules.judge(&format!("git push;\n{line}"));
-    assert!(matches!(standing, Standing::Denied(_) | Standing::Unclear), "{standing:?}");
+    let rule_match = rules.judge(&format!("git push;\n{line}"));
+    assert!(matches!(rule_match, Standing::Denied(_) | Standing::Unclear), "{rule_match:?}");
 }

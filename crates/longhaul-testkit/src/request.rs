@@ -27,9 +27,10 @@ pub struct Request {
     pub arrived: Instant,
 }
 
-fn string(value: &Value) -> String {
+/// A string, or the text of a list of parts.
+fn text_of(value: &Value) -> String {
     match value {
-        Value::Array(parts) => parts.iter().map(|part| string(&part["text"])).collect(),
+        Value::Array(parts) => parts.iter().map(|part| text_of(&part["text"])).collect(),
         other => other.as_str().unwrap_or_default().to_owned(),
     }
 }
@@ -38,66 +39,73 @@ fn items(value: &Value) -> impl Iterator<Item = &Value> {
     value.as_array().into_iter().flatten()
 }
 
-fn plain(role: &str, content: &Value) -> Message {
-    Message { role: role.to_owned(), text: string(content), ..Message::default() }
+fn text_message(role: &str, content: &Value) -> Message {
+    Message { role: role.to_owned(), text: text_of(content), ..Message::default() }
 }
 
-fn result(id: &Value, content: &Value) -> Message {
-    Message { answers: string(id), ..plain("tool", content) }
+fn tool_result(id: &Value, content: &Value) -> Message {
+    Message { answers: text_of(id), ..text_message("tool", content) }
 }
 
-fn chat(body: &Value) -> Vec<Message> {
-    let call =
-        |call: &Value| (string(&call["id"]), string(&call["function"]["name"]), string(&call["function"]["arguments"]));
-    let message = |message: &Value| Message {
-        calls: items(&message["tool_calls"]).map(call).collect(),
-        answers: string(&message["tool_call_id"]),
-        ..plain(&string(&message["role"]), &message["content"])
-    };
-    items(&body["messages"]).map(message).collect()
+fn chat_messages(body: &Value) -> Vec<Message> {
+    let mut messages = Vec::new();
+    for sent in items(&body["messages"]) {
+        let mut message = text_message(&text_of(&sent["role"]), &sent["content"]);
+        message.answers = text_of(&sent["tool_call_id"]);
+        for call in items(&sent["tool_calls"]) {
+            let function = &call["function"];
+            message.calls.push((text_of(&call["id"]), text_of(&function["name"]), text_of(&function["arguments"])));
+        }
+        messages.push(message);
+    }
+    messages
 }
 
-fn responses(body: &Value) -> Vec<Message> {
-    let mut messages = vec![plain("system", &body["instructions"])];
+fn responses_messages(body: &Value) -> Vec<Message> {
+    let mut messages = vec![text_message("system", &body["instructions"])];
     for item in items(&body["input"]) {
         match item["type"].as_str() {
             Some("function_call") => {
                 if messages.last().is_none_or(|last| last.role != "assistant") {
-                    messages.push(plain("assistant", &Value::Null));
+                    messages.push(text_message("assistant", &Value::Null));
                 }
-                let call = (string(&item["call_id"]), string(&item["name"]), string(&item["arguments"]));
+                let call = (text_of(&item["call_id"]), text_of(&item["name"]), text_of(&item["arguments"]));
                 messages.last_mut().expect("just pushed").calls.push(call);
             }
-            Some("function_call_output") => messages.push(result(&item["call_id"], &item["output"])),
-            Some("message") => messages.push(plain(&string(&item["role"]), &item["content"])),
+            Some("function_call_output") => messages.push(tool_result(&item["call_id"], &item["output"])),
+            Some("message") => messages.push(text_message(&text_of(&item["role"]), &item["content"])),
             _ => {}
         }
     }
     messages
 }
 
-fn anthropic(body: &Value) -> Vec<Message> {
-    let mut messages = vec![plain("system", &body["system"])];
+fn anthropic_messages(body: &Value) -> Vec<Message> {
+    let mut messages = vec![text_message("system", &body["system"])];
     for turn in items(&body["messages"]) {
         // Only results that lead their turn count.
         let results = items(&turn["content"]).take_while(|block| block["type"] == "tool_result");
-        messages.extend(results.map(|block| result(&block["tool_use_id"], &block["content"])));
-        let uses = items(&turn["content"]).filter(|block| block["type"] == "tool_use");
-        let calls =
-            uses.map(|block| (string(&block["id"]), string(&block["name"]), block["input"].to_string())).collect();
-        let message = Message { calls, ..plain(&string(&turn["role"]), &turn["content"]) };
-        messages.extend((!message.text.is_empty() || !message.calls.is_empty()).then_some(message));
+        messages.extend(results.map(|block| tool_result(&block["tool_use_id"], &block["content"])));
+
+        let mut message = text_message(&text_of(&turn["role"]), &turn["content"]);
+        for block in items(&turn["content"]).filter(|block| block["type"] == "tool_use") {
+            message.calls.push((text_of(&block["id"]), text_of(&block["name"]), block["input"].to_string()));
+        }
+        if !message.text.is_empty() || !message.calls.is_empty() {
+            messages.push(message);
+        }
     }
     messages
 }
 
 impl Request {
     pub(crate) fn new(path: &str, headers: BTreeMap<String, String>, body: Value) -> Self {
-        let endpoint = path.split('?').next().and_then(|path| path.rsplit('/').next()).unwrap_or_default().to_owned();
+        let without_query = path.split('?').next().unwrap_or_default();
+        let endpoint = without_query.rsplit('/').next().unwrap_or_default().to_owned();
         let messages = match endpoint.as_str() {
-            "responses" => responses(&body),
-            "messages" => anthropic(&body),
-            _ => chat(&body),
+            "responses" => responses_messages(&body),
+            "messages" => anthropic_messages(&body),
+            _ => chat_messages(&body),
         };
         Self { endpoint, headers, body, messages, arrived: Instant::now() }
     }
@@ -123,10 +131,15 @@ impl Request {
 
     /// All messages, as one text.
     pub fn text(&self) -> String {
-        let calls = |message: &Message| {
-            message.calls.iter().map(|(_, name, arguments)| format!("{name}{arguments}")).collect::<String>()
-        };
-        self.messages.iter().map(|message| format!("<{}>{}{}", message.role, message.text, calls(message))).collect()
+        let mut text = String::new();
+        for message in &self.messages {
+            text.push_str(&format!("<{}>{}", message.role, message.text));
+            for (_, name, arguments) in &message.calls {
+                text.push_str(name);
+                text.push_str(arguments);
+            }
+        }
+        text
     }
 
     pub fn results(&self) -> Vec<&str> {
@@ -140,27 +153,42 @@ impl Request {
 
     /// What a strict provider would refuse this request for.
     pub(crate) fn fault(&self) -> Option<String> {
-        let (mut open, mut used) = (BTreeSet::new(), BTreeSet::new());
+        let mut open_calls: BTreeSet<&String> = BTreeSet::new();
+        let mut used_ids: BTreeSet<&String> = BTreeSet::new();
         for (position, message) in self.messages.iter().enumerate() {
             if (message.role == "system") != (position == 0) {
                 return Some("there must be one system message, and it must come first".to_owned());
-            } else if message.role == "tool" && !open.remove(&message.answers) {
-                return Some(format!("result {:?} answers no open call", message.answers));
-            } else if message.role != "tool" && !open.is_empty() {
+            }
+            if message.role == "tool" {
+                let was_open = open_calls.remove(&message.answers);
+                if !was_open {
+                    return Some(format!("result {:?} answers no open call", message.answers));
+                }
+            } else if !open_calls.is_empty() {
                 break;
             }
+
             for (id, name, arguments) in &message.calls {
-                let is_safe = |letter: char| letter.is_ascii_alphanumeric() || "_-".contains(letter);
-                if id.is_empty() || !used.insert(id) || name.is_empty() || !name.chars().all(is_safe) {
+                let is_new_id = used_ids.insert(id);
+                if id.is_empty() || !is_new_id || !is_valid_name(name) {
                     return Some(format!("call {id:?} of {name:?} has a bad name, or a missing or repeated id"));
-                } else if !serde_json::from_str::<Value>(arguments).is_ok_and(|arguments| arguments.is_object()) {
+                }
+                if !serde_json::from_str::<Value>(arguments).is_ok_and(|arguments| arguments.is_object()) {
                     return Some(format!("the arguments of call {id:?} are not a JSON object"));
                 }
-                open.insert(id);
+                open_calls.insert(id);
             }
         }
-        let ends_with_model = self.messages.last().is_none_or(|last| last.role == "assistant" || last.role == "system");
-        (!open.is_empty() || ends_with_model)
-            .then(|| format!("the prompt ends too soon; calls without a result: {open:?}"))
+
+        let has_nothing_to_answer =
+            self.messages.last().is_none_or(|last| last.role == "assistant" || last.role == "system");
+        if !open_calls.is_empty() || has_nothing_to_answer {
+            return Some(format!("the prompt ends too soon; calls without a result: {open_calls:?}"));
+        }
+        None
     }
+}
+
+fn is_valid_name(name: &str) -> bool {
+    !name.is_empty() && name.chars().all(|letter| letter.is_ascii_alphanumeric() || "_-".contains(letter))
 }

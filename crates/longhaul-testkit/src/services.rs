@@ -1,7 +1,7 @@
 //! A real PostgreSQL, PgBouncer and Temporal on loopback. `scripts/test.sh` installs them, and puts them on the path.
 
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
-use std::os::unix::fs::{MetadataExt, chown};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -9,24 +9,31 @@ use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
 
+/// The id of the user and the group `nobody`.
 const NOBODY: u32 = 65_534;
-const PATIENCE: Duration = Duration::from_secs(120);
+const START_TIMEOUT: Duration = Duration::from_secs(120);
 
 pub fn free_port() -> u16 {
     TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).and_then(|listener| listener.local_addr()).expect("a free port").port()
 }
 
-/// What it printed, or else its complaint.
+/// Its standard output, or its standard error if it fails.
 fn run(command: &mut Command) -> Result<String, String> {
     let output = command.stdin(Stdio::null()).output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim().to_owned();
     if output.status.success() { Ok(text(&output.stdout)) } else { Err(text(&output.stderr)) }
 }
 
+fn kill(process: &mut Child) {
+    if process.kill().is_ok() {
+        let _ = process.wait();
+    }
+}
+
 pub struct Postgres {
     pub port: u16,
     folder: TempDir,
-    /// It refuses to run as root.
+    /// Whom to run it as, since PostgreSQL refuses to run as root.
     user: Option<u32>,
 }
 
@@ -35,8 +42,10 @@ impl Postgres {
 
     pub fn new() -> Self {
         let folder = TempDir::new().expect("a scratch folder");
-        let user = folder.path().metadata().is_ok_and(|own| own.uid() == 0).then_some(NOBODY);
+        let is_root = folder.path().metadata().is_ok_and(|own| own.uid() == 0);
+        let user = if is_root { Some(NOBODY) } else { None };
         chown(folder.path(), user, user).expect("a folder to give away");
+
         let postgres = Self { port: free_port(), folder, user };
         postgres.give("password", Self::PASSWORD.as_bytes());
         let flags = "data --username longhaul --pwfile password --auth scram-sha-256 --encoding UTF8 --no-locale -N";
@@ -58,7 +67,7 @@ impl Postgres {
     pub fn give(&self, name: &str, content: &[u8]) -> PathBuf {
         let path = self.folder.path().join(name);
         std::fs::write(&path, content).expect("a scratch file");
-        std::fs::set_permissions(&path, std::os::unix::fs::PermissionsExt::from_mode(0o600)).expect("a mode");
+        std::fs::set_permissions(&path, std::fs::Permissions::from_mode(0o600)).expect("a mode");
         chown(&path, self.user, self.user).expect("a file to give away");
         path
     }
@@ -69,7 +78,7 @@ impl Postgres {
         run(self.program("pg_ctl").args(["start", "--log", "log", "--options", &options])).expect("pg_ctl start");
     }
 
-    /// As a crash would: the next start has to recover.
+    /// Stops it as a crash would: the next start has to recover.
     pub fn stop(&self) {
         let _ = run(self.program("pg_ctl").args(["stop", "--mode", "immediate"]));
     }
@@ -123,9 +132,10 @@ impl PgBouncer {
         let file = postgres.give(&format!("pgbouncer-{port}.ini"), settings.join("\n").as_bytes());
         let process = postgres.program("pgbouncer").arg(file).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
         let bouncer = Self { port, process: process.expect("`pgbouncer` on the path") };
+
         let start = Instant::now();
         while TcpStream::connect((Ipv4Addr::LOCALHOST, port)).is_err() {
-            assert!(start.elapsed() < PATIENCE, "PgBouncer has not started");
+            assert!(start.elapsed() < START_TIMEOUT, "PgBouncer has not started");
             std::thread::sleep(Duration::from_millis(20));
         }
         bouncer
@@ -138,7 +148,7 @@ impl PgBouncer {
 
 impl Drop for PgBouncer {
     fn drop(&mut self) {
-        let _ = self.process.kill().and_then(|()| self.process.wait());
+        kill(&mut self.process);
     }
 }
 
@@ -165,9 +175,10 @@ impl Temporal {
         let flags = format!("server start-dev --headless --ip 127.0.0.1 --port {} --db-filename state.db", self.port);
         let process = self.program().args(flags.split(' ')).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
         self.process = Some(process.expect("`temporal` on the path"));
+
         let start = Instant::now();
         while let Err(problem) = self.ask("workflow count") {
-            assert!(start.elapsed() < PATIENCE, "Temporal has not started: {problem}");
+            assert!(start.elapsed() < START_TIMEOUT, "Temporal has not started: {problem}");
             std::thread::sleep(Duration::from_millis(200));
         }
     }
@@ -175,7 +186,7 @@ impl Temporal {
     /// `kill -9`. Its data stays.
     pub fn stop(&mut self) {
         if let Some(mut process) = self.process.take() {
-            let _ = process.kill().and_then(|()| process.wait());
+            kill(&mut process);
         }
     }
 
@@ -186,7 +197,8 @@ impl Temporal {
     /// Runs a command of its client, such as `workflow list`.
     pub fn ask(&self, words: &str) -> Result<serde_json::Value, String> {
         let flags = format!("{words} --address 127.0.0.1:{} --output json", self.port);
-        serde_json::from_str(&run(self.program().args(flags.split(' ')))?).map_err(|error| error.to_string())
+        let output = run(self.program().args(flags.split(' ')))?;
+        serde_json::from_str(&output).map_err(|error| error.to_string())
     }
 }
 

@@ -1,24 +1,12 @@
 //! A web site or a web service on loopback.
 
-use std::collections::BTreeMap;
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 
 use crate::Reply;
-use crate::server::{read_visit, write_reply};
-
-/// A request as it arrived.
-#[derive(Debug, Clone)]
-pub struct Visit {
-    pub method: String,
-    /// With its query.
-    pub path: String,
-    /// By their names in lower case.
-    pub headers: BTreeMap<String, String>,
-    pub body: Vec<u8>,
-}
+use crate::http::{Visit, read_visit, write_reply};
 
 /// It serves until the tests end.
 pub struct Site {
@@ -30,10 +18,12 @@ impl Site {
     pub fn new(answer: impl Fn(&Visit) -> Reply + Send + Sync + 'static) -> Self {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).expect("a free port");
         let site = Self { address: listener.local_addr().expect("an address"), visits: Arc::default() };
-        let (visits, answer) = (Arc::clone(&site.visits), Arc::new(answer));
+        let visits = Arc::clone(&site.visits);
+        let answer = Arc::new(answer);
         std::thread::spawn(move || {
             for stream in listener.incoming().flatten() {
-                let (visits, answer) = (Arc::clone(&visits), Arc::clone(&answer));
+                let visits = Arc::clone(&visits);
+                let answer = Arc::clone(&answer);
                 std::thread::spawn(move || {
                     let visit = read_visit(&stream)?;
                     visits.lock().push(visit.clone());
@@ -53,8 +43,8 @@ impl Site {
     }
 }
 
-pub fn page(kind: &str, body: impl Into<Vec<u8>>) -> Reply {
-    Reply::stream(vec![(Default::default(), body.into())]).with_header("content-type", kind)
+pub fn page(content_type: &str, body: impl Into<Vec<u8>>) -> Reply {
+    Reply::stream(vec![(Default::default(), body.into())]).with_header("content-type", content_type)
 }
 
 pub fn redirect(to: &str) -> Reply {

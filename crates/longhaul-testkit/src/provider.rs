@@ -1,7 +1,6 @@
-//! The provider's HTTP server. It is written by hand because tests need it to misbehave byte by byte.
+//! The provider: it checks each request, answers it from a test's script, and keeps it for the test to look at.
 
-use std::collections::BTreeMap;
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io;
 use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -9,7 +8,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use parking_lot::Mutex;
 use serde_json::Value;
 
-use crate::{Reply, Request, Visit, error, say};
+use crate::http::{Visit, read_visit, write_reply};
+use crate::{Reply, Request, error, say};
 
 pub struct Provider {
     address: SocketAddr,
@@ -44,9 +44,13 @@ impl Provider {
             shared: Arc::new(Mutex::new(shared)),
             closed: Arc::default(),
         };
-        let (shared, closed) = (Arc::clone(&provider.shared), Arc::clone(&provider.closed));
+        let shared = Arc::clone(&provider.shared);
+        let closed = Arc::clone(&provider.closed);
         std::thread::spawn(move || {
-            for stream in listener.incoming().flatten().take_while(|_| !closed.load(Ordering::SeqCst)) {
+            for stream in listener.incoming().flatten() {
+                if closed.load(Ordering::SeqCst) {
+                    break;
+                }
                 let shared = Arc::clone(&shared);
                 // Clients are killed on purpose, so a broken connection is no error.
                 std::thread::spawn(move || serve(stream, &shared));
@@ -57,7 +61,8 @@ impl Provider {
 
     /// Answers steps with `replies` and then with "done", and other requests with a short note.
     pub fn in_order(replies: impl IntoIterator<Item = Reply>) -> Self {
-        let mut replies = Vec::from_iter(replies).into_iter();
+        let replies: Vec<Reply> = replies.into_iter().collect();
+        let mut replies = replies.into_iter();
         Self::new(move |request| match request.purpose() {
             "act" | "probe" => replies.next().unwrap_or_else(|| say("done")),
             _ => say("Work is under way."),
@@ -108,6 +113,7 @@ impl Provider {
 impl Drop for Provider {
     fn drop(&mut self) {
         self.closed.store(true, Ordering::SeqCst);
+        // This wakes the thread that waits for connections.
         let _ = TcpStream::connect(self.address);
     }
 }
@@ -116,48 +122,34 @@ fn serve(stream: TcpStream, shared: &Mutex<Shared>) -> io::Result<()> {
     let Visit { method, path, headers, body } = read_visit(&stream)?;
     if method == "GET" || path.starts_with("/api/") {
         let page = (shared.lock().pages)(path.split('?').next().unwrap_or_default());
-        return write_reply(stream, page.map_or_else(|| error(404, "", "not found"), |page| Reply::json(200, &page)));
+        let reply = match page {
+            Some(page) => Reply::json(200, &page),
+            None => error(404, "", "not found"),
+        };
+        return write_reply(stream, reply);
     }
-    let reply = shared.lock().answer(Request::new(&path, headers, serde_json::from_slice(&body)?));
+
+    let request = Request::new(&path, headers, serde_json::from_slice(&body)?);
+    let reply = shared.lock().answer(request);
     write_reply(stream, reply)
-}
-
-pub(crate) fn write_reply(mut stream: TcpStream, reply: Reply) -> io::Result<()> {
-    let Reply::Raw { status, headers, pieces } = reply else { unreachable!("replies are rendered") };
-    stream.set_nodelay(true)?;
-    let headers: String = headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
-    stream.write_all(format!("HTTP/1.1 {status} \r\nconnection: close\r\n{headers}\r\n").as_bytes())?;
-    pieces.into_iter().try_for_each(|(pause, bytes)| {
-        std::thread::sleep(pause);
-        stream.write_all(&bytes)
-    })
-}
-
-pub(crate) fn read_visit(stream: &TcpStream) -> io::Result<Visit> {
-    let mut reader = BufReader::new(stream);
-    let head: Vec<String> = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
-    let pairs = head.iter().skip(1).filter_map(|line| line.split_once(": "));
-    let headers: BTreeMap<String, String> =
-        pairs.map(|(name, value)| (name.to_lowercase(), value.to_owned())).collect();
-    let mut body = vec![0; headers.get("content-length").and_then(|length| length.parse().ok()).unwrap_or(0)];
-    reader.read_exact(&mut body)?;
-    let mut words = head.first().ok_or(io::ErrorKind::UnexpectedEof)?.split(' ').map(str::to_owned);
-    Ok(Visit { method: words.next().unwrap_or_default(), path: words.next().unwrap_or_default(), headers, body })
 }
 
 impl Shared {
     fn answer(&mut self, request: Request) -> Reply {
-        let (tokens, window) = (request.tokens(), self.window);
         if let Some(fault) = request.fault() {
             self.refusals.push(fault.clone());
             return error(400, "invalid_request", &fault);
-        } else if tokens > window {
+        }
+        let tokens = request.tokens();
+        let window = self.window;
+        if tokens > window {
             self.refusals.push("over the window".to_owned());
             let message = format!(
                 "This model's maximum context length is {window} tokens. Your messages resulted in {tokens} tokens."
             );
             return error(400, "context_length_exceeded", &message);
         }
+
         let reply = (self.script)(&request).render(&request);
         self.seen.push(request);
         reply
