@@ -1,4 +1,4 @@
-//! The one shape that every error has.
+//! The results of routes, and the one JSON shape that every error has.
 
 use std::io::{self, ErrorKind};
 
@@ -10,21 +10,22 @@ use longhaul_engine::{Error, Failure, StoreError};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::app::log;
+use crate::log;
 
-pub(crate) type Outcome<T> = Result<T, Problem>;
-pub(crate) type Reply<T> = Outcome<Json<T>>;
+pub(crate) type ApiResult<T> = Result<T, ApiError>;
+pub(crate) type JsonResult<T> = ApiResult<Json<T>>;
 
 /// The answer to a request that has nothing to say but that it was done.
 #[derive(Serialize, JsonSchema)]
 pub(crate) struct Done {}
 
-pub(crate) const DONE: Reply<Done> = Ok(Json(Done {}));
+pub(crate) const DONE: JsonResult<Done> = Ok(Json(Done {}));
 
 #[derive(Debug, Clone)]
-pub(crate) struct Problem {
+pub(crate) struct ApiError {
     pub(crate) status: StatusCode,
     pub(crate) message: String,
+    /// In seconds.
     retry_after: Option<u64>,
 }
 
@@ -41,38 +42,37 @@ struct ErrorDetail {
     message: String,
 }
 
-macro_rules! constructors {
-    ($($name:ident: $status:ident,)*) => {
-        impl Problem {
-            $(pub(crate) fn $name(message: impl Into<String>) -> Self {
-                Self::new(StatusCode::$status, message)
-            })*
-
-            fn code(&self) -> &'static str {
-                match self.status {
-                    $(StatusCode::$status => stringify!($name),)*
-                    StatusCode::TOO_MANY_REQUESTS => "rate_limited",
-                    StatusCode::INTERNAL_SERVER_ERROR => "internal",
-                    _ => "bad_request",
-                }
-            }
-        }
-    };
-}
-
-constructors! {
-    bad_request: BAD_REQUEST,
-    unauthorized: UNAUTHORIZED,
-    forbidden: FORBIDDEN,
-    not_found: NOT_FOUND,
-    conflict: CONFLICT,
-    too_large: PAYLOAD_TOO_LARGE,
-    unavailable: SERVICE_UNAVAILABLE,
-}
-
-impl Problem {
+impl ApiError {
     pub(crate) fn new(status: StatusCode, message: impl Into<String>) -> Self {
         Self { status, message: message.into(), retry_after: None }
+    }
+
+    pub(crate) fn bad_request(message: impl Into<String>) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, message)
+    }
+
+    pub(crate) fn unauthorized(message: impl Into<String>) -> Self {
+        Self::new(StatusCode::UNAUTHORIZED, message)
+    }
+
+    pub(crate) fn forbidden(message: impl Into<String>) -> Self {
+        Self::new(StatusCode::FORBIDDEN, message)
+    }
+
+    pub(crate) fn not_found(message: impl Into<String>) -> Self {
+        Self::new(StatusCode::NOT_FOUND, message)
+    }
+
+    pub(crate) fn conflict(message: impl Into<String>) -> Self {
+        Self::new(StatusCode::CONFLICT, message)
+    }
+
+    pub(crate) fn too_large(message: impl Into<String>) -> Self {
+        Self::new(StatusCode::PAYLOAD_TOO_LARGE, message)
+    }
+
+    pub(crate) fn unavailable(message: impl Into<String>) -> Self {
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, message)
     }
 
     pub(crate) fn rate_limited(message: String, seconds: u64) -> Self {
@@ -87,7 +87,7 @@ impl Problem {
 
     /// Turns a bad request into a 5xx if the fault is this machine's, so that clients try again and operators hear of it.
     /// `home` is the server's own folder.
-    pub(crate) fn owning_up(self, home: &str) -> Self {
+    pub(crate) fn with_server_fault_status(self, home: &str) -> Self {
         let Some(cause) = os_error_in(&self.message) else { return self };
         if self.status != StatusCode::BAD_REQUEST {
             return self;
@@ -96,7 +96,7 @@ impl Problem {
             ErrorKind::StorageFull | ErrorKind::QuotaExceeded | ErrorKind::FileTooLarge => {
                 StatusCode::SERVICE_UNAVAILABLE
             }
-            // These come of the path that the request named.
+            // These are caused by the path that the request named.
             ErrorKind::NotFound
             | ErrorKind::AlreadyExists
             | ErrorKind::NotADirectory
@@ -111,23 +111,40 @@ impl Problem {
         Self { status, ..self }
     }
 
-    pub(crate) fn without(self, words: &str) -> Self {
-        Self { message: self.message.replace(words, ""), ..self }
+    pub(crate) fn replace_in_message(self, from: &str, to: &str) -> Self {
+        Self { message: self.message.replace(from, to), ..self }
+    }
+
+    fn code(&self) -> &'static str {
+        match self.status {
+            StatusCode::UNAUTHORIZED => "unauthorized",
+            StatusCode::FORBIDDEN => "forbidden",
+            StatusCode::NOT_FOUND => "not_found",
+            StatusCode::CONFLICT => "conflict",
+            StatusCode::PAYLOAD_TOO_LARGE => "too_large",
+            StatusCode::SERVICE_UNAVAILABLE => "unavailable",
+            StatusCode::TOO_MANY_REQUESTS => "rate_limited",
+            StatusCode::INTERNAL_SERVER_ERROR => "internal",
+            _ => "bad_request",
+        }
     }
 
     pub(crate) fn render(self) -> Response {
-        let (status, code, retry_after) = (self.status, self.code(), self.retry_after);
-        let mut response =
-            (status, Json(ErrorBody { error: ErrorDetail { code, message: self.message } })).into_response();
-        response.headers_mut().extend(retry_after.map(|seconds| (header::RETRY_AFTER, seconds.into())));
-        let challenge = (header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
-        response.headers_mut().extend((status == StatusCode::UNAUTHORIZED).then_some(challenge));
+        let code = self.code();
+        let body = ErrorBody { error: ErrorDetail { code, message: self.message } };
+        let mut response = (self.status, Json(body)).into_response();
+        if let Some(seconds) = self.retry_after {
+            response.headers_mut().insert(header::RETRY_AFTER, HeaderValue::from(seconds));
+        }
+        if self.status == StatusCode::UNAUTHORIZED {
+            response.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+        }
         response
     }
 }
 
-/// The operating system's error that `message` quotes. The engine and the tools put their failures into words for a
-/// person or a model, so its number in those words is all that is left of it.
+/// The operating system's error that `message` quotes. The engine and the tools turn their failures into text for a
+/// person or a model, so the error's number in that text is all that is left of it.
 pub(crate) fn os_error_in(message: &str) -> Option<io::Error> {
     let (_, rest) = message.rsplit_once("(os error ")?;
     let (number, _) = rest.split_once(')')?;
@@ -135,18 +152,18 @@ pub(crate) fn os_error_in(message: &str) -> Option<io::Error> {
     if message.contains(&error.to_string()) { Some(error) } else { None }
 }
 
-/// The guard renders it, as it does the framework's own errors.
-impl IntoResponse for Problem {
+/// This only attaches the error to an empty response. The guard renders it, as it does axum's own errors.
+impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
         (self.status, axum::Extension(self)).into_response()
     }
 }
 
-impl OperationOutput for Problem {
+impl OperationOutput for ApiError {
     type Inner = ErrorBody;
 }
 
-impl From<StoreError> for Problem {
+impl From<StoreError> for ApiError {
     fn from(error: StoreError) -> Self {
         match error {
             StoreError::NoSuchRun(id) => Self::not_found(format!("There is no run {id}.")),
@@ -165,7 +182,7 @@ impl From<StoreError> for Problem {
     }
 }
 
-impl From<Error> for Problem {
+impl From<Error> for ApiError {
     fn from(error: Error) -> Self {
         match error {
             Error::Setup(message) | Error::Input(message) => Self::bad_request(message),
@@ -180,7 +197,7 @@ impl From<Error> for Problem {
     }
 }
 
-impl From<Failure> for Problem {
+impl From<Failure> for ApiError {
     fn from(failure: Failure) -> Self {
         Self::bad_request(failure.0)
     }

@@ -1,4 +1,4 @@
-//! All users' runs, without HTTP: what a cluster's worker attends to.
+//! All users' runs and schedules without HTTP, for a cluster's worker.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -7,56 +7,62 @@ use longhaul_engine::Result;
 use longhaul_store::{OWNER, Store, Subject, WorkItem};
 use tokio_util::sync::CancellationToken;
 
-use crate::Options;
 use crate::app::App;
+use crate::{Options, background};
 
 /// How soon the schedule of a member who is disabled, or has too many runs, is looked at again.
-const WHILE_BARRED: Duration = Duration::from_secs(30);
+const BLOCKED_SCHEDULE_RETRY: Duration = Duration::from_secs(30);
 
 #[derive(Clone)]
-pub struct Host(Arc<App>);
+pub struct WorkerHost {
+    app: Arc<App>,
+}
 
-impl Host {
-    /// Of `options`, it takes the home, the workspace and the flags, which must be those of the servers.
+impl WorkerHost {
+    /// Uses only the home, the workspace and the flags of `options`, which must be the same as the servers'.
     pub async fn open(options: Options) -> Result<Self> {
         let app = App::open(options).await?;
-        tokio::spawn(Arc::clone(&app).follow_accounts());
-        Ok(Self(app))
+        tokio::spawn(background::refresh_accounts(Arc::clone(&app)));
+        Ok(Self { app })
     }
 
     pub fn store(&self) -> &Store {
-        self.0.runtime.store()
+        self.app.runtime.store()
     }
 
-    /// Returns how soon to attend to it again unasked, if at all. After an error, any worker may try again.
-    /// A run is let go after its current step once `recall` is cancelled.
-    pub async fn attend(&self, errand: &WorkItem, recall: CancellationToken) -> Result<Option<Duration>> {
-        let Some(account) = self.0.accounts.get(errand.member.unwrap_or(OWNER)).await? else { return Ok(None) };
-        let tenant = self.0.tenant(&account).await?;
-        if matches!(errand.subject, Subject::Schedule(_)) && (account.disabled || !tenant.has_room().await?) {
-            return Ok(Some(WHILE_BARRED));
+    /// Drives a run, or fires a schedule. Returns how soon to call this again without being woken, if at all.
+    ///
+    /// After an error, any worker may try again. Once `release` is cancelled, a run is let go after its current step.
+    pub async fn attend(&self, item: &WorkItem, release: CancellationToken) -> Result<Option<Duration>> {
+        let user = item.member.unwrap_or(OWNER);
+        let Some(account) = self.app.accounts.get(user).await? else { return Ok(None) };
+        let tenant = self.app.tenant(&account).await?;
+        if matches!(item.subject, Subject::Schedule(_)) && (account.disabled || !tenant.has_room().await?) {
+            return Ok(Some(BLOCKED_SCHEDULE_RETRY));
         }
+
         // The admin may have raised a budget just before its run was resumed.
-        tenant.standing.refresh(account).await?;
-        tenant.runtime.attend(&errand.subject, recall).await
+        tenant.budget.refresh(account).await?;
+        tenant.runtime.attend(&item.subject, release).await
     }
 
-    /// Has workers look at every user's schedules, and at the runs that no worker has.
-    pub async fn enlist_all(&self) -> Result<()> {
-        for account in self.0.accounts.all().await? {
-            self.0.tenant(&account).await?.runtime.store().enlist_all().await?;
+    /// Puts every user's schedules, and the runs that no worker has, in the outbox.
+    pub async fn enqueue_all(&self) -> Result<()> {
+        for account in self.app.accounts.all().await? {
+            let tenant = self.app.tenant(&account).await?;
+            tenant.runtime.store().enlist_all().await?;
         }
         Ok(())
     }
 
-    /// Has each run let go once its current request or call is over.
+    /// Lets go of each run once its current request or call is over.
     pub fn drain(&self) {
-        self.0.runtime.drain();
+        self.app.runtime.drain();
     }
 
-    /// Lets go of the runs where they stand. Their commands go on.
+    /// Lets go of the runs at once. Their commands keep running.
     pub async fn close(&self) {
-        self.0.closing.cancel();
-        self.0.close().await;
+        self.app.closing.cancel();
+        self.app.close().await;
     }
 }

@@ -16,17 +16,18 @@ use longhaul_store::{Accounts, RequestClaim};
 use schemars::json_schema;
 use serde::Serialize;
 
-use crate::app::{App, log};
-use crate::error::{Outcome, Problem};
+use crate::app::App;
+use crate::error::{ApiError, ApiResult};
+use crate::log;
 
 const HEADER: &str = "Idempotency-Key";
-const MOST_KEY_BYTES: usize = 255;
+const MAX_KEY_BYTES: usize = 255;
 /// A repeat waits five seconds for the first request to finish.
-const LOOKS: u32 = 50;
-const PAUSE: Duration = Duration::from_millis(100);
+const CLAIM_ATTEMPTS: u32 = 50;
+const CLAIM_INTERVAL: Duration = Duration::from_millis(100);
 const RUN_ID_DIGITS: usize = 12;
 
-/// The header, if the request has it.
+/// Extracts the header, which a request may lack.
 pub(crate) struct IdempotencyKey {
     key: Option<Vec<u8>>,
     path: String,
@@ -34,12 +35,12 @@ pub(crate) struct IdempotencyKey {
 }
 
 impl FromRequestParts<Arc<App>> for IdempotencyKey {
-    type Rejection = Problem;
+    type Rejection = ApiError;
 
-    async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Outcome<Self> {
+    async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> ApiResult<Self> {
         let key = parts.headers.get(HEADER).map(|value| value.as_bytes().to_vec());
-        if key.as_ref().is_some_and(|key| key.is_empty() || key.len() > MOST_KEY_BYTES) {
-            return Err(Problem::bad_request(format!("An {HEADER} has from 1 to {MOST_KEY_BYTES} bytes.")));
+        if key.as_ref().is_some_and(|key| key.is_empty() || key.len() > MAX_KEY_BYTES) {
+            return Err(ApiError::bad_request(format!("An {HEADER} has from 1 to {MAX_KEY_BYTES} bytes.")));
         }
         Ok(Self { key, path: parts.uri.path().to_owned(), accounts: app.accounts.clone() })
     }
@@ -63,10 +64,10 @@ impl OperationInput for IdempotencyKey {
 
 impl IdempotencyKey {
     /// The request that `user` has made with this key and `body`.
-    pub(crate) fn request(self, user: u64, body: &impl Serialize) -> Outcome<Request> {
-        let Some(key) = self.key else { return Ok(Request(None)) };
-        let content = serde_json::to_vec(&(user, &key, &self.path, body)).map_err(Problem::internal)?;
-        Ok(Request(Some(Keyed {
+    pub(crate) fn request(self, user: u64, body: &impl Serialize) -> ApiResult<IdempotentRequest> {
+        let Some(key) = self.key else { return Ok(IdempotentRequest(None)) };
+        let content = serde_json::to_vec(&(user, &key, &self.path, body)).map_err(ApiError::internal)?;
+        Ok(IdempotentRequest(Some(KeyedRequest {
             accounts: self.accounts,
             user,
             key_hash: blake3::hash(&key).to_hex().to_string(),
@@ -76,24 +77,26 @@ impl IdempotencyKey {
 }
 
 /// A request that may be a repeat. One without a key never is.
-pub(crate) struct Request(Option<Keyed>);
+pub(crate) struct IdempotentRequest(Option<KeyedRequest>);
 
-struct Keyed {
+struct KeyedRequest {
     accounts: Accounts,
     user: u64,
     key_hash: String,
+    /// A hash of the user, the key, the path and the body. It tells a repeat from another request under the same key.
     fingerprint: String,
 }
 
 /// What to do when the first request under a key has not finished, perhaps because its server was killed.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum IfUnfinished {
-    /// The work itself can tell whether it has been done.
+    /// Do the work again, since it can tell by itself whether it has been done.
     Repeat,
+    /// Answer with a conflict, since the work might otherwise be done twice.
     Refuse,
 }
 
-impl Request {
+impl IdempotentRequest {
     /// The id for the run that it starts. Every repeat gets the same, and the store takes an id only once.
     pub(crate) fn run_id(&self) -> String {
         match &self.0 {
@@ -106,47 +109,49 @@ impl Request {
     pub(crate) async fn once(
         &self,
         if_unfinished: IfUnfinished,
-        work: impl Future<Output = Outcome<()>>,
-    ) -> Outcome<()> {
+        work: impl Future<Output = ApiResult<()>>,
+    ) -> ApiResult<()> {
         let Some(keyed) = &self.0 else { return work.await };
         let claim = keyed.claim().await?;
         match claim {
             RequestClaim::Done => return Ok(()),
             RequestClaim::Mismatch => {
-                return Err(Problem::conflict(format!("That {HEADER} was used for another request. Use a new one.")));
+                return Err(ApiError::conflict(format!("That {HEADER} was used for another request. Use a new one.")));
             }
             RequestClaim::Pending if if_unfinished == IfUnfinished::Refuse => {
-                return Err(Problem::conflict(format!(
+                return Err(ApiError::conflict(format!(
                     "The first request with that {HEADER} has not finished, and may have arrived. \
                      Look at the run before you send it again."
                 )));
             }
             RequestClaim::Pending | RequestClaim::Granted => {}
         }
-        let outcome = work.await;
-        let noted = match &outcome {
+
+        let result = work.await;
+        let stored = match &result {
             Ok(()) => keyed.accounts.finish_request(keyed.user, &keyed.key_hash).await,
             Err(_) if claim == RequestClaim::Granted => {
                 keyed.accounts.release_request(keyed.user, &keyed.key_hash).await
             }
             Err(_) => Ok(false),
         };
-        // The key then stays claimed, which doubles nothing.
-        if let Err(error) = noted {
+        // The key then stays claimed, so the work is still not done twice.
+        if let Err(error) = stored {
             log(&format!("The outcome of a request with an {HEADER} was not stored: {error}"));
         }
-        outcome
+        result
     }
 }
 
-impl Keyed {
-    async fn claim(&self) -> Outcome<RequestClaim> {
-        for _ in 0..LOOKS {
+impl KeyedRequest {
+    /// Claims the key. While an earlier request with it is under way, this waits for a time.
+    async fn claim(&self) -> ApiResult<RequestClaim> {
+        for _ in 0..CLAIM_ATTEMPTS {
             let claim = self.accounts.claim_request(self.user, &self.key_hash, &self.fingerprint).await?;
             if claim != RequestClaim::Pending {
                 return Ok(claim);
             }
-            tokio::time::sleep(PAUSE).await;
+            tokio::time::sleep(CLAIM_INTERVAL).await;
         }
         Ok(RequestClaim::Pending)
     }

@@ -3,16 +3,19 @@
 mod app;
 mod assets;
 mod auth;
+mod background;
+mod budget;
 mod error;
+mod event_reader;
 mod guard;
 mod host;
 mod idempotency;
 mod live;
+mod logging;
 mod markdown;
 mod metrics;
 mod paging;
 mod routes;
-mod standing;
 mod tenant;
 mod throttle;
 mod workspaces;
@@ -28,11 +31,11 @@ use tokio::net::TcpListener;
 pub use url::Url;
 
 use self::app::App;
-pub use self::app::log;
-pub use self::host::Host;
+pub use self::host::WorkerHost;
+pub use self::logging::log;
 
 /// How long requests in progress get when the server stops.
-const GRACE: Duration = Duration::from_secs(5);
+const SHUTDOWN_GRACE: Duration = Duration::from_secs(5);
 
 #[derive(Debug, Clone)]
 #[non_exhaustive]
@@ -43,7 +46,7 @@ pub struct Options {
     /// `KEY=VALUE` settings of the runs that are started here.
     pub flags: Vec<String>,
     pub host: String,
-    /// 0 takes any that is free.
+    /// 0 takes any free port.
     pub port: u16,
     /// The addresses at which people reach the server, where those have a name or lie behind a proxy.
     pub public_urls: Vec<Url>,
@@ -54,10 +57,18 @@ pub struct Options {
 }
 
 impl Options {
-    /// On loopback, at any free port.
+    /// Options for a server on loopback, at any free port.
     pub fn new(home: PathBuf, workspace: PathBuf) -> Self {
-        let (flags, public_urls, host) = (Vec::new(), Vec::new(), Ipv4Addr::LOCALHOST.to_string());
-        Self { home, workspace, flags, host, port: 0, public_urls, owner_token: None, reset_owner: false }
+        Self {
+            home,
+            workspace,
+            flags: Vec::new(),
+            host: Ipv4Addr::LOCALHOST.to_string(),
+            port: 0,
+            public_urls: Vec::new(),
+            owner_token: None,
+            reset_owner: false,
+        }
     }
 }
 
@@ -75,7 +86,8 @@ impl Server {
             |error| Error::Setup(format!("Cannot listen on {host}, port {port}: {error}. Choose another with --port."));
         let app = App::open(options).await?;
         let listener = TcpListener::bind((host.as_str(), port)).await.map_err(failed)?;
-        Ok(Self { app, address: listener.local_addr().map_err(failed)?, listener })
+        let address = listener.local_addr().map_err(failed)?;
+        Ok(Self { app, listener, address })
     }
 
     pub fn is_clustered(&self) -> bool {
@@ -88,34 +100,44 @@ impl Server {
 
     /// Where people open the console. It ends in a slash.
     pub fn url(&self) -> String {
-        let ip = Some(self.address.ip()).filter(|ip| !ip.is_unspecified()).unwrap_or(IpAddr::from(Ipv4Addr::LOCALHOST));
-        let direct = || format!("http://{}/", SocketAddr::new(ip, self.address.port()));
-        self.app.options.public_urls.first().map_or_else(direct, Url::to_string)
+        if let Some(public_url) = self.app.options.public_urls.first() {
+            return public_url.to_string();
+        }
+        let mut ip = self.address.ip();
+        if ip.is_unspecified() {
+            ip = IpAddr::from(Ipv4Addr::LOCALHOST);
+        }
+        format!("http://{}/", SocketAddr::new(ip, self.address.port()))
     }
 
     /// The link that gives the owner a name and a password, while one is on offer. It works once.
     pub fn setup_link(&self) -> Option<String> {
-        self.app.setup.code().map(|code| format!("{}#/setup/{code}", self.url()))
+        self.app.setup_code.current().map(|code| format!("{}#/setup/{code}", self.url()))
     }
 
     /// A link that logs a browser in as the owner. It works once.
     pub fn owner_link(&self) -> String {
-        format!("{}api/enter/{}", self.url(), self.app.entry.issue())
+        format!("{}api/enter/{}", self.url(), self.app.login_code.issue())
     }
 
     /// Resumes the runs that were being driven, fires schedules and answers requests, until `stop`.
     pub async fn run(self, stop: impl Future<Output = ()>) -> Result<()> {
         let Self { app, listener, .. } = self;
-        app.resume_driven().await?;
-        tokio::spawn(Arc::clone(&app).follow_accounts());
+        background::resume_driven_runs(&app).await?;
+        tokio::spawn(background::refresh_accounts(Arc::clone(&app)));
+
         let router = routes::router(&app).into_make_service_with_connect_info::<SocketAddr>();
-        // Deltas are small, and must not wait for each other.
-        let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
-        let serving = axum::serve(listener, router).with_graceful_shutdown(app.closing.clone().cancelled_owned());
-        let (serving, firing) = (tokio::spawn(serving.into_future()), tokio::spawn(Arc::clone(&app).fire_schedules()));
+        // Deltas are small, and must be sent at once instead of being gathered into larger packets.
+        let listener = listener.tap_io(|connection| {
+            let _ = connection.set_nodelay(true);
+        });
+        let server = axum::serve(listener, router).with_graceful_shutdown(app.closing.clone().cancelled_owned());
+        let serving = tokio::spawn(server.into_future());
+        let firing = tokio::spawn(background::fire_schedules(Arc::clone(&app)));
+
         stop.await;
         app.closing.cancel();
-        let _ = tokio::time::timeout(GRACE, futures_util::future::join(serving, firing)).await;
+        let _ = tokio::time::timeout(SHUTDOWN_GRACE, futures_util::future::join(serving, firing)).await;
         app.close().await;
         Ok(())
     }

@@ -1,4 +1,7 @@
-//! The replies that are still arriving in a run. They are kept whole, so a reader that comes late or falls behind misses none.
+//! The model replies that are still arriving in a run.
+//!
+//! Deltas are not stored, so each reply's text so far is kept here. A reader that comes late or falls behind then
+//! misses none of it.
 
 use std::collections::BTreeMap;
 
@@ -8,80 +11,132 @@ use longhaul_engine::Runtime;
 use tokio::sync::watch;
 
 #[derive(Debug, Default)]
-pub(crate) struct Progress {
-    /// The last stored event that this has taken in.
+pub(crate) struct LiveReplies {
+    /// The last stored event that has been applied.
     seq: Seq,
-    drafts: BTreeMap<Part, Event>,
+    /// For each part, one delta event that holds all of its text so far.
+    drafts: BTreeMap<ReplyPart, Event>,
 }
 
-/// An agent's instance, and whether it is the text of its reply, as against the reasoning before that.
-type Part = (Option<String>, bool);
+/// The reasoning or the text of one agent's reply. The reasoning sorts first, since it comes first.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct ReplyPart {
+    instance: Option<String>,
+    is_text: bool,
+}
 
-/// For each part, the attempt of which a reader has been sent this many bytes.
+/// How much of each reply one reader has been sent.
 #[derive(Debug)]
-pub(crate) struct Sent {
-    parts: BTreeMap<Part, (String, usize)>,
-    /// Part of every `attempt`. A client that connects again gets the text from its start, and so must drop what it has.
+pub(crate) struct SentDeltas {
+    parts: BTreeMap<ReplyPart, SentText>,
+    /// A random number that is added to every delta's `attempt`. A client that connects again gets the text from its
+    /// start, and the new `attempt` tells it to drop what it has.
     connection: u32,
 }
 
-impl Default for Sent {
-    fn default() -> Self {
-        Self { parts: BTreeMap::new(), connection: uuid::Uuid::new_v4().as_fields().0 }
-    }
+#[derive(Debug)]
+struct SentText {
+    attempt: String,
+    bytes: usize,
 }
 
-impl Progress {
-    /// Of a run that any process may be driving, for as long as the receiver is kept. It has the events up to `seq`.
+impl LiveReplies {
+    /// Follows a run that any process may be driving, from after the event `seq`, for as long as the receiver is kept.
     pub(crate) fn relayed(runtime: &Runtime, run: &str, seq: Seq) -> watch::Receiver<Self> {
-        let ((progress, receiver), mut drive) =
-            (watch::channel(Self { seq, ..Self::default() }), runtime.watch(run, seq));
+        let (sender, receiver) = watch::channel(Self { seq, ..Self::default() });
+        let mut drive = runtime.watch(run, seq);
         tokio::spawn(async move {
-            while let Ok(Some(event)) =
-                tokio::select! { event = drive.next() => event, () = progress.closed() => return }
-            {
-                progress.send_modify(|progress| progress.absorb(event));
+            loop {
+                let next = tokio::select! {
+                    next = drive.next() => next,
+                    () = sender.closed() => return,
+                };
+                let Ok(Some(event)) = next else { return };
+                sender.send_modify(|replies| replies.apply(event));
             }
         });
         receiver
     }
 
-    pub(crate) fn absorb(&mut self, event: Event) {
-        self.seq = event.seq.unwrap_or_default().max(self.seq);
+    pub(crate) fn apply(&mut self, event: Event) {
+        self.seq = self.seq.max(event.seq.unwrap_or_default());
         let Kind::Delta { attempt, text, reasoning } = &event.kind else {
-            let ends_reply = event.usage().is_some() || matches!(event.kind, Kind::AgentFinished { .. });
-            let ends_turn = matches!(event.kind, Kind::RunFinished(_));
-            return self.drafts.retain(|(instance, _), _| !(ends_turn || (ends_reply && *instance == event.instance)));
+            self.drop_drafts_ended_by(&event);
+            return;
         };
-        let is_current = |draft: &Event| matches!(&draft.kind, Kind::Delta { attempt: its, .. } if its == attempt);
-        self.drafts.retain(|(instance, _), draft| *instance != event.instance || is_current(draft));
-        let part = (event.instance.clone(), !reasoning);
+
+        // A new attempt replaces the agent's earlier one.
+        self.drafts.retain(|part, draft| part.instance != event.instance || is_of_attempt(draft, attempt));
+
+        let part = ReplyPart { instance: event.instance.clone(), is_text: !reasoning };
         match self.drafts.get_mut(&part) {
             Some(Event { kind: Kind::Delta { text: so_far, .. }, .. }) => so_far.push_str(text),
-            _ => drop(self.drafts.insert(part, event)),
+            _ => {
+                self.drafts.insert(part, event);
+            }
         }
     }
 
-    /// The deltas for a reader that has the stored events up to `cursor`. Unless both are at the same event, the
-    /// reader may already have the finished reply, or still lack what came before it.
-    pub(crate) fn news(&self, cursor: Seq, sent: &mut Sent) -> Vec<Event> {
+    fn drop_drafts_ended_by(&mut self, event: &Event) {
+        let ends_turn = matches!(event.kind, Kind::RunFinished(_));
+        let ends_reply = event.usage().is_some() || matches!(event.kind, Kind::AgentFinished { .. });
+        if ends_turn {
+            self.drafts.clear();
+        } else if ends_reply {
+            self.drafts.retain(|part, _| part.instance != event.instance);
+        }
+    }
+
+    /// The new deltas for a reader that has the stored events up to `cursor`. They are noted in `sent`.
+    pub(crate) fn unsent_deltas(&self, cursor: Seq, sent: &mut SentDeltas) -> Vec<Event> {
+        // A reader that is ahead may already have the finished reply. One that is behind lacks what came before it.
         if cursor != self.seq {
             return Vec::new();
         }
+
         sent.parts.retain(|part, _| self.drafts.contains_key(part));
-        let unsent = |(part, draft): (&Part, &Event)| {
-            let Kind::Delta { attempt, text, reasoning } = &draft.kind else { return None };
-            let before = sent.parts.insert(part.clone(), (attempt.clone(), text.len()));
-            let rest = text.get(before.filter(|(its, _)| its == attempt).map_or(0, |(_, bytes)| bytes)..)?;
-            let kind = Kind::Delta {
-                attempt: format!("{attempt}-{:x}", sent.connection),
-                text: rest.to_owned(),
-                reasoning: *reasoning,
-            };
-            let mut delta = Event::unstored(&draft.run, jiff::Timestamp::now(), None, kind);
-            (delta.agent, delta.instance) = (draft.agent.clone(), draft.instance.clone());
-            (!rest.is_empty()).then_some(delta)
+        let mut deltas = Vec::new();
+        for (part, draft) in &self.drafts {
+            if let Some(delta) = sent.advance(part, draft) {
+                deltas.push(delta);
+            }
+        }
+        deltas
+    }
+}
+
+fn is_of_attempt(draft: &Event, wanted: &str) -> bool {
+    matches!(&draft.kind, Kind::Delta { attempt, .. } if attempt == wanted)
+}
+
+impl Default for SentDeltas {
+    fn default() -> Self {
+        Self { parts: BTreeMap::new(), connection: uuid::Uuid::new_v4().as_fields().0 }
+    }
+}
+
+impl SentDeltas {
+    /// Notes all of `draft` as sent, and returns a delta with the text that had not been.
+    fn advance(&mut self, part: &ReplyPart, draft: &Event) -> Option<Event> {
+        let Kind::Delta { attempt, text, reasoning } = &draft.kind else { return None };
+        let before = self.parts.insert(part.clone(), SentText { attempt: attempt.clone(), bytes: text.len() });
+        let start = match before {
+            Some(before) if before.attempt == *attempt => before.bytes,
+            _ => 0,
         };
-        self.drafts.iter().filter_map(unsent).collect()
+        let rest = text.get(start..)?;
+        if rest.is_empty() {
+            return None;
+        }
+
+        let kind = Kind::Delta {
+            attempt: format!("{attempt}-{:x}", self.connection),
+            text: rest.to_owned(),
+            reasoning: *reasoning,
+        };
+        let mut delta = Event::unstored(&draft.run, jiff::Timestamp::now(), None, kind);
+        delta.agent = draft.agent.clone();
+        delta.instance = draft.instance.clone();
+        Some(delta)
     }
 }

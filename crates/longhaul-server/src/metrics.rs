@@ -8,64 +8,89 @@ use axum::http::StatusCode;
 use longhaul_core::public::{Event, Kind};
 use parking_lot::Mutex;
 
-/// Each metric's name, type and help. No label's value comes from a user.
-const METRICS: [(&str, &str, &str); 9] = [
-    ("live_runs", "gauge", "Runs that are being driven."),
-    ("turns_total", "counter", "Turns that ended or stopped, by status."),
-    ("model_requests_total", "counter", "Replies from models."),
-    ("tokens_total", "counter", "Tokens, by kind. The cached ones are part of the input."),
-    ("cost_dollars_total", "counter", "The cost of the requests whose price is known."),
-    ("tool_calls_total", "counter", "Tool calls, by whether they succeeded."),
-    ("questions_total", "counter", "Approvals and questions put to people."),
-    ("http_requests_total", "counter", "HTTP requests, by status."),
-    ("http_seconds_total", "counter", "Time until the start of the answer, over all HTTP requests."),
-];
-const LABELLED: [&str; 4] = ["turns_total", "tokens_total", "tool_calls_total", "http_requests_total"];
+struct Metric {
+    name: &'static str,
+    kind: &'static str,
+    /// The name of its label, if it has one. No label's value comes from a user.
+    label: Option<&'static str>,
+    help: &'static str,
+}
 
+const fn counter(name: &'static str, label: Option<&'static str>, help: &'static str) -> Metric {
+    Metric { name, kind: "counter", label, help }
+}
+
+const LIVE_RUNS: Metric = Metric { name: "live_runs", kind: "gauge", label: None, help: "Runs that are being driven." };
+const TURNS: Metric = counter("turns_total", Some("status"), "Turns that ended or stopped, by status.");
+const MODEL_REQUESTS: Metric = counter("model_requests_total", None, "Replies from models.");
+const TOKENS: Metric = counter("tokens_total", Some("kind"), "Tokens, by kind. The cached ones are part of the input.");
+const COST: Metric = counter("cost_dollars_total", None, "The cost of the requests whose price is known.");
+const TOOL_CALLS: Metric = counter("tool_calls_total", Some("ok"), "Tool calls, by whether they succeeded.");
+const QUESTIONS: Metric = counter("questions_total", None, "Approvals and questions put to people.");
+const HTTP_REQUESTS: Metric = counter("http_requests_total", Some("status"), "HTTP requests, by status.");
+const HTTP_SECONDS: Metric =
+    counter("http_seconds_total", None, "Time until the start of the answer, over all HTTP requests.");
+
+/// In the order in which they are shown.
+const ALL: [Metric; 9] =
+    [LIVE_RUNS, TURNS, MODEL_REQUESTS, TOKENS, COST, TOOL_CALLS, QUESTIONS, HTTP_REQUESTS, HTTP_SECONDS];
+
+/// The values by metric, and then by label as it is shown, such as `{ok="true"}`.
 #[derive(Default)]
 pub(crate) struct Metrics(Mutex<BTreeMap<&'static str, BTreeMap<String, f64>>>);
 
 impl Metrics {
-    fn add(&self, name: &'static str, label: Option<(&str, &str)>, amount: f64) {
-        let labels = label.map(|(name, value)| format!("{{{name}=\"{value}\"}}")).unwrap_or_default();
-        *self.0.lock().entry(name).or_default().entry(labels).or_default() += amount;
+    fn add(&self, metric: &Metric, amount: f64) {
+        self.add_labelled(metric, "", amount);
     }
 
-    pub(crate) fn live_runs(&self, change: f64) {
-        self.add("live_runs", None, change);
+    fn add_labelled(&self, metric: &Metric, label_value: &str, amount: f64) {
+        let label = match metric.label {
+            Some(name) => format!("{{{name}=\"{label_value}\"}}"),
+            None => String::new(),
+        };
+        let mut values = self.0.lock();
+        let series = values.entry(metric.name).or_default();
+        *series.entry(label).or_default() += amount;
     }
 
-    pub(crate) fn answered(&self, status: StatusCode, time: Duration) {
-        self.add("http_requests_total", Some(("status", status.as_str())), 1.0);
-        self.add("http_seconds_total", None, time.as_secs_f64());
+    pub(crate) fn change_live_runs(&self, change: f64) {
+        self.add(&LIVE_RUNS, change);
     }
 
-    pub(crate) fn observe(&self, event: &Event) {
+    pub(crate) fn record_response(&self, status: StatusCode, time: Duration) {
+        self.add_labelled(&HTTP_REQUESTS, status.as_str(), 1.0);
+        self.add(&HTTP_SECONDS, time.as_secs_f64());
+    }
+
+    pub(crate) fn record_event(&self, event: &Event) {
         if let Some(usage) = event.usage() {
-            self.add("model_requests_total", None, usage.requests as f64);
-            self.add("cost_dollars_total", None, usage.cost.unwrap_or_default());
-            for (kind, tokens) in
-                [("input", usage.input_tokens), ("cached", usage.cached_tokens), ("output", usage.output_tokens)]
-            {
-                self.add("tokens_total", Some(("kind", kind)), tokens as f64);
-            }
+            self.add(&MODEL_REQUESTS, usage.requests as f64);
+            self.add(&COST, usage.cost.unwrap_or_default());
+            self.add_labelled(&TOKENS, "input", usage.input_tokens as f64);
+            self.add_labelled(&TOKENS, "cached", usage.cached_tokens as f64);
+            self.add_labelled(&TOKENS, "output", usage.output_tokens as f64);
         }
         match &event.kind {
-            Kind::RunFinished(ending) => self.add("turns_total", Some(("status", ending.status.name())), 1.0),
-            Kind::ToolFinished { ok, .. } => self.add("tool_calls_total", Some(("ok", &ok.to_string())), 1.0),
-            Kind::Question { .. } => self.add("questions_total", None, 1.0),
+            Kind::RunFinished(ending) => self.add_labelled(&TURNS, ending.status.name(), 1.0),
+            Kind::ToolFinished { ok, .. } => self.add_labelled(&TOOL_CALLS, &ok.to_string(), 1.0),
+            Kind::Question { .. } => self.add(&QUESTIONS, 1.0),
             _ => {}
         }
     }
 
-    /// In Prometheus's text format.
+    /// All metrics in Prometheus's text format.
     pub(crate) fn render(&self) -> String {
-        let (values, mut text) = (self.0.lock(), String::new());
-        for (name, kind, help) in METRICS {
+        let values = self.0.lock();
+        let mut text = String::new();
+        for Metric { name, kind, label, help } in ALL {
             let _ = writeln!(text, "# HELP longhaul_{name} {help}\n# TYPE longhaul_{name} {kind}");
-            let unlabelled = BTreeMap::from_iter((!LABELLED.contains(&name)).then(|| (String::new(), 0.0)));
-            for (labels, value) in values.get(name).unwrap_or(&unlabelled) {
-                let _ = writeln!(text, "longhaul_{name}{labels} {value}");
+            if let Some(series) = values.get(name) {
+                for (labels, value) in series {
+                    let _ = writeln!(text, "longhaul_{name}{labels} {value}");
+                }
+            } else if label.is_none() {
+                let _ = writeln!(text, "longhaul_{name} 0");
             }
         }
         text

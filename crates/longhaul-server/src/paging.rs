@@ -1,13 +1,13 @@
-//! Every list comes in pages.
+//! Paging, which every route that returns a list uses.
 
 use axum::Json;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Outcome, Problem, Reply};
+use crate::error::{ApiError, ApiResult, JsonResult};
 
 const DEFAULT_LIMIT: usize = 100;
-const MOST_LIMIT: usize = 500;
+const MAX_LIMIT: usize = 500;
 
 #[derive(Deserialize, JsonSchema)]
 pub(crate) struct Paging {
@@ -27,21 +27,33 @@ pub(crate) struct Page<T> {
 }
 
 impl Paging {
-    pub(crate) fn limit(&self) -> Outcome<usize> {
-        let limit = Some(self.limit.unwrap_or(DEFAULT_LIMIT)).filter(|limit| (1..=MOST_LIMIT).contains(limit));
-        limit.ok_or_else(|| Problem::bad_request(format!("`limit` is from 1 to {MOST_LIMIT}.")))
+    pub(crate) fn limit(&self) -> ApiResult<usize> {
+        let limit = self.limit.unwrap_or(DEFAULT_LIMIT);
+        if !(1..=MAX_LIMIT).contains(&limit) {
+            return Err(ApiError::bad_request(format!("`limit` is from 1 to {MAX_LIMIT}.")));
+        }
+        Ok(limit)
     }
 
-    pub(crate) fn position(&self) -> Outcome<Option<u32>> {
+    /// The cursor as a number, whose meaning is up to the route.
+    pub(crate) fn position(&self) -> ApiResult<Option<u32>> {
         let position = self.cursor.as_deref().map(str::parse).transpose();
-        position.map_err(|_| Problem::bad_request("`cursor` is the `next` of the page before."))
+        position.map_err(|_| ApiError::bad_request("`cursor` is the `next` of the page before."))
     }
 
-    /// The page of a list that is at hand.
-    pub(crate) fn of<T>(&self, all: impl IntoIterator<Item = T>) -> Reply<Page<T>> {
-        let (start, limit) = (self.position()?.unwrap_or_default() as usize, self.limit()?);
-        let mut rest = all.into_iter().skip(start);
+    /// The cursor as the number of items to skip.
+    pub(crate) fn offset(&self) -> ApiResult<usize> {
+        Ok(self.position()?.unwrap_or_default() as usize)
+    }
+
+    /// Cuts the requested page out of a whole list.
+    pub(crate) fn page_of<T>(&self, all: impl IntoIterator<Item = T>) -> JsonResult<Page<T>> {
+        let offset = self.offset()?;
+        let limit = self.limit()?;
+        let mut rest = all.into_iter().skip(offset);
         let items = rest.by_ref().take(limit).collect();
-        Ok(Json(Page { items, next: rest.next().map(|_| (start + limit).to_string()) }))
+        let has_more = rest.next().is_some();
+        let next = if has_more { Some((offset + limit).to_string()) } else { None };
+        Ok(Json(Page { items, next }))
     }
 }

@@ -12,34 +12,46 @@ use parking_lot::Mutex;
 use tokio::sync::{Semaphore, watch};
 use tokio_util::sync::CancellationToken;
 
-use crate::app::{App, log};
-use crate::error::{Outcome, Problem};
-use crate::live::Progress;
+use crate::app::App;
+use crate::budget::MemberBudget;
+use crate::error::{ApiError, ApiResult};
+use crate::live::LiveReplies;
+use crate::log;
 use crate::metrics::Metrics;
-use crate::standing::Standing;
 use crate::workspaces::Workspaces;
 
-/// Runs at work and open event streams: the owner's limit, then a member's.
-const MOST_LIVE: [usize; 2] = [10_000, 20];
-const MOST_STREAMS: [usize; 2] = [10_000, 100];
+const MAX_OWNER_LIVE_RUNS: usize = 10_000;
+const MAX_MEMBER_LIVE_RUNS: usize = 20;
+const MAX_OWNER_STREAMS: usize = 10_000;
+const MAX_MEMBER_STREAMS: usize = 100;
+/// The `Retry-After` for a user who has reached one of those limits.
+pub(crate) const LIMIT_RETRY_SECONDS: u64 = 10;
 
 pub(crate) struct Tenant {
     pub(crate) user: u64,
     pub(crate) runtime: Runtime,
     pub(crate) workspaces: Workspaces,
-    /// What every new run starts from.
+    /// The `KEY=VALUE` settings that every new run starts from.
     pub(crate) flags: Vec<String>,
-    pub(crate) standing: Arc<Standing>,
+    pub(crate) budget: Arc<MemberBudget>,
+    /// Each open event stream holds one permit.
     pub(crate) streams: Arc<Semaphore>,
     /// Held while a file of the user's is read, changed and written back.
     pub(crate) editing: Mutex<()>,
     accounts: Accounts,
     metrics: Arc<Metrics>,
     closing: CancellationToken,
-    /// By run, with how many hold it: one drive may begin before the follower of the last has seen that end.
-    live: Mutex<HashMap<String, (watch::Sender<Progress>, usize)>>,
-    /// Keeps the stored marks in the order of the changes to `live`.
+    /// The runs that this process drives, by id.
+    live: Mutex<HashMap<String, LiveRun>>,
+    /// Held while `live` and a run's mark in the database are changed, so that both see changes in the same order.
     marking: tokio::sync::Mutex<()>,
+}
+
+#[derive(Default)]
+struct LiveRun {
+    replies: watch::Sender<LiveReplies>,
+    /// There can be several, because a turn may begin before the task that follows the last one has seen it end.
+    holders: usize,
 }
 
 impl Tenant {
@@ -49,55 +61,74 @@ impl Tenant {
         runtime: Runtime,
         workspaces: Workspaces,
         flags: Vec<String>,
-        standing: Arc<Standing>,
+        budget: Arc<MemberBudget>,
     ) -> Self {
-        let (accounts, metrics, closing) = (app.accounts.clone(), Arc::clone(&app.metrics), app.closing.clone());
-        let (streams, (editing, live, marking)) =
-            (Arc::new(Semaphore::new(MOST_STREAMS[usize::from(user != OWNER)])), Default::default());
-        Self { user, runtime, workspaces, flags, standing, streams, editing, accounts, metrics, closing, live, marking }
+        let max_streams = if user == OWNER { MAX_OWNER_STREAMS } else { MAX_MEMBER_STREAMS };
+        Self {
+            user,
+            runtime,
+            workspaces,
+            flags,
+            budget,
+            streams: Arc::new(Semaphore::new(max_streams)),
+            editing: Mutex::default(),
+            accounts: app.accounts.clone(),
+            metrics: Arc::clone(&app.metrics),
+            closing: app.closing.clone(),
+            live: Mutex::default(),
+            marking: tokio::sync::Mutex::default(),
+        }
     }
 
     pub(crate) fn is_admin(&self) -> bool {
         self.user == OWNER
     }
 
-    pub(crate) fn config(&self, workspace: Option<&str>) -> Outcome<Config> {
-        Ok(self.runtime.config(&self.workspaces.find(workspace)?, &self.flags)?)
+    /// The configuration in the named workspace, or in the default one.
+    pub(crate) fn config(&self, workspace: Option<&str>) -> ApiResult<Config> {
+        let folder = self.workspaces.find(workspace)?;
+        Ok(self.runtime.config(&folder, &self.flags)?)
     }
 
     pub(crate) async fn find(&self, run: &str) -> Result<RunSummary> {
         self.runtime.find(Path::new(""), Some(run)).await
     }
 
-    fn most_live(&self) -> usize {
-        MOST_LIVE[usize::from(!self.is_admin())]
+    fn max_live_runs(&self) -> usize {
+        if self.is_admin() { MAX_OWNER_LIVE_RUNS } else { MAX_MEMBER_LIVE_RUNS }
     }
 
-    /// In a cluster, the owner's runs are limited only by the workers' slots.
+    /// Whether the user may have one more live run.
     pub(crate) async fn has_room(&self) -> Result<bool> {
-        if self.runtime.store().is_clustered() {
-            return Ok(self.is_admin() || self.runtime.store().count_placed().await? < self.most_live() as u64);
+        if !self.runtime.store().is_clustered() {
+            return Ok(self.live.lock().len() < self.max_live_runs());
         }
-        Ok(self.live.lock().len() < self.most_live())
+        // In a cluster, the owner's runs are limited only by the workers' slots.
+        if self.is_admin() {
+            return Ok(true);
+        }
+        let placed = self.runtime.store().count_placed().await?;
+        Ok(placed < self.max_live_runs() as u64)
     }
 
-    /// Refuses to set another run to work past the limit.
-    pub(crate) async fn admit(&self, run: Option<&RunSummary>) -> Outcome<()> {
-        if run.is_some_and(|run| run.status == Status::Running) || self.has_room().await? {
+    /// Refuses one more live run if the user is at the limit.
+    pub(crate) async fn check_room(&self) -> ApiResult<()> {
+        if self.has_room().await? {
             return Ok(());
         }
-        Err(Problem::rate_limited(format!("You have {} runs at work. Wait for one to stop.", self.most_live()), 10))
+        let message = format!("You have {} runs at work. Wait for one to stop.", self.max_live_runs());
+        Err(ApiError::rate_limited(message, LIMIT_RETRY_SECONDS))
     }
 
-    /// What happens in `run` from now on, if this process drives it.
-    pub(crate) fn progress(&self, run: &str) -> Option<watch::Receiver<Progress>> {
-        self.live.lock().get(run).map(|(progress, _)| progress.subscribe())
+    /// The replies that are arriving in `run`, if this process drives it.
+    pub(crate) fn live_replies(&self, run: &str) -> Option<watch::Receiver<LiveReplies>> {
+        self.live.lock().get(run).map(|live_run| live_run.replies.subscribe())
     }
 
     /// Follows a run that has just been started.
     pub(crate) async fn adopt(self: &Arc<Self>, drive: Drive) {
-        let progress = self.hold(drive.run()).await;
-        tokio::spawn(Arc::clone(self).follow(drive, progress));
+        let replies = self.hold(drive.run()).await;
+        tokio::spawn(Arc::clone(self).follow(drive, replies));
     }
 
     pub(crate) async fn start(
@@ -108,68 +139,93 @@ impl Tenant {
         flags: &[String],
     ) -> Result<()> {
         let start = async { self.runtime.start_with_id(run.to_owned(), workspace, task, flags).await.map(Some) };
-        self.set_going(run, start).await
+        self.launch(run, start).await
     }
 
     pub(crate) async fn resume(self: &Arc<Self>, run: &str, how: Continue) -> Result<()> {
-        self.set_going(run, self.runtime.resume(run, how)).await
+        self.launch(run, self.runtime.resume(run, how)).await
     }
 
-    /// The run is marked first, so that it is resumed whenever the server is killed.
-    async fn set_going(self: &Arc<Self>, run: &str, begin: impl Future<Output = Result<Option<Drive>>>) -> Result<()> {
-        let progress = self.hold(run).await;
+    /// Awaits `begin`, and follows the run if that yields a drive.
+    ///
+    /// The run is marked as driven first, so that it is resumed no matter when the server is killed.
+    async fn launch(self: &Arc<Self>, run: &str, begin: impl Future<Output = Result<Option<Drive>>>) -> Result<()> {
+        let replies = self.hold(run).await;
         match begin.await {
-            Ok(Some(drive)) => drop(tokio::spawn(Arc::clone(self).follow(drive, progress))),
-            left_or_failed => {
+            Ok(Some(drive)) => {
+                tokio::spawn(Arc::clone(self).follow(drive, replies));
+                Ok(())
+            }
+            // Whoever already drives the run has been given the input.
+            Ok(None) => {
                 self.release(run, true).await;
-                left_or_failed?;
+                Ok(())
+            }
+            Err(error) => {
+                self.release(run, true).await;
+                Err(error)
             }
         }
-        Ok(())
     }
 
     /// Stops every run that has not finished, and its commands.
     pub(crate) async fn cancel_all(&self) -> Result<()> {
         let runs = self.runtime.select(Selection::default(), u64::MAX).await?;
         let cancels = runs.iter().filter(|run| !run.status.is_final()).map(|run| self.runtime.cancel(&run.id));
-        futures_util::future::join_all(cancels).await.into_iter().try_for_each(|outcome| outcome.map(drop))
+        for result in futures_util::future::join_all(cancels).await {
+            result?;
+        }
+        Ok(())
     }
 
-    async fn follow(self: Arc<Self>, mut drive: Drive, progress: watch::Sender<Progress>) {
+    /// Passes a turn's events to the log, the metrics and the event streams, until it ends.
+    async fn follow(self: Arc<Self>, mut drive: Drive, replies: watch::Sender<LiveReplies>) {
         let mut has_stopped = false;
-        self.metrics.live_runs(1.0);
+        self.metrics.change_live_runs(1.0);
         while let Ok(Some(event)) = drive.next().await {
-            // A turn that the disk cut short is taken up at the next start.
+            // A turn that a failed write interrupted keeps its mark, so that it is resumed at the next start.
             has_stopped = matches!(&event.kind, Kind::RunFinished(ending) if ending.status != Status::Interrupted);
             if let Kind::Error { text } = &event.kind {
                 log(&format!("Run {}: {text}", event.run));
             }
-            self.metrics.observe(&event);
-            progress.send_modify(|progress| progress.absorb(event));
+            self.metrics.record_event(&event);
+            replies.send_modify(|replies| replies.apply(event));
         }
-        self.metrics.live_runs(-1.0);
-        self.release(drive.run(), has_stopped && !self.closing.is_cancelled()).await;
+        self.metrics.change_live_runs(-1.0);
+
+        let should_unmark = has_stopped && !self.closing.is_cancelled();
+        self.release(drive.run(), should_unmark).await;
     }
 
-    async fn hold(&self, run: &str) -> watch::Sender<Progress> {
-        let _turn = self.marking.lock().await;
+    /// Notes that this process drives `run`, both in memory and in the database.
+    async fn hold(&self, run: &str) -> watch::Sender<LiveReplies> {
+        let _guard = self.marking.lock().await;
         self.mark(run, true).await;
         let mut live = self.live.lock();
-        let (progress, holders) = live.entry(run.to_owned()).or_default();
-        *holders += 1;
-        progress.clone()
+        let live_run = live.entry(run.to_owned()).or_default();
+        live_run.holders += 1;
+        live_run.replies.clone()
     }
 
-    async fn release(&self, run: &str, unmarks: bool) {
-        let _turn = self.marking.lock().await;
-        let is_last = {
-            let mut live = self.live.lock();
-            live.entry(run.to_owned()).and_modify(|(_, holders)| *holders -= 1);
-            live.get(run).is_some_and(|(_, holders)| *holders == 0) && live.remove(run).is_some()
-        };
-        if is_last && unmarks {
+    /// Undoes one [`Self::hold`].
+    async fn release(&self, run: &str, should_unmark: bool) {
+        let _guard = self.marking.lock().await;
+        let was_last = self.remove_holder(run);
+        if was_last && should_unmark {
             self.mark(run, false).await;
         }
+    }
+
+    /// Returns whether that was the last holder.
+    fn remove_holder(&self, run: &str) -> bool {
+        let mut live = self.live.lock();
+        let Some(live_run) = live.get_mut(run) else { return false };
+        live_run.holders -= 1;
+        if live_run.holders > 0 {
+            return false;
+        }
+        live.remove(run);
+        true
     }
 
     async fn mark(&self, run: &str, is_driven: bool) {

@@ -5,18 +5,21 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use crate::error::{Outcome, Problem};
+use crate::error::{ApiError, ApiResult};
 
 const MINUTE: Duration = Duration::from_secs(60);
 /// Past this many keys, those whose window has passed are dropped, and new ones are refused until there is room.
-const MOST_KEYS: usize = 100_000;
+const MAX_KEYS: usize = 100_000;
 
 pub(crate) struct Throttles {
     /// By user.
     pub(crate) requests: Throttle,
+    /// By user.
     pub(crate) model_tests: Throttle,
-    /// By address and name; by address; and by name, against guessing from many addresses.
-    pub(crate) guesses: [Throttle; 3],
+    pub(crate) guesses_by_address_and_name: Throttle,
+    pub(crate) guesses_by_address: Throttle,
+    /// This stops password guessing from many addresses.
+    pub(crate) guesses_by_name: Throttle,
     /// By address.
     pub(crate) registrations: Throttle,
 }
@@ -26,50 +29,64 @@ impl Default for Throttles {
         Self {
             requests: Throttle::new("requests", 30_000, MINUTE),
             model_tests: Throttle::new("model tests", 10, MINUTE),
-            guesses: [(5, 1), (50, 15), (200, 60)]
-                .map(|(most, minutes)| Throttle::new("wrong passwords", most, minutes * MINUTE)),
+            guesses_by_address_and_name: Throttle::new("wrong passwords", 5, MINUTE),
+            guesses_by_address: Throttle::new("wrong passwords", 50, 15 * MINUTE),
+            guesses_by_name: Throttle::new("wrong passwords", 200, 60 * MINUTE),
             registrations: Throttle::new("registrations", 10, 60 * MINUTE),
         }
     }
 }
 
+/// Allows each key `limit` tries within a `window` that begins at its first try.
 pub(crate) struct Throttle {
+    /// What is counted, for the error message.
     what: &'static str,
-    most: u32,
+    limit: u32,
     window: Duration,
-    counts: Mutex<HashMap<String, (Instant, u32)>>,
+    tries: Mutex<HashMap<String, Tries>>,
+}
+
+struct Tries {
+    since: Instant,
+    count: u32,
 }
 
 impl Throttle {
-    fn new(what: &'static str, most: u32, window: Duration) -> Self {
-        Self { what, most, window, counts: Mutex::default() }
+    fn new(what: &'static str, limit: u32, window: Duration) -> Self {
+        Self { what, limit, window, tries: Mutex::default() }
     }
 
-    pub(crate) fn take(&self, key: &str) -> Outcome<()> {
-        let (mut counts, now) = (self.counts.lock(), Instant::now());
-        if counts.len() >= MOST_KEYS {
-            counts.retain(|_, (since, _)| now - *since < self.window);
+    /// Counts a try, or refuses it.
+    pub(crate) fn take(&self, key: &str) -> ApiResult<()> {
+        let mut by_key = self.tries.lock();
+        let now = Instant::now();
+        if by_key.len() >= MAX_KEYS {
+            by_key.retain(|_, tries| now - tries.since < self.window);
         }
-        let refuse = |since: Instant| {
-            let seconds = self.window.saturating_sub(now - since).as_secs() + 1;
-            Err(Problem::rate_limited(format!("Too many {}. Try again in {seconds} seconds.", self.what), seconds))
-        };
-        if counts.len() >= MOST_KEYS && !counts.contains_key(key) {
-            return refuse(now);
+        if by_key.len() >= MAX_KEYS && !by_key.contains_key(key) {
+            return Err(self.refusal(self.window));
         }
-        let (since, count) = counts.entry(key.to_owned()).or_insert((now, 0));
-        if now - *since >= self.window {
-            (*since, *count) = (now, 0);
+
+        let tries = by_key.entry(key.to_owned()).or_insert(Tries { since: now, count: 0 });
+        if now - tries.since >= self.window {
+            *tries = Tries { since: now, count: 0 };
         }
-        if *count >= self.most {
-            return refuse(*since);
+        if tries.count >= self.limit {
+            return Err(self.refusal(self.window.saturating_sub(now - tries.since)));
         }
-        *count += 1;
+        tries.count += 1;
         Ok(())
+    }
+
+    fn refusal(&self, wait: Duration) -> ApiError {
+        let seconds = wait.as_secs() + 1;
+        ApiError::rate_limited(format!("Too many {}. Try again in {seconds} seconds.", self.what), seconds)
     }
 
     /// Takes back a try that turned out not to count.
     pub(crate) fn refund(&self, key: &str) {
-        self.counts.lock().get_mut(key).into_iter().for_each(|(_, count)| *count = count.saturating_sub(1));
+        if let Some(tries) = self.tries.lock().get_mut(key) {
+            tries.count = tries.count.saturating_sub(1);
+        }
     }
 }

@@ -1,25 +1,25 @@
 //! Which folders a user may work in.
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use longhaul_engine::Error;
 
-use crate::error::{Outcome, Problem};
+use crate::error::{ApiError, ApiResult};
 
-const DEFAULT: &str = "workspace";
-const MOST_NAME_BYTES: usize = 200;
-const MOST_PER_MEMBER: usize = 200;
+const DEFAULT_NAME: &str = "workspace";
+const MAX_NAME_BYTES: usize = 200;
+const MAX_PER_MEMBER: usize = 200;
 
 pub(crate) enum Workspaces {
-    /// The owner's: any folder but those in the `home`, where the members' are.
+    /// The owner may use any folder outside the `home`, which holds the members' workspaces.
     Anywhere { default: PathBuf, home: PathBuf },
-    /// A member's: the folders directly in this one. Their commands can change what is in those, but not this one.
+    /// A member may use the folders directly in this one. Their commands can change those folders, but not this one.
     Within(PathBuf),
 }
 
 impl Workspaces {
     pub(crate) fn within(folder: PathBuf) -> longhaul_engine::Result<Self> {
-        std::fs::create_dir_all(folder.join(DEFAULT))
+        std::fs::create_dir_all(folder.join(DEFAULT_NAME))
             .map_err(|error| Error::Setup(format!("Cannot make a workspace: {error}")))?;
         Ok(Self::Within(folder))
     }
@@ -27,81 +27,112 @@ impl Workspaces {
     pub(crate) fn default(&self) -> PathBuf {
         match self {
             Self::Anywhere { default, .. } => default.clone(),
-            Self::Within(folder) => folder.join(DEFAULT),
+            Self::Within(folder) => folder.join(DEFAULT_NAME),
         }
     }
 
     /// The folder that `given` means, whether or not it exists.
-    pub(crate) fn locate(&self, given: &str) -> Outcome<PathBuf> {
+    pub(crate) fn locate(&self, given: &str) -> ApiResult<PathBuf> {
         match self {
-            Self::Anywhere { default, home } => {
-                let own = given.strip_prefix("~/").zip(std::env::home_dir()).map(|(rest, user)| user.join(rest));
-                let path = own.unwrap_or_else(|| default.join(given));
-                let resolve =
-                    |existing: &Path| Some(dunce::canonicalize(existing).ok()?.join(path.strip_prefix(existing).ok()?));
-                let path: PathBuf = path.ancestors().find_map(resolve).unwrap_or_default().components().collect();
-                if path.components().any(|part| part == std::path::Component::ParentDir) {
-                    Err(Problem::bad_request("Give the folder's path without `..`."))
-                } else if path.starts_with(home) && path != *default {
-                    Err(Problem::forbidden("That folder is inside Longhaul's own data. Choose another."))
-                } else {
-                    Ok(path)
-                }
-            }
-            Self::Within(folder) => {
-                let name = Path::new(given).strip_prefix(folder).ok().and_then(Path::to_str).unwrap_or(given).trim();
-                let is_plain = !name.contains(|letter: char| letter.is_control() || r#"/\:*?"<>|"#.contains(letter));
-                let is_name = is_plain
-                    && (1..=MOST_NAME_BYTES).contains(&name.len())
-                    && !name.starts_with('.')
-                    && !name.ends_with('.');
-                is_name.then(|| folder.join(name)).ok_or_else(|| {
-                    Problem::forbidden("Your workspaces go by a plain name, such as `reports`, and not by a path.")
-                })
-            }
+            Self::Anywhere { default, home } => locate_for_owner(given, default, home),
+            Self::Within(folder) => locate_for_member(given, folder),
         }
     }
 
     /// An existing workspace, or the default.
-    pub(crate) fn find(&self, given: Option<&str>) -> Outcome<PathBuf> {
+    pub(crate) fn find(&self, given: Option<&str>) -> ApiResult<PathBuf> {
         let Some(given) = given.filter(|given| !given.is_empty()) else { return Ok(self.default()) };
-        Some(self.locate(given)?)
-            .filter(|path| path.is_dir())
-            .ok_or_else(|| Problem::not_found(format!("There is no workspace {given}.")))
-    }
-
-    /// Where a workspace that is about to be made goes.
-    pub(crate) fn with_room_for(&self, given: &str) -> Outcome<PathBuf> {
         let path = self.locate(given)?;
-        if !path.exists() && self.own().len() >= MOST_PER_MEMBER {
-            return Err(Problem::bad_request(format!("You can have at most {MOST_PER_MEMBER} workspaces.")));
+        if !path.is_dir() {
+            return Err(ApiError::not_found(format!("There is no workspace {given}.")));
         }
         Ok(path)
     }
 
-    pub(crate) fn make(&self, given: &str) -> Outcome<PathBuf> {
-        let path = self.with_room_for(given)?;
+    /// The folder for a workspace that is about to be made, if the user may have one more.
+    pub(crate) fn locate_new(&self, given: &str) -> ApiResult<PathBuf> {
+        let path = self.locate(given)?;
+        if !path.exists() && self.member_folders().len() >= MAX_PER_MEMBER {
+            return Err(ApiError::bad_request(format!("You can have at most {MAX_PER_MEMBER} workspaces.")));
+        }
+        Ok(path)
+    }
+
+    pub(crate) fn make(&self, given: &str) -> ApiResult<PathBuf> {
+        let path = self.locate_new(given)?;
         std::fs::create_dir_all(&path)
-            .map_err(|error| Problem::bad_request(format!("Cannot make {given}: {error}")))?;
+            .map_err(|error| ApiError::bad_request(format!("Cannot make {given}: {error}")))?;
         Ok(path)
     }
 
     /// A folder to run the demo `name` in.
-    pub(crate) fn for_demo(&self, name: &str) -> Outcome<PathBuf> {
+    pub(crate) fn for_demo(&self, name: &str) -> ApiResult<PathBuf> {
         if let Self::Within(_) = self {
-            let fresh = (1..).map(|number| format!("demo-{name}-{number}")).find(|name| self.find(Some(name)).is_err());
-            return self.make(&fresh.unwrap_or_default());
+            let mut names = (1..).map(|number| format!("demo-{name}-{number}"));
+            let unused = names.find(|name| self.find(Some(name)).is_err()).unwrap_or_default();
+            return self.make(&unused);
         }
-        let scratch = tempfile::Builder::new().prefix(&format!("demo-{name}-")).tempdir();
-        Ok(scratch.map_err(|error| Problem::unavailable(format!("Cannot make a scratch folder: {error}")))?.keep())
+
+        let scratch = tempfile::Builder::new()
+            .prefix(&format!("demo-{name}-"))
+            .tempdir()
+            .map_err(|error| ApiError::unavailable(format!("Cannot make a scratch folder: {error}")))?;
+        Ok(scratch.keep())
     }
 
-    /// Those that a member has made.
-    pub(crate) fn own(&self) -> Vec<PathBuf> {
+    /// The workspaces that a member has made. The owner's are not kept in one place, so for the owner this is empty.
+    pub(crate) fn member_folders(&self) -> Vec<PathBuf> {
         let Self::Within(folder) = self else { return Vec::new() };
-        let mut own =
-            Vec::from_iter(std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()));
-        own.sort();
-        own
+        let Ok(entries) = std::fs::read_dir(folder) else { return Vec::new() };
+        let mut folders: Vec<PathBuf> = entries.flatten().map(|entry| entry.path()).collect();
+        folders.sort();
+        folders
     }
+}
+
+fn locate_for_owner(given: &str, default: &Path, home: &Path) -> ApiResult<PathBuf> {
+    let path = if let Some(rest) = given.strip_prefix("~/")
+        && let Some(user_home) = std::env::home_dir()
+    {
+        user_home.join(rest)
+    } else {
+        default.join(given)
+    };
+    let path = resolve_existing_part(&path);
+
+    if path.components().any(|part| part == Component::ParentDir) {
+        return Err(ApiError::bad_request("Give the folder's path without `..`."));
+    }
+    if path.starts_with(home) && path.as_path() != default {
+        return Err(ApiError::forbidden("That folder is inside Longhaul's own data. Choose another."));
+    }
+    Ok(path)
+}
+
+/// Resolves links and `..` in as much of `path` as exists, and keeps the rest as it is.
+fn resolve_existing_part(path: &Path) -> PathBuf {
+    for ancestor in path.ancestors() {
+        if let Ok(resolved) = dunce::canonicalize(ancestor)
+            && let Ok(rest) = path.strip_prefix(ancestor)
+        {
+            // Collecting the components drops the trailing slash that an empty `rest` leaves.
+            return resolved.join(rest).components().collect();
+        }
+    }
+    PathBuf::new()
+}
+
+/// `given` is a workspace's name, or its whole path as the API shows it.
+fn locate_for_member(given: &str, folder: &Path) -> ApiResult<PathBuf> {
+    let relative = Path::new(given).strip_prefix(folder).ok().and_then(Path::to_str);
+    let name = relative.unwrap_or(given).trim();
+    if !is_plain_name(name) {
+        return Err(ApiError::forbidden("Your workspaces go by a plain name, such as `reports`, and not by a path."));
+    }
+    Ok(folder.join(name))
+}
+
+fn is_plain_name(name: &str) -> bool {
+    let has_special = name.contains(|letter: char| letter.is_control() || r#"/\:*?"<>|"#.contains(letter));
+    !has_special && (1..=MAX_NAME_BYTES).contains(&name.len()) && !name.starts_with('.') && !name.ends_with('.')
 }

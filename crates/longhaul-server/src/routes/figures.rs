@@ -1,4 +1,4 @@
-//! Figures: of one run, of all, and of the server itself.
+//! Routes for statistics: of one run, of all runs, and of the server itself.
 
 use axum::Json;
 use axum::extract::{Path, Query};
@@ -9,10 +9,12 @@ use longhaul_core::views::{Figures, Grouping, Point, Worker};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Id, Like, Routes, State};
+use super::{DocumentedAs, IdPath, Routes, State};
 use crate::auth::{Admin, Caller};
-use crate::error::{Problem, Reply};
+use crate::error::{ApiError, JsonResult};
 use crate::markdown;
+
+const DEFAULT_DAYS: u32 = 30;
 
 pub(super) fn routes() -> Routes {
     Routes::new()
@@ -62,8 +64,10 @@ struct Checkpoint {
     html: String,
 }
 
-async fn get_outline(caller: Caller, Path(Id { id }): Path<Id>) -> Reply<Outline> {
-    let outline = caller.runtime.outline(&caller.find(&id).await?.id).await?;
+async fn get_outline(caller: Caller, Path(IdPath { id }): Path<IdPath>) -> JsonResult<Outline> {
+    let run = caller.find(&id).await?;
+    let outline = caller.runtime.outline(&run.id).await?;
+
     let tasks = outline.tasks.into_iter().map(|(task, status, board)| PlannedTask {
         id: task.id,
         status,
@@ -72,6 +76,9 @@ async fn get_outline(caller: Caller, Path(Id { id }): Path<Id>) -> Reply<Outline
         after: task.after,
         board,
     });
+    let checkpoint =
+        outline.checkpoint.map(|(seq, text)| Checkpoint { seq, html: markdown::render_without_images(&text), text });
+    let (_, todos) = outline.todos.unwrap_or_default();
     Ok(Json(Outline {
         agents: outline.agents.into_values().collect(),
         omitted_agents: outline.omitted_agents,
@@ -79,15 +86,16 @@ async fn get_outline(caller: Caller, Path(Id { id }): Path<Id>) -> Reply<Outline
         points: outline.points,
         checkpoints: outline.checkpoints,
         rewinds: outline.rewinds,
-        checkpoint: outline.checkpoint.map(|(seq, text)| Checkpoint { seq, html: markdown::prose(&text), text }),
-        todos: outline.todos.unwrap_or_default().1,
+        checkpoint,
+        todos,
         scripted: outline.scripted,
         degraded: outline.degraded,
     }))
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Period {
+#[schemars(rename = "Period")]
+struct StatsQuery {
     by: Option<Grouping>,
     /// Today included. Defaults to 30.
     days: Option<u32>,
@@ -97,11 +105,16 @@ struct Period {
     workspace: Option<String>,
 }
 
-async fn get_stats(caller: Caller, Query(Period { by, days, zone, workspace }): Query<Period>) -> Reply<Figures> {
-    let zone = zone.as_deref().map_or_else(|| Ok(TimeZone::system()), TimeZone::get);
-    let zone = zone.map_err(|_| Problem::bad_request("`zone` is the name of a time zone, such as Asia/Shanghai."))?;
-    let workspace = workspace.map(|given| caller.workspaces.locate(&given)).transpose()?;
-    Ok(Json(caller.runtime.figures(workspace.as_deref(), by.unwrap_or_default(), days.unwrap_or(30), &zone).await?))
+async fn get_stats(caller: Caller, Query(query): Query<StatsQuery>) -> JsonResult<Figures> {
+    let zone = match &query.zone {
+        Some(name) => TimeZone::get(name)
+            .map_err(|_| ApiError::bad_request("`zone` is the name of a time zone, such as Asia/Shanghai."))?,
+        None => TimeZone::system(),
+    };
+    let workspace = query.workspace.map(|given| caller.workspaces.locate(&given)).transpose()?;
+    let grouping = query.by.unwrap_or_default();
+    let days = query.days.unwrap_or(DEFAULT_DAYS);
+    Ok(Json(caller.runtime.figures(workspace.as_deref(), grouping, days, &zone).await?))
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -114,6 +127,6 @@ async fn get_health() -> Json<Health> {
     Json(Health { status: "ok", version: env!("CARGO_PKG_VERSION") })
 }
 
-async fn get_metrics(app: State, _: Admin) -> Like<String> {
-    Like::new(([("content-type", "text/plain; version=0.0.4; charset=utf-8")], app.metrics.render()))
+async fn get_metrics(app: State, _: Admin) -> DocumentedAs<String> {
+    DocumentedAs::new(([("content-type", "text/plain; version=0.0.4; charset=utf-8")], app.metrics.render()))
 }

@@ -1,18 +1,19 @@
-//! A workspace's files, within the bounds that its agents have.
+//! Routes for a workspace's files. They reach only the files that its agents can.
 
 use axum::Json;
 use axum::body::Bytes;
 use axum::extract::Query;
+use axum::http::StatusCode;
 use longhaul_engine::Workspace;
+use longhaul_store::blocking;
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::presenting::{Content, Disposition, Download, Preview};
-use super::{Place, Routes, UPLOAD_LIMIT};
-use crate::app::blocking;
+use super::content::{Content, Disposition, Download, Preview};
+use super::{Routes, UPLOAD_LIMIT, WorkspaceQuery};
 use crate::auth::Caller;
-use crate::error::{DONE, Done, Outcome, Problem, Reply};
+use crate::error::{ApiError, ApiResult, DONE, Done, JsonResult};
 use crate::paging::{Page, Paging};
 
 pub(super) fn routes() -> Routes {
@@ -34,27 +35,28 @@ struct FilePath {
     path: String,
 }
 
-/// Refuses a path that is out of bounds, and then one that is missing, so that nothing is told of what lies outside.
-pub(super) fn existing(workspace: &Workspace, path: &str) -> Outcome<()> {
-    let out_of_bounds =
-        |_| Problem::forbidden(format!("{path} is outside the workspace, or is kept from agents and the console."));
-    workspace
-        .has(path)
-        .map_err(out_of_bounds)?
-        .then_some(())
-        .ok_or_else(|| Problem::not_found(format!("{path} does not exist.")))
+/// Refuses a path that is out of bounds or missing. The bounds come first, so that nothing is told of what lies outside.
+pub(super) fn check_exists(workspace: &Workspace, path: &str) -> ApiResult<()> {
+    match workspace.has(path) {
+        Ok(true) => Ok(()),
+        Ok(false) => Err(ApiError::not_found(format!("{path} does not exist."))),
+        Err(_) => Err(ApiError::forbidden(format!(
+            "{path} is outside the workspace, or is kept from agents and the console."
+        ))),
+    }
 }
 
-/// Does `work` on an existing path, where it may block.
-async fn at<T: Send + 'static>(
+/// Checks that the path exists, and does `work` on it, on a thread where that may block.
+async fn with_existing_path<T: Send + 'static>(
     caller: Caller,
-    place: Place,
+    query: WorkspaceQuery,
     FilePath { path }: FilePath,
-    work: impl FnOnce(&Workspace, &str) -> Outcome<T> + Send + 'static,
-) -> Outcome<T> {
+    work: impl FnOnce(&Workspace, &str) -> ApiResult<T> + Send + 'static,
+) -> ApiResult<T> {
     blocking(move || {
-        let workspace = caller.config(place.workspace.as_deref())?.open_workspace()?;
-        existing(&workspace, &path).and_then(|()| work(&workspace, &path))
+        let workspace = caller.config(query.workspace.as_deref())?.open_workspace()?;
+        check_exists(&workspace, &path)?;
+        work(&workspace, &path)
     })
     .await
 }
@@ -70,49 +72,72 @@ struct File {
 
 async fn list_files(
     caller: Caller,
-    Query(place): Query<Place>,
+    Query(query): Query<WorkspaceQuery>,
     Query(path): Query<FilePath>,
     Query(paging): Query<Paging>,
-) -> Reply<Page<File>> {
-    let entries = at(caller, place, path, |workspace, path| Ok(workspace.entries(path)?)).await?;
-    paging.of(entries.into_iter().map(|entry| {
-        let modified =
-            entry.modified.and_then(|time| jiff::Timestamp::try_from(time).ok()).map(|time| format!("{time:.0}"));
-        File { name: entry.name, path: entry.path, folder: entry.is_folder, bytes: entry.bytes, modified }
-    }))
+) -> JsonResult<Page<File>> {
+    let entries = with_existing_path(caller, query, path, |workspace, path| Ok(workspace.entries(path)?)).await?;
+    let files = entries.into_iter().map(|entry| File {
+        name: entry.name,
+        path: entry.path,
+        folder: entry.is_folder,
+        bytes: entry.bytes,
+        modified: entry.modified.and_then(format_time),
+    });
+    paging.page_of(files)
 }
 
-fn content(workspace: &Workspace, path: &str) -> Outcome<Content> {
+fn format_time(time: std::time::SystemTime) -> Option<String> {
+    let timestamp = jiff::Timestamp::try_from(time).ok()?;
+    Some(format!("{timestamp:.0}"))
+}
+
+fn open_content(workspace: &Workspace, path: &str) -> ApiResult<Content> {
     let (bytes, source) = workspace.content(path)?;
-    Ok(Content { name: path.rsplit('/').next().unwrap_or(path).to_owned(), bytes, source })
+    let name = path.rsplit('/').next().unwrap_or(path).to_owned();
+    Ok(Content { name, bytes, source })
 }
 
-async fn preview_file(caller: Caller, Query(place): Query<Place>, Query(path): Query<FilePath>) -> Reply<Preview> {
-    let preview = |workspace: &Workspace, path: &str| {
-        let encoded = |text: &str| utf8_percent_encode(text, NON_ALPHANUMERIC).to_string();
-        let (root, folder) =
-            (encoded(&workspace.root().to_string_lossy()), path.rfind('/').map_or("", |end| &path[..=end]));
-        let picture = |given: &str| {
-            let file = format!("{folder}{}", percent_decode_str(given).decode_utf8_lossy());
-            existing(workspace, &file).ok()?;
-            Some(format!("/api/files/content?inline=true&workspace={root}&path={}", encoded(&file)))
-        };
-        content(workspace, path)?.preview(&picture)
-    };
-    at(caller, place, path, preview).await.map(Json)
+async fn preview_file(
+    caller: Caller,
+    Query(query): Query<WorkspaceQuery>,
+    Query(path): Query<FilePath>,
+) -> JsonResult<Preview> {
+    with_existing_path(caller, query, path, preview).await.map(Json)
+}
+
+fn preview(workspace: &Workspace, path: &str) -> ApiResult<Preview> {
+    let content = open_content(workspace, path)?;
+    content.preview(&|link| image_url(workspace, path, link))
+}
+
+/// The address of the image that the Markdown file at `document` refers to as `link`, if the workspace has it.
+fn image_url(workspace: &Workspace, document: &str, link: &str) -> Option<String> {
+    let folder = document.rfind('/').map_or("", |end| &document[..=end]);
+    let file = format!("{folder}{}", percent_decode_str(link).decode_utf8_lossy());
+    check_exists(workspace, &file).ok()?;
+
+    let root = workspace.root().to_string_lossy();
+    Some(format!(
+        "/api/files/content?inline=true&workspace={}&path={}",
+        utf8_percent_encode(&root, NON_ALPHANUMERIC),
+        utf8_percent_encode(&file, NON_ALPHANUMERIC)
+    ))
 }
 
 async fn download_file(
     caller: Caller,
-    Query(place): Query<Place>,
+    Query(query): Query<WorkspaceQuery>,
     Query(path): Query<FilePath>,
-    Query(how): Query<Disposition>,
-) -> Outcome<Download> {
-    Ok(at(caller, place, path, content).await?.download(&how))
+    Query(disposition): Query<Disposition>,
+) -> ApiResult<Download> {
+    let content = with_existing_path(caller, query, path, open_content).await?;
+    Ok(content.download(&disposition))
 }
 
 #[derive(Deserialize, JsonSchema)]
-pub(super) struct Replacing {
+#[schemars(rename = "Replacing")]
+pub(super) struct ReplaceQuery {
     /// Overwrite what has that name.
     #[serde(default)]
     pub(super) replace: bool,
@@ -120,20 +145,31 @@ pub(super) struct Replacing {
 
 async fn upload_file(
     caller: Caller,
-    Query(place): Query<Place>,
+    Query(query): Query<WorkspaceQuery>,
     Query(FilePath { path }): Query<FilePath>,
-    Query(Replacing { replace }): Query<Replacing>,
+    Query(ReplaceQuery { replace }): Query<ReplaceQuery>,
     body: Bytes,
-) -> Reply<FilePath> {
+) -> JsonResult<FilePath> {
     blocking(move || {
-        let (workspace, _turn) = (caller.config(place.workspace.as_deref())?.open_workspace()?, caller.editing.lock());
-        existing(&workspace, &path).or_else(|problem| if problem.status == 404 { Ok(()) } else { Err(problem) })?;
-        Ok(Json(FilePath { path: workspace.receive(&path, &body, replace)? }))
+        let workspace = caller.config(query.workspace.as_deref())?.open_workspace()?;
+        let _guard = caller.editing.lock();
+        // The file need not exist, but it must be within the bounds.
+        if let Err(error) = check_exists(&workspace, &path)
+            && error.status != StatusCode::NOT_FOUND
+        {
+            return Err(error);
+        }
+        let path = workspace.receive(&path, &body, replace)?;
+        Ok(Json(FilePath { path }))
     })
     .await
 }
 
-async fn delete_file(caller: Caller, Query(place): Query<Place>, Query(path): Query<FilePath>) -> Reply<Done> {
-    at(caller, place, path, |workspace, path| Ok(workspace.discard(path)?)).await?;
+async fn delete_file(
+    caller: Caller,
+    Query(query): Query<WorkspaceQuery>,
+    Query(path): Query<FilePath>,
+) -> JsonResult<Done> {
+    with_existing_path(caller, query, path, |workspace, path| Ok(workspace.discard(path)?)).await?;
     DONE
 }

@@ -1,22 +1,22 @@
-//! A run's past: what it changed and stored, going back to it, and searching it.
+//! Routes for a run's past: what it changed and stored, going back to it, and searching it.
 
 use axum::Json;
 use axum::extract::{Path, Query};
 use longhaul_core::event::Seq;
 use longhaul_core::public::Event;
 use longhaul_engine::{Error, FileDiff, Hit, Rewind};
+use longhaul_store::blocking;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::presenting::{Content, Disposition, Download, Preview};
+use super::content::{Content, Disposition, Download, Preview};
 use super::runs::Started;
-use super::{Id, Place, Routes};
-use crate::app::blocking;
+use super::{IdPath, Routes, WorkspaceQuery};
 use crate::auth::Caller;
-use crate::error::{Outcome, Problem, Reply};
+use crate::error::{ApiError, ApiResult, JsonResult};
 use crate::paging::{Page, Paging};
 
-const MOST_HITS: usize = 500;
+const MAX_HITS: usize = 500;
 
 pub(super) fn routes() -> Routes {
     Routes::new()
@@ -33,18 +33,21 @@ pub(super) fn routes() -> Routes {
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Since {
+#[schemars(rename = "Since")]
+struct DiffQuery {
     /// Only from this event on.
     from: Option<Seq>,
 }
 
 async fn list_changes(
     caller: Caller,
-    Path(Id { id }): Path<Id>,
-    Query(since): Query<Since>,
+    Path(IdPath { id }): Path<IdPath>,
+    Query(query): Query<DiffQuery>,
     Query(paging): Query<Paging>,
-) -> Reply<Page<FileDiff>> {
-    paging.of(caller.runtime.diff(&caller.find(&id).await?.id, since.from.unwrap_or(1).max(1)).await?)
+) -> JsonResult<Page<FileDiff>> {
+    let run = caller.find(&id).await?;
+    let from = query.from.unwrap_or(1).max(1);
+    paging.page_of(caller.runtime.diff(&run.id, from).await?)
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -54,12 +57,17 @@ struct RewindTarget {
     to: Option<Seq>,
 }
 
-async fn rewind_run(caller: Caller, Path(Id { id }): Path<Id>, body: Option<Json<RewindTarget>>) -> Reply<Rewind> {
+async fn rewind_run(
+    caller: Caller,
+    Path(IdPath { id }): Path<IdPath>,
+    body: Option<Json<RewindTarget>>,
+) -> JsonResult<Rewind> {
     let run = caller.find(&id).await?.id;
-    let to = body.unwrap_or_default().to.or(caller.runtime.last_turn(&run).await?);
-    Ok(Json(
-        caller.runtime.rewind(&run, to.ok_or_else(|| Problem::conflict("There is no turn left to rewind."))?).await?,
-    ))
+    let last_turn = caller.runtime.last_turn(&run).await?;
+    let Some(to) = body.unwrap_or_default().to.or(last_turn) else {
+        return Err(ApiError::conflict("There is no turn left to rewind."));
+    };
+    Ok(Json(caller.runtime.rewind(&run, to).await?))
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -71,52 +79,69 @@ struct Branch {
     into: Option<String>,
 }
 
-async fn fork_run(caller: Caller, Path(Id { id }): Path<Id>, body: Option<Json<Branch>>) -> Reply<Started> {
-    let (run, Json(Branch { at, into })) = (caller.find(&id).await?.id, body.unwrap_or_default());
-    let into = into.map(|given| caller.workspaces.with_room_for(&given)).transpose()?;
-    Ok(Json(Started { run_id: caller.runtime.fork(&run, at, into.as_deref()).await? }))
+async fn fork_run(
+    caller: Caller,
+    Path(IdPath { id }): Path<IdPath>,
+    body: Option<Json<Branch>>,
+) -> JsonResult<Started> {
+    let run = caller.find(&id).await?.id;
+    let Json(Branch { at, into }) = body.unwrap_or_default();
+    let into = into.map(|given| caller.workspaces.locate_new(&given)).transpose()?;
+    let run_id = caller.runtime.fork(&run, at, into.as_deref()).await?;
+    Ok(Json(Started { run_id }))
 }
 
-async fn list_artifacts(caller: Caller, Path(Id { id }): Path<Id>, Query(paging): Query<Paging>) -> Reply<Page<Event>> {
-    paging.of(caller.runtime.artifacts(&caller.find(&id).await?.id).await?)
+async fn list_artifacts(
+    caller: Caller,
+    Path(IdPath { id }): Path<IdPath>,
+    Query(paging): Query<Paging>,
+) -> JsonResult<Page<Event>> {
+    let run = caller.find(&id).await?;
+    paging.page_of(caller.runtime.artifacts(&run.id).await?)
 }
 
-async fn artifact(caller: &Caller, id: &str) -> Outcome<Content> {
+async fn open_artifact(caller: &Caller, id: &str) -> ApiResult<Content> {
     match caller.runtime.artifact(id).await {
         Ok((name, bytes)) => {
             Ok(Content { name, bytes: bytes.len() as u64, source: Box::new(std::io::Cursor::new(bytes)) })
         }
-        Err(Error::NotFound(_)) => Err(Problem::not_found(format!("There is no artifact {id}."))),
+        Err(Error::NotFound(_)) => Err(ApiError::not_found(format!("There is no artifact {id}."))),
         Err(error) => Err(error.into()),
     }
 }
 
-async fn get_artifact(caller: Caller, Path(Id { id }): Path<Id>) -> Reply<Preview> {
-    let content = artifact(&caller, &id).await?;
+async fn get_artifact(caller: Caller, Path(IdPath { id }): Path<IdPath>) -> JsonResult<Preview> {
+    let content = open_artifact(&caller, &id).await?;
     blocking(move || content.preview(&|_| None)).await.map(Json)
 }
 
 async fn download_artifact(
     caller: Caller,
-    Path(Id { id }): Path<Id>,
-    Query(how): Query<Disposition>,
-) -> Outcome<Download> {
-    Ok(artifact(&caller, &id).await?.download(&how))
+    Path(IdPath { id }): Path<IdPath>,
+    Query(disposition): Query<Disposition>,
+) -> ApiResult<Download> {
+    let content = open_artifact(&caller, &id).await?;
+    Ok(content.download(&disposition))
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Words {
+#[schemars(rename = "Words")]
+struct SearchQuery {
     q: String,
 }
 
 async fn search(
     caller: Caller,
-    Query(place): Query<Place>,
-    Query(words): Query<Words>,
+    Query(query): Query<WorkspaceQuery>,
+    Query(SearchQuery { q }): Query<SearchQuery>,
     Query(paging): Query<Paging>,
-) -> Reply<Page<Hit>> {
-    let most = (paging.position()?.unwrap_or_default() as usize + paging.limit()? + 1).min(MOST_HITS);
-    let workspace =
-        place.workspace.map_or_else(|| Ok(caller.workspaces.default()), |given| caller.workspaces.locate(&given))?;
-    paging.of(caller.runtime.search(&workspace, &words.q, most as u64).await?)
+) -> JsonResult<Page<Hit>> {
+    // One hit more than the page holds tells whether there is a next page.
+    let wanted = paging.offset()? + paging.limit()? + 1;
+    let workspace = match &query.workspace {
+        Some(given) => caller.workspaces.locate(given)?,
+        None => caller.workspaces.default(),
+    };
+    let hits = caller.runtime.search(&workspace, &q, wanted.min(MAX_HITS) as u64).await?;
+    paging.page_of(hits)
 }

@@ -1,4 +1,4 @@
-//! MCP servers. They run outside the sandbox with the admin's rights, so they are the admin's alone.
+//! Routes for MCP servers. Those run outside the sandbox with the admin's rights, so they are the admin's alone.
 
 use std::collections::BTreeMap;
 
@@ -9,10 +9,10 @@ use longhaul_engine::ServerReport;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::users::{checked_name, name_is_taken};
-use super::{Creating, Name, Routes};
+use super::names::{checked_name, name_is_taken};
+use super::{CreateQuery, NamePath, Routes};
 use crate::auth::Admin;
-use crate::error::{DONE, Done, Problem, Reply};
+use crate::error::{ApiError, DONE, Done, JsonResult};
 use crate::paging::{Page, Paging};
 
 pub(super) fn routes() -> Routes {
@@ -31,7 +31,7 @@ pub(super) fn routes() -> Routes {
 
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "McpServer")]
-struct Listed {
+struct ListedServer {
     name: String,
     command: Option<String>,
     remote: bool,
@@ -40,15 +40,17 @@ struct Listed {
     editable: bool,
 }
 
-async fn list_mcp_servers(Admin(caller): Admin, Query(paging): Query<Paging>) -> Reply<Page<Listed>> {
-    let (servers, editable) = (caller.config(None)?.settings().mcp_servers, caller.runtime.listed_mcp_servers()?);
-    paging.of(servers.into_iter().map(|(name, McpServer { command, url, disabled, .. })| Listed {
+async fn list_mcp_servers(Admin(caller): Admin, Query(paging): Query<Paging>) -> JsonResult<Page<ListedServer>> {
+    let servers = caller.config(None)?.settings().mcp_servers;
+    let editable = caller.runtime.listed_mcp_servers()?;
+    let listed = servers.into_iter().map(|(name, server)| ListedServer {
         editable: editable.contains(&name),
         name,
-        command,
-        remote: url.is_some(),
-        disabled,
-    }))
+        command: server.command,
+        remote: server.url.is_some(),
+        disabled: server.disabled,
+    });
+    paging.page_of(listed)
 }
 
 /// Of these, only `command` can be read back.
@@ -64,17 +66,19 @@ struct McpDefinition {
 
 async fn save_mcp_server(
     Admin(caller): Admin,
-    Path(Name { name }): Path<Name>,
-    Query(Creating { create }): Query<Creating>,
+    Path(NamePath { name }): Path<NamePath>,
+    Query(CreateQuery { create }): Query<CreateQuery>,
     Json(given): Json<McpDefinition>,
-) -> Reply<Done> {
+) -> JsonResult<Done> {
     let McpDefinition { command, args, env, url, headers } = given;
-    let [command, url] = [command, url].map(|text| text.filter(|text| !text.trim().is_empty()));
+    let command = command.filter(|text| !text.trim().is_empty());
+    let url = url.filter(|text| !text.trim().is_empty());
     if command.is_some() == url.is_some() {
-        return Err(Problem::bad_request("Give either a `command` or a `url`."));
+        return Err(ApiError::bad_request("Give either a `command` or a `url`."));
     }
     let name = checked_name(&name)?;
-    let _turn = caller.editing.lock();
+
+    let _guard = caller.editing.lock();
     if create && caller.config(None)?.settings().mcp_servers.contains_key(&name) {
         return Err(name_is_taken());
     }
@@ -83,15 +87,18 @@ async fn save_mcp_server(
     DONE
 }
 
-fn missing(name: &str) -> Problem {
-    Problem::not_found(format!("There is no MCP server {name}."))
+fn no_such_server(name: &str) -> ApiError {
+    ApiError::not_found(format!("There is no MCP server {name}."))
 }
 
-async fn delete_mcp_server(Admin(caller): Admin, Path(Name { name }): Path<Name>) -> Reply<Done> {
-    let _turn = caller.editing.lock();
-    if caller.runtime.set_mcp_server(&name, None)? { DONE } else { Err(missing(&name)) }
+async fn delete_mcp_server(Admin(caller): Admin, Path(NamePath { name }): Path<NamePath>) -> JsonResult<Done> {
+    let _guard = caller.editing.lock();
+    let was_removed = caller.runtime.set_mcp_server(&name, None)?;
+    if was_removed { DONE } else { Err(no_such_server(&name)) }
 }
 
-async fn test_mcp_server(Admin(caller): Admin, Path(Name { name }): Path<Name>) -> Reply<ServerReport> {
-    caller.runtime.mcp_servers(&caller.config(None)?, Some(&name)).await.pop().map(Json).ok_or_else(|| missing(&name))
+async fn test_mcp_server(Admin(caller): Admin, Path(NamePath { name }): Path<NamePath>) -> JsonResult<ServerReport> {
+    let config = caller.config(None)?;
+    let mut reports = caller.runtime.mcp_servers(&config, Some(&name)).await;
+    reports.pop().map(Json).ok_or_else(|| no_such_server(&name))
 }

@@ -1,4 +1,6 @@
-//! The routes. The OpenAPI document is made from their handlers' types.
+//! The router, and the parameters that several routes share.
+//!
+//! The OpenAPI document is made from the handlers. It shows their names, and the names and doc comments of their types.
 
 /// The operations of one path, each named after its handler.
 macro_rules! route {
@@ -8,15 +10,17 @@ macro_rules! route {
     };
 }
 
-mod choices;
+mod content;
 mod events;
 mod figures;
 mod files;
 mod history;
 mod mcp;
 mod models;
-mod presenting;
+mod names;
+mod packages;
 mod questions;
+mod run_options;
 mod runs;
 mod schedules;
 mod session;
@@ -52,53 +56,58 @@ use crate::{assets, guard};
 type Routes = ApiRouter<Arc<App>>;
 type State = axum::extract::State<Arc<App>>;
 
-const MOST_JSON_BYTES: usize = 2 << 20;
+const MAX_JSON_BYTES: usize = 2 << 20;
 const UPLOAD_LIMIT: DefaultBodyLimit = DefaultBodyLimit::max(64 << 20);
 
 #[derive(Deserialize, JsonSchema)]
-struct Id {
+#[schemars(rename = "Id")]
+struct IdPath {
     id: String,
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Number {
+#[schemars(rename = "Number")]
+struct NumericIdPath {
     id: u64,
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Name {
+#[schemars(rename = "Name")]
+struct NamePath {
     name: String,
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Creating {
+#[schemars(rename = "Creating")]
+struct CreateQuery {
     /// Refuse a name that is in use, instead of replacing what has it.
     #[serde(default)]
     create: bool,
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Place {
+#[schemars(rename = "Place")]
+struct WorkspaceQuery {
     /// A folder's path, or for a member its name. Defaults to the server's for the owner, and else to the user's own.
     workspace: Option<String>,
 }
 
 /// A response that is put together by hand, and documented as a `T`.
-struct Like<T>(Response, PhantomData<fn() -> T>);
+struct DocumentedAs<T>(Response, PhantomData<fn() -> T>);
 
-impl<T> Like<T> {
+impl<T> DocumentedAs<T> {
     fn new(response: impl IntoResponse) -> Self {
         Self(response.into_response(), PhantomData)
     }
 }
 
-impl<T> IntoResponse for Like<T> {
+impl<T> IntoResponse for DocumentedAs<T> {
     fn into_response(self) -> Response {
         self.0
     }
 }
 
-impl<T: OperationOutput> OperationOutput for Like<T> {
+impl<T: OperationOutput> OperationOutput for DocumentedAs<T> {
     type Inner = T::Inner;
 
     fn inferred_responses(
@@ -110,18 +119,17 @@ impl<T: OperationOutput> OperationOutput for Like<T> {
 }
 
 fn describe(api: TransformOpenApi<'_>) -> TransformOpenApi<'_> {
-    let (description, extensions) = (None, Default::default);
     let token = SecurityScheme::Http {
         scheme: "bearer".to_owned(),
         bearer_format: None,
-        description,
-        extensions: extensions(),
+        description: None,
+        extensions: Default::default(),
     };
     let login = SecurityScheme::ApiKey {
         location: ApiKeyLocation::Cookie,
         name: COOKIE.to_owned(),
         description: None,
-        extensions: extensions(),
+        extensions: Default::default(),
     };
     api.title("Longhaul")
         .version(env!("CARGO_PKG_VERSION"))
@@ -142,16 +150,21 @@ pub(crate) fn router(app: &Arc<App>) -> Router {
         ("figures", figures::routes()),
         ("accounts", session::routes().merge(users::routes())),
     ];
-    let tagged = sections.into_iter().map(|(tag, routes)| routes.with_path_items(|item| item.tag(tag)));
+    let mut documented = Routes::new();
+    for (tag, routes) in sections {
+        documented = documented.merge(routes.with_path_items(|item| item.tag(tag)));
+    }
+
     let mut api = OpenApi::default();
-    let router = tagged.fold(Routes::new(), Routes::merge).finish_api_with(&mut api, describe);
+    let router = documented.finish_api_with(&mut api, describe);
     let document = Bytes::from(serde_json::to_vec(&api).expect("the document has string keys"));
+
     router
         .route("/", get(assets::index))
         .route("/console/{*path}", get(assets::file))
         .route("/docs", get(assets::docs))
         .route("/docs/openapi.json", get(async |_: Caller| ([(header::CONTENT_TYPE, "application/json")], document)))
-        .layer(DefaultBodyLimit::max(MOST_JSON_BYTES))
+        .layer(DefaultBodyLimit::max(MAX_JSON_BYTES))
         .layer(axum::middleware::from_fn_with_state(Arc::clone(app), guard::guard))
         .with_state(Arc::clone(app))
 }

@@ -1,16 +1,18 @@
-//! The models that can be chosen, and trying one.
+//! Routes that list the models which can be chosen, and test one.
 
 use axum::Json;
 use longhaul_core::settings::{Count, ModelSettings};
 use longhaul_engine::{Config, LocalModels, local_models};
+use longhaul_store::blocking;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::settings::SettingsChange;
 use super::{Routes, State};
-use crate::app::blocking;
 use crate::auth::{Admin, Caller};
-use crate::error::Reply;
+use crate::error::JsonResult;
+
+const TIERS: [&str; 3] = ["fast", "default", "strong"];
 
 pub(super) fn routes() -> Routes {
     Routes::new()
@@ -58,36 +60,57 @@ struct Price {
     output: f64,
 }
 
-fn provider(config: &Config, name: &str, preset: &ModelSettings) -> Provider {
-    let model = |(id, model): (&String, &ModelSettings)| Model {
-        id: id.clone(),
+fn describe_model(id: &str, model: &ModelSettings, preset: &ModelSettings) -> Model {
+    let price = model.price.or(preset.price);
+    Model {
+        id: id.to_owned(),
         context_window: model.context_window.map(Count::get),
-        price: model.price.or(preset.price).map(|price| Price { input: price.input.get(), output: price.output.get() }),
-    };
-    // OpenAI's variables may hold the key of some other server.
-    let is_at_preset = |found: &ModelSettings| found.base_url == preset.base_url || name != "openai";
+        price: price.map(|price| Price { input: price.input.get(), output: price.output.get() }),
+    }
+}
+
+fn describe_provider(config: &Config, name: &str, preset: &ModelSettings) -> Provider {
+    let models = config
+        .catalogue()
+        .models
+        .get(name)
+        .into_iter()
+        .flatten()
+        .map(|(id, model)| describe_model(id, model, preset))
+        .collect();
     Provider {
         name: name.to_owned(),
         default_model: preset.id.clone(),
         base_url: preset.base_url.as_ref().map(ToString::to_string),
         needs_key: preset.key_env.is_some(),
-        has_key: config
-            .model(&format!("{name}:any"))
-            .is_ok_and(|found| found.settings.api_key.is_some() && is_at_preset(&found.settings)),
+        has_key: has_key(config, name, preset),
         local: preset.local == Some(true),
-        models: config.catalogue().models.get(name).into_iter().flatten().map(model).collect(),
+        models,
     }
 }
 
-async fn get_models(caller: Caller) -> Reply<Models> {
+fn has_key(config: &Config, provider: &str, preset: &ModelSettings) -> bool {
+    let Ok(model) = config.model(&format!("{provider}:any")) else { return false };
+    // OpenAI's variables may hold the key of some other server.
+    let is_for_other_server = provider == "openai" && model.settings.base_url != preset.base_url;
+    model.settings.api_key.is_some() && !is_for_other_server
+}
+
+async fn get_models(caller: Caller) -> JsonResult<Models> {
     let config = caller.config(None)?;
-    let (current, tiers) = (config.acting_model(), ["fast", "default", "strong"].map(String::from));
+    let current = config.acting_model();
+    let tiers = TIERS.map(String::from);
     Ok(Json(Models {
         ready: current.is_ok(),
         problem: current.as_ref().err().map(ToString::to_string),
         current: current.ok().map(|model| model.name),
         named: tiers.into_iter().chain(config.settings().models.into_keys()).collect(),
-        providers: config.catalogue().providers.iter().map(|(name, preset)| provider(&config, name, preset)).collect(),
+        providers: config
+            .catalogue()
+            .providers
+            .iter()
+            .map(|(name, preset)| describe_provider(&config, name, preset))
+            .collect(),
     }))
 }
 
@@ -96,15 +119,19 @@ async fn find_local_models(app: State, _: Admin) -> Json<LocalModels> {
 }
 
 #[derive(Serialize, JsonSchema)]
-struct Trial {
+#[schemars(rename = "Trial")]
+struct ModelTest {
     /// Whether it answered with the tool call that it was asked for.
     ok: bool,
     text: String,
 }
 
-async fn test_model(app: State, caller: Caller, Json(change): Json<SettingsChange>) -> Reply<Trial> {
+async fn test_model(app: State, caller: Caller, Json(change): Json<SettingsChange>) -> JsonResult<ModelTest> {
     let flags = [caller.flags.clone(), change.into_flags(&caller)?].concat();
     app.throttles.model_tests.take(&caller.user.to_string())?;
-    let outcome = caller.runtime.try_model(&caller.workspaces.default(), &flags).await;
-    Ok(Json(Trial { ok: outcome.is_ok(), text: outcome.unwrap_or_else(|problem| problem) }))
+    let test = match caller.runtime.try_model(&caller.workspaces.default(), &flags).await {
+        Ok(text) => ModelTest { ok: true, text },
+        Err(text) => ModelTest { ok: false, text },
+    };
+    Ok(Json(test))
 }

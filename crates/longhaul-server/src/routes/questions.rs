@@ -1,4 +1,4 @@
-//! Approvals and questions: those of a run, the inbox of all, and answering them.
+//! Routes for approvals and questions: those of a run, the inbox of all, and answering them.
 
 use std::path::PathBuf;
 
@@ -10,11 +10,11 @@ use longhaul_engine::{Continue, Error, Input, RunSummary, Selection, StoreError}
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::events::Shown;
-use super::runs::carry_on;
-use super::{Id, Routes};
+use super::events::RunEvent;
+use super::runs::continue_run;
+use super::{IdPath, Routes};
 use crate::auth::Caller;
-use crate::error::{DONE, Done, Outcome, Problem, Reply};
+use crate::error::{ApiError, ApiResult, DONE, Done, JsonResult};
 use crate::idempotency::{IdempotencyKey, IfUnfinished};
 use crate::paging::{Page, Paging};
 
@@ -27,7 +27,7 @@ pub(super) fn routes() -> Routes {
 
 #[derive(Serialize, JsonSchema)]
 struct Question {
-    event: Shown,
+    event: RunEvent,
     /// The run's.
     task: String,
     workspace: PathBuf,
@@ -43,39 +43,47 @@ fn choices(question: &Event) -> &'static [&'static str] {
     }
 }
 
-async fn questions(caller: &Caller, run: &RunSummary) -> Outcome<Vec<Question>> {
+async fn open_questions(caller: &Caller, run: &RunSummary) -> ApiResult<Vec<Question>> {
     let events = match caller.runtime.questions(&run.id).await {
+        Ok(events) => events,
+        // The run has been deleted since it was listed.
         Err(Error::Store(StoreError::NoSuchRun(_))) => Vec::new(),
-        events => events?,
+        Err(error) => return Err(error.into()),
     };
-    let (task, workspace) = (&run.task, &run.workspace);
-    let question = |event| Question {
+    let questions = events.into_iter().map(|event| Question {
         choices: choices(&event),
-        event: Shown::new(event, true),
-        task: task.clone(),
-        workspace: workspace.clone(),
-    };
-    Ok(events.into_iter().map(question).collect())
+        event: RunEvent::new(event, true),
+        task: run.task.clone(),
+        workspace: run.workspace.clone(),
+    });
+    Ok(questions.collect())
 }
 
-async fn list_inbox(caller: Caller, Query(paging): Query<Paging>) -> Reply<Page<Question>> {
-    let (selection, mut all) = (Selection { with_questions: true, ..Selection::default() }, Vec::new());
-    let enough = paging.position()?.unwrap_or_default() as usize + paging.limit()?;
-    for run in caller.runtime.select(selection, u64::MAX).await?.iter().rev() {
+async fn list_inbox(caller: Caller, Query(paging): Query<Paging>) -> JsonResult<Page<Question>> {
+    let page_end = paging.offset()? + paging.limit()?;
+    let selection = Selection { with_questions: true, ..Selection::default() };
+    let runs = caller.runtime.select(selection, u64::MAX).await?;
+
+    let mut questions = Vec::new();
+    for run in runs.iter().rev() {
+        if questions.len() > page_end {
+            break;
+        }
         // Whoever cancelled a run has dealt with its questions.
-        if all.len() <= enough && run.status != Status::Cancelled {
-            all.extend(questions(&caller, run).await?);
+        if run.status != Status::Cancelled {
+            questions.extend(open_questions(&caller, run).await?);
         }
     }
-    paging.of(all)
+    paging.page_of(questions)
 }
 
 async fn list_questions(
     caller: Caller,
-    Path(Id { id }): Path<Id>,
+    Path(IdPath { id }): Path<IdPath>,
     Query(paging): Query<Paging>,
-) -> Reply<Page<Question>> {
-    paging.of(questions(&caller, &caller.find(&id).await?).await?)
+) -> JsonResult<Page<Question>> {
+    let run = caller.find(&id).await?;
+    paging.page_of(open_questions(&caller, &run).await?)
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -89,19 +97,19 @@ struct Answer {
 
 async fn answer_question(
     caller: Caller,
-    Path(Id { id }): Path<Id>,
+    Path(IdPath { id }): Path<IdPath>,
     key: IdempotencyKey,
     Json(answer): Json<Answer>,
-) -> Reply<Done> {
+) -> JsonResult<Done> {
     let request = key.request(caller.user, &answer)?;
     request.once(IfUnfinished::Refuse, deliver(&caller, &id, answer)).await?;
     DONE
 }
 
-async fn deliver(caller: &Caller, id: &str, Answer { text, to }: Answer) -> Outcome<()> {
+async fn deliver(caller: &Caller, id: &str, Answer { text, to }: Answer) -> ApiResult<()> {
     let run = caller.find(id).await?;
     if run.questions == 0 {
-        return Err(Problem::conflict("The run has no open question."));
+        return Err(ApiError::conflict("The run has no open question."));
     }
-    carry_on(caller, &run, Continue::new(Input::Answer { text, to })).await.map(drop)
+    continue_run(caller, &run, Continue::new(Input::Answer { text, to })).await
 }

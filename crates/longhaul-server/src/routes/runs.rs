@@ -1,4 +1,4 @@
-//! Starting, listing, steering and stopping runs.
+//! Routes that start, list, steer and stop runs.
 
 use axum::Json;
 use axum::extract::{Path, Query};
@@ -7,16 +7,16 @@ use longhaul_engine::{Continue, Demo, Error, Input, RunSummary, Selection, Store
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::choices::Choices;
-use super::files::existing;
-use super::{Id, Place, Routes};
+use super::files::check_exists;
+use super::run_options::RunOptions;
+use super::{IdPath, Routes, WorkspaceQuery};
 use crate::auth::Caller;
-use crate::error::{DONE, Done, Outcome, Problem, Reply};
+use crate::error::{ApiError, ApiResult, DONE, Done, JsonResult};
 use crate::idempotency::{IdempotencyKey, IfUnfinished};
 use crate::paging::{Page, Paging};
 use crate::tenant::Tenant;
 
-const MOST_ATTACHMENTS: usize = 100;
+const MAX_ATTACHMENTS: usize = 100;
 
 pub(super) fn routes() -> Routes {
     Routes::new()
@@ -36,24 +36,26 @@ pub(super) fn routes() -> Routes {
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Filter {
+#[schemars(rename = "Filter")]
+struct RunFilter {
     /// Only runs whose task or result has this text in its first 300 characters.
     q: Option<String>,
 }
 
 async fn list_runs(
     caller: Caller,
-    Query(place): Query<Place>,
-    Query(filter): Query<Filter>,
+    Query(query): Query<WorkspaceQuery>,
+    Query(filter): Query<RunFilter>,
     Query(paging): Query<Paging>,
-) -> Reply<Page<RunSummary>> {
-    let workspace = place.workspace.map(|given| caller.workspaces.locate(&given)).transpose()?;
-    let (limit, selection) = (
-        paging.limit()?,
-        Selection { workspace, before: paging.position()?.map(i64::from), text: filter.q, ..Selection::default() },
-    );
+) -> JsonResult<Page<RunSummary>> {
+    let workspace = query.workspace.map(|given| caller.workspaces.locate(&given)).transpose()?;
+    let limit = paging.limit()?;
+    let before = paging.position()?.map(i64::from);
+    let selection = Selection { workspace, before, text: filter.q, ..Selection::default() };
+
+    // One run more than the page holds tells whether there is a next page.
     let mut items = caller.runtime.select(selection, limit as u64 + 1).await?;
-    let next = (items.len() > limit).then(|| items[limit - 1].number.to_string());
+    let next = if items.len() > limit { Some(items[limit - 1].number.to_string()) } else { None };
     items.truncate(limit);
     Ok(Json(Page { items, next }))
 }
@@ -68,7 +70,7 @@ struct NewRun {
     #[serde(default)]
     attachments: Vec<String>,
     #[serde(flatten)]
-    choices: Choices,
+    options: RunOptions,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -76,40 +78,47 @@ pub(super) struct Started {
     pub(super) run_id: String,
 }
 
-fn with_attachments(tenant: &Tenant, workspace: &std::path::Path, text: String, paths: &[String]) -> Outcome<String> {
+/// Adds a list of the attached `paths` to `text`, after checking that they exist.
+fn with_attachments(tenant: &Tenant, workspace: &std::path::Path, text: String, paths: &[String]) -> ApiResult<String> {
     if paths.is_empty() {
         return Ok(text);
-    } else if paths.len() > MOST_ATTACHMENTS {
-        return Err(Problem::bad_request(format!(
-            "A message has at most {MOST_ATTACHMENTS} attachments. Name their folder instead."
+    }
+    if paths.len() > MAX_ATTACHMENTS {
+        return Err(ApiError::bad_request(format!(
+            "A message has at most {MAX_ATTACHMENTS} attachments. Name their folder instead."
         )));
     }
+
     let workspace = tenant.runtime.config(workspace, &[])?.open_workspace()?;
-    paths.iter().try_for_each(|path| existing(&workspace, path))?;
-    Ok(format!("{}\n\nAttached:\n- {}", text.trim_end(), paths.join("\n- ")).trim_start().to_owned())
+    for path in paths {
+        check_exists(&workspace, path)?;
+    }
+    let message = format!("{}\n\nAttached:\n- {}", text.trim_end(), paths.join("\n- "));
+    Ok(message.trim_start().to_owned())
 }
 
-async fn start_run(caller: Caller, key: IdempotencyKey, Json(new): Json<NewRun>) -> Reply<Started> {
+async fn start_run(caller: Caller, key: IdempotencyKey, Json(new): Json<NewRun>) -> JsonResult<Started> {
     let request = key.request(caller.user, &new)?;
     let run_id = request.run_id();
     request.once(IfUnfinished::Repeat, start_if_missing(&caller, &run_id, new)).await?;
     Ok(Json(Started { run_id }))
 }
 
-async fn start_if_missing(caller: &Caller, run: &str, new: NewRun) -> Outcome<()> {
+async fn start_if_missing(caller: &Caller, run: &str, new: NewRun) -> ApiResult<()> {
     match caller.find(run).await {
         Ok(_) => return Ok(()),
         Err(Error::Store(StoreError::NoSuchRun(_))) => {}
         Err(error) => return Err(error.into()),
     }
-    caller.admit(None).await?;
+
+    caller.check_room().await?;
     let workspace = caller.workspaces.find(new.workspace.as_deref())?;
     let task = with_attachments(caller, &workspace, new.task, &new.attachments)?;
-    let flags = new.choices.into_first_flags(caller)?;
+    let flags = new.options.into_start_flags(caller)?;
     match caller.start(run, &workspace, &task, &flags).await {
         // A repeat of this request has stored it in the meantime.
         Err(Error::Store(StoreError::Busy(_))) => Ok(()),
-        started => Ok(started?),
+        result => result.map_err(ApiError::from),
     }
 }
 
@@ -119,23 +128,24 @@ struct NewDemo {
     scenario: String,
 }
 
-async fn start_demo(caller: Caller, Json(NewDemo { scenario }): Json<NewDemo>) -> Reply<Started> {
-    caller.admit(None).await?;
+async fn start_demo(caller: Caller, Json(NewDemo { scenario }): Json<NewDemo>) -> JsonResult<Started> {
+    caller.check_room().await?;
     Demo::check(&scenario)?;
     let folder = caller.workspaces.for_demo(&scenario)?;
-    // The server's choice of model holds for a demo, but not what it has chosen to run.
-    let own = Vec::from_iter(caller.flags.iter().filter(|flag| flag.starts_with("model")).cloned());
-    let demo = caller.runtime.prepare_demo(&scenario, &folder, &caller.workspaces.default(), &own)?;
+    // The server's choice of model holds for a demo, but not its other flags, such as the system to run.
+    let model_flags: Vec<String> = caller.flags.iter().filter(|flag| flag.starts_with("model")).cloned().collect();
+    let demo = caller.runtime.prepare_demo(&scenario, &folder, &caller.workspaces.default(), &model_flags)?;
+
     let run_id = new_run_id();
     caller.start(&run_id, &folder, demo.task, &demo.flags).await?;
     Ok(Json(Started { run_id }))
 }
 
-async fn get_run(caller: Caller, Path(Id { id }): Path<Id>) -> Reply<RunSummary> {
+async fn get_run(caller: Caller, Path(IdPath { id }): Path<IdPath>) -> JsonResult<RunSummary> {
     Ok(Json(caller.find(&id).await?))
 }
 
-async fn delete_run(caller: Caller, Path(Id { id }): Path<Id>) -> Reply<Done> {
+async fn delete_run(caller: Caller, Path(IdPath { id }): Path<IdPath>) -> JsonResult<Done> {
     let run = caller.find(&id).await?;
     if run.status == Status::Running {
         caller.runtime.cancel(&run.id).await?;
@@ -144,10 +154,13 @@ async fn delete_run(caller: Caller, Path(Id { id }): Path<Id>) -> Reply<Done> {
     DONE
 }
 
-pub(super) async fn carry_on(caller: &Caller, run: &RunSummary, how: Continue) -> Reply<Done> {
-    caller.admit(Some(run)).await?;
+/// Passes `how` to a live run, or resumes one that has stopped.
+pub(super) async fn continue_run(caller: &Caller, run: &RunSummary, how: Continue) -> ApiResult<()> {
+    if run.status != Status::Running {
+        caller.check_room().await?;
+    }
     caller.resume(&run.id, how).await?;
-    DONE
+    Ok(())
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -164,27 +177,27 @@ struct NewMessage {
     #[serde(default)]
     drop_last: usize,
     #[serde(flatten)]
-    choices: Choices,
+    options: RunOptions,
 }
 
 async fn send_message(
     caller: Caller,
-    Path(Id { id }): Path<Id>,
+    Path(IdPath { id }): Path<IdPath>,
     key: IdempotencyKey,
     Json(new): Json<NewMessage>,
-) -> Reply<Done> {
+) -> JsonResult<Done> {
     let request = key.request(caller.user, &new)?;
     request.once(IfUnfinished::Refuse, deliver(&caller, &id, new)).await?;
     DONE
 }
 
-async fn deliver(caller: &Caller, id: &str, new: NewMessage) -> Outcome<()> {
+async fn deliver(caller: &Caller, id: &str, new: NewMessage) -> ApiResult<()> {
     let run = caller.find(id).await?;
-    let flags = new.choices.into_flags(caller)?;
+    let flags = new.options.into_flags(caller)?;
     let text = with_attachments(caller, &run.workspace, new.text, &new.attachments)?;
     let mut how = Continue::new(Input::Message(text)).with_flags(flags).dropping_last(new.drop_last);
     how.seen = new.seen;
-    carry_on(caller, &run, how).await.map(drop)
+    continue_run(caller, &run, how).await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -194,18 +207,25 @@ struct Resumption {
     #[serde(default)]
     drop_last: usize,
     #[serde(flatten)]
-    choices: Choices,
+    options: RunOptions,
 }
 
-async fn resume_run(caller: Caller, Path(Id { id }): Path<Id>, body: Option<Json<Resumption>>) -> Reply<Done> {
-    let (run, mut how) = (caller.find(&id).await?, Continue::default());
-    if let Some(Json(Resumption { drop_last, choices })) = body {
-        (how.drop_last, how.flags) = (drop_last, choices.into_flags(&caller)?);
+async fn resume_run(
+    caller: Caller,
+    Path(IdPath { id }): Path<IdPath>,
+    body: Option<Json<Resumption>>,
+) -> JsonResult<Done> {
+    let run = caller.find(&id).await?;
+    let mut how = Continue::default();
+    if let Some(Json(Resumption { drop_last, options })) = body {
+        how.drop_last = drop_last;
+        how.flags = options.into_flags(&caller)?;
     }
     if run.status.is_final() {
-        return Err(Problem::conflict("The turn is over. Send a message to start the next."));
+        return Err(ApiError::conflict("The turn is over. Send a message to start the next."));
     }
-    carry_on(&caller, &run, how).await
+    continue_run(&caller, &run, how).await?;
+    DONE
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -214,19 +234,25 @@ struct Cancellation {
     cancelled: bool,
 }
 
-async fn cancel_run(caller: Caller, Path(Id { id }): Path<Id>) -> Reply<Cancellation> {
-    Ok(Json(Cancellation { cancelled: caller.runtime.cancel(&caller.find(&id).await?.id).await? }))
+async fn cancel_run(caller: Caller, Path(IdPath { id }): Path<IdPath>) -> JsonResult<Cancellation> {
+    let run = caller.find(&id).await?;
+    let cancelled = caller.runtime.cancel(&run.id).await?;
+    Ok(Json(Cancellation { cancelled }))
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Reload {
     #[serde(flatten)]
-    choices: Choices,
+    options: RunOptions,
 }
 
-async fn reload_run(caller: Caller, Path(Id { id }): Path<Id>, body: Option<Json<Reload>>) -> Reply<Done> {
-    let flags = body.map(|Json(reload)| reload.choices.into_flags(&caller)).transpose()?.unwrap_or_default();
-    caller.runtime.reload(&caller.find(&id).await?.id, &flags).await?;
+async fn reload_run(caller: Caller, Path(IdPath { id }): Path<IdPath>, body: Option<Json<Reload>>) -> JsonResult<Done> {
+    let flags = match body {
+        Some(Json(reload)) => reload.options.into_flags(&caller)?,
+        None => Vec::new(),
+    };
+    let run = caller.find(&id).await?;
+    caller.runtime.reload(&run.id, &flags).await?;
     DONE
 }

@@ -1,4 +1,4 @@
-//! Schedules.
+//! Routes that list, add, pause and remove schedules.
 
 use axum::Json;
 use axum::extract::{Path, Query};
@@ -6,10 +6,10 @@ use longhaul_engine::{Missed, Schedule, When};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::choices::Choices;
-use super::{Number, Routes};
+use super::run_options::RunOptions;
+use super::{NumericIdPath, Routes};
 use crate::auth::Caller;
-use crate::error::{DONE, Done, Reply};
+use crate::error::{DONE, Done, JsonResult};
 use crate::paging::{Page, Paging};
 
 pub(super) fn routes() -> Routes {
@@ -25,8 +25,8 @@ pub(super) fn routes() -> Routes {
         .api_route("/api/schedules/{id}", one)
 }
 
-async fn list_schedules(caller: Caller, Query(paging): Query<Paging>) -> Reply<Page<Schedule>> {
-    paging.of(caller.runtime.schedules(None).await?)
+async fn list_schedules(caller: Caller, Query(paging): Query<Paging>) -> JsonResult<Page<Schedule>> {
+    paging.page_of(caller.runtime.schedules(None).await?)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -43,13 +43,15 @@ struct NewSchedule {
     #[serde(default)]
     missed: Missed,
     #[serde(flatten)]
-    choices: Choices,
+    options: RunOptions,
 }
 
-async fn add_schedule(caller: Caller, Json(new): Json<NewSchedule>) -> Reply<Schedule> {
-    let NewSchedule { task, workspace, at, every, cron, zone, missed, choices } = new;
-    let (workspace, flags) = (caller.workspaces.find(workspace.as_deref())?, choices.into_first_flags(&caller)?);
-    Ok(Json(caller.runtime.schedule(&workspace, &task, &When { at, every, cron, zone }, missed, &flags).await?))
+async fn add_schedule(caller: Caller, Json(new): Json<NewSchedule>) -> JsonResult<Schedule> {
+    let NewSchedule { task, workspace, at, every, cron, zone, missed, options } = new;
+    let workspace = caller.workspaces.find(workspace.as_deref())?;
+    let flags = options.into_start_flags(&caller)?;
+    let when = When { at, every, cron, zone };
+    Ok(Json(caller.runtime.schedule(&workspace, &task, &when, missed, &flags).await?))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -60,14 +62,14 @@ struct Pausing {
 
 async fn pause_schedule(
     caller: Caller,
-    Path(Number { id }): Path<Number>,
+    Path(NumericIdPath { id }): Path<NumericIdPath>,
     Json(Pausing { paused }): Json<Pausing>,
-) -> Reply<Done> {
+) -> JsonResult<Done> {
     caller.runtime.pause_schedule(id, paused).await?;
     DONE
 }
 
-async fn delete_schedule(caller: Caller, Path(Number { id }): Path<Number>) -> Reply<Done> {
+async fn delete_schedule(caller: Caller, Path(NumericIdPath { id }): Path<NumericIdPath>) -> JsonResult<Done> {
     caller.runtime.unschedule(id).await?;
     DONE
 }

@@ -1,4 +1,4 @@
-//! Logging in and out, the owner's set-up, registration, passwords and API tokens.
+//! Routes for logging in and out, the owner's set-up, registration, passwords and API tokens.
 
 use axum::Json;
 use axum::extract::{Path, Query};
@@ -8,16 +8,19 @@ use longhaul_store::{Account, Allowance, CredentialKind, OWNER};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::users::{User, add_user, checked_name, name_is_taken, user};
-use super::{Id, Like, Number, Routes, State};
+use super::names::{checked_name, name_is_taken};
+use super::users::{User, add_user, load_user};
+use super::{DocumentedAs, IdPath, NumericIdPath, Routes, State};
 use crate::app::App;
-use crate::auth::{COOKIE, Caller, Credential, Peer, digest, new_secret};
-use crate::error::{DONE, Done, Outcome, Problem, Reply};
+use crate::auth::peer::Peer;
+use crate::auth::secrets::{digest, new_secret};
+use crate::auth::{COOKIE, Caller, Credential};
+use crate::error::{ApiError, ApiResult, DONE, Done, JsonResult};
 use crate::paging::{Page, Paging};
 
-/// The most that browsers allow. The server ends a login that is not used long before.
+/// The most that browsers allow. The server itself ends an unused login much sooner.
 const COOKIE_SECONDS: u64 = 400 * 24 * 60 * 60;
-const MOST_TOKENS: usize = 100;
+const MAX_TOKENS: usize = 100;
 
 pub(super) fn routes() -> Routes {
     Routes::new()
@@ -32,7 +35,7 @@ pub(super) fn routes() -> Routes {
             route!(get_with(list_tokens, "List API tokens").post_with(add_token, "Make an API token")),
         )
         .api_route("/api/tokens/{id}", route!(delete_with(revoke_token, "Revoke an API token")))
-        .route("/api/enter/{id}", axum::routing::get(enter))
+        .route("/api/enter/{id}", axum::routing::get(log_in_by_link))
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -43,31 +46,36 @@ struct Session {
     registration: bool,
 }
 
-async fn get_session(app: State, headers: HeaderMap) -> Reply<Session> {
-    let mut caller = None;
-    if let Some(credential) = Credential::of(&headers)
-        && let Some(account) = app.holder(&credential).await?
+async fn get_session(app: State, headers: HeaderMap) -> JsonResult<Session> {
+    let mut user = None;
+    if let Some(credential) = Credential::from_headers(&headers)
+        && let Some(account) = app.authenticate(&credential).await?
     {
-        caller = Some(user(&app, account.id).await?);
+        user = Some(load_user(&app, account.id).await?);
     }
     let needs_owner = app.accounts.get(OWNER).await?.is_some_and(|owner| owner.password.is_none());
-    Ok(Json(Session { user: caller, needs_owner, registration: app.accounts.is_registration_open().await? }))
+    let registration = app.accounts.is_registration_open().await?;
+    Ok(Json(Session { user, needs_owner, registration }))
 }
 
+/// The header that sets the login cookie. An empty `secret` removes it.
 fn cookie(peer: &Peer, secret: &str) -> [(header::HeaderName, String); 1] {
-    let (seconds, secure) =
-        (if secret.is_empty() { 0 } else { COOKIE_SECONDS }, if peer.is_secure { "; Secure" } else { "" });
+    let seconds = if secret.is_empty() { 0 } else { COOKIE_SECONDS };
+    let secure = if peer.is_secure { "; Secure" } else { "" };
     [(header::SET_COOKIE, format!("{COOKIE}={secret}; Path=/; HttpOnly; SameSite=Strict; Max-Age={seconds}{secure}"))]
 }
 
-async fn new_login(app: &App, id: u64) -> Outcome<String> {
+/// Stores a new login of the user `id`, and returns its secret.
+async fn new_login(app: &App, id: u64) -> ApiResult<String> {
     let secret = new_secret();
     app.accounts.add_credential(id, CredentialKind::Login, digest(&secret), "").await?;
     Ok(secret)
 }
 
-async fn logged_in(app: &App, peer: &Peer, id: u64) -> Outcome<Like<Json<User>>> {
-    Ok(Like::new((cookie(peer, &new_login(app, id).await?), Json(user(app, id).await?))))
+async fn log_in_as(app: &App, peer: &Peer, id: u64) -> ApiResult<DocumentedAs<Json<User>>> {
+    let secret = new_login(app, id).await?;
+    let user = load_user(app, id).await?;
+    Ok(DocumentedAs::new((cookie(peer, &secret), Json(user))))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -83,24 +91,33 @@ async fn set_up_owner(
     app: State,
     peer: Peer,
     Json(Setup { code, name, password }): Json<Setup>,
-) -> Outcome<Like<Json<User>>> {
-    let work = async {
-        let (name, hash) = (checked_name(&name)?, app.passwords.hash(password).await?);
-        // Each server of several offers a link, and only the first to be used may work.
-        if !app.options.reset_owner && app.accounts.get(OWNER).await?.is_some_and(|owner| owner.password.is_some()) {
-            return Err(Problem::conflict("The owner has been set up already. Log in."));
-        }
-        let set = move |owner: &mut Account| (owner.name, owner.password) = (name.clone(), Some(hash.clone()));
-        let is_set = app.accounts.update(OWNER, set).await?;
-        is_set.then_some(()).ok_or_else(name_is_taken)
-    };
-    app.setup.redeem(&code, work).await?;
+) -> ApiResult<DocumentedAs<Json<User>>> {
+    app.setup_code.redeem(&code, store_owner(&app, &name, password)).await?;
     app.accounts.revoke_all(OWNER).await?;
-    logged_in(&app, &peer, OWNER).await
+    log_in_as(&app, &peer, OWNER).await
 }
 
-async fn enter(app: State, peer: Peer, Path(Id { id: code }): Path<Id>) -> Outcome<Response> {
-    let secret = app.entry.redeem(&code, new_login(&app, OWNER)).await?;
+async fn store_owner(app: &App, name: &str, password: String) -> ApiResult<()> {
+    let name = checked_name(name)?;
+    let hash = app.passwords.hash(password).await?;
+    // Each server of several offers a link, and only the first to be used may work.
+    if !app.options.reset_owner && app.accounts.get(OWNER).await?.is_some_and(|owner| owner.password.is_some()) {
+        return Err(ApiError::conflict("The owner has been set up already. Log in."));
+    }
+
+    let change = move |owner: &mut Account| {
+        owner.name = name.clone();
+        owner.password = Some(hash.clone());
+    };
+    let is_stored = app.accounts.update(OWNER, change).await?;
+    if !is_stored {
+        return Err(name_is_taken());
+    }
+    Ok(())
+}
+
+async fn log_in_by_link(app: State, peer: Peer, Path(IdPath { id: code }): Path<IdPath>) -> ApiResult<Response> {
+    let secret = app.login_code.redeem(&code, new_login(&app, OWNER)).await?;
     Ok((cookie(&peer, &secret), Redirect::to("/")).into_response())
 }
 
@@ -111,25 +128,34 @@ struct Login {
     password: String,
 }
 
-async fn log_in(app: State, peer: Peer, Json(Login { name, password }): Json<Login>) -> Outcome<Like<Json<User>>> {
+async fn log_in(
+    app: State,
+    peer: Peer,
+    Json(Login { name, password }): Json<Login>,
+) -> ApiResult<DocumentedAs<Json<User>>> {
     match app.check_password(&peer, &name, password).await? {
-        None => Err(Problem::unauthorized("That name and password do not go together.")),
-        Some(account) if account.disabled => Err(Problem::forbidden("The server's admin has disabled this account.")),
-        Some(account) => logged_in(&app, &peer, account.id).await,
+        None => Err(ApiError::unauthorized("That name and password do not go together.")),
+        Some(account) if account.disabled => Err(ApiError::forbidden("The server's admin has disabled this account.")),
+        Some(account) => log_in_as(&app, &peer, account.id).await,
     }
 }
 
-async fn log_out(app: State, peer: Peer, caller: Caller) -> Outcome<Like<Json<Done>>> {
+async fn log_out(app: State, peer: Peer, caller: Caller) -> ApiResult<DocumentedAs<Json<Done>>> {
     app.accounts.end_login(&caller.credential.digest()).await?;
-    Ok(Like::new((cookie(&peer, ""), DONE)))
+    Ok(DocumentedAs::new((cookie(&peer, ""), DONE)))
 }
 
-async fn register(app: State, peer: Peer, Json(Login { name, password }): Json<Login>) -> Outcome<Like<Json<User>>> {
+async fn register(
+    app: State,
+    peer: Peer,
+    Json(Login { name, password }): Json<Login>,
+) -> ApiResult<DocumentedAs<Json<User>>> {
     if !app.accounts.is_registration_open().await? {
-        return Err(Problem::forbidden("Registration is closed. Ask the server's admin for an account."));
+        return Err(ApiError::forbidden("Registration is closed. Ask the server's admin for an account."));
     }
     app.throttles.registrations.take(&peer.address)?;
-    logged_in(&app, &peer, add_user(&app, &name, password, false, Allowance::default()).await?).await
+    let id = add_user(&app, &name, password, false, Allowance::default()).await?;
+    log_in_as(&app, &peer, id).await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -139,9 +165,9 @@ struct NewPassword {
     new: String,
 }
 
-async fn change_password(app: State, peer: Peer, caller: Caller, Json(change): Json<NewPassword>) -> Reply<Done> {
+async fn change_password(app: State, peer: Peer, caller: Caller, Json(change): Json<NewPassword>) -> JsonResult<Done> {
     if app.check_password(&peer, &caller.account.name, change.current).await?.is_none() {
-        return Err(Problem::forbidden("That is not the current password."));
+        return Err(ApiError::forbidden("That is not the current password."));
     }
     let hash = app.passwords.hash(change.new).await?;
     app.accounts.update(caller.user, move |account| account.password = Some(hash.clone())).await?;
@@ -153,8 +179,8 @@ async fn list_tokens(
     app: State,
     caller: Caller,
     Query(paging): Query<Paging>,
-) -> Reply<Page<longhaul_store::Credential>> {
-    paging.of(app.accounts.tokens(caller.user).await?)
+) -> JsonResult<Page<longhaul_store::Credential>> {
+    paging.page_of(app.accounts.tokens(caller.user).await?)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -170,20 +196,20 @@ struct Token {
     token: String,
 }
 
-async fn add_token(app: State, caller: Caller, Json(NewToken { name }): Json<NewToken>) -> Reply<Token> {
-    if app.accounts.tokens(caller.user).await?.len() >= MOST_TOKENS {
-        return Err(Problem::bad_request(format!("You have {MOST_TOKENS} tokens. Revoke some first.")));
+async fn add_token(app: State, caller: Caller, Json(NewToken { name }): Json<NewToken>) -> JsonResult<Token> {
+    if app.accounts.tokens(caller.user).await?.len() >= MAX_TOKENS {
+        return Err(ApiError::bad_request(format!("You have {MAX_TOKENS} tokens. Revoke some first.")));
     }
+    let name = checked_name(&name)?;
     let token = format!("lh_{}", new_secret());
-    let id =
-        app.accounts.add_credential(caller.user, CredentialKind::Token, digest(&token), &checked_name(&name)?).await?;
+    let id = app.accounts.add_credential(caller.user, CredentialKind::Token, digest(&token), &name).await?;
     Ok(Json(Token { id, token }))
 }
 
-async fn revoke_token(app: State, caller: Caller, Path(Number { id }): Path<Number>) -> Reply<Done> {
-    if app.accounts.revoke_token(caller.user, id).await? {
-        DONE
-    } else {
-        Err(Problem::not_found(format!("There is no token {id}.")))
+async fn revoke_token(app: State, caller: Caller, Path(NumericIdPath { id }): Path<NumericIdPath>) -> JsonResult<Done> {
+    let was_revoked = app.accounts.revoke_token(caller.user, id).await?;
+    if !was_revoked {
+        return Err(ApiError::not_found(format!("There is no token {id}.")));
     }
+    DONE
 }

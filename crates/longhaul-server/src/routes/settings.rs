@@ -1,4 +1,4 @@
-//! The user's settings file, by key or as text. Keys go in, and never come out.
+//! Routes for the user's settings file, by setting or as text. API keys can be saved, but never read back.
 
 use axum::Json;
 use axum::extract::Query;
@@ -7,10 +7,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::choices::Assignments;
+use super::run_options::Assignments;
 use super::{Routes, State};
 use crate::auth::{Admin, Caller};
-use crate::error::{DONE, Done, Outcome, Reply};
+use crate::error::{ApiResult, DONE, Done, JsonResult};
 use crate::paging::{Page, Paging};
 
 pub(super) fn routes() -> Routes {
@@ -47,19 +47,24 @@ struct SettingsText {
     revision: String,
 }
 
-/// None while the file has a wrong key or value: it must still be shown, so that it can be mended.
+/// The settings in force, each with its key, value and origin.
+///
+/// This is empty while the file has an error, because the file must still be shown so that it can be corrected.
 fn entries(caller: &Caller) -> Vec<(String, Value, String)> {
     caller.config(None).map(|config| config.entries()).unwrap_or_default()
 }
 
-async fn get_settings(caller: Caller) -> Reply<Settings> {
+async fn get_settings(caller: Caller) -> JsonResult<Settings> {
     let (yaml, revision) = caller.runtime.settings_file().masked()?;
     let entries = entries(&caller).into_iter().map(|(key, value, from)| Setting { key, value, from }).collect();
     Ok(Json(Settings { entries, file: SettingsText { yaml, revision } }))
 }
 
-async fn replace_settings(caller: Caller, Json(SettingsText { yaml, revision }): Json<SettingsText>) -> Reply<Done> {
-    let _turn = caller.editing.lock();
+async fn replace_settings(
+    caller: Caller,
+    Json(SettingsText { yaml, revision }): Json<SettingsText>,
+) -> JsonResult<Done> {
+    let _guard = caller.editing.lock();
     caller.runtime.settings_file().replace(&yaml, &revision)?;
     DONE
 }
@@ -72,7 +77,7 @@ pub(super) struct SettingsChange {
 }
 
 impl SettingsChange {
-    pub(super) fn into_flags(self, caller: &Caller) -> Outcome<Vec<String>> {
+    pub(super) fn into_flags(self, caller: &Caller) -> ApiResult<Vec<String>> {
         self.set.without_stale_keys(&entries(caller)).into_flags(caller)
     }
 }
@@ -83,19 +88,30 @@ struct Saved {
     overridden: Vec<String>,
 }
 
-async fn change_settings(caller: Caller, Json(change): Json<SettingsChange>) -> Reply<Saved> {
-    let (flags, _turn) = (change.into_flags(&caller)?, caller.editing.lock());
-    let (values, file) = (flags.iter().filter_map(|flag| flag.split_once('=')), caller.runtime.settings_file());
-    file.set(values.clone())?;
-    let now = entries(&caller);
-    let is_in_force = |key: &str| {
-        now.iter().any(|(set, _, from)| format!("{set}.").starts_with(&format!("{key}.")) && file.is_origin(from))
-    };
-    let overridden =
-        values.filter(|(key, value)| !value.is_empty() && !is_in_force(key)).map(|(key, _)| key.to_owned());
-    Ok(Json(Saved { overridden: overridden.collect() }))
+async fn change_settings(caller: Caller, Json(change): Json<SettingsChange>) -> JsonResult<Saved> {
+    let flags = change.into_flags(&caller)?;
+    let values: Vec<(&str, &str)> = flags.iter().filter_map(|flag| flag.split_once('=')).collect();
+
+    let _guard = caller.editing.lock();
+    let file = caller.runtime.settings_file();
+    file.set(values.iter().copied())?;
+
+    let in_force = entries(&caller);
+    let mut overridden = Vec::new();
+    for (key, value) in values {
+        let has_effect = in_force.iter().any(|(entry, _, from)| is_within(entry, key) && file.is_origin(from));
+        if !value.is_empty() && !has_effect {
+            overridden.push(key.to_owned());
+        }
+    }
+    Ok(Json(Saved { overridden }))
 }
 
-async fn examine(app: State, _: Admin, Query(paging): Query<Paging>) -> Reply<Page<Finding>> {
-    paging.of(Runtime::examine(&app.options.home, &app.options.workspace, &app.options.flags, false).await)
+/// Whether the dotted `key` is `section`, or lies below it.
+fn is_within(key: &str, section: &str) -> bool {
+    key.strip_prefix(section).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+}
+
+async fn examine(app: State, _: Admin, Query(paging): Query<Paging>) -> JsonResult<Page<Finding>> {
+    paging.page_of(Runtime::examine(&app.options.home, &app.options.workspace, &app.options.flags, false).await)
 }

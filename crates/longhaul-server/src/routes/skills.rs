@@ -1,17 +1,18 @@
-//! Skills: listing, reading, installing and removing them.
+//! Routes that list, read, install and remove skills.
 
 use axum::Json;
 use axum::body::Bytes;
 use axum::extract::{Path, Query};
-use longhaul_engine::{Install, Kind};
+use longhaul_engine::Kind;
+use longhaul_store::blocking;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-use super::files::Replacing;
-use super::{Name, Place, Routes, UPLOAD_LIMIT};
-use crate::app::blocking;
+use super::files::ReplaceQuery;
+use super::packages::{Installed, PackageSource, folder_name, install, uninstall};
+use super::{NamePath, Routes, UPLOAD_LIMIT, WorkspaceQuery};
 use crate::auth::{Admin, Caller};
-use crate::error::{Done, Problem, Reply};
+use crate::error::{ApiError, Done, JsonResult};
 use crate::markdown;
 use crate::paging::{Page, Paging};
 
@@ -27,10 +28,6 @@ pub(super) fn routes() -> Routes {
     )
 }
 
-fn last_part(path: &std::path::Path) -> String {
-    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
-}
-
 #[derive(Serialize, JsonSchema)]
 struct Skill {
     name: String,
@@ -41,24 +38,29 @@ struct Skill {
     problem: Option<String>,
 }
 
-async fn list_skills(caller: Caller, Query(place): Query<Place>, Query(paging): Query<Paging>) -> Reply<Page<Skill>> {
-    let config = caller.config(place.workspace.as_deref())?;
-    let (skills, own) = (config.skills(), config.own_packages(Kind::Skill));
+async fn list_skills(
+    caller: Caller,
+    Query(query): Query<WorkspaceQuery>,
+    Query(paging): Query<Paging>,
+) -> JsonResult<Page<Skill>> {
+    let config = caller.config(query.workspace.as_deref())?;
+    let skills = config.skills();
+    let own_folder = config.own_packages(Kind::Skill);
     let found = skills.found.into_values().map(|skill| Skill {
-        removable: skill.folder.starts_with(&own),
+        removable: skill.folder.starts_with(&own_folder),
         name: skill.name,
         description: config.mask(skill.description),
         warnings: skill.warnings,
         problem: None,
     });
     let skipped = skills.skipped.into_iter().map(|(folder, problem)| Skill {
-        removable: folder.starts_with(&own),
-        name: last_part(&folder),
+        removable: folder.starts_with(&own_folder),
+        name: folder_name(&folder),
         description: String::new(),
         warnings: Vec::new(),
         problem: Some(problem),
     });
-    paging.of(found.chain(skipped))
+    paging.page_of(found.chain(skipped))
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -69,69 +71,44 @@ struct SkillDetail {
     html: String,
 }
 
-async fn get_skill(caller: Caller, Path(Name { name }): Path<Name>, Query(place): Query<Place>) -> Reply<SkillDetail> {
-    let config = caller.config(place.workspace.as_deref())?;
+async fn get_skill(
+    caller: Caller,
+    Path(NamePath { name }): Path<NamePath>,
+    Query(query): Query<WorkspaceQuery>,
+) -> JsonResult<SkillDetail> {
+    let config = caller.config(query.workspace.as_deref())?;
     let skill =
-        config.skills().found.remove(&name).ok_or_else(|| Problem::not_found(format!("There is no skill {name}.")))?;
+        config.skills().found.remove(&name).ok_or_else(|| ApiError::not_found(format!("There is no skill {name}.")))?;
     Ok(Json(SkillDetail {
         name,
         description: config.mask(skill.description),
-        html: markdown::prose(&config.mask(skill.body)),
+        html: markdown::render_without_images(&config.mask(skill.body)),
     }))
 }
 
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub(super) struct PackageSource {
-    /// A git address, a folder or zip file on the server, or a name in the index.
-    source: String,
-    /// Which of those that it has. Defaults to all.
-    only: Option<String>,
-    #[serde(default)]
-    replace: bool,
-}
-
-#[derive(Serialize, JsonSchema)]
-pub(super) struct Installed {
-    installed: Vec<String>,
-}
-
-pub(super) fn install(
-    caller: &Caller,
-    kind: Kind,
-    PackageSource { source, only, replace }: PackageSource,
-) -> Reply<Installed> {
-    // A bare word is a name in the index, which says by itself which one is meant.
-    let only = only.or_else(|| source.contains(['/', '\\', ':']).then(|| "*".to_owned()));
-    let order = Install { source, only, replace, here: !caller.is_admin(), ..Install::default() };
-    let folders = caller.config(None)?.install(kind, &order)?;
-    Ok(Json(Installed { installed: folders.iter().map(|folder| last_part(folder)).collect() }))
-}
-
-async fn install_skills(Admin(caller): Admin, Json(source): Json<PackageSource>) -> Reply<Installed> {
+async fn install_skills(Admin(caller): Admin, Json(source): Json<PackageSource>) -> JsonResult<Installed> {
     blocking(move || install(&caller, Kind::Skill, source)).await
 }
 
 async fn upload_skills(
     caller: Caller,
-    Query(Replacing { replace }): Query<Replacing>,
+    Query(ReplaceQuery { replace }): Query<ReplaceQuery>,
     body: Bytes,
-) -> Reply<Installed> {
-    blocking(move || {
-        let no_room = |error| Problem::unavailable(format!("The upload cannot be stored: {error}"));
-        let scratch = tempfile::tempdir().map_err(no_room)?;
-        let source = scratch.path().join("skill.zip").to_string_lossy().into_owned();
-        std::fs::write(&source, body).map_err(no_room)?;
-        install(&caller, Kind::Skill, PackageSource { source: source.clone(), only: None, replace }).map_err(
-            |mut problem| {
-                problem.message = problem.message.replace(&source, "the zip file");
-                problem
-            },
-        )
-    })
-    .await
+) -> JsonResult<Installed> {
+    blocking(move || install_zip(&caller, &body, replace)).await
 }
 
-async fn delete_skill(caller: Caller, Path(Name { name }): Path<Name>) -> Reply<Done> {
-    super::systems::uninstall(&caller, Kind::Skill, &name)
+fn install_zip(caller: &Caller, zip: &[u8], replace: bool) -> JsonResult<Installed> {
+    let not_stored = |error| ApiError::unavailable(format!("The upload cannot be stored: {error}"));
+    let scratch = tempfile::tempdir().map_err(not_stored)?;
+    let path = scratch.path().join("skill.zip").to_string_lossy().into_owned();
+    std::fs::write(&path, zip).map_err(not_stored)?;
+
+    let package = PackageSource { source: path.clone(), only: None, replace };
+    // The temporary path would mean nothing to the user.
+    install(caller, Kind::Skill, package).map_err(|error| error.replace_in_message(&path, "the zip file"))
+}
+
+async fn delete_skill(caller: Caller, Path(NamePath { name }): Path<NamePath>) -> JsonResult<Done> {
+    uninstall(&caller, Kind::Skill, &name)
 }

@@ -1,19 +1,19 @@
-//! Systems, which the API calls scenarios.
+//! Routes for systems, which the API calls scenarios.
 
 use axum::Json;
 use axum::extract::{Path, Query};
 use longhaul_core::system::System;
 use longhaul_core::topology::Topology;
 use longhaul_engine::{Config, Demo, Kind, Origin};
+use longhaul_store::blocking;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::skills::{Installed, PackageSource, install};
-use super::users::name_is_taken;
-use super::{Creating, Name, Place, Routes};
-use crate::app::blocking;
+use super::names::name_is_taken;
+use super::packages::{Installed, PackageSource, install, uninstall};
+use super::{CreateQuery, NamePath, Routes, WorkspaceQuery};
 use crate::auth::{Admin, Caller};
-use crate::error::{DONE, Done, Problem, Reply, os_error_in};
+use crate::error::{ApiError, DONE, Done, JsonResult};
 use crate::paging::{Page, Paging};
 
 pub(super) fn routes() -> Routes {
@@ -48,33 +48,49 @@ struct Scenario {
     problem: Option<String>,
 }
 
+fn origin_name(caller: &Caller, config: &Config, origin: &Origin) -> &'static str {
+    match origin {
+        Origin::BuiltIn(_) => "built_in",
+        Origin::File(file) if file.starts_with(config.own_packages(Kind::System)) => "own",
+        Origin::File(_) if caller.is_admin() => "workspace",
+        Origin::File(_) => "shared",
+    }
+}
+
+/// Loads a system and describes it. One that cannot be loaded is empty, and its `problem` says why.
 fn load(caller: &Caller, config: &Config, name: &str, origin: &Origin) -> (Scenario, System) {
-    let origin = match (origin, caller.is_admin()) {
-        (Origin::BuiltIn(_), _) => "built_in",
-        (Origin::File(file), _) if file.starts_with(config.own_packages(Kind::System)) => "own",
-        (_, true) => "workspace",
-        (_, false) => "shared",
+    let origin = origin_name(caller, config, origin);
+    let (system, problem) = match config.system(Some(name)) {
+        Ok(system) => (system, None),
+        Err(error) => (System::default(), Some(error.to_string())),
     };
-    let (system, problem) = config
-        .system(Some(name))
-        .map_or_else(|error| (System::default(), Some(error.to_string())), |system| (system, None));
-    let demo = origin == "built_in" && Demo::check(name).is_ok();
-    let (name, description, kind) = (name.to_owned(), system.description.clone(), system.kind());
-    (Scenario { name, description, kind, origin, editable: origin == "own", demo, problem }, system)
+    let scenario = Scenario {
+        name: name.to_owned(),
+        description: system.description.clone(),
+        kind: system.kind(),
+        origin,
+        editable: origin == "own",
+        demo: origin == "built_in" && Demo::check(name).is_ok(),
+        problem,
+    };
+    (scenario, system)
 }
 
 async fn list_scenarios(
     caller: Caller,
-    Query(place): Query<Place>,
+    Query(query): Query<WorkspaceQuery>,
     Query(paging): Query<Paging>,
-) -> Reply<Page<Scenario>> {
+) -> JsonResult<Page<Scenario>> {
     blocking(move || {
-        let config = caller.config(place.workspace.as_deref())?;
-        let Json(Page { items, next }) = paging.of(config.systems())?;
-        Ok(Json(Page {
-            items: items.iter().map(|(name, origin)| load(&caller, &config, name, origin).0).collect(),
-            next,
-        }))
+        let config = caller.config(query.workspace.as_deref())?;
+        // Only the systems on this page are loaded.
+        let Json(page) = paging.page_of(config.systems())?;
+        let mut items = Vec::new();
+        for (name, origin) in &page.items {
+            let (scenario, _) = load(&caller, &config, name, origin);
+            items.push(scenario);
+        }
+        Ok(Json(Page { items, next: page.next }))
     })
     .await
 }
@@ -106,28 +122,41 @@ struct Agent {
 
 async fn get_scenario(
     caller: Caller,
-    Path(Name { name }): Path<Name>,
-    Query(place): Query<Place>,
-) -> Reply<ScenarioDetail> {
-    let (config, name) = (caller.config(place.workspace.as_deref())?, name.to_lowercase());
+    Path(NamePath { name }): Path<NamePath>,
+    Query(query): Query<WorkspaceQuery>,
+) -> JsonResult<ScenarioDetail> {
+    let config = caller.config(query.workspace.as_deref())?;
+    let name = name.to_lowercase();
     let origin =
-        config.systems().remove(&name).ok_or_else(|| Problem::not_found(format!("There is no system {name}.")))?;
+        config.systems().remove(&name).ok_or_else(|| ApiError::not_found(format!("There is no system {name}.")))?;
     let (scenario, system) = load(&caller, &config, &name, &origin);
-    let agent = |(name, agent): (&String, &longhaul_core::system::Agent)| {
-        let (calls, tools) = agent.tools.iter().cloned().partition(|tool| system.agents.contains_key(tool));
-        let (description, model) = (agent.description.clone(), agent.acting_model().map(str::to_owned));
-        Agent { name: name.clone(), description, model, tools, calls, judge: agent.judge.clone() }
+
+    let has_entry = system.topology.is_none() && !system.entry.is_empty();
+    let entry = if has_entry { Some(system.entry.clone()) } else { None };
+    let tops: Vec<String> = match &system.topology {
+        Some(topology) => topology.cast().into_iter().map(str::to_owned).collect(),
+        None => entry.iter().cloned().collect(),
     };
-    let entry = Some(system.entry.clone()).filter(|entry| !entry.is_empty() && system.topology.is_none());
-    let cast = system.topology.iter().flat_map(Topology::cast).map(str::to_owned);
     Ok(Json(ScenarioDetail {
         scenario,
         source: config.mask(origin.source()?),
-        tops: entry.clone().into_iter().chain(cast).collect(),
         entry,
         topology: system.topology.as_ref().map(Topology::outline),
-        agents: system.agents.iter().map(agent).collect(),
+        tops,
+        agents: system.agents.iter().map(|(name, agent)| describe_agent(&system, name, agent)).collect(),
     }))
+}
+
+fn describe_agent(system: &System, name: &str, agent: &longhaul_core::system::Agent) -> Agent {
+    let (calls, tools) = agent.tools.iter().cloned().partition(|tool| system.agents.contains_key(tool));
+    Agent {
+        name: name.to_owned(),
+        description: agent.description.clone(),
+        model: agent.acting_model().map(str::to_owned),
+        tools,
+        calls,
+        judge: agent.judge.clone(),
+    }
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -142,11 +171,13 @@ struct Problems {
     problems: Vec<String>,
 }
 
-async fn check_scenario(caller: Caller, Json(Draft { name, source }): Json<Draft>) -> Reply<Problems> {
+async fn check_scenario(caller: Caller, Json(Draft { name, source }): Json<Draft>) -> JsonResult<Problems> {
     let config = caller.config(None)?;
-    let problems =
-        blocking(move || config.submit_system(&name, &source, false)).await.err().map(|error| error.to_string());
-    Ok(Json(Problems { problems: problems.unwrap_or_default().lines().map(str::to_owned).collect() }))
+    let problems = match blocking(move || config.submit_system(&name, &source, false)).await {
+        Ok(()) => Vec::new(),
+        Err(error) => error.to_string().lines().map(str::to_owned).collect(),
+    };
+    Ok(Json(Problems { problems }))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -155,7 +186,7 @@ struct Source {
     source: String,
 }
 
-/// A user may put a system of their own in front of a built-in or a shared one, which loses nothing.
+/// Whether saving `name` would replace one of the caller's systems. A built-in or shared one is only hidden by it.
 fn is_taken(caller: &Caller, config: &Config, name: &str) -> bool {
     match config.systems().remove(&name.to_lowercase()) {
         Some(Origin::File(file)) => caller.is_admin() || file.starts_with(config.own_packages(Kind::System)),
@@ -165,12 +196,12 @@ fn is_taken(caller: &Caller, config: &Config, name: &str) -> bool {
 
 async fn save_scenario(
     caller: Caller,
-    Path(Name { name }): Path<Name>,
-    Query(Creating { create }): Query<Creating>,
+    Path(NamePath { name }): Path<NamePath>,
+    Query(CreateQuery { create }): Query<CreateQuery>,
     Json(Source { source }): Json<Source>,
-) -> Reply<Done> {
+) -> JsonResult<Done> {
     blocking(move || {
-        let _turn = caller.editing.lock();
+        let _guard = caller.editing.lock();
         let config = caller.config(None)?;
         if create && is_taken(&caller, &config, &name) {
             return Err(name_is_taken());
@@ -181,19 +212,10 @@ async fn save_scenario(
     .await
 }
 
-async fn install_scenarios(Admin(caller): Admin, Json(source): Json<PackageSource>) -> Reply<Installed> {
+async fn install_scenarios(Admin(caller): Admin, Json(source): Json<PackageSource>) -> JsonResult<Installed> {
     blocking(move || install(&caller, Kind::System, source)).await
 }
 
-/// Removes a skill or a system from the caller's own home.
-pub(super) fn uninstall(caller: &Caller, kind: Kind, name: &str) -> Reply<Done> {
-    match caller.config(None)?.uninstall(kind, name, !caller.is_admin()) {
-        Ok(_) => DONE,
-        Err(error) if os_error_in(&error.to_string()).is_some() => Err(error.into()),
-        Err(_) => Err(Problem::not_found(format!("You have nothing of your own called {name} that can be removed."))),
-    }
-}
-
-async fn delete_scenario(caller: Caller, Path(Name { name }): Path<Name>) -> Reply<Done> {
+async fn delete_scenario(caller: Caller, Path(NamePath { name }): Path<NamePath>) -> JsonResult<Done> {
     uninstall(&caller, Kind::System, &name)
 }

@@ -1,4 +1,4 @@
-//! A workspace's task board.
+//! Routes for a workspace's task board.
 
 use axum::Json;
 use axum::extract::{Path, Query};
@@ -6,9 +6,9 @@ use longhaul_engine::{Board, Task, Worktree};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Number, Place, Routes};
+use super::{NumericIdPath, Routes, WorkspaceQuery};
 use crate::auth::Caller;
-use crate::error::{Outcome, Problem, Reply};
+use crate::error::{ApiError, ApiResult, JsonResult};
 use crate::paging::{Page, Paging};
 
 pub(super) fn routes() -> Routes {
@@ -23,12 +23,17 @@ pub(super) fn routes() -> Routes {
         .api_route("/api/tasks/{id}", one)
 }
 
-fn board(caller: &Caller, place: &Place) -> Outcome<Board> {
-    Ok(caller.runtime.board(&caller.workspaces.find(place.workspace.as_deref())?)?)
+fn board(caller: &Caller, query: &WorkspaceQuery) -> ApiResult<Board> {
+    let workspace = caller.workspaces.find(query.workspace.as_deref())?;
+    Ok(caller.runtime.board(&workspace)?)
 }
 
-async fn list_tasks(caller: Caller, Query(place): Query<Place>, Query(paging): Query<Paging>) -> Reply<Page<Task>> {
-    paging.of(board(&caller, &place)?.tasks(true).await?)
+async fn list_tasks(
+    caller: Caller,
+    Query(query): Query<WorkspaceQuery>,
+    Query(paging): Query<Paging>,
+) -> JsonResult<Page<Task>> {
+    paging.page_of(board(&caller, &query)?.tasks(true).await?)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -45,13 +50,15 @@ struct NewTask {
     worktree: bool,
 }
 
-async fn add_task(caller: Caller, Query(place): Query<Place>, Json(new): Json<NewTask>) -> Reply<Task> {
-    let (NewTask { title, details, after, worktree }, config) = (new, caller.config(place.workspace.as_deref())?);
+async fn add_task(caller: Caller, Query(query): Query<WorkspaceQuery>, Json(new): Json<NewTask>) -> JsonResult<Task> {
+    let NewTask { title, details, after, worktree } = new;
+    let config = caller.config(query.workspace.as_deref())?;
     if worktree {
         Worktree::check(&config.open_workspace()?)?;
     }
     let new = longhaul_engine::NewTask { title: config.mask(title), details: config.mask(details), after, worktree };
-    board(&caller, &place)?.add(new).await?.map(Json).map_err(Problem::bad_request)
+    let added = board(&caller, &query)?.add(new).await?;
+    added.map(Json).map_err(ApiError::bad_request)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -62,13 +69,19 @@ struct Settlement {
 
 async fn settle_task(
     caller: Caller,
-    Path(Number { id }): Path<Number>,
-    Query(place): Query<Place>,
+    Path(NumericIdPath { id }): Path<NumericIdPath>,
+    Query(query): Query<WorkspaceQuery>,
     Json(Settlement { done }): Json<Settlement>,
-) -> Reply<Task> {
-    board(&caller, &place)?.settle_by_hand(id, done).await?.map(Json).map_err(Problem::not_found)
+) -> JsonResult<Task> {
+    let changed = board(&caller, &query)?.settle_by_hand(id, done).await?;
+    changed.map(Json).map_err(ApiError::not_found)
 }
 
-async fn remove_task(caller: Caller, Path(Number { id }): Path<Number>, Query(place): Query<Place>) -> Reply<Task> {
-    board(&caller, &place)?.remove(id).await?.map(Json).map_err(Problem::not_found)
+async fn remove_task(
+    caller: Caller,
+    Path(NumericIdPath { id }): Path<NumericIdPath>,
+    Query(query): Query<WorkspaceQuery>,
+) -> JsonResult<Task> {
+    let removed = board(&caller, &query)?.remove(id).await?;
+    removed.map(Json).map_err(ApiError::not_found)
 }

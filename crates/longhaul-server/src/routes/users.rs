@@ -1,4 +1,4 @@
-//! The admin's management of users.
+//! Routes by which the admin manages users.
 
 use axum::Json;
 use axum::extract::{Path, Query};
@@ -6,14 +6,14 @@ use longhaul_store::{Account, Allowance, OWNER, Spent};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Number, Routes, State};
+use super::names::{checked_name, name_is_taken};
+use super::{NumericIdPath, Routes, State};
 use crate::app::App;
 use crate::auth::Admin;
-use crate::error::{DONE, Done, Outcome, Problem, Reply};
+use crate::error::{ApiError, ApiResult, DONE, Done, JsonResult};
 use crate::paging::{Page, Paging};
 
-const MOST_USERS: usize = 1000;
-const MOST_NAME_CHARACTERS: usize = 64;
+const MAX_USERS: usize = 1000;
 
 pub(super) fn routes() -> Routes {
     Routes::new()
@@ -41,43 +41,38 @@ pub(super) struct User {
     created: String,
 }
 
-async fn account(app: &App, id: u64) -> Outcome<Account> {
-    app.accounts.get(id).await?.ok_or_else(|| Problem::not_found(format!("There is no user {id}.")))
+async fn find_account(app: &App, id: u64) -> ApiResult<Account> {
+    app.accounts.get(id).await?.ok_or_else(|| ApiError::not_found(format!("There is no user {id}.")))
 }
 
-async fn member(app: &App, id: u64) -> Outcome<Account> {
+async fn find_member(app: &App, id: u64) -> ApiResult<Account> {
     if id == OWNER {
-        Err(Problem::forbidden("The owner's account cannot be changed here."))
-    } else {
-        account(app, id).await
+        return Err(ApiError::forbidden("The owner's account cannot be changed here."));
     }
+    find_account(app, id).await
 }
 
-pub(super) async fn user(app: &App, id: u64) -> Outcome<User> {
-    let Account { name, disabled, server_keys, allowance: budget, created, .. } = account(app, id).await?;
-    let (spent, created) = (app.accounts.spent(id).await?, created.to_string());
-    Ok(User { id, name, admin: id == OWNER, disabled, server_keys, budget, spent, created })
-}
-
-pub(super) fn checked_name(name: &str) -> Outcome<String> {
-    let is_plain = |letter: char| letter.is_alphanumeric() || " .-_@+'()".contains(letter);
-    let name = Some(name.trim())
-        .filter(|name| (1..=MOST_NAME_CHARACTERS).contains(&name.chars().count()) && name.chars().all(is_plain));
-    name.map(str::to_owned).ok_or_else(|| {
-        Problem::bad_request(format!(
-            "A name has from 1 to {MOST_NAME_CHARACTERS} letters, digits, spaces or any of .-_@+'()"
-        ))
+pub(super) async fn load_user(app: &App, id: u64) -> ApiResult<User> {
+    let account = find_account(app, id).await?;
+    let spent = app.accounts.spent(id).await?;
+    Ok(User {
+        id,
+        name: account.name,
+        admin: id == OWNER,
+        disabled: account.disabled,
+        server_keys: account.server_keys,
+        budget: account.allowance,
+        spent,
+        created: account.created.to_string(),
     })
 }
 
-pub(super) fn name_is_taken() -> Problem {
-    Problem::conflict("That name is taken.")
-}
-
-fn checked(budget: Allowance) -> Outcome<Allowance> {
-    Some(budget)
-        .filter(|budget| budget.cost.is_none_or(|cost| cost >= 0.0))
-        .ok_or_else(|| Problem::bad_request("A budget cannot be below 0."))
+fn checked_budget(budget: Allowance) -> ApiResult<Allowance> {
+    let is_valid = budget.cost.is_none_or(|cost| cost >= 0.0);
+    if !is_valid {
+        return Err(ApiError::bad_request("A budget cannot be below 0."));
+    }
+    Ok(budget)
 }
 
 pub(super) async fn add_user(
@@ -86,20 +81,23 @@ pub(super) async fn add_user(
     password: String,
     server_keys: bool,
     budget: Allowance,
-) -> Outcome<u64> {
-    if app.accounts.all().await?.len() >= MOST_USERS {
-        return Err(Problem::bad_request(format!("A server has at most {MOST_USERS} users.")));
+) -> ApiResult<u64> {
+    if app.accounts.all().await?.len() >= MAX_USERS {
+        return Err(ApiError::bad_request(format!("A server has at most {MAX_USERS} users.")));
     }
-    let (name, budget, hash) = (checked_name(name)?, checked(budget)?, app.passwords.hash(password).await?);
+    let name = checked_name(name)?;
+    let budget = checked_budget(budget)?;
+    let hash = app.passwords.hash(password).await?;
     app.accounts.add(&name, hash, server_keys, budget).await?.ok_or_else(name_is_taken)
 }
 
-async fn list_users(app: State, _: Admin, Query(paging): Query<Paging>) -> Reply<Page<User>> {
-    let (Json(Page { items: accounts, next }), mut items) = (paging.of(app.accounts.all().await?)?, Vec::new());
-    for account in accounts {
-        items.push(user(&app, account.id).await?);
+async fn list_users(app: State, _: Admin, Query(paging): Query<Paging>) -> JsonResult<Page<User>> {
+    let Json(page) = paging.page_of(app.accounts.all().await?)?;
+    let mut items = Vec::new();
+    for account in page.items {
+        items.push(load_user(&app, account.id).await?);
     }
-    Ok(Json(Page { items, next }))
+    Ok(Json(Page { items, next: page.next }))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -113,8 +111,9 @@ struct NewUser {
     budget: Allowance,
 }
 
-async fn create_user(app: State, _: Admin, Json(new): Json<NewUser>) -> Reply<User> {
-    user(&app, add_user(&app, &new.name, new.password, new.server_keys, new.budget).await?).await.map(Json)
+async fn create_user(app: State, _: Admin, Json(new): Json<NewUser>) -> JsonResult<User> {
+    let id = add_user(&app, &new.name, new.password, new.server_keys, new.budget).await?;
+    load_user(&app, id).await.map(Json)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -131,38 +130,46 @@ struct UserChange {
 async fn change_user(
     app: State,
     _: Admin,
-    Path(Number { id }): Path<Number>,
+    Path(NumericIdPath { id }): Path<NumericIdPath>,
     Json(change): Json<UserChange>,
-) -> Reply<User> {
-    let (before, budget, mut hash) = (member(&app, id).await?, change.budget.map(checked).transpose()?, None);
-    if let Some(password) = change.password {
-        hash = Some(app.passwords.hash(password).await?);
-    }
-    let is_reset = hash.is_some();
+) -> JsonResult<User> {
+    let before = find_member(&app, id).await?;
+    let budget = change.budget.map(checked_budget).transpose()?;
+    let hash = match change.password {
+        Some(password) => Some(app.passwords.hash(password).await?),
+        None => None,
+    };
+    let has_new_password = hash.is_some();
+
     let apply = move |account: &mut Account| {
         account.disabled = change.disabled.unwrap_or(account.disabled);
         account.server_keys = change.server_keys.unwrap_or(account.server_keys);
         account.allowance = budget.unwrap_or(account.allowance);
-        account.password = hash.clone().or(account.password.take());
+        if let Some(hash) = &hash {
+            account.password = Some(hash.clone());
+        }
     };
     app.accounts.update(id, apply).await?;
-    if is_reset {
+    if has_new_password {
         app.accounts.revoke_all(id).await?;
     } else if change.disabled == Some(true) {
         app.accounts.end_logins(id, "").await?;
     }
-    let (after, tenant) = (account(&app, id).await?, app.tenant(&before).await?);
-    // A live run has the keys that it started with.
-    let stops_runs = (after.disabled && !before.disabled) || (before.server_keys && !after.server_keys);
-    tenant.standing.update(after);
-    if stops_runs {
+
+    let after = find_account(&app, id).await?;
+    let tenant = app.tenant(&before).await?;
+    let was_disabled = after.disabled && !before.disabled;
+    // A live run keeps the keys that it started with, so it has to be stopped.
+    let lost_keys = before.server_keys && !after.server_keys;
+    tenant.budget.set_account(after);
+    if was_disabled || lost_keys {
         tenant.cancel_all().await?;
     }
-    user(&app, id).await.map(Json)
+    load_user(&app, id).await.map(Json)
 }
 
-async fn delete_user(app: State, _: Admin, Path(Number { id }): Path<Number>) -> Reply<Done> {
-    let account = member(&app, id).await?;
+async fn delete_user(app: State, _: Admin, Path(NumericIdPath { id }): Path<NumericIdPath>) -> JsonResult<Done> {
+    let account = find_member(&app, id).await?;
     app.accounts.update(id, |account| account.disabled = true).await?;
     app.remove_member(&account).await?;
     DONE
@@ -174,7 +181,7 @@ struct Registration {
     open: bool,
 }
 
-async fn set_registration(app: State, _: Admin, Json(Registration { open }): Json<Registration>) -> Reply<Done> {
+async fn set_registration(app: State, _: Admin, Json(Registration { open }): Json<Registration>) -> JsonResult<Done> {
     app.accounts.open_registration(open).await?;
     DONE
 }

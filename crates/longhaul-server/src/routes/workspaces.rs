@@ -1,19 +1,20 @@
-//! Workspaces: listing and making them, and their trust.
+//! Routes that list and make workspaces, and trust their settings.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use axum::Json;
 use axum::extract::Query;
-use longhaul_engine::Grants;
+use longhaul_engine::{Config, Grants};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Place, Routes};
+use super::{Routes, WorkspaceQuery};
 use crate::auth::{Admin, Caller};
-use crate::error::{DONE, Done, Problem, Reply};
+use crate::error::{ApiError, DONE, Done, JsonResult};
 use crate::paging::{Page, Paging};
 
-const MOST_FOLDERS: usize = 2000;
+const MAX_FOLDERS: usize = 2000;
 
 pub(super) fn routes() -> Routes {
     let trust = route!(
@@ -37,18 +38,20 @@ struct Workspace {
     default: bool,
 }
 
-fn workspace(caller: &Caller, path: PathBuf) -> Workspace {
+fn describe_workspace(caller: &Caller, path: PathBuf) -> Workspace {
     let name = path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into_owned();
     Workspace { name, default: path == caller.workspaces.default(), path }
 }
 
-async fn list_workspaces(caller: Caller, Query(paging): Query<Paging>) -> Reply<Page<Workspace>> {
-    let all = [vec![caller.workspaces.default()], caller.runtime.workspaces().await?, caller.workspaces.own()].concat();
-    let mut seen = std::collections::HashSet::new();
-    paging.of(all
-        .into_iter()
-        .filter(|path| seen.insert(path.clone()) && path.is_dir())
-        .map(|path| workspace(&caller, path)))
+async fn list_workspaces(caller: Caller, Query(paging): Query<Paging>) -> JsonResult<Page<Workspace>> {
+    let mut paths = vec![caller.workspaces.default()];
+    paths.extend(caller.runtime.workspaces().await?);
+    paths.extend(caller.workspaces.member_folders());
+
+    let mut seen = HashSet::new();
+    paths.retain(|path| seen.insert(path.clone()));
+    let existing = paths.into_iter().filter(|path| path.is_dir());
+    paging.page_of(existing.map(|path| describe_workspace(&caller, path)))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -58,8 +61,9 @@ struct Folder {
     path: String,
 }
 
-async fn make_workspace(caller: Caller, Json(Folder { path }): Json<Folder>) -> Reply<Workspace> {
-    Ok(Json(workspace(&caller, caller.workspaces.make(&path)?)))
+async fn make_workspace(caller: Caller, Json(Folder { path }): Json<Folder>) -> JsonResult<Workspace> {
+    let folder = caller.workspaces.make(&path)?;
+    Ok(Json(describe_workspace(&caller, folder)))
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -70,17 +74,18 @@ struct Folders {
     folders: Vec<String>,
 }
 
-async fn list_folders(Admin(caller): Admin, Query(Folder { path }): Query<Folder>) -> Reply<Folders> {
+async fn list_folders(Admin(caller): Admin, Query(Folder { path }): Query<Folder>) -> JsonResult<Folders> {
     let path = caller.workspaces.find(Some(&path))?;
     let entries = std::fs::read_dir(&path)
-        .map_err(|error| Problem::bad_request(format!("That folder cannot be read: {error}")))?;
-    let names = entries
+        .map_err(|error| ApiError::bad_request(format!("That folder cannot be read: {error}")))?;
+    let mut folders: Vec<String> = entries
         .flatten()
         .filter(|entry| entry.path().is_dir())
-        .filter_map(|entry| entry.file_name().into_string().ok());
-    let mut folders = Vec::from_iter(names.filter(|name| !name.starts_with('.')));
+        .filter_map(|entry| entry.file_name().into_string().ok())
+        .filter(|name| !name.starts_with('.'))
+        .collect();
     folders.sort_by_cached_key(|name| name.to_lowercase());
-    folders.truncate(MOST_FOLDERS);
+    folders.truncate(MAX_FOLDERS);
     Ok(Json(Folders { parent: path.parent().map(Path::to_owned), path, folders }))
 }
 
@@ -91,11 +96,15 @@ struct Trust {
     granted: Grants,
 }
 
-async fn get_trust(caller: Caller, Query(place): Query<Place>) -> Reply<Trust> {
-    let config = caller.config(place.workspace.as_deref())?;
-    let (untrusted, mut granted) = (config.untrusted().to_vec(), config.grants().clone());
+async fn get_trust(caller: Caller, Query(query): Query<WorkspaceQuery>) -> JsonResult<Trust> {
+    let config = caller.config(query.workspace.as_deref())?;
+    let mut granted = config.grants().clone();
     granted.trusted = granted.trusted.into_iter().map(|setting| config.mask(setting)).collect();
-    Ok(Json(Trust { untrusted: untrusted.into_iter().map(|setting| config.mask(setting)).collect(), granted }))
+    Ok(Json(Trust { untrusted: masked_untrusted(&config), granted }))
+}
+
+fn masked_untrusted(config: &Config) -> Vec<String> {
+    config.untrusted().iter().map(|setting| config.mask(setting.clone())).collect()
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -106,16 +115,16 @@ struct Trusting {
     settings: Vec<String>,
 }
 
-async fn grant_trust(Admin(caller): Admin, Json(trusting): Json<Trusting>) -> Reply<Done> {
+async fn grant_trust(Admin(caller): Admin, Json(trusting): Json<Trusting>) -> JsonResult<Done> {
     let config = caller.config(trusting.workspace.as_deref())?;
-    if !config.untrusted().iter().map(|setting| config.mask(setting.clone())).eq(trusting.settings) {
-        return Err(Problem::conflict("The workspace's settings have changed. Look at them again."));
+    if masked_untrusted(&config) != trusting.settings {
+        return Err(ApiError::conflict("The workspace's settings have changed. Look at them again."));
     }
     config.trust()?;
     DONE
 }
 
-async fn revoke_trust(caller: Caller, Query(place): Query<Place>) -> Reply<Done> {
-    caller.config(place.workspace.as_deref())?.revoke()?;
+async fn revoke_trust(caller: Caller, Query(query): Query<WorkspaceQuery>) -> JsonResult<Done> {
+    caller.config(query.workspace.as_deref())?.revoke()?;
     DONE
 }
