@@ -1,6 +1,6 @@
-//! Reaching Temporal: plainly, or with TLS and an API key or a client certificate.
+//! Connects to Temporal: plainly, or with TLS and an API key or a client certificate.
 
-use std::path::PathBuf;
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
@@ -8,12 +8,13 @@ use longhaul_core::settings::Cluster;
 use longhaul_server::log;
 use temporalio_client::{Client, ClientOptions, ClientTlsOptions, Connection, ConnectionOptions, TlsOptions};
 
-const RETRY: Duration = Duration::from_secs(1);
+const RETRY_INTERVAL: Duration = Duration::from_secs(1);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// Waits for Temporal, which may be starting together with this worker, and says why.
+/// Keeps trying, because Temporal may be starting together with this worker. Each new reason for waiting is logged.
 pub(crate) async fn connect(cluster: &Cluster) -> Result<Client> {
-    let (options, mut last_problem) = (options(cluster)?, String::new());
+    let options = connection_options(cluster)?;
+    let mut last_problem = String::new();
     loop {
         match Connection::connect(options.clone()).await {
             Ok(connection) => {
@@ -28,34 +29,50 @@ pub(crate) async fn connect(cluster: &Cluster) -> Result<Client> {
                 last_problem = problem;
             }
         }
-        tokio::time::sleep(RETRY).await;
+        tokio::time::sleep(RETRY_INTERVAL).await;
     }
 }
 
-fn options(cluster: &Cluster) -> Result<ConnectionOptions> {
+fn connection_options(cluster: &Cluster) -> Result<ConnectionOptions> {
     let address = cluster.temporal.as_ref().context("`cluster.temporal` is not set.")?;
-    let read = |key: &str, file: &Option<PathBuf>| {
-        let read = |file: &PathBuf| {
-            std::fs::read(file).with_context(|| format!("cluster.{key}: cannot read {}", file.display()))
-        };
-        file.as_ref().map(read).transpose()
-    };
-    let identity = match (read("client_cert", &cluster.client_cert)?, read("client_key", &cluster.client_key)?) {
-        (Some(certificate), Some(key)) => {
-            Some(ClientTlsOptions::builder().client_cert(certificate).client_private_key(key).build())
-        }
-        (None, None) => None,
-        _ => bail!("Set both `cluster.client_cert` and `cluster.client_key`, or neither."),
-    };
-    let authority = read("ca_cert", &cluster.ca_cert)?;
-    if !address.is_https() && (identity.is_some() || authority.is_some() || cluster.api_key.is_some()) {
+    let identity = client_identity(cluster)?;
+    let authority = read_pem("ca_cert", cluster.ca_cert.as_deref())?;
+
+    let needs_tls = identity.is_some() || authority.is_some() || cluster.api_key.is_some();
+    if needs_tls && !address.is_https() {
         bail!("A key or a certificate needs TLS. Begin `cluster.temporal` with https://.");
     }
-    let tls = TlsOptions::builder().maybe_server_root_ca_cert(authority).maybe_client_tls_options(identity).build();
-    Ok(ConnectionOptions::new(String::from(address.clone()).parse::<url::Url>()?)
+    let tls = if address.is_https() {
+        Some(TlsOptions::builder().maybe_server_root_ca_cert(authority).maybe_client_tls_options(identity).build())
+    } else {
+        None
+    };
+
+    let url: url::Url = String::from(address.clone()).parse()?;
+    Ok(ConnectionOptions::new(url)
         .identity(format!("longhaul-{}", std::process::id()))
         .connect_timeout(CONNECT_TIMEOUT)
-        .maybe_tls_options(address.is_https().then_some(tls))
+        .maybe_tls_options(tls)
         .maybe_api_key(cluster.api_key.as_ref().map(|key| key.expose().to_owned()))
         .build())
+}
+
+/// The client certificate and its key, if the settings name them.
+fn client_identity(cluster: &Cluster) -> Result<Option<ClientTlsOptions>> {
+    let certificate = read_pem("client_cert", cluster.client_cert.as_deref())?;
+    let key = read_pem("client_key", cluster.client_key.as_deref())?;
+    match (certificate, key) {
+        (Some(certificate), Some(key)) => {
+            Ok(Some(ClientTlsOptions::builder().client_cert(certificate).client_private_key(key).build()))
+        }
+        (None, None) => Ok(None),
+        _ => bail!("Set both `cluster.client_cert` and `cluster.client_key`, or neither."),
+    }
+}
+
+/// Reads the file that the setting `cluster.KEY` names, if it is set.
+fn read_pem(key: &str, file: Option<&Path>) -> Result<Option<Vec<u8>>> {
+    let Some(file) = file else { return Ok(None) };
+    let content = std::fs::read(file).with_context(|| format!("cluster.{key}: cannot read {}", file.display()))?;
+    Ok(Some(content))
 }

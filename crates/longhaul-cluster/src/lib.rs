@@ -11,32 +11,39 @@ mod workflow;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use longhaul_server::{Host, Options, log};
+use longhaul_server::{Options, WorkerHost, log};
 use temporalio_client::Client;
 use temporalio_sdk::runtime::worker_tuner::{FixedSizeSlotSupplier, TunerHolder};
 use temporalio_sdk::{Runtime, Worker, WorkerOptions};
 
-use self::workflow::{Attendance, Attendant};
+use self::workflow::{WorkItemActivities, WorkItemWorkflow};
 
 /// Workflow tasks take a moment each, and do not count against the slots.
 const WORKFLOW_SLOTS: usize = 50;
 /// Temporal keeps a workflow's tasks for the worker that had the last, and waits this long if that one is gone.
-const STICKY_PATIENCE: Duration = Duration::from_secs(2);
-/// For telling Temporal of the runs that were let go.
-const FAREWELL: Duration = Duration::from_secs(5);
+const STICKY_TIMEOUT: Duration = Duration::from_secs(2);
+/// How long a worker whose drain ran out of time still gets to tell Temporal of the runs that it has let go.
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(5);
 
 #[derive(Debug, Clone)]
-pub struct Duty {
+pub struct WorkerConfig {
+    /// The task queues to take runs from.
     pub queues: Vec<String>,
-    /// The runs that it drives at once, for each queue.
+    /// How many runs the worker drives at once, for each queue.
     pub slots: usize,
     /// How long runs get to finish a request or a call when the worker stops.
     pub drain: Duration,
 }
 
 /// Works until `stop`, and then drains. It calls `ready` once it has reached both PostgreSQL and Temporal.
-pub async fn work(options: Options, duty: Duty, ready: impl FnOnce(), stop: impl Future<Output = ()>) -> Result<()> {
-    let (host, mut stop) = (Host::open(options).await?, std::pin::pin!(stop));
+pub async fn work(
+    options: Options,
+    config: WorkerConfig,
+    ready: impl FnOnce(),
+    stop: impl Future<Output = ()>,
+) -> Result<()> {
+    let host = WorkerHost::open(options).await?;
+    let mut stop = std::pin::pin!(stop);
     let cluster =
         host.store().cluster().context("A worker needs `store.url` and `cluster.temporal`. See docs/cluster.md.")?;
     let runtime = Runtime::from_current_tokio(Default::default())?;
@@ -44,10 +51,13 @@ pub async fn work(options: Options, duty: Duty, ready: impl FnOnce(), stop: impl
         client = connection::connect(cluster) => client?,
         () = &mut stop => return Ok(()),
     };
-    let workers = duty.queues.iter().map(|queue| worker(&runtime, &client, &host, queue, duty.slots));
-    let mut workers = workers.collect::<Result<Vec<_>>>()?;
-    let shutdowns = Vec::from_iter(workers.iter().map(Worker::shutdown_handle));
-    let dispatching = tokio::spawn(dispatcher::dispatch(host.clone(), client));
+
+    let mut workers = Vec::new();
+    for queue in &config.queues {
+        workers.push(new_worker(&runtime, &client, &host, queue, config.slots)?);
+    }
+    let shutdown_handles: Vec<_> = workers.iter().map(Worker::shutdown_handle).collect();
+    let dispatching = tokio::spawn(dispatcher::run(host.clone(), client));
     ready();
 
     let mut working = std::pin::pin!(futures_util::future::try_join_all(workers.iter_mut().map(Worker::run)));
@@ -55,19 +65,22 @@ pub async fn work(options: Options, duty: Duty, ready: impl FnOnce(), stop: impl
         ended = &mut working => return ended.map(drop).context("Temporal has turned this worker away"),
         () = stop => {}
     }
+
     log("Draining: each run goes to another worker after its current step.");
     dispatching.abort();
-    shutdowns.iter().for_each(|shut_down| shut_down());
+    for shut_down in &shutdown_handles {
+        shut_down();
+    }
     host.drain();
-    let is_drained = tokio::time::timeout(duty.drain, &mut working).await.is_ok();
+    let is_drained = tokio::time::timeout(config.drain, &mut working).await.is_ok();
     host.close().await;
     if !is_drained {
-        let _ = tokio::time::timeout(FAREWELL, working).await;
+        let _ = tokio::time::timeout(SHUTDOWN_TIMEOUT, working).await;
     }
     Ok(())
 }
 
-fn worker(runtime: &Runtime, client: &Client, host: &Host, queue: &str, slots: usize) -> Result<Worker> {
+fn new_worker(runtime: &Runtime, client: &Client, host: &WorkerHost, queue: &str, slots: usize) -> Result<Worker> {
     let tuner = TunerHolder::builder()
         .activity_task_slot_supplier(FixedSizeSlotSupplier::new(slots))
         .workflow_task_slot_supplier(FixedSizeSlotSupplier::new(WORKFLOW_SLOTS))
@@ -75,10 +88,10 @@ fn worker(runtime: &Runtime, client: &Client, host: &Host, queue: &str, slots: u
         .nexus_task_slot_supplier(FixedSizeSlotSupplier::new(1))
         .build();
     let options = WorkerOptions::new(queue)
-        .register_activities(Attendant(host.clone()))
-        .register_workflow::<Attendance>()?
+        .register_activities(WorkItemActivities { host: host.clone() })
+        .register_workflow::<WorkItemWorkflow>()?
         .tuner(tuner)
-        .sticky_queue_schedule_to_start_timeout(STICKY_PATIENCE)
+        .sticky_queue_schedule_to_start_timeout(STICKY_TIMEOUT)
         .max_heartbeat_throttle_interval(workflow::HEARTBEAT)
         .build();
     Ok(Worker::new(runtime, client.clone(), options)?)

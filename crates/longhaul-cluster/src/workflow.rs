@@ -1,4 +1,6 @@
-//! One workflow for each run or schedule: attend to it, then sleep until a timer fires or somebody wakes it.
+//! The workflow that Temporal keeps for each run or schedule, and its one activity.
+//!
+//! The workflow calls the activity, and then ends, or sleeps until a timer fires or a signal wakes it.
 //!
 //! Running workflows replay this code after an upgrade, so a change to what it does needs `patched`.
 #![allow(unreachable_pub, reason = "the SDK's macros make public items")]
@@ -7,7 +9,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use longhaul_engine::{Error, StoreError};
-use longhaul_server::{Host, log};
+use longhaul_server::{WorkerHost, log};
 use longhaul_store::WorkItem;
 use temporalio_common::RetryPolicy;
 use temporalio_macros::{activities, workflow, workflow_methods};
@@ -19,44 +21,44 @@ pub(crate) const HEARTBEAT: Duration = Duration::from_secs(1);
 /// A worker that is silent for this long has been lost.
 const HEARTBEAT_TIMEOUT: Duration = Duration::from_secs(6);
 /// Temporal demands a limit. An attempt that reaches it goes on, and the next waits for it.
-const LONGEST_ATTEMPT: Duration = Duration::from_secs(10 * 365 * 24 * 60 * 60);
-const FIRST_RETRY: Duration = Duration::from_millis(500);
-const LONGEST_RETRY: Duration = Duration::from_secs(3);
-/// Steps, heartbeats and retries add nothing to a history. Rounds and signals do, so it starts afresh at this length.
-const MOST_HISTORY: u32 = 200;
+const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(10 * 365 * 24 * 60 * 60);
+const FIRST_RETRY_DELAY: Duration = Duration::from_millis(500);
+const MAX_RETRY_DELAY: Duration = Duration::from_secs(3);
+/// Activity calls, timers and signals add to a workflow's history, so it starts afresh at this length. A run's steps,
+/// heartbeats and retries add nothing.
+const MAX_HISTORY: u32 = 200;
 
 #[workflow]
 #[derive(Default)]
-pub struct Attendance {
+pub struct WorkItemWorkflow {
+    /// Whether a signal has come since the activity was last called.
     is_woken: bool,
 }
 
 #[workflow_methods]
-impl Attendance {
+impl WorkItemWorkflow {
     #[run(name = "longhaul")]
-    pub async fn run(context: &mut WorkflowContext<Self>, errand: WorkItem) -> WorkflowResult<()> {
+    pub async fn run(context: &mut WorkflowContext<Self>, item: WorkItem) -> WorkflowResult<()> {
         loop {
             context.state_mut(|state| state.is_woken = false);
-            let retry = RetryPolicy::builder().initial_interval(FIRST_RETRY).maximum_interval(LONGEST_RETRY).build();
-            let options = ActivityOptions::with_start_to_close_timeout(LONGEST_ATTEMPT)
-                .heartbeat_timeout(HEARTBEAT_TIMEOUT)
-                .retry_policy(retry)
-                // Or the worker that runs this would keep the runs to itself.
-                .do_not_eagerly_execute(true)
-                .build();
-            let again = context.execute_activity(Attendant::attend, errand.clone(), options).await?;
-            match again {
-                _ if context.state(|state| state.is_woken) => {}
-                // Waking a workflow that has ended starts it again, so a run that waits for a person costs nothing.
-                None => return Ok(()),
-                Some(Duration::ZERO) => {}
-                Some(pause) => temporalio_sdk::workflows::select! {
-                    _ = context.timer(pause) => {}
-                    _ = context.wait_condition(|state: &Self| state.is_woken) => {}
-                },
+            let next_call =
+                context.execute_activity(WorkItemActivities::attend, item.clone(), activity_options()).await?;
+
+            let is_woken = context.state(|state| state.is_woken);
+            if !is_woken {
+                match next_call {
+                    // Waking a workflow that has ended starts it again, so a run that waits for a person costs nothing.
+                    None => return Ok(()),
+                    Some(Duration::ZERO) => {}
+                    Some(pause) => temporalio_sdk::workflows::select! {
+                        _ = context.timer(pause) => {}
+                        _ = context.wait_condition(|state: &Self| state.is_woken) => {}
+                    },
+                }
             }
-            if context.history_length() > MOST_HISTORY {
-                context.continue_as_new(errand.clone(), ContinueAsNewOptions::default())?;
+
+            if context.history_length() > MAX_HISTORY {
+                context.continue_as_new(item.clone(), ContinueAsNewOptions::default())?;
             }
         }
     }
@@ -67,34 +69,53 @@ impl Attendance {
     }
 }
 
-pub struct Attendant(pub(crate) Host);
+fn activity_options() -> ActivityOptions {
+    let retry = RetryPolicy::builder().initial_interval(FIRST_RETRY_DELAY).maximum_interval(MAX_RETRY_DELAY).build();
+    ActivityOptions::with_start_to_close_timeout(ATTEMPT_TIMEOUT)
+        .heartbeat_timeout(HEARTBEAT_TIMEOUT)
+        .retry_policy(retry)
+        // Otherwise the worker that runs the workflow would keep the runs to itself.
+        .do_not_eagerly_execute(true)
+        .build()
+}
+
+pub struct WorkItemActivities {
+    pub(crate) host: WorkerHost,
+}
 
 #[activities]
-impl Attendant {
-    /// It goes on while Temporal is away. If Temporal has then given this attempt up, the run is let go after its
+impl WorkItemActivities {
+    /// Drives the run, or fires the schedule. Returns how soon to call it again without being woken, if at all.
+    ///
+    /// It goes on while Temporal is away. If Temporal has meanwhile given this attempt up, the run is let go after its
     /// current step, for the attempt that has replaced it.
     #[activity(name = "attend")]
     pub async fn attend(
         self: Arc<Self>,
         context: ActivityContext,
-        errand: WorkItem,
+        item: WorkItem,
     ) -> Result<Option<Duration>, ActivityError> {
-        let beat = async {
+        let heartbeats = async {
             loop {
                 let _ = context.record_heartbeat(()).await;
                 tokio::time::sleep(HEARTBEAT).await;
             }
         };
-        let recall = CancellationToken::new();
-        let beat = futures_util::future::join(beat, async {
+        let release = CancellationToken::new();
+        let forward_cancellation = async {
             context.cancelled().await;
-            recall.cancel();
-        });
-        let outcome =
-            tokio::select! { outcome = self.0.attend(&errand, recall.clone()) => outcome, (never, ()) = beat => never };
-        outcome.map_err(|error| {
+            release.cancel();
+        };
+        let background = futures_util::future::join(heartbeats, forward_cancellation);
+        let result = tokio::select! {
+            result = self.host.attend(&item, release.clone()) => result,
+            (never, ()) = background => never,
+        };
+
+        result.map_err(|error| {
+            // `Busy` is expected until the last holder of the run has let go of it.
             if !matches!(error, Error::Store(StoreError::Busy(_))) {
-                log(&format!("{errand}: {error}"));
+                log(&format!("{item}: {error}"));
             }
             error.into()
         })

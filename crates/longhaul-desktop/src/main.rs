@@ -27,7 +27,9 @@ struct Flags {
 fn main() -> ExitCode {
     longhaul_engine::supervise_if_asked();
     let flags = Flags::parse();
-    let Err(error) = (if flags.check { check() } else { show(flags.workspace) }) else { return ExitCode::SUCCESS };
+    let result = if flags.check { check() } else { show(flags.workspace) };
+    let Err(error) = result else { return ExitCode::SUCCESS };
+
     eprintln!("{error:#}");
     if !flags.check && window::has_display() {
         rfd::MessageDialog::new().set_title("Longhaul").set_description(format!("{error:#}")).show();
@@ -36,18 +38,26 @@ fn main() -> ExitCode {
 }
 
 fn show(workspace: Option<PathBuf>) -> Result<()> {
-    let usual = || Some(dirs::document_dir().or_else(std::env::home_dir)?.join("Longhaul"));
-    let workspace = workspace.or_else(usual).context("There is no folder for documents. Name a workspace with -C.")?;
+    let workspace =
+        workspace.or_else(default_workspace).context("There is no folder for documents. Name a workspace with -C.")?;
     std::fs::create_dir_all(&workspace).with_context(|| format!("Cannot make {}", workspace.display()))?;
     let home = longhaul_engine::default_home()?;
-    window::open(&Backend::start(home.clone(), workspace)?, &home, false)
+    let backend = Backend::start(home.clone(), workspace)?;
+    window::open(&backend, &home, false)
 }
 
-/// In a home of its own, so that nothing of the user's is set to work.
+fn default_workspace() -> Option<PathBuf> {
+    let documents = dirs::document_dir().or_else(std::env::home_dir)?;
+    Some(documents.join("Longhaul"))
+}
+
+/// Loads the console once. It uses a temporary home, so that none of the user's runs is resumed.
 fn check() -> Result<()> {
     let scratch = tempfile::tempdir()?;
     let home = scratch.path().join("home");
-    window::open(&Backend::start(home.clone(), scratch.path().to_owned())?, &home, true)?;
+    let backend = Backend::start(home.clone(), scratch.path().to_owned())?;
+    window::open(&backend, &home, true)?;
+    drop(backend);
     println!("The server started, and the console loaded in a window, logged in.");
     Ok(())
 }
