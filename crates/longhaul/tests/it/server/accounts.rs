@@ -1,3 +1,5 @@
+//! Logins, tokens, registration, budgets, and requests from other sites.
+
 use longhaul_testkit::{Provider, call};
 use serde_json::{Value, json};
 
@@ -8,7 +10,8 @@ use crate::support::*;
 fn the_link_makes_the_owner_once_and_no_secret_is_stored() {
     let trial = Trial::in_order([]);
     let server = trial.serve(&[]);
-    let (visitor, code) = (server.anonymous(), server.setup_code.clone().unwrap());
+    let visitor = server.anonymous();
+    let code = server.setup_code.clone().unwrap();
     let set_up = |code: &str, password: &str| {
         visitor.post("/api/setup", json!({"code": code, "name": "小梅", "password": password}))
     };
@@ -25,9 +28,9 @@ fn the_link_makes_the_owner_once_and_no_secret_is_stored() {
     let stored = ["server.db", "server.db-wal"].map(|name| std::fs::read(trial.home().join(name)).unwrap()).concat();
     let stored = String::from_utf8_lossy(&stored);
     assert!(stored.contains("$argon2id$"));
-    assert!(
-        [PASSWORD, token["token"].as_str().unwrap(), &cookie[15..60]].iter().all(|secret| !stored.contains(secret))
-    );
+    for secret in [PASSWORD, token["token"].as_str().unwrap(), &cookie[15..60]] {
+        assert!(!stored.contains(secret));
+    }
     drop(server);
 
     assert_eq!(trial.serve(&[]).setup_code, None);
@@ -41,7 +44,9 @@ fn the_link_makes_the_owner_once_and_no_secret_is_stored() {
 fn every_route_needs_a_credential_but_those_that_get_one() {
     let trial = Trial::in_order([]);
     let server = trial.serve(&[]);
-    let (document, member, mut open) = (server.get("/docs/openapi.json").ok(), server.member("mei"), Vec::new());
+    let document = server.get("/docs/openapi.json").ok();
+    let member = server.member("mei");
+    let mut open = Vec::new();
     for (path, item) in document["paths"].as_object().unwrap() {
         for (method, operation) in item.as_object().unwrap() {
             let filled = path.replace("{id}", "1").replace("{name}", "a").replace("{seq}", "1");
@@ -51,7 +56,7 @@ fn every_route_needs_a_credential_but_those_that_get_one() {
                 continue;
             }
             ask(&server.anonymous()).refused(401);
-            ask(&server.bearing("wrong")).refused(401);
+            ask(&server.with_token("wrong")).refused(401);
             if operation["description"] == "Only for the admin." {
                 ask(&member).refused(403);
             }
@@ -59,7 +64,9 @@ fn every_route_needs_a_credential_but_those_that_get_one() {
     }
     open.sort();
     assert_eq!(open, ["/api/health", "/api/login", "/api/register", "/api/session", "/api/setup"]);
-    ["/docs", "/docs/openapi.json"].iter().for_each(|path| drop(server.anonymous().get(path).refused(401)));
+    for path in ["/docs", "/docs/openapi.json"] {
+        server.anonymous().get(path).refused(401);
+    }
     assert!(server.get("/docs").text().contains("/docs/openapi.json"));
     server.get("/console/..%2FCargo.toml").refused(404);
 }
@@ -98,16 +105,20 @@ fn wrong_passwords_are_throttled_by_address_and_name() {
     }
     let refusal = attempt("192.0.2.9, 192.0.2.1", "mei", PASSWORD);
     assert!(refusal.refused(429).contains("seconds") && refusal.header("retry-after").parse::<u8>().is_ok());
-    (0..7).for_each(|_| drop(attempt("192.0.2.2", "mei", PASSWORD).ok()));
+    for _ in 0..7 {
+        attempt("192.0.2.2", "mei", PASSWORD).ok();
+    }
 }
 
 #[test]
 fn tokens_logins_and_their_streams_end_when_they_are_taken_back() {
     let trial = Trial::in_order([]);
     let server = trial.serve(&[]);
-    let (laptop, phone) = (server.member("mei"), server.log_in("mei", PASSWORD));
+    let laptop = server.member("mei");
+    let phone = server.log_in("mei", PASSWORD);
     let token = laptop.post("/api/tokens", json!({"name": "script"})).ok();
-    let (script, path) = (server.bearing(token["token"].as_str().unwrap()), format!("/api/tokens/{}", token["id"]));
+    let script = server.with_token(token["token"].as_str().unwrap());
+    let path = format!("/api/tokens/{}", token["id"]);
     let mut stream = script.events(&format!("{}/events", script.start(json!({}))));
     stream.until("run_finished");
     server.send("DELETE", &path, "").refused(404);
@@ -137,8 +148,8 @@ fn registration_is_the_admin_s_to_open_and_gives_no_keys() {
     mei.stopped(&mei.start(json!({})), "completed");
     mei.json("PATCH", "/api/settings", json!({"set": {"model.api_key": "sk-mei-0123456789abcdef"}})).ok();
     mei.stopped(&mei.start(json!({})), "completed");
-    let keys =
-        Vec::from_iter(trial.provider.requests().iter().map(|request| request.headers.get("authorization").cloned()));
+    let keys: Vec<_> =
+        trial.provider.requests().iter().map(|request| request.headers.get("authorization").cloned()).collect();
     assert_eq!(keys, [None, Some("Bearer sk-mei-0123456789abcdef".to_owned())]);
 }
 
@@ -150,9 +161,8 @@ fn a_budget_stops_a_member_s_runs_and_outlasts_deleting_them() {
     let mei = server.member("mei");
     let allow = |server: &Served, budget: Value| server.json("PATCH", "/api/users/2", json!({"budget": budget})).ok();
     allow(&server, json!({"cost": 5}));
-    assert!(
-        mei.stopped(&mei.start(json!({})), "budget_exhausted")["result"].as_str().unwrap().contains("price is unknown")
-    );
+    let refused = mei.stopped(&mei.start(json!({})), "budget_exhausted");
+    assert!(refused["result"].as_str().unwrap().contains("price is unknown"));
     assert_eq!(trial.provider.count(), 0);
 
     allow(&server, json!({"tokens": 1}));
@@ -164,12 +174,12 @@ fn a_budget_stops_a_member_s_runs_and_outlasts_deleting_them() {
 
     let server = trial.serve(&[]);
     let mei = server.log_in("mei", PASSWORD);
-    let (run, spent) = (mei.start(json!({})), usage["input_tokens"].as_u64().unwrap() + 10);
+    let run = mei.start(json!({}));
+    let spent = usage["input_tokens"].as_u64().unwrap() + 10;
     mei.stopped(&run, "budget_exhausted");
-    assert_eq!(
-        (trial.provider.count(), &allow(&server, json!({"tokens": spent + 1}))["spent"]["tokens"]),
-        (1, &json!(spent))
-    );
+    assert_eq!(trial.provider.count(), 1);
+    let user = allow(&server, json!({"tokens": spent + 1}));
+    assert_eq!(user["spent"]["tokens"], spent);
     mei.post(&format!("{run}/resume"), json!({})).ok();
     mei.stopped(&run, "budget_exhausted");
     assert_eq!(trial.provider.count(), 2);
@@ -190,7 +200,8 @@ fn disabling_a_user_stops_their_runs_and_deleting_removes_their_files() {
 
     server.send("DELETE", "/api/users/1", "").refused(403);
     server.send("DELETE", "/api/users/2", "").ok();
-    assert!(!trial.home().join("users/2").exists() && server.member("mei").items("/api/runs").is_empty());
+    assert!(!trial.home().join("users/2").exists());
+    assert!(server.member("mei").items("/api/runs").is_empty());
 }
 
 #[test]
@@ -219,19 +230,15 @@ fn a_member_pays_for_a_dropped_reply_and_never_at_another_model_s_price() {
     let server = trial.serve(&["--set", "model.price={input: 1, output: 1}"]);
     let mei = server.member("mei");
     server.json("PATCH", "/api/users/2", json!({"budget": {"cost": 5}})).ok();
-    assert!(
-        mei.stopped(&mei.start(json!({"model": "dear-1"})), "budget_exhausted")["result"]
-            .as_str()
-            .unwrap()
-            .contains("price is unknown")
-    );
+    let refused = mei.stopped(&mei.start(json!({"model": "dear-1"})), "budget_exhausted");
+    assert!(refused["result"].as_str().unwrap().contains("price is unknown"));
 
     let run = mei.start(json!({}));
     mei.events(&format!("{run}/events")).until("delta");
     mei.post(&format!("{run}/cancel"), json!({})).ok();
-    wait_for("the charge", || server.items("/api/users")[1]["spent"]["cost"].as_f64() > Some(0.001));
+    poll("the charge", || server.items("/api/users")[1]["spent"]["cost"].as_f64() > Some(0.001));
 
     let token = mei.post("/api/tokens", json!({"name": "script"})).ok();
     server.json("PATCH", "/api/users/2", json!({"password": "a new password"})).ok();
-    server.bearing(token["token"].as_str().unwrap()).get("/api/runs").refused(401);
+    server.with_token(token["token"].as_str().unwrap()).get("/api/runs").refused(401);
 }

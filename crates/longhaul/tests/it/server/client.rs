@@ -1,3 +1,5 @@
+//! Starts a server for a test, and calls its API.
+
 use std::io::{BufRead, BufReader, Lines};
 use std::ops::Deref;
 use std::time::Duration;
@@ -10,6 +12,9 @@ use crate::support::*;
 
 pub(super) const TOKEN: &str = "owner-token-0123456789";
 pub(super) const PASSWORD: &str = "correct horse 电池";
+
+/// Asking a server as fast as it answers would take the processors from the run that is waited for.
+const POLL_INTERVAL: Duration = Duration::from_millis(25);
 
 /// A server, and a client that is its owner.
 pub(super) struct Served {
@@ -47,11 +52,12 @@ impl Trial {
             .env("LONGHAUL_TOKEN", TOKEN);
         let mut process = self.launch(&mut command);
         wait_for("the server", || process.output().ends_with('\n') || process.has_exited());
+
         let greeting: Value = serde_json::from_str(&process.output()).unwrap();
         let url = format!("http://{}", greeting["address"].as_str().unwrap_or_else(|| panic!("{greeting}")));
         let setup_code = greeting["setup_link"].as_str().map(|link| link.rsplit('/').next().unwrap().to_owned());
         let http = reqwest::blocking::Client::builder().no_proxy().timeout(Duration::from_secs(90)).build().unwrap();
-        Served { process, setup_code, owner: Client { url, headers: Vec::new(), http }.bearing(TOKEN) }
+        Served { process, setup_code, owner: Client { url, headers: Vec::new(), http }.with_token(TOKEN) }
     }
 }
 
@@ -72,6 +78,7 @@ impl Served {
 }
 
 impl Client {
+    /// The same client with one more header.
     pub(super) fn with(&self, name: &'static str, value: &str) -> Self {
         let mut client = self.clone();
         client.headers.push((name, value.to_owned()));
@@ -82,7 +89,7 @@ impl Client {
         Self { headers: Vec::new(), ..self.clone() }
     }
 
-    pub(super) fn bearing(&self, token: &str) -> Self {
+    pub(super) fn with_token(&self, token: &str) -> Self {
         self.anonymous().with("authorization", &format!("Bearer {token}"))
     }
 
@@ -92,8 +99,11 @@ impl Client {
     }
 
     fn open(&self, method: &str, path: &str, body: Vec<u8>) -> Response {
-        let request = self.http.request(method.parse().unwrap(), format!("{}{path}", self.url)).body(body);
-        self.headers.iter().fold(request, |request, (name, value)| request.header(*name, value)).send().unwrap()
+        let mut request = self.http.request(method.parse().unwrap(), format!("{}{path}", self.url)).body(body);
+        for (name, value) in &self.headers {
+            request = request.header(*name, value);
+        }
+        request.send().unwrap()
     }
 
     pub(super) fn send(&self, method: &str, path: &str, body: impl Into<Vec<u8>>) -> Answer {
@@ -127,13 +137,13 @@ impl Client {
     pub(super) fn start(&self, more: Value) -> String {
         let mut body = json!({"task": "Do the work.", "approve": "all"});
         body.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
-        format!("/api/runs/{}", self.post("/api/runs", body).ok()["run_id"].as_str().unwrap())
+        run_path(&self.post("/api/runs", body).ok()["run_id"])
     }
 
     /// Waits for the run to stop, which it must do with `status`.
     #[track_caller]
     pub(super) fn stopped(&self, run: &str, status: &str) -> Value {
-        wait_for("the run to stop", || self.get(run).ok()["status"] != "running");
+        poll("the run to stop", || self.get(run).ok()["status"] != "running");
         let summary = self.get(run).ok();
         assert_eq!(summary["status"], status, "{summary}");
         summary
@@ -180,7 +190,7 @@ impl Iterator for Events {
 }
 
 impl Events {
-    /// Up to and with the next event of this type.
+    /// Reads up to and including the next event of this type.
     #[track_caller]
     pub(super) fn until(&mut self, kind: &str) -> Vec<Value> {
         let mut events: Vec<Value> = Vec::new();
@@ -189,6 +199,30 @@ impl Events {
         }
         events
     }
+}
+
+/// Like [`wait_for`], for a condition that asks a server.
+#[track_caller]
+pub(super) fn poll(what: &str, condition: impl FnMut() -> bool) {
+    poll_every(POLL_INTERVAL, what, condition);
+}
+
+/// Like [`wait_for`], for a condition that is costly to check.
+#[track_caller]
+pub(super) fn poll_every(interval: Duration, what: &str, mut condition: impl FnMut() -> bool) {
+    wait_for(what, || {
+        let is_met = condition();
+        if !is_met {
+            std::thread::sleep(interval);
+        }
+        is_met
+    });
+}
+
+/// The path in the API of the run with this id.
+#[track_caller]
+pub(super) fn run_path(id: &Value) -> String {
+    format!("/api/runs/{}", id.as_str().unwrap())
 }
 
 pub(super) fn seqs(events: &[Value]) -> Vec<u64> {

@@ -1,3 +1,5 @@
+//! Uploading, downloading and previewing a workspace's files.
+
 use longhaul_testkit::say;
 use serde_json::json;
 
@@ -7,10 +9,8 @@ use crate::support::*;
 fn files_go_up_and_come_down_with_their_names_and_bytes() {
     let trial = Trial::in_order([]);
     let server = trial.serve(&[]);
-    let (path, gbk) = (
-        "/api/files/content?path=附件/季度 \"报告\".txt",
-        encoding_rs::GBK.encode("第一季度的销售额增长了百分之十。").0.into_owned(),
-    );
+    let path = "/api/files/content?path=附件/季度 \"报告\".txt";
+    let gbk = encoding_rs::GBK.encode("第一季度的销售额增长了百分之十。").0.into_owned();
     assert_eq!(server.send("PUT", path, gbk.clone()).ok()["path"], "附件/季度 \"报告\".txt");
     assert_eq!(server.send("PUT", path, vec![0; 3 << 20]).ok()["path"], "附件/季度 \"报告\" (2).txt");
     let download = server.get(path);
@@ -50,7 +50,9 @@ fn nothing_that_an_agent_wrote_can_run_in_a_browser() {
     let hostile = "<script>alert(1)</script>\n\n<img src=x onerror=alert(1)> [a](javascript:alert(1)) [b](/api/logout) \
                    ![c](https://example.com/c.png) ![图](图 1.png) ![图](<图 1.png>) [d](https://example.com/\"onclick=\"x)";
     let trial = Trial::in_order([say(hostile)]);
-    ["doc/a.md", "a.html", "a.js", "a.svg", "doc/图 1.png"].iter().for_each(|name| trial.write(name, hostile));
+    for name in ["doc/a.md", "a.html", "a.js", "a.svg", "doc/图 1.png"] {
+        trial.write(name, hostile);
+    }
     let server = trial.serve(&[]);
     let run = server.start(json!({}));
     server.stopped(&run, "completed");

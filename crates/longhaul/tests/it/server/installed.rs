@@ -12,6 +12,8 @@ use super::client::*;
 use crate::support::*;
 
 const NAME: &str = "agents.test";
+/// A little more than the time between the keep-alive comments of a stream.
+const NGINX_TIMEOUT: Duration = Duration::from_secs(13);
 
 /// A server behind `deploy/nginx.conf`, which has loopback ports, a self-signed certificate and a short timeout.
 struct Proxied {
@@ -31,7 +33,7 @@ impl Trial {
             .concat();
         let process = format!("daemon off; master_process off; pid {root}/pid;");
         self.write("nginx.conf", format!("{process} events {{}} http {{ access_log off; {paths}\n{site} }}"));
-        let program = Some("/usr/sbin/nginx").filter(|path| std::fs::exists(path).unwrap()).unwrap_or("nginx");
+        let program = if std::fs::exists("/usr/sbin/nginx").unwrap() { "/usr/sbin/nginx" } else { "nginx" };
         self.launch(self.command(program).args(["-e", "stderr", "-c"]).arg(self.path("nginx.conf")))
     }
 }
@@ -62,7 +64,7 @@ impl Proxied {
             ("listen 80", format!("listen {plain}")),
             ("listen 443", format!("listen {secure}")),
             ("/etc/ssl/longhaul", root.to_string()),
-            ("proxy_read_timeout 300s", "proxy_read_timeout 13s".to_owned()),
+            ("proxy_read_timeout 300s", format!("proxy_read_timeout {}s", NGINX_TIMEOUT.as_secs())),
         ] {
             assert!(site.contains(shipped), "deploy/nginx.conf has no {shipped}");
             site = site.replace(shipped, &own);
@@ -94,7 +96,8 @@ impl Proxied {
 
 fn answer_to(request: RequestBuilder) -> Answer {
     let response = request.send().unwrap();
-    let (status, headers) = (response.status().as_u16(), response.headers().clone());
+    let status = response.status().as_u16();
+    let headers = response.headers().clone();
     Answer { status, headers, bytes: response.bytes().unwrap().to_vec() }
 }
 
@@ -109,12 +112,21 @@ fn streams_pass_through_nginx_as_they_come_and_outlast_its_timeout() {
     assert_eq!(stream.until("delta").pop().unwrap()["text"], "一");
     assert_eq!(server.get(&run).ok()["status"], "running");
     let mut events = stream.until("run_finished");
-    let quiet = Instant::now();
-    assert_eq!(stream.0.by_ref().map(Result::unwrap).filter(|line| line == ":").take(2).count(), 2);
-    assert!(quiet.elapsed() > Duration::from_secs(13));
+
+    // Only the keep-alive comments stop nginx from closing the stream while nothing happens.
+    let past_timeout = Instant::now() + NGINX_TIMEOUT;
+    let mut keep_alives = 0;
+    while keep_alives < 2 || Instant::now() < past_timeout {
+        let line = stream.0.next().expect("the stream to stay open").unwrap();
+        if line == ":" {
+            keep_alives += 1;
+        }
+    }
+
     answer_to(proxied.post(&format!("{run}/send"), json!({"text": "More."})).bearer_auth(TOKEN)).ok();
     events.extend(stream.until("run_finished"));
-    assert_eq!(seqs(&events), Vec::from_iter(4..=server.get(&run).ok()["last_seq"].as_u64().unwrap()));
+    let last_seq = server.get(&run).ok()["last_seq"].as_u64().unwrap();
+    assert_eq!(seqs(&events), (4..=last_seq).collect::<Vec<_>>());
     // For an nginx that buffers, as it does by default.
     assert_eq!(server.get(&format!("{run}/events?until_stopped=true")).header("x-accel-buffering"), "no");
 }
@@ -147,12 +159,12 @@ fn schemathesis_finds_no_server_error_and_no_answer_that_the_document_does_not_d
     trial.write("../home/models.yaml", format!("providers: {{{}}}", presets.join(", ")));
     let server = trial.serve(&[]);
     let mei = server.member("mei");
-    let run =
-        format!("/api/runs/{}", mei.post("/api/demos", json!({"scenario": "cowork"})).ok()["run_id"].as_str().unwrap());
+    let run = run_path(&mei.post("/api/demos", json!({"scenario": "cowork"})).ok()["run_id"]);
     mei.stopped(&run, "completed");
     let token = mei.post("/api/tokens", json!({"name": "fuzz"})).ok();
     trial.write("openapi.json", server.get("/docs/openapi.json").bytes);
-    let (id, file) = (run.rsplit('/').next().unwrap(), "notes.md");
+    let id = run.rsplit('/').next().unwrap();
+    let file = "notes.md";
     mei.send("PUT", &format!("/api/files/content?path={file}"), "# Notes").ok();
     let known = [
         ("^/api/runs/.*/", format!("id = '{id}', until_stopped = true")),
@@ -163,7 +175,7 @@ fn schemathesis_finds_no_server_error_and_no_answer_that_the_document_does_not_d
     });
     trial.write("schemathesis.toml", known.concat());
 
-    let admin_s = "^(.*_users?|set_registration|(list|save|delete)_mcp_servers?|list_folders|find_local_models|examine|get_metrics|revoke_token)$";
+    let admin_operations = "^(.*_users?|set_registration|(list|save|delete)_mcp_servers?|list_folders|find_local_models|examine|get_metrics|revoke_token)$";
     for (token, choice) in
         [(token["token"].as_str().unwrap(), "--exclude-operation-id-regex"), (TOKEN, "--include-operation-id-regex")]
     {
@@ -176,7 +188,7 @@ fn schemathesis_finds_no_server_error_and_no_answer_that_the_document_does_not_d
             "-H",
             &format!("Authorization: Bearer {token}"),
             choice,
-            admin_s,
+            admin_operations,
         ]);
         fuzz.args(["--checks", "not_a_server_error,response_schema_conformance", "--phases", "coverage,fuzzing"]);
         fuzz.args(["--seed", "6", "--max-examples", "25", "--suppress-health-check", "all"]);

@@ -3,6 +3,7 @@
 use longhaul_testkit::{call, say};
 use serde_json::json;
 
+use super::client::run_path;
 use crate::support::*;
 
 #[test]
@@ -18,7 +19,7 @@ fn a_key_starts_one_run_whichever_server_gets_it_and_whenever() {
         posts.map(|post| post.join().unwrap())
     });
     assert!(answers.iter().all(|answer| *answer == answers[0]));
-    let run = format!("/api/runs/{}", answers[0]["run_id"].as_str().unwrap());
+    let run = run_path(&answers[0]["run_id"]);
     first.stopped(&run, "completed");
     drop(first);
     drop(second);
@@ -85,7 +86,7 @@ fn the_terminal_s_answer_does_not_go_to_a_question_that_came_after_the_one_it_sh
     let trial = Trial::in_order([write("a.txt", "1"), write("b.txt", "2")]);
     trial.cli(&["run", "Write."]).exited(3).says("a.txt");
     let server = trial.serve(&[]);
-    let run = format!("/api/runs/{}", server.items("/api/runs")[0]["id"].as_str().unwrap());
+    let run = run_path(&server.items("/api/runs")[0]["id"]);
     server.post(&format!("{run}/answer"), json!({"text": "yes"})).ok();
     server.stopped(&run, "waiting");
 

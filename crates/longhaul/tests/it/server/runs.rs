@@ -1,3 +1,5 @@
+//! Starting, steering, streaming and listing runs, and schedules and tasks.
+
 use std::time::Duration;
 
 use longhaul_testkit::{call, say};
@@ -20,7 +22,8 @@ fn a_run_is_approved_continued_rewound_forked_and_deleted() {
     server.post(&format!("{run}/answer"), answer.clone()).ok();
     server.stopped(&run, "completed");
     server.post(&format!("{run}/answer"), answer).refused(409);
-    assert!(server.items("/api/inbox").is_empty() && trial.read("报告.md") == "一\n");
+    assert!(server.items("/api/inbox").is_empty());
+    assert_eq!(trial.read("报告.md"), "一\n");
     assert_eq!(
         server.items(&format!("{run}/history?html=true")).pop().unwrap()["html"],
         "<p><strong>Written.</strong></p>\n"
@@ -45,15 +48,19 @@ fn a_run_is_approved_continued_rewound_forked_and_deleted() {
 fn streams_that_join_and_drop_at_random_miss_and_repeat_nothing() {
     let trial = Trial::in_order((0..150).map(|step| call("calculate", json!({"expression": step.to_string()}))));
     let server = trial.serve(&[]);
-    let (run, mut random, mut seen) = (server.start(json!({})), fastrand::Rng::with_seed(6), Vec::<Value>::new());
+    let run = server.start(json!({}));
+    let mut random = fastrand::Rng::with_seed(6);
+    let mut seen: Vec<Value> = Vec::new();
     while seen.last().is_none_or(|last| last["type"] != "run_finished") {
         let client = server.with("last-event-id", &seqs(&seen).last().unwrap_or(&0).to_string());
         seen.extend(client.events(&format!("{run}/events?until_stopped=true")).take(random.usize(1..40)));
     }
     let last = server.stopped(&run, "completed")["last_seq"].as_u64().unwrap();
-    assert!(last > 450 && seqs(&seen) == Vec::from_iter(1..=last));
+    assert!(last > 450);
+    assert_eq!(seqs(&seen), (1..=last).collect::<Vec<_>>());
 
-    let (mut paged, mut next) = (Vec::new(), json!("0"));
+    let mut paged = Vec::new();
+    let mut next = json!("0");
     while let Some(cursor) = next.as_str() {
         let page = server.get(&format!("{run}/history?limit=300&cursor={cursor}")).ok();
         paged.extend(page["items"].as_array().unwrap().clone());
@@ -75,10 +82,8 @@ fn a_stream_that_joins_in_the_middle_of_a_reply_gets_all_of_its_text_once() {
     assert_ne!(early[3]["attempt"], late[3]["attempt"]);
     for events in [early, late] {
         let reply = events.iter().position(|event| event["role"] == "assistant").unwrap();
-        assert_eq!(
-            String::from_iter(events[3..reply].iter().map(|delta| delta["text"].as_str().unwrap())),
-            "一二三四五六"
-        );
+        let text: String = events[3..reply].iter().map(|delta| delta["text"].as_str().unwrap()).collect();
+        assert_eq!(text, "一二三四五六");
         assert!(events[reply..].iter().all(|event| event["type"] != "delta"));
     }
 }
@@ -106,7 +111,8 @@ fn a_stopped_server_takes_up_its_own_runs_and_no_others() {
         trial.write("go", "");
         let server = trial.serve(&[]);
         server.stopped(&run, "completed");
-        assert_eq!((trial.read("log").as_str(), trial.provider.steps().len()), ("once\n", 3));
+        assert_eq!(trial.read("log"), "once\n");
+        assert_eq!(trial.provider.steps().len(), 3);
         assert_eq!(server.items("/api/runs")[1]["status"], "interrupted");
     }
 }
@@ -115,9 +121,10 @@ fn a_stopped_server_takes_up_its_own_runs_and_no_others() {
 fn the_terminal_and_the_server_see_and_steer_each_other_s_runs() {
     let wait = |name: &str| shell(&format!("echo > {name}; until [ -e {name}.go ]; do sleep 0.05; done"));
     let trial = Trial::in_order([wait("first"), say("Heard."), wait("second")]);
-    let (server, terminal) = (trial.serve(&[]), trial.start(&[]));
+    let server = trial.serve(&[]);
+    let terminal = trial.start(&[]);
     trial.wait_for_file("first");
-    let run = format!("/api/runs/{}", server.items("/api/runs")[0]["id"].as_str().unwrap());
+    let run = run_path(&server.items("/api/runs")[0]["id"]);
     let mut stream = server.events(&format!("{run}/events"));
     stream.until("tool_started");
     server.post(&format!("{run}/rewind"), json!({})).refused(409);
@@ -144,7 +151,7 @@ fn schedules_fire_for_the_owner_and_for_members() {
         let schedule = client
             .post("/api/schedules", json!({"task": "Count.", "at": jiff::Timestamp::now() + Duration::from_secs(2)}))
             .ok();
-        wait_for("the run", || client.items("/api/runs").first().is_some_and(|run| run["status"] == "completed"));
+        poll("the run", || client.items("/api/runs").first().is_some_and(|run| run["status"] == "completed"));
         assert_eq!(client.items("/api/schedules")[0]["last_run"], client.items("/api/runs")[0]["id"]);
         client.send("DELETE", &format!("/api/schedules/{}", schedule["id"]), "").ok();
     }
@@ -160,13 +167,13 @@ fn lists_come_in_pages_and_errors_in_one_shape() {
     }
     let first = server.get("/api/runs?limit=2").ok();
     let second = server.get(&format!("/api/runs?limit=2&cursor={}", first["next"].as_str().unwrap())).ok();
-    assert_eq!(
-        [&first["items"][1]["task"], &second["items"][0]["task"], &second["next"]],
-        [&json!("梨"), &json!("苹果"), &Value::Null]
-    );
-    server.send("DELETE", &format!("/api/runs/{}", first["items"][1]["id"].as_str().unwrap()), "").ok();
+    assert_eq!(first["items"][1]["task"], "梨");
+    assert_eq!(second["items"][0]["task"], "苹果");
+    assert_eq!(second["next"], Value::Null);
+    server.send("DELETE", &run_path(&first["items"][1]["id"]), "").ok();
     assert_eq!(server.get(&format!("/api/runs?limit=2&cursor={}", first["next"].as_str().unwrap())).ok(), second);
-    assert_eq!([server.items("/api/runs?q=apple").len(), server.items("/api/runs?q=%").len()], [1, 0]);
+    assert_eq!(server.items("/api/runs?q=apple").len(), 1);
+    assert!(server.items("/api/runs?q=%").is_empty());
 
     server.get("/api/nothing").refused(404);
     server.send("PUT", "/api/runs", "").refused(405);
@@ -187,10 +194,7 @@ fn demos_complete_with_no_model_and_say_that_they_are_scripted() {
     assert_eq!(server.items("/api/scenarios").iter().filter(|system| system["demo"] == true).count(), 7);
     // Two in one process, since each must get its own script.
     for name in ["vote", "debate"] {
-        let run = format!(
-            "/api/runs/{}",
-            server.post("/api/demos", json!({"scenario": name})).ok()["run_id"].as_str().unwrap()
-        );
+        let run = run_path(&server.post("/api/demos", json!({"scenario": name})).ok()["run_id"]);
         assert_eq!(server.stopped(&run, "completed")["model"], format!("script:demo:{name}"));
         assert_eq!(server.get(&format!("{run}/outline")).ok()["scripted"], true);
     }
@@ -206,11 +210,9 @@ fn a_cancelled_run_leaves_the_inbox_and_a_moved_workspace_s_runs_are_still_found
     std::fs::remove_dir(&folder).unwrap();
     server.post(&format!("{run}/cancel"), json!({})).ok();
     assert!(server.items("/api/inbox").is_empty());
-    assert!(
-        ["runs", "search"]
-            .iter()
-            .all(|route| !server.items(&format!("/api/{route}?q=work&workspace={folder}")).is_empty())
-    );
+    for route in ["runs", "search"] {
+        assert!(!server.items(&format!("/api/{route}?q=work&workspace={folder}")).is_empty(), "{route}");
+    }
 }
 
 #[test]

@@ -49,7 +49,8 @@ fn a_member_s_commands_work_and_find_nothing_of_anybody_else_s() {
 #[test]
 fn the_home_and_the_admin_s_workspace_stay_hidden_within_a_readable_folder() {
     let trial = Trial::in_order([shell("cd ../../../../..; ls -A tools home 工作* home/users")]);
-    ["SECRET", "../tools/note"].iter().for_each(|name| trial.write(name, ""));
+    trial.write("SECRET", "");
+    trial.write("../tools/note", "");
     let server = trial.serve(&["--set", &format!("sandbox.readable={}", trial.root.path().display())]);
     server.member("mei").items("/api/files");
     let jun = server.member("jun");
@@ -63,5 +64,6 @@ fn a_link_named_git_does_not_turn_the_guard_on_another_repository() {
     let trial = Trial::in_order([shell("ln -s ../other/.git .git")]);
     trial.write("../other/.git/hooks/pre-commit", "theirs");
     trial.run(&[]);
-    assert!(trial.path(".git").is_symlink() && trial.read("../other/.git/hooks/pre-commit") == "theirs");
+    assert!(trial.path(".git").is_symlink());
+    assert_eq!(trial.read("../other/.git/hooks/pre-commit"), "theirs");
 }

@@ -1,3 +1,5 @@
+//! What keeps one user's runs, files and settings from another's.
+
 use longhaul_testkit::{call, say};
 use serde_json::json;
 
@@ -15,7 +17,8 @@ fn nobody_reaches_another_s_runs_or_files_by_id_path_or_recall() {
         read("../../../2/workspaces/workspace/plan.txt"),
     ]);
     let server = trial.serve(&[]);
-    let (mei, jun) = (server.member("mei"), server.member("jun"));
+    let mei = server.member("mei");
+    let jun = server.member("jun");
     let run = mei.start(json!({}));
     let folder = mei.stopped(&run, "completed")["workspace"].as_str().unwrap().to_owned();
     let artifact = format!("/api/artifacts/{}", mei.items(&format!("{run}/artifacts"))[0]["id"].as_str().unwrap());
@@ -28,9 +31,9 @@ fn nobody_reaches_another_s_runs_or_files_by_id_path_or_recall() {
         for route in ["resume", "cancel", "reload", "rewind", "fork"] {
             other.post(&format!("{run}/{route}"), json!({})).refused(404);
         }
-        ["send", "answer"]
-            .iter()
-            .for_each(|route| drop(other.post(&format!("{run}/{route}"), json!({"text": "yes"})).refused(404)));
+        for route in ["send", "answer"] {
+            other.post(&format!("{run}/{route}"), json!({"text": "yes"})).refused(404);
+        }
         other.send("DELETE", &run, "").refused(404);
         other.get(&artifact).refused(404);
         for route in ["files", "files/content", "search", "tasks", "trust", "scenarios", "skills", "runs", "stats"] {
@@ -38,7 +41,8 @@ fn nobody_reaches_another_s_runs_or_files_by_id_path_or_recall() {
         }
         other.get(&format!("/api/files/content?path={folder}/plan.txt")).refused(403);
         other.post("/api/runs", json!({"task": "x", "workspace": folder})).refused(403);
-        assert!(other.items("/api/runs").is_empty() && other.get("/api/stats").ok()["total"]["steps"] == 0);
+        assert!(other.items("/api/runs").is_empty());
+        assert_eq!(other.get("/api/stats").ok()["total"]["steps"], 0);
     }
     for name in ["..", "../../2/workspaces/workspace", "a/b", ".hidden", "/", trial.path("").to_str().unwrap()] {
         jun.post("/api/workspaces", json!({"path": name})).refused(403);
@@ -47,18 +51,16 @@ fn nobody_reaches_another_s_runs_or_files_by_id_path_or_recall() {
     server.get("/api/files/content?workspace=..&path=home/users/2/workspaces/workspace/plan.txt").refused(403);
 
     jun.stopped(&jun.start(json!({})), "completed");
-    assert!(
-        trial.provider.result(3).starts_with("No") && trial.provider.result(4).contains("outside the workspace"),
-        "{}",
-        trial.provider.result(3)
-    );
+    assert!(trial.provider.result(3).starts_with("No"), "{}", trial.provider.result(3));
+    assert!(trial.provider.result(4).contains("outside the workspace"));
 }
 
 #[test]
 fn a_member_can_name_no_program_address_or_file() {
     let trial = Trial::in_order([]);
     let server = trial.serve(&[]);
-    let (mei, elsewhere) = (server.member("mei"), longhaul_testkit::Provider::in_order([]));
+    let mei = server.member("mei");
+    let elsewhere = longhaul_testkit::Provider::in_order([]);
     let forbidden = json!({
         "model.base_url": elsewhere.url(), "model": {"base_url": elsewhere.url()}, "providers.openai.base_url": elsewhere.url(),
         "models.own.base_url": elsewhere.url(), "web.search_url": elsewhere.url(), "web.allow_private": "*", "web.browser": "sh",
@@ -91,12 +93,11 @@ fn a_member_can_name_no_program_address_or_file() {
     std::os::unix::fs::symlink(trial.path(""), workspace.join(".agents")).unwrap();
     trial.configure("hooks: {UserPromptSubmit: [{command: 'touch hooked'}]}");
     mei.stopped(&mei.start(json!({"model": "other", "settings": {"context.checkpoint_every": 5}})), "completed");
-    assert!(
-        elsewhere.count() == 0
-            && !workspace.join("hooked").exists()
-            && !trial.provider.steps()[0].text().contains("OWNER-SECRET")
-    );
-    assert!(!mei.get("/api/settings").text().contains(KEY) && !mei.get("/api/settings").text().contains("hooked"));
+    assert_eq!(elsewhere.count(), 0);
+    assert!(!workspace.join("hooked").exists());
+    assert!(!trial.provider.steps()[0].text().contains("OWNER-SECRET"));
+    let settings = mei.get("/api/settings").text();
+    assert!(!settings.contains(KEY) && !settings.contains("hooked"));
 }
 
 #[test]
@@ -106,14 +107,16 @@ fn a_member_s_command_is_not_run_without_a_sealed_sandbox() {
     let server = trial.serve(&["--set", "shell.path=/bin/sh", "--set", "sandbox.mode=off"]);
     let mei = server.member("mei");
     mei.stopped(&mei.start(json!({})), "completed");
-    assert!(trial.provider.result(0).contains("Not run") && mei.items("/api/files").is_empty());
+    assert!(trial.provider.result(0).contains("Not run"));
+    assert!(mei.items("/api/files").is_empty());
 }
 
 #[test]
 fn members_use_the_admin_s_systems_and_keep_their_own_to_themselves() {
     let trial = Trial::in_order([]);
     let server = trial.serve(&[]);
-    let (mei, jun) = (server.member("mei"), server.member("jun"));
+    let mei = server.member("mei");
+    let jun = server.member("jun");
     let save = |client: &Client, name: &str, tool: &str| {
         client.json(
             "PUT",

@@ -1,3 +1,5 @@
+//! Settings, models, MCP servers, skills and trust.
+
 use std::io::Write;
 
 use longhaul_testkit::{Provider, call, say};
@@ -93,10 +95,8 @@ fn mcp_servers_and_skills_are_added_and_removed() {
         json!(["greet"])
     );
     assert_eq!(mei.get("/api/skills/greet").ok()["html"], "<h1>Hello</h1>\n");
-    assert!(
-        server.items("/api/skills").is_empty()
-            && mei.send("PUT", "/api/skills", "no zip").refused(400).starts_with("the zip file")
-    );
+    assert!(server.items("/api/skills").is_empty());
+    assert!(mei.send("PUT", "/api/skills", "no zip").refused(400).starts_with("the zip file"));
     mei.send("DELETE", "/api/skills/greet", "").ok();
 }
 
@@ -128,6 +128,6 @@ fn sub_agents_get_their_own_model_unless_they_name_one() {
         &server.start(json!({"scenario": "team.yaml", "model": "main-1", "subagent_model": "small-1"})),
         "completed",
     );
-    let models = Vec::from_iter(trial.provider.steps().iter().map(|request| request.body["model"].clone()));
+    let models: Vec<_> = trial.provider.steps().iter().map(|request| request.body["model"].clone()).collect();
     assert_eq!(models, ["main-1", "small-1", "main-1", "big-1", "main-1"]);
 }
