@@ -1,6 +1,7 @@
 //! Servers and workers on a real PostgreSQL and a real Temporal.
 
 mod failures;
+mod fleet;
 mod placement;
 mod storage;
 mod tls;
@@ -12,6 +13,9 @@ use serde_json::Value;
 
 use super::client::*;
 use crate::support::*;
+
+/// Each question to Temporal starts its command-line client, which is a large program.
+const TEMPORAL_POLL_INTERVAL: Duration = Duration::from_secs(1);
 
 struct Cluster {
     trial: Trial,
@@ -28,21 +32,27 @@ impl Trial {
 
 impl Cluster {
     fn new(trial: Trial) -> Self {
-        let (postgres, temporal) = (Postgres::new(), Temporal::new());
+        let (postgres, temporal) = std::thread::scope(|scope| {
+            let temporal = scope.spawn(Temporal::new);
+            let postgres = Postgres::new();
+            (postgres, temporal.join().unwrap())
+        });
+
         let mut trial = trial.on(&postgres);
-        // Providers here tell runs apart by their tasks, which later runs must then not be told of.
+        // The providers here tell runs apart by their tasks, so a prompt must not mention an earlier run's.
         trial.configure("context: {recent_runs: 0}");
         trial.variables.push(("LONGHAUL_TEMPORAL", temporal.url()));
         Self { trial, postgres, temporal }
     }
 
-    /// Its `name` is in its key, so that the provider can tell who asks.
+    /// The command that starts a worker. Its `name` is in its API key, so that the provider can tell which worker asks.
     fn command(&self, name: &str, flags: &[&str]) -> std::process::Command {
         let mut command = self.trial.command(BINARY);
         command.arg("worker").args(flags).env("OPENAI_API_KEY", format!("{KEY}-{name}"));
         command
     }
 
+    /// Starts a worker, and waits until it is ready.
     fn launch(&self, command: &mut std::process::Command) -> Running {
         let mut worker = self.trial.launch(command);
         wait_for("the worker", || (worker.output() + &worker.remarks()).contains("Working on") || worker.has_exited());
@@ -54,36 +64,37 @@ impl Cluster {
         self.launch(&mut self.command(name, flags))
     }
 
-    fn wait_until_idle(&self) {
-        let open = || self.temporal.ask("workflow count --query ExecutionStatus='Running'").unwrap();
-        eventually("the workflows to end", || open()["count"].is_null());
+    fn has_workflows(&self, status: &str) -> bool {
+        let answer = self.temporal.ask(&format!("workflow count --query ExecutionStatus='{status}'")).unwrap();
+        // A count of 0 is left out.
+        !answer["count"].is_null()
     }
 
-    /// Who asked for each step.
-    fn askers(&self) -> Vec<String> {
-        self.trial.provider.steps().iter().map(asker).collect()
+    fn wait_until_idle(&self) {
+        poll_every(TEMPORAL_POLL_INTERVAL, "the workflows to end", || !self.has_workflows("Running"));
+    }
+
+    /// The name of the worker that asked for each step.
+    fn workers_by_step(&self) -> Vec<String> {
+        self.trial.provider.steps().iter().map(worker_of).collect()
     }
 }
 
-fn asker(request: &Request) -> String {
+fn worker_of(request: &Request) -> String {
     request.headers["authorization"].rsplit('-').next().unwrap().to_owned()
 }
 
 /// The events so far of a run that has stopped. None may be missing.
 #[track_caller]
 fn history(server: &Client, run: &str) -> Vec<Value> {
-    let events = Vec::from_iter(server.events(&format!("{run}/events?until_stopped=true")));
-    assert_eq!(seqs(&events), Vec::from_iter(1..=server.get(run).ok()["last_seq"].as_u64().unwrap()));
+    let events: Vec<Value> = server.events(&format!("{run}/events?until_stopped=true")).collect();
+    let last_seq = server.get(run).ok()["last_seq"].as_u64().unwrap();
+    assert_eq!(seqs(&events), (1..=last_seq).collect::<Vec<_>>());
     events
 }
 
-/// For conditions that are costly to look at.
+/// Waits for a condition that starts a program or lists many runs.
 #[track_caller]
-fn eventually(what: &str, mut condition: impl FnMut() -> bool) {
-    wait_for(what, || {
-        condition() || {
-            std::thread::sleep(Duration::from_millis(200));
-            false
-        }
-    });
+fn eventually(what: &str, condition: impl FnMut() -> bool) {
+    poll_every(Duration::from_millis(200), what, condition);
 }

@@ -23,19 +23,22 @@ fn postgres_alone_resumes_recalls_and_rewinds_and_keeps_its_password() {
     trial.write("go", "");
     trial.cli(&["runs"]).says("interrupted");
     trial.resume(&[]).ended("completed");
-    assert!(trial.read("log") == "once\n" && trial.provider.result(2).contains("QX-7741"));
+    assert_eq!(trial.read("log"), "once\n");
+    assert!(trial.provider.result(2).contains("QX-7741"));
     for command in [&["show"][..], &["config"], &["doctor"]] {
         let Finished { out, err, .. } = trial.cli(command);
         assert!(!(out + &err).contains(Postgres::PASSWORD), "{command:?}");
     }
     assert!(!trial.provider.result(1).contains("postgres://"));
     trial.cli(&["rewind", "--to", "3"]).exited(0);
-    assert!(!trial.path("密码.txt").exists() && !trial.home().join("journal.db").exists());
+    assert!(!trial.path("密码.txt").exists());
+    assert!(!trial.home().join("journal.db").exists());
 }
 
 #[test]
 fn a_password_in_a_flag_is_masked_too() {
-    let (postgres, trial) = (Postgres::new(), Trial::in_order([shell("cat notes")]));
+    let postgres = Postgres::new();
+    let trial = Trial::in_order([shell("cat notes")]);
     trial.write("notes", format!("<{}>", Postgres::PASSWORD));
     trial.run(&[&format!("store.url={}", postgres.url())]);
     assert!(trial.provider.result(0).contains("<[secret]>"), "{}", trial.provider.result(0));
@@ -72,7 +75,7 @@ fn a_home_is_copied_whole_and_only_into_an_empty_database() {
     trial.cli(&["answer", "yes", "--json"]).ended("completed");
     trial.run(&[]);
     let server = trial.serve(&[]);
-    assert_eq!(server.bearing(token["token"].as_str().unwrap()).get(&own).ok()["result"], "Mine.");
+    assert_eq!(server.with_token(token["token"].as_str().unwrap()).get(&own).ok()["result"], "Mine.");
     server.member("li");
 }
 

@@ -20,7 +20,8 @@ fn issue_certificates(trial: &Trial) -> String {
 
 #[test]
 fn postgres_is_reached_over_tls_only_with_a_certificate_that_is_trusted() {
-    let (postgres, trial) = (Postgres::new(), Trial::in_order([]));
+    let postgres = Postgres::new();
+    let trial = Trial::in_order([]);
     let root = issue_certificates(&trial);
     let with = |query: &str| format!("store.url={}?{query}", postgres.url());
     let trusting = with(&format!("sslmode=verify-full&sslrootcert={root}/ca.pem"));
@@ -39,8 +40,10 @@ fn postgres_is_reached_over_tls_only_with_a_certificate_that_is_trusted() {
 #[test]
 fn a_worker_reaches_temporal_with_tls_a_client_certificate_and_an_api_key() {
     let cluster = Cluster::new(Trial::in_order([]));
-    let (trial, port, key) = (&cluster.trial, free_port(), "temporal-key-0123456789");
+    let trial = &cluster.trial;
+    let key = "temporal-key-0123456789";
     let root = issue_certificates(trial);
+    let port = free_port();
     let site = format!(
         "server {{ listen 127.0.0.1:{port} ssl http2; ssl_certificate {root}/server.pem; ssl_certificate_key {root}/server.key;
          ssl_client_certificate {root}/ca.pem; ssl_verify_client on;
