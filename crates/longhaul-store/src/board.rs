@@ -6,7 +6,7 @@ use longhaul_core::delegation::TaskStatus;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::database::{Link, ONCE, READ, Row, Sql, UNSYNCED, Values, params, signed};
+use crate::database::{Connection, ONCE, READ, Row, SqlResult, UNSYNCED, Values, params, signed, to_json};
 use crate::{Result, Store};
 
 const MOST_UNFINISHED: i64 = 10_000;
@@ -55,18 +55,18 @@ pub struct Holder {
     pub agent: String,
 }
 
-/// The inner error says why the board refuses.
-type Change = Result<std::result::Result<Task, String>>;
+/// A task, or the reason why the board refuses.
+type TaskOrRefusal = std::result::Result<Task, String>;
 
 pub struct Board {
     store: Store,
     workspace: String,
 }
 
-fn task(row: &Row) -> Sql<Task> {
+fn read_task(row: &Row) -> SqlResult<Task> {
     let ids = |name: &str| row.get::<String>(name).map(|ids| serde_json::from_str(&ids).unwrap_or_default());
     Ok(Task {
-        id: row.count("id")?,
+        id: row.unsigned("id")?,
         title: row.get("title")?,
         details: row.get("details")?,
         status: serde_json::from_value(row.get::<String>("status")?.into()).unwrap_or(TaskStatus::Open),
@@ -79,12 +79,15 @@ fn task(row: &Row) -> Sql<Task> {
     })
 }
 
-/// Adds the ids that each task still waits for.
-fn select(link: &Link, condition: &str, values: Values) -> Sql<Vec<Task>> {
-    let (list, earlier) = match link.is_postgres() {
-        true => ("coalesce(json_agg(other.id)::text, '[]')", "json_array_elements_text(task.after::json)"),
-        false => ("json_group_array(other.id)", "json_each(task.after)"),
+/// The tasks that meet `condition`, each with the ids that it still waits for.
+fn select(connection: &Connection, condition: &str, values: Values) -> SqlResult<Vec<Task>> {
+    let list = if connection.is_postgres() {
+        "coalesce(json_agg(other.id)::text, '[]')"
+    } else {
+        "json_group_array(other.id)"
     };
+    let earlier =
+        if connection.is_postgres() { "json_array_elements_text(task.after::json)" } else { "json_each(task.after)" };
     let sql = format!(
         "SELECT * FROM (
              SELECT *, (SELECT {list} FROM {earlier} AS earlier CROSS JOIN tasks AS other WHERE other.workspace = task.workspace
@@ -92,15 +95,16 @@ fn select(link: &Link, condition: &str, values: Values) -> Sql<Vec<Task>> {
              FROM tasks AS task
          ) AS task WHERE status != 'removed' AND {condition}"
     );
-    link.all(&sql, values, task)
+    connection.all(&sql, values, read_task)
 }
 
-fn first(link: &Link, condition: &str, values: Values) -> Sql<Option<Task>> {
-    Ok(select(link, &format!("{condition} ORDER BY id LIMIT 1"), values)?.pop())
+fn first(connection: &Connection, condition: &str, values: Values) -> SqlResult<Option<Task>> {
+    let mut found = select(connection, &format!("{condition} ORDER BY id LIMIT 1"), values)?;
+    Ok(found.pop())
 }
 
-fn by_id(link: &Link, workspace: &str, id: u64) -> Sql<std::result::Result<Task, String>> {
-    let found = first(link, "workspace = ? AND id = ?", params![workspace, signed(id)])?;
+fn by_id(connection: &Connection, workspace: &str, id: u64) -> SqlResult<TaskOrRefusal> {
+    let found = first(connection, "workspace = ? AND id = ?", params![workspace, signed(id)])?;
     Ok(found.ok_or_else(|| format!("There is no task {id} on this workspace's board.")))
 }
 
@@ -112,125 +116,176 @@ impl Store {
     /// Puts back on the board what `run` has claimed: all of it, or one agent's.
     pub async fn release_claims(&self, run: &str, agent: Option<String>) -> Result<Vec<Task>> {
         let run = run.to_owned();
-        let release = move |link: &Link| {
+        let release = move |connection: &Connection| {
             let sql = "UPDATE tasks SET (status, run, holder) = ('open', NULL, NULL)
                        WHERE status = 'claimed' AND run = ?1 AND holder = coalesce(?2, holder) RETURNING *, '[]' AS waits_for";
-            link.all(sql, params![run, agent], task)
+            connection.all(sql, params![run, agent], read_task)
         };
-        self.journal.with_quickly(UNSYNCED, release).await
+        self.database.run_inline(UNSYNCED, release).await
     }
 }
 
 impl Board {
     async fn change(
         &self,
-        work: impl Fn(&Link, &str) -> Sql<std::result::Result<Task, String>> + Send + 'static,
-    ) -> Change {
+        work: impl Fn(&Connection, &str) -> SqlResult<TaskOrRefusal> + Send + 'static,
+    ) -> Result<TaskOrRefusal> {
         let workspace = self.workspace.clone();
-        self.store
-            .journal
-            .with(ONCE, move |link| link.take_turn(&workspace).and_then(|()| work(link, &workspace)))
-            .await
+        let locked_work = move |connection: &Connection| {
+            connection.advisory_lock(&workspace)?;
+            work(connection, &workspace)
+        };
+        self.store.database.run(ONCE, locked_work).await
     }
 
     /// Oldest first.
     pub async fn tasks(&self, with_done: bool) -> Result<Vec<Task>> {
-        let (condition, workspace) = ("workspace = ? AND (? OR status != 'done') ORDER BY id", self.workspace.clone());
-        self.store.journal.with(READ, move |link| select(link, condition, params![workspace, with_done])).await
+        let condition = "workspace = ? AND (? OR status != 'done') ORDER BY id";
+        let workspace = self.workspace.clone();
+        self.store
+            .database
+            .run(READ, move |connection| select(connection, condition, params![workspace, with_done]))
+            .await
     }
 
-    pub async fn task(&self, id: u64) -> Change {
+    pub async fn task(&self, id: u64) -> Result<TaskOrRefusal> {
         let workspace = self.workspace.clone();
-        self.store.journal.with(READ, move |link| by_id(link, &workspace, id)).await
+        self.store.database.run(READ, move |connection| by_id(connection, &workspace, id)).await
     }
 
     /// A task can wait only for earlier ones, so there can be no cycle.
-    pub async fn add(&self, new: NewTask) -> Change {
+    pub async fn add(&self, new: NewTask) -> Result<TaskOrRefusal> {
         self.add_once(new, None).await
     }
 
-    /// A second task of the same `origin` is the first again.
+    /// If a task of the same `origin` exists, it adds none, and returns that one.
     #[doc(hidden)]
-    pub async fn add_once(&self, new: NewTask, origin: Option<String>) -> Change {
-        self.change(move |link, workspace| {
-            if let Some(made) = first(link, "origin = ?", params![origin])? {
-                return Ok(Ok(made));
-            } else if new.title.trim().is_empty() {
-                return Ok(Err("A task needs a title.".to_owned()));
-            }
-            for id in &new.after {
-                if let Err(missing) = by_id(link, workspace, *id)? {
-                    return Ok(Err(missing));
-                }
-            }
-            let sql = "SELECT coalesce(max(id), 0) + 1, count(*) FILTER (WHERE status IN ('open', 'claimed')) FROM tasks WHERE workspace = ?";
-            let (id, unfinished): (i64, i64) = link.row(sql, params![workspace], |row| Ok((row.get(0)?, row.get(1)?)))?.unwrap_or_default();
-            if unfinished >= MOST_UNFINISHED {
-                return Ok(Err(format!("The board holds at most {MOST_UNFINISHED} unfinished tasks.")));
-            }
-            let sql = "INSERT INTO tasks (workspace, id, title, details, after, worktree, origin) VALUES (?, ?, ?, ?, ?, ?, ?)";
-            let after = serde_json::Value::from(&new.after[..]).to_string();
-            link.execute(sql, params![workspace, id, new.title, new.details, after, new.worktree, origin])?;
-            by_id(link, workspace, id.unsigned_abs())
-        })
-        .await
+    pub async fn add_once(&self, new: NewTask, origin: Option<String>) -> Result<TaskOrRefusal> {
+        self.change(move |connection, workspace| add_task(connection, workspace, &new, origin.as_deref())).await
     }
 
-    /// Claims task `id`, or else the oldest that is ready. Who holds a task already gets that one again.
+    /// Claims task `id`, or else the oldest that is ready. An agent that holds a task already gets that one again.
     #[doc(hidden)]
-    pub async fn claim(&self, id: Option<u64>, Holder { run, agent }: Holder) -> Change {
-        self.change(move |link, workspace| {
-            if let Some(held) = first(link, "status = 'claimed' AND run = ? AND holder = ?", params![run, agent])? {
-                let refusal = format!("You hold task {}. Complete or release it first.", held.id);
-                return Ok(Some(held).filter(|held| id.is_none_or(|id| id == held.id)).ok_or(refusal));
-            }
-            let wanted = match id {
-                Some(id) => by_id(link, workspace, id)?,
-                None => first(link, "workspace = ? AND status = 'open' AND waits_for = '[]'", params![workspace])?
-                    .ok_or_else(|| "No task is ready.".to_owned()),
-            };
-            let wanted = match wanted {
-                Ok(task) if task.standing() == "ready" => task,
-                Ok(task) => {
-                    return Ok(Err(format!("Task {} is {}, so it cannot be claimed.", task.id, task.standing())));
-                }
-                refusal => return Ok(refusal),
-            };
-            let sql = "UPDATE tasks SET (status, run, holder) = ('claimed', ?, ?) WHERE workspace = ? AND id = ?";
-            link.execute(sql, params![run, agent, workspace, signed(wanted.id)])?;
-            by_id(link, workspace, wanted.id)
-        })
-        .await
+    pub async fn claim(&self, id: Option<u64>, holder: Holder) -> Result<TaskOrRefusal> {
+        self.change(move |connection, workspace| claim_task(connection, workspace, id, &holder)).await
     }
 
     /// Marks a task done, or open again. An agent can do that to its own task alone, and the user to any.
     #[doc(hidden)]
-    pub async fn settle(&self, id: u64, is_done: bool, result: String, holder: Option<Holder>) -> Change {
-        self.change(move |link, workspace| {
-            let (run, agent) = holder.as_ref().map(|holder| (&holder.run, &holder.agent)).unzip();
-            let (status, (done_in, done_by)) = if is_done { ("done", (run, agent)) } else { ("open", (None, None)) };
-            let sql = "UPDATE tasks SET (status, result, run, holder) = (?1, ?2, ?3, ?4)
-                       WHERE workspace = ?5 AND id = ?6 AND status != 'removed' AND (CAST(?7 AS TEXT) IS NULL OR (run = ?7 AND holder = ?8))";
-            let changed = link.execute(sql, params![status, result, done_in, done_by, workspace, signed(id), run, agent])?;
-            let is_settled = |task: &Task| changed > 0 || (!is_done && task.status == TaskStatus::Open);
-            let refusal = || format!("Task {id} is no longer yours.");
-            Ok(by_id(link, workspace, id)?.and_then(|task| Some(task).filter(is_settled).ok_or_else(refusal)))
+    pub async fn settle(
+        &self,
+        id: u64,
+        is_done: bool,
+        result: String,
+        holder: Option<Holder>,
+    ) -> Result<TaskOrRefusal> {
+        self.change(move |connection, workspace| {
+            settle_task(connection, workspace, id, is_done, &result, holder.as_ref())
         })
         .await
     }
 
-    pub async fn settle_by_hand(&self, id: u64, is_done: bool) -> Change {
+    pub async fn settle_by_hand(&self, id: u64, is_done: bool) -> Result<TaskOrRefusal> {
         let result = if is_done { "The user marked it as done." } else { "The user opened it again." };
         self.settle(id, is_done, result.to_owned(), None).await
     }
 
     /// Tasks that waited for it no longer do.
-    pub async fn remove(&self, id: u64) -> Change {
-        self.change(move |link, workspace| {
-            let task = by_id(link, workspace, id)?;
+    pub async fn remove(&self, id: u64) -> Result<TaskOrRefusal> {
+        self.change(move |connection, workspace| {
+            let task = by_id(connection, workspace, id)?;
             let sql = "UPDATE tasks SET (status, title, details, result) = ('removed', '', '', '') WHERE workspace = ? AND id = ?";
-            link.execute(sql, params![workspace, signed(id)]).map(|_| task)
+            connection.execute(sql, params![workspace, signed(id)])?;
+Ok(task)
         })
         .await
     }
+}
+
+fn add_task(connection: &Connection, workspace: &str, new: &NewTask, origin: Option<&str>) -> SqlResult<TaskOrRefusal> {
+    if let Some(existing) = first(connection, "origin = ?", params![origin])? {
+        return Ok(Ok(existing));
+    }
+    if new.title.trim().is_empty() {
+        return Ok(Err("A task needs a title.".to_owned()));
+    }
+    for id in &new.after {
+        if let Err(missing) = by_id(connection, workspace, *id)? {
+            return Ok(Err(missing));
+        }
+    }
+
+    let sql = "SELECT coalesce(max(id), 0) + 1, count(*) FILTER (WHERE status IN ('open', 'claimed')) FROM tasks WHERE workspace = ?";
+    let counts: Option<(i64, i64)> = connection.row(sql, params![workspace], |row| Ok((row.get(0)?, row.get(1)?)))?;
+    let (id, unfinished) = counts.unwrap_or_default();
+    if unfinished >= MOST_UNFINISHED {
+        return Ok(Err(format!("The board holds at most {MOST_UNFINISHED} unfinished tasks.")));
+    }
+
+    let sql = "INSERT INTO tasks (workspace, id, title, details, after, worktree, origin) VALUES (?, ?, ?, ?, ?, ?, ?)";
+    let after = to_json(&new.after);
+    connection.execute(sql, params![workspace, id, new.title, new.details, after, new.worktree, origin])?;
+    by_id(connection, workspace, id.unsigned_abs())
+}
+
+fn claim_task(connection: &Connection, workspace: &str, id: Option<u64>, holder: &Holder) -> SqlResult<TaskOrRefusal> {
+    let Holder { run, agent } = holder;
+    if let Some(held) = first(connection, "status = 'claimed' AND run = ? AND holder = ?", params![run, agent])? {
+        if id.is_some_and(|id| id != held.id) {
+            return Ok(Err(format!("You hold task {}. Complete or release it first.", held.id)));
+        }
+        return Ok(Ok(held));
+    }
+
+    let found = match id {
+        Some(id) => by_id(connection, workspace, id)?,
+        None => oldest_ready(connection, workspace)?,
+    };
+    let task = match found {
+        Ok(task) => task,
+        Err(refusal) => return Ok(Err(refusal)),
+    };
+    if task.standing() != "ready" {
+        return Ok(Err(format!("Task {} is {}, so it cannot be claimed.", task.id, task.standing())));
+    }
+
+    let sql = "UPDATE tasks SET (status, run, holder) = ('claimed', ?, ?) WHERE workspace = ? AND id = ?";
+    connection.execute(sql, params![run, agent, workspace, signed(task.id)])?;
+    by_id(connection, workspace, task.id)
+}
+
+fn oldest_ready(connection: &Connection, workspace: &str) -> SqlResult<TaskOrRefusal> {
+    let found = first(connection, "workspace = ? AND status = 'open' AND waits_for = '[]'", params![workspace])?;
+    Ok(found.ok_or_else(|| "No task is ready.".to_owned()))
+}
+
+/// `holder` is `None` for the user.
+fn settle_task(
+    connection: &Connection,
+    workspace: &str,
+    id: u64,
+    is_done: bool,
+    result: &str,
+    holder: Option<&Holder>,
+) -> SqlResult<TaskOrRefusal> {
+    let run = holder.map(|holder| &holder.run);
+    let agent = holder.map(|holder| &holder.agent);
+    let status = if is_done { "done" } else { "open" };
+    // A task that is open again has no holder.
+    let done_in = if is_done { run } else { None };
+    let done_by = if is_done { agent } else { None };
+    let sql = "UPDATE tasks SET (status, result, run, holder) = (?1, ?2, ?3, ?4)
+               WHERE workspace = ?5 AND id = ?6 AND status != 'removed' AND (CAST(?7 AS TEXT) IS NULL OR (run = ?7 AND holder = ?8))";
+    let changed =
+        connection.execute(sql, params![status, result, done_in, done_by, workspace, signed(id), run, agent])?;
+
+    let task = match by_id(connection, workspace, id)? {
+        Ok(task) => task,
+        Err(refusal) => return Ok(Err(refusal)),
+    };
+    let was_released_before = !is_done && task.status == TaskStatus::Open;
+    if changed == 0 && !was_released_before {
+        return Ok(Err(format!("Task {id} is no longer yours.")));
+    }
+    Ok(Ok(task))
 }

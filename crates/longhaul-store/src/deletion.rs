@@ -6,7 +6,7 @@
 use longhaul_core::event::EarlierRun;
 use serde_json::Value;
 
-use crate::database::{Bind, Link, READ, SYNCED, Sql, blocking, params};
+use crate::database::{Bind, Connection, READ, SYNCED, SqlResult, blocking, params};
 use crate::{Journal, Result, Store, lock};
 
 /// The status in a marked row. Listings show such a run as interrupted.
@@ -51,95 +51,104 @@ impl Journal {
 
     /// Takes the runs that have been deleted out of `briefings`, which a live run holds in memory.
     pub async fn drop_deleted(&self, briefings: &mut Vec<EarlierRun>) -> Result<()> {
-        let ids = Vec::from_iter(briefings.iter().map(|run| run.id.clone()));
+        let ids: Vec<String> = briefings.iter().map(|run| run.id.clone()).collect();
         if ids.is_empty() {
             return Ok(());
         }
-        let journal = &self.store().journal;
-        let gone = journal.with_quickly(READ, move |link| deleted_among(link, &ids)).await?;
+
+        let database = &self.store().database;
+        let gone = database.run_inline(READ, move |connection| deleted_among(connection, &ids)).await?;
         if gone.is_empty() {
             return Ok(());
         }
         briefings.retain(|run| !gone.contains(&run.id));
         // The deletion has missed this run's rows if they were stored at the same instant.
         let number = self.number;
-        journal.with(SYNCED, move |link| remove_briefings(link, number, &gone)).await
+        database.run(SYNCED, move |connection| remove_briefings(connection, number, &gone)).await
     }
 }
 
 impl Store {
     pub(crate) async fn is_half_deleted(&self, id: &str) -> Result<bool> {
         let id = id.to_owned();
-        let read = move |link: &Link| link.value::<String>("SELECT status FROM runs WHERE id = ?", params![id]);
-        Ok(self.journal.with(READ, read).await?.as_deref() == Some(DELETING))
+        let read = move |connection: &Connection| {
+            connection.value::<String>("SELECT status FROM runs WHERE id = ?", params![id])
+        };
+        let status = self.database.run(READ, read).await?;
+        Ok(status.as_deref() == Some(DELETING))
     }
 
     fn delete(&self, number: i64, id: &str) -> Result<()> {
-        let journal = &self.journal;
-        journal.write_in_little_room(|link| mark(link, number))?;
+        let database = &self.database;
+        database.write_in_little_room(|connection| mark_as_deleting(connection, number))?;
 
         let sql = "SELECT workspace FROM runs WHERE number = ?";
-        if let Some(workspace) = journal.with_here(READ, |link| link.value::<String>(sql, params![number]))? {
+        let workspace: Option<String> =
+            database.run_blocking(READ, |connection| connection.value(sql, params![number]))?;
+        if let Some(workspace) = workspace {
             self.index.forget(&workspace, id)?;
         }
         for sql in PORTIONS {
-            journal.delete_in_portions(|link, most| link.execute(sql, params![number, most]))?;
+            database.delete_in_portions(|connection, most| connection.execute(sql, params![number, most]))?;
         }
-        // Not only this workspace's: a fork takes its briefings to another folder.
+
+        // Runs of all workspaces are searched, since a fork takes its briefings to another folder.
         let sql = "SELECT number FROM runs CROSS JOIN events
                    WHERE number > ? AND run = number AND seq = 1 AND instr(body, ?) > 0";
-        let briefed: Vec<i64> = journal.with_here(READ, |link| link.all(sql, params![number, id], |row| row.get(0)))?;
+        let briefed: Vec<i64> =
+            database.run_blocking(READ, |connection| connection.all(sql, params![number, id], |row| row.get(0)))?;
         for other in briefed {
-            journal.write_in_little_room(|link| remove_briefings(link, other, &[id.to_owned()]))?;
+            database.write_in_little_room(|connection| remove_briefings(connection, other, &[id.to_owned()]))?;
         }
-        journal.reclaim()?;
+        database.reclaim()?;
 
         let sql = "DELETE FROM runs WHERE number = ?";
-        journal.write_in_little_room(|link| link.execute(sql, params![number]).map(drop))?;
-        // The row has taken along any view or mail that was stored meanwhile.
-        journal.reclaim()
+        database.write_in_little_room(|connection| connection.execute(sql, params![number]).map(drop))?;
+        // The row has taken along any view or inbox item that was stored meanwhile.
+        database.reclaim()
     }
 }
 
 /// From here on the run cannot be loaded, and its row holds none of its words.
-fn mark(link: &Link, number: i64) -> Sql<()> {
+fn mark_as_deleting(connection: &Connection, number: i64) -> SqlResult<()> {
     let sql = "UPDATE runs SET status = ?, task = ?, result = '', questions = 0 WHERE number = ?";
-    link.execute(sql, params![DELETING, HALF_DELETED, number])?;
-    link.execute("DELETE FROM snapshots WHERE run = ?", params![number])?;
-    link.execute("DELETE FROM events WHERE run = ? AND seq = 1", params![number])?;
+    connection.execute(sql, params![DELETING, HALF_DELETED, number])?;
+    connection.execute("DELETE FROM snapshots WHERE run = ?", params![number])?;
+    connection.execute("DELETE FROM events WHERE run = ? AND seq = 1", params![number])?;
     Ok(())
 }
 
 /// Those of the runs `ids` that are gone, or marked.
-pub(crate) fn deleted_among(link: &Link, ids: &[String]) -> Sql<Vec<String>> {
+pub(crate) fn deleted_among(connection: &Connection, ids: &[String]) -> SqlResult<Vec<String>> {
     if ids.is_empty() {
         return Ok(Vec::new());
     }
-    let places = vec!["?"; ids.len()].join(", ");
-    let sql = format!("SELECT id FROM runs WHERE status != '{DELETING}' AND id IN ({places})");
-    let values = Vec::from_iter(ids.iter().map(|id| id as &dyn Bind));
-    let kept: Vec<String> = link.all(&sql, &values, |row| row.get(0))?;
+    let placeholders = vec!["?"; ids.len()].join(", ");
+    let sql = format!("SELECT id FROM runs WHERE status != '{DELETING}' AND id IN ({placeholders})");
+    let values: Vec<&dyn Bind> = ids.iter().map(|id| id as &dyn Bind).collect();
+    let kept: Vec<String> = connection.all(&sql, &values, |row| row.get(0))?;
     Ok(ids.iter().filter(|id| !kept.contains(id)).cloned().collect())
 }
 
 /// Takes what run `number` was told of the runs `gone` out of its first event and its saved state.
-pub(crate) fn remove_briefings(link: &Link, number: i64, gone: &[String]) -> Sql<()> {
+pub(crate) fn remove_briefings(connection: &Connection, number: i64, gone: &[String]) -> SqlResult<()> {
     if gone.is_empty() {
         return Ok(());
     }
-    if link.is_postgres() {
+    if connection.is_postgres() {
         // Waits for an append that may be saving the state.
-        link.execute("SELECT 1 FROM runs WHERE number = ? FOR NO KEY UPDATE", params![number])?;
+        connection.execute("SELECT 1 FROM runs WHERE number = ? FOR NO KEY UPDATE", params![number])?;
     }
     for (read, replace) in BRIEFINGS {
         // As plain JSON, so that all else stays as whichever version wrote it.
-        let stored = link.row(read, params![number], |row| Ok(row.json::<Value>(0)))?;
+        let stored = connection.row(read, params![number], |row| Ok(row.json::<Value>(0)))?;
         let Some(mut stored) = stored.flatten() else { continue };
         let Some(briefings) = stored.get_mut("earlier_runs").and_then(Value::as_array_mut) else { continue };
+
         let before = briefings.len();
         briefings.retain(|run| !gone.iter().any(|id| run["id"] == id.as_str()));
         if briefings.len() < before {
-            link.execute(replace, params![number, stored.to_string()])?;
+            connection.execute(replace, params![number, stored.to_string()])?;
         }
     }
     Ok(())

@@ -1,3 +1,5 @@
+//! What can go wrong in the store, in words that tell the user what to do.
+
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -33,7 +35,9 @@ pub enum StoreError {
 impl StoreError {
     pub(crate) fn sqlite(path: &Path, error: &rusqlite::Error) -> Self {
         use rusqlite::ffi::{SQLITE_IOERR_SHMSIZE, SQLITE_IOERR_WRITE};
-        let (path, problem) = (path.to_owned(), error.to_string());
+
+        let path = path.to_owned();
+        let problem = error.to_string();
         match error.sqlite_error().map(|error| (error.code, error.extended_code.get())) {
             Some((ErrorCode::DiskFull, _) | (_, SQLITE_IOERR_WRITE | SQLITE_IOERR_SHMSIZE)) => Self::Full(path),
             Some((ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase, _)) => Self::Damaged { path, problem },

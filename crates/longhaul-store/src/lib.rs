@@ -19,6 +19,7 @@ mod database;
 mod deletion;
 mod error;
 mod import;
+mod inbox;
 mod journal;
 mod lease;
 mod lock;
@@ -40,7 +41,7 @@ use longhaul_core::settings::{self, Cluster};
 pub use self::accounts::{Account, Accounts, Allowance, Credential, CredentialKind, OWNER, RequestClaim, Spent};
 pub use self::backup::{Backup, back_up};
 pub use self::board::{Board, Holder, NewTask, Task};
-use self::database::{Database, Link, SYNCED, UNSYNCED, sqlite};
+use self::database::{Connection, Database, READ, SYNCED, SqlResult, UNSYNCED, sqlite};
 pub use self::database::{blocking, make_private_folder};
 pub use self::error::StoreError;
 pub use self::journal::{Commit, Journal, Loaded, Placement};
@@ -70,9 +71,9 @@ const MIGRATIONS: &[&str] = &[
 #[derive(Clone)]
 pub struct Store {
     home: PathBuf,
-    journal: Arc<Database>,
+    database: Arc<Database>,
     index: Arc<search::Index>,
-    addressees: Arc<signals::Addressees>,
+    inbox_cache: Arc<inbox::InboxCache>,
     /// Whose home it is, if not the admin's.
     member: Option<u64>,
     cluster: Option<Arc<Cluster>>,
@@ -83,8 +84,8 @@ impl Store {
     pub fn open(home: &Path) -> Result<Self> {
         database::make_private_folder(home)?;
         search::Index::remove_former(home);
-        let journal = reserve::open_journal(home, || Database::open(&home.join(JOURNAL), MIGRATIONS))?;
-        Ok(Self::on(home, journal))
+        let database = reserve::open_journal(home, || Database::open(&home.join(JOURNAL), MIGRATIONS))?;
+        Ok(Self::new(home, database))
     }
 
     /// Opens the store that the settings name. PostgreSQL is first reached, and migrated, when it is first used.
@@ -92,27 +93,31 @@ impl Store {
         let Some(url) = &store.url else { return Self::open(home) };
         database::make_private_folder(home)?;
         let server = postgres::Server::new(url.expose(), store.connections.get() as usize)?;
-        let cluster = cluster.temporal.is_some().then(|| Arc::new(cluster.clone()));
-        Ok(Self { cluster, ..Self::on(home, Database::Postgres(server.schema(None))) })
+
+        let mut opened = Self::new(home, Database::Postgres(server.schema(None)));
+        if cluster.temporal.is_some() {
+            opened.cluster = Some(Arc::new(cluster.clone()));
+        }
+        Ok(opened)
     }
 
     /// The store of a server's member, whose own folder is `home`. It is a file or a schema of its own.
     pub fn for_member(&self, member: u64, home: &Path) -> Result<Self> {
         database::make_private_folder(home)?;
-        let own = match self.journal.postgres() {
-            Some(schema) => Self::on(home, Database::Postgres(schema.server.schema(Some(member)))),
+        let own = match self.database.postgres() {
+            Some(schema) => Self::new(home, Database::Postgres(schema.server.schema(Some(member)))),
             None => Self::open(home)?,
         };
         Ok(Self { member: Some(member), cluster: self.cluster.clone(), ..own })
     }
 
-    fn on(home: &Path, journal: Database) -> Self {
-        let journal = Arc::new(journal);
+    fn new(home: &Path, database: Database) -> Self {
+        let database = Arc::new(database);
         Self {
             home: home.to_owned(),
-            index: Arc::new(search::Index::new(home, &journal)),
-            journal,
-            addressees: Arc::default(),
+            index: Arc::new(search::Index::new(home, &database)),
+            database,
+            inbox_cache: Arc::default(),
             member: None,
             cluster: None,
         }
@@ -120,49 +125,60 @@ impl Store {
 
     /// The SQLite store that [`Self::import`] has left behind in the home, if this is the one that took its place.
     pub fn left_behind(&self) -> Result<Option<Self>> {
-        if self.is_shared() && self.home.join(JOURNAL).is_file() { Self::open(&self.home).map(Some) } else { Ok(None) }
+        if !self.is_shared() || !self.home.join(JOURNAL).is_file() {
+            return Ok(None);
+        }
+        Self::open(&self.home).map(Some)
     }
 
     /// Whether other machines may use it too.
     pub fn is_shared(&self) -> bool {
-        self.journal.postgres().is_some()
+        self.database.postgres().is_some()
     }
 
     /// The journal's file, or its address without the password.
-    pub fn place(&self) -> String {
-        self.journal.place().display().to_string()
+    pub fn location(&self) -> String {
+        self.database.location().display().to_string()
     }
 
     /// Removes all that PostgreSQL holds for a member. In SQLite, that goes with the member's folder.
     pub async fn remove_member(&self, member: u64) -> Result<()> {
-        let Some(schema) = self.journal.postgres() else { return Ok(()) };
+        let Some(schema) = self.database.postgres() else { return Ok(()) };
         let sql = format!("DROP SCHEMA IF EXISTS {} CASCADE", schema.server.schema(Some(member)).name);
-        self.journal.with(SYNCED, move |link| link.script(&sql)).await
+        self.database.run(SYNCED, move |connection| connection.script(&sql)).await
     }
 
-    /// Sends the last signals, and gives back the disk space that is only needed while writing. Skipping it loses nothing.
+    /// Sends the last signals, and frees the disk space that is only needed while writing. Skipping it loses nothing.
     pub async fn tidy(&self) {
-        if let Some(schema) = self.journal.postgres() {
-            return schema.server.flush_signals().await;
+        if let Some(schema) = self.database.postgres() {
+            schema.server.flush_signals().await;
+            return;
         }
         let store = self.clone();
         blocking(move || {
-            let _ = store.journal.maintain(sqlite::shed_log);
-            store.index.shed_log();
+            let _ = store.database.maintain(sqlite::truncate_wal);
+            store.index.truncate_wal();
         })
         .await;
     }
 
     /// Makes sure that the journal can be written, and reads all of an SQLite one for damage.
     pub async fn check(&self) -> Result<()> {
-        let check = |link: &Link| match link.is_postgres() {
-            true => link.execute("DELETE FROM inbox WHERE false", &[]).map(|_| None),
-            false => link.value::<String>("PRAGMA quick_check(1)", &[]),
-        };
-        self.journal.with(UNSYNCED, |_| Ok(())).await?;
-        match self.journal.with(database::READ, check).await?.filter(|verdict| verdict != "ok") {
+        // An empty write transaction fails if SQLite's file cannot be written.
+        self.database.run(UNSYNCED, |_| Ok(())).await?;
+        match self.database.run(READ, find_damage).await? {
             None => Ok(()),
-            Some(problem) => Err(StoreError::Damaged { path: self.journal.place(), problem }),
+            Some(problem) => Err(StoreError::Damaged { path: self.database.location(), problem }),
         }
     }
+}
+
+/// The first problem that SQLite finds in its file. In PostgreSQL, it only tries the right to write.
+fn find_damage(connection: &Connection) -> SqlResult<Option<String>> {
+    if connection.is_postgres() {
+        connection.execute("DELETE FROM inbox WHERE false", &[])?;
+        return Ok(None);
+    }
+    let verdict: Option<String> = connection.value("PRAGMA quick_check(1)", &[])?;
+    Ok(verdict.filter(|verdict| verdict != "ok"))
 }

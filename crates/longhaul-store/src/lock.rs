@@ -1,4 +1,6 @@
-//! One writer a run, in SQLite: by an operating-system lock that ends with its owner. The file's content means nothing.
+//! The lock that gives a run a single writer when the store is SQLite.
+//!
+//! It is an operating-system lock, so it ends with its process. The content of the file means nothing.
 
 use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
@@ -8,8 +10,8 @@ use crate::database::make_private_folder;
 use crate::{Result, StoreError};
 
 /// A listing holds the lock for an instant to see whether it is free, so one refusal proves nothing.
-pub(crate) const ATTEMPTS: u32 = 20;
-pub(crate) const PAUSE: Duration = Duration::from_millis(10);
+const ATTEMPTS: u32 = 20;
+const RETRY_DELAY: Duration = Duration::from_millis(10);
 
 pub(crate) struct RunLock {
     _file: File,
@@ -28,7 +30,7 @@ impl RunLock {
         for _ in 0..ATTEMPTS {
             match file.try_lock() {
                 Ok(()) => return Ok(Self { _file: file }),
-                Err(TryLockError::WouldBlock) => tokio::time::sleep(PAUSE).await,
+                Err(TryLockError::WouldBlock) => tokio::time::sleep(RETRY_DELAY).await,
                 Err(TryLockError::Error(error)) => return Err(StoreError::io(&path, &error)),
             }
         }
@@ -36,6 +38,7 @@ impl RunLock {
     }
 
     pub(crate) fn is_held(home: &Path, run: &str) -> bool {
-        File::open(path(home, run)).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+        let Ok(file) = File::open(path(home, run)) else { return false };
+        matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock))
     }
 }

@@ -1,7 +1,7 @@
-//! What a cluster's workers are to attend to.
+//! The outbox: work items on their way to a cluster's workers.
 //!
-//! A database and Temporal cannot commit together. So an errand is stored in the transaction that calls for it, and any
-//! worker then passes it on. Passing one on twice does no harm.
+//! A database and Temporal cannot commit together. So a work item is stored in the transaction that calls for it, and
+//! any worker then passes it on. Passing one on twice does no harm.
 
 use std::fmt;
 use std::path::Path;
@@ -9,8 +9,7 @@ use std::path::Path;
 use longhaul_core::settings::Cluster;
 use serde::{Deserialize, Serialize};
 
-use crate::database::{Link, Sql, UNSYNCED};
-use crate::journal::json;
+use crate::database::{Connection, Row, SqlResult, UNSYNCED, to_json};
 use crate::signals::{self, Interest, Listener, Source};
 use crate::{Result, Store};
 
@@ -31,10 +30,10 @@ pub enum Subject {
     Schedule(u64),
 }
 
-/// An errand in the outbox.
+/// A work item in the outbox.
 #[derive(Debug)]
 pub struct Dispatch {
-    pub errand: WorkItem,
+    pub item: WorkItem,
     pub queue: String,
     number: i64,
 }
@@ -42,7 +41,9 @@ pub struct Dispatch {
 /// Its workflow's id.
 impl fmt::Display for WorkItem {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.member.map_or(Ok(()), |member| write!(formatter, "user-{member}-"))?;
+        if let Some(member) = self.member {
+            write!(formatter, "user-{member}-")?;
+        }
         match &self.subject {
             Subject::Run(id) => write!(formatter, "run-{id}"),
             Subject::Schedule(id) => write!(formatter, "schedule-{id}"),
@@ -60,57 +61,66 @@ impl Store {
         self.cluster.as_deref()
     }
 
-    /// Does nothing outside a cluster.
-    pub(crate) fn enlist(&self, link: &Link, subject: Subject, workspace: &Path) -> Sql<()> {
+    /// Puts a work item in the outbox. It does nothing outside a cluster.
+    pub(crate) fn enqueue(&self, connection: &Connection, subject: Subject, workspace: &Path) -> SqlResult<()> {
         let Some(cluster) = &self.cluster else { return Ok(()) };
-        let errand = json(&WorkItem { member: self.member, subject });
-        link.execute(
+        let item = to_json(&WorkItem { member: self.member, subject });
+        connection.execute(
             "INSERT INTO longhaul.outbox (queue, errand) VALUES (?, ?)",
-            &[&cluster.queue_for(workspace), &errand],
+            &[&cluster.queue_for(workspace), &item],
         )?;
-        signals::announce_mail(link, TOPIC)
+        signals::announce_item(connection, TOPIC)
     }
 
     /// Puts every schedule, and every run that is in the cluster's care, in the outbox again. That starts the schedules
     /// which were made before there was a cluster, and makes up for a Temporal that has lost its data.
-    pub async fn enlist_all(&self) -> Result<()> {
+    pub async fn enqueue_all(&self) -> Result<()> {
         let store = self.clone();
-        let enlist = move |link: &Link| {
-            let runs = "SELECT id, workspace FROM runs WHERE status = 'running' AND place != 'here' AND NOT is_present(holder)";
-            let mut all = link.all(runs, &[], |row| Ok((Subject::Run(row.get(0)?), row.get::<String>(1)?)))?;
-            all.extend(link.all("SELECT id, workspace FROM schedules", &[], |row| {
-                Ok((Subject::Schedule(row.count(0)?), row.get(1)?))
-            })?);
-            all.into_iter().try_for_each(|(subject, workspace)| store.enlist(link, subject, workspace.as_ref()))
+        let enqueue = move |connection: &Connection| {
+            let sql = "SELECT id, workspace FROM runs WHERE status = 'running' AND place != 'here' AND NOT is_present(holder)";
+            let runs: Vec<(String, String)> = connection.all(sql, &[], |row| Ok((row.get(0)?, row.get(1)?)))?;
+            let sql = "SELECT id, workspace FROM schedules";
+            let schedules: Vec<(u64, String)> = connection.all(sql, &[], |row| Ok((row.unsigned(0)?, row.get(1)?)))?;
+
+            for (id, workspace) in runs {
+                store.enqueue(connection, Subject::Run(id), Path::new(&workspace))?;
+            }
+            for (id, workspace) in schedules {
+                store.enqueue(connection, Subject::Schedule(id), Path::new(&workspace))?;
+            }
+            Ok(())
         };
-        self.journal.with(UNSYNCED, enlist).await
+        self.database.run(UNSYNCED, enqueue).await
     }
 
     pub fn listen_to_outbox(&self) -> Listener {
-        let signals = self
-            .journal
-            .postgres()
-            .map(|schema| schema.server.presence().listen(TOPIC.to_owned(), Interest::InboxItem));
-        Listener(signals.map_or(Source::Clock, Source::Signals))
+        let Some(schema) = self.database.postgres() else { return Listener(Source::Clock) };
+        let signals = schema.server.presence().listen(TOPIC.to_owned(), Interest::Inbox);
+        Listener(Source::Signals(signals))
     }
 
-    /// The oldest errands, of all homes, that no worker has tried to pass on in the last few seconds.
+    /// The oldest work items, of all homes, that no worker has tried to pass on in the last few seconds.
     pub async fn undispatched(&self, most: u32) -> Result<Vec<Dispatch>> {
         let sql = "UPDATE longhaul.outbox SET tried = now() WHERE number IN (
                        SELECT number FROM longhaul.outbox WHERE tried < now() - interval '4 seconds'
                        ORDER BY number LIMIT ? FOR UPDATE SKIP LOCKED
                    ) RETURNING number, queue, errand";
-        let take = move |link: &Link| {
-            link.all(sql, &[&most], |row| {
-                let (number, queue) = (row.get(0)?, row.get(1)?);
-                Ok(row.json(2).map(|errand| Dispatch { errand, queue, number }))
-            })
-        };
-        Ok(self.journal.with(UNSYNCED, take).await?.into_iter().flatten().collect())
+        let rows = self.database.run(UNSYNCED, move |connection| connection.all(sql, &[&most], read_dispatch)).await?;
+        Ok(rows.into_iter().flatten().collect())
     }
 
-    pub async fn dispatched(&self, &Dispatch { number, .. }: &Dispatch) -> Result<()> {
-        let remove = move |link: &Link| link.execute("DELETE FROM longhaul.outbox WHERE number = ?", &[&number]);
-        self.journal.with(UNSYNCED, remove).await.map(drop)
+    /// Removes a work item that has been passed on.
+    pub async fn dispatched(&self, dispatch: &Dispatch) -> Result<()> {
+        let number = dispatch.number;
+        let sql = "DELETE FROM longhaul.outbox WHERE number = ?";
+        self.database.run(UNSYNCED, move |connection| connection.execute(sql, &[&number])).await?;
+        Ok(())
     }
+}
+
+/// `None` if the work item is damaged.
+fn read_dispatch(row: &Row) -> SqlResult<Option<Dispatch>> {
+    let number = row.get(0)?;
+    let queue = row.get(1)?;
+    Ok(row.json(2).map(|item| Dispatch { item, queue, number }))
 }

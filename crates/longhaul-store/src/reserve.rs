@@ -33,8 +33,8 @@ impl Store {
         }
         let store = self.clone();
         blocking(move || {
-            // Whatever of the log the disk has room for is folded in now, and not at the reserve's cost.
-            let _ = store.journal.maintain(sqlite::shed_log);
+            // Checkpoint first, so that the reserve's room is not spent on the write-ahead log.
+            let _ = store.database.maintain(sqlite::truncate_wal);
             ReleasedReserve(release(&store.home).ok())
         })
         .await
@@ -44,40 +44,41 @@ impl Store {
 /// Opens a home's journal, on a full disk too, and makes the reserve if it is missing.
 pub(crate) fn open_journal(home: &Path, open: impl Fn() -> Result<Database>) -> Result<Database> {
     let journal = match open() {
-        Err(StoreError::Full(_)) if give_up(home, BYTES_TO_OPEN).is_ok() => open()?,
+        Err(StoreError::Full(_)) if shrink_by(home, BYTES_TO_OPEN).is_ok() => open()?,
         opened => opened?,
     };
     let _ = replenish(home);
     Ok(journal)
 }
 
-fn file(home: &Path) -> io::Result<File> {
+fn open_file(home: &Path) -> io::Result<File> {
     let folder = home.join(CACHE);
     make_private_folder(&folder).map_err(io::Error::other)?;
     File::options().create(true).write(true).truncate(false).open(folder.join("reserve"))
 }
 
 fn release(home: &Path) -> io::Result<File> {
-    let file = file(home)?;
+    let file = open_file(home)?;
     file.lock()?;
     file.set_len(0)?;
     Ok(file)
 }
 
-fn give_up(home: &Path, bytes: u64) -> io::Result<()> {
-    let file = file(home)?;
+fn shrink_by(home: &Path, bytes: u64) -> io::Result<()> {
+    let file = open_file(home)?;
     file.try_lock()?;
-    file.set_len(file.metadata()?.len().saturating_sub(bytes))
+    let size = file.metadata()?.len();
+    file.set_len(size.saturating_sub(bytes))
 }
 
 fn replenish(home: &Path) -> io::Result<()> {
-    let mut file = file(home)?;
+    let mut file = open_file(home)?;
     if file.metadata()?.len() >= BYTES {
         return Ok(());
     }
     file.try_lock()?;
     let before = file.metadata()?.len();
-    // The disk's last room is of more use to the runs.
+    // If it does not fit, the disk's last room is left to the runs.
     fill(&mut file).or_else(|_| file.set_len(before))
 }
 

@@ -8,7 +8,7 @@ use longhaul_core::usage::Usage;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::database::{Link, READ, Row, Sql, params, signed};
+use crate::database::{Connection, READ, Row, SqlResult, params, signed};
 use crate::lock::RunLock;
 use crate::{Result, Store, StoreError};
 
@@ -54,9 +54,8 @@ pub struct Selection {
     pub with_questions: bool,
 }
 
-fn summary(row: &Row) -> Sql<RunSummary> {
+fn read_summary(row: &Row) -> SqlResult<RunSummary> {
     let time = |name: &str| row.get(name).map(|time| Timestamp::from_millisecond(time).unwrap_or_default());
-    let count = |name: &str| row.count(name);
     Ok(RunSummary {
         number: row.get("number")?,
         id: row.get("id")?,
@@ -64,45 +63,53 @@ fn summary(row: &Row) -> Sql<RunSummary> {
         task: row.get("task")?,
         started: time("started")?,
         updated: time("updated")?,
-        last_seq: count("last_seq")?,
+        last_seq: row.unsigned("last_seq")?,
         status: serde_json::from_value(row.get::<String>("status")?.into()).unwrap_or(Status::Interrupted),
         result: row.get("result")?,
         model: row.get("model")?,
-        steps: count("steps")?,
+        steps: row.unsigned("steps")?,
         usage: row.json("usage").unwrap_or_default(),
         system: row.get("system")?,
         degraded: row.get("degraded")?,
-        questions: count("questions")?,
+        questions: row.unsigned("questions")?,
     })
 }
 
 impl Store {
     pub async fn runs(&self, selection: Selection, most: u64) -> Result<Vec<RunSummary>> {
         let Selection { workspace, before, text, updated_since, with_questions } = selection;
-        // Spelt out, so that the indexes are used.
-        let place = if workspace.is_some() { "workspace = ?1" } else { "CAST(?1 AS TEXT) IS NULL" };
+        // The conditions are written into the statement, since a parameter would keep the indexes from being used.
+        let in_workspace = if workspace.is_some() { "workspace = ?1" } else { "CAST(?1 AS TEXT) IS NULL" };
         let asking = if with_questions { "AND questions > 0" } else { "" };
         let sql = format!(
-            "SELECT * FROM runs WHERE {place} {asking} AND updated >= ?2 AND number < ?3
+            "SELECT * FROM runs WHERE {in_workspace} {asking} AND updated >= ?2 AND number < ?3
                 AND instr(lower(task || ' ' || result), lower(?4)) > 0
              ORDER BY number DESC LIMIT ?5"
         );
-        let (workspace, text) = (workspace.map(|path| path.to_string_lossy().into_owned()), text.unwrap_or_default());
-        let (since, before) =
-            (updated_since.map_or(i64::MIN, |since| since.as_millisecond()), before.unwrap_or(i64::MAX));
-        self.summaries(move |link| link.all(&sql, params![workspace, since, before, text, signed(most)], summary)).await
+
+        let workspace = workspace.map(|path| path.to_string_lossy().into_owned());
+        let since = updated_since.map_or(i64::MIN, |since| since.as_millisecond());
+        let before = before.unwrap_or(i64::MAX);
+        let text = text.unwrap_or_default();
+        self.summaries(move |connection| {
+            connection.all(&sql, params![workspace, since, before, text, signed(most)], read_summary)
+        })
+        .await
     }
 
     /// How many runs a cluster is at work on, or has yet to take up.
-    pub async fn count_placed(&self) -> Result<u64> {
+    pub async fn count_cluster_runs(&self) -> Result<u64> {
         let sql = "SELECT count(*) FROM runs WHERE status = 'running' AND place != 'here'";
-        Ok(self.journal.with(READ, move |link| link.row(sql, &[], |row| row.count(0))).await?.unwrap_or_default())
+        let count = self.database.run(READ, move |connection| connection.row(sql, &[], |row| row.unsigned(0))).await?;
+        Ok(count.unwrap_or_default())
     }
 
     /// The workspaces that have runs, the last used first.
     pub async fn workspaces(&self) -> Result<Vec<PathBuf>> {
         let sql = "SELECT workspace FROM runs GROUP BY workspace ORDER BY max(number) DESC";
-        self.journal.with(READ, move |link| link.all(sql, &[], |row| row.get::<String>(0).map(PathBuf::from))).await
+        self.database
+            .run(READ, move |connection| connection.all(sql, &[], |row| row.get::<String>(0).map(PathBuf::from)))
+            .await
     }
 
     /// The run whose id is `prefix`, or the only one that starts with it.
@@ -110,7 +117,8 @@ impl Store {
         let sql = "SELECT * FROM runs WHERE id >= ?1 AND id < ?2 AND ?1 != '' ORDER BY id LIMIT 2";
         let first = prefix.to_ascii_lowercase();
         let last = format!("{first}{}", char::MAX);
-        let mut found = self.summaries(move |link| link.all(sql, params![first, last], summary)).await?;
+        let mut found =
+            self.summaries(move |connection| connection.all(sql, params![first, last], read_summary)).await?;
         match found.len() {
             0 => Err(StoreError::NoSuchRun(prefix.to_owned())),
             1 => Ok(found.remove(0)),
@@ -118,44 +126,47 @@ impl Store {
         }
     }
 
+    /// The runs that `select` finds. One that is stored as running, but that nobody drives, is given as interrupted.
     async fn summaries(
         &self,
-        select: impl Fn(&Link) -> Sql<Vec<RunSummary>> + Send + 'static,
+        select: impl Fn(&Connection) -> SqlResult<Vec<RunSummary>> + Send + 'static,
     ) -> Result<Vec<RunSummary>> {
         let store = self.clone();
-        let read = move |link: &Link| {
-            let mut runs = select(link)?;
+        let read = move |connection: &Connection| {
+            let mut runs = select(connection)?;
             for run in runs.iter_mut().filter(|run| run.status == Status::Running) {
-                if store.is_attended(link, run)? {
+                if store.is_driven(connection, run)? {
                     continue;
                 }
                 // It may have ended since its row was read, and even have been taken up again since its lock was tried.
-                match link.row("SELECT * FROM runs WHERE number = ?", params![run.number], summary)? {
+                match connection.row("SELECT * FROM runs WHERE number = ?", params![run.number], read_summary)? {
                     Some(now) if now.last_seq != run.last_seq => *run = now,
                     _ => run.status = Status::Interrupted,
                 }
             }
             Ok(runs)
         };
-        self.journal.with(READ, read).await
+        self.database.run(READ, read).await
     }
 
     /// Whether a process drives the run, or a cluster will see to it that one does.
-    fn is_attended(&self, link: &Link, run: &RunSummary) -> Sql<bool> {
-        if !link.is_postgres() {
+    fn is_driven(&self, connection: &Connection, run: &RunSummary) -> SqlResult<bool> {
+        if !connection.is_postgres() {
             return Ok(RunLock::is_held(&self.home, &run.id));
         }
         let sql = "SELECT (? AND place != 'here') OR is_present(holder) FROM runs WHERE number = ?";
-        Ok(link.value(sql, params![self.is_clustered(), run.number])?.unwrap_or(false))
+        let is_driven: Option<bool> = connection.value(sql, params![self.is_clustered(), run.number])?;
+        Ok(is_driven.unwrap_or(false))
     }
 
-    pub(crate) async fn number(&self, id: &str) -> Result<i64> {
+    /// The number by which other tables refer to run `id`.
+    pub(crate) async fn run_number(&self, id: &str) -> Result<i64> {
         let key = id.to_owned();
-        let number = self.journal.with(READ, move |link| number(link, &key));
-        number.await?.ok_or_else(|| StoreError::NoSuchRun(id.to_owned()))
+        let number = self.database.run(READ, move |connection| find_number(connection, &key)).await?;
+        number.ok_or_else(|| StoreError::NoSuchRun(id.to_owned()))
     }
 }
 
-pub(crate) fn number(link: &Link, id: &str) -> Sql<Option<i64>> {
-    link.value("SELECT number FROM runs WHERE id = ?", params![id])
+pub(crate) fn find_number(connection: &Connection, id: &str) -> SqlResult<Option<i64>> {
+    connection.value("SELECT number FROM runs WHERE id = ?", params![id])
 }

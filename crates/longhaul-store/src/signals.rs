@@ -1,19 +1,19 @@
 //! Waking other processes. A signal can be lost, so it only ever says when to read the store, or carries a delta.
 
-use std::collections::HashSet;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use longhaul_core::event::Seq;
 use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc::Receiver;
 
 use crate::Store;
-use crate::database::{Link, READ, Sql};
+use crate::database::{Connection, SqlResult};
 use crate::postgres::{self, Schema};
 
-/// How often to look unasked: at SQLite, which has no signals, and at PostgreSQL in case one was lost.
-const POLL: Duration = Duration::from_millis(200);
-const FALLBACK: Duration = Duration::from_secs(15);
+/// How often a listener reads SQLite, which has no signals.
+pub(crate) const POLL_INTERVAL: Duration = Duration::from_millis(200);
+/// How often a listener reads PostgreSQL unasked, in case a signal was lost.
+const FALLBACK_INTERVAL: Duration = Duration::from_secs(15);
 /// Escaped, this still fits one notification.
 const DELTA_BYTES: usize = 1000;
 
@@ -23,9 +23,10 @@ pub enum Signal {
     Look,
     /// This process was cut off for a while, so it may have missed signals and lost its runs.
     Reconnected,
+    /// Something was posted to the inbox or the outbox.
     InboxItem,
     /// A while has passed, and the inbox is empty.
-    NoMail,
+    InboxEmpty,
     /// The events up to this one can be read.
     Stored(Seq),
     Delta(Delta),
@@ -42,9 +43,10 @@ pub struct Delta {
     pub reasoning: bool,
 }
 
+/// Which signals a listener wants.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Interest {
-    InboxItem,
+    Inbox,
     Events,
     /// Events too. A run sends its deltas only while somebody listens for them.
     Deltas,
@@ -53,9 +55,9 @@ pub enum Interest {
 impl Interest {
     pub(crate) fn covers(self, signal: &Signal) -> bool {
         match signal {
-            Signal::Look | Signal::NoMail | Signal::Reconnected | Signal::Watched => false,
-            Signal::InboxItem => self == Self::InboxItem,
-            Signal::Stored(_) => self != Self::InboxItem,
+            Signal::Look | Signal::InboxEmpty | Signal::Reconnected | Signal::Watched => false,
+            Signal::InboxItem => self == Self::Inbox,
+            Signal::Stored(_) => self != Self::Inbox,
             Signal::Delta(_) => self == Self::Deltas,
         }
     }
@@ -64,24 +66,28 @@ impl Interest {
 pub struct Listener(pub(crate) Source);
 
 pub(crate) enum Source {
+    /// PostgreSQL's notifications.
     Signals(Receiver<Signal>),
+    /// A timer alone.
     Clock,
+    /// A timer, after which the inbox of this run is read.
     Inbox(Store, String),
 }
-
-/// The runs that had mail at that instant. One look at SQLite serves all that a process drives.
-pub(crate) type Addressees = tokio::sync::Mutex<Option<(Instant, HashSet<String>)>>;
 
 impl Listener {
     /// Never waits for more than 15 seconds.
     pub async fn next(&mut self) -> Signal {
         if let Source::Signals(signals) = &mut self.0 {
-            return tokio::time::timeout(FALLBACK, signals.recv()).await.ok().flatten().unwrap_or(Signal::Look);
+            return match tokio::time::timeout(FALLBACK_INTERVAL, signals.recv()).await {
+                Ok(Some(signal)) => signal,
+                Ok(None) | Err(_) => Signal::Look,
+            };
         }
-        tokio::time::sleep(POLL).await;
-        match &self.0 {
-            Source::Inbox(store, run) if matches!(store.has_mail(run).await, Ok(false)) => Signal::NoMail,
-            _ => Signal::Look,
+        tokio::time::sleep(POLL_INTERVAL).await;
+        let Source::Inbox(store, run) = &self.0 else { return Signal::Look };
+        match store.has_inbox_items(run).await {
+            Ok(false) => Signal::InboxEmpty,
+            Ok(true) | Err(_) => Signal::Look,
         }
     }
 
@@ -94,40 +100,34 @@ impl Listener {
 }
 
 impl Schema {
+    /// The name under which a run's signals are sent. A member's starts with the end of their schema's name.
     pub(crate) fn topic(&self, run: &str) -> String {
         format!("{}{run}", &self.name[postgres::ROOT.len()..])
     }
 }
 
-/// Sent with the transaction's commit, and so even by a process that ends right after it.
-pub(crate) fn announce_mail(link: &Link, topic: &str) -> Sql<()> {
-    link.execute("SELECT pg_notify(?, ?)", &[&postgres::CHANNEL, &postgres::payload(topic, &Signal::InboxItem)])
-        .map(drop)
+/// The signal is sent with the transaction's commit, and so even by a process that ends right after it.
+pub(crate) fn announce_item(connection: &Connection, topic: &str) -> SqlResult<()> {
+    let payload = postgres::payload(topic, &Signal::InboxItem);
+    connection.execute("SELECT pg_notify(?, ?)", &[&postgres::CHANNEL, &payload])?;
+    Ok(())
 }
 
 impl Store {
     pub fn listen(&self, run: &str, interest: Interest) -> Listener {
-        Listener(match self.journal.postgres() {
+        let source = match self.database.postgres() {
             Some(schema) => Source::Signals(schema.server.presence().listen(schema.topic(run), interest)),
-            None if interest == Interest::InboxItem => Source::Inbox(self.clone(), run.to_owned()),
+            None if interest == Interest::Inbox => Source::Inbox(self.clone(), run.to_owned()),
             None => Source::Clock,
-        })
-    }
-
-    async fn has_mail(&self, run: &str) -> crate::Result<bool> {
-        let mut known = self.addressees.lock().await;
-        if known.as_ref().is_none_or(|(looked, _)| looked.elapsed() > POLL / 4) {
-            let sql = "SELECT id FROM runs WHERE number IN (SELECT run FROM inbox)";
-            let runs = self.journal.with_quickly(READ, move |link| link.all(sql, &[], |row| row.get(0))).await?;
-            *known = Some((Instant::now(), HashSet::from_iter(runs)));
-        }
-        Ok(known.as_ref().is_some_and(|(_, runs)| runs.contains(run)))
+        };
+        Listener(source)
     }
 
     /// Passes a delta on to the other processes, if any is watching the run.
     pub fn relay(&self, run: &str, agent: &str, attempt: &str, mut text: &str, reasoning: bool) {
-        let Some(schema) = self.journal.postgres() else { return };
-        let (presence, topic) = (schema.server.presence(), schema.topic(run));
+        let Some(schema) = self.database.postgres() else { return };
+        let presence = schema.server.presence();
+        let topic = schema.topic(run);
         while !text.is_empty() && presence.is_watched(&topic) {
             let (piece, rest) = text.split_at(text.floor_char_boundary(DELTA_BYTES));
             let delta =

@@ -9,6 +9,7 @@ pub(crate) trait Bind {
 
 pub(crate) type Values<'a> = &'a [&'a dyn Bind];
 
+/// Makes [`Values`] from expressions of different types.
 macro_rules! params {
     ($($value:expr),* $(,)?) => {
         &[$(&$value as &dyn $crate::database::Bind),*]
@@ -41,6 +42,9 @@ impl<T: Bind + ?Sized> Bind for &T {
 
 impl<T: Bind> Bind for Option<T> {
     fn value(&self) -> ValueRef<'_> {
-        self.as_ref().map_or(ValueRef::Null, Bind::value)
+        match self {
+            Some(inner) => inner.value(),
+            None => ValueRef::Null,
+        }
     }
 }

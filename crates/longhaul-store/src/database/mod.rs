@@ -1,7 +1,7 @@
 //! One way to run SQL, on SQLite or on PostgreSQL. Statements are written once, in what the two have in common.
 
 mod bind;
-mod link;
+mod connection;
 mod reclaim;
 pub(crate) mod sqlite;
 
@@ -9,16 +9,16 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use rusqlite::Connection;
+use serde::Serialize;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 pub(crate) use self::bind::{Bind, Values, params};
-pub(crate) use self::link::{Fault, Link, Row, Sql};
+pub(crate) use self::connection::{Connection, Row, SqlError, SqlResult};
 use crate::postgres::Schema;
 use crate::{Result, StoreError};
 
 pub(crate) enum Database {
-    Sqlite { path: PathBuf, connection: Mutex<Connection>, turns: Semaphore },
+    Sqlite { path: PathBuf, connection: Mutex<rusqlite::Connection>, permits: Semaphore },
     Postgres(Schema),
 }
 
@@ -34,74 +34,83 @@ pub(crate) enum Access {
 }
 
 pub(crate) const READ: Access = Access::Read;
+/// A synced write that is not safe to make twice.
 pub(crate) const ONCE: Access = Access::Write { synced: true, repeatable: false };
+/// A write that survives a loss of power, and is safe to make twice.
 pub(crate) const SYNCED: Access = Access::Write { synced: true, repeatable: true };
+/// A write that survives the end of the process, and is safe to make twice.
 pub(crate) const UNSYNCED: Access = Access::Write { synced: false, repeatable: true };
 
 impl Database {
     pub(crate) fn open(path: &Path, migrations: &[&str]) -> Result<Self> {
         let connection = Mutex::new(sqlite::open(path, migrations)?);
-        Ok(Self::Sqlite { path: path.to_owned(), connection, turns: Semaphore::new(1) })
+        Ok(Self::Sqlite { path: path.to_owned(), connection, permits: Semaphore::new(1) })
     }
 
     pub(crate) fn postgres(&self) -> Option<&Schema> {
-        if let Self::Postgres(schema) = self { Some(schema) } else { None }
+        match self {
+            Self::Postgres(schema) => Some(schema),
+            Self::Sqlite { .. } => None,
+        }
     }
 
-    /// What messages call it.
-    pub(crate) fn place(&self) -> PathBuf {
+    /// The file, or the address without its password, for messages.
+    pub(crate) fn location(&self) -> PathBuf {
         match self {
             Self::Sqlite { path, .. } => path.clone(),
             Self::Postgres(schema) => schema.server.address.to_string().into(),
         }
     }
 
-    /// Waiting for this takes no thread, as waiting for a connection would.
-    async fn turn(&self) -> Option<SemaphorePermit<'_>> {
-        let turns = match self {
-            Self::Sqlite { turns, .. } => turns,
-            Self::Postgres(schema) => &schema.server.turns,
+    /// There is one permit for each connection. Tasks wait here, since waiting for a connection would block a thread.
+    async fn permit(&self) -> Option<SemaphorePermit<'_>> {
+        let permits = match self {
+            Self::Sqlite { permits, .. } => permits,
+            Self::Postgres(schema) => &schema.server.permits,
         };
-        turns.acquire().await.ok()
+        permits.acquire().await.ok()
     }
 
     /// Runs `work` where it may block. It is run again if a connection breaks before it has had an effect.
-    pub(crate) async fn with<T: Send + 'static>(
+    pub(crate) async fn run<T: Send + 'static>(
         self: &Arc<Self>,
         access: Access,
-        work: impl FnMut(&Link) -> Sql<T> + Send + 'static,
+        work: impl FnMut(&Connection) -> SqlResult<T> + Send + 'static,
     ) -> Result<T> {
-        let (database, _turn) = (Arc::clone(self), self.turn().await);
-        blocking(move || database.with_here(access, work)).await
+        let _permit = self.permit().await;
+        let database = Arc::clone(self);
+        blocking(move || database.run_blocking(access, work)).await
     }
 
     /// Runs `work` on this thread if SQLite's connection is free. For the few microseconds of work on every step's
     /// path, changing threads would cost more than the work.
-    pub(crate) async fn with_quickly<T: Send + 'static>(
+    pub(crate) async fn run_inline<T: Send + 'static>(
         self: &Arc<Self>,
         access: Access,
-        work: impl FnMut(&Link) -> Sql<T> + Send + 'static,
+        work: impl FnMut(&Connection) -> SqlResult<T> + Send + 'static,
     ) -> Result<T> {
-        let (database, _turn) = (Arc::clone(self), self.turn().await);
+        let _permit = self.permit().await;
         if let Self::Sqlite { path, connection, .. } = &**self
             && let Some(mut connection) = connection.try_lock()
         {
-            return sqlite::run(&mut connection, access, work).map_err(|fault| fault.at(path));
+            return sqlite::run(&mut connection, access, work).map_err(|error| error.into_store_error(path));
         }
-        blocking(move || database.with_here(access, work)).await
+        let database = Arc::clone(self);
+        blocking(move || database.run_blocking(access, work)).await
     }
 
-    pub(crate) fn with_here<T>(&self, access: Access, work: impl FnMut(&Link) -> Sql<T>) -> Result<T> {
+    /// Runs `work` on this thread, and blocks it until a connection is free.
+    pub(crate) fn run_blocking<T>(&self, access: Access, work: impl FnMut(&Connection) -> SqlResult<T>) -> Result<T> {
         match self {
             Self::Sqlite { path, connection, .. } => {
-                sqlite::run(&mut connection.lock(), access, work).map_err(|fault| fault.at(path))
+                sqlite::run(&mut connection.lock(), access, work).map_err(|error| error.into_store_error(path))
             }
             Self::Postgres(schema) => schema.run(access, work),
         }
     }
 
     /// Does what only SQLite needs, outside any transaction. It blocks.
-    pub(crate) fn maintain(&self, work: impl FnOnce(&Connection) -> rusqlite::Result<()>) -> Result<()> {
+    pub(crate) fn maintain(&self, work: impl FnOnce(&rusqlite::Connection) -> rusqlite::Result<()>) -> Result<()> {
         let Self::Sqlite { path, connection, .. } = self else { return Ok(()) };
         work(&connection.lock()).map_err(|error| StoreError::sqlite(path, &error))
     }
@@ -109,7 +118,10 @@ impl Database {
 
 /// Runs `work` where it may block. A panic there is a panic here.
 pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    tokio::task::spawn_blocking(work).await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
+    match tokio::task::spawn_blocking(work).await {
+        Ok(value) => value,
+        Err(error) => std::panic::resume_unwind(error.into_panic()),
+    }
 }
 
 /// Journals hold whatever the agent read, so other users are kept out. On Windows the profile's own rights do that.
@@ -123,4 +135,8 @@ pub fn make_private_folder(path: &Path) -> Result<()> {
 /// The databases' integers are signed; no count or position here comes near the difference.
 pub(crate) fn signed(number: u64) -> i64 {
     i64::try_from(number).unwrap_or(i64::MAX)
+}
+
+pub(crate) fn to_json(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("events and states have string keys and text paths")
 }

@@ -13,6 +13,7 @@ use tokio_postgres_rustls::MakeRustlsConnect;
 
 use crate::{Result, StoreError};
 
+const DEFAULT_PORT: u16 = 5432;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// After this long without an acknowledgement, a connection counts as broken.
 const NETWORK_TIMEOUT: Duration = Duration::from_secs(15);
@@ -34,31 +35,25 @@ impl Address {
                 "write it like postgres://USER:PASSWORD@HOST:5432/DATABASE, or leave it out for SQLite.",
             ));
         }
-        // The client knows neither `sslrootcert` nor the modes that verify.
+
+        // The client knows neither `sslrootcert` nor the modes that verify, so those options are read here.
         let (base, query) = url.split_once('?').unwrap_or((url, ""));
-        let (own, others): (Vec<_>, Vec<_>) =
+        let (tls_options, other_options): (Vec<_>, Vec<_>) =
             query.split('&').partition(|pair| pair.starts_with("sslmode=") || pair.starts_with("sslrootcert="));
-        let own = own.join("&");
-        let given = |name: &str| {
-            url::form_urlencoded::parse(own.as_bytes()).find(|(key, _)| key == name).map(|(_, value)| value)
-        };
-        let mut config: Config = format!("{base}?{}", others.join("&")).parse().map_err(|error| {
+        let tls_query = tls_options.join("&");
+        let ssl_mode = query_value(&tls_query, "sslmode");
+        let root_file = query_value(&tls_query, "sslrootcert");
+
+        let mut config: Config = format!("{base}?{}", other_options.join("&")).parse().map_err(|error| {
             invalid(format!(
                 "{}. Write any of @ : / ? # % in a password as %40, %3A and so on.",
                 super::explain(&error)
             ))
         })?;
-        let is_local = |host: &Host| match host {
-            Host::Tcp(name) => name == "localhost" || name.parse::<std::net::IpAddr>().is_ok_and(|ip| ip.is_loopback()),
-            #[cfg(unix)]
-            Host::Unix(_) => true,
-        };
-        let is_encrypted = match given("sslmode").as_deref() {
+        let is_encrypted = match ssl_mode.as_deref() {
             Some("disable") => false,
             Some("require" | "verify-ca" | "verify-full") => true,
-            None | Some("allow" | "prefer") => {
-                given("sslrootcert").is_some() || !config.get_hosts().iter().all(is_local)
-            }
+            None | Some("allow" | "prefer") => root_file.is_some() || !config.get_hosts().iter().all(is_local),
             Some(_) => return Err(invalid("sslmode is `verify-full` or `disable`.")),
         };
         config.ssl_mode(if is_encrypted { SslMode::Require } else { SslMode::Disable });
@@ -67,27 +62,49 @@ impl Address {
         if config.get_application_name().is_none() {
             config.application_name("longhaul");
         }
-        let roots = match given("sslrootcert").filter(|file| file != "system") {
-            None => Vec::new(),
-            Some(file) => CertificateDer::pem_file_iter(&*file)
-                .and_then(Iterator::collect)
-                .map_err(|error| invalid(format!("sslrootcert={file} is not a PEM file of certificates: {error}")))?,
+
+        let roots = match root_file.as_deref() {
+            None | Some("system") => Vec::new(),
+            Some(file) => read_certificates(file)?,
         };
-        Ok(Self { config, tls: MakeRustlsConnect::new(tls(is_encrypted, roots).map_err(invalid)?) })
+        let tls = tls_config(is_encrypted, roots).map_err(invalid)?;
+        Ok(Self { config, tls: MakeRustlsConnect::new(tls) })
     }
 }
 
+fn query_value(query: &str, name: &str) -> Option<String> {
+    let (_, value) = url::form_urlencoded::parse(query.as_bytes()).find(|(key, _)| key == name)?;
+    Some(value.into_owned())
+}
+
+fn is_local(host: &Host) -> bool {
+    match host {
+        Host::Tcp(name) => name == "localhost" || name.parse::<std::net::IpAddr>().is_ok_and(|ip| ip.is_loopback()),
+        #[cfg(unix)]
+        Host::Unix(_) => true,
+    }
+}
+
+fn read_certificates(file: &str) -> Result<Vec<CertificateDer<'static>>> {
+    CertificateDer::pem_file_iter(file)
+        .and_then(Iterator::collect)
+        .map_err(|error| invalid(format!("sslrootcert={file} is not a PEM file of certificates: {error}")))
+}
+
 /// Whenever there is TLS, the server's certificate and name are checked.
-fn tls(is_used: bool, roots: Vec<CertificateDer<'static>>) -> std::result::Result<rustls::ClientConfig, rustls::Error> {
+fn tls_config(
+    is_used: bool,
+    roots: Vec<CertificateDer<'static>>,
+) -> std::result::Result<rustls::ClientConfig, rustls::Error> {
     let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
     let builder =
         rustls::ClientConfig::builder_with_provider(Arc::clone(&provider)).with_safe_default_protocol_versions()?;
     // Loading the system's roots takes time, and fails where there are none.
-    let builder = match is_used {
-        true => builder
-            .dangerous()
-            .with_custom_certificate_verifier(Arc::new(Verifier::new_with_extra_roots(roots, provider)?)),
-        false => builder.with_root_certificates(rustls::RootCertStore::empty()),
+    let builder = if is_used {
+        let verifier = Verifier::new_with_extra_roots(roots, provider)?;
+        builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier))
+    } else {
+        builder.with_root_certificates(rustls::RootCertStore::empty())
     };
     Ok(builder.with_no_client_auth())
 }
@@ -98,7 +115,7 @@ impl fmt::Display for Address {
             Some(Host::Tcp(name)) => name.as_str(),
             _ => "",
         };
-        let port = self.config.get_ports().first().unwrap_or(&5432);
+        let port = self.config.get_ports().first().copied().unwrap_or(DEFAULT_PORT);
         write!(formatter, "postgres://{host}:{port}/{}", self.config.get_dbname().unwrap_or_default())
     }
 }

@@ -3,14 +3,14 @@
 mod address;
 mod pooler;
 mod presence;
+mod schema;
 mod session;
 mod values;
 
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock, OnceLock};
 use std::time::{Duration, Instant};
 
-use deadpool::managed::{Pool, PoolError};
+use deadpool::managed::Pool;
 use parking_lot::Mutex;
 use tokio::runtime::Runtime;
 use tokio::sync::Semaphore;
@@ -18,28 +18,15 @@ use tokio_postgres::error::SqlState;
 
 pub(crate) use self::address::Address;
 pub(crate) use self::presence::{CHANNEL, Presence, payload};
+pub(crate) use self::schema::{ROOT, Schema};
 pub(crate) use self::session::Session;
 pub(crate) use self::values::{Cell, text};
-use crate::database::{Access, Fault, Link, Sql};
+use crate::database::SqlResult;
 use crate::{Result, StoreError};
 
-/// The schema of the home itself. A member's has `_user_ID` added.
-pub(crate) const ROOT: &str = "longhaul";
-/// Each part's version is the number of its files that have been applied. A released one is never edited.
-const HOME: (&str, &[&str]) = (
-    "home",
-    &[include_str!("../../migrations/postgres/home/001.sql"), include_str!("../../migrations/postgres/home/002.sql")],
-);
-const SERVER: (&str, &[&str]) = (
-    "server",
-    &[
-        include_str!("../../migrations/postgres/server/001.sql"),
-        include_str!("../../migrations/postgres/server/002.sql"),
-    ],
-);
 /// How long work waits for a server that has gone away, as in a restart or a failover.
-const PATIENCE: Duration = Duration::from_secs(60);
-const RETRY: Duration = Duration::from_millis(200);
+const OUTAGE_TIMEOUT: Duration = Duration::from_secs(60);
+const RETRY_DELAY: Duration = Duration::from_millis(200);
 
 /// Drives the connections. It is apart from the program's own runtime, so that a busy process still shows its presence.
 static REACTOR: LazyLock<Runtime> = LazyLock::new(|| {
@@ -50,25 +37,19 @@ static REACTOR: LazyLock<Runtime> = LazyLock::new(|| {
 pub(crate) struct Server {
     pub(crate) address: Arc<Address>,
     /// As many as there are connections.
-    pub(crate) turns: Semaphore,
+    pub(crate) permits: Semaphore,
     pool: Pool<session::Connector>,
     /// `None` until it has answered once: a wrong address is not waited for.
-    reach: Mutex<Option<Reach>>,
+    reachability: Mutex<Option<Reachability>>,
     presence: OnceLock<Presence>,
     /// Whether connections have been found to keep their sessions.
     keeps_sessions: Mutex<bool>,
 }
 
 #[derive(Clone, Copy)]
-enum Reach {
+enum Reachability {
     Up,
     DownSince(Instant),
-}
-
-pub(crate) struct Schema {
-    pub(crate) server: Arc<Server>,
-    pub(crate) name: String,
-    is_migrated: AtomicBool,
 }
 
 impl Server {
@@ -76,20 +57,19 @@ impl Server {
     pub(crate) fn new(url: &str, connections: usize) -> Result<Arc<Self>> {
         let address = Arc::new(Address::parse(url)?);
         let pool = Pool::builder(session::Connector(Arc::clone(&address))).max_size(connections).build();
-        let (pool, (reach, presence)) = (pool.expect("a pool without timeouts needs no runtime"), Default::default());
         Ok(Arc::new(Self {
             address,
-            turns: Semaphore::new(connections),
-            pool,
-            reach,
-            presence,
+            permits: Semaphore::new(connections),
+            pool: pool.expect("a pool without timeouts needs no runtime"),
+            reachability: Mutex::new(None),
+            presence: OnceLock::new(),
             keeps_sessions: Mutex::new(false),
         }))
     }
 
+    /// The schema of a member, or of the home itself.
     pub(crate) fn schema(self: &Arc<Self>, member: Option<u64>) -> Schema {
-        let name = member.map_or(ROOT.to_owned(), |id| format!("{ROOT}_user_{id}"));
-        Schema { server: Arc::clone(self), name, is_migrated: AtomicBool::new(false) }
+        Schema::new(Arc::clone(self), member)
     }
 
     pub(crate) fn presence(&self) -> &Presence {
@@ -102,8 +82,8 @@ impl Server {
         }
     }
 
-    /// Comes before a process's first work.
-    fn refuse_shared_sessions(&self, session: &Session) -> Sql<()> {
+    /// Fails behind a pooler that shares sessions. The test is made before a process's first work.
+    fn refuse_shared_sessions(&self, session: &Session) -> SqlResult<()> {
         let mut keeps_sessions = self.keeps_sessions.lock();
         if !*keeps_sessions {
             *keeps_sessions = REACTOR.block_on(pooler::keeps_sessions(&self.address, &session.client))?;
@@ -111,101 +91,36 @@ impl Server {
         if *keeps_sessions {
             return Ok(());
         }
-        Err(StoreError::Unusable { path: self.address.to_string().into(), problem: pooler::REFUSAL.to_owned() }.into())
+        Err(self.unusable(pooler::REFUSAL).into())
     }
 
+    fn unusable(&self, problem: &str) -> StoreError {
+        StoreError::Unusable { path: self.address.to_string().into(), problem: problem.to_owned() }
+    }
+
+    fn note_reachable(&self) {
+        *self.reachability.lock() = Some(Reachability::Up);
+    }
+
+    /// Notes that the server is down. True if it has been up, and has not been down for too long.
     fn is_worth_waiting_for(&self) -> bool {
-        let mut reach = self.reach.lock();
-        if let Some(Reach::Up) = *reach {
-            *reach = Some(Reach::DownSince(Instant::now()));
+        let mut reachability = self.reachability.lock();
+        if let Some(Reachability::Up) = *reachability {
+            *reachability = Some(Reachability::DownSince(Instant::now()));
         }
-        matches!(*reach, Some(Reach::DownSince(since)) if since.elapsed() < PATIENCE)
+        matches!(*reachability, Some(Reachability::DownSince(since)) if since.elapsed() < OUTAGE_TIMEOUT)
     }
 }
 
-impl Schema {
-    /// Blocks.
-    pub(crate) fn run<T>(&self, access: Access, mut work: impl FnMut(&Link) -> Sql<T>) -> Result<T> {
-        let mut value = None;
-        self.insist(access, &mut |link| work(link).map(|made| value = Some(made)))?;
-        Ok(value.expect("the work has succeeded"))
-    }
-
-    fn insist(&self, access: Access, work: &mut dyn FnMut(&Link) -> Sql<()>) -> Result<()> {
-        let place = self.server.address.to_string();
-        loop {
-            let mut is_in_doubt = false;
-            match self.attempt(access, work, &mut is_in_doubt) {
-                Err(Fault::Postgres(error)) if is_passing(&error) => {
-                    if is_in_doubt || !self.server.is_worth_waiting_for() {
-                        return Err(StoreError::Unreachable { place, problem: explain(&error) });
-                    }
-                    std::thread::sleep(RETRY);
-                }
-                outcome => {
-                    *self.server.reach.lock() = Some(Reach::Up);
-                    return outcome.map_err(|fault| fault.at(place.as_ref()));
-                }
-            }
-        }
-    }
-
-    fn attempt(&self, access: Access, work: &mut dyn FnMut(&Link) -> Sql<()>, is_in_doubt: &mut bool) -> Sql<()> {
-        let session = REACTOR.block_on(self.server.pool.get()).map_err(|error| match error {
-            PoolError::Backend(error) => Fault::Postgres(error),
-            other => Fault::Store(StoreError::Unreachable {
-                place: self.server.address.to_string(),
-                problem: other.to_string(),
-            }),
-        })?;
-        self.server.refuse_shared_sessions(&session)?;
-        if !self.is_migrated.load(Ordering::Acquire) {
-            session.transaction(&self.name, |link| self.migrate(link))?;
-            self.is_migrated.store(true, Ordering::Release);
-        }
-        let is_repeatable = !matches!(access, Access::Write { repeatable: false, .. });
-        session.transaction(&self.name, |link| work(link).map(|()| *is_in_doubt = !is_repeatable))
-    }
-
-    fn migrate(&self, link: &Link) -> Sql<()> {
-        let unusable = |problem: &str| StoreError::Unusable {
-            path: self.server.address.to_string().into(),
-            problem: problem.to_owned(),
-        };
-        let sql = "SELECT current_setting('server_version_num')::bigint >= 140000 AND getdatabaseencoding() = 'UTF8'";
-        if link.value(sql, &[])? != Some(true) {
-            return Err(
-                unusable("Longhaul needs PostgreSQL 14 or later, and a database whose encoding is UTF8.").into()
-            );
-        }
-        link.execute("SELECT pg_advisory_xact_lock(0, hashtext(?))", &[&self.name])?;
-        // Asked first, since even `IF NOT EXISTS` needs the right to create.
-        if link.value::<i64>("SELECT 1::bigint FROM pg_namespace WHERE nspname::text = ?", &[&self.name])?.is_none() {
-            link.script(&format!("CREATE SCHEMA {}", self.name))?;
-        }
-        link.script("CREATE TABLE IF NOT EXISTS formats (part text PRIMARY KEY, version bigint NOT NULL)")?;
-        for (part, files) in [HOME].into_iter().chain((self.name == ROOT).then_some(SERVER)) {
-            let found = link.value("SELECT version FROM formats WHERE part = ?", &[&part])?.unwrap_or(0);
-            let known = files.len() as u32;
-            if found > known {
-                return Err(StoreError::Newer { path: self.server.address.to_string().into(), found, known }.into());
-            } else if found < known {
-                files[found as usize..].iter().try_for_each(|sql| link.script(sql))?;
-                let note = "INSERT INTO formats VALUES (?1, ?2) ON CONFLICT (part) DO UPDATE SET version = ?2";
-                link.execute(note, &[&part, &known])?;
-            }
-        }
-        Ok(())
-    }
-}
+/// The SQLSTATE classes of a broken connection, a server that is stopping or starting, and a deadlock.
+const TRANSIENT_CLASSES: [&str; 3] = ["08", "57P", "40"];
 
 /// Whether the same work may succeed on another connection, or a little later.
-fn is_passing(error: &tokio_postgres::Error) -> bool {
+fn is_transient(error: &tokio_postgres::Error) -> bool {
     let Some(state) = error.code() else {
         return error.is_closed() || std::error::Error::source(error).is_some_and(|cause| cause.is::<std::io::Error>());
     };
-    // A broken connection, a server that is stopping or starting, and a deadlock.
-    ["08", "57P", "40"].iter().any(|class| state.code().starts_with(class))
+    TRANSIENT_CLASSES.iter().any(|class| state.code().starts_with(class))
         || [SqlState::TOO_MANY_CONNECTIONS, SqlState::IDLE_IN_TRANSACTION_SESSION_TIMEOUT].contains(state)
 }
 
@@ -213,12 +128,14 @@ pub(crate) fn is_full(error: &tokio_postgres::Error) -> bool {
     error.code() == Some(&SqlState::DISK_FULL)
 }
 
-/// Without a server's details, which quote the rows concerned.
+/// The error's message. It leaves out the server's details, which quote the rows concerned.
 pub(crate) fn explain(error: &tokio_postgres::Error) -> String {
-    match (error.as_db_error(), std::error::Error::source(error)) {
-        (Some(answer), _) => answer.message().to_owned(),
-        (None, Some(cause)) => format!("{error}: {cause}"),
-        (None, None) => error.to_string(),
+    if let Some(answer) = error.as_db_error() {
+        return answer.message().to_owned();
+    }
+    match std::error::Error::source(error) {
+        Some(cause) => format!("{error}: {cause}"),
+        None => error.to_string(),
     }
 }
 

@@ -9,6 +9,7 @@ use tokio_postgres::types::{FromSql, IsNull, ToSql, Type, to_sql_checked};
 
 type Converted<T> = Result<T, Box<dyn Error + Sync + Send>>;
 
+/// One value of a row, on its way to or from PostgreSQL.
 #[derive(Debug)]
 pub(crate) struct Cell<'a>(pub(crate) ValueRef<'a>);
 
@@ -39,13 +40,14 @@ impl ToSql for Cell<'_> {
 
 impl<'a> FromSql<'a> for Cell<'a> {
     fn from_sql(kind: &Type, raw: &'a [u8]) -> Converted<Self> {
-        Ok(Self(match *kind {
+        let value = match *kind {
             Type::BOOL => ValueRef::Integer(bool::from_sql(kind, raw)?.into()),
             Type::INT8 => ValueRef::Integer(i64::from_sql(kind, raw)?),
             Type::FLOAT8 => ValueRef::Real(f64::from_sql(kind, raw)?),
             Type::TEXT => ValueRef::Text(raw),
             _ => ValueRef::Blob(raw),
-        }))
+        };
+        Ok(Self(value))
     }
 
     fn from_sql_null(_: &Type) -> Converted<Self> {

@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use longhaul_core::event::{Record, Seq};
-use longhaul_core::terms;
+use longhaul_core::event::Seq;
 use parking_lot::Mutex;
 
-use crate::database::{Database, Link, READ, Row, Sql, UNSYNCED, make_private_folder, params, signed, sqlite};
-use crate::{CACHE, Result, StoreError, blobs, deletion, journal};
+use super::indexing::{clip_word, is_indexed};
+use crate::database::{Connection, Database, READ, Row, SqlResult, UNSYNCED, make_private_folder, params, sqlite};
+use crate::{CACHE, Result, StoreError};
 
 /// A new way of indexing gets a new name, and is built afresh. The old one has to be removed, with the words in it.
 const FOLDER: &str = "search-2";
@@ -21,11 +21,6 @@ const SCHEMA: &str = "
     CREATE TABLE cursors (run TEXT PRIMARY KEY, seq INTEGER NOT NULL, part INTEGER NOT NULL);
     CREATE VIRTUAL TABLE terms USING fts5 (text, content = '', contentless_delete = 1, tokenize = 'ascii');
 ";
-/// The text indexed in one transaction. Other processes wait no longer than this takes.
-const BATCH_BYTES: usize = 1 << 20;
-const BATCH_RECORDS: usize = 128;
-/// PostgreSQL takes no word over 2 KB, so a longer one is found by its start.
-const WORD_BYTES: usize = 1000;
 
 pub(crate) struct Index {
     folder: PathBuf,
@@ -45,27 +40,19 @@ pub(super) struct Passage {
 
 /// Which of a query's terms a passage must have.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Need {
+pub(super) enum MatchMode {
     All,
     /// A word that starts with each.
-    AllStarts,
+    AllPrefixes,
     Any,
 }
 
-/// The next passage of a run to index.
-#[derive(Clone, Copy, PartialEq)]
-struct Cursor {
-    seq: Seq,
-    part: i64,
-}
-
-const START: Cursor = Cursor { seq: 1, part: 0 };
-
 impl Index {
     pub(crate) fn new(home: &Path, journal: &Arc<Database>) -> Self {
+        let shared = if journal.postgres().is_some() { Some(Arc::clone(journal)) } else { None };
         Self {
             folder: home.join(CACHE).join(FOLDER),
-            shared: journal.postgres().map(|_| Arc::clone(journal)),
+            shared,
             open: Mutex::new(None),
             in_background: AtomicBool::new(false),
         }
@@ -102,6 +89,7 @@ impl Index {
         {
             return Ok(Arc::clone(database));
         }
+
         *open = None;
         make_private_folder(&self.folder)?;
         let database = Arc::new(Database::open(&file, &[SCHEMA])?);
@@ -109,7 +97,8 @@ impl Index {
         Ok(database)
     }
 
-    fn with<T>(&self, workspace: &str, work: impl FnOnce(&Database) -> Result<T>) -> Result<T> {
+    /// Runs `work` on a workspace's index. If that is damaged, the error says that it can be deleted.
+    pub(super) fn with_database<T>(&self, workspace: &str, work: impl FnOnce(&Database) -> Result<T>) -> Result<T> {
         let outcome = self.database(workspace).and_then(|database| work(&database));
         outcome.map_err(|error| match error {
             StoreError::Damaged { path, problem } if path.starts_with(&self.folder) => StoreError::Unusable {
@@ -120,80 +109,23 @@ impl Index {
         })
     }
 
-    /// Indexes whatever `workspace`'s runs have gained since last time.
-    pub(super) fn catch_up(&self, journal: &Database, workspace: &str) -> Result<()> {
-        self.with(workspace, |index| Self::add_news(index, journal, workspace))
-    }
-
-    fn add_news(index: &Database, journal: &Database, workspace: &str) -> Result<()> {
-        let behind =
-            journal.postgres().map_or("", |_| "AND last_seq >= coalesce((SELECT seq FROM cursors WHERE run = id), 1)");
-        let sql = format!("SELECT number, id, last_seq FROM runs WHERE workspace = ? {behind} ORDER BY 1");
-        let row = |row: &Row| Ok((row.get(0)?, row.get::<String>(1)?, row.count(2)?));
-        for (number, run, last_seq) in journal.with_here(READ, |link| link.all(&sql, params![workspace], row))? {
-            loop {
-                let from = index.with_here(READ, |link| cursor(link, &run))?;
-                if from.seq > last_seq {
-                    break;
-                }
-                let (texts, to) = journal.with_here(READ, |link| next_batch(link, number, from))?;
-                if to == from {
-                    break;
-                }
-                let insert = |link: &Link| {
-                    // A deletion marks its run before it comes here, so it either finds this batch or prevents it.
-                    if is_deleted(link, journal, &run)? {
-                        return Ok(false);
-                    }
-                    link.take_turn(&format!("index {run}"))?;
-                    // Another process may have indexed the same batch meanwhile.
-                    if cursor(link, &run)? != from {
-                        return Ok(true);
-                    }
-                    texts.iter().try_for_each(|(at, text)| add(link, &run, workspace, *at, text))?;
-                    let sql = "INSERT INTO cursors VALUES (?1, ?2, ?3) ON CONFLICT (run) DO UPDATE SET (seq, part) = (?2, ?3)";
-                    link.execute(sql, params![run, signed(to.seq), to.part])?;
-                    Ok(true)
-                };
-                let is_kept = index.with_here(UNSYNCED, insert)?;
-                if !is_kept {
-                    break;
-                }
-            }
-        }
-        Ok(())
-    }
-
     /// The passages that have `terms`: the best first if any will do, and else the latest. Terms hold only letters and
     /// digits, so nothing in them is syntax.
-    pub(super) fn matches(&self, workspace: &str, terms: &[&str], need: Need, most: i64) -> Result<Vec<Passage>> {
-        let find = |link: &Link| {
-            let (from, [latest, best], [quote, start, all, any]) = match link.is_postgres() {
-                true => (
-                    "passages WHERE words @@ ?1::text::tsquery",
-                    ["id DESC", "ts_rank(words, ?1::text::tsquery) DESC, id DESC"],
-                    ["'", ":*", " & ", " | "],
-                ),
-                false => (
-                    "terms CROSS JOIN passages ON id = terms.rowid WHERE terms MATCH ?1",
-                    ["terms.rowid DESC", "rank"],
-                    ["\"", "*", " AND ", " OR "],
-                ),
-            };
-            let (order, joint) = if need == Need::Any { (best, any) } else { (latest, all) };
-            let suffix = if need == Need::AllStarts { start } else { "" };
-            let expression =
-                Vec::from_iter(terms.iter().map(|term| format!("{quote}{}{quote}{suffix}", clipped(term)))).join(joint);
+    pub(super) fn matches(&self, workspace: &str, terms: &[&str], mode: MatchMode, most: i64) -> Result<Vec<Passage>> {
+        let find = |connection: &Connection| {
+            let dialect = if connection.is_postgres() { &POSTGRES } else { &SQLITE };
+            let expression = dialect.expression(terms, mode);
+            let from = dialect.from;
+            let order = if mode == MatchMode::Any { dialect.best_first } else { dialect.latest_first };
             let sql = format!("SELECT run, seq, part FROM {from} AND workspace = ?2 ORDER BY {order} LIMIT ?3");
-            let passage = |row: &Row| Ok(Passage { run: row.get(0)?, seq: row.count(1)?, part: row.get(2)? });
-            link.all(&sql, params![expression, workspace, most], passage)
+            connection.all(&sql, params![expression, workspace, most], read_passage)
         };
-        self.with(workspace, |index| index.with_here(READ, find))
+        self.with_database(workspace, |index| index.run_blocking(READ, find))
     }
 
-    pub(crate) fn shed_log(&self) {
+    pub(crate) fn truncate_wal(&self) {
         if let Some((_, database)) = &*self.open.lock() {
-            let _ = database.maintain(sqlite::shed_log);
+            let _ = database.maintain(sqlite::truncate_wal);
         }
     }
 
@@ -214,80 +146,70 @@ impl Index {
     }
 }
 
+/// How a database spells a full-text query.
+struct Dialect {
+    from: &'static str,
+    latest_first: &'static str,
+    best_first: &'static str,
+    quote: &'static str,
+    /// Follows a term to match every word that starts with it.
+    wildcard: &'static str,
+    and: &'static str,
+    or: &'static str,
+}
+
+const POSTGRES: Dialect = Dialect {
+    from: "passages WHERE words @@ ?1::text::tsquery",
+    latest_first: "id DESC",
+    best_first: "ts_rank(words, ?1::text::tsquery) DESC, id DESC",
+    quote: "'",
+    wildcard: ":*",
+    and: " & ",
+    or: " | ",
+};
+
+const SQLITE: Dialect = Dialect {
+    from: "terms CROSS JOIN passages ON id = terms.rowid WHERE terms MATCH ?1",
+    latest_first: "terms.rowid DESC",
+    best_first: "rank",
+    quote: "\"",
+    wildcard: "*",
+    and: " AND ",
+    or: " OR ",
+};
+
+impl Dialect {
+    fn expression(&self, terms: &[&str], mode: MatchMode) -> String {
+        let quote = self.quote;
+        let suffix = if mode == MatchMode::AllPrefixes { self.wildcard } else { "" };
+        let operator = if mode == MatchMode::Any { self.or } else { self.and };
+        let quoted: Vec<String> =
+            terms.iter().map(|term| format!("{quote}{}{quote}{suffix}", clip_word(term))).collect();
+        quoted.join(operator)
+    }
+}
+
+fn read_passage(row: &Row) -> SqlResult<Passage> {
+    Ok(Passage { run: row.get(0)?, seq: row.unsigned(1)?, part: row.get(2)? })
+}
+
 /// FTS5 keeps a deleted row's words until it has written all others anew, which takes time and room. So the whole
 /// index is emptied instead, and the next search builds it again.
 fn clear_if_indexed(index: &Database, run: &str) -> Result<()> {
-    let clear = |link: &Link| {
-        let is_indexed = cursor(link, run)? != START;
-        if is_indexed {
-            link.script("INSERT INTO terms (terms) VALUES ('delete-all'); DELETE FROM passages; DELETE FROM cursors")?;
+    let clear = |connection: &Connection| {
+        let has_run = is_indexed(connection, run)?;
+        if has_run {
+            connection
+                .script("INSERT INTO terms (terms) VALUES ('delete-all'); DELETE FROM passages; DELETE FROM cursors")?;
         }
-        Ok(is_indexed)
+        Ok(has_run)
     };
     // There is no need to overwrite pages that are about to be cut off.
     index.maintain(|connection| connection.execute_batch("PRAGMA secure_delete = FAST"))?;
-    let cleared = index.with_here(UNSYNCED, clear);
+    let cleared = index.run_blocking(UNSYNCED, clear);
     index.maintain(|connection| connection.execute_batch("PRAGMA secure_delete = ON"))?;
     if cleared? {
         index.maintain(|connection| connection.execute_batch("VACUUM"))?;
     }
     index.reclaim()
-}
-
-/// `index` is a connection to the index, which in PostgreSQL reaches the journal too.
-fn is_deleted(index: &Link, journal: &Database, run: &str) -> Sql<bool> {
-    let ids = [run.to_owned()];
-    let deleted = match index {
-        Link::Postgres(_) => deletion::deleted_among(index, &ids)?,
-        Link::Sqlite(_) => journal.with_here(READ, |link| deletion::deleted_among(link, &ids))?,
-    };
-    Ok(!deleted.is_empty())
-}
-
-fn clipped(term: &str) -> &str {
-    &term[..term.floor_char_boundary(WORD_BYTES)]
-}
-
-fn add(link: &Link, run: &str, workspace: &str, at: Cursor, text: &str) -> Sql<()> {
-    let folded = terms::fold(text);
-    let words = Vec::from_iter(terms::of_document(&folded).into_iter().map(clipped)).join(" ");
-    if link.is_postgres() {
-        let sql = "INSERT INTO passages (run, workspace, seq, part, words)
-                   VALUES (?, ?, ?, ?, array_to_tsvector(string_to_array(?, ' ')))";
-        return link.execute(sql, params![run, workspace, signed(at.seq), at.part, words]).map(drop);
-    }
-    link.execute("INSERT INTO passages VALUES (NULL, ?, ?, ?, ?)", params![run, workspace, signed(at.seq), at.part])?;
-    link.execute("INSERT INTO terms (rowid, text) VALUES (last_insert_rowid(), ?)", params![words]).map(drop)
-}
-
-fn cursor(link: &Link, run: &str) -> Sql<Cursor> {
-    let read = |row: &Row| Ok(Cursor { seq: row.count(0)?, part: row.get(1)? });
-    Ok(link.row("SELECT seq, part FROM cursors WHERE run = ?", params![run], read)?.unwrap_or(START))
-}
-
-/// The passages from `from` on, as many as make a batch, and where the next batch starts.
-fn next_batch(link: &Link, run: i64, from: Cursor) -> Sql<(Vec<(Cursor, String)>, Cursor)> {
-    let (mut texts, mut bytes, mut at) = (Vec::new(), 0, from);
-    for record in journal::read(link, run, from.seq - 1, BATCH_RECORDS)? {
-        at.seq = record.seq;
-        while let Some(part) = passage(link, run, &record, at.part)? {
-            bytes += part.text.len();
-            texts.push((at, part.text));
-            at.part += 1;
-            if bytes > BATCH_BYTES {
-                return Ok((texts, at));
-            }
-        }
-        at = Cursor { seq: record.seq + 1, part: 0 };
-    }
-    Ok((texts, at))
-}
-
-/// The text of one of a record's passages.
-pub(super) fn passage(link: &Link, run: i64, record: &Record, part: i64) -> Sql<Option<blobs::Part>> {
-    let Some((_, text)) = record.event.recallable() else { return Ok(None) };
-    match record.event.output().and_then(|output| output.full.as_ref()) {
-        Some(blob) => blobs::part(link, run, blob, part),
-        None => Ok((part == 0).then_some(blobs::Part { first_line: 1, text })),
-    }
 }

@@ -22,6 +22,7 @@ pub struct Limits {
 pub(super) fn fit(entries: &mut Vec<Entry>, limits: &Limits, known: &Listing, disk: Option<&Path>) {
     leave_out_biggest(entries, limits.files, |_| 1);
     leave_out_biggest(entries, limits.bytes, |entry| entry.stat.size);
+
     let covered_bytes: u64 =
         entries.iter().filter(|entry| entry.cover == Cover::Covered).map(|entry| entry.stat.size).sum();
     if covered_bytes > ALWAYS_COPIED_BYTES
@@ -34,6 +35,7 @@ pub(super) fn fit(entries: &mut Vec<Entry>, limits: &Limits, known: &Listing, di
     entries.retain(|entry| entry.cover != Cover::Omitted);
 }
 
+/// Marks the heaviest entries as too large, until the rest weigh no more than `limit`.
 fn leave_out_biggest(entries: &mut [Entry], limit: u64, weigh: impl Fn(&Entry) -> u64) {
     let mut total = 0;
     // The weight of all that comes before each entry, and then of the whole.
@@ -47,6 +49,7 @@ fn leave_out_biggest(entries: &mut [Entry], limit: u64, weigh: impl Fn(&Entry) -
     if total <= limit {
         return;
     }
+
     let mut candidates = BinaryHeap::from(outermost(entries, &sums, 0..entries.len()));
     while total > limit
         && let Some((weight, index)) = candidates.pop()
@@ -54,7 +57,7 @@ fn leave_out_biggest(entries: &mut [Entry], limit: u64, weigh: impl Fn(&Entry) -
     {
         let inside = index + 1..index + 1 + entries[index].descendants;
         let parts = outermost(entries, &sums, inside.clone());
-        // A folder that is big mostly for one thing in it keeps the cover of the rest.
+        // If one thing makes up most of a folder, the rest of the folder can stay covered.
         if parts.iter().any(|(part, _)| *part > weight / 2) {
             candidates.extend(parts);
             continue;

@@ -1,4 +1,4 @@
-//! Files' contents, cut into chunks where their own bytes say, so that a change stores only the chunks around it.
+//! Files' contents, in content-defined chunks, so that a change stores only the chunks around it.
 
 use std::collections::HashSet;
 use std::io::{self, Read, Write};
@@ -6,7 +6,7 @@ use std::io::{self, Read, Write};
 use fastcdc::v2020::StreamCDC;
 
 use super::{Progress, Snapshots, Version};
-use crate::database::{Link, READ, Sql, UNSYNCED, params};
+use crate::database::{Connection, READ, SqlResult, UNSYNCED, params};
 use crate::{Result, StoreError};
 
 const SMALLEST_CHUNK: usize = 16 << 10;
@@ -34,8 +34,8 @@ fn scramble(hash: &str, data: &mut [u8]) {
     }
 }
 
-/// The contents of a snapshot that is being taken.
-pub(super) struct Contents<'a> {
+/// Stores the contents of a snapshot that is being taken.
+pub(super) struct ContentWriter<'a> {
     snapshots: &'a Snapshots,
     progress: &'a Progress,
     /// Chunks that have yet to be written, by their hashes.
@@ -44,12 +44,19 @@ pub(super) struct Contents<'a> {
     /// Chunks that have been written, though no version refers to them yet.
     written: HashSet<String>,
     /// The contents of more than one chunk, each with its chunks' hashes.
-    lists: Vec<(String, Vec<String>)>,
+    chunk_lists: Vec<(String, Vec<String>)>,
 }
 
-impl<'a> Contents<'a> {
+impl<'a> ContentWriter<'a> {
     pub(super) fn new(snapshots: &'a Snapshots, progress: &'a Progress) -> Self {
-        Self { snapshots, progress, waiting: Vec::new(), waiting_bytes: 0, written: HashSet::new(), lists: Vec::new() }
+        Self {
+            snapshots,
+            progress,
+            waiting: Vec::new(),
+            waiting_bytes: 0,
+            written: HashSet::new(),
+            chunk_lists: Vec::new(),
+        }
     }
 
     /// Takes in up to `size` bytes, and returns their hash. The inner error is that of reading `source`.
@@ -62,6 +69,7 @@ impl<'a> Contents<'a> {
                 Err(error) => Ok(Err(error)),
             };
         }
+
         let mut whole = blake3::Hasher::new();
         let mut chunks = Vec::new();
         for chunk in StreamCDC::new(source, SMALLEST_CHUNK, USUAL_CHUNK, LARGEST_CHUNK) {
@@ -78,7 +86,7 @@ impl<'a> Contents<'a> {
         }
         let hash = whole.finalize().to_hex().to_string();
         if chunks.len() > 1 {
-            self.lists.push((hash.clone(), chunks));
+            self.chunk_lists.push((hash.clone(), chunks));
         }
         Ok(Ok(hash))
     }
@@ -96,49 +104,51 @@ impl<'a> Contents<'a> {
         self.waiting_bytes += data.len();
         self.waiting.push((hash.clone(), data));
         if self.waiting_bytes >= BATCH_BYTES {
-            self.snapshots.database.with_here(UNSYNCED, |link| self.write_waiting(link))?;
+            self.snapshots.database.run_blocking(UNSYNCED, |connection| self.write_waiting(connection))?;
             self.written.extend(self.waiting.drain(..).map(|(hash, _)| hash));
             self.waiting_bytes = 0;
         }
         Ok(hash)
     }
 
-    fn has_chunk(&self, link: &Link, hash: &str) -> Sql<bool> {
+    fn has_chunk(&self, connection: &Connection, hash: &str) -> SqlResult<bool> {
         let sql = "SELECT hash FROM file_chunks WHERE folder = ? AND hash = ?";
-        Ok(link.value::<String>(sql, params![self.snapshots.folder, hash])?.is_some())
+        let found: Option<String> = connection.value(sql, params![self.snapshots.key, hash])?;
+        Ok(found.is_some())
     }
 
-    fn write_waiting(&self, link: &Link) -> Sql<()> {
-        // Two that wrote the same chunks in another order would wait for each other.
-        link.take_turn(&self.snapshots.folder)?;
+    fn write_waiting(&self, connection: &Connection) -> SqlResult<()> {
+        // Without the lock, two snapshots that wrote the same chunks in different orders would deadlock.
+        connection.advisory_lock(&self.snapshots.key)?;
         for (hash, data) in &self.waiting {
-            if !self.has_chunk(link, hash)? {
+            if !self.has_chunk(connection, hash)? {
                 let mut data = data.clone();
                 scramble(hash, &mut data);
                 let sql = "INSERT INTO file_chunks (folder, hash, data) VALUES (?, ?, ?)";
-                link.execute(sql, params![self.snapshots.folder, hash, data])?;
+                connection.execute(sql, params![self.snapshots.key, hash, data])?;
             }
         }
         Ok(())
     }
 
     /// Writes the rest, in the snapshot's own transaction. False if a chunk was dropped as unused in the meantime.
-    pub(super) fn finish(&self, link: &Link) -> Sql<bool> {
+    pub(super) fn finish(&self, connection: &Connection) -> SqlResult<bool> {
         for hash in &self.written {
-            if !self.has_chunk(link, hash)? {
+            if !self.has_chunk(connection, hash)? {
                 return Ok(false);
             }
         }
-        self.write_waiting(link)?;
-        let folder = &self.snapshots.folder;
-        for (content, chunks) in &self.lists {
+        self.write_waiting(connection)?;
+
+        let key = &self.snapshots.key;
+        for (content, chunks) in &self.chunk_lists {
             let first = "SELECT chunk FROM file_parts WHERE folder = ? AND content = ? AND number = 0";
-            if link.value::<String>(first, params![folder, content])?.is_some() {
+            if connection.value::<String>(first, params![key, content])?.is_some() {
                 continue;
             }
             for (number, chunk) in (0_i64..).zip(chunks) {
                 let sql = "INSERT INTO file_parts (folder, content, number, chunk) VALUES (?, ?, ?, ?)";
-                link.execute(sql, params![folder, content, number, chunk])?;
+                connection.execute(sql, params![key, content, number, chunk])?;
             }
         }
         Ok(true)
@@ -148,11 +158,15 @@ impl<'a> Contents<'a> {
 impl Snapshots {
     /// A file's bytes or a link's target. `None` if it is not covered, or is too large to hold in memory.
     pub fn content(&self, version: &Version) -> Result<Option<Vec<u8>>> {
-        if version.is_folder() || !version.is_covered() || version.size() > Some(MOST_LOADED_BYTES) {
+        let is_too_large = version.size().is_some_and(|size| size > MOST_LOADED_BYTES);
+        if version.is_folder() || !version.is_covered() || is_too_large {
             return Ok(None);
         }
         let mut bytes = Vec::new();
-        Ok(self.copy_content(version, &mut bytes)?.ok().map(|()| bytes))
+        match self.copy_content(version, &mut bytes)? {
+            Ok(()) => Ok(Some(bytes)),
+            Err(_) => Ok(None),
+        }
     }
 
     /// Writes a covered version to `target`, a chunk at a time. The inner error is of this file alone.
@@ -160,17 +174,18 @@ impl Snapshots {
         let sql = "SELECT chunk FROM file_parts WHERE folder = ? AND content = ? ORDER BY number";
         let mut chunks: Vec<String> = self
             .database
-            .with_here(READ, |link| link.all(sql, params![self.folder, version.hash], |row| row.get(0)))?;
+            .run_blocking(READ, |connection| connection.all(sql, params![self.key, version.hash], |row| row.get(0)))?;
         if chunks.is_empty() {
             chunks.push(version.hash.clone());
         }
+
         for hash in chunks {
             let Some(data) = self.chunk(&hash)? else {
                 return Ok(Err(io::Error::other("its content is no longer in the snapshots")));
             };
             if hash_of(&data) != hash {
                 let problem = "a file's content is not as it was stored".to_owned();
-                return Err(StoreError::Damaged { path: self.database.place(), problem });
+                return Err(StoreError::Damaged { path: self.database.location(), problem });
             }
             if let Err(error) = target.write_all(&data) {
                 return Ok(Err(error));
@@ -180,14 +195,14 @@ impl Snapshots {
     }
 
     fn chunk(&self, hash: &str) -> Result<Option<Vec<u8>>> {
-        self.database.with_here(READ, |link| {
+        self.database.run_blocking(READ, |connection| {
             let sql = "SELECT data FROM file_chunks WHERE folder = ? AND hash = ?";
-            if let Some(mut data) = link.value::<Vec<u8>>(sql, params![self.folder, hash])? {
+            if let Some(mut data) = connection.value::<Vec<u8>>(sql, params![self.key, hash])? {
                 scramble(hash, &mut data);
                 return Ok(Some(data));
             }
             // Before format 3, contents were stored whole.
-            link.value("SELECT data FROM file_contents WHERE folder = ? AND hash = ?", params![self.folder, hash])
+            connection.value("SELECT data FROM file_contents WHERE folder = ? AND hash = ?", params![self.key, hash])
         })
     }
 }

@@ -7,6 +7,7 @@ mod budget;
 mod contents;
 mod history;
 mod names;
+mod progress;
 mod rebuilt;
 mod restore;
 mod retention;
@@ -23,10 +24,11 @@ use cap_std::fs::Dir;
 
 pub use self::budget::Limits;
 pub use self::history::{Change, Listing, UnlistedFolders};
+pub use self::progress::Progress;
 pub use self::restore::Replacement;
 pub use self::retention::Erasure;
 pub use self::scope::Scope;
-pub use self::take::{Moment, Progress, Taken};
+pub use self::take::{Moment, Taken};
 pub use self::version::Version;
 use crate::database::{Database, make_private_folder};
 use crate::{Result, Store, StoreError};
@@ -43,8 +45,8 @@ pub type SnapshotId = i64;
 /// All methods block. Paths are from the workspace, with `/`.
 pub struct Snapshots {
     database: Arc<Database>,
-    /// Tells the workspaces apart where they share tables.
-    folder: String,
+    /// The value of the column `folder`, which tells workspaces apart in PostgreSQL. In SQLite it is empty.
+    key: String,
     root: PathBuf,
     /// Longhaul's home, which may lie in the workspace and is never covered.
     home: PathBuf,
@@ -55,14 +57,15 @@ pub struct Snapshots {
 impl Store {
     /// Opens the snapshots of the workspace at `root`. `key` stands for it, and can be a file's name. It blocks.
     pub fn snapshots(&self, key: &str, root: &Path) -> Result<Snapshots> {
-        let (database, folder) = if self.is_shared() {
-            (Arc::clone(&self.journal), key.to_owned())
+        let database = if self.is_shared() {
+            Arc::clone(&self.database)
         } else {
             make_private_folder(&self.home.join(FOLDER))?;
-            (Arc::new(Database::open(&self.snapshots_file(key), MIGRATIONS)?), String::new())
+            Arc::new(Database::open(&self.snapshots_file(key), MIGRATIONS)?)
         };
+        let key = if self.is_shared() { key.to_owned() } else { String::new() };
         let home = dunce::canonicalize(&self.home).map_err(|error| StoreError::io(&self.home, &error))?;
-        Ok(Snapshots { database, folder, root: root.to_owned(), home, too_large: HashSet::new() })
+        Ok(Snapshots { database, key, root: root.to_owned(), home, too_large: HashSet::new() })
     }
 
     fn snapshots_file(&self, key: &str) -> PathBuf {
@@ -71,6 +74,6 @@ impl Store {
 }
 
 /// Files are read and written through a handle, since a running command may put a link on the way to one.
-fn handle(folder: &Path) -> Result<Dir> {
+fn open_folder(folder: &Path) -> Result<Dir> {
     Dir::open_ambient_dir(folder, cap_std::ambient_authority()).map_err(|error| StoreError::io(folder, &error))
 }

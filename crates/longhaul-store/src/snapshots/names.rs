@@ -1,7 +1,7 @@
 //! Paths as snapshots store them: text with `/`, in which even a name that is not Unicode loses nothing.
 
 use std::ffi::OsStr;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// A byte that is not UTF-8 is stored as the private-use character that lies this far above it.
 #[cfg(unix)]
@@ -54,6 +54,12 @@ pub(super) fn encode(name: &OsStr) -> String {
 #[cfg(not(unix))]
 pub(super) fn decode(path: &str) -> PathBuf {
     path.split('/').collect()
+}
+
+/// `path` is relative to the workspace.
+pub(super) fn encode_path(path: &Path) -> String {
+    let names: Vec<String> = path.iter().map(encode).collect();
+    names.join("/")
 }
 
 /// The folders on the way to `path`, outermost first.

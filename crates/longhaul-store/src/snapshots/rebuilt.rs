@@ -6,21 +6,25 @@ use std::sync::LazyLock;
 use longhaul_core::yaml;
 use serde::Deserialize;
 
-static SIGNS: LazyLock<Vec<Sign>> = LazyLock::new(|| {
+static RULES: LazyLock<Vec<Rule>> = LazyLock::new(|| {
     yaml::parse("rebuilt.yaml", include_str!("../../data/rebuilt.yaml")).expect("the built-in list is valid")
 });
 
+/// A folder matches if it has one of `names`, where any are given, and holds one of the files in `holds`.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct Sign {
+struct Rule {
     names: Vec<String>,
     holds: Vec<String>,
 }
 
-impl Sign {
-    fn fits(&self, folder: &Path) -> bool {
+impl Rule {
+    fn matches(&self, folder: &Path) -> bool {
         let is_named = |name: &String| folder.file_name().is_some_and(|own| own == name.as_str());
-        (self.names.is_empty() || self.names.iter().any(is_named)) && self.holds.iter().any(|name| holds(folder, name))
+        if !self.names.is_empty() && !self.names.iter().any(is_named) {
+            return false;
+        }
+        self.holds.iter().any(|name| holds(folder, name))
     }
 }
 
@@ -31,5 +35,5 @@ fn holds(folder: &Path, name: &str) -> bool {
 }
 
 pub(super) fn is_rebuilt(folder: &Path) -> bool {
-    SIGNS.iter().any(|sign| sign.fits(folder))
+    RULES.iter().any(|rule| rule.matches(folder))
 }

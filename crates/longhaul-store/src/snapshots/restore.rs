@@ -11,6 +11,7 @@ use super::version::{KIND, Stat};
 use super::{Snapshots, Version, names};
 use crate::Result;
 
+/// A file is written under this name, and then renamed.
 const STAGED: &str = ".longhaul-rewind.tmp";
 const OWNER_MAY_CHANGE: u32 = 0o700;
 
@@ -35,19 +36,13 @@ impl Snapshots {
         folder: &Path,
         replacements: &BTreeMap<String, Replacement>,
     ) -> Result<BTreeMap<String, String>> {
-        let root = super::handle(folder)?;
+        let root = super::open_folder(folder)?;
+        make_folders_writable(&root, replacements);
+
         let mut failures = BTreeMap::new();
-        // A folder may have been made read-only.
-        for (path, replacement) in replacements {
-            if let Some(present) = &replacement.present
-                && present.is_folder()
-            {
-                let _ = set_permissions(&root, &names::decode(path), present.permissions() | OWNER_MAY_CHANGE);
-            }
-        }
         // Deepest first, so that a folder is empty when its turn comes.
         for (path, replacement) in replacements.iter().rev() {
-            if let Err(error) = make_way(&root, folder, &names::decode(path), replacement) {
+            if let Err(error) = clear_path(&root, folder, &names::decode(path), replacement) {
                 failures.insert(path.clone(), error.to_string());
             }
         }
@@ -58,58 +53,50 @@ impl Snapshots {
                 failures.insert(path.clone(), error.to_string());
             }
         }
-        for (path, Replacement { present, wanted, .. }) in replacements.iter().rev() {
-            let path = names::decode(path);
-            if let Some(version) = wanted.as_ref().or(present.as_ref())
-                && version.is_folder()
-                && root.symlink_metadata(&path).is_ok_and(|found| found.is_dir())
-            {
-                let _ = set_permissions(&root, &path, version.permissions());
-            }
-        }
+
+        restore_folder_permissions(&root, replacements);
         Ok(failures)
     }
 
     /// Gives the file at `path` the new name `aside`. The inner error is of this file alone.
     pub fn move_aside(&self, path: &str, aside: &str) -> Result<io::Result<()>> {
-        let root = super::handle(&self.root)?;
+        let root = super::open_folder(&self.root)?;
         let path = names::decode(path);
         let aside = names::decode(aside);
         if root.symlink_metadata(&aside).is_ok() {
             return Ok(Err(io::Error::other("that name is taken")));
         }
-        Ok(check_way(&root, &path).and_then(|()| root.rename(&path, &root, &aside)))
+        Ok(create_parents(&root, &path).and_then(|()| root.rename(&path, &root, &aside)))
     }
 
-    /// The inner error is of this path alone.
+    /// Puts the wanted version at `path`. The inner error is of this path alone.
     fn put(&self, root: &Dir, folder: &Path, path: &Path, replacement: &Replacement) -> Result<io::Result<()>> {
         let Some(wanted) = &replacement.wanted else { return Ok(Ok(())) };
-        if let Err(error) = check_way(root, path) {
+        if let Err(error) = create_parents(root, path) {
             return Ok(Err(error));
         }
         if wanted.is_folder() {
             return Ok(root.create_dir_all(path));
         }
+
         let staged = path.with_file_name(STAGED);
         let _ = root.remove_file(&staged);
-        let outcome = self.stage(root, &staged, wanted, replacement.text.as_deref()).map(|written| {
-            written?;
-            // As late as can be, since the user may be at work.
-            if Stat::at(&folder.join(path))?.is_some() {
-                check_unchanged(root, folder, path, replacement.present.as_ref())?;
-            }
-            root.rename(&staged, root, path)
-        });
+        let outcome = match self.stage(root, &staged, wanted, replacement.text.as_deref()) {
+            Ok(Ok(())) => Ok(rename_into_place(root, folder, &staged, path, replacement.present.as_ref())),
+            failure => failure,
+        };
         let _ = root.remove_file(&staged);
         outcome
     }
 
+    /// Writes the wanted version under the temporary name `staged`. The inner error is of this path alone.
     fn stage(&self, root: &Dir, staged: &Path, wanted: &Version, text: Option<&str>) -> Result<io::Result<()>> {
         if wanted.is_link() {
             let mut target = Vec::new();
             let read = self.copy_content(wanted, &mut target)?;
             return Ok(read.and_then(|()| make_link(root, &String::from_utf8_lossy(&target), staged)));
         }
+
         let mut options = OpenOptions::new();
         options.write(true).create_new(true);
         // Nobody else may read it before it has its own permissions.
@@ -127,8 +114,32 @@ impl Snapshots {
     }
 }
 
+/// A folder may have been made read-only, and then nothing in it could be replaced.
+fn make_folders_writable(root: &Dir, replacements: &BTreeMap<String, Replacement>) {
+    for (path, replacement) in replacements {
+        if let Some(present) = &replacement.present
+            && present.is_folder()
+        {
+            let _ = set_permissions(root, &names::decode(path), present.permissions() | OWNER_MAY_CHANGE);
+        }
+    }
+}
+
+/// It goes deepest first, since a folder's permissions may keep what is in it out of reach.
+fn restore_folder_permissions(root: &Dir, replacements: &BTreeMap<String, Replacement>) {
+    for (path, Replacement { present, wanted, .. }) in replacements.iter().rev() {
+        let path = names::decode(path);
+        if let Some(version) = wanted.as_ref().or(present.as_ref())
+            && version.is_folder()
+            && root.symlink_metadata(&path).is_ok_and(|found| found.is_dir())
+        {
+            let _ = set_permissions(root, &path, version.permissions());
+        }
+    }
+}
+
 /// Refuses what cannot be done safely, and removes what the wanted version cannot simply take the place of.
-fn make_way(root: &Dir, folder: &Path, path: &Path, replacement: &Replacement) -> io::Result<()> {
+fn clear_path(root: &Dir, folder: &Path, path: &Path, replacement: &Replacement) -> io::Result<()> {
     let Replacement { present, wanted, .. } = replacement;
     if is_folder(present) && is_folder(wanted) {
         return Ok(());
@@ -151,8 +162,22 @@ fn make_way(root: &Dir, folder: &Path, path: &Path, replacement: &Replacement) -
     Ok(())
 }
 
+fn rename_into_place(
+    root: &Dir,
+    folder: &Path,
+    staged: &Path,
+    path: &Path,
+    present: Option<&Version>,
+) -> io::Result<()> {
+    // The check comes as late as it can, since the user may be at work.
+    if Stat::at(&folder.join(path))?.is_some() {
+        check_unchanged(root, folder, path, present)?;
+    }
+    root.rename(staged, root, path)
+}
+
 /// Makes the folders on the way to `path`. A link among them would lead to a file that no snapshot knows by this name.
-fn check_way(root: &Dir, path: &Path) -> io::Result<()> {
+fn create_parents(root: &Dir, path: &Path) -> io::Result<()> {
     let Some(parent) = path.parent().filter(|parent| !parent.as_os_str().is_empty()) else { return Ok(()) };
     if parent.ancestors().any(|above| root.symlink_metadata(above).is_ok_and(|found| found.is_symlink())) {
         return Err(io::Error::other("a link is on the way to it"));

@@ -19,14 +19,14 @@ pub enum Scope {
 impl Scope {
     /// The scope of `paths`, as snapshots name them. One that lies in another is dropped.
     pub fn of(paths: impl IntoIterator<Item = String>) -> Self {
-        let all = BTreeSet::from_iter(paths);
+        let all: BTreeSet<String> = paths.into_iter().collect();
         let is_outermost = |path: &&String| !names::ancestors(path).any(|folder| all.contains(folder));
         Self::Paths(all.iter().filter(is_outermost).cloned().collect())
     }
 
     /// The scope of `files`, which are relative to the workspace.
     pub fn of_files(files: impl IntoIterator<Item = PathBuf>) -> Self {
-        Self::of(files.into_iter().map(|file| Vec::from_iter(file.iter().map(names::encode)).join("/")))
+        Self::of(files.into_iter().map(|file| names::encode_path(&file)))
     }
 
     /// Whether it looks at `path`.

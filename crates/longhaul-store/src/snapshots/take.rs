@@ -3,23 +3,23 @@
 use std::collections::HashSet;
 use std::io;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use cap_std::fs::Dir;
 use jiff::Timestamp;
 
-use super::contents::{Contents, hash_of};
+use super::contents::{ContentWriter, hash_of};
 use super::retention::ERASURE;
-use super::scan::{Cover, Entry};
+use super::scan::{Cover, Entry, Scan};
 use super::version::{FINE_TICK, REBUILT, Stat, UNCOVERED, is_missing};
-use super::{Limits, Scope, SnapshotId, Snapshots, Version, names};
-use crate::database::{Link, READ, SYNCED, Sql, UNSYNCED, params};
+use super::{Limits, Listing, Progress, Scope, SnapshotId, Snapshots, Version, names};
+use crate::database::{Connection, READ, SYNCED, SqlResult, UNSYNCED, params};
 use crate::{Result, StoreError};
 
 const ATTEMPTS: u32 = 5;
 /// A fresh file of this size is worth a moment's wait, after which the next snapshot need not read it again.
 const WORTH_SETTLING_BYTES: u64 = 1 << 20;
 
+/// When a snapshot is taken.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Moment {
     /// The snapshot is there to undo what follows, so it must survive a loss of power.
@@ -36,54 +36,20 @@ pub struct Taken {
     pub uncovered: Vec<PathBuf>,
 }
 
-/// How far a snapshot has come with the files that it has to copy, for another thread to watch.
-#[derive(Debug, Default)]
-pub struct Progress {
-    copied_files: AtomicU64,
-    files: AtomicU64,
-    copied_bytes: AtomicU64,
-    bytes: AtomicU64,
-    is_stopped: AtomicBool,
-}
-
-impl Progress {
-    /// How many are done, and of how many.
-    pub fn files(&self) -> (u64, u64) {
-        (self.copied_files.load(Ordering::Relaxed), self.files.load(Ordering::Relaxed))
-    }
-
-    /// How many are done, and of how many.
-    pub fn bytes(&self) -> (u64, u64) {
-        (self.copied_bytes.load(Ordering::Relaxed), self.bytes.load(Ordering::Relaxed))
-    }
-
-    /// Makes the snapshot fail soon, unless it has nothing left to copy.
-    pub fn stop(&self) {
-        self.is_stopped.store(true, Ordering::Relaxed);
-    }
-
-    pub fn is_stopped(&self) -> bool {
-        self.is_stopped.load(Ordering::Relaxed)
-    }
-
-    fn begin(&self, entries: &[&Entry]) {
-        self.copied_files.store(0, Ordering::Relaxed);
-        self.copied_bytes.store(0, Ordering::Relaxed);
-        self.files.store(entries.len() as u64, Ordering::Relaxed);
-        self.bytes.store(entries.iter().map(|entry| entry.stat.size).sum(), Ordering::Relaxed);
-    }
-
-    pub(super) fn add_bytes(&self, bytes: u64) {
-        self.copied_bytes.fetch_add(bytes, Ordering::Relaxed);
-    }
-}
-
 /// A path that is not as it was last seen.
 struct Update<'a> {
     path: &'a str,
     /// `None` if it is gone.
     found: Option<(Stat, Version)>,
     was_known: bool,
+}
+
+/// How a scan differs from what was last seen.
+struct Differences<'a> {
+    /// Those that can be recorded without reading a file.
+    updates: Vec<Update<'a>>,
+    /// The files that have to be read.
+    to_copy: Vec<&'a Entry>,
 }
 
 impl Snapshots {
@@ -102,13 +68,14 @@ impl Snapshots {
             }
         }
         let problem = "snapshots kept being dropped while a new one was taken. Try again.".to_owned();
-        Err(StoreError::Unusable { path: self.database.place(), problem })
+        Err(StoreError::Unusable { path: self.database.location(), problem })
     }
 
     /// What a snapshot of `scope` would leave uncovered. Nothing is read or stored.
     pub fn uncovered(&self, scope: &Scope, limits: &Limits) -> Result<Vec<PathBuf>> {
-        let scan = self.scan(scope, limits, &self.last_seen(scope)?)?;
-        Ok(scan.walked.iter().filter(|entry| is_uncovered(entry)).map(|entry| self.place(&entry.path)).collect())
+        let known = self.last_seen(scope)?;
+        let scan = self.scan(scope, limits, &known)?;
+        Ok(scan.walked.iter().filter(|entry| is_uncovered(entry)).map(|entry| self.full_path(&entry.path)).collect())
     }
 
     /// `None` if something that it relied on was dropped in the meantime.
@@ -120,128 +87,149 @@ impl Snapshots {
         limits: &Limits,
         progress: &Progress,
     ) -> Result<Option<Taken>> {
-        let base = self.database.with_here(READ, |link| self.latest(link))?;
+        let base = self.database.run_blocking(READ, |connection| self.latest(connection))?;
         let known = self.last_seen(scope)?;
         let scan = self.scan(scope, limits, &known)?;
         let mut uncovered = Vec::new();
         for entry in scan.walked.iter().filter(|entry| is_uncovered(entry)) {
-            uncovered.push(self.place(&entry.path));
+            uncovered.push(self.full_path(&entry.path));
             if *scope == Scope::Whole && entry.cover == Cover::TooLarge && entry.stat.is_folder() {
                 self.too_large.insert(entry.path.clone());
             }
         }
 
-        let mut updates = Vec::new();
-        let mut to_copy = Vec::new();
-        let mut seen: HashSet<&str> = scan.passed_over.iter().map(String::as_str).collect();
-        for entry in scan.walked.iter().chain(&scan.looked_up) {
-            seen.insert(&entry.path);
-            let version = match entry.cover {
-                _ if entry.stat.is_folder() => folder_version(entry),
-                _ if entry.is_stored(&known) => continue,
-                Cover::Covered => {
-                    to_copy.push(entry);
-                    continue;
-                }
-                _ => uncovered_version(entry.stat),
-            };
-            let last = known.get(&entry.path);
-            if !last.is_some_and(|last| last.hash == version.hash && last.mode == version.mode) {
-                let found = Some((entry.stat, version));
-                updates.push(Update { path: &entry.path, found, was_known: last.is_some() });
-            }
-        }
-        for path in known.keys().filter(|path| !seen.contains(path.as_str())) {
-            updates.push(Update { path, found: None, was_known: true });
-        }
-
-        progress.begin(&to_copy);
-        let root = super::handle(&self.root)?;
-        let mut contents = Contents::new(self, progress);
+        let Differences { mut updates, to_copy } = compare(&scan, &known);
+        progress.begin(to_copy.len() as u64, to_copy.iter().map(|entry| entry.stat.size).sum());
+        let root = super::open_folder(&self.root)?;
+        let mut contents = ContentWriter::new(self, progress);
         for entry in to_copy {
-            let version = match copy(&root, entry, &mut contents)? {
+            let version = match store_content(&root, entry, &mut contents)? {
                 Ok(version) => Some(version),
                 Err(error) if is_missing(&error) => None,
                 Err(_) => {
-                    uncovered.push(self.place(&entry.path));
+                    uncovered.push(self.full_path(&entry.path));
                     Some(uncovered_version(entry.stat))
                 }
             };
             let found = version.map(|version| (entry.stat, version));
             updates.push(Update { path: &entry.path, found, was_known: known.contains_key(&entry.path) });
-            progress.copied_files.fetch_add(1, Ordering::Relaxed);
+            progress.add_file();
         }
 
         let access = if moment == Moment::BeforeChange { SYNCED } else { UNSYNCED };
-        let id = self.database.with_here(access, |link| {
-            link.take_turn(&self.folder)?;
-            let erasure = "SELECT id FROM file_snapshots WHERE folder = ? AND id > ? AND scope = ? LIMIT 1";
-            let was_erased = link.value::<SnapshotId>(erasure, params![self.folder, base, ERASURE])?.is_some();
-            if was_erased || !contents.finish(link)? {
+        let id = self.database.run_blocking(access, |connection| {
+            connection.advisory_lock(&self.key)?;
+            if self.has_erasure_after(connection, base)? {
                 return Ok(None);
             }
-            let overtaken = self.changed_after(link, base)?;
-            let id = self.add_snapshot(link, run, &scope.stored())?;
+            let has_all_chunks = contents.finish(connection)?;
+            if !has_all_chunks {
+                return Ok(None);
+            }
+
+            let overtaken = self.changed_after(connection, base)?;
+            let id = self.add_snapshot(connection, run, &scope.stored())?;
             for update in &updates {
-                self.record(link, id, update, overtaken.contains(update.path))?;
+                self.record(connection, id, update, overtaken.contains(update.path))?;
             }
             Ok(Some(id))
         })?;
         Ok(id.map(|id| Taken { id, uncovered }))
     }
 
-    pub(super) fn latest(&self, link: &Link) -> Sql<SnapshotId> {
+    pub(super) fn latest(&self, connection: &Connection) -> SqlResult<SnapshotId> {
         let sql = "SELECT id FROM file_snapshots WHERE folder = ? ORDER BY id DESC LIMIT 1";
-        Ok(link.value(sql, params![self.folder])?.unwrap_or_default())
+        let id: Option<SnapshotId> = connection.value(sql, params![self.key])?;
+        Ok(id.unwrap_or_default())
     }
 
     /// The latest snapshot is never dropped, so no id is given twice. The first comes from the clock, so that none is
     /// even if a damaged database has been moved away.
-    pub(super) fn add_snapshot(&self, link: &Link, run: &str, scope: &str) -> Sql<SnapshotId> {
+    pub(super) fn add_snapshot(&self, connection: &Connection, run: &str, scope: &str) -> SqlResult<SnapshotId> {
         let now = Timestamp::now().as_second();
-        let id = match self.latest(link)? {
+        let id = match self.latest(connection)? {
             0 => now * 1000 + 1,
             latest => latest + 1,
         };
         let sql = "INSERT INTO file_snapshots (folder, id, time, run, scope) VALUES (?, ?, ?, ?, ?)";
-        link.execute(sql, params![self.folder, id, now, run, scope])?;
+        connection.execute(sql, params![self.key, id, now, run, scope])?;
         Ok(id)
     }
 
-    fn changed_after(&self, link: &Link, id: SnapshotId) -> Sql<HashSet<String>> {
+    fn has_erasure_after(&self, connection: &Connection, id: SnapshotId) -> SqlResult<bool> {
+        let sql = "SELECT id FROM file_snapshots WHERE folder = ? AND id > ? AND scope = ? LIMIT 1";
+        let erasure: Option<SnapshotId> = connection.value(sql, params![self.key, id, ERASURE])?;
+        Ok(erasure.is_some())
+    }
+
+    /// The paths that a snapshot later than `id` has found changed.
+    fn changed_after(&self, connection: &Connection, id: SnapshotId) -> SqlResult<HashSet<String>> {
         let sql = "SELECT path FROM file_versions WHERE folder = ?1 AND since > ?2
                    UNION ALL SELECT path FROM file_versions WHERE folder = ?1 AND until > ?2";
-        Ok(HashSet::from_iter(link.all(sql, params![self.folder, id], |row| row.get::<String>(0))?))
+        let paths: Vec<String> = connection.all(sql, params![self.key, id], |row| row.get(0))?;
+        Ok(paths.into_iter().collect())
     }
 
     /// `is_overtaken` if another snapshot has recorded a change of the path while this one was being taken.
-    fn record(&self, link: &Link, id: SnapshotId, update: &Update, is_overtaken: bool) -> Sql<()> {
-        let folder = &self.folder;
+    fn record(&self, connection: &Connection, id: SnapshotId, update: &Update, is_overtaken: bool) -> SqlResult<()> {
+        let key = &self.key;
         let path = update.path;
         let stat = update.found.as_ref().map(|(stat, _)| *stat);
-        if is_overtaken && Stat::at(&self.place(path)).ok() != Some(stat) {
-            // The other one has seen it later.
+        if is_overtaken && Stat::at(&self.full_path(path)).ok() != Some(stat) {
+            // The file has changed since this snapshot saw it, so what the other one has recorded is newer.
             return Ok(());
         }
+
         if update.was_known || is_overtaken {
             // It may only have been touched.
             let restamp = "UPDATE file_versions SET stamp = ?
                            WHERE folder = ? AND path = ? AND until IS NULL AND hash = ? AND mode = ?";
             if let Some((_, version)) = &update.found
-                && link.execute(restamp, params![version.stamp, folder, path, version.hash, version.mode])? > 0
+                && connection.execute(restamp, params![version.stamp, key, path, version.hash, version.mode])? > 0
             {
                 return Ok(());
             }
             let close = "UPDATE file_versions SET until = ? WHERE folder = ? AND path = ? AND until IS NULL";
-            link.execute(close, params![id, folder, path])?;
+            connection.execute(close, params![id, key, path])?;
         }
+
         if let Some((_, Version { hash, mode, stamp, changed_ms })) = &update.found {
             let add = "INSERT INTO file_versions (folder, path, since, hash, mode, stamp, time)
                        VALUES (?, ?, ?, ?, ?, ?, ?)";
-            link.execute(add, params![folder, path, id, hash, mode, stamp, changed_ms])?;
+            connection.execute(add, params![key, path, id, hash, mode, stamp, changed_ms])?;
         }
         Ok(())
     }
+}
+
+fn compare<'a>(scan: &'a Scan, known: &'a Listing) -> Differences<'a> {
+    let mut updates = Vec::new();
+    let mut to_copy = Vec::new();
+    let mut seen: HashSet<&str> = scan.skipped.iter().map(String::as_str).collect();
+    for entry in scan.walked.iter().chain(&scan.looked_up) {
+        seen.insert(&entry.path);
+        let version = if entry.stat.is_folder() {
+            folder_version(entry)
+        } else if entry.is_stored(known) {
+            continue;
+        } else if entry.cover == Cover::Covered {
+            to_copy.push(entry);
+            continue;
+        } else {
+            uncovered_version(entry.stat)
+        };
+
+        let last = known.get(&entry.path);
+        let is_unchanged = last.is_some_and(|last| last.hash == version.hash && last.mode == version.mode);
+        if !is_unchanged {
+            let found = Some((entry.stat, version));
+            updates.push(Update { path: &entry.path, found, was_known: last.is_some() });
+        }
+    }
+    for path in known.keys().filter(|path| !seen.contains(path.as_str())) {
+        updates.push(Update { path, found: None, was_known: true });
+    }
+    Differences { updates, to_copy }
 }
 
 fn is_uncovered(entry: &Entry) -> bool {
@@ -261,8 +249,8 @@ fn uncovered_version(stat: Stat) -> Version {
     stat.version(format!("{UNCOVERED}{}", stat.stamp()), stat.stamp())
 }
 
-/// The inner error is that of reading the file.
-fn copy(root: &Dir, entry: &Entry, contents: &mut Contents) -> Result<io::Result<Version>> {
+/// Stores a file's content, or a link's target. The inner error is that of reading the file.
+fn store_content(root: &Dir, entry: &Entry, contents: &mut ContentWriter) -> Result<io::Result<Version>> {
     let stat = entry.stat;
     if stat.size >= WORTH_SETTLING_BYTES {
         std::thread::sleep(stat.unsettled_for().min(FINE_TICK));
@@ -272,6 +260,7 @@ fn copy(root: &Dir, entry: &Entry, contents: &mut Contents) -> Result<io::Result
         // No file has this stamp, so the next snapshot reads it again.
         stamp.push_str(" fresh");
     }
+
     let path = names::decode(&entry.path);
     let hash = if stat.is_link() {
         match root.read_link_contents(&path) {

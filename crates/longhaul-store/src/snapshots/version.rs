@@ -5,8 +5,9 @@ use std::io;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
-use crate::database::{Row, Sql};
+use crate::database::{Row, SqlResult};
 
+/// The bits of a mode that give the kind of file, and their values for a folder and for a symbolic link.
 pub(super) const KIND: u32 = 0o170_000;
 const FOLDER: u32 = 0o040_000;
 const LINK: u32 = 0o120_000;
@@ -40,7 +41,7 @@ impl PartialEq for Version {
 }
 
 impl Version {
-    pub(super) fn from_row(row: &Row) -> Sql<Self> {
+    pub(super) fn from_row(row: &Row) -> SqlResult<Self> {
         Ok(Self {
             hash: row.get("hash")?,
             mode: row.get("mode")?,
@@ -90,6 +91,7 @@ impl Version {
     }
 }
 
+/// What the file system tells of a path without the file being read.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) struct Stat {
     pub(super) mode: u32,
@@ -99,11 +101,12 @@ pub(super) struct Stat {
 }
 
 impl Stat {
-    /// `None` if nothing is at `place` that a snapshot could hold.
-    pub(super) fn at(place: &Path) -> io::Result<Option<Self>> {
-        match place.symlink_metadata() {
+    /// `None` if nothing is at `path` that a snapshot could hold.
+    pub(super) fn at(path: &Path) -> io::Result<Option<Self>> {
+        match path.symlink_metadata() {
+            Ok(metadata) => Ok(Self::of(&metadata)),
             Err(error) if is_missing(&error) => Ok(None),
-            found => Ok(Self::of(&found?)),
+            Err(error) => Err(error),
         }
     }
 
@@ -129,14 +132,18 @@ impl Stat {
 
     /// The size, the time of the last change, and the time of birth. It changes whenever the file does.
     pub(super) fn stamp(&self) -> String {
-        let born = self.born.map_or("-".to_owned(), |born| born.as_millis().to_string());
+        let born = match self.born {
+            Some(born) => born.as_millis().to_string(),
+            None => "-".to_owned(),
+        };
         format!("{} {} {born}", self.size, self.changed.as_nanos())
     }
 
     /// For how much longer a further change might not show in the stamp.
     pub(super) fn unsettled_for(&self) -> Duration {
         let tick = if self.changed.subsec_nanos() == 0 { COARSE_TICK } else { FINE_TICK };
-        (SystemTime::UNIX_EPOCH + self.changed + tick).duration_since(SystemTime::now()).unwrap_or_default()
+        let settled_at = SystemTime::UNIX_EPOCH + self.changed + tick;
+        settled_at.duration_since(SystemTime::now()).unwrap_or_default()
     }
 
     pub(super) fn version(&self, hash: String, stamp: String) -> Version {
@@ -156,7 +163,8 @@ fn since_1970(time: io::Result<SystemTime>) -> Option<Duration> {
 #[cfg(unix)]
 fn mode_and_change(metadata: &Metadata) -> (u32, Duration) {
     use std::os::unix::fs::MetadataExt;
-    (metadata.mode(), Duration::new(metadata.ctime().unsigned_abs(), metadata.ctime_nsec() as u32))
+    let changed = Duration::new(metadata.ctime().unsigned_abs(), metadata.ctime_nsec() as u32);
+    (metadata.mode(), changed)
 }
 
 #[cfg(not(unix))]

@@ -50,31 +50,36 @@ async fn a_load_starts_from_the_snapshot_and_equals_the_whole_fold(home: Home) {
     run.say("after").await;
     home.tamper("UPDATE events SET body = 'junk' WHERE seq = 100");
     let loaded = store.load("r1").await.unwrap();
-    assert_eq!((&loaded.state, loaded.damaged), (&run.state, vec![]));
+    assert_eq!(loaded.state, run.state);
+    assert!(loaded.damaged.is_empty());
 
     home.tamper("UPDATE snapshots SET version = 0");
     let refolded = store.load("r1").await.unwrap();
-    assert_eq!((refolded.state.crew.root.window.said, refolded.damaged), (run.state.crew.root.window.said, vec![100]));
+    assert_eq!(refolded.state.crew.root.window.said, run.state.crew.root.window.said);
+    assert_eq!(refolded.damaged, [100]);
 }
 
 async fn taking_from_the_inbox_and_appending_happen_together_or_not_at_all(home: Home) {
     let store = home.open();
     let mut run = Run::start(&store, "r1", "w").await;
     store.post("r1", &InboxItem::Said { text: "hello".into(), sent: "now".into() }).await.unwrap();
-    let (number, event) = (store.inbox("r1").await.unwrap()[0].0, said("hello"));
+    let number = store.inbox("r1").await.unwrap()[0].0;
+    let event = said("hello");
     run.say("first").await;
-    // A number that is taken.
+    // The append fails, since the run has an event with this number already.
     run.state.seq = 0;
     assert!(run.commit(event.clone(), false, Some(number)).await.is_err());
     assert_eq!(store.inbox("r1").await.unwrap().len(), 1);
     run.state.seq = 2;
     run.commit(event, false, Some(number)).await.unwrap();
-    assert_eq!((store.inbox("r1").await.unwrap().len(), store.read("r1", 2).await.unwrap().len()), (0, 1));
+    assert!(store.inbox("r1").await.unwrap().is_empty());
+    assert_eq!(store.read("r1", 2).await.unwrap().len(), 1);
 }
 
 async fn search_works_in_any_script_and_within_one_workspace(home: Home) {
     let store = home.open();
-    let (mut run, mut elsewhere) = (Run::start(&store, "r1", "w").await, Run::start(&store, "r2", "other").await);
+    let mut run = Run::start(&store, "r1", "w").await;
+    let mut elsewhere = Run::start(&store, "r2", "other").await;
     let texts = [
         "程序正在运行中",
         "保险柜密码是QX-7741",
@@ -122,22 +127,20 @@ async fn a_match_in_a_large_output_comes_with_its_neighbours_across_parts(home: 
     let line = |number: usize| format!("row{number:04}{}", " ".repeat(56));
     let whole: String = (1..=2000).map(|number| line(number) + "\n").collect();
     run.journal.put_text("b", whole.clone()).await.unwrap();
-    run.commit(
-        Event::JobEnded { output: Output { text: "head".into(), full: Some("b".into()), ..Output::default() } },
-        false,
-        None,
-    )
-    .await
-    .unwrap();
+    let output = Output { text: "head".into(), full: Some("b".into()), ..Output::default() };
+    run.commit(Event::JobEnded { output }, false, None).await.unwrap();
     for number in [512, 513, 1500] {
         let hit = store.search("w".as_ref(), &format!("row{number:04}"), 1).await.unwrap().remove(0);
-        assert_eq!((hit.line, hit.lines), (number as u64 - 2, (number - 2..=number + 2).map(line).collect()));
+        let expected: Vec<String> = (number - 2..=number + 2).map(line).collect();
+        assert_eq!(hit.line, number as u64 - 2);
+        assert_eq!(hit.lines, expected);
     }
     assert_eq!(store.item("r1", 2).await.unwrap().unwrap().1, whole);
 }
 
 async fn a_run_has_one_writer(home: Home) {
-    let (store, other) = (home.open(), home.open());
+    let store = home.open();
+    let other = home.open();
     let run = Run::start(&store, "r1", "w").await;
     for store in [&store, &other] {
         assert!(matches!(store.claim("r1").await, Err(StoreError::Busy(_))));
@@ -150,11 +153,13 @@ async fn a_run_has_one_writer(home: Home) {
 }
 
 async fn any_text_and_any_bytes_come_back(home: Home) {
-    let (store, text) = (home.open(), "NUL \0, '; DROP TABLE runs; -- ? $1 \\ 中文 😀");
+    let store = home.open();
+    let text = "NUL \0, '; DROP TABLE runs; -- ? $1 \\ 中文 😀";
     let mut run = Run::start(&store, "r1", "w").await;
     run.say(text).await;
     run.journal.put_text("text", text.repeat(5000)).await.unwrap();
-    run.journal.put_bytes("bytes", Vec::from_iter(0..=255)).await.unwrap();
+    let all_bytes: Vec<u8> = (0..=255).collect();
+    run.journal.put_bytes("bytes", all_bytes.clone()).await.unwrap();
     assert_eq!(store.record("r1", 2).await.unwrap().unwrap().event, said(text));
     assert_eq!(found(&store, "中文 \0 drop").await.len(), 1);
 
@@ -162,8 +167,9 @@ async fn any_text_and_any_bytes_come_back(home: Home) {
     fork.journal.copy_blobs("r1").await.unwrap();
     run.journal.delete().await.unwrap();
     assert_eq!(store.blob("r2", "text").await.unwrap(), text.repeat(5000).as_bytes());
-    assert_eq!(store.blob("r2", "bytes").await.unwrap(), Vec::from_iter(0..=255));
-    assert!(matches!(store.find("r1").await, Err(StoreError::NoSuchRun(_))) && found(&store, "中文").await.is_empty());
+    assert_eq!(store.blob("r2", "bytes").await.unwrap(), all_bytes);
+    assert!(matches!(store.find("r1").await, Err(StoreError::NoSuchRun(_))));
+    assert!(found(&store, "中文").await.is_empty());
 }
 
 async fn a_deleted_run_leaves_the_briefings_of_idle_and_live_runs(home: Home) {
@@ -199,7 +205,8 @@ async fn runs_are_listed_and_found_by_prefix(home: Home) {
         Run::start(&store, id, workspace).await;
     }
     let ids = async |selection, most| {
-        Vec::from_iter(store.runs(selection, most).await.unwrap().into_iter().map(|run| run.id))
+        let runs = store.runs(selection, most).await.unwrap();
+        runs.into_iter().map(|run| run.id).collect::<Vec<String>>()
     };
     assert_eq!(ids(Selection::default(), 2).await, ["c3", "ab2"]);
     assert_eq!(ids(Selection { workspace: Some("w".into()), ..Selection::default() }, 9).await, ["c3", "ab1"]);
@@ -239,9 +246,11 @@ async fn each_task_is_claimed_by_one_of_many_and_only_when_it_is_ready(home: Hom
     let holder = |agent: usize| Holder { run: "r".into(), agent: agent.to_string() };
     let boards = [(); 6].map(|()| home.open().board("w".as_ref()));
     let claims = join_all(boards.iter().enumerate().map(|(agent, board)| board.claim(None, holder(agent)))).await;
-    let mut claimed = Vec::from_iter(claims.into_iter().filter_map(|claim| Some(claim.unwrap().ok()?.id)));
+    let mut claimed: Vec<u64> =
+        claims.into_iter().filter_map(|claim| claim.unwrap().ok()).map(|task| task.id).collect();
     claimed.sort();
-    assert_eq!((claimed, board.task(3).await.unwrap().unwrap().waits_for), (vec![1, 2], vec![1, 2]));
+    assert_eq!(claimed, [1, 2]);
+    assert_eq!(board.task(3).await.unwrap().unwrap().waits_for, [1, 2]);
     assert!(board.settle(1, true, "done".into(), Some(holder(9))).await.unwrap().is_err());
     board.settle_by_hand(1, true).await.unwrap().unwrap();
     assert_eq!(home.open().release_claims("r", None).await.unwrap()[0].id, 2);
@@ -256,17 +265,21 @@ async fn a_schedule_is_replaced_only_as_it_was_read(home: Home) {
     assert_eq!([add("a").await, add("a").await, add("b").await], [1, 1, 2]);
     let mut first = store.schedule::<u8>(1).await.unwrap().unwrap();
     let mut second = first.clone();
-    (first.body, second.body) = (2, 3);
-    assert!(store.replace_schedule(&mut first).await.unwrap() && !store.replace_schedule(&mut second).await.unwrap());
+    first.body = 2;
+    second.body = 3;
+    assert!(store.replace_schedule(&mut first).await.unwrap());
+    assert!(!store.replace_schedule(&mut second).await.unwrap());
     store.remove_schedule(2).await.unwrap();
-    assert_eq!(Vec::from_iter(store.schedules::<u8>(None).await.unwrap().iter().map(|each| each.body)), [2]);
+    let bodies: Vec<u8> = store.schedules::<u8>(None).await.unwrap().iter().map(|each| each.body).collect();
+    assert_eq!(bodies, [2]);
     assert!(store.schedules::<u8>(Some("other".as_ref())).await.unwrap().is_empty());
     assert_eq!(add("c").await, 3);
 }
 
 async fn accounts_keep_their_credentials_spending_and_runs_apart(home: Home) {
     let store = home.open();
-    let (accounts, most) = (store.accounts().unwrap(), Allowance { cost: Some(1.5), tokens: None });
+    let accounts = store.accounts().unwrap();
+    let most = Allowance { cost: Some(1.5), tokens: None };
     let mei = accounts.add("Émile", "hash".into(), false, most).await.unwrap().unwrap();
     assert_eq!(accounts.add("éMILE", "hash".into(), false, most).await.unwrap(), None);
     assert!(!accounts.update(OWNER, |owner| owner.name = "ÉMILE".into()).await.unwrap());
@@ -277,7 +290,8 @@ async fn accounts_keep_their_credentials_spending_and_runs_apart(home: Home) {
     let holder = async |kind, hash| accounts.holder(kind, hash).await.unwrap().map(|account| account.id);
     assert_eq!([holder(CredentialKind::Token, "t").await, holder(CredentialKind::Login, "t").await], [Some(mei), None]);
     assert!(accounts.tokens(mei).await.unwrap()[0].last_used.is_some());
-    assert!(!accounts.revoke_token(OWNER, token).await.unwrap() && accounts.revoke_token(mei, token).await.unwrap());
+    assert!(!accounts.revoke_token(OWNER, token).await.unwrap());
+    assert!(accounts.revoke_token(mei, token).await.unwrap());
     accounts.end_logins(mei, "").await.unwrap();
     assert_eq!(holder(CredentialKind::Login, "l").await, None);
 
@@ -285,25 +299,29 @@ async fn accounts_keep_their_credentials_spending_and_runs_apart(home: Home) {
     assert_eq!(accounts.spent(mei).await.unwrap(), Spent { cost: 2.0, tokens: 80 });
     accounts.mark_driven(mei, "r1", true).await.unwrap();
     accounts.open_registration(true).await.unwrap();
-    assert!(accounts.driven(mei).await.unwrap() == ["r1"] && accounts.is_registration_open().await.unwrap());
+    assert_eq!(accounts.driven(mei).await.unwrap(), ["r1"]);
+    assert!(accounts.is_registration_open().await.unwrap());
 
     let own = store.for_member(mei, &home.folder.path().join("mei")).unwrap();
     Run::start(&own, "r1", "w").await;
-    assert!(own.find("r1").await.is_ok() && store.find("r1").await.is_err());
-    assert!(accounts.remove(mei).await.unwrap() && accounts.all().await.unwrap().len() == 1);
+    assert!(own.find("r1").await.is_ok());
+    assert!(store.find("r1").await.is_err());
+    assert!(accounts.remove(mei).await.unwrap());
+    assert_eq!(accounts.all().await.unwrap().len(), 1);
 }
 
 async fn a_workspace_goes_back_to_a_snapshot(home: Home) {
     let store = home.open();
     let work = move || {
-        let (root, other) = (TempDir::new().unwrap(), TempDir::new().unwrap());
+        let root = TempDir::new().unwrap();
+        let other = TempDir::new().unwrap();
         let limits = Limits { files: 100, bytes: 1 << 30, file_bytes: 1 << 30 };
         let take = |snapshots: &mut Snapshots, scope: &Scope| {
             snapshots.take("r1", scope, Moment::BeforeChange, &limits, &Progress::default()).unwrap().id
         };
         let mut snapshots = store.snapshots("a", root.path()).unwrap();
         let file = root.path().join("a/文件");
-        let old_bytes = Vec::from_iter((0..200_000_u32).flat_map(u32::to_le_bytes));
+        let old_bytes: Vec<u8> = (0..200_000_u32).flat_map(u32::to_le_bytes).collect();
         std::fs::create_dir(root.path().join("a")).unwrap();
         std::fs::write(&file, &old_bytes).unwrap();
         let first = take(&mut snapshots, &Scope::Whole);
@@ -318,7 +336,8 @@ async fn a_workspace_goes_back_to_a_snapshot(home: Home) {
         assert!(std::fs::read(&file).unwrap() == old_bytes);
 
         snapshots.prune(Duration::from_secs(60), 1).unwrap();
-        assert_eq!(Vec::from_iter(snapshots.scopes().unwrap().into_keys()), [second]);
+        let kept: Vec<_> = snapshots.scopes().unwrap().into_keys().collect();
+        assert_eq!(kept, [second]);
         assert_eq!(snapshots.content(&change.before.unwrap()).unwrap(), None);
         let new = change.after.unwrap();
         assert_eq!(snapshots.content(&new).unwrap().unwrap(), b"\0new");

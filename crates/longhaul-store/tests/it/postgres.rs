@@ -8,7 +8,8 @@ use longhaul_testkit::{PgBouncer, Postgres};
 
 use crate::support::*;
 
-async fn next_news(listener: &mut Listener) -> Signal {
+/// Skips `Reconnected`, which a new connection sends too.
+async fn next_signal(listener: &mut Listener) -> Signal {
     loop {
         match listener.next().await {
             Signal::Reconnected => {}
@@ -20,7 +21,8 @@ async fn next_news(listener: &mut Listener) -> Signal {
 #[tokio::test]
 async fn a_writer_whose_run_was_claimed_can_store_nothing_more() {
     let home = Home::postgres();
-    let (store, other) = (home.open(), home.open());
+    let store = home.open();
+    let other = home.open();
     let mut run = Run::start(&store, "r1", "w").await;
     // As the server sees a process that has been silent.
     home.tamper("UPDATE runs SET holder = 7");
@@ -33,32 +35,38 @@ async fn a_writer_whose_run_was_claimed_can_store_nothing_more() {
 }
 
 #[tokio::test]
-async fn readers_are_woken_by_events_mail_and_deltas_of_any_length() {
+async fn readers_are_woken_by_events_inbox_items_and_deltas_of_any_length() {
     let home = Home::postgres();
-    let (store, other) = (home.open(), home.open());
-    let (mut run, _present) = (Run::start(&store, "r1", "w").await, Run::start(&other, "r2", "w").await);
-    let (mut reader, mut driver) = (other.listen("r1", Interest::Deltas), store.listen("r1", Interest::InboxItem));
+    let store = home.open();
+    let other = home.open();
+    let mut run = Run::start(&store, "r1", "w").await;
+    let _present = Run::start(&other, "r2", "w").await;
+    let mut reader = other.listen("r1", Interest::Deltas);
+    let mut driver = store.listen("r1", Interest::Inbox);
     other.tidy().await;
     // After the request for deltas, so that one has arrived too.
     other.post("r1", &InboxItem::Cancel).await.unwrap();
-    assert_eq!(next_news(&mut driver).await, Signal::InboxItem);
+    assert_eq!(next_signal(&mut driver).await, Signal::InboxItem);
 
-    let (text, mut heard) = ("\u{1}长".repeat(5000), String::new());
+    let text = "\u{1}长".repeat(5000);
+    let mut heard = String::new();
     store.relay("r1", "agent", "2", &text, false);
     run.say("stored").await;
     let last = loop {
-        match next_news(&mut reader).await {
+        match next_signal(&mut reader).await {
             Signal::Delta(delta) => heard += &delta.text,
             other => break other,
         }
     };
-    assert!(heard == text && last == Signal::Stored(2), "{last:?} after {} bytes", heard.len());
+    assert!(heard == text, "{last:?} after {} bytes", heard.len());
+    assert_eq!(last, Signal::Stored(2));
 }
 
 #[tokio::test]
 async fn a_writer_waits_out_a_restart() {
     let home = Home::postgres();
-    let (store, postgres) = (home.open(), home.postgres.as_ref().unwrap());
+    let store = home.open();
+    let postgres = home.postgres.as_ref().unwrap();
     let mut run = Run::start(&store, "r1", "w").await;
     postgres.stop();
     tokio::join!(run.say("during"), async {
@@ -80,7 +88,8 @@ async fn a_newer_format_a_wrong_password_and_a_stopped_server_are_named() {
     assert!(problem(&postgres.url().replace("secret", "wrong")).await.contains("password authentication failed"));
     postgres.stop();
     let unreachable = problem(&postgres.url()).await;
-    assert!(unreachable.contains("Cannot reach") && !unreachable.contains(Postgres::PASSWORD), "{unreachable}");
+    assert!(unreachable.contains("Cannot reach"), "{unreachable}");
+    assert!(!unreachable.contains(Postgres::PASSWORD), "{unreachable}");
 }
 
 #[tokio::test]

@@ -37,6 +37,7 @@ fn a_mistaken_address_is_explained_without_its_password() {
         ("postgres://u:hunter2@localhost/d?sslrootcert=missing.pem", "not a PEM file"),
     ] {
         let problem = Home::sqlite().open_at(url).err().unwrap().to_string();
-        assert!(problem.contains(expected) && !problem.contains("hunter2"), "{problem}");
+        assert!(problem.contains(expected), "{problem}");
+        assert!(!problem.contains("hunter2"), "{problem}");
     }
 }

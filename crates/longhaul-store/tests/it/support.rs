@@ -1,3 +1,5 @@
+//! Homes and runs for the tests, on either database.
+
 use longhaul_core::event::{EarlierRun, Event, Record, Setup};
 use longhaul_core::state::RunState;
 use longhaul_core::system::System;
@@ -43,7 +45,8 @@ impl Home {
     pub(crate) fn tamper(&self, sql: &str) {
         #[cfg(all(unix, feature = "system-tests"))]
         if let Some(postgres) = &self.postgres {
-            return drop(postgres.query(&format!("SET search_path = longhaul; {sql}")));
+            postgres.query(&format!("SET search_path = longhaul; {sql}"));
+            return;
         }
         rusqlite::Connection::open(self.folder.path().join("journal.db")).unwrap().execute_batch(sql).unwrap();
     }
@@ -68,13 +71,12 @@ impl Run {
     }
 
     pub(crate) async fn start_after(store: &Store, id: &str, workspace: &str, earlier_runs: Vec<EarlierRun>) -> Self {
-        let (settings, system) = (Default::default(), System::cowork());
         let setup = Box::new(Setup {
             extensions: Vec::new(),
             has_workspace_hooks: false,
-            settings,
+            settings: Default::default(),
             flags: vec![],
-            system,
+            system: System::cowork(),
             instructions: String::new(),
             platform: String::new(),
             model: "m".into(),
@@ -83,22 +85,22 @@ impl Run {
         });
         let first = record(1, Event::RunStarted { workspace: workspace.into(), task: "t".into(), setup, earlier_runs });
         let state = RunState::start(&first).unwrap();
-        Self { journal: store.create(id, "t", &[first], &state, Placement::Here).await.unwrap(), state }
+        let journal = store.create(id, "t", &[first], &state, Placement::Here).await.unwrap();
+        Self { journal, state }
     }
 
     pub(crate) async fn commit(&mut self, event: Event, snapshot: bool, taken: Option<i64>) -> Result<(), StoreError> {
         let records = [record(self.state.seq + 1, event)];
         self.state.apply(&records[0]);
-        self.journal
-            .append(Commit {
-                records: &records,
-                state: &self.state,
-                synced: false,
-                snapshot,
-                taken,
-                place: Placement::Here,
-            })
-            .await
+        let commit = Commit {
+            records: &records,
+            state: &self.state,
+            synced: false,
+            snapshot,
+            taken,
+            placement: Placement::Here,
+        };
+        self.journal.append(commit).await
     }
 
     pub(crate) async fn say(&mut self, text: &str) {
