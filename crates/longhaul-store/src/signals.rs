@@ -17,6 +17,7 @@ const FALLBACK_INTERVAL: Duration = Duration::from_secs(15);
 /// Escaped, this still fits one notification.
 const DELTA_BYTES: usize = 1000;
 
+/// Processes of different releases exchange these, so the serialised names stay as they are.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Signal {
     /// Anything may have changed.
@@ -24,8 +25,10 @@ pub enum Signal {
     /// This process was cut off for a while, so it may have missed signals and lost its runs.
     Reconnected,
     /// Something was posted to the inbox or the outbox.
+    #[serde(rename = "Mail")]
     InboxItem,
     /// A while has passed, and the inbox is empty.
+    #[serde(rename = "NoMail")]
     InboxEmpty,
     /// The events up to this one can be read.
     Stored(Seq),
@@ -135,5 +138,15 @@ impl Store {
             presence.announce(topic.clone(), Signal::Delta(delta));
             text = rest;
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_inbox_item_is_announced_as_earlier_releases_expect() {
+        assert_eq!(postgres::payload("r1", &Signal::InboxItem), r#"[0,[["r1","Mail"]]]"#);
     }
 }
