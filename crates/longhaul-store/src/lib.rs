@@ -83,7 +83,6 @@ impl Store {
     /// Opens the SQLite store in `home`, making or migrating it as needed. One from a newer version is refused.
     pub fn open(home: &Path) -> Result<Self> {
         database::make_private_folder(home)?;
-        search::Index::remove_former(home);
         let database = reserve::open_journal(home, || Database::open(&home.join(JOURNAL), MIGRATIONS))?;
         Ok(Self::new(home, database))
     }

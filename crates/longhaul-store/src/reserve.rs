@@ -5,7 +5,7 @@
 
 use std::fs::File;
 use std::io::{self, Seek, SeekFrom, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::database::{Database, blocking, make_private_folder, sqlite};
 use crate::{CACHE, Result, Store, StoreError};
@@ -13,6 +13,8 @@ use crate::{CACHE, Result, Store, StoreError};
 pub(crate) const BYTES: u64 = 2 << 20;
 /// Enough for the `-shm` file, without which a database cannot even be read.
 const BYTES_TO_OPEN: u64 = 64 << 10;
+/// With this much free, filling the reserve cannot take room that another write needs at that moment.
+const AMPLE_FREE_BYTES: u64 = 256 << 20;
 
 /// The reserve's room is free for as long as this lasts.
 pub struct ReleasedReserve(Option<File>);
@@ -51,10 +53,13 @@ pub(crate) fn open_journal(home: &Path, open: impl Fn() -> Result<Database>) -> 
     Ok(journal)
 }
 
+fn path(home: &Path) -> PathBuf {
+    home.join(CACHE).join("reserve")
+}
+
 fn open_file(home: &Path) -> io::Result<File> {
-    let folder = home.join(CACHE);
-    make_private_folder(&folder).map_err(io::Error::other)?;
-    File::options().create(true).write(true).truncate(false).open(folder.join("reserve"))
+    make_private_folder(&home.join(CACHE)).map_err(io::Error::other)?;
+    File::options().create(true).write(true).truncate(false).open(path(home))
 }
 
 fn release(home: &Path) -> io::Result<File> {
@@ -71,15 +76,29 @@ fn shrink_by(home: &Path, bytes: u64) -> io::Result<()> {
     file.set_len(size.saturating_sub(bytes))
 }
 
+/// Fills the reserve if it is short. A launch waits for that only on a disk that is nearly full.
 fn replenish(home: &Path) -> io::Result<()> {
-    let mut file = open_file(home)?;
-    if file.metadata()?.len() >= BYTES {
+    if path(home).metadata().is_ok_and(|reserve| reserve.len() >= BYTES) {
         return Ok(());
     }
+    let file = open_file(home)?;
+    let has_ample_room = fs4::available_space(home).is_ok_and(|free| free >= AMPLE_FREE_BYTES);
+    if !has_ample_room {
+        return fill_if_it_fits(file);
+    }
+    // If the process ends before this thread does, the next one adds the rest.
+    std::thread::Builder::new().name("reserve".to_owned()).spawn(move || fill_if_it_fits(file))?;
+    Ok(())
+}
+
+fn fill_if_it_fits(mut file: File) -> io::Result<()> {
     file.try_lock()?;
     let before = file.metadata()?.len();
-    // If it does not fit, the disk's last room is left to the runs.
-    fill(&mut file).or_else(|_| file.set_len(before))
+    if fill(&mut file).is_err() {
+        // The disk's last room is of more use to the runs.
+        file.set_len(before)?;
+    }
+    Ok(())
 }
 
 fn fill(file: &mut File) -> io::Result<()> {

@@ -24,6 +24,8 @@ const SCHEMA: &str = "
 
 pub(crate) struct Index {
     folder: PathBuf,
+    /// The index of earlier releases.
+    former_file: PathBuf,
     /// In PostgreSQL, the index is in the journal's database.
     shared: Option<Arc<Database>>,
     /// The file that was last used. None is opened before it is needed: most commands never search.
@@ -52,15 +54,16 @@ impl Index {
         let shared = if journal.postgres().is_some() { Some(Arc::clone(journal)) } else { None };
         Self {
             folder: home.join(CACHE).join(FOLDER),
+            former_file: home.join(FORMER_FILE),
             shared,
             open: Mutex::new(None),
             in_background: AtomicBool::new(false),
         }
     }
 
-    /// Removes the index of earlier releases.
-    pub(crate) fn remove_former(home: &Path) {
-        let _ = sqlite::remove_database(&home.join(FORMER_FILE));
+    /// It is called when the new index is opened, and when a run is deleted, whose words the former one may hold.
+    fn remove_former(&self) {
+        let _ = sqlite::remove_database(&self.former_file);
     }
 
     /// Whether the caller may start to index in the background: one thread at a time is enough.
@@ -91,6 +94,7 @@ impl Index {
         }
 
         *open = None;
+        self.remove_former();
         make_private_folder(&self.folder)?;
         let database = Arc::new(Database::open(&file, &[SCHEMA])?);
         *open = Some((file, Arc::clone(&database)));
@@ -131,6 +135,7 @@ impl Index {
 
     /// Leaves no word of `run`, which has been marked as deleted. In PostgreSQL, its passages go with its row.
     pub(crate) fn forget(&self, workspace: &str, run: &str) -> Result<()> {
+        self.remove_former();
         let file = self.file(workspace);
         if self.shared.is_some() || !file.exists() {
             return Ok(());

@@ -1,5 +1,7 @@
 //! What is particular to SQLite's files.
 
+use std::time::Duration;
+
 use longhaul_core::event::Status;
 use longhaul_store::Store;
 use tempfile::TempDir;
@@ -14,6 +16,34 @@ async fn a_lock_file_that_stays_behind_holds_nothing() {
     std::fs::write(home.folder.path().join("locks/r1"), std::process::id().to_string()).unwrap();
     assert_eq!(store.find("r1").await.unwrap().status, Status::Interrupted);
     assert!(store.claim("r1").await.is_ok());
+}
+
+#[tokio::test]
+async fn the_first_search_removes_the_index_of_earlier_releases() {
+    let home = Home::sqlite();
+    let former = home.folder.path().join("search-1.db");
+    std::fs::write(&former, "old words").unwrap();
+    let store = home.open();
+    Run::start(&store, "r1", "w").await.say("zanzibarian").await;
+    assert_eq!(found(&store, "zanzibarian").await, ["zanzibarian"]);
+    assert!(!former.exists());
+}
+
+#[test]
+fn a_reserve_that_was_left_short_is_filled() {
+    let home = Home::sqlite();
+    let reserve = home.folder.path().join("cache/reserve");
+    std::fs::create_dir(home.folder.path().join("cache")).unwrap();
+    std::fs::write(&reserve, "a start").unwrap();
+    let _store = home.open();
+    // Another thread fills it.
+    for _ in 0..6000 {
+        if reserve.metadata().unwrap().len() >= 2 << 20 {
+            break;
+        }
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    assert_eq!(reserve.metadata().unwrap().len(), 2 << 20);
 }
 
 #[test]
