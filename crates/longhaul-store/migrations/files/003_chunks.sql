@@ -3,6 +3,9 @@
 ALTER TABLE file_snapshots ADD COLUMN scope TEXT NOT NULL DEFAULT '';
 ALTER TABLE file_snapshots ADD COLUMN run TEXT NOT NULL DEFAULT '';
 
+-- The hash of the chunk that holds a file's extended attributes, or empty if it has none.
+ALTER TABLE file_versions ADD COLUMN attributes TEXT NOT NULL DEFAULT '';
+
 CREATE TABLE file_chunks (
     folder TEXT NOT NULL,
     hash   TEXT NOT NULL,

@@ -3,9 +3,10 @@
 use std::collections::HashSet;
 use std::io::{self, Read, Write};
 
+use cap_std::fs::File;
 use fastcdc::v2020::StreamCDC;
 
-use super::{Progress, Snapshots, Version};
+use super::{Progress, Snapshots, Version, attributes};
 use crate::database::{Connection, READ, SqlResult, UNSYNCED, params};
 use crate::{Result, StoreError};
 
@@ -91,12 +92,26 @@ impl<'a> ContentWriter<'a> {
         Ok(Ok(hash))
     }
 
+    /// Takes in a file's extended attributes, and returns their hash, which is empty if it has none.
+    pub(super) fn add_attributes(&mut self, file: &File) -> Result<String> {
+        let stored = attributes::read(file);
+        if stored.is_empty() {
+            return Ok(String::new());
+        }
+        self.queue_chunk(stored)
+    }
+
+    /// Takes in a chunk of a file's content, which counts towards the progress.
     fn add_chunk(&mut self, data: Vec<u8>) -> Result<String> {
         if self.progress.is_stopped() {
             let problem = "its snapshot was stopped.".to_owned();
             return Err(StoreError::Unusable { path: self.snapshots.root.clone(), problem });
         }
         self.progress.add_bytes(data.len() as u64);
+        self.queue_chunk(data)
+    }
+
+    fn queue_chunk(&mut self, data: Vec<u8>) -> Result<String> {
         let hash = hash_of(&data);
         if self.written.contains(&hash) {
             return Ok(hash);
@@ -192,6 +207,17 @@ impl Snapshots {
             }
         }
         Ok(Ok(()))
+    }
+
+    /// Gives `file` the extended attributes of `version`. Any that are lost or damaged are left out.
+    pub(super) fn copy_attributes(&self, version: &Version, file: &File) -> Result<()> {
+        if !version.attributes.is_empty()
+            && let Some(stored) = self.chunk(&version.attributes)?
+            && hash_of(&stored) == version.attributes
+        {
+            attributes::write(file, &stored);
+        }
+        Ok(())
     }
 
     fn chunk(&self, hash: &str) -> Result<Option<Vec<u8>>> {

@@ -3,6 +3,7 @@
 //! Each version of a file is stored once, with the range of snapshots that it is in. A snapshot looks at the size and
 //! times of each file in its [`Scope`], and reads those that changed. Any other path stays as it was last seen.
 
+mod attributes;
 mod budget;
 mod contents;
 mod history;

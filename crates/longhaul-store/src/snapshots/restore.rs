@@ -110,6 +110,8 @@ impl Snapshots {
             Some(text) => file.write_all(text.as_bytes()),
             None => self.copy_content(wanted, &mut file)?,
         };
+        // This comes before the permissions, which may make the file read-only.
+        self.copy_attributes(wanted, &file)?;
         Ok(written.and_then(|()| set_permissions(root, staged, wanted.permissions())))
     }
 }

@@ -188,6 +188,7 @@ fn unused_hashes(table: &str) -> String {
     format!(
         "SELECT hash FROM {table} WHERE folder = ?1
          EXCEPT SELECT hash FROM file_versions WHERE folder = ?1
+         EXCEPT SELECT attributes FROM file_versions WHERE folder = ?1 AND attributes != ''
          EXCEPT SELECT chunk FROM file_parts WHERE folder = ?1"
     )
 }

@@ -181,11 +181,8 @@ impl Snapshots {
         }
 
         if update.was_known || is_overtaken {
-            // It may only have been touched.
-            let restamp = "UPDATE file_versions SET stamp = ?
-                           WHERE folder = ? AND path = ? AND until IS NULL AND hash = ? AND mode = ?";
             if let Some((_, version)) = &update.found
-                && connection.execute(restamp, params![version.stamp, key, path, version.hash, version.mode])? > 0
+                && self.refresh(connection, path, version)?
             {
                 return Ok(());
             }
@@ -193,12 +190,21 @@ impl Snapshots {
             connection.execute(close, params![id, key, path])?;
         }
 
-        if let Some((_, Version { hash, mode, stamp, changed_ms })) = &update.found {
-            let add = "INSERT INTO file_versions (folder, path, since, hash, mode, stamp, time)
-                       VALUES (?, ?, ?, ?, ?, ?, ?)";
-            connection.execute(add, params![key, path, id, hash, mode, stamp, changed_ms])?;
+        if let Some((_, Version { hash, mode, stamp, changed_ms, attributes })) = &update.found {
+            let add = "INSERT INTO file_versions (folder, path, since, hash, mode, stamp, time, attributes)
+                       VALUES (?, ?, ?, ?, ?, ?, ?, ?)";
+            connection.execute(add, params![key, path, id, hash, mode, stamp, changed_ms, attributes])?;
         }
         Ok(())
+    }
+
+    /// A file that was only touched, or only got other attributes, keeps its version. False if `found` differs in more.
+    fn refresh(&self, connection: &Connection, path: &str, found: &Version) -> SqlResult<bool> {
+        let sql = "UPDATE file_versions SET stamp = ?, attributes = ?
+                   WHERE folder = ? AND path = ? AND until IS NULL AND hash = ? AND mode = ?";
+        let Version { hash, mode, stamp, attributes, .. } = found;
+        let changed = connection.execute(sql, params![stamp, attributes, self.key, path, hash, mode])?;
+        Ok(changed > 0)
     }
 }
 
@@ -249,7 +255,7 @@ fn uncovered_version(stat: Stat) -> Version {
     stat.version(format!("{UNCOVERED}{}", stat.stamp()), stat.stamp())
 }
 
-/// Stores a file's content, or a link's target. The inner error is that of reading the file.
+/// Stores a file's content and attributes, or a link's target. The inner error is that of reading the file.
 fn store_content(root: &Dir, entry: &Entry, contents: &mut ContentWriter) -> Result<io::Result<Version>> {
     let stat = entry.stat;
     if stat.size >= WORTH_SETTLING_BYTES {
@@ -262,6 +268,7 @@ fn store_content(root: &Dir, entry: &Entry, contents: &mut ContentWriter) -> Res
     }
 
     let path = names::decode(&entry.path);
+    let mut attributes = String::new();
     let hash = if stat.is_link() {
         match root.read_link_contents(&path) {
             Ok(target) => {
@@ -270,13 +277,16 @@ fn store_content(root: &Dir, entry: &Entry, contents: &mut ContentWriter) -> Res
             }
             Err(error) => Err(error),
         }
-    } else if stat.size == 0 {
-        contents.add(io::empty(), 0)?
     } else {
         match root.open(&path) {
-            Ok(file) => contents.add(file, stat.size)?,
+            Ok(file) => {
+                attributes = contents.add_attributes(&file)?;
+                contents.add(file, stat.size)?
+            }
+            // An empty file is covered even if it may not be read.
+            Err(_) if stat.size == 0 => contents.add(io::empty(), 0)?,
             Err(error) => Err(error),
         }
     };
-    Ok(hash.map(|hash| stat.version(hash, stamp)))
+    Ok(hash.map(|hash| Version { attributes, ..stat.version(hash, stamp) }))
 }

@@ -17,7 +17,7 @@ pub(super) const UNCOVERED: &str = "!";
 /// In place of a hash, for a folder that its tool makes again.
 pub(super) const REBUILT: &str = "~";
 /// What [`Version::from_row`] reads.
-pub(super) const COLUMNS: &str = "hash, mode, stamp, time";
+pub(super) const COLUMNS: &str = "hash, mode, stamp, time, attributes";
 
 /// Clocks tick coarsely, and on some file systems only every two seconds.
 pub(super) const FINE_TICK: Duration = Duration::from_millis(20);
@@ -32,6 +32,9 @@ pub struct Version {
     /// See [`Stat::stamp`].
     pub(super) stamp: String,
     pub(super) changed_ms: i64,
+    /// The hash of the chunk that holds its extended attributes, or empty if it has none. They play no part in
+    /// equality, since other programs set them at any time.
+    pub(super) attributes: String,
 }
 
 impl PartialEq for Version {
@@ -47,6 +50,7 @@ impl Version {
             mode: row.get("mode")?,
             stamp: row.get("stamp")?,
             changed_ms: row.get("time")?,
+            attributes: row.get("attributes")?,
         })
     }
 
@@ -147,7 +151,7 @@ impl Stat {
     }
 
     pub(super) fn version(&self, hash: String, stamp: String) -> Version {
-        Version { hash, mode: self.mode, stamp, changed_ms: self.changed.as_millis() as i64 }
+        Version { hash, mode: self.mode, stamp, changed_ms: self.changed.as_millis() as i64, attributes: String::new() }
     }
 }
 

@@ -5,6 +5,7 @@ DELETE FROM snapshots;
 -- File snapshots, as in files/003_chunks.sql. A folder's files are found as a range of paths, which needs byte order.
 ALTER TABLE file_snapshots ADD COLUMN scope text NOT NULL DEFAULT '', ADD COLUMN run text NOT NULL DEFAULT '';
 ALTER TABLE file_versions ALTER COLUMN path TYPE text COLLATE "C";
+ALTER TABLE file_versions ADD COLUMN attributes text NOT NULL DEFAULT '';
 
 CREATE TABLE file_chunks (
     folder text NOT NULL,
