@@ -1,4 +1,4 @@
-//! What a tool is.
+//! The types that every built-in tool works with: the context of a call, its plan, and its outcome or failure.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -31,9 +31,9 @@ pub struct Context<'a> {
     pub shelves: &'a [PathBuf],
     /// A closed path that this call reads. The caller runs it only if the user allows that.
     pub opened: Option<&'a Path>,
-    /// What no snapshot could bring back, so that a command must leave it as it is.
+    /// Paths that no snapshot could restore, which a command must therefore not change.
     pub uncovered: &'a [PathBuf],
-    /// Whether a command is taken to only read, and must be held to that.
+    /// Whether a command is expected to only read, which the sandbox must then enforce.
     pub only_reads: bool,
     /// What the agent knows of the files that it has read or written.
     pub seen: &'a SeenFiles,
@@ -53,17 +53,24 @@ pub struct Context<'a> {
 impl Context<'_> {
     /// The workspace through which `path` is read.
     pub fn readable(&self, path: &str) -> Workspace {
-        let shelf = self
-            .shelves
-            .iter()
-            .find(|shelf| Path::new(path).starts_with(shelf) && !shelf.starts_with(self.workspace.root()));
-        // A command may have put a link in its place.
-        let opened = shelf.and_then(|shelf| self.workspace.beside(shelf).ok().filter(|opened| opened.root() == shelf));
-        opened.or_else(|| self.visit(path)).unwrap_or_else(|| self.workspace.clone())
+        self.open_skill_dir(path).or_else(|| self.open_outside(path)).unwrap_or_else(|| self.workspace.clone())
     }
 
-    fn visit(&self, path: &str) -> Option<Workspace> {
-        // A server's member reads nothing of the server's.
+    /// The folder of a loaded skill, if that lies outside the workspace and holds `path`.
+    fn open_skill_dir(&self, path: &str) -> Option<Workspace> {
+        let holds_path = |dir: &&PathBuf| Path::new(path).starts_with(dir) && !dir.starts_with(self.workspace.root());
+        let dir = self.shelves.iter().find(holds_path)?;
+        let opened = self.workspace.beside(dir).ok()?;
+        // A command may have replaced the folder with a link.
+        if opened.root() != dir {
+            return None;
+        }
+        Some(opened)
+    }
+
+    /// Another folder outside the workspace through which `path` may be read.
+    fn open_outside(&self, path: &str) -> Option<Workspace> {
+        // A server's member must not read the server's files.
         if self.sandbox.is_sealed() {
             return None;
         }
