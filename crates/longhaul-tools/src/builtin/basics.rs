@@ -1,4 +1,4 @@
-//! Arithmetic and the time.
+//! `calculate` and `current_time`.
 
 use std::time::{Duration, Instant};
 
@@ -8,12 +8,12 @@ use serde::Deserialize;
 use crate::tool::blocking;
 use crate::{BuiltinTool, Context, Failure, Outcome, Plan};
 
-const MOST_EXPRESSION_BYTES: usize = 20_000;
+const MAX_EXPRESSION_BYTES: usize = 20_000;
 const CALCULATION_TIME: Duration = Duration::from_secs(3);
 /// The evaluator recurses on every operator and bracket. Only the pages that it touches are ever used.
-const STACK_PER_SIGN: usize = 56 << 10;
-const LEAST_STACK: usize = 8 << 20;
-const MOST_NESTING: usize = 100;
+const STACK_PER_CHARACTER: usize = 56 << 10;
+const MIN_STACK: usize = 8 << 20;
+const MAX_NESTING: usize = 100;
 
 pub(crate) fn tools() -> Vec<BuiltinTool> {
     vec![BuiltinTool::new("calculate", calculate), BuiltinTool::new("current_time", current_time)]
@@ -35,13 +35,9 @@ impl fend_core::Interrupt for Deadline {
 }
 
 fn calculate(Calculate { expression }: Calculate, _: &Context<'_>) -> Result<Plan, Failure> {
-    let depths = expression.chars().scan(0_usize, |depth, letter| {
-        *depth = (*depth + usize::from(letter == '(')).saturating_sub(usize::from(letter == ')'));
-        Some(*depth)
-    });
-    if expression.len() > MOST_EXPRESSION_BYTES || depths.max().unwrap_or(0) > MOST_NESTING {
+    if expression.len() > MAX_EXPRESSION_BYTES || nesting_depth(&expression) > MAX_NESTING {
         return Err(Failure(format!(
-            "At most {MOST_EXPRESSION_BYTES} bytes and {MOST_NESTING} nested brackets; calculate in parts."
+            "At most {MAX_EXPRESSION_BYTES} bytes and {MAX_NESTING} nested brackets; calculate in parts."
         )));
     }
     // A function can call itself until the stack overflows, which would end the whole process; and a shift
@@ -51,24 +47,43 @@ fn calculate(Calculate { expression }: Calculate, _: &Context<'_>) -> Result<Pla
             "Give one expression, without variables, functions of your own, shifts, `=` or `:`.".to_owned(),
         ));
     }
-    let stack = LEAST_STACK + STACK_PER_SIGN * expression.chars().filter(|sign| !sign.is_whitespace()).count();
-    let evaluate = move || {
-        let mut context = fend_core::Context::new();
-        context.disable_rng();
-        let result =
-            fend_core::evaluate_with_interrupt(&expression, &mut context, &Deadline(Instant::now() + CALCULATION_TIME));
-        result.map(|result| result.get_main_result().to_owned())
-    };
-    let work = blocking(move || {
-        let thread = std::thread::Builder::new().stack_size(stack).spawn(evaluate);
-        match thread.map(|thread| thread.join()) {
-            Ok(Ok(Ok(result))) => Ok(Outcome::text(result)),
-            Ok(Ok(Err(problem))) if problem == "interrupted" => Err(too_long()),
-            Ok(Ok(Err(problem))) => Err(Failure(format!("Cannot calculate that: {problem}"))),
-            Ok(Err(_)) | Err(_) => Err(Failure("Cannot calculate that.".to_owned())),
-        }
-    });
+
+    let work = blocking(move || evaluate_on_large_stack(expression));
     Ok(Plan::read(async { tokio::time::timeout(2 * CALCULATION_TIME, work).await.unwrap_or_else(|_| Err(too_long())) }))
+}
+
+/// The most brackets that are open at once.
+fn nesting_depth(expression: &str) -> usize {
+    let mut depth: usize = 0;
+    let mut deepest = 0;
+    for character in expression.chars() {
+        match character {
+            '(' => depth += 1,
+            ')' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        deepest = depth.max(deepest);
+    }
+    deepest
+}
+
+fn evaluate_on_large_stack(expression: String) -> Result<Outcome, Failure> {
+    let characters = expression.chars().filter(|character| !character.is_whitespace()).count();
+    let builder = std::thread::Builder::new().stack_size(MIN_STACK + STACK_PER_CHARACTER * characters);
+    let broke = || Failure("Cannot calculate that.".to_owned());
+    let thread = builder.spawn(move || evaluate(&expression)).map_err(|_| broke())?;
+    thread.join().map_err(|_| broke())?
+}
+
+fn evaluate(expression: &str) -> Result<Outcome, Failure> {
+    let mut context = fend_core::Context::new();
+    context.disable_rng();
+    let deadline = Deadline(Instant::now() + CALCULATION_TIME);
+    match fend_core::evaluate_with_interrupt(expression, &mut context, &deadline) {
+        Ok(result) => Ok(Outcome::text(result.get_main_result())),
+        Err(problem) if problem == "interrupted" => Err(too_long()),
+        Err(problem) => Err(Failure(format!("Cannot calculate that: {problem}"))),
+    }
 }
 
 fn too_long() -> Failure {

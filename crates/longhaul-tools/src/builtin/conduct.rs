@@ -1,4 +1,4 @@
-//! Tools by which an agent conducts its own turn: to-dos, questions, and ending it.
+//! The tools with which an agent manages its own turn: `todo`, `ask_user` and `finish`.
 
 use longhaul_core::event::{Effect, Status, Todo};
 use longhaul_core::text;
@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use crate::{Access, BuiltinTool, Context, Failure, Outcome, Plan};
 
-const MOST_TODOS: usize = 50;
+const MAX_TODOS: usize = 50;
 const TODO_CHARACTERS: usize = 200;
 
 pub(crate) fn tools() -> Vec<BuiltinTool> {
@@ -30,12 +30,13 @@ struct Item {
 }
 
 fn todo(Todos { items }: Todos, _: &Context<'_>) -> Result<Plan, Failure> {
-    if items.len() > MOST_TODOS {
-        return Err(Failure(format!("At most {MOST_TODOS} to-dos. Group them, or keep the long list in a file.")));
+    if items.len() > MAX_TODOS {
+        return Err(Failure(format!("At most {MAX_TODOS} to-dos. Group them, or keep the long list in a file.")));
     }
     let items: Vec<Todo> =
         items.iter().map(|item| Todo::new(text::brief(&item.text, TODO_CHARACTERS), item.done)).collect();
-    let summary = format!("{} of {} done.", items.iter().filter(|item| item.done).count(), items.len());
+    let done = items.iter().filter(|item| item.done).count();
+    let summary = format!("{done} of {} done.", items.len());
     Ok(Plan::done(Outcome::text(summary).with([Effect::Todos { items }])))
 }
 

@@ -1,5 +1,6 @@
 //! Memory: named notes, as Markdown files that people can edit too.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use longhaul_core::event::{Effect, Recovery};
@@ -9,14 +10,14 @@ use longhaul_core::{terms, text};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::builtin::files::{fingerprint, remove, rewrite};
+use crate::builtin::files::{fingerprint, plan_deletion, plan_rewrite};
 use crate::{Access, BuiltinTool, Context, Failure, Outcome, Plan, Workspace};
 
 const WORKSPACE_FOLDER: &str = ".agents/memory";
-/// Tells the user's notes from the workspace's files among what an agent has seen.
+/// In the record of what an agent has seen, this sets the user's notes apart from the workspace's files.
 const USER_PREFIX: &str = "user note: ";
-const MOST_NOTE_TOKENS: u64 = 8_000;
-const MOST_LISTED: usize = 40;
+const MAX_NOTE_TOKENS: u64 = 8_000;
+const MAX_LISTED: usize = 40;
 const TITLE_CHARACTERS: usize = 120;
 
 pub(crate) fn tools() -> Vec<BuiltinTool> {
@@ -37,13 +38,15 @@ enum Scope {
 
 impl Scope {
     /// Where its notes are: a workspace, and a folder in that.
-    fn place(self, context: &Context<'_>) -> Result<(Workspace, &'static str), Failure> {
+    fn location(self, context: &Context<'_>) -> Result<(Workspace, &'static str), Failure> {
         if self == Self::Workspace {
             return Ok((context.workspace.clone(), WORKSPACE_FOLDER));
         }
+        let cannot_open = |error: std::io::Error| Failure(format!("The user's notes cannot be opened: {error}"));
         let folder = context.workspace.home().join("memory");
-        let opened = std::fs::create_dir_all(&folder).and_then(|()| context.workspace.beside(&folder));
-        Ok((opened.map_err(|error| Failure(format!("The user's notes cannot be opened: {error}")))?, "."))
+        std::fs::create_dir_all(&folder).map_err(cannot_open)?;
+        let workspace = context.workspace.beside(&folder).map_err(cannot_open)?;
+        Ok((workspace, "."))
     }
 }
 
@@ -51,49 +54,50 @@ struct Note {
     name: String,
     scope: Scope,
     text: String,
-    /// That it was seen as it is now.
-    sight: Effect,
+    /// Records that the agent has seen this version of the note.
+    read_effect: Effect,
 }
 
 impl Note {
+    /// `None` unless `file` is a Markdown file that may be read.
+    fn load(workspace: &Workspace, folder: &str, file: &str, scope: Scope) -> Option<Self> {
+        let (name, extension) = file.rsplit_once('.')?;
+        if !extension.eq_ignore_ascii_case("md") {
+            return None;
+        }
+        let bytes = workspace.read_bytes(&format!("{folder}/{file}")).ok()?;
+        let path = match scope {
+            Scope::Workspace => format!("{folder}/{file}"),
+            Scope::User => format!("{USER_PREFIX}{file}"),
+        };
+        let read_effect = Effect::Read { path, hash: fingerprint::of_bytes(&bytes), lines: None, unread: Vec::new() };
+        let text = text::decode(&bytes).0.into_owned();
+        Some(Self { name: name.to_owned(), scope, text, read_effect })
+    }
+
     fn title(&self) -> String {
-        text::brief(
-            self.text
-                .lines()
-                .map(|line| line.trim_start_matches(['#', '-', ' ']))
-                .find(|line| !line.trim().is_empty())
-                .unwrap_or_default(),
-            TITLE_CHARACTERS,
-        )
+        let mut lines = self.text.lines().map(|line| line.trim_start_matches(['#', '-', ' ']));
+        let first = lines.find(|line| !line.trim().is_empty()).unwrap_or_default();
+        text::brief(first, TITLE_CHARACTERS)
     }
 
     fn heading(&self) -> String {
-        format!("{}{}", self.name, if self.scope == Scope::User { " (the user's)" } else { "" })
+        match self.scope {
+            Scope::Workspace => self.name.clone(),
+            Scope::User => format!("{} (the user's)", self.name),
+        }
     }
 }
 
-fn notes(context: &Context<'_>) -> Result<Vec<Note>, Failure> {
+/// The workspace's notes and then the user's, each sorted by name.
+fn load_notes(context: &Context<'_>) -> Result<Vec<Note>, Failure> {
     let mut notes = Vec::new();
     for scope in [Scope::Workspace, Scope::User] {
-        let (workspace, folder) = scope.place(context)?;
-        let files = BTreeSet::from_iter(
-            workspace
-                .handle()
-                .read_dir(folder)
-                .into_iter()
-                .flatten()
-                .flatten()
-                .filter_map(|entry| entry.file_name().into_string().ok()),
-        );
-        let read = |file: String| {
-            let name =
-                file.rsplit_once('.').filter(|(_, extension)| extension.eq_ignore_ascii_case("md"))?.0.to_owned();
-            let bytes = workspace.read_bytes(&format!("{folder}/{file}")).ok()?;
-            let path = if scope == Scope::User { format!("{USER_PREFIX}{file}") } else { format!("{folder}/{file}") };
-            let sight = Effect::Read { path, hash: fingerprint::of_bytes(&bytes), lines: None, unread: Vec::new() };
-            Some(Note { name, scope, text: text::decode(&bytes).0.into_owned(), sight })
-        };
-        notes.extend(files.into_iter().filter_map(read));
+        let (workspace, folder) = scope.location(context)?;
+        let Ok(entries) = workspace.handle().read_dir(folder) else { continue };
+        let files: BTreeSet<String> =
+            entries.flatten().filter_map(|entry| entry.file_name().into_string().ok()).collect();
+        notes.extend(files.iter().filter_map(|file| Note::load(&workspace, folder, file, scope)));
     }
     Ok(notes)
 }
@@ -113,45 +117,60 @@ struct SearchMemory {
 }
 
 fn search(SearchMemory { query, prefix, only }: SearchMemory, context: &Context<'_>) -> Result<Plan, Failure> {
-    let (notes, query) = (notes(context)?, terms::fold(&query));
-    if let Some(prefix) = prefix {
-        let named = Vec::from_iter(
-            notes.iter().filter(|note| note.name.starts_with(&prefix) && only.is_none_or(|only| note.scope == only)),
-        );
-        let whole = String::from_iter(named.iter().map(|note| format!("== {} ==\n{}", note.heading(), note.text)));
-        let outcome = Outcome::text(format!("{}.\n{whole}", text::count(named.len() as u64, "note")));
-        return Ok(Plan::done(outcome.with(named.iter().map(|note| note.sight.clone()))));
-    }
-    let wanted = terms::of_query(&query);
-    let matching = |text: &dyn Fn(&Note) -> String| {
-        let hits = |note: &Note| {
-            let text = terms::fold(&text(note));
-            wanted.iter().filter(|term| text.contains(**term)).count()
-        };
-        let mut found = Vec::from_iter(
-            notes.iter().map(|note| (hits(note), note)).filter(|(hits, _)| *hits > 0 || wanted.is_empty()),
-        );
-        found.sort_by_key(|(hits, _)| std::cmp::Reverse(*hits));
-        found
+    let notes = load_notes(context)?;
+    let outcome = match prefix {
+        Some(prefix) => show_by_prefix(&notes, &prefix, only),
+        None => Outcome::text(list_matches(&notes, &query)),
     };
-    let (mut found, mut remark) = (matching(&|note| format!("{} {}", note.name, note.title())), "");
+    Ok(Plan::done(outcome))
+}
+
+fn show_by_prefix(notes: &[Note], prefix: &str, only: Option<Scope>) -> Outcome {
+    let is_wanted = |note: &&Note| note.name.starts_with(prefix) && only.is_none_or(|only| note.scope == only);
+    let wanted: Vec<&Note> = notes.iter().filter(is_wanted).collect();
+    let mut outcome = Outcome::text(format!("{}.\n", text::count(wanted.len() as u64, "note")));
+    for note in wanted {
+        outcome.text.push_str(&format!("== {} ==\n{}", note.heading(), note.text));
+        outcome.effects.push(note.read_effect.clone());
+    }
+    outcome
+}
+
+/// A line for each note whose name or title matches `query`, or failing that, whose text does.
+fn list_matches(notes: &[Note], query: &str) -> String {
+    let mut listing = String::new();
+    let mut found = best_matches(notes, query, |note| format!("{} {}", note.name, note.title()));
     if found.is_empty() {
-        (found, remark) =
-            (matching(&|note| note.text.clone()), "No title has those words, but the text of these does:\n");
+        found = best_matches(notes, query, |note| note.text.clone());
+        listing.push_str("No title has those words, but the text of these does:\n");
     }
-    let lines = String::from_iter(
-        found.iter().take(MOST_LISTED).map(|(_, note)| format!("{}: {}\n", note.heading(), note.title())),
-    );
-    let more = if found.len() > MOST_LISTED {
-        format!("[and {} more; narrow the query]", found.len() - MOST_LISTED)
-    } else {
-        String::new()
-    };
-    Ok(Plan::done(Outcome::text(if found.is_empty() {
-        format!("No note was found, of {}.", notes.len())
-    } else {
-        format!("{remark}{lines}{more}")
-    })))
+    if found.is_empty() {
+        return format!("No note was found, of {}.", notes.len());
+    }
+
+    for note in found.iter().take(MAX_LISTED) {
+        listing.push_str(&format!("{}: {}\n", note.heading(), note.title()));
+    }
+    if found.len() > MAX_LISTED {
+        listing.push_str(&format!("[and {} more; narrow the query]", found.len() - MAX_LISTED));
+    }
+    listing
+}
+
+/// The notes whose `searched_text` has a term of `query`, those with more terms first. An empty query matches all.
+fn best_matches<'a>(notes: &'a [Note], query: &str, searched_text: impl Fn(&Note) -> String) -> Vec<&'a Note> {
+    let query = terms::fold(query);
+    let wanted = terms::of_query(&query);
+    let mut found = Vec::new();
+    for note in notes {
+        let text = terms::fold(&searched_text(note));
+        let hits = wanted.iter().filter(|term| text.contains(**term)).count();
+        if hits > 0 || wanted.is_empty() {
+            found.push((hits, note));
+        }
+    }
+    found.sort_by_key(|(hits, _)| Reverse(*hits));
+    found.into_iter().map(|(_, note)| note).collect()
 }
 
 /// Read a note.
@@ -163,18 +182,25 @@ struct ReadMemory {
 }
 
 fn read(ReadMemory { name, offset }: ReadMemory, context: &Context<'_>) -> Result<Plan, Failure> {
-    let (notes, name) = (notes(context)?, name.trim().trim_end_matches(" (the user's)").trim_end_matches(".md"));
-    let shown = |note: &Note| {
-        format!("== {} ==\n{}", note.heading(), page(&note.text, Span { offset, ..Span::default() }, context.room / 2))
-    };
-    let named = || notes.iter().filter(|note| note.name.to_lowercase() == name.to_lowercase());
-    let text = String::from_iter(named().map(shown));
-    if text.is_empty() {
-        let hint = text::nearest(name, notes.iter().map(|note| note.name.as_str()))
-            .map(|nearest| format!(" The nearest is {nearest}."));
-        return Err(Failure(format!("There is no note {name}.{}", hint.unwrap_or_default())));
+    let notes = load_notes(context)?;
+    let name = name.trim().trim_end_matches(" (the user's)").trim_end_matches(".md");
+
+    // Both the workspace and the user may have a note of this name.
+    let mut outcome = Outcome::default();
+    for note in notes.iter().filter(|note| note.name.to_lowercase() == name.to_lowercase()) {
+        let shown = page(&note.text, Span { offset, ..Span::default() }, context.room / 2);
+        outcome.text.push_str(&format!("== {} ==\n{shown}", note.heading()));
+        outcome.effects.push(note.read_effect.clone());
     }
-    Ok(Plan::done(Outcome::text(text).with(named().map(|note| note.sight.clone()))))
+
+    if outcome.text.is_empty() {
+        let mut message = format!("There is no note {name}.");
+        if let Some(nearest) = text::nearest(name, notes.iter().map(|note| note.name.as_str())) {
+            message.push_str(&format!(" The nearest is {nearest}."));
+        }
+        return Err(Failure(message));
+    }
+    Ok(Plan::done(outcome))
 }
 
 /// Keep a note for later runs, or replace one. Only what will stay true and is not in the files: a preference, a
@@ -193,38 +219,51 @@ struct WriteMemory {
 
 fn write(WriteMemory { name, content, scope }: WriteMemory, context: &Context<'_>) -> Result<Plan, Failure> {
     let file = format!("{}.md", name.trim().trim_end_matches(".md"));
-    if Artifact::check_name(&file).is_err() || text::tokens(&content) > MOST_NOTE_TOKENS {
+    if Artifact::check_name(&file).is_err() || text::tokens(&content) > MAX_NOTE_TOKENS {
         return Err(Failure(format!(
-            "Not done: a note's name is a plain file name with no folder, and its text has at most {MOST_NOTE_TOKENS} tokens."
+            "Not done: a note's name is a plain file name with no folder, and its text has at most {MAX_NOTE_TOKENS} tokens."
         )));
     }
-    let (workspace, folder) = scope.place(context)?;
+
+    let (workspace, folder) = scope.location(context)?;
     let seen = if scope == Scope::User { &context.seen.under(USER_PREFIX) } else { context.seen };
-    let (own, path) = (Context { workspace: &workspace, seen, ..*context }, format!("{folder}/{file}"));
+    let note_context = Context { workspace: &workspace, seen, ..*context };
+    let path = format!("{folder}/{file}");
     let plan = if content.trim().is_empty() {
-        let (key, now) = (path.trim_start_matches("./"), workspace.read_bytes(&path).ok());
-        if seen.get(key).zip(now).is_some_and(|(seen, now)| seen.hash != fingerprint::of_bytes(&now)) {
-            return Err(Failure(format!("Not done: the note {name} has changed since you read it.")));
-        }
-        remove(&own, path)?
+        plan_note_deletion(&note_context, &name, path)?
     } else {
-        rewrite(&own, path, format!("{}\n", content.trim_end()))?
+        plan_rewrite(&note_context, path, format!("{}\n", content.trim_end()))?
     };
-    let Plan { access: Access::Edit(diff), recovery, work } = plan else { return Ok(plan) };
-    if scope == Scope::Workspace {
-        return Ok(Plan { access: Access::Edit(diff), recovery, work });
+    match scope {
+        Scope::Workspace => Ok(plan),
+        Scope::User => Ok(for_user_note(plan)),
     }
-    // It lies outside the workspace, where no snapshot covers it and `auto` does not reach.
+}
+
+fn plan_note_deletion(context: &Context<'_>, name: &str, path: String) -> Result<Plan, Failure> {
+    if let Some(seen) = context.seen.get(path.trim_start_matches("./"))
+        && let Ok(bytes) = context.workspace.read_bytes(&path)
+        && seen.hash != fingerprint::of_bytes(&bytes)
+    {
+        return Err(Failure(format!("Not done: the note {name} has changed since you read it.")));
+    }
+    plan_deletion(context, path)
+}
+
+/// Adapts the plan of a file's change to a note of the user's. That lies outside the workspace, so no snapshot covers
+/// it, and the approval mode `auto` must not allow it.
+fn for_user_note(plan: Plan) -> Plan {
+    let Plan { access: Access::Edit(diff), work, .. } = plan else { return plan };
     let access = Access::Commitment(format!("A note for all your workspaces:\n{}", diff()));
-    let sight = |effect| match effect {
-        Effect::Changed { path, hash: Some(hash), .. } => {
-            Some(Effect::Read { path: format!("{USER_PREFIX}{path}"), hash, lines: None, unread: Vec::new() })
-        }
-        _ => None,
-    };
     let work = async move {
         let Outcome { text, effects, .. } = work.await?;
-        Ok(Outcome::text(text).with(effects.into_iter().filter_map(sight)))
+        Ok(Outcome::text(text).with(effects.into_iter().filter_map(as_user_note_read)))
     };
-    Ok(Plan { access, recovery: Recovery::Report, work: Box::pin(work) })
+    Plan { access, recovery: Recovery::Report, work: Box::pin(work) }
+}
+
+/// No file of the workspace has changed, so a write is recorded only as the agent having seen the note.
+fn as_user_note_read(effect: Effect) -> Option<Effect> {
+    let Effect::Changed { path, hash: Some(hash), .. } = effect else { return None };
+    Some(Effect::Read { path: format!("{USER_PREFIX}{path}"), hash, lines: None, unread: Vec::new() })
 }

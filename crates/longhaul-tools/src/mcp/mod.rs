@@ -21,15 +21,16 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 pub use self::names::{group_name, tool_name};
+pub use self::transport::expand;
 use self::transport::{Client, Listener, without_addresses};
 use crate::{Failure, Outcome};
 
-pub use self::transport::expand;
-
-const MOST_PAGES: usize = 200;
+const MAX_PAGES: usize = 200;
 const DESCRIPTION_TOKENS: u64 = 1_000;
+const LISTED_DESCRIPTION_CHARACTERS: usize = 200;
+const MAX_BACKOFF_DOUBLINGS: u32 = 16;
 const FIRST_BACKOFF: Duration = Duration::from_millis(250);
-const MOST_BACKOFF: Duration = Duration::from_secs(30);
+const MAX_BACKOFF: Duration = Duration::from_secs(30);
 
 /// What a server offers. It stays as it is while the server is down, so that the prompt does too.
 #[derive(Debug, Default, PartialEq)]
@@ -45,8 +46,23 @@ pub struct OfferedTool {
     /// The server's own name for it.
     pub name: String,
     pub spec: ToolSpec,
-    /// By the server's word.
+    /// Whether the server claims that it changes nothing.
     pub only_reads: bool,
+}
+
+impl OfferedTool {
+    /// From an item in the list of `server`'s tools. `None` if it has no name.
+    fn from_json(server: &str, tool: &Value) -> Option<Self> {
+        let name = tool["name"].as_str()?.to_owned();
+        let description = tool["description"].as_str().unwrap_or_default().trim();
+        let description = text::head(description, DESCRIPTION_TOKENS).to_owned();
+        let parameters = match tool.get("inputSchema") {
+            Some(schema) if schema.is_object() => schema.clone(),
+            _ => json!({"type": "object", "properties": {}}),
+        };
+        let spec = ToolSpec { name: tool_name(server, &name), description, parameters };
+        Some(Self { name, spec, only_reads: tool["annotations"]["readOnlyHint"] == true })
+    }
 }
 
 /// One configured server. It is started when it is first needed, and again after it has died.
@@ -56,16 +72,26 @@ pub struct Server {
     pub workspace: PathBuf,
     secrets: Secrets,
     listener: Listener,
-    line: tokio::sync::Mutex<Line>,
+    connection: tokio::sync::Mutex<Connection>,
     offer: parking_lot::Mutex<Option<Arc<Offer>>>,
 }
 
 #[derive(Default)]
-struct Line {
+struct Connection {
     client: Option<Arc<Client>>,
-    /// Starts since it last answered a request, and when the next may be.
+    /// How often the server has been started since it last answered a tool call.
     starts: u32,
+    /// The earliest time of the next start.
     not_before: Option<Instant>,
+}
+
+impl Connection {
+    /// Counts a start, and doubles the wait before the next one.
+    fn record_start(&mut self) {
+        let backoff = FIRST_BACKOFF.saturating_mul(1 << self.starts.min(MAX_BACKOFF_DOUBLINGS));
+        self.not_before = Some(Instant::now() + backoff.min(MAX_BACKOFF));
+        self.starts += 1;
+    }
 }
 
 /// The kinds of thing that a server lists.
@@ -77,10 +103,38 @@ enum List {
     Prompts,
 }
 
+impl List {
+    /// The field of a page that holds the items.
+    fn items_field(self) -> &'static str {
+        match self {
+            Self::Tools => "tools",
+            Self::Resources => "resources",
+            Self::Templates => "resourceTemplates",
+            Self::Prompts => "prompts",
+        }
+    }
+
+    /// The field that identifies an item.
+    fn id_field(self) -> &'static str {
+        match self {
+            Self::Tools | Self::Prompts => "name",
+            Self::Resources => "uri",
+            Self::Templates => "uriTemplate",
+        }
+    }
+}
+
 impl Server {
     pub fn new(name: String, settings: McpServer, workspace: PathBuf, secrets: Secrets) -> Self {
-        let (listener, line, offer) = Default::default();
-        Self { name, settings, workspace, secrets, listener, line, offer }
+        Self {
+            name,
+            settings,
+            workspace,
+            secrets,
+            listener: Listener::default(),
+            connection: Default::default(),
+            offer: Default::default(),
+        }
     }
 
     /// `None` until it has answered once.
@@ -96,58 +150,56 @@ impl Server {
     /// Reads its offer, unless that is known and current.
     pub async fn refresh(&self) -> Result<Arc<Offer>, Failure> {
         let was_stale = self.listener.is_stale.swap(false, Ordering::Relaxed);
-        if let Some(offer) = self.offer().filter(|_| !was_stale) {
+        if !was_stale && let Some(offer) = self.offer() {
             return Ok(offer);
         }
-        let client = self.client().await?;
-        let info = client.peer_info().map(|info| (json!(info.capabilities), info.protocol_version.to_string()));
-        let (abilities, protocol) = info.unwrap_or_default();
-        let has = |ability: &str| !abilities[ability].is_null();
-        let tool = |tool: Value| {
-            let name = tool["name"].as_str()?.to_owned();
-            let description =
-                text::head(tool["description"].as_str().unwrap_or_default().trim(), DESCRIPTION_TOKENS).to_owned();
-            let parameters = tool.get("inputSchema").filter(|schema| schema.is_object()).cloned();
-            let parameters = parameters.unwrap_or_else(|| json!({"type": "object", "properties": {}}));
-            let spec = ToolSpec { name: tool_name(&self.name, &name), description, parameters };
-            Some(OfferedTool { name, spec, only_reads: tool["annotations"]["readOnlyHint"] == true })
-        };
-        let tools = if has("tools") {
-            self.list(List::Tools).await?.into_iter().filter_map(tool).collect()
-        } else {
-            Vec::new()
-        };
-        let offer = Offer { tools, has_resources: has("resources"), has_prompts: has("prompts"), protocol };
+        let offer = self.read_offer().await?;
+
+        // Callers compare offers by pointer, so an unchanged one keeps its `Arc`.
         let mut known = self.offer.lock();
         known.take_if(|known| **known != offer);
         Ok(Arc::clone(known.get_or_insert_with(|| Arc::new(offer))))
     }
 
+    async fn read_offer(&self) -> Result<Offer, Failure> {
+        let client = self.client().await?;
+        let info = client.peer_info().map(|info| (json!(info.capabilities), info.protocol_version.to_string()));
+        let (capabilities, protocol) = info.unwrap_or_default();
+        let has = |capability: &str| !capabilities[capability].is_null();
+
+        let listed = if has("tools") { self.list(List::Tools).await? } else { Vec::new() };
+        let tools = listed.iter().filter_map(|tool| OfferedTool::from_json(&self.name, tool)).collect();
+        Ok(Offer { tools, has_resources: has("resources"), has_prompts: has("prompts"), protocol })
+    }
+
+    /// The open connection, or else a new one.
     async fn client(&self) -> Result<Arc<Client>, Failure> {
-        let mut line = self.line.lock().await;
-        if let Some(client) = line.client.as_ref().filter(|client| !client.is_closed() && !client.is_transport_closed())
+        let mut connection = self.connection.lock().await;
+        if let Some(client) = &connection.client
+            && !client.is_closed()
+            && !client.is_transport_closed()
         {
             return Ok(Arc::clone(client));
         }
-        line.client = None;
-        tokio::time::sleep(
-            line.not_before.map_or(Duration::ZERO, |time| time.saturating_duration_since(Instant::now())),
-        )
-        .await;
-        let (limit, connecting) = (
-            self.settings.startup_timeout(),
-            transport::connect(&self.settings, &self.workspace, &self.secrets, &self.listener),
-        );
+        connection.client = None;
+        if let Some(time) = connection.not_before {
+            tokio::time::sleep(time.saturating_duration_since(Instant::now())).await;
+        }
+
+        let limit = self.settings.startup_timeout();
+        let connecting = transport::connect(&self.settings, &self.workspace, &self.secrets, &self.listener);
         let connected = tokio::time::timeout(limit, connecting)
             .await
             .unwrap_or_else(|_| Err(format!("it was silent for {} (startup_timeout)", Span(limit))));
-        line.not_before =
-            Some(Instant::now() + FIRST_BACKOFF.saturating_mul(1 << line.starts.min(16)).min(MOST_BACKOFF));
-        line.starts += 1;
+        connection.record_start();
         let client = connected
-            .map_err(|problem| self.failure(&format!("did not start: {problem}.{}", self.listener.last_words())))?;
+            .map_err(|problem| self.failure(&format!("did not start: {problem}.{}", self.listener.stderr_note())))?;
+
+        // After a restart, it may offer something else.
         self.listener.is_stale.store(self.offer().is_some(), Ordering::Relaxed);
-        Ok(Arc::clone(line.client.insert(Arc::new(client))))
+        let client = Arc::new(client);
+        connection.client = Some(Arc::clone(&client));
+        Ok(client)
     }
 
     fn failure(&self, what: &str) -> Failure {
@@ -161,14 +213,19 @@ impl Server {
         send: impl FnOnce(Arc<Client>, P) -> F,
     ) -> Result<Value, Failure> {
         let params = serde_json::from_value(params).map_err(|error| Failure(format!("Not sent: {error}.")))?;
-        let (client, limit) = (self.client().await?, self.settings.timeout());
+        let client = self.client().await?;
+        let limit = self.settings.timeout();
         match tokio::time::timeout(limit, send(Arc::clone(&client), params)).await {
             Ok(Ok(result)) => Ok(json!(result)),
             Ok(Err(ServiceError::McpError(error))) => Err(self.failure(&format!("refused: {}", error.message))),
             Ok(Err(error @ (ServiceError::TransportClosed | ServiceError::TransportSend(_)))) => {
-                self.line.lock().await.client.take_if(|own| Arc::ptr_eq(own, &client));
-                let (problem, last_words) = (without_addresses(&error.to_string()), self.listener.last_words());
-                Err(self.failure(&format!("went away during the call ({problem}), so the outcome is unknown. The next call starts it again.{last_words}")))
+                self.connection.lock().await.client.take_if(|own| Arc::ptr_eq(own, &client));
+                let problem = without_addresses(&error.to_string());
+                let stderr_note = self.listener.stderr_note();
+                Err(self.failure(&format!(
+                    "went away during the call ({problem}), so the outcome is unknown. \
+                     The next call starts it again.{stderr_note}"
+                )))
             }
             Ok(Err(error)) => Err(self.failure(&format!(
                 "gave no usable answer, so the outcome is unknown: {}",
@@ -181,61 +238,55 @@ impl Server {
         }
     }
 
-    /// Every page, each item once, and no further than a cursor that has come before.
+    /// The items of every page, each once. It stops at a cursor that the server has given before.
     async fn list(&self, kind: List) -> Result<Vec<Value>, Failure> {
-        let (mut items, mut cursors, mut params) = (IndexMap::new(), HashSet::new(), json!({}));
-        while cursors.len() < MOST_PAGES {
-            let (page, field, key) = match kind {
-                List::Tools => {
-                    // Read as plain JSON, so that one malformed tool does not take the others with it.
-                    let list = async |client: Arc<Client>, at| {
-                        client.send_request(ListToolsRequest::with_param(at).into()).await
-                    };
-                    (self.request(params, list).await?, "tools", "name")
-                }
-                List::Prompts => (
-                    self.request(params, async |client, at| client.list_prompts(Some(at)).await).await?,
-                    "prompts",
-                    "name",
-                ),
-                List::Resources => (
-                    self.request(params, async |client, at| client.list_resources(Some(at)).await).await?,
-                    "resources",
-                    "uri",
-                ),
-                List::Templates => (
-                    self.request(params, async |client, at| client.list_resource_templates(Some(at)).await).await?,
-                    "resourceTemplates",
-                    "uriTemplate",
-                ),
-            };
-            items
-                .extend(page[field].as_array().into_iter().flatten().map(|item| (item[key].to_string(), item.clone())));
-            match page["nextCursor"].as_str() {
-                Some(cursor) if cursors.insert(cursor.to_owned()) => params = json!({"cursor": cursor}),
-                _ => break,
+        let mut items = IndexMap::new();
+        let mut cursors = HashSet::new();
+        let mut params = json!({});
+        while cursors.len() < MAX_PAGES {
+            let page = self.list_page(kind, params).await?;
+            for item in page[kind.items_field()].as_array().into_iter().flatten() {
+                items.insert(item[kind.id_field()].to_string(), item.clone());
             }
+
+            let Some(cursor) = page["nextCursor"].as_str() else { break };
+            let is_new = cursors.insert(cursor.to_owned());
+            if !is_new {
+                break;
+            }
+            params = json!({"cursor": cursor});
         }
         Ok(items.into_values().collect())
     }
 
+    async fn list_page(&self, kind: List, params: Value) -> Result<Value, Failure> {
+        match kind {
+            List::Tools => {
+                // Read as plain JSON, so that one malformed tool does not take the others with it.
+                let list =
+                    async |client: Arc<Client>, at| client.send_request(ListToolsRequest::with_param(at).into()).await;
+                self.request(params, list).await
+            }
+            List::Prompts => self.request(params, async |client, at| client.list_prompts(Some(at)).await).await,
+            List::Resources => self.request(params, async |client, at| client.list_resources(Some(at)).await).await,
+            List::Templates => {
+                self.request(params, async |client, at| client.list_resource_templates(Some(at)).await).await
+            }
+        }
+    }
+
     pub async fn call(&self, tool: &str, arguments: Arguments) -> Result<Outcome, Failure> {
-        let result = self
-            .request(json!({"name": tool, "arguments": arguments}), async |client, call| client.call_tool(call).await)
-            .await?;
-        self.line.lock().await.starts = 0;
+        let params = json!({"name": tool, "arguments": arguments});
+        let result = self.request(params, async |client, call| client.call_tool(call).await).await?;
+        self.connection.lock().await.starts = 0;
         content::outcome(result).await
     }
 
     /// A line for each resource and each template of resources.
     pub async fn resources(&self) -> Result<Vec<String>, Failure> {
-        let (plain, templates) =
-            (self.list(List::Resources).await?, self.list(List::Templates).await.unwrap_or_default());
-        Ok(plain
-            .iter()
-            .chain(&templates)
-            .map(|item| described(item.get("uri").unwrap_or(&item["uriTemplate"]), "", item))
-            .collect())
+        let resources = self.list(List::Resources).await?;
+        let templates = self.list(List::Templates).await.unwrap_or_default();
+        Ok(resources.iter().chain(&templates).map(resource_line).collect())
     }
 
     pub async fn resource(&self, uri: &str) -> Result<Outcome, Failure> {
@@ -245,12 +296,8 @@ impl Server {
 
     /// A line for each prompt, with its arguments.
     pub async fn prompts(&self) -> Result<Vec<String>, Failure> {
-        let line = |prompt: &Value| {
-            let arguments =
-                prompt["arguments"].as_array().into_iter().flatten().filter_map(|argument| argument["name"].as_str());
-            described(&prompt["name"], &format!("({})", Vec::from_iter(arguments).join(", ")), prompt)
-        };
-        Ok(self.list(List::Prompts).await?.iter().map(line).collect())
+        let prompts = self.list(List::Prompts).await?;
+        Ok(prompts.iter().map(prompt_line).collect())
     }
 
     pub async fn prompt(&self, name: &str, arguments: Value) -> Result<Outcome, Failure> {
@@ -261,13 +308,26 @@ impl Server {
 
     /// Closes its input, and ends it if it does not end by itself.
     pub async fn close(&self) {
-        if let Some(client) = self.line.lock().await.client.take().and_then(Arc::into_inner) {
+        if let Some(client) = self.connection.lock().await.client.take().and_then(Arc::into_inner) {
             let _ = client.cancel().await;
         }
     }
 }
 
-fn described(name: &Value, more: &str, item: &Value) -> String {
-    let description = text::brief(item["description"].as_str().unwrap_or_default(), 200);
-    format!("{}{more}: {description}", name.as_str().unwrap_or_default()).trim_end_matches([':', ' ']).to_owned()
+fn resource_line(resource: &Value) -> String {
+    let uri = resource.get("uri").unwrap_or(&resource["uriTemplate"]);
+    with_description(uri.as_str().unwrap_or_default(), resource)
+}
+
+fn prompt_line(prompt: &Value) -> String {
+    let name = prompt["name"].as_str().unwrap_or_default();
+    let arguments = prompt["arguments"].as_array().into_iter().flatten();
+    let arguments: Vec<&str> = arguments.filter_map(|argument| argument["name"].as_str()).collect();
+    with_description(&format!("{name}({})", arguments.join(", ")), prompt)
+}
+
+/// `label`, followed by the start of `item`'s description if it has one.
+fn with_description(label: &str, item: &Value) -> String {
+    let description = text::brief(item["description"].as_str().unwrap_or_default(), LISTED_DESCRIPTION_CHARACTERS);
+    format!("{label}: {description}").trim_end_matches([':', ' ']).to_owned()
 }

@@ -1,6 +1,7 @@
 //! Reaching one server: a process of its own on standard streams, or streamable HTTP.
 
 use std::collections::HashMap;
+use std::ffi::OsString;
 use std::path::Path;
 use std::process::Stdio;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -18,10 +19,14 @@ use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig
 use rmcp::transport::{StreamableHttpClientTransport, TokioChildProcess};
 use rmcp::{ClientHandler, RoleClient};
 use tokio::io::AsyncReadExt;
+use tokio::process::ChildStderr;
 
+use crate::builtin::web::http;
 use crate::command_environment;
 
 const LOG_TOKENS: u64 = 300;
+const LOG_BUFFER_BYTES: usize = 16 << 10;
+const PROBLEM_CHARACTERS: usize = 400;
 
 pub(super) type Client = RunningService<RoleClient, Listener>;
 
@@ -35,7 +40,8 @@ pub(super) struct Listener {
 }
 
 impl Listener {
-    pub(super) fn last_words(&self) -> String {
+    /// A sentence that quotes the end of the server's standard error, or nothing if that is empty.
+    pub(super) fn stderr_note(&self) -> String {
         let log = self.log.lock();
         if log.trim().is_empty() { String::new() } else { format!(" Its last words: {}", log.trim()) }
     }
@@ -48,8 +54,8 @@ impl ClientHandler for Listener {
 
     fn get_info(&self) -> ClientConfig {
         let mut config = ClientConfig::default();
-        (config.client_info.name, config.client_info.version) =
-            ("longhaul".to_owned(), env!("CARGO_PKG_VERSION").to_owned());
+        config.client_info.name = "longhaul".to_owned();
+        config.client_info.version = env!("CARGO_PKG_VERSION").to_owned();
         config
     }
 }
@@ -58,15 +64,23 @@ impl ClientHandler for Listener {
 pub fn expand(text: &str) -> Result<String, String> {
     static VARIABLE: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}").expect("a valid pattern"));
-    let mut missing = None;
+    let mut missing: Option<String> = None;
     let expanded = VARIABLE.replace_all(text, |found: &Captures<'_>| {
-        let value = std::env::var(&found[1])
-            .ok()
-            .filter(|value| !value.is_empty())
-            .or_else(|| Some(found.get(2)?.as_str().to_owned()));
-        value.unwrap_or_else(|| missing.insert(found[1].to_owned()).clone())
+        if let Ok(value) = std::env::var(&found[1])
+            && !value.is_empty()
+        {
+            return value;
+        }
+        if let Some(default) = found.get(2) {
+            return default.as_str().to_owned();
+        }
+        missing = Some(found[1].to_owned());
+        String::new()
     });
-    missing.map_or(Ok(expanded.into_owned()), |name| Err(format!("it needs the variable {name}, which is not set")))
+    match missing {
+        Some(name) => Err(format!("it needs the variable {name}, which is not set")),
+        None => Ok(expanded.into_owned()),
+    }
 }
 
 pub(super) async fn connect(
@@ -83,20 +97,24 @@ pub(super) async fn connect(
     };
     // From the revision of 2026 on, a server tells of changes only when it is asked to.
     if client.peer_info().is_some_and(|info| info.protocol_version.as_str() >= ProtocolVersion::V_2026_07_28.as_str()) {
-        let (peer, is_stale) = (client.peer().clone(), Arc::clone(&listener.is_stale));
-        tokio::spawn(async move {
-            let Ok(mut changes) = peer.listen(SubscriptionFilter::builder().tools_list_changed().build()).await else {
-                return;
-            };
-            while let Ok(Some(_)) = changes.next().await {
-                is_stale.store(true, Ordering::Relaxed);
-            }
-        });
+        subscribe_to_tool_changes(&client, listener);
     }
     Ok(client)
 }
 
-/// The outer error is one of the settings, and the inner one of the handshake.
+fn subscribe_to_tool_changes(client: &Client, listener: &Listener) {
+    let peer = client.peer().clone();
+    let is_stale = Arc::clone(&listener.is_stale);
+    tokio::spawn(async move {
+        let filter = SubscriptionFilter::builder().tools_list_changed().build();
+        let Ok(mut changes) = peer.listen(filter).await else { return };
+        while let Ok(Some(_)) = changes.next().await {
+            is_stale.store(true, Ordering::Relaxed);
+        }
+    });
+}
+
+/// The outer error means that the settings are wrong, and the inner one that the handshake failed.
 async fn open(
     server: &McpServer,
     workspace: &Path,
@@ -104,78 +122,98 @@ async fn open(
     listener: &Listener,
     mode: ClientLifecycleMode,
 ) -> Result<Result<Client, String>, String> {
+    if server.kind.as_deref() == Some("sse") {
+        return Err("it uses the HTTP+SSE transport, which is no longer part of MCP. \
+                    Use its streamable HTTP address, often /mcp"
+            .to_owned());
+    }
     let served = match (&server.command, &server.url) {
-        _ if server.kind.as_deref() == Some("sse") => {
-            return Err("it uses the HTTP+SSE transport, which is no longer part of MCP. Use its streamable HTTP address, often /mcp".to_owned());
-        }
         (Some(command), None) => {
-            listener.clone().serve_with_lifecycle(spawn(command, server, workspace, secrets, listener)?, mode).await
+            let transport = process_transport(command, server, workspace, secrets, listener)?;
+            listener.clone().serve_with_lifecycle(transport, mode).await
         }
-        (None, Some(url)) => listener.clone().serve_with_lifecycle(dial(&expand(url)?, server)?, mode).await,
+        (None, Some(url)) => {
+            let transport = http_transport(&expand(url)?, server)?;
+            listener.clone().serve_with_lifecycle(transport, mode).await
+        }
         _ => return Err("it needs either a `command` or a `url`".to_owned()),
     };
-    Ok(served.map_err(|error| match error.is_authorization_required() {
-        true => "it wants a login. Give it a token in `headers`".to_owned(),
-        false => without_addresses(&error.to_string()),
+    Ok(served.map_err(|error| {
+        if error.is_authorization_required() {
+            "it wants a login. Give it a token in `headers`".to_owned()
+        } else {
+            without_addresses(&error.to_string())
+        }
     }))
 }
 
-/// An address may hold a key.
+/// `problem` with each address cut down to its scheme and host, since the rest may hold a key.
 pub(super) fn without_addresses(problem: &str) -> String {
     static ADDRESS: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"(https?://)(?:[^/\s@]*@)?([^/\s?)]+)[^\s)]*").expect("a valid pattern"));
-    text::brief(&ADDRESS.replace_all(problem, "$1$2"), 400)
+    text::brief(&ADDRESS.replace_all(problem, "$1$2"), PROBLEM_CHARACTERS)
 }
 
-fn spawn(
+fn process_transport(
     program: &str,
     server: &McpServer,
     workspace: &Path,
     secrets: &Secrets,
     listener: &Listener,
 ) -> Result<TokioChildProcess, String> {
-    let own =
-        server.env.iter().map(|(name, value)| Ok((name, expand(value)?))).collect::<Result<HashMap<_, _>, String>>()?;
-    let (folder, program) = (workspace.join(expand(server.cwd.as_deref().unwrap_or("."))?), expand(program)?);
-    let path = own.get(&"PATH".to_owned()).map(Into::into).or_else(|| std::env::var_os("PATH"));
+    let mut variables: HashMap<&str, String> = HashMap::new();
+    for (name, value) in &server.env {
+        variables.insert(name.as_str(), expand(value)?);
+    }
+    let folder = workspace.join(expand(server.cwd.as_deref().unwrap_or("."))?);
+    let program = expand(program)?;
+    let search_path = variables.get("PATH").map(OsString::from).or_else(|| std::env::var_os("PATH"));
     // On Windows this finds `npx.cmd` for `npx`, which starting a process by name does not.
-    let found = which::which_in(&program, path, &folder).map_err(|_| format!("{program} is not a program here"))?;
+    let found =
+        which::which_in(&program, search_path, &folder).map_err(|_| format!("{program} is not a program here"))?;
+
     let mut command = tokio::process::Command::new(found);
-    command
-        .args(server.args.iter().map(|argument| expand(argument)).collect::<Result<Vec<_>, _>>()?)
-        .current_dir(folder);
-    command.env_clear().envs(command_environment(std::env::vars_os(), &[], secrets)).envs(own);
-    let (process, errors) = TokioChildProcess::builder(command)
+    for argument in &server.args {
+        command.arg(expand(argument)?);
+    }
+    command.current_dir(folder);
+    command.env_clear().envs(command_environment(std::env::vars_os(), &[], secrets)).envs(variables);
+    let (process, stderr) = TokioChildProcess::builder(command)
         .stderr(Stdio::piped())
         .spawn()
         .map_err(|error| format!("{program}: {error}"))?;
+
     // A server that nobody reads from blocks when the pipe is full.
-    if let Some(mut errors) = errors {
-        let (log, secrets) = (Arc::clone(&listener.log), secrets.clone());
-        tokio::spawn(async move {
-            let mut piece = vec![0; 16 << 10];
-            while let Ok(size @ 1..) = errors.read(&mut piece).await {
-                let mut log = log.lock();
-                *log =
-                    text::tail(&secrets.mask(format!("{log}{}", String::from_utf8_lossy(&piece[..size]))), LOG_TOKENS)
-                        .to_owned();
-            }
-        });
+    if let Some(stderr) = stderr {
+        tokio::spawn(keep_log_tail(stderr, Arc::clone(&listener.log), secrets.clone()));
     }
     Ok(process)
 }
 
-fn dial(url: &str, server: &McpServer) -> Result<StreamableHttpClientTransport<reqwest::Client>, String> {
+/// Reads `stderr` until it closes, and keeps its latest part in `log`, with keys masked.
+async fn keep_log_tail(mut stderr: ChildStderr, log: Arc<Mutex<String>>, secrets: Secrets) {
+    let mut buffer = vec![0; LOG_BUFFER_BYTES];
+    while let Ok(size @ 1..) = stderr.read(&mut buffer).await {
+        let mut log = log.lock();
+        let extended = secrets.mask(format!("{log}{}", String::from_utf8_lossy(&buffer[..size])));
+        *log = text::tail(&extended, LOG_TOKENS).to_owned();
+    }
+}
+
+fn http_transport(url: &str, server: &McpServer) -> Result<StreamableHttpClientTransport<reqwest::Client>, String> {
     let parsed = url::Url::parse(url).map_err(|error| format!("its `url` is not a web address: {error}"))?;
     let is_local = Address::try_from(parsed.origin().ascii_serialization())?.is_loopback();
-    let header = |(name, value): (&String, &String)| {
-        let pair = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(expand(value)?).ok());
-        pair.ok_or_else(|| format!("`{name}` is not a valid header"))
-    };
-    let config = StreamableHttpClientTransportConfig::with_uri(url)
-        .custom_headers(server.headers.iter().map(header).collect::<Result<_, _>>()?);
-    let client = crate::builtin::web::http::client(&parsed, server.startup_timeout(), is_local)
-        .build()
-        .map_err(|error| error.to_string())?;
+
+    let mut headers = HashMap::new();
+    for (name, value) in &server.headers {
+        let invalid = || format!("`{name}` is not a valid header");
+        let header_value = HeaderValue::try_from(expand(value)?).map_err(|_| invalid())?;
+        let header_name = HeaderName::try_from(name).map_err(|_| invalid())?;
+        headers.insert(header_name, header_value);
+    }
+
+    let config = StreamableHttpClientTransportConfig::with_uri(url).custom_headers(headers);
+    let client =
+        http::client(&parsed, server.startup_timeout(), is_local).build().map_err(|error| error.to_string())?;
     Ok(StreamableHttpClientTransport::with_client(client, config))
 }

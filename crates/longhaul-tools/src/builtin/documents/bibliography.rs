@@ -1,4 +1,4 @@
-//! `bibliography`.
+//! `bibliography`, which maintains a BibTeX file and checks citations against it.
 
 use std::collections::BTreeSet;
 
@@ -8,8 +8,8 @@ use longhaul_documents::bibliography::{self, Entry};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::pdf::with_inputs;
-use crate::builtin::files::update;
+use super::latex::with_inputs;
+use crate::builtin::files::plan_update;
 use crate::{Context, Failure, Outcome, Plan};
 
 /// List, add or delete the entries of a BibTeX file, or check that every citation in some texts has one.
@@ -45,18 +45,20 @@ pub(super) fn bibliography(
     Bibliography { path, action, entries, keys, texts, offset }: Bibliography,
     context: &Context<'_>,
 ) -> Result<Plan, Failure> {
-    let (workspace, refuse) = (context.workspace, |problem: String| Failure(format!("Not done: {path}: {problem}.")));
+    let workspace = context.workspace;
+    let refuse = |problem: String| Failure(format!("Not done: {path}: {problem}."));
     let is_new = action == Action::Add && !workspace.has(&path)?;
     let source = if is_new { String::new() } else { workspace.read_text(&path)? };
     let known = bibliography::entries(&source).map_err(refuse)?;
     match action {
-        Action::Add => update(context, &path, |source| bibliography::add(source, &entries).map_err(refuse)),
+        Action::Add => plan_update(context, &path, |source| bibliography::add(source, &entries).map_err(refuse)),
         Action::Delete if keys.is_empty() => Err(refuse("give the `keys` to delete".to_owned())),
-        Action::Delete => update(context, &path, |source| bibliography::delete(source, &keys).map_err(refuse)),
+        Action::Delete => plan_update(context, &path, |source| bibliography::delete(source, &keys).map_err(refuse)),
         Action::Check => check(&known, &texts, context).map(Plan::done),
         Action::List => {
-            let lines = String::from_iter(known.iter().map(|entry| format!("{}: {}\n", entry.key, entry.summary)));
-            Ok(Plan::done(Outcome::text(page(&lines, Span { offset, ..Span::default() }, context.room / 2))))
+            let lines: String = known.iter().map(|entry| format!("{}: {}\n", entry.key, entry.summary)).collect();
+            let shown = page(&lines, Span { offset, ..Span::default() }, context.room / 2);
+            Ok(Plan::done(Outcome::text(shown)))
         }
     }
 }
@@ -65,30 +67,39 @@ fn check(known: &[Entry], texts: &[String], context: &Context<'_>) -> Result<Out
     if texts.is_empty() {
         return Err(Failure("Give the `texts` to check.".to_owned()));
     }
-    let (mut cited, mut keys, mut faults) = (BTreeSet::new(), BTreeSet::new(), Vec::new());
-    faults.extend(
-        known
-            .iter()
-            .filter(|entry| !keys.insert(entry.key.as_str()))
-            .map(|entry| format!("Two entries have the key {}.", entry.key)),
-    );
+
+    let mut report = Vec::new();
+    let mut keys = BTreeSet::new();
+    for entry in known {
+        let is_new = keys.insert(entry.key.as_str());
+        if !is_new {
+            report.push(format!("Two entries have the key {}.", entry.key));
+        }
+    }
+
+    let mut cited = BTreeSet::new();
     for path in texts {
-        for key in
-            bibliography::citations(&with_inputs(context.workspace, path)?, path.to_lowercase().ends_with(".tex"))
-        {
+        let source = with_inputs(context.workspace, path)?;
+        let is_latex = path.to_lowercase().ends_with(".tex");
+        for key in bibliography::citations(&source, is_latex) {
             if !keys.contains(key.as_str()) {
-                let hint =
-                    text::nearest(&key, keys.iter().copied()).map(|nearest| format!(" The nearest is {nearest}."));
-                faults.push(format!("{path} cites {key}, which has no entry.{}", hint.unwrap_or_default()));
+                let mut line = format!("{path} cites {key}, which has no entry.");
+                if let Some(nearest) = text::nearest(&key, keys.iter().copied()) {
+                    line.push_str(&format!(" The nearest is {nearest}."));
+                }
+                report.push(line);
             }
             cited.insert(key);
         }
     }
-    let is_error = !faults.is_empty();
-    faults.extend(
-        (!is_error).then(|| format!("{}, and each has an entry.", text::count(cited.len() as u64, "work") + " cited")),
-    );
-    let unused = Vec::from_iter(keys.into_iter().filter(|key| !cited.contains(*key)));
-    faults.extend((!unused.is_empty()).then(|| format!("Never cited: {}.", unused.join(", "))));
-    Ok(Outcome { text: faults.join("\n"), is_error, ..Outcome::default() })
+
+    let is_error = !report.is_empty();
+    if !is_error {
+        report.push(format!("{} cited, and each has an entry.", text::count(cited.len() as u64, "work")));
+    }
+    let unused: Vec<&str> = keys.into_iter().filter(|key| !cited.contains(*key)).collect();
+    if !unused.is_empty() {
+        report.push(format!("Never cited: {}.", unused.join(", ")));
+    }
+    Ok(Outcome { text: report.join("\n"), is_error, ..Outcome::default() })
 }

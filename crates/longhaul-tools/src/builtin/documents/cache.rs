@@ -1,4 +1,4 @@
-//! What the parser has found, by the hash of the file's content. Known keys are masked before a text comes here.
+//! The cache of parsed documents, by the hash of the file's content. Known keys are masked before a text comes here.
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -8,8 +8,9 @@ use longhaul_documents::Reading;
 
 use super::parser::Parsed;
 
-const MOST_BYTES: u64 = 1 << 30;
-const MOST_AGE: Duration = Duration::from_secs(30 * 24 * 60 * 60);
+const MAX_BYTES: u64 = 1 << 30;
+const FILE_NAME_DIGITS: usize = 32;
+const MAX_AGE: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 
 /// The folder of the cache. It can be removed at any time.
 pub fn document_cache(home: &Path) -> PathBuf {
@@ -26,12 +27,13 @@ impl Entry {
         let about = serde_json::json!([env!("CARGO_PKG_VERSION"), reading]).to_string();
         let key = blake3::Hasher::new().update(about.as_bytes()).update(bytes).finalize();
         let folder = document_cache(home);
-        let file = folder.join(&key.to_hex()[..32]);
+        let file = folder.join(&key.to_hex()[..FILE_NAME_DIGITS]);
         Self { folder, file }
     }
 
     pub(super) fn load(&self) -> Option<Parsed> {
-        serde_json::from_slice(&std::fs::read(&self.file).ok()?).ok()
+        let bytes = std::fs::read(&self.file).ok()?;
+        serde_json::from_slice(&bytes).ok()
     }
 
     /// If there is no room, the file is parsed again next time.
@@ -51,19 +53,33 @@ impl Entry {
     }
 }
 
-fn prune(folder: &Path) {
-    let describe = |entry: std::fs::DirEntry| {
+/// The fields are in this order so that the newest file sorts first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct CachedFile {
+    age: Duration,
+    bytes: u64,
+    path: PathBuf,
+}
+
+impl CachedFile {
+    fn describe(entry: std::fs::DirEntry) -> Option<Self> {
         let metadata = entry.metadata().ok()?;
         let age = SystemTime::now().duration_since(metadata.modified().ok()?).unwrap_or_default();
-        Some((age, metadata.len(), entry.path()))
-    };
-    let mut files = Vec::from_iter(std::fs::read_dir(folder).into_iter().flatten().flatten().filter_map(describe));
+        Some(Self { age, bytes: metadata.len(), path: entry.path() })
+    }
+}
+
+/// Removes the files that are too old, and the oldest ones beyond the size limit.
+fn prune(folder: &Path) {
+    let Ok(entries) = std::fs::read_dir(folder) else { return };
+    let mut files: Vec<CachedFile> = entries.flatten().filter_map(CachedFile::describe).collect();
     files.sort();
+
     let mut total = 0;
-    for (age, bytes, path) in files {
-        total += bytes;
-        if total > MOST_BYTES || age > MOST_AGE {
-            let _ = std::fs::remove_file(path);
+    for file in files {
+        total += file.bytes;
+        if total > MAX_BYTES || file.age > MAX_AGE {
+            let _ = std::fs::remove_file(file.path);
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod bibliography;
 mod cache;
+mod latex;
 mod office;
 mod parser;
 mod pdf;
@@ -12,9 +13,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 pub use self::cache::document_cache;
+pub use self::latex::latex_engine;
 pub(crate) use self::parser::parse;
 pub use self::parser::{PARSER_ARGUMENT, load_document, parse_on_request};
-pub use self::pdf::latex_engine;
 use crate::{BuiltinTool, Context, Failure, Outcome, Plan};
 
 /// Kept back for the heading and the line on how to get more.
@@ -49,18 +50,18 @@ fn read_document(
     ReadDocument { path, page: first, offset, limit, column }: ReadDocument,
     context: &Context<'_>,
 ) -> Result<Plan, Failure> {
-    let (workspace, room) = (context.readable(&path), context.room.saturating_sub(MARGIN_TOKENS));
+    let workspace = context.readable(&path);
+    let room = context.room.saturating_sub(MARGIN_TOKENS);
     Ok(Plan::read(async move {
         let document = load_document(&workspace, &path).await?;
         let first = first.unwrap_or(1).max(1);
-        let last = document.parts.last().map_or("", |part| part.label.as_str());
         if first > document.parts.len() {
             return Err(Failure(format!("{path} has only {}.", text::count(document.parts.len() as u64, "part"))));
         }
+
+        let last = document.parts.last().map_or("", |part| part.label.as_str());
         let extent = if last.is_empty() { String::new() } else { format!(", which ends with {last}") };
-        Ok(Outcome::text(format!(
-            "== {path}{extent} ==\n{}",
-            page(&document.text(first), Span { offset, limit, column }, room)
-        )))
+        let shown = page(&document.text(first), Span { offset, limit, column }, room);
+        Ok(Outcome::text(format!("== {path}{extent} ==\n{shown}")))
     }))
 }

@@ -1,20 +1,23 @@
 //! `write_spreadsheet`, `write_document` and `write_slides`.
 
+use std::path::Path;
+
 use longhaul_core::text;
 use longhaul_documents::write::{self, Cell, Sheet, Slide};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::builtin::files::produce;
+use crate::builtin::files::plan_binary_write;
 use crate::{Context, Failure, Plan, Workspace};
 
-/// Of the rows that come from a CSV file. Those that the model gives are all shown.
+/// How many rows from a CSV file a preview shows. Those that the model gives are all shown.
 const ROWS_PREVIEWED: usize = 40;
 
 fn check_extension(path: &str, extension: &str) -> Result<(), Failure> {
-    let wrong =
-        || Failure(format!("Not done: this tool writes a {extension} file, so `path` must end in {extension}."));
-    path.to_lowercase().ends_with(extension).then_some(()).ok_or_else(wrong)
+    if path.to_lowercase().ends_with(extension) {
+        return Ok(());
+    }
+    Err(Failure(format!("Not done: this tool writes a {extension} file, so `path` must end in {extension}.")))
 }
 
 fn not_done(problem: String) -> Failure {
@@ -22,11 +25,12 @@ fn not_done(problem: String) -> Failure {
 }
 
 /// A picture that `document` names: beside the document, as Markdown has it, or else from the top of the workspace.
-pub(super) fn picture(workspace: &Workspace, document: &str, path: &str) -> Result<Vec<u8>, String> {
+pub(super) fn load_picture(workspace: &Workspace, document: &str, path: &str) -> Result<Vec<u8>, String> {
     if path.contains("://") {
         return Err(format!("{path} is on the web; download it first"));
     }
-    let (path, folder) = (path.replace("%20", " "), std::path::Path::new(document).parent().unwrap_or("".as_ref()));
+    let path = path.replace("%20", " ");
+    let folder = Path::new(document).parent().unwrap_or(Path::new(""));
     workspace
         .read_bytes(&folder.join(&path).to_string_lossy())
         .or_else(|_| workspace.read_bytes(&path))
@@ -58,31 +62,44 @@ pub(super) fn write_spreadsheet(
     context: &Context<'_>,
 ) -> Result<Plan, Failure> {
     check_extension(&path, ".xlsx")?;
-    let mut doubts = String::new();
-    let mut preview = String::new();
-    let complete = |GivenSheet { name, csv, rows }| {
-        let from_file = if csv.is_empty() {
-            Vec::new()
-        } else {
-            longhaul_documents::table_rows(&context.workspace.read_text(&csv)?)
-                .map_err(|problem| not_done(format!("{csv} {problem}")))?
-        };
-        let (from_file, doubt) = Cell::from_table(from_file);
-        doubts.extend(doubt.map(|doubt| format!("\n{csv}: {doubt}")));
-        preview.push_str(&sheet_preview(&name, &csv, &from_file, &rows));
-        Ok(Sheet { name, rows: [from_file, rows].concat() })
-    };
-    let sheets = sheets.into_iter().map(complete).collect::<Result<Vec<_>, Failure>>()?;
     if sheets.is_empty() {
         return Err(not_done("a spreadsheet has at least one sheet".to_owned()));
     }
-    let size = |sheet: &Sheet| format!("{}, {}", sheet.name, text::count(sheet.rows.len() as u64, "row"));
-    let summary = format!("Wrote {path}: {}.{doubts}", Vec::from_iter(sheets.iter().map(size)).join("; "));
-    produce(context, &path, write::spreadsheet(&sheets).map_err(not_done)?, preview, summary)
+
+    let mut complete_sheets = Vec::new();
+    let mut sizes = Vec::new();
+    let mut warnings = String::new();
+    let mut preview = String::new();
+    for GivenSheet { name, csv, rows } in sheets {
+        let (from_file, warning) = Cell::from_table(csv_rows(context.workspace, &csv)?);
+        if let Some(warning) = warning {
+            warnings.push_str(&format!("\n{csv}: {warning}"));
+        }
+        preview.push_str(&sheet_preview(&name, &csv, &from_file, &rows));
+        let rows = [from_file, rows].concat();
+        sizes.push(format!("{name}, {}", text::count(rows.len() as u64, "row")));
+        complete_sheets.push(Sheet { name, rows });
+    }
+
+    let bytes = write::spreadsheet(&complete_sheets).map_err(not_done)?;
+    let summary = format!("Wrote {path}: {}.{warnings}", sizes.join("; "));
+    plan_binary_write(context, &path, bytes, preview, summary)
+}
+
+/// The rows of the file at `path`, or none if `path` is empty.
+fn csv_rows(workspace: &Workspace, path: &str) -> Result<Vec<Vec<String>>, Failure> {
+    if path.is_empty() {
+        return Ok(Vec::new());
+    }
+    let source = workspace.read_text(path)?;
+    longhaul_documents::table_rows(&source).map_err(|problem| not_done(format!("{path} {problem}")))
 }
 
 fn sheet_preview(name: &str, csv: &str, from_file: &[Vec<Cell>], given: &[Vec<Cell>]) -> String {
-    let line = |row: &Vec<Cell>| format!("{}\n", Vec::from_iter(row.iter().map(Cell::to_string)).join(" | "));
+    let line = |row: &Vec<Cell>| {
+        let cells: Vec<String> = row.iter().map(Cell::to_string).collect();
+        format!("{}\n", cells.join(" | "))
+    };
     let mut preview = format!("{name}, {}:\n", text::count((from_file.len() + given.len()) as u64, "row"));
     preview.extend(from_file.iter().take(ROWS_PREVIEWED).map(line));
     if from_file.len() > ROWS_PREVIEWED {
@@ -109,13 +126,15 @@ pub(super) fn write_document(
     context: &Context<'_>,
 ) -> Result<Plan, Failure> {
     check_extension(&path, ".docx")?;
-    let (markdown, origin) = match (markdown.is_empty(), source.is_empty()) {
-        (false, true) => (markdown, &path),
-        (true, false) => (context.workspace.read_text(&source)?, &source),
-        _ => return Err(Failure("Give either `markdown` or `source`.".to_owned())),
-    };
-    let bytes = write::words(&markdown, &|name| picture(context.workspace, origin, name)).map_err(not_done)?;
-    produce(context, &path, bytes, markdown, format!("Wrote {path}."))
+    if markdown.is_empty() == source.is_empty() {
+        return Err(Failure("Give either `markdown` or `source`.".to_owned()));
+    }
+    let markdown = if source.is_empty() { markdown } else { context.workspace.read_text(&source)? };
+    // The paths of pictures start beside this file.
+    let origin = if source.is_empty() { &path } else { &source };
+
+    let bytes = write::words(&markdown, &|name| load_picture(context.workspace, origin, name)).map_err(not_done)?;
+    plan_binary_write(context, &path, bytes, markdown, format!("Wrote {path}."))
 }
 
 /// Write a .pptx file.
@@ -128,18 +147,24 @@ pub(super) struct WriteSlides {
 
 pub(super) fn write_slides(WriteSlides { path, slides }: WriteSlides, context: &Context<'_>) -> Result<Plan, Failure> {
     check_extension(&path, ".pptx")?;
-    let bytes = write::slides(&slides, &|name| picture(context.workspace, "", name)).map_err(not_done)?;
-    let outline = |slide: &Slide| {
-        let lines = slide.bullets.iter().cloned().chain(slide.table.iter().map(|row| row.join(" | ")));
-        let extras = [&slide.image, &slide.notes].into_iter().filter(|extra| !extra.is_empty());
-        let lines = lines.chain(extras.map(|extra| format!("({extra})")));
-        format!("# {}\n{}", slide.title, String::from_iter(lines.map(|line| format!("  {line}\n"))))
-    };
-    produce(
-        context,
-        &path,
-        bytes,
-        slides.iter().map(outline).collect(),
-        format!("Wrote {path}: {}.", text::count(slides.len() as u64, "slide")),
-    )
+    let bytes = write::slides(&slides, &|name| load_picture(context.workspace, "", name)).map_err(not_done)?;
+    let preview = slides.iter().map(slide_preview).collect();
+    let summary = format!("Wrote {path}: {}.", text::count(slides.len() as u64, "slide"));
+    plan_binary_write(context, &path, bytes, preview, summary)
+}
+
+fn slide_preview(slide: &Slide) -> String {
+    let mut preview = format!("# {}\n", slide.title);
+    for bullet in &slide.bullets {
+        preview.push_str(&format!("  {bullet}\n"));
+    }
+    for row in &slide.table {
+        preview.push_str(&format!("  {}\n", row.join(" | ")));
+    }
+    for extra in [&slide.image, &slide.notes] {
+        if !extra.is_empty() {
+            preview.push_str(&format!("  ({extra})\n"));
+        }
+    }
+    preview
 }

@@ -4,11 +4,14 @@ use std::io::{self, Cursor, Read};
 use std::path::Path;
 use std::time::SystemTime;
 
+use cap_std::fs::DirEntry;
+
 use super::save;
-use crate::workspace::MOST_FILE_BYTES;
+use crate::workspace::{MOST_FILE_BYTES, WorkspacePath};
 use crate::{Failure, Workspace};
 
-const MOST_NAMESAKES: u32 = 1000;
+/// The numbers that are tried on a name which is taken stay below this.
+const NAME_NUMBER_LIMIT: u32 = 1000;
 
 #[derive(Debug, Clone)]
 pub struct Entry {
@@ -23,30 +26,20 @@ pub struct Entry {
 impl Workspace {
     /// What file tools may use in the folder at `path`: folders first, then by name.
     pub fn entries(&self, path: &str) -> Result<Vec<Entry>, Failure> {
-        let place = self.target(path)?;
-        let entry = |entry: io::Result<cap_std::fs::DirEntry>| {
-            let entry = entry.ok()?;
-            let name = entry.file_name().to_string_lossy().into_owned();
-            let path = if place.name == "." { name.clone() } else { format!("{}/{name}", place.name) };
-            let metadata = self.handle().metadata(self.target(&path).ok()?.path);
-            // A name that is not Unicode cannot be opened from here, but should not seem to be missing.
-            let metadata = metadata.or_else(|_| entry.metadata()).ok()?;
-            let modified = metadata.modified().ok().map(cap_std::time::SystemTime::into_std);
-            Some(Entry { name, path, is_folder: metadata.is_dir(), bytes: metadata.len(), modified })
-        };
-        let found = self.handle().read_dir(&place.path).map_err(|error| place.failure(&error))?;
-        let mut entries = Vec::from_iter(found.filter_map(entry));
+        let folder = self.target(path)?;
+        let children = self.handle().read_dir(&folder.path).map_err(|error| folder.failure(&error))?;
+        let mut entries: Vec<Entry> = children.flatten().filter_map(|child| describe(self, &folder, &child)).collect();
         entries.sort_by_cached_key(|entry| (!entry.is_folder, entry.name.to_lowercase()));
         Ok(entries)
     }
 
     /// The length and the content of a file. One that is too large for file tools is not searched for keys.
     pub fn content(&self, path: &str) -> Result<(u64, Box<dyn Read + Send>), Failure> {
-        let place = self.target(path)?;
-        let failed = |error: io::Error| place.failure(&error);
-        let metadata = self.handle().metadata(&place.path).map_err(failed)?;
+        let target = self.target(path)?;
+        let failed = |error: io::Error| target.failure(&error);
+        let metadata = self.handle().metadata(&target.path).map_err(failed)?;
         if metadata.is_file() && metadata.len() > MOST_FILE_BYTES {
-            let file = self.handle().open(&place.path).map_err(failed)?;
+            let file = self.handle().open(&target.path).map_err(failed)?;
             return Ok((metadata.len(), Box::new(file.take(metadata.len()))));
         }
         let bytes = self.read_bytes(path)?;
@@ -55,25 +48,48 @@ impl Workspace {
 
     /// Stores a file, and returns its path. Unless it `replaces`, a name that is taken gets a number.
     pub fn receive(&self, path: &str, bytes: &[u8], replaces: bool) -> Result<String, Failure> {
-        let wanted = self.target(path)?.name;
-        let extension = Path::new(&wanted).extension().map_or(0, |extension| extension.len() + 1);
-        let (stem, extension) = wanted.split_at(wanted.len() - extension);
-        let numbered = (2..MOST_NAMESAKES).map(|number| format!("{stem} ({number}){extension}"));
-        let free = std::iter::once(wanted.clone()).chain(numbered).find(|name| replaces || !self.handle().exists(name));
-        let name = free.filter(|_| wanted != ".").ok_or_else(|| Failure("Give the file another name.".to_owned()))?;
-        save(self, &name, bytes, String::new()).map(|_| name)
+        let no_name = || Failure("Give the file another name.".to_owned());
+        let mut name = self.target(path)?.name;
+        if name == "." {
+            return Err(no_name());
+        }
+        if !replaces && self.handle().exists(&name) {
+            name = free_numbered_name(self, &name).ok_or_else(no_name)?;
+        }
+        save(self, &name, bytes, String::new())?;
+        Ok(name)
     }
 
     pub fn make_folder(&self, path: &str) -> Result<(), Failure> {
-        let place = self.target(path)?;
-        self.handle().create_dir_all(&place.path).map_err(|error| place.failure(&error))
+        let target = self.target(path)?;
+        self.handle().create_dir_all(&target.path).map_err(|error| target.failure(&error))
     }
 
     /// Removes a file, a link or an empty folder.
     pub fn discard(&self, path: &str) -> Result<(), Failure> {
-        let (place, handle) = (self.entry(path)?, self.handle());
-        let is_folder = handle.symlink_metadata(&place.path).is_ok_and(|metadata| metadata.is_dir());
-        let removed = if is_folder { handle.remove_dir(&place.path) } else { handle.remove_file(&place.path) };
-        removed.map_err(|error| place.failure(&error))
+        let target = self.entry(path)?;
+        let handle = self.handle();
+        let is_folder = handle.symlink_metadata(&target.path).is_ok_and(|metadata| metadata.is_dir());
+        let removed = if is_folder { handle.remove_dir(&target.path) } else { handle.remove_file(&target.path) };
+        removed.map_err(|error| target.failure(&error))
     }
+}
+
+/// `None` if this `child` of `folder` is off limits.
+fn describe(workspace: &Workspace, folder: &WorkspacePath, child: &DirEntry) -> Option<Entry> {
+    let name = child.file_name().to_string_lossy().into_owned();
+    let path = if folder.name == "." { name.clone() } else { format!("{}/{name}", folder.name) };
+    let target = workspace.target(&path).ok()?;
+    // A name that is not Unicode cannot be opened from here, but should not seem to be missing.
+    let metadata = workspace.handle().metadata(&target.path).or_else(|_| child.metadata()).ok()?;
+    let modified = metadata.modified().ok().map(cap_std::time::SystemTime::into_std);
+    Some(Entry { name, path, is_folder: metadata.is_dir(), bytes: metadata.len(), modified })
+}
+
+/// For `a.txt`, the first of `a (2).txt`, `a (3).txt` and so on that does not exist.
+fn free_numbered_name(workspace: &Workspace, taken: &str) -> Option<String> {
+    let extension_length = Path::new(taken).extension().map_or(0, |extension| extension.len() + 1);
+    let (stem, extension) = taken.split_at(taken.len() - extension_length);
+    let mut names = (2..NAME_NUMBER_LIMIT).map(|number| format!("{stem} ({number}){extension}"));
+    names.find(|name| !workspace.handle().exists(name))
 }

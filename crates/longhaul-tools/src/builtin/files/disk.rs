@@ -8,14 +8,16 @@ use cap_std::fs::{Dir, File, Metadata, OpenOptions};
 
 use super::fingerprint;
 
-const RENAME_ATTEMPTS: u32 = 8;
+const MAX_ATTEMPTS: u32 = 8;
+const FIRST_RETRY_DELAY: Duration = Duration::from_millis(10);
+const STAGING_HASH_DIGITS: usize = 12;
 
 /// Where `path`'s next content is put together. The name is always the same, so a crash leaves at most one behind,
 /// and the repeat after the crash clears it.
 fn staging(handle: &Dir, path: &Path) -> io::Result<PathBuf> {
     make_parent(handle, path)?;
-    let staged = path
-        .with_file_name(format!(".longhaul-{}.tmp", &fingerprint::of_bytes(path.as_os_str().as_encoded_bytes())[..12]));
+    let hash = fingerprint::of_bytes(path.as_os_str().as_encoded_bytes());
+    let staged = path.with_file_name(format!(".longhaul-{}.tmp", &hash[..STAGING_HASH_DIGITS]));
     match remove(handle, &staged) {
         Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error),
         _ => Ok(staged),
@@ -27,13 +29,20 @@ pub(super) fn folder_of(path: &Path) -> &Path {
 }
 
 pub(super) fn make_parent(handle: &Dir, path: &Path) -> io::Result<()> {
-    path.parent().filter(|parent| !parent.as_os_str().is_empty()).map_or(Ok(()), |parent| handle.create_dir_all(parent))
+    match path.parent() {
+        Some(parent) if !parent.as_os_str().is_empty() => handle.create_dir_all(parent),
+        _ => Ok(()),
+    }
 }
 
 /// Has `fill` make something at a staging path, and then puts it at `path`.
 pub(super) fn stage(handle: &Dir, path: &Path, fill: impl FnOnce(&Path) -> io::Result<()>) -> io::Result<()> {
     let staged = staging(handle, path)?;
-    fill(&staged).and_then(|()| rename(handle, &staged, path)).inspect_err(|_| drop(remove(handle, &staged)))
+    let result = fill(&staged).and_then(|()| rename(handle, &staged, path));
+    if result.is_err() {
+        let _ = remove(handle, &staged);
+    }
+    result
 }
 
 /// Gives `path` new content, keeping its mode and owner.
@@ -50,7 +59,7 @@ pub(super) fn replace(handle: &Dir, path: &Path, bytes: &[u8]) -> io::Result<()>
 }
 
 pub(super) fn rename(handle: &Dir, from: &Path, to: &Path) -> io::Result<()> {
-    patiently(is_held_open, || handle.rename(from, handle, to))?;
+    retry_while_held_open(|| handle.rename(from, handle, to))?;
     // Not every platform can sync a folder; where it cannot, the rename is as durable as it gets.
     let _ = handle.open(folder_of(to)).and_then(|folder| folder.sync_all());
     Ok(())
@@ -58,16 +67,18 @@ pub(super) fn rename(handle: &Dir, from: &Path, to: &Path) -> io::Result<()> {
 
 pub(super) fn remove(handle: &Dir, path: &Path) -> io::Result<()> {
     let is_folder = handle.symlink_metadata(path)?.is_dir();
-    patiently(is_held_open, || if is_folder { handle.remove_dir_all(path) } else { handle.remove_file(path) })
+    retry_while_held_open(|| if is_folder { handle.remove_dir_all(path) } else { handle.remove_file(path) })
 }
 
-/// Tries `attempt` for a little over a second while it fails for a reason that passes.
-fn patiently(passes: impl Fn(&io::Error) -> bool, mut attempt: impl FnMut() -> io::Result<()>) -> io::Result<()> {
-    for round in 1..RENAME_ATTEMPTS {
+/// Repeats `attempt` for a little over a second, as long as it fails because the file is held open.
+fn retry_while_held_open(mut attempt: impl FnMut() -> io::Result<()>) -> io::Result<()> {
+    let mut delay = FIRST_RETRY_DELAY;
+    for _ in 1..MAX_ATTEMPTS {
         match attempt() {
-            Err(error) if passes(&error) => std::thread::sleep(Duration::from_millis(5 << round)),
+            Err(error) if is_held_open(&error) => std::thread::sleep(delay),
             outcome => return outcome,
         }
+        delay *= 2;
     }
     attempt()
 }
@@ -82,12 +93,14 @@ fn is_held_open(error: &io::Error) -> bool {
     on_windows || error.kind() == io::ErrorKind::ResourceBusy
 }
 
-/// Only root may give a file away, and for anyone else it is theirs already or their group's.
+/// Only root may change a file's owner. For anyone else, this keeps at least the group.
 #[cfg(unix)]
 fn keep_owner(file: &File, old: &Metadata) {
     use cap_std::fs::MetadataExt;
     use std::os::unix::fs::fchown;
-    let _ = fchown(file, Some(old.uid()), Some(old.gid())).or_else(|_| fchown(file, None, Some(old.gid())));
+    if fchown(file, Some(old.uid()), Some(old.gid())).is_err() {
+        let _ = fchown(file, None, Some(old.gid()));
+    }
 }
 
 #[cfg(not(unix))]
@@ -105,13 +118,14 @@ mod tests {
         let held = || {
             if start.elapsed() < Duration::from_millis(200) { Err(io::ErrorKind::ResourceBusy.into()) } else { Ok(()) }
         };
-        assert!(patiently(is_held_open, held).is_ok());
+        assert!(retry_while_held_open(held).is_ok());
 
         let mut attempts = 0;
-        let missing = patiently(is_held_open, || {
+        let missing = retry_while_held_open(|| {
             attempts += 1;
             Err(io::ErrorKind::NotFound.into())
         });
-        assert_eq!((missing.unwrap_err().kind(), attempts), (io::ErrorKind::NotFound, 1));
+        assert_eq!(missing.unwrap_err().kind(), io::ErrorKind::NotFound);
+        assert_eq!(attempts, 1);
     }
 }

@@ -1,4 +1,4 @@
-//! A text file's form, so that it can be written back as it was found.
+//! A text file's encoding, byte order mark and line endings, so that it can be written back as it was found.
 
 use std::borrow::Cow;
 
@@ -11,18 +11,18 @@ use crate::workspace::WorkspacePath;
 const BINARY_SNIFF_BYTES: usize = 8192;
 
 /// The text in `bytes`, unless they are not text.
-pub(crate) fn decode<'a>(place: &WorkspacePath, bytes: &'a [u8]) -> Result<(Cow<'a, str>, Form), Failure> {
+pub(crate) fn decode<'a>(file: &WorkspacePath, bytes: &'a [u8]) -> Result<(Cow<'a, str>, TextFormat), Failure> {
     let (text, encoding) = text::decode(bytes);
     // After decoding, because UTF-16 is full of zero bytes.
     if text.as_bytes().iter().take(BINARY_SNIFF_BYTES).any(|byte| *byte == 0) || text.starts_with("%PDF-") {
         return Err(Failure(format!(
             "{} is not text ({} bytes); a program run with shell may read it.",
-            place.name,
+            file.name,
             bytes.len()
         )));
     }
-    let form = Form { encoding, bom: Encoding::for_bom(bytes).is_some(), crlf: mostly_crlf(&text) };
-    Ok((text, form))
+    let format = TextFormat { encoding, bom: Encoding::for_bom(bytes).is_some(), crlf: mostly_crlf(&text) };
+    Ok((text, format))
 }
 
 pub(super) fn mostly_crlf(text: &str) -> bool {
@@ -36,13 +36,13 @@ pub(super) fn with_endings(text: &str, crlf: bool) -> String {
 }
 
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Form {
+pub(crate) struct TextFormat {
     pub(crate) encoding: &'static Encoding,
     bom: bool,
     pub(super) crlf: bool,
 }
 
-impl Form {
+impl TextFormat {
     /// Whether the bytes themselves prove the encoding. Any other is a guess.
     pub(super) fn is_unicode(self) -> bool {
         self.bom || self.encoding == UTF_8
@@ -57,6 +57,6 @@ impl Form {
             return Some(text.encode_utf16().flat_map(bytes).collect());
         }
         let (bytes, _, lossy) = self.encoding.encode(&text);
-        (!lossy).then(|| bytes.into_owned())
+        if lossy { None } else { Some(bytes.into_owned()) }
     }
 }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use longhaul_core::text;
 use similar::{Algorithm, DiffOp, capture_diff_slices_deadline, group_diff_ops};
 
-const MOST_TOKENS: u64 = 140;
+const MAX_TOKENS: u64 = 140;
 const CHANGED_LINE_TOKENS: u64 = 60;
 const CONTEXT_LINE_TOKENS: u64 = 24;
 const DIFF_TIME: Duration = Duration::from_millis(250);
@@ -28,7 +28,7 @@ pub(super) fn changed_lines(old: &str, new: &str) -> String {
                 }
             };
             let numbered = format!("\n{}: {part}", index + 1);
-            if text::tokens(&shown) + text::tokens(&numbered) > MOST_TOKENS {
+            if text::tokens(&shown) + text::tokens(&numbered) > MAX_TOKENS {
                 shown.push_str("\n[the rest is not shown]");
                 return shown;
             }

@@ -4,49 +4,50 @@ use std::collections::HashSet;
 
 use encoding_rs::UTF_8;
 
-use super::encoding::{Form, decode};
+use super::encoding::{TextFormat, decode};
 use super::fingerprint;
 use crate::workspace::WorkspacePath;
 use crate::{Failure, Workspace};
 
 /// How many characters beyond ASCII it takes to tell GBK, Big5 and their like apart.
-const TELLING_WIDE_CHARACTERS: usize = 6;
+const ENOUGH_MULTI_BYTE_CHARACTERS: usize = 6;
 /// The encodings of one byte a character share many of their letters, so they take more.
-const TELLING_NARROW_CHARACTERS: usize = 40;
-/// What bytes that mean nothing in a file's encoding are read as.
+const ENOUGH_SINGLE_BYTE_CHARACTERS: usize = 40;
+/// The character that stands for stray bytes, which are those that are invalid in the file's encoding.
 const STRAY: char = char::REPLACEMENT_CHARACTER;
 
-pub(super) struct Existing {
+pub(super) struct ExistingFile {
     pub(super) text: String,
-    pub(super) form: Form,
+    pub(super) format: TextFormat,
     pub(super) hash: String,
     bytes: Vec<u8>,
 }
 
-impl Existing {
-    pub(super) fn load(workspace: &Workspace, place: &WorkspacePath) -> Result<Self, Failure> {
-        let bytes = workspace.read(place)?;
+impl ExistingFile {
+    pub(super) fn load(workspace: &Workspace, file: &WorkspacePath) -> Result<Self, Failure> {
+        let bytes = workspace.read(file)?;
         // Replacing a file by rename would not notice.
-        if workspace.handle().metadata(&place.path).is_ok_and(|metadata| metadata.permissions().readonly()) {
-            return Err(Failure(format!("Not done: {} is read-only.", place.name)));
+        if workspace.handle().metadata(&file.path).is_ok_and(|metadata| metadata.permissions().readonly()) {
+            return Err(Failure(format!("Not done: {} is read-only.", file.name)));
         }
-        let (text, form) = decode(place, &bytes)?;
+        let (text, format) = decode(file, &bytes)?;
         let text = text.into_owned();
-        Ok(Self { text, form, hash: fingerprint::of_bytes(&bytes), bytes })
+        Ok(Self { text, format, hash: fingerprint::of_bytes(&bytes), bytes })
     }
 
-    pub(super) fn load_if_any(workspace: &Workspace, place: &WorkspacePath) -> Result<Option<Self>, Failure> {
-        if !workspace.handle().exists(&place.path) {
+    pub(super) fn load_if_any(workspace: &Workspace, file: &WorkspacePath) -> Result<Option<Self>, Failure> {
+        if !workspace.handle().exists(&file.path) {
             return Ok(None);
         }
-        Self::load(workspace, place).map(Some)
+        Self::load(workspace, file).map(Some)
     }
 
-    /// The bytes of `text`, a changed version of this file, if no other byte would change and none is a mere guess.
-    pub(super) fn encode_changed(&self, place: &WorkspacePath, text: &str) -> Result<Vec<u8>, Failure> {
-        let name = &place.name;
-        let encoding = self.form.encoding.name();
-        if self.form.encode(&self.text).as_ref() != Some(&self.bytes) {
+    /// Encodes `text`, a changed version of this file. Fails if that would alter bytes outside the change, or if the
+    /// bytes of a new character would rest on a weak guess at the encoding.
+    pub(super) fn encode_changed(&self, file: &WorkspacePath, text: &str) -> Result<Vec<u8>, Failure> {
+        let name = &file.name;
+        let encoding = self.format.encoding.name();
+        if self.format.encode(&self.text).as_ref() != Some(&self.bytes) {
             return self.with_stray_bytes(text).ok_or_else(|| {
                 Failure(format!(
                     "Not done: {name} has bytes that are not valid {encoding}, which this change would damage. \
@@ -54,7 +55,7 @@ impl Existing {
                 ))
             });
         }
-        let Some(bytes) = self.form.encode(text) else {
+        let Some(bytes) = self.format.encode(text) else {
             return Err(Failure(format!(
                 "Not done: {name} is in {encoding}, which lacks a character of the new text. Do without it, or \
                  convert the file to UTF-8 first."
@@ -69,16 +70,19 @@ impl Existing {
         Ok(bytes)
     }
 
-    /// A character of `text` for whose bytes there is only a weak guess at the encoding to go by.
+    /// If the file shows too little to be sure of its encoding, the first character of `text` that is new to it.
     fn first_guessed_character(&self, text: &str) -> Option<char> {
-        if self.form.is_unicode() {
+        if self.format.is_unicode() {
             return None;
         }
         let present: Vec<char> = self.text.chars().filter(|character| !character.is_ascii()).collect();
-        let telling =
-            if self.form.encoding.is_single_byte() { TELLING_NARROW_CHARACTERS } else { TELLING_WIDE_CHARACTERS };
+        let enough = if self.format.encoding.is_single_byte() {
+            ENOUGH_SINGLE_BYTE_CHARACTERS
+        } else {
+            ENOUGH_MULTI_BYTE_CHARACTERS
+        };
         // Signs such as a no-break space are the same in many encodings, and tell nothing.
-        if present.iter().filter(|character| character.is_alphabetic()).count() >= telling {
+        if present.iter().filter(|character| character.is_alphabetic()).count() >= enough {
             return None;
         }
         let present: HashSet<char> = present.into_iter().collect();
@@ -87,7 +91,7 @@ impl Existing {
 
     /// `text` in UTF-8, with the file's own bytes back in the place of each [`STRAY`], if it is clear which are which.
     fn with_stray_bytes(&self, text: &str) -> Option<Vec<u8>> {
-        if self.form.encoding != UTF_8 {
+        if self.format.encoding != UTF_8 {
             return None;
         }
         let mut strays: Vec<&[u8]> = Vec::new();
@@ -97,6 +101,7 @@ impl Existing {
                 strays.push(chunk.invalid());
             }
         }
+
         let wanted = text.matches(STRAY).count();
         if wanted < strays.len() {
             // Some were edited out. Those that are left must lie before and after all that was changed.
@@ -110,7 +115,9 @@ impl Existing {
         if wanted != strays.len() {
             return None;
         }
-        let mut bytes = self.form.encode("")?;
+
+        // This is the byte order mark, if the file has one.
+        let mut bytes = self.format.encode("")?;
         let mut strays = strays.into_iter();
         for piece in text.split(STRAY) {
             bytes.extend_from_slice(piece.as_bytes());
@@ -120,7 +127,7 @@ impl Existing {
     }
 }
 
-/// How many of the characters that two texts begin with alike are [`STRAY`].
+/// How often [`STRAY`] occurs in the common prefix of two texts.
 fn shared_strays(old: impl Iterator<Item = char>, new: impl Iterator<Item = char>) -> usize {
     old.zip(new).take_while(|(old, new)| old == new).filter(|(old, _)| *old == STRAY).count()
 }

@@ -12,8 +12,8 @@ use super::disk;
 use crate::workspace::WorkspacePath;
 use crate::{Failure, Workspace};
 
-const PATIENCE: Duration = Duration::from_secs(60);
-const PAUSE: Duration = Duration::from_millis(2);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(60);
+const POLL_INTERVAL: Duration = Duration::from_millis(2);
 
 /// Held until it is dropped.
 pub(super) struct Lock {
@@ -22,15 +22,15 @@ pub(super) struct Lock {
 
 impl Lock {
     /// Makes the file's folder if need be.
-    pub(super) fn for_writing(workspace: &Workspace, place: &WorkspacePath) -> Result<Self, Failure> {
-        disk::make_parent(workspace.handle(), &place.path).map_err(|error| place.failure(&error))?;
-        Self::take(workspace, std::slice::from_ref(place))
+    pub(super) fn for_writing(workspace: &Workspace, target: &WorkspacePath) -> Result<Self, Failure> {
+        disk::make_parent(workspace.handle(), &target.path).map_err(|error| target.failure(&error))?;
+        Self::take(workspace, std::slice::from_ref(target))
     }
 
-    /// The folders of `places` should exist.
-    pub(super) fn take(workspace: &Workspace, places: &[WorkspacePath]) -> Result<Self, Failure> {
+    /// The folders of `targets` should exist.
+    pub(super) fn take(workspace: &Workspace, targets: &[WorkspacePath]) -> Result<Self, Failure> {
         // Every run takes them in the same order, so no two wait for each other.
-        let folders: BTreeSet<_> = places.iter().map(|place| disk::folder_of(&place.path)).collect();
+        let folders: BTreeSet<_> = targets.iter().map(|target| disk::folder_of(&target.path)).collect();
         let locked: io::Result<Vec<File>> =
             folders.into_iter().map(|folder| wait_for(workspace.handle().open(folder)?.into_std())).collect();
         let locked = match locked {
@@ -40,7 +40,7 @@ impl Lock {
         };
         match locked {
             Ok(files) => Ok(Self { _files: files }),
-            Err(error) => Err(Failure(format!("Not done: {} could not be locked: {error}.", places[0].name))),
+            Err(error) => Err(Failure(format!("Not done: {} could not be locked: {error}.", targets[0].name))),
         }
     }
 }
@@ -51,14 +51,14 @@ fn lock_in_home(workspace: &Workspace) -> io::Result<File> {
     wait_for(File::options().write(true).create(true).truncate(false).open(folder.join("file-tools"))?)
 }
 
-/// Any program may hold such a lock, and for any time, so the wait has an end.
+/// Any program may hold such a lock, and for any time, so the wait is limited.
 fn wait_for(file: File) -> io::Result<File> {
-    let deadline = Instant::now() + PATIENCE;
+    let deadline = Instant::now() + LOCK_TIMEOUT;
     loop {
         match file.try_lock() {
             Ok(()) => return Ok(file),
             Err(TryLockError::Error(error)) => return Err(error),
-            Err(TryLockError::WouldBlock) if Instant::now() < deadline => std::thread::sleep(PAUSE),
+            Err(TryLockError::WouldBlock) if Instant::now() < deadline => std::thread::sleep(POLL_INTERVAL),
             Err(TryLockError::WouldBlock) => {
                 return Err(io::Error::new(
                     io::ErrorKind::TimedOut,

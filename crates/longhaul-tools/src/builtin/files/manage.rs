@@ -9,7 +9,7 @@ use longhaul_core::text;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{disk, fingerprint, missing};
+use super::{change, disk, fingerprint, missing};
 use crate::workspace::WorkspacePath;
 use crate::{Context, Failure, Plan, Workspace};
 
@@ -38,68 +38,96 @@ pub(super) struct DeleteFile {
 
 /// What is to be moved, copied or deleted.
 struct Source {
-    place: WorkspacePath,
+    location: WorkspacePath,
     hash: String,
     /// `None` for anything but a folder.
     contents: Option<Vec<(PathBuf, Metadata)>>,
 }
 
 impl Source {
-    /// What is off limits by itself is off limits as part of a folder too.
-    fn load(workspace: &Workspace, place: WorkspacePath) -> Result<Self, Failure> {
-        if place.name == "." {
+    /// Fails if it is off limits, or is a folder that holds anything which is.
+    fn load(workspace: &Workspace, location: WorkspacePath) -> Result<Self, Failure> {
+        if location.name == "." {
             return Err(Failure("Not done: that is the workspace itself.".to_owned()));
         }
-        missing::require(workspace, &place)?;
-        let failed = |error: io::Error| place.failure(&error);
-        let metadata = workspace.handle().symlink_metadata(&place.path).map_err(failed)?;
-        let contents = metadata
-            .is_dir()
-            .then(|| fingerprint::contents(workspace.handle(), &place.path))
-            .transpose()
-            .map_err(failed)?;
-        let inner = contents.iter().flatten().map(|(path, metadata)| (place.path.join(path), metadata));
-        for (path, metadata) in inner.chain([(place.path.clone(), &metadata)]) {
-            let whole = workspace.root().join(&path);
-            let holds_key = || (metadata.is_file() && workspace.holds_keys(&path)).then_some("it holds a key");
-            if let Some(why) = workspace.protection(&whole).or_else(holds_key) {
-                return Err(Failure(format!(
-                    "Not done: {} is off limits to file tools: {why}.",
-                    workspace.found(&whole).name
-                )));
-            }
+        missing::require(workspace, &location)?;
+
+        let failed = |error: io::Error| location.failure(&error);
+        let metadata = workspace.handle().symlink_metadata(&location.path).map_err(failed)?;
+        let contents = if metadata.is_dir() {
+            Some(fingerprint::contents(workspace.handle(), &location.path).map_err(failed)?)
+        } else {
+            None
+        };
+        for (inner, metadata) in contents.iter().flatten() {
+            refuse_protected(workspace, &location.path.join(inner), metadata)?;
         }
-        let hash = fingerprint::of_place(workspace, &place)?.unwrap_or_default();
-        Ok(Self { place, hash, contents })
+        refuse_protected(workspace, &location.path, &metadata)?;
+
+        let hash = fingerprint::of_path(workspace, &location)?.unwrap_or_default();
+        Ok(Self { location, hash, contents })
     }
 
     fn describe(&self) -> String {
         match &self.contents {
             Some(contents) => {
                 let files = contents.iter().filter(|(_, metadata)| !metadata.is_dir()).count();
-                format!("{}/ ({})", self.place.name, text::count(files as u64, "file"))
+                format!("{}/ ({})", self.location.name, text::count(files as u64, "file"))
             }
-            None => self.place.name.clone(),
+            None => self.location.name.clone(),
         }
     }
 
     fn removed(&self) -> FileChange {
-        FileChange { path: self.place.name.clone(), before: Some(self.hash.clone()), after: None }
+        FileChange { path: self.location.name.clone(), before: Some(self.hash.clone()), after: None }
     }
 
-    /// Where it may go, and the change that putting it there is.
+    /// Checks that it may go to `to`. Returns that path, and the change that putting it there makes.
     fn destination(&self, workspace: &Workspace, to: &str) -> Result<(WorkspacePath, FileChange), Failure> {
-        let place = workspace.entry(to)?;
-        if workspace.handle().symlink_metadata(&place.path).is_ok() || to.ends_with('/') && self.contents.is_none() {
+        let target = workspace.entry(to)?;
+        let exists = workspace.handle().symlink_metadata(&target.path).is_ok();
+        let names_folder_for_file = to.ends_with('/') && self.contents.is_none();
+        if exists || names_folder_for_file {
             return Err(Failure(format!(
                 "Not done: {to} exists, or is a folder's name. Give the whole new path, or delete it first."
             )));
-        } else if place.path.starts_with(&self.place.path) {
-            return Err(Failure(format!("Not done: {} lies inside {}.", place.name, self.place.name)));
         }
-        let change = FileChange { path: place.name.clone(), before: None, after: Some(self.hash.clone()) };
-        Ok((place, change))
+        if target.path.starts_with(&self.location.path) {
+            return Err(Failure(format!("Not done: {} lies inside {}.", target.name, self.location.name)));
+        }
+        let created = FileChange { path: target.name.clone(), before: None, after: Some(self.hash.clone()) };
+        Ok((target, created))
     }
+
+    fn copy_to(&self, handle: &Dir, destination: &Path) -> io::Result<()> {
+        let mut pairs = vec![(self.location.path.clone(), destination.to_owned())];
+        for (inner, _) in self.contents.iter().flatten() {
+            pairs.push((self.location.path.join(inner), destination.join(inner)));
+        }
+        for (from, to) in &pairs {
+            copy_one(handle, from, to)?;
+        }
+
+        // Folders get their modes last, because one may be read-only.
+        for (from, to) in pairs.iter().rev() {
+            let metadata = handle.symlink_metadata(from)?;
+            if metadata.is_dir() {
+                handle.set_permissions(to, metadata.permissions())?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Fails if `path`, which starts at the workspace's root, is off limits by its name or its content.
+fn refuse_protected(workspace: &Workspace, path: &Path, metadata: &Metadata) -> Result<(), Failure> {
+    let absolute = workspace.root().join(path);
+    let why = match workspace.protection(&absolute) {
+        Some(why) => why,
+        None if metadata.is_file() && workspace.holds_keys(path) => "it holds a key",
+        None => return Ok(()),
+    };
+    Err(Failure(format!("Not done: {} is off limits to file tools: {why}.", workspace.found(&absolute).name)))
 }
 
 pub(super) fn move_file(MoveFile { from, to }: MoveFile, context: &Context<'_>) -> Result<Plan, Failure> {
@@ -107,14 +135,11 @@ pub(super) fn move_file(MoveFile { from, to }: MoveFile, context: &Context<'_>) 
     let source = Source::load(workspace, workspace.entry(&from)?)?;
     let (to, created) = source.destination(workspace, &to)?;
     let what = format!("{} to {}", source.describe(), to.name);
-    let (changes, summary) = (vec![source.removed(), created], format!("Moved {what}."));
-    Ok(fingerprint::change(
-        workspace,
-        changes,
-        move || format!("Move {what}"),
-        summary,
-        move |handle| disk::rename(handle, &source.place.path, &to.path),
-    ))
+    let changes = vec![source.removed(), created];
+    let summary = format!("Moved {what}.");
+    let preview = move || format!("Move {what}");
+    let apply = move |handle: &Dir| disk::rename(handle, &source.location.path, &to.path);
+    Ok(change::plan(workspace, changes, preview, summary, apply))
 }
 
 pub(super) fn copy_file(CopyFile { from, to }: CopyFile, context: &Context<'_>) -> Result<Plan, Failure> {
@@ -123,25 +148,9 @@ pub(super) fn copy_file(CopyFile { from, to }: CopyFile, context: &Context<'_>) 
     let (to, created) = source.destination(workspace, &to)?;
     let what = format!("{} to {}", source.describe(), to.name);
     let summary = format!("Copied {what}.");
-    Ok(fingerprint::change(
-        workspace,
-        vec![created],
-        move || format!("Copy {what}"),
-        summary,
-        move |handle| {
-            let from = &source.place.path;
-            disk::stage(handle, &to.path, |staged| {
-                let inner = source.contents.iter().flatten().map(|(inner, _)| (from.join(inner), staged.join(inner)));
-                let pairs: Vec<_> = [(from.clone(), staged.to_owned())].into_iter().chain(inner).collect();
-                pairs.iter().try_for_each(|(from, to)| copy_one(handle, from, to))?;
-                // Folders get their modes last, because one may be read-only.
-                pairs.iter().rev().try_for_each(|(from, to)| match handle.symlink_metadata(from)? {
-                    folder if folder.is_dir() => handle.set_permissions(to, folder.permissions()),
-                    _ => Ok(()),
-                })
-            })
-        },
-    ))
+    let preview = move || format!("Copy {what}");
+    let apply = move |handle: &Dir| disk::stage(handle, &to.path, |staged| source.copy_to(handle, staged));
+    Ok(change::plan(workspace, vec![created], preview, summary, apply))
 }
 
 fn copy_one(handle: &Dir, from: &Path, to: &Path) -> io::Result<()> {
@@ -163,14 +172,16 @@ fn copy_one(handle: &Dir, from: &Path, to: &Path) -> io::Result<()> {
 }
 
 pub(super) fn delete_file(DeleteFile { path }: DeleteFile, context: &Context<'_>) -> Result<Plan, Failure> {
-    let source = Source::load(context.workspace, context.workspace.entry(&path)?)?;
-    let what = source.describe();
-    let (changes, summary) = (vec![source.removed()], format!("Deleted {what}."));
-    let delete = move |handle: &Dir| disk::remove(handle, &source.place.path);
-    Ok(fingerprint::change(context.workspace, changes, move || format!("Delete {what}"), summary, delete))
+    plan_deletion(context, path)
 }
 
-/// The plan of deleting `path`.
-pub(crate) fn remove(context: &Context<'_>, path: String) -> Result<Plan, Failure> {
-    delete_file(DeleteFile { path }, context)
+pub(crate) fn plan_deletion(context: &Context<'_>, path: String) -> Result<Plan, Failure> {
+    let workspace = context.workspace;
+    let source = Source::load(workspace, workspace.entry(&path)?)?;
+    let what = source.describe();
+    let changes = vec![source.removed()];
+    let summary = format!("Deleted {what}.");
+    let preview = move || format!("Delete {what}");
+    let apply = move |handle: &Dir| disk::remove(handle, &source.location.path);
+    Ok(change::plan(workspace, changes, preview, summary, apply))
 }

@@ -2,14 +2,16 @@
 
 use std::io::ErrorKind;
 
-use super::survey::{Found, Survey};
+use super::scan::{Scan, ScanEntry};
 use crate::workspace::WorkspacePath;
 use crate::{Failure, Workspace};
 
-const MOST_ENTRIES: usize = 5000;
-const MOST_NAMED: usize = 5;
+const MAX_ENTRIES: usize = 5000;
+const MAX_NAMED: usize = 5;
 /// The Jaro-Winkler similarity from which a name is worth mentioning.
-const LEAST_LIKENESS: f64 = 0.85;
+const MIN_SIMILARITY: f64 = 0.85;
+/// The similarity given to a name that differs only in its extension.
+const SAME_STEM_SIMILARITY: f64 = 0.99;
 
 pub(super) struct Missing {
     pub(super) failure: Failure,
@@ -17,67 +19,76 @@ pub(super) struct Missing {
     pub(super) namesake: Option<String>,
 }
 
-/// Fails if nothing is at `place`.
-pub(super) fn require(workspace: &Workspace, place: &WorkspacePath) -> Result<(), Failure> {
-    match check(workspace, place) {
+/// Fails if nothing is at `target`.
+pub(super) fn require(workspace: &Workspace, target: &WorkspacePath) -> Result<(), Failure> {
+    match check(workspace, target) {
         Some(missing) => Err(missing.failure),
         None => Ok(()),
     }
 }
 
-/// `None` if something is at `place`.
-pub(super) fn check(workspace: &Workspace, place: &WorkspacePath) -> Option<Missing> {
-    if workspace.handle().symlink_metadata(&place.path).err()?.kind() != ErrorKind::NotFound {
+/// `None` if something is at `target`.
+pub(super) fn check(workspace: &Workspace, target: &WorkspacePath) -> Option<Missing> {
+    if workspace.handle().symlink_metadata(&target.path).err()?.kind() != ErrorKind::NotFound {
         return None;
     }
-    let survey = Survey::take(workspace, MOST_ENTRIES);
-    let list = |entries: &[&Found]| {
-        let labels: Vec<String> = entries.iter().take(MOST_NAMED).map(|entry| entry.label(workspace)).collect();
+    let scan = Scan::run(workspace, MAX_ENTRIES);
+    let hint = hint(workspace, &scan, &target.name);
+    let failure = Failure(format!("{} does not exist.{hint}", target.name));
+    Some(Missing { failure, namesake: only_namesake(&scan, &target.name) })
+}
+
+/// A sentence that names the entries most like `path`, or failing that, any files that exist.
+fn hint(workspace: &Workspace, scan: &Scan, path: &str) -> String {
+    let list = |entries: &[&ScanEntry]| {
+        let labels: Vec<String> = entries.iter().take(MAX_NAMED).map(|entry| entry.label(workspace)).collect();
         labels.join(", ")
     };
-    let nearest = nearest(&survey, &place.name);
-    let files: Vec<&Found> = survey.files().collect();
-    let hint = if !nearest.is_empty() {
+    let nearest = nearest(scan, path);
+    let files: Vec<&ScanEntry> = scan.files().collect();
+    if !nearest.is_empty() {
         format!(" Nearest: {}", list(&nearest))
     } else if files.is_empty() {
         String::new()
-    } else if files.len() > MOST_NAMED || !survey.is_complete() {
+    } else if files.len() > MAX_NAMED || !scan.is_complete() {
         format!(" Some files that do: {}", list(&files))
     } else {
         format!(" Files that do: {}", list(&files))
-    };
-    let wanted = last_part(&place.name);
-    let namesakes: Vec<&Found> = survey.files().filter(|file| last_part(&file.name) == wanted).collect();
-    let namesake = match namesakes.as_slice() {
-        [only] if survey.is_complete() => Some(only.name.clone()),
+    }
+}
+
+fn only_namesake(scan: &Scan, path: &str) -> Option<String> {
+    let wanted = last_part(path);
+    let namesakes: Vec<&ScanEntry> = scan.files().filter(|file| last_part(&file.name) == wanted).collect();
+    match namesakes.as_slice() {
+        [only] if scan.is_complete() => Some(only.name.clone()),
         _ => None,
-    };
-    Some(Missing { failure: Failure(format!("{} does not exist.{hint}", place.name)), namesake })
+    }
 }
 
 /// The entries whose names are like that of `path`, the likeliest first.
-fn nearest<'a>(survey: &'a Survey, path: &str) -> Vec<&'a Found> {
+fn nearest<'a>(scan: &'a Scan, path: &str) -> Vec<&'a ScanEntry> {
     let wanted = last_part(path);
-    let mut scored: Vec<(f64, &Found)> = Vec::new();
-    for entry in &survey.entries {
+    let mut scored: Vec<(f64, &ScanEntry)> = Vec::new();
+    for entry in &scan.entries {
         let name = last_part(&entry.name);
-        let likeness = if name == wanted {
+        let similarity = if name == wanted {
             // Above any name that is only similar. The folder decides among these.
             1.0 + strsim::sorensen_dice(&entry.name.to_lowercase(), &path.to_lowercase())
         } else if stem(&name) == stem(&wanted) {
-            0.99
+            SAME_STEM_SIMILARITY
         } else {
             strsim::jaro_winkler(&name, &wanted)
         };
-        if likeness >= LEAST_LIKENESS {
-            scored.push((likeness, entry));
+        if similarity >= MIN_SIMILARITY {
+            scored.push((similarity, entry));
         }
     }
     scored.sort_by(|a, b| b.0.total_cmp(&a.0));
     scored.into_iter().map(|(_, entry)| entry).collect()
 }
 
-/// In lower case.
+/// The file's name without its folders, in lower case.
 fn last_part(path: &str) -> String {
     path.rsplit(['/', '\\']).next().unwrap_or(path).to_lowercase()
 }

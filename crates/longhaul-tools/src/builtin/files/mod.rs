@@ -1,40 +1,44 @@
 //! The file tools.
 
-mod arrange;
 mod browse;
+mod change;
 mod disk;
 mod edit;
 mod encoding;
 mod excerpt;
 mod existing;
 pub(crate) mod fingerprint;
+mod generated;
+mod grep;
+mod list;
 mod lock;
+mod manage;
 mod missing;
 mod overview;
 mod picture;
 mod placeholder;
 mod preview;
-mod produce;
 mod read;
-mod search;
-mod survey;
+mod scan;
 mod syntax;
+mod text_change;
 mod unread;
+mod walk;
 mod write;
 
-pub(crate) use self::arrange::remove;
 pub use self::browse::Entry;
+pub use self::change::{Verdict, verify};
 #[cfg(feature = "fuzzing")]
 pub use self::edit::fuzz_edit;
 pub(crate) use self::encoding::decode;
-pub use self::fingerprint::{Verdict, verify};
+pub use self::generated::save;
+pub(crate) use self::generated::{plan_binary_write, save_new};
+pub use self::list::matching_files;
+pub(crate) use self::manage::plan_deletion;
 pub use self::picture::media_type;
-pub(crate) use self::picture::picture;
-pub use self::produce::save;
-pub(crate) use self::produce::{create, produce};
-pub use self::search::matching_files;
+pub(crate) use self::picture::prepare_picture;
 pub(crate) use self::unread::refuse_unread;
-pub(crate) use self::write::{rewrite, update};
+pub(crate) use self::write::{plan_rewrite, plan_update};
 use crate::BuiltinTool;
 
 /// A file of up to this many tokens is shown whole where that may save the model a step.
@@ -45,10 +49,10 @@ pub(crate) fn tools() -> Vec<BuiltinTool> {
         BuiltinTool::new("read_file", read::read_file),
         BuiltinTool::new("write_file", write::write_file),
         BuiltinTool::new("edit_file", write::edit_file),
-        BuiltinTool::new("list_files", search::list_files),
-        BuiltinTool::new("grep", search::grep),
-        BuiltinTool::new("move_file", arrange::move_file),
-        BuiltinTool::new("copy_file", arrange::copy_file),
-        BuiltinTool::new("delete_file", arrange::delete_file),
+        BuiltinTool::new("list_files", list::list_files),
+        BuiltinTool::new("grep", grep::grep),
+        BuiltinTool::new("move_file", manage::move_file),
+        BuiltinTool::new("copy_file", manage::copy_file),
+        BuiltinTool::new("delete_file", manage::delete_file),
     ]
 }

@@ -4,37 +4,37 @@ use std::collections::{HashMap, HashSet};
 
 use longhaul_core::text;
 
-use super::survey::Survey;
+use super::scan::Scan;
 use crate::Workspace;
 
-const MOST_ENTRIES: usize = 2000;
+const MAX_ENTRIES: usize = 2000;
 
 impl Workspace {
     /// The paths of all files, if they fit in `room` tokens; otherwise as much of the top level as does.
     pub fn overview(&self, room: u64) -> String {
-        let survey = Survey::take(self, MOST_ENTRIES);
-        if survey.is_complete() {
-            let files: Vec<String> = survey.files().map(|file| file.label(self)).collect();
+        let scan = Scan::run(self, MAX_ENTRIES);
+        if scan.is_complete() {
+            let files: Vec<String> = scan.files().map(|file| file.label(self)).collect();
             let line = files.join(", ");
             if !line.is_empty() && text::tokens(&line) <= room {
                 return line;
             }
         }
-        let is_open_ended = survey.unfinished.iter().any(|folder| folder == ".");
-        fit(&top_level(self, &survey), is_open_ended, room)
+        let is_open_ended = scan.unfinished.iter().any(|folder| folder == ".");
+        fit(&top_level(self, &scan), is_open_ended, room)
     }
 }
 
 /// Folders come first, since each stands for many files.
-fn top_level(workspace: &Workspace, survey: &Survey) -> Vec<String> {
+fn top_level(workspace: &Workspace, scan: &Scan) -> Vec<String> {
     let mut counts: HashMap<&str, u64> = HashMap::new();
-    for file in survey.files() {
+    for file in scan.files() {
         *counts.entry(first_part(&file.name)).or_default() += 1;
     }
-    let unfinished: HashSet<&str> = survey.unfinished.iter().map(|folder| first_part(folder)).collect();
+    let unfinished: HashSet<&str> = scan.unfinished.iter().map(|folder| first_part(folder)).collect();
     let mut folders = Vec::new();
     let mut files = Vec::new();
-    for entry in survey.entries.iter().filter(|entry| !entry.name.contains('/')) {
+    for entry in scan.entries.iter().filter(|entry| !entry.name.contains('/')) {
         let label = entry.label(workspace);
         let count = counts.get(entry.name.as_str()).copied().unwrap_or(0);
         if !entry.is_folder {
@@ -66,6 +66,7 @@ fn fit(items: &[String], is_open_ended: bool, room: u64) -> String {
         _ if is_open_ended => format!("and {count}+ more"),
         _ => format!("and {count} more"),
     };
+
     let Some(mut left) = room.checked_sub(text::tokens(&rest(items.len()))) else { return String::new() };
     let mut line = String::new();
     let mut left_out = 0;

@@ -10,10 +10,10 @@ use imagesize::ImageType;
 use crate::{Failure, Picture};
 
 /// What the strictest provider takes, once in base 64.
-const MOST_BYTES: usize = 3_750_000;
-const MOST_SIDE: u32 = 2000;
+const MAX_BYTES: usize = 3_750_000;
+const MAX_SIDE: u32 = 2000;
 /// A small file can claim any number of pixels.
-const MOST_DECODED_BYTES: u64 = 256 << 20;
+const MAX_DECODED_BYTES: u64 = 256 << 20;
 const JPEG_QUALITIES: [u8; 3] = [85, 60, 30];
 
 pub fn media_type(bytes: &[u8]) -> Option<&'static str> {
@@ -26,29 +26,30 @@ pub fn media_type(bytes: &[u8]) -> Option<&'static str> {
     }
 }
 
-/// `bytes` as a picture and a few words on it, if they are an image. Decoding is slow: call this where it may block.
-pub(crate) fn picture(bytes: &[u8]) -> Option<Result<(Picture, String), Failure>> {
+/// `bytes` as a picture and its caption, if they are an image. Decoding is slow: call this where it may block.
+pub(crate) fn prepare_picture(bytes: &[u8]) -> Option<Result<(Picture, String), Failure>> {
     let media_type = media_type(bytes)?;
     let format = ImageFormat::from_mime_type(media_type)?;
-    Some(prepare(bytes, media_type, format))
+    Some(fit_to_limits(bytes, media_type, format))
 }
 
-fn prepare(bytes: &[u8], media_type: &'static str, format: ImageFormat) -> Result<(Picture, String), Failure> {
+fn fit_to_limits(bytes: &[u8], media_type: &'static str, format: ImageFormat) -> Result<(Picture, String), Failure> {
     let (mut image, orientation) = decode(bytes, format).map_err(|error| match error {
         ImageError::Limits(_) => too_large(),
         _ => Failure("The image is left out: it is damaged, and cannot be decoded.".to_owned()),
     })?;
     let size = format!("{}×{}", image.width(), image.height());
-    if image.width().max(image.height()) > MOST_SIDE {
-        image = image.thumbnail(MOST_SIDE, MOST_SIDE);
-    } else if bytes.len() <= MOST_BYTES {
+    if image.width().max(image.height()) > MAX_SIDE {
+        image = image.thumbnail(MAX_SIDE, MAX_SIDE);
+    } else if bytes.len() <= MAX_BYTES {
         return Ok((Picture { media_type, bytes: bytes.to_vec() }, format!("[image, {size}]")));
     }
+
     // The new file has no EXIF data to say which way is up.
     image.apply_orientation(orientation);
     let encoded = if format == ImageFormat::Jpeg { jpeg(&image) } else { png(&image).or_else(|| jpeg(&image)) };
-    let about = format!("[image, {size}, scaled to fit: shown at {}×{}]", image.width(), image.height());
-    Ok((encoded.ok_or_else(too_large)?, about))
+    let caption = format!("[image, {size}, scaled to fit: shown at {}×{}]", image.width(), image.height());
+    Ok((encoded.ok_or_else(too_large)?, caption))
 }
 
 fn too_large() -> Failure {
@@ -57,7 +58,7 @@ fn too_large() -> Failure {
 
 fn decode(bytes: &[u8], format: ImageFormat) -> ImageResult<(DynamicImage, Orientation)> {
     let mut limits = Limits::default();
-    limits.max_alloc = Some(MOST_DECODED_BYTES);
+    limits.max_alloc = Some(MAX_DECODED_BYTES);
     let mut reader = ImageReader::with_format(Cursor::new(bytes), format);
     reader.limits(limits.clone());
     let mut decoder = reader.into_decoder()?;
@@ -71,17 +72,23 @@ fn decode(bytes: &[u8], format: ImageFormat) -> ImageResult<(DynamicImage, Orien
 fn png(image: &DynamicImage) -> Option<Picture> {
     let mut bytes = Vec::new();
     image.write_to(Cursor::new(&mut bytes), ImageFormat::Png).ok()?;
-    (bytes.len() <= MOST_BYTES).then_some(Picture { media_type: "image/png", bytes })
+    if bytes.len() > MAX_BYTES {
+        return None;
+    }
+    Some(Picture { media_type: "image/png", bytes })
 }
 
 /// At the best quality that is within the limit.
 fn jpeg(image: &DynamicImage) -> Option<Picture> {
     let opaque = on_white(image);
-    JPEG_QUALITIES.into_iter().find_map(|quality| {
+    for quality in JPEG_QUALITIES {
         let mut bytes = Vec::new();
-        opaque.write_with_encoder(JpegEncoder::new_with_quality(&mut bytes, quality)).ok()?;
-        (bytes.len() <= MOST_BYTES).then_some(Picture { media_type: "image/jpeg", bytes })
-    })
+        let written = opaque.write_with_encoder(JpegEncoder::new_with_quality(&mut bytes, quality));
+        if written.is_ok() && bytes.len() <= MAX_BYTES {
+            return Some(Picture { media_type: "image/jpeg", bytes });
+        }
+    }
+    None
 }
 
 /// JPEG has no transparency, and merely dropping it would often leave black text on black.

@@ -1,4 +1,4 @@
-//! A change as a person sees it who is asked to approve it.
+//! The diff that a person sees when asked to approve a change.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -7,12 +7,12 @@ use std::time::{Duration, Instant};
 use similar::{Algorithm, DiffOp, TextDiff, capture_diff_slices_deadline, group_diff_ops};
 
 const DIFF_TIME: Duration = Duration::from_secs(1);
-/// In a longer line, nobody finds the change.
+/// In a line longer than this, a reader cannot spot the change.
 const LONG_LINE_BYTES: usize = 2_000;
 /// What is shown on each side of a change in a long line.
 const CONTEXT_BYTES: usize = 60;
 /// A question has a limited size, and what is removed must not crowd out what is put in.
-const MOST_REMOVED_BYTES: usize = 20_000;
+const MAX_REMOVED_BYTES: usize = 20_000;
 const LONG_DIFF_BYTES: usize = 200_000;
 
 /// A unified diff of the file `name`, or only the changed parts if the change would be lost in that.
@@ -52,9 +52,12 @@ fn changed_parts(old: &str, new: &str) -> String {
             push_hunk(&mut shown, &heading, &removed, &added);
             continue;
         }
+
+        // Within long lines, show only the bytes around each change.
         let operations = capture_diff_slices_deadline(Algorithm::Myers, removed.as_bytes(), added.as_bytes(), deadline);
         for group in group_diff_ops(operations, CONTEXT_BYTES) {
-            let (Some(first), Some(last)) = (group.first(), group.last()) else { continue };
+            let Some(first) = group.first() else { continue };
+            let last = group.last().unwrap_or(first);
             let before = part(&removed, first.old_range().start..last.old_range().end);
             let after = part(&added, first.new_range().start..last.new_range().end);
             push_hunk(&mut shown, &heading, &before, &after);
@@ -83,10 +86,10 @@ fn push_hunk(shown: &mut String, heading: &str, removed: &str, added: &str) {
 }
 
 fn shortened(removed: &str) -> Cow<'_, str> {
-    if removed.len() <= MOST_REMOVED_BYTES {
+    if removed.len() <= MAX_REMOVED_BYTES {
         return Cow::Borrowed(removed);
     }
-    let start = removed.floor_char_boundary(MOST_REMOVED_BYTES / 2);
-    let end = removed.ceil_char_boundary(removed.len() - MOST_REMOVED_BYTES / 2);
+    let start = removed.floor_char_boundary(MAX_REMOVED_BYTES / 2);
+    let end = removed.ceil_char_boundary(removed.len() - MAX_REMOVED_BYTES / 2);
     Cow::Owned(format!("{}\n[… {} more bytes are removed here …]\n{}", &removed[..start], end - start, &removed[end..]))
 }

@@ -1,4 +1,4 @@
-//! `read_file`.
+//! `read_file`, which shows text files, documents, images and folders.
 
 use encoding_rs::Encoding;
 use longhaul_core::event::Effect;
@@ -10,12 +10,13 @@ use serde::Deserialize;
 use tokio_util::sync::CancellationToken;
 
 use super::missing::{self, Missing};
-use super::{SHORT_FILE_TOKENS, fingerprint, picture, search};
+use super::{SHORT_FILE_TOKENS, fingerprint, list, prepare_picture};
 use crate::tool::blocking;
+use crate::workspace::WorkspacePath;
 use crate::{Context, Failure, Outcome, Plan, Workspace, load_document};
 
-const MOST_PATHS: usize = 100;
-const MOST_IMAGES: usize = 8;
+const MAX_PATHS: usize = 100;
+const MAX_IMAGES: usize = 8;
 /// Kept back from each file's share, for the line on how to get more.
 const FOOTER_TOKENS: u64 = 36;
 
@@ -47,45 +48,52 @@ pub(super) fn read_file(
     ReadFile { paths, offset, limit, column, encoding }: ReadFile,
     context: &Context<'_>,
 ) -> Result<Plan, Failure> {
-    if paths.is_empty() || paths.len() > MOST_PATHS {
-        return Err(Failure(format!("Give from 1 to {MOST_PATHS} paths.")));
+    if paths.is_empty() || paths.len() > MAX_PATHS {
+        return Err(Failure(format!("Give from 1 to {MAX_PATHS} paths.")));
     }
     let encoding = encoding.as_deref().filter(|name| !name.is_empty()).map(encoding_named).transpose()?;
-    let files = Vec::from_iter(paths.into_iter().map(|path| (context.readable(&path), path)));
     let span = Span { offset, limit, column };
-    let own = context.workspace.clone();
-    let cancel = context.cancel.clone();
-    let room = context.room;
-    let counts_lines = context.small_prompt;
-    Ok(Plan::read(async move {
-        let mut outcome = Outcome { is_error: true, ..Outcome::default() };
-        let count = files.len();
-        for (index, (workspace, path)) in files.into_iter().enumerate() {
-            // What a short file leaves over goes to those after it.
-            let used = text::tokens(&outcome.text) + text::tokens(&header(&path, None));
-            let share = room.saturating_sub(used) / (count - index) as u64;
-            let share = share.saturating_sub(FOOTER_TOKENS).max(FOOTER_TOKENS);
-            let is_own = workspace.root() == own.root();
-            let request =
-                Request { workspace, path: path.clone(), encoding, span, room: share, cancel: cancel.clone() };
-            let Reading { outcome: read, line_count } = request.read().await.unwrap_or_else(Reading::without_lines);
-            outcome.text.push_str(&header(&path, if counts_lines { line_count } else { None }));
-            if outcome.pictures.len() + read.pictures.len() > MOST_IMAGES {
-                outcome.text.push_str(&format!("Not shown: at most {MOST_IMAGES} images a call.\n"));
-                continue;
-            }
-            outcome.is_error &= read.is_error;
-            outcome.text.push_str(&read.text);
-            if !outcome.text.ends_with('\n') {
-                outcome.text.push('\n');
-            }
-            outcome.pictures.extend(read.pictures);
-            if is_own {
-                outcome.effects.extend(read.effects);
-            }
+    let mut requests = Vec::new();
+    for path in paths {
+        let workspace = context.readable(&path);
+        requests.push(FileRequest { workspace, path, encoding, span, cancel: context.cancel.clone() });
+    }
+    Ok(Plan::read(read_all(requests, context.workspace.clone(), context.room, context.small_prompt)))
+}
+
+/// Reads each file under a header of its own, within `room` tokens in all. The outcome is an error only if all fail.
+async fn read_all(
+    requests: Vec<FileRequest>,
+    own_workspace: Workspace,
+    room: u64,
+    counts_lines: bool,
+) -> Result<Outcome, Failure> {
+    let mut outcome = Outcome { is_error: true, ..Outcome::default() };
+    for (index, request) in requests.iter().enumerate() {
+        // What a short file leaves over goes to those after it.
+        let used = text::tokens(&outcome.text) + text::tokens(&header(&request.path, None));
+        let share = room.saturating_sub(used) / (requests.len() - index) as u64;
+        let share = share.saturating_sub(FOOTER_TOKENS).max(FOOTER_TOKENS);
+        let ReadResult { outcome: read, line_count } =
+            request.read(share).await.unwrap_or_else(ReadResult::without_lines);
+
+        outcome.text.push_str(&header(&request.path, if counts_lines { line_count } else { None }));
+        if outcome.pictures.len() + read.pictures.len() > MAX_IMAGES {
+            outcome.text.push_str(&format!("Not shown: at most {MAX_IMAGES} images a call.\n"));
+            continue;
         }
-        Ok(outcome)
-    }))
+        outcome.is_error &= read.is_error;
+        outcome.text.push_str(&read.text);
+        if !outcome.text.ends_with('\n') {
+            outcome.text.push('\n');
+        }
+        outcome.pictures.extend(read.pictures);
+        // The agent cannot change a file outside its workspace, so having read one is not recorded.
+        if request.workspace.root() == own_workspace.root() {
+            outcome.effects.extend(read.effects);
+        }
+    }
+    Ok(outcome)
 }
 
 /// Reads the workspace's file `path` as `read_file` would.
@@ -95,15 +103,14 @@ pub(super) fn one_file(
     span: Span,
     room: u64,
 ) -> impl Future<Output = Result<Outcome, Failure>> + Send + use<> {
-    let request = Request {
+    let request = FileRequest {
         workspace: context.workspace.clone(),
         path: path.to_owned(),
         encoding: None,
         span,
-        room,
         cancel: context.cancel.clone(),
     };
-    async move { request.read().await.map(|reading| reading.outcome) }
+    async move { request.read(room).await.map(|result| result.outcome) }
 }
 
 fn header(path: &str, line_count: Option<usize>) -> String {
@@ -115,29 +122,28 @@ fn header(path: &str, line_count: Option<usize>) -> String {
 
 /// One path of a call.
 #[derive(Clone)]
-struct Request {
+struct FileRequest {
     workspace: Workspace,
     path: String,
     encoding: Option<&'static Encoding>,
     span: Span,
-    room: u64,
     cancel: CancellationToken,
 }
 
-struct Reading {
+struct ReadResult {
     outcome: Outcome,
     /// Of the whole file, if it is plain text.
     line_count: Option<usize>,
 }
 
-impl Reading {
+impl ReadResult {
     fn without_lines(outcome: impl Into<Outcome>) -> Self {
         Self { outcome: outcome.into(), line_count: None }
     }
 }
 
 enum Content {
-    Ready(Reading),
+    Ready(ReadResult),
     /// Another process has to parse it.
     Document {
         name: String,
@@ -145,55 +151,70 @@ enum Content {
     },
 }
 
-impl Request {
-    async fn read(self) -> Result<Reading, Failure> {
+impl FileRequest {
+    /// Shows at most about `room` tokens of the file.
+    async fn read(&self, room: u64) -> Result<ReadResult, Failure> {
         let request = self.clone();
-        match blocking(move || request.load()).await? {
-            Content::Ready(reading) => Ok(reading),
+        match blocking(move || request.load(room)).await? {
+            Content::Ready(result) => Ok(result),
             Content::Document { name, hash } => {
                 let document = load_document(&self.workspace, &self.path).await?;
-                let page = page_with_lines(&document.text(1), self.span, self.room);
+                let page = page_with_lines(&document.text(1), self.span, room);
                 let read = Effect::Read { path: name, hash, lines: page.lines, unread: page.left_out };
-                Ok(Reading::without_lines(Outcome::text(page.text).with([read])))
+                Ok(ReadResult::without_lines(Outcome::text(page.text).with([read])))
             }
         }
     }
 
-    fn load(&self) -> Result<Content, Failure> {
+    /// The part of the work that blocks.
+    fn load(&self, room: u64) -> Result<Content, Failure> {
         let workspace = &self.workspace;
-        let ready = |outcome: Outcome| Content::Ready(Reading::without_lines(outcome));
-        let place = workspace.target(&self.path)?;
-        if let Some(missing) = missing::check(workspace, &place) {
-            return Ok(ready(self.instead(missing)));
-        } else if workspace.handle().is_dir(&place.path) {
-            let listing = search::list_folder(workspace, &self.cancel, &self.path, self.span, self.room)?;
+        let ready = |outcome: Outcome| Content::Ready(ReadResult::without_lines(outcome));
+        let target = workspace.target(&self.path)?;
+        if let Some(missing) = missing::check(workspace, &target) {
+            return Ok(ready(self.report_missing(missing, room)));
+        }
+        if workspace.handle().is_dir(&target.path) {
+            let listing = list::list_folder(workspace, &self.cancel, &self.path, self.span, room)?;
             return Ok(ready(Outcome::text(format!("[a folder; sizes are in bytes]\n{listing}"))));
         }
-        let bytes = workspace.read(&place)?;
+
+        let bytes = workspace.read(&target)?;
         let hash = fingerprint::of_bytes(&bytes);
-        if let Some(prepared) = picture(&bytes) {
-            let (picture, about) = prepared?;
-            let read = Effect::Read { path: place.name, hash, lines: None, unread: Vec::new() };
-            return Ok(ready(Outcome { pictures: vec![picture], ..Outcome::text(about) }.with([read])));
-        } else if Format::of(&self.path, &bytes).is_binary() {
-            return Ok(Content::Document { name: place.name, hash });
+        if let Some(prepared) = prepare_picture(&bytes) {
+            let (picture, caption) = prepared?;
+            let read = Effect::Read { path: target.name, hash, lines: None, unread: Vec::new() };
+            return Ok(ready(Outcome { pictures: vec![picture], ..Outcome::text(caption) }.with([read])));
         }
-        let (text, encoding) = match self.encoding.filter(|named| *named != text::decode(&bytes).1) {
-            // In the wrong encoding a key would get past the mask, so a file that holds one is refused.
-            Some(named) => (workspace.mask(named.decode(&workspace.read_bytes(&self.path)?).0.into_owned()), named),
-            None => workspace.shown(&place, &bytes)?,
-        };
+        if Format::of(&self.path, &bytes).is_binary() {
+            return Ok(Content::Document { name: target.name, hash });
+        }
+
+        let (text, encoding) = self.decode(&target, &bytes)?;
         let remark =
             if encoding == encoding_rs::UTF_8 { String::new() } else { format!("[read as {}]\n", encoding.name()) };
-        let page = page_with_lines(&text, self.span, self.room);
-        let read = Effect::Read { path: place.name, hash, lines: page.lines, unread: page.left_out };
+        let page = page_with_lines(&text, self.span, room);
+        let read = Effect::Read { path: target.name, hash, lines: page.lines, unread: page.left_out };
         let outcome = Outcome::text(format!("{remark}{}", page.text)).with([read]);
-        Ok(Content::Ready(Reading { outcome, line_count: Some(text.lines().count()) }))
+        Ok(Content::Ready(ReadResult { outcome, line_count: Some(text.lines().count()) }))
+    }
+
+    /// The file's masked text, and its encoding: the one that the call names, or else the one that is detected.
+    fn decode(&self, target: &WorkspacePath, bytes: &[u8]) -> Result<(String, &'static Encoding), Failure> {
+        match self.encoding {
+            Some(named) if named != text::decode(bytes).1 => {
+                // In the wrong encoding a key would get past the mask, so a file that holds one is refused.
+                let checked = self.workspace.read_bytes(&self.path)?;
+                let text = named.decode(&checked).0.into_owned();
+                Ok((self.workspace.mask(text), named))
+            }
+            _ => self.workspace.shown(target, bytes),
+        }
     }
 
     /// The answer to a path that does not exist. It is an error even if it shows the file that was likely meant.
-    fn instead(&self, missing: Missing) -> Outcome {
-        let room = self.room.saturating_sub(text::tokens(&missing.failure.0)).min(SHORT_FILE_TOKENS);
+    fn report_missing(&self, missing: Missing, room: u64) -> Outcome {
+        let room = room.saturating_sub(text::tokens(&missing.failure.0)).min(SHORT_FILE_TOKENS);
         let mut outcome = Outcome::from(missing.failure);
         if let Some(name) = missing.namesake
             && let Some((text, read)) = whole_text(&self.workspace, &name, room)
@@ -207,20 +228,14 @@ impl Request {
 
 /// The text of the file at `path`, and the effect of having read it, if it is plain text that fits in `room` tokens.
 fn whole_text(workspace: &Workspace, path: &str, room: u64) -> Option<(String, Effect)> {
-    let place = workspace.target(path).ok()?;
-    let bytes = workspace.read(&place).ok()?;
-    let (text, _) = workspace.shown(&place, &bytes).ok()?;
+    let target = workspace.target(path).ok()?;
+    let bytes = workspace.read(&target).ok()?;
+    let (text, _) = workspace.shown(&target, &bytes).ok()?;
     if text::tokens(&text) > room {
         return None;
     }
     let page = page_with_lines(&text, Span::default(), u64::MAX);
-    Some((
-        page.text,
-        Effect::Read {
-            path: place.name,
-            hash: fingerprint::of_bytes(&bytes),
-            lines: page.lines,
-            unread: page.left_out,
-        },
-    ))
+    let hash = fingerprint::of_bytes(&bytes);
+    let read = Effect::Read { path: target.name, hash, lines: page.lines, unread: page.left_out };
+    Some((page.text, read))
 }

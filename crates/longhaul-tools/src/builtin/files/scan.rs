@@ -1,4 +1,4 @@
-//! A quick look at a workspace of any size: breadth first, and only so far.
+//! A breadth-first scan of a workspace, which stays quick because it stops after a given number of entries.
 
 use std::collections::VecDeque;
 use std::ffi::OsString;
@@ -8,40 +8,40 @@ use ignore::{IncrementalIgnore, WalkBuilder};
 
 use crate::Workspace;
 
-pub(super) struct Found {
+pub(super) struct ScanEntry {
     /// From the workspace's root, with `/` on every platform.
     pub(super) name: String,
     pub(super) is_folder: bool,
 }
 
 /// What git ignores and what is off limits is left out. Links count as files, and are not followed.
-pub(super) struct Survey {
+pub(super) struct Scan {
     /// Shallow ones first, and by name within a folder.
-    pub(super) entries: Vec<Found>,
+    pub(super) entries: Vec<ScanEntry>,
     /// The folders that were not read to their end. The root is `.`.
     pub(super) unfinished: Vec<String>,
 }
 
-impl Survey {
-    /// Looks at no more than `most` entries.
-    pub(super) fn take(workspace: &Workspace, most: usize) -> Self {
+impl Scan {
+    /// Looks at no more than `limit` entries.
+    pub(super) fn run(workspace: &Workspace, limit: usize) -> Self {
         let mut rules = ignore_rules(workspace.root());
         let mut entries = Vec::new();
         let mut pending = VecDeque::from([PathBuf::new()]);
-        let mut left = most;
+        let mut left = limit;
         while let Some(folder) = pending.pop_front() {
-            // One more than is wanted tells whether the folder goes on.
+            // One more than is wanted shows whether the folder has entries beyond the limit.
             let children = children(workspace, &folder, left + 1);
             let count = children.len();
             for (name, is_folder) in children.into_iter().take(left) {
                 let path = folder.join(name);
-                let whole = workspace.root().join(&path);
-                if workspace.protection(&whole).is_some()
+                let absolute = workspace.root().join(&path);
+                if workspace.protection(&absolute).is_some()
                     || rules.iter_mut().any(|rules| rules.matched(&path, is_folder).is_ignore())
                 {
                     continue;
                 }
-                entries.push(Found { name: workspace.found(&whole).name, is_folder });
+                entries.push(ScanEntry { name: workspace.found(&absolute).name, is_folder });
                 if is_folder {
                     pending.push_back(path);
                 }
@@ -60,7 +60,7 @@ impl Survey {
         self.unfinished.is_empty()
     }
 
-    pub(super) fn files(&self) -> impl Iterator<Item = &Found> {
+    pub(super) fn files(&self) -> impl Iterator<Item = &ScanEntry> {
         self.entries.iter().filter(|entry| !entry.is_folder)
     }
 }
@@ -76,11 +76,11 @@ fn ignore_rules(root: &Path) -> Vec<IncrementalIgnore> {
         .build_matchers()
 }
 
-/// Up to `most` names in `folder`, sorted, each with whether it is a folder.
-fn children(workspace: &Workspace, folder: &Path, most: usize) -> Vec<(OsString, bool)> {
+/// Up to `limit` names in `folder`, sorted, each with whether it is a folder.
+fn children(workspace: &Workspace, folder: &Path, limit: usize) -> Vec<(OsString, bool)> {
     let Ok(entries) = workspace.handle().read_dir(Path::new(".").join(folder)) else { return Vec::new() };
     let mut children: Vec<(OsString, bool)> = entries
-        .take(most)
+        .take(limit)
         .flatten()
         .map(|entry| (entry.file_name(), entry.file_type().is_ok_and(|kind| kind.is_dir())))
         .collect();
@@ -88,8 +88,8 @@ fn children(workspace: &Workspace, folder: &Path, most: usize) -> Vec<(OsString,
     children
 }
 
-impl Found {
-    /// Its path as one harmless item of a comma-separated list, whoever chose the name.
+impl ScanEntry {
+    /// Its path as an item of a comma-separated list, escaped so that a crafted name cannot break out of the list.
     pub(super) fn label(&self, workspace: &Workspace) -> String {
         let mut label = String::new();
         for letter in workspace.mask(self.name.clone()).chars() {

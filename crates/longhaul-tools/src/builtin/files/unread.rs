@@ -9,37 +9,37 @@ use crate::{Context, Failure, Plan};
 /// Kept back from a page of an unread file, for the words around it.
 const MESSAGE_TOKENS: u64 = 160;
 
-/// Fails if the file at `place`, which now has this `hash`, is not as the agent last saw it.
-pub(super) fn refuse_stale(context: &Context<'_>, place: &WorkspacePath, hash: &str) -> Result<(), Failure> {
-    let name = &place.name;
+/// Fails if the file at `target`, which now has this `hash`, is not as the agent last saw it.
+pub(super) fn refuse_stale(context: &Context<'_>, target: &WorkspacePath, hash: &str) -> Result<(), Failure> {
+    let name = &target.name;
     if context.seen.get(name).is_some_and(|seen| seen.hash != hash) {
         return Err(Failure(format!("Not done: {name} has changed since you last read it. Read it again first.")));
     }
     Ok(())
 }
 
-/// What to do instead of replacing `place`, unless the agent knows all that is there.
-pub(crate) fn refuse_unread(context: &Context<'_>, place: &WorkspacePath) -> Result<Option<Plan>, Failure> {
-    let Ok(metadata) = context.workspace.handle().metadata(&place.path) else { return Ok(None) };
+/// `None` if the agent may replace `target`, because it has read all that is there. Otherwise, the plan to run instead.
+pub(crate) fn refuse_unread(context: &Context<'_>, target: &WorkspacePath) -> Result<Option<Plan>, Failure> {
+    let Ok(metadata) = context.workspace.handle().metadata(&target.path) else { return Ok(None) };
     if metadata.is_dir() {
-        return Err(Failure(format!("{} is a folder; list_files shows what is in it.", place.name)));
+        return Err(Failure(format!("{} is a folder; list_files shows what is in it.", target.name)));
     }
     if metadata.is_file() && metadata.len() == 0 {
         return Ok(None);
     }
-    let Some(seen) = context.seen.get(&place.name) else { return Ok(Some(show_unread(context, place))) };
-    if let Some(hash) = fingerprint::of_place(context.workspace, place)? {
-        refuse_stale(context, place, &hash)?;
+    let Some(seen) = context.seen.get(&target.name) else { return Ok(Some(show_unread(context, target))) };
+    if let Some(hash) = fingerprint::of_path(context.workspace, target)? {
+        refuse_stale(context, target, &hash)?;
     }
     if seen.unread.is_empty() {
         return Ok(None);
     }
-    Ok(Some(show_unread(context, place)))
+    Ok(Some(show_unread(context, target)))
 }
 
-/// A refusal that shows the next part of `place` which the agent has not read, so that it costs no further step.
-pub(super) fn show_unread(context: &Context<'_>, place: &WorkspacePath) -> Plan {
-    let name = place.name.clone();
+/// A refusal that shows the next part of `target` which the agent has not read, so that it costs no further step.
+pub(super) fn show_unread(context: &Context<'_>, target: &WorkspacePath) -> Plan {
+    let name = target.name.clone();
     let next_gap = context.seen.get(&name).and_then(|seen| seen.unread.first());
     let start = next_gap.map_or(START, |gap| gap.start);
     let span = Span { offset: Some(start.line), column: Some(start.column), limit: None };
@@ -55,6 +55,7 @@ pub(super) fn show_unread(context: &Context<'_>, place: &WorkspacePath) -> Plan 
         for effect in &outcome.effects {
             seen.observe(effect);
         }
+
         let advice = if seen.get(&name).is_some_and(|file| file.unread.is_empty()) {
             "Now make the change to fit that text."
         } else {

@@ -1,8 +1,5 @@
 //! `write_file` and `edit_file`.
 
-use std::sync::Arc;
-
-use longhaul_core::event::FileChange;
 use longhaul_core::settings::Secret;
 use longhaul_core::text;
 use schemars::JsonSchema;
@@ -10,15 +7,16 @@ use serde::Deserialize;
 
 use super::edit::{self, Edit};
 use super::encoding::with_endings;
-use super::existing::Existing;
+use super::existing::ExistingFile;
 use super::lock::Lock;
+use super::text_change::TextChange;
 use super::unread::{refuse_stale, refuse_unread, show_unread};
-use super::{disk, excerpt, fingerprint, missing, placeholder, preview, syntax};
+use super::{change, disk, missing, placeholder};
 use crate::tool::blocking;
 use crate::workspace::WorkspacePath;
 use crate::{Context, Failure, Outcome, Plan, Workspace};
 
-const MOST_EDITS: usize = 200;
+const MAX_EDITS: usize = 200;
 
 /// Create or replace a text file, making its folders.
 #[derive(Deserialize, JsonSchema)]
@@ -46,21 +44,22 @@ pub(super) fn write_file(
     WriteFile { path, content, append, line_range }: WriteFile,
     context: &Context<'_>,
 ) -> Result<Plan, Failure> {
-    let place = context.workspace.target(&path)?;
+    let target = context.workspace.target(&path)?;
     if let Some((first, last)) = line_range {
-        return replace_lines(context, place, first, last, &content);
+        return replace_lines(context, target, first, last, &content);
     }
     if append {
-        return add_to_end(context, place, content);
+        return add_to_end(context, target, content);
     }
-    // Before the check of what the agent knows, so that a change in between stops the write.
-    let old = Existing::load_if_any(context.workspace, &place);
+
+    // This is loaded before the check of what the agent has read, so that a change in between stops the write.
+    let old = ExistingFile::load_if_any(context.workspace, &target);
     if let Ok(Some(old)) = &old {
-        refuse_mask(context.workspace, &place, old, &content)?;
+        refuse_mask(context.workspace, &target, old, &content)?;
     }
     // Writing what is there already destroys nothing.
     let is_same = matches!(&old, Ok(Some(old)) if old.text == content);
-    if !is_same && let Some(refusal) = refuse_unread(context, &place)? {
+    if !is_same && let Some(refusal) = refuse_unread(context, &target)? {
         return Ok(refusal);
     }
     let old = old?;
@@ -68,50 +67,57 @@ pub(super) fn write_file(
         Some(old) if context.small_prompt => with_line_breaks(&old.text, content, false),
         _ => content,
     };
-    replace_all(context, place, old, content)
+    replace_all(context, target, old, content)
 }
 
-/// The plan of giving a note new content. Notes are not read with `read_file`, so the agent is not held to that.
-pub(crate) fn rewrite(context: &Context<'_>, path: String, content: String) -> Result<Plan, Failure> {
-    let place = context.workspace.target(&path)?;
-    let old = Existing::load_if_any(context.workspace, &place)?;
+/// Plans giving a note new content. Unlike `write_file`, this does not require the agent to have read the note.
+pub(crate) fn plan_rewrite(context: &Context<'_>, path: String, content: String) -> Result<Plan, Failure> {
+    let target = context.workspace.target(&path)?;
+    let old = ExistingFile::load_if_any(context.workspace, &target)?;
     if let Some(old) = &old {
-        refuse_stale(context, &place, &old.hash)?;
-        refuse_mask(context.workspace, &place, old, &content)?;
+        refuse_stale(context, &target, &old.hash)?;
+        refuse_mask(context.workspace, &target, old, &content)?;
     }
-    replace_all(context, place, old, content)
+    replace_all(context, target, old, content)
 }
 
-/// The plan of changing a text file by a function of its text, which is empty if there is no such file yet.
-pub(crate) fn update(
+/// Plans replacing a file's text with `new_text` of it. The old text is empty if there is no such file yet.
+pub(crate) fn plan_update(
     context: &Context<'_>,
     path: &str,
-    change: impl FnOnce(&str) -> Result<String, Failure>,
+    new_text: impl FnOnce(&str) -> Result<String, Failure>,
 ) -> Result<Plan, Failure> {
-    let place = context.workspace.target(path)?;
-    let old = Existing::load_if_any(context.workspace, &place)?;
-    let text = change(old.as_ref().map_or("", |old| old.text.as_str()))?;
-    let summary = wrote(&text, &place);
-    let Some(old) = old else { return Ok(Change::creation(place, text, summary).plan(context)) };
-    let text = in_its_endings(&old, text);
-    let bytes = old.encode_changed(&place, &text)?;
-    Ok(Change { place, old: Some(old), bytes, text, summary, shows_lines: false }.plan(context))
+    let target = context.workspace.target(path)?;
+    let old = ExistingFile::load_if_any(context.workspace, &target)?;
+    let text = new_text(old.as_ref().map_or("", |old| old.text.as_str()))?;
+    let summary = write_summary(&text, &target);
+    let Some(old) = old else { return Ok(TextChange::creation(target, text, summary).plan(context)) };
+
+    let text = with_file_endings(&old, text);
+    let bytes = old.encode_changed(&target, &text)?;
+    Ok(TextChange { target, old: Some(old), bytes, text, summary, shows_lines: false }.plan(context))
 }
 
-fn wrote(content: &str, place: &WorkspacePath) -> String {
-    format!("Wrote {} to {}.", text::count(content.lines().count() as u64, "line"), place.name)
+fn write_summary(content: &str, target: &WorkspacePath) -> String {
+    format!("Wrote {} to {}.", text::count(content.lines().count() as u64, "line"), target.name)
 }
 
 /// A file keeps the line endings that its owner's programs expect.
-fn in_its_endings(old: &Existing, content: String) -> String {
-    if old.form.crlf { with_endings(&content, true) } else { content }
+fn with_file_endings(old: &ExistingFile, content: String) -> String {
+    if old.format.crlf { with_endings(&content, true) } else { content }
 }
 
-fn refuse_mask(workspace: &Workspace, place: &WorkspacePath, old: &Existing, content: &str) -> Result<(), Failure> {
+/// The agent sees a key in a file only as a mask. Writing that mask back would destroy the key.
+fn refuse_mask(
+    workspace: &Workspace,
+    target: &WorkspacePath,
+    old: &ExistingFile,
+    content: &str,
+) -> Result<(), Failure> {
     if content.contains(Secret::MASK) && workspace.secrets().occur_in(&old.text) {
         return Err(Failure(format!(
             "Not done: {} holds a key that you see only as {}. Use edit_file, which leaves it alone.",
-            place.name,
+            target.name,
             Secret::MASK
         )));
     }
@@ -120,34 +126,34 @@ fn refuse_mask(workspace: &Workspace, place: &WorkspacePath, old: &Existing, con
 
 fn replace_all(
     context: &Context<'_>,
-    place: WorkspacePath,
-    old: Option<Existing>,
+    target: WorkspacePath,
+    old: Option<ExistingFile>,
     content: String,
 ) -> Result<Plan, Failure> {
-    let mut summary = wrote(&content, &place);
-    let Some(old) = old else { return Ok(Change::creation(place, content, summary).plan(context)) };
-    placeholder::check(&place.name, &old.text, &content)?;
-    let text = in_its_endings(&old, content);
-    let bytes = match old.encode_changed(&place, &text) {
+    let mut summary = write_summary(&content, &target);
+    let Some(old) = old else { return Ok(TextChange::creation(target, content, summary).plan(context)) };
+    placeholder::check(&target.name, &old.text, &content)?;
+    let text = with_file_endings(&old, content);
+    let bytes = match old.encode_changed(&target, &text) {
         Ok(bytes) if !text.starts_with('\u{feff}') => bytes,
         _ => {
             summary.push_str(" It is now in UTF-8.");
             text.clone().into_bytes()
         }
     };
-    Ok(Change { place, old: Some(old), bytes, text, summary, shows_lines: false }.plan(context))
+    Ok(TextChange { target, old: Some(old), bytes, text, summary, shows_lines: false }.plan(context))
 }
 
 fn replace_lines(
     context: &Context<'_>,
-    place: WorkspacePath,
+    target: WorkspacePath,
     first: usize,
     last: usize,
     new: &str,
 ) -> Result<Plan, Failure> {
-    let old = Existing::load(context.workspace, &place)?;
-    refuse_stale(context, &place, &old.hash)?;
-    refuse_mask(context.workspace, &place, &old, new)?;
+    let old = ExistingFile::load(context.workspace, &target)?;
+    refuse_stale(context, &target, &old.hash)?;
+    refuse_mask(context.workspace, &target, &old, new)?;
     let lines: Vec<&str> = old.text.split_inclusive('\n').collect();
     if first == 0 || last < first || first > lines.len() {
         let count = lines.len();
@@ -155,35 +161,55 @@ fn replace_lines(
             "Not done: lines {first} to {last} cannot be replaced in a file of {count} lines."
         )));
     }
+
     let last = last.min(lines.len());
     let ending = if new.is_empty() || new.ends_with('\n') { "" } else { "\n" };
-    let new = in_its_endings(&old, format!("{new}{ending}"));
+    let new = with_file_endings(&old, format!("{new}{ending}"));
     let text = [lines[..first - 1].concat(), new, lines[last..].concat()].concat();
-    placeholder::check(&place.name, &old.text, &text)?;
-    let bytes = old.encode_changed(&place, &text)?;
-    let summary = format!("Replaced lines {first} to {last} of {}.", place.name);
-    Ok(Change { place, old: Some(old), bytes, text, summary, shows_lines: true }.plan(context))
+
+    placeholder::check(&target.name, &old.text, &text)?;
+    let bytes = old.encode_changed(&target, &text)?;
+    let summary = format!("Replaced lines {first} to {last} of {}.", target.name);
+    Ok(TextChange { target, old: Some(old), bytes, text, summary, shows_lines: true }.plan(context))
 }
 
-/// An addition destroys nothing, so it goes after whatever the file holds by then, and runs that share a log do not
-/// fail each other. If that is not what was planned, a crash leaves neither of the hashes that `verify` looks for, and
-/// the outcome is reported as unknown.
-fn add_to_end(context: &Context<'_>, place: WorkspacePath, content: String) -> Result<Plan, Failure> {
+/// Appending destroys nothing, so the text goes after whatever the file holds when the plan runs. That way, runs that
+/// share a log do not make each other fail. If the file has changed by then and the process crashes, `verify` finds
+/// neither of the planned hashes, and reports the outcome as unknown.
+fn add_to_end(context: &Context<'_>, target: WorkspacePath, content: String) -> Result<Plan, Failure> {
     let small_prompt = context.small_prompt;
     let workspace = context.workspace.clone();
-    let planned = Change::addition(&workspace, place.clone(), content.clone(), small_prompt)?;
+    let planned = addition(&workspace, target.clone(), content.clone(), small_prompt)?;
     let work = blocking(move || {
-        // A link may have been put in its way.
-        let place = workspace.target(&place.name)?;
-        let _lock = Lock::for_writing(&workspace, &place)?;
-        let change = Change::addition(&workspace, place, content, small_prompt)?;
-        disk::replace(workspace.handle(), &change.place.path, &change.bytes)
-            .map_err(|error| change.place.failure(&error))?;
-        let effects = fingerprint::effects(&[change.hashes()]);
-        Ok(Outcome::text(change.summary).with(effects))
+        // The path is resolved again, because part of it may have been replaced with a link.
+        let target = workspace.target(&target.name)?;
+        let _lock = Lock::for_writing(&workspace, &target)?;
+        let actual = addition(&workspace, target, content, small_prompt)?;
+        disk::replace(workspace.handle(), &actual.target.path, &actual.bytes)
+            .map_err(|error| actual.target.failure(&error))?;
+        let effects = change::effects(&[actual.hashes()]);
+        Ok(Outcome::text(actual.summary).with(effects))
     });
-    let (plan, versions) = planned.checked_plan(context);
-    Ok(versions.add_remarks(context, Plan { work: Box::pin(work), ..plan }))
+    Ok(planned.plan_with_work(context, work))
+}
+
+/// The change that appends `content` to the file as it is now.
+fn addition(
+    workspace: &Workspace,
+    target: WorkspacePath,
+    content: String,
+    small_prompt: bool,
+) -> Result<TextChange, Failure> {
+    let summary = format!("Added {} to {}.", text::count(content.lines().count() as u64, "line"), target.name);
+    let Some(old) = ExistingFile::load_if_any(workspace, &target)? else {
+        return Ok(TextChange { shows_lines: true, ..TextChange::creation(target, content, summary) });
+    };
+    refuse_mask(workspace, &target, &old, &content)?;
+
+    let content = if small_prompt { with_line_breaks(&old.text, content, true) } else { content };
+    let text = old.text.clone() + &with_file_endings(&old, content);
+    let bytes = old.encode_changed(&target, &text)?;
+    Ok(TextChange { target, old: Some(old), bytes, text, summary, shows_lines: true })
 }
 
 /// `added`, with the line breaks that a small model forgets when it appends to `old` or replaces it.
@@ -201,21 +227,22 @@ fn with_line_breaks(old: &str, mut added: String, append: bool) -> String {
 }
 
 pub(super) fn edit_file(EditFile { path, mut edits }: EditFile, context: &Context<'_>) -> Result<Plan, Failure> {
-    if edits.is_empty() || edits.len() > MOST_EDITS {
-        return Err(Failure(format!("Give from 1 to {MOST_EDITS} edits.")));
+    if edits.is_empty() || edits.len() > MAX_EDITS {
+        return Err(Failure(format!("Give from 1 to {MAX_EDITS} edits.")));
     }
-    let place = context.workspace.target(&path)?;
-    missing::require(context.workspace, &place)?;
-    let old = Existing::load(context.workspace, &place)?;
-    refuse_stale(context, &place, &old.hash)?;
+    let target = context.workspace.target(&path)?;
+    missing::require(context.workspace, &target)?;
+    let old = ExistingFile::load(context.workspace, &target)?;
+    refuse_stale(context, &target, &old.hash)?;
     // A small model edits a file that it has not seen with text that it has guessed.
-    if context.small_prompt && !old.text.is_empty() && context.seen.get(&place.name).is_none() {
-        return Ok(show_unread(context, &place));
+    if context.small_prompt && !old.text.is_empty() && context.seen.get(&target.name).is_none() {
+        return Ok(show_unread(context, &target));
     }
+
     let mut text = old.text.clone();
-    let mut summary = format!("Made {} in {}.", text::count(edits.len() as u64, "edit"), place.name);
+    let mut summary = format!("Made {} in {}.", text::count(edits.len() as u64, "edit"), target.name);
     for (index, edit) in edits.iter_mut().enumerate() {
-        if edit.renames(&place.name, &text) {
+        if edit.renames(&target.name, &text) {
             return Err(Failure(
                 "Not done: edit_file changes a file's text. To change its name, use move_file.".to_owned(),
             ));
@@ -224,128 +251,20 @@ pub(super) fn edit_file(EditFile { path, mut edits }: EditFile, context: &Contex
             edit.unquote(&text);
             edit.take_line_break(&text);
         }
-        let (edited, fit) = edit::apply(&text, edit).map_err(|problem| {
+        let (edited, match_kind) = edit::apply(&text, edit).map_err(|problem| {
             let explanation = edit::explain(problem, edit, &old.text, context);
-            Failure(format!("Nothing in {} was changed. Edit {}: {explanation}", place.name, index + 1))
+            Failure(format!("Nothing in {} was changed. Edit {}: {explanation}", target.name, index + 1))
         })?;
         text = edited;
-        if !summary.contains(fit.remark()) {
-            summary.push_str(fit.remark());
+        if !summary.contains(match_kind.remark()) {
+            summary.push_str(match_kind.remark());
         }
     }
+
     if text == old.text {
-        return Err(Failure(format!("Nothing in {} was changed: the edits undo each other.", place.name)));
+        return Err(Failure(format!("Nothing in {} was changed: the edits undo each other.", target.name)));
     }
-    placeholder::check(&place.name, &old.text, &text)?;
-    let bytes = old.encode_changed(&place, &text)?;
-    Ok(Change { place, old: Some(old), bytes, text, summary, shows_lines: true }.plan(context))
-}
-
-/// A text file's new content.
-struct Change {
-    place: WorkspacePath,
-    old: Option<Existing>,
-    bytes: Vec<u8>,
-    text: String,
-    summary: String,
-    /// Whether the result shows the changed lines. A model knows a file that it wrote whole.
-    shows_lines: bool,
-}
-
-/// A file's text before and after a change.
-struct Versions {
-    name: String,
-    old: Option<String>,
-    new: String,
-    shows_lines: bool,
-}
-
-impl Change {
-    fn creation(place: WorkspacePath, text: String, summary: String) -> Self {
-        Self { place, old: None, bytes: text.clone().into_bytes(), text, summary, shows_lines: false }
-    }
-
-    fn addition(
-        workspace: &Workspace,
-        place: WorkspacePath,
-        content: String,
-        small_prompt: bool,
-    ) -> Result<Self, Failure> {
-        let summary = format!("Added {} to {}.", text::count(content.lines().count() as u64, "line"), place.name);
-        let Some(old) = Existing::load_if_any(workspace, &place)? else {
-            return Ok(Self { shows_lines: true, ..Self::creation(place, content, summary) });
-        };
-        refuse_mask(workspace, &place, &old, &content)?;
-        let content = if small_prompt { with_line_breaks(&old.text, content, true) } else { content };
-        let text = old.text.clone() + &in_its_endings(&old, content);
-        let bytes = old.encode_changed(&place, &text)?;
-        Ok(Self { place, old: Some(old), bytes, text, summary, shows_lines: true })
-    }
-
-    fn hashes(&self) -> FileChange {
-        FileChange {
-            path: self.place.name.clone(),
-            before: self.old.as_ref().map(|old| old.hash.clone()),
-            after: Some(fingerprint::of_bytes(&self.bytes)),
-        }
-    }
-
-    fn plan(self, context: &Context<'_>) -> Plan {
-        let (plan, versions) = self.checked_plan(context);
-        versions.add_remarks(context, plan)
-    }
-
-    /// The plan of making this change, provided that the file is still as it was.
-    fn checked_plan(self, context: &Context<'_>) -> (Plan, Arc<Versions>) {
-        let changes = vec![self.hashes()];
-        let Self { place, old, bytes, text, summary, shows_lines } = self;
-        let old = old.map(|old| old.text);
-        let versions = Arc::new(Versions { name: place.name.clone(), old, new: text, shows_lines });
-        let previewed = Arc::clone(&versions);
-        let workspace = context.workspace.clone();
-        let plan = fingerprint::change(
-            context.workspace,
-            changes,
-            move || previewed.diff(&workspace),
-            summary,
-            move |handle| disk::replace(handle, &place.path, &bytes),
-        );
-        (plan, versions)
-    }
-}
-
-impl Versions {
-    /// For a person who is asked to approve the change.
-    fn diff(&self, workspace: &Workspace) -> String {
-        // Long lines are cut, and part of a key would not be recognised later.
-        let shown = |text: &str| workspace.mask(with_endings(text, false));
-        let old = self.old.as_deref().map(shown);
-        preview::diff(&self.name, old.as_deref(), &shown(&self.new))
-    }
-
-    fn add_remarks(self: Arc<Self>, context: &Context<'_>, plan: Plan) -> Plan {
-        let Plan { access, recovery, work } = plan;
-        let workspace = context.workspace.clone();
-        let work = async move {
-            // This comes first, so that nothing slow stands between the write and the record of it.
-            let remarks = blocking(move || Ok(self.remarks(&workspace))).await.unwrap_or_default();
-            let mut outcome = work.await?;
-            outcome.text.push_str(&remarks.text);
-            Ok::<Outcome, Failure>(outcome.with(remarks.effects))
-        };
-        Plan { access, recovery, work: Box::pin(work) }
-    }
-
-    /// What the model is told beyond that the change was made.
-    fn remarks(&self, workspace: &Workspace) -> Outcome {
-        let mut remarks = syntax::review(workspace, &self.name, self.old.as_deref(), &self.new);
-        if self.shows_lines {
-            let old = workspace.mask(self.old.clone().unwrap_or_default());
-            let lines = excerpt::changed_lines(&old, &workspace.mask(self.new.clone()));
-            if !lines.is_empty() {
-                remarks.text.insert_str(0, &format!(" It now reads:{lines}"));
-            }
-        }
-        remarks
-    }
+    placeholder::check(&target.name, &old.text, &text)?;
+    let bytes = old.encode_changed(&target, &text)?;
+    Ok(TextChange { target, old: Some(old), bytes, text, summary, shows_lines: true }.plan(context))
 }

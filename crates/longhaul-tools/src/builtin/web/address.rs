@@ -27,7 +27,9 @@ pub fn is_public(address: IpAddr) -> bool {
             [0, 0, 0, 0, 0, 0xffff, high, low] | [0x64, 0xff9b, 0, 0, 0, 0, high, low] | [0x2002, high, low, ..] => {
                 is_public(Ipv4Addr::from_bits(u32::from(high) << 16 | u32::from(low)).into())
             }
+            // Teredo tunnels.
             [0x2001, 0, ..] => false,
+            // Only 2000::/3 is assigned to public hosts.
             [first, ..] => first & 0xe000 == 0x2000,
         },
     }
@@ -46,11 +48,16 @@ pub fn is_listed(list: &[String], host: &str, port: u16) -> bool {
     })
 }
 
-/// A web address as a model writes it.
+/// [`is_listed`] for the host and port of `url`.
+pub(super) fn is_url_listed(list: &[String], url: &Url) -> bool {
+    is_listed(list, url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default())
+}
+
+/// Parses a web address from a model, which may have left out the scheme.
 pub(super) fn parse(given: &str) -> Result<Url, Failure> {
     let given = given.trim();
-    let url = Url::parse(&if given.contains("://") { given.to_owned() } else { format!("https://{given}") });
-    let url = url.map_err(|error| Failure(format!("{given} is not a web address: {error}.")))?;
+    let with_scheme = if given.contains("://") { given.to_owned() } else { format!("https://{given}") };
+    let url = Url::parse(&with_scheme).map_err(|error| Failure(format!("{given} is not a web address: {error}.")))?;
     if !matches!(url.scheme(), "http" | "https") || !url.username().is_empty() {
         return Err(Failure(format!("Not done: {given} is not a plain http or https address.")));
     }
@@ -60,8 +67,8 @@ pub(super) fn parse(given: &str) -> Result<Url, Failure> {
 /// Where `host` is, if an agent may go there. The caller connects to these very addresses, so that a name cannot
 /// mean one thing when it is checked and another when it is used. It is empty if only a proxy can know.
 pub(super) async fn resolve(web: &Web, host: &str, port: u16) -> Result<Vec<SocketAddr>, Failure> {
-    let found = match tokio::net::lookup_host((host.trim_matches(['[', ']']), port)).await {
-        Ok(found) => Vec::from_iter(found),
+    let found: Vec<SocketAddr> = match tokio::net::lookup_host((host.trim_matches(['[', ']']), port)).await {
+        Ok(found) => found.collect(),
         Err(_) if proxy().is_some() && host.contains('.') => Vec::new(),
         Err(error) => return Err(Failure(format!("{host} cannot be found: {error}."))),
     };
@@ -78,5 +85,6 @@ pub(super) fn proxy() -> Option<Url> {
     let named = ["HTTPS_PROXY", "https_proxy", "ALL_PROXY", "all_proxy"]
         .into_iter()
         .find_map(|name| std::env::var(name).ok().filter(|value| !value.is_empty()))?;
-    Url::parse(&if named.contains("://") { named } else { format!("http://{named}") }).ok()
+    let with_scheme = if named.contains("://") { named } else { format!("http://{named}") };
+    Url::parse(&with_scheme).ok()
 }

@@ -7,12 +7,17 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::search::{Service, json, plain};
+use super::search::{QUOTED_CHARACTERS, Service, parse_json, plain_text};
 use crate::{Context, Failure, Plan};
 
-const MOST_PAPERS: usize = 100;
+const MAX_PAPERS: usize = 100;
 const AUTHORS_LISTED: usize = 8;
 const ABSTRACT_CHARACTERS: usize = 400;
+/// What stands for the open end of a range of years.
+const EARLIEST_YEAR: usize = 1000;
+const LATEST_YEAR: usize = 2999;
+/// A citation key takes the title's first word of at least this length.
+const KEY_WORD_LETTERS: usize = 4;
 
 /// Search scholarly papers. Each result has its BibTeX entry, its address and the start of its abstract.
 #[derive(Deserialize, JsonSchema)]
@@ -47,164 +52,196 @@ enum Index {
     Crossref,
 }
 
-pub(super) fn search_papers(
-    SearchPapers { query, index, count, from_year, to_year, sort, ascending }: SearchPapers,
-    context: &Context<'_>,
-) -> Result<Plan, Failure> {
-    let (web, is_ordered) = (context.web, sort.is_some() || ascending);
-    let count = count.filter(|count| *count > 0);
-    let from_year = from_year.filter(|year| *year > 0);
-    let to_year = to_year.filter(|year| *year > 0);
-    let years = from_year.or(to_year).map(|_| (from_year.unwrap_or(1000), to_year.unwrap_or(2999)));
-    let mut service = match index {
-        Index::Arxiv => Service::new(web.arxiv_url.as_ref(), "https://export.arxiv.org", "api/query", &query, count)?,
-        Index::Crossref => Service::new(web.crossref_url.as_ref(), "https://api.crossref.org", "works", &query, count)?,
+impl SearchPapers {
+    /// The first and the last year, if the call gives either. A 0 counts as left out.
+    fn years(&self) -> Option<(usize, usize)> {
+        let first = self.from_year.filter(|year| *year > 0);
+        let last = self.to_year.filter(|year| *year > 0);
+        if first.is_none() && last.is_none() {
+            return None;
+        }
+        Some((first.unwrap_or(EARLIEST_YEAR), last.unwrap_or(LATEST_YEAR)))
+    }
+
+    fn is_ordered(&self) -> bool {
+        self.sort.is_some() || self.ascending
+    }
+}
+
+pub(super) fn search_papers(call: SearchPapers, context: &Context<'_>) -> Result<Plan, Failure> {
+    let web = context.web;
+    let query = &call.query;
+    let mut service = match call.index {
+        Index::Arxiv => Service::new(web.arxiv_url.as_ref(), "https://export.arxiv.org", "api/query", query, None)?,
+        Index::Crossref => Service::new(web.crossref_url.as_ref(), "https://api.crossref.org", "works", query, None)?,
     };
-    service.count = count.map_or(service.count, |count| count.min(MOST_PAPERS));
-    let count = service.count.to_string();
-    Ok(match index {
-        Index::Arxiv => {
-            // Bare words would match a paper that has any one of them.
-            let has_fields = ["ti:", "au:", "abs:", "cat:", "all:"].iter().any(|field| query.contains(field));
-            let words = query
-                .split(|letter: char| !letter.is_alphanumeric() && letter != '-')
-                .filter(|word| word.len() > 1)
-                .map(|word| format!("all:{word}"));
-            let mut terms = if has_fields { query.clone() } else { Vec::from_iter(words).join(" AND ") };
-            if let Some((first, last)) = years {
-                terms = format!("({terms}) AND submittedDate:[{first}01010000 TO {last}12312359]");
-            }
-            service = service.with(&[("search_query", &terms), ("max_results", &count)]);
-            if is_ordered {
-                let key = match sort {
-                    Some(Sort::Published) => "submittedDate",
-                    Some(Sort::Updated) => "lastUpdatedDate",
-                    None => "relevance",
-                };
-                let order = if ascending { "ascending" } else { "descending" };
-                service = service.with(&[("sortBy", key), ("sortOrder", order)]);
-            }
-            service.plan(web, &query, Client::get, arxiv)
-        }
-        Index::Crossref => {
-            let fields = "DOI,title,author,issued,container-title,type,volume,page,abstract,is-referenced-by-count";
-            service = service.with(&[("query.bibliographic", &query), ("rows", &count), ("select", fields)]);
-            if let Some((first, last)) = years {
-                let filter = format!("from-pub-date:{first},until-pub-date:{last}");
-                service = service.with(&[("filter", filter.as_str())]);
-            }
-            if is_ordered {
-                let key = match sort {
-                    Some(Sort::Published) => "published",
-                    Some(Sort::Updated) => "updated",
-                    None => "relevance",
-                };
-                service = service.with(&[("sort", key), ("order", if ascending { "asc" } else { "desc" })]);
-            }
-            service.plan(web, &query, Client::get, crossref)
-        }
+    // This allows more results than a web search does.
+    if let Some(count @ 1..) = call.count {
+        service.count = count.min(MAX_PAPERS);
+    }
+    Ok(match call.index {
+        Index::Arxiv => with_arxiv_query(service, &call).plan(web, query, Client::get, parse_arxiv),
+        Index::Crossref => with_crossref_query(service, &call).plan(web, query, Client::get, parse_crossref),
     })
 }
 
-/// `authors` are written as `Family, Given` or `Given Family`.
-fn bibtex(kind: &str, mut authors: Vec<String>, year: &str, title: &str, more: &[(&str, String)]) -> String {
-    let letters = |word: &str| String::from_iter(word.chars().filter(char::is_ascii_alphanumeric)).to_lowercase();
-    let family = authors
-        .first()
-        .and_then(|name| name.split(',').next()?.split_whitespace().last())
-        .map(letters)
-        .unwrap_or_default();
-    let key = format!(
-        "{family}{year}{}",
-        title.split_whitespace().map(letters).find(|word| word.len() > 3).unwrap_or_default()
-    );
-    if authors.len() > AUTHORS_LISTED {
-        authors.splice(AUTHORS_LISTED.., ["others".to_owned()]);
+fn with_arxiv_query(mut service: Service, call: &SearchPapers) -> Service {
+    let mut terms = arxiv_terms(&call.query);
+    if let Some((first, last)) = call.years() {
+        terms = format!("({terms}) AND submittedDate:[{first}01010000 TO {last}12312359]");
     }
-    // arXiv's titles are LaTeX already, as far as they have formulas.
-    let escaped = |value: &str| {
-        let special: &[char] = if value.contains('$') { &['&', '%', '#'] } else { &['&', '%', '#', '_'] };
-        special.iter().fold(text::brief(value, usize::MAX), |value, mark| {
-            value.replace(&format!("\\{mark}"), &mark.to_string()).replace(*mark, &format!("\\{mark}"))
-        })
-    };
-    let own = [("title", format!("{{{title}}}")), ("author", authors.join(" and ")), ("year", year.to_owned())];
-    let fields = own.iter().chain(more).filter(|(_, value)| !value.is_empty());
-    let fields = fields
-        .map(|(name, value)| format!(", {name} = {{{}}}", if *name == "doi" { value.clone() } else { escaped(value) }));
-    format!("@{kind}{{{key}{}}}", String::from_iter(fields))
-}
+    let count = service.count.to_string();
+    service = service.with_query(&[("search_query", &terms), ("max_results", &count)]);
 
-fn arxiv(body: &str) -> Result<Vec<String>, String> {
-    fn children<'a>(node: Node<'a, 'a>, name: &'a str) -> impl Iterator<Item = Node<'a, 'a>> {
-        node.children().filter(move |child| child.tag_name().name() == name)
-    }
-    let field = |node: Node<'_, '_>, name: &str| {
-        let found = node.children().find(|child| child.tag_name().name() == name);
-        found.and_then(|child| child.text()).unwrap_or_default().trim().to_owned()
-    };
-    let feed = roxmltree::Document::parse(body)
-        .map_err(|_| format!("did not answer with a feed, but: {}", text::brief(body, 100)))?;
-    let read = |entry: Node<'_, '_>| {
-        let (address, summary) = (field(entry, "id"), field(entry, "summary"));
-        // It reports an error as an entry.
-        let id = address.split_once("/abs/").ok_or_else(|| format!("refused the query: {summary}"))?.1;
-        let authors = children(entry, "author").map(|author| field(author, "name")).collect();
-        let more = [("howpublished", format!("arXiv:{id}")), ("doi", field(entry, "doi"))];
-        let bibtex = bibtex(
-            "misc",
-            authors,
-            field(entry, "published").get(..4).unwrap_or_default(),
-            &field(entry, "title"),
-            &more,
-        );
-        Ok(format!("{bibtex}\n   PDF: https://arxiv.org/pdf/{id}\n   {}", text::brief(&summary, ABSTRACT_CHARACTERS)))
-    };
-    children(feed.root_element(), "entry").map(read).collect()
-}
-
-fn crossref(body: &str) -> Result<Vec<String>, String> {
-    let name = |author: &Value| {
-        let parts = ["family", "given"].map(|part| plain(&author[part]));
-        if parts[0].is_empty() {
-            format!("{{{}}}", plain(&author["name"]))
-        } else {
-            parts.join(", ").trim_end_matches([',', ' ']).to_owned()
-        }
-    };
-    let read = |work: &Value| {
-        let (kind, container) = match work["type"].as_str() {
-            Some("journal-article") => ("article", "journal"),
-            Some("proceedings-article") => ("inproceedings", "booktitle"),
-            Some("book-chapter") => ("incollection", "booktitle"),
-            _ => ("misc", "howpublished"),
+    if call.is_ordered() {
+        let key = match call.sort {
+            Some(Sort::Published) => "submittedDate",
+            Some(Sort::Updated) => "lastUpdatedDate",
+            None => "relevance",
         };
-        let (doi, year) = (
-            work["DOI"].as_str()?,
-            work["issued"]["date-parts"][0][0].as_u64().map(|year| year.to_string()).unwrap_or_default(),
-        );
-        let more = [
-            (container, plain(&work["container-title"][0])),
-            ("volume", plain(&work["volume"])),
-            ("pages", plain(&work["page"]).replace('-', "--")),
-            ("doi", doi.to_owned()),
-        ];
-        let bibtex = bibtex(
-            kind,
-            work["author"].as_array().into_iter().flatten().map(name).collect(),
-            &year,
-            &plain(&work["title"][0]),
-            &more,
-        );
-        let (cited, summary) = (
-            work["is-referenced-by-count"].as_u64().unwrap_or(0),
-            text::brief(&plain(&work["abstract"]), ABSTRACT_CHARACTERS),
-        );
-        Some(
-            format!("{bibtex}\n   https://doi.org/{doi}, cited {}\n   {summary}", text::count(cited, "time"))
-                .trim_end()
-                .to_owned(),
-        )
+        let order = if call.ascending { "ascending" } else { "descending" };
+        service = service.with_query(&[("sortBy", key), ("sortOrder", order)]);
+    }
+    service
+}
+
+/// `query` in arXiv's syntax. Bare words would match a paper that has any one of them, so they are joined with AND.
+fn arxiv_terms(query: &str) -> String {
+    let has_fields = ["ti:", "au:", "abs:", "cat:", "all:"].iter().any(|field| query.contains(field));
+    if has_fields {
+        return query.to_owned();
+    }
+    let words = query.split(|letter: char| !letter.is_alphanumeric() && letter != '-');
+    let terms: Vec<String> = words.filter(|word| word.len() > 1).map(|word| format!("all:{word}")).collect();
+    terms.join(" AND ")
+}
+
+fn with_crossref_query(mut service: Service, call: &SearchPapers) -> Service {
+    let fields = "DOI,title,author,issued,container-title,type,volume,page,abstract,is-referenced-by-count";
+    let count = service.count.to_string();
+    service = service.with_query(&[("query.bibliographic", &call.query), ("rows", &count), ("select", fields)]);
+
+    if let Some((first, last)) = call.years() {
+        let filter = format!("from-pub-date:{first},until-pub-date:{last}");
+        service = service.with_query(&[("filter", filter.as_str())]);
+    }
+    if call.is_ordered() {
+        let key = match call.sort {
+            Some(Sort::Published) => "published",
+            Some(Sort::Updated) => "updated",
+            None => "relevance",
+        };
+        let order = if call.ascending { "asc" } else { "desc" };
+        service = service.with_query(&[("sort", key), ("order", order)]);
+    }
+    service
+}
+
+/// A BibTeX entry on one line. `authors` are written as `Family, Given` or `Given Family`.
+fn bibtex(kind: &str, mut authors: Vec<String>, year: &str, title: &str, more: &[(&str, String)]) -> String {
+    let mut entry = format!("@{kind}{{{}", citation_key(&authors, year, title));
+    if authors.len() > AUTHORS_LISTED {
+        authors.truncate(AUTHORS_LISTED);
+        authors.push("others".to_owned());
+    }
+
+    let basic = [("title", format!("{{{title}}}")), ("author", authors.join(" and ")), ("year", year.to_owned())];
+    for (name, value) in basic.iter().chain(more) {
+        if value.is_empty() {
+            continue;
+        }
+        let value = if *name == "doi" { value.clone() } else { escape_for_latex(value) };
+        entry.push_str(&format!(", {name} = {{{value}}}"));
+    }
+    entry.push('}');
+    entry
+}
+
+/// A key such as `vaswani2017attention`.
+fn citation_key(authors: &[String], year: &str, title: &str) -> String {
+    let letters = |word: &str| word.chars().filter(char::is_ascii_alphanumeric).collect::<String>().to_lowercase();
+    let family = authors.first().and_then(|name| name.split(',').next()?.split_whitespace().last());
+    let family = letters(family.unwrap_or_default());
+    let word = title.split_whitespace().map(letters).find(|word| word.len() >= KEY_WORD_LETTERS).unwrap_or_default();
+    format!("{family}{year}{word}")
+}
+
+fn escape_for_latex(value: &str) -> String {
+    // A title from arXiv that has formulas is LaTeX already, and its underscores are subscripts.
+    let special: &[char] = if value.contains('$') { &['&', '%', '#'] } else { &['&', '%', '#', '_'] };
+    let mut result = text::brief(value, usize::MAX);
+    for &mark in special {
+        // Unescape first, so that nothing is escaped twice.
+        let escaped = format!("\\{mark}");
+        result = result.replace(&escaped, &mark.to_string()).replace(mark, &escaped);
+    }
+    result
+}
+
+fn parse_arxiv(body: &str) -> Result<Vec<String>, String> {
+    let feed = roxmltree::Document::parse(body)
+        .map_err(|_| format!("did not answer with a feed, but: {}", text::brief(body, QUOTED_CHARACTERS)))?;
+    let entries = feed.root_element().children().filter(|child| child.tag_name().name() == "entry");
+    entries.map(arxiv_result).collect()
+}
+
+fn arxiv_result(entry: Node<'_, '_>) -> Result<String, String> {
+    let address = child_text(entry, "id");
+    let summary = child_text(entry, "summary");
+    // arXiv reports an error as an entry.
+    let Some((_, id)) = address.split_once("/abs/") else { return Err(format!("refused the query: {summary}")) };
+
+    let authors = entry.children().filter(|child| child.tag_name().name() == "author");
+    let authors = authors.map(|author| child_text(author, "name")).collect();
+    let published = child_text(entry, "published");
+    let year = published.get(..4).unwrap_or_default();
+    let more = [("howpublished", format!("arXiv:{id}")), ("doi", child_text(entry, "doi"))];
+    let bibtex = bibtex("misc", authors, year, &child_text(entry, "title"), &more);
+    Ok(format!("{bibtex}\n   PDF: https://arxiv.org/pdf/{id}\n   {}", text::brief(&summary, ABSTRACT_CHARACTERS)))
+}
+
+/// The text of the first child that is called `name`, or nothing.
+fn child_text(node: Node<'_, '_>, name: &str) -> String {
+    let found = node.children().find(|child| child.tag_name().name() == name);
+    found.and_then(|child| child.text()).unwrap_or_default().trim().to_owned()
+}
+
+fn parse_crossref(body: &str) -> Result<Vec<String>, String> {
+    let reply = parse_json(body)?;
+    let works = reply["message"]["items"].as_array().into_iter().flatten();
+    Ok(works.filter_map(crossref_result).collect())
+}
+
+/// `None` if the work has no DOI.
+fn crossref_result(work: &Value) -> Option<String> {
+    let doi = work["DOI"].as_str()?;
+    let (kind, container_field) = match work["type"].as_str() {
+        Some("journal-article") => ("article", "journal"),
+        Some("proceedings-article") => ("inproceedings", "booktitle"),
+        Some("book-chapter") => ("incollection", "booktitle"),
+        _ => ("misc", "howpublished"),
     };
-    Ok(json(body)?["message"]["items"].as_array().into_iter().flatten().filter_map(read).collect())
+    let authors = work["author"].as_array().into_iter().flatten().map(crossref_author).collect();
+    let year = work["issued"]["date-parts"][0][0].as_u64().map(|year| year.to_string()).unwrap_or_default();
+    let more = [
+        (container_field, plain_text(&work["container-title"][0])),
+        ("volume", plain_text(&work["volume"])),
+        ("pages", plain_text(&work["page"]).replace('-', "--")),
+        ("doi", doi.to_owned()),
+    ];
+    let bibtex = bibtex(kind, authors, &year, &plain_text(&work["title"][0]), &more);
+
+    let citations = text::count(work["is-referenced-by-count"].as_u64().unwrap_or(0), "time");
+    let summary = text::brief(&plain_text(&work["abstract"]), ABSTRACT_CHARACTERS);
+    Some(format!("{bibtex}\n   https://doi.org/{doi}, cited {citations}\n   {summary}").trim_end().to_owned())
+}
+
+fn crossref_author(author: &Value) -> String {
+    let family = plain_text(&author["family"]);
+    if family.is_empty() {
+        // The braces keep BibTeX from splitting an organisation's name.
+        return format!("{{{}}}", plain_text(&author["name"]));
+    }
+    let given = plain_text(&author["given"]);
+    format!("{family}, {given}").trim_end_matches([',', ' ']).to_owned()
 }

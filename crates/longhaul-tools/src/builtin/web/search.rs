@@ -11,10 +11,12 @@ use url::Url;
 use super::{access, http};
 use crate::{Context, Failure, Outcome, Plan, Reach};
 
-const USUAL_RESULTS: usize = 8;
-const MOST_RESULTS: usize = 20;
-const MOST_QUERY_CHARACTERS: usize = 400;
+const DEFAULT_RESULTS: usize = 8;
+const MAX_RESULTS: usize = 20;
+const MAX_QUERY_CHARACTERS: usize = 400;
 const SNIPPET_CHARACTERS: usize = 300;
+/// How much of a reply that cannot be parsed is quoted.
+pub(super) const QUOTED_CHARACTERS: usize = 100;
 
 /// Search the web. Results are titles, addresses and snippets; fetch a page before you rely on it.
 #[derive(Deserialize, JsonSchema)]
@@ -33,142 +35,161 @@ pub(super) struct Service {
 }
 
 impl Service {
+    /// `configured` is the address from the settings, which replaces the `default` one.
     pub(super) fn new(
-        own: Option<&Address>,
-        usual: &str,
+        configured: Option<&Address>,
+        default: &str,
         path: &str,
         query: &str,
         count: Option<usize>,
     ) -> Result<Self, Failure> {
-        if !(1..=MOST_QUERY_CHARACTERS).contains(&query.trim().chars().count()) {
-            return Err(Failure(format!("A query has from 1 to {MOST_QUERY_CHARACTERS} characters.")));
+        if !(1..=MAX_QUERY_CHARACTERS).contains(&query.trim().chars().count()) {
+            return Err(Failure(format!("A query has from 1 to {MAX_QUERY_CHARACTERS} characters.")));
         }
-        let url = Url::parse(&own.map_or_else(|| format!("{usual}/{path}"), |own| own.endpoint(path)));
-        let url = url.map_err(|_| {
+        let endpoint = match configured {
+            Some(address) => address.endpoint(path),
+            None => format!("{default}/{path}"),
+        };
+        let url = Url::parse(&endpoint).map_err(|_| {
             Failure("This search engine needs its address in web.search_url. Only the user can set that.".to_owned())
         })?;
         Ok(Self {
             url,
-            count: count.filter(|count| *count > 0).unwrap_or(USUAL_RESULTS).min(MOST_RESULTS),
-            is_local: own.is_some_and(Address::is_loopback),
+            count: count.filter(|count| *count > 0).unwrap_or(DEFAULT_RESULTS).min(MAX_RESULTS),
+            is_local: configured.is_some_and(Address::is_loopback),
         })
     }
 
-    pub(super) fn with(mut self, pairs: &[(&str, &str)]) -> Self {
+    pub(super) fn with_query(mut self, pairs: &[(&str, &str)]) -> Self {
         self.url.query_pairs_mut().extend_pairs(pairs);
         self
     }
 
-    /// The address is the user's own choice, so it may be private. No redirect is followed, which would take a key along.
+    /// The address is the user's own choice, so it may be private. No redirect is followed, since that would pass the
+    /// key on to another host.
     pub(super) fn plan(
         self,
         web: &Web,
         query: &str,
         request: impl FnOnce(&Client, Url) -> RequestBuilder + Send + 'static,
-        read: impl FnOnce(&str) -> Result<Vec<String>, String> + Send + 'static,
+        parse: impl FnOnce(&str) -> Result<Vec<String>, String> + Send + 'static,
     ) -> Plan {
-        let (host, limit) = (self.url.host_str().unwrap_or_default().to_owned(), web.timeout.0);
+        let host = self.url.host_str().unwrap_or_default().to_owned();
+        let limit = web.timeout.0;
         let access = access(web, &self.url, Reach::Reads, format!("Search {host} for: {query}"));
         let work = async move {
             let client = http::client(&self.url, limit, self.is_local).build().map_err(http::failure)?;
-            let response = http::succeeded(request(&client, self.url).send().await.map_err(http::failure)?).await?;
-            let found = read(&text::decode(&http::body(response).await?).0)
-                .map_err(|problem| Failure(format!("{host} {problem}.")))?;
-            let listed = String::from_iter(
-                (1..).zip(found).take(self.count).map(|(number, result): (usize, _)| format!("{number}. {result}\n")),
-            );
-            Ok(Outcome::text(if listed.is_empty() { "No results. Try other words.".to_owned() } else { listed }))
+            let response = request(&client, self.url).send().await.map_err(http::failure)?;
+            let response = http::check_status(response).await?;
+            let body = http::body(response).await?;
+            let results = parse(&text::decode(&body).0).map_err(|problem| Failure(format!("{host} {problem}.")))?;
+            Ok(Outcome::text(numbered(&results, self.count)))
         };
-        Plan { access, ..Plan::read(http::within(limit, work)) }
+        Plan { access, ..Plan::read(http::with_timeout(limit, work)) }
     }
+}
+
+/// The first `count` of the `results`, as a numbered list.
+fn numbered(results: &[String], count: usize) -> String {
+    if results.is_empty() {
+        return "No results. Try other words.".to_owned();
+    }
+    results.iter().take(count).enumerate().map(|(index, result)| format!("{}. {result}\n", index + 1)).collect()
 }
 
 pub(super) fn web_search(WebSearch { query, count }: WebSearch, context: &Context<'_>) -> Result<Plan, Failure> {
     let web = context.web;
-    let service = |usual: &str, path: &str| Service::new(web.search_url.as_ref(), usual, path, &query, count);
-    let key = |variable: &str| {
-        let key = web
-            .api_key
-            .as_ref()
-            .map(|key| key.expose().to_owned())
-            .or_else(|| std::env::var(variable).ok())
-            .filter(|key| !key.is_empty());
-        key.ok_or_else(|| {
-            Failure(format!(
-                "This search engine needs a key, in web.api_key or {variable}. Only the user can set that."
-            ))
-        })
-    };
-    Ok(match web.search {
-        SearchEngine::Duckduckgo => service("https://html.duckduckgo.com", "html/")?.with(&[("q", &query)]).plan(
-            web,
-            &query,
-            Client::get,
-            duckduckgo,
-        ),
+    let service = |default: &str, path: &str| Service::new(web.search_url.as_ref(), default, path, &query, count);
+    match web.search {
+        SearchEngine::Duckduckgo => {
+            let service = service("https://html.duckduckgo.com", "html/")?.with_query(&[("q", &query)]);
+            Ok(service.plan(web, &query, Client::get, parse_duckduckgo))
+        }
         SearchEngine::Searxng => {
-            service("", "search")?
-                .with(&[("q", &query), ("format", "json")])
-                .plan(web, &query, Client::get, |body| listed(body, "/results", "content"))
+            let service = service("", "search")?.with_query(&[("q", &query), ("format", "json")]);
+            Ok(service.plan(web, &query, Client::get, |body| parse_results(body, "/results", "content")))
         }
         SearchEngine::Brave => {
-            let (service, key) = (service("https://api.search.brave.com", "res/v1/web/search")?, key("BRAVE_API_KEY")?);
+            let service = service("https://api.search.brave.com", "res/v1/web/search")?;
+            let key = api_key(web, "BRAVE_API_KEY")?;
             let request = move |client: &Client, url| {
                 client.get(url).header("accept", "application/json").header("x-subscription-token", key)
             };
             let count = service.count.to_string();
-            service
-                .with(&[("q", &query), ("count", &count)])
-                .plan(web, &query, request, |body| listed(body, "/web/results", "description"))
+            let service = service.with_query(&[("q", &query), ("count", &count)]);
+            Ok(service.plan(web, &query, request, |body| parse_results(body, "/web/results", "description")))
         }
         SearchEngine::Tavily => {
-            let (service, key) = (service("https://api.tavily.com", "search")?, key("TAVILY_API_KEY")?);
+            let service = service("https://api.tavily.com", "search")?;
+            let key = api_key(web, "TAVILY_API_KEY")?;
             let body = json!({"query": query, "max_results": service.count}).to_string();
             let request = move |client: &Client, url| {
                 client.post(url).bearer_auth(key).header("content-type", "application/json").body(body)
             };
-            service.plan(web, &query, request, |body| listed(body, "/results", "content"))
+            Ok(service.plan(web, &query, request, |body| parse_results(body, "/results", "content")))
         }
-    })
+    }
 }
 
-fn result(title: &str, url: &str, snippet: &str) -> String {
-    format!("{}\n   {url}\n   {}", text::brief(title, SNIPPET_CHARACTERS), text::brief(snippet, SNIPPET_CHARACTERS))
-        .trim_end()
-        .to_owned()
+/// The key in the settings, or else the one in the environment's `variable`.
+fn api_key(web: &Web, variable: &str) -> Result<String, Failure> {
+    let key = match &web.api_key {
+        Some(key) => key.expose().to_owned(),
+        None => std::env::var(variable).unwrap_or_default(),
+    };
+    if key.is_empty() {
+        return Err(Failure(format!(
+            "This search engine needs a key, in web.api_key or {variable}. Only the user can set that."
+        )));
+    }
+    Ok(key)
+}
+
+fn format_result(title: &str, url: &str, snippet: &str) -> String {
+    let title = text::brief(title, SNIPPET_CHARACTERS);
+    let snippet = text::brief(snippet, SNIPPET_CHARACTERS);
+    format!("{title}\n   {url}\n   {snippet}").trim_end().to_owned()
 }
 
 /// Without the tags and entities that services put in their text.
-pub(super) fn plain(markup: &Value) -> String {
+pub(super) fn plain_text(markup: &Value) -> String {
     dom_query::Document::fragment(markup.as_str().unwrap_or_default()).root().text().to_string()
 }
 
-pub(super) fn json(body: &str) -> Result<Value, String> {
-    serde_json::from_str(body).map_err(|_| format!("did not answer in JSON, but: {}", text::brief(body, 100)))
+pub(super) fn parse_json(body: &str) -> Result<Value, String> {
+    serde_json::from_str(body)
+        .map_err(|_| format!("did not answer in JSON, but: {}", text::brief(body, QUOTED_CHARACTERS)))
 }
 
-fn listed(body: &str, list: &str, snippet: &str) -> Result<Vec<String>, String> {
-    let reply = json(body)?;
-    let results = reply.pointer(list).and_then(Value::as_array).into_iter().flatten();
-    Ok(results
-        .filter_map(|found| Some(result(&plain(&found["title"]), found["url"].as_str()?, &plain(&found[snippet]))))
-        .collect())
+/// The results in a JSON reply, which has its list at `pointer`.
+fn parse_results(body: &str, pointer: &str, snippet_field: &str) -> Result<Vec<String>, String> {
+    let reply = parse_json(body)?;
+    let mut results = Vec::new();
+    for found in reply.pointer(pointer).and_then(Value::as_array).into_iter().flatten() {
+        if let Some(url) = found["url"].as_str() {
+            results.push(format_result(&plain_text(&found["title"]), url, &plain_text(&found[snippet_field])));
+        }
+    }
+    Ok(results)
 }
 
-fn duckduckgo(body: &str) -> Result<Vec<String>, String> {
+fn parse_duckduckgo(body: &str) -> Result<Vec<String>, String> {
     let page = dom_query::Document::from(body);
     if page.select("[class*='anomaly'], #challenge-form").exists() {
-        return Err("takes this machine for a robot just now. Wait a while; or the user can choose another engine in web.search".to_owned());
+        return Err("takes this machine for a robot just now. \
+                    Wait a while; or the user can choose another engine in web.search"
+            .to_owned());
     }
-    let read = |found: dom_query::Selection<'_>| {
-        let link = found.select_single(".result__a");
-        let url = Url::parse("https://duckduckgo.com").ok()?.join(&link.attr("href")?).ok()?;
-        // Its links lead through a page of its own.
-        let target = url
-            .query_pairs()
-            .find(|(name, _)| name == "uddg")
-            .map_or_else(|| url.to_string(), |(_, target)| target.into_owned());
-        Some(result(&link.text(), &target, &found.select_single(".result__snippet").text()))
+    Ok(page.select(".result:not(.result--ad)").iter().filter_map(duckduckgo_result).collect())
+}
+
+fn duckduckgo_result(found: dom_query::Selection<'_>) -> Option<String> {
+    let link = found.select_single(".result__a");
+    let url = Url::parse("https://duckduckgo.com").ok()?.join(&link.attr("href")?).ok()?;
+    // DuckDuckGo's links lead through a page of its own.
+    let target = match url.query_pairs().find(|(name, _)| name == "uddg") {
+        Some((_, target)) => target.into_owned(),
+        None => url.to_string(),
     };
-    Ok(page.select(".result:not(.result--ad)").iter().filter_map(read).collect())
+    Some(format_result(&link.text(), &target, &found.select_single(".result__snippet").text()))
 }

@@ -1,13 +1,13 @@
-//! Carrying lines from the indentation that a model wrote into the file's own.
+//! Converting lines from the indentation that a model wrote to the file's own.
 
 use std::collections::BTreeMap;
 
 /// Widths are in columns, of which a tab has this many.
 const TAB: usize = 4;
 /// A larger difference between two lines is alignment, and not a level.
-const WIDEST_STEP: usize = 8;
+const MAX_STEP: usize = 8;
 /// Nothing real is indented further, and the bound keeps a small edit from making a huge file.
-const DEEPEST: usize = 400;
+const MAX_COLUMNS: usize = 400;
 
 pub(super) fn indent(line: &str) -> &str {
     &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]
@@ -42,10 +42,12 @@ impl<'a> Indentation<'a> {
             let earlier = *known.entry(width(given)).or_insert(indent(own));
             is_ambiguous |= earlier != indent(own);
         }
+
         let given_tabs = new.iter().any(|line| line.starts_with('\t'));
         let nearby = known.values().copied().find(|own| !own.is_empty());
         let example = nearby.or_else(|| source.lines().find(|line| width(line) > 1 && !is_blank(line)));
         let uses_tabs = example.map_or(given_tabs, |line| line.starts_with('\t'));
+
         let (given_step, own_step) = match known_steps(&known) {
             Some(steps) => steps,
             None if uses_tabs && !given_tabs => (first_step(new.iter().copied()), TAB),
@@ -57,31 +59,31 @@ impl<'a> Indentation<'a> {
     }
 
     /// `line` in the file's indentation, unless it would have to start left of the margin.
-    pub(super) fn carry(&self, line: &str) -> Option<String> {
+    pub(super) fn reindent(&self, line: &str) -> Option<String> {
         let below = self.known.range(..=width(line)).next_back();
         let (given, own) = below.or(self.known.first_key_value())?;
-        self.carry_beside(line, *given, own)
+        self.reindent_beside(line, *given, own)
     }
 
     /// The same, measured from a line that the model gave the width `given` and the file has as `own`.
-    pub(super) fn carry_beside(&self, line: &str, given: usize, own: &str) -> Option<String> {
+    pub(super) fn reindent_beside(&self, line: &str, given: usize, own: &str) -> Option<String> {
         if is_blank(line) {
             return Some(String::new());
         }
         let distance = (width(line).abs_diff(given) * self.own_step).div_ceil(self.given_step);
         let columns = if width(line) < given { width(own).checked_sub(distance)? } else { width(own) + distance };
-        if columns > DEEPEST {
+        if columns > MAX_COLUMNS {
             return None;
         }
-        let mut carried = if distance == 0 {
+        let mut result = if distance == 0 {
             indent(own).to_owned()
         } else if self.uses_tabs {
             format!("{}{}", "\t".repeat(columns / TAB), " ".repeat(columns % TAB))
         } else {
             " ".repeat(columns)
         };
-        carried.push_str(&line[indent(line).len()..]);
-        Some(carried)
+        result.push_str(&line[indent(line).len()..]);
+        Some(result)
     }
 }
 
@@ -89,15 +91,15 @@ impl<'a> Indentation<'a> {
 fn known_steps(known: &BTreeMap<usize, &str>) -> Option<(usize, usize)> {
     let widths: Vec<(usize, usize)> = known.iter().map(|(given, own)| (*given, width(own))).collect();
     let steps = widths.windows(2).map(|pair| (pair[1].0 - pair[0].0, pair[1].1.saturating_sub(pair[0].1)));
-    steps.filter(|(given, own)| *given <= WIDEST_STEP && (1..=WIDEST_STEP).contains(own)).min()
+    steps.filter(|(given, own)| *given <= MAX_STEP && (1..=MAX_STEP).contains(own)).min()
 }
 
-/// How far the first line that goes a level deeper does so.
+/// The width of one level, judged by the first line that is indented further than the one before it.
 fn first_step<'a>(lines: impl Iterator<Item = &'a str>) -> usize {
     let mut previous: Option<usize> = None;
     for line in lines.filter(|line| !is_blank(line)) {
         let step = previous.map_or(0, |previous| width(line).saturating_sub(previous));
-        if (2..=WIDEST_STEP).contains(&step) {
+        if (2..=MAX_STEP).contains(&step) {
             return step;
         }
         previous = Some(width(line));

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::indentation::{Indentation, indent, is_blank, width};
 use super::numbers::without_numbers;
-use super::{Fit, Problem, starts};
+use super::{EditError, MatchKind, starts};
 use crate::builtin::files::encoding::mostly_crlf;
 
 /// What is compared of a line.
@@ -19,26 +19,28 @@ fn without_white_space(line: &str) -> &str {
 }
 
 /// `source` with the one place that is like `old` replaced. `old` and `new` have plain line endings.
-pub(super) fn apply(source: &str, old: &str, new: &str) -> Result<(String, Fit), Problem> {
+pub(super) fn apply(source: &str, old: &str, new: &str) -> Result<(String, MatchKind), EditError> {
     let lines: Vec<&str> = source.split_inclusive('\n').collect();
     // A line break that both start with only ends the line before.
-    let (old, new) = old.strip_prefix('\n').zip(new.strip_prefix('\n')).unwrap_or((old, new));
-    let old = whole_lines(old);
-    let new = whole_lines(new);
+    let skipped = usize::from(old.starts_with('\n') && new.starts_with('\n'));
+    let old = whole_lines(&old[skipped..]);
+    let new = whole_lines(&new[skipped..]);
+
     for trim in TRIMS {
-        if let Some(place) = locate(&lines, &old, trim)? {
-            return Ok((replace(source, &lines, place, &old, &new)?, Fit::WhiteSpace));
+        if let Some(range) = locate(&lines, &old, trim)? {
+            return Ok((replace(source, &lines, range, &old, &new)?, MatchKind::WhiteSpace));
         }
     }
-    let readings = without_numbers(&old, &new);
+
+    let candidates = without_numbers(&old, &new);
     for trim in TRIMS {
-        for (old, new) in &readings {
-            if let Some(place) = locate(&lines, old, trim)? {
-                return Ok((replace(source, &lines, place, old, new)?, Fit::LineNumbers));
+        for (old, new) in &candidates {
+            if let Some(range) = locate(&lines, old, trim)? {
+                return Ok((replace(source, &lines, range, old, new)?, MatchKind::LineNumbers));
             }
         }
     }
-    Err(Problem::Absent)
+    Err(EditError::NotFound)
 }
 
 /// White space after the last line break is only the start of the next line.
@@ -49,7 +51,7 @@ fn whole_lines(text: &str) -> Vec<&str> {
 }
 
 /// The only run of `lines` that equals `old` once both are trimmed.
-fn locate(lines: &[&str], old: &[&str], trim: Trim) -> Result<Option<Range<usize>>, Problem> {
+fn locate(lines: &[&str], old: &[&str], trim: Trim) -> Result<Option<Range<usize>>, EditError> {
     if old.iter().all(|line| is_blank(line)) {
         return Ok(None);
     }
@@ -61,7 +63,7 @@ fn locate(lines: &[&str], old: &[&str], trim: Trim) -> Result<Option<Range<usize
             let first = trimmed[..*at].matches('\n').count();
             Ok(Some(first..first + old.len()))
         }
-        several => Err(Problem::ambiguous(&trimmed, several, false)),
+        several => Err(EditError::ambiguous(&trimmed, several, false)),
     }
 }
 
@@ -75,26 +77,27 @@ fn joined(lines: &[&str], trim: Trim) -> String {
     text
 }
 
-fn replace(source: &str, lines: &[&str], place: Range<usize>, old: &[&str], new: &[&str]) -> Result<String, Problem> {
-    let own = &lines[place.clone()];
+fn replace(source: &str, lines: &[&str], range: Range<usize>, old: &[&str], new: &[&str]) -> Result<String, EditError> {
+    let own = &lines[range.clone()];
     let replaced = own.concat();
     let crlf = mostly_crlf(if replaced.contains('\n') { replaced.as_str() } else { source });
     let ending = if crlf { "\r\n" } else { "\n" };
     let mut replacement = String::new();
-    for line in new_lines(source, own, old, new).ok_or(Problem::UnclearIndentation)? {
+    for line in new_lines(source, own, old, new).ok_or(EditError::UnclearIndentation)? {
         replacement.push_str(&line);
         if !line.ends_with('\n') {
             replacement.push_str(ending);
         }
     }
-    let mut result = lines[..place.start].concat();
+
+    let mut result = lines[..range.start].concat();
     if replaced.ends_with('\n') {
         result.push_str(&replacement);
     } else {
         // The file had no final line break.
         result.push_str(replacement.strip_suffix("\r\n").or(replacement.strip_suffix('\n')).unwrap_or_default());
     }
-    result.push_str(&lines[place.end..].concat());
+    result.push_str(&lines[range.end..].concat());
     Ok(result)
 }
 
@@ -109,32 +112,41 @@ fn new_lines(source: &str, own: &[&str], old: &[&str], new: &[&str]) -> Option<V
         && width(old[0]) == 0
         && pairs[1..].iter().all(|(given, own)| width(given) == width(own));
     let indentation = Indentation::learn(source, &pairs[usize::from(first_is_cut)..], new);
+
     let mut lines = Vec::new();
     for (index, kept) in kept_lines(old, new).into_iter().enumerate() {
         let line = new[index];
-        lines.push(match kept {
+        let converted = match kept {
             Some(kept) => own[kept].to_owned(),
             None if is_right || is_blank(line) => line.to_owned(),
-            None if index == 0 && first_is_cut && width(line) == 0 => indentation.carry_beside(line, 0, own[0])?,
-            None if !indentation.is_ambiguous => indentation.carry(line)?,
-            // Widths say nothing, but each line has one that it replaces.
+            None if index == 0 && first_is_cut && width(line) == 0 => indentation.reindent_beside(line, 0, own[0])?,
+            None if !indentation.is_ambiguous => indentation.reindent(line)?,
+            // The widths are ambiguous, but each new line can follow the one that it replaces.
             None if new.len() == old.len() && !is_blank(old[index]) => {
-                indentation.carry_beside(line, width(old[index]), own[index])?
+                indentation.reindent_beside(line, width(old[index]), own[index])?
             }
             None => return None,
-        });
+        };
+        lines.push(converted);
     }
     Some(lines)
 }
 
 /// For each line of `new`, the line of `old` that it repeats, if any.
 fn kept_lines(old: &[&str], new: &[&str]) -> Vec<Option<usize>> {
-    let start = old.iter().zip(new).take_while(|(a, b)| a == b).count();
-    let end = old[start..].iter().rev().zip(new[start..].iter().rev()).take_while(|(a, b)| a == b).count();
+    let prefix = old.iter().zip(new).take_while(|(a, b)| a == b).count();
+    let suffix = old[prefix..].iter().rev().zip(new[prefix..].iter().rev()).take_while(|(a, b)| a == b).count();
+
+    // Between the common prefix and suffix, each line of `old` can be matched once.
     let mut unused: HashMap<&str, VecDeque<usize>> = HashMap::new();
-    for (index, line) in old.iter().enumerate().take(old.len() - end).skip(start) {
+    for (index, line) in old.iter().enumerate().take(old.len() - suffix).skip(prefix) {
         unused.entry(*line).or_default().push_back(index);
     }
-    let between = new[start..new.len() - end].iter().map(|line| unused.get_mut(*line).and_then(VecDeque::pop_front));
-    (0..start).map(Some).chain(between).chain((old.len() - end..old.len()).map(Some)).collect()
+
+    let mut kept: Vec<Option<usize>> = (0..prefix).map(Some).collect();
+    for line in &new[prefix..new.len() - suffix] {
+        kept.push(unused.get_mut(*line).and_then(VecDeque::pop_front));
+    }
+    kept.extend((old.len() - suffix..old.len()).map(Some));
+    kept
 }

@@ -27,13 +27,14 @@ pub(super) struct Edit {
 }
 
 impl Edit {
-    /// Where both texts are in quotes that `source` does not have, takes those off.
+    /// If both texts are wrapped in quotes that `source` does not have, removes the quotes.
     pub(super) fn unquote(&mut self, source: &str) {
         let unquoted = |text: &str| {
             let quote = text.chars().next().filter(|first| "'\"`".contains(*first))?;
             text[1..].strip_suffix(quote).map(str::to_owned)
         };
-        if let (Some(old), Some(new)) = (unquoted(&self.old), unquoted(&self.new))
+        if let Some(old) = unquoted(&self.old)
+            && let Some(new) = unquoted(&self.new)
             && !old.is_empty()
             && !source.contains(&self.old)
             && source.contains(&old)
@@ -48,7 +49,7 @@ impl Edit {
         self.old == name && !source.contains(name)
     }
 
-    /// Where it removes a whole line of `source` but for the line break, makes it remove that too.
+    /// If it removes all of a line of `source` except the line break, makes it remove that too.
     pub(super) fn take_line_break(&mut self, source: &str) {
         let is_whole_line = source.matches(&self.old).count() == 1 && source.lines().any(|line| line == self.old);
         let ends_in_break = || with_endings(source, false).contains(&format!("{}\n", self.old));
@@ -58,15 +59,15 @@ impl Edit {
     }
 }
 
-/// What was forgiven to make an edit.
+/// What had to be ignored for `old` to match.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Fit {
+pub(super) enum MatchKind {
     Exact,
     WhiteSpace,
     LineNumbers,
 }
 
-impl Fit {
+impl MatchKind {
     pub(super) fn remark(self) -> &'static str {
         match self {
             Self::Exact => "",
@@ -77,12 +78,12 @@ impl Fit {
 }
 
 /// Why an edit cannot be made.
-pub(super) enum Problem {
+pub(super) enum EditError {
     Empty,
     Same,
     NoChange,
     TooLarge,
-    Absent,
+    NotFound,
     /// The place is clear, but not how far to indent the new lines.
     UnclearIndentation,
     Ambiguous {
@@ -92,7 +93,7 @@ pub(super) enum Problem {
     },
 }
 
-impl Problem {
+impl EditError {
     fn ambiguous(text: &str, starts: &[usize], is_exact: bool) -> Self {
         let lines = starts.iter().take(LINES_SHOWN).map(|at| text[..*at].matches('\n').count() + 1).collect();
         Self::Ambiguous { count: starts.len(), lines, is_exact }
@@ -100,27 +101,29 @@ impl Problem {
 }
 
 /// `source` with `edit` made. Line endings are ignored in matching; new lines get those of the text they replace.
-pub(super) fn apply(source: &str, edit: &Edit) -> Result<(String, Fit), Problem> {
+pub(super) fn apply(source: &str, edit: &Edit) -> Result<(String, MatchKind), EditError> {
     let plain = with_endings(source, false);
     let old = with_endings(&edit.old, false);
     let new = with_endings(&edit.new, false);
     if old.is_empty() {
-        return Err(Problem::Empty);
-    } else if old == new {
-        return Err(Problem::Same);
+        return Err(EditError::Empty);
     }
+    if old == new {
+        return Err(EditError::Same);
+    }
+
     let mut starts = starts(&plain, &old, edit.all);
     if starts.len() > 1
         && let Some(start) = edit.line.and_then(|line| only_on_line(&plain, &starts, line))
     {
         starts = vec![start];
     }
-    let (edited, fit) = match starts.as_slice() {
+    let (edited, match_kind) = match starts.as_slice() {
         [] => loose::apply(source, &old, &new)?,
-        _ if edit.all || starts.len() == 1 => (replace(source, &starts, &old, &new)?, Fit::Exact),
-        _ => return Err(Problem::ambiguous(&plain, &starts, true)),
+        _ if edit.all || starts.len() == 1 => (replace(source, &starts, &old, &new)?, MatchKind::Exact),
+        _ => return Err(EditError::ambiguous(&plain, &starts, true)),
     };
-    if edited == source { Err(Problem::NoChange) } else { Ok((edited, fit)) }
+    if edited == source { Err(EditError::NoChange) } else { Ok((edited, match_kind)) }
 }
 
 /// Where `wanted` occurs in `text`. Unless `all` are to be replaced, a match that overlaps the only one counts too.
@@ -128,7 +131,9 @@ fn starts(text: &str, wanted: &str, all: bool) -> Vec<usize> {
     let mut starts: Vec<usize> = text.match_indices(wanted).map(|(at, _)| at).collect();
     if starts.len() == 1 && !all {
         let next = text.ceil_char_boundary(starts[0] + 1);
-        starts.extend(text[next..].find(wanted).map(|at| next + at));
+        if let Some(at) = text[next..].find(wanted) {
+            starts.push(next + at);
+        }
     }
     starts
 }
@@ -138,15 +143,17 @@ fn only_on_line(text: &str, starts: &[usize], line: usize) -> Option<usize> {
     let mut lines = text.split_inclusive('\n');
     let first: usize = lines.by_ref().take(line.checked_sub(1)?).map(str::len).sum();
     let bytes = first..first + lines.next()?.len();
-    let mut on_line = starts.iter().copied().filter(|start| bytes.contains(start));
-    let start = on_line.next()?;
-    on_line.next().is_none().then_some(start)
+    let on_line: Vec<usize> = starts.iter().copied().filter(|start| bytes.contains(start)).collect();
+    match on_line.as_slice() {
+        [only] => Some(*only),
+        _ => None,
+    }
 }
 
 /// `starts` are the places of `old` in `source` once that has plain line endings.
-fn replace(source: &str, starts: &[usize], old: &str, new: &str) -> Result<String, Problem> {
+fn replace(source: &str, starts: &[usize], old: &str, new: &str) -> Result<String, EditError> {
     if (source.len() + starts.len() * new.len()) as u64 > 2 * MOST_FILE_BYTES {
-        return Err(Problem::TooLarge);
+        return Err(EditError::TooLarge);
     }
 
     // Whole lines that `old` and `new` share are only context, and keep their own endings.
@@ -155,10 +162,11 @@ fn replace(source: &str, starts: &[usize], old: &str, new: &str) -> Result<Strin
         shared(old[shared_start..].split_inclusive('\n').rev(), new[shared_start..].split_inclusive('\n').rev());
     let replacement = &new[shared_start..new.len() - shared_end];
 
-    // Where each dropped CR would stand in `plain`.
+    // The offsets are those of the text without CRs, so each must be moved by the number of CRs before it.
     let dropped: Vec<usize> = source.match_indices("\r\n").enumerate().map(|(count, (at, _))| at - count).collect();
     let in_source = |at: usize| at + dropped.partition_point(|cr| *cr < at);
     let usually_crlf = mostly_crlf(source);
+
     let mut result = String::with_capacity(source.len());
     let mut done = 0;
     for &start in starts {
@@ -166,13 +174,14 @@ fn replace(source: &str, starts: &[usize], old: &str, new: &str) -> Result<Strin
         let to = in_source(start + old.len() - shared_end);
         let replaced = &source[from..to];
         let crlf = if replaced.contains('\n') { mostly_crlf(replaced) } else { usually_crlf };
-        result.extend([&source[done..from], &with_endings(replacement, crlf)]);
+        result.push_str(&source[done..from]);
+        result.push_str(&with_endings(replacement, crlf));
         done = to;
     }
     Ok(result + &source[done..])
 }
 
-/// The bytes in the lines that two sequences begin with alike.
+/// The length in bytes of the common prefix of two sequences of lines.
 fn shared<'a>(a: impl Iterator<Item = &'a str>, b: impl Iterator<Item = &'a str>) -> usize {
     a.zip(b).take_while(|(a, b)| a == b).map(|(line, _)| line.len()).sum()
 }
@@ -181,22 +190,26 @@ fn shared<'a>(a: impl Iterator<Item = &'a str>, b: impl Iterator<Item = &'a str>
 /// single replacement apart from white space.
 #[cfg(feature = "fuzzing")]
 pub fn fuzz_edit(source: &str, old: &str, new: &str, all: bool) {
-    let Ok((edited, fit)) = apply(source, &Edit { old: old.to_owned(), new: new.to_owned(), all, line: None }) else {
+    let Ok((edited, match_kind)) = apply(source, &Edit { old: old.to_owned(), new: new.to_owned(), all, line: None })
+    else {
         return;
     };
     assert!(old != new && edited != source);
     let plain = |text: &str| with_endings(text, false);
     let squeezed = |text: &str| text.replace(char::is_whitespace, "");
-    match fit {
-        Fit::Exact => {
+    match match_kind {
+        MatchKind::Exact => {
             let expected = plain(source).replace(&plain(old), &plain(new));
             assert_eq!(edited.replace('\r', ""), expected.replace('\r', ""));
         }
-        Fit::WhiteSpace => {
-            let [source, old, new, edited] = [source, old, new, edited.as_str()].map(squeezed);
+        MatchKind::WhiteSpace => {
+            let source = squeezed(source);
+            let old = squeezed(old);
+            let new = squeezed(new);
+            let edited = squeezed(&edited);
             let replaced_at = |at: usize| Some(format!("{}{new}{}", &source[..at], source[at..].strip_prefix(&old)?));
             assert!(source.char_indices().any(|(at, _)| replaced_at(at).as_ref() == Some(&edited)));
         }
-        Fit::LineNumbers => assert!(!plain(source).contains(&plain(old))),
+        MatchKind::LineNumbers => assert!(!plain(source).contains(&plain(old))),
     }
 }

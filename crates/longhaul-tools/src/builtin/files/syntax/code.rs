@@ -14,13 +14,13 @@ const SHELL_CLOSERS: [&str; 3] = ["fi", "done", "esac"];
 
 pub(super) fn check(language: Language, source: &str) -> Syntax {
     let Some(tree) = parse(language, source) else { return Syntax::Unknown };
-    first_error(&tree).map_or(Syntax::Sound, describe)
+    first_error(&tree).map_or(Syntax::Valid, describe)
 }
 
-/// The grammar rejects many sound scripts, so only a block that is left open counts.
+/// The grammar rejects many valid scripts, so only a block that is left open counts.
 pub(super) fn shell(source: &str) -> Syntax {
     let Some(tree) = parse(tree_sitter_bash::LANGUAGE.into(), source) else { return Syntax::Unknown };
-    let Some(error) = first_error(&tree) else { return Syntax::Sound };
+    let Some(error) = first_error(&tree) else { return Syntax::Valid };
     let is_left_open = error.is_missing() && SHELL_CLOSERS.contains(&error.kind());
     if is_left_open { describe(error) } else { Syntax::Unknown }
 }
@@ -63,5 +63,5 @@ pub(super) fn describe(error: Node<'_>) -> Syntax {
     } else {
         "invalid syntax".to_owned()
     };
-    Syntax::Broken { line: error.start_position().row + 1, problem }
+    Syntax::Invalid { line: error.start_position().row + 1, problem }
 }

@@ -23,8 +23,8 @@ const LENIENT_JSON: [&str; 12] = [
 ];
 
 pub(super) fn json(name: &str, source: &str) -> Syntax {
-    // Skipping values has no limit on depth or on the size of numbers, but building them words an error better.
-    let Err(skipping) = serde_json::from_str::<IgnoredAny>(source) else { return Syntax::Sound };
+    // Skipping values has no limit on depth or on the size of numbers, but building them gives a clearer error.
+    let Err(skipping) = serde_json::from_str::<IgnoredAny>(source) else { return Syntax::Valid };
     let error = match serde_json::from_str::<Value>(source) {
         Err(building) if building.line() == skipping.line() => building,
         _ => skipping,
@@ -36,25 +36,25 @@ pub(super) fn json(name: &str, source: &str) -> Syntax {
     if is_extension && LENIENT_JSON.iter().any(|part| name.contains(*part)) {
         return Syntax::Unknown;
     }
-    Syntax::Broken { line: error.line(), problem: problem.to_owned() }
+    Syntax::Invalid { line: error.line(), problem: problem.to_owned() }
 }
 
 pub(super) fn yaml(source: &str) -> Syntax {
-    let Err(error) = longhaul_core::yaml::check_syntax(source) else { return Syntax::Sound };
+    let Err(error) = longhaul_core::yaml::check_syntax(source) else { return Syntax::Valid };
     // A Helm or Jinja template is YAML only once it is filled in. A workflow's `${{` is YAML as it stands.
     let is_template = source.contains("{%") || source.replace("${{", "").contains("{{");
     match error.line {
-        Some(line) if !is_template => Syntax::Broken { line: line as usize, problem: error.problem },
+        Some(line) if !is_template => Syntax::Invalid { line: line as usize, problem: error.problem },
         _ => Syntax::Unknown,
     }
 }
 
 pub(super) fn toml(source: &str) -> Syntax {
-    let Err(error) = toml::de::DeTable::parse(source) else { return Syntax::Sound };
+    let Err(error) = toml::de::DeTable::parse(source) else { return Syntax::Valid };
     match error.span() {
         Some(span) if !error.message().contains("recurs") => {
             let breaks = source.bytes().take(span.start).filter(|byte| *byte == b'\n').count();
-            Syntax::Broken { line: breaks + 1, problem: error.message().to_owned() }
+            Syntax::Invalid { line: breaks + 1, problem: error.message().to_owned() }
         }
         _ => Syntax::Unknown,
     }
@@ -66,7 +66,7 @@ pub(super) fn xml(source: &str) -> Syntax {
         return Syntax::Unknown;
     }
     let options = ParsingOptions { allow_dtd: true, ..ParsingOptions::default() };
-    let Err(error) = Document::parse_with_options(source, options) else { return Syntax::Sound };
+    let Err(error) = Document::parse_with_options(source, options) else { return Syntax::Valid };
     let line = match &error {
         // Another file may declare these.
         XmlError::UnknownNamespace(..) => return Syntax::Unknown,
@@ -77,5 +77,5 @@ pub(super) fn xml(source: &str) -> Syntax {
         XmlError::UnclosedRootNode | XmlError::UnexpectedEndOfStream => source.lines().count(),
         _ => error.pos().row as usize,
     };
-    Syntax::Broken { line, problem: error.to_string() }
+    Syntax::Invalid { line, problem: error.to_string() }
 }

@@ -1,4 +1,5 @@
-//! Telling when a change has broken a file's syntax. A false alarm is worse than a miss, so doubt means silence.
+//! Telling when a change has broken a file's syntax. A false alarm is worse than a miss, so a doubtful case is
+//! not reported.
 
 mod code;
 mod data;
@@ -9,14 +10,14 @@ use longhaul_core::text;
 
 use crate::{Outcome, Workspace};
 
-const MOST_BYTES: usize = 1 << 20;
+const MAX_BYTES: usize = 1 << 20;
 const PROBLEM_CHARACTERS: usize = 120;
 const LINE_TOKENS: u64 = 50;
 
 enum Syntax {
-    Sound,
+    Valid,
     /// Lines count from 1.
-    Broken {
+    Invalid {
         line: usize,
         problem: String,
     },
@@ -27,15 +28,15 @@ enum Syntax {
 /// What to add to the result of changing the file `name` from `old`, if it existed, to `new`.
 pub(super) fn review(workspace: &Workspace, name: &str, old: Option<&str>, new: &str) -> Outcome {
     let parsed = |error: Option<String>| [Effect::Parsed { path: name.to_owned(), error }];
-    let was_sound = || old.is_some_and(|old| matches!(check(name, old), Syntax::Sound));
+    let was_valid = || old.is_some_and(|old| matches!(check(name, old), Syntax::Valid));
     match check(name, new) {
-        Syntax::Sound if old.is_some() && !was_sound() => Outcome::default().with(parsed(None)),
-        Syntax::Sound | Syntax::Unknown => Outcome::default(),
-        Syntax::Broken { line, problem } => {
+        Syntax::Valid if old.is_some() && !was_valid() => Outcome::default().with(parsed(None)),
+        Syntax::Valid | Syntax::Unknown => Outcome::default(),
+        Syntax::Invalid { line, problem } => {
             let was_empty = old.is_none_or(|old| old.trim().is_empty());
             let opening = if was_empty && !new.trim().is_empty() {
                 format!("{name} has a syntax error")
-            } else if !was_empty && was_sound() {
+            } else if !was_empty && was_valid() {
                 format!("This broke the syntax of {name}")
             } else {
                 return Outcome::default();
@@ -51,7 +52,7 @@ pub(super) fn review(workspace: &Workspace, name: &str, old: Option<&str>, new: 
 }
 
 fn check(name: &str, source: &str) -> Syntax {
-    if source.len() > MOST_BYTES {
+    if source.len() > MAX_BYTES {
         return Syntax::Unknown;
     }
     let name = name.to_lowercase();

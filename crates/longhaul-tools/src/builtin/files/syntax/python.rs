@@ -13,22 +13,25 @@ pub(super) fn check(source: &str) -> Syntax {
     if let Some(error) = code::first_error(&tree) {
         return code::describe(error);
     }
-    let mut faults = Vec::new();
+
+    let mut errors = Vec::new();
     let mut cursor = tree.walk();
     let mut pending = vec![tree.root_node()];
     while let Some(node) = pending.pop() {
         let children: Vec<Node<'_>> = node.named_children(&mut cursor).filter(|child| !child.is_extra()).collect();
-        faults.extend(fault(source, node, &children));
+        if let Some(error) = indentation_error(source, node, &children) {
+            errors.push(error);
+        }
         pending.extend(children);
     }
-    match faults.into_iter().min() {
-        Some((row, problem)) => Syntax::Broken { line: row + 1, problem: problem.to_owned() },
-        None => Syntax::Sound,
+    match errors.into_iter().min() {
+        Some((row, problem)) => Syntax::Invalid { line: row + 1, problem: problem.to_owned() },
+        None => Syntax::Valid,
     }
 }
 
 /// The row and the kind of the first indentation error among the `children` of `node`.
-fn fault(source: &str, node: Node<'_>, children: &[Node<'_>]) -> Option<(usize, &'static str)> {
+fn indentation_error(source: &str, node: Node<'_>, children: &[Node<'_>]) -> Option<(usize, &'static str)> {
     if node.kind() == "block" && children.is_empty() {
         return Some((node.start_position().row, "expected an indented block after this line"));
     }
@@ -51,5 +54,8 @@ fn column(source: &str, node: Node<'_>) -> Option<usize> {
     let earlier = before.trim_end_matches([' ', '\t']);
     let starts_line = earlier.is_empty() || earlier.ends_with('\n');
     let is_continued = earlier.ends_with("\\\n") || earlier.ends_with("\\\r\n");
-    (starts_line && !is_continued).then_some(before.len() - earlier.len())
+    if !starts_line || is_continued {
+        return None;
+    }
+    Some(before.len() - earlier.len())
 }

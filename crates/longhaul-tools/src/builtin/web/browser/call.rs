@@ -10,7 +10,7 @@ use url::Url;
 use crate::builtin::web::access;
 use crate::{Access, Failure, Reach};
 
-const MOST_SECONDS: f64 = 600.0;
+const MAX_SECONDS: f64 = 600.0;
 
 /// Use a real browser, for pages that need scripts, clicks or forms. The page comes as text, in which links and
 /// controls have numbers.
@@ -107,28 +107,29 @@ impl Call {
     }
 
     pub(super) fn duration(&self) -> Option<Duration> {
-        Duration::try_from_secs_f64(self.seconds?.min(MOST_SECONDS)).ok()
+        Duration::try_from_secs_f64(self.seconds?.min(MAX_SECONDS)).ok()
     }
 
     /// What it aims at, for a person. `page` is the text that the agent last saw.
     fn target(&self, page: &str) -> Result<String, Failure> {
-        match (self.selector(), self.number, self.x.zip(self.y)) {
-            (Some(selector), ..) => Ok(format!("the element {selector}")),
-            (None, Some(number), _) => {
-                let control = page.find(&format!("[{number} ")).and_then(|at| page[at..].split_inclusive(']').next());
-                control.map(str::to_owned).ok_or_else(|| {
-                    Failure(format!("The page as you last saw it has no control {number}. Read it again."))
-                })
-            }
-            (None, None, Some((x, y))) => Ok(format!("the point {x}, {y}")),
-            (None, None, None) => Err(no_target()),
+        if let Some(selector) = self.selector() {
+            return Ok(format!("the element {selector}"));
         }
+        if let Some(number) = self.number {
+            let control = page.find(&format!("[{number} ")).and_then(|at| page[at..].split_inclusive(']').next());
+            return control.map(str::to_owned).ok_or_else(|| {
+                Failure(format!("The page as you last saw it has no control {number}. Read it again."))
+            });
+        }
+        let (x, y) = self.x.zip(self.y).ok_or_else(no_target)?;
+        Ok(format!("the point {x}, {y}"))
     }
 
-    /// For a call that may change something on `site`.
-    pub(super) fn acting(&self, web: &Web, site: &Url, page: &str) -> Result<Access, Failure> {
-        let Some(host) = site.host_str().filter(|_| site.scheme().starts_with("http")) else {
-            return Err(Failure("This tab has no web page. Open one first.".to_owned()));
+    /// The access that a call needs which may change something on `site`.
+    pub(super) fn access_to_act(&self, web: &Web, site: &Url, page: &str) -> Result<Access, Failure> {
+        let host = match site.host_str() {
+            Some(host) if site.scheme().starts_with("http") => host,
+            _ => return Err(Failure("This tab has no web page. Open one first.".to_owned())),
         };
         let what = match self.action {
             Action::Script => format!("Run this script:\n{}", self.text),
@@ -144,7 +145,7 @@ impl Call {
         if self.action != Action::Script {
             return Ok(access(web, site, Reach::Acts, preview));
         }
-        // A script can send anything to any host, so that this one is allowed is not enough.
+        // A script can send anything to any host, so it is not enough that this host is allowed.
         let is_allowed = web.allow.iter().any(|allowed| allowed == "*");
         Ok(Access::Outside { subject: format!("scripts on {host}"), preview, reach: Reach::Acts, is_allowed })
     }

@@ -1,7 +1,7 @@
 //! One headless Chromium with a fresh profile, and its tabs.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use longhaul_core::settings::Web;
@@ -9,13 +9,14 @@ use longhaul_core::text;
 use serde_json::{Value, json};
 use tokio::time::{Instant, timeout_at};
 
-use super::gate::Gate;
-use super::link::{Link, USUAL_PLACES};
+use super::connection::{Connection, INSTALL_PATHS};
+use super::proxy::Proxy;
+use crate::exec::commands::platform;
 use crate::{Failure, Workspace, command_environment};
 
 const NAMES: [&str; 6] =
     ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome", "microsoft-edge"];
-/// The browser's own services find no host. Pages go through the gate, which looks names up itself.
+/// The browser's own services find no host. Pages go through our proxy, which looks names up itself.
 const FLAGS: [&str; 12] = [
     "--headless",
     "--no-first-run",
@@ -31,33 +32,50 @@ const FLAGS: [&str; 12] = [
     "--window-size=1280,900",
 ];
 /// A page counts as settled when it has made no request for this long.
-const QUIET: Duration = Duration::from_millis(400);
-const MOST_SETTLING: Duration = Duration::from_secs(10);
-/// The least and the most pixels along a page's side.
-const SIDES: (u16, u16) = (200, 4000);
+const QUIET_TIME: Duration = Duration::from_millis(400);
+const SETTLE_TIMEOUT: Duration = Duration::from_secs(10);
+const MIN_SIDE_PIXELS: u16 = 200;
+const MAX_SIDE_PIXELS: u16 = 4000;
+/// How much of the log's end is shown if the browser does not start.
+const LOG_TAIL_TOKENS: u64 = 150;
+const DIALOG_CHARACTERS: usize = 200;
 
 pub fn find_browser(web: &Web) -> Result<PathBuf, String> {
     if let Some(own) = &web.browser {
         return which::which(own).map_err(|_| format!("web.browser names {own}, which is not a program here."));
     }
-    let found = NAMES.iter().chain(USUAL_PLACES).find_map(|name| which::which(name).ok());
+    let found = NAMES.iter().chain(INSTALL_PATHS).find_map(|name| which::which(name).ok());
     found
         .ok_or_else(|| "No Chrome, Chromium or Edge was found. Install one, or set web.browser to its path.".to_owned())
 }
 
+pub(super) struct Tab {
+    pub(super) id: String,
+    pub(super) title: String,
+    pub(super) url: String,
+}
+
+/// The tab that commands go to.
+struct CurrentTab {
+    id: String,
+    /// The id of the DevTools session with it.
+    session: Value,
+}
+
 pub(super) struct Chromium {
-    link: Link,
+    connection: Connection,
     /// The process, and the profile that is removed once that has ended.
     process: Option<(tokio::process::Child, tempfile::TempDir)>,
-    gate: Gate,
+    proxy: Proxy,
+    /// The id of the browser context, whose pages use the proxy.
     context: Value,
-    sent: u64,
-    /// The tab that is looked at, and the session with it.
-    pub(super) tab: Option<(String, Value)>,
-    /// Tabs, in the order that they were first seen.
-    order: Vec<String>,
+    last_message_id: u64,
+    current: Option<CurrentTab>,
+    /// The ids of all tabs, open or closed, in the order that they were first seen.
+    seen_tabs: Vec<String>,
     /// The pages' width and height, where they are not the window's.
     size: Option<[u16; 2]>,
+    /// The ids of the requests that have not finished.
     loading: BTreeSet<String>,
     remarks: Vec<String>,
     pub(super) is_dead: bool,
@@ -65,11 +83,12 @@ pub(super) struct Chromium {
 
 impl Chromium {
     pub(super) async fn start(web: &Web, workspace: &Workspace) -> Result<Self, Failure> {
-        let (program, failed) = (find_browser(web).map_err(Failure)?, |error: std::io::Error| {
-            Failure(format!("The browser did not start: {error}"))
-        });
+        let program = find_browser(web).map_err(Failure)?;
+        let failed = |error: std::io::Error| Failure(format!("The browser did not start: {error}"));
         let profile = tempfile::Builder::new().prefix("longhaul-browser-").tempdir().map_err(failed)?;
-        let log = std::fs::File::create(profile.path().join("log")).map_err(failed)?;
+        let log_path = profile.path().join("log");
+        let log = std::fs::File::create(&log_path).map_err(failed)?;
+
         let prepare = |command: &mut tokio::process::Command| {
             command
                 .args(FLAGS)
@@ -79,73 +98,76 @@ impl Chromium {
                 .kill_on_drop(true);
             command.env_clear().envs(command_environment(std::env::vars_os(), &[], workspace.secrets()));
         };
-        let ((child, link), log) =
-            (Link::start(&program, profile.path(), prepare).await.map_err(failed)?, profile.path().join("log"));
-        let (gate, (order, loading, remarks)) = (Gate::open(web.clone()).await.map_err(failed)?, Default::default());
-        let proxy = json!({"proxyServer": format!("socks5://{}", gate.address), "proxyBypassList": "<-loopback>"});
+        let (child, connection) = Connection::start(&program, profile.path(), prepare).await.map_err(failed)?;
+        let proxy = Proxy::start(web.clone()).await.map_err(failed)?;
+
         let mut browser = Self {
-            link,
+            connection,
             process: Some((child, profile)),
-            gate,
+            proxy,
             context: Value::Null,
-            sent: 0,
-            tab: None,
-            order,
+            last_message_id: 0,
+            current: None,
+            seen_tabs: Vec::new(),
             size: None,
-            loading,
-            remarks,
+            loading: BTreeSet::new(),
+            remarks: Vec::new(),
             is_dead: false,
         };
-        let last_words = |_| {
-            Failure(format!(
-                "The browser did not start: {}",
-                text::tail(&std::fs::read_to_string(&log).unwrap_or_default(), 150)
-            ))
-        };
-        browser.context = browser
-            .command(&Value::Null, "Target.createBrowserContext", proxy)
-            .await
-            .map_err(last_words)?["browserContextId"]
-            .take();
-        browser
-            .command(
-                &Value::Null,
-                "Browser.setDownloadBehavior",
-                json!({"behavior": "deny", "browserContextId": browser.context}),
-            )
-            .await?;
+        browser.create_context(&log_path).await?;
         Ok(browser)
     }
 
+    /// Makes the context for all tabs, which sends their connections through the proxy and allows no downloads.
+    async fn create_context(&mut self, log_path: &Path) -> Result<(), Failure> {
+        let proxy_server = format!("socks5://{}", self.proxy.address);
+        let options = json!({"proxyServer": proxy_server, "proxyBypassList": "<-loopback>"});
+        // This is the first command, so a failure means that the browser did not come up. Its log says why.
+        let Ok(mut created) = self.browser_command("Target.createBrowserContext", options).await else {
+            let log = std::fs::read_to_string(log_path).unwrap_or_default();
+            return Err(Failure(format!("The browser did not start: {}", text::tail(&log, LOG_TAIL_TOKENS))));
+        };
+        self.context = created["browserContextId"].take();
+
+        let behavior = json!({"behavior": "deny", "browserContextId": self.context});
+        self.browser_command("Browser.setDownloadBehavior", behavior).await?;
+        Ok(())
+    }
+
+    /// Returns the id of the message.
     async fn send(&mut self, session: &Value, method: &str, params: Value) -> Result<u64, Failure> {
-        self.sent += 1;
-        let mut message = json!({"id": self.sent, "method": method, "params": params});
+        self.last_message_id += 1;
+        let mut message = json!({"id": self.last_message_id, "method": method, "params": params});
         if !session.is_null() {
             message["sessionId"] = session.clone();
         }
-        let sent = self.link.send(message.to_string()).await;
-        sent.map(|()| self.sent).map_err(|_| self.died())
+        if self.connection.send(message.to_string()).await.is_err() {
+            return Err(self.mark_dead());
+        }
+        Ok(self.last_message_id)
     }
 
-    fn died(&mut self) -> Failure {
+    fn mark_dead(&mut self) -> Failure {
         self.is_dead = true;
         Failure("The browser has ended, and its pages are gone. Open the page again.".to_owned())
     }
 
-    /// The next message, once whatever it tells of the page has been noted.
+    /// The next message. On the way, this tracks the page's requests and accepts its dialogs.
     async fn receive(&mut self) -> Result<Value, Failure> {
-        let received = self.link.receive().await;
-        let message: Value = serde_json::from_slice(&received.map_err(|_| self.died())?).unwrap_or_default();
-        let (params, request) = (&message["params"], message["params"]["requestId"].to_string());
+        let Ok(bytes) = self.connection.receive().await else { return Err(self.mark_dead()) };
+        let message: Value = serde_json::from_slice(&bytes).unwrap_or_default();
+        let params = &message["params"];
         match message["method"].as_str().unwrap_or_default() {
-            "Network.requestWillBeSent" => self.loading.extend([request]),
-            "Network.loadingFinished" | "Network.loadingFailed" => self.loading.retain(|other| *other != request),
+            "Network.requestWillBeSent" => {
+                self.loading.insert(params["requestId"].to_string());
+            }
+            "Network.loadingFinished" | "Network.loadingFailed" => {
+                self.loading.remove(&params["requestId"].to_string());
+            }
             // Until it is answered, the page answers nothing else.
             "Page.javascriptDialogOpening" => {
-                self.remarks.push(format!(
-                    "A dialog was accepted: {}",
-                    text::brief(params["message"].as_str().unwrap_or_default(), 200)
-                ));
+                let dialog = text::brief(params["message"].as_str().unwrap_or_default(), DIALOG_CHARACTERS);
+                self.remarks.push(format!("A dialog was accepted: {dialog}"));
                 self.send(&message["sessionId"], "Page.handleJavaScriptDialog", json!({"accept": true})).await?;
             }
             _ => {}
@@ -153,115 +175,137 @@ impl Chromium {
         Ok(message)
     }
 
+    /// Sends a command, and waits for its result.
     async fn command(&mut self, session: &Value, method: &str, params: Value) -> Result<Value, Failure> {
         let id = self.send(session, method, params).await?;
         loop {
             let mut message = self.receive().await?;
-            if message["id"] == id {
-                return message["error"]["message"]
-                    .as_str()
-                    .map(|problem| Failure(format!("The browser says: {problem}.")))
-                    .map_or(Ok(message["result"].take()), Err);
+            if message["id"] != id {
+                continue;
             }
+            if let Some(problem) = message["error"]["message"].as_str() {
+                return Err(Failure(format!("The browser says: {problem}.")));
+            }
+            return Ok(message["result"].take());
         }
     }
 
-    /// A command to the tab that is looked at.
-    pub(super) async fn page(&mut self, method: &str, params: Value) -> Result<Value, Failure> {
-        let (_, session) = self.tab.clone().ok_or_else(no_page)?;
+    /// A command to the browser as a whole.
+    async fn browser_command(&mut self, method: &str, params: Value) -> Result<Value, Failure> {
+        self.command(&Value::Null, method, params).await
+    }
+
+    /// A command to the current tab.
+    pub(super) async fn tab_command(&mut self, method: &str, params: Value) -> Result<Value, Failure> {
+        let session = self.current.as_ref().ok_or_else(no_page)?.session.clone();
         self.command(&session, method, params).await
     }
 
-    /// Waits for what an action has set off.
+    /// Waits until the requests that an action has set off have finished, and the page has been quiet for a moment.
     pub(super) async fn settle(&mut self) -> Result<(), Failure> {
-        let (end, mut active) = (Instant::now() + MOST_SETTLING, Instant::now());
-        while let Ok(message) =
-            timeout_at(if self.loading.is_empty() { end.min(active + QUIET) } else { end }, self.receive()).await
-        {
-            if message?["method"]
-                .as_str()
-                .is_some_and(|method| method.starts_with("Network.loading") || method.starts_with("Page."))
-            {
-                active = Instant::now();
+        let end = Instant::now() + SETTLE_TIMEOUT;
+        let mut last_activity = Instant::now();
+        loop {
+            let deadline = if self.loading.is_empty() { end.min(last_activity + QUIET_TIME) } else { end };
+            let Ok(received) = timeout_at(deadline, self.receive()).await else { break };
+            let message = received?;
+            let method = message["method"].as_str().unwrap_or_default();
+            if method.starts_with("Network.loading") || method.starts_with("Page.") {
+                last_activity = Instant::now();
             }
         }
-        // Some never end, and must not hold up every later action.
+        // Some requests never end, and must not hold up every later action.
         self.loading.clear();
         Ok(())
     }
 
-    /// Each tab's id, title and address.
-    pub(super) async fn tabs(&mut self) -> Result<Vec<[String; 3]>, Failure> {
-        let all = self.command(&Value::Null, "Target.getTargets", json!({})).await?;
-        let own = all["targetInfos"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .filter(|target| target["type"] == "page" && target["browserContextId"] == self.context);
-        let mut tabs = Vec::from_iter(own.map(|target| {
-            ["targetId", "title", "url"].map(|field| target[field].as_str().unwrap_or_default().to_owned())
-        }));
-        self.order.extend(Vec::from_iter(tabs.iter().map(|[id, ..]| id.clone()).filter(|id| !self.order.contains(id))));
-        tabs.sort_by_key(|[id, ..]| self.order.iter().position(|known| known == id));
+    /// The open tabs, in the order that they were first seen.
+    pub(super) async fn tabs(&mut self) -> Result<Vec<Tab>, Failure> {
+        let reply = self.browser_command("Target.getTargets", json!({})).await?;
+        let mut tabs = Vec::new();
+        for target in reply["targetInfos"].as_array().into_iter().flatten() {
+            if target["type"] != "page" || target["browserContextId"] != self.context {
+                continue;
+            }
+            let field = |name: &str| target[name].as_str().unwrap_or_default().to_owned();
+            let tab = Tab { id: field("targetId"), title: field("title"), url: field("url") };
+            if !self.seen_tabs.contains(&tab.id) {
+                self.seen_tabs.push(tab.id.clone());
+            }
+            tabs.push(tab);
+        }
+        tabs.sort_by_key(|tab| self.rank(&tab.id));
         Ok(tabs)
     }
 
     pub(super) async fn new_tab(&mut self) -> Result<(), Failure> {
-        let made = self
-            .command(
-                &Value::Null,
-                "Target.createTarget",
-                json!({"url": "about:blank", "browserContextId": self.context}),
-            )
-            .await?;
-        self.look_at(made["targetId"].as_str().unwrap_or_default()).await
+        let options = json!({"url": "about:blank", "browserContextId": self.context});
+        let created = self.browser_command("Target.createTarget", options).await?;
+        self.switch_to(created["targetId"].as_str().unwrap_or_default()).await
     }
 
-    pub(super) async fn look_at(&mut self, tab: &str) -> Result<(), Failure> {
-        if let Some((_, old)) = self.tab.take() {
-            let _ = self.command(&Value::Null, "Target.detachFromTarget", json!({"sessionId": old})).await;
+    /// Makes `tab` the current one.
+    pub(super) async fn switch_to(&mut self, tab: &str) -> Result<(), Failure> {
+        if let Some(old) = self.current.take() {
+            let _ = self.browser_command("Target.detachFromTarget", json!({"sessionId": old.session})).await;
         }
-        let mut attached =
-            self.command(&Value::Null, "Target.attachToTarget", json!({"targetId": tab, "flatten": true})).await?;
-        self.tab = Some((tab.to_owned(), attached["sessionId"].take()));
+        let options = json!({"targetId": tab, "flatten": true});
+        let mut attached = self.browser_command("Target.attachToTarget", options).await?;
+        self.current = Some(CurrentTab { id: tab.to_owned(), session: attached["sessionId"].take() });
         for method in ["Page.enable", "Network.enable", "Page.bringToFront"] {
-            self.page(method, json!({})).await?;
+            self.tab_command(method, json!({})).await?;
         }
         self.resize(None).await
     }
 
     /// Gives the tab this size, or else the last one that was given: a size ends with the session.
     pub(super) async fn resize(&mut self, size: Option<[u16; 2]>) -> Result<(), Failure> {
-        self.size = size.map(|size| size.map(|side| side.clamp(SIDES.0, SIDES.1))).or(self.size);
+        if let Some(size) = size {
+            self.size = Some(size.map(|side| side.clamp(MIN_SIDE_PIXELS, MAX_SIDE_PIXELS)));
+        }
         let Some([width, height]) = self.size else { return Ok(()) };
         let metrics = json!({"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false});
-        self.page("Emulation.setDeviceMetricsOverride", metrics).await.map(drop)
+        self.tab_command("Emulation.setDeviceMetricsOverride", metrics).await?;
+        Ok(())
+    }
+
+    pub(super) fn has_current_tab(&self) -> bool {
+        self.current.is_some()
     }
 
     pub(super) fn is_current(&self, tab: &str) -> bool {
-        self.tab.as_ref().is_some_and(|(id, _)| id == tab)
+        self.current.as_ref().is_some_and(|current| current.id == tab)
     }
 
     /// How many tabs, open or closed, were seen before this one.
     pub(super) fn rank(&self, tab: &str) -> usize {
-        self.order.iter().take_while(|known| *known != tab).count()
+        self.seen_tabs.iter().take_while(|seen| *seen != tab).count()
     }
 
-    /// Closes `tab`, or else the one that is looked at.
+    /// Closes `tab`, or else the current one. If that leaves none current, the last tab becomes so.
     pub(super) async fn close_tab(&mut self, tab: Option<String>) -> Result<(), Failure> {
-        let closed = tab.or_else(|| self.tab.clone().map(|(id, _)| id)).ok_or_else(no_page)?;
-        self.tab.take_if(|(id, _)| *id == closed);
-        self.command(&Value::Null, "Target.closeTarget", json!({"targetId": closed})).await?;
-        self.settle().await?;
-        match self.tabs().await?.iter().rfind(|[id, ..]| *id != closed) {
-            Some([id, ..]) if self.tab.is_none() => self.look_at(id).await,
-            _ => Ok(()),
+        let closed = match tab {
+            Some(tab) => tab,
+            None => self.current.as_ref().ok_or_else(no_page)?.id.clone(),
+        };
+        if self.is_current(&closed) {
+            self.current = None;
         }
+        self.browser_command("Target.closeTarget", json!({"targetId": closed})).await?;
+        self.settle().await?;
+
+        let tabs = self.tabs().await?;
+        if !self.has_current_tab()
+            && let Some(last) = tabs.iter().rfind(|tab| tab.id != closed)
+        {
+            self.switch_to(&last.id).await?;
+        }
+        Ok(())
     }
 
-    /// What has happened beside the page's content since the last look.
-    pub(super) fn remarks(&mut self) -> String {
-        self.remarks.drain(..).chain(self.gate.refusals()).map(|remark| format!("[{remark}]\n")).collect()
+    /// A line for each dialog and each refused connection since the last call of this.
+    pub(super) fn take_remarks(&mut self) -> String {
+        self.remarks.drain(..).chain(self.proxy.take_refusals()).map(|remark| format!("[{remark}]\n")).collect()
     }
 }
 
@@ -272,8 +316,10 @@ pub(super) fn no_page() -> Failure {
 impl Drop for Chromium {
     fn drop(&mut self) {
         if let Some((mut child, profile)) = self.process.take() {
-            // Its helpers would write to the profile again after it was removed.
-            child.id().into_iter().for_each(crate::exec::commands::platform::end_group);
+            // Its child processes would write to the profile again after it was removed.
+            if let Some(id) = child.id() {
+                platform::end_group(id);
+            }
             let _ = child.start_kill();
             drop(profile);
         }

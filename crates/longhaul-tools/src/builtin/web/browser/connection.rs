@@ -1,6 +1,6 @@
-//! Starting Chromium, and the line on which it takes DevTools messages.
+//! Starting Chromium, and the connection on which it takes DevTools messages.
 
-pub(super) use self::platform::{Link, USUAL_PLACES};
+pub(super) use self::platform::{Connection, INSTALL_PATHS};
 
 /// A pair of pipes: no other program can reach the browser, and it ends when they close, even after `kill -9`.
 #[cfg(unix)]
@@ -12,15 +12,19 @@ mod platform {
     use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Split};
     use tokio::process::{Child, ChildStdin, ChildStdout, Command};
 
-    pub(crate) const USUAL_PLACES: &[&str] = &[
+    pub(crate) const INSTALL_PATHS: &[&str] = &[
         "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
         "/Applications/Chromium.app/Contents/MacOS/Chromium",
         "/Applications/Microsoft Edge.app/Contents/MacOS/Microsoft Edge",
     ];
 
-    pub(crate) struct Link(ChildStdin, Split<BufReader<ChildStdout>>);
+    pub(crate) struct Connection {
+        input: ChildStdin,
+        /// Each message ends with a zero byte.
+        messages: Split<BufReader<ChildStdout>>,
+    }
 
-    impl Link {
+    impl Connection {
         pub(crate) async fn start(
             program: &Path,
             _profile: &Path,
@@ -33,19 +37,24 @@ mod platform {
                 .arg(program)
                 .arg("--remote-debugging-pipe");
             // It refuses to start as root with its own sandbox.
-            command.args(rustix::process::geteuid().is_root().then_some("--no-sandbox"));
-            prepare(command.stdin(Stdio::piped()).stdout(Stdio::piped()).process_group(0));
+            if rustix::process::geteuid().is_root() {
+                command.arg("--no-sandbox");
+            }
+            command.stdin(Stdio::piped()).stdout(Stdio::piped()).process_group(0);
+            prepare(&mut command);
+
             let mut child = command.spawn()?;
-            let (input, output) = child.stdin.take().zip(child.stdout.take()).ok_or(io::ErrorKind::BrokenPipe)?;
-            Ok((child, Self(input, BufReader::new(output).split(0))))
+            let input = child.stdin.take().ok_or(io::ErrorKind::BrokenPipe)?;
+            let output = child.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?;
+            Ok((child, Self { input, messages: BufReader::new(output).split(0) }))
         }
 
         pub(crate) async fn send(&mut self, message: String) -> io::Result<()> {
-            self.0.write_all((message + "\0").as_bytes()).await
+            self.input.write_all((message + "\0").as_bytes()).await
         }
 
         pub(crate) async fn receive(&mut self) -> io::Result<Vec<u8>> {
-            self.1.next_segment().await?.ok_or_else(|| io::ErrorKind::UnexpectedEof.into())
+            self.messages.next_segment().await?.ok_or_else(|| io::ErrorKind::UnexpectedEof.into())
         }
     }
 }
@@ -63,30 +72,35 @@ mod platform {
     use tokio::process::{Child, Command};
     use tokio_tungstenite::{MaybeTlsStream, WebSocketStream};
 
-    pub(crate) const USUAL_PLACES: &[&str] = &[
+    pub(crate) const INSTALL_PATHS: &[&str] = &[
         r"C:\Program Files\Google\Chrome\Application\chrome.exe",
         r"C:\Program Files (x86)\Google\Chrome\Application\chrome.exe",
         r"C:\Program Files (x86)\Microsoft\Edge\Application\msedge.exe",
     ];
 
-    pub(crate) struct Link(WebSocketStream<MaybeTlsStream<TcpStream>>);
+    const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
-    impl Link {
+    pub(crate) struct Connection(WebSocketStream<MaybeTlsStream<TcpStream>>);
+
+    impl Connection {
         pub(crate) async fn start(
             program: &Path,
             profile: &Path,
             prepare: impl FnOnce(&mut Command),
         ) -> io::Result<(Child, Self)> {
             let mut command = Command::new(program);
-            prepare(command.arg("--remote-debugging-port=0").stdin(Stdio::null()).stdout(Stdio::null()));
+            command.arg("--remote-debugging-port=0").stdin(Stdio::null()).stdout(Stdio::null());
+            prepare(&mut command);
+
             let mut child = command.spawn()?;
             while child.try_wait()?.is_none() {
                 let written = std::fs::read_to_string(profile.join("DevToolsActivePort")).unwrap_or_default();
                 if let Some((port, path)) = written.trim().split_once('\n') {
-                    let connecting = tokio_tungstenite::connect_async(format!("ws://127.0.0.1:{}{path}", port.trim()));
-                    return Ok((child, Self(connecting.await.map_err(io::Error::other)?.0)));
+                    let address = format!("ws://127.0.0.1:{}{path}", port.trim());
+                    let (socket, _) = tokio_tungstenite::connect_async(address).await.map_err(io::Error::other)?;
+                    return Ok((child, Self(socket)));
                 }
-                tokio::time::sleep(Duration::from_millis(50)).await;
+                tokio::time::sleep(POLL_INTERVAL).await;
             }
             Err(io::ErrorKind::UnexpectedEof.into())
         }
@@ -96,7 +110,9 @@ mod platform {
         }
 
         pub(crate) async fn receive(&mut self) -> io::Result<Vec<u8>> {
-            Ok(self.0.next().await.ok_or(io::ErrorKind::UnexpectedEof)?.map_err(io::Error::other)?.into_data().into())
+            let received = self.0.next().await.ok_or(io::ErrorKind::UnexpectedEof)?;
+            let message = received.map_err(io::Error::other)?;
+            Ok(message.into_data().into())
         }
     }
 }
