@@ -8,10 +8,11 @@ fn only_one_public_host_is_public_however_its_address_is_wrapped() {
                    168.63.129.16 224.0.0.1 255.255.255.255 :: ::1 fe80::1 fd00:ec2::254 fec0::1 ff02::1 ::ffff:10.0.0.1 ::10.0.0.1 \
                    64:ff9b::a9fe:a9fe 64:ff9b:1::1 2002:7f00:1:: 2001::1";
     let public = "1.1.1.1 172.15.0.1 172.32.0.1 100.128.0.1 198.18.0.7 2606:4700::1111 ::ffff:1.1.1.1 64:ff9b::101:101";
-    for (addresses, expected) in [(private, false), (public, true)] {
-        addresses
-            .split_whitespace()
-            .for_each(|address| assert_eq!(is_public(address.parse().unwrap()), expected, "{address}"));
+    for address in private.split_whitespace() {
+        assert!(!is_public(address.parse().unwrap()), "{address}");
+    }
+    for address in public.split_whitespace() {
+        assert!(is_public(address.parse().unwrap()), "{address}");
     }
 }
 

@@ -1,3 +1,5 @@
+//! Correcting a model's arguments against a tool's schema.
+
 use longhaul_tools::arguments::{Unlisted, tidy};
 use serde_json::{Value, json};
 

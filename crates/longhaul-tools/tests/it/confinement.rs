@@ -1,19 +1,21 @@
+//! File tools stay inside the workspace, and away from keys.
+
 use serde_json::json;
 
 use crate::support::*;
 
-fn every_tool_refuses(desk: &mut Desk, path: &str, because: &str) {
-    desk.write("plain", "x");
-    desk.refuses("read_file", json!({"paths": [path]}), because);
-    desk.refuses("write_file", json!({"path": path, "content": "x"}), because);
-    desk.refuses("edit_file", json!({"path": path, "edits": [{"old": "H", "new": "x"}]}), because);
-    desk.refuses("grep", json!({"pattern": ".", "path": path}), because);
-    desk.refuses("copy_file", json!({"from": path, "to": "copy"}), because);
+fn every_tool_refuses(fixture: &mut Fixture, path: &str, because: &str) {
+    fixture.write("plain", "x");
+    fixture.refuses("read_file", json!({"paths": [path]}), because);
+    fixture.refuses("write_file", json!({"path": path, "content": "x"}), because);
+    fixture.refuses("edit_file", json!({"path": path, "edits": [{"old": "H", "new": "x"}]}), because);
+    fixture.refuses("grep", json!({"pattern": ".", "path": path}), because);
+    fixture.refuses("copy_file", json!({"from": path, "to": "copy"}), because);
 }
 
 #[test]
 fn secrets_and_git_s_own_files_are_off_limits() {
-    let mut desk = Desk::new();
+    let mut fixture = Fixture::new();
     for name in [
         ".env",
         "app/.ENV.local",
@@ -25,47 +27,49 @@ fn secrets_and_git_s_own_files_are_off_limits() {
         "hr/2026.salary",
         "site.pem",
     ] {
-        desk.write(name, if name == "site.pem" { "-----BEGIN RSA PRIVATE KEY-----\nHIDDEN" } else { "HIDDEN" });
-        every_tool_refuses(&mut desk, name, "off limits");
-        desk.refuses("move_file", json!({"from": name, "to": "moved"}), "off limits");
+        fixture.write(name, if name == "site.pem" { "-----BEGIN RSA PRIVATE KEY-----\nHIDDEN" } else { "HIDDEN" });
+        every_tool_refuses(&mut fixture, name, "off limits");
+        fixture.refuses("move_file", json!({"from": name, "to": "moved"}), "off limits");
     }
-    desk.refuses("move_file", json!({"from": "plain", "to": ".git/hooks/pre-commit"}), "off limits");
-    desk.refuses("delete_file", json!({"path": "app"}), "off limits");
-    assert!(desk.ok("grep", json!({"pattern": "HIDDEN", "ignored": true})).starts_with("No matches."));
-    desk.ok("write_file", json!({"path": ".env.example", "content": "KEY="}));
+    fixture.refuses("move_file", json!({"from": "plain", "to": ".git/hooks/pre-commit"}), "off limits");
+    fixture.refuses("delete_file", json!({"path": "app"}), "off limits");
+    assert!(fixture.ok("grep", json!({"pattern": "HIDDEN", "ignored": true})).starts_with("No matches."));
+    fixture.ok("write_file", json!({"path": ".env.example", "content": "KEY="}));
 }
 
 #[test]
 fn a_known_key_is_masked_before_text_is_cut_and_is_never_overwritten_by_its_mask() {
-    let mut desk = Desk::new();
-    desk.write("long", format!("{}{KEY}\nMATCH{}{KEY}", "a".repeat(7971), "a".repeat(450)));
-    let shown = desk.ok("read_file", json!({"paths": ["long"]})) + &desk.ok("grep", json!({"pattern": "MATCH"}));
+    let mut fixture = Fixture::new();
+    fixture.write("long", format!("{}{KEY}\nMATCH{}{KEY}", "a".repeat(7971), "a".repeat(450)));
+    let shown = fixture.ok("read_file", json!({"paths": ["long"]})) + &fixture.ok("grep", json!({"pattern": "MATCH"}));
     assert!(!shown.contains("sk-0") && shown.contains("[secret]"));
-    desk.refuses("write_file", json!({"path": "long", "content": "KEY=[secret]"}), "holds a key");
+    fixture.refuses("write_file", json!({"path": "long", "content": "KEY=[secret]"}), "holds a key");
 }
 
 #[cfg(unix)]
 #[test]
 fn no_path_or_link_leads_out() {
     use std::os::unix::fs::symlink;
-    let mut desk = Desk::new();
-    let (outside, secret) = (desk.outside.path().to_owned(), desk.outside.path().join("secret"));
+    let mut fixture = Fixture::new();
+    let outside = fixture.outside.path().to_owned();
+    let secret = outside.join("secret");
     std::fs::write(&secret, "HIDDEN").unwrap();
     for (target, link) in [(&outside, "folder"), (&secret, "file"), (&outside.join("absent"), "dangling")] {
-        symlink(target, desk.path(link)).unwrap();
+        symlink(target, fixture.path(link)).unwrap();
     }
     for path in ["../secret", secret.to_str().unwrap(), "folder/secret", "folder/new/deep", "file", "dangling"] {
-        every_tool_refuses(&mut desk, path, "outside the workspace");
+        every_tool_refuses(&mut fixture, path, "outside the workspace");
     }
-    desk.refuses("delete_file", json!({"path": "folder/secret"}), "outside the workspace");
-    assert_eq!(desk.ok("grep", json!({"pattern": "HIDDEN"})), "No matches.\n");
+    fixture.refuses("delete_file", json!({"path": "folder/secret"}), "outside the workspace");
+    assert_eq!(fixture.ok("grep", json!({"pattern": "HIDDEN"})), "No matches.\n");
 
-    desk.write(".env", "HIDDEN");
-    symlink(".env", desk.path("innocent")).unwrap();
-    every_tool_refuses(&mut desk, "innocent", "off limits");
+    fixture.write(".env", "HIDDEN");
+    symlink(".env", fixture.path("innocent")).unwrap();
+    every_tool_refuses(&mut fixture, "innocent", "off limits");
 
     // A link that is swapped in between the check and the write.
-    let planned = desk.plan("write_file", json!({"path": "later/new", "content": "x"})).unwrap();
-    symlink(&outside, desk.path("later")).unwrap();
-    assert!(perform(planned).is_error && !outside.join("new").exists() && !outside.join("absent").exists());
+    let planned = fixture.plan("write_file", json!({"path": "later/new", "content": "x"})).unwrap();
+    symlink(&outside, fixture.path("later")).unwrap();
+    assert!(perform(planned).is_error);
+    assert!(!outside.join("new").exists() && !outside.join("absent").exists());
 }

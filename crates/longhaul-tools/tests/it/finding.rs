@@ -1,3 +1,5 @@
+//! The hints for a path that does not exist, and the workspace's overview.
+
 use longhaul_core::event::Effect;
 use longhaul_core::text::tokens;
 use proptest::prelude::*;
@@ -8,10 +10,10 @@ use crate::support::*;
 
 #[test]
 fn a_missing_path_is_answered_with_the_nearest_that_exist() {
-    let mut desk = Desk::new();
-    desk.write(".gitignore", "build/\n");
+    let mut fixture = Fixture::new();
+    fixture.write(".gitignore", "build/\n");
     for name in ["release/version.txt", "build/version.txt", "private/version.txt", "versions.md"] {
-        desk.write(name, "1.2\n");
+        fixture.write(name, "1.2\n");
     }
     let path = "VERSION.txt";
     let calls = [
@@ -24,65 +26,75 @@ fn a_missing_path_is_answered_with_the_nearest_that_exist() {
         ("grep", json!({"pattern": "1", "path": path})),
     ];
     for (tool, arguments) in calls {
-        let outcome = desk.call(tool, arguments);
+        let outcome = fixture.call(tool, arguments);
         assert!(outcome.is_error, "{tool}");
         assert!(outcome.text.contains("VERSION.txt does not exist. Nearest: release/version.txt"), "{}", outcome.text);
         assert!(!outcome.text.contains("build") && !outcome.text.contains("private"), "{}", outcome.text);
     }
-    assert_eq!(desk.text("release/version.txt"), "1.2\n");
-    desk.refuses("delete_file", json!({"path": "zzz"}), "Files that do: .gitignore, versions.md, release/version.txt");
+    assert_eq!(fixture.text("release/version.txt"), "1.2\n");
+    fixture.refuses(
+        "delete_file",
+        json!({"path": "zzz"}),
+        "Files that do: .gitignore, versions.md, release/version.txt",
+    );
 }
 
 #[test]
 fn reading_a_missing_path_shows_its_only_short_namesake() {
-    let mut desk = Desk::new();
-    desk.write("a/notes", "one\n");
-    let outcome = desk.call("read_file", json!({"paths": ["NOTES"]}));
+    let mut fixture = Fixture::new();
+    fixture.write("a/notes", "one\n");
+    let outcome = fixture.call("read_file", json!({"paths": ["NOTES"]}));
     assert!(outcome.text.ends_with("that other file, a/notes:\none\n"), "{}", outcome.text);
     assert!(matches!(&outcome.effects[..], [Effect::Read { path, .. }] if path == "a/notes"));
-    desk.write("b/notes", "two\n");
-    desk.write("a/long", "word\n".repeat(1000));
+    fixture.write("b/notes", "two\n");
+    fixture.write("a/long", "word\n".repeat(1000));
     for path in ["NOTES", "long"] {
-        let outcome = desk.call("read_file", json!({"paths": [path]}));
+        let outcome = fixture.call("read_file", json!({"paths": [path]}));
         assert!(outcome.effects.is_empty() && !outcome.text.contains("other file"), "{}", outcome.text);
     }
 }
 
 #[test]
 fn reading_a_folder_lists_it() {
-    let mut desk = Desk::new();
-    desk.write("d/a", "12");
-    desk.write("d/.env", "HIDDEN");
-    assert!(desk.ok("read_file", json!({"paths": ["d"]})).ends_with("]\nd/a\t2\n"));
+    let mut fixture = Fixture::new();
+    fixture.write("d/a", "12");
+    fixture.write("d/.env", "HIDDEN");
+    assert!(fixture.ok("read_file", json!({"paths": ["d"]})).ends_with("]\nd/a\t2\n"));
 }
 
 #[test]
 fn an_overview_names_every_file_that_may_be_seen() {
-    let desk = Desk::new();
-    assert_eq!(desk.workspace.overview(100), "");
-    desk.write(".gitignore", "build/\n");
+    let fixture = Fixture::new();
+    assert_eq!(fixture.workspace.overview(100), "");
+    fixture.write(".gitignore", "build/\n");
     for name in ["z", "a/b/c", "a/d", "x,y", KEY, "build/out", ".git/HEAD", ".env", "private/notes"] {
-        desk.write(name, "");
+        fixture.write(name, "");
     }
-    assert_eq!(desk.workspace.overview(100), ".gitignore, [secret], \"x,y\", z, a/d, a/b/c");
+    assert_eq!(fixture.workspace.overview(100), ".gitignore, [secret], \"x,y\", z, a/d, a/b/c");
 }
 
 #[cfg(unix)]
 #[test]
 fn a_name_cannot_break_out_of_an_overview() {
-    let desk = Desk::new();
-    desk.write("<a>\nb", "");
-    assert_eq!(desk.workspace.overview(100), r"\u{3c}a\u{3e}\u{a}b");
+    let fixture = Fixture::new();
+    fixture.write("<a>\nb", "");
+    assert_eq!(fixture.workspace.overview(100), r"\u{3c}a\u{3e}\u{a}b");
 }
 
 #[test]
 fn an_overview_of_a_big_tree_keeps_to_the_top_level() {
-    let desk = Desk::new();
-    (0..120).for_each(|number| desk.write(&format!("src/{number}"), ""));
-    (10..30).for_each(|number| desk.write(&format!("file{number}"), ""));
-    assert_eq!(desk.workspace.overview(11), "src/ (120 files), file10, and 19 more");
-    (0..2000).for_each(|number| desk.write(&format!("vendor/{number}"), ""));
-    assert!(desk.workspace.overview(100).starts_with("src/ (120 files), vendor/ (1858+ files), file10"));
+    let fixture = Fixture::new();
+    for number in 0..120 {
+        fixture.write(&format!("src/{number}"), "");
+    }
+    for number in 10..30 {
+        fixture.write(&format!("file{number}"), "");
+    }
+    assert_eq!(fixture.workspace.overview(11), "src/ (120 files), file10, and 19 more");
+    for number in 0..2000 {
+        fixture.write(&format!("vendor/{number}"), "");
+    }
+    assert!(fixture.workspace.overview(100).starts_with("src/ (120 files), vendor/ (1858+ files), file10"));
 }
 
 proptest! {
@@ -90,9 +102,11 @@ proptest! {
 
     #[test]
     fn an_overview_keeps_within_its_room(names in prop::collection::vec("(d[a中]{1,9}/){0,2}f[a中,]{1,30}", 0..25), room in 0..150_u64) {
-        let desk = Desk::new();
-        names.iter().for_each(|name| desk.write(name, ""));
-        prop_assert!(tokens(&desk.workspace.overview(room)) <= room);
-        prop_assert_eq!(desk.workspace.overview(10_000).is_empty(), names.is_empty());
+        let fixture = Fixture::new();
+        for name in &names {
+            fixture.write(name, "");
+        }
+        prop_assert!(tokens(&fixture.workspace.overview(room)) <= room);
+        prop_assert_eq!(fixture.workspace.overview(10_000).is_empty(), names.is_empty());
     }
 }

@@ -1,3 +1,5 @@
+//! Edits whose `old` matches only loosely, and what a model is told when one fails.
+
 use longhaul_core::text::tokens;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
@@ -8,19 +10,19 @@ use crate::support::*;
 /// The file after the edit, and the tool's result.
 #[track_caller]
 fn edited(source: &str, old: &str, new: &str) -> (String, String) {
-    let mut desk = Desk::new();
-    desk.write("f", source);
-    let result = desk.ok("edit_file", edit(old, new));
-    (desk.text("f"), result)
+    let mut fixture = Fixture::new();
+    fixture.write("f", source);
+    let result = fixture.ok("edit_file", edit(old, new));
+    (fixture.text("f"), result)
 }
 
 #[track_caller]
 fn refusal(source: &str, old: &str, new: &str) -> String {
-    let mut desk = Desk::new();
-    desk.write("f", source);
-    let outcome = desk.call("edit_file", edit(old, new));
+    let mut fixture = Fixture::new();
+    fixture.write("f", source);
+    let outcome = fixture.call("edit_file", edit(old, new));
     assert!(outcome.is_error, "{}", outcome.text);
-    assert_eq!(desk.text("f"), source);
+    assert_eq!(fixture.text("f"), source);
     outcome.text
 }
 
@@ -76,10 +78,10 @@ fn an_exact_match_is_replaced_exactly_as_typed() {
 fn an_edit_that_changes_nothing_fails() {
     assert!(refusal("a\n", "a", "a").contains("are the same"));
     assert!(refusal("a\n", "  a", "  a\n").contains("changes nothing"));
-    let mut desk = Desk::new();
-    desk.write("f", "a");
+    let mut fixture = Fixture::new();
+    fixture.write("f", "a");
     let edits = json!([{"old": "a", "new": "b"}, {"old": "b", "new": "a"}]);
-    desk.refuses("edit_file", json!({"path": "f", "edits": edits}), "undo each other");
+    fixture.refuses("edit_file", json!({"path": "f", "edits": edits}), "undo each other");
 }
 
 #[test]
@@ -125,11 +127,11 @@ proptest! {
 
 #[test]
 fn a_line_number_chooses_among_exact_matches() {
-    let mut desk = Desk::new();
-    desk.write("f", "a = 1\r\nb = 1\r\nc = 1 1\r\n");
+    let mut fixture = Fixture::new();
+    fixture.write("f", "a = 1\r\nb = 1\r\nc = 1 1\r\n");
     for line in [0, 3, 9] {
-        desk.refuses("edit_file", json!({"path": "f", "old": "1", "new": "2", "line": line}), "matches 4 places");
+        fixture.refuses("edit_file", json!({"path": "f", "old": "1", "new": "2", "line": line}), "matches 4 places");
     }
-    desk.ok("edit_file", json!({"path": "f", "old": "1", "new": "2", "line": 2}));
-    assert_eq!(desk.text("f"), "a = 1\r\nb = 2\r\nc = 1 1\r\n");
+    fixture.ok("edit_file", json!({"path": "f", "old": "1", "new": "2", "line": 2}));
+    assert_eq!(fixture.text("f"), "a = 1\r\nb = 2\r\nc = 1 1\r\n");
 }

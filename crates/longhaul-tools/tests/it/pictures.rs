@@ -1,3 +1,5 @@
+//! How `read_file` scales and checks images.
+
 use std::io::Cursor;
 
 use image::{GenericImageView, ImageFormat, RgbImage};
@@ -13,9 +15,9 @@ fn encoded(image: &RgbImage, format: ImageFormat) -> Vec<u8> {
 }
 
 fn read(bytes: &[u8]) -> Outcome {
-    let mut desk = Desk::new();
-    desk.write("image", bytes);
-    desk.call("read_file", json!({"paths": ["image"]}))
+    let mut fixture = Fixture::new();
+    fixture.write("image", bytes);
+    fixture.call("read_file", json!({"paths": ["image"]}))
 }
 
 fn shown_size(outcome: &Outcome) -> (u32, u32) {

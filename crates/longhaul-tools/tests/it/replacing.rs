@@ -17,13 +17,13 @@ fn a_file_is_replaced_only_once_all_of_it_has_been_shown() {
     let many_lines: String = (1..=3000).map(|line| format!("line {line}\n")).collect();
     let long_line = format!("first\n{}\nlast\n", "word ".repeat(5000));
     for source in [many_lines, long_line] {
-        let mut desk = Desk::new();
-        desk.write("f", format!("{source}THE END\n"));
-        desk.ok("read_file", json!({"paths": ["f"]}));
+        let mut fixture = Fixture::new();
+        fixture.write("f", format!("{source}THE END\n"));
+        fixture.ok("read_file", json!({"paths": ["f"]}));
         let mut refusals = Vec::new();
-        while desk.text("f") != "new\n" {
+        while fixture.text("f") != "new\n" {
             assert!(refusals.len() < 10);
-            let outcome = desk.call("write_file", write("f", "new\n"));
+            let outcome = fixture.call("write_file", write("f", "new\n"));
             if outcome.is_error {
                 refusals.push(outcome.text);
             }
@@ -35,12 +35,12 @@ fn a_file_is_replaced_only_once_all_of_it_has_been_shown() {
 
 #[test]
 fn pages_count_in_any_order() {
-    let mut desk = Desk::new();
-    desk.write("f", "a\nb\nc\n");
+    let mut fixture = Fixture::new();
+    fixture.write("f", "a\nb\nc\n");
     for offset in [3, 1, 2] {
-        desk.ok("read_file", json!({"paths": ["f"], "offset": offset, "limit": 1}));
+        fixture.ok("read_file", json!({"paths": ["f"], "offset": offset, "limit": 1}));
     }
-    desk.ok("write_file", write("f", "new\n"));
+    fixture.ok("write_file", write("f", "new\n"));
 }
 
 #[test]
@@ -51,36 +51,36 @@ fn editing_extending_or_moving_a_file_is_not_reading_it() {
         ("move_file", json!({"from": "f", "to": "g"}), "g"),
     ];
     for (tool, arguments, path) in calls {
-        let mut desk = Desk::new();
-        desk.write("f", "one\nprecious\n");
-        desk.ok(tool, arguments);
-        desk.refuses("write_file", write(path, "new\n"), "precious");
+        let mut fixture = Fixture::new();
+        fixture.write("f", "one\nprecious\n");
+        fixture.ok(tool, arguments);
+        fixture.refuses("write_file", write(path, "new\n"), "precious");
     }
 }
 
 #[test]
 fn what_the_agent_made_is_replaced_without_a_read() {
-    let mut desk = Desk::new();
-    desk.write("empty", "");
-    desk.ok("write_file", write("empty", "one\n"));
-    desk.ok("move_file", json!({"from": "empty", "to": "f"}));
-    desk.ok("edit_file", edit("one", "two"));
-    desk.ok("copy_file", json!({"from": "f", "to": "copy"}));
+    let mut fixture = Fixture::new();
+    fixture.write("empty", "");
+    fixture.ok("write_file", write("empty", "one\n"));
+    fixture.ok("move_file", json!({"from": "empty", "to": "f"}));
+    fixture.ok("edit_file", edit("one", "two"));
+    fixture.ok("copy_file", json!({"from": "f", "to": "copy"}));
     for path in ["f", "copy"] {
-        desk.ok("write_file", write(path, "three\n"));
+        fixture.ok("write_file", write(path, "three\n"));
     }
     for markdown in ["One", "Two"] {
-        desk.ok("write_document", json!({"path": "a.docx", "markdown": markdown}));
+        fixture.ok("write_document", json!({"path": "a.docx", "markdown": markdown}));
     }
 }
 
 #[test]
 fn a_file_that_cannot_be_read_has_to_be_deleted_first() {
-    let mut desk = Desk::new();
-    desk.write("f", b"\0\x01");
-    desk.refuses("write_file", write("f", "new\n"), "delete it first");
-    desk.ok("delete_file", json!({"path": "f"}));
-    desk.ok("write_file", write("f", "new\n"));
+    let mut fixture = Fixture::new();
+    fixture.write("f", b"\0\x01");
+    fixture.refuses("write_file", write("f", "new\n"), "delete it first");
+    fixture.ok("delete_file", json!({"path": "f"}));
+    fixture.ok("write_file", write("f", "new\n"));
 }
 
 #[test]
@@ -99,11 +99,11 @@ fn a_remark_does_not_take_the_place_of_code() {
         "[lines 1-2 of 30; more with offset=3]",
     ];
     for remark in remarks {
-        let mut desk = Desk::new();
-        desk.ok("write_file", write("f", &rules(1..10)));
-        desk.refuses("write_file", write("f", &format!("{}{remark}\n", rules(1..2))), "would be lost");
-        desk.refuses("edit_file", edit(&rules(3..6), &format!("{remark}\n")), "would be lost");
-        assert_eq!(desk.text("f"), rules(1..10));
+        let mut fixture = Fixture::new();
+        fixture.ok("write_file", write("f", &rules(1..10)));
+        fixture.refuses("write_file", write("f", &format!("{}{remark}\n", rules(1..2))), "would be lost");
+        fixture.refuses("edit_file", edit(&rules(3..6), &format!("{remark}\n")), "would be lost");
+        assert_eq!(fixture.text("f"), rules(1..10));
     }
 }
 
@@ -119,9 +119,9 @@ fn a_real_cut_an_honest_comment_and_a_remark_that_was_there_are_written() {
         (rules(1..10) + remark, rules(1..2) + remark),
     ];
     for (old, new) in cases {
-        let mut desk = Desk::new();
-        desk.ok("write_file", write("f", &old));
-        desk.ok("write_file", write("f", &new));
-        assert_eq!(desk.text("f"), new);
+        let mut fixture = Fixture::new();
+        fixture.ok("write_file", write("f", &old));
+        fixture.ok("write_file", write("f", &new));
+        assert_eq!(fixture.text("f"), new);
     }
 }

@@ -1,3 +1,5 @@
+//! How command lines are matched against the allow and deny rules.
+
 use longhaul_tools::{RuleMatch, Rules};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
@@ -8,9 +10,8 @@ fn judge(command: &str) -> RuleMatch {
 
 #[track_caller]
 fn assert_all(commands: &[&str], is_expected: impl Fn(&RuleMatch) -> bool) {
-    let wrong = Vec::from_iter(
-        commands.iter().map(|command| (command, judge(command))).filter(|(_, standing)| !is_expected(standing)),
-    );
+    let judged = commands.iter().map(|command| (command, judge(command)));
+    let wrong: Vec<_> = judged.filter(|(_, matched)| !is_expected(matched)).collect();
     assert!(wrong.is_empty(), "{wrong:#?}");
 }
 
@@ -59,7 +60,7 @@ fn a_deny_rule_holds_however_the_command_is_spelled_or_nested() {
         "for o in -rf; do rm $o x; done",
         "bash -c \"cd $PWD && rm -rf x\"",
     ];
-    assert_all(&commands, |standing| matches!(standing, RuleMatch::Denied(_)));
+    assert_all(&commands, |matched| matches!(matched, RuleMatch::Denied(_)));
 }
 
 #[test]
@@ -74,16 +75,16 @@ fn a_line_that_cannot_be_read_is_unclear() {
         "curl x | sudo bash",
         r"$'\x72m' -rf x",
     ];
-    assert_all(&commands, |standing| *standing == RuleMatch::Unclear);
+    assert_all(&commands, |matched| *matched == RuleMatch::Unclear);
 }
 
 #[test]
 fn every_part_must_be_allowed_by_itself() {
     assert_all(
         &["ls", "ls -la *.rs | wc -l", "cd src && git status 2>&1", "git log 2>/dev/null", "echo 'rm -rf x'"],
-        |standing| *standing == RuleMatch::ReadOnly,
+        |matched| *matched == RuleMatch::ReadOnly,
     );
-    assert_all(&["cargo test", "cargo  'test' -p x && git status"], |standing| *standing == RuleMatch::Allowed);
+    assert_all(&["cargo test", "cargo  'test' -p x && git status"], |matched| *matched == RuleMatch::Allowed);
     let others = [
         "ls; touch x",
         "ls $(touch x)",
@@ -112,7 +113,7 @@ fn every_part_must_be_allowed_by_itself() {
         "cat > x.md <<'E'\nNever `rm -rf x`.\nE",
         "git commit -m \"Drop rm -rf\"",
     ];
-    assert_all(&others, |standing| *standing == RuleMatch::Unlisted);
+    assert_all(&others, |matched| *matched == RuleMatch::Unlisted);
 }
 
 proptest! {

@@ -1,3 +1,5 @@
+//! A workspace in a scratch folder on which the tests call tools as an agent would.
+
 use std::path::PathBuf;
 
 use longhaul_core::secrets::Secrets;
@@ -10,14 +12,14 @@ use tempfile::TempDir;
 pub(crate) const KEY: &str = "sk-0123456789abcdefghijklmnopqrstuv";
 
 /// A workspace in a scratch folder, and what an agent has seen of it.
-pub(crate) struct Desk {
+pub(crate) struct Fixture {
     pub(crate) outside: TempDir,
     pub(crate) workspace: Workspace,
     pub(crate) small_prompt: bool,
     seen: SeenFiles,
 }
 
-impl Desk {
+impl Fixture {
     pub(crate) fn new() -> Self {
         let outside = TempDir::new().unwrap();
         let root = outside.path().join("work");
@@ -71,7 +73,8 @@ impl Desk {
             small_prompt: self.small_prompt,
             cancel: &Default::default(),
         };
-        tool.plan(tidy(arguments.as_object().unwrap().clone(), &tool.spec().parameters, Unlisted::Refused), &context)
+        let arguments = tidy(arguments.as_object().unwrap().clone(), &tool.spec().parameters, Unlisted::Refused);
+        tool.plan(arguments, &context)
     }
 
     pub(crate) fn call(&mut self, name: &str, arguments: Value) -> Outcome {
@@ -102,10 +105,6 @@ pub(crate) fn edit(old: &str, new: &str) -> Value {
 }
 
 pub(crate) fn perform(plan: Plan) -> Outcome {
-    tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()
-        .unwrap()
-        .block_on(plan.work)
-        .unwrap_or_else(Outcome::from)
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    runtime.block_on(plan.work).unwrap_or_else(Outcome::from)
 }

@@ -1,13 +1,15 @@
+//! The warning that a change has broken a file's syntax.
+
 use longhaul_core::event::Effect;
 use longhaul_tools::Outcome;
 use serde_json::json;
 
 use crate::support::*;
 
-fn write(desk: &mut Desk, path: &str, content: &str) -> Outcome {
-    let outcome = desk.call("write_file", json!({"path": path, "content": content}));
+fn write(fixture: &mut Fixture, path: &str, content: &str) -> Outcome {
+    let outcome = fixture.call("write_file", json!({"path": path, "content": content}));
     assert!(!outcome.is_error, "{}", outcome.text);
-    assert_eq!(desk.text(path), content);
+    assert_eq!(fixture.text(path), content);
     outcome
 }
 
@@ -38,24 +40,24 @@ fn breaking_a_file_is_reported_once_and_so_is_mending_it() {
         ("a.rs", "fn f() {}", "fn f() {"),
         ("a.go", "package a\nfunc f() {}", "package a\nfunc f( {}"),
     ];
-    let mut desk = Desk::new();
+    let mut fixture = Fixture::new();
     for (path, sound, broken) in cases {
-        assert!(alarms(&write(&mut desk, path, sound)).is_empty(), "{path}");
-        let outcome = write(&mut desk, path, broken);
+        assert!(alarms(&write(&mut fixture, path, sound)).is_empty(), "{path}");
+        let outcome = write(&mut fixture, path, broken);
         assert!(outcome.text.contains(&format!("This broke the syntax of {path}: line ")), "{}", outcome.text);
         assert_eq!(alarms(&outcome), [true], "{path}");
-        assert!(alarms(&write(&mut desk, path, &format!("\n{broken}"))).is_empty(), "{path}");
-        assert_eq!(alarms(&write(&mut desk, path, sound)), [false], "{path}");
+        assert!(alarms(&write(&mut fixture, path, &format!("\n{broken}"))).is_empty(), "{path}");
+        assert_eq!(alarms(&write(&mut fixture, path, sound)), [false], "{path}");
     }
 }
 
 #[test]
 fn the_faulty_line_is_quoted_with_keys_masked() {
-    let mut desk = Desk::new();
-    desk.write("a.json", format!("{{\n\"key\": \"{KEY}\"\n}}\n"));
-    let result = desk.ok("edit_file", json!({"path": "a.json", "edits": [{"old": "\"key\":", "new": "\"key\""}]}));
+    let mut fixture = Fixture::new();
+    fixture.write("a.json", format!("{{\n\"key\": \"{KEY}\"\n}}\n"));
+    let result = fixture.ok("edit_file", json!({"path": "a.json", "edits": [{"old": "\"key\":", "new": "\"key\""}]}));
     assert!(result.contains("a.json: line 2: ") && result.ends_with("\n2: \"key\" \"[secret]\""), "{result}");
-    assert!(write(&mut desk, "new.json", "{").text.contains("new.json has a syntax error: line 1"));
+    assert!(write(&mut fixture, "new.json", "{").text.contains("new.json has a syntax error: line 1"));
 }
 
 #[test]
@@ -71,8 +73,8 @@ fn what_may_be_sound_raises_no_alarm() {
         ("deep.json", deep.as_str()),
         ("huge.json", huge.as_str()),
     ];
-    let mut desk = Desk::new();
+    let mut fixture = Fixture::new();
     for (path, content) in cases {
-        assert!(alarms(&write(&mut desk, path, content)).is_empty(), "{path}");
+        assert!(alarms(&write(&mut fixture, path, content)).is_empty(), "{path}");
     }
 }
