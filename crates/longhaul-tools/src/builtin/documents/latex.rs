@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use longhaul_documents::bibliography::citations;
 use regex::Regex;
 
-use crate::exec::commands::quoted;
+use crate::exec::environment::quoted;
 use crate::workspace::WorkspacePath;
 use crate::{Failure, Workspace};
 

@@ -16,8 +16,9 @@ use serde::Deserialize;
 use super::latex::{self, BuildFiles, latex_engine};
 use super::office::load_picture;
 use crate::builtin::files::{fingerprint, media_type, refuse_unread, save};
+use crate::builtin::shell;
 use crate::builtin::web::{find_browser, print_to_pdf};
-use crate::exec::commands::quoted;
+use crate::exec::environment::quoted;
 use crate::workspace::WorkspacePath;
 use crate::{Access, Context, Failure, Outcome, Plan, Workspace};
 
@@ -104,7 +105,7 @@ pub(super) fn build_pdf(BuildPdf { path, output, engine }: BuildPdf, context: &C
     }
     commands.extend(steps);
 
-    let mut plan = crate::exec::commands::plan(commands.join(" && "), context)?;
+    let mut plan = shell::plan(commands.join(" && "), context)?;
     let work = plan.work;
     let workspace = context.workspace.clone();
     plan.work = Box::pin(async move { Ok(summarize_log(work.await?, &workspace, pdf)) });

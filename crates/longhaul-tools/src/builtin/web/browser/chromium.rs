@@ -11,7 +11,7 @@ use tokio::time::{Instant, timeout_at};
 
 use super::connection::{Connection, INSTALL_PATHS};
 use super::proxy::Proxy;
-use crate::exec::commands::platform;
+use crate::exec::platform;
 use crate::{Failure, Workspace, command_environment};
 
 const NAMES: [&str; 6] =
