@@ -118,7 +118,7 @@ fn unescaped(part: &str) -> String {
 async fn http_tunnel(mut server: TcpStream, proxy: &Url, host: &str, port: u16) -> io::Result<TcpStream> {
     let mut request = format!("CONNECT {host}:{port} HTTP/1.1\r\nHost: {host}:{port}\r\n");
     if let Some(password) = proxy.password() {
-        let login = BASE64_STANDARD.encode(format!("{}:{password}", proxy.username()));
+        let login = BASE64_STANDARD.encode(format!("{}:{}", unescaped(proxy.username()), unescaped(password)));
         request.push_str(&format!("Proxy-Authorization: Basic {login}\r\n"));
     }
     request.push_str("\r\n");
@@ -174,6 +174,16 @@ mod tests {
         let answers = b"\x05\x02\x01\0\x05\0\0\x03\x01x\0\0page";
         let (heard, page) = through_proxy("socks5h://me:p%40+s@", answers).await.unwrap();
         assert_eq!(heard, b"\x05\x02\0\x02\x01\x02me\x04p@+s\x05\x01\0\x03\x06a.test\0\x50");
+        assert_eq!(page, "page");
+    }
+
+    #[tokio::test]
+    async fn an_http_proxy_is_given_the_login_without_its_percent_encoding() {
+        let (heard, page) = through_proxy("http://me:p%40+s@", b"HTTP/1.1 200 OK\r\n\r\npage").await.unwrap();
+        let login = BASE64_STANDARD.encode("me:p@+s");
+        let expected =
+            format!("CONNECT a.test:80 HTTP/1.1\r\nHost: a.test:80\r\nProxy-Authorization: Basic {login}\r\n\r\n");
+        assert_eq!(String::from_utf8(heard).unwrap(), expected);
         assert_eq!(page, "page");
     }
 
