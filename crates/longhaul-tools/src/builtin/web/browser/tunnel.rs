@@ -1,83 +1,36 @@
-//! A SOCKS5 proxy through which all of a page's connections go, so that the address rule holds for its redirects,
-//! scripts, frames and sockets too.
+//! Connecting the browser's pages onward through the user's own SOCKS5 or HTTP proxy.
 
 use std::io;
-use std::net::{IpAddr, Ipv4Addr, SocketAddr};
-use std::sync::Arc;
+use std::net::{IpAddr, SocketAddr};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use longhaul_core::settings::Web;
-use parking_lot::Mutex;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::{TcpListener, TcpStream};
-use tokio::task::JoinSet;
+use tokio::net::TcpStream;
 use url::Url;
 
-use crate::builtin::web::address;
+use self::socks::{CONNECT, IPV4, IPV6, LOGIN_VERSION, NAME, NO_LOGIN, PASSWORD, SUCCESS, VERSION};
 
-const MOST_REFUSALS: usize = 3;
+const MAX_HTTP_HEAD_BYTES: usize = 8192;
 
-pub(super) struct Gate {
-    pub(super) address: SocketAddr,
-    refusals: Arc<Mutex<Vec<String>>>,
-    _serving: JoinSet<()>,
-}
+/// The codes of SOCKS5.
+pub(super) mod socks {
+    pub(crate) const VERSION: u8 = 5;
+    pub(crate) const CONNECT: u8 = 1;
+    pub(crate) const SUCCESS: u8 = 0;
 
-impl Gate {
-    pub(super) async fn open(web: Web) -> io::Result<Self> {
-        let (listener, web) = (TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?, Arc::new(web));
-        let (address, refusals, mut serving) =
-            (listener.local_addr()?, Arc::<Mutex<Vec<String>>>::default(), JoinSet::new());
-        let noted = Arc::clone(&refusals);
-        serving.spawn(async move {
-            let mut connections = JoinSet::new();
-            while let Ok((client, _)) = listener.accept().await {
-                while connections.try_join_next().is_some() {}
-                connections.spawn(relay(client, Arc::clone(&web), Arc::clone(&noted)));
-            }
-        });
-        Ok(Self { address, refusals, _serving: serving })
-    }
+    // The ways to log in, and the version of the exchange that sends a password.
+    pub(crate) const NO_LOGIN: u8 = 0;
+    pub(crate) const PASSWORD: u8 = 2;
+    pub(crate) const LOGIN_VERSION: u8 = 1;
 
-    /// Why connections were not made since the last look.
-    pub(super) fn refusals(&self) -> Vec<String> {
-        std::mem::take(&mut self.refusals.lock())
-    }
-}
-
-async fn counted(client: &mut TcpStream) -> io::Result<Vec<u8>> {
-    let mut bytes = vec![0; client.read_u8().await?.into()];
-    client.read_exact(&mut bytes).await.map(|_| bytes)
-}
-
-/// Chromium offers no login, and always gives the host as a name.
-async fn relay(mut client: TcpStream, web: Arc<Web>, refusals: Arc<Mutex<Vec<String>>>) -> io::Result<()> {
-    const CONNECT_TO_NAME: u32 = 0x05_01_00_03;
-    client.read_u8().await?;
-    counted(&mut client).await?;
-    client.write_all(&[5, 0]).await?;
-    if client.read_u32().await? != CONNECT_TO_NAME {
-        return Ok(());
-    }
-    let (host, port) = (String::from_utf8_lossy(&counted(&mut client).await?).into_owned(), client.read_u16().await?);
-    let addresses = address::resolve(&web, &host, port).await.map_err(|refusal| {
-        let mut refusals = refusals.lock();
-        if refusals.len() < MOST_REFUSALS && !refusals.contains(&refusal.0) {
-            refusals.push(refusal.0);
-        }
-        io::ErrorKind::PermissionDenied
-    })?;
-    let mut server = match address::proxy().filter(|_| addresses.iter().all(|address| address::is_public(address.ip())))
-    {
-        Some(proxy) => tunnel(&proxy, &host, port, &addresses).await?,
-        None => TcpStream::connect(&addresses[..]).await?,
-    };
-    client.write_all(&[5, 0, 0, 1, 0, 0, 0, 0, 0, 0]).await?;
-    tokio::io::copy_bidirectional(&mut client, &mut server).await.map(drop)
+    // The kinds of address.
+    pub(crate) const IPV4: u8 = 1;
+    pub(crate) const NAME: u8 = 3;
+    pub(crate) const IPV6: u8 = 4;
 }
 
 /// A connection through the user's own proxy. `addresses` are the host's, if this machine could look it up.
-async fn tunnel(proxy: &Url, host: &str, port: u16, addresses: &[SocketAddr]) -> io::Result<TcpStream> {
+pub(super) async fn tunnel(proxy: &Url, host: &str, port: u16, addresses: &[SocketAddr]) -> io::Result<TcpStream> {
     const SOCKS_PORT: u16 = 1080;
     let proxy_host = proxy.host_str().unwrap_or_default().trim_matches(['[', ']']);
     let server = TcpStream::connect((proxy_host, proxy.port_or_known_default().unwrap_or(SOCKS_PORT))).await?;
@@ -98,12 +51,9 @@ async fn socks_tunnel(
     port: u16,
     address: Option<IpAddr>,
 ) -> io::Result<TcpStream> {
-    const CONNECT: u8 = 1;
-    const IPV4: u8 = 1;
-    const NAME: u8 = 3;
-    const IPV6: u8 = 4;
     socks_login(&mut server, proxy).await?;
-    let mut request: Vec<u8> = vec![5, CONNECT, 0];
+
+    let mut request: Vec<u8> = vec![VERSION, CONNECT, 0];
     match address {
         Some(IpAddr::V4(address)) => {
             request.push(IPV4);
@@ -115,7 +65,7 @@ async fn socks_tunnel(
         }
         None => {
             request.push(NAME);
-            push_counted(&mut request, host)?;
+            push_with_length(&mut request, host)?;
         }
     }
     request.extend(port.to_be_bytes());
@@ -123,35 +73,36 @@ async fn socks_tunnel(
 
     // The answer ends with the proxy's own address and port, which must not be passed on as the page's bytes.
     let address_length: usize = match server.read_u32().await?.to_be_bytes() {
-        [5, 0, _, IPV4] => 4,
-        [5, 0, _, IPV6] => 16,
-        [5, 0, _, NAME] => usize::from(server.read_u8().await?),
+        [VERSION, SUCCESS, _, IPV4] => 4,
+        [VERSION, SUCCESS, _, IPV6] => 16,
+        [VERSION, SUCCESS, _, NAME] => usize::from(server.read_u8().await?),
         _ => return Err(io::ErrorKind::ConnectionRefused.into()),
     };
-    let mut rest = vec![0_u8; address_length + 2];
+    let mut rest = vec![0_u8; address_length + size_of::<u16>()];
     server.read_exact(&mut rest).await?;
     Ok(server)
 }
 
 async fn socks_login(server: &mut TcpStream, proxy: &Url) -> io::Result<()> {
-    const NO_LOGIN: u8 = 0;
-    const PASSWORD: u8 = 2;
-    let greeting: &[u8] = if proxy.username().is_empty() { &[5, 1, NO_LOGIN] } else { &[5, 2, NO_LOGIN, PASSWORD] };
+    // The second byte counts the ways to log in that follow it.
+    let greeting: &[u8] =
+        if proxy.username().is_empty() { &[VERSION, 1, NO_LOGIN] } else { &[VERSION, 2, NO_LOGIN, PASSWORD] };
     server.write_all(greeting).await?;
     match server.read_u16().await?.to_be_bytes() {
-        [5, NO_LOGIN] => return Ok(()),
-        [5, PASSWORD] => {}
+        [VERSION, NO_LOGIN] => return Ok(()),
+        [VERSION, PASSWORD] => {}
         _ => return Err(io::ErrorKind::PermissionDenied.into()),
     }
-    let mut login: Vec<u8> = vec![1];
-    push_counted(&mut login, &unescaped(proxy.username()))?;
-    push_counted(&mut login, &unescaped(proxy.password().unwrap_or_default()))?;
+
+    let mut login: Vec<u8> = vec![LOGIN_VERSION];
+    push_with_length(&mut login, &unescaped(proxy.username()))?;
+    push_with_length(&mut login, &unescaped(proxy.password().unwrap_or_default()))?;
     server.write_all(&login).await?;
     let [_, status] = server.read_u16().await?.to_be_bytes();
-    if status == 0 { Ok(()) } else { Err(io::ErrorKind::PermissionDenied.into()) }
+    if status == SUCCESS { Ok(()) } else { Err(io::ErrorKind::PermissionDenied.into()) }
 }
 
-fn push_counted(message: &mut Vec<u8>, text: &str) -> io::Result<()> {
+fn push_with_length(message: &mut Vec<u8>, text: &str) -> io::Result<()> {
     message.push(u8::try_from(text.len()).map_err(io::Error::other)?);
     message.extend_from_slice(text.as_bytes());
     Ok(())
@@ -165,20 +116,29 @@ fn unescaped(part: &str) -> String {
 }
 
 async fn http_tunnel(mut server: TcpStream, proxy: &Url, host: &str, port: u16) -> io::Result<TcpStream> {
-    let login = proxy.password().map(|password| BASE64_STANDARD.encode(format!("{}:{password}", proxy.username())));
-    let login = login.map(|login| format!("Proxy-Authorization: Basic {login}\r\n")).unwrap_or_default();
-    server
-        .write_all(format!("CONNECT {host}:{port} HTTP/1.1\r\nHost: {host}:{port}\r\n{login}\r\n").as_bytes())
-        .await?;
+    let mut request = format!("CONNECT {host}:{port} HTTP/1.1\r\nHost: {host}:{port}\r\n");
+    if let Some(password) = proxy.password() {
+        let login = BASE64_STANDARD.encode(format!("{}:{}", unescaped(proxy.username()), unescaped(password)));
+        request.push_str(&format!("Proxy-Authorization: Basic {login}\r\n"));
+    }
+    request.push_str("\r\n");
+    server.write_all(request.as_bytes()).await?;
+
+    // One byte at a time, so that none of the page's own bytes are consumed.
     let mut head = Vec::new();
-    while !head.ends_with(b"\r\n\r\n") && head.len() < 8192 {
+    while !head.ends_with(b"\r\n\r\n") && head.len() < MAX_HTTP_HEAD_BYTES {
         head.push(server.read_u8().await?);
     }
-    if head.get(9..12) == Some(b"200") { Ok(server) } else { Err(io::ErrorKind::ConnectionRefused.into()) }
+    let status_onward = head.get("HTTP/1.1 ".len()..).unwrap_or_default();
+    if status_onward.starts_with(b"200") { Ok(server) } else { Err(io::ErrorKind::ConnectionRefused.into()) }
 }
 
 #[cfg(test)]
 mod tests {
+    use std::net::Ipv4Addr;
+
+    use tokio::net::TcpListener;
+
     use super::*;
 
     /// All that a proxy which gives these `answers` is sent, and what then comes through the tunnel.
@@ -214,6 +174,16 @@ mod tests {
         let answers = b"\x05\x02\x01\0\x05\0\0\x03\x01x\0\0page";
         let (heard, page) = through_proxy("socks5h://me:p%40+s@", answers).await.unwrap();
         assert_eq!(heard, b"\x05\x02\0\x02\x01\x02me\x04p@+s\x05\x01\0\x03\x06a.test\0\x50");
+        assert_eq!(page, "page");
+    }
+
+    #[tokio::test]
+    async fn an_http_proxy_is_given_the_login_without_its_percent_encoding() {
+        let (heard, page) = through_proxy("http://me:p%40+s@", b"HTTP/1.1 200 OK\r\n\r\npage").await.unwrap();
+        let login = BASE64_STANDARD.encode("me:p@+s");
+        let expected =
+            format!("CONNECT a.test:80 HTTP/1.1\r\nHost: a.test:80\r\nProxy-Authorization: Basic {login}\r\n\r\n");
+        assert_eq!(String::from_utf8(heard).unwrap(), expected);
         assert_eq!(page, "page");
     }
 
