@@ -6,9 +6,9 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use super::git::is_tracked;
 use super::lists::LISTS;
 use super::masking::{is_login, mask_key_file, without_logins};
-use super::toolchains::git_folder;
 
 /// How far into a file a private key's header is looked for.
 pub(crate) const KEY_SNIFF_BYTES: usize = 4096;
@@ -42,12 +42,15 @@ pub(crate) fn holds_keys(path: &Path, bytes: &[u8]) -> bool {
 /// Whether a line, or a JSON value as in a cloud service account's file, begins a PEM private key.
 fn holds_private_key(bytes: &[u8]) -> bool {
     let start = String::from_utf8_lossy(&bytes[..bytes.len().min(KEY_SNIFF_BYTES)]);
-    start.match_indices("-----BEGIN ").any(|(at, opening)| {
+    for (at, opening) in start.match_indices("-----BEGIN ") {
         let before = start[..at].trim_end_matches([' ', '"', ':', '\u{feff}']);
         let is_own_line = (before.is_empty() || before.ends_with('\n')) && !start[..at].ends_with('"');
         let label = start[at + opening.len()..].split('-').next().unwrap_or_default();
-        label.contains("PRIVATE KEY") && (is_own_line || before.ends_with("private_key"))
-    })
+        if label.contains("PRIVATE KEY") && (is_own_line || before.ends_with("private_key")) {
+            return true;
+        }
+    }
+    false
 }
 
 #[derive(Clone)]
@@ -57,25 +60,32 @@ pub(crate) struct KeyFile {
     /// The text in it that must not be printed.
     pub(crate) secrets: Vec<String>,
     /// What commands see in its place.
-    pub(crate) stand_in: String,
+    pub(crate) masked_text: String,
 }
 
 impl KeyFile {
     /// `None` if there is plainly no key in it after all.
     fn of(path: &Path, bytes: &[u8]) -> Option<Self> {
         let text = String::from_utf8_lossy(bytes);
-        let examples = EXAMPLES
-            .iter()
-            .map(|name| path.with_file_name(name))
-            .filter(|example| example.is_file() && !example.is_symlink());
-        let example = String::from_iter(examples.filter_map(|example| std::fs::read_to_string(example).ok()));
-        let masked = mask_key_file(&text, &example);
+        let masked = mask_key_file(&text, &examples_beside(path));
         if masked.secrets.is_empty() {
             return None;
         }
-        let stand_in = if path.ends_with(".npmrc") { without_logins(&text) } else { masked.text };
-        Some(Self { is_tracked: is_tracked(path), secrets: masked.secrets, stand_in })
+        let masked_text = if path.ends_with(".npmrc") { without_logins(&text) } else { masked.text };
+        Some(Self { is_tracked: is_tracked(path), secrets: masked.secrets, masked_text })
     }
+}
+
+/// The text of the files such as `.env.example` in the folder of `path`.
+fn examples_beside(path: &Path) -> String {
+    let mut text = String::new();
+    for name in EXAMPLES {
+        let example = path.with_file_name(name);
+        if example.is_file() && !example.is_symlink() {
+            text.push_str(&std::fs::read_to_string(example).unwrap_or_default());
+        }
+    }
+    text
 }
 
 /// Remembers each file that it has looked into, until that changes.
@@ -84,7 +94,12 @@ pub(crate) struct KeyFiles {
     seen: HashMap<PathBuf, (Stamp, Option<KeyFile>)>,
 }
 
-type Stamp = (u64, Option<SystemTime>);
+/// What tells that a file has changed.
+#[derive(PartialEq)]
+struct Stamp {
+    bytes: u64,
+    modified: Option<SystemTime>,
+}
 
 impl KeyFiles {
     /// Whether a folder may hold keys of the user's own.
@@ -100,32 +115,25 @@ impl KeyFiles {
         if !is_named && extension.is_some_and(|own| !KEY_EXTENSIONS.iter().any(|listed| own == *listed)) {
             return None;
         }
+
         let path = entry.path();
-        // Through a link, since a `.env` is often one.
+        // This follows a link, since a `.env` is often one.
         let metadata = path.metadata().ok()?;
         if !metadata.is_file() || (!is_named && metadata.len() > MOST_KEY_FILE_BYTES) {
             return None;
         }
-        let stamp = (metadata.len(), metadata.modified().ok());
+        let stamp = Stamp { bytes: metadata.len(), modified: metadata.modified().ok() };
         if let Some((known, found)) = self.seen.get(&path)
             && *known == stamp
         {
             return found.clone();
         }
+
         let mut bytes = Vec::new();
-        File::open(&path).and_then(|file| file.take(MOST_KEY_FILE_BYTES).read_to_end(&mut bytes)).ok()?;
+        let file = File::open(&path).ok()?;
+        file.take(MOST_KEY_FILE_BYTES).read_to_end(&mut bytes).ok()?;
         let found = if is_named || holds_keys(&path, &bytes) { KeyFile::of(&path, &bytes) } else { None };
         self.seen.insert(path, (stamp, found.clone()));
         found
     }
-}
-
-/// Whether git's index lists the file. An entry there is the length of its name, the name, and a zero.
-fn is_tracked(file: &Path) -> bool {
-    let Some(worktree) = file.ancestors().find(|folder| folder.join(".git").exists()) else { return false };
-    let name = file.strip_prefix(worktree).unwrap_or(file).to_string_lossy().replace('\\', "/");
-    let entry = [&(name.len() as u16).to_be_bytes(), name.as_bytes(), &[0]].concat();
-    let index = git_folder(worktree).map(|folder| folder.join("index")).filter(|index| index.is_file());
-    let index = index.and_then(|index| std::fs::read(index).ok()).unwrap_or_default();
-    memchr::memmem::find(&index, &entry).is_some()
 }

@@ -39,16 +39,19 @@ fn in_variable(entry: &str) -> Vec<PathBuf> {
 
 /// `path`, with the user's home for a leading `~`.
 pub fn expand_home(path: &str) -> PathBuf {
-    match (Path::new(path).strip_prefix("~"), std::env::home_dir()) {
-        (Ok(rest), Some(home)) => home.join(rest),
-        _ => path.into(),
+    if let Ok(rest) = Path::new(path).strip_prefix("~")
+        && let Some(home) = std::env::home_dir()
+    {
+        return home.join(rest);
     }
+    path.into()
 }
 
-/// A final `*` stands for any ending.
+/// The paths that match `pattern`, in which a final `*` stands for any ending.
 pub(crate) fn matching(pattern: &Path) -> Vec<PathBuf> {
     let start = pattern.file_name().and_then(|name| name.to_str()?.strip_suffix('*'));
-    let (Some(folder), Some(start)) = (pattern.parent(), start) else { return vec![pattern.to_owned()] };
+    let Some(start) = start else { return vec![pattern.to_owned()] };
+    let Some(folder) = pattern.parent() else { return vec![pattern.to_owned()] };
     let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
     entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(start)).map(|entry| entry.path()).collect()
 }

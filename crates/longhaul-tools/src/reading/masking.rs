@@ -9,10 +9,14 @@ use regex::{Captures, Regex};
 /// Up to these lengths, a value under a plain name is a word such as `development`, or a port.
 const LONGEST_WORD: usize = 11;
 const LONGEST_NUMBER: usize = 5;
+/// A word in a comment may be a key if it has this many letters and digits.
+const SHORTEST_KEY_IN_COMMENT: usize = 16;
+/// A longer text before `=` is part of a key, and not a name.
+const LONGEST_NAME: usize = 63;
 /// In a file that is meant for secrets, these name one too.
 const SECRET_WORDS: [&str; 4] = ["AUTH", "PIN", "PWD", "SALT"];
 /// How the values begin that only say where something is on this machine.
-const LOCAL_PLACES: [&str; 7] =
+const LOCAL_ADDRESSES: [&str; 7] =
     ["http://localhost", "http://127.0.0.1", "127.0.0.1", "0.0.0.0", "sqlite:", "file:", "./"];
 const LOGIN_WORDS: [&str; 5] = ["_auth", "authorization", "password", "secret", "token"];
 
@@ -20,6 +24,7 @@ fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("a valid pattern")
 }
 
+/// All before the `@` of a web address. In settings, even a bare name there is usually a token.
 static ADDRESS_LOGIN: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)(https?://)[^/\s@]+@"));
 
 /// A key file without its keys, and the pieces of text by which they can be known elsewhere.
@@ -60,7 +65,8 @@ fn is_harmless(line: &str) -> bool {
         Some((name, _)) if name.to_uppercase().split('_').any(|word| SECRET_WORDS.contains(&word)) => false,
         Some((_, value)) => is_plain_value(value),
         None if line.starts_with('#') => {
-            line.split_whitespace().all(|word| word.chars().filter(char::is_ascii_alphanumeric).count() < 16)
+            let length = |word: &str| word.chars().filter(char::is_ascii_alphanumeric).count();
+            line.split_whitespace().all(|word| length(word) < SHORTEST_KEY_IN_COMMENT)
         }
         None => line.starts_with("-----") || !line.contains(char::is_alphanumeric),
     }
@@ -69,7 +75,7 @@ fn is_harmless(line: &str) -> bool {
 fn is_plain_value(value: &str) -> bool {
     let is_word = value.len() <= LONGEST_WORD && value.chars().skip(1).all(|letter| letter.is_ascii_lowercase());
     let is_number = value.len() <= LONGEST_NUMBER && value.chars().all(|letter| letter.is_ascii_digit());
-    is_word || is_number || LOCAL_PLACES.iter().any(|start| value.starts_with(start))
+    is_word || is_number || LOCAL_ADDRESSES.iter().any(|start| value.starts_with(start))
 }
 
 /// The name and the value of a line such as `export NAME="value"`, even if it is commented out.
@@ -79,9 +85,9 @@ fn assignment(line: &str) -> Option<(&str, &str)> {
     let value = value.trim().trim_matches(['"', '\'']);
     // The last line of a key's Base64 ends in `=` too.
     let is_padding = value.chars().all(|letter| letter == '=') && name.contains(char::is_lowercase);
-    let is_name =
-        name.len() < 64 && name.chars().all(|letter| letter.is_ascii_alphanumeric() || "_.-".contains(letter));
-    (is_name && !is_padding).then_some((name, value))
+    let is_name = name.len() <= LONGEST_NAME
+        && name.chars().all(|letter| letter.is_ascii_alphanumeric() || "_.-".contains(letter));
+    if is_name && !is_padding { Some((name, value)) } else { None }
 }
 
 /// Whether a line of a program's settings gives a password or a token.
@@ -93,10 +99,8 @@ fn names_login(line: &str) -> bool {
     let line = line.trim().to_lowercase();
     let Some((name, value)) = line.split_once(['=', '>']).or_else(|| line.split_once(": ")) else { return false };
     let is_given = !value.trim().is_empty() && !value.contains("${") && !line.starts_with(['#', ';']);
-    is_given
-        && (LOGIN_WORDS.iter().any(|word| name.contains(word))
-            || is_secret_name(name.trim())
-            || value.contains("authorization"))
+    let is_login_name = LOGIN_WORDS.iter().any(|word| name.contains(word)) || is_secret_name(name.trim());
+    is_given && (is_login_name || value.contains("authorization"))
 }
 
 /// A toolchain's settings without their logins. An address stays, or packages would come from somewhere else.
@@ -113,6 +117,8 @@ pub(crate) fn mask_key_shapes(text: &str) -> String {
     // As in a `.env`, after whatever a diff, a blame or a search puts before the line.
     static SETTING: LazyLock<Regex> =
         LazyLock::new(|| pattern(r#"(?m)((?:^|[^A-Za-z0-9_])([A-Z][A-Z0-9_]*)=["']?)[^ \t\r\n"'$(`][^ \t\r\n"']{7,}"#));
+    // This is narrower than `has_password`, which is for a value that is known to be an address or a setting. In any
+    // text at all, that would also mask source code such as `password=password` or `localhost:{port}/users/@me`.
     static PASSWORD: LazyLock<Regex> = LazyLock::new(|| pattern(r"(://[^/ \t\r\n:@]*:)[^/ \t\r\n@$]{8,}@"));
 
     let mask = Secret::MASK;

@@ -3,6 +3,7 @@
 //! The workspace's repository, the system and the toolchains are open. Everything else is closed until the user allows
 //! it, and some paths are secret whatever the user answers. `data/reading.yaml` has the lists.
 
+mod git;
 mod key_files;
 mod lists;
 mod masking;
@@ -14,12 +15,12 @@ use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::git::{git_folder, git_setting_values, main_repository};
 pub(crate) use self::key_files::{KEY_FOLDERS, KEY_SNIFF_BYTES, KeyFiles, holds_keys, is_named_like_keys};
 pub use self::lists::expand_home;
 pub(crate) use self::lists::matching;
 use self::lists::{LISTS, expand};
 pub(crate) use self::masking::mask_key_shapes;
-pub(crate) use self::toolchains::{git_folder, main_repository};
 
 /// Files that the kernel makes up. Through these a file tool would read Longhaul's own memory and variables.
 const KERNEL_FOLDERS: [&str; 3] = ["/dev", "/proc", "/sys"];
@@ -41,7 +42,7 @@ pub(crate) struct Layer {
     pub(crate) is_open: bool,
 }
 
-/// Paths as programs name them, so perhaps through links.
+/// The open and closed paths of this machine, as programs name them, so perhaps through links.
 #[derive(Default)]
 struct Areas {
     open: Vec<PathBuf>,
@@ -68,7 +69,7 @@ pub(crate) fn resolve(path: impl AsRef<Path>) -> Option<PathBuf> {
 impl ReadRule {
     /// `workspace` and `home`, which is Longhaul's own, are resolved.
     pub(crate) fn new(workspace: &Path, home: &Path, allowed: &[String]) -> Self {
-        let mut secret = Vec::from_iter(expand(&LISTS.secret).filter_map(resolve));
+        let mut secret: Vec<PathBuf> = expand(&LISTS.secret).filter_map(resolve).collect();
         secret.push(home.to_owned());
         // A member's workspace lies in the home. For anyone else, starting there was a choice.
         secret.retain(|path| !workspace.starts_with(path));
@@ -83,11 +84,11 @@ impl ReadRule {
         }
     }
 
-    /// For a file tool, of a resolved `path`.
+    /// Whether a file tool may read the resolved `path`.
     pub(crate) fn visibility(&self, path: &Path) -> Visibility {
         let is_in_workspace = path.starts_with(&self.workspace);
-        let is_kernel_s = !is_in_workspace && KERNEL_FOLDERS.iter().any(|folder| path.starts_with(folder));
-        if is_kernel_s || self.secret.iter().any(|secret| path.starts_with(secret)) {
+        let is_kernel_file = !is_in_workspace && KERNEL_FOLDERS.iter().any(|folder| path.starts_with(folder));
+        if is_kernel_file || self.secret.iter().any(|secret| path.starts_with(secret)) {
             return Visibility::Secret;
         }
         if is_in_workspace && !self.holds_user_home(&self.workspace) {
@@ -112,7 +113,7 @@ impl ReadRule {
 
     /// Whether the user has named this very `path`, which is resolved.
     pub(crate) fn is_allowed(&self, path: &Path) -> bool {
-        self.allowed.iter().filter_map(|allowed| self.resolve_own(allowed)).any(|allowed| allowed == path)
+        self.allowed.iter().filter_map(|allowed| self.resolve_to_open(allowed)).any(|allowed| allowed == path)
     }
 
     /// All that is open, by the paths through which programs reach it.
@@ -123,14 +124,15 @@ impl ReadRule {
     /// The layers, shallowest first, if the user also allows `more`.
     pub(crate) fn layers_with(&self, more: &[PathBuf]) -> Vec<Layer> {
         let areas = self.areas();
-        let allowed = Vec::from_iter(self.allowed.iter().chain(more).filter_map(|path| self.resolve_own(path)));
-        let mut closed = Vec::from_iter(areas.closed.iter().filter_map(resolve));
+        let allowed: Vec<PathBuf> =
+            self.allowed.iter().chain(more).filter_map(|path| self.resolve_to_open(path)).collect();
+        let mut closed: Vec<PathBuf> = areas.closed.iter().filter_map(resolve).collect();
         closed.retain(|path| !allowed.iter().any(|allowed| path.starts_with(allowed)));
-        let mut open = Vec::from_iter(areas.open.iter().filter_map(|path| self.resolve_own(path)));
+        let mut open: Vec<PathBuf> = areas.open.iter().filter_map(|path| self.resolve_to_open(path)).collect();
         open.retain(|path| !closed.contains(path));
         open.extend(allowed);
 
-        let mut layers = Vec::from_iter(closed.into_iter().map(|path| Layer { path, is_open: false }));
+        let mut layers: Vec<Layer> = closed.into_iter().map(|path| Layer { path, is_open: false }).collect();
         layers.extend(open.into_iter().map(|path| Layer { path, is_open: true }));
         layers.sort_by(|one, other| one.path.cmp(&other.path));
         layers.dedup();
@@ -145,12 +147,12 @@ impl ReadRule {
     }
 
     /// A path that is to be opened, resolved. Commands can make links in the workspace, so one there opens nothing.
-    fn resolve_own(&self, path: &Path) -> Option<PathBuf> {
-        let is_command_s_link = |part: &Path| {
+    fn resolve_to_open(&self, path: &Path) -> Option<PathBuf> {
+        let is_link_in_workspace = |part: &Path| {
             part.is_symlink()
                 && part.parent().and_then(resolve).is_some_and(|folder| folder.starts_with(&self.workspace))
         };
-        if path.ancestors().any(is_command_s_link) { None } else { resolve(path) }
+        if path.ancestors().any(is_link_in_workspace) { None } else { resolve(path) }
     }
 
     fn holds_user_home(&self, folder: &Path) -> bool {
@@ -164,49 +166,67 @@ impl ReadRule {
     fn find_areas(&self) -> Areas {
         let mut areas = Areas::default();
         areas.open.extend(expand(&LISTS.system));
-        areas.open.push(self.project().to_owned());
-        areas.open.extend(main_repository(self.project()));
+        let project = self.project();
+        areas.open.push(project.to_owned());
+        areas.open.extend(main_repository(project));
+        self.open_toolchains(&mut areas, project);
+        self.open_toolchain_settings(&mut areas);
 
-        // A variable such as PYTHONPATH may name the whole home.
-        let is_narrow = |path: &PathBuf| resolve(path).is_some_and(|path| !self.holds_user_home(&path));
-        let toolchains = expand(&LISTS.toolchains).chain(toolchains::on_path(&self.workspace));
-        for path in toolchains.filter(is_narrow) {
-            // It may be another project of the user's.
-            let entries = std::fs::read_dir(&path).into_iter().flatten().flatten();
-            let keys = entries.filter(|entry| is_named_like_keys(&entry.file_name().to_string_lossy()));
-            areas.closed.extend(keys.map(|entry| entry.path()).filter(|key| !key.starts_with(self.project())));
-            areas.open.push(path);
-        }
-        let git = toolchains::named_by_git(expand(&LISTS.git_settings).collect());
-        for path in expand(&LISTS.toolchain_settings).chain(git).filter(is_narrow) {
-            let text = std::fs::read_to_string(&path).unwrap_or_default();
-            if text.lines().any(masking::is_login) {
-                areas.logins.extend(resolve(&path).map(|file| (file, masking::without_logins(&text))));
-            }
-            areas.open.push(path);
-        }
-
-        let is_in_project = |path: &Path| path.starts_with(self.project());
         let closed = expand(&LISTS.closed).filter_map(resolve);
-        areas.closed.extend(closed.filter(|path| path.parent().is_some() && !is_in_project(path)));
+        areas.closed.extend(closed.filter(|path| path.parent().is_some() && !path.starts_with(project)));
         if self.holds_user_home(&self.workspace) {
-            let open = Vec::from_iter(areas.open.iter().filter_map(resolve));
-            areas.closed.extend(self.programs_data().filter(|path| !open.contains(path)));
+            let open: Vec<PathBuf> = areas.open.iter().filter_map(resolve).collect();
+            areas.closed.extend(self.program_data().into_iter().filter(|path| !open.contains(path)));
         }
         areas
     }
 
+    /// Whether `path` exists and can be opened for a toolchain. A variable such as PYTHONPATH may name the whole home.
+    fn is_narrow(&self, path: &Path) -> bool {
+        resolve(path).is_some_and(|path| !self.holds_user_home(&path))
+    }
+
+    fn open_toolchains(&self, areas: &mut Areas, project: &Path) {
+        let toolchains = expand(&LISTS.toolchains).chain(toolchains::on_path(&self.workspace));
+        for folder in toolchains.filter(|path| self.is_narrow(path)) {
+            // It may be another project of the user's, with keys of its own.
+            for entry in std::fs::read_dir(&folder).into_iter().flatten().flatten() {
+                if is_named_like_keys(&entry.file_name().to_string_lossy()) && !entry.path().starts_with(project) {
+                    areas.closed.push(entry.path());
+                }
+            }
+            areas.open.push(folder);
+        }
+    }
+
+    fn open_toolchain_settings(&self, areas: &mut Areas) {
+        let git_files = toolchains::named_by_git(expand(&LISTS.git_settings).collect());
+        for path in expand(&LISTS.toolchain_settings).chain(git_files).filter(|path| self.is_narrow(path)) {
+            let text = std::fs::read_to_string(&path).unwrap_or_default();
+            if text.lines().any(masking::is_login)
+                && let Some(file) = resolve(&path)
+            {
+                areas.logins.insert(file, masking::without_logins(&text));
+            }
+            areas.open.push(path);
+        }
+    }
+
     /// Where programs keep histories, profiles and logins. Whoever starts in their home means their documents.
-    fn programs_data(&self) -> impl Iterator<Item = PathBuf> {
-        let entries = self.user_home.iter().flat_map(std::fs::read_dir).flatten().flatten();
-        let is_program_s = |name: &str| (name.starts_with('.') && name != ".git") || PROGRAM_DATA.contains(&name);
-        entries
-            .filter(move |entry| is_program_s(&entry.file_name().to_string_lossy()))
-            .filter_map(|entry| resolve(entry.path()))
+    fn program_data(&self) -> Vec<PathBuf> {
+        let Some(home) = &self.user_home else { return Vec::new() };
+        let mut paths = Vec::new();
+        for entry in std::fs::read_dir(home).into_iter().flatten().flatten() {
+            let name = entry.file_name().to_string_lossy().into_owned();
+            if (name.starts_with('.') && name != ".git") || PROGRAM_DATA.contains(&name.as_str()) {
+                paths.extend(resolve(entry.path()));
+            }
+        }
+        paths
     }
 }
 
 /// `layers` come shallowest first.
-pub(crate) fn is_open_under(layers: &[Layer], path: &Path) -> bool {
+fn is_open_under(layers: &[Layer], path: &Path) -> bool {
     layers.iter().rfind(|layer| path.starts_with(&layer.path)).is_some_and(|layer| layer.is_open)
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{expand_home, resolve};
+use super::{expand_home, git_setting_values, resolve};
 
 /// Their links all lead to the system's own folders, and there are thousands.
 const SYSTEM_PROGRAMS: [&str; 4] = ["/bin", "/sbin", "/usr/bin", "/usr/sbin"];
@@ -18,13 +18,13 @@ pub(super) fn on_path(workspace: &Path) -> Vec<PathBuf> {
         if !folder.is_absolute() || SYSTEM_PROGRAMS.iter().any(|system| folder == Path::new(system)) {
             continue;
         }
-        let entries = std::fs::read_dir(&folder).into_iter().flatten().flatten();
         // A command could have made the links in the workspace.
-        let is_trusted = !folder.ancestors().filter_map(resolve).any(|part| part.starts_with(workspace));
-        let links = entries.filter(|entry| is_trusted && entry.file_type().is_ok_and(|kind| kind.is_symlink()));
-        for program in links.filter_map(|link| resolve(link.path())).filter(|target| target.is_file()) {
-            found.extend(program.parent().and_then(installation));
-            found.push(program);
+        let is_in_workspace = folder.ancestors().filter_map(resolve).any(|part| part.starts_with(workspace));
+        if !is_in_workspace {
+            for program in linked_programs(&folder) {
+                found.extend(program.parent().and_then(installation));
+                found.push(program);
+            }
         }
         found.extend(installation(&folder));
         found.push(folder);
@@ -32,34 +32,19 @@ pub(super) fn on_path(workspace: &Path) -> Vec<PathBuf> {
     found
 }
 
+/// The files that the links in `folder` lead to.
+fn linked_programs(folder: &Path) -> Vec<PathBuf> {
+    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    let links = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_symlink()));
+    links.filter_map(|link| resolve(link.path())).filter(|target| target.is_file()).collect()
+}
+
 /// The folder above a folder of programs, if it holds their libraries. `~/.local` holds much else.
 fn installation(programs: &Path) -> Option<PathBuf> {
     let above = programs.parent()?;
     let is_for_programs = ["bin", "sbin", "shims", "condabin", "libexec"].iter().any(|name| programs.ends_with(name));
     let has_libraries = ["lib", "libexec"].iter().any(|name| above.join(name).is_dir());
-    (is_for_programs && has_libraries && !above.ends_with(".local")).then(|| above.to_owned())
-}
-
-/// The repository that holds the history of a linked worktree.
-pub(crate) fn main_repository(worktree: &Path) -> Option<PathBuf> {
-    let own = git_folder(worktree)?;
-    // A downloaded folder can name any path. Only a real worktree is named in return.
-    let named_back = std::fs::read_to_string(own.join("gitdir")).ok()?;
-    if resolve(own.join(named_back.trim()))? != worktree.join(".git") || own.starts_with(worktree) {
-        return None;
-    }
-    let worktrees = own.parent().filter(|folder| folder.ends_with("worktrees"))?;
-    Some(worktrees.parent()?.to_owned())
-}
-
-/// Where git keeps the index of `worktree`.
-pub(crate) fn git_folder(worktree: &Path) -> Option<PathBuf> {
-    let entry = worktree.join(".git");
-    if !entry.is_file() {
-        return resolve(entry);
-    }
-    let pointer = std::fs::read_to_string(entry).ok()?;
-    resolve(worktree.join(pointer.strip_prefix("gitdir:")?.trim()))
+    if is_for_programs && has_libraries && !above.ends_with(".local") { Some(above.to_owned()) } else { None }
 }
 
 /// What the user's git `settings` name: further settings, an ignore file, hooks. Git passes over one that is missing.
@@ -68,12 +53,9 @@ pub(super) fn named_by_git(settings: Vec<PathBuf>) -> Vec<PathBuf> {
     let mut next = 0;
     while next < found.len().min(MOST_GIT_FILES) {
         let file = found[next].clone();
-        let text = std::fs::read_to_string(&file).unwrap_or_default();
-        for (key, value) in text.lines().filter_map(|line| line.split_once('=')) {
-            if GIT_PATH_KEYS.iter().any(|listed| key.trim().eq_ignore_ascii_case(listed)) {
-                let folder = file.parent().unwrap_or(&file);
-                found.push(folder.join(expand_home(value.trim().trim_matches('"'))));
-            }
+        let folder = file.parent().unwrap_or(&file);
+        for value in git_setting_values(&file, &GIT_PATH_KEYS) {
+            found.push(folder.join(expand_home(&value)));
         }
         next += 1;
     }

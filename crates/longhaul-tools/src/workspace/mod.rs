@@ -4,7 +4,7 @@
 //! so a link that is swapped in between cannot lead out either.
 
 mod outside;
-mod private;
+mod scan;
 
 use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
@@ -12,11 +12,10 @@ use std::sync::Arc;
 
 use cap_std::fs::Dir;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
-
 use longhaul_core::secrets::Secrets;
 use parking_lot::Mutex;
 
-pub(crate) use self::private::Private;
+pub(crate) use self::scan::ProjectScan;
 use crate::Failure;
 use crate::reading::{KEY_SNIFF_BYTES, KeyFiles, ReadRule, Visibility, expand_home, holds_keys, is_named_like_keys};
 
@@ -49,7 +48,7 @@ enum Origin {
     /// A task's worktree, a skill or the notes. The rule for reading would close the last two.
     Longhaul,
     /// An agent reads outside its workspace.
-    Visit {
+    Outside {
         /// That workspace, where relative paths start.
         from: PathBuf,
         /// What may be read here, even if the rule closes it.
@@ -91,17 +90,12 @@ impl Workspace {
         readable: &[String],
     ) -> io::Result<Self> {
         let root = dunce::canonicalize(root)?;
-        let home = real(home, MOST_LINKS)?;
-        let is_whole_path = |pattern: &&String| {
-            pattern.starts_with("~/") || (Path::new(pattern).is_absolute() && Path::new(pattern).exists())
-        };
-        let hidden_outside =
-            hidden.iter().filter(is_whole_path).filter_map(|path| real(&expand_home(path), MOST_LINKS).ok());
+        let home = resolve_links(home, MOST_LINKS)?;
         Ok(Self(Arc::new(Inner {
             handle: Dir::open_ambient_dir(&root, cap_std::ambient_authority())?,
             secrets,
-            hidden: patterns(&root, hidden)?,
-            hidden_outside: hidden_outside.collect(),
+            hidden: hidden_patterns(&root, hidden)?,
+            hidden_outside: hidden_whole_paths(hidden),
             hidden_as_given: hidden.to_vec(),
             read_rule: Arc::new(ReadRule::new(&root, &home, readable)),
             key_files: Mutex::default(),
@@ -114,13 +108,13 @@ impl Workspace {
     /// A task's git worktree as a workspace of its own, from which all that is hidden here is hidden too.
     pub fn worktree(&self, task: u64) -> Result<Self, Failure> {
         let root = self.root().join(crate::Worktree::folder(task));
-        let opened = self.beside(&root);
-        // A command can put a link in its place.
-        opened.ok().filter(|opened| opened.root() == root).ok_or_else(|| {
-            Failure(format!(
+        match self.beside(&root) {
+            // A command can put a link in its place.
+            Ok(opened) if opened.root() == root => Ok(opened),
+            _ => Err(Failure(format!(
                 "The worktree of task {task} is gone. If you hold that task, release it and claim it again."
-            ))
-        })
+            ))),
+        }
     }
 
     /// Another folder, under this workspace's rules.
@@ -139,8 +133,8 @@ impl Workspace {
             handle,
             home: self.0.home.clone(),
             secrets: self.0.secrets.clone(),
-            hidden: patterns(&root, &self.0.hidden_as_given)?,
-            hidden_outside: if self.hides_by_pattern() { self.private().hidden } else { Vec::new() },
+            hidden: hidden_patterns(&root, &self.0.hidden_as_given)?,
+            hidden_outside: if self.hides_by_pattern() { self.scan().hidden } else { Vec::new() },
             hidden_as_given: self.0.hidden_as_given.clone(),
             read_rule: Arc::clone(&self.0.read_rule),
             key_files: Mutex::default(),
@@ -160,14 +154,18 @@ impl Workspace {
 
     /// The text of the file at `path`, under the same rules as `read_file`.
     pub fn read_text(&self, path: &str) -> Result<String, Failure> {
-        let place = self.target(path)?;
-        Ok(self.shown(&place, &self.read(&place)?)?.0)
+        let file = self.target(path)?;
+        let bytes = self.read(&file)?;
+        let (text, _encoding) = self.shown(&file, &bytes)?;
+        Ok(text)
     }
 
     /// The bytes of the file at `path`, unless they hold a key.
     pub fn read_bytes(&self, path: &str) -> Result<Vec<u8>, Failure> {
-        let bytes = self.read(&self.target(path)?)?;
-        if self.secrets().occur_in(&longhaul_core::text::decode(&bytes).0) {
+        let file = self.target(path)?;
+        let bytes = self.read(&file)?;
+        let holds_key = self.secrets().occur_in(&longhaul_core::text::decode(&bytes).0);
+        if holds_key {
             return Err(Failure(format!("{path} holds a key, so it cannot be copied.")));
         }
         Ok(bytes)
@@ -176,10 +174,10 @@ impl Workspace {
     /// A file's `bytes` as the model may see them, and their encoding.
     pub(crate) fn shown(
         &self,
-        place: &WorkspacePath,
+        file: &WorkspacePath,
         bytes: &[u8],
     ) -> Result<(String, &'static encoding_rs::Encoding), Failure> {
-        let (text, form) = crate::builtin::files::decode(place, bytes)?;
+        let (text, form) = crate::builtin::files::decode(file, bytes)?;
         Ok((self.secrets().mask(text.into_owned()), form.encoding))
     }
 
@@ -198,14 +196,14 @@ impl Workspace {
 
     /// What `path` finally points to.
     pub(crate) fn target(&self, path: &str) -> Result<WorkspacePath, Failure> {
-        self.locate(path, |whole| real(whole, MOST_LINKS))
+        self.locate(path, |whole| resolve_links(whole, MOST_LINKS))
     }
 
     /// What `path` names: a link itself, and not what it points to.
     pub(crate) fn entry(&self, path: &str) -> Result<WorkspacePath, Failure> {
         self.locate(path, |whole| match (whole.parent(), whole.file_name()) {
-            (Some(parent), Some(name)) => Ok(real(parent, MOST_LINKS)?.join(name)),
-            _ => real(whole, MOST_LINKS),
+            (Some(parent), Some(name)) => Ok(resolve_links(parent, MOST_LINKS)?.join(name)),
+            _ => resolve_links(whole, MOST_LINKS),
         })
     }
 
@@ -215,37 +213,40 @@ impl Workspace {
         }
         let whole = self.whole_path(path);
         let resolved = resolve(&whole).map_err(|error| Failure(format!("{path}: {error}")))?;
-        let inside = resolved.strip_prefix(self.root()).map_err(|_| self.outside(path))?;
-        let as_given = whole.strip_prefix(self.root()).ok().and_then(protected);
+        let inside = resolved.strip_prefix(self.root()).map_err(|_| self.outside_failure(path))?;
+
+        // A protected name counts both as it was given and where its links lead.
+        let as_given = whole.strip_prefix(self.root()).ok().and_then(protection_by_name);
         match as_given.or_else(|| self.protection(&resolved)) {
             Some(what) => Err(Failure(format!("{path} is off limits to file tools: {what}."))),
-            None => Ok(self.place(inside)),
+            None => Ok(self.workspace_path(inside)),
         }
     }
 
     fn whole_path(&self, path: &str) -> PathBuf {
         let start = match &self.0.origin {
-            Origin::Visit { from, .. } => from,
+            Origin::Outside { from, .. } => from,
             Origin::User | Origin::Longhaul => self.root(),
         };
         start.join(expand_home(path))
     }
 
     /// Outside the real workspace, only a whole path would lead the model back to the file.
-    fn place(&self, inside: &Path) -> WorkspacePath {
-        let mut place = WorkspacePath::new(inside);
-        if matches!(self.0.origin, Origin::Visit { .. }) {
-            place.name = self.root().join(inside).to_string_lossy().into_owned();
+    fn workspace_path(&self, inside: &Path) -> WorkspacePath {
+        let mut path = WorkspacePath::new(inside);
+        if matches!(self.0.origin, Origin::Outside { .. }) {
+            path.name = self.root().join(inside).to_string_lossy().into_owned();
         }
-        place
+        path
     }
 
     /// Models make up absolute paths, such as `/path/to/a.txt`, so the failure names the end of it that would do.
-    fn outside(&self, path: &str) -> Failure {
+    fn outside_failure(&self, path: &str) -> Failure {
         let problem = format!("{path} is outside the workspace.");
-        let ends = Vec::from_iter(path.match_indices(['/', '\\']).map(|(at, _)| &path[at + 1..]));
-        let exists = |end: &&&str| self.handle().exists(end) && self.protection(&self.root().join(end)).is_none();
-        match ends.iter().find(exists).or(ends.last()) {
+        let ends: Vec<&str> = path.match_indices(['/', '\\']).map(|(at, _)| &path[at + 1..]).collect();
+        let is_usable = |end: &str| self.handle().exists(end) && self.protection(&self.root().join(end)).is_none();
+        let longest_usable = ends.iter().find(|end| is_usable(end));
+        match longest_usable.or(ends.last()) {
             Some(end) if Path::new(path).has_root() && !end.is_empty() => {
                 Failure(format!("{problem} A path inside it is relative, such as {end}"))
             }
@@ -259,7 +260,7 @@ impl Workspace {
         if path.starts_with(&self.0.home) && self.0.home.starts_with(self.root()) {
             return Some("it is Longhaul's own data");
         }
-        if let Some(why) = protected(inside) {
+        if let Some(why) = protection_by_name(inside) {
             return Some(why);
         }
         if self.is_hidden(path) {
@@ -268,7 +269,7 @@ impl Workspace {
         let is_opened = match &self.0.origin {
             Origin::User => false,
             Origin::Longhaul => return None,
-            Origin::Visit { opened, .. } => opened.as_ref().is_some_and(|opened| path.starts_with(opened)),
+            Origin::Outside { opened, .. } => opened.as_ref().is_some_and(|opened| path.starts_with(opened)),
         };
         match self.0.read_rule.visibility(path) {
             Visibility::Secret => Some("it may hold secrets"),
@@ -297,31 +298,29 @@ impl Workspace {
         &self.0.home
     }
 
-    /// The place of a resolved, absolute `path` that a walk of the workspace found.
+    /// A resolved, absolute `path` that a walk of the workspace found.
     pub(crate) fn found(&self, path: &Path) -> WorkspacePath {
-        self.place(path.strip_prefix(self.root()).unwrap_or(path))
+        self.workspace_path(path.strip_prefix(self.root()).unwrap_or(path))
     }
 
-    pub(crate) fn read(&self, place: &WorkspacePath) -> Result<Vec<u8>, Failure> {
-        let (name, failed) = (&place.name, |error: io::Error| place.failure(&error));
-        // Before opening, since opening a pipe would wait for ever.
-        let metadata = self.handle().metadata(&place.path).map_err(failed)?;
+    pub(crate) fn read(&self, file: &WorkspacePath) -> Result<Vec<u8>, Failure> {
+        let name = &file.name;
+        // This is checked before opening, since opening a pipe would wait for ever.
+        let metadata = self.handle().metadata(&file.path).map_err(|error| file.failure(&error))?;
         if metadata.is_dir() {
             return Err(Failure(format!("{name} is a folder; list_files shows what is in it.")));
-        } else if !metadata.is_file() {
-            return Err(Failure(format!("{name} is not an ordinary file.")));
-        } else if metadata.len() > MOST_FILE_BYTES {
-            return Err(Failure(format!(
-                "{name} is over {} MB, too large for file tools; use shell.",
-                MOST_FILE_BYTES >> 20
-            )));
         }
+        if !metadata.is_file() {
+            return Err(Failure(format!("{name} is not an ordinary file.")));
+        }
+        if metadata.len() > MOST_FILE_BYTES {
+            let megabytes = MOST_FILE_BYTES >> 20;
+            return Err(Failure(format!("{name} is over {megabytes} MB, too large for file tools; use shell.")));
+        }
+
         let mut bytes = Vec::with_capacity(metadata.len() as usize);
-        self.handle()
-            .open(&place.path)
-            .and_then(|file| file.take(MOST_FILE_BYTES).read_to_end(&mut bytes))
-            .map_err(failed)?;
-        if holds_keys(&place.path, &bytes) {
+        self.read_start(&file.path, MOST_FILE_BYTES, &mut bytes).map_err(|error| file.failure(&error))?;
+        if holds_keys(&file.path, &bytes) {
             return Err(Failure(format!("{name} is off limits to file tools: it holds a key.")));
         }
         Ok(bytes)
@@ -330,12 +329,32 @@ impl Workspace {
     /// Whether the ordinary file at `path`, from the root, holds a key by its content.
     pub(crate) fn holds_keys(&self, path: &Path) -> bool {
         let mut start = Vec::new();
-        let read = self.handle().open(path).and_then(|file| file.take(KEY_SNIFF_BYTES as u64).read_to_end(&mut start));
-        read.is_ok() && holds_keys(path, &start)
+        if self.read_start(path, KEY_SNIFF_BYTES as u64, &mut start).is_err() {
+            return false;
+        }
+        holds_keys(path, &start)
+    }
+
+    fn read_start(&self, path: &Path, most_bytes: u64, buffer: &mut Vec<u8>) -> io::Result<()> {
+        let file = self.handle().open(path)?;
+        file.take(most_bytes).read_to_end(buffer)?;
+        Ok(())
     }
 }
 
-fn patterns(root: &Path, hidden: &[String]) -> io::Result<Gitignore> {
+/// Those entries of the `hidden` setting that name a path from the root or the user's home, resolved.
+fn hidden_whole_paths(hidden: &[String]) -> Vec<PathBuf> {
+    let mut paths = Vec::new();
+    for entry in hidden {
+        let is_whole_path = entry.starts_with("~/") || (Path::new(entry).is_absolute() && Path::new(entry).exists());
+        if is_whole_path && let Ok(path) = resolve_links(&expand_home(entry), MOST_LINKS) {
+            paths.push(path);
+        }
+    }
+    paths
+}
+
+fn hidden_patterns(root: &Path, hidden: &[String]) -> io::Result<Gitignore> {
     let mut patterns = GitignoreBuilder::new(root);
     patterns.case_insensitive(true).map_err(io::Error::other)?;
     for pattern in hidden {
@@ -346,22 +365,25 @@ fn patterns(root: &Path, hidden: &[String]) -> io::Result<Gitignore> {
 }
 
 /// `path` with every link resolved, even where it or a link's target does not exist yet.
-fn real(path: &Path, links_left: u32) -> io::Result<PathBuf> {
+fn resolve_links(path: &Path, links_left: u32) -> io::Result<PathBuf> {
     let missing = match dunce::canonicalize(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => error,
         resolved => return resolved,
     };
-    let (Some(parent), Some(name)) = (path.parent(), path.file_name()) else { return Err(missing) };
-    let parent = real(parent, links_left)?;
-    match (parent.join(name).read_link(), links_left.checked_sub(1)) {
-        (Ok(target), Some(links_left)) => real(&parent.join(target), links_left),
-        (Ok(_), None) => Err(io::Error::other("too many links")),
-        (Err(_), _) => Ok(parent.join(name)),
+    let Some(parent) = path.parent() else { return Err(missing) };
+    let Some(name) = path.file_name() else { return Err(missing) };
+    let parent = resolve_links(parent, links_left)?;
+
+    let entry = parent.join(name);
+    let Ok(target) = entry.read_link() else { return Ok(entry) };
+    if links_left == 0 {
+        return Err(io::Error::other("too many links"));
     }
+    resolve_links(&parent.join(target), links_left - 1)
 }
 
 /// Why a path within the workspace is off limits by its name, if it is.
-fn protected(path: &Path) -> Option<&'static str> {
+fn protection_by_name(path: &Path) -> Option<&'static str> {
     path.components().find_map(|component| {
         let Component::Normal(name) = component else { return None };
         // macOS and Windows ignore case; Windows also drops a stream's name, and trailing dots and spaces.

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Origin, Workspace, protected};
+use super::{Origin, Workspace, protection_by_name};
 use crate::reading::{Visibility, resolve};
 
 impl Workspace {
@@ -10,7 +10,7 @@ impl Workspace {
     pub(crate) fn closed_path(&self, path: &str) -> Option<PathBuf> {
         let target = resolve(self.whole_path(path))?;
         let is_closed = self.read_rule().visibility(&target) == Visibility::Closed;
-        (is_closed && !self.is_never_read(&target)).then_some(target)
+        if is_closed && !self.is_never_read(&target) { Some(target) } else { None }
     }
 
     /// A view through which `path` can be read, if this workspace does not reach it and it is open or `is_approved`.
@@ -24,15 +24,16 @@ impl Workspace {
         if !may_read || self.is_never_read(&target) {
             return None;
         }
+
         let folder = if target.is_dir() { &target } else { target.parent()? };
         // An open folder may hold closed ones, which stay closed.
-        let opened = is_approved(&target).then(|| target.clone());
-        let view = self.open_beside(folder, Origin::Visit { from: self.root().to_owned(), opened }).ok()?;
+        let opened = if is_approved(&target) { Some(target.clone()) } else { None };
+        let view = self.open_beside(folder, Origin::Outside { from: self.root().to_owned(), opened }).ok()?;
         // A command may have put a link in its place meanwhile.
-        (view.root() == folder).then_some(view)
+        if view.root() == folder { Some(view) } else { None }
     }
 
     fn is_never_read(&self, target: &Path) -> bool {
-        protected(target).is_some() || self.is_hidden(target)
+        protection_by_name(target).is_some() || self.is_hidden(target)
     }
 }

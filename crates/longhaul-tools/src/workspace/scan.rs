@@ -1,6 +1,8 @@
-//! Finds what in a project commands must not read or print, just as file tools do not.
+//! The walk through the project before each command. It finds what commands must not read or print, and the git
+//! repositories whose hooks they must not change.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::fs::DirEntry;
 use std::path::PathBuf;
 
 use super::Workspace;
@@ -11,60 +13,87 @@ const MOST_ENTRIES_SEARCHED: usize = 300_000;
 const MOST_SECRETS: usize = 2_000;
 
 #[derive(Default)]
-pub(crate) struct Private {
+pub(crate) struct ProjectScan {
     /// What the user has hidden.
     pub(crate) hidden: Vec<PathBuf>,
     /// The files with keys that git does not track. The user can let a command read one.
     /// Each comes with what commands see in its place, unless it is a folder.
-    pub(crate) keys: BTreeMap<PathBuf, String>,
+    pub(crate) key_files: BTreeMap<PathBuf, String>,
     /// The keys themselves, also those in tracked files.
     pub(crate) secrets: Vec<String>,
+    /// The folders that hold a `.git`.
+    pub(crate) repositories: Vec<PathBuf>,
+}
+
+impl ProjectScan {
+    /// The files and folders that are covered for commands.
+    pub(crate) fn covered(&self) -> impl Iterator<Item = &PathBuf> {
+        self.hidden.iter().chain(self.key_files.keys())
+    }
+
+    fn examine_file(&mut self, entry: &DirEntry, known: &mut KeyFiles) {
+        let Some(file) = known.examine(entry) else { return };
+        self.secrets.extend(file.secrets);
+        if !file.is_tracked {
+            self.key_files.insert(entry.path(), file.masked_text);
+        }
+    }
+}
+
+struct PendingFolder {
+    path: PathBuf,
+    /// Whether to look for keys and repositories in it. What the user has hidden is looked for everywhere.
+    is_searched: bool,
 }
 
 impl Workspace {
     /// The files and folders that are covered for commands.
     pub fn hidden_paths(&self) -> Vec<PathBuf> {
-        let Private { hidden, keys, .. } = self.private();
-        hidden.into_iter().chain(keys.into_keys()).collect()
+        let scan = self.scan();
+        scan.covered().cloned().collect()
     }
 
-    pub(crate) fn private(&self) -> Private {
-        let mut private = Private { hidden: self.0.hidden_outside.clone(), ..Private::default() };
-        let mut key_files = self.0.key_files.lock();
+    pub(crate) fn scan(&self) -> ProjectScan {
+        let mut scan = ProjectScan { hidden: self.0.hidden_outside.clone(), ..ProjectScan::default() };
+        let mut known_key_files = self.0.key_files.lock();
         let mut entries_seen = 0;
-        // Each folder comes with whether to look for keys in it. What the user has hidden is looked for everywhere.
-        let mut folders = VecDeque::from([(self.read_rule().project().to_owned(), true)]);
-        while let Some((folder, seeks_keys)) = folders.pop_front() {
-            let seeks_keys = seeks_keys && entries_seen < MOST_ENTRIES_SEARCHED;
-            if !seeks_keys && !self.hides_by_pattern() {
+        let top = self.read_rule().project().to_owned();
+        let mut pending = VecDeque::from([PendingFolder { path: top, is_searched: true }]);
+
+        while let Some(folder) = pending.pop_front() {
+            let is_searched = folder.is_searched && entries_seen < MOST_ENTRIES_SEARCHED;
+            if !is_searched && !self.hides_by_pattern() {
                 continue;
             }
-            for entry in std::fs::read_dir(&folder).into_iter().flatten().flatten() {
+            for entry in std::fs::read_dir(&folder.path).into_iter().flatten().flatten() {
                 entries_seen += 1;
                 let Ok(kind) = entry.file_type() else { continue };
                 let path = entry.path();
+                let is_git = path.ends_with(".git");
+                if is_git && is_searched && !kind.is_symlink() {
+                    scan.repositories.push(folder.path.clone());
+                }
+
                 if self.is_hidden(&path) {
-                    private.hidden.push(path);
-                } else if kind.is_dir() {
-                    if KEY_FOLDERS.iter().any(|name| path.ends_with(name)) {
-                        private.keys.insert(path, String::new());
-                    } else if !path.ends_with(".git") && self.read_rule().visibility(&path) == Visibility::Open {
-                        let is_worth_it = seeks_keys && KeyFiles::is_worth_searching(&path);
-                        folders.push_back((path, is_worth_it));
+                    scan.hidden.push(path);
+                } else if !kind.is_dir() {
+                    if is_searched {
+                        scan.examine_file(&entry, &mut known_key_files);
                     }
-                } else if seeks_keys && let Some(file) = key_files.examine(&entry) {
-                    private.secrets.extend(file.secrets);
-                    if !file.is_tracked {
-                        private.keys.insert(path, file.stand_in);
-                    }
+                } else if KEY_FOLDERS.iter().any(|name| path.ends_with(name)) {
+                    scan.key_files.insert(path, String::new());
+                } else if !is_git && self.read_rule().visibility(&path) == Visibility::Open {
+                    let is_searched = is_searched && KeyFiles::is_worth_searching(&path);
+                    pending.push_back(PendingFolder { path, is_searched });
                 }
             }
         }
-        private.secrets.truncate(MOST_SECRETS);
+        scan.secrets.truncate(MOST_SECRETS);
+
         let settings = self.read_rule().workspace().join(".longhaul/config.yaml");
         if settings.is_file() && std::fs::read_to_string(&settings).is_ok_and(|text| text.contains("api_key")) {
-            private.hidden.push(settings);
+            scan.hidden.push(settings);
         }
-        private
+        scan
     }
 }

@@ -5,7 +5,7 @@ mod line;
 use std::collections::BTreeSet;
 
 use self::line::{Line, Word};
-use crate::exec::sandbox::SAFETY;
+use crate::exec::safety::SAFETY;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum RuleMatch {
@@ -32,12 +32,12 @@ pub struct Rules {
 impl Rules {
     pub fn judge(&self, command: &str) -> RuleMatch {
         let line = Line::parse(command);
-        let built_in = |rules: &'static [String]| if self.built_in { rules } else { &[] };
         let mut is_unclear = line.is_unclear;
-        for rule in self.deny.iter().chain(built_in(&SAFETY.deny)) {
+        for rule in self.deny.iter().chain(self.if_built_in(&SAFETY.deny)) {
+            let denied_program = rule.split_whitespace().next().map(program);
             for words in line.commands.iter().chain(&line.wrapped).filter(|words| has_arguments_of(rule, words)) {
                 match &words[0] {
-                    Word::Known(name) if Some(program(name)) == rule.split_whitespace().next().map(program) => {
+                    Word::Known(name) if Some(program(name)) == denied_program => {
                         return RuleMatch::Denied(rule.clone());
                     }
                     Word::Known(_) => {}
@@ -45,33 +45,47 @@ impl Rules {
                 }
             }
         }
-        let all_match = |rules: &[&String]| {
-            line.is_plain && line.commands.iter().all(|words| rules.iter().any(|rule| starts_with(words, rule)))
-        };
-        let read_only = Vec::from_iter(built_in(&SAFETY.read_only));
-        // Beside a command that may write, the reading ones are not held to reading.
-        let writes =
-            |word: &Word| word.known().is_none_or(|word| word.starts_with("--out") || word.starts_with("--ext"));
-        let may_write = line.commands.iter().filter(|words| words[0].known() == Some("git")).flatten().any(writes);
-        if is_unclear {
-            RuleMatch::Unclear
-        } else if all_match(&read_only)
-            && !self.allow.iter().any(|rule| line.commands.iter().any(|words| starts_with(words, rule)))
-        {
-            RuleMatch::ReadOnly
-        } else if all_match(&Vec::from_iter(&self.allow))
-            || (!may_write && all_match(&[Vec::from_iter(&self.allow), read_only].concat()))
-        {
-            RuleMatch::Allowed
-        } else {
-            RuleMatch::Unlisted
+
+        if is_unclear { RuleMatch::Unclear } else { self.match_allow_rules(&line) }
+    }
+
+    fn match_allow_rules(&self, line: &Line) -> RuleMatch {
+        if !line.is_plain {
+            return RuleMatch::Unlisted;
         }
+        let read_only_rules = self.if_built_in(&SAFETY.read_only);
+        let is_read_only = |words: &[Word]| read_only_rules.iter().any(|rule| starts_with(words, rule));
+        let is_allowed = |words: &[Word]| self.allow.iter().any(|rule| starts_with(words, rule));
+
+        if line.commands.iter().all(|words| is_read_only(words) && !is_allowed(words)) {
+            return RuleMatch::ReadOnly;
+        }
+        if line.commands.iter().all(|words| is_allowed(words)) {
+            return RuleMatch::Allowed;
+        }
+        // Beside an allowed command, the reading ones do not get a read-only workspace, so they must not try to write.
+        let may_write = line.commands.iter().any(|words| is_git_that_may_write(words));
+        if !may_write && line.commands.iter().all(|words| is_allowed(words) || is_read_only(words)) {
+            return RuleMatch::Allowed;
+        }
+        RuleMatch::Unlisted
+    }
+
+    fn if_built_in(&self, rules: &'static [String]) -> &'static [String] {
+        if self.built_in { rules } else { &[] }
     }
 
     /// Whether an allow rule of `prefix` would apply to some part of `command`.
     pub fn is_prefix_in(prefix: &str, command: &str) -> bool {
         Line::parse(command).commands.iter().any(|words| starts_with(words, prefix))
     }
+}
+
+/// `git diff --output` writes a file, and `--ext-diff` runs a program.
+fn is_git_that_may_write(words: &[Word]) -> bool {
+    let may_write =
+        |word: &Word| word.known().is_none_or(|word| word.starts_with("--out") || word.starts_with("--ext"));
+    words[0].known() == Some("git") && words.iter().any(may_write)
 }
 
 fn starts_with(words: &[Word], rule: &str) -> bool {
@@ -89,22 +103,41 @@ fn has_arguments_of(rule: &str, words: &[Word]) -> bool {
     let mut rule = rule.split_whitespace();
     let name = program(rule.next().unwrap_or_default());
     let given = words[1..].iter().filter_map(Word::known);
-    let mut operands = given.clone();
-    options(&name, rule.clone()).is_subset(&options(&name, given.take_while(|word| *word != "--")))
-        && rule.filter(|word| !word.starts_with('-')).all(|wanted| operands.any(|word| word == wanted))
+
+    let wanted_options = options(&name, rule.clone());
+    let given_options = options(&name, given.clone().take_while(|word| *word != "--"));
+    if !wanted_options.is_subset(&given_options) {
+        return false;
+    }
+    // Each search goes on where the last one ended, which keeps the order.
+    let mut remaining = given;
+    rule.filter(|word| !word.starts_with('-')).all(|wanted| remaining.any(|word| word == wanted))
 }
 
+/// The options among `words`, each by itself and without its dashes.
 fn options<'a>(program: &str, words: impl Iterator<Item = &'a str>) -> BTreeSet<String> {
-    let spelt_out = words.flat_map(|word| match (word.strip_prefix("--"), word.strip_prefix('-')) {
-        (Some(long), _) => vec![long.split('=').next().unwrap_or(long).to_owned()],
-        (None, short) => short.unwrap_or_default().chars().map(String::from).collect(),
-    });
+    let mut options = BTreeSet::new();
+    for word in words {
+        if let Some(long) = word.strip_prefix("--") {
+            let name = long.split('=').next().unwrap_or(long);
+            options.insert(usual_spelling(program, name));
+        } else if let Some(letters) = word.strip_prefix('-') {
+            for letter in letters.chars() {
+                options.insert(usual_spelling(program, &letter.to_string()));
+            }
+        }
+    }
+    options
+}
+
+fn usual_spelling(program: &str, option: &str) -> String {
     // GNU programs take any start of a long option.
-    let usual = |option: String| match option.as_str() {
-        "" => option,
-        _ if program == "rm" && (option == "R" || "recursive".starts_with(&option)) => "r".to_owned(),
-        _ if option == "force" || (program == "rm" && "force".starts_with(&option)) => "f".to_owned(),
-        _ => option,
-    };
-    spelt_out.map(usual).collect()
+    let abbreviates = |long: &str| !option.is_empty() && long.starts_with(option);
+    if program == "rm" && (option == "R" || abbreviates("recursive")) {
+        "r".to_owned()
+    } else if option == "force" || (program == "rm" && abbreviates("force")) {
+        "f".to_owned()
+    } else {
+        option.to_owned()
+    }
 }
