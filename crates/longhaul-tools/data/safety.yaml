@@ -59,5 +59,5 @@ git_settings: [
   commit.gpgsign, pull.ff, pull.rebase, push.autosetupremote, push.default,
   core.autocrlf, core.bare, core.eol, core.filemode, core.ignorecase, core.logallrefupdates, core.precomposeunicode,
   core.quotepath, core.repositoryformatversion, core.symlinks,
-  remote.fetch, remote.push, remote.pushurl, remote.url, submodule.active, submodule.url,
+  remote.fetch, remote.push, remote.pushurl, remote.tagopt, remote.url, submodule.active, submodule.url,
 ]

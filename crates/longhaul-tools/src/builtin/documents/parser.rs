@@ -1,18 +1,20 @@
-//! Parsing in a process of its own, which may crash, hang or eat memory without harm to a run.
+//! Parsing in a process of its own, which may crash, hang or eat memory without harm to a run. That process has no
+//! files and no network, in case a document exploits a flaw in a parser.
 
 use std::io::{self, BufRead, Read, Write};
-use std::process::Stdio;
+use std::process::{Output, Stdio};
 use std::time::Duration;
 
 use longhaul_documents::{Document, Format, Reading};
 use tokio::io::AsyncWriteExt;
 
 use super::cache::Entry;
-use crate::exec::commands::platform;
+use crate::exec::platform;
+use crate::exec::sandbox::isolation::{isolate_self, isolated_command};
 use crate::{Failure, Workspace};
 
 pub const PARSER_ARGUMENT: &str = "__parse";
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIME_LIMIT: Duration = Duration::from_secs(60);
 const MOST_MEMORY_BYTES: u64 = 3 << 30;
 const MOST_TEXT_BYTES: usize = 128 << 20;
 
@@ -20,8 +22,10 @@ pub(super) type Parsed = Result<Document, String>;
 
 /// The document at `path`, under the same rules as `read_file`.
 pub async fn load_document(workspace: &Workspace, path: &str) -> Result<Document, Failure> {
-    let bytes = workspace.read(&workspace.target(path)?)?;
-    parse(workspace, path, &bytes, Reading { format: Format::of(path, &bytes), url: None, is_second_try: false }).await
+    let file = workspace.target(path)?;
+    let bytes = workspace.read(&file)?;
+    let reading = Reading { format: Format::of(path, &bytes), url: None, is_second_try: false };
+    parse(workspace, path, &bytes, reading).await
 }
 
 pub(crate) async fn parse(
@@ -36,14 +40,16 @@ pub(crate) async fn parse(
         mask(&mut parsed, workspace);
         return parsed.map_err(failure);
     }
+
     let entry = Entry::of(workspace.home(), bytes, &reading);
     let cached = entry.load();
     let is_new = cached.is_none();
     let mut parsed = match cached {
         Some(parsed) => parsed,
-        None => {
-            in_children(bytes, reading).await.map_err(|trouble| failure(format!("could not be read: {trouble}")))?
-        }
+        None => match parse_with_retry(bytes, reading).await {
+            Ok(parsed) => parsed,
+            Err(trouble) => return Err(failure(format!("could not be read: {trouble}"))),
+        },
     };
     // A cached text may have a key that has become known since.
     let had_keys = mask(&mut parsed, workspace);
@@ -73,66 +79,90 @@ fn mask(parsed: &mut Parsed, workspace: &Workspace) -> bool {
     had_keys
 }
 
-/// The error says why no child gave an answer. A PDF gets a second try.
-async fn in_children(bytes: &[u8], mut reading: Reading) -> Result<Parsed, String> {
-    loop {
-        let answer = match in_child(bytes, &reading).await {
-            Ok(answer) => answer,
-            Err(error) => Err(format!("its parser did not start ({error})")),
-        };
-        if answer.is_ok() || reading.format != Format::Pdf || reading.is_second_try {
-            return answer;
-        }
-        reading.is_second_try = true;
+/// The error says why no child gave an answer. A PDF gets a second try, with another parser.
+async fn parse_with_retry(bytes: &[u8], mut reading: Reading) -> Result<Parsed, String> {
+    let answer = parse_in_child(bytes, &reading).await;
+    if answer.is_ok() || reading.format != Format::Pdf || reading.is_second_try {
+        return answer;
     }
+    reading.is_second_try = true;
+    parse_in_child(bytes, &reading).await
 }
 
-async fn in_child(bytes: &[u8], reading: &Reading) -> io::Result<Result<Parsed, String>> {
-    let mut command = tokio::process::Command::new(platform::own_program()?);
-    command.arg(PARSER_ARGUMENT).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
-    let mut child =
-        command.env_clear().envs(std::env::var_os("SYSTEMROOT").map(|root| ("SYSTEMROOT", root))).spawn()?;
-    let (mut input, order) = (child.stdin.take(), format!("{}\n", serde_json::json!(reading)));
-    let feed = async move {
-        let input = input.as_mut()?;
-        input.write_all(order.as_bytes()).await.and(input.write_all(bytes).await).ok()
+async fn parse_in_child(bytes: &[u8], reading: &Reading) -> Result<Parsed, String> {
+    let output = match tokio::time::timeout(TIME_LIMIT, run_child(bytes, reading)).await {
+        Ok(Ok(output)) => output,
+        Ok(Err(error)) => return Err(format!("its parser did not start ({error})")),
+        Err(_) => {
+            return Err(format!("parsing it took over {} s, so it is damaged or too complex", TIME_LIMIT.as_secs()));
+        }
     };
-    let Ok((_, output)) = tokio::time::timeout(PATIENCE, async { tokio::join!(feed, child.wait_with_output()) }).await
-    else {
-        return Ok(Err(format!("parsing it took over {} s, so it is damaged or too complex", PATIENCE.as_secs())));
-    };
-    let output = output?;
+
     // Parsers print their complaints to both streams, so only the last line counts.
     let last_line = output.stdout.rsplit(|byte| *byte == b'\n').next().unwrap_or_default();
     if let Ok(parsed) = serde_json::from_slice::<Parsed>(last_line) {
-        return Ok(Ok(parsed));
+        return Ok(parsed);
     }
-    Ok(Err(match output.status.code() {
-        Some(1) => String::from_utf8_lossy(&output.stderr).lines().last().unwrap_or("its parser failed").to_owned(),
-        _ => format!("its parser crashed, so it is damaged, or needs over {} GB of memory", MOST_MEMORY_BYTES >> 30),
-    }))
+    if output.status.code() == Some(1) {
+        let complaint = String::from_utf8_lossy(&output.stderr);
+        return Err(complaint.lines().last().unwrap_or("its parser failed").to_owned());
+    }
+    Err(format!("its parser crashed, so it is damaged, or needs over {} GB of memory", MOST_MEMORY_BYTES >> 30))
 }
 
-/// The child's side: an order and the file's bytes on standard input, and the result on standard output. It knows no
-/// keys, so it stores nothing.
+async fn run_child(bytes: &[u8], reading: &Reading) -> io::Result<Output> {
+    let mut command = tokio::process::Command::from(isolated_command(PARSER_ARGUMENT)?);
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
+    command.env_clear();
+    // Windows cannot start a program without it.
+    if let Some(root) = std::env::var_os("SYSTEMROOT") {
+        command.env("SYSTEMROOT", root);
+    }
+    let mut child = command.spawn()?;
+
+    let input = child.stdin.take();
+    let first_line = format!("{}\n", serde_json::json!(reading));
+    let feed = async move {
+        // If the child ends before it has read all this, its exit status says why.
+        if let Some(mut input) = input {
+            let _ = input.write_all(first_line.as_bytes()).await;
+            let _ = input.write_all(bytes).await;
+        }
+    };
+    let ((), output) = tokio::join!(feed, child.wait_with_output());
+    output
+}
+
+/// The child's `main`. It reads a [`Reading`] as one line and then the file's bytes from standard input, and writes
+/// the result to standard output. It knows no keys, so it stores nothing.
 pub fn parse_on_request() -> io::Result<()> {
     platform::limit_memory(MOST_MEMORY_BYTES);
+    isolate_self();
     // If the runtime is killed, nobody else will end a parser that hangs.
     std::thread::spawn(|| {
-        std::thread::sleep(PATIENCE * 2);
+        std::thread::sleep(TIME_LIMIT * 2);
         std::process::abort()
     });
-    let (mut input, mut order, mut bytes) = (io::stdin().lock(), String::new(), Vec::new());
-    input.read_line(&mut order).and(input.read_to_end(&mut bytes))?;
-    let reading: Reading = serde_json::from_str(&order)?;
-    let is_moderate =
-        |document: &Document| document.parts.iter().map(|part| part.text.len()).sum::<usize>() <= MOST_TEXT_BYTES;
-    let too_long = || format!("has over {} MB of text; use shell", MOST_TEXT_BYTES >> 20);
-    let parsed: Parsed = longhaul_documents::read(&bytes, &reading)
-        .and_then(|document| Some(document).filter(is_moderate).ok_or_else(too_long));
+
+    let mut input = io::stdin().lock();
+    let mut first_line = String::new();
+    input.read_line(&mut first_line)?;
+    let mut bytes = Vec::new();
+    input.read_to_end(&mut bytes)?;
+    let reading: Reading = serde_json::from_str(&first_line)?;
+    let parsed = read_within_limit(&bytes, &reading);
 
     let mut output = io::stdout().lock();
     output.write_all(b"\n")?;
     output.write_all(&serde_json::to_vec(&parsed)?)?;
     output.flush()
+}
+
+fn read_within_limit(bytes: &[u8], reading: &Reading) -> Parsed {
+    let document = longhaul_documents::read(bytes, reading)?;
+    let text_bytes: usize = document.parts.iter().map(|part| part.text.len()).sum();
+    if text_bytes > MOST_TEXT_BYTES {
+        return Err(format!("has over {} MB of text; use shell", MOST_TEXT_BYTES >> 20));
+    }
+    Ok(document)
 }

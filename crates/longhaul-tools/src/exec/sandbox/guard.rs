@@ -1,144 +1,206 @@
-//! The files through which a command could get a program run outside the sandbox, and the undoing of changes to
-//! those that cannot be made read-only: git's settings, what does not exist yet, and under Landlock alone, all.
+//! Undoes a command's changes to the guarded paths that are not read-only to it.
+//!
+//! Those are git's settings, what does not exist yet, the paths of nested repositories, and under Landlock alone, all.
 
 use std::collections::BTreeMap;
+use std::fs::Permissions;
 use std::path::{Path, PathBuf};
 
-/// A file is set aside and not deleted, because it may have been the user who wrote it meanwhile.
+use super::git_settings::{is_git_settings, without_unsafe_lines};
+use super::guarded_paths::{guarded_in_nested, real_parent};
+use crate::reading::resolve;
+
+/// A file gets this extension and is not deleted, because it may have been the user who wrote it meanwhile.
 const SET_ASIDE: &str = "blocked-by-longhaul";
-/// Stands for the content of a link, whose target could change unseen.
-const LINK: &[u8] = b"\0link";
-
-/// The guarded paths of a writable `folder`, whether or not they exist.
-pub fn guarded_in(folder: &Path) -> Vec<PathBuf> {
-    let git = if folder.ends_with(".git") { folder.to_owned() } else { folder.join(".git") };
-    let mut paths = vec![folder.join(".longhaul")];
-    // In a linked worktree, `.git` is a file that says where the hooks are.
-    if git.is_file() {
-        paths.push(git);
-        return paths;
-    }
-    let settings = std::fs::read_to_string(git.join("config")).unwrap_or_default();
-    let own_hooks = settings
-        .lines()
-        .filter_map(|line| line.split_once('='))
-        .filter(|(key, _)| key.trim().eq_ignore_ascii_case("hookspath"));
-    // Husky's `_` folder only calls the hooks beside it.
-    paths.extend(
-        own_hooks
-            .map(|(_, path)| folder.join(path.trim().trim_matches('"').trim_end_matches("/_")))
-            .filter(|hooks| hooks != folder),
-    );
-    let mut pending = vec![git];
-    while let Some(git) = pending.pop() {
-        let is_repository = git.join("HEAD").is_file() || git.ends_with(".git");
-        let inner = if is_repository { vec![git.join("modules"), git.join("worktrees")] } else { vec![git.clone()] };
-        let entries = inner.iter().flat_map(std::fs::read_dir).flatten().flatten();
-        pending.extend(
-            entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())).map(|entry| entry.path()),
-        );
-        paths.extend(
-            ["hooks", "config", "config.worktree", "commondir"]
-                .iter()
-                .filter(|_| is_repository)
-                .map(|name| git.join(name)),
-        );
-    }
-    paths
-}
-
-/// Everyday git commands write to this file, so it is sifted and not locked.
-pub(super) fn is_git_settings(path: &Path) -> bool {
-    path.ends_with("config") && path.iter().any(|part| part == ".git")
-}
+/// How many levels of a guarded folder are compared.
+const FOLDER_DEPTH: usize = 3;
 
 pub(crate) struct Guard {
+    main: Baseline,
+    nested: Vec<NestedRepository>,
+    /// How many files have had to be put back so far.
+    undone: usize,
+}
+
+/// Its paths are never made read-only. If they were, no folder that holds a clone could be moved or removed, and many
+/// a build keeps clones in its output folder.
+struct NestedRepository {
+    baseline: Baseline,
+    /// The `HEAD` file in its `.git` folder. `None` if `.git` is a file.
+    head: Option<PathBuf>,
+}
+
+impl Guard {
+    pub(crate) fn new(paths: &[PathBuf], nested_repositories: &[PathBuf]) -> Self {
+        let main = Baseline::record(Scope { paths: paths.to_vec(), depth: FOLDER_DEPTH, follows_links: true });
+        let nested = nested_repositories.iter().map(|folder| NestedRepository::new(folder)).collect();
+        Self { main, nested, undone: 0 }
+    }
+
+    /// Puts things back while the command runs.
+    pub(crate) fn enforce(&mut self) {
+        self.undone += self.main.undo_changes() + self.main.undo_deletions();
+        // A missing file stays missing for now, since the command may be removing the whole repository.
+        for repository in &self.nested {
+            self.undone += repository.baseline.undo_changes();
+        }
+    }
+
+    /// Puts things back after the command, and returns how many files have needed that in all.
+    pub(crate) fn finish(&mut self) -> usize {
+        self.enforce();
+        for repository in &self.nested {
+            if repository.head.as_ref().is_some_and(|head| head.is_file()) {
+                self.undone += repository.baseline.undo_deletions();
+            }
+        }
+        self.undone
+    }
+}
+
+impl NestedRepository {
+    fn new(folder: &Path) -> Self {
+        let paths = guarded_in_nested(folder);
+        let git = folder.join(".git");
+        if git.is_file() {
+            // A `.git` folder that takes this file's place is a new repository, which is left alone.
+            return Self { baseline: Baseline::record(Scope { paths, depth: 0, follows_links: false }), head: None };
+        }
+        let baseline = Baseline::record(Scope { paths, depth: FOLDER_DEPTH, follows_links: false });
+        Self { baseline, head: Some(git.join("HEAD")) }
+    }
+}
+
+#[derive(Clone, PartialEq)]
+enum Content {
+    File(Vec<u8>),
+    Link(PathBuf),
+}
+
+/// Which files are compared.
+struct Scope {
     paths: Vec<PathBuf>,
-    before: BTreeMap<PathBuf, Vec<u8>>,
+    /// How many levels below a path that is a folder.
+    depth: usize,
+    /// Whether to look into a path that is a link to a folder. Links further down are never followed.
+    follows_links: bool,
+}
+
+impl Scope {
+    fn read(&self) -> BTreeMap<PathBuf, Content> {
+        let mut contents = BTreeMap::new();
+        for path in &self.paths {
+            read_into(&mut contents, path, self.depth, self.follows_links);
+        }
+        contents
+    }
+}
+
+fn read_into(contents: &mut BTreeMap<PathBuf, Content>, path: &Path, depth: usize, follows_link: bool) {
+    let is_never_run = path.extension().is_some_and(|extension| extension == "sample" || extension == SET_ASIDE);
+    if !is_never_run && let Some(content) = content_of(path) {
+        contents.insert(path.to_owned(), content);
+    }
+    if depth > 0 && (follows_link || !path.is_symlink()) {
+        for entry in std::fs::read_dir(path).into_iter().flatten().flatten() {
+            read_into(contents, &entry.path(), depth - 1, false);
+        }
+    }
+}
+
+fn content_of(path: &Path) -> Option<Content> {
+    let kind = path.symlink_metadata().ok()?.file_type();
+    if kind.is_symlink() {
+        path.read_link().ok().map(Content::Link)
+    } else if kind.is_file() {
+        std::fs::read(path).ok().map(Content::File)
+    } else {
+        None
+    }
+}
+
+/// Some guarded paths, as they were when the command started.
+struct Baseline {
+    scope: Scope,
+    contents: BTreeMap<PathBuf, Content>,
+    permissions: BTreeMap<PathBuf, Permissions>,
     /// Where those paths really lay. A link that the command makes must not lead the guard to anybody else's files.
     bounds: Vec<PathBuf>,
 }
 
-fn contents(paths: &[PathBuf]) -> BTreeMap<PathBuf, Vec<u8>> {
-    let walk = |path: &PathBuf| ignore::WalkBuilder::new(path).standard_filters(false).max_depth(Some(3)).build();
-    let is_inert =
-        |path: &Path| path.extension().is_some_and(|extension| extension == "sample" || extension == SET_ASIDE);
-    let read = |path: PathBuf| {
-        Some((
-            path.clone(),
-            if path.is_symlink() { LINK.to_vec() } else { std::fs::read(path.is_file().then_some(&path)?).ok()? },
-        ))
-    };
-    paths
-        .iter()
-        .flat_map(walk)
-        .flatten()
-        .map(ignore::DirEntry::into_path)
-        .filter(|path| !is_inert(path))
-        .filter_map(read)
-        .collect()
-}
-
-impl Guard {
-    pub(crate) fn new(paths: &[PathBuf]) -> Self {
-        let real_folder = |path: &PathBuf| path.ancestors().skip(1).find_map(|folder| dunce::canonicalize(folder).ok());
-        Self {
-            before: contents(paths),
-            paths: paths.to_owned(),
-            bounds: paths.iter().filter_map(real_folder).collect(),
+impl Baseline {
+    fn record(scope: Scope) -> Self {
+        let contents = scope.read();
+        let mut permissions = BTreeMap::new();
+        for path in contents.keys() {
+            if let Ok(metadata) = path.metadata() {
+                permissions.insert(path.clone(), metadata.permissions());
+            }
         }
+        let bounds = scope.paths.iter().filter_map(|path| real_parent(path)).collect();
+        Self { scope, contents, permissions, bounds }
     }
 
-    fn may_change(&self, path: &Path) -> bool {
-        let folder = path.parent().and_then(|folder| dunce::canonicalize(folder).ok());
-        folder.is_some_and(|folder| self.bounds.iter().any(|bound| folder.starts_with(bound)))
-    }
-
-    /// Puts things back, and returns how many files needed it.
-    pub(crate) fn enforce(&self) -> usize {
-        let (now, mut undone) = (contents(&self.paths), 0);
-        for path in now.keys().chain(self.before.keys().filter(|path| !now.contains_key(*path))) {
-            let (old, new) = (self.before.get(path), now.get(path));
-            let sifted = new
-                .filter(|new| is_git_settings(path) && *new != LINK)
-                .map(|new| harmless(old.map_or(&[], Vec::as_slice), new));
-            let wanted = sifted.or_else(|| old.cloned());
-            if old != new && wanted.as_ref() != new && self.may_change(path) {
-                let mode = path.metadata().map(|metadata| metadata.permissions());
-                let _ = std::fs::rename(path, path.with_added_extension(SET_ASIDE));
-                if let Some(bytes) = wanted.filter(|bytes| bytes != LINK) {
-                    let _ = std::fs::write(path, bytes).and_then(|()| std::fs::set_permissions(path, mode?));
-                }
+    /// Undoes what is new or changed, and returns for how many files.
+    fn undo_changes(&self) -> usize {
+        let mut undone = 0;
+        for (path, content) in self.scope.read() {
+            if self.contents.get(&path) == Some(&content) {
+                continue;
+            }
+            let allowed = self.allowed_content(&path, &content);
+            if allowed.as_ref() != Some(&content) && self.is_within_bounds(&path) {
+                self.replace(&path, allowed.as_ref());
                 undone += 1;
             }
         }
         undone
     }
-}
 
-/// Each line of git's settings, with the name of its section.
-fn settings_lines(bytes: &[u8]) -> impl Iterator<Item = (String, &[u8])> {
-    bytes.split_inclusive(|byte| *byte == b'\n').scan(String::new(), |section, line| {
-        if let Some(heading) = String::from_utf8_lossy(line).trim().strip_prefix('[') {
-            *section = heading.split([' ', ']', '.']).next().unwrap_or_default().to_lowercase();
+    /// Puts back what is gone, and returns how many files that were.
+    fn undo_deletions(&self) -> usize {
+        let mut undone = 0;
+        for (path, content) in &self.contents {
+            if content_of(path).is_none() && self.is_within_bounds(path) {
+                self.replace(path, Some(content));
+                undone += 1;
+            }
         }
-        Some((section.clone(), line))
-    })
-}
+        undone
+    }
 
-/// Git's settings, with only those new lines that are known to run nothing.
-fn harmless(old: &[u8], new: &[u8]) -> Vec<u8> {
-    let known = Vec::from_iter(settings_lines(old));
-    let is_harmless = |entry @ (section, line): &(String, &[u8])| {
-        let text = String::from_utf8_lossy(line).trim().to_lowercase();
-        let (key, value) = text.split_once('=').unwrap_or((&text, ""));
-        let is_heading = text.starts_with('[') && text.find(']') == Some(text.len() - 1) && !text.contains('=');
-        let is_listed = |name: String| super::SAFETY.git_settings.contains(&name);
-        let is_plain = !value.contains("::") && !value.ends_with('\\') && !key.starts_with('[');
-        known.contains(entry)
-            || text.is_empty()
-            || is_heading
-            || (is_plain && (is_listed(section.clone()) || is_listed(format!("{section}.{}", key.trim()))))
-    };
-    settings_lines(new).filter(is_harmless).flat_map(|(_, line)| line).copied().collect()
+    /// What may be at `path`, where the command has put `new`.
+    fn allowed_content(&self, path: &Path, new: &Content) -> Option<Content> {
+        let old = self.contents.get(path);
+        match new {
+            Content::File(new_bytes) if is_git_settings(path) => {
+                let old_bytes: &[u8] = match old {
+                    Some(Content::File(bytes)) => bytes,
+                    Some(Content::Link(_)) | None => &[],
+                };
+                Some(Content::File(without_unsafe_lines(old_bytes, new_bytes)))
+            }
+            Content::File(_) | Content::Link(_) => old.cloned(),
+        }
+    }
+
+    fn is_within_bounds(&self, path: &Path) -> bool {
+        let Some(folder) = path.parent().and_then(resolve) else { return false };
+        self.bounds.iter().any(|bound| folder.starts_with(bound))
+    }
+
+    /// Sets aside whatever is at `path`, and writes `content` there if that is a file.
+    fn replace(&self, path: &Path, content: Option<&Content>) {
+        let current_permissions = path.metadata().ok().map(|metadata| metadata.permissions());
+        let permissions = self.permissions.get(path).cloned().or(current_permissions);
+        let _ = std::fs::rename(path, path.with_added_extension(SET_ASIDE));
+
+        if let Some(Content::File(bytes)) = content
+            && !path.is_symlink()
+            && std::fs::write(path, bytes).is_ok()
+            && let Some(permissions) = permissions
+        {
+            let _ = std::fs::set_permissions(path, permissions);
+        }
+    }
 }

@@ -6,12 +6,16 @@ use std::path::{Path, PathBuf};
 use longhaul_core::settings::Mechanism;
 use serde::{Deserialize, Serialize};
 
-use super::{Sandbox, Sight, View, guard};
+use super::git_settings::is_git_settings;
+use super::{Sandbox, SealedRoot, VisiblePaths, guarded_in};
 use crate::reading::{expand_home, resolve};
-use crate::workspace::Private;
+use crate::workspace::ProjectScan;
 
 /// The folder, among a run's job files, with what commands see in the place of files that hold keys.
-pub(crate) const STAND_INS: &str = "stand-ins";
+pub(crate) const MASKED_COPIES_FOLDER: &str = "stand-ins";
+
+/// The resolved paths that commands can read only if the user allows exactly that, each with what they see instead.
+pub(crate) type Withheld = BTreeMap<PathBuf, String>;
 
 /// What one command may touch. All paths are resolved, and exist.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -25,18 +29,31 @@ pub(crate) struct Policy {
     pub(super) sensitive: Vec<PathBuf>,
     /// Within the writable: cannot be renamed or replaced.
     pub(super) pinned: Vec<PathBuf>,
-    pub(super) sight: Sight,
-    /// Covered, whatever `sight` says.
+    pub(super) visible: VisiblePaths,
+    /// Covered, whatever `visible` says.
     pub(super) hidden: Vec<PathBuf>,
     /// For some of the hidden files, a copy without keys to show instead. Programs fail on a file that they cannot open.
-    pub(super) stand_ins: BTreeMap<PathBuf, PathBuf>,
+    pub(super) masked_copies: BTreeMap<PathBuf, PathBuf>,
     /// Under a seal, all that exists besides the writable.
     #[serde(skip)]
     #[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only bubblewrap can seal"))]
-    pub(super) view: Option<View>,
+    pub(super) sealed_root: Option<SealedRoot>,
     pub(super) network: bool,
     /// The folder through which a run's commands find each other's private network.
-    pub(super) meeting_place: PathBuf,
+    pub(super) jobs_folder: PathBuf,
+}
+
+impl Policy {
+    pub(super) fn is_writable(&self, path: &Path) -> bool {
+        self.writable.iter().any(|folder| path.starts_with(folder))
+    }
+
+    /// The sensitive paths that the mechanism cannot make read-only, so that the supervisor has to watch them.
+    pub(super) fn watched(&self) -> Vec<PathBuf> {
+        let is_read_only =
+            |path: &Path| self.mechanism != Mechanism::Landlock && path.exists() && !is_git_settings(path);
+        self.sensitive.iter().filter(|path| !is_read_only(path)).cloned().collect()
+    }
 }
 
 /// What a command is given, beyond the usual.
@@ -64,99 +81,128 @@ impl Sandbox {
         mechanism: Mechanism,
         rights: &Rights,
         covered: Vec<PathBuf>,
-        meeting_place: &Path,
+        jobs_folder: &Path,
     ) -> Result<Policy, String> {
         self.make_scratch().map_err(|error| format!("cannot make {}: {error}", self.scratch.display()))?;
-        let root = self.workspace.root();
-        let existing = |paths: Vec<PathBuf>| Vec::from_iter(paths.into_iter().filter_map(resolve));
-        let expand = |path: &String| root.join(expand_home(path));
         if let Some(seal) = &self.seal {
             return Ok(seal.policy(&self.settings, &self.scratch, rights));
-        } else if existing(vec![root.to_owned()]) != [root] {
+        }
+        let root = self.workspace.root();
+        if resolve(root).as_deref() != Some(root) {
             return Err(format!("{} has been moved, or a link put in its place", root.display()));
         }
-        let changeable = existing(
-            self.settings.writable.iter().map(expand).chain([root.to_owned()]).filter(|_| !rights.read_only).collect(),
-        );
-        let sensitive: Vec<PathBuf> = changeable.iter().flat_map(|folder| guard::guarded_in(folder)).collect();
-        let rule = self.workspace.read_rule();
-        let mut hidden = existing([rule.secret(), &covered].concat());
-        hidden.retain(|path| !root.starts_with(path));
-        // What lies in a covered folder cannot be covered again.
-        hidden.sort();
-        hidden.dedup_by(|later, earlier| later.starts_with(earlier));
 
+        let mut writable = Vec::new();
+        if !rights.read_only {
+            writable = self.listed_as_writable();
+            writable.push(root.to_owned());
+        }
+        let visible = self.visible_paths(rights);
+        let mut hidden = self.hidden_paths(&covered);
+        hidden.retain(|path| visible.contains(path));
+
+        let sensitive: Vec<PathBuf> = writable.iter().flat_map(|folder| guarded_in(folder)).collect();
+        let mut guarded: Vec<PathBuf> =
+            sensitive.iter().filter(|path| !is_git_settings(path)).filter_map(resolve).collect();
+        guarded.extend(rights.frozen.iter().filter(|path| visible.contains(path)).cloned());
+
+        let pinned = folders_to_pin(guarded.iter().chain(&hidden).chain(visible.closed()), &writable);
+        writable.extend(resolve(&self.scratch));
+        Ok(Policy {
+            mechanism,
+            writable,
+            guarded,
+            sensitive,
+            pinned,
+            visible,
+            hidden,
+            masked_copies: BTreeMap::new(),
+            sealed_root: None,
+            network: rights.network || self.settings.network,
+            jobs_folder: jobs_folder.to_owned(),
+        })
+    }
+
+    fn visible_paths(&self, rights: &Rights) -> VisiblePaths {
         let mut also_open = rights.reads.clone();
         also_open.push(self.scratch.clone());
         // Under bubblewrap this program runs inside the sandbox.
         also_open.extend(std::env::current_exe());
-        let sight = Sight::new(rule, &also_open);
-        hidden.retain(|path| sight.shows(path));
-        let mut guarded = existing(sensitive.iter().filter(|path| !guard::is_git_settings(path)).cloned().collect());
-        guarded.extend(rights.frozen.iter().filter(|path| sight.shows(path)).cloned());
-        // Renaming a folder would take what is in it out from under its rule.
-        let is_within = |path: &&Path| changeable.iter().any(|folder| path.starts_with(folder) && path != folder);
-        let pinned: BTreeSet<&Path> = guarded
-            .iter()
-            .chain(&hidden)
-            .chain(sight.closed())
-            .flat_map(|path| path.ancestors().skip(1))
-            .filter(is_within)
-            .collect();
-        let pinned = pinned.into_iter().map(Path::to_owned).collect();
-        Ok(Policy {
-            mechanism,
-            pinned,
-            writable: changeable.iter().cloned().chain(existing(vec![self.scratch.clone()])).collect(),
-            guarded,
-            sensitive,
-            sight,
-            hidden,
-            stand_ins: BTreeMap::new(),
-            view: None,
-            network: rights.network || self.settings.network,
-            meeting_place: meeting_place.to_owned(),
-        })
+        VisiblePaths::new(self.workspace.read_rule(), &also_open)
+    }
+
+    /// The secret paths and the `covered` ones, resolved.
+    fn hidden_paths(&self, covered: &[PathBuf]) -> Vec<PathBuf> {
+        let secret = self.workspace.read_rule().secret();
+        let mut hidden: Vec<PathBuf> = secret.iter().chain(covered).filter_map(resolve).collect();
+        hidden.retain(|path| !self.workspace.root().starts_with(path));
+        // What lies in a covered folder cannot be covered again.
+        hidden.sort();
+        hidden.dedup_by(|later, earlier| later.starts_with(earlier));
+        hidden
+    }
+
+    /// The folders in `sandbox.writable` that exist, resolved.
+    fn listed_as_writable(&self) -> Vec<PathBuf> {
+        let root = self.workspace.root();
+        self.settings.writable.iter().filter_map(|path| resolve(root.join(expand_home(path)))).collect()
     }
 
     /// Those of the resolved `paths` that the user has not listed as writable.
     pub fn not_listed_as_writable(&self, paths: &[PathBuf]) -> Vec<PathBuf> {
-        let root = self.workspace.root();
-        let listed =
-            Vec::from_iter(self.settings.writable.iter().filter_map(|path| resolve(root.join(expand_home(path)))));
+        let listed = self.listed_as_writable();
         paths.iter().filter(|path| !listed.iter().any(|folder| path.starts_with(folder))).cloned().collect()
     }
 
-    /// What commands can read only if the user allows exactly that, resolved, each with what they see in its place.
-    pub(crate) fn withheld(&self, private: &Private) -> BTreeMap<PathBuf, String> {
+    /// The toolchains' settings that hold logins, the project's key files, and a history that holds a hidden file.
+    pub(crate) fn withheld(&self, scan: &ProjectScan) -> Withheld {
         if self.is_sealed() {
-            return BTreeMap::new();
+            return Withheld::new();
         }
         let rule = self.workspace.read_rule();
         let mut withheld = rule.logins().clone();
-        withheld.extend(private.keys.iter().filter_map(|(path, stand_in)| Some((resolve(path)?, stand_in.clone()))));
-        let history = self.private_history.get_or_init(|| self.find_private_history());
-        withheld.extend(history.iter().filter_map(resolve).map(|objects| (objects, String::new())));
+        for (path, masked_text) in &scan.key_files {
+            if let Some(path) = resolve(path) {
+                withheld.insert(path, masked_text.clone());
+            }
+        }
+        let objects = self.objects_with_hidden_file.get_or_init(|| self.find_objects_with_hidden_file());
+        if let Some(objects) = objects.as_ref().and_then(resolve) {
+            withheld.insert(objects, String::new());
+        }
         withheld.retain(|path, _| !rule.is_allowed(path));
         withheld
     }
 }
 
-/// Stores each of the `texts`, and says where.
-pub(super) fn store_stand_ins(
-    texts: BTreeMap<PathBuf, String>,
+/// The folders between the `protected` paths and the `writable` folders that hold them. Renaming one would take what
+/// is in it out from under its rule.
+fn folders_to_pin<'a>(protected: impl Iterator<Item = &'a PathBuf>, writable: &[PathBuf]) -> Vec<PathBuf> {
+    let mut pinned = BTreeSet::new();
+    for parent in protected.flat_map(|path| path.ancestors().skip(1)) {
+        if writable.iter().any(|folder| parent.starts_with(folder) && parent != folder.as_path()) {
+            pinned.insert(parent);
+        }
+    }
+    pinned.into_iter().map(Path::to_owned).collect()
+}
+
+/// Stores what commands see in the place of each withheld file, and says where.
+pub(super) fn store_masked_copies(
+    withheld: Withheld,
     jobs_folder: &Path,
 ) -> std::io::Result<BTreeMap<PathBuf, PathBuf>> {
-    let folder = jobs_folder.join(STAND_INS);
-    let mut stand_ins = BTreeMap::new();
-    for (path, text) in texts.into_iter().filter(|(path, _)| path.is_file()) {
+    let folder = jobs_folder.join(MASKED_COPIES_FOLDER);
+    let mut copies = BTreeMap::new();
+    for (path, text) in withheld.into_iter().filter(|(path, _)| path.is_file()) {
         let copy = folder.join(blake3::hash(text.as_bytes()).to_hex().as_str());
-        // A command that is running may have it open.
-        if !std::fs::read(&copy).is_ok_and(|stored| stored == text.as_bytes()) {
+        // A good copy is not written again, since a command that is running may have it open.
+        let is_stored = std::fs::read(&copy).is_ok_and(|stored| stored == text.as_bytes());
+        if !is_stored {
             std::fs::create_dir_all(&folder)?;
             std::fs::write(&copy, text)?;
         }
-        stand_ins.insert(path, copy);
+        copies.insert(path, copy);
     }
-    Ok(stand_ins)
+    Ok(copies)
 }

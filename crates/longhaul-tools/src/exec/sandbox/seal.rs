@@ -1,13 +1,16 @@
 //! The sandbox of a server's member, in which nothing exists but the system's programs and the member's workspace.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use longhaul_core::settings::{self, Mechanism};
 
-use super::{Policy, Rights, SAFETY, Sight};
-use crate::reading::matching;
+use super::{Policy, Rights, VisiblePaths};
+use crate::exec::safety::SAFETY;
+use crate::reading::{matching, resolve};
 
-/// No command can rename or replace any of these folders, so none can be made to lead elsewhere.
+/// The folders that make up a member's sandbox. No command can rename or replace any of them, so none can be
+/// made to lead elsewhere.
 #[derive(Debug, Clone)]
 pub struct Seal {
     /// The whole of it, also for an agent that works in a worktree within it.
@@ -18,10 +21,10 @@ pub struct Seal {
     pub private: Vec<PathBuf>,
 }
 
-/// In the order in which they are laid over each other.
+/// The root folder that a member's commands see. Its parts are laid over each other in this order.
 #[derive(Debug, Clone)]
 #[cfg_attr(not(target_os = "linux"), expect(dead_code))]
-pub(super) struct View {
+pub(super) struct SealedRoot {
     pub(super) shared: Vec<PathBuf>,
     pub(super) covered: Vec<PathBuf>,
     pub(super) own: Vec<PathBuf>,
@@ -30,38 +33,55 @@ pub(super) struct View {
 impl Seal {
     /// Nothing in the workspace is ever run outside the sandbox, so nothing in it needs guarding.
     pub(super) fn policy(&self, settings: &settings::Sandbox, scratch: &Path, rights: &Rights) -> Policy {
-        let user = std::env::home_dir().unwrap_or_default();
-        let given = settings.readable.iter().map(|path| user.join(path.strip_prefix("~/").unwrap_or(path)));
-        let shared = Vec::from_iter(SAFETY.system.iter().flat_map(|entry| matching(Path::new(entry))).chain(given));
-        let within = |folder: &PathBuf, private: &Path| {
-            Some(folder.join(private.strip_prefix(dunce::canonicalize(folder).ok()?).ok()?))
-        };
-        let covered =
-            self.private.iter().flat_map(|private| shared.iter().filter_map(|folder| within(folder, private)));
-        let view = View { covered: covered.collect(), own: vec![self.skills.clone(), self.workspace.clone()], shared };
+        let mut writable = vec![scratch.to_owned()];
+        if !rights.read_only {
+            writable.push(self.workspace.clone());
+        }
         Policy {
             mechanism: Mechanism::Bubblewrap,
-            writable: [scratch.to_owned()]
-                .into_iter()
-                .chain((!rights.read_only).then(|| self.workspace.clone()))
-                .collect(),
+            writable,
             guarded: rights.frozen.clone(),
             sensitive: Vec::new(),
             pinned: Vec::new(),
-            sight: Sight::default(),
+            visible: VisiblePaths::default(),
             hidden: Vec::new(),
-            stand_ins: Default::default(),
-            view: Some(view),
+            masked_copies: BTreeMap::new(),
+            sealed_root: Some(self.root(settings)),
             network: settings.network,
-            meeting_place: PathBuf::new(),
+            jobs_folder: PathBuf::new(),
         }
+    }
+
+    fn root(&self, settings: &settings::Sandbox) -> SealedRoot {
+        let mut shared: Vec<PathBuf> = SAFETY.system.iter().flat_map(|entry| matching(Path::new(entry))).collect();
+        let user_home = std::env::home_dir().unwrap_or_default();
+        for path in &settings.readable {
+            shared.push(user_home.join(path.strip_prefix("~/").unwrap_or(path)));
+        }
+
+        // A shared folder may be a link, and a private path is covered under each name by which it can be reached.
+        let mut covered = Vec::new();
+        for private in &self.private {
+            for folder in &shared {
+                if let Some(real_folder) = resolve(folder)
+                    && let Ok(rest) = private.strip_prefix(real_folder)
+                {
+                    covered.push(folder.join(rest));
+                }
+            }
+        }
+        SealedRoot { shared, covered, own: vec![self.skills.clone(), self.workspace.clone()] }
     }
 }
 
 /// A member has no home folder, and so no name for git.
 pub(super) fn variables(scratch: &Path) -> Vec<(String, String)> {
-    let (name, address) = ("Longhaul", "agent@longhaul.invalid");
-    [("HOME", &*scratch.to_string_lossy()), ("GIT_AUTHOR_NAME", name), ("GIT_COMMITTER_NAME", name), ("EMAIL", address)]
-        .map(|(name, value)| (name.to_owned(), value.to_owned()))
-        .into()
+    let home = scratch.to_string_lossy().into_owned();
+    let variables = [
+        ("HOME", home.as_str()),
+        ("GIT_AUTHOR_NAME", "Longhaul"),
+        ("GIT_COMMITTER_NAME", "Longhaul"),
+        ("EMAIL", "agent@longhaul.invalid"),
+    ];
+    variables.into_iter().map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
 }

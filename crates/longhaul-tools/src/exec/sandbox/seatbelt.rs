@@ -1,48 +1,84 @@
-//! macOS: a Seatbelt profile for `sandbox-exec`. Paths are passed as parameters, never written into it.
+//! macOS: Seatbelt profiles for `sandbox-exec`. Paths are passed as parameters, never written into a profile.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::process::Command;
 
-use super::Policy;
+use super::{Policy, Wrapper};
 
-pub(super) fn wrapper(policy: &Policy) -> (PathBuf, Vec<String>) {
-    let mut arguments = Vec::new();
-    let mut rule = |action: &str, filter: &str, paths: &[PathBuf]| -> String {
-        let one = |path: &PathBuf| {
-            let name = format!("P{}", arguments.len());
-            arguments.push(format!("-D{name}={}", path.display()));
-            format!("({action} ({filter} (param \"{name}\")))")
-        };
-        paths.iter().map(one).collect()
-    };
-    // Names and sizes stay in view, since programs look at every folder on the way to their files.
-    let mut sight = String::new();
-    for step in &policy.sight.steps {
-        let action = if step.is_open { "allow file-read-data" } else { "deny file-read-data file-write*" };
-        sight.push_str(&rule(action, "subpath", std::slice::from_ref(&step.path)));
-        if step.is_open {
-            let writable = policy.writable.iter().filter(|folder| folder.starts_with(&step.path));
-            sight.push_str(&rule("allow file-write*", "subpath", &Vec::from_iter(writable.cloned())));
+const SANDBOX_EXEC: &str = "/usr/bin/sandbox-exec";
+
+const BASE_RULES: &str = concat!(
+    "(version 1)(allow default)(deny file-write*)(deny signal)(allow signal (target same-sandbox))",
+    "(deny appleevent-send)(deny lsopen)(deny job-creation)",
+    r#"(deny mach-lookup (global-name "com.apple.SecurityServer"))"#,
+    r#"(allow file-write* (regex #"^/dev/(null|zero|dtracehelper|ptmx|fd/[0-9]+)$"))"#,
+);
+const WHOLE_NETWORK: &str =
+    r#"(allow network* (local ip) (remote ip))(allow network-outbound (literal "/private/var/run/mDNSResponder"))"#;
+const LOOPBACK_ONLY: &str = r#"(allow network-bind network-inbound (local ip "localhost:*"))(allow network-outbound (remote ip "localhost:*"))"#;
+
+/// It can read only what starting the program takes.
+const ISOLATED_PROFILE: &str = concat!(
+    "(version 1)(allow default)(deny network*)(deny file-write*)(deny signal)(allow signal (target self))",
+    "(deny mach-lookup)(deny appleevent-send)(deny lsopen)(deny job-creation)(deny process-fork)",
+    r#"(deny process-exec*)(allow process-exec* (literal (param "PROGRAM")))"#,
+    r#"(deny file-read-data)(allow file-read-data (literal (param "PROGRAM")) (literal "/") (literal "/dev/urandom")"#,
+    r#" (subpath "/usr/lib") (subpath "/System/Library") (subpath "/System/Volumes/Preboot/Cryptexes")"#,
+    r#" (subpath "/private/var/db/dyld"))"#,
+);
+
+/// The resolved `program`, with no files, no network and no other programs.
+pub(super) fn isolated(program: &Path, argument: &str) -> Command {
+    let mut command = Command::new(SANDBOX_EXEC);
+    command.arg(format!("-DPROGRAM={}", program.display())).args(["-p", ISOLATED_PROFILE]);
+    command.arg(program).arg(argument);
+    command
+}
+
+pub(super) fn wrapper(policy: &Policy) -> Wrapper {
+    // A later rule wins.
+    let mut profile = Profile { rules: BASE_RULES.to_owned(), parameters: Vec::new() };
+    profile.add_each("allow file-write*", "subpath", &policy.writable);
+    for layer in &policy.visible.layers {
+        if layer.is_open {
+            profile.add("allow file-read-data", "subpath", &layer.path);
+            for folder in policy.writable.iter().filter(|folder| folder.starts_with(&layer.path)) {
+                profile.add("allow file-write*", "subpath", folder);
+            }
+        } else {
+            // Names and sizes stay in view, since programs look at every folder on the way to their files.
+            profile.add("deny file-read-data file-write*", "subpath", &layer.path);
         }
     }
-    // A later rule wins.
-    let mut profile = [
-        r#"(version 1)(allow default)(deny file-write*)(deny signal)(allow signal (target same-sandbox))"#.to_owned(),
-        r#"(deny appleevent-send)(deny lsopen)(deny job-creation)(deny mach-lookup (global-name "com.apple.SecurityServer"))"#.to_owned(),
-        r#"(allow file-write* (regex #"^/dev/(null|zero|dtracehelper|ptmx|fd/[0-9]+)$"))"#.to_owned(),
-        rule("allow file-write*", "subpath", &policy.writable),
-        sight,
-        rule("deny file-write*", "subpath", &policy.guarded),
-        rule("deny file-write-unlink", "literal", &policy.pinned),
-        rule("deny file-read* file-write*", "subpath", &policy.hidden),
-        "(deny network*)".to_owned(),
-        rule("allow network*", "subpath", &policy.writable),
-    ]
-    .concat();
-    profile.push_str(if policy.network {
-        r#"(allow network* (local ip) (remote ip))(allow network-outbound (literal "/private/var/run/mDNSResponder"))"#
-    } else {
-        r#"(allow network-bind network-inbound (local ip "localhost:*"))(allow network-outbound (remote ip "localhost:*"))"#
-    });
-    arguments.extend(["-p".to_owned(), profile]);
-    ("/usr/bin/sandbox-exec".into(), arguments)
+    profile.add_each("deny file-write*", "subpath", &policy.guarded);
+    profile.add_each("deny file-write-unlink", "literal", &policy.pinned);
+    profile.add_each("deny file-read* file-write*", "subpath", &policy.hidden);
+
+    profile.rules.push_str("(deny network*)");
+    profile.add_each("allow network*", "subpath", &policy.writable);
+    profile.rules.push_str(if policy.network { WHOLE_NETWORK } else { LOOPBACK_ONLY });
+
+    let mut arguments = profile.parameters;
+    arguments.extend(["-p".to_owned(), profile.rules]);
+    Wrapper { program: SANDBOX_EXEC.into(), arguments }
+}
+
+struct Profile {
+    rules: String,
+    /// The `-D` options that give the rules their paths.
+    parameters: Vec<String>,
+}
+
+impl Profile {
+    fn add(&mut self, action: &str, filter: &str, path: &Path) {
+        let name = format!("P{}", self.parameters.len());
+        self.parameters.push(format!("-D{name}={}", path.display()));
+        self.rules.push_str(&format!("({action} ({filter} (param \"{name}\")))"));
+    }
+
+    fn add_each(&mut self, action: &str, filter: &str, paths: &[PathBuf]) {
+        for path in paths {
+            self.add(action, filter, path);
+        }
+    }
 }

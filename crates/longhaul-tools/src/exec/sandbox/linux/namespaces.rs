@@ -1,88 +1,64 @@
-//! A private view of the files, and a private network that a run's commands share.
+//! The `namespaces` mechanism: a command gets its own view of the files, and a private network.
 
 use std::collections::HashMap;
 use std::fs::File;
 use std::os::fd::AsRawFd;
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use nix::mount::{MsFlags, mount};
-use nix::sched::{CloneFlags, setns, unshare};
+use nix::sched::{CloneFlags, unshare};
 use nix::sys::statvfs::{FsFlags, statvfs};
-use rustix::net::{AddressFamily, SendFlags, SocketType};
 use rustix::process::{getegid, geteuid};
 
-use super::Result;
-use crate::exec::sandbox::{Policy, Sight};
+use super::{Result, network};
+use crate::exec::sandbox::{Policy, VisiblePaths};
 
 const NOTHING: Option<&str> = None;
+/// Which word of a line in `/proc/self/mountinfo` is the mount point.
+const MOUNT_POINT_FIELD: usize = 4;
 
 pub(super) fn enter(policy: &Policy) -> Result<()> {
-    let folder = std::env::current_dir()?;
-    // Held until the command starts, so that two which start together end up in one network.
-    let turn = File::open(&policy.meeting_place).and_then(|place| place.lock().map(|()| place));
-    if policy.network || !join_network(&policy.meeting_place) {
+    let working_folder = std::env::current_dir()?;
+    // It is held throughout, so that two commands which start together end up in one network.
+    let lock = lock_folder(&policy.jobs_folder);
+    if policy.network {
         become_owner()?;
-        if !policy.network {
-            unshare(CloneFlags::CLONE_NEWNET)?;
-            raise_loopback()?;
+    } else {
+        let has_joined = network::join_sibling(&policy.jobs_folder);
+        if !has_joined {
+            become_owner()?;
+            network::create()?;
+        }
+        if lock.is_ok() {
+            network::announce(&policy.jobs_folder)?;
         }
     }
-    if turn.is_ok() && !policy.network {
-        // Named for the supervisor, whose descendants are then known to be in this network. On a full disk the
-        // command runs all the same.
-        let _ = std::fs::write(
-            policy.meeting_place.join(format!("{}.net", std::os::unix::process::parent_id())),
-            network_of("self")?.to_string(),
-        );
-    }
+
     unshare(CloneFlags::CLONE_NEWNS | CloneFlags::CLONE_NEWIPC)?;
     arrange_mounts(policy)?;
     // The old working folder is on the mount underneath.
-    Ok(std::env::set_current_dir(folder)?)
+    std::env::set_current_dir(working_folder)?;
+    Ok(())
+}
+
+fn lock_folder(path: &Path) -> std::io::Result<File> {
+    let folder = File::open(path)?;
+    folder.lock()?;
+    Ok(folder)
 }
 
 /// Gains the right to make namespaces. Root has it, and would lose the use of other users' files in a namespace.
 fn become_owner() -> Result<()> {
-    let (user, group) = (geteuid().as_raw(), getegid().as_raw());
+    let user = geteuid().as_raw();
+    let group = getegid().as_raw();
     if user == 0 && unshare(CloneFlags::CLONE_NEWNS).is_ok() {
         return Ok(());
     }
     unshare(CloneFlags::CLONE_NEWUSER)?;
     std::fs::write("/proc/self/setgroups", "deny")?;
     std::fs::write("/proc/self/uid_map", format!("{user} {user} 1"))?;
-    Ok(std::fs::write("/proc/self/gid_map", format!("{group} {group} 1"))?)
-}
-
-fn network_of(process: &str) -> std::io::Result<u64> {
-    Ok(std::fs::metadata(format!("/proc/{process}/ns/net"))?.ino())
-}
-
-/// Joins the network of another command of this run, if one is still running: that is how a dev server is reached.
-fn join_network(meeting_place: &Path) -> bool {
-    let notes = std::fs::read_dir(meeting_place).into_iter().flatten().flatten().map(|entry| entry.path());
-    let join = |note: &PathBuf| {
-        let (supervisor, network) =
-            (note.file_stem()?.to_str()?, std::fs::read_to_string(note).ok()?.parse::<u64>().ok()?);
-        let mut children =
-            crate::exec::commands::descendants(supervisor.parse().ok()?).into_iter().map(|(child, _)| child);
-        let member = children.find(|child| network_of(&child.to_string()).is_ok_and(|its| its == network))?;
-        let open = |kind: &str| File::open(format!("/proc/{member}/ns/{kind}")).ok();
-        let (user, network) = (open("user")?, open("net")?);
-        // Refused, and not needed, when it is this process's own.
-        let _ = setns(user, CloneFlags::CLONE_NEWUSER);
-        setns(network, CloneFlags::CLONE_NEWNET).ok()
-    };
-    notes.filter(|note| note.extension().is_some_and(|extension| extension == "net")).any(|note| join(&note).is_some())
-}
-
-/// Sends the netlink message that sets interface 1 up.
-fn raise_loopback() -> Result<()> {
-    let (length, index, up) = (32_u32.to_ne_bytes(), 1_u32.to_ne_bytes(), (libc::IFF_UP as u32).to_ne_bytes());
-    let header =
-        [&length[..], &libc::RTM_NEWLINK.to_ne_bytes(), &(libc::NLM_F_REQUEST as u16).to_ne_bytes(), &[0; 8]].concat();
-    let socket = rustix::net::socket(AddressFamily::NETLINK, SocketType::RAW, None)?;
-    rustix::net::send(&socket, &[&header[..], &[0; 4], &index, &up, &up].concat(), SendFlags::empty())?;
+    std::fs::write("/proc/self/gid_map", format!("{group} {group} 1"))?;
     Ok(())
 }
 
@@ -104,71 +80,103 @@ fn cover_file(path: &Path) -> nix::Result<()> {
     read_only(path, MsFlags::MS_NODEV)
 }
 
+fn arrange_mounts(policy: &Policy) -> Result<()> {
+    mount(NOTHING, "/", NOTHING, MsFlags::MS_REC | MsFlags::MS_PRIVATE, NOTHING)?;
+    // The copies lie in Longhaul's home, which is about to be covered.
+    let mut masked_copies = HashMap::new();
+    for (path, copy) in &policy.masked_copies {
+        if let Ok(copy) = handle(copy) {
+            masked_copies.insert(path.as_path(), copy);
+        }
+    }
+
+    for cover in cover_closed(&policy.visible)? {
+        read_only(cover, MsFlags::empty())?;
+    }
+    for path in policy.writable.iter().chain(&policy.pinned) {
+        bind(path, path)?;
+    }
+    make_the_rest_read_only(policy)?;
+    for path in &policy.guarded {
+        bind(path, path)?;
+        read_only(path, MsFlags::empty())?;
+    }
+    for path in policy.hidden.iter().filter(|path| path.exists()) {
+        cover_hidden(path, masked_copies.get(path.as_path()))?;
+    }
+    mount_devices(policy)
+}
+
 /// Lays an empty folder over each closed one, and shows the open parts in it. Returns those folders.
-fn limit_sight(sight: &Sight) -> Result<Vec<&Path>> {
-    let handles = Vec::from_iter(sight.steps.iter().map(|step| handle(&step.path)));
+fn cover_closed(visible: &VisiblePaths) -> Result<Vec<&Path>> {
+    let handles: Vec<_> = visible.layers.iter().map(|layer| handle(&layer.path)).collect();
     let mut covers = Vec::new();
-    for (step, handle) in sight.steps.iter().zip(handles) {
+    for (layer, handle) in visible.layers.iter().zip(handles) {
         // It has gone since the policy was made, or the user cannot reach it either.
         let Ok(handle) = handle else { continue };
         let is_folder = handle.metadata()?.is_dir();
-        if step.is_open {
-            if is_folder {
-                std::fs::create_dir_all(&step.path)?;
-            } else {
-                make_parent(&step.path)?;
-                File::create_new(&step.path)?;
-            }
-            bind_handle(&handle, &step.path)?;
+        if layer.is_open {
+            make_mount_point(&layer.path, is_folder)?;
+            bind_handle(&handle, &layer.path)?;
         } else if is_folder {
-            mount(Some("tmpfs"), &step.path, Some("tmpfs"), MsFlags::MS_NOSUID, Some("mode=755"))?;
-            covers.push(step.path.as_path());
+            mount(Some("tmpfs"), &layer.path, Some("tmpfs"), MsFlags::MS_NOSUID, Some("mode=755"))?;
+            covers.push(layer.path.as_path());
         } else {
-            cover_file(&step.path)?;
+            cover_file(&layer.path)?;
         }
     }
-    for (link, target) in &sight.links {
+    for (link, target) in &visible.links {
         make_parent(link)?;
         std::os::unix::fs::symlink(target, link)?;
     }
     Ok(covers)
 }
 
-fn make_parent(path: &Path) -> std::io::Result<()> {
-    path.parent().map_or(Ok(()), std::fs::create_dir_all)
+fn make_mount_point(path: &Path, is_folder: bool) -> std::io::Result<()> {
+    if is_folder {
+        return std::fs::create_dir_all(path);
+    }
+    make_parent(path)?;
+    File::create_new(path)?;
+    Ok(())
 }
 
-fn arrange_mounts(policy: &Policy) -> Result<()> {
-    mount(NOTHING, "/", NOTHING, MsFlags::MS_REC | MsFlags::MS_PRIVATE, NOTHING)?;
-    let stand_ins = HashMap::<_, _>::from_iter(policy.stand_ins.iter().map(|(path, copy)| (path, handle(copy))));
-    for cover in limit_sight(&policy.sight)? {
-        read_only(cover, MsFlags::empty())?;
+fn make_parent(path: &Path) -> std::io::Result<()> {
+    match path.parent() {
+        Some(parent) => std::fs::create_dir_all(parent),
+        None => Ok(()),
     }
-    policy.writable.iter().chain(&policy.pinned).try_for_each(|path| bind(path, path))?;
-    // Landlock does not cover modes, owners and times; a read-only mount does.
-    for line in String::from_utf8_lossy(&std::fs::read("/proc/self/mountinfo")?).lines() {
-        let point = PathBuf::from(line.split(' ').nth(4).unwrap_or("/").replace("\\040", " "));
-        if !policy.writable.iter().any(|folder| point.starts_with(folder)) {
-            // A mount that cannot be reached cannot be changed either.
-            read_only(&point, MsFlags::empty())
-                .or_else(|error| if point.parent().is_some() { Ok(()) } else { Err(error) })?;
+}
+
+/// Landlock does not cover modes, owners and times. A read-only mount does.
+fn make_the_rest_read_only(policy: &Policy) -> Result<()> {
+    let mounts = std::fs::read("/proc/self/mountinfo")?;
+    for line in String::from_utf8_lossy(&mounts).lines() {
+        let point = line.split(' ').nth(MOUNT_POINT_FIELD).unwrap_or("/");
+        let point = PathBuf::from(point.replace("\\040", " "));
+        if policy.is_writable(&point) {
+            continue;
+        }
+        let remounted = read_only(&point, MsFlags::empty());
+        // Only the root must work. Another mount that cannot be reached cannot be changed either.
+        if point.parent().is_none() {
+            remounted?;
         }
     }
-    for path in &policy.guarded {
-        bind(path, path)?;
-        read_only(path, MsFlags::empty())?;
+    Ok(())
+}
+
+fn cover_hidden(path: &Path, masked_copy: Option<&File>) -> nix::Result<()> {
+    if path.is_dir() {
+        return mount(Some("tmpfs"), path, Some("tmpfs"), MsFlags::MS_RDONLY, Some("mode=0"));
     }
-    for path in policy.hidden.iter().filter(|path| path.exists()) {
-        if path.is_dir() {
-            mount(Some("tmpfs"), path, Some("tmpfs"), MsFlags::MS_RDONLY, Some("mode=0"))?;
-        } else if let Some(Ok(copy)) = stand_ins.get(path) {
-            bind_handle(copy, path)?;
-            read_only(path, MsFlags::empty())?;
-        } else {
-            cover_file(path)?;
-        }
-    }
-    // Terminals of its own, so that it can make some and cannot reach the user's.
+    let Some(copy) = masked_copy else { return cover_file(path) };
+    bind_handle(copy, path)?;
+    read_only(path, MsFlags::empty())
+}
+
+/// A command gets terminals and shared memory of its own, so that it can make some and cannot reach the user's.
+fn mount_devices(policy: &Policy) -> Result<()> {
     mount(Some("devpts"), "/dev/pts", Some("devpts"), MsFlags::MS_NOSUID, Some("newinstance,ptmxmode=0666"))?;
     let _ = bind(Path::new("/dev/pts/ptmx"), Path::new("/dev/ptmx"));
     if !policy.writable.iter().any(|folder| folder.starts_with("/dev/shm")) {
@@ -177,8 +185,8 @@ fn arrange_mounts(policy: &Policy) -> Result<()> {
     Ok(())
 }
 
-/// The kernel refuses a remount that would drop one of these flags.
 fn read_only(point: &Path, more: MsFlags) -> nix::Result<()> {
+    // The kernel refuses a remount that would drop one of these flags.
     let locked = statvfs(point)?.flags() & (FsFlags::ST_NOSUID | FsFlags::ST_NODEV | FsFlags::ST_NOEXEC);
     let flags =
         MsFlags::MS_BIND | MsFlags::MS_REMOUNT | MsFlags::MS_RDONLY | MsFlags::from_bits_truncate(locked.bits());

@@ -14,11 +14,14 @@ use seccompiler::{
 };
 
 use super::Result;
-use crate::exec::sandbox::{Policy, Sight};
+use crate::exec::sandbox::{Policy, VisiblePaths};
 
-/// The first to cover connections to Unix sockets. An older kernel enforces what it knows.
-const WANTED: ABI = ABI::V9;
+/// The first version to cover connections to Unix sockets. An older kernel enforces what it knows.
+pub(super) const LANDLOCK_ABI: ABI = ABI::V9;
 const DEVICES: [&str; 4] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/shm"];
+const TERMINALS: [&str; 2] = ["/dev/ptmx", "/dev/pts"];
+/// On x86-64, each system call has a twin for the x32 ABI, whose number has this bit set.
+const X32_BIT: i64 = 0x4000_0000;
 
 /// Root keeps only what working on other users' files takes. Nothing can be regained.
 pub(super) fn drop_privileges() -> Result<()> {
@@ -29,93 +32,126 @@ pub(super) fn drop_privileges() -> Result<()> {
     } else {
         CapabilitySet::empty()
     };
-    Ok(thread::set_capabilities(
-        None,
-        CapabilitySets { effective: kept, permitted: kept, inheritable: CapabilitySet::empty() },
-    )?)
+    let sets = CapabilitySets { effective: kept, permitted: kept, inheritable: CapabilitySet::empty() };
+    thread::set_capabilities(None, sets)?;
+    Ok(())
 }
 
 pub(super) fn landlock(policy: &Policy) -> Result<()> {
-    let is_alone = policy.mechanism == Mechanism::Landlock;
-    // The other mechanisms have covered what is closed with mounts.
-    let closed = Vec::from_iter(policy.sight.closed().cloned());
-    let listable = if is_alone { in_sight(&policy.sight, &closed) } else { vec!["/".into()] };
-    let readable =
-        if is_alone { in_sight(&policy.sight, &[&closed[..], &policy.hidden].concat()) } else { vec!["/".into()] };
-    // Programs make terminals of their own; under Landlock alone, the user's are in the same folder.
-    let terminals = ["/dev/ptmx", "/dev/pts"].into_iter().filter(|_| !is_alone);
+    let mut devices = DEVICES.to_vec();
+    let listable;
+    let readable;
+    if policy.mechanism == Mechanism::Landlock {
+        let mut left_out: Vec<PathBuf> = policy.visible.closed().cloned().collect();
+        listable = open_paths(&policy.visible, &left_out);
+        left_out.extend_from_slice(&policy.hidden);
+        readable = open_paths(&policy.visible, &left_out);
+    } else {
+        // The other mechanisms have covered what is closed with mounts, and the user's terminals too.
+        listable = vec![PathBuf::from("/")];
+        readable = vec![PathBuf::from("/")];
+        devices.extend(TERMINALS);
+    }
+
     let status = Ruleset::default()
-        .handle_access(AccessFs::from_all(WANTED))?
-        .scope(Scope::from_all(WANTED))?
+        .handle_access(AccessFs::from_all(LANDLOCK_ABI))?
+        .scope(Scope::from_all(LANDLOCK_ABI))?
         .create()?
         .add_rules(path_beneath_rules(listable.iter().filter(|path| path.is_dir()), AccessFs::ReadDir))?
-        .add_rules(path_beneath_rules(readable, AccessFs::from_read(WANTED)))?
-        .add_rules(path_beneath_rules(DEVICES.into_iter().chain(terminals), AccessFs::from_all(WANTED)))?
-        .add_rules(path_beneath_rules(&policy.writable, AccessFs::from_all(WANTED)))?
+        .add_rules(path_beneath_rules(readable, AccessFs::from_read(LANDLOCK_ABI)))?
+        .add_rules(path_beneath_rules(devices, AccessFs::from_all(LANDLOCK_ABI)))?
+        .add_rules(path_beneath_rules(&policy.writable, AccessFs::from_all(LANDLOCK_ABI)))?
         .restrict_self()?;
-    let needed = match policy.mechanism {
+
+    let is_enough = match policy.mechanism {
         // Before its third version, Landlock lets any file be truncated.
-        Mechanism::Landlock => has(AccessFs::Truncate),
+        Mechanism::Landlock => kernel_enforces(AccessFs::Truncate),
         // It is what keeps a command out of the other processes' `/proc` folders.
         Mechanism::Namespaces => status.ruleset != RulesetStatus::NotEnforced,
         Mechanism::Bubblewrap | Mechanism::Seatbelt => true,
     };
-    if needed { Ok(()) } else { Err("this kernel's Landlock is missing or too old".into()) }
+    if is_enough { Ok(()) } else { Err("this kernel's Landlock is missing or too old".into()) }
 }
 
-fn has(right: AccessFs) -> bool {
+fn kernel_enforces(right: AccessFs) -> bool {
     Ruleset::default().set_compatibility(CompatLevel::HardRequirement).handle_access(right).is_ok()
 }
 
-/// All that `sight` opens, without what is `left_out` within it.
-fn in_sight(sight: &Sight, left_out: &[PathBuf]) -> Vec<PathBuf> {
+/// All that is `visible`, without what is `left_out` within it.
+fn open_paths(visible: &VisiblePaths, left_out: &[PathBuf]) -> Vec<PathBuf> {
     let mut paths = all_but(Path::new("/"), left_out);
-    for step in sight.steps.iter().filter(|step| step.is_open && !left_out.contains(&step.path)) {
-        if left_out.iter().any(|path| path.starts_with(&step.path)) {
-            paths.extend(all_but(&step.path, left_out));
+    for layer in visible.layers.iter().filter(|layer| layer.is_open && !left_out.contains(&layer.path)) {
+        if holds_any(&layer.path, left_out) {
+            paths.extend(all_but(&layer.path, left_out));
         } else {
-            paths.push(step.path.clone());
+            paths.push(layer.path.clone());
         }
     }
     paths
 }
 
 /// Landlock can only allow, so leaving something out means naming all that lies beside it and beside its parents.
-fn all_but(folder: &Path, hidden: &[PathBuf]) -> Vec<PathBuf> {
-    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
-    let paths =
-        entries.filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_symlink())).map(|entry| entry.path());
-    let expand = |path: PathBuf| {
-        if hidden.iter().any(|hidden| hidden.starts_with(&path)) { all_but(&path, hidden) } else { vec![path] }
-    };
-    paths.filter(|path| !hidden.contains(path)).flat_map(expand).collect()
+fn all_but(folder: &Path, left_out: &[PathBuf]) -> Vec<PathBuf> {
+    let mut paths = Vec::new();
+    for entry in std::fs::read_dir(folder).into_iter().flatten().flatten() {
+        let Ok(kind) = entry.file_type() else { continue };
+        let path = entry.path();
+        if kind.is_symlink() || left_out.contains(&path) {
+            continue;
+        }
+        if holds_any(&path, left_out) {
+            paths.extend(all_but(&path, left_out));
+        } else {
+            paths.push(path);
+        }
+    }
+    paths
+}
+
+fn holds_any(folder: &Path, paths: &[PathBuf]) -> bool {
+    paths.iter().any(|path| path.starts_with(folder))
 }
 
 pub(super) fn seccomp(policy: &Policy) -> Result<()> {
+    let mut is_other_family = Vec::new();
+    for family in allowed_socket_families(policy) {
+        is_other_family.push(SeccompCondition::new(0, SeccompCmpArgLen::Dword, SeccompCmpOp::Ne, family as u64)?);
+    }
+    // A call with no rule is always refused. io_uring can open sockets unseen, and the kernel's keyring holds keys.
+    let mut refused = BTreeMap::from([
+        (libc::SYS_socket, vec![SeccompRule::new(is_other_family)?]),
+        (libc::SYS_io_uring_setup, vec![]),
+        (libc::SYS_keyctl, vec![]),
+    ]);
+    if cfg!(target_arch = "x86_64") {
+        let twins: Vec<i64> = refused.keys().map(|call| call | X32_BIT).collect();
+        for call in twins {
+            refused.insert(call, vec![]);
+        }
+    }
+    apply_seccomp(refused, SeccompAction::Errno(libc::EPERM as u32), SeccompAction::Allow)
+}
+
+fn allowed_socket_families(policy: &Policy) -> Vec<i32> {
     let mut families = vec![libc::AF_NETLINK];
     // Without the network, these reach only the private one, if there is one.
     if policy.network || policy.mechanism != Mechanism::Landlock {
         families.extend([libc::AF_INET, libc::AF_INET6]);
     }
-    // A socket such as Docker's would be a way out.
-    families.extend(has(AccessFs::ResolveUnix).then_some(libc::AF_UNIX));
-    let is_not = |family: i32| SeccompCondition::new(0, SeccompCmpArgLen::Dword, SeccompCmpOp::Ne, family as u64);
-    let other_family = SeccompRule::new(families.into_iter().map(is_not).collect::<std::result::Result<_, _>>()?)?;
-    // io_uring can open sockets unseen, and the kernel's keyring holds keys.
-    let mut refused = BTreeMap::from([
-        (libc::SYS_socket, vec![other_family]),
-        (libc::SYS_io_uring_setup, vec![]),
-        (libc::SYS_keyctl, vec![]),
-    ]);
-    if cfg!(target_arch = "x86_64") {
-        const X32: i64 = 0x4000_0000;
-        refused.extend(Vec::from_iter(refused.keys().map(|call| (call | X32, vec![]))));
+    // A socket such as Docker's would be a way out, unless Landlock can close it.
+    if kernel_enforces(AccessFs::ResolveUnix) {
+        families.push(libc::AF_UNIX);
     }
-    let filter = SeccompFilter::new(
-        refused,
-        SeccompAction::Allow,
-        SeccompAction::Errno(libc::EPERM as u32),
-        std::env::consts::ARCH.try_into()?,
-    )?;
-    Ok(seccompiler::apply_filter(&BpfProgram::try_from(filter)?)?)
+    families
+}
+
+/// Filters the system calls of this thread, and of all that it starts.
+pub(super) fn apply_seccomp(
+    rules: BTreeMap<i64, Vec<SeccompRule>>,
+    on_match: SeccompAction,
+    otherwise: SeccompAction,
+) -> Result<()> {
+    let filter = SeccompFilter::new(rules, otherwise, on_match, std::env::consts::ARCH.try_into()?)?;
+    seccompiler::apply_filter(&BpfProgram::try_from(filter)?)?;
+    Ok(())
 }
