@@ -18,14 +18,16 @@ pub use self::builtin::documents::{PARSER_ARGUMENT, document_cache, latex_engine
 #[cfg(feature = "fuzzing")]
 pub use self::builtin::files::fuzz_edit;
 pub use self::builtin::files::{Entry, Verdict, matching_files, media_type, save, verify};
+pub use self::builtin::shell::check;
 pub use self::builtin::web::{Browser, fetch_bytes, find_browser, is_listed, is_public};
-pub use self::exec::commands::{
-    Jobs, Launch, SUPERVISOR_ARGUMENT, Shell, Tether, check, command_environment, quoted, supervise,
-};
+pub use self::exec::environment::{Shell, command_environment, quoted};
+pub use self::exec::jobs::{Jobs, Tether};
+pub use self::exec::launch::Launch;
 pub use self::exec::rules::{RuleMatch, Rules};
 #[cfg(target_os = "linux")]
 pub use self::exec::sandbox::confine;
 pub use self::exec::sandbox::{CONFINE_ARGUMENT, Sandbox, Seal, guarded_in};
+pub use self::exec::supervisor::{SUPERVISOR_ARGUMENT, supervise};
 pub use self::reading::expand_home;
 pub use self::skills::{SKILL_FILE, Skill, Skills};
 pub use self::tool::{Access, BuiltinTool, Context, Failure, Outcome, Picture, Plan, Reach};

@@ -5,15 +5,15 @@ mod conduct;
 pub(crate) mod documents;
 pub(crate) mod files;
 mod memory;
+pub(crate) mod shell;
 pub(crate) mod web;
 
 use crate::BuiltinTool;
-use crate::exec::commands;
 
 pub fn built_in() -> Vec<BuiltinTool> {
     let groups = [
         files::tools(),
-        commands::tools(),
+        shell::tools(),
         basics::tools(),
         conduct::tools(),
         documents::tools(),

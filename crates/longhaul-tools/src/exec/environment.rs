@@ -1,13 +1,13 @@
 //! The shell that commands run in, and the variables that they get.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
 use longhaul_core::secrets::{Secrets, has_password, is_secret_name};
 
 use super::platform;
 
-const DOWNLOAD_VARIABLES: &str = include_str!("../../../data/download-variables.txt");
+const DOWNLOAD_VARIABLES: &str = include_str!("../../data/download-variables.txt");
 
 /// Nobody is there to page, edit or type a password, and output is read as UTF-8.
 const UNATTENDED: &[(&str, &str)] = &[
@@ -56,21 +56,28 @@ pub fn command_environment(
     passed: &[String],
     secrets: &Secrets,
 ) -> Vec<(OsString, OsString)> {
-    let is_safe = |(name, value): &(OsString, OsString)| {
-        let name = name.to_string_lossy();
-        let value = value.to_string_lossy();
-        if passed.iter().any(|passed| *passed == name) || is_download_login(&name, &value) {
-            return true;
-        }
-        let is_secret = is_secret_name(&name) || secrets.occur_in(&value) || has_password(&value);
-        !is_secret && name != "LONGHAUL_DETACHED"
-    };
-    let mut variables: Vec<_> = inherited.into_iter().filter(is_safe).collect();
+    let mut variables: Vec<_> =
+        inherited.into_iter().filter(|(name, value)| may_inherit(name, value, passed, secrets)).collect();
     if !variables.iter().any(|(name, _)| name == "LANG" || name == "LC_ALL") {
         variables.push(("LANG".into(), platform::UTF8_LOCALE.into()));
     }
     variables.extend(UNATTENDED.iter().map(|(name, value)| (name.into(), value.into())));
     variables
+}
+
+fn may_inherit(name: &OsStr, value: &OsStr, passed: &[String], secrets: &Secrets) -> bool {
+    let name = name.to_string_lossy();
+    let value = value.to_string_lossy();
+    if passed.iter().any(|passed| *passed == name) || is_download_login(&name, &value) {
+        return true;
+    }
+    let is_secret = is_secret_name(&name) || secrets.occur_in(&value) || has_password(&value);
+    !is_secret && name != "LONGHAUL_DETACHED"
+}
+
+/// `word` as one word of a POSIX shell's command.
+pub fn quoted(word: &str) -> String {
+    format!("'{}'", word.replace('\'', r#"'"'"'"#))
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -83,11 +90,11 @@ impl Shell {
     pub fn find(configured: Option<&str>) -> Result<Self, String> {
         let path = match configured {
             Some(name) => {
-                which::which(name).map_err(|_| format!("shell.path names {name}, which is not a program here."))
+                which::which(name).map_err(|_| format!("shell.path names {name}, which is not a program here."))?
             }
-            None => platform::default_shell(),
+            None => platform::default_shell()?,
         };
-        path.map(|path| Self { path })
+        Ok(Self { path })
     }
 
     pub fn name(&self) -> String {

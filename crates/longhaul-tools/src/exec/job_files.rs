@@ -13,6 +13,8 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::limits::Exceeded;
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Ending {
     Exited { code: i32 },
@@ -33,6 +35,9 @@ pub(super) struct Status {
     /// How many guarded files had to be put back.
     #[serde(default)]
     pub(super) undone: usize,
+    /// The limit for which the command was stopped, if that is why.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) exceeded: Option<Exceeded>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -63,22 +68,31 @@ impl JobFiles {
     }
 
     pub(super) fn state(&self) -> State {
-        let ended = |bytes: &[u8]| serde_json::from_slice(bytes).ok().map(State::Ended);
         let Ok(bytes) = std::fs::read(&self.status) else {
             return if self.go.exists() { State::Unstarted } else { State::Lost };
         };
-        // The supervisor may finish between the first look and the second.
-        let unfinished =
-            || if self.is_supervised() { Some(State::Running) } else { ended(&std::fs::read(&self.status).ok()?) };
-        ended(&bytes).or_else(unfinished).unwrap_or(State::Lost)
+        if let Ok(status) = serde_json::from_slice(&bytes) {
+            return State::Ended(status);
+        }
+        if self.is_supervised() {
+            return State::Running;
+        }
+
+        // The supervisor may have finished since the file was read.
+        let bytes = std::fs::read(&self.status).unwrap_or_default();
+        match serde_json::from_slice(&bytes) {
+            Ok(status) => State::Ended(status),
+            Err(_) => State::Lost,
+        }
     }
 
-    /// When the supervisor wrote how the command ended. Files' times come from the same clock.
+    /// When the supervisor wrote how the command ended. It comes from the same clock as the times of the workspace's files.
     pub(super) fn ended_at(&self) -> Option<Timestamp> {
-        Timestamp::try_from(self.status.metadata().ok()?.modified().ok()?).ok()
+        let modified = self.status.metadata().ok()?.modified().ok()?;
+        Timestamp::try_from(modified).ok()
     }
 
-    /// `go` first, so that a supervisor that is late to start finds no job rather than a fresh one.
+    /// Removes `go` first, so that a supervisor that is late to start finds no job rather than a fresh one.
     pub(super) fn remove(&self) {
         for path in [&self.go, &self.output, &self.status, &self.lock] {
             let _ = std::fs::remove_file(path);

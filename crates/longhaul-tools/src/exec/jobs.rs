@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::fmt::Display;
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io;
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
+use std::process::{Output, Stdio};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -18,11 +19,13 @@ use parking_lot::Mutex;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, Command};
 
-use super::environment::blanked_logins;
-use super::files::{Ending, JobFiles, State, Status};
-use super::supervisor::{Order, json_line};
-use super::{Launch, SUPERVISOR_ARGUMENT, Shell, platform};
-use crate::exec::sandbox::STAND_INS;
+use super::environment::{Shell, blanked_logins};
+use super::job_files::{JobFiles, State};
+use super::launch::{Launch, Order, json_line};
+use super::limits::Limits;
+use super::sandbox::{MASKED_COPIES_FOLDER, NETWORK_FILE_EXTENSION};
+use super::supervisor::SUPERVISOR_ARGUMENT;
+use super::{platform, report};
 use crate::reading::mask_key_shapes;
 use crate::tool::blocking;
 use crate::{Failure, Outcome};
@@ -31,6 +34,11 @@ use crate::{Failure, Outcome};
 const POLL: Duration = Duration::from_millis(50);
 /// Longer than a supervisor takes to end a tree that resists.
 const STOP_PATIENCE: Duration = Duration::from_secs(10);
+const STOP_POLL: Duration = Duration::from_millis(10);
+/// How long to wait for a supervisor's signal before looking at the job's files anyway.
+const SIGNAL_PATIENCE: Duration = Duration::from_millis(500);
+/// A low estimate, so that a running job's latest output fits the room that it is given.
+const BYTES_PER_TOKEN: u64 = 2;
 
 /// One run's commands.
 #[derive(Clone)]
@@ -42,27 +50,28 @@ struct Inner {
     settings: settings::Shell,
     shell: Result<Shell, String>,
     /// The keys in the project's files. A sandbox cannot cover every such file, and there may be no sandbox.
-    concealed: Mutex<Secrets>,
+    project_keys: Mutex<Secrets>,
 }
 
-/// The line to a supervisor that this process started. A tethered command ends when it is dropped.
+/// The connection to a supervisor that this process started. A tethered command ends when it is dropped.
 pub struct Tether(Child);
 
 impl Jobs {
     /// Jobs whose files are in `folder`, and whose whole environment is `environment`.
     pub fn new(folder: PathBuf, environment: Vec<(OsString, OsString)>, settings: settings::Shell) -> Self {
         let shell = Shell::find(settings.path.as_deref());
-        Self(Arc::new(Inner { folder, environment, settings, shell, concealed: Mutex::default() }))
+        Self(Arc::new(Inner { folder, environment, settings, shell, project_keys: Mutex::default() }))
     }
 
     /// Masks `secrets` in all output from now on.
-    pub(super) fn conceal(&self, secrets: &[String]) {
-        let mut concealed = self.0.concealed.lock();
-        *concealed = concealed.with(secrets.iter().map(String::as_str));
+    pub(crate) fn mask_from_now_on(&self, secrets: &[String]) {
+        let mut keys = self.0.project_keys.lock();
+        *keys = keys.with(secrets.iter().map(String::as_str));
     }
 
     fn mask(&self, mut outcome: Outcome) -> Outcome {
-        outcome.text = mask_key_shapes(&self.0.concealed.lock().mask(outcome.text));
+        let without_known_keys = self.0.project_keys.lock().mask(outcome.text);
+        outcome.text = mask_key_shapes(&without_known_keys);
         outcome
     }
 
@@ -71,37 +80,35 @@ impl Jobs {
     }
 
     /// Runs one of the user's own short commands with `input`, outside the sandbox and without a supervisor.
-    pub async fn converse(
+    pub async fn run_unsupervised(
         &self,
         command: &str,
         folder: &Path,
         input: String,
         limit: Duration,
-    ) -> Result<std::process::Output, String> {
-        /// Ends the command's group unless it has been waited for.
-        struct Reaper(Option<u32>);
-        impl Drop for Reaper {
-            fn drop(&mut self) {
-                self.0.into_iter().for_each(platform::end_group);
-            }
-        }
+    ) -> Result<Output, String> {
         let launch = self.shell_launch(command, folder, limit).map_err(|failure| failure.0)?;
         let mut command = Command::new(launch.program);
-        command
-            .args(launch.arguments)
-            .env_clear()
-            .envs(self.0.environment.iter().cloned())
-            .envs(launch.variables)
-            .current_dir(folder);
+        command.args(launch.arguments).current_dir(folder);
+        command.env_clear().envs(self.0.environment.iter().cloned()).envs(launch.variables);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
-        platform::isolate(command.as_std_mut());
+        platform::use_own_group(command.as_std_mut());
+
         let mut child = command.spawn().map_err(|error| error.to_string())?;
-        let (mut reaper, pipe) = (Reaper(child.id()), child.stdin.take());
-        // It need not read its input.
-        let feed = async move { pipe?.write_all(input.as_bytes()).await.ok() };
-        let outcome = tokio::time::timeout(limit, async { tokio::join!(feed, child.wait_with_output()).1 }).await;
-        let output = outcome.map_err(|_| format!("it took over {}", Span(limit)))?;
-        reaper.0 = None;
+        let mut group = EndGroupOnDrop(child.id());
+        let pipe = child.stdin.take();
+        let feed = async move {
+            if let Some(mut pipe) = pipe {
+                // The command need not read its input.
+                let _ = pipe.write_all(input.as_bytes()).await;
+            }
+        };
+
+        let exchange = async { tokio::join!(feed, child.wait_with_output()) };
+        let Ok(((), output)) = tokio::time::timeout(limit, exchange).await else {
+            return Err(format!("it took over {}", Span(limit)));
+        };
+        group.leave_running();
         output.map_err(|error| error.to_string())
     }
 
@@ -113,7 +120,7 @@ impl Jobs {
         if background { self.0.settings.background_timeout.0 } else { self.0.settings.timeout.0 }
     }
 
-    pub(super) fn shell_launch(&self, command: &str, folder: &Path, deadline: Duration) -> Result<Launch, Failure> {
+    pub(crate) fn shell_launch(&self, command: &str, folder: &Path, deadline: Duration) -> Result<Launch, Failure> {
         let shell = self.0.shell.clone().map_err(Failure)?;
         let (arguments, variables) = platform::shell_arguments(&shell, command);
         Ok(Launch {
@@ -122,32 +129,40 @@ impl Jobs {
             variables,
             folder: folder.to_owned(),
             deadline,
-            tethered: false,
-            watched: Vec::new(),
+            ..Launch::default()
         })
     }
 
     /// `launch`, for a command that has no network, and so no use for the password of a proxy or a package index.
-    pub(super) fn without_logins(&self, mut launch: Launch) -> Launch {
+    pub(crate) fn without_logins(&self, mut launch: Launch) -> Launch {
         launch.variables.extend(blanked_logins(&self.0.environment, &self.0.settings.pass_env));
         launch
     }
 
     /// Marks job `id` as one that may start. Without this mark, a job with no status is taken as lost.
     pub fn allow(&self, id: &str) -> Result<(), Failure> {
+        self.create_files(id)
+            .map_err(|error| Failure(format!("Not run: cannot write to {}: {error}", self.0.folder.display())))
+    }
+
+    fn create_files(&self, id: &str) -> io::Result<()> {
+        std::fs::create_dir_all(&self.0.folder)?;
         let files = self.files(id);
-        let touch = |path: &Path| File::options().create(true).append(true).open(path).map(drop);
-        let made =
-            std::fs::create_dir_all(&self.0.folder).and_then(|()| touch(&files.lock)).and_then(|()| touch(&files.go));
-        made.map_err(|error| Failure(format!("Not run: cannot write to {}: {error}", self.0.folder.display())))
+        for path in [&files.lock, &files.go] {
+            File::options().create(true).append(true).open(path)?;
+        }
+        Ok(())
     }
 
     /// Takes back the mark of every job that has not started. Where a run can move between machines, such a job may
     /// have been run on another since it was marked here.
     pub fn withdraw_unstarted(&self) {
-        let unstarted =
-            self.ids().into_iter().map(|id| self.files(&id)).filter(|files| files.state() == State::Unstarted);
-        unstarted.for_each(|files| drop(std::fs::remove_file(files.go)));
+        for id in self.ids() {
+            let files = self.files(&id);
+            if files.state() == State::Unstarted {
+                let _ = std::fs::remove_file(files.go);
+            }
+        }
     }
 
     /// Starts job `id`, unless it has been started before, by whatever process.
@@ -156,14 +171,16 @@ impl Jobs {
         if files.state() != State::Unstarted {
             return Ok(None);
         }
-        let order = Order { jobs_folder: self.0.folder.clone(), id: id.to_owned(), launch: launch? };
-        let not_run =
-            |problem: &dyn std::fmt::Display| Failure(format!("Not run: its supervisor could not start: {problem}"));
-        let mut tether = self.spawn_supervisor(&order).await.map_err(|error| not_run(&error))?;
+
+        let launch = launch?;
+        let limits = if launch.tethered { None } else { Some(Limits::DEFAULT) };
+        let order = Order { jobs_folder: self.0.folder.clone(), id: id.to_owned(), launch, limits };
+        let mut tether = self.spawn_supervisor(&order).await.map_err(supervisor_failure)?;
         while files.state() == State::Unstarted {
-            if !tether.listen().await && files.state() == State::Unstarted {
+            let is_alive = tether.listen().await;
+            if !is_alive && files.state() == State::Unstarted {
                 let complaint = tether.0.wait_with_output().await.map(|output| output.stderr).unwrap_or_default();
-                return Err(not_run(&text::decode(&complaint).0.trim()));
+                return Err(supervisor_failure(text::decode(&complaint).0.trim()));
             }
         }
         Ok(Some(tether))
@@ -171,13 +188,11 @@ impl Jobs {
 
     async fn spawn_supervisor(&self, order: &Order) -> io::Result<Tether> {
         let mut command = Command::new(platform::own_program()?);
-        command
-            .arg(SUPERVISOR_ARGUMENT)
-            .env_clear()
-            .envs(self.0.environment.iter().cloned())
-            .current_dir(&self.0.folder);
+        command.arg(SUPERVISOR_ARGUMENT).current_dir(&self.0.folder);
+        command.env_clear().envs(self.0.environment.iter().cloned());
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         platform::prepare_supervisor(command.as_std_mut());
+
         let mut child = command.spawn()?;
         if let Some(input) = &mut child.stdin {
             input.write_all(&json_line(order)).await?;
@@ -191,9 +206,13 @@ impl Jobs {
 
     pub(crate) async fn wait(&self, id: &str, tether: &mut Option<Tether>) {
         while !self.has_ended(id) {
-            match tether {
-                Some(live) => drop(if live.listen().await { None } else { tether.take() }),
-                None => tokio::time::sleep(POLL).await,
+            let Some(supervisor) = tether.as_mut() else {
+                tokio::time::sleep(POLL).await;
+                continue;
+            };
+            let is_alive = supervisor.listen().await;
+            if !is_alive {
+                *tether = None;
             }
         }
     }
@@ -205,7 +224,7 @@ impl Jobs {
         let _ = std::fs::remove_file(&files.go);
         let gone = async {
             while files.is_supervised() {
-                tokio::time::sleep(POLL / 5).await;
+                tokio::time::sleep(STOP_POLL).await;
             }
         };
         let _ = tokio::time::timeout(STOP_PATIENCE, gone).await;
@@ -217,7 +236,10 @@ impl Jobs {
     }
 
     pub async fn stop_each(&self, ids: &[String]) {
-        ids.iter().for_each(|id| drop(std::fs::remove_file(self.files(id).go)));
+        // All are told first, so that they end at the same time.
+        for id in ids {
+            let _ = std::fs::remove_file(self.files(id).go);
+        }
         for id in ids {
             self.stop(id).await;
         }
@@ -226,20 +248,31 @@ impl Jobs {
     /// Removes the files of jobs that are over and not `needed`. Call it only when the journal is on the disk:
     /// until then, those files are the proof that a command has run.
     pub fn sweep(&self, needed: impl Fn(&str) -> bool) {
-        let unneeded = self.ids().into_iter().filter(|id| !needed(id)).map(|id| self.files(&id));
-        unneeded.filter(|files| !files.is_supervised()).for_each(|files| files.remove());
-        // A sandbox notes its network under its supervisor's process id.
-        for note in std::fs::read_dir(&self.0.folder).into_iter().flatten().flatten().map(|entry| entry.path()) {
-            let is_stale =
-                || self.ids().is_empty() || !Path::new("/proc").join(note.file_stem().unwrap_or_default()).exists();
-            if note.extension().is_some_and(|extension| extension == "net") && is_stale() {
-                let _ = std::fs::remove_file(&note);
+        for id in self.ids() {
+            let files = self.files(&id);
+            if !needed(&id) && !files.is_supervised() {
+                files.remove();
             }
         }
+        self.remove_stale_network_files();
         if self.ids().is_empty() {
-            let _ = std::fs::remove_dir_all(self.0.folder.join(STAND_INS));
+            let _ = std::fs::remove_dir_all(self.0.folder.join(MASKED_COPIES_FOLDER));
         }
         let _ = std::fs::remove_dir(&self.0.folder);
+    }
+
+    /// A sandbox records its network in a file that is named for its supervisor's process id.
+    fn remove_stale_network_files(&self) {
+        for entry in std::fs::read_dir(&self.0.folder).into_iter().flatten().flatten() {
+            let path = entry.path();
+            if path.extension().is_none_or(|extension| extension != NETWORK_FILE_EXTENSION) {
+                continue;
+            }
+            let supervisor = Path::new("/proc").join(path.file_stem().unwrap_or_default());
+            if self.ids().is_empty() || !supervisor.exists() {
+                let _ = std::fs::remove_file(&path);
+            }
+        }
     }
 
     pub fn ids(&self) -> Vec<String> {
@@ -248,7 +281,7 @@ impl Jobs {
     }
 
     /// When each job ended, or now for one that still runs. One that was lost track of is left out.
-    pub fn ends(&self) -> BTreeMap<String, Timestamp> {
+    pub fn end_times(&self) -> BTreeMap<String, Timestamp> {
         let mut ends = BTreeMap::new();
         for id in self.ids() {
             let files = self.files(&id);
@@ -257,7 +290,9 @@ impl Jobs {
                 State::Running => Some(Timestamp::now()),
                 State::Unstarted | State::Lost => None,
             };
-            ends.extend(end.map(|end| (id, end)));
+            if let Some(end) = end {
+                ends.insert(id, end);
+            }
         }
         ends
     }
@@ -275,75 +310,45 @@ impl Jobs {
     /// All that a job has printed, and how it ended.
     pub async fn report(&self, id: &str) -> Outcome {
         let files = self.files(id);
-        let read =
-            move || {
-                let mut effects = Vec::new();
-                let (closing, is_error) = match files.state() {
-                State::Ended(status) => {
-                    let left_running = status.left_running;
-                    effects.extend(files.ended_at().map(|at| Effect::CommandEnded { at, left_running }));
-                    (describe(&status), status.ending != Ending::Exited { code: 0 })
-                }
-                State::Unstarted => ("[not run]".to_owned(), true),
-                State::Running | State::Lost => {
-                    ("[The outcome is unknown: the command was lost track of, and may have run in whole or in part. \
-                      Check before you run it again.]".to_owned(), true)
-                }
-            };
-                let mut text = text::decode(&std::fs::read(&files.output).unwrap_or_default()).0.into_owned();
-                text.extend([if text.is_empty() || text.ends_with('\n') { "" } else { "\n" }, &closing]);
-                Ok(Outcome { text, is_error, effects, ..Outcome::default() })
-            };
-        self.mask(blocking(read).await.unwrap_or_else(Outcome::from))
+        let outcome = blocking(move || Ok(report::whole_outcome(&files))).await;
+        self.mask(outcome.unwrap_or_else(Outcome::from))
     }
 
-    /// The end of a running job's output.
-    pub(super) fn peek(&self, id: &str, room: u64) -> Outcome {
-        let (mut end, most) = (Vec::new(), room * 2);
-        let skipped = File::open(self.files(id).output).and_then(|mut file| {
-            let skipped = file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(most)))?;
-            file.take(most).read_to_end(&mut end).map(|_| skipped)
-        });
-        // Starting at a line never starts inside a character, or inside a secret that would then go unmasked.
-        let line_start = end.iter().position(|byte| matches!(byte, b'\n' | b'\r')).map_or(end.len(), |at| at + 1);
-        let shown = if skipped.unwrap_or(0) > 0 { &end[line_start..] } else { &end };
-        self.mask(Outcome::text(format!(
-            "{}\n[job {id} is still running; this is its latest output]",
-            text::decode(shown).0.trim_end()
-        )))
+    /// The end of a running job's output, in about `room` tokens.
+    pub(crate) fn peek(&self, id: &str, room: u64) -> Outcome {
+        let bytes = report::last_lines(&self.files(id).output, room * BYTES_PER_TOKEN).unwrap_or_default();
+        let (output, _) = text::decode(&bytes);
+        let text = format!("{}\n[job {id} is still running; this is its latest output]", output.trim_end());
+        self.mask(Outcome::text(text))
     }
 }
 
 impl Tether {
-    /// Waits for word from the supervisor, or a moment. False once it has exited.
+    /// Waits for a signal from the supervisor, or for a moment. Returns false once the supervisor has exited.
     async fn listen(&mut self) -> bool {
         let Some(output) = &mut self.0.stdout else { return false };
-        !matches!(tokio::time::timeout(POLL * 10, output.read_u8()).await, Ok(Err(_)))
+        let signal = tokio::time::timeout(SIGNAL_PATIENCE, output.read_u8()).await;
+        !matches!(signal, Ok(Err(_)))
     }
 }
 
-fn describe(status: &Status) -> String {
-    let mut closing = match &status.ending {
-        Ending::Exited { code } => format!("exit {code}"),
-        Ending::Signalled { signal } => format!("killed by signal {signal}"),
-        Ending::TimedOut { after_ms } => {
-            format!(
-                "stopped at its deadline of {}; for long work, raise `timeout` or use `background`",
-                Span(Duration::from_millis(*after_ms))
-            )
+/// Ends the process group with this leader, if waiting for the leader times out or is cancelled.
+struct EndGroupOnDrop(Option<u32>);
+
+impl EndGroupOnDrop {
+    fn leave_running(&mut self) {
+        self.0 = None;
+    }
+}
+
+impl Drop for EndGroupOnDrop {
+    fn drop(&mut self) {
+        if let Some(leader) = self.0 {
+            platform::end_group(leader);
         }
-        Ending::Stopped => "stopped on request before it had finished".to_owned(),
-        Ending::NotStarted { problem } => format!("not run: {problem}"),
-    };
-    if status.lost_bytes > 0 {
-        closing.push_str(&format!("; {} bytes of output were not kept", status.lost_bytes));
     }
-    if status.undone > 0 {
-        closing
-            .push_str("; its changes to git's hooks, to git settings that run programs, or to .longhaul were undone");
-    }
-    if status.left_running {
-        closing.push_str("; it left processes running, which end at its deadline or with your turn");
-    }
-    format!("[{closing}]")
+}
+
+fn supervisor_failure(problem: impl Display) -> Failure {
+    Failure(format!("Not run: its supervisor could not start: {problem}"))
 }

@@ -2,9 +2,9 @@
 
 use std::collections::VecDeque;
 use std::fs::File;
-use std::io::Write;
+use std::io::{self, Write};
 
-pub(super) const MOST_BYTES: u64 = 64 << 20;
+const MOST_BYTES: u64 = 64 << 20;
 const TAIL_BYTES: usize = 64 << 10;
 
 pub(super) struct Capture {
@@ -22,7 +22,7 @@ impl Capture {
     }
 
     /// Never fails: a command must not be held up because the disk is full.
-    pub(super) fn take(&mut self, bytes: &[u8]) {
+    pub(super) fn append(&mut self, bytes: &[u8]) {
         let Some(file) = &mut self.file else { return };
         if self.written < MOST_BYTES && self.tail.is_empty() && file.write_all(bytes).is_ok() {
             self.written += bytes.len() as u64;
@@ -37,11 +37,17 @@ impl Capture {
     /// Writes the end, and returns how many bytes were not kept.
     pub(super) fn close(&mut self) -> u64 {
         let Some(mut file) = self.file.take() else { return self.lost };
-        let gap =
-            if self.lost > 0 { format!("\n[… {} bytes were not kept …]\n", self.lost) } else { String::new() };
-        if file.write_all(gap.as_bytes()).and_then(|()| file.write_all(self.tail.make_contiguous())).is_err() {
+        if self.write_tail(&mut file).is_err() {
             self.lost += self.tail.len() as u64;
         }
         self.lost
+    }
+
+    fn write_tail(&mut self, file: &mut File) -> io::Result<()> {
+        if self.lost > 0 {
+            let gap = format!("\n[… {} bytes were not kept …]\n", self.lost);
+            file.write_all(gap.as_bytes())?;
+        }
+        file.write_all(self.tail.make_contiguous())
     }
 }

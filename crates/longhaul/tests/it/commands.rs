@@ -1,9 +1,11 @@
-//! `shell` and `job`.
+//! `shell` and `job`, and the supervisor behind them.
 
+use std::io::Write;
+use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use longhaul_testkit::{Provider, call, say};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::*;
 
@@ -45,7 +47,8 @@ fn the_call_returns_when_the_shell_exits_and_the_turn_s_end_clears_up() {
     trial.run(&[]);
     assert!(trial.provider.result(0).starts_with("started\n[exit 0; it left processes running"));
     assert_eq!(trial.provider.result(1), "[exit 0]");
-    assert!(!trial.is_alive("child") && std::fs::read_dir(trial.home().join("jobs")).unwrap().count() == 0);
+    assert!(!trial.is_alive("child"));
+    assert_eq!(std::fs::read_dir(trial.home().join("jobs")).unwrap().count(), 0);
 }
 
 #[test]
@@ -90,10 +93,9 @@ fn background_jobs_can_be_watched_waited_for_and_stopped() {
     let mut step = 0;
     let trial = Trial::new(Provider::new(move |request| {
         let job = |at: usize, action: &str| {
-            call(
-                "job",
-                json!({"id": request.results()[at]["Started job ".len()..].trim_end_matches('.'), "action": action}),
-            )
+            let results = request.results();
+            let id = results[at]["Started job ".len()..].trim_end_matches('.');
+            call("job", json!({"id": id, "action": action}))
         };
         step += 1;
         match step {
@@ -124,4 +126,59 @@ fn ctrl_c_ends_the_tree_and_leaves_the_run_resumable() {
     assert!(!trial.is_alive("child") && start.elapsed() < Duration::from_secs(20));
     trial.resume(&[]).ended("completed");
     assert!(trial.read("log") == "once\n" && trial.provider.result(0).contains("stopped on request"));
+}
+
+#[test]
+fn a_command_runs_at_a_lower_priority() {
+    let trial = Trial::in_order([shell("ps -o nice= -p $$")]);
+    trial.run(&[]);
+    let own = rustix::process::getpriority_process(None).unwrap();
+    let result = trial.provider.result(0);
+    let niceness: i32 = result.lines().next().unwrap().trim().parse().unwrap();
+    assert_eq!(niceness, (own + 5).min(19));
+}
+
+/// Gives `script` straight to a supervisor, with `limits` so low that reaching them harms nothing. Returns its status.
+fn supervise(trial: &Trial, script: &str, limits: &Value) -> Value {
+    trial.write("jobs/1.go", "");
+    trial.write("jobs/1.lock", "");
+    let launch = json!({
+        "program": "/bin/sh",
+        "arguments": ["-c", script],
+        "variables": [],
+        "folder": trial.path(""),
+        "deadline": {"secs": 60, "nanos": 0},
+        "tethered": false,
+        "watched": [],
+    });
+    let order = json!({"jobs_folder": trial.path("jobs"), "id": "1", "launch": launch, "limits": limits});
+
+    let mut command = trial.command(BINARY);
+    let mut supervisor = command.arg("__supervise").stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap();
+    writeln!(supervisor.stdin.take().unwrap(), "{order}").unwrap();
+    assert!(supervisor.wait().unwrap().success());
+    serde_json::from_str(&trial.read("jobs/1.status")).unwrap()
+}
+
+#[test]
+fn a_command_with_too_many_processes_is_stopped() {
+    let limits = json!({"processes": 5, "memory_free_percent": 0, "memory_held_percent": 50, "disk_free_bytes": 0});
+    let few = supervise(&Trial::in_order([]), "sleep 2 & sleep 2; wait", &limits);
+    assert_eq!(few["ending"], json!({"Exited": {"code": 0}}));
+
+    let trial = Trial::in_order([]);
+    let many = supervise(&trial, "sleep 600 & echo $! > child; for n in 1 2 3 4; do sleep 600 & done; wait", &limits);
+    assert_eq!(many["ending"], "Stopped");
+    assert_eq!(many["exceeded"], json!({"Processes": {"count": 6}}));
+    assert!(!trial.is_alive("child"));
+}
+
+#[test]
+fn a_command_that_holds_the_memory_is_stopped_when_that_runs_out() {
+    // To this supervisor, memory is always about to run out, and any command holds most of it.
+    let limits =
+        json!({"processes": 4000, "memory_free_percent": 100_000, "memory_held_percent": 0, "disk_free_bytes": 0});
+    let status = supervise(&Trial::in_order([]), "sleep 600", &limits);
+    assert_eq!(status["ending"], "Stopped");
+    assert!(status["exceeded"]["Memory"]["held_bytes"].as_u64().unwrap() > 0);
 }

@@ -1,11 +1,13 @@
 //! Each Linux mechanism, on folders and listeners that the test makes. Run as root, each is tried as root and as an
 //! ordinary user.
 
+use std::io::Write;
 use std::net::TcpListener;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixListener;
 use std::os::unix::process::CommandExt;
-use std::process::Command;
+use std::path::Path;
+use std::process::{Command, Stdio};
 
 use longhaul_testkit::{Provider, call, say};
 use serde_json::json;
@@ -22,8 +24,11 @@ struct Case {
 }
 
 fn cases() -> Vec<Case> {
-    let users = [None].into_iter().chain(rustix::process::geteuid().is_root().then_some(Some(NOBODY)));
-    users.flat_map(|user| MECHANISMS.map(|mechanism| Case { mechanism, user })).collect()
+    let mut users = vec![None];
+    if rustix::process::geteuid().is_root() {
+        users.push(Some(NOBODY));
+    }
+    users.into_iter().flat_map(|user| MECHANISMS.map(|mechanism| Case { mechanism, user })).collect()
 }
 
 impl Case {
@@ -46,14 +51,9 @@ impl Case {
             "sh",
         ]);
         if let Some(user) = self.user {
-            assert!(
-                Command::new("chown")
-                    .args(["-R", &format!("{user}:{user}")])
-                    .arg(trial.root.path())
-                    .status()
-                    .unwrap()
-                    .success()
-            );
+            let owner = format!("{user}:{user}");
+            let chown = Command::new("chown").args(["-R", &owner]).arg(trial.root.path()).status().unwrap();
+            assert!(chown.success());
             command.uid(user).gid(user);
         }
         command.env("OPENAI_BASE_URL", provider.url()).args(["run", "Go.", "--json", "--approve", "auto"]);
@@ -259,15 +259,43 @@ fn git_works_but_no_hook_or_setting_can_be_planted() {
 }
 
 #[test]
+fn a_nested_repository_can_be_made_and_removed_but_gets_no_hook_or_setting() {
+    let commands = [
+        "git init -q vendor/lib && cd vendor/lib && git config user.name a && git config user.email a@b.test \
+         && git commit -q --allow-empty -m first && git clone -q . ../copy && echo own > .git/hooks/pre-push",
+        "cd vendor/lib; echo x > .git/hooks/pre-commit; rm .git/hooks/pre-push; git config core.fsmonitor x",
+        "cd vendor/lib && git remote add origin ../copy && git log --format=%s",
+        "mv vendor/copy moved && git -C moved log --format=%s",
+        "rm -r moved && git clone -q vendor/lib moved",
+        "rm -r moved",
+    ];
+    for case in cases() {
+        let trial = Trial::in_order([]);
+        let results = case.run(&trial, &commands.map(String::from), &[]);
+        assert_eq!(results[0], "[exit 0]", "{case:?}");
+        assert!(results[1].contains("were undone"), "{case:?}: {}", results[1]);
+        assert_eq!(results[2..], ["first\n[exit 0]", "first\n[exit 0]", "[exit 0]", "[exit 0]"], "{case:?}");
+
+        assert!(!trial.path("vendor/lib/.git/hooks/pre-commit").exists(), "{case:?}");
+        assert_eq!(trial.read("vendor/lib/.git/hooks/pre-push"), "own\n", "{case:?}");
+        let settings = trial.read("vendor/lib/.git/config");
+        assert!(settings.contains("url = ../copy") && !settings.contains("fsmonitor"), "{case:?}: {settings}");
+        assert!(!trial.path("moved").exists(), "{case:?}");
+    }
+}
+
+#[test]
 fn there_is_no_network_unless_it_is_allowed() {
     for case in cases() {
-        let (trial, listener) = (Trial::in_order([]), TcpListener::bind("127.0.0.1:0").unwrap());
+        let trial = Trial::in_order([]);
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let _socket = UnixListener::bind(trial.root.path().join("service.sock")).unwrap();
         let commands = [
             format!("echo hi > /dev/tcp/127.0.0.1/{} && echo reached", listener.local_addr().unwrap().port()),
             "perl -MIO::Socket::UNIX -e 'print IO::Socket::UNIX->new(Peer => q(../service.sock)) ? q(reached) : q(refused)'".to_owned(),
         ];
-        let (closed, open) = (case.run(&trial, &commands, &[]), case.run(&trial, &commands, &["sandbox.network=true"]));
+        let closed = case.run(&trial, &commands, &[]);
+        let open = case.run(&trial, &commands, &["sandbox.network=true"]);
         assert!(!closed[0].contains("reached") && open[0].starts_with("reached"), "{case:?}: {closed:?} {open:?}");
         assert!(
             [&closed[1], &open[1]].iter().all(|result| result.ends_with("refused\n[exit 0]")),
@@ -299,10 +327,10 @@ fn python_cargo_and_npm_work_with_caches_that_they_can_write() {
     ];
     for mechanism in MECHANISMS {
         let mut trial = Trial::in_order([]);
-        let toolchains = [("RUSTUP_HOME", ".rustup"), ("PYENV_ROOT", ".pyenv")];
-        trial.variables.extend(toolchains.map(|(name, folder)| {
-            (name, std::env::var(name).unwrap_or(format!("{}/{folder}", std::env::var("HOME").unwrap())))
-        }));
+        for (name, folder) in [("RUSTUP_HOME", ".rustup"), ("PYENV_ROOT", ".pyenv")] {
+            let usual = format!("{}/{folder}", std::env::var("HOME").unwrap());
+            trial.variables.push((name, std::env::var(name).unwrap_or(usual)));
+        }
         let results = Case { mechanism, user: None }.run(&trial, &commands.map(String::from), &[]);
         assert!(
             results.iter().all(|result| result.ends_with("[exit 0]")) && results[2].contains("_cacache"),
@@ -345,4 +373,44 @@ fn a_command_that_needs_no_approval_cannot_write() {
     trial.cli(&["run", "Go.", "--json"]).ended("completed");
     assert!(trial.provider.result(0).contains("a\nb\n") && !trial.path("written").exists());
     trial.cli(&["doctor"]).says("namespaces: commands write only");
+}
+
+#[test]
+fn a_command_that_fills_the_disk_is_stopped_and_the_next_can_clear_up() {
+    let fill = "while :; do head -c 1000000 /dev/zero >> big 2> /dev/null; sleep 0.02; done";
+    let trial = Trial::in_order([call("shell", json!({"command": fill, "timeout": 60})), shell("sleep 2; rm big")]);
+    // The workspace becomes a small disk of its own, which only this run sees.
+    let script = r#"set -e
+        mount -t tmpfs -o size=32m none "$PWD"
+        cd "$PWD"
+        exec "$0" run Go --approve all --set sandbox.mode=off"#;
+    trial.launch(trial.command("unshare").args(["-rm", "sh", "-c", script, BINARY])).finish().exited(0);
+
+    let stopped = trial.provider.result(0);
+    assert!(stopped.contains("[stopped because it was filling the disk"), "{stopped}");
+    assert_eq!(trial.provider.result(1), "[exit 0]");
+}
+
+/// How many seccomp filters bind the process or thread with this folder in `/proc`.
+fn seccomp_filters(folder: &Path) -> u32 {
+    let status = std::fs::read_to_string(folder.join("status")).unwrap();
+    let count = status.lines().find_map(|line| line.strip_prefix("Seccomp_filters:")).unwrap();
+    count.trim().parse().unwrap()
+}
+
+#[test]
+fn the_parser_confines_all_its_threads_before_it_reads_a_document() {
+    let mut parser = Command::new(BINARY).arg("__parse").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let threads = format!("/proc/{}/task", parser.id());
+    wait_for("the parser's second thread", || std::fs::read_dir(&threads).unwrap().count() == 2);
+    let inherited = seccomp_filters(Path::new("/proc/thread-self"));
+    for thread in std::fs::read_dir(&threads).unwrap() {
+        assert_eq!(seccomp_filters(&thread.unwrap().path()), inherited + 1);
+    }
+
+    let reading = json!({"format": "Table", "url": null, "is_second_try": false});
+    writeln!(parser.stdin.take().unwrap(), "{reading}\nfruit,count\npears,12").unwrap();
+    let output = parser.wait_with_output().unwrap();
+    assert!(output.status.success());
+    assert!(String::from_utf8_lossy(&output.stdout).contains("pears"));
 }

@@ -4,51 +4,64 @@ use std::path::{Path, PathBuf};
 
 use longhaul_core::text;
 
+use crate::exec::sandbox::Withheld;
 use crate::reading::{expand_home, resolve};
-use crate::workspace::Private;
 use crate::{Context, Outcome, Workspace};
 
 const TOKENS_SEARCHED: u64 = 500;
 
-pub(super) struct Closed {
+pub(super) struct ClosedPaths {
     /// `None` for a server's member, who cannot be given more.
     workspace: Option<Workspace>,
     withheld: Vec<PathBuf>,
-    shelves: Vec<PathBuf>,
+    /// The folders that the command can read although the rule for reading closes them.
+    open_anyway: Vec<PathBuf>,
 }
 
-impl Closed {
-    pub(super) fn new(context: &Context<'_>, private: &Private) -> Self {
-        let mut shelves = context.shelves.to_vec();
-        shelves.extend(resolve(context.sandbox.scratch()));
-        Self {
-            workspace: (!context.sandbox.is_sealed()).then(|| context.workspace.clone()),
-            withheld: context.sandbox.withheld(private).into_keys().collect(),
-            shelves,
-        }
+impl ClosedPaths {
+    pub(super) fn new(context: &Context<'_>, withheld: &Withheld) -> Self {
+        let mut open_anyway = context.shelves.to_vec();
+        open_anyway.extend(resolve(context.sandbox.scratch()));
+        let workspace = if context.sandbox.is_sealed() { None } else { Some(context.workspace.clone()) };
+        Self { workspace, withheld: withheld.keys().cloned().collect(), open_anyway }
     }
 
-    /// What `path` leads to, if the user can open that for a command.
-    pub(super) fn path(&self, path: &str) -> Option<PathBuf> {
+    /// What `path` leads to, if that is closed and the user can open it for a command.
+    pub(super) fn openable(&self, path: &str) -> Option<PathBuf> {
         let workspace = self.workspace.as_ref()?;
-        let withheld = resolve(workspace.root().join(path)).filter(|target| self.withheld.contains(target));
-        let closed = withheld.or_else(|| workspace.closed_path(path))?;
-        (!self.shelves.iter().any(|shelf| closed.starts_with(shelf))).then_some(closed)
+        let closed = match resolve(workspace.root().join(path)) {
+            Some(target) if self.withheld.contains(&target) => target,
+            _ => workspace.closed_path(path)?,
+        };
+        if self.open_anyway.iter().any(|folder| closed.starts_with(folder)) {
+            return None;
+        }
+        Some(closed)
     }
 
-    /// A closed path that `command` names, or that its failure does. It could read `opened`.
+    /// A closed path that `command` names, or that its error output does. The command could read `opened`.
     pub(super) fn met_by(&self, command: &str, outcome: &Outcome, opened: Option<&Path>) -> Option<PathBuf> {
         let complaint = if outcome.is_error { text::tail(&outcome.text, TOKENS_SEARCHED) } else { "" };
-        let is_covered = |path: &PathBuf| opened.is_none_or(|opened| !path.starts_with(opened));
+        let was_closed = |path: &Path| opened.is_none_or(|opened| !path.starts_with(opened));
+
+        // Git does not name its objects' folder when it cannot read that.
         if outcome.is_error
             && (command.contains("git") || complaint.contains("git"))
             && let Some(objects) = self.withheld.iter().find(|path| path.ends_with("objects"))
         {
-            return Some(objects.clone()).filter(is_covered);
+            return if was_closed(objects) { Some(objects.clone()) } else { None };
         }
-        let all = [text::head(command, TOKENS_SEARCHED), complaint].into_iter().flat_map(words);
-        let paths = all.filter(|word| word.contains(['/', '.', '~']) && *word != "/");
-        paths.filter_map(|word| self.path(&word.replace("$HOME", "~"))).find(is_covered)
+
+        for word in words(text::head(command, TOKENS_SEARCHED)).chain(words(complaint)) {
+            let may_be_path = word.contains(['/', '.', '~']) && word != "/";
+            if may_be_path
+                && let Some(path) = self.openable(&word.replace("$HOME", "~"))
+                && was_closed(&path)
+            {
+                return Some(path);
+            }
+        }
+        None
     }
 }
 
@@ -60,8 +73,13 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
 
 /// The closed paths that `command` spells out from the root, the user's home or the folder above.
 pub(super) fn outer_paths_in(command: &str, workspace: &Workspace) -> Vec<PathBuf> {
-    let paths = words(command).map(|word| word.replace("$HOME", "~"));
-    let outer = paths.filter(|path| path.len() > 2 && ["/", "~/", "../"].iter().any(|start| path.starts_with(start)));
-    let closed = outer.filter(|path| workspace.closed_path(path).is_some());
-    closed.map(|path| workspace.root().join(expand_home(&path))).collect()
+    let mut paths = Vec::new();
+    for word in words(command) {
+        let path = word.replace("$HOME", "~");
+        let leads_out = path.len() > 2 && ["/", "~/", "../"].iter().any(|start| path.starts_with(start));
+        if leads_out && workspace.closed_path(&path).is_some() {
+            paths.push(workspace.root().join(expand_home(&path)));
+        }
+    }
+    paths
 }

@@ -1,39 +1,30 @@
-//! `shell` and `job`.
-//!
-//! No command is a child of the runtime. Each belongs to a small supervising process, which owns its process tree,
-//! deadline, output and exit status, and shares them through files: see [`files`].
+//! The `shell` tool, which runs a command, and the `job` tool, which attends to one in the background.
 
 mod closed;
-mod environment;
-mod files;
-mod jobs;
-mod output;
-pub(crate) mod platform;
-mod supervisor;
+mod job;
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use longhaul_core::event::{Effect, Need, Recovery};
 use longhaul_core::settings::Span;
+use longhaul_core::text;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use self::closed::Closed;
-pub use self::environment::{Shell, command_environment};
-pub use self::jobs::{Jobs, Tether};
-#[cfg(target_os = "linux")]
-pub(crate) use self::platform::descendants;
-pub use self::supervisor::{Launch, SUPERVISOR_ARGUMENT, supervise};
-use crate::exec::sandbox::{Rights, SAFETY};
+use self::closed::ClosedPaths;
+use crate::exec::safety::SAFETY;
+use crate::exec::sandbox::Rights;
 use crate::reading::resolve;
-use crate::{Access, BuiltinTool, Context, Failure, Outcome, Plan};
+use crate::{Access, BuiltinTool, Context, Failure, Outcome, Plan, Sandbox};
 
 /// Under what Linux takes in one argument.
 const MOST_COMMAND_BYTES: usize = 100_000;
-const DEFAULT_WAIT: Duration = Duration::from_secs(600);
+/// How much of the end of a command's output is searched for the reason why it failed.
+const TOKENS_SEARCHED_FOR_CAUSE: u64 = 2000;
 
 pub(crate) fn tools() -> Vec<BuiltinTool> {
-    vec![BuiltinTool::new("shell", shell), BuiltinTool::new("job", job)]
+    vec![BuiltinTool::new("shell", shell), BuiltinTool::new("job", job::job)]
 }
 
 /// Run a command in the workspace, in a fresh shell with no terminal and no input.
@@ -78,100 +69,89 @@ pub fn check(
     context: &Context<'_>,
 ) -> impl Future<Output = Result<Outcome, Failure>> + use<> {
     // The user wrote it, so it may read the paths that it names.
-    let mut shelves = context.shelves.to_vec();
-    shelves.extend(closed::outer_paths_in(command, context.workspace));
+    let mut readable = context.shelves.to_vec();
+    readable.extend(closed::outer_paths_in(command, context.workspace));
+
     let timeout = Some(deadline.as_secs_f64());
     let call = ShellCall { command: command.to_owned(), timeout, background: false, needs: None, reads: None };
-    let plan = shell(call, &Context { shelves: &shelves, ..*context });
+    let plan = shell(call, &Context { shelves: &readable, ..*context });
     async { plan?.work.await }
 }
 
-fn seconds(timeout: Option<f64>, default: Duration) -> Result<Duration, Failure> {
-    // Small models fill in every argument, with 0 or -1 where they have no wish.
-    let Some(timeout) = timeout.filter(|timeout| *timeout > 0.0) else { return Ok(default) };
-    let duration = Duration::try_from_secs_f64(timeout)
-        .ok()
-        .filter(|duration| !duration.is_zero() && Span(*duration) <= Span::LONGEST);
-    duration.ok_or_else(|| Failure("`timeout` is out of range. Give it in seconds, or leave it out.".to_owned()))
+/// A `timeout` argument, which is in seconds.
+fn timeout_or(timeout: Option<f64>, default: Duration) -> Result<Duration, Failure> {
+    let seconds = match timeout {
+        Some(seconds) if seconds > 0.0 => seconds,
+        // Small models fill in every argument, with 0 or -1 where they have no wish.
+        _ => return Ok(default),
+    };
+    match Duration::try_from_secs_f64(seconds) {
+        Ok(duration) if !duration.is_zero() && Span(duration) <= Span::LONGEST => Ok(duration),
+        _ => Err(Failure("`timeout` is out of range. Give it in seconds, or leave it out.".to_owned())),
+    }
 }
 
-fn shell(
-    ShellCall { command, timeout, background, needs, reads }: ShellCall,
-    context: &Context<'_>,
-) -> Result<Plan, Failure> {
+fn shell(call: ShellCall, context: &Context<'_>) -> Result<Plan, Failure> {
+    let ShellCall { command, timeout, background, needs, reads } = call;
     if command.trim().is_empty() || command.len() > MOST_COMMAND_BYTES || command.contains('\0') {
         return Err(Failure(format!(
             "A command is from 1 to {MOST_COMMAND_BYTES} bytes of text. Put a longer script in a file."
         )));
     }
-    let (jobs, id, cancel) = (context.jobs.clone(), context.key.to_owned(), context.cancel.clone());
-    let launch =
-        jobs.shell_launch(&command, context.workspace.root(), seconds(timeout, jobs.default_deadline(background))?);
+    let jobs = context.jobs.clone();
     let sandbox = context.sandbox;
-    let need = match needs.filter(|_| sandbox.mechanism().is_ok()) {
-        Some(Needs::Network) if !sandbox.has_network() => Some(Need::Network),
-        Some(Needs::NoSandbox) => Some(Need::NoSandbox),
-        _ => None,
-    };
-    if sandbox.is_sealed() && need.is_some() {
-        return Err(Failure(
-            "Not run: this sandbox is sealed, so no command gets the network or leaves it.".to_owned(),
-        ));
+    let deadline = timeout_or(timeout, jobs.default_deadline(background))?;
+    let mut launch = jobs.shell_launch(&command, context.workspace.root(), deadline);
+    let need = need_beyond_sandbox(needs, sandbox)?;
+    let is_confined = is_confined(need, context);
+
+    let scan = context.workspace.scan();
+    jobs.mask_from_now_on(&scan.secrets);
+
+    let mut hints = Hints { command: command.clone(), sandbox: None };
+    let mut opened = None;
+    if is_confined {
+        let withheld = sandbox.withheld(&scan);
+        let closed = ClosedPaths::new(context, &withheld);
+        opened = reads.and_then(|path| closed.openable(&path));
+        let rights = rights(need, opened.clone(), context)?;
+
+        if need != Some(Need::Network) && !sandbox.has_network() {
+            launch = launch.map(|launch| jobs.without_logins(launch));
+        }
+        launch = launch.and_then(|launch| {
+            sandbox
+                .confine(launch, rights, &scan, withheld, jobs.folder())
+                .map_err(|problem| Failure(format!("Not run: the sandbox failed: {problem}")))
+        });
+        let blocked = if sandbox.is_sealed() { SEALED } else { BLOCKED };
+        hints.sandbox = Some(SandboxHints { closed, opened: opened.clone(), blocked });
     }
-    // A command that was allowed in a sandbox is never recovered without one.
-    let is_required = sandbox.is_sealed() || (context.recovering && sandbox.is_wanted());
-    let is_confined = need != Some(Need::NoSandbox) && (sandbox.mechanism().is_ok() || is_required);
-    let private = context.workspace.private();
-    jobs.conceal(&private.secrets);
-    let closed = is_confined.then(|| Closed::new(context, &private));
-    let reads = closed.as_ref().zip(reads).and_then(|(closed, path)| closed.path(&path));
-    if need.is_some() && reads.is_some() {
-        // One question would then stand for two rights, of which `always` could remember only one.
-        return Err(Failure("Not run: a call cannot have both `reads` and `needs`. Ask for `reads` first; the user can allow it for good.".to_owned()));
-    }
-    let rights = Rights {
-        network: need.is_some(),
-        read_only: context.only_reads && need.is_none(),
-        reads: context.shelves.iter().chain(&reads).cloned().collect(),
-        // A link that has taken a path's place would lead the mount elsewhere.
-        frozen: context.uncovered.iter().filter(|path| resolve(path).as_ref() == Some(path)).cloned().collect(),
-    };
-    let confine = |launch: Launch| {
-        sandbox
-            .confine(launch, rights, &private, jobs.folder())
-            .map_err(|problem| Failure(format!("Not run: the sandbox failed: {problem}")))
-    };
-    let is_offline = is_confined && need != Some(Need::Network) && !sandbox.has_network();
-    let launch = if is_offline { launch.map(|launch| jobs.without_logins(launch)) } else { launch };
-    let launch = if is_confined { launch.and_then(confine) } else { launch };
+
+    // A command that an earlier process started can be collected even if it could not be started now.
+    let id = context.key.to_owned();
     if !context.recovering {
-        launch.as_ref().map_err(Clone::clone)?;
+        if let Err(failure) = &launch {
+            return Err(failure.clone());
+        }
         jobs.allow(&id)?;
     }
-    let hint = if sandbox.is_sealed() { SEALED } else { BLOCKED };
-    let access = Access::Command { command: command.clone(), need, reads: reads.clone() };
+
+    let access = Access::Command { command: command.clone(), need, reads: opened };
+    let cancel = context.cancel.clone();
     // The same steps start a command and recover it: starting does nothing to a job that has been started.
     let work = async move {
-        let mut link = jobs.start(&id, launch).await?;
+        let mut tether = jobs.start(&id, launch).await?;
         if background {
             let started = Outcome::text(format!("Started job {id}."));
             return Ok(started.with([Effect::JobStarted { job: id, command }]));
         }
-        if cancel.run_until_cancelled(jobs.wait(&id, &mut link)).await.is_none() {
+        if cancel.run_until_cancelled(jobs.wait(&id, &mut tether)).await.is_none() {
             jobs.stop(&id).await;
         }
+
         let mut outcome = jobs.report(&id).await;
-        let end = longhaul_core::text::tail(&outcome.text, 2000).to_lowercase();
-        // That is the shell's own exit code for a file that it cannot execute, so the sandbox is not to blame.
-        if end.ends_with("[exit 126]") && end.contains("permission denied") {
-            outcome.text.insert_str(0, &format!("{NOT_EXECUTABLE}\n"));
-        } else if let Some(path) = closed.and_then(|closed| closed.met_by(&command, &outcome, reads.as_deref())) {
-            let hint = format!(
-                "[{} is closed to commands. If the task needs it, give that path as `reads`.]\n",
-                path.display()
-            );
-            outcome.text.insert_str(0, &hint);
-        } else if is_confined && outcome.is_error && SAFETY.blocked.iter().any(|sign| end.contains(sign)) {
+        if let Some(hint) = hints.hint_for(&outcome) {
             outcome.text.insert_str(0, &format!("{hint}\n"));
         }
         Ok(outcome)
@@ -179,54 +159,83 @@ fn shell(
     Ok(Plan { access, recovery: Recovery::Collect, work: Box::pin(work) })
 }
 
-/// Wait for a background job, peek at its output, or stop it.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct JobCall {
-    id: String,
-    action: Action,
-    /// Seconds to wait.
-    timeout: Option<f64>,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-enum Action {
-    Wait,
-    Peek,
-    Stop,
-    // For translated calls, and not worth a place in every prompt.
-    #[schemars(skip)]
-    List,
-}
-
-fn job(JobCall { id, action, timeout }: JobCall, context: &Context<'_>) -> Result<Plan, Failure> {
-    if matches!(action, Action::List) {
-        let line = |(id, command): (&String, &String)| format!("{id}: {}\n", longhaul_core::text::brief(command, 300));
-        let lines = String::from_iter(context.live_jobs.iter().map(line));
-        return Ok(Plan::done(Outcome::text(if lines.is_empty() { "No job is running.".to_owned() } else { lines })));
-    } else if !context.live_jobs.contains_key(&id) {
-        let live: Vec<&str> = context.live_jobs.keys().map(String::as_str).collect();
-        return Err(Failure(format!(
-            "No job {id} is running; if it ended, its output is above. Running: [{}]",
-            live.join(", ")
-        )));
+/// What the call asks for, unless commands have that anyway.
+fn need_beyond_sandbox(needs: Option<Needs>, sandbox: &Sandbox) -> Result<Option<Need>, Failure> {
+    let Some(needs) = needs else { return Ok(None) };
+    if sandbox.mechanism().is_err() {
+        return Ok(None);
     }
-    let (jobs, patience, room) = (context.jobs.clone(), seconds(timeout, DEFAULT_WAIT)?, context.room);
-    Ok(Plan::read(async move {
-        match action {
-            Action::Wait => drop(tokio::time::timeout(patience, jobs.wait(&id, &mut None)).await),
-            Action::Stop => jobs.stop(&id).await,
-            Action::Peek | Action::List => {}
-        }
-        Ok(match jobs.collect(&id).await {
-            Some(ended) => ended,
-            None => jobs.peek(&id, room),
-        })
-    }))
+    let need = match needs {
+        Needs::Network if sandbox.has_network() => return Ok(None),
+        Needs::Network => Need::Network,
+        Needs::NoSandbox => Need::NoSandbox,
+    };
+    if sandbox.is_sealed() {
+        return Err(Failure(
+            "Not run: this sandbox is sealed, so no command gets the network or leaves it.".to_owned(),
+        ));
+    }
+    Ok(Some(need))
 }
 
-/// `word` as one word of a POSIX shell's command.
-pub fn quoted(word: &str) -> String {
-    format!("'{}'", word.replace('\'', r#"'"'"'"#))
+fn is_confined(need: Option<Need>, context: &Context<'_>) -> bool {
+    if need == Some(Need::NoSandbox) {
+        return false;
+    }
+    let sandbox = context.sandbox;
+    // A command that was allowed in a sandbox is never recovered without one.
+    let is_required = sandbox.is_sealed() || (context.recovering && sandbox.is_wanted());
+    sandbox.mechanism().is_ok() || is_required
+}
+
+/// The rights of a confined command. `opened` is the closed path that it asks to read.
+fn rights(need: Option<Need>, opened: Option<PathBuf>, context: &Context<'_>) -> Result<Rights, Failure> {
+    if need.is_some() && opened.is_some() {
+        // One question would then stand for two rights, of which `always` could remember only one.
+        return Err(Failure(
+            "Not run: a call cannot have both `reads` and `needs`. Ask for `reads` first; the user can allow it for \
+             good."
+                .to_owned(),
+        ));
+    }
+    let mut reads = context.shelves.to_vec();
+    reads.extend(opened);
+    // A link that has taken a path's place would lead the mount elsewhere.
+    let frozen = context.uncovered.iter().filter(|path| resolve(path).as_ref() == Some(path)).cloned().collect();
+    Ok(Rights { network: need.is_some(), read_only: context.only_reads && need.is_none(), reads, frozen })
+}
+
+/// Tells the model why a command failed, where the command's own output would mislead it.
+struct Hints {
+    command: String,
+    /// `None` if the command is not confined.
+    sandbox: Option<SandboxHints>,
+}
+
+struct SandboxHints {
+    closed: ClosedPaths,
+    /// The closed path that this command may read.
+    opened: Option<PathBuf>,
+    /// What to say if the sandbox seems to have blocked it.
+    blocked: &'static str,
+}
+
+impl Hints {
+    fn hint_for(&self, outcome: &Outcome) -> Option<String> {
+        let end = text::tail(&outcome.text, TOKENS_SEARCHED_FOR_CAUSE).to_lowercase();
+        // That is the shell's own exit code for a file that it cannot execute, so the sandbox is not to blame.
+        if end.ends_with("[exit 126]") && end.contains("permission denied") {
+            return Some(NOT_EXECUTABLE.to_owned());
+        }
+
+        let sandbox = self.sandbox.as_ref()?;
+        if let Some(path) = sandbox.closed.met_by(&self.command, outcome, sandbox.opened.as_deref()) {
+            let path = path.display();
+            return Some(format!("[{path} is closed to commands. If the task needs it, give that path as `reads`.]"));
+        }
+        if outcome.is_error && SAFETY.blocked.iter().any(|sign| end.contains(sign)) {
+            return Some(sandbox.blocked.to_owned());
+        }
+        None
+    }
 }

@@ -1,25 +1,34 @@
 //! Linux and macOS. A command is a process group; on Linux, processes that leave the group are found as well.
 
-use std::fs::File;
+use std::collections::HashMap;
+use std::fs::{DirEntry, File};
 use std::io;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Child, Command};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::sync::mpsc::Sender;
+use std::sync::mpsc::{SendError, Sender};
 use std::time::Duration;
 
 use rustix::io::Errno;
-use rustix::process::{self, Pid, Signal, WaitOptions};
+use rustix::process::{self, Pid, Signal, WaitOptions, WaitStatus};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
-use crate::exec::commands::Shell;
-use crate::exec::commands::files::Ending;
-use crate::exec::commands::supervisor::News;
+use super::Priority;
+use crate::exec::environment::Shell;
+use crate::exec::job_files::Ending;
+use crate::exec::supervisor::Notice;
 
 pub(crate) const SEES_TREE_END: bool = true;
 pub(crate) const UTF8_LOCALE: &str = if cfg!(target_os = "macos") { "en_US.UTF-8" } else { "C.UTF-8" };
+
+/// On a busy core, a command gets about a third of the time that another program gets. An idle core is all its own.
+const NICENESS: i32 = 5;
+const OOM_SCORE_FILE: &str = "/proc/self/oom_score_adj";
+/// When it picks a process to kill, Linux counts a command's as if they held another half of all memory.
+const OOM_SCORE: i32 = 500;
+const GROUP_POLL: Duration = Duration::from_millis(50);
 
 pub(crate) fn default_shell() -> Result<PathBuf, String> {
     Ok(which::which("bash").unwrap_or_else(|_| "/bin/sh".into()))
@@ -56,80 +65,135 @@ pub(crate) fn sync_new_file(_: &File, folder: &Path) -> io::Result<()> {
     File::open(folder)?.sync_all()
 }
 
-pub(crate) struct Tree {
+pub(crate) struct ProcessTree {
     group: Pid,
 }
 
-impl Tree {
-    pub(crate) fn spawn(mut command: Command, news: Sender<News>) -> io::Result<Self> {
-        let shell = Pid::from_child(&command.process_group(0).spawn()?);
-        std::thread::spawn(move || {
-            loop {
-                match process::wait(WaitOptions::empty()) {
-                    Ok(Some((pid, status))) if pid == shell => {
-                        let signalled = Ending::Signalled { signal: status.terminating_signal().unwrap_or(0) };
-                        news.send(News::ShellExited(
-                            status.exit_status().map_or(signalled, |code| Ending::Exited { code }),
-                        ))?;
-                    }
-                    Ok(_) | Err(Errno::INTR) => {}
-                    Err(_) => break,
-                }
-            }
-            // On macOS, orphans are not the supervisor's children.
-            while process::test_kill_process_group(shell).is_ok() {
-                std::thread::sleep(Duration::from_millis(50));
-            }
-            news.send(News::TreeEnded)
-        });
+impl ProcessTree {
+    pub(crate) fn spawn(mut command: Command, priority: Priority, notices: Sender<Notice>) -> io::Result<Self> {
+        command.process_group(0);
+        let child = match priority {
+            Priority::Normal => command.spawn()?,
+            Priority::Low => spawn_with_low_priority(&mut command)?,
+        };
+        let shell = Pid::from_child(&child);
+        std::thread::spawn(move || reap_children(shell, &notices));
         Ok(Self { group: shell })
     }
 
     pub(crate) fn end(&mut self, by_force: bool) {
         let signal = if by_force { Signal::KILL } else { Signal::TERM };
-        let all = descendants(process::getpid().as_raw_nonzero().get()).into_iter();
-        let strays = all
-            .filter(|(_, group)| Pid::from_raw(*group) != Some(self.group))
-            .filter_map(|(pid, _)| Pid::from_raw(pid));
+        // They are listed first, while their parents are still alive.
+        let tree = descendants(std::process::id() as i32);
         let _ = process::kill_process_group(self.group, signal);
-        for pid in strays {
-            let _ = process::kill_process(pid, signal);
+        for descendant in tree {
+            let has_left_group = Pid::from_raw(descendant.group) != Some(self.group);
+            if has_left_group && let Some(id) = Pid::from_raw(descendant.id) {
+                let _ = process::kill_process(id, signal);
+            }
         }
     }
 }
 
-/// The descendants of process `ancestor`, each with its group, where `/proc` can tell.
-pub(crate) fn descendants(ancestor: i32) -> Vec<(i32, i32)> {
-    let read = |entry: std::fs::DirEntry| {
-        let pid: i32 = entry.file_name().to_str()?.parse().ok()?;
+/// The child inherits both settings, and the supervisor keeps neither, since it must outlast a runaway command.
+fn spawn_with_low_priority(command: &mut Command) -> io::Result<Child> {
+    // If memory runs out between two of the supervisor's samples, the command goes before the user's programs.
+    let own_score = std::fs::read_to_string(OOM_SCORE_FILE).ok().and_then(|text| text.trim().parse::<i32>().ok());
+    if let Some(score) = own_score {
+        let _ = std::fs::write(OOM_SCORE_FILE, score.max(OOM_SCORE).to_string());
+    }
+
+    // Niceness cannot be taken back, but on Linux it belongs to one thread.
+    let spawned = std::thread::scope(|scope| {
+        let thread = scope.spawn(|| {
+            let _ = process::nice(NICENESS);
+            command.spawn()
+        });
+        thread.join()
+    });
+
+    if let Some(score) = own_score {
+        let _ = std::fs::write(OOM_SCORE_FILE, score.to_string());
+    }
+    spawned.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
+/// Waits for every child of the supervisor, and reports the end of the shell and then that of the whole tree.
+fn reap_children(shell: Pid, notices: &Sender<Notice>) -> Result<(), SendError<Notice>> {
+    loop {
+        match process::wait(WaitOptions::empty()) {
+            Ok(Some((id, status))) if id == shell => notices.send(Notice::ShellExited(ending_of(status)))?,
+            Ok(_) | Err(Errno::INTR) => {}
+            Err(_) => break,
+        }
+    }
+    // On macOS, orphans are not the supervisor's children.
+    while process::test_kill_process_group(shell).is_ok() {
+        std::thread::sleep(GROUP_POLL);
+    }
+    notices.send(Notice::TreeEnded)
+}
+
+fn ending_of(status: WaitStatus) -> Ending {
+    match status.exit_status() {
+        Some(code) => Ending::Exited { code },
+        None => Ending::Signalled { signal: status.terminating_signal().unwrap_or(0) },
+    }
+}
+
+pub(crate) struct Process {
+    pub(crate) id: i32,
+    parent: i32,
+    group: i32,
+}
+
+impl Process {
+    /// `None` if this entry of `/proc` is no process, or the process has ended.
+    fn read(entry: &DirEntry) -> Option<Self> {
+        let id = entry.file_name().to_str()?.parse().ok()?;
         let stat = std::fs::read(entry.path().join("stat")).ok()?;
-        // After the name, which may hold anything: the state, the parent and the group.
-        let fields = std::str::from_utf8(stat.rsplit(|byte| *byte == b')').next()?).ok()?;
-        let mut numbers = fields.split_whitespace().skip(1).map(str::parse::<i32>);
-        Some((pid, numbers.next()?.ok()?, numbers.next()?.ok()?))
-    };
-    let all: Vec<(i32, i32, i32)> =
-        std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(read).collect();
-    let (mut found, mut parents) = (Vec::new(), vec![ancestor]);
+        // The name is in brackets, and may hold anything. After it come the state, the parent and the group.
+        let after_name = stat.rsplit(|byte| *byte == b')').next()?;
+        let mut fields = std::str::from_utf8(after_name).ok()?.split_whitespace().skip(1);
+        let parent = fields.next()?.parse().ok()?;
+        let group = fields.next()?.parse().ok()?;
+        Some(Self { id, parent, group })
+    }
+}
+
+/// The descendants of process `ancestor`. Without `/proc`, none are found.
+pub(crate) fn descendants(ancestor: i32) -> Vec<Process> {
+    let mut children: HashMap<i32, Vec<Process>> = HashMap::new();
+    for entry in std::fs::read_dir("/proc").into_iter().flatten().flatten() {
+        if let Some(process) = Process::read(&entry) {
+            children.entry(process.parent).or_default().push(process);
+        }
+    }
+
+    let mut found = Vec::new();
+    let mut parents = vec![ancestor];
     while let Some(parent) = parents.pop() {
-        for (pid, _, its_group) in all.iter().filter(|(_, its_parent, _)| *its_parent == parent) {
-            parents.push(*pid);
-            found.push((*pid, *its_group));
+        for child in children.remove(&parent).unwrap_or_default() {
+            parents.push(child.id);
+            found.push(child);
         }
     }
     found
 }
 
 /// Puts a short-lived helper in a group of its own, which [`end_group`] ends.
-pub(crate) fn isolate(command: &mut Command) {
+pub(crate) fn use_own_group(command: &mut Command) {
     command.process_group(0);
 }
 
 pub(crate) fn end_group(leader: u32) {
-    let _ = Pid::from_raw(leader as i32).map(|group| process::kill_process_group(group, Signal::KILL));
+    if let Some(group) = Pid::from_raw(leader as i32) {
+        let _ = process::kill_process_group(group, Signal::KILL);
+    }
 }
 
-/// Linux holds this process to it; macOS does not.
+/// Limits the memory of this process. Linux enforces the limit, and macOS does not.
 pub(crate) fn limit_memory(bytes: u64) {
-    let _ = process::setrlimit(process::Resource::Data, process::Rlimit { current: Some(bytes), maximum: Some(bytes) });
+    let limit = process::Rlimit { current: Some(bytes), maximum: Some(bytes) };
+    let _ = process::setrlimit(process::Resource::Data, limit);
 }

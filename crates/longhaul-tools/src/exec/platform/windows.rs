@@ -11,24 +11,32 @@ use std::sync::mpsc::Sender;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use process_wrap::std::{ChildWrapper, CommandWrap, JobObject};
+use process_wrap::std::{ChildWrapper, CommandWrap, CreationFlags, JobObject};
 
-use crate::exec::commands::Shell;
-use crate::exec::commands::files::Ending;
-use crate::exec::commands::supervisor::News;
+use super::Priority;
+use crate::exec::environment::Shell;
+use crate::exec::job_files::Ending;
+use crate::exec::supervisor::Notice;
 
 /// A command counts as over when its output is closed.
 pub(crate) const SEES_TREE_END: bool = false;
 pub(crate) const UTF8_LOCALE: &str = "C.UTF-8";
 
+const BELOW_NORMAL_PRIORITY_CLASS: u32 = 0x0000_4000;
+const EXIT_POLL: Duration = Duration::from_millis(5);
+
 /// The `bash` on the path is usually WSL's, which sees other files; Git's is found from `git` itself.
 pub(crate) fn default_shell() -> Result<PathBuf, String> {
     let git = which::which("git").unwrap_or_default();
-    let usual = [("ProgramFiles", "Git"), ("LocalAppData", r"Programs\Git")];
-    let usual =
-        usual.into_iter().filter_map(|(variable, folder)| Some(Path::new(&std::env::var_os(variable)?).join(folder)));
-    let homes = git.ancestors().skip(2).take(2).map(Path::to_owned).chain(usual);
-    homes.map(|home| home.join(r"bin\bash.exe")).find(|bash| bash.is_file()).ok_or_else(|| {
+    let mut installations: Vec<PathBuf> = git.ancestors().skip(2).take(2).map(Path::to_owned).collect();
+    for (variable, folder) in [("ProgramFiles", "Git"), ("LocalAppData", r"Programs\Git")] {
+        if let Some(parent) = std::env::var_os(variable) {
+            installations.push(Path::new(&parent).join(folder));
+        }
+    }
+
+    let bash = installations.iter().map(|folder| folder.join(r"bin\bash.exe")).find(|bash| bash.is_file());
+    bash.ok_or_else(|| {
         "Commands need Git Bash. Install it with `winget install Git.Git`, or set shell.path.".to_owned()
     })
 }
@@ -61,26 +69,22 @@ pub(crate) fn sync_new_file(file: &File, _: &Path) -> io::Result<()> {
     file.sync_all()
 }
 
-pub(crate) struct Tree {
+pub(crate) struct ProcessTree {
     job: Arc<Mutex<Box<dyn ChildWrapper>>>,
 }
 
-impl Tree {
-    pub(crate) fn spawn(command: Command, news: Sender<News>) -> io::Result<Self> {
-        let job = Arc::new(Mutex::new(CommandWrap::from(command).wrap(JobObject).spawn()?));
+impl ProcessTree {
+    pub(crate) fn spawn(command: Command, priority: Priority, notices: Sender<Notice>) -> io::Result<Self> {
+        let mut command = CommandWrap::from(command);
+        if priority == Priority::Low {
+            command.wrap(CreationFlags(BELOW_NORMAL_PRIORITY_CLASS));
+        }
+        let job = Arc::new(Mutex::new(command.wrap(JobObject).spawn()?));
+
         let watched = Arc::clone(&job);
         std::thread::spawn(move || {
-            loop {
-                // The inner child is the shell alone.
-                let status = watched.lock().inner_mut().try_wait();
-                match status {
-                    Ok(None) => std::thread::sleep(Duration::from_millis(5)),
-                    ended => {
-                        let code = ended.ok().flatten().and_then(|status| status.code()).unwrap_or(-1);
-                        return news.send(News::ShellExited(Ending::Exited { code }));
-                    }
-                }
-            }
+            let code = wait_for_shell(&watched).unwrap_or(-1);
+            notices.send(Notice::ShellExited(Ending::Exited { code }))
         });
         Ok(Self { job })
     }
@@ -90,7 +94,19 @@ impl Tree {
     }
 }
 
-impl Drop for Tree {
+/// Returns the shell's exit code. It polls, since a blocking wait would hold the lock that ending the job needs.
+fn wait_for_shell(job: &Mutex<Box<dyn ChildWrapper>>) -> Option<i32> {
+    loop {
+        // The inner child is the shell alone.
+        let status = job.lock().inner_mut().try_wait().ok()?;
+        match status {
+            Some(status) => return status.code(),
+            None => std::thread::sleep(EXIT_POLL),
+        }
+    }
+}
+
+impl Drop for ProcessTree {
     /// Nothing may outlive the supervisor, which is all that keeps its deadline.
     fn drop(&mut self) {
         self.end(true);
@@ -98,7 +114,7 @@ impl Drop for Tree {
 }
 
 /// A short-lived helper is ended by its handle alone.
-pub(crate) fn isolate(_: &mut Command) {}
+pub(crate) fn use_own_group(_: &mut Command) {}
 
 pub(crate) fn end_group(_: u32) {}
 
