@@ -1,31 +1,41 @@
 //! Who changed which file: the run, or somebody else.
 //!
 //! Snapshots tell what changed, and between which two of them. The journals of the workspace's runs tell who was at
-//! work then. A file tool owns the paths that it names, and a command owns whatever changed while it ran.
+//! work then. A file tool owns the paths that it names. For a command, the evidence has to be weighed.
 
+mod foreground;
+mod journal;
+mod origins;
+mod sweep;
 mod timeline;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
 
 use longhaul_core::event::Seq;
-use longhaul_store::{Change, Scope, SnapshotId, UnlistedFolders, Version};
+use longhaul_store::{Change, SnapshotId, UnlistedFolders, Version};
 
-use self::timeline::Activity;
-pub(crate) use self::timeline::{Ends, Scopes, Stretch, Timeline};
+use self::foreground::ForegroundCommand;
+use self::origins::Origins;
+use self::sweep::Sweep;
+pub(crate) use self::timeline::{Ends, Interval, Scopes, Timeline};
 
 /// How far the clock of files' times may lag behind that of the journal.
 const CLOCK_TICK_MS: i64 = 20;
 
+/// Ordered by how likely it is that the run made the change.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Author {
     /// The user, another run, or any other program.
     Others,
+    /// A rewind leaves the file, and puts the earlier version beside it.
     ProbablyOthers,
+    /// A rewind restores the file, and puts the later version beside it.
     ProbablyRun,
     Run,
 }
 
-/// What one author did to a path before another came to it.
+/// What one author did to a path before another author changed it.
 #[derive(Debug, Clone)]
 pub(crate) struct Edit {
     pub(crate) author: Author,
@@ -34,7 +44,7 @@ pub(crate) struct Edit {
     /// The first snapshot that found a part of it.
     pub(crate) first_snapshot: SnapshotId,
     /// The latest snapshot that found a part of it.
-    pub(crate) snapshot: SnapshotId,
+    pub(crate) last_snapshot: SnapshotId,
     pub(crate) before: Option<Version>,
     pub(crate) after: Option<Version>,
 }
@@ -43,185 +53,167 @@ impl Edit {
     pub(crate) fn may_be_by_run(&self) -> bool {
         self.author != Author::Others
     }
+
+    /// Whether the path's next change is a part of this edit. Uncertain changes during two calls stay apart, since the
+    /// version between them may be the user's.
+    fn is_continued_by(&self, next: Attribution) -> bool {
+        let is_certain = matches!(self.author, Author::Run | Author::Others);
+        self.author == next.author && (is_certain || self.seq == next.seq)
+    }
 }
 
 /// By path, oldest first.
 pub(crate) type Edits = BTreeMap<String, Vec<Edit>>;
 
-/// What is known of the time since a run's first stretch began.
+/// Whose a change is, and the event that started the interval in which it was made.
+#[derive(Clone, Copy)]
+struct Attribution {
+    author: Author,
+    seq: Seq,
+}
+
+impl Attribution {
+    const OTHERS: Self = Self { author: Author::Others, seq: 0 };
+}
+
+/// One of the run's intervals that could have made a change, and how likely it is that it did.
+#[derive(Clone, Copy)]
+struct Claim<'a> {
+    interval: &'a Interval,
+    author: Author,
+}
+
+/// What is known of the time since a run's first interval began.
 pub(crate) struct Evidence<'a> {
-    pub(crate) own: &'a [Stretch],
+    pub(crate) workspace: &'a Path,
+    pub(crate) own: &'a [Interval],
     /// Those of the workspace's other runs.
-    pub(crate) foreign: &'a [Stretch],
+    pub(crate) foreign: &'a [Interval],
     pub(crate) scopes: &'a Scopes,
     pub(crate) unlisted: &'a UnlistedFolders,
     /// In the order in which they were found.
     pub(crate) changes: &'a [Change],
 }
 
-impl Evidence<'_> {
+impl<'a> Evidence<'a> {
     pub(crate) fn edits(&self) -> Edits {
-        let origins = Origins::new(self);
-        let mut own = Sweep::new(self.own);
-        let mut foreign = Sweep::new(self.foreign);
+        let mut judge = Judge {
+            own: Sweep::new(self.own),
+            foreign: Sweep::new(self.foreign),
+            commands: self.foreground_commands(),
+            origins: Origins::new(self),
+        };
         let mut edits = Edits::new();
         for change in self.changes {
-            let mut author = Author::Others;
-            let mut seq = 0;
-            let foreign_claims = foreign.claims(change);
-            if let Some((stretch, claimed)) = judge(&own.claims(change), &foreign_claims) {
-                author = claimed.min(origins.most_likely(stretch, change));
-                seq = stretch.seq;
-            } else if foreign_claims.is_empty()
-                && let Some(stretch) = own.current.iter().find(|stretch| may_be_written_over(stretch, change))
-            {
-                author = Author::ProbablyOthers;
-                seq = stretch.seq;
-            }
+            let attribution = judge.attribute(change);
             let Change { snapshot, path, before, after } = change.clone();
             let history = edits.entry(path).or_default();
             match history.last_mut() {
-                Some(last) if last.author == author => {
-                    last.snapshot = snapshot;
+                Some(last) if last.is_continued_by(attribution) => {
+                    last.last_snapshot = snapshot;
                     last.after = after;
                 }
-                _ => history.push(Edit { author, seq, first_snapshot: snapshot, snapshot, before, after }),
+                _ => {
+                    let Attribution { author, seq } = attribution;
+                    history.push(Edit {
+                        author,
+                        seq,
+                        first_snapshot: snapshot,
+                        last_snapshot: snapshot,
+                        before,
+                        after,
+                    });
+                }
             }
         }
         edits
     }
+
+    /// The run's foreground commands during which anything changed, by the events that started them.
+    fn foreground_commands(&self) -> HashMap<Seq, ForegroundCommand<'a>> {
+        let mut sweep = Sweep::new(self.own);
+        let mut changes_during: HashMap<Seq, Vec<&'a Change>> = HashMap::new();
+        for change in self.changes {
+            for interval in sweep.candidates(change) {
+                if interval.is_foreground_command() {
+                    changes_during.entry(interval.seq).or_default().push(change);
+                }
+            }
+        }
+
+        let mut commands = HashMap::new();
+        for interval in self.own {
+            if let Some(changes) = changes_during.get(&interval.seq) {
+                commands.insert(interval.seq, ForegroundCommand::new(interval, changes, self.workspace));
+            }
+        }
+        commands
+    }
 }
 
-/// Which of the run's stretches has made a change, and how sure that is, given all that could have made it.
-fn judge<'a>(own: &[&'a Stretch], foreign: &[&Stretch]) -> Option<(&'a Stretch, Author)> {
-    let names_paths = |stretch: &Stretch| !matches!(stretch.activity, Activity::Command);
-    if foreign.iter().any(|stretch| names_paths(stretch)) {
-        return None;
+/// Attributes changes, which must come in the order in which they were found.
+struct Judge<'a> {
+    own: Sweep<'a>,
+    foreign: Sweep<'a>,
+    commands: HashMap<Seq, ForegroundCommand<'a>>,
+    origins: Origins<'a>,
+}
+
+impl<'a> Judge<'a> {
+    fn attribute(&mut self, change: &Change) -> Attribution {
+        let rivals = self.foreign.candidates(change);
+        let claim = self.strongest_claim(change);
+        if rivals.iter().any(|rival| !rival.is_command()) {
+            // Another run's file tool or rewind has named the path.
+            return Attribution::OTHERS;
+        }
+
+        if let Some(claim) = claim {
+            let mut author = weigh_against(claim, &rivals).min(self.origins.upper_bound(claim.interval, change));
+            if author == Author::ProbablyRun && is_in_git_folder(&change.path) {
+                // A copy beside one of git's files would not keep a user's commit or staged content usable.
+                author = Author::ProbablyOthers;
+            }
+            return Attribution { author, seq: claim.interval.seq };
+        }
+        if rivals.is_empty()
+            && let Some(interval) = self.own.overwritten_by(change)
+        {
+            return Attribution { author: Author::ProbablyOthers, seq: interval.seq };
+        }
+        Attribution::OTHERS
     }
-    let stretch = *own.iter().max_by_key(|stretch| (names_paths(stretch), stretch.author))?;
-    let rival = foreign.iter().filter(|other| other.author > Author::ProbablyOthers).map(|other| other.from).max();
-    let author = match rival {
-        None => stretch.author,
-        Some(_) if names_paths(stretch) => stretch.author,
+
+    /// A call that names its paths goes before any command.
+    fn strongest_claim(&mut self, change: &Change) -> Option<Claim<'a>> {
+        let mut claims = Vec::new();
+        for interval in self.own.candidates(change) {
+            let author = match self.commands.get(&interval.seq) {
+                Some(command) => command.author_of(change),
+                None => interval.author,
+            };
+            if author != Author::Others {
+                claims.push(Claim { interval, author });
+            }
+        }
+        claims.into_iter().max_by_key(|claim| (!claim.interval.is_command(), claim.author))
+    }
+}
+
+/// What is left of `claim`, given the commands of other runs that could have made the change too.
+fn weigh_against(claim: Claim<'_>, rivals: &[&Interval]) -> Author {
+    if !claim.interval.is_command() {
+        return claim.author;
+    }
+    let serious_rivals = rivals.iter().filter(|rival| rival.author > Author::ProbablyOthers);
+    match serious_rivals.map(|rival| rival.from).max() {
+        None => claim.author,
         // Of two commands that ran at once, the one that began later is nearer to the change.
-        Some(from) if from < stretch.from => stretch.author.min(Author::ProbablyRun),
+        Some(from) if from < claim.interval.from => claim.author.min(Author::ProbablyRun),
         Some(_) => Author::ProbablyOthers,
-    };
-    Some((stretch, author))
-}
-
-/// Goes through stretches as the snapshots go by.
-struct Sweep<'a> {
-    /// The next to begin is last.
-    coming: Vec<&'a Stretch>,
-    current: Vec<&'a Stretch>,
-}
-
-impl<'a> Sweep<'a> {
-    fn new(stretches: &'a [Stretch]) -> Self {
-        let mut coming = Vec::from_iter(stretches);
-        coming.sort_by_key(|stretch| std::cmp::Reverse(stretch.base()));
-        Self { coming, current: Vec::new() }
-    }
-
-    /// The stretches that could have made `change`.
-    fn claims(&mut self, change: &Change) -> Vec<&'a Stretch> {
-        while let Some(stretch) = self.coming.pop_if(|stretch| stretch.base() < change.snapshot) {
-            self.current.push(stretch);
-        }
-        self.current.retain(|stretch| stretch.to.is_none_or(|to| change.snapshot <= to));
-        self.current.iter().copied().filter(|stretch| could_have_made(stretch, change)).collect()
     }
 }
 
-fn could_have_made(stretch: &Stretch, change: &Change) -> bool {
-    // A deletion leaves no time behind. Bringing a file back does no harm.
-    if let Some(after) = &change.after {
-        let is_later = stretch.ended.is_some_and(|ended| after.changed_ms() > ended.as_millisecond());
-        let is_earlier = stretch.cut.is_some_and(|(_, cut)| after.changed_ms() + CLOCK_TICK_MS < cut.as_millisecond());
-        if is_later || is_earlier {
-            return false;
-        }
-    }
-    if !stretch.scope.includes(&change.path) {
-        return false;
-    }
-    let Activity::FileTool { changes, is_done: false } = &stretch.activity else { return true };
-    // It failed or was interrupted, so only what it had planned is its own.
-    let mut planned = changes.iter().map(|change| change.after.as_deref());
-    let is_named = matches!(&stretch.scope, Scope::Paths(paths) if paths.contains(&change.path));
-    match &change.after {
-        None => planned.any(|hash| hash.is_none()),
-        Some(after) if is_named && !after.is_folder() => planned.flatten().any(|hash| after.hash().starts_with(hash)),
-        Some(_) => planned.any(|hash| hash.is_some()),
-    }
-}
-
-/// Whether someone's later `change` may hide one by `stretch`, which no snapshot followed at once, as after a crash.
-fn may_be_written_over(stretch: &Stretch, change: &Change) -> bool {
-    let Some(ended) = stretch.ended else { return false };
-    let Some(before) = &change.before else { return false };
-    let Some(after) = &change.after else { return false };
-    let is_earlier = stretch.cut.is_some_and(|(_, cut)| after.changed_ms() + CLOCK_TICK_MS < cut.as_millisecond());
-    // A version that is newer than the stretch shows that a snapshot has looked since.
-    let is_seen_since = before.changed_ms() > ended.as_millisecond();
-    stretch.scope.includes(&change.path) && !before.is_folder() && !is_earlier && !is_seen_since
-}
-
-/// Tells a file that the run made from one that snapshots merely see for the first time.
-struct Origins<'a> {
-    evidence: &'a Evidence<'a>,
-    first_started_ms: i64,
-    /// Of the saved files that were changed or went away.
-    hashes: HashSet<&'a str>,
-    births: HashSet<i64>,
-    /// The snapshots that found an ignore file changed.
-    ignoring_changed: HashSet<SnapshotId>,
-}
-
-impl<'a> Origins<'a> {
-    fn new(evidence: &'a Evidence<'a>) -> Self {
-        let mut origins = Self {
-            evidence,
-            first_started_ms: evidence.own.first().map_or(0, |first| first.started.as_millisecond()),
-            hashes: HashSet::new(),
-            births: HashSet::new(),
-            ignoring_changed: HashSet::new(),
-        };
-        for change in evidence.changes {
-            if let Some(before) = &change.before
-                && before.is_covered()
-            {
-                origins.hashes.insert(before.hash());
-                origins.births.extend(before.born_ms());
-            }
-            if matches!(change.path.rsplit('/').next(), Some(".gitignore" | ".ignore")) {
-                origins.ignoring_changed.insert(change.snapshot);
-            }
-        }
-        origins
-    }
-
-    /// How sure it can at most be that a rewind of `stretch` should take `change` back.
-    fn most_likely(&self, stretch: &Stretch, change: &Change) -> Author {
-        let (None, Some(after)) = (&change.before, &change.after) else { return Author::Run };
-        let left_out_ignored = |id: SnapshotId| self.evidence.scopes.get(&id) == Some(&Scope::Unignored);
-        let is_file_tool = matches!(stretch.activity, Activity::FileTool { .. });
-        if !is_file_tool && self.evidence.unlisted.hide(&change.path, stretch.from) {
-            return Author::Others;
-        }
-        if left_out_ignored(stretch.from) && !left_out_ignored(change.snapshot) {
-            return Author::Others;
-        }
-        if left_out_ignored(stretch.from) && !is_file_tool && self.ignoring_changed.contains(&change.snapshot) {
-            return Author::ProbablyOthers;
-        }
-        // A file that is older than the run's work, and came from where no snapshot looks, may be the only copy.
-        let is_moved_in = after.born_ms().is_some_and(|born| {
-            born + CLOCK_TICK_MS < self.first_started_ms
-                && !self.births.contains(&born)
-                && !self.hashes.contains(after.hash())
-        });
-        if is_moved_in { Author::ProbablyOthers } else { Author::Run }
-    }
+fn is_in_git_folder(path: &str) -> bool {
+    path.split('/').any(|name| name == ".git")
 }

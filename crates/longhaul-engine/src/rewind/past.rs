@@ -1,12 +1,12 @@
-//! What a run has done to its workspace since some event: the common ground of `diff`, `rewind` and `fork`.
+//! What a run has done to its workspace since some event. `diff`, `rewind` and `fork` all start from this.
 
 use std::sync::Arc;
 
 use longhaul_core::event::Seq;
 use longhaul_core::state::RunState;
-use longhaul_store::{Moment, Scope, Selection, SnapshotId};
+use longhaul_store::{Moment, Scope, Selection, SnapshotId, StoreError};
 
-use crate::authorship::{Edits, Ends, Evidence, Scopes, Stretch, Timeline};
+use crate::authorship::{Edits, Ends, Evidence, Interval, Scopes, Timeline};
 use crate::files::{DISABLED, FileHistory};
 use crate::{Error, Result, Runtime};
 
@@ -33,15 +33,20 @@ impl Runtime {
         let scopes = Arc::new(history.with(|snapshots| snapshots.scopes()).await?);
         let commands_ended = self.jobs_of(id).ends();
         let timeline = Timeline::read(&self.store, id, from, &scopes, &commands_ended).await?;
-        if let Some(dropped) = timeline.stretches.iter().rposition(|stretch| !scopes.contains_key(&stretch.from)) {
-            let mut problem = "The snapshot of that time has been dropped (snapshots.keep_for, .keep_last).".to_owned();
-            if let Some(earliest) = timeline.stretches.get(dropped + 1) {
-                problem += &format!(" The earliest event that is covered is {}.", earliest.seq);
-            }
-            return Err(Error::Input(problem));
-        }
+        check_snapshots_are_kept(&timeline, &scopes)?;
         Ok(Past { runtime: self.clone(), run: id.to_owned(), history, timeline, scopes, commands_ended })
     }
+}
+
+fn check_snapshots_are_kept(timeline: &Timeline, scopes: &Scopes) -> Result<()> {
+    let last_dropped = timeline.intervals.iter().rposition(|interval| !scopes.contains_key(&interval.from));
+    let Some(last_dropped) = last_dropped else { return Ok(()) };
+
+    let mut problem = "The snapshot of that time has been dropped (snapshots.keep_for, .keep_last).".to_owned();
+    if let Some(earliest) = timeline.intervals.get(last_dropped + 1) {
+        problem += &format!(" The earliest event that is covered is {}.", earliest.seq);
+    }
+    Err(Error::Input(problem))
 }
 
 fn no_snapshots() -> Error {
@@ -54,49 +59,60 @@ impl Past {
         Ok(taken.ok_or_else(no_snapshots)?.id)
     }
 
-    /// Looks at the present, and tells who has changed what since the first stretch began.
+    /// Looks at the present, and tells who has changed what since the first interval began.
     pub(super) async fn edits(&self) -> Result<Edits> {
-        let Some(base) = self.timeline.stretches.iter().map(Stretch::base).min() else { return Ok(Edits::new()) };
+        let Some(base) = self.timeline.intervals.iter().map(Interval::base).min() else { return Ok(Edits::new()) };
         let now = self.take(self.timeline.scope(), Moment::AfterChange).await?;
-        let own = self.timeline.stretches.clone();
-        let foreign = self.foreign_stretches().await?;
+        let own = self.timeline.intervals.clone();
+        let foreign = self.foreign_intervals().await?;
         let scopes = Arc::clone(&self.scopes);
+        let workspace = self.history.workspace.root().to_owned();
+
         let edits = self.history.with(move |snapshots| {
             let changes = snapshots.changes(base, now)?;
             let unlisted = snapshots.unlisted_folders()?;
-            Ok(Evidence { own: &own, foreign: &foreign, scopes: &scopes, unlisted: &unlisted, changes: &changes }
-                .edits())
+            let evidence = Evidence {
+                workspace: &workspace,
+                own: &own,
+                foreign: &foreign,
+                scopes: &scopes,
+                unlisted: &unlisted,
+                changes: &changes,
+            };
+            Ok(evidence.edits())
         });
         Ok(edits.await?)
     }
 
     /// The first snapshot after which a file that turns up is known to be new.
     pub(super) fn first_whole_snapshot(&self) -> Option<SnapshotId> {
-        let mut snapshots = self.timeline.stretches.iter().map(|stretch| stretch.from);
+        let mut snapshots = self.timeline.intervals.iter().map(|interval| interval.from);
         snapshots.find(|id| self.scopes.get(id) == Some(&Scope::Whole))
     }
 
     /// What the workspace's other runs did in the meantime.
-    async fn foreign_stretches(&self) -> Result<Vec<Stretch>> {
+    async fn foreign_intervals(&self) -> Result<Vec<Interval>> {
         let store = &self.runtime.store;
-        let selection = Selection { workspace: Some(store.find(&self.run).await?.workspace), ..Selection::default() };
-        let since = self.timeline.stretches.first().map(|first| first.started);
-        let mut stretches = Vec::new();
+        let workspace = store.find(&self.run).await?.workspace;
+        let selection = Selection { workspace: Some(workspace), ..Selection::default() };
+        let since = self.timeline.intervals.first().map(|first| first.started);
+
+        let mut intervals = Vec::new();
         for other in store.runs(selection, u64::MAX).await? {
             // A command can run for long without adding to its run's journal.
-            let was_at_work = Some(other.updated) >= since || !other.status.is_final();
-            if other.id == self.run || !was_at_work {
+            let was_active = Some(other.updated) >= since || !other.status.is_final();
+            if other.id == self.run || !was_active {
                 continue;
             }
             let ends = self.runtime.jobs_of(&other.id).ends();
             let timeline = match Timeline::read(store, &other.id, 1, &self.scopes, &ends).await {
-                Err(longhaul_store::StoreError::NoSuchRun(_)) => continue,
+                Err(StoreError::NoSuchRun(_)) => continue,
                 timeline => timeline?,
             };
             // What a fork shares with its source is the work of both.
-            let is_foreign = |stretch: &Stretch| !self.timeline.snapshots.contains(&stretch.from);
-            stretches.extend(timeline.stretches.into_iter().filter(is_foreign));
+            let is_foreign = |interval: &Interval| !self.timeline.snapshots.contains(&interval.from);
+            intervals.extend(timeline.intervals.into_iter().filter(is_foreign));
         }
-        Ok(stretches)
+        Ok(intervals)
     }
 }

@@ -7,21 +7,31 @@ use longhaul_store::{Replacement, SnapshotId, Snapshots, StoreError, Version};
 use longhaul_tools::Workspace;
 use similar::TextMerge;
 
-use super::repository::{self, Repositories};
+use super::repository::{self, GitFile, Repositories};
 use crate::authorship::{Author, Edit, Edits};
 use crate::files::is_protected;
 
+/// Stands for the latest snapshot.
+pub(super) const NOW: SnapshotId = SnapshotId::MAX;
 /// Merging has no time limit, so it is not tried on a larger file.
-const MOST_MERGED_BYTES: usize = 500_000;
+const MAX_MERGED_BYTES: usize = 500_000;
 
 #[derive(Default)]
 pub(super) struct Plan {
     pub(super) replacements: BTreeMap<String, Replacement>,
     /// New names for files that are in the way, and that no snapshot could bring back.
     pub(super) moves: BTreeMap<String, String>,
+    /// This list and the next two become those of [`Rewind`](super::Rewind).
     pub(super) overwritten: Vec<String>,
     pub(super) kept: Vec<String>,
     pub(super) not_restored: Vec<String>,
+}
+
+/// A version that has to be kept beside its file.
+struct Displaced {
+    /// The event that the copy is named after.
+    seq: Seq,
+    version: Version,
 }
 
 /// What is left of one path once the run's edits are taken back.
@@ -31,11 +41,31 @@ pub(super) struct Reverted {
     /// Someone else's version without the run's lines.
     text: Option<String>,
     /// What the run replaced, and cannot return to its place, since someone else's work is there.
-    earlier: Vec<(Seq, Version)>,
+    earlier: Vec<Displaced>,
     /// What makes way for an earlier version, though it may be someone else's.
-    later: Vec<(Seq, Version)>,
+    later: Vec<Displaced>,
     /// Whether an edit that may be the run's stays.
     is_held_back: bool,
+}
+
+impl Reverted {
+    /// Whether the path is to hold exactly `version`.
+    fn is(&self, version: &Option<Version>) -> bool {
+        self.text.is_none() && self.wanted == *version
+    }
+
+    /// Leaves only the copies that hold something which the file itself will not.
+    fn drop_needless_copies(&mut self) {
+        if self.wanted.is_none() && !self.later.is_empty() {
+            // Nothing needs its place after all.
+            self.wanted = Some(self.later.remove(0).version);
+            self.is_held_back = true;
+        }
+        let in_place = if self.text.is_none() { self.wanted.as_ref() } else { None };
+        let needs_copy = |copy: &Displaced| !copy.version.is_folder() && Some(&copy.version) != in_place;
+        self.earlier.retain(needs_copy);
+        self.later.retain(needs_copy);
+    }
 }
 
 pub(super) struct Planner<'a> {
@@ -59,11 +89,11 @@ impl Plan {
         let mut repositories = Repositories::new();
         for (path, history) in edits {
             if let Some((folder, _)) = repository::split(path) {
-                repositories.entry(folder).or_default().push((path.as_str(), history.as_slice()));
+                repositories.entry(folder).or_default().push(GitFile { path, history });
             } else if history.iter().any(Edit::may_be_by_run) {
                 planner.restore(path, history)?;
             } else if let [edit] = history.as_slice()
-                && first_whole.is_some_and(|first| edit.snapshot > first)
+                && first_whole.is_some_and(|first| edit.last_snapshot > first)
                 && edit.before != edit.after
                 && has_file(&edit.before, &edit.after)
             {
@@ -77,11 +107,20 @@ impl Plan {
     }
 }
 
-/// Whether either is something other than a folder.
-pub(super) fn has_file(one: &Option<Version>, other: &Option<Version>) -> bool {
-    one.iter().chain(other).any(|version| !version.is_folder())
+/// Whether it is there, and is something other than a folder.
+pub(super) fn is_file(version: &Option<Version>) -> bool {
+    version.as_ref().is_some_and(|version| !version.is_folder())
 }
 
+pub(super) fn has_file(one: &Option<Version>, other: &Option<Version>) -> bool {
+    is_file(one) || is_file(other)
+}
+
+fn permissions(version: &Option<Version>) -> Option<u32> {
+    version.as_ref().map(Version::permissions)
+}
+
+/// What is at the path now.
 pub(super) fn present(history: &[Edit]) -> Option<Version> {
     history.last().and_then(|edit| edit.after.clone())
 }
@@ -91,30 +130,34 @@ impl Planner<'_> {
         let Reverted { wanted, text, earlier, later, is_held_back } = self.revert(history)?;
         // Under another name, it might no longer be protected.
         let may_copy = !is_protected(self.workspace, path);
-        for (seq, version) in &earlier {
-            let place = if may_copy && version.is_covered() {
+
+        for Displaced { seq, version } in &earlier {
+            let location = if may_copy && version.is_covered() {
                 format!("is in {}", self.copy(format!("{path}.before-event-{seq}"), version))
             } else {
                 "stays in the snapshots".to_owned()
             };
             let reason = "someone else has changed it, or may have, so it is left as it is";
-            self.plan.not_restored.push(format!("{path}: {reason}. What it held before event {seq} {place}"));
+            self.plan.not_restored.push(format!("{path}: {reason}. What it held before event {seq} {location}"));
         }
-        let mut present = present(history);
-        if may_copy {
-            for (seq, version) in later.iter().filter(|(_, version)| version.is_covered()) {
+        for Displaced { seq, version } in &later {
+            if may_copy && version.is_covered() {
                 self.copy(format!("{path}.after-event-{seq}"), version);
             }
-            let is_unsaved = present.as_ref().is_some_and(|present| !present.is_folder() && !present.is_covered());
-            if is_unsaved
-                && wanted.as_ref().is_some_and(Version::is_covered)
-                && let Some(last) = history.iter().rfind(|edit| edit.may_be_by_run())
-            {
-                self.plan.moves.insert(path.to_owned(), format!("{path}.after-event-{}", last.seq));
-                present = None;
-            }
         }
-        if is_held_back && earlier.is_empty() && has_file(&wanted, &None) {
+
+        let mut present = present(history);
+        let is_unsaved = present.as_ref().is_some_and(|present| !present.is_folder() && !present.is_covered());
+        if may_copy
+            && is_unsaved
+            && wanted.as_ref().is_some_and(Version::is_covered)
+            && let Some(last) = history.iter().rfind(|edit| edit.may_be_by_run())
+        {
+            self.plan.moves.insert(path.to_owned(), format!("{path}.after-event-{}", last.seq));
+            present = None;
+        }
+
+        if is_held_back && earlier.is_empty() && is_file(&wanted) {
             self.plan.kept.push(path.to_owned());
         }
         if text.is_some() || !later.is_empty() {
@@ -126,42 +169,47 @@ impl Planner<'_> {
 
     pub(super) fn revert(&self, history: &[Edit]) -> Result<Reverted, StoreError> {
         let mut state = Reverted { wanted: present(history), ..Reverted::default() };
-        for edit in history.iter().rev().filter(|edit| edit.may_be_by_run() && edit.before != edit.after) {
-            let is_undone = state.text.is_none() && state.wanted == edit.before;
-            let is_as_left = state.text.is_none() && state.wanted == edit.after;
-            if is_undone || state.wanted.is_none() || (is_as_left && edit.author == Author::Run) {
-                state.wanted = edit.before.clone();
-            } else if is_as_left && edit.author == Author::ProbablyRun && edit.before.is_some() {
-                state.later.extend(edit.after.clone().map(|after| (edit.seq, after)));
-                state.wanted = edit.before.clone();
-            } else if let Some(text) = self.without(edit, &state)? {
-                state.text = Some(text);
-                if state.wanted.as_ref().map(Version::permissions) == edit.after.as_ref().map(Version::permissions) {
-                    // Only its permissions are used.
-                    state.wanted = edit.before.clone();
-                }
-            } else {
-                state.is_held_back = true;
-                state.earlier.extend(edit.before.clone().map(|before| (edit.seq, before)));
+        for edit in history.iter().rev() {
+            if edit.may_be_by_run() && edit.before != edit.after {
+                self.take_back(edit, &mut state)?;
             }
         }
-        if state.wanted.is_none() && !state.later.is_empty() {
-            // Nothing needs its place after all.
-            state.wanted = Some(state.later.remove(0).1);
-            state.is_held_back = true;
-        }
-        let in_place = if state.text.is_none() { state.wanted.clone() } else { None };
-        let needs_copy = |(_, version): &(Seq, Version)| !version.is_folder() && Some(version) != in_place.as_ref();
-        state.earlier.retain(needs_copy);
-        state.later.retain(needs_copy);
+        state.drop_needless_copies();
         Ok(state)
     }
 
+    fn take_back(&self, edit: &Edit, state: &mut Reverted) -> Result<(), StoreError> {
+        let is_undone = state.is(&edit.before);
+        let is_untouched_since = state.is(&edit.after);
+
+        if is_undone || state.wanted.is_none() || (is_untouched_since && edit.author == Author::Run) {
+            state.wanted = edit.before.clone();
+        } else if is_untouched_since && edit.author == Author::ProbablyRun && edit.before.is_some() {
+            if let Some(after) = &edit.after {
+                state.later.push(Displaced { seq: edit.seq, version: after.clone() });
+            }
+            state.wanted = edit.before.clone();
+        } else if let Some(text) = self.text_without(edit, state)? {
+            state.text = Some(text);
+            if permissions(&state.wanted) == permissions(&edit.after) {
+                // Beside a merged text, only the permissions of this version are used.
+                state.wanted = edit.before.clone();
+            }
+        } else {
+            state.is_held_back = true;
+            if let Some(before) = &edit.before {
+                state.earlier.push(Displaced { seq: edit.seq, version: before.clone() });
+            }
+        }
+        Ok(())
+    }
+
     /// The text of `state` without the lines that `edit` changed, if nobody has touched those since.
-    fn without(&self, edit: &Edit, state: &Reverted) -> Result<Option<String>, StoreError> {
+    fn text_without(&self, edit: &Edit, state: &Reverted) -> Result<Option<String>, StoreError> {
         if edit.author != Author::Run {
             return Ok(None);
         }
+
         let current = match &state.text {
             Some(text) => Some(text.clone()),
             None => self.text_of(&state.wanted)?,
@@ -169,14 +217,18 @@ impl Planner<'_> {
         let Some(current) = current else { return Ok(None) };
         let Some(after) = self.text_of(&edit.after)? else { return Ok(None) };
         let Some(before) = self.text_of(&edit.before)? else { return Ok(None) };
+
         let merge = TextMerge::from_lines(after.as_str(), current.as_str(), before.as_str());
         Ok(if merge.is_conflicted() { None } else { Some(merge.to_string()) })
     }
 
     fn text_of(&self, version: &Option<Version>) -> Result<Option<String>, StoreError> {
-        let Some(version) = version.as_ref().filter(|version| !version.is_link()) else { return Ok(None) };
+        let Some(version) = version else { return Ok(None) };
+        if version.is_link() {
+            return Ok(None);
+        }
         let Some(bytes) = self.snapshots.content(version)? else { return Ok(None) };
-        if bytes.len() > MOST_MERGED_BYTES || bytes.contains(&0) {
+        if bytes.len() > MAX_MERGED_BYTES || bytes.contains(&0) {
             return Ok(None);
         }
         Ok(String::from_utf8(bytes).ok())
@@ -184,9 +236,10 @@ impl Planner<'_> {
 
     pub(super) fn replace(&mut self, path: &str, replacement: Replacement) {
         let Replacement { present, wanted, text } = &replacement;
-        // Its files are not kept, so they are not removed either.
+        let is_unchanged = text.is_none() && present == wanted;
+        // Snapshots do not keep the files of such a folder, so it is not removed either.
         let is_unlisted = present.as_ref().is_some_and(|present| present.is_folder() && !present.is_covered());
-        if (text.is_none() && present == wanted) || (is_unlisted && wanted.is_none()) {
+        if is_unchanged || (is_unlisted && wanted.is_none()) {
             return;
         }
         self.plan.replacements.insert(path.to_owned(), replacement);

@@ -8,14 +8,14 @@ use std::rc::Rc;
 
 use longhaul_store::{Replacement, SnapshotId, StoreError, Version};
 
-use super::plan::Planner;
+use super::plan::{NOW, Planner};
+use super::repository::GitFile;
 use crate::authorship::Edit;
 
 pub(super) const PACKED: &str = "packed-refs";
 const STASH: &str = "refs/stash";
 /// The list of stashes, oldest first. Each line starts with the ids of the stash before it and of its own.
 const STASH_LOG: &str = "logs/refs/stash";
-const NOW: SnapshotId = SnapshotId::MAX;
 
 /// The values in a `packed-refs`, by name.
 type Packed = BTreeMap<String, String>;
@@ -31,32 +31,33 @@ pub(super) struct Refs<'a, 'b> {
     planner: &'a mut Planner<'b>,
     /// Its folder, with a `/` at the end.
     folder: &'a str,
-    /// By the hashes of the files.
+    /// The versions of `packed-refs` that have been parsed, by their hashes.
     packed: HashMap<String, Rc<Packed>>,
     /// Whether a `packed-refs` could not be read, so that a name that looks free may be taken.
-    is_unsure: bool,
+    has_unreadable_packed: bool,
     /// The names that have been given a value.
     written: HashSet<String>,
 }
 
 impl<'a, 'b> Refs<'a, 'b> {
     pub(super) fn new(planner: &'a mut Planner<'b>, folder: &'a str) -> Self {
-        Self { planner, folder, packed: HashMap::new(), is_unsure: false, written: HashSet::new() }
+        Self { planner, folder, packed: HashMap::new(), has_unreadable_packed: false, written: HashSet::new() }
     }
 
-    /// `files` are those that have changed, by their names in the folder. Returns whether anything comes back.
-    pub(super) fn bring_back(mut self, files: &[(&str, &[Edit])]) -> Result<bool, StoreError> {
+    /// `files` are those that have changed in the folder. Returns whether anything comes back.
+    pub(super) fn bring_back(mut self, files: &[GitFile]) -> Result<bool, StoreError> {
         let mut touched = Vec::new();
-        for &(file, history) in files {
-            if file == STASH_LOG {
-                self.bring_back_stashes(history)?;
+        for file in files {
+            if file.name() == STASH_LOG {
+                self.bring_back_stashes(file.history)?;
             }
-            for edit in history.iter().filter(|edit| edit.may_be_by_run()) {
-                for name in self.names_touched(file, edit)? {
+            for edit in file.history.iter().filter(|edit| edit.may_be_by_run()) {
+                for name in self.names_touched(file.name(), edit)? {
                     touched.push((name, edit));
                 }
             }
         }
+
         // The earliest value has the first claim to its name.
         touched.sort_by_key(|(_, edit)| edit.first_snapshot);
         for (name, edit) in touched {
@@ -81,7 +82,7 @@ impl<'a, 'b> Refs<'a, 'b> {
 
     fn bring_back_ref(&mut self, name: &str, edit: &Edit) -> Result<(), StoreError> {
         let Some(before) = self.read(name, edit.first_snapshot - 1)? else { return Ok(()) };
-        let after = self.read(name, edit.snapshot)?;
+        let after = self.read(name, edit.last_snapshot)?;
         let now = self.read(name, NOW)?;
         if after.iter().chain(&now).any(|later| later.value == before.value) {
             return Ok(());
@@ -89,8 +90,9 @@ impl<'a, 'b> Refs<'a, 'b> {
         if after.is_none() && self.is_free(name)? {
             return self.write(name, &before);
         }
+
         let is_back = self.planned(name) == Some(before.value.as_str());
-        // A fetch is nobody's work.
+        // A fetch moves the remote branches, and loses nobody's work.
         if is_back || name.starts_with("refs/remotes/") {
             return Ok(());
         }
@@ -116,21 +118,17 @@ impl<'a, 'b> Refs<'a, 'b> {
             }
         }
         let Some(source) = source else { return Ok(()) };
-        let mut log = String::new();
-        let mut newest: Option<&str> = None;
-        for stash in &stashes {
-            let previous = newest.map_or_else(|| "0".repeat(stash.id.len()), str::to_owned);
-            log += &format!("{previous} {} {}\n", stash.id, stash.description);
-            newest = Some(&stash.id);
-        }
-        let replacement = Replacement { present, wanted: Some(source.clone()), text: Some(log) };
+        let Some(newest) = stashes.last() else { return Ok(()) };
+
+        let replacement = Replacement { present, wanted: Some(source.clone()), text: Some(stash_log(&stashes)) };
         self.planner.replace(&format!("{}{STASH_LOG}", self.folder), replacement);
-        self.write(STASH, &Ref { value: newest.unwrap_or_default().to_owned(), source })
+        self.write(STASH, &Ref { value: newest.id.clone(), source })
     }
 
     fn stashes(&self, log: Option<&Version>) -> Result<Vec<Stash>, StoreError> {
         let Some(log) = log else { return Ok(Vec::new()) };
-        Ok(self.text(log)?.unwrap_or_default().lines().filter_map(Stash::parse).collect())
+        let text = self.text(log)?.unwrap_or_default();
+        Ok(text.lines().filter_map(Stash::parse).collect())
     }
 
     /// Ref `name` as snapshot `id` had it.
@@ -147,7 +145,7 @@ impl<'a, 'b> Refs<'a, 'b> {
 
     fn is_free(&mut self, name: &str) -> Result<bool, StoreError> {
         let is_taken = self.read(name, NOW)?.is_some() || self.version(name, NOW)?.is_some();
-        Ok(!is_taken && !self.is_unsure && !self.written.contains(name))
+        Ok(!is_taken && !self.has_unreadable_packed && !self.written.contains(name))
     }
 
     /// The value that the rewind is going to give to `name`.
@@ -173,16 +171,8 @@ impl<'a, 'b> Refs<'a, 'b> {
             return Ok(Rc::clone(packed));
         }
         let text = self.text(file)?;
-        self.is_unsure |= text.is_none();
-        let mut packed = Packed::new();
-        for line in text.unwrap_or_default().lines() {
-            if let Some((value, name)) = line.split_once(' ')
-                && is_ref_name(name)
-            {
-                packed.insert(name.to_owned(), value.to_owned());
-            }
-        }
-        let packed = Rc::new(packed);
+        self.has_unreadable_packed |= text.is_none();
+        let packed = Rc::new(parse_packed(&text.unwrap_or_default()));
         self.packed.insert(file.hash().to_owned(), Rc::clone(&packed));
         Ok(packed)
     }
@@ -195,8 +185,21 @@ impl<'a, 'b> Refs<'a, 'b> {
         if file.is_link() {
             return Ok(None);
         }
-        Ok(self.planner.snapshots.content(file)?.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()))
+        let content = self.planner.snapshots.content(file)?;
+        Ok(content.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()))
     }
+}
+
+fn parse_packed(text: &str) -> Packed {
+    let mut packed = Packed::new();
+    for line in text.lines() {
+        if let Some((value, name)) = line.split_once(' ')
+            && is_ref_name(name)
+        {
+            packed.insert(name.to_owned(), value.to_owned());
+        }
+    }
+    packed
 }
 
 /// A name becomes a path, and the run may have written it, so it must not lead out of `refs`.
@@ -217,6 +220,18 @@ impl Stash {
         let (id, description) = rest.split_once(' ')?;
         Some(Self { id: id.to_owned(), description: description.to_owned() })
     }
+}
+
+/// The text of a [`STASH_LOG`] that lists `stashes`.
+fn stash_log(stashes: &[Stash]) -> String {
+    let Some(oldest) = stashes.first() else { return String::new() };
+    let mut log = String::new();
+    let mut previous = "0".repeat(oldest.id.len());
+    for stash in stashes {
+        log += &format!("{previous} {} {}\n", stash.id, stash.description);
+        previous.clone_from(&stash.id);
+    }
+    log
 }
 
 fn ids(stashes: &[Stash]) -> BTreeSet<&str> {
