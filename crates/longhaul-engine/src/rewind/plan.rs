@@ -133,7 +133,8 @@ impl Planner<'_> {
 
         for Displaced { seq, version } in &earlier {
             let location = if may_copy && version.is_covered() {
-                format!("is in {}", self.copy(format!("{path}.before-event-{seq}"), version))
+                let copy = self.copy(&format!("{path}.before-event-{seq}"), version)?;
+                format!("is in {copy}")
             } else {
                 "stays in the snapshots".to_owned()
             };
@@ -142,7 +143,7 @@ impl Planner<'_> {
         }
         for Displaced { seq, version } in &later {
             if may_copy && version.is_covered() {
-                self.copy(format!("{path}.after-event-{seq}"), version);
+                self.copy(&format!("{path}.after-event-{seq}"), version)?;
             }
         }
 
@@ -245,15 +246,29 @@ impl Planner<'_> {
         self.plan.replacements.insert(path.to_owned(), replacement);
     }
 
-    /// Puts `version` at `path` as well, and returns the path.
-    fn copy(&mut self, path: String, version: &Version) -> String {
+    /// Puts a copy of `version` at `name`, with a number added if that is taken. Returns the copy's path.
+    fn copy(&mut self, name: &str, version: &Version) -> Result<String, StoreError> {
+        let mut path = name.to_owned();
+        let mut number = 1;
+        while self.holds_other_version(&path, version)? {
+            number += 1;
+            path = format!("{name}-{number}");
+        }
         self.copies.insert(path.clone(), version.clone());
-        path
+        Ok(path)
+    }
+
+    fn holds_other_version(&self, path: &str, version: &Version) -> Result<bool, StoreError> {
+        if let Some(planned) = self.copies.get(path) {
+            return Ok(planned != version);
+        }
+        let existing = self.snapshots.version(path, NOW)?;
+        Ok(existing.is_some_and(|existing| existing != *version))
     }
 
     fn finish(mut self) -> Plan {
         for (path, version) in std::mem::take(&mut self.copies) {
-            // An earlier rewind may have made the same copy, which then stays, with what was done to it since.
+            // An earlier rewind may have made the same copy, which then stays.
             self.plan.replacements.remove(&path);
             if self.edits.get(&path).and_then(|history| present(history)).is_none() {
                 self.replace(&path, Replacement { present: None, wanted: Some(version), text: None });

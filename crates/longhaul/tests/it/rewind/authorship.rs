@@ -204,3 +204,17 @@ fn a_save_during_one_long_command_survives_the_next() {
     assert_eq!(trial.read("notes.md"), "first\n");
     assert_eq!(trial.read(&format!("notes.md.after-event-{start}")), "mine\n");
 }
+
+#[test]
+fn a_copy_gets_a_number_if_its_name_is_taken() {
+    let trial = Trial::in_order([shell("echo run > f")]);
+    trial.write("f", "first\n");
+    let start = start_of(&trial.run(&[]), 0);
+    let taken = format!("f.before-event-{start}");
+    trial.write(&taken, "from the rewind of another run\n");
+    trial.write("f", "mine\n");
+
+    rewind(&trial, &start);
+    assert_eq!(trial.read(&taken), "from the rewind of another run\n");
+    assert_eq!(trial.read(&format!("{taken}-2")), "first\n");
+}
