@@ -62,7 +62,7 @@ async fn empty_outbox(host: &WorkerHost, client: &Client) -> Result<()> {
 
 /// Wakes the work item's workflow, starting it if need be, and then removes the item from the outbox.
 async fn wake_workflow(host: &WorkerHost, client: &Client, entry: &Dispatch) -> Result<()> {
-    let item = &entry.errand;
+    let item = &entry.item;
     let options = WorkflowStartOptions::new(entry.queue.clone(), item.to_string()).task_timeout(TASK_TIMEOUT).build();
     let request =
         client.signal_with_start_workflow(WorkItemWorkflow::run, item.clone(), WorkItemWorkflow::wake, (), options);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use longhaul_core::{terms, text};
+use longhaul_core::text::{self, terms};
 
 use crate::{Document, Part};
 

@@ -7,7 +7,7 @@ use longhaul_core::text;
 
 use crate::{Error, Result};
 
-const MOST_FILE_BYTES: u64 = 16 << 20;
+const MAX_FILE_BYTES: u64 = 16 << 20;
 
 pub(crate) fn existing_folder(path: &Path) -> Result<PathBuf> {
     let problem = |problem: &str| Error::Setup(format!("The workspace {} {problem}.", path.display()));
@@ -33,10 +33,10 @@ pub(crate) fn read_text(path: &Path) -> Result<String> {
     let problem = |error: io::Error| Error::Setup(format!("Cannot read {}: {error}", path.display()));
     let mut bytes = Vec::new();
     std::fs::File::open(path)
-        .and_then(|file| file.take(MOST_FILE_BYTES + 1).read_to_end(&mut bytes))
+        .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
         .map_err(problem)?;
-    if bytes.len() as u64 > MOST_FILE_BYTES {
-        return Err(problem(io::Error::other(format!("it is over {} MB", MOST_FILE_BYTES >> 20))));
+    if bytes.len() as u64 > MAX_FILE_BYTES {
+        return Err(problem(io::Error::other(format!("it is over {} MB", MAX_FILE_BYTES >> 20))));
     }
     Ok(text::decode(&bytes).0.into_owned())
 }

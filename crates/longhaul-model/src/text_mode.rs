@@ -6,8 +6,8 @@
 //! it is done.
 
 use longhaul_core::message::{ANSWER, Arguments, Message, Prompt, Purpose, Reply, ToolCall, ToolSpec};
-use longhaul_core::prompt::template;
 use longhaul_core::reply::is_quoted;
+use longhaul_core::templates::template;
 use serde_json::{Value, json};
 
 use crate::Request;

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use longhaul_core::settings::is_deployment_flag;
-use longhaul_engine::{Error, Member, Result, Runtime};
+use longhaul_engine::admin::Member;
+use longhaul_engine::{Error, Result, Runtime};
 use longhaul_store::{Account, Accounts, OWNER, blocking};
 use tokio_util::sync::CancellationToken;
 

@@ -2,7 +2,8 @@
 
 use jiff::Timestamp;
 use longhaul_core::usage::Usage;
-use longhaul_engine::{Result, Terms};
+use longhaul_engine::Result;
+use longhaul_engine::admin::Terms;
 use longhaul_store::{Account, Accounts, Spent};
 use parking_lot::Mutex;
 use tokio_util::task::TaskTracker;

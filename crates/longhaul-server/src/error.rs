@@ -6,7 +6,8 @@ use aide::OperationOutput;
 use axum::Json;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use longhaul_engine::{Error, Failure, StoreError};
+use longhaul_engine::admin::Failure;
+use longhaul_engine::{Error, StoreError};
 use schemars::JsonSchema;
 use serde::Serialize;
 

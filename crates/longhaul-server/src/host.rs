@@ -50,7 +50,7 @@ impl WorkerHost {
     pub async fn enqueue_all(&self) -> Result<()> {
         for account in self.app.accounts.all().await? {
             let tenant = self.app.tenant(&account).await?;
-            tenant.runtime.store().enlist_all().await?;
+            tenant.runtime.store().enqueue_all().await?;
         }
         Ok(())
     }

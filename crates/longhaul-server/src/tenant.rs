@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use longhaul_core::event::Status;
 use longhaul_core::public::Kind;
-use longhaul_engine::{Config, Continue, Drive, Result, RunSummary, Runtime, Selection};
+use longhaul_engine::admin::{Config, Selection};
+use longhaul_engine::{Continue, Drive, Result, RunSummary, Runtime};
 use longhaul_store::{Accounts, OWNER};
 use parking_lot::Mutex;
 use tokio::sync::{Semaphore, watch};
@@ -107,7 +108,7 @@ impl Tenant {
         if self.is_admin() {
             return Ok(true);
         }
-        let placed = self.runtime.store().count_placed().await?;
+        let placed = self.runtime.store().count_cluster_runs().await?;
         Ok(placed < self.max_live_runs() as u64)
     }
 

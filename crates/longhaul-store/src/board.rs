@@ -2,14 +2,14 @@
 
 use std::path::Path;
 
-use longhaul_core::delegation::TaskStatus;
+use longhaul_core::event::TaskStatus;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::database::{Connection, ONCE, READ, Row, SqlResult, UNSYNCED, Values, params, signed, to_json};
 use crate::{Result, Store};
 
-const MOST_UNFINISHED: i64 = 10_000;
+const MAX_UNFINISHED: i64 = 10_000;
 
 #[derive(Debug, Clone, Default)]
 pub struct NewTask {
@@ -218,8 +218,8 @@ fn add_task(connection: &Connection, workspace: &str, new: &NewTask, origin: Opt
     let sql = "SELECT coalesce(max(id), 0) + 1, count(*) FILTER (WHERE status IN ('open', 'claimed')) FROM tasks WHERE workspace = ?";
     let counts: Option<(i64, i64)> = connection.row(sql, params![workspace], |row| Ok((row.get(0)?, row.get(1)?)))?;
     let (id, unfinished) = counts.unwrap_or_default();
-    if unfinished >= MOST_UNFINISHED {
-        return Ok(Err(format!("The board holds at most {MOST_UNFINISHED} unfinished tasks.")));
+    if unfinished >= MAX_UNFINISHED {
+        return Ok(Err(format!("The board holds at most {MAX_UNFINISHED} unfinished tasks.")));
     }
 
     let sql = "INSERT INTO tasks (workspace, id, title, details, after, worktree, origin) VALUES (?, ?, ?, ?, ?, ?, ?)";

@@ -1,8 +1,7 @@
 //! From an argument type to a small schema, and from a model's arguments back to the type.
 
-use longhaul_core::aliases;
-use longhaul_core::message::{Arguments, ToolSpec};
-use longhaul_core::prompt::REFLECTION;
+use longhaul_core::message::{Arguments, REFLECTION, ToolSpec};
+use longhaul_core::system::aliases;
 use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
 use schemars::{JsonSchema, Schema};

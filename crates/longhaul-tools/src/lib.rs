@@ -28,6 +28,7 @@ pub use self::exec::rules::{RuleMatch, Rules};
 pub use self::exec::sandbox::confine;
 pub use self::exec::sandbox::{CONFINE_ARGUMENT, Sandbox, Seal, guarded_in};
 pub use self::exec::supervisor::{SUPERVISOR_ARGUMENT, supervise};
+pub use self::exec::writes::{WriteTarget, Writes};
 pub use self::reading::expand_home;
 pub use self::skills::{SKILL_FILE, Skill, Skills};
 pub use self::tool::{Access, BuiltinTool, Context, Failure, Outcome, Picture, Plan, Reach};

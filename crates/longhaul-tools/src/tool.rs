@@ -28,7 +28,7 @@ pub struct Context<'a> {
     pub allowed_hosts: &'a [String],
     pub browser: &'a Browser,
     /// Folders outside the workspace that may be read: those of loaded skills.
-    pub shelves: &'a [PathBuf],
+    pub skill_dirs: &'a [PathBuf],
     /// A closed path that this call reads. The caller runs it only if the user allows that.
     pub opened: Option<&'a Path>,
     /// Paths that no snapshot could restore, which a command must therefore not change.
@@ -59,7 +59,7 @@ impl Context<'_> {
     /// The folder of a loaded skill, if that lies outside the workspace and holds `path`.
     fn open_skill_dir(&self, path: &str) -> Option<Workspace> {
         let holds_path = |dir: &&PathBuf| Path::new(path).starts_with(dir) && !dir.starts_with(self.workspace.root());
-        let dir = self.shelves.iter().find(holds_path)?;
+        let dir = self.skill_dirs.iter().find(holds_path)?;
         let opened = self.workspace.beside(dir).ok()?;
         // A command may have replaced the folder with a link.
         if opened.root() != dir {
@@ -85,7 +85,7 @@ impl Context<'_> {
         let listed = arguments.get("paths").and_then(Value::as_array).into_iter().flatten();
         let paths = listed.chain(arguments.get("path")).filter_map(Value::as_str);
         let mut closed = paths.filter_map(|path| self.workspace.closed_path(path));
-        closed.find(|path| !self.shelves.iter().any(|shelf| path.starts_with(shelf)))
+        closed.find(|path| !self.skill_dirs.iter().any(|shelf| path.starts_with(shelf)))
     }
 }
 

@@ -10,21 +10,21 @@ use serde_json::json;
 
 use crate::decide::claims::Doubt;
 use crate::decide::waiting::Progress;
-use crate::event::{Addressed, Assignment, Event, MOST_AGENTS, Output, Recovery, Reminder, Status, Tie};
+use crate::event::{Addressed, Assignment, Event, MAX_AGENTS, Output, Recovery, Reminder, Status, Tie};
 use crate::ids::{CHECK, JUDGE};
 use crate::message::{Prompt, Purpose, ToolCall};
 use crate::prompt::{self, Fit, PromptPrefix};
 use crate::settings::{Budget, Cadence, Capacity, CostLimit, Count, Settings};
-use crate::state::{AgentRef, CallProgress, Circling, Entry, MOST_BAD_ACCOUNTS, RunState, Step};
+use crate::state::{AgentRef, CallProgress, Circling, Entry, MAX_BAD_ACCOUNTS, RunState, Step};
 use crate::templates::template;
 use crate::text;
 use crate::usage::Usage;
 
 const STALE_TODOS_AFTER_STEPS: u64 = 10;
-const MOST_BAD_STEPS: u32 = 4;
-const MOST_INDECISIONS: u32 = 3;
+const MAX_BAD_STEPS: u32 = 4;
+const MAX_INDECISIONS: u32 = 3;
 /// How often an answer that the journal does not bear out is sent back, before the turn has failed.
-const MOST_SEND_BACKS: u32 = 2;
+const MAX_SEND_BACKS: u32 = 2;
 /// A small model writes slowly, and loses the thread of a long text.
 const SMALL_ACCOUNT_WORDS: u64 = 200;
 const USUAL_REVIEWS: u64 = 3;
@@ -154,7 +154,7 @@ pub fn partial_work(agent: AgentRef<'_>, reason: &str) -> String {
 }
 
 fn send_back(agent: AgentRef<'_>, doubt: &Doubt, answer: &str) -> Action {
-    if agent.state.evidence.times_sent_back < MOST_SEND_BACKS {
+    if agent.state.evidence.times_sent_back < MAX_SEND_BACKS {
         return Action::Record(Event::Reminded {
             about: Reminder::Unsupported,
             text: template("unsupported", &json!(doubt)),
@@ -252,7 +252,7 @@ fn continue_step(agent: AgentRef<'_>, fit: &Fit, step: &Step, mut index: usize) 
                 let mut together = (index..step.calls.len()).take_while(calls_agent);
                 let unstarted =
                     together.find(|at| step.calls[*at].started.is_none() && step.calls[*at].result.is_none());
-                let Some(unstarted) = unstarted.filter(|_| agent.run.tree.delegates.len() < MOST_AGENTS) else {
+                let Some(unstarted) = unstarted.filter(|_| agent.run.tree.delegates.len() < MAX_AGENTS) else {
                     return Action::Wait;
                 };
                 index = unstarted;
@@ -281,11 +281,11 @@ fn obstacle(agent: AgentRef<'_>) -> Option<(String, &'static str)> {
     } else if agent.restraint.circling() == Circling::Certainly {
         let problem = "The agent is stuck in a loop: it keeps doing the same, with the same result.";
         (problem.to_owned(), "Tell it what to try with `longhaul send`.")
-    } else if agent.bad_steps >= MOST_BAD_STEPS {
-        let problem = format!("The model's last {MOST_BAD_STEPS} replies were empty or could not be used.");
+    } else if agent.bad_steps >= MAX_BAD_STEPS {
+        let problem = format!("The model's last {MAX_BAD_STEPS} replies were empty or could not be used.");
         (problem, "If they ran into the output limit, raise model.max_output; or choose another model. Then resume.")
-    } else if agent.indecisions >= MOST_INDECISIONS && !agent.is_root() {
-        (format!("It gave no valid decision in {MOST_INDECISIONS} attempts."), "")
+    } else if agent.indecisions >= MAX_INDECISIONS && !agent.is_root() {
+        (format!("It gave no valid decision in {MAX_INDECISIONS} attempts."), "")
     } else {
         return None;
     })
@@ -308,7 +308,7 @@ fn request(agent: AgentRef<'_>, prefix: &PromptPrefix, fit: &Fit) -> Action {
     }
     let steps = agent.window.steps_since_checkpoint;
     let purpose = if agent.restraint.giving_up {
-        if agent.bad_accounts >= MOST_BAD_ACCOUNTS {
+        if agent.bad_accounts >= MAX_BAD_ACCOUNTS {
             let changed = Vec::from_iter(agent.changed.iter().map(String::as_str)).join(", ");
             let result = format!(
                 "Gave up after {} steps, and wrote no report. Files changed: {changed}\n{}",
@@ -319,7 +319,7 @@ fn request(agent: AgentRef<'_>, prefix: &PromptPrefix, fit: &Fit) -> Action {
         }
         Purpose::Report
     } else if steps >= agent.checkpoint_every() || (steps > 0 && fit.is_full(size)) {
-        if agent.bad_accounts >= MOST_BAD_ACCOUNTS {
+        if agent.bad_accounts >= MAX_BAD_ACCOUNTS {
             return drop_steps();
         }
         Purpose::Checkpoint

@@ -1,6 +1,6 @@
 //! How far a call has come that waits for other agents. It is read off the state, so a resume needs nothing more.
 
-use crate::event::{Addressed, Assignment, Effect, MOST_UNREAD, Output, Seq, Status, Wait};
+use crate::event::{Addressed, Assignment, Effect, MAX_UNREAD, Output, Seq, Status, Wait};
 use crate::state::{AgentRef, Entry};
 
 #[derive(Debug, PartialEq)]
@@ -79,7 +79,7 @@ fn news(agent: AgentRef<'_>, all: bool) -> Progress {
     let mut since = agent.state.window.entries.iter().rev().take_while(|entry| !matches!(entry, Entry::Step(_)));
     let was_addressed = agent.state.has_orders() || since.any(|entry| matches!(entry, Entry::Said { .. }));
     // A member that waits for this agent's answer would never finish.
-    let is_needed = agent.state.unread() >= MOST_UNREAD || working.iter().any(|(_, child)| child.state.awaits_ruling());
+    let is_needed = agent.state.unread() >= MAX_UNREAD || working.iter().any(|(_, child)| child.state.awaits_ruling());
     let news: Vec<&str> = agent.state.news().collect();
     if !working.is_empty() && !was_addressed && !is_needed && (all || news.is_empty()) {
         return Progress::Pending;

@@ -9,10 +9,10 @@ use crate::event::Event;
 use crate::system::{Agent, is_default};
 
 /// How many agents a run holds before it refuses forks and members, and calls agents only one at a time.
-pub const MOST_AGENTS: usize = 100;
+pub const MAX_AGENTS: usize = 100;
 
 /// An agent with this many messages unread is sent no more, and stops waiting to read them.
-pub const MOST_UNREAD: usize = 50;
+pub const MAX_UNREAD: usize = 50;
 
 /// An event, and the key of the agent that it concerns.
 pub type Addressed = (String, Event);

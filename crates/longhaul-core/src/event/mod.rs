@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize};
 pub use self::calls::{Answer, Effect, FileChange, Need, Output, Question, Recovery, Todo};
 pub use self::consent::Consent;
 pub use self::delegation::{
-    Addressed, Artifact, Assignment, Claim, Decision, MOST_AGENTS, MOST_UNREAD, NoteKind, PlannedTask, TaskStatus, Tie,
+    Addressed, Artifact, Assignment, Claim, Decision, MAX_AGENTS, MAX_UNREAD, NoteKind, PlannedTask, TaskStatus, Tie,
     Wait,
 };
 pub use self::ending::{Ending, Status};

@@ -14,12 +14,12 @@ use crate::text;
 /// Kept back for the instruction that asks for a checkpoint.
 const INSTRUCTION_TOKENS: u64 = 220;
 /// With less than this free, no step and checkpoint fit together.
-const LEAST_FREE: u64 = 500;
-const MOST_RESULT_TOKENS: u64 = 12_000;
+const MIN_FREE: u64 = 500;
+const MAX_RESULT_TOKENS: u64 = 12_000;
 /// Under the small prompt. Two cores take a minute to read this many.
-const MOST_SMALL_RESULT_TOKENS: u64 = 1_200;
-const LEAST_RESULT_TOKENS: u64 = 100;
-const MOST_EXCERPT_TOKENS: u64 = 2_000;
+const MAX_SMALL_RESULT_TOKENS: u64 = 1_200;
+const MIN_RESULT_TOKENS: u64 = 100;
+const MAX_EXCERPT_TOKENS: u64 = 2_000;
 const STEPS_KEPT: usize = 3;
 
 impl Capacity {
@@ -89,7 +89,7 @@ impl<'a> Fit<'a> {
 
     /// Says which fixed part is too large, if they leave no room to work.
     pub(crate) fn cramped(&self) -> Option<(String, &'static str)> {
-        (self.free < LEAST_FREE).then(|| {
+        (self.free < MIN_FREE).then(|| {
             let instructions = text::tokens(&self.agent.run.setup.instructions);
             let advice = "Shorten the largest (`send --drop-last 1` replaces your last message; put long material in a \
                           file), or use a larger window (model.context_window, or the server's own setting, such as \
@@ -117,13 +117,13 @@ impl<'a> Fit<'a> {
 
     /// The tokens that each result of a step with this many calls may take.
     pub fn result_room(&self, calls: usize) -> u64 {
-        let most = if self.prefix.is_small { MOST_SMALL_RESULT_TOKENS } else { MOST_RESULT_TOKENS };
-        (self.free * 3 / 10 / calls.max(1) as u64).clamp(LEAST_RESULT_TOKENS, most)
+        let most = if self.prefix.is_small { MAX_SMALL_RESULT_TOKENS } else { MAX_RESULT_TOKENS };
+        (self.free * 3 / 10 / calls.max(1) as u64).clamp(MIN_RESULT_TOKENS, most)
     }
 
     /// The tokens that the text of files just edited may take in a checkpoint.
     pub fn excerpt_room(&self) -> u64 {
-        (self.free / 10).min(MOST_EXCERPT_TOKENS)
+        (self.free / 10).min(MAX_EXCERPT_TOKENS)
     }
 
     /// The length to ask of a plan or a checkpoint.
@@ -136,7 +136,7 @@ impl<'a> Fit<'a> {
         let entries_tokens = |entries: &[Entry]| entries.iter().map(entry_tokens).sum::<u64>();
         let rest = size - entries_tokens(&self.agent.state.window.entries);
         let rooms = std::iter::successors(Some(self.free / 2), |room| Some(room / 2));
-        rooms.take_while(|room| *room >= LEAST_RESULT_TOKENS / 2).find(|room| {
+        rooms.take_while(|room| *room >= MIN_RESULT_TOKENS / 2).find(|room| {
             let mut window = self.agent.state.window.clone();
             window.trim(*room);
             !self.is_over(rest + entries_tokens(&window.entries))

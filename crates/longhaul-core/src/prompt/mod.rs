@@ -20,7 +20,7 @@ use crate::templates::template;
 
 /// Skills' descriptions share this much of the prompt, so that only with many are they cut.
 const SKILLS_CHARACTERS: usize = 16_000;
-const LEAST_SKILL_CHARACTERS: usize = 80;
+const MIN_SKILL_CHARACTERS: usize = 80;
 
 /// The part of the prompt that stays the same from step to step.
 #[derive(Debug, Clone)]
@@ -72,7 +72,7 @@ impl PromptPrefix {
         let has_small_role = is_small && !definition.small_prompt.is_empty();
         let has_skills = tools.iter().any(|tool| tool.name == "load_skill");
         let assignment = agent.assignment();
-        let skill_characters = (SKILLS_CHARACTERS / agent.skills().count().max(1)).max(LEAST_SKILL_CHARACTERS);
+        let skill_characters = (SKILLS_CHARACTERS / agent.skills().count().max(1)).max(MIN_SKILL_CHARACTERS);
         let is_step = assignment.is_some_and(|assignment| assignment.tie == Tie::Step);
         let values = json!({
             "role": if has_small_role { &definition.small_prompt } else { &definition.prompt },

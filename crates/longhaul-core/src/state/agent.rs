@@ -14,7 +14,7 @@ use crate::event::{
     Wait,
 };
 use crate::message::Purpose;
-use crate::state::{Gauge, MOST_BAD_ACCOUNTS};
+use crate::state::{Gauge, MAX_BAD_ACCOUNTS};
 use crate::templates::template;
 use crate::text;
 use crate::usage::Usage;
@@ -305,10 +305,10 @@ impl AgentState {
                 self.window.note(seq, template("discarded", &json!({"flaw": flaw})));
             }
             // Work goes on without a plan, and checkpoints get their own attempts.
-            Event::Discarded { purpose: Purpose::Plan, .. } if self.bad_accounts + 1 >= MOST_BAD_ACCOUNTS => {
+            Event::Discarded { purpose: Purpose::Plan, .. } if self.bad_accounts + 1 >= MAX_BAD_ACCOUNTS => {
                 (self.planned, self.bad_accounts) = (true, 0);
             }
-            Event::Discarded { purpose: Purpose::Estimate, .. } if self.bad_accounts + 1 >= MOST_BAD_ACCOUNTS => {
+            Event::Discarded { purpose: Purpose::Estimate, .. } if self.bad_accounts + 1 >= MAX_BAD_ACCOUNTS => {
                 (self.restraint.expected_by, self.bad_accounts) = (Some(self.steps + USUAL_ESTIMATE), 0);
             }
             Event::Discarded { .. } => self.bad_accounts += 1,

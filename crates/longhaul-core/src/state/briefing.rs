@@ -8,7 +8,7 @@ use crate::state::{AgentState, AgentTree, Delegate, Entry};
 use crate::templates::template;
 use crate::text;
 
-const MOST_LISTED: usize = 8;
+const MAX_LISTED: usize = 8;
 const DIGEST_TOKENS: u64 = 1_200;
 const ANCESTOR_CHARACTERS: usize = 400;
 pub(crate) const TASK_CHARACTERS: usize = 120;
@@ -27,8 +27,8 @@ pub(crate) fn surroundings(tree: &AgentTree, key: &str) -> String {
         let (finished, count) =
             tree.agent(parent).map(|parent| (&parent.finished_children, parent.finished_count)).unzip();
         json!({
-            "live": Vec::from_iter(live.iter().copied().take(MOST_LISTED).map(describe)),
-            "more": live.len().saturating_sub(MOST_LISTED),
+            "live": Vec::from_iter(live.iter().copied().take(MAX_LISTED).map(describe)),
+            "more": live.len().saturating_sub(MAX_LISTED),
             "finished": finished,
             "count": count,
         })

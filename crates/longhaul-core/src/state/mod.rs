@@ -35,7 +35,7 @@ use crate::event::{About, EarlierRun, Ending, Event, Record, Seq, Setup, Status}
 use crate::usage::Usage;
 
 /// How often a model may fail to write a checkpoint or a report before the run does without.
-pub(crate) const MOST_BAD_ACCOUNTS: u32 = 3;
+pub(crate) const MAX_BAD_ACCOUNTS: u32 = 3;
 
 /// Raise this when the fold or its types change. Snapshots of another version are ignored and rebuilt.
 pub const FOLD_VERSION: u32 = 5;

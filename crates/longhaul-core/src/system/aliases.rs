@@ -9,7 +9,7 @@ use crate::message::Arguments;
 use crate::yaml;
 
 /// Shorter names differ in one letter too easily for that to be a slip.
-const LEAST_LETTERS_FOR_TYPO: usize = 7;
+const MIN_LETTERS_FOR_TYPO: usize = 7;
 /// What some models put before a tool's name.
 const NAMESPACES: [&str; 4] = ["functions", "defaultapi", "tools", "tool"];
 
@@ -71,7 +71,7 @@ pub fn tool_meant<'a>(name: &str, tools: impl Iterator<Item = &'a str>) -> Optio
     }
     // Only among the built-in tools: the names of agents and of servers' tools may differ in one digit.
     let is_typo = |tool: &&&str| {
-        let is_near = name.len() >= LEAST_LETTERS_FOR_TYPO && strsim::damerau_levenshtein(&name, &plain(tool)) == 1;
+        let is_near = name.len() >= MIN_LETTERS_FOR_TYPO && strsim::damerau_levenshtein(&name, &plain(tool)) == 1;
         is_near && crate::system::TOOLS.is_built_in(tool)
     };
     only(tools.iter().filter(is_typo)).map(meaning)

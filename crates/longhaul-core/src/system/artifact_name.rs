@@ -1,6 +1,6 @@
 //! The names that an artifact may have.
 
-const MOST_NAME_BYTES: usize = 200;
+const MAX_NAME_BYTES: usize = 200;
 
 /// A name must do as a file's on every platform, since users save artifacts under it.
 pub fn check_artifact_name(name: &str) -> Result<(), String> {
@@ -10,10 +10,10 @@ pub fn check_artifact_name(name: &str) -> Result<(), String> {
         b"con" | b"prn" | b"aux" | b"nul" | [b'c', b'o', b'm', b'0'..=b'9'] | [b'l', b'p', b't', b'0'..=b'9']
     );
     let is_plain = !name.contains(|letter: char| letter.is_control() || r#"/\:*?"<>|"#.contains(letter));
-    if is_plain && !is_device && !stem.is_empty() && !name.ends_with(['.', ' ']) && name.len() <= MOST_NAME_BYTES {
+    if is_plain && !is_device && !stem.is_empty() && !name.ends_with(['.', ' ']) && name.len() <= MAX_NAME_BYTES {
         return Ok(());
     }
     Err(format!(
-        "an artifact's name is a plain file name such as report.md, with no folder and allowed on Windows too, of up to {MOST_NAME_BYTES} bytes"
+        "an artifact's name is a plain file name such as report.md, with no folder and allowed on Windows too, of up to {MAX_NAME_BYTES} bytes"
     ))
 }

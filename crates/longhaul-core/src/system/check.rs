@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::{Agent, System, TOOLS, is_mcp};
-use crate::text::{self, MOST_NAME_BYTES, is_name};
+use crate::text::{self, MAX_NAME_BYTES, is_name};
 
-const MOST_AGENTS: usize = 200;
+const MAX_AGENTS: usize = 200;
 
 /// A problem, and the keys and indexes that lead to it in the file, joined by `/`.
 #[derive(Debug, Clone, PartialEq)]
@@ -29,8 +29,8 @@ impl Fault {
 impl System {
     /// Everything wrong that can be seen without the settings. `own_tools` are those of the program that drives it.
     pub fn faults(&self, own_tools: &[&str]) -> Vec<Fault> {
-        if !(1..=MOST_AGENTS).contains(&self.agents.len()) {
-            return vec![Fault::new("agents", format!("a system has from 1 to {MOST_AGENTS} agents"))];
+        if !(1..=MAX_AGENTS).contains(&self.agents.len()) {
+            return vec![Fault::new("agents", format!("a system has from 1 to {MAX_AGENTS} agents"))];
         }
         let mut faults = Vec::new();
         if self.name.contains('@') {
@@ -66,7 +66,7 @@ impl System {
     fn check_agent(&self, name: &str, agent: &Agent, own_tools: &[&str], faults: &mut Vec<Fault>) {
         let at = |rest: &str| format!("agents/{name}/{rest}");
         if !is_name(name) {
-            let rule = format!("up to {MOST_NAME_BYTES} ASCII letters, digits, `_` and `-`, starting with a letter");
+            let rule = format!("up to {MAX_NAME_BYTES} ASCII letters, digits, `_` and `-`, starting with a letter");
             faults.push(Fault::new(
                 at(""),
                 format!("`{name}` cannot be an agent's name, which is {rule}; its description can be in any language"),

@@ -12,7 +12,7 @@ use encoding_rs::{Encoding, UTF_8};
 const DETECTION_SAMPLE: usize = 16 * 1024;
 /// A word or two of Chinese fit several encodings equally well, and GBK is then preferred.
 const AMBIGUOUS_BYTES: usize = 24;
-pub(crate) const MOST_NAME_BYTES: usize = 64;
+pub(crate) const MAX_NAME_BYTES: usize = 64;
 
 /// Turns bytes into text, and says which encoding they were in. A byte order mark decides, and is removed.
 pub fn decode(bytes: &[u8]) -> (Cow<'_, str>, &'static Encoding) {
@@ -127,6 +127,6 @@ pub fn count(number: u64, noun: &str) -> String {
 /// Whether `name` can be an agent's. It becomes a tool's name and a header, where providers take nothing else.
 pub fn is_name(name: &str) -> bool {
     name.starts_with(|first: char| first.is_ascii_alphabetic())
-        && name.len() <= MOST_NAME_BYTES
+        && name.len() <= MAX_NAME_BYTES
         && name.chars().all(|letter| letter.is_ascii_alphanumeric() || "_-".contains(letter))
 }

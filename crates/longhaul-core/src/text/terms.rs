@@ -3,7 +3,7 @@
 use unicode_normalization::UnicodeNormalization;
 
 /// Longer "words" are hashes and encoded data. Their start is enough to find them.
-const MOST_WORD_CHARACTERS: usize = 40;
+const MAX_WORD_CHARACTERS: usize = 40;
 
 /// Makes letter case, full-width forms and composed accents compare equal.
 pub fn fold(text: &str) -> String {
@@ -43,10 +43,10 @@ fn grams(run: &str, length: usize) -> impl Iterator<Item = &str> {
 }
 
 fn word(run: &str) -> &str {
-    if run.len() <= MOST_WORD_CHARACTERS {
+    if run.len() <= MAX_WORD_CHARACTERS {
         return run;
     }
-    run.char_indices().nth(MOST_WORD_CHARACTERS).map_or(run, |(end, _)| &run[..end])
+    run.char_indices().nth(MAX_WORD_CHARACTERS).map_or(run, |(end, _)| &run[..end])
 }
 
 fn distinct(mut terms: Vec<&str>) -> Vec<&str> {

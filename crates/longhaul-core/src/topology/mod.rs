@@ -25,7 +25,7 @@ mod vote;
 
 /// The tokens of other agents' results that one step is handed. `recall` has the rest.
 const MATERIAL_TOKENS: u64 = 24_000;
-const MOST_REPEATS: u64 = 50;
+const MAX_REPEATS: u64 = 50;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "snake_case")]
@@ -174,7 +174,7 @@ fn list_fault(key: &str, names: &[&str], least: usize) -> Option<Fault> {
 }
 
 fn count_fault(path: &str, count: Option<u64>) -> Option<Fault> {
-    count.filter(|count| *count > MOST_REPEATS).map(|_| Fault::new(path, format!("this is at most {MOST_REPEATS}")))
+    count.filter(|count| *count > MAX_REPEATS).map(|_| Fault::new(path, format!("this is at most {MAX_REPEATS}")))
 }
 
 fn rounds(given: Option<Count>) -> u64 {

@@ -10,8 +10,8 @@ use crate::ids::ROOT;
 use crate::state::{Report, RunState};
 use crate::text;
 
-const MOST_TASKS: usize = 100;
-const MOST_ID_CHARACTERS: usize = 40;
+const MAX_TASKS: usize = 100;
+const MAX_ID_CHARACTERS: usize = 40;
 const PLAN: &str = "plan";
 
 /// Says what is wrong with adding `tasks` to those that the run's topology has.
@@ -26,14 +26,14 @@ pub fn check_plan(run: &RunState, tasks: &[PlannedTask]) -> Result<(), String> {
 }
 
 pub(super) fn check(tasks: &[PlannedTask], workers: &[String], needs_agent: bool) -> Result<(), String> {
-    if tasks.len() > MOST_TASKS {
-        return Err(format!("a plan has at most {MOST_TASKS} tasks"));
+    if tasks.len() > MAX_TASKS {
+        return Err(format!("a plan has at most {MAX_TASKS} tasks"));
     }
     let mut ids = BTreeSet::new();
     for PlannedTask { id, agent, task, after } in tasks {
         let is_plain = id.chars().all(|letter| letter.is_alphanumeric() || "_-.".contains(letter));
-        if !is_plain || !(1..=MOST_ID_CHARACTERS).contains(&id.chars().count()) {
-            return Err(format!("the id `{id}` is not 1 to {MOST_ID_CHARACTERS} letters, digits, `_`, `-` or `.`"));
+        if !is_plain || !(1..=MAX_ID_CHARACTERS).contains(&id.chars().count()) {
+            return Err(format!("the id `{id}` is not 1 to {MAX_ID_CHARACTERS} letters, digits, `_`, `-` or `.`"));
         } else if !ids.insert(id) {
             return Err(format!("two tasks have the id `{id}`"));
         } else if !workers.contains(agent) && (needs_agent || !agent.is_empty()) {

@@ -10,11 +10,11 @@ use crate::ids::{ROOT, split_label};
 use crate::text;
 use crate::usage::Usage;
 
-const MOST_AGENTS: usize = 300;
-const MOST_SPANS: usize = 60;
-const MOST_TASKS: usize = 500;
-const MOST_POINTS: usize = 600;
-const MOST_MARKS: usize = 200;
+const MAX_AGENTS: usize = 300;
+const MAX_SPANS: usize = 60;
+const MAX_TASKS: usize = 500;
+const MAX_POINTS: usize = 600;
+const MAX_MARKS: usize = 200;
 const TASK_CHARACTERS: usize = 300;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -74,7 +74,7 @@ impl Worker {
             Some(last) if last.1 >= from => last.1 = to.max(last.1),
             _ => self.spans.push((from, to.max(from))),
         }
-        if self.spans.len() > MOST_SPANS {
+        if self.spans.len() > MAX_SPANS {
             let gap = |index: &usize| self.spans[*index].0 - self.spans[index - 1].1;
             let closest = (1..self.spans.len()).min_by_key(gap).unwrap_or(1);
             self.spans[closest - 1].1 = self.spans.remove(closest).1;
@@ -90,7 +90,7 @@ impl Outline {
             Some(last) => *last = point,
             None => self.points.push(point),
         }
-        if self.points.len() > MOST_POINTS {
+        if self.points.len() > MAX_POINTS {
             self.halvings += 1;
             std::mem::take(&mut self.points).into_iter().for_each(|point| self.plot(point));
         }
@@ -110,7 +110,7 @@ impl Outline {
             spans: Vec::new(),
         });
         (worker.name, worker.status) = (name.to_owned(), Status::Running);
-        if self.agents.len() > MOST_AGENTS {
+        if self.agents.len() > MAX_AGENTS {
             let finished = self.agents.values().skip(1).position(|worker| worker.status != Status::Running);
             self.agents.shift_remove_index(finished.unwrap_or(0) + 1);
             self.omitted_agents += 1;
@@ -167,11 +167,11 @@ impl View for Outline {
                 );
                 match self.tasks.iter_mut().find(|(known, _, board)| known.id == task.id && board == on_board) {
                     Some(known) => *known = entry,
-                    None => push_within(&mut self.tasks, entry, MOST_TASKS),
+                    None => push_within(&mut self.tasks, entry, MAX_TASKS),
                 }
             }
             Event::Checkpointed(checkpoint) => {
-                push_within(&mut self.checkpoints, self.steps, MOST_MARKS);
+                push_within(&mut self.checkpoints, self.steps, MAX_MARKS);
                 self.checkpoint = checkpoint.text.clone().map(|text| (*seq, text)).or(self.checkpoint.take());
             }
             Event::Planned { text, .. } => self.checkpoint = Some((*seq, text.clone())),
@@ -184,7 +184,7 @@ impl View for Outline {
             }
             Event::FellBack { .. } => self.degraded = true,
             Event::Rewound { to, .. } => {
-                push_within(&mut self.rewinds, (*seq, *to), MOST_MARKS);
+                push_within(&mut self.rewinds, (*seq, *to), MAX_MARKS);
                 self.checkpoint.take_if(|(written, _)| *written >= *to);
                 self.todos.take_if(|(written, _)| *written >= *to);
             }

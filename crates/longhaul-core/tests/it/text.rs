@@ -1,5 +1,5 @@
 use longhaul_core::event::Consent;
-use longhaul_core::page::{Span, page};
+use longhaul_core::text::page::{Span, page};
 use longhaul_core::text::{brief, clip, decode, tokens};
 use proptest::prelude::*;
 

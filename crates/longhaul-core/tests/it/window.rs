@@ -2,10 +2,9 @@
 
 use longhaul_core::decide::{Action, next};
 use longhaul_core::event::{Event, Flaw, Output, Record, Setup, Spend};
-use longhaul_core::fit::{Capacity, Fit};
 use longhaul_core::message::{Message, Prompt, Purpose, Reply, ToolCall};
-use longhaul_core::prompt::PromptPrefix;
-use longhaul_core::settings::Settings;
+use longhaul_core::prompt::{Fit, PromptPrefix};
+use longhaul_core::settings::{Capacity, Settings};
 use longhaul_core::state::RunState;
 use longhaul_core::system::System;
 use longhaul_core::usage::Usage;

@@ -53,7 +53,7 @@ pub async fn examine(home: &Path, workspace: &Path, flags: &[String], online: bo
     };
     let shared = runtime.as_ref().ok().filter(|runtime| runtime.services.store.is_shared());
     let mut findings = vec![match shared {
-        Some(runtime) => judge("store", soundness.map(|()| runtime.services.store.place())),
+        Some(runtime) => judge("store", soundness.map(|()| runtime.services.store.location())),
         None => judge("home", soundness.map(|()| home.display().to_string())),
     }];
     findings.extend(shared.and_then(|runtime| runtime.services.store.cluster()?.temporal.clone()).map(|address| {

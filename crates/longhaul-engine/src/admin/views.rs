@@ -9,7 +9,7 @@ use longhaul_store::{Selection, StoreError};
 use crate::admin::select;
 use crate::{Error, Result, Runtime};
 
-const MOST_DAYS: u32 = 3660;
+const MAX_DAYS: u32 = 3660;
 
 pub async fn outline(runtime: &Runtime, id: &str) -> Result<Outline> {
     let (mut outline, run) =
@@ -41,8 +41,8 @@ pub async fn figures(
 ) -> Result<Figures> {
     let first_day = || zone.to_datetime(Timestamp::now()).date().checked_sub((i64::from(days) - 1).days()).ok();
     let start = || zone.to_timestamp(first_day()?.into()).ok();
-    let since = (1..=MOST_DAYS).contains(&days).then(start).flatten();
-    let since = since.ok_or_else(|| Error::Input(format!("Choose from 1 to {MOST_DAYS} days.")))?;
+    let since = (1..=MAX_DAYS).contains(&days).then(start).flatten();
+    let since = since.ok_or_else(|| Error::Input(format!("Choose from 1 to {MAX_DAYS} days.")))?;
     let selection = Selection {
         workspace: workspace.map(crate::disk::resolved).transpose()?,
         updated_since: Some(since),

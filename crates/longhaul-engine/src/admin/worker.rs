@@ -60,8 +60,8 @@ async fn work_on(runtime: &Runtime, id: &str) -> Result<Option<Duration>> {
         return Ok(None);
     }
     let journal = runtime.services.store.claim(id).await?;
-    let (place, Loaded { state, damaged }) = (journal.place().await?, runtime.services.store.load(id).await?);
-    if state.turn.status != Status::Running || place == Placement::Here {
+    let (placement, Loaded { state, damaged }) = (journal.placement().await?, runtime.services.store.load(id).await?);
+    if state.turn.status != Status::Running || placement == Placement::Here {
         journal.release().await;
         return Ok(None);
     }
@@ -73,8 +73,8 @@ async fn work_on(runtime: &Runtime, id: &str) -> Result<Option<Duration>> {
         }
     };
     let placed = Event::Notice { text: "A worker has taken the run up.".to_owned(), about: Some(About::Placed) };
-    let events = opening(&state, &run_context, &damaged, place == Placement::Worker);
-    let events = (place == Placement::Queued).then_some(placed).into_iter().chain(events);
+    let events = opening(&state, &run_context, &damaged, placement == Placement::Worker);
+    let events = (placement == Placement::Queued).then_some(placed).into_iter().chain(events);
     let mut recorder =
         Recorder::new(journal, state, Audience::nobody(), runtime.services.home.terms(), Placement::Worker);
     recorder.record_all(events.map(|event| (ROOT.to_owned(), event)).collect(), None).await?;

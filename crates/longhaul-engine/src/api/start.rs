@@ -40,12 +40,16 @@ impl Runtime {
         let mut state = RunState::start(&records[0]).expect("the first record starts the run");
         records[1..].iter().for_each(|record| state.apply(record));
 
-        let place = self.placement_for(&id, &run_context);
-        let journal = self.services.store.create(&id, &task, &records, &state, place).await?;
+        let placement = self.placement_for(&id, &run_context);
+        let journal = self.services.store.create(&id, &task, &records, &state, placement).await?;
         let (drive, audience, cancel) = Drive::new(&self.services.store, &id, 0);
         records.into_iter().for_each(|record| audience.send(publish(&id, record)));
-        self.dispatch(run_context, Recorder::new(journal, state, audience, self.services.home.terms(), place), cancel)
-            .await;
+        self.dispatch(
+            run_context,
+            Recorder::new(journal, state, audience, self.services.home.terms(), placement),
+            cancel,
+        )
+        .await;
         Ok(drive)
     }
 
@@ -59,7 +63,7 @@ impl Runtime {
     }
 
     pub(super) async fn dispatch(&self, run_context: RunContext, recorder: Recorder, cancel: CancellationToken) {
-        if recorder.place == Placement::Here {
+        if recorder.placement == Placement::Here {
             return drop(drive_here(self.services.clone(), Arc::new(self.clone()), run_context, recorder, cancel));
         }
         let Recorder { journal, state, audience, .. } = recorder;

@@ -21,7 +21,7 @@ impl Config {
             web: &self.settings.web,
             allowed_hosts: &[],
             browser: &Default::default(),
-            shelves: &[],
+            skill_dirs: &[],
             small_prompt: false,
             opened: None,
             uncovered: &[],

@@ -231,7 +231,7 @@ impl Config {
             skills: self.skill_copies(),
             private: vec![tenancy.member.admin_workspace.clone(), tenancy.admin_home.clone()],
         };
-        Sandbox::new(settings, workspace.clone(), scratch).under(self.tenancy.as_ref().map(seal))
+        Sandbox::new(settings, workspace.clone(), scratch).with_seal(self.tenancy.as_ref().map(seal))
     }
 
     fn command_environment(&self) -> Vec<(OsString, OsString)> {

@@ -14,10 +14,10 @@ use crate::disk::read_text;
 use crate::infiagent::find_library;
 use crate::{Error, Result};
 
-const MOST_BYTES: u64 = 200 << 20;
-const MOST_FILES: usize = 20_000;
+const MAX_BYTES: u64 = 200 << 20;
+const MAX_FILES: usize = 20_000;
 /// How far below the top of a source a package is looked for.
-const MOST_DEPTH: usize = 5;
+const MAX_DEPTH: usize = 5;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
@@ -67,7 +67,7 @@ pub(crate) fn files(folder: &Path) -> impl Iterator<Item = PathBuf> {
 }
 
 fn too_large() -> io::Error {
-    io::Error::other(format!("it has over {MOST_FILES} files or {} MB", MOST_BYTES >> 20))
+    io::Error::other(format!("it has over {MAX_FILES} files or {} MB", MAX_BYTES >> 20))
 }
 
 /// Makes `to` a copy of `from`, wholly or not at all. What was there is removed only once the copy is complete.
@@ -76,9 +76,9 @@ pub(crate) fn copy_folder(from: &Path, to: &Path) -> io::Result<()> {
     std::fs::create_dir_all(parent)?;
     let (staging, mut bytes) = (tempfile::Builder::new().prefix(".new-").tempdir_in(parent)?, 0);
     let staged = staging.path().join("new");
-    for (count, file) in Vec::from_iter(files(from).take(MOST_FILES + 1)).iter().enumerate() {
+    for (count, file) in Vec::from_iter(files(from).take(MAX_FILES + 1)).iter().enumerate() {
         bytes += from.join(file).metadata()?.len();
-        if count >= MOST_FILES || bytes > MOST_BYTES {
+        if count >= MAX_FILES || bytes > MAX_BYTES {
             return Err(too_large());
         }
         std::fs::create_dir_all(staged.join(file).parent().unwrap_or(&staged))?;
@@ -91,8 +91,8 @@ pub(crate) fn copy_folder(from: &Path, to: &Path) -> io::Result<()> {
 }
 
 fn unzip(archive: &Path, into: &Path) -> io::Result<()> {
-    let (mut archive, mut left) = (zip::ZipArchive::new(std::fs::File::open(archive)?)?, MOST_BYTES);
-    if archive.len() > MOST_FILES {
+    let (mut archive, mut left) = (zip::ZipArchive::new(std::fs::File::open(archive)?)?, MAX_BYTES);
+    if archive.len() > MAX_FILES {
         return Err(too_large());
     }
     for index in 0..archive.len() {
@@ -318,7 +318,7 @@ fn packages_in(kind: Kind, top: &Path) -> BTreeMap<String, PathBuf> {
         };
         if let Some(name) = name {
             found.insert(name, path);
-        } else if depth < MOST_DEPTH {
+        } else if depth < MAX_DEPTH {
             let entries = std::fs::read_dir(&path).into_iter().flatten().flatten();
             let inner = entries.filter(|entry| {
                 entry.file_type().is_ok_and(|kind| !kind.is_symlink())

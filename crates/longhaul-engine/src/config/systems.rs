@@ -17,8 +17,8 @@ use crate::{Error, Result};
 pub(crate) const DEFAULT: &str = "cowork";
 const EXTENSIONS: [&str; 2] = ["yaml", "yml"];
 pub(crate) const TIERS: [&str; 3] = ["fast", "default", "strong"];
-const MOST_PROMPT_BYTES: usize = 256 << 10;
-const MOST_FAULTS_SHOWN: usize = 20;
+const MAX_PROMPT_BYTES: usize = 256 << 10;
+const MAX_FAULTS_SHOWN: usize = 20;
 
 /// Where a system is defined.
 #[derive(Debug, Clone, PartialEq)]
@@ -191,7 +191,7 @@ impl Config {
             line: yaml::line_of(source, &path),
             problem,
         };
-        let mut errors = Vec::from_iter(faults.into_iter().take(MOST_FAULTS_SHOWN).map(place));
+        let mut errors = Vec::from_iter(faults.into_iter().take(MAX_FAULTS_SHOWN).map(place));
         errors.sort_by_key(|error| error.line);
         Err(Error::Setup(Vec::from_iter(errors.iter().map(YamlError::to_string)).join("\n")))
     }
@@ -283,10 +283,10 @@ impl Config {
             }
             let parts = parts.iter().map(String::as_str).chain([prompt]).map(str::trim).filter(|part| !part.is_empty());
             let whole = Vec::from_iter(parts).join("\n\n").replace("\r\n", "\n");
-            if whole.len() > MOST_PROMPT_BYTES {
+            if whole.len() > MAX_PROMPT_BYTES {
                 faults.push(Fault::new(
                     format!("{at}prompt"),
-                    format!("a prompt is at most {} KB", MOST_PROMPT_BYTES >> 10),
+                    format!("a prompt is at most {} KB", MAX_PROMPT_BYTES >> 10),
                 ));
                 return String::new();
             }

@@ -12,7 +12,7 @@ use super::{Driver, Flow};
 
 /// A server that loads a model on first use is asked again after its first answer is recorded, once more after
 /// the first request, and no further.
-const MOST_INSPECTIONS: u32 = 3;
+const MAX_INSPECTIONS: u32 = 3;
 
 impl Driver {
     /// The model's size, with the window that its server really gives it.
@@ -53,7 +53,7 @@ impl Driver {
     /// meets the same trouble, and deals with it.
     async fn inspect(&mut self, model: &Profile) -> Flow<Option<ServerReport>> {
         let inspections = self.shared.inspections.get(&model.name).copied().unwrap_or(0);
-        if inspections >= MOST_INSPECTIONS {
+        if inspections >= MAX_INSPECTIONS {
             return Ok(None);
         }
         let models = Arc::clone(&self.shared.services.models);
@@ -62,7 +62,7 @@ impl Driver {
             match self.wait_or_cancel(Box::pin(models.inspect(model, &run_context.config))).await? {
                 Inspection::Unanswered => return Ok(None),
                 Inspection::Partial(report) => (report, inspections + 1),
-                Inspection::Whole(report) => (report, MOST_INSPECTIONS),
+                Inspection::Whole(report) => (report, MAX_INSPECTIONS),
             };
         self.shared.inspections.insert(model.name.clone(), inspections);
         Ok(Some(report))

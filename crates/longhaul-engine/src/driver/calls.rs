@@ -247,8 +247,8 @@ impl Driver {
     pub(super) fn context<'a>(&'a self, key: &'a str, recovering: bool, room: u64) -> Result<Context<'a>, Failure> {
         let ((workspace, sandbox), agent) = (self.resources.workdir()?, self.agent().state);
         let (jobs, cancel, seen, live_jobs) = (&self.shared.jobs, &self.stop, &agent.seen, &agent.jobs);
-        let (web, browser, shelves) =
-            (&self.resources.run_context.config.settings.web, &self.resources.browser, &self.resources.shelves[..]);
+        let (web, browser, skill_dirs) =
+            (&self.resources.run_context.config.settings.web, &self.resources.browser, &self.resources.skill_dirs[..]);
         Ok(Context {
             workspace,
             jobs,
@@ -256,7 +256,7 @@ impl Driver {
             web,
             allowed_hosts: &self.resources.run_context.allowed_hosts,
             browser,
-            shelves,
+            skill_dirs,
             opened: None,
             uncovered: &[],
             only_reads: false,

@@ -66,7 +66,7 @@ pub(crate) fn drive_here(
 
 async fn drive(shared: &mut RunGuard) -> Parting {
     let (mut drivers, wake, store) = (JoinSet::new(), Arc::clone(&shared.wake), shared.services.store.clone());
-    let mut listener = store.listen(shared.run(), Interest::InboxItem);
+    let mut listener = store.listen(shared.run(), Interest::Inbox);
     if store.is_shared() {
         shared.jobs.withdraw_unstarted();
     }
@@ -77,7 +77,7 @@ async fn drive(shared: &mut RunGuard) -> Parting {
         if signal == Some(Signal::Reconnected) {
             shared.recorder.journal.confirm().await?;
         }
-        if signal != Some(Signal::NoMail) {
+        if signal != Some(Signal::InboxEmpty) {
             shared.take_inbox(Vec::new(), None).await?;
         }
         shared.naps.retain(|_, until| *until > Instant::now());
@@ -263,7 +263,7 @@ impl SharedRun {
             services,
             control,
             run_context,
-            recorder: Recorder { journal, state, audience, terms, place, .. },
+            recorder: Recorder { journal, state, audience, terms, placement, .. },
             cancel,
             told,
             ..
@@ -271,7 +271,7 @@ impl SharedRun {
         let (store, run) = (services.store.clone(), journal.id().to_owned());
         journal.release().await;
         // A worker looks at the inbox itself.
-        if place == Placement::Worker
+        if placement == Placement::Worker
             || cancel.is_cancelled()
             || !calls_for_work(&store.inbox(&run).await.ok()?, &state.tree)
         {
@@ -290,7 +290,13 @@ impl SharedRun {
         };
         let mut shared = Self {
             told,
-            ..Self::new(services, control, run_context, Recorder::new(journal, state, audience, terms, place), cancel)
+            ..Self::new(
+                services,
+                control,
+                run_context,
+                Recorder::new(journal, state, audience, terms, placement),
+                cancel,
+            )
         };
         shared.take_inbox(vec![(ROOT.to_owned(), opening)], None).await.ok()?;
         Some(shared)

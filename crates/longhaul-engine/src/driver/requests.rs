@@ -15,13 +15,13 @@ use serde_json::{Value, json};
 use super::{Driver, Flow, Halt, estimate};
 use crate::services::models;
 
-const MOST_OVERFLOWS: u32 = 12;
+const MAX_OVERFLOWS: u32 = 12;
 /// A file that was changed within this many steps counts as being edited.
 const EDITING_STEPS: usize = 5;
-const MOST_EXCERPTS: usize = 2;
+const MAX_EXCERPTS: usize = 2;
 const LINES_BEFORE_EDIT: usize = 10;
 /// Below this, fixed overheads swamp the ratio of reported to estimated tokens.
-const LEAST_TOKENS_TO_GAUGE: u64 = 500;
+const MIN_TOKENS_TO_GAUGE: u64 = 500;
 
 impl Driver {
     /// The model for `purpose`: its role's own, or else the first of the acting chain that has not failed.
@@ -41,7 +41,7 @@ impl Driver {
             Ok(completion) => completion,
             Err(ModelError::Overflow { message, limit, counted }) => {
                 self.overflows += 1;
-                if self.overflows > MOST_OVERFLOWS {
+                if self.overflows > MAX_OVERFLOWS {
                     return Err(Halt::End(
                         Status::Paused,
                         format!("{} refuses every prompt as too long: {message}", model.name),
@@ -153,7 +153,7 @@ impl Driver {
             left = left.saturating_sub(text::tokens(&text));
             Some(Excerpt { path: path.clone(), text })
         };
-        agent.changed.iter().rev().filter_map(excerpt).take(MOST_EXCERPTS).collect()
+        agent.changed.iter().rev().filter_map(excerpt).take(MAX_EXCERPTS).collect()
     }
 }
 
@@ -186,7 +186,7 @@ pub(super) fn spend(model: &Profile, prompt: &Prompt, completion: &Completion) -
     let estimate = prompt.tokens();
     // Providers count images so differently that they say nothing about text.
     let comparable =
-        estimate >= LEAST_TOKENS_TO_GAUGE && prompt.messages.iter().all(|message| message.images().is_empty());
+        estimate >= MIN_TOKENS_TO_GAUGE && prompt.messages.iter().all(|message| message.images().is_empty());
     let ratio = completion.usage.filter(|_| comparable).map(|usage| Gauge::ratio_of(usage.input_tokens, estimate));
     let usage = models::usage(model, completion.usage, estimate, &completion.reply);
     (Spend { model: model.name.clone(), usage, ratio: ratio.flatten() }, ratio == Some(None))

@@ -23,7 +23,7 @@ pub(super) struct AgentResources {
     pub(super) style: Style,
     pub(super) browser: Browser,
     /// The folders of its loaded skills.
-    pub(super) shelves: Vec<PathBuf>,
+    pub(super) skill_dirs: Vec<PathBuf>,
     /// The task whose worktree it works in, and that worktree.
     task: Option<u64>,
     worktree: Option<Result<(Workspace, Sandbox), Failure>>,
@@ -32,12 +32,12 @@ pub(super) struct AgentResources {
 
 /// The same list as other agents have, if any has it: the schemas weigh as much as a whole prompt.
 fn deduplicated(tools: Arc<[ToolSpec]>) -> Arc<[ToolSpec]> {
-    const MOST_LISTS: usize = 32;
+    const MAX_LISTS: usize = 32;
     static IN_USE: Mutex<Vec<Weak<[ToolSpec]>>> = Mutex::new(Vec::new());
     let mut lists = IN_USE.lock();
     lists.retain(|list| list.strong_count() > 0);
     lists.iter().filter_map(Weak::upgrade).find(|list| *list == tools).unwrap_or_else(|| {
-        lists.truncate(MOST_LISTS - 1);
+        lists.truncate(MAX_LISTS - 1);
         lists.push(Arc::downgrade(&tools));
         tools
     })
@@ -60,7 +60,7 @@ impl AgentResources {
             prefix,
             tools,
             browser: shared.services.connections.browser(shared.run(), agent.key),
-            shelves: agent.state.skills.values().map(|skill| skill.folder.clone()).collect(),
+            skill_dirs: agent.state.skills.values().map(|skill| skill.folder.clone()).collect(),
             models,
             style,
             task: agent.worktree(),
@@ -73,7 +73,7 @@ impl AgentResources {
         Arc::ptr_eq(&self.run_context, &shared.run_context)
             && self.style == shared.style(&self.models.actors)
             && self.tools.is_current()
-            && self.shelves.iter().eq(agent.state.skills.values().map(|skill| &skill.folder))
+            && self.skill_dirs.iter().eq(agent.state.skills.values().map(|skill| &skill.folder))
             && self.groups_loaded == agent.state.loaded.len()
             && self.task == agent.worktree()
     }

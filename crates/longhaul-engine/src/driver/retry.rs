@@ -22,7 +22,7 @@ use super::{Driver, Flow, Halt};
 /// After this long with no token, the user is told that the run is waiting.
 const LONG_SILENCE: Duration = Duration::from_secs(30);
 /// Even with no delay configured, a dead server is not hammered.
-const LEAST_DELAY: Duration = Duration::from_millis(1);
+const MIN_DELAY: Duration = Duration::from_millis(1);
 
 type Attempt = Result<Completion, ModelError>;
 
@@ -36,7 +36,7 @@ impl Driver {
         insist: bool,
     ) -> Flow<Attempt> {
         let retry = self.resources.run_context.setup.settings.retry.clone();
-        let (mut failing_since, mut backoff) = (None, retry.base_delay.0.max(LEAST_DELAY));
+        let (mut failing_since, mut backoff) = (None, retry.base_delay.0.max(MIN_DELAY));
         loop {
             Box::pin(self.locate(model)).await?;
             // What other agents have sent counts, or each of them could take the last request.
@@ -67,7 +67,7 @@ impl Driver {
                     if purpose == Purpose::Act && self.assess().await? {
                         return Ok(Err(ModelError::Adapted(message)));
                     }
-                    backoff = (backoff * 2).min(retry.max_delay.0).max(LEAST_DELAY);
+                    backoff = (backoff * 2).min(retry.max_delay.0).max(MIN_DELAY);
                 }
                 settled => {
                     self.shared.on_trial.remove(&model.name);

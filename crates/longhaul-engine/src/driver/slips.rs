@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::{Driver, Flow};
 
-const MOST_CHANGES_KEPT: usize = 200;
+const MAX_CHANGES_KEPT: usize = 200;
 /// If a command changes one file, and that is no longer than this, a small model is shown its text.
 const SHOWN_FILE_TOKENS: u64 = 150;
 
@@ -53,7 +53,7 @@ impl Driver {
             return Ok(());
         }
         let changed = self.shared.files.changed(before, after).await?;
-        let paths = Vec::from_iter(changed.into_iter().take(MOST_CHANGES_KEPT));
+        let paths = Vec::from_iter(changed.into_iter().take(MAX_CHANGES_KEPT));
         let workspace = &self.resources.run_context.workspace;
         let short_text =
             |path: &str| workspace.read_text(path).ok().filter(|text| text::tokens(text) <= SHOWN_FILE_TOKENS);

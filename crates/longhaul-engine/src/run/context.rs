@@ -19,7 +19,7 @@ use crate::{Error, Result};
 const INSTRUCTIONS: &str = "AGENTS.md";
 /// About 30 names. The small prompt has no room for more.
 const OVERVIEW_TOKENS: u64 = 140;
-const MOST_INSTRUCTION_BYTES: usize = 256 << 10;
+const MAX_INSTRUCTION_BYTES: usize = 256 << 10;
 
 pub(crate) struct RunContext {
     pub(crate) config: Config,
@@ -346,8 +346,8 @@ fn instructions(workspace: &Workspace) -> Result<String> {
     let text = workspace
         .read_text(name)
         .map_err(|failure| Error::Setup(format!("Cannot load the instructions: {failure}")))?;
-    if text.len() > MOST_INSTRUCTION_BYTES {
-        let limit = MOST_INSTRUCTION_BYTES >> 10;
+    if text.len() > MAX_INSTRUCTION_BYTES {
+        let limit = MAX_INSTRUCTION_BYTES >> 10;
         return Err(Error::Setup(format!(
             "{name} is over {limit} KB, and is part of every prompt. Move detail to other files."
         )));

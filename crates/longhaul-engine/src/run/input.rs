@@ -13,7 +13,7 @@ use longhaul_core::state::{AgentTree, OpenQuestion};
 use longhaul_tools::Rules;
 use serde_json::json;
 
-const MOST_MESSAGE_BYTES: usize = 1 << 20;
+const MAX_MESSAGE_BYTES: usize = 1 << 20;
 
 /// What a person gives a run.
 #[derive(Debug, Clone, Default)]
@@ -33,7 +33,7 @@ impl RunContext {
     pub(crate) fn words(&self, text: &str) -> Result<String> {
         if text.trim().is_empty() {
             return Err(Error::Input("The message is empty.".to_owned()));
-        } else if text.len() > MOST_MESSAGE_BYTES {
+        } else if text.len() > MAX_MESSAGE_BYTES {
             return Err(Error::Input(
                 "A message is at most 1 MB. Put long material in a file, and name the file.".to_owned(),
             ));

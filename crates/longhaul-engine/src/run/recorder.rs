@@ -16,7 +16,7 @@ use crate::run::drive::Audience;
 /// The state is stored at least this often, so that a resume reads little even where no agent writes a checkpoint.
 const RECORDS_PER_SNAPSHOT: Seq = 512;
 /// A clock that gains more than this on the time that the process has run has jumped.
-const MOST_DRIFT: Duration = Duration::from_secs(60);
+const MAX_DRIFT: Duration = Duration::from_secs(60);
 
 pub(crate) struct Recorder {
     pub(crate) journal: Journal,
@@ -25,7 +25,7 @@ pub(crate) struct Recorder {
     pub(crate) audience: Audience,
     /// For a server's member: what every request is charged to.
     pub(crate) terms: Option<Arc<dyn Terms>>,
-    pub(crate) place: Placement,
+    pub(crate) placement: Placement,
     /// When the clock was last compared with the time that has passed.
     compared: (Timestamp, Instant),
     /// When the next `seq` was reserved, if it has been.
@@ -53,9 +53,17 @@ impl Recorder {
         state: RunState,
         audience: Audience,
         terms: Option<Arc<dyn Terms>>,
-        place: Placement,
+        placement: Placement,
     ) -> Self {
-        Self { journal, state, audience, terms, place, compared: (Timestamp::now(), Instant::now()), reserved_at: None }
+        Self {
+            journal,
+            state,
+            audience,
+            terms,
+            placement,
+            compared: (Timestamp::now(), Instant::now()),
+            reserved_at: None,
+        }
     }
 
     /// For changes to a run that nobody is following.
@@ -65,7 +73,7 @@ impl Recorder {
 
     fn clock_jump(&self) -> Option<Duration> {
         let by_clock = Duration::try_from(Timestamp::now().duration_since(self.compared.0)).ok()?;
-        by_clock.checked_sub(self.compared.1.elapsed()).filter(|gained| *gained > MOST_DRIFT)
+        by_clock.checked_sub(self.compared.1.elapsed()).filter(|gained| *gained > MAX_DRIFT)
     }
 
     /// How long the turn has been driven, up to this instant.
@@ -77,8 +85,10 @@ impl Recorder {
 
     /// Notes that the turn goes on while no worker has it.
     pub(crate) async fn park(&self) -> Result<(), StoreError> {
-        let (state, place) = (&self.state, Placement::Parked);
-        self.journal.append(Commit { records: &[], state, synced: false, snapshot: false, taken: None, place }).await
+        let (state, placement) = (&self.state, Placement::Parked);
+        self.journal
+            .append(Commit { records: &[], state, synced: false, snapshot: false, taken: None, placement })
+            .await
     }
 
     /// Keeps a run that has been deleted out of this one's prompt.
@@ -145,7 +155,14 @@ impl Recorder {
         let snapshot =
             records.iter().any(|record| record.seq % RECORDS_PER_SNAPSHOT == 0 || record.event.saves_state());
         self.journal
-            .append(Commit { records: &records, state: &self.state, synced, snapshot, taken, place: self.place })
+            .append(Commit {
+                records: &records,
+                state: &self.state,
+                synced,
+                snapshot,
+                taken,
+                placement: self.placement,
+            })
             .await?;
         for record in records {
             if let Some((terms, spend)) = self.terms.as_ref().zip(record.event.spend()) {

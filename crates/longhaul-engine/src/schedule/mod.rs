@@ -16,7 +16,7 @@ use crate::run_id::new_run_id;
 use crate::services::Services;
 use crate::{Error, Result};
 
-const MOST_PER_WORKSPACE: usize = 200;
+const MAX_PER_WORKSPACE: usize = 200;
 
 /// What becomes of times that passed while nothing fired them, or while the last run was still going.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -110,11 +110,9 @@ pub(crate) async fn add_schedule(
     let never = || Error::Input(format!("A schedule {timing} would never fire: it is now {}.", timing.local(created)));
     let next = Some(timing.next(created, created).ok_or_else(never)?);
     if schedules(services, Some(workspace)).await?.iter().filter(|other| other.next.is_some() || other.paused).count()
-        >= MOST_PER_WORKSPACE
+        >= MAX_PER_WORKSPACE
     {
-        return Err(Error::Input(format!(
-            "A workspace has at most {MOST_PER_WORKSPACE} schedules. Remove some first."
-        )));
+        return Err(Error::Input(format!("A workspace has at most {MAX_PER_WORKSPACE} schedules. Remove some first.")));
     }
     let stored = Stored {
         task,

@@ -112,7 +112,7 @@ impl LocalServer {
             folder: workspace.to_owned(),
             deadline: Span::LONGEST.0,
             tethered: true,
-            watched: Vec::new(),
+            ..Launch::default()
         };
         let address = Address::try_from(format!("http://127.0.0.1:{port}/v1")).map_err(|problem| failed(&problem))?;
         let mut profile = profile.clone();

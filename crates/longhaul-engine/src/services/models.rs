@@ -17,7 +17,7 @@ use crate::disk::read_text;
 use crate::services::local::{self, LocalServer};
 use crate::{Error, Result};
 
-const MOST_OPEN: usize = 256;
+const MAX_OPEN: usize = 256;
 
 pub(crate) struct Models {
     home: PathBuf,
@@ -106,7 +106,7 @@ impl Models {
             return Arc::clone(slot);
         }
         // A server sees many keys and settings come and go. A slot that is held elsewhere is being opened.
-        if slots.len() >= MOST_OPEN {
+        if slots.len() >= MAX_OPEN {
             slots.retain(|slot| slot.is_in_use() || Arc::strong_count(slot) > 1);
         }
         let slot = Arc::new(Slot { profile: profile.clone(), file, open: OnceCell::new() });
@@ -138,7 +138,7 @@ impl Models {
         let Ok(model) = self.get(profile, config).await else { return Inspection::Unanswered };
         let inspection = model.inspect().await;
         let mut known = self.silent.lock();
-        if inspection == silent && known.len() < MOST_OPEN {
+        if inspection == silent && known.len() < MAX_OPEN {
             known.push(profile.source.clone());
         }
         inspection

@@ -1,7 +1,7 @@
 //! Tools that hand work to other agents: those of the system, and sub-agents that are made on the fly.
 
 use indexmap::IndexSet;
-use longhaul_core::event::{Assignment, Event, MOST_AGENTS, Recovery, Seq, Status, Tie, Wait};
+use longhaul_core::event::{Assignment, Event, MAX_AGENTS, Recovery, Seq, Status, Tie, Wait};
 use longhaul_core::state::{AgentRef, Delegate, Report, briefing};
 use longhaul_core::system::{Agent, Toolset};
 use longhaul_core::templates::template;
@@ -18,9 +18,9 @@ const HELPER: &str = "helper";
 pub(crate) const TASK_TOKENS: u64 = 16_000;
 const MEMORY_TOKENS: u64 = 12_000;
 const ITEM_RESULT_TOKENS: u64 = 2_000;
-const LEAST_ITEM_TOKENS: u64 = 80;
+const MIN_ITEM_TOKENS: u64 = 80;
 const HEADING_TOKENS: u64 = 30;
-const MOST_ITEMS: usize = 10_000;
+const MAX_ITEMS: usize = 10_000;
 const FAILURES_NAMED: usize = 30;
 
 pub(super) fn tools() -> Vec<ToolEntry> {
@@ -62,9 +62,9 @@ pub(super) fn assign(agent: AgentRef<'_>, tie: Tie, task: String) -> Result<Assi
             "Not done: that is the very task that {} was given. Do it yourself, or hand on only a part of it.",
             holder.name
         )));
-    } else if matches!(tie, Tie::Fork | Tie::Member) && tree.delegates.len() >= MOST_AGENTS {
+    } else if matches!(tie, Tie::Fork | Tie::Member) && tree.delegates.len() >= MAX_AGENTS {
         return Err(Failure(format!(
-            "Not done: this run holds {MOST_AGENTS} agents already. Wait for some or stop some, or use for_each."
+            "Not done: this run holds {MAX_AGENTS} agents already. Wait for some or stop some, or use for_each."
         )));
     }
     Ok(agent.assign(tie, task))
@@ -199,17 +199,17 @@ fn for_each(
     let (agent, context) = (call.agent, call.builtin.as_ref().map_err(Clone::clone)?);
     let items = match (items.is_empty(), given(glob), given(lines_of)) {
         (false, None, None) => items,
-        (true, Some(glob), None) => longhaul_tools::matching_files(context, &glob, MOST_ITEMS + 1)?,
+        (true, Some(glob), None) => longhaul_tools::matching_files(context, &glob, MAX_ITEMS + 1)?,
         (true, None, Some(file)) => {
             context.workspace.read_text(&file)?.split(['\n', '\r']).map(str::to_owned).collect()
         }
         _ => return Err(Failure("Give exactly one of `items`, `glob` and `lines_of`.".to_owned())),
     };
     let items: IndexSet<&str> =
-        items.iter().map(|item| item.trim()).filter(|item| !item.is_empty()).take(MOST_ITEMS + 1).collect();
-    if !(1..=MOST_ITEMS).contains(&items.len()) {
+        items.iter().map(|item| item.trim()).filter(|item| !item.is_empty()).take(MAX_ITEMS + 1).collect();
+    if !(1..=MAX_ITEMS).contains(&items.len()) {
         let found = if items.is_empty() { "none" } else { "more" };
-        return Err(Failure(format!("Not done: for_each takes from 1 to {MOST_ITEMS} items, and that gives {found}.")));
+        return Err(Failure(format!("Not done: for_each takes from 1 to {MAX_ITEMS} items, and that gives {found}.")));
     }
     let items =
         items.into_iter().map(|item| worded("item", item.to_owned(), ITEM_RESULT_TOKENS)).collect::<Result<_, _>>()?;
@@ -245,7 +245,7 @@ pub(crate) async fn tally(
         text += &format!("{} failed: {}{more}\n", failed.len(), failed[..failed.len().min(FAILURES_NAMED)].join(", "));
     }
     // Each gets its share, so that all are seen as long as there is room for a line or two of each.
-    let share = (room / items.len() as u64).saturating_sub(HEADING_TOKENS).clamp(LEAST_ITEM_TOKENS, ITEM_RESULT_TOKENS);
+    let share = (room / items.len() as u64).saturating_sub(HEADING_TOKENS).clamp(MIN_ITEM_TOKENS, ITEM_RESULT_TOKENS);
     for (item, status, seq) in items {
         let body = match store.record(run, seq).await?.map(|record| record.event) {
             Some(Event::AgentFinished { result, files, .. }) => {

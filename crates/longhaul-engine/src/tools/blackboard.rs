@@ -2,6 +2,7 @@
 
 use longhaul_core::event::{Artifact, Event, NoteKind, Recovery, Wait};
 use longhaul_core::state::AgentRef;
+use longhaul_core::system::check_artifact_name;
 use longhaul_core::text;
 use longhaul_core::text::page::{Span, page};
 use longhaul_tools::{Access, Failure, Outcome};

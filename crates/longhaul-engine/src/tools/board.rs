@@ -244,7 +244,7 @@ fn complete(CompleteTask { result }: CompleteTask, call: &CallContext<'_>) -> Re
             .map_err(|Failure(problem)| Failure(format!("Not merged, and the task is still yours.\n{problem}")))?;
         let settled =
             desk.settle(id, true, &result, format!("{said}{done} Your workspace is the main folder again.")).await?;
-        worktree.clear_away(&said);
+        worktree.remove_if_merged(&said);
         Ok(settled)
     }))
 }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use longhaul_core::message::{Message, Prompt};
 use longhaul_core::templates::template;
 use longhaul_core::text;
-use longhaul_documents::{Passage, best};
+use longhaul_documents::{Passage, best_passages};
 use longhaul_tools::{Failure, Outcome, load_document};
 use regex::Regex;
 use schemars::JsonSchema;
@@ -15,15 +15,15 @@ use tokio::sync::{mpsc, oneshot};
 
 use super::{CallContext, PlannedCall, ToolEntry, given, worded};
 
-const MOST_FILES: usize = 50;
+const MAX_FILES: usize = 50;
 const QUESTION_TOKENS: u64 = 1_000;
 /// Of the best passages. Models read a short text more closely than a long one, even where that would fit.
 const SELECTION_TOKENS: u64 = 10_000;
 const PART_TOKENS: u64 = 48_000;
-const MOST_PARTS: usize = 100;
+const MAX_PARTS: usize = 100;
 /// Kept back for the instructions.
 const MARGIN_TOKENS: u64 = 250;
-const LEAST_ROOM: u64 = 800;
+const MIN_ROOM: u64 = 800;
 
 /// A request that a tool wants made, and where its answer goes. The driver makes it, under the run's budget.
 pub(crate) type ModelRequest = (Prompt, oneshot::Sender<Result<String, Failure>>);
@@ -54,9 +54,9 @@ fn ask(
         Regex::new(r"(?i)summar|overview|outline|main (point|idea|finding)s|(whole|entire) (doc|paper|text|report|book)|list (all|every)|总结|摘要|概括|概述|全文|主要内容|列出所有").expect("a valid pattern")
     });
     paths.splice(..0, given(path).filter(|path| !paths.contains(path)));
-    if !(1..=MOST_FILES).contains(&paths.len()) {
+    if !(1..=MAX_FILES).contains(&paths.len()) {
         return Err(Failure(format!(
-            "Give a `path`, or up to {MOST_FILES} `paths`. For more, or for an answer from each, use for_each."
+            "Give a `path`, or up to {MAX_FILES} `paths`. For more, or for an answer from each, use for_each."
         )));
     }
     let context = call.builtin.as_ref().map_err(Clone::clone)?;
@@ -97,7 +97,7 @@ impl Reader {
     ) -> Result<(Self, mpsc::Receiver<ModelRequest>), Failure> {
         let question = worded("question", question, QUESTION_TOKENS)?;
         let room = call.reading_room.saturating_sub(MARGIN_TOKENS + text::tokens(&question)).min(PART_TOKENS);
-        if room < LEAST_ROOM {
+        if room < MIN_ROOM {
             return Err(Failure(
                 "The reading model's window is too small for that. Use grep and read_file.".to_owned(),
             ));
@@ -124,8 +124,9 @@ impl Reader {
                 + "\n\n[All of the text was read.]");
         }
         let question = self.question.clone();
-        let choose =
-            move || Vec::from_iter(best(&passages, &question, selection).into_iter().map(|at| passages[at].quoted()));
+        let choose = move || {
+            Vec::from_iter(best_passages(&passages, &question, selection).into_iter().map(|at| passages[at].quoted()))
+        };
         let chosen = tokio::task::spawn_blocking(choose).await.unwrap_or_default();
         if chosen.is_empty() {
             return Err(Failure("No passage has any word of that question. Ask in the document's own language and terms, or set `whole`.".to_owned()));
@@ -153,9 +154,9 @@ impl Reader {
             }
             if let [only] = &parts[..] {
                 return self.read(only, json!({"joins": joins})).await;
-            } else if parts.len() > MOST_PARTS {
+            } else if parts.len() > MAX_PARTS {
                 return Err(Failure(format!(
-                    "Reading all of that would take {} requests, and the limit is {MOST_PARTS}. Ask something narrower, or use shell.",
+                    "Reading all of that would take {} requests, and the limit is {MAX_PARTS}. Ask something narrower, or use shell.",
                     parts.len()
                 )));
             }

@@ -1,4 +1,4 @@
-//! Drawing images and transcribing sound, with the models that the settings name for them.
+//! GeneratedImage images and transcribing sound, with the models that the settings name for them.
 
 use std::sync::Arc;
 
@@ -6,7 +6,7 @@ use longhaul_core::event::{Event, Recovery, Spend};
 use longhaul_core::message::Purpose;
 use longhaul_core::settings::Profile;
 use longhaul_core::usage::Usage;
-use longhaul_model::{Drawing, ModelError};
+use longhaul_model::{GeneratedImage, ModelError};
 use longhaul_tools::{Access, Failure, Outcome};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -15,9 +15,9 @@ use super::documents::Reader;
 use super::{CallContext, CallResult, PlannedCall, ToolEntry, given, worded};
 
 const PROMPT_TOKENS: u64 = 4_000;
-const MOST_REFERENCES: usize = 16;
+const MAX_REFERENCES: usize = 16;
 /// What OpenAI's API takes.
-const MOST_AUDIO_BYTES: usize = 25 << 20;
+const MAX_AUDIO_BYTES: usize = 25 << 20;
 const TRANSCRIPT_TOKENS: u64 = 3_000;
 
 pub(super) fn tools() -> Vec<ToolEntry> {
@@ -76,8 +76,8 @@ fn draw(
     let workspace = call.builtin.as_ref().map_err(Clone::clone)?.workspace.clone();
     if workspace.has(&path)? {
         return Err(Failure(format!("Not done: {path} exists already. Choose another name, or delete it.")));
-    } else if references.len() > MOST_REFERENCES {
-        return Err(Failure(format!("Give at most {MOST_REFERENCES} references.")));
+    } else if references.len() > MAX_REFERENCES {
+        return Err(Failure(format!("Give at most {MAX_REFERENCES} references.")));
     }
     let mut images = Vec::new();
     for reference in &references {
@@ -98,8 +98,8 @@ fn draw(
         };
         let (drawing, usage) = drawing.await.map_err(refusal(&model))?;
         let bytes = match drawing {
-            Drawing::Bytes(bytes) => Ok(bytes),
-            Drawing::At(url) => longhaul_tools::fetch_bytes(&run_context.config.settings.web, &url).await,
+            GeneratedImage::Bytes(bytes) => Ok(bytes),
+            GeneratedImage::Url(url) => longhaul_tools::fetch_bytes(&run_context.config.settings.web, &url).await,
         };
         let saved = bytes.and_then(|bytes| match longhaul_tools::media_type(&bytes) {
             Some(kind) => {
@@ -147,10 +147,10 @@ fn transcribe(
     let (reader, requests) = given(question).map(|question| Reader::new(question, call)).transpose()?.unzip();
     let workspace = call.builtin.as_ref().map_err(Clone::clone)?.workspace.clone();
     let audio = workspace.read_bytes(&path)?;
-    if audio.len() > MOST_AUDIO_BYTES {
+    if audio.len() > MAX_AUDIO_BYTES {
         return Err(Failure(format!(
             "Not done: {path} is over {} MB. Split or compress it first, as with ffmpeg.",
-            MOST_AUDIO_BYTES >> 20
+            MAX_AUDIO_BYTES >> 20
         )));
     }
     let (access, recovery) = match &save_to {

@@ -3,7 +3,7 @@
 mod agents;
 mod blackboard;
 mod board;
-mod conduct;
+mod decisions;
 mod documents;
 mod infiagent;
 mod mcp;

@@ -13,10 +13,10 @@ use serde::Deserialize;
 
 use super::{CallContext, PlannedCall, ToolEntry, failure, given};
 
-const MOST_HITS: usize = 10;
+const MAX_HITS: usize = 10;
 /// How many hits are looked through for those of certain runs, and how many runs can be counted.
-const MOST_SIFTED: usize = 300;
-const MOST_RUNS: u64 = 10_000;
+const MAX_SIFTED: usize = 300;
+const MAX_RUNS: u64 = 10_000;
 /// Kept back for the heading and the line on how to get more.
 const MARGIN_TOKENS: u64 = 60;
 
@@ -62,7 +62,7 @@ fn recall(
         })),
         (None, Some(query)) => Ok(PlannedCall::read(async move {
             let mut hits = Vec::new();
-            for hit in store.search(&workspace, &query, MOST_HITS).await.map_err(failure)? {
+            for hit in store.search(&workspace, &query, MAX_HITS).await.map_err(failure)? {
                 hits.extend(blinds.let_through(&hit.run, hit.seq).await?.then_some(hit));
             }
             Ok(Outcome::text(findings(&hits, &run, room)))
@@ -81,7 +81,7 @@ async fn in_runs(
     room: u64,
 ) -> Result<Outcome, Failure> {
     let selection = Selection { workspace: Some(workspace.clone()), ..Selection::default() };
-    let mut others = store.runs(selection, MOST_RUNS).await.map_err(failure)?;
+    let mut others = store.runs(selection, MAX_RUNS).await.map_err(failure)?;
     others.retain(|other| other.id != run);
     let count = others.len() as i64;
     let [first, last] = runs.map(|number| if number < 0 { count + 1 + number } else { number });
@@ -98,9 +98,9 @@ async fn in_runs(
             text::count(count.unsigned_abs(), "other run")
         )));
     };
-    let mut hits = store.search(&workspace, &query, MOST_SIFTED).await.map_err(failure)?;
+    let mut hits = store.search(&workspace, &query, MAX_SIFTED).await.map_err(failure)?;
     hits.retain(|hit| chosen.iter().any(|(_, other)| other.id == hit.run));
-    hits.truncate(MOST_HITS);
+    hits.truncate(MAX_HITS);
     Ok(Outcome::text(findings(&hits, &run, room)))
 }
 

@@ -19,7 +19,7 @@ use serde::de::DeserializeOwned;
 
 use super::mcp::McpTools;
 use super::{
-    CallContext, CallResult, PlannedCall, agents, blackboard, board, conduct, documents, infiagent, mcp, media,
+    CallContext, CallResult, PlannedCall, agents, blackboard, board, decisions, documents, infiagent, mcp, media,
     program, recall, schedules, skills, team,
 };
 use crate::run::context::RunContext;
@@ -32,7 +32,7 @@ static BUILT_IN: LazyLock<BTreeMap<String, ToolEntry>> = LazyLock::new(|| {
         agents::tools(),
         blackboard::tools(),
         board::tools(),
-        conduct::tools(),
+        decisions::tools(),
         documents::tools(),
         mcp::tools(),
         media::tools(),

@@ -13,7 +13,7 @@ use super::agents::TASK_TOKENS;
 use super::{CallContext, PlannedCall, ToolEntry, given, worded};
 use crate::schedule::{self, Missed, Schedule, Timing, When};
 
-const LEAST_GAP: Duration = Duration::from_secs(60);
+const MIN_GAP: Duration = Duration::from_secs(60);
 
 pub(super) fn tools() -> Vec<ToolEntry> {
     vec![
@@ -50,7 +50,7 @@ fn create(
     let when = When { at: given(at), every: given(every), cron: given(cron), zone: given(zone) };
     let (timing, task) =
         (Timing::parse(&when).map_err(refusal)?, call.run_context.config.mask(worded("task", task, TASK_TOKENS)?));
-    if timing.fires_within(LEAST_GAP) {
+    if timing.fires_within(MIN_GAP) {
         return Err(Failure("A schedule of yours fires at most once a minute.".to_owned()));
     }
     let preview = format!("Start a run {timing}, with this run's settings and a budget of its own:\n{task}");

@@ -12,7 +12,7 @@ use super::{CallContext, PlannedCall, ToolEntry};
 use crate::config::packages;
 use crate::run::context::RunContext;
 
-const MOST_LOADED: usize = 8;
+const MAX_LOADED: usize = 8;
 const FILES_LISTED: usize = 30;
 /// Kept back for the heading and the list of files.
 const MARGIN_TOKENS: u64 = 400;
@@ -37,8 +37,8 @@ fn load(
         let nearest = text::nearest(&name, own().map(|skill| skill.name.as_str())).unwrap_or_default();
         return Err(Failure(format!("You have no skill {name}. The nearest is {nearest}.")));
     };
-    if agent.state.skills.len() >= MOST_LOADED && !agent.state.skills.contains_key(&skill.name) {
-        return Err(Failure(format!("{MOST_LOADED} skills are loaded. Unload one first.")));
+    if agent.state.skills.len() >= MAX_LOADED && !agent.state.skills.contains_key(&skill.name) {
+        return Err(Failure(format!("{MAX_LOADED} skills are loaded. Unload one first.")));
     }
     let unreadable = |problem: String| Failure(format!("The skill {} cannot be loaded: {problem}", skill.name));
     let folder = readable_folder(run_context, skill).map_err(unreadable)?;

@@ -1,6 +1,6 @@
 //! Teams: members that keep their context from task to task, and the messages between them.
 
-use longhaul_core::event::{Addressed, Event, MOST_UNREAD, Tie, Wait};
+use longhaul_core::event::{Addressed, Event, MAX_UNREAD, Tie, Wait};
 use longhaul_core::state::AgentRef;
 use longhaul_core::templates::template;
 use longhaul_core::text::is_name;
@@ -113,9 +113,9 @@ fn send(
 fn tell(agent: AgentRef<'_>, key: &str, text: String) -> Result<Vec<Addressed>, Failure> {
     let recipient = agent.run.agent(key).ok_or_else(|| Failure("That agent is gone.".to_owned()))?;
     // A member that waits for an answer to its plan can have only one on the way.
-    if recipient.agent.unread() >= MOST_UNREAD && !agent.owes_plan() {
+    if recipient.agent.unread() >= MAX_UNREAD && !agent.owes_plan() {
         return Err(Failure(format!(
-            "Not sent: {} has {MOST_UNREAD} messages that it has yet to read.",
+            "Not sent: {} has {MAX_UNREAD} messages that it has yet to read.",
             recipient.name
         )));
     }

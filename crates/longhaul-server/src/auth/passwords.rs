@@ -60,7 +60,7 @@ impl App {
     /// The user with this name, if the password is theirs. Wrong guesses are throttled.
     pub(crate) async fn check_password(&self, peer: &Peer, name: &str, password: String) -> ApiResult<Option<Account>> {
         let name = name.trim();
-        let name_key = digest(&longhaul_core::terms::fold(name));
+        let name_key = digest(&longhaul_core::text::terms::fold(name));
         let limits = [
             (&self.throttles.guesses_by_address_and_name, format!("{} {name_key}", peer.address)),
             (&self.throttles.guesses_by_address, peer.address.clone()),

@@ -3,8 +3,7 @@
 use axum::Json;
 use axum::extract::{Path, Query};
 use jiff::tz::TimeZone;
-use longhaul_core::delegation::TaskStatus;
-use longhaul_core::event::{Seq, Todo};
+use longhaul_core::event::{Seq, TaskStatus, Todo};
 use longhaul_core::views::{Figures, Grouping, Point, Worker};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

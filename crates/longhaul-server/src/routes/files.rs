@@ -4,7 +4,7 @@ use axum::Json;
 use axum::body::Bytes;
 use axum::extract::Query;
 use axum::http::StatusCode;
-use longhaul_engine::Workspace;
+use longhaul_engine::admin::Workspace;
 use longhaul_store::blocking;
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use schemars::JsonSchema;

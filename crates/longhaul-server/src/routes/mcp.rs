@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use axum::Json;
 use axum::extract::{Path, Query};
 use longhaul_core::settings::McpServer;
-use longhaul_engine::ServerReport;
+use longhaul_engine::admin::ServerReport;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

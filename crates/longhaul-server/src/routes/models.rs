@@ -2,7 +2,7 @@
 
 use axum::Json;
 use longhaul_core::settings::{Count, ModelSettings};
-use longhaul_engine::{Config, LocalModels, local_models};
+use longhaul_engine::admin::{Config, LocalModels, local_models};
 use longhaul_store::blocking;
 use schemars::JsonSchema;
 use serde::Serialize;

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use axum::Json;
-use longhaul_engine::{Install, Kind};
+use longhaul_engine::admin::{Install, Kind};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

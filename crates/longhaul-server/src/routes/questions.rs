@@ -6,7 +6,8 @@ use axum::Json;
 use axum::extract::{Path, Query};
 use longhaul_core::event::{Consent, Seq, Status};
 use longhaul_core::public::{Event, Kind, QuestionKind};
-use longhaul_engine::{Continue, Error, Input, RunSummary, Selection, StoreError};
+use longhaul_engine::admin::Selection;
+use longhaul_engine::{Continue, Error, Input, RunSummary, StoreError};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

@@ -3,7 +3,8 @@
 use axum::Json;
 use axum::extract::{Path, Query};
 use longhaul_core::event::{Seq, Status};
-use longhaul_engine::{Continue, Demo, Error, Input, RunSummary, Selection, StoreError, new_run_id};
+use longhaul_engine::admin::{Demo, Selection, new_run_id};
+use longhaul_engine::{Continue, Error, Input, RunSummary, StoreError};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

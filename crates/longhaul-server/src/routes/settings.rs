@@ -2,7 +2,8 @@
 
 use axum::Json;
 use axum::extract::Query;
-use longhaul_engine::{Finding, Runtime};
+use longhaul_engine::Runtime;
+use longhaul_engine::admin::Finding;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -113,5 +114,5 @@ fn is_within(key: &str, section: &str) -> bool {
 }
 
 async fn examine(app: State, _: Admin, Query(paging): Query<Paging>) -> JsonResult<Page<Finding>> {
-    paging.page_of(Runtime::examine(&app.options.home, &app.options.workspace, &app.options.flags, false).await)
+    paging.page_of(admin::examine(&app.options.home, &app.options.workspace, &app.options.flags, false).await)
 }

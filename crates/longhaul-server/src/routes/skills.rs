@@ -3,7 +3,7 @@
 use axum::Json;
 use axum::body::Bytes;
 use axum::extract::{Path, Query};
-use longhaul_engine::Kind;
+use longhaul_engine::admin::Kind;
 use longhaul_store::blocking;
 use schemars::JsonSchema;
 use serde::Serialize;

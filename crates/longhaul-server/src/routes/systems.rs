@@ -4,7 +4,7 @@ use axum::Json;
 use axum::extract::{Path, Query};
 use longhaul_core::system::System;
 use longhaul_core::topology::Topology;
-use longhaul_engine::{Config, Demo, Kind, Origin};
+use longhaul_engine::admin::{Config, Demo, Kind, Origin};
 use longhaul_store::blocking;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -134,7 +134,7 @@ async fn get_scenario(
     let has_entry = system.topology.is_none() && !system.entry.is_empty();
     let entry = if has_entry { Some(system.entry.clone()) } else { None };
     let tops: Vec<String> = match &system.topology {
-        Some(topology) => topology.cast().into_iter().map(str::to_owned).collect(),
+        Some(topology) => topology.agents().into_iter().map(str::to_owned).collect(),
         None => entry.iter().cloned().collect(),
     };
     Ok(Json(ScenarioDetail {

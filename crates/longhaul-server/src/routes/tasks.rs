@@ -2,7 +2,8 @@
 
 use axum::Json;
 use axum::extract::{Path, Query};
-use longhaul_engine::{Board, Task, Worktree};
+use longhaul_engine::admin::Worktree;
+use longhaul_engine::{Board, Task};
 use schemars::JsonSchema;
 use serde::Deserialize;
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use axum::Json;
 use axum::extract::Query;
-use longhaul_engine::{Config, Grants};
+use longhaul_engine::admin::{Config, Grants};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 

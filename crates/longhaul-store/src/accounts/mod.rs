@@ -9,7 +9,7 @@ mod spending;
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use longhaul_core::terms;
+use longhaul_core::text::terms;
 
 pub use self::credentials::{Credential, CredentialKind};
 pub use self::requests::RequestClaim;

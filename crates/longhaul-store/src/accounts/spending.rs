@@ -9,7 +9,7 @@ use crate::Result;
 use crate::database::{Access, Row, SqlResult, params, signed};
 
 /// The most for one charge, so that a provider's absurd count cannot make the month's sum overflow.
-const MOST_TOKENS_CHARGED: u64 = u32::MAX as u64;
+const MAX_TOKENS_CHARGED: u64 = u32::MAX as u64;
 
 /// What a user may spend in a calendar month.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -48,7 +48,7 @@ impl Accounts {
         let sql = r#"INSERT INTO spending SELECT id, ?2, ?3, ?4 FROM users WHERE id = ?1 ON CONFLICT ("user", month)
                      DO UPDATE SET (cost, tokens) = (spending.cost + excluded.cost, spending.tokens + excluded.tokens)"#;
         let access = Access::Write { synced: false, repeatable: false };
-        let tokens = signed(tokens.min(MOST_TOKENS_CHARGED));
+        let tokens = signed(tokens.min(MAX_TOKENS_CHARGED));
         self.change(access, move |connection| {
             connection.execute(sql, params![signed(user), this_month(), cost, tokens])
         })

@@ -13,7 +13,7 @@ use crate::{Result, StoreError, reserve};
 /// In rows or pages. Other writers wait no longer than one portion takes.
 const LARGEST_PORTION: u32 = 1024;
 /// SQLite searches the whole list of free pages for each one that it cuts off, so the list is kept short.
-const MOST_FREE_PAGES: u64 = 16_384;
+const MAX_FREE_PAGES: u64 = 16_384;
 const RETRY_DELAY: Duration = Duration::from_millis(20);
 /// Writes as little as can be. Freed pages are not overwritten through the log: they go when the file is cut.
 const LOW_SPACE_PRAGMAS: &str = "PRAGMA secure_delete = FAST; PRAGMA wal_autocheckpoint = 0; PRAGMA cache_spill = OFF";
@@ -25,7 +25,7 @@ impl Database {
     pub(crate) fn delete_in_portions(&self, mut delete: impl FnMut(&Connection, u32) -> SqlResult<u64>) -> Result<()> {
         let mut size = LARGEST_PORTION;
         while self.portion(&mut size, &mut delete)? > 0 {
-            if self.postgres().is_none() && self.run_blocking(READ, free_pages)? > MOST_FREE_PAGES {
+            if self.postgres().is_none() && self.run_blocking(READ, free_pages)? > MAX_FREE_PAGES {
                 self.shrink()?;
             }
         }

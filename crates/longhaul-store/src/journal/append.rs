@@ -164,11 +164,11 @@ impl SummaryRow {
             status: to_json(&state.turn.status).trim_matches('"').to_owned(),
             result: text::brief(&state.turn.result, SUMMARY_CHARACTERS),
             model: state.setup.model.clone(),
-            steps: state.crew.steps,
+            steps: state.tree.steps,
             usage: to_json(&state.usage),
             system: state.setup.system.name.clone(),
             degraded: state.turn.degraded,
-            questions: state.crew.questions().len() as u64,
+            questions: state.tree.questions().len() as u64,
             placement,
         }
     }

@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use jiff::Timestamp;
-use longhaul_core::delegation::split_label;
 use longhaul_core::event::{Event, Record, Seq};
-use longhaul_core::state::{AgentState, Crew, FOLD_VERSION, RunState};
+use longhaul_core::ids::split_label;
+use longhaul_core::state::{AgentState, AgentTree, FOLD_VERSION, RunState};
 
 use crate::database::{Connection, READ, Row, SqlResult, params, signed};
 use crate::{Result, Store, StoreError, runs};
@@ -37,7 +37,7 @@ impl Store {
 
             for record in unfolded {
                 if let Event::Rewound { to, .. } = record.event {
-                    folded.crew = self.crew_before(id, to).await?;
+                    folded.tree = self.tree_before(id, to).await?;
                 }
                 folded.apply(record);
                 if record.event == Event::Unreadable {
@@ -88,7 +88,7 @@ impl Store {
     }
 
     /// The agents as they were just before event `end`: the fold of the events that no rewind had undone by then.
-    pub async fn crew_before(&self, id: &str, end: Seq) -> Result<Crew> {
+    pub async fn tree_before(&self, id: &str, end: Seq) -> Result<AgentTree> {
         let number = self.run_number(id).await?;
         self.database.run(READ, move |connection| fold_agents_before(connection, number, end)).await
     }
@@ -120,8 +120,8 @@ fn fold_agent(connection: &Connection, run: i64, label_suffix: &str) -> SqlResul
     Ok(found)
 }
 
-fn fold_agents_before(connection: &Connection, run: i64, end: Seq) -> SqlResult<Crew> {
-    let mut agents = Crew::default();
+fn fold_agents_before(connection: &Connection, run: i64, end: Seq) -> SqlResult<AgentTree> {
+    let mut agents = AgentTree::default();
     for range in ranges_not_rewound(connection, run, end)? {
         for after in (range.start - 1..range.end).step_by(PAGE) {
             for record in read_records(connection, run, after, PAGE)? {

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use jiff::Timestamp;
 use longhaul_core::event::Seq;
-use longhaul_core::{page, terms};
+use longhaul_core::text::{page, terms};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -14,9 +14,9 @@ use crate::blobs::Part;
 use crate::database::{Connection, SqlResult};
 use crate::{journal, runs};
 
-const MOST_TERMS: usize = 64;
+const MAX_TERMS: usize = 64;
 const LINES_AROUND: u64 = 2;
-const MOST_HITS_PER_PASSAGE: usize = 3;
+const MAX_HITS_PER_PASSAGE: usize = 3;
 
 #[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[non_exhaustive]
@@ -52,7 +52,7 @@ pub(super) struct Query<'a> {
 
 impl<'a> Query<'a> {
     pub(super) fn new(folded: &'a str) -> Self {
-        Self { phrase: folded, terms: terms::of_query(folded).into_iter().take(MOST_TERMS).collect() }
+        Self { phrase: folded, terms: terms::of_query(folded).into_iter().take(MAX_TERMS).collect() }
     }
 
     /// The score of a line that has the whole phrase.
@@ -131,7 +131,7 @@ fn best_lines(part: &Part, query: &Query<'_>) -> Vec<ScoredLine> {
 
     let mut chosen: Vec<ScoredLine> = Vec::new();
     for line in matching {
-        if chosen.len() == MOST_HITS_PER_PASSAGE || 2 * line.score <= top_score {
+        if chosen.len() == MAX_HITS_PER_PASSAGE || 2 * line.score <= top_score {
             break;
         }
         if chosen.iter().all(|other| other.number.abs_diff(line.number) > LINES_AROUND) {

@@ -1,7 +1,7 @@
 //! Bringing the search index up to date with the journal, one batch of passages at a time.
 
 use longhaul_core::event::{Record, Seq};
-use longhaul_core::terms;
+use longhaul_core::text::terms;
 
 use crate::database::{Connection, Database, READ, Row, SqlResult, UNSYNCED, params, signed};
 use crate::{Result, blobs, deletion, journal};

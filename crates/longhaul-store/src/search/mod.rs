@@ -11,7 +11,7 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use longhaul_core::event::Seq;
-use longhaul_core::terms;
+use longhaul_core::text::terms;
 
 pub use self::hits::Hit;
 use self::hits::{Query, ScoredHit, hits_in_passage};
@@ -23,7 +23,7 @@ use crate::{Result, Store};
 /// How many passages are read at a time.
 const CANDIDATES: usize = 120;
 /// The most that are read in search of one with the whole phrase.
-const MOST_CANDIDATES: usize = 2000;
+const MAX_CANDIDATES: usize = 2000;
 
 impl Store {
     /// The best matches for `query`, in any script. Passages with only some of its words count when none has all.
@@ -60,7 +60,7 @@ impl Store {
     /// Reads the passages that the index proposes, until one has the whole phrase.
     fn find_hits(&self, workspace: &str, query: &Query<'_>, mode: MatchMode) -> Result<Vec<ScoredHit>> {
         let complete = mode != MatchMode::Any;
-        let most = if complete { MOST_CANDIDATES } else { CANDIDATES };
+        let most = if complete { MAX_CANDIDATES } else { CANDIDATES };
         let candidates = self.index.matches(workspace, &query.terms, mode, most as i64)?;
         let best_score = query.best_score();
 

@@ -6,7 +6,7 @@
 use cap_std::fs::File;
 
 /// The most that is kept of one file's attributes. On macOS, a resource fork can be as large as a file.
-const MOST_BYTES: usize = 4 << 20;
+const MAX_BYTES: usize = 4 << 20;
 
 /// The file's attributes as a snapshot stores them, which is empty if it has none.
 pub(super) fn read(file: &File) -> Vec<u8> {
@@ -17,7 +17,7 @@ pub(super) fn read(file: &File) -> Vec<u8> {
 
     let mut stored = Vec::new();
     for name in names {
-        let room = MOST_BYTES.saturating_sub(stored.len());
+        let room = MAX_BYTES.saturating_sub(stored.len());
         let Some(value) = platform::get(file, &name, room) else { continue };
         stored.extend_from_slice(&name);
         stored.push(0);

@@ -16,7 +16,7 @@ const LARGEST_CHUNK: usize = 256 << 10;
 /// Chunks are written once this many bytes wait, so that no other writer is held up for long.
 const BATCH_BYTES: usize = 4 << 20;
 /// The most that [`Snapshots::content`] puts in memory.
-const MOST_LOADED_BYTES: u64 = 20_000_000;
+const MAX_LOADED_BYTES: u64 = 20_000_000;
 
 pub(super) fn hash_of(bytes: &[u8]) -> String {
     blake3::hash(bytes).to_hex().to_string()
@@ -173,7 +173,7 @@ impl<'a> ContentWriter<'a> {
 impl Snapshots {
     /// A file's bytes or a link's target. `None` if it is not covered, or is too large to hold in memory.
     pub fn content(&self, version: &Version) -> Result<Option<Vec<u8>>> {
-        let is_too_large = version.size().is_some_and(|size| size > MOST_LOADED_BYTES);
+        let is_too_large = version.size().is_some_and(|size| size > MAX_LOADED_BYTES);
         if version.is_folder() || !version.is_covered() || is_too_large {
             return Ok(None);
         }

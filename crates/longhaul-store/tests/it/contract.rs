@@ -55,7 +55,7 @@ async fn a_load_starts_from_the_snapshot_and_equals_the_whole_fold(home: Home) {
 
     home.tamper("UPDATE snapshots SET version = 0");
     let refolded = store.load("r1").await.unwrap();
-    assert_eq!(refolded.state.crew.root.window.said, run.state.crew.root.window.said);
+    assert_eq!(refolded.state.tree.root.window.said, run.state.tree.root.window.said);
     assert_eq!(refolded.damaged, [100]);
 }
 

@@ -4,9 +4,9 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use longhaul_core::event::{Effect, Recovery};
-use longhaul_core::page::{Span, page};
-use longhaul_core::state::Artifact;
-use longhaul_core::{terms, text};
+use longhaul_core::system::check_artifact_name;
+use longhaul_core::text::page::{Span, page};
+use longhaul_core::text::{self, terms};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -219,7 +219,7 @@ struct WriteMemory {
 
 fn write(WriteMemory { name, content, scope }: WriteMemory, context: &Context<'_>) -> Result<Plan, Failure> {
     let file = format!("{}.md", name.trim().trim_end_matches(".md"));
-    if Artifact::check_name(&file).is_err() || text::tokens(&content) > MAX_NOTE_TOKENS {
+    if check_artifact_name(&file).is_err() || text::tokens(&content) > MAX_NOTE_TOKENS {
         return Err(Failure(format!(
             "Not done: a note's name is a plain file name with no folder, and its text has at most {MAX_NOTE_TOKENS} tokens."
         )));

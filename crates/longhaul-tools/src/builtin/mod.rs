@@ -1,11 +1,11 @@
 //! The tools that need only the workspace, and not the run.
 
 mod basics;
-mod conduct;
 pub(crate) mod documents;
 pub(crate) mod files;
 mod memory;
 pub(crate) mod shell;
+mod turn;
 pub(crate) mod web;
 
 use crate::BuiltinTool;
@@ -15,7 +15,7 @@ pub fn built_in() -> Vec<BuiltinTool> {
         files::tools(),
         shell::tools(),
         basics::tools(),
-        conduct::tools(),
+        turn::tools(),
         documents::tools(),
         web::tools(),
         memory::tools(),

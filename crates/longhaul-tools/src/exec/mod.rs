@@ -15,3 +15,4 @@ pub(crate) mod rules;
 pub(crate) mod safety;
 pub(crate) mod sandbox;
 pub(crate) mod supervisor;
+pub(crate) mod writes;

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::fs::File;
 use std::io::{self, Write};
 
-const MOST_BYTES: u64 = 64 << 20;
+const MAX_BYTES: u64 = 64 << 20;
 const TAIL_BYTES: usize = 64 << 10;
 
 pub(super) struct Capture {
@@ -24,7 +24,7 @@ impl Capture {
     /// Never fails: a command must not be held up because the disk is full.
     pub(super) fn append(&mut self, bytes: &[u8]) {
         let Some(file) = &mut self.file else { return };
-        if self.written < MOST_BYTES && self.tail.is_empty() && file.write_all(bytes).is_ok() {
+        if self.written < MAX_BYTES && self.tail.is_empty() && file.write_all(bytes).is_ok() {
             self.written += bytes.len() as u64;
             return;
         }

@@ -34,7 +34,7 @@ const DRAIN: Duration = Duration::from_millis(200);
 const KILL_ROUNDS: u32 = 40;
 /// Set aside when the job is claimed, so that its status can be written on a disk that has filled up since.
 const STATUS_BYTES: usize = 1024;
-const MOST_PROBLEM_CHARACTERS: usize = 200;
+const MAX_PROBLEM_CHARACTERS: usize = 200;
 const READ_BUFFER_BYTES: usize = 64 << 10;
 
 /// What the supervisor's other threads tell its main one.
@@ -75,7 +75,7 @@ pub fn supervise() -> io::Result<()> {
     let mut command = match RunningCommand::start(&launch, limits, &files.go, &capture, told_to_end) {
         Ok(command) => command,
         Err(error) => {
-            let problem = text::brief(&error.to_string(), MOST_PROBLEM_CHARACTERS);
+            let problem = text::brief(&error.to_string(), MAX_PROBLEM_CHARACTERS);
             report(Ending::NotStarted { problem }, None, false);
             return Ok(());
         }

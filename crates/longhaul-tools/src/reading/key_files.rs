@@ -12,7 +12,7 @@ use super::masking::{is_login, mask_key_file, without_logins};
 
 /// How far into a file a private key's header is looked for.
 pub(crate) const KEY_SNIFF_BYTES: usize = 4096;
-const MOST_KEY_FILE_BYTES: u64 = 64 << 10;
+const MAX_KEY_FILE_BYTES: u64 = 64 << 10;
 /// Opening every file before every command would cost too much, so only these, and files with none, are looked into.
 const KEY_EXTENSIONS: [&str; 13] =
     ["asc", "bak", "cer", "crt", "env", "json", "key", "old", "p8", "pem", "priv", "private", "txt"];
@@ -119,7 +119,7 @@ impl KeyFiles {
         let path = entry.path();
         // This follows a link, since a `.env` is often one.
         let metadata = path.metadata().ok()?;
-        if !metadata.is_file() || (!is_named && metadata.len() > MOST_KEY_FILE_BYTES) {
+        if !metadata.is_file() || (!is_named && metadata.len() > MAX_KEY_FILE_BYTES) {
             return None;
         }
         let stamp = Stamp { bytes: metadata.len(), modified: metadata.modified().ok() };
@@ -131,7 +131,7 @@ impl KeyFiles {
 
         let mut bytes = Vec::new();
         let file = File::open(&path).ok()?;
-        file.take(MOST_KEY_FILE_BYTES).read_to_end(&mut bytes).ok()?;
+        file.take(MAX_KEY_FILE_BYTES).read_to_end(&mut bytes).ok()?;
         let found = if is_named || holds_keys(&path, &bytes) { KeyFile::of(&path, &bytes) } else { None };
         self.seen.insert(path, (stamp, found.clone()));
         found

@@ -8,7 +8,7 @@ use super::{expand_home, git_setting_values, resolve};
 const SYSTEM_PROGRAMS: [&str; 4] = ["/bin", "/sbin", "/usr/bin", "/usr/sbin"];
 /// The keys of git's settings that name a file or a folder which git needs.
 const GIT_PATH_KEYS: [&str; 5] = ["path", "excludesfile", "attributesfile", "hookspath", "template"];
-const MOST_GIT_FILES: usize = 32;
+const MAX_GIT_FILES: usize = 32;
 
 /// The folders on PATH, the programs that their links lead to, and the installations that these belong to.
 pub(super) fn on_path(workspace: &Path) -> Vec<PathBuf> {
@@ -51,7 +51,7 @@ fn installation(programs: &Path) -> Option<PathBuf> {
 pub(super) fn named_by_git(settings: Vec<PathBuf>) -> Vec<PathBuf> {
     let mut found = settings;
     let mut next = 0;
-    while next < found.len().min(MOST_GIT_FILES) {
+    while next < found.len().min(MAX_GIT_FILES) {
         let file = found[next].clone();
         let folder = file.parent().unwrap_or(&file);
         for value in git_setting_values(&file, &GIT_PATH_KEYS) {

@@ -19,9 +19,9 @@ pub(crate) use self::scan::ProjectScan;
 use crate::Failure;
 use crate::reading::{KEY_SNIFF_BYTES, KeyFiles, ReadRule, Visibility, expand_home, holds_keys, is_named_like_keys};
 
-pub(crate) const MOST_FILE_BYTES: u64 = 64 << 20;
-const MOST_LINKS: u32 = 40;
-const MOST_PATH_BYTES: usize = 4096;
+pub(crate) const MAX_FILE_BYTES: u64 = 64 << 20;
+const MAX_LINKS: u32 = 40;
+const MAX_PATH_BYTES: usize = 4096;
 
 #[derive(Clone)]
 pub struct Workspace(Arc<Inner>);
@@ -90,7 +90,7 @@ impl Workspace {
         readable: &[String],
     ) -> io::Result<Self> {
         let root = dunce::canonicalize(root)?;
-        let home = resolve_links(home, MOST_LINKS)?;
+        let home = resolve_links(home, MAX_LINKS)?;
         Ok(Self(Arc::new(Inner {
             handle: Dir::open_ambient_dir(&root, cap_std::ambient_authority())?,
             secrets,
@@ -196,20 +196,20 @@ impl Workspace {
 
     /// What `path` finally points to.
     pub(crate) fn target(&self, path: &str) -> Result<WorkspacePath, Failure> {
-        self.locate(path, |whole| resolve_links(whole, MOST_LINKS))
+        self.locate(path, |whole| resolve_links(whole, MAX_LINKS))
     }
 
     /// What `path` names: a link itself, and not what it points to.
     pub(crate) fn entry(&self, path: &str) -> Result<WorkspacePath, Failure> {
         self.locate(path, |whole| match (whole.parent(), whole.file_name()) {
-            (Some(parent), Some(name)) => Ok(resolve_links(parent, MOST_LINKS)?.join(name)),
-            _ => resolve_links(whole, MOST_LINKS),
+            (Some(parent), Some(name)) => Ok(resolve_links(parent, MAX_LINKS)?.join(name)),
+            _ => resolve_links(whole, MAX_LINKS),
         })
     }
 
     fn locate(&self, path: &str, resolve: impl Fn(&Path) -> io::Result<PathBuf>) -> Result<WorkspacePath, Failure> {
-        if path.len() > MOST_PATH_BYTES {
-            return Err(Failure(format!("A path has at most {MOST_PATH_BYTES} bytes.")));
+        if path.len() > MAX_PATH_BYTES {
+            return Err(Failure(format!("A path has at most {MAX_PATH_BYTES} bytes.")));
         }
         let whole = self.whole_path(path);
         let resolved = resolve(&whole).map_err(|error| Failure(format!("{path}: {error}")))?;
@@ -313,13 +313,13 @@ impl Workspace {
         if !metadata.is_file() {
             return Err(Failure(format!("{name} is not an ordinary file.")));
         }
-        if metadata.len() > MOST_FILE_BYTES {
-            let megabytes = MOST_FILE_BYTES >> 20;
+        if metadata.len() > MAX_FILE_BYTES {
+            let megabytes = MAX_FILE_BYTES >> 20;
             return Err(Failure(format!("{name} is over {megabytes} MB, too large for file tools; use shell.")));
         }
 
         let mut bytes = Vec::with_capacity(metadata.len() as usize);
-        self.read_start(&file.path, MOST_FILE_BYTES, &mut bytes).map_err(|error| file.failure(&error))?;
+        self.read_start(&file.path, MAX_FILE_BYTES, &mut bytes).map_err(|error| file.failure(&error))?;
         if holds_keys(&file.path, &bytes) {
             return Err(Failure(format!("{name} is off limits to file tools: it holds a key.")));
         }
@@ -347,7 +347,7 @@ fn hidden_whole_paths(hidden: &[String]) -> Vec<PathBuf> {
     let mut paths = Vec::new();
     for entry in hidden {
         let is_whole_path = entry.starts_with("~/") || (Path::new(entry).is_absolute() && Path::new(entry).exists());
-        if is_whole_path && let Ok(path) = resolve_links(&expand_home(entry), MOST_LINKS) {
+        if is_whole_path && let Ok(path) = resolve_links(&expand_home(entry), MAX_LINKS) {
             paths.push(path);
         }
     }

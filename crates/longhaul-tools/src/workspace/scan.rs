@@ -9,8 +9,8 @@ use super::Workspace;
 use crate::reading::{KEY_FOLDERS, KeyFiles, Visibility};
 
 /// The search for keys goes from the top down, and gives up here, so that `ls` in a home folder stays quick.
-const MOST_ENTRIES_SEARCHED: usize = 300_000;
-const MOST_SECRETS: usize = 2_000;
+const MAX_ENTRIES_SEARCHED: usize = 300_000;
+const MAX_SECRETS: usize = 2_000;
 
 #[derive(Default)]
 pub(crate) struct ProjectScan {
@@ -61,7 +61,7 @@ impl Workspace {
         let mut pending = VecDeque::from([PendingFolder { path: top, is_searched: true }]);
 
         while let Some(folder) = pending.pop_front() {
-            let is_searched = folder.is_searched && entries_seen < MOST_ENTRIES_SEARCHED;
+            let is_searched = folder.is_searched && entries_seen < MAX_ENTRIES_SEARCHED;
             if !is_searched && !self.hides_by_pattern() {
                 continue;
             }
@@ -88,7 +88,7 @@ impl Workspace {
                 }
             }
         }
-        scan.secrets.truncate(MOST_SECRETS);
+        scan.secrets.truncate(MAX_SECRETS);
 
         let settings = self.read_rule().workspace().join(".longhaul/config.yaml");
         if settings.is_file() && std::fs::read_to_string(&settings).is_ok_and(|text| text.contains("api_key")) {

@@ -64,7 +64,7 @@ impl Fixture {
             web: &Default::default(),
             allowed_hosts: &[],
             browser: &Default::default(),
-            shelves: &[],
+            skill_dirs: &[],
             seen: &self.seen,
             live_jobs: &Default::default(),
             key: "1-0",

@@ -98,7 +98,7 @@ fn eighty_documents_are_each_summarised_across_a_kill_with_a_flat_prompt() {
     }));
     for number in 0..80 {
         let paper =
-            longhaul_documents::write::words(&format!("FINDING-{number}.\n\n{}", filler(100)), &|_| unreachable!());
+            longhaul_documents::write::docx(&format!("FINDING-{number}.\n\n{}", filler(100)), &|_| unreachable!());
         trial.write(&format!("papers/{number:02}.docx"), paper.unwrap());
     }
     let running = trial.start(&[]);

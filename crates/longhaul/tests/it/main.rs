@@ -27,8 +27,6 @@ mod mcp;
 mod providers;
 mod reading;
 mod rewind;
-mod rewind_git;
-mod rewind_property;
 #[cfg(all(target_os = "linux", feature = "system-tests"))]
 mod sandbox;
 mod schedules;

@@ -19,7 +19,7 @@ use crate::state::{AgentRef, CallProgress, Deeds, Evidence};
 use crate::system::aliases;
 use crate::{reply, text};
 
-const MOST_UNREAD_NAMED: usize = 5;
+const MAX_UNREAD_NAMED: usize = 5;
 /// A longer answer has numbers of its own, such as those of a list.
 const SHORT_ANSWER_TOKENS: u64 = 50;
 
@@ -104,7 +104,7 @@ pub(crate) fn doubt_of_failure(agent: AgentRef<'_>, prefix: &PromptPrefix, reaso
     let files = file_names(agent.state.files_at_start.as_deref()?);
     let is_unread = |path: &&str| agent.state.seen.get(path).is_none() && !agent.state.evidence.files.contains(*path);
     let unread = Vec::from_iter(files.filter(is_unread).map(str::to_owned));
-    (1..=MOST_UNREAD_NAMED).contains(&unread.len()).then_some(Doubt::GaveUpEarly { unread })
+    (1..=MAX_UNREAD_NAMED).contains(&unread.len()).then_some(Doubt::GaveUpEarly { unread })
 }
 
 pub(crate) fn doubt(agent: AgentRef<'_>, prefix: &PromptPrefix, answer: &str) -> Option<Doubt> {

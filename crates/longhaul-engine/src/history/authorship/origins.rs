@@ -51,7 +51,7 @@ impl<'a> Origins<'a> {
         }
 
         let is_file_tool = matches!(interval.activity, Activity::FileTool { .. });
-        if !is_file_tool && self.unlisted.hide(&change.path, interval.from) {
+        if !is_file_tool && self.unlisted.may_hide(&change.path, interval.from) {
             return Author::Others;
         }
         if self.skipped_ignored_files(interval.from) {

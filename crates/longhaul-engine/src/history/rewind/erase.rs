@@ -23,7 +23,7 @@ pub(crate) async fn erase_snapshots(services: &Services, run: &str) -> Result<()
     // A fork begins with a copy of its source's first event, and so has the same start.
     for relative in others.iter().filter(|other| other.started == summary.started) {
         for id in named_snapshots(services, &relative.id).await? {
-            erasure.heirs.insert(id, relative.id.clone());
+            erasure.shared_with.insert(id, relative.id.clone());
         }
     }
     let store = services.store.clone();

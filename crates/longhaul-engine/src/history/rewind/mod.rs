@@ -76,10 +76,10 @@ pub(crate) async fn rewind(services: &Services, id: &str, to: Seq) -> Result<Rew
     services.jobs_of(id).stop_all().await;
     let history = past::file_history(services, &state)?;
     let mut recorder = Recorder::unheard(journal, state);
-    recorder.state.tree = services.store.crew_before(id, to).await?;
+    recorder.state.tree = services.store.tree_before(id, to).await?;
     let result = format!("Rewound to just before event {to}.");
     if !history.is_enabled() {
-        let commands_ended = services.jobs_of(id).ends();
+        let commands_ended = services.jobs_of(id).end_times();
         recorder.record(ROOT, Event::Rewound { to, saved: None, forked_from: None, commands_ended }).await?;
         let not_restored = vec![format!("all files: {DISABLED}")];
         let rewind = Rewind { undo: recorder.state.seq, not_restored, ..Rewind::default() };
@@ -136,11 +136,11 @@ pub(crate) async fn fork(services: &Services, id: &str, at: Option<Seq>, into: O
                 synced: false,
                 snapshot: false,
                 taken: None,
-                place: Placement::Here,
+                placement: Placement::Here,
             })
             .await?;
     }
-    state.tree = services.store.crew_before(&new, at).await?;
+    state.tree = services.store.tree_before(&new, at).await?;
     let mut recorder = Recorder::unheard(journal, state);
     let forked_from = Some(id.to_owned());
     recorder.record(ROOT, Event::Rewound { to: at, saved: None, forked_from, commands_ended: Ends::new() }).await?;
@@ -173,7 +173,7 @@ async fn copy_files(services: &Services, id: &str, source: &RunState, at: Seq, f
 
 /// The workspace just before event `at`. Where no snapshot saw all of it then, it is the present without the run's work.
 async fn files_before(past: &Past, at: Seq) -> Result<Listing> {
-    let first = past.timeline.stretches.iter().find(|stretch| stretch.seq >= at).map(|stretch| stretch.from);
+    let first = past.timeline.intervals.iter().find(|interval| interval.seq >= at).map(|interval| interval.from);
     if let Some(first) = first
         && past.scopes.get(&first) == Some(&Scope::Whole)
     {

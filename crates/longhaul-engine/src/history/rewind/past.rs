@@ -6,12 +6,13 @@ use longhaul_core::event::Seq;
 use longhaul_core::state::RunState;
 use longhaul_store::{Moment, Scope, Selection, SnapshotId, StoreError};
 
-use crate::authorship::{Edits, Ends, Evidence, Interval, Scopes, Timeline};
-use crate::files::{DISABLED, FileHistory};
-use crate::{Error, Result, Runtime};
+use crate::history::authorship::{Edits, Ends, Evidence, Interval, Scopes, Timeline};
+use crate::history::files::{DISABLED, FileHistory};
+use crate::services::Services;
+use crate::{Error, Result};
 
 pub(super) struct Past {
-    runtime: Runtime,
+    services: Services,
     run: String,
     pub(super) history: FileHistory,
     pub(super) timeline: Timeline,
@@ -19,23 +20,21 @@ pub(super) struct Past {
     pub(super) commands_ended: Ends,
 }
 
-impl Runtime {
-    pub(super) fn file_history(&self, state: &RunState) -> Result<FileHistory> {
-        let config = self.home.config(&state.workspace, &state.setup.flags)?;
-        Ok(FileHistory::new(&self.store, &config, &config.open_workspace()?))
-    }
+pub(super) fn file_history(services: &Services, state: &RunState) -> Result<FileHistory> {
+    let config = services.home.config(&state.workspace, &state.setup.flags)?;
+    Ok(FileHistory::new(&services.store, &config, &config.open_workspace()?))
+}
 
-    /// What run `id` did from event `from` on. Fails if the snapshots of that time are gone.
-    pub(super) async fn past(&self, id: &str, history: FileHistory, from: Seq) -> Result<Past> {
-        if !history.is_enabled() {
-            return Err(no_snapshots());
-        }
-        let scopes = Arc::new(history.with(|snapshots| snapshots.scopes()).await?);
-        let commands_ended = self.jobs_of(id).ends();
-        let timeline = Timeline::read(&self.store, id, from, &scopes, &commands_ended).await?;
-        check_snapshots_are_kept(&timeline, &scopes)?;
-        Ok(Past { runtime: self.clone(), run: id.to_owned(), history, timeline, scopes, commands_ended })
+/// What run `id` did from event `from` on. Fails if the snapshots of that time are gone.
+pub(super) async fn load(services: &Services, id: &str, history: FileHistory, from: Seq) -> Result<Past> {
+    if !history.is_enabled() {
+        return Err(no_snapshots());
     }
+    let scopes = Arc::new(history.with(|snapshots| snapshots.scopes()).await?);
+    let commands_ended = services.jobs_of(id).end_times();
+    let timeline = Timeline::read(&services.store, id, from, &scopes, &commands_ended).await?;
+    check_snapshots_are_kept(&timeline, &scopes)?;
+    Ok(Past { services: services.clone(), run: id.to_owned(), history, timeline, scopes, commands_ended })
 }
 
 fn check_snapshots_are_kept(timeline: &Timeline, scopes: &Scopes) -> Result<()> {
@@ -92,7 +91,7 @@ impl Past {
 
     /// What the workspace's other runs did in the meantime.
     async fn foreign_intervals(&self) -> Result<Vec<Interval>> {
-        let store = &self.runtime.store;
+        let store = &self.services.store;
         let workspace = store.find(&self.run).await?.workspace;
         let selection = Selection { workspace: Some(workspace), ..Selection::default() };
         let since = self.timeline.intervals.first().map(|first| first.started);
@@ -104,7 +103,7 @@ impl Past {
             if other.id == self.run || !was_active {
                 continue;
             }
-            let ends = self.runtime.jobs_of(&other.id).ends();
+            let ends = self.services.jobs_of(&other.id).end_times();
             let timeline = match Timeline::read(store, &other.id, 1, &self.scopes, &ends).await {
                 Err(StoreError::NoSuchRun(_)) => continue,
                 timeline => timeline?,

@@ -8,8 +8,8 @@ use longhaul_tools::Workspace;
 use similar::TextMerge;
 
 use super::repository::{self, GitFile, Repositories};
-use crate::authorship::{Author, Edit, Edits};
-use crate::files::is_protected;
+use crate::history::authorship::{Author, Edit, Edits};
+use crate::history::files::is_protected;
 
 /// Stands for the latest snapshot.
 pub(super) const NOW: SnapshotId = SnapshotId::MAX;

@@ -10,7 +10,7 @@ use longhaul_store::{Replacement, SnapshotId, StoreError, Version};
 
 use super::plan::{NOW, Planner};
 use super::repository::GitFile;
-use crate::authorship::Edit;
+use crate::history::authorship::Edit;
 
 pub(super) const PACKED: &str = "packed-refs";
 const STASH: &str = "refs/stash";

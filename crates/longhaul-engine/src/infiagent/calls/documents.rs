@@ -9,7 +9,7 @@ use super::{Call, Translation, Translator};
 use crate::infiagent::extras::{EACH, QUESTION, SAVE_AS, SAVE_TEXT};
 use crate::infiagent::model_name;
 
-const MOST_DRAWINGS: u64 = 10;
+const MAX_DRAWINGS: u64 = 10;
 
 impl Call<'_> {
     fn bibliography(&self, action: &str, more: Value) -> Translation {
@@ -27,8 +27,8 @@ impl Call<'_> {
     /// The second image of `a.png` is `a_2.png`. Each is a request of its own, as many models draw only one.
     fn draw(&self) -> Translation {
         let (path, count) = (self.path("image_path").unwrap_or_default(), self.given.number("n").unwrap_or(1));
-        if count > MOST_DRAWINGS {
-            return Err(Failure(format!("Not done: `n` is at most {MOST_DRAWINGS}.")));
+        if count > MAX_DRAWINGS {
+            return Err(Failure(format!("Not done: `n` is at most {MAX_DRAWINGS}.")));
         }
         let extension = Path::new(&path).extension().map_or(0, |extension| extension.len() + 1);
         let (stem, extension) = path.split_at_checked(path.len() - extension).unwrap_or((path.as_str(), ""));

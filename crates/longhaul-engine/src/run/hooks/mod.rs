@@ -101,7 +101,7 @@ impl RunContext {
         let broke =
             |problem: &str| format!("The {point:?} hook `{}` failed: {problem}", text::brief(&hook.command, 60));
         let jobs = self.config.hook_jobs();
-        let output = jobs.converse(&hook.command, self.workspace.root(), input.to_string(), limit).await;
+        let output = jobs.run_unsupervised(&hook.command, self.workspace.root(), input.to_string(), limit).await;
         let output = output.map_err(|problem| broke(&problem))?;
         let masked = |bytes: &[u8]| self.config.secrets.mask(text::decode(bytes).0.trim().to_owned());
         let said = masked(&output.stdout);

@@ -23,7 +23,7 @@ use crate::services::Services;
 use crate::tools::{CallContext, CallResult, PlannedCall, TASK_TOKENS, worded};
 
 /// Each has a budget of its own.
-const MOST_IN_BACKGROUND: usize = 8;
+const MAX_IN_BACKGROUND: usize = 8;
 
 /// The arguments of any of them.
 #[derive(Default, Deserialize)]
@@ -119,9 +119,9 @@ impl Target {
     }
 
     fn check_room(&self) -> Result<(), Failure> {
-        match self.services.background.ids().len() < MOST_IN_BACKGROUND {
+        match self.services.background.ids().len() < MAX_IN_BACKGROUND {
             true => Ok(()),
-            false => Err(Failure(format!("Not done: {MOST_IN_BACKGROUND} runs are in the background already."))),
+            false => Err(Failure(format!("Not done: {MAX_IN_BACKGROUND} runs are in the background already."))),
         }
     }
 

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use longhaul_core::page::{Span, page};
 use longhaul_core::text;
+use longhaul_core::text::page::{Span, page};
 use longhaul_documents::bibliography::{self, Entry};
 use schemars::JsonSchema;
 use serde::Deserialize;

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use longhaul_documents::Reading;
+use longhaul_documents::ReadOptions;
 
 use super::parser::Parsed;
 
@@ -23,7 +23,7 @@ pub(super) struct Entry {
 }
 
 impl Entry {
-    pub(super) fn of(home: &Path, bytes: &[u8], reading: &Reading) -> Self {
+    pub(super) fn of(home: &Path, bytes: &[u8], reading: &ReadOptions) -> Self {
         let about = serde_json::json!([env!("CARGO_PKG_VERSION"), reading]).to_string();
         let key = blake3::Hasher::new().update(about.as_bytes()).update(bytes).finalize();
         let folder = document_cache(home);

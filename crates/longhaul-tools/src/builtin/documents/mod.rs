@@ -7,8 +7,8 @@ mod office;
 mod parser;
 mod pdf;
 
-use longhaul_core::page::{Span, page};
 use longhaul_core::text;
+use longhaul_core::text::page::{Span, page};
 use schemars::JsonSchema;
 use serde::Deserialize;
 

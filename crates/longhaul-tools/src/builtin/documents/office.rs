@@ -133,7 +133,7 @@ pub(super) fn write_document(
     // The paths of pictures start beside this file.
     let origin = if source.is_empty() { &path } else { &source };
 
-    let bytes = write::words(&markdown, &|name| load_picture(context.workspace, origin, name)).map_err(not_done)?;
+    let bytes = write::docx(&markdown, &|name| load_picture(context.workspace, origin, name)).map_err(not_done)?;
     plan_binary_write(context, &path, bytes, markdown, format!("Wrote {path}."))
 }
 

@@ -5,7 +5,7 @@ use std::io::{self, BufRead, Read, Write};
 use std::process::{Output, Stdio};
 use std::time::Duration;
 
-use longhaul_documents::{Document, Format, Reading};
+use longhaul_documents::{Document, Format, ReadOptions};
 use tokio::io::AsyncWriteExt;
 
 use super::cache::Entry;
@@ -15,8 +15,8 @@ use crate::{Failure, Workspace};
 
 pub const PARSER_ARGUMENT: &str = "__parse";
 const TIME_LIMIT: Duration = Duration::from_secs(60);
-const MOST_MEMORY_BYTES: u64 = 3 << 30;
-const MOST_TEXT_BYTES: usize = 128 << 20;
+const MAX_MEMORY_BYTES: u64 = 3 << 30;
+const MAX_TEXT_BYTES: usize = 128 << 20;
 
 pub(super) type Parsed = Result<Document, String>;
 
@@ -24,7 +24,7 @@ pub(super) type Parsed = Result<Document, String>;
 pub async fn load_document(workspace: &Workspace, path: &str) -> Result<Document, Failure> {
     let file = workspace.target(path)?;
     let bytes = workspace.read(&file)?;
-    let reading = Reading { format: Format::of(path, &bytes), url: None, is_second_try: false };
+    let reading = ReadOptions { format: Format::of(path, &bytes), url: None, is_second_try: false };
     parse(workspace, path, &bytes, reading).await
 }
 
@@ -32,7 +32,7 @@ pub(crate) async fn parse(
     workspace: &Workspace,
     name: &str,
     bytes: &[u8],
-    reading: Reading,
+    reading: ReadOptions,
 ) -> Result<Document, Failure> {
     let failure = |problem: String| Failure(format!("{name} {problem}."));
     if reading.format == Format::Text {
@@ -80,7 +80,7 @@ fn mask(parsed: &mut Parsed, workspace: &Workspace) -> bool {
 }
 
 /// The error says why no child gave an answer. A PDF gets a second try, with another parser.
-async fn parse_with_retry(bytes: &[u8], mut reading: Reading) -> Result<Parsed, String> {
+async fn parse_with_retry(bytes: &[u8], mut reading: ReadOptions) -> Result<Parsed, String> {
     let answer = parse_in_child(bytes, &reading).await;
     if answer.is_ok() || reading.format != Format::Pdf || reading.is_second_try {
         return answer;
@@ -89,7 +89,7 @@ async fn parse_with_retry(bytes: &[u8], mut reading: Reading) -> Result<Parsed, 
     parse_in_child(bytes, &reading).await
 }
 
-async fn parse_in_child(bytes: &[u8], reading: &Reading) -> Result<Parsed, String> {
+async fn parse_in_child(bytes: &[u8], reading: &ReadOptions) -> Result<Parsed, String> {
     let output = match tokio::time::timeout(TIME_LIMIT, run_child(bytes, reading)).await {
         Ok(Ok(output)) => output,
         Ok(Err(error)) => return Err(format!("its parser did not start ({error})")),
@@ -107,10 +107,10 @@ async fn parse_in_child(bytes: &[u8], reading: &Reading) -> Result<Parsed, Strin
         let complaint = String::from_utf8_lossy(&output.stderr);
         return Err(complaint.lines().last().unwrap_or("its parser failed").to_owned());
     }
-    Err(format!("its parser crashed, so it is damaged, or needs over {} GB of memory", MOST_MEMORY_BYTES >> 30))
+    Err(format!("its parser crashed, so it is damaged, or needs over {} GB of memory", MAX_MEMORY_BYTES >> 30))
 }
 
-async fn run_child(bytes: &[u8], reading: &Reading) -> io::Result<Output> {
+async fn run_child(bytes: &[u8], reading: &ReadOptions) -> io::Result<Output> {
     let mut command = tokio::process::Command::from(isolated_command(PARSER_ARGUMENT)?);
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
     command.env_clear();
@@ -133,10 +133,10 @@ async fn run_child(bytes: &[u8], reading: &Reading) -> io::Result<Output> {
     output
 }
 
-/// The child's `main`. It reads a [`Reading`] as one line and then the file's bytes from standard input, and writes
+/// The child's `main`. It reads a [`ReadOptions`] as one line and then the file's bytes from standard input, and writes
 /// the result to standard output. It knows no keys, so it stores nothing.
 pub fn parse_on_request() -> io::Result<()> {
-    platform::limit_memory(MOST_MEMORY_BYTES);
+    platform::limit_memory(MAX_MEMORY_BYTES);
     isolate_self();
     // If the runtime is killed, nobody else will end a parser that hangs.
     std::thread::spawn(|| {
@@ -149,7 +149,7 @@ pub fn parse_on_request() -> io::Result<()> {
     input.read_line(&mut first_line)?;
     let mut bytes = Vec::new();
     input.read_to_end(&mut bytes)?;
-    let reading: Reading = serde_json::from_str(&first_line)?;
+    let reading: ReadOptions = serde_json::from_str(&first_line)?;
     let parsed = read_within_limit(&bytes, &reading);
 
     let mut output = io::stdout().lock();
@@ -158,11 +158,11 @@ pub fn parse_on_request() -> io::Result<()> {
     output.flush()
 }
 
-fn read_within_limit(bytes: &[u8], reading: &Reading) -> Parsed {
+fn read_within_limit(bytes: &[u8], reading: &ReadOptions) -> Parsed {
     let document = longhaul_documents::read(bytes, reading)?;
     let text_bytes: usize = document.parts.iter().map(|part| part.text.len()).sum();
-    if text_bytes > MOST_TEXT_BYTES {
-        return Err(format!("has over {} MB of text; use shell", MOST_TEXT_BYTES >> 20));
+    if text_bytes > MAX_TEXT_BYTES {
+        return Err(format!("has over {} MB of text; use shell", MAX_TEXT_BYTES >> 20));
     }
     Ok(document)
 }

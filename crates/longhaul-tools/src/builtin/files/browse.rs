@@ -7,7 +7,7 @@ use std::time::SystemTime;
 use cap_std::fs::DirEntry;
 
 use super::save;
-use crate::workspace::{MOST_FILE_BYTES, WorkspacePath};
+use crate::workspace::{MAX_FILE_BYTES, WorkspacePath};
 use crate::{Failure, Workspace};
 
 /// The numbers that are tried on a name which is taken stay below this.
@@ -38,7 +38,7 @@ impl Workspace {
         let target = self.target(path)?;
         let failed = |error: io::Error| target.failure(&error);
         let metadata = self.handle().metadata(&target.path).map_err(failed)?;
-        if metadata.is_file() && metadata.len() > MOST_FILE_BYTES {
+        if metadata.is_file() && metadata.len() > MAX_FILE_BYTES {
             let file = self.handle().open(&target.path).map_err(failed)?;
             return Ok((metadata.len(), Box::new(file.take(metadata.len()))));
         }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use cap_std::fs::{Dir, Metadata};
 
-use crate::workspace::{MOST_FILE_BYTES, WorkspacePath};
+use crate::workspace::{MAX_FILE_BYTES, WorkspacePath};
 use crate::{Failure, Workspace};
 
 /// A folder with more in it than this is a job for a command.
@@ -29,9 +29,9 @@ fn hash_entry(handle: &Dir, path: &Path) -> io::Result<String> {
     let metadata = handle.symlink_metadata(path)?;
     let mut hasher = blake3::Hasher::new();
     if metadata.is_file() {
-        hasher.update_reader(handle.open(path)?.take(MOST_FILE_BYTES))?;
+        hasher.update_reader(handle.open(path)?.take(MAX_FILE_BYTES))?;
         // A file too large to read or edit can only be moved, copied or deleted; its start and size will do.
-        if metadata.len() > MOST_FILE_BYTES {
+        if metadata.len() > MAX_FILE_BYTES {
             hasher.update(&metadata.len().to_le_bytes());
         }
     } else if metadata.is_dir() {

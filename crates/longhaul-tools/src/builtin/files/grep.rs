@@ -1,8 +1,8 @@
 //! `grep`, which searches the text of files.
 
 use ignore::DirEntry;
-use longhaul_core::page::around;
 use longhaul_core::text;
+use longhaul_core::text::page::around;
 use regex::Regex;
 use schemars::JsonSchema;
 use serde::Deserialize;

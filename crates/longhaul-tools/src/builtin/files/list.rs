@@ -1,7 +1,7 @@
 //! `list_files`, and the listings that other tools use.
 
 use ignore::DirEntry;
-use longhaul_core::page::{Span, page};
+use longhaul_core::text::page::{Span, page};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio_util::sync::CancellationToken;

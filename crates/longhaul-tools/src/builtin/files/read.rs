@@ -2,8 +2,8 @@
 
 use encoding_rs::Encoding;
 use longhaul_core::event::Effect;
-use longhaul_core::page::{Span, page_with_lines};
 use longhaul_core::text;
+use longhaul_core::text::page::{Span, page_with_lines};
 use longhaul_documents::Format;
 use schemars::JsonSchema;
 use serde::Deserialize;

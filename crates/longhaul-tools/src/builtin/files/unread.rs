@@ -1,6 +1,6 @@
 //! Keeps an agent from replacing what it has not read.
 
-use longhaul_core::page::{START, Span};
+use longhaul_core::text::page::{START, Span};
 
 use super::{fingerprint, read};
 use crate::workspace::WorkspacePath;

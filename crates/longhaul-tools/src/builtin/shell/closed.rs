@@ -20,7 +20,7 @@ pub(super) struct ClosedPaths {
 
 impl ClosedPaths {
     pub(super) fn new(context: &Context<'_>, withheld: &Withheld) -> Self {
-        let mut open_anyway = context.shelves.to_vec();
+        let mut open_anyway = context.skill_dirs.to_vec();
         open_anyway.extend(resolve(context.sandbox.scratch()));
         let workspace = if context.sandbox.is_sealed() { None } else { Some(context.workspace.clone()) };
         Self { workspace, withheld: withheld.keys().cloned().collect(), open_anyway }

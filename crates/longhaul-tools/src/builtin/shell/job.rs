@@ -11,7 +11,7 @@ use super::timeout_or;
 use crate::{Context, Failure, Outcome, Plan};
 
 const DEFAULT_WAIT: Duration = Duration::from_secs(600);
-const MOST_LISTED_CHARACTERS: usize = 300;
+const MAX_LISTED_CHARACTERS: usize = 300;
 
 /// Wait for a background job, peek at its output, or stop it.
 #[derive(Deserialize, JsonSchema)]
@@ -70,7 +70,7 @@ fn list(live_jobs: &BTreeMap<String, String>) -> String {
     }
     let mut lines = String::new();
     for (id, command) in live_jobs {
-        lines.push_str(&format!("{id}: {}\n", text::brief(command, MOST_LISTED_CHARACTERS)));
+        lines.push_str(&format!("{id}: {}\n", text::brief(command, MAX_LISTED_CHARACTERS)));
     }
     lines
 }

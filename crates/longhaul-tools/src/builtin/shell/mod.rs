@@ -19,7 +19,7 @@ use crate::reading::resolve;
 use crate::{Access, BuiltinTool, Context, Failure, Outcome, Plan, Sandbox};
 
 /// Under what Linux takes in one argument.
-const MOST_COMMAND_BYTES: usize = 100_000;
+const MAX_COMMAND_BYTES: usize = 100_000;
 /// How much of the end of a command's output is searched for the reason why it failed.
 const TOKENS_SEARCHED_FOR_CAUSE: u64 = 2000;
 
@@ -69,12 +69,12 @@ pub fn check(
     context: &Context<'_>,
 ) -> impl Future<Output = Result<Outcome, Failure>> + use<> {
     // The user wrote it, so it may read the paths that it names.
-    let mut readable = context.shelves.to_vec();
+    let mut readable = context.skill_dirs.to_vec();
     readable.extend(closed::outer_paths_in(command, context.workspace));
 
     let timeout = Some(deadline.as_secs_f64());
     let call = ShellCall { command: command.to_owned(), timeout, background: false, needs: None, reads: None };
-    let plan = shell(call, &Context { shelves: &readable, ..*context });
+    let plan = shell(call, &Context { skill_dirs: &readable, ..*context });
     async { plan?.work.await }
 }
 
@@ -93,9 +93,9 @@ fn timeout_or(timeout: Option<f64>, default: Duration) -> Result<Duration, Failu
 
 fn shell(call: ShellCall, context: &Context<'_>) -> Result<Plan, Failure> {
     let ShellCall { command, timeout, background, needs, reads } = call;
-    if command.trim().is_empty() || command.len() > MOST_COMMAND_BYTES || command.contains('\0') {
+    if command.trim().is_empty() || command.len() > MAX_COMMAND_BYTES || command.contains('\0') {
         return Err(Failure(format!(
-            "A command is from 1 to {MOST_COMMAND_BYTES} bytes of text. Put a longer script in a file."
+            "A command is from 1 to {MAX_COMMAND_BYTES} bytes of text. Put a longer script in a file."
         )));
     }
     let jobs = context.jobs.clone();
@@ -198,7 +198,7 @@ fn rights(need: Option<Need>, opened: Option<PathBuf>, context: &Context<'_>) ->
                 .to_owned(),
         ));
     }
-    let mut reads = context.shelves.to_vec();
+    let mut reads = context.skill_dirs.to_vec();
     reads.extend(opened);
     // A link that has taken a path's place would lead the mount elsewhere.
     let frozen = context.uncovered.iter().filter(|path| resolve(path).as_ref() == Some(path)).cloned().collect();

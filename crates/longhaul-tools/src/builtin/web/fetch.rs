@@ -6,7 +6,7 @@ use encoding_rs::Encoding;
 use longhaul_core::event::Recovery;
 use longhaul_core::settings::Web;
 use longhaul_core::text;
-use longhaul_documents::{Format, Reading};
+use longhaul_documents::{Format, ReadOptions};
 use reqwest::Response;
 use reqwest::header::CONTENT_TYPE;
 use schemars::JsonSchema;
@@ -142,7 +142,7 @@ impl Fetcher {
             bytes = format!("\u{feff}{}", encoding.decode(&bytes).0).into_bytes();
         }
 
-        let reading = Reading { format, url: Some(url.to_string()), is_second_try: false };
+        let reading = ReadOptions { format, url: Some(url.to_string()), is_second_try: false };
         let document = documents::parse(&self.workspace, url.as_str(), &bytes, reading).await?;
         Ok(format!("Source: {url}\n\n{}", document.text(1)))
     }

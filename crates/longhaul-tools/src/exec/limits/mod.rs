@@ -24,7 +24,7 @@ const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
 /// How many samples should still be taken before a resource that is shrinking runs out.
 const SAMPLES_BEFORE_EMPTY: f64 = 4.0;
 /// A command that has used less than this did not fill the disk: the disk was full already.
-const LEAST_DISK_BYTES_USED: u64 = 16 << 20;
+const MIN_DISK_BYTES_USED: u64 = 16 << 20;
 /// A command is filling a disk only if less than this share of the space that was free at its start is left.
 const DISK_LEFT_PERCENT: u64 = 10;
 
@@ -97,7 +97,7 @@ impl Limits {
 
         let is_running_out = free < self.disk_free_bytes && free < percent_of(free_at_start, DISK_LEFT_PERCENT);
         // Another program may be the one that fills the disk.
-        let is_the_cause = used >= LEAST_DISK_BYTES_USED && now.bytes_written >= used / 2;
+        let is_the_cause = used >= MIN_DISK_BYTES_USED && now.bytes_written >= used / 2;
         let is_still_writing = free < free_before && now.bytes_written > previous.bytes_written;
         if is_running_out && is_the_cause && is_still_writing {
             return Some(Exceeded::Disk { free_bytes: free });

@@ -6,9 +6,9 @@ use tree_sitter::{Node, Parser, Tree};
 
 use super::program;
 
-const MOST_NESTING: usize = 8;
+const MAX_NESTING: usize = 8;
 /// How far into a wrapper's arguments the wrapped command may begin.
-const MOST_WRAPPED: usize = 64;
+const MAX_WRAPPED: usize = 64;
 const SHELLS: &[&str] = &["sh", "bash", "zsh", "dash", "ksh", "ash", "fish", "su", "flock", "script"];
 /// Programs that take a line of shell as their arguments.
 const EVALUATORS: &[&str] = &["eval", "trap", "watch", "alias", "parallel"];
@@ -101,7 +101,7 @@ impl Line {
     fn read(&mut self, source: &str, depth: usize) {
         // The shell joins continued lines even inside a word; the parser does not.
         let source = &source.replace("\\\n", "");
-        let tree = if depth <= MOST_NESTING { syntax_tree(source) } else { None };
+        let tree = if depth <= MAX_NESTING { syntax_tree(source) } else { None };
         let Some(tree) = tree else {
             self.is_unclear = true;
             return;
@@ -193,7 +193,7 @@ impl Line {
     fn look_inside(&mut self, command: &[Word], input: Option<&str>, depth: usize) {
         // Wrappers differ in their options, so each word is tried as the start of the wrapped command.
         let is_wrapper = WRAPPERS.contains(&program_of(command).as_str());
-        let starts = if is_wrapper { command.len().min(MOST_WRAPPED) } else { 1 };
+        let starts = if is_wrapper { command.len().min(MAX_WRAPPED) } else { 1 };
         for start in 0..starts {
             let (before, words) = command.split_at(start);
             let word_before = before.last().and_then(Word::known).unwrap_or_default();

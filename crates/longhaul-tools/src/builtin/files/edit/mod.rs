@@ -10,7 +10,7 @@ use serde::Deserialize;
 
 pub(super) use self::explain::explain;
 use super::encoding::{mostly_crlf, with_endings};
-use crate::workspace::MOST_FILE_BYTES;
+use crate::workspace::MAX_FILE_BYTES;
 
 const LINES_SHOWN: usize = 12;
 
@@ -152,7 +152,7 @@ fn only_on_line(text: &str, starts: &[usize], line: usize) -> Option<usize> {
 
 /// `starts` are the places of `old` in `source` once that has plain line endings.
 fn replace(source: &str, starts: &[usize], old: &str, new: &str) -> Result<String, EditError> {
-    if (source.len() + starts.len() * new.len()) as u64 > 2 * MOST_FILE_BYTES {
+    if (source.len() + starts.len() * new.len()) as u64 > 2 * MAX_FILE_BYTES {
         return Err(EditError::TooLarge);
     }
 

@@ -12,9 +12,9 @@ use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use longhaul_core::event::Recovery;
-use longhaul_core::page::{Span, page};
 use longhaul_core::settings::Web;
 use longhaul_core::text;
+use longhaul_core::text::page::{Span, page};
 use serde_json::{Value, json};
 use url::Url;
 
