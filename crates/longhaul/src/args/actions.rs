@@ -1,4 +1,4 @@
-//! The commands that have commands of their own.
+//! The subcommands and flags of the larger commands.
 
 use std::path::PathBuf;
 
@@ -229,7 +229,7 @@ pub(crate) struct ServeFlags {
     #[arg(long, value_name = "N", default_value_t = 7420)]
     pub(crate) port: u16,
     /// An address at which people reach it by name or through a proxy, such as https://agents.example.com
-    #[arg(long, value_name = "URL", value_parser = site)]
+    #[arg(long, value_name = "URL", value_parser = parse_public_url)]
     pub(crate) public_url: Vec<Url>,
     /// Print a link that sets the owner's name and password anew
     #[arg(long)]
@@ -238,9 +238,11 @@ pub(crate) struct ServeFlags {
     pub(crate) settings: SettingFlags,
 }
 
-fn site(text: &str) -> Result<Url, &'static str> {
-    let is_site = |url: &Url| matches!(url.scheme(), "http" | "https") && url.path() == "/";
-    Url::parse(text).ok().filter(is_site).ok_or("write it as https://HOST or http://HOST:PORT, with no path")
+fn parse_public_url(text: &str) -> Result<Url, &'static str> {
+    match Url::parse(text) {
+        Ok(url) if matches!(url.scheme(), "http" | "https") && url.path() == "/" => Ok(url),
+        _ => Err("write it as https://HOST or http://HOST:PORT, with no path"),
+    }
 }
 
 #[derive(Args)]

@@ -1,15 +1,22 @@
-//! The command line.
+//! The command line. The doc comments on these types are the text of `--help`.
 
 mod actions;
+mod eval;
+mod mla;
+mod settings;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use clap::{ArgMatches, Args, Parser, Subcommand, ValueEnum};
-use longhaul_core::settings::is_deployment_flag;
+use clap::{Args, Parser, Subcommand, ValueEnum};
 
 pub(crate) use self::actions::{
     ArtifactFlags, ConfigAction, McpAction, PackageAction, ScheduleAction, ServeFlags, SkillsAction, SystemsAction,
     TasksAction, WorkerFlags,
+};
+pub(crate) use self::eval::EvalFlags;
+pub(crate) use self::mla::{MlaAction, MlaFlags};
+pub(crate) use self::settings::{
+    SettingFlags, StoreFlags, absolute_system, deployment_flags, flags_to_repeat, is_system_path, may_need_repeating,
 };
 
 const AFTER_HELP: &str = "\
@@ -41,20 +48,6 @@ pub(crate) struct Cli {
     pub(crate) deployment: Vec<String>,
 }
 
-/// Those of any command's `--set` that choose the store or the cluster. They hold for the process, not for a run.
-pub(crate) fn deployment_flags(matches: &ArgMatches) -> Vec<String> {
-    let commands = std::iter::successors(Some(matches), |command| command.subcommand().map(|(_, below)| below));
-    let flags = commands.filter_map(|command| command.try_get_many::<String>("set").ok()?).flatten();
-    flags.filter(|flag| is_deployment_flag(flag)).cloned().collect()
-}
-
-#[derive(Args)]
-pub(crate) struct StoreFlags {
-    /// A setting of the store, such as store.url
-    #[arg(long, value_name = "KEY=VALUE", value_parser = assignment)]
-    set: Vec<String>,
-}
-
 #[derive(Subcommand)]
 pub(crate) enum Command {
     /// Run a built-in system on a sample folder; needs no set-up
@@ -70,32 +63,32 @@ pub(crate) enum Command {
         /// What to do, or - to read that from standard input
         task: String,
         #[command(flatten)]
-        how: DriveFlags,
+        flags: DriveFlags,
     },
     /// Continue a run where it stopped, or print a finished run's result
     Resume {
         run: Option<String>,
         #[command(flatten)]
-        how: ContinueFlags,
+        flags: ContinueFlags,
     },
     /// Start a run's next turn, or steer a live one
     #[command(override_usage = "longhaul send [OPTIONS] [RUN] <TEXT>")]
     Send {
         #[command(flatten)]
-        words: Addressed,
+        message: RunAndText,
         #[command(flatten)]
-        how: ContinueFlags,
+        flags: ContinueFlags,
     },
     /// Answer a run's question: yes, no [reason], always [PREFIX], auto, or the answer to its question
     #[command(override_usage = "longhaul answer [OPTIONS] [RUN] <TEXT>")]
     Answer {
         #[command(flatten)]
-        words: Addressed,
+        message: RunAndText,
         /// The question's number, from `longhaul questions` [default: the oldest]
         #[arg(long, value_name = "SEQ")]
         to: Option<u64>,
         #[command(flatten)]
-        how: DriveFlags,
+        flags: DriveFlags,
     },
     /// List a run's open questions, from all its agents
     Questions { run: Option<String> },
@@ -194,14 +187,14 @@ pub(crate) enum Command {
         here: bool,
     },
     /// Try a model on a suite of cases, and judge its work
-    Eval(crate::eval::EvalFlags),
+    Eval(EvalFlags),
     /// Speak the Agent Client Protocol on standard input and output, for editors
     Acp {
         #[command(flatten)]
         settings: SettingFlags,
     },
     /// Take InfiAgent's command line, as a link named mla-agent does
-    Mla(crate::protocols::mla::MlaFlags),
+    Mla(MlaFlags),
     /// Let this folder's own settings start programs and widen rights
     Trust {
         /// Only show what is trusted and allowed here
@@ -261,6 +254,17 @@ pub(crate) enum Command {
     },
 }
 
+impl Command {
+    /// Whether `--detach` was given.
+    pub(crate) fn detaches(&self) -> bool {
+        match self {
+            Self::Run { flags, .. } | Self::Answer { flags, .. } => flags.detach,
+            Self::Resume { flags, .. } | Self::Send { flags, .. } => flags.drive.detach,
+            _ => false,
+        }
+    }
+}
+
 #[derive(Clone, Copy, ValueEnum)]
 pub(crate) enum Format {
     #[value(alias = "md")]
@@ -273,7 +277,7 @@ pub(crate) enum Format {
 }
 
 #[derive(Args)]
-pub(crate) struct Addressed {
+pub(crate) struct RunAndText {
     /// The text, or - for standard input; or the run, if TEXT follows
     #[arg(value_name = "RUN|TEXT")]
     first: String,
@@ -281,10 +285,10 @@ pub(crate) struct Addressed {
     second: Option<String>,
 }
 
-impl Addressed {
-    pub(crate) fn into_run_and_text(self) -> (Option<String>, String) {
+impl RunAndText {
+    pub(crate) fn split(self) -> (Option<String>, String) {
         match self.second {
-            // `answer no "use the trash"`: no run's id reads like an answer.
+            // In `answer no "use the trash"`, the first word is part of the answer. No run has such an id.
             Some(rest) if ["no", "always"].contains(&self.first.as_str()) => (None, format!("{} {rest}", self.first)),
             Some(text) => (Some(self.first), text),
             None => (None, self.first),
@@ -311,69 +315,4 @@ pub(crate) struct DriveFlags {
     pub(crate) detach: bool,
     #[command(flatten)]
     pub(crate) settings: SettingFlags,
-}
-
-/// These stay with a run until they are given again.
-#[derive(Args)]
-#[command(about = None, long_about = None)]
-pub(crate) struct SettingFlags {
-    /// The agents that do the work [default: cowork]
-    #[arg(long, value_name = "NAME|PATH")]
-    system: Option<String>,
-    /// Talk to this one of the system's agents
-    #[arg(long, value_name = "NAME")]
-    agent: Option<String>,
-    /// A model id, PROVIDER:ID, a tier, local:FILE.gguf, local:HUB_REPO or script:FILE
-    #[arg(long, value_name = "ID")]
-    model: Option<String>,
-    /// What goes ahead without asking [default: ask]
-    #[arg(long, value_name = "MODE", value_parser = ["ask", "auto", "all", "read-only"])]
-    approve: Option<String>,
-    /// The turn is complete only when this command succeeds
-    #[arg(long, value_name = "COMMAND")]
-    until: Option<String>,
-    /// The result must be JSON that fits this JSON Schema
-    #[arg(long, value_name = "FILE")]
-    output_schema: Option<PathBuf>,
-    /// Any setting; an empty value restores its default
-    #[arg(long, value_name = "KEY=VALUE", value_parser = assignment)]
-    set: Vec<String>,
-}
-
-fn assignment(text: &str) -> Result<String, &'static str> {
-    if text.contains('=') { Ok(text.to_owned()) } else { Err("write it as KEY=VALUE") }
-}
-
-impl SettingFlags {
-    /// All of them as `KEY=VALUE`.
-    pub(crate) fn into_flags(self) -> Vec<String> {
-        let model = self.model.map(|model| format!("model.id={}", anchored(model)));
-        let approve = self.approve.map(|mode| format!("approve={mode}"));
-        let until = self.until.map(|command| format!("until={command}"));
-        let schema = self
-            .output_schema
-            .map(|file| format!("output_schema={}", std::path::absolute(&file).unwrap_or(file).display()));
-        let system = self.system.map(|system| format!("system={}", anchored_system(system)));
-        let agent = self.agent.map(|agent| format!("agent={agent}"));
-        self.set
-            .into_iter()
-            .filter(|flag| !is_deployment_flag(flag))
-            .chain([system, agent, model, approve, until, schema].into_iter().flatten())
-            .collect()
-    }
-}
-
-/// A file that is named from the current folder must still be found when the run is resumed from another.
-fn anchored(model: String) -> String {
-    let file = model
-        .split_once(':')
-        .filter(|(kind, file)| matches!(*kind, "script" | "local") && PathBuf::from(file).is_file());
-    let whole = file.and_then(|(kind, file)| Some(format!("{kind}:{}", std::path::absolute(file).ok()?.to_str()?)));
-    whole.unwrap_or(model)
-}
-
-/// The same for a system that is given by its path. A bare word is a name, even where a folder has it too.
-pub(crate) fn anchored_system(system: String) -> String {
-    let path = Some(Path::new(&system)).filter(|path| system.contains(['/', '\\', '.']) && path.exists());
-    path.and_then(|path| Some(std::path::absolute(path).ok()?.to_str()?.to_owned())).unwrap_or(system)
 }
