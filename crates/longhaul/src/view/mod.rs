@@ -1,7 +1,8 @@
 //! Everything that is printed. Results go to standard output, and all else to standard error.
 
-pub(crate) mod figures;
-mod lines;
+mod changes;
+mod events;
+pub(crate) mod humanize;
 mod progress;
 mod tree;
 
@@ -12,33 +13,40 @@ use console::{Alignment, measure_text_width, pad_str, style};
 use serde::Serialize;
 use serde_json::json;
 
-pub(crate) use self::lines::{Wording, choices, coloured_diff, describe_rewind, transcript_entry, word};
+pub(crate) use self::changes::{coloured_diff, describe_rewind};
+pub(crate) use self::events::{EventFormatter, choices, transcript_entry};
 pub(crate) use self::progress::Progress;
 pub(crate) use self::tree::system_tree;
 
-/// `text` with whatever could steer a terminal, or disguise a command, written out as an escape.
-pub(crate) fn safe(text: &str) -> String {
-    let mut shown = String::with_capacity(text.len());
+/// Escapes the characters that could control a terminal or disguise a command.
+pub(crate) fn sanitize(text: &str) -> String {
+    let mut sanitized = String::with_capacity(text.len());
     for letter in text.replace("\r\n", "\n").chars() {
-        let reorders = matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        if reorders || (letter.is_control() && !matches!(letter, '\n' | '\t')) {
-            shown.extend(letter.escape_default());
+        let changes_direction = matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        let is_control = letter.is_control() && !matches!(letter, '\n' | '\t');
+        if changes_direction || is_control {
+            sanitized.extend(letter.escape_default());
         } else {
-            shown.push(letter);
+            sanitized.push(letter);
         }
     }
-    shown
+    sanitized
 }
 
-/// Prints a line that is already safe.
+/// Each item on a new, indented line, to follow a heading.
+pub(crate) fn indented_list(items: &[String]) -> String {
+    items.iter().map(|item| format!("\n  {item}")).collect()
+}
+
+/// Prints a line that is already sanitized.
 pub(crate) fn print_line(line: &str) -> Result<()> {
     Ok(writeln!(io::stdout().lock(), "{line}")?)
 }
 
-/// Prints text from a model or a tool: made safe for a terminal, and as it is for a pipe or a file.
+/// Prints text from a model or a tool: sanitized for a terminal, and as it is for a pipe or a file.
 pub(crate) fn print_text(text: &str) -> Result<()> {
     let text = text.strip_suffix('\n').unwrap_or(text);
-    if io::stdout().is_terminal() { print_line(&safe(text)) } else { print_line(text) }
+    if io::stdout().is_terminal() { print_line(&sanitize(text)) } else { print_line(text) }
 }
 
 pub(crate) fn print_json(value: &impl Serialize) -> Result<()> {
@@ -46,26 +54,35 @@ pub(crate) fn print_json(value: &impl Serialize) -> Result<()> {
 }
 
 pub(crate) fn print_table(heading: &[&str], rows: Vec<Vec<String>>) -> Result<()> {
-    let rows = rows.iter().map(|row| row.iter().map(|cell| safe(cell)).collect());
-    let rows: Vec<Vec<String>> =
-        std::iter::once(heading.iter().map(|title| style(title).dim().to_string()).collect()).chain(rows).collect();
-    let width = |column: usize| rows.iter().map(|row| measure_text_width(&row[column])).max().unwrap_or(0);
-    let widths: Vec<usize> = (0..heading.len()).map(width).collect();
-    rows.iter().try_for_each(|row| {
+    let titles: Vec<String> = heading.iter().map(|title| style(title).dim().to_string()).collect();
+    let mut table = vec![titles];
+    for row in &rows {
+        table.push(row.iter().map(|cell| sanitize(cell)).collect());
+    }
+
+    let mut widths = vec![0_usize; heading.len()];
+    for row in &table {
+        for (width, cell) in widths.iter_mut().zip(row) {
+            *width = measure_text_width(cell).max(*width);
+        }
+    }
+
+    for row in &table {
         let cells: Vec<_> =
             row.iter().zip(&widths).map(|(cell, width)| pad_str(cell, *width, Alignment::Left, None)).collect();
-        print_line(cells.join("  ").trim_end())
-    })
+        print_line(cells.join("  ").trim_end())?;
+    }
+    Ok(())
 }
 
-/// A word to the user that is not a result. It is no matter if nobody is there to read it.
+/// Tells the user something that is not a result, on standard error. It does not fail if that is closed.
 pub(crate) fn remark(text: &str) {
-    let _ = writeln!(io::stderr(), "{}", safe(text));
+    let _ = writeln!(io::stderr(), "{}", sanitize(text));
 }
 
-pub(crate) fn report(error: &anyhow::Error, as_json: bool) {
+pub(crate) fn print_error(error: &anyhow::Error, as_json: bool) {
     let text = format!("{error:#}");
-    let _ = writeln!(io::stderr(), "{} {}", style("error:").for_stderr().red().bold(), safe(&text));
+    let _ = writeln!(io::stderr(), "{} {}", style("error:").for_stderr().red().bold(), sanitize(&text));
     if as_json {
         let _ = print_json(&json!({"type": "error", "run": null, "time": jiff::Timestamp::now(), "text": text}));
     }
@@ -75,6 +92,7 @@ pub(crate) fn is_closed_pipe(error: &anyhow::Error) -> bool {
     error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
 }
 
+/// Whether there is a terminal at which the user can be asked.
 pub(crate) fn can_ask() -> bool {
     io::stdin().is_terminal() && io::stderr().is_terminal()
 }
@@ -85,9 +103,12 @@ pub(crate) async fn read_line(prompt: &str) -> Option<String> {
     #[cfg(unix)]
     let _ = rustix::termios::tcflush(io::stdin(), rustix::termios::QueueSelector::IFlush);
     let _ = write!(io::stderr(), "{} ", style(prompt).for_stderr().bold());
-    let line = tokio::task::spawn_blocking(|| io::stdin().lines().next()).await.ok().flatten().and_then(Result::ok);
-    if line.is_none() {
+
+    let read = tokio::task::spawn_blocking(|| io::stdin().lines().next()).await;
+    let Ok(Some(Ok(line))) = read else {
+        // Ends the prompt's line.
         remark("");
-    }
-    line.map(|line| line.trim().to_owned())
+        return None;
+    };
+    Some(line.trim().to_owned())
 }

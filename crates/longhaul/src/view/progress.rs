@@ -7,46 +7,48 @@ use std::time::Duration;
 use anyhow::Result;
 use console::Style;
 use indicatif::{ProgressBar, ProgressStyle};
-use longhaul_core::event::About;
-use longhaul_core::event::{Ending, Status};
+use longhaul_core::event::{About, Ending, Status};
 use longhaul_core::public::{Event, Kind, Role};
 use longhaul_core::text;
 use longhaul_core::usage::Usage;
 
-use super::lines::{Wording, gist, in_margin};
-use super::{figures, safe};
+use super::events::{EventFormatter, summarize_arguments, with_margin};
+use super::{humanize, sanitize};
 
 const STREAM_TAIL_TOKENS: u64 = 16;
+const SPINNER_TICK: Duration = Duration::from_millis(120);
 
 pub(crate) struct Progress {
     json: bool,
-    wording: Wording,
+    formatter: EventFormatter,
     status_line: Option<ProgressBar>,
     step: u64,
     usage: Usage,
-    /// The attempt whose text is arriving, and the end of that text.
-    streaming: (String, String),
+    /// The attempt whose text is arriving.
+    stream_attempt: String,
+    /// The end of that text.
+    stream_tail: String,
     /// The text of the latest reply. It is shown once it is known not to be the result.
-    held: Option<String>,
-    notices: HashSet<String>,
+    held_reply: Option<String>,
+    seen_notices: HashSet<String>,
     /// Whether the run has been resumed from this terminal, and has had no reply since.
-    was_answered: bool,
+    just_resumed: bool,
 }
 
 impl Progress {
     /// `steps` is how many the run has taken so far.
     pub(crate) fn new(json: bool, steps: u64) -> Self {
-        let wording = Wording { plain: Style::new().for_stderr(), in_full: false };
         Self {
             json,
-            wording,
+            formatter: EventFormatter { base_style: Style::new().for_stderr(), in_full: false },
             status_line: None,
             step: steps,
             usage: Usage::default(),
-            streaming: Default::default(),
-            held: None,
-            notices: HashSet::new(),
-            was_answered: false,
+            stream_attempt: String::new(),
+            stream_tail: String::new(),
+            held_reply: None,
+            seen_notices: HashSet::new(),
+            just_resumed: false,
         }
     }
 
@@ -57,56 +59,87 @@ impl Progress {
     /// Fails if standard output has been closed.
     pub(crate) fn show(&mut self, event: &Event) -> Result<()> {
         if self.json {
-            // A question is put to the terminal in any case.
+            // Even with `--json`, the user at a terminal has to see what they are asked.
             if matches!(event.kind, Kind::Question { .. }) && super::can_ask() {
-                self.print("", self.wording.of(event));
+                self.print("", self.formatter.format(event));
             }
             return super::print_json(event);
         }
+
         self.usage += event.usage().unwrap_or_default();
-        let mut line = self.wording.of(event);
-        if let Kind::Notice { text, about, .. } = &event.kind {
-            // Each answer resumes the run, which would say the same things again.
-            let is_repeat = !self.notices.insert(text.clone()) || *about == Some(About::Resumed);
-            line = line.filter(|_| !(self.was_answered && is_repeat));
-        }
-        self.was_answered =
-            matches!(event.kind, Kind::RunFinished(_)) || (self.was_answered && event.usage().is_none());
+        let line = self.line_for(event);
         if line.is_some() {
-            let held = self.held.take();
-            self.print("", held);
+            let held_reply = self.held_reply.take();
+            self.print("", held_reply);
         }
+
         let mut activity = "waiting for the model".to_owned();
         match &event.kind {
-            Kind::Message { role: Role::Assistant, .. } if event.instance.is_some() => self.step += 1,
-            Kind::Message { role: Role::Assistant, .. } => (self.step, self.held) = (self.step + 1, line),
+            Kind::Message { role: Role::Assistant, .. } => {
+                self.step += 1;
+                if event.instance.is_none() {
+                    self.held_reply = line;
+                }
+            }
             Kind::Delta { attempt, text, .. } => {
-                let earlier = if self.streaming.0 == *attempt { self.streaming.1.as_str() } else { "" };
-                self.streaming =
-                    (attempt.clone(), text::tail(&format!("{earlier}{text}"), STREAM_TAIL_TOKENS).to_owned());
-                activity = safe(&text::brief(&self.streaming.1, usize::MAX));
+                self.append_to_stream(attempt, text);
+                activity = sanitize(&text::brief(&self.stream_tail, usize::MAX));
             }
             Kind::ToolStarted { tool, arguments, .. } => {
                 self.print(&self.step.to_string(), line);
-                activity = format!("{} {}", safe(tool), gist(arguments));
+                activity = format!("{} {}", sanitize(tool), summarize_arguments(arguments));
             }
+            // A log has no status line, so it gets the usage at each checkpoint.
             Kind::Checkpoint { .. } if !io::stderr().is_terminal() => {
-                self.print("", line.map(|line| format!("{line}\n{}", figures::usage(&self.usage))));
+                let usage = humanize::usage(&self.usage);
+                self.print("", line.map(|line| format!("{line}\n{usage}")));
             }
             Kind::RunFinished(ending) => self.usage = ending.usage,
             _ => self.print("", line),
         }
+
         if io::stderr().is_terminal() {
-            let who = event
-                .instance
-                .as_ref()
-                .and(event.agent.as_ref())
-                .map(|name| format!("{}: ", safe(name)))
-                .unwrap_or_default();
-            let status = format!("step {} · {} · {who}{activity}", self.step.max(1), figures::spend(&self.usage));
-            self.status_line.get_or_insert_with(status_line).set_message(status);
+            self.update_status_line(event, &activity);
         }
         Ok(())
+    }
+
+    /// The event's text, unless it is a notice that comes again only because an answer has resumed the run.
+    fn line_for(&mut self, event: &Event) -> Option<String> {
+        let mut line = self.formatter.format(event);
+        if let Kind::Notice { text, about, .. } = &event.kind {
+            let is_new = self.seen_notices.insert(text.clone());
+            let is_repeat = !is_new || *about == Some(About::Resumed);
+            if self.just_resumed && is_repeat {
+                line = None;
+            }
+        }
+
+        if matches!(event.kind, Kind::RunFinished(_)) {
+            self.just_resumed = true;
+        } else if event.usage().is_some() {
+            self.just_resumed = false;
+        }
+        line
+    }
+
+    fn append_to_stream(&mut self, attempt: &str, text: &str) {
+        if self.stream_attempt != attempt {
+            self.stream_attempt = attempt.to_owned();
+            self.stream_tail.clear();
+        }
+        self.stream_tail.push_str(text);
+        self.stream_tail = text::tail(&self.stream_tail, STREAM_TAIL_TOKENS).to_owned();
+    }
+
+    fn update_status_line(&mut self, event: &Event, activity: &str) {
+        let agent = match &event.agent {
+            Some(name) if event.instance.is_some() => format!("{}: ", sanitize(name)),
+            _ => String::new(),
+        };
+        let usage = humanize::tokens_and_cost(&self.usage);
+        let status = format!("step {} · {usage} · {agent}{activity}", self.step.max(1));
+        self.status_line.get_or_insert_with(new_status_line).set_message(status);
     }
 
     /// Clears the status line, until the next event.
@@ -117,33 +150,41 @@ impl Progress {
     }
 
     /// Prints the result, and what the turn took.
-    pub(crate) fn conclude(&mut self, run: &str, ending: &Ending) -> Result<()> {
+    pub(crate) fn finish_turn(&mut self, run: &str, ending: &Ending) -> Result<()> {
         self.pause();
-        (self.held, self.usage) = (None, Usage::default());
-        if ending.status == Status::Completed && !self.json {
-            super::print_text(&ending.result)?;
-        } else if ending.status != Status::Completed {
+        self.held_reply = None;
+        self.usage = Usage::default();
+
+        if ending.status != Status::Completed {
             super::remark(&ending.result);
+        } else if !self.json {
+            super::print_text(&ending.result)?;
         }
         if !self.json {
-            let summary = self.wording.plain.clone().dim().apply_to(format!("{} · run {run}", figures::ending(ending)));
-            let _ = writeln!(io::stderr(), "{summary}");
+            let summary = format!("{} · run {run}", humanize::ending(ending));
+            let _ = writeln!(io::stderr(), "{}", self.formatter.base_style.clone().dim().apply_to(summary));
         }
         Ok(())
     }
 
     fn print(&self, label: &str, text: Option<String>) {
         let Some(text) = text else { return };
-        let write = || drop(writeln!(io::stderr(), "{}", in_margin(&self.wording.plain, label, &text)));
-        self.status_line.as_ref().map_or_else(write, |line| line.suspend(write));
+        let text = with_margin(&self.formatter.base_style, label, &text);
+        let write = || {
+            let _ = writeln!(io::stderr(), "{text}");
+        };
+        match &self.status_line {
+            Some(status_line) => status_line.suspend(write),
+            None => write(),
+        }
     }
 }
 
-fn status_line() -> ProgressBar {
+fn new_status_line() -> ProgressBar {
+    let style =
+        ProgressStyle::with_template("{spinner:.cyan} {elapsed:>3.dim} {wide_msg:.dim}").expect("a valid template");
     let line = ProgressBar::new_spinner();
-    line.set_style(
-        ProgressStyle::with_template("{spinner:.cyan} {elapsed:>3.dim} {wide_msg:.dim}").expect("a valid template"),
-    );
-    line.enable_steady_tick(Duration::from_millis(120));
+    line.set_style(style);
+    line.enable_steady_tick(SPINNER_TICK);
     line
 }

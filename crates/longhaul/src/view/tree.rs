@@ -8,56 +8,86 @@ use longhaul_core::text;
 const DESCRIPTION_CHARACTERS: usize = 100;
 
 pub(crate) fn system_tree(system: &System) -> String {
-    let mut tree = Tree {
-        system,
-        drawn: BTreeSet::new(),
-        text: format!("{}: {}", system.name, system.description).trim_end_matches([':', ' ']).to_owned(),
-    };
-    let mut tops = vec![system.entry.as_str()];
+    let title = format!("{}: {}", system.name, system.description);
+    let mut tree = Tree { system, drawn: BTreeSet::new(), text: title.trim_end_matches([':', ' ']).to_owned() };
+
+    let mut roots = vec![system.entry.as_str()];
     if let Some(topology) = &system.topology {
         tree.text += &format!("\n{}", topology.outline());
-        tops = topology.cast();
+        roots = topology.cast();
     }
-    tree.branches("", Vec::from_iter(tops.into_iter().map(|name| (name, ""))));
-    let others = Vec::from_iter(system.agents.keys().map(String::as_str).filter(|name| !tree.drawn.contains(name)));
-    if !others.is_empty() {
+    let roots: Vec<Node<'_>> = roots.into_iter().map(Node::agent).collect();
+    tree.draw_all("", &roots);
+
+    let uncalled: Vec<Node<'_>> =
+        system.agents.keys().map(String::as_str).filter(|name| !tree.drawn.contains(name)).map(Node::agent).collect();
+    if !uncalled.is_empty() {
         tree.text += "\nOnly by --agent NAME, or @NAME in the chat:";
-        tree.branches("", Vec::from_iter(others.into_iter().map(|name| (name, ""))));
+        tree.draw_all("", &uncalled);
     }
     tree.text
 }
 
+struct Node<'a> {
+    name: &'a str,
+    /// Follows the name.
+    suffix: &'static str,
+}
+
+impl<'a> Node<'a> {
+    fn agent(name: &'a str) -> Self {
+        Self { name, suffix: "" }
+    }
+}
+
 struct Tree<'a> {
     system: &'a System,
-    /// An agent that several call is drawn in full once.
+    /// An agent that several others call is drawn in full only once.
     drawn: BTreeSet<&'a str>,
     text: String,
 }
 
 impl<'a> Tree<'a> {
-    fn branches(&mut self, indent: &str, names: Vec<(&'a str, &str)>) {
-        for (index, (name, role)) in names.iter().enumerate() {
-            let (twig, trunk) = if index + 1 == names.len() { ("└─ ", "   ") } else { ("├─ ", "│  ") };
-            let (agent, inner) = (&self.system.agents[*name], format!("{indent}{trunk}"));
-            self.text += &format!("\n{indent}{twig}{name}{role}");
-            if !self.drawn.insert(name) {
+    fn draw_all(&mut self, indent: &str, nodes: &[Node<'a>]) {
+        for (index, node) in nodes.iter().enumerate() {
+            let is_last = index + 1 == nodes.len();
+            let connector = if is_last { "└─ " } else { "├─ " };
+            self.text += &format!("\n{indent}{connector}{}{}", node.name, node.suffix);
+
+            let is_new = self.drawn.insert(node.name);
+            if is_new {
+                let continuation = if is_last { "   " } else { "│  " };
+                self.draw_details(&format!("{indent}{continuation}"), node.name);
+            } else {
                 self.text += " (as above)";
-                continue;
             }
-            self.text.extend(agent.acting_model().map(|model| format!(" [{model}]")));
-            self.text.extend(
-                (!agent.description.is_empty())
-                    .then(|| format!(": {}", text::brief(&agent.description, DESCRIPTION_CHARACTERS))),
-            );
-            let callees = self.system.callees(agent).map(|callee| (callee.as_str(), ""));
-            let below = Vec::from_iter(callees.chain(agent.judge.as_deref().map(|judge| (judge, ", its judge"))));
-            let tools =
-                Vec::from_iter(agent.tools.iter().filter(|tool| !self.system.agents.contains_key(*tool)).cloned());
-            let line = if below.is_empty() { "  " } else { "│ " };
-            for (label, list) in [("tools", &tools), ("on demand", &agent.on_demand), ("skills", &agent.skills)] {
-                self.text.extend((!list.is_empty()).then(|| format!("\n{inner}{line}{label}: {}", list.join(", "))));
-            }
-            self.branches(&inner, below);
         }
+    }
+
+    /// Draws what follows an agent's name: its model, description and tools, and the agents that it calls.
+    fn draw_details(&mut self, indent: &str, name: &str) {
+        let system = self.system;
+        let agent = &system.agents[name];
+        if let Some(model) = agent.acting_model() {
+            self.text += &format!(" [{model}]");
+        }
+        if !agent.description.is_empty() {
+            self.text += &format!(": {}", text::brief(&agent.description, DESCRIPTION_CHARACTERS));
+        }
+
+        let mut children: Vec<Node<'a>> = system.callees(agent).map(String::as_str).map(Node::agent).collect();
+        if let Some(judge) = agent.judge.as_deref() {
+            children.push(Node { name: judge, suffix: ", its judge" });
+        }
+
+        let tools: Vec<String> =
+            agent.tools.iter().filter(|tool| !system.agents.contains_key(*tool)).cloned().collect();
+        let margin = if children.is_empty() { "  " } else { "│ " };
+        for (label, list) in [("tools", &tools), ("on demand", &agent.on_demand), ("skills", &agent.skills)] {
+            if !list.is_empty() {
+                self.text += &format!("\n{indent}{margin}{label}: {}", list.join(", "));
+            }
+        }
+        self.draw_all(indent, &children);
     }
 }

@@ -5,6 +5,8 @@ use jiff::tz::TimeZone;
 use longhaul_core::event::Ending;
 use longhaul_core::text;
 use longhaul_core::usage::Usage;
+use serde::Serialize;
+use serde_json::{Value, json};
 
 pub(crate) fn tokens(count: u64) -> String {
     match count {
@@ -22,6 +24,11 @@ pub(crate) fn cost(cost: Option<f64>) -> String {
     }
 }
 
+/// A share from 0 to 1, in whole percent.
+pub(crate) fn percent(share: f64) -> String {
+    format!("{:.0}%", share * 100.0)
+}
+
 fn duration(milliseconds: u64) -> String {
     match milliseconds / 1000 {
         0..60 => format!("{:.1}s", milliseconds as f64 / 1e3),
@@ -30,13 +37,15 @@ fn duration(milliseconds: u64) -> String {
     }
 }
 
-pub(super) fn spend(usage: &Usage) -> String {
-    let (input, output, share) = (tokens(usage.input_tokens), tokens(usage.output_tokens), usage.cache_share() * 100.0);
-    format!("{input} tokens in ({share:.0}% cached), {output} out · cost {}", cost(usage.cost))
+pub(super) fn tokens_and_cost(usage: &Usage) -> String {
+    let input = tokens(usage.input_tokens);
+    let output = tokens(usage.output_tokens);
+    let cached = percent(usage.cache_share());
+    format!("{input} tokens in ({cached} cached), {output} out · cost {}", cost(usage.cost))
 }
 
 pub(crate) fn usage(usage: &Usage) -> String {
-    format!("{} · {}", text::count(usage.requests, "request"), spend(usage))
+    format!("{} · {}", text::count(usage.requests, "request"), tokens_and_cost(usage))
 }
 
 pub(crate) fn ending(ending: &Ending) -> String {
@@ -52,8 +61,22 @@ pub(crate) fn local_time(time: Timestamp) -> String {
 pub(crate) fn model(name: &str) -> String {
     match name.split_once(':') {
         Some((kind @ ("script" | "local"), file)) => {
-            format!("{kind}:{}", file.rsplit(['/', '\\']).next().unwrap_or(file))
+            let file_name = file.rsplit(['/', '\\']).next().unwrap_or(file);
+            format!("{kind}:{file_name}")
         }
         _ => name.to_owned(),
     }
+}
+
+/// A string without its quotes, and any other value as JSON.
+pub(crate) fn value(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    }
+}
+
+/// The name that an enum's variant has in JSON.
+pub(crate) fn variant(variant: &impl Serialize) -> String {
+    json!(variant).as_str().unwrap_or_default().to_owned()
 }
