@@ -1,6 +1,6 @@
 //! `artifacts`: what a run's agents stored for the user.
 
-use std::io::{IsTerminal, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -10,75 +10,112 @@ use longhaul_core::text;
 use longhaul_engine::Runtime;
 use serde_json::json;
 
-use super::Place;
 use crate::args::ArtifactFlags;
-use crate::view::{self, figures};
+use crate::context::CliContext;
+use crate::view::{self, humanize};
 
-pub(super) async fn artifacts(
-    place: &Place,
-    run: Option<String>,
-    ArtifactFlags { show, save, force }: ArtifactFlags,
-) -> Result<ExitCode> {
-    let runtime = place.runtime()?;
-    // No run's id has a dot in it, so that is an artifact's name.
-    let (run, show) = if run.as_ref().is_some_and(|run| run.contains('.')) { (None, run) } else { (run, show) };
-    let run = runtime.find(&place.workspace, run.as_deref()).await?.id;
+struct Artifact<'a> {
+    id: &'a str,
+    name: &'a str,
+    bytes: u64,
+    /// The event that saved it.
+    event: &'a Event,
+}
+
+impl<'a> Artifact<'a> {
+    fn from_event(event: &'a Event) -> Option<Self> {
+        let Kind::Artifact { id, name, bytes, .. } = &event.kind else { return None };
+        Some(Self { id, name, bytes: *bytes, event })
+    }
+
+    fn table_row(&self) -> Vec<String> {
+        vec![
+            self.id.to_owned(),
+            self.name.to_owned(),
+            self.bytes.to_string(),
+            self.event.agent.clone().unwrap_or_default(),
+            humanize::local_time(self.event.time),
+        ]
+    }
+}
+
+pub(super) async fn artifacts(cli: &CliContext, mut run: Option<String>, mut flags: ArtifactFlags) -> Result<ExitCode> {
+    let runtime = cli.runtime()?;
+    // No run's id has a dot in it, so such an argument is an artifact's name.
+    if run.as_ref().is_some_and(|run| run.contains('.')) {
+        flags.show = run.take();
+    }
+    let run = cli.find_run(&runtime, run.as_deref()).await?.id;
     let events = runtime.artifacts(&run).await?;
-    let listed = Vec::from_iter(events.iter().filter_map(|event: &Event| match &event.kind {
-        Kind::Artifact { id, name, bytes, .. } => Some((id.as_str(), name, bytes, event)),
-        _ => None,
-    }));
-    if let Some(wanted) = show {
-        let id = listed.iter().find(|(_, name, ..)| **name == wanted).map_or(wanted.as_str(), |(id, ..)| id);
-        let (_, content) = runtime.artifact(id).await?;
-        if std::io::stdout().is_terminal() {
-            view::print_text(&text::decode(&content).0)?
-        } else {
-            std::io::stdout().write_all(&content)?
-        }
-    } else if let Some(folder) = save {
-        return save_all(place, &runtime, Vec::from_iter(listed.iter().map(|(id, ..)| *id)), &folder, force).await;
-    } else if place.json {
+    let artifacts: Vec<Artifact<'_>> = events.iter().filter_map(Artifact::from_event).collect();
+
+    if let Some(name_or_id) = &flags.show {
+        show(&runtime, &artifacts, name_or_id).await?;
+    } else if let Some(folder) = &flags.save {
+        return save_all(cli, &runtime, &artifacts, folder, flags.force).await;
+    } else if cli.json {
         view::print_json(&events)?;
-    } else if listed.is_empty() {
+    } else if artifacts.is_empty() {
         view::remark(&format!("Run {run} has no artifacts."));
     } else {
-        let rows = listed.iter().map(|(id, name, bytes, event)| {
-            vec![
-                (*id).to_owned(),
-                (*name).clone(),
-                bytes.to_string(),
-                event.agent.clone().unwrap_or_default(),
-                figures::local_time(event.time),
-            ]
-        });
-        view::print_table(&["ID", "NAME", "BYTES", "BY", "SAVED"], rows.collect())?;
+        let rows = artifacts.iter().map(Artifact::table_row).collect();
+        view::print_table(&["ID", "NAME", "BYTES", "BY", "SAVED"], rows)?;
     }
     Ok(ExitCode::SUCCESS)
 }
 
-async fn save_all(place: &Place, runtime: &Runtime, ids: Vec<&str>, folder: &Path, force: bool) -> Result<ExitCode> {
-    let (mut saved, mut kept) = (Vec::new(), Vec::new());
-    for id in ids {
-        let (name, content) = runtime.artifact(id).await?;
+async fn show(runtime: &Runtime, artifacts: &[Artifact<'_>], name_or_id: &str) -> Result<()> {
+    let id = match artifacts.iter().find(|artifact| artifact.name == name_or_id) {
+        Some(artifact) => artifact.id,
+        None => name_or_id,
+    };
+    let (_, content) = runtime.artifact(id).await?;
+    if io::stdout().is_terminal() {
+        let (decoded, _) = text::decode(&content);
+        view::print_text(&decoded)?;
+    } else {
+        io::stdout().write_all(&content)?;
+    }
+    Ok(())
+}
+
+async fn save_all(
+    cli: &CliContext,
+    runtime: &Runtime,
+    artifacts: &[Artifact<'_>],
+    folder: &Path,
+    force: bool,
+) -> Result<ExitCode> {
+    let mut saved = Vec::new();
+    let mut conflicts = Vec::new();
+    for artifact in artifacts {
+        let (name, content) = runtime.artifact(artifact.id).await?;
         let file = folder.join(&name);
-        if !force && file.symlink_metadata().is_ok() && !std::fs::read(&file).is_ok_and(|own| own == content) {
-            kept.push(name);
+        if !force && has_other_content(&file, &content) {
+            conflicts.push(name);
             continue;
         }
-        // Renamed into place, so that a link of that name is replaced and not written through.
-        let write = || {
-            std::fs::create_dir_all(folder)?;
-            let mut staged = tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
-            staged.write_all(&content)?;
-            staged.persist(&file).map_err(|error| error.error)
-        };
-        write().with_context(|| format!("Cannot write {}", file.display()))?;
+        replace_file(folder, &file, &content).with_context(|| format!("Cannot write {}", file.display()))?;
         saved.push(file);
     }
+
     let done = format!("Saved {} in {}.", text::count(saved.len() as u64, "artifact"), folder.display());
-    if !kept.is_empty() {
-        bail!("{done} These are there already with other content, and --force replaces them: {}", kept.join(", "));
+    if !conflicts.is_empty() {
+        bail!("{done} These are there already with other content, and --force replaces them: {}", conflicts.join(", "));
     }
-    place.acknowledge(&done, &json!({"saved": saved}))
+    cli.acknowledge(&done, &json!({"saved": saved}))
+}
+
+fn has_other_content(file: &Path, content: &[u8]) -> bool {
+    let exists = file.symlink_metadata().is_ok();
+    exists && !std::fs::read(file).is_ok_and(|existing| existing == content)
+}
+
+/// Renames a new file into place, so that a link of that name is replaced and not written through.
+fn replace_file(folder: &Path, file: &Path, content: &[u8]) -> io::Result<()> {
+    std::fs::create_dir_all(folder)?;
+    let mut staged = tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
+    staged.write_all(content)?;
+    staged.persist(file).map_err(|error| error.error)?;
+    Ok(())
 }

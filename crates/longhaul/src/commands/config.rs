@@ -1,130 +1,171 @@
-//! `config`.
+//! `config`: listing, reading, writing and importing settings.
 
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
-use longhaul_core::settings::{Layers, ModelSettings};
+use anyhow::{Result, anyhow, bail, ensure};
+use longhaul_core::settings::{Catalogue, Layers, ModelSettings};
+use longhaul_core::text;
 use longhaul_engine::infiagent::{Import, data_root};
 use longhaul_engine::{Config, SettingsFile};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
-use super::{Place, or_standard_input};
+use super::text_or_stdin;
 use crate::args::ConfigAction;
-use crate::view;
+use crate::context::CliContext;
+use crate::view::{self, humanize};
 
-pub(super) fn config(place: &Place, action: Option<ConfigAction>, flags: Vec<String>) -> Result<ExitCode> {
-    let load = || place.config(&flags);
-    let [home_file, workspace_file] = Config::files(&place.home, &std::path::absolute(&place.workspace)?);
+pub(super) fn config(cli: &CliContext, action: Option<ConfigAction>, flags: Vec<String>) -> Result<ExitCode> {
+    let workspace = std::path::absolute(&cli.workspace)?;
+    let [home_file, workspace_file] = Config::files(&cli.home, &workspace);
     match action {
-        None => list(&load()?, place.json)?,
-        Some(ConfigAction::Models) => models(&load()?, place.json)?,
-        Some(ConfigAction::Get { key, settings }) => {
-            // Has the key checked, so that a misspelt one is not taken for one that is unset.
-            Layers::default().add_flags(&[format!("{key}=")]).map_err(|error| anyhow::anyhow!(error.problem))?;
-            let entry = place
-                .config(&[flags.clone(), settings.into_flags()].concat())?
-                .entries()
-                .into_iter()
-                .find(|(name, ..)| *name == key);
-            let (_, value, _) = entry
-                .with_context(|| format!("{key} has no value of its own. `longhaul config` lists those that do."))?;
-            if place.json { view::print_json(&value)? } else { view::print_text(&plain(&value))? }
+        None => list(&cli.config(&flags)?, cli.json)?,
+        Some(ConfigAction::Models) => list_models(&cli.config(&flags)?, cli.json)?,
+        Some(ConfigAction::Get { key, settings }) => get(cli, &key, &[flags, settings.into_flags()].concat())?,
+        Some(ConfigAction::Set { key, value, here: false }) => {
+            // Makes the home, with its private mode.
+            cli.runtime()?;
+            set(&home_file, &key, value)?;
         }
-        Some(ConfigAction::Set { key, value, here }) => {
-            let file = if here { workspace_file } else { home_file };
-            anyhow::ensure!(!here || place.workspace.is_dir(), "{} is not a folder.", place.workspace.display());
-            if !here {
-                // Makes the home, with its private mode.
-                place.runtime()?;
-            }
-            SettingsFile::at(&file).set([(key.as_str(), or_standard_input(value)?.as_str())])?;
-            view::remark(&format!("Set {key} in {}.", file.display()));
-            if here && !load()?.untrusted().is_empty() {
+        Some(ConfigAction::Set { key, value, here: true }) => {
+            ensure!(cli.workspace.is_dir(), "{} is not a folder.", cli.workspace.display());
+            set(&workspace_file, &key, value)?;
+            if !cli.config(&flags)?.untrusted().is_empty() {
                 view::remark("Some of this folder's settings are not in force until you run `longhaul trust`.");
             }
         }
         Some(ConfigAction::Import { path, llm_config, app_config, force }) => {
-            let root = path.or_else(|| (llm_config.is_none() && app_config.is_none()).then(data_root));
-            let [models, app] = root.as_deref().map(Import::files_at).unwrap_or_default();
-            let files = [llm_config.or(models), app_config.or(app)];
-            anyhow::ensure!(
-                files != [None, None],
-                "There is no llm_config.yaml or app_config.json in {}.",
-                root.unwrap_or_default().display()
-            );
-            import(place, Import::read(files)?, force)?;
+            let files = files_to_import(path, llm_config, app_config)?;
+            import(cli, Import::read(files)?, force)?;
         }
-        Some(ConfigAction::Path) if place.json => {
-            view::print_json(&json!({"home": home_file, "workspace": workspace_file}))?
+        Some(ConfigAction::Path) if cli.json => {
+            view::print_json(&json!({"home": home_file, "workspace": workspace_file}))?;
         }
         Some(ConfigAction::Path) => {
-            view::print_text(&format!("{}\n{}", home_file.display(), workspace_file.display()))?
+            view::print_text(&format!("{}\n{}", home_file.display(), workspace_file.display()))?;
         }
     }
     Ok(ExitCode::SUCCESS)
 }
 
-pub(crate) fn show_config(place: &Place, flags: Vec<String>) -> Result<ExitCode> {
-    config(place, None, flags)
-}
-
-fn import(place: &Place, mut import: Import, replaces: bool) -> Result<()> {
-    let imported = place.runtime()?.import(&mut import, replaces)?;
-    if place.json {
-        return view::print_json(&json!({"imported": imported, "skipped": import.skipped}));
-    }
-    let skipped = String::from_iter(import.skipped.iter().map(|what| format!("\n  {what}")));
-    let count = longhaul_core::text::count(imported.len() as u64, "setting");
-    view::print_text(&format!(
-        "Imported {count}; `longhaul config` lists them.{}{skipped}",
-        if skipped.is_empty() { "" } else { " Not carried over:" }
-    ))
-}
-
-fn plain(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+pub(crate) fn show_config(cli: &CliContext, flags: Vec<String>) -> Result<ExitCode> {
+    config(cli, None, flags)
 }
 
 fn list(config: &Config, as_json: bool) -> Result<()> {
     let entries = config.entries().into_iter();
     if as_json {
-        return view::print_json(&Value::from_iter(
-            entries.map(|(key, value, origin)| (key, json!({"value": value, "from": origin}))),
-        ));
+        let object: Map<String, Value> =
+            entries.map(|(key, value, origin)| (key, json!({"value": value, "from": origin}))).collect();
+        return view::print_json(&object);
     }
-    view::print_table(
-        &["KEY", "VALUE", "FROM"],
-        entries.map(|(key, value, origin)| vec![key, plain(&value), origin]).collect(),
-    )
+    let rows = entries.map(|(key, value, origin)| vec![key, humanize::value(&value), origin]).collect();
+    view::print_table(&["KEY", "VALUE", "FROM"], rows)
 }
 
-fn models(config: &Config, as_json: bool) -> Result<()> {
-    let (catalogue, unlisted) = (config.catalogue(), ModelSettings::default());
+fn get(cli: &CliContext, key: &str, flags: &[String]) -> Result<()> {
+    // Checks the key, so that a misspelt one is not taken for one that is unset.
+    Layers::default().add_flags(&[format!("{key}=")]).map_err(|error| anyhow!(error.problem))?;
+
+    let entries = cli.config(flags)?.entries();
+    let Some((_, value, _)) = entries.iter().find(|(name, ..)| name == key) else {
+        bail!("{key} has no value of its own. `longhaul config` lists those that do.")
+    };
+    if cli.json { view::print_json(value) } else { view::print_text(&humanize::value(value)) }
+}
+
+fn set(file: &Path, key: &str, value: String) -> Result<()> {
+    let value = text_or_stdin(value)?;
+    SettingsFile::at(file).set([(key, value.as_str())])?;
+    view::remark(&format!("Set {key} in {}.", file.display()));
+    Ok(())
+}
+
+/// InfiAgent's two settings files: those that are named, or else those at `root`. With nothing named, the root is
+/// InfiAgent's usual one.
+fn files_to_import(
+    mut root: Option<PathBuf>,
+    llm_config: Option<PathBuf>,
+    app_config: Option<PathBuf>,
+) -> Result<[Option<PathBuf>; 2]> {
+    if root.is_none() && llm_config.is_none() && app_config.is_none() {
+        root = Some(data_root());
+    }
+    let [found_llm_config, found_app_config] = root.as_deref().map(Import::files_at).unwrap_or_default();
+    let files = [llm_config.or(found_llm_config), app_config.or(found_app_config)];
+    ensure!(
+        files.iter().any(Option::is_some),
+        "There is no llm_config.yaml or app_config.json in {}.",
+        root.unwrap_or_default().display()
+    );
+    Ok(files)
+}
+
+fn import(cli: &CliContext, mut import: Import, replaces: bool) -> Result<()> {
+    let imported = cli.runtime()?.import(&mut import, replaces)?;
+    if cli.json {
+        return view::print_json(&json!({"imported": imported, "skipped": import.skipped}));
+    }
+
+    let count = text::count(imported.len() as u64, "setting");
+    let mut text = format!("Imported {count}; `longhaul config` lists them.");
+    if !import.skipped.is_empty() {
+        text += &format!(" Not carried over:{}", view::indented_list(&import.skipped));
+    }
+    view::print_text(&text)
+}
+
+fn list_models(config: &Config, as_json: bool) -> Result<()> {
+    let models = catalogue_models(config.catalogue());
+    if as_json {
+        let objects: Vec<Value> = models.iter().map(model_object).collect();
+        return view::print_json(&objects);
+    }
+    let rows = models.iter().map(model_row).collect();
+    view::print_table(&["MODEL", "WINDOW", "IN / OUT PER MILLION", "KEY"], rows)
+}
+
+struct CatalogueModel<'a> {
+    /// As `PROVIDER:ID`.
+    name: String,
+    settings: ModelSettings,
+    provider: &'a ModelSettings,
+}
+
+fn catalogue_models(catalogue: &Catalogue) -> Vec<CatalogueModel<'_>> {
     let mut models = Vec::new();
-    for (provider, preset) in &catalogue.providers {
-        let listed = catalogue.models.get(provider).into_iter().flatten().map(|(id, model)| (id.as_str(), model));
-        for (id, model) in listed.chain((!catalogue.models.contains_key(provider)).then_some(("MODEL", &unlisted))) {
-            models.push((
-                format!("{provider}:{id}"),
-                model.context_window,
-                model.price.or(preset.price),
-                preset.key_env.clone(),
-            ));
+    for (provider_name, provider) in &catalogue.providers {
+        let Some(listed) = catalogue.models.get(provider_name) else {
+            // A provider that lists no models still gets a line.
+            let name = format!("{provider_name}:MODEL");
+            models.push(CatalogueModel { name, settings: ModelSettings::default(), provider });
+            continue;
+        };
+        for (id, settings) in listed {
+            let name = format!("{provider_name}:{id}");
+            models.push(CatalogueModel { name, settings: settings.clone(), provider });
         }
     }
-    if as_json {
-        let object = |(name, window, price, key)| json!({"name": name, "context_window": window, "price": price, "key_env": key});
-        return view::print_json(&Value::from_iter(models.into_iter().map(object)));
-    }
-    let rows = models.into_iter().map(|(name, window, price, key)| {
-        let price =
-            price.map_or("unknown".to_owned(), |price| format!("${} / ${}", price.input.get(), price.output.get()));
-        vec![
-            name,
-            window.map_or("unknown".to_owned(), |window| window.get().to_string()),
-            price,
-            key.unwrap_or_default(),
-        ]
-    });
-    view::print_table(&["MODEL", "WINDOW", "IN / OUT PER MILLION", "KEY"], rows.collect())
+    models
+}
+
+fn model_object(model: &CatalogueModel<'_>) -> Value {
+    json!({
+        "name": model.name,
+        "context_window": model.settings.context_window,
+        "price": model.settings.price.or(model.provider.price),
+        "key_env": model.provider.key_env,
+    })
+}
+
+fn model_row(model: &CatalogueModel<'_>) -> Vec<String> {
+    let window = match model.settings.context_window {
+        Some(window) => window.get().to_string(),
+        None => "unknown".to_owned(),
+    };
+    let price = match model.settings.price.or(model.provider.price) {
+        Some(price) => format!("${} / ${}", price.input.get(), price.output.get()),
+        None => "unknown".to_owned(),
+    };
+    vec![model.name.clone(), window, price, model.provider.key_env.clone().unwrap_or_default()]
 }

@@ -1,30 +1,33 @@
-//! `doctor`.
+//! `doctor`: checks the set-up, and prints what it finds.
 
 use std::process::ExitCode;
 
 use anyhow::Result;
 use console::style;
-use longhaul_engine::{Level, Runtime};
+use longhaul_engine::{Finding, Level, Runtime};
 
-use super::Place;
-use crate::view::{self, safe};
+use crate::context::CliContext;
+use crate::exit;
+use crate::view::{self, sanitize};
 
-pub(crate) async fn doctor(place: &Place, flags: &[String], online: bool) -> Result<ExitCode> {
-    let findings = Runtime::examine(&place.home, &place.workspace, &place.with_deployment(flags), online).await;
-    if place.json {
+pub(crate) async fn doctor(cli: &CliContext, flags: &[String], online: bool) -> Result<ExitCode> {
+    let flags = cli.with_deployment(flags);
+    let findings = Runtime::examine(&cli.home, &cli.workspace, &flags, online).await;
+    if cli.json {
         view::print_json(&findings)?;
-    }
-    for finding in findings.iter().filter(|_| !place.json) {
-        let level = match finding.level {
-            Level::Ok => style("ok").green(),
-            Level::Note => style("note").yellow(),
-            Level::Problem => style("problem").red().bold(),
-        };
-        view::print_line(&format!("{level:<8} {:<17} {}", finding.topic, safe(&finding.text)))?;
-    }
-    Ok(if findings.iter().any(|finding| finding.level == Level::Problem) {
-        ExitCode::FAILURE
     } else {
-        ExitCode::SUCCESS
-    })
+        for finding in &findings {
+            view::print_line(&finding_line(finding))?;
+        }
+    }
+    Ok(exit::success_if(findings.iter().all(|finding| finding.level != Level::Problem)))
+}
+
+fn finding_line(finding: &Finding) -> String {
+    let level = match finding.level {
+        Level::Ok => style("ok").green(),
+        Level::Note => style("note").yellow(),
+        Level::Problem => style("problem").red().bold(),
+    };
+    format!("{level:<8} {:<17} {}", finding.topic, sanitize(&finding.text))
 }

@@ -7,100 +7,121 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use longhaul_core::event::Status;
 use longhaul_core::public::Kind;
+use longhaul_engine::{RunSummary, Runtime};
 use serde_json::{Value, json};
 
-use super::{Place, shown, turn};
+use super::shown;
+use crate::context::{CliContext, DETACHED_VARIABLE};
+use crate::exit;
 use crate::view::{self, Progress};
 
-/// Set for the process that `--detach` starts.
-pub(super) const DETACHED: &str = "LONGHAUL_DETACHED";
 const POLL: Duration = Duration::from_millis(100);
 /// How many events back `watch` starts.
 const RECENT_EVENTS: u64 = 30;
 
-/// Runs this same command line in a process of its own, and returns once that has stored what it was given.
-pub(super) fn detach(place: &Place) -> Result<ExitCode> {
+/// Runs this same command line in a process of its own, and returns once that has stored its input.
+pub(super) fn detach(cli: &CliContext) -> Result<ExitCode> {
     let mut command = Command::new(std::env::current_exe()?);
-    command.args(std::env::args_os().skip(1)).env(DETACHED, "1").stdout(Stdio::piped()).stderr(Stdio::null());
+    command.args(std::env::args_os().skip(1)).env(DETACHED_VARIABLE, "1").stdout(Stdio::piped()).stderr(Stdio::null());
     #[cfg(windows)]
     {
         const NEW_GROUP_AND_HIDDEN_CONSOLE: u32 = 0x0000_0200 | 0x0800_0000;
         std::os::windows::process::CommandExt::creation_flags(&mut command, NEW_GROUP_AND_HIDDEN_CONSOLE);
     }
-    let output = command.spawn().context("Cannot start the detached process")?.stdout.context("it has no output")?;
-    let first = BufReader::new(output).lines().next().context("The detached process ended without a word.")??;
-    let event: Value = serde_json::from_str(&first)?;
+    let child = command.spawn().context("Cannot start the detached process")?;
+    let output = child.stdout.context("it has no output")?;
+
+    // Its first event names the run, or else is an error.
+    let first_line = BufReader::new(output).lines().next().context("The detached process ended without a word.")??;
+    let event: Value = serde_json::from_str(&first_line)?;
     let Some(run) = event["run"].as_str() else { bail!("{}", event["text"].as_str().unwrap_or_default()) };
+
     view::remark(&format!(
         "It goes on without this terminal. `longhaul watch {run}` follows it, and `longhaul cancel {run}` stops it."
     ));
-    view::print_line(if place.json { &first } else { run })?;
+    view::print_line(if cli.json { &first_line } else { run })?;
     Ok(ExitCode::SUCCESS)
 }
 
-pub(super) async fn watch(place: &Place, run: Option<String>) -> Result<ExitCode> {
-    let runtime = place.runtime()?;
-    let mut run = runtime.find(&place.workspace, run.as_deref()).await?;
-    let mut after = if place.json { 0 } else { run.last_seq.saturating_sub(RECENT_EVENTS) };
-    let recent = runtime.events(&run.id, after).await?;
-    let recent_steps = recent
-        .iter()
-        .filter(|event| event.seq <= Some(run.last_seq) && matches!(event.kind, Kind::Message { model: Some(_), .. }))
-        .count();
-    let (mut progress, mut ending) = (Progress::new(place.json, run.steps.saturating_sub(recent_steps as u64)), None);
+pub(super) async fn watch(cli: &CliContext, run: Option<String>) -> Result<ExitCode> {
+    let runtime = cli.runtime()?;
+    let run = cli.find_run(&runtime, run.as_deref()).await?;
+    let mut after = if cli.json { 0 } else { run.last_seq.saturating_sub(RECENT_EVENTS) };
+    let earlier_steps = steps_up_to(&runtime, &run, after).await?;
+    let mut progress = Progress::new(cli.json, earlier_steps);
+
+    let mut ending = None;
     loop {
-        // The status is read first, so that no event is missed between the last look and the end.
-        run = runtime.find(&place.workspace, Some(&run.id)).await?;
+        // The status is read before the events, so that none is missed when the run ends between the two reads.
+        let status = cli.find_run(&runtime, Some(&run.id)).await?.status;
         let events = runtime.events(&run.id, after).await?;
+        if events.is_empty() {
+            if status != Status::Running {
+                break;
+            }
+            tokio::time::sleep(POLL).await;
+        }
         for event in &events {
             progress.show(event)?;
             after = event.seq.unwrap_or(after);
-            ending = if let Kind::RunFinished(ended) = &event.kind { Some(ended.clone()) } else { None };
-        }
-        match (events.is_empty(), run.status) {
-            (false, _) => {}
-            (true, Status::Running) => tokio::time::sleep(POLL).await,
-            (true, _) => break,
+            ending = match &event.kind {
+                Kind::RunFinished(ended) => Some(ended.clone()),
+                _ => None,
+            };
         }
     }
+
     progress.pause();
     let ending = ending.with_context(|| format!("Run {} was interrupted. `longhaul resume` continues it.", run.id))?;
-    progress.conclude(&run.id, &ending)?;
-    shown::note(place, &runtime, &run.id).await;
-    Ok(turn::exit_code(ending.status))
+    progress.finish_turn(&run.id, &ending)?;
+    shown::remember(cli, &runtime, &run.id).await;
+    Ok(exit::for_status(ending.status))
 }
 
-pub(super) async fn questions(place: &Place, run: Option<String>) -> Result<ExitCode> {
-    let runtime = place.runtime()?;
-    let run = runtime.find(&place.workspace, run.as_deref()).await?.id;
-    shown::note(place, &runtime, &run).await;
+/// How many steps the run had taken at the event `seq`.
+async fn steps_up_to(runtime: &Runtime, run: &RunSummary, seq: u64) -> Result<u64> {
+    let later_events = runtime.events(&run.id, seq).await?;
+    let later_steps = later_events
+        .iter()
+        .filter(|event| event.seq <= Some(run.last_seq) && matches!(event.kind, Kind::Message { model: Some(_), .. }))
+        .count();
+    Ok(run.steps.saturating_sub(later_steps as u64))
+}
+
+pub(super) async fn questions(cli: &CliContext, run: Option<String>) -> Result<ExitCode> {
+    let runtime = cli.runtime()?;
+    let run = cli.find_run(&runtime, run.as_deref()).await?.id;
+    shown::remember(cli, &runtime, &run).await;
+
     let questions = runtime.questions(&run).await?;
-    if place.json {
+    if cli.json {
         view::print_json(&questions)?;
     } else if questions.is_empty() {
         view::remark(&format!("Run {run} has no open question."));
     } else {
-        questions.iter().filter_map(view::transcript_entry).try_for_each(|entry| view::print_line(&entry))?;
+        for entry in questions.iter().filter_map(view::transcript_entry) {
+            view::print_line(&entry)?;
+        }
         view::remark("`longhaul answer TEXT` answers the first, and `--to NUMBER` another.");
     }
     Ok(ExitCode::SUCCESS)
 }
 
-pub(super) async fn cancel(place: &Place, run: Option<String>) -> Result<ExitCode> {
-    let runtime = place.runtime()?;
-    let run = runtime.find(&place.workspace, run.as_deref()).await?.id;
+pub(super) async fn cancel(cli: &CliContext, run: Option<String>) -> Result<ExitCode> {
+    let runtime = cli.runtime()?;
+    let run = cli.find_run(&runtime, run.as_deref()).await?.id;
     let cancelled = runtime.cancel(&run).await?;
     let text = if cancelled {
         format!("Cancelled run {run}. `longhaul resume` carries on.")
     } else {
         format!("Run {run} had already finished.")
     };
-    place.acknowledge(&text, &json!({"run": run, "cancelled": cancelled}))
+    cli.acknowledge(&text, &json!({"run": run, "cancelled": cancelled}))
 }
 
-pub(super) async fn reload(place: &Place, run: Option<String>, flags: &[String]) -> Result<ExitCode> {
-    let runtime = place.runtime()?;
-    let run = runtime.find(&place.workspace, run.as_deref()).await?.id;
+pub(super) async fn reload(cli: &CliContext, run: Option<String>, flags: &[String]) -> Result<ExitCode> {
+    let runtime = cli.runtime()?;
+    let run = cli.find_run(&runtime, run.as_deref()).await?.id;
     runtime.reload(&run, flags).await?;
-    place.acknowledge(&format!("Run {run} reads its settings afresh before its next step."), &json!({"run": run}))
+    cli.acknowledge(&format!("Run {run} reads its settings afresh before its next step."), &json!({"run": run}))
 }

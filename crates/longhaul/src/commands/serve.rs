@@ -1,4 +1,4 @@
-//! `serve` and `worker`.
+//! `serve` and `worker`: the processes that run until they are stopped.
 
 use std::process::ExitCode;
 
@@ -6,22 +6,37 @@ use anyhow::Result;
 use longhaul_server::{Options, Server};
 use serde_json::json;
 
-use super::Place;
 use crate::args::{ServeFlags, WorkerFlags};
+use crate::context::CliContext;
 use crate::view;
 
-pub(super) async fn serve(place: &Place, flags: ServeFlags) -> Result<ExitCode> {
-    let mut options = Options::new(place.home.clone(), place.workspace.clone());
-    (options.host, options.port, options.public_urls) = (flags.host, flags.port, flags.public_url);
-    (options.reset_owner, options.flags) = (flags.reset_owner, place.with_deployment(&flags.settings.into_flags()));
-    options.owner_token =
-        std::env::var("LONGHAUL_TOKEN").ok().map(|token| token.trim().to_owned()).filter(|token| !token.is_empty());
-    allow_more_files();
-    let (stop, server) = (stop_signal()?, Server::bind(options).await?);
-    if place.json {
-        view::print_json(
-            &json!({"url": server.url(), "address": server.address(), "setup_link": server.setup_link()}),
-        )?;
+pub(super) async fn serve(cli: &CliContext, flags: ServeFlags) -> Result<ExitCode> {
+    let mut options = Options::new(cli.home.clone(), cli.workspace.clone());
+    options.host = flags.host;
+    options.port = flags.port;
+    options.public_urls = flags.public_url;
+    options.reset_owner = flags.reset_owner;
+    options.flags = cli.with_deployment(&flags.settings.into_flags());
+    options.owner_token = owner_token();
+
+    raise_open_file_limit();
+    let stop = stop_signal()?;
+    let server = Server::bind(options).await?;
+    announce(&server, cli.json)?;
+    server.run(stop).await?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn owner_token() -> Option<String> {
+    let variable = std::env::var("LONGHAUL_TOKEN").ok()?;
+    let token = variable.trim();
+    if token.is_empty() { None } else { Some(token.to_owned()) }
+}
+
+fn announce(server: &Server, as_json: bool) -> Result<()> {
+    if as_json {
+        let addresses = json!({"url": server.url(), "address": server.address(), "setup_link": server.setup_link()});
+        view::print_json(&addresses)?;
     } else {
         let then = if server.is_clustered() { "on the workers" } else { "at the next start" };
         view::remark(&format!("Longhaul is at {}. Ctrl+C stops it; its runs carry on {then}.", server.url()));
@@ -32,29 +47,36 @@ pub(super) async fn serve(place: &Place, flags: ServeFlags) -> Result<ExitCode> 
     if !server.address().ip().is_loopback() {
         view::remark("Other machines can reach this port, and it has no encryption. Put a proxy with HTTPS in front.");
     }
-    server.run(stop).await?;
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }
 
 #[cfg(feature = "cluster")]
-pub(super) async fn worker(place: &Place, flags: WorkerFlags) -> Result<ExitCode> {
-    let mut options = Options::new(place.home.clone(), place.workspace.clone());
-    options.flags = place.with_deployment(&flags.settings.into_flags());
-    let queues = Vec::from_iter(std::collections::BTreeSet::from_iter(flags.queue));
+pub(super) async fn worker(cli: &CliContext, flags: WorkerFlags) -> Result<ExitCode> {
+    let mut options = Options::new(cli.home.clone(), cli.workspace.clone());
+    options.flags = cli.with_deployment(&flags.settings.into_flags());
+    let mut queues = flags.queue;
+    queues.sort();
+    queues.dedup();
+
     let text = format!(
         "Working on {}, {} runs at a time. Ctrl+C hands them to other workers.",
         queues.join(", "),
         flags.slots
     );
-    let greeting = json!({"queues": queues, "slots": flags.slots});
+    let as_json = json!({"queues": queues, "slots": flags.slots});
+    let on_ready = || {
+        let _ = cli.acknowledge(&text, &as_json);
+    };
+
     let duty = longhaul_cluster::Duty { queues, slots: flags.slots.into(), drain: flags.drain.0 };
-    allow_more_files();
-    longhaul_cluster::work(options, duty, || drop(place.acknowledge(&text, &greeting)), stop_signal()?).await?;
+    raise_open_file_limit();
+    let stop = stop_signal()?;
+    longhaul_cluster::work(options, duty, on_ready, stop).await?;
     Ok(ExitCode::SUCCESS)
 }
 
 #[cfg(not(feature = "cluster"))]
-pub(super) async fn worker(_: &Place, _: WorkerFlags) -> Result<ExitCode> {
+pub(super) async fn worker(_: &CliContext, _: WorkerFlags) -> Result<ExitCode> {
     anyhow::bail!("This build has no worker. Take a released binary, or add `--features cluster` to `cargo install`.")
 }
 
@@ -62,30 +84,52 @@ pub(super) async fn worker(_: &Place, _: WorkerFlags) -> Result<ExitCode> {
 #[cfg(unix)]
 fn stop_signal() -> Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
     Ok(async move {
-        tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
     })
 }
 
 #[cfg(windows)]
 fn stop_signal() -> Result<impl Future<Output = ()>> {
     use tokio::signal::windows::{ctrl_c, ctrl_close};
-    let (mut interrupt, mut close) = (ctrl_c()?, ctrl_close()?);
+
+    let mut interrupt = ctrl_c()?;
+    let mut close = ctrl_close()?;
     Ok(async move {
-        tokio::select! { _ = interrupt.recv() => {}, _ = close.recv() => {} }
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = close.recv() => {}
+        }
     })
 }
 
 /// Each live run holds a lock, a folder and a connection, and the usual limit is 256 or 1,024.
-fn allow_more_files() {
-    #[cfg(unix)]
-    {
-        use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-        let limit = getrlimit(Resource::Nofile);
-        // macOS refuses more than the second.
-        let wanted = [65_536, 10_240].map(|wanted| wanted.min(limit.maximum.unwrap_or(u64::MAX)));
-        let raise = |current: &u64| setrlimit(Resource::Nofile, Rlimit { current: Some(*current), ..limit }).is_ok();
-        let _ = wanted.iter().filter(|wanted| limit.current.is_some_and(|current| current < **wanted)).any(raise);
+#[cfg(unix)]
+fn raise_open_file_limit() {
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
+    const PREFERRED: u64 = 65_536;
+    const MOST_ON_MACOS: u64 = 10_240;
+
+    let limit = getrlimit(Resource::Nofile);
+    let Some(current) = limit.current else { return };
+    for wanted in [PREFERRED, MOST_ON_MACOS] {
+        let wanted = wanted.min(limit.maximum.unwrap_or(u64::MAX));
+        if wanted <= current {
+            continue;
+        }
+        if setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), ..limit }).is_ok() {
+            break;
+        }
     }
 }
+
+/// Windows has no such limit.
+#[cfg(windows)]
+fn raise_open_file_limit() {}

@@ -1,7 +1,7 @@
-//! Binds `longhaul answer` to the question that the terminal showed.
+//! Makes sure that `longhaul answer` goes to the question that the terminal showed.
 //!
-//! Between the two, somebody may answer that question in the console, or a schedule may start a newer run. So each
-//! workspace has a note in the home of the question that was last shown for it.
+//! Between the two, somebody may answer that question in the console, or a schedule may start a newer run. So the
+//! home has a file for each workspace, which names the question that was last shown for it.
 
 use std::path::PathBuf;
 
@@ -9,37 +9,40 @@ use anyhow::{Result, bail};
 use longhaul_core::public::Event;
 use longhaul_engine::{Input, Runtime};
 
-use super::Place;
+use crate::context::CliContext;
 use crate::view;
 
-fn note_file(place: &Place) -> PathBuf {
-    let workspace = dunce::canonicalize(&place.workspace).unwrap_or_else(|_| place.workspace.clone());
-    let name = blake3::hash(workspace.as_os_str().as_encoded_bytes()).to_hex();
-    place.home.join("shown").join(&name[..16])
+const FOLDER: &str = "shown";
+const KEY_CHARACTERS: usize = 16;
+
+fn file(cli: &CliContext) -> PathBuf {
+    let workspace = dunce::canonicalize(&cli.workspace).unwrap_or_else(|_| cli.workspace.clone());
+    let hash = blake3::hash(workspace.as_os_str().as_encoded_bytes()).to_hex();
+    cli.home.join(FOLDER).join(&hash[..KEY_CHARACTERS])
 }
 
-fn note_of(question: &Event) -> String {
+fn question_id(question: &Event) -> String {
     format!("{} {}", question.run, question.seq.unwrap_or_default())
 }
 
-/// Notes that the open questions of `run` are on the screen, of which an answer goes to the oldest.
-pub(super) async fn note(place: &Place, runtime: &Runtime, run: &str) {
+/// Records that the open questions of `run` are on the screen. An answer goes to the oldest.
+pub(super) async fn remember(cli: &CliContext, runtime: &Runtime, run: &str) {
     let questions = runtime.questions(run).await.unwrap_or_default();
     let Some(oldest) = questions.first() else { return };
     // A full disk must not keep anybody from seeing a question.
-    let _ = std::fs::create_dir_all(place.home.join("shown"));
-    let _ = std::fs::write(note_file(place), note_of(oldest));
+    let _ = std::fs::create_dir_all(cli.home.join(FOLDER));
+    let _ = std::fs::write(file(cli), question_id(oldest));
 }
 
 /// For when the user has moved on from the question.
-pub(super) fn forget(place: &Place) {
-    let _ = std::fs::remove_file(note_file(place));
+pub(super) fn forget(cli: &CliContext) {
+    let _ = std::fs::remove_file(file(cli));
 }
 
-/// Addresses an answer that names no question. If the question that was shown is no longer the one that would get it,
-/// this shows the present one and fails. `is_run_named` is false if `run` was taken for being the latest.
-pub(super) async fn bind(
-    place: &Place,
+/// Addresses an answer that names no question to the run's oldest. If that is not the one that was shown, this shows
+/// it and fails. `is_run_named` is false if `run` was chosen only for being the latest.
+pub(super) async fn address_answer(
+    cli: &CliContext,
     runtime: &Runtime,
     run: &str,
     is_run_named: bool,
@@ -48,10 +51,11 @@ pub(super) async fn bind(
     let Input::Answer { to: to @ None, .. } = input else { return Ok(()) };
     let questions = runtime.questions(run).await?;
     let Some(oldest) = questions.first() else { return Ok(()) };
-    let shown = std::fs::read_to_string(note_file(place)).unwrap_or_default();
-    let applies = !shown.is_empty() && (!is_run_named || shown.starts_with(run));
-    if applies && shown != note_of(oldest) {
-        note(place, runtime, run).await;
+
+    let shown = std::fs::read_to_string(file(cli)).unwrap_or_default();
+    let is_relevant = !shown.is_empty() && (!is_run_named || shown.starts_with(run));
+    if is_relevant && shown != question_id(oldest) {
+        remember(cli, runtime, run).await;
         bail!(
             "Nothing was answered, since the question is no longer the one that you were shown. \
              Run {run} now asks this, and the same command answers it:\n{}",

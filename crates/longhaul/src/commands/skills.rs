@@ -1,108 +1,114 @@
-//! `skills`, and the installing that it shares with `systems`.
+//! `skills`: listing and checking them.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Result;
 use longhaul_core::text;
-use longhaul_engine::{Config, Install, Kind, Skill};
-use serde_json::json;
+use longhaul_engine::{Config, Kind, Skill, Skills};
+use serde_json::{Value, json};
 
-use super::Place;
-use crate::args::{PackageAction, SkillsAction};
-use crate::view;
+use super::packages::package;
+use crate::args::SkillsAction;
+use crate::context::CliContext;
+use crate::{exit, view};
 
 const DESCRIPTION_CHARACTERS: usize = 80;
 
-pub(super) fn skills(place: &Place, action: Option<SkillsAction>) -> Result<ExitCode> {
-    let config = place.config(&[])?;
+/// A usable skill, or the folder of one that is not and the reason.
+type Checked = Result<Skill, (PathBuf, String)>;
+
+pub(super) fn skills(cli: &CliContext, action: Option<SkillsAction>) -> Result<ExitCode> {
+    let config = cli.config(&[])?;
     match action.unwrap_or(SkillsAction::List) {
-        SkillsAction::List => list(place, &config),
-        SkillsAction::Check { skill } => check(place, &config, skill),
-        SkillsAction::Package(action) => package(place, &config, Kind::Skill, action),
+        SkillsAction::List => list(cli, &config),
+        SkillsAction::Check { skill } => check(cli, &config, skill),
+        SkillsAction::Package(action) => package(cli, &config, Kind::Skill, action),
     }
 }
 
-pub(super) fn package(place: &Place, config: &Config, kind: Kind, action: PackageAction) -> Result<ExitCode> {
-    match action {
-        PackageAction::Add { source, only, all, index, here, force } => {
-            let only = only.or(all.then(|| "*".to_owned()));
-            let installed = config.install(kind, &Install { source, only, index, here, replace: force })?;
-            let lines = Vec::from_iter(installed.iter().map(|path| format!("Installed {}", path.display())));
-            place.acknowledge(&lines.join("\n"), &json!({"installed": installed}))
-        }
-        PackageAction::Remove { name, here } => {
-            let removed = config.uninstall(kind, &name, here)?;
-            place.acknowledge(&format!("Removed {}", removed.display()), &json!({"removed": removed}))
-        }
-    }
-}
-
-fn list(place: &Place, config: &Config) -> Result<ExitCode> {
-    let (skills, [home, workspace]) = (config.skills(), config.package_folders(Kind::Skill));
-    if place.json {
-        let skipped =
-            Vec::from_iter(skills.skipped.iter().map(|(folder, reason)| json!({"folder": folder, "reason": reason})));
-        view::print_json(&json!({"skills": Vec::from_iter(skills.found.values()), "skipped": skipped}))?;
+fn list(cli: &CliContext, config: &Config) -> Result<ExitCode> {
+    let skills = config.skills();
+    if cli.json {
+        let found: Vec<&Skill> = skills.found.values().collect();
+        let skipped: Vec<Value> =
+            skills.skipped.iter().map(|(folder, reason)| json!({"folder": folder, "reason": reason})).collect();
+        view::print_json(&json!({"skills": found, "skipped": skipped}))?;
         return Ok(ExitCode::SUCCESS);
     }
-    let row = |skill: &Skill| {
-        let is_in = |folder: &Path| {
-            folder
-                .canonicalize()
-                .is_ok_and(|folder| skill.folder.canonicalize().is_ok_and(|own| own.starts_with(folder)))
-        };
-        let from = if is_in(&workspace) {
-            "workspace"
-        } else if is_in(&home) {
-            "home"
-        } else {
-            "shared"
-        };
-        vec![skill.name.clone(), from.to_owned(), text::brief(&skill.description, DESCRIPTION_CHARACTERS)]
-    };
+
     if skills.found.is_empty() {
         view::remark("There are no skills. `longhaul skills add SOURCE` installs one.");
     } else {
-        view::print_table(&["NAME", "FROM", "DESCRIPTION"], skills.found.values().map(row).collect())?;
+        let [home, workspace] = config.package_folders(Kind::Skill);
+        let rows = skills.found.values().map(|skill| skill_row(skill, &home, &workspace)).collect();
+        view::print_table(&["NAME", "FROM", "DESCRIPTION"], rows)?;
     }
-    skills
-        .skipped
-        .iter()
-        .for_each(|(folder, reason)| view::remark(&format!("Skipped {}: {reason}.", folder.display())));
+    for (folder, reason) in &skills.skipped {
+        view::remark(&format!("Skipped {}: {reason}.", folder.display()));
+    }
     Ok(ExitCode::SUCCESS)
 }
 
-/// Fails for a skill that cannot be used, and only warns of one that departs from the specification.
-fn check(place: &Place, config: &Config, named: Option<String>) -> Result<ExitCode> {
-    let skills = config.skills();
-    let checked = match named {
-        Some(named) => {
-            let folder = Path::new(named.trim_end_matches("SKILL.md"));
-            vec![
-                skills
-                    .found
-                    .get(&named)
-                    .cloned()
-                    .map_or_else(|| Skill::read(folder).map_err(|reason| (folder.to_owned(), reason)), Ok),
-            ]
-        }
-        None => skills.found.into_values().map(Ok).chain(skills.skipped.into_iter().map(Err)).collect(),
+fn skill_row(skill: &Skill, home_folder: &Path, workspace_folder: &Path) -> Vec<String> {
+    let from = if is_inside(&skill.folder, workspace_folder) {
+        "workspace"
+    } else if is_inside(&skill.folder, home_folder) {
+        "home"
+    } else {
+        "shared"
     };
-    if place.json {
-        let object = |outcome: &Result<Skill, _>| {
-            outcome
-                .as_ref()
-                .map_or_else(|(folder, reason)| json!({"folder": folder, "problem": reason}), |skill| json!(skill))
-        };
-        view::print_json(&Vec::from_iter(checked.iter().map(object)))?;
+    vec![skill.name.clone(), from.to_owned(), text::brief(&skill.description, DESCRIPTION_CHARACTERS)]
+}
+
+fn is_inside(path: &Path, folder: &Path) -> bool {
+    let Ok(folder) = folder.canonicalize() else { return false };
+    path.canonicalize().is_ok_and(|path| path.starts_with(folder))
+}
+
+/// Fails for a skill that cannot be used, and only warns of one that departs from the specification.
+fn check(cli: &CliContext, config: &Config, named: Option<String>) -> Result<ExitCode> {
+    let skills = config.skills();
+    let checked: Vec<Checked> = match named {
+        Some(named) => vec![check_one(&skills, &named)],
+        None => {
+            let usable = skills.found.into_values().map(Ok);
+            let unusable = skills.skipped.into_iter().map(Err);
+            usable.chain(unusable).collect()
+        }
+    };
+
+    if cli.json {
+        let objects: Vec<Value> = checked.iter().map(check_object).collect();
+        view::print_json(&objects)?;
+    } else {
+        for outcome in &checked {
+            view::print_text(&check_line(outcome))?;
+        }
     }
-    for outcome in checked.iter().filter(|_| !place.json) {
-        view::print_text(&match outcome {
-            Ok(skill) if skill.warnings.is_empty() => format!("{}: no problems", skill.name),
-            Ok(skill) => format!("{}: usable, but {}", skill.name, skill.warnings.join("; ")),
-            Err((folder, reason)) => format!("{}: not used, because {reason}", folder.display()),
-        })?;
+    Ok(exit::success_if(checked.iter().all(Result::is_ok)))
+}
+
+/// `named` is a skill's name, its folder or its `SKILL.md`.
+fn check_one(skills: &Skills, named: &str) -> Checked {
+    if let Some(skill) = skills.found.get(named) {
+        return Ok(skill.clone());
     }
-    Ok(if checked.iter().all(Result::is_ok) { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    let folder = Path::new(named.trim_end_matches("SKILL.md"));
+    Skill::read(folder).map_err(|reason| (folder.to_owned(), reason))
+}
+
+fn check_object(outcome: &Checked) -> Value {
+    match outcome {
+        Ok(skill) => json!(skill),
+        Err((folder, reason)) => json!({"folder": folder, "problem": reason}),
+    }
+}
+
+fn check_line(outcome: &Checked) -> String {
+    match outcome {
+        Ok(skill) if skill.warnings.is_empty() => format!("{}: no problems", skill.name),
+        Ok(skill) => format!("{}: usable, but {}", skill.name, skill.warnings.join("; ")),
+        Err((folder, reason)) => format!("{}: not used, because {reason}", folder.display()),
+    }
 }

@@ -8,38 +8,56 @@ use longhaul_core::text;
 use longhaul_core::views::{Grouping, Row};
 use serde_json::json;
 
-use super::Place;
-use crate::view::{self, figures};
+use crate::context::CliContext;
+use crate::view::{self, humanize};
 
-pub(super) async fn stats(place: &Place, by: &str, days: u32, here: bool) -> Result<ExitCode> {
+pub(super) async fn stats(cli: &CliContext, by: &str, days: u32, here: bool) -> Result<ExitCode> {
     let grouping: Grouping = serde_json::from_value(json!(by))?;
-    let found = place.runtime()?.figures(here.then_some(&place.workspace), grouping, days, &TimeZone::system()).await?;
-    if place.json {
-        view::print_json(&found)?;
-    } else if found.rows.is_empty() {
+    let workspace = cli.workspace_filter(!here);
+    let stats = cli.runtime()?.figures(workspace, grouping, days, &TimeZone::system()).await?;
+    if cli.json {
+        view::print_json(&stats)?;
+    } else if stats.rows.is_empty() {
         view::remark(&format!("No run has done anything in the last {}.", text::count(days.into(), "day")));
     } else {
-        let total = Row { key: "total".to_owned(), ..found.total.clone() };
-        let heading = [&*by.to_uppercase(), "COST", "TOKENS", "CACHED", "SUCCESS", "STEPS", "CALLS", "WASTED"];
-        view::print_table(&heading, found.rows.iter().chain([&total]).map(cells).collect())?;
-        if let unpriced @ 1.. = total.counts.unpriced_requests {
-            view::remark(&format!("The cost leaves out {} with no known price.", text::count(unpriced, "request")));
-        }
+        print_table(by, &stats.rows, &stats.total)?;
     }
     Ok(ExitCode::SUCCESS)
 }
 
-fn cells(Row { key, counts, cache_share, success_rate }: &Row) -> Vec<String> {
-    let percent = |share: f64| format!("{:.0}%", share * 100.0);
+fn print_table(by: &str, rows: &[Row], total: &Row) -> Result<()> {
+    let first_title = by.to_uppercase();
+    let heading = [first_title.as_str(), "COST", "TOKENS", "CACHED", "SUCCESS", "STEPS", "CALLS", "WASTED"];
+    let mut table: Vec<Vec<String>> = rows.iter().map(|row| table_row(&row.key, row)).collect();
+    table.push(table_row("total", total));
+    view::print_table(&heading, table)?;
+
+    let unpriced = total.counts.unpriced_requests;
+    if unpriced > 0 {
+        view::remark(&format!("The cost leaves out {} with no known price.", text::count(unpriced, "request")));
+    }
+    Ok(())
+}
+
+fn table_row(name: &str, row: &Row) -> Vec<String> {
+    let counts = &row.counts;
     let cost = match counts.unpriced_requests {
-        0 => figures::cost(counts.usage.cost),
-        all if all >= counts.usage.requests => figures::cost(None),
-        _ => format!("over {}", figures::cost(counts.usage.cost)),
+        0 => humanize::cost(counts.usage.cost),
+        unpriced if unpriced >= counts.usage.requests => humanize::cost(None),
+        _ => format!("over {}", humanize::cost(counts.usage.cost)),
     };
-    let success = success_rate.map_or("-".to_owned(), |rate| format!("{} of {}", percent(rate), counts.finished));
-    let counted = [counts.steps, counts.calls, counts.wasted_calls].map(|count| count.to_string());
-    [figures::model(key), cost, figures::tokens(counts.usage.tokens()), percent(*cache_share), success]
-        .into_iter()
-        .chain(counted)
-        .collect()
+    let success = match row.success_rate {
+        Some(rate) => format!("{} of {}", humanize::percent(rate), counts.finished),
+        None => "-".to_owned(),
+    };
+    vec![
+        humanize::model(name),
+        cost,
+        humanize::tokens(counts.usage.tokens()),
+        humanize::percent(row.cache_share),
+        success,
+        counts.steps.to_string(),
+        counts.calls.to_string(),
+        counts.wasted_calls.to_string(),
+    ]
 }

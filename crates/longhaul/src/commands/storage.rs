@@ -1,4 +1,4 @@
-//! `backup` and `migrate`.
+//! `backup` and `migrate`: copying the home to a folder, or its data to PostgreSQL.
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -7,10 +7,10 @@ use anyhow::Result;
 use longhaul_core::text;
 use serde_json::json;
 
-use super::Place;
+use crate::context::CliContext;
 
-pub(super) async fn backup(place: &Place, folder: PathBuf) -> Result<ExitCode> {
-    let runtime = place.runtime()?;
+pub(super) async fn backup(cli: &CliContext, folder: PathBuf) -> Result<ExitCode> {
+    let runtime = cli.runtime()?;
     let backup = runtime.back_up(&folder).await?;
     let mut text = format!(
         "Copied {} files, {:.1} MB, to {}. To restore, use that folder as LONGHAUL_HOME.",
@@ -24,22 +24,22 @@ pub(super) async fn backup(place: &Place, folder: PathBuf) -> Result<ExitCode> {
             runtime.store().place()
         );
     }
-    place.acknowledge(&text, &json!({"folder": folder, "files": backup.files, "bytes": backup.bytes}))
+    cli.acknowledge(&text, &json!({"folder": folder, "files": backup.files, "bytes": backup.bytes}))
 }
 
-pub(super) async fn migrate(place: &Place) -> Result<ExitCode> {
-    let runtime = place.runtime()?;
+pub(super) async fn migrate(cli: &CliContext) -> Result<ExitCode> {
+    let runtime = cli.runtime()?;
     let rows = runtime.store().import().await?;
-    let count = |noun: &str| text::count(rows.get(&format!("{noun}s")).copied().unwrap_or_default(), noun);
+    let count = |table: &str, noun: &str| text::count(rows.get(table).copied().unwrap_or_default(), noun);
     let text = format!(
         "Copied {} with {}, {} and {} to {}, and read all {} rows back unchanged.\n\
          The SQLite files are still in the home, and are not used while `store.url` is set.",
-        count("run"),
-        count("event"),
-        count("schedule"),
-        count("user"),
+        count("runs", "run"),
+        count("events", "event"),
+        count("schedules", "schedule"),
+        count("users", "user"),
         runtime.store().place(),
         rows.values().sum::<u64>()
     );
-    place.acknowledge(&text, &json!({"verified": true, "rows": rows}))
+    cli.acknowledge(&text, &json!({"verified": true, "rows": rows}))
 }

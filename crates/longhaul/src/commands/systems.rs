@@ -1,117 +1,161 @@
-//! `systems`: list, show, check and start them.
+//! `systems`: listing, drawing and checking them, and writing a new one.
 
-use std::io::Write;
+use std::io::{self, Write};
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
-use longhaul_core::system::{System, is_name};
+use longhaul_core::system::{BUILT_IN, System, is_name};
 use longhaul_core::text;
 use longhaul_engine::{Config, Kind, Origin};
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::Place;
-use crate::args::{SystemsAction, anchored_system};
-use crate::view;
+use super::packages::package;
+use crate::args::{SystemsAction, absolute_system};
+use crate::context::CliContext;
+use crate::{exit, view};
 
 const TEMPLATE: &str = include_str!("../../data/new-system.yaml");
 const SCHEMA_FILE: &str = "system.schema.json";
 const DESCRIPTION_CHARACTERS: usize = 100;
 
-pub(super) fn systems(place: &Place, action: Option<SystemsAction>) -> Result<ExitCode> {
-    let config = place.config(&[])?;
-    let load = |named: Option<String>| config.system(named.map(anchored_system).as_deref());
+pub(super) fn systems(cli: &CliContext, action: Option<SystemsAction>) -> Result<ExitCode> {
+    let config = cli.config(&[])?;
     match action.unwrap_or(SystemsAction::List) {
-        SystemsAction::List => list(place, &config)?,
-        SystemsAction::Show { system } if place.json => view::print_json(&load(system)?)?,
-        SystemsAction::Show { system } => view::print_text(&view::system_tree(&load(system)?))?,
-        SystemsAction::Schema => view::print_line(&serde_json::to_string_pretty(&System::schema())?)?,
-        SystemsAction::Check { system: Some(named) } => return check(place, &config, vec![anchored_system(named)]),
-        SystemsAction::Check { system: None } => return check(place, &config, config.systems().into_keys().collect()),
-        SystemsAction::Package(action) => return super::skills::package(place, &config, Kind::System, action),
-        SystemsAction::New { name, from, home } => return new(place, &config, &name, from, home),
+        SystemsAction::List => list(cli, &config),
+        SystemsAction::Show { system } => show(cli, &config, system),
+        SystemsAction::Schema => {
+            view::print_line(&serde_json::to_string_pretty(&System::schema())?)?;
+            Ok(ExitCode::SUCCESS)
+        }
+        SystemsAction::Check { system: Some(named) } => check(cli, &config, vec![absolute_system(named)]),
+        SystemsAction::Check { system: None } => check(cli, &config, config.systems().into_keys().collect()),
+        SystemsAction::Package(action) => package(cli, &config, Kind::System, action),
+        SystemsAction::New { name, from, home } => create(cli, &config, &name, from, home),
+    }
+}
+
+fn list(cli: &CliContext, config: &Config) -> Result<ExitCode> {
+    let [home, _] = config.system_folders();
+    let mut rows = Vec::new();
+    let mut objects = Vec::new();
+    for (name, origin) in config.systems() {
+        let (from, file) = match &origin {
+            Origin::BuiltIn(_) => ("built_in", None),
+            Origin::File(file) if file.starts_with(&home) => ("home", Some(file)),
+            Origin::File(file) => ("workspace", Some(file)),
+        };
+        let mut object =
+            json!({"name": name, "kind": null, "from": from, "file": file, "description": "", "problem": null});
+        let from = from.replace('_', " ");
+
+        let loaded = config.system(Some(&name));
+        match loaded {
+            Ok(system) => {
+                object["kind"] = json!(system.kind());
+                object["description"] = json!(system.description);
+                rows.push(vec![name, system.kind(), from, text::brief(&system.description, DESCRIPTION_CHARACTERS)]);
+            }
+            Err(error) => {
+                object["problem"] = json!(error.to_string());
+                let hint = format!("See: longhaul systems check {name}");
+                rows.push(vec![name, "broken".to_owned(), from, hint]);
+            }
+        }
+        objects.push(object);
+    }
+
+    if cli.json {
+        view::print_json(&objects)?;
+    } else {
+        view::print_table(&["NAME", "KIND", "FROM", "DESCRIPTION"], rows)?;
     }
     Ok(ExitCode::SUCCESS)
 }
 
-fn list(place: &Place, config: &Config) -> Result<()> {
-    let [home, _] = config.system_folders();
-    let (mut rows, mut objects) = (Vec::new(), Vec::new());
-    for (name, origin) in config.systems() {
-        let (from, file) = match &origin {
-            Origin::BuiltIn(_) => ("built_in", None),
-            Origin::File(file) => (if file.starts_with(&home) { "home" } else { "workspace" }, Some(file)),
-        };
-        let (system, problem) = config
-            .system(Some(&name))
-            .map_or_else(|error| (System::default(), Some(error.to_string())), |system| (system, None));
-        let kind = system.kind();
-        objects.push(json!({"name": name, "kind": problem.is_none().then_some(&kind), "from": from, "file": file, "description": system.description, "problem": problem}));
-        rows.push(match problem {
-            None => vec![name, kind, from.replace('_', " "), text::brief(&system.description, DESCRIPTION_CHARACTERS)],
-            Some(_) => {
-                vec![
-                    name.clone(),
-                    "broken".to_owned(),
-                    from.replace('_', " "),
-                    format!("See: longhaul systems check {name}"),
-                ]
-            }
-        });
-    }
-    if place.json {
-        view::print_json(&objects)
+fn show(cli: &CliContext, config: &Config, named: Option<String>) -> Result<ExitCode> {
+    let named = named.map(absolute_system);
+    let system = config.system(named.as_deref())?;
+    if cli.json {
+        view::print_json(&system)?;
     } else {
-        view::print_table(&["NAME", "KIND", "FROM", "DESCRIPTION"], rows)
+        view::print_text(&view::system_tree(&system))?;
     }
+    Ok(ExitCode::SUCCESS)
 }
 
-fn check(place: &Place, config: &Config, names: Vec<String>) -> Result<ExitCode> {
-    let problems = |name: &String| {
-        config.system(Some(name)).err().map(|error| Vec::from_iter(error.to_string().lines().map(str::to_owned)))
-    };
-    let checked = Vec::from_iter(names.iter().map(|name| (name, problems(name).unwrap_or_default())));
-    let foreign = names.iter().filter_map(|name| config.system(Some(name)).ok()?.foreign);
-    foreign.flat_map(|foreign| foreign.warnings).for_each(|warning| view::remark(&warning));
-    if place.json {
-        view::print_json(&Vec::from_iter(
-            checked.iter().map(|(name, problems)| json!({"system": name, "problems": problems})),
-        ))?;
+fn check(cli: &CliContext, config: &Config, names: Vec<String>) -> Result<ExitCode> {
+    let mut checked: Vec<(String, Vec<String>)> = Vec::new();
+    for name in names {
+        let problems = match config.system(Some(&name)) {
+            Ok(system) => {
+                print_warnings(&system);
+                Vec::new()
+            }
+            Err(error) => error.to_string().lines().map(str::to_owned).collect(),
+        };
+        checked.push((name, problems));
+    }
+
+    if cli.json {
+        let objects: Vec<Value> =
+            checked.iter().map(|(name, problems)| json!({"system": name, "problems": problems})).collect();
+        view::print_json(&objects)?;
     } else {
         for (name, problems) in &checked {
-            view::print_text(&if problems.is_empty() { format!("{name}: no problems") } else { problems.join("\n") })?;
+            let text = if problems.is_empty() { format!("{name}: no problems") } else { problems.join("\n") };
+            view::print_text(&text)?;
         }
     }
-    Ok(if checked.iter().all(|(_, problems)| problems.is_empty()) { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(exit::success_if(checked.iter().all(|(_, problems)| problems.is_empty())))
 }
 
-fn new(place: &Place, config: &Config, name: &str, from: Option<String>, in_home: bool) -> Result<ExitCode> {
+/// Only a system that was read from InfiAgent's files has warnings.
+fn print_warnings(system: &System) {
+    let Some(foreign) = &system.foreign else { return };
+    for warning in &foreign.warnings {
+        view::remark(warning);
+    }
+}
+
+fn create(cli: &CliContext, config: &Config, name: &str, from: Option<String>, in_home: bool) -> Result<ExitCode> {
     if !is_name(name) {
         bail!("A new system's name is ASCII letters, digits, _ and -, starting with a letter.");
     }
     let [home, workspace] = config.system_folders();
-    let (folder, known) = (if in_home { home } else { workspace }, config.systems());
-    if let Some(Origin::File(file)) = known
-        .get(&name.to_lowercase())
-        .filter(|origin| matches!(origin, Origin::File(file) if file.starts_with(&folder)))
+    let folder = if in_home { home } else { workspace };
+    let known = config.systems();
+    if let Some(Origin::File(file)) = known.get(&name.to_lowercase())
+        && file.starts_with(&folder)
     {
         bail!("{} exists already.", file.display());
     }
-    let body = match from.map(|from| longhaul_core::system::BUILT_IN.iter().find(|(known, _)| *known == from)) {
+
+    let body = match from {
+        Some(from) => built_in_body(&from).context("--from takes a built-in system; `longhaul systems` lists them.")?,
         None => TEMPLATE,
-        Some(found) => found
-            .and_then(|(_, source)| Some(source.split_once('\n')?.1))
-            .context("--from takes a built-in system; `longhaul systems` lists them.")?,
     };
     let file = folder.join(format!("{name}.yaml"));
-    let write = || {
-        std::fs::create_dir_all(&folder)?;
-        std::fs::write(folder.join(SCHEMA_FILE), serde_json::to_vec_pretty(&System::schema())?)?;
-        write!(std::fs::File::create_new(&file)?, "# yaml-language-server: $schema={SCHEMA_FILE}\nname: {name}\n{body}")
-    };
-    write().with_context(|| format!("Cannot write {}", file.display()))?;
-    let next = format!(
+    let content = format!("# yaml-language-server: $schema={SCHEMA_FILE}\nname: {name}\n{body}");
+    write_with_schema(&folder, &file, &content).with_context(|| format!("Cannot write {}", file.display()))?;
+
+    let text = format!(
         "Wrote {}. Edit it, then:\n  longhaul systems check {name}\n  longhaul run --system {name} TASK",
         file.display()
     );
-    place.acknowledge(&next, &json!({"system": name, "file": file}))
+    cli.acknowledge(&text, &json!({"system": name, "file": file}))
+}
+
+/// A built-in system's file without its first line, which names it.
+fn built_in_body(name: &str) -> Option<&'static str> {
+    let &(_, source) = BUILT_IN.iter().find(|(known, _)| *known == name)?;
+    let (_, body) = source.split_once('\n')?;
+    Some(body)
+}
+
+/// Writes a new system's file, and beside it the schema that editors check it against.
+fn write_with_schema(folder: &Path, file: &Path, content: &str) -> io::Result<()> {
+    std::fs::create_dir_all(folder)?;
+    std::fs::write(folder.join(SCHEMA_FILE), serde_json::to_vec_pretty(&System::schema())?)?;
+    std::fs::File::create_new(file)?.write_all(content.as_bytes())
 }

@@ -8,34 +8,42 @@ use longhaul_core::event::Consent;
 use longhaul_engine::Config;
 use serde_json::json;
 
-use super::Place;
-use crate::view;
+use crate::context::{CliContext, is_detached};
+use crate::view::{self, indented_list};
 
-fn listed(items: &[String]) -> String {
-    items.iter().map(|item| format!("\n  {item}")).collect()
-}
+pub(super) fn trust(cli: &CliContext, list: bool, revoke: bool) -> Result<ExitCode> {
+    // Makes the home if it is missing.
+    cli.runtime()?;
+    let config = cli.config(&[])?;
 
-pub(super) fn trust(place: &Place, list: bool, revoke: bool) -> Result<ExitCode> {
-    place.runtime()?;
-    let config = place.config(&[])?;
-    let (untrusted, grants) = (config.untrusted(), config.grants());
     if revoke {
         config.revoke()?;
-        return place.acknowledge(
-            "This folder is no longer trusted, and nothing is allowed in it for good.",
-            &json!({"revoked": true}),
-        );
-    } else if !list {
-        config.trust()?;
-        let text = match untrusted {
-            [] => "Nothing in this folder's settings is waiting for trust.".to_owned(),
-            _ => format!("These are now in force, until they change:{}", listed(untrusted)),
-        };
-        return place.acknowledge(&text, &json!({"trusted": untrusted}));
-    } else if place.json {
-        return place.acknowledge("", &json!({"untrusted": untrusted, "granted": grants}));
+        let text = "This folder is no longer trusted, and nothing is allowed in it for good.";
+        return cli.acknowledge(text, &json!({"revoked": true}));
     }
-    let network = Vec::from_iter(grants.network.then(|| "yes".to_owned()));
+    if list {
+        print_grants(&config, cli.json)?;
+        return Ok(ExitCode::SUCCESS);
+    }
+
+    let newly_trusted = config.untrusted();
+    config.trust()?;
+    let text = if newly_trusted.is_empty() {
+        "Nothing in this folder's settings is waiting for trust.".to_owned()
+    } else {
+        format!("These are now in force, until they change:{}", indented_list(newly_trusted))
+    };
+    cli.acknowledge(&text, &json!({"trusted": newly_trusted}))
+}
+
+fn print_grants(config: &Config, as_json: bool) -> Result<()> {
+    let untrusted = config.untrusted();
+    let grants = config.grants();
+    if as_json {
+        return view::print_json(&json!({"untrusted": untrusted, "granted": grants}));
+    }
+
+    let network = if grants.network { vec!["yes".to_owned()] } else { Vec::new() };
     let sections = [
         ("Waiting for trust", untrusted),
         ("Trusted", &grants.trusted),
@@ -47,29 +55,31 @@ pub(super) fn trust(place: &Place, list: bool, revoke: bool) -> Result<ExitCode>
         ("Network allowed", &network),
     ];
     for (title, items) in sections {
-        view::print_text(&format!("{title}:{}", if items.is_empty() { " none".to_owned() } else { listed(items) }))?;
+        let items = if items.is_empty() { " none".to_owned() } else { indented_list(items) };
+        view::print_text(&format!("{title}:{items}"))?;
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }
 
 /// Asks whether to trust the folder, if its settings need that and there is someone to ask.
-pub(crate) async fn offer_trust(place: &Place) -> Result<()> {
-    offer_trust_in(place, &place.workspace).await
+pub(crate) async fn offer_trust(cli: &CliContext) -> Result<()> {
+    offer_trust_in(cli, &cli.workspace).await
 }
 
 /// The same for a run's workspace, which may be another folder.
-pub(super) async fn offer_trust_in(place: &Place, workspace: &Path) -> Result<()> {
-    if !view::can_ask() || place.is_detached {
+pub(super) async fn offer_trust_in(cli: &CliContext, workspace: &Path) -> Result<()> {
+    if !view::can_ask() || is_detached() {
         return Ok(());
     }
-    let config = Config::load(&place.home, workspace, &[place.with_deployment(&[])])?;
+    let config = Config::load(&cli.home, workspace, &[cli.with_deployment(&[])])?;
     if !config.awaits_answer() {
         return Ok(());
     }
+
     view::remark(&format!(
         "This folder's own settings would choose where your text goes, start programs or widen rights:{}\n\
          Say yes if they are yours, or you know who wrote them. Either answer holds until they change.",
-        listed(config.untrusted())
+        indented_list(config.untrusted())
     ));
     let answer = view::read_line("Trust them? yes or no:").await;
     match answer.and_then(|answer| Consent::parse(&answer)) {

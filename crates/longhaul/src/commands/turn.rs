@@ -1,197 +1,229 @@
-//! `run`, `resume`, `send` and `answer`: following a turn, and putting its questions to the terminal.
+//! `run`, `resume`, `send` and `answer`: following a turn, and asking its questions at the terminal.
 
 use std::process::ExitCode;
-use std::sync::Arc;
 
 use anyhow::{Result, bail};
-use longhaul_core::event::{Consent, Status};
+use longhaul_core::event::{Consent, Ending, Status};
 use longhaul_core::public::{Event, Kind};
-use longhaul_engine::{Canceller, Continue, Drive, Error, Input, Runtime};
-use parking_lot::Mutex;
+use longhaul_engine::{Continue, Drive, Error, Input, Runtime};
 use serde_json::json;
 
-use super::{Place, shown};
+use super::interrupts::Interrupts;
+use super::{shown, trust};
+use crate::args::flags_to_repeat;
+use crate::context::{CliContext, is_detached};
+use crate::exit;
 use crate::view::{self, Progress};
 
-const EXIT_STOPPED: u8 = 3;
-const EXIT_CANCELLED: u8 = 130;
+pub(super) async fn start(cli: &CliContext, task: &str, flags: &[String]) -> Result<ExitCode> {
+    let runtime = cli.runtime()?;
+    trust::offer_trust(cli).await?;
 
-pub(super) async fn start(place: &Place, task: &str, flags: &[String]) -> Result<ExitCode> {
-    let runtime = place.runtime()?;
-    super::offer_trust(place).await?;
     let interrupts = Interrupts::listen()?;
-    let drive = runtime.start(&place.workspace, task, flags).await?;
-    shown::forget(place);
-    attend(Some(place), &runtime, drive, Progress::new(place.json, 0), &interrupts, flags).await
+    let drive = runtime.start(&cli.workspace, task, flags).await?;
+    shown::forget(cli);
+
+    let progress = Progress::new(cli.json, 0);
+    TerminalTurn::new(&runtime, drive, progress, interrupts, flags).follow(Some(cli)).await
 }
 
-pub(super) async fn resume(place: &Place, run: Option<String>, mut how: Continue) -> Result<ExitCode> {
-    let runtime = place.runtime()?;
+pub(super) async fn resume(cli: &CliContext, run: Option<String>, mut request: Continue) -> Result<ExitCode> {
+    let runtime = cli.runtime()?;
     let is_run_named = run.is_some();
-    let run = runtime.find(&place.workspace, run.as_deref()).await?;
-    let only_repeats_result = run.status.is_final() && matches!(how.input, Input::Nothing);
+    let run = cli.find_run(&runtime, run.as_deref()).await?;
+    let only_repeats_result = run.status.is_final() && matches!(request.input, Input::Nothing);
     if run.status != Status::Running && !only_repeats_result {
-        super::trust::offer_trust_in(place, &run.workspace).await?;
+        trust::offer_trust_in(cli, &run.workspace).await?;
     }
+
     let interrupts = Interrupts::listen()?;
-    let flags = how.flags.clone();
-    shown::bind(place, &runtime, &run.id, is_run_named, &mut how.input).await?;
-    let resumed = runtime.resume(&run.id, how).await?;
-    shown::forget(place);
+    let flags = request.flags.clone();
+    shown::address_answer(cli, &runtime, &run.id, is_run_named, &mut request.input).await?;
+    let resumed = runtime.resume(&run.id, request).await?;
+    shown::forget(cli);
+
     if let Some(drive) = resumed {
-        return attend(Some(place), &runtime, drive, Progress::new(place.json, run.steps), &interrupts, &flags).await;
+        let progress = Progress::new(cli.json, run.steps);
+        return TerminalTurn::new(&runtime, drive, progress, interrupts, &flags).follow(Some(cli)).await;
     }
+
     let text = format!("Run {} is live, and gets that before its next step.", run.id);
     view::remark(&text);
-    if place.json {
+    if cli.json {
         view::print_json(&json!({"type": "notice", "run": run.id, "time": jiff::Timestamp::now(), "text": text}))?;
     }
     Ok(ExitCode::SUCCESS)
 }
 
-pub(crate) async fn attend_in_terminal(runtime: &Runtime, drive: Drive, flags: &[String]) -> Result<ExitCode> {
-    attend(None, runtime, drive, Progress::new(false, 0), &Interrupts::listen()?, flags).await
+pub(crate) async fn follow_in_terminal(runtime: &Runtime, drive: Drive, flags: &[String]) -> Result<ExitCode> {
+    let progress = Progress::new(false, 0);
+    let interrupts = Interrupts::listen()?;
+    TerminalTurn::new(runtime, drive, progress, interrupts, flags).follow(None).await
 }
 
-/// Shows a turn until it ends, or stops for something that cannot be asked here. A question that it leaves on
-/// the screen is noted for `place`.
-async fn attend(
-    place: Option<&Place>,
-    runtime: &Runtime,
-    mut drive: Drive,
-    mut progress: Progress,
-    interrupts: &Interrupts,
-    flags: &[String],
-) -> Result<ExitCode> {
-    // Now that what was given is stored, the terminal that gave it may go.
-    #[cfg(unix)]
-    if super::is_detached() {
-        let _ = rustix::process::setsid();
+/// Whether a question still needs an answer. Events are shown late while the user is at an earlier question, and an
+/// `always` given there may have settled this one too.
+pub(crate) async fn is_question_open(runtime: &Runtime, question: &Event) -> Result<bool, Error> {
+    let open_questions = runtime.questions(&question.run).await?;
+    Ok(open_questions.iter().any(|open| open.instance == question.instance && open.kind == question.kind))
+}
+
+/// A turn that this process drives and shows.
+struct TerminalTurn<'a> {
+    runtime: &'a Runtime,
+    drive: Drive,
+    /// An answer that comes after the turn has stopped resumes it in a new drive, which is read after this one.
+    next_drive: Option<Drive>,
+    progress: Progress,
+    interrupts: Interrupts,
+    /// The settings that go with each answer.
+    answer_flags: Vec<String>,
+    /// How the turn ended, if that was the latest event.
+    ending: Option<Ending>,
+    /// False without a terminal, and once the user has left a question for later.
+    can_ask: bool,
+}
+
+impl<'a> TerminalTurn<'a> {
+    fn new(runtime: &'a Runtime, drive: Drive, progress: Progress, interrupts: Interrupts, flags: &[String]) -> Self {
+        Self {
+            runtime,
+            drive,
+            next_drive: None,
+            progress,
+            interrupts,
+            answer_flags: flags_to_repeat(flags),
+            ending: None,
+            can_ask: view::can_ask(),
+        }
     }
-    let flags = Vec::from_iter(flags.iter().filter(|flag| super::may_need_repeating(flag)).cloned());
-    let (mut ending, mut is_attended) = (None, view::can_ask());
-    // An answer that comes after the turn has stopped takes it up again. That drive follows this one.
-    let mut next: Option<Drive> = None;
-    let outcome = async {
+
+    /// Shows the turn until it ends, or stops for something that cannot be asked here. A question that is left on the
+    /// screen is remembered for the workspace of `cli`.
+    async fn follow(mut self, cli: Option<&CliContext>) -> Result<ExitCode> {
+        // The input is stored by now, so this process no longer needs the terminal that gave it.
+        #[cfg(unix)]
+        if is_detached() {
+            let _ = rustix::process::setsid();
+        }
+
+        let outcome = self.show_events().await;
+        let status = self.ending.as_ref().map(|ending| ending.status);
+        if let Some(cli) = cli
+            && status == Some(Status::Waiting)
+            && !is_detached()
+        {
+            shown::remember(cli, self.runtime, self.drive.run()).await;
+        }
+
+        let background = self.runtime.background_runs();
+        if !background.is_empty() && status.is_some_and(|status| status != Status::Cancelled) {
+            let runs = background.join(", ");
+            view::remark(&format!("Waiting for what it started in the background: {runs}. Ctrl+C leaves."));
+            self.interrupts.exit_on_next();
+            self.runtime.finish_background_runs().await;
+        }
+        self.runtime.close().await;
+        outcome
+    }
+
+    async fn show_events(&mut self) -> Result<ExitCode> {
         loop {
-            interrupts.aim_at(Some(next.as_ref().unwrap_or(&drive).canceller()));
-            let Some(event) = drive.next().await? else {
-                let Some(taken_up) = next.take() else { break };
-                drive = taken_up;
-                continue;
-            };
-            match (&event.kind, ending.take()) {
-                (Kind::RunFinished(ended), _) => ending = Some(ended.clone()),
-                // A message arrived just as the turn ended, and has begun another.
-                (_, Some(earlier)) if earlier.status.is_final() => progress.conclude(drive.run(), &earlier)?,
-                _ => {}
-            }
-            let is_question = matches!(event.kind, Kind::Question { .. });
-            // One that is still open is asked again by the next drive.
-            if is_question && is_attended && (next.is_some() || !is_open(runtime, &event).await?) && !progress.is_json()
-            {
-                continue;
-            }
-            // With nobody left to read it, the turn is cancelled: it can be resumed, and leaves no command behind.
-            if progress.show(&event).is_err() && !super::is_detached() {
-                drive.canceller().cancel();
-            }
-            if is_question && is_attended && next.is_none() && is_open(runtime, &event).await? {
-                progress.pause();
-                interrupts.aim_at(None);
-                (is_attended, next) = put(runtime, &event, &flags).await?;
+            let newest_drive = self.next_drive.as_ref().unwrap_or(&self.drive);
+            self.interrupts.cancel_on_next(newest_drive.canceller());
+
+            let event = self.drive.next().await?;
+            if let Some(event) = event {
+                self.track_ending(&event)?;
+                self.show(&event).await?;
+            } else if let Some(next_drive) = self.next_drive.take() {
+                self.drive = next_drive;
+            } else {
+                break;
             }
         }
-        progress.pause();
-        let Some(ending) = &ending else {
-            bail!("Run {} stopped unexpectedly. `longhaul resume` continues it.", drive.run())
+
+        self.progress.pause();
+        let Some(ending) = &self.ending else {
+            bail!("Run {} stopped unexpectedly. `longhaul resume` continues it.", self.drive.run())
         };
-        progress.conclude(drive.run(), ending).map(|()| exit_code(ending.status))
-    };
-    let outcome = outcome.await;
-    if let Some(place) = place
-        && ending.as_ref().is_some_and(|ending| ending.status == Status::Waiting)
-        && !super::is_detached()
-    {
-        shown::note(place, runtime, drive.run()).await;
+        self.progress.finish_turn(self.drive.run(), ending)?;
+        Ok(exit::for_status(ending.status))
     }
-    let others = runtime.background_runs();
-    if !others.is_empty() && ending.is_some_and(|ending| ending.status != Status::Cancelled) {
-        view::remark(&format!("Waiting for what it started in the background: {}. Ctrl+C leaves.", others.join(", ")));
-        interrupts.aim_at(None);
-        runtime.finish_background_runs().await;
-    }
-    runtime.close().await;
-    outcome
-}
 
-/// Events are shown late while the user is at an earlier question, and an `always` may have settled this one.
-pub(crate) async fn is_open(runtime: &Runtime, question: &Event) -> Result<bool, Error> {
-    Ok(runtime
-        .questions(&question.run)
-        .await?
-        .iter()
-        .any(|open| (&open.instance, &open.kind) == (&question.instance, &question.kind)))
-}
-
-/// Puts a question to the terminal, while the other agents work on. Returns whether anybody was there, and the new
-/// drive if the answer had to take the run up again.
-async fn put(runtime: &Runtime, question: &Event, flags: &[String]) -> Result<(bool, Option<Drive>)> {
-    loop {
-        let Some(text) = ask(view::choices(question)).await else { return Ok((false, None)) };
-        let how = Continue::new(Input::Answer { text, to: question.seq }).with_flags(flags.to_vec());
-        match runtime.resume(&question.run, how).await {
-            // An answer that does not suit the question: say so, and ask again.
-            Err(Error::Input(problem)) => view::remark(&problem),
-            resumed => return Ok((true, resumed?)),
+    fn track_ending(&mut self, event: &Event) -> Result<()> {
+        let earlier = self.ending.take();
+        if let Kind::RunFinished(ending) = &event.kind {
+            self.ending = Some(ending.clone());
+        } else if let Some(earlier) = earlier
+            && earlier.status.is_final()
+        {
+            // A message arrived just as the turn ended, and has begun another.
+            self.progress.finish_turn(self.drive.run(), &earlier)?;
         }
+        Ok(())
+    }
+
+    async fn show(&mut self, event: &Event) -> Result<()> {
+        let is_for_user = self.can_ask && matches!(event.kind, Kind::Question { .. });
+        if is_for_user {
+            let is_due = self.is_due(event).await?;
+            if !is_due && !self.progress.is_json() {
+                return Ok(());
+            }
+        }
+
+        // With nobody left to read it, the turn is cancelled: it can be resumed, and leaves no command behind.
+        let shown = self.progress.show(event);
+        if shown.is_err() && !is_detached() {
+            self.drive.canceller().cancel();
+        }
+
+        if is_for_user && self.is_due(event).await? {
+            self.ask(event).await?;
+        }
+        Ok(())
+    }
+
+    /// Whether to ask a question now. If there is a next drive, that asks again whatever is still open.
+    async fn is_due(&self, question: &Event) -> Result<bool> {
+        if self.next_drive.is_some() {
+            return Ok(false);
+        }
+        Ok(is_question_open(self.runtime, question).await?)
+    }
+
+    /// Asks at the terminal until an answer suits the question. The other agents work on meanwhile.
+    async fn ask(&mut self, question: &Event) -> Result<()> {
+        self.progress.pause();
+        self.interrupts.exit_on_next();
+        while let Some(text) = read_answer(view::choices(question)).await {
+            let answer = Input::Answer { text, to: question.seq };
+            let request = Continue::new(answer).with_flags(self.answer_flags.clone());
+            match self.runtime.resume(&question.run, request).await {
+                Err(Error::Input(problem)) => view::remark(&problem),
+                resumed => {
+                    self.next_drive = resumed?;
+                    return Ok(());
+                }
+            }
+        }
+        self.can_ask = false;
+        Ok(())
     }
 }
 
 /// `None` if the user leaves the question for later.
-async fn ask(choices: Option<&str>) -> Option<String> {
-    let prompt = choices.map_or("\x07Your answer:".to_owned(), |choices| format!("\x07Allow? {choices}:"));
+async fn read_answer(choices: Option<&str>) -> Option<String> {
+    // `\x07` rings the terminal's bell.
+    let prompt = match choices {
+        Some(choices) => format!("\x07Allow? {choices}:"),
+        None => "\x07Your answer:".to_owned(),
+    };
     loop {
         let line = view::read_line(&prompt).await?;
         if !line.is_empty() && (choices.is_none() || Consent::parse(&line).is_some()) {
             return Some(line);
         }
-    }
-}
-
-pub(super) fn exit_code(status: Status) -> ExitCode {
-    match status {
-        Status::Completed => ExitCode::SUCCESS,
-        Status::Waiting | Status::Paused | Status::BudgetExhausted => ExitCode::from(EXIT_STOPPED),
-        Status::Cancelled => ExitCode::from(EXIT_CANCELLED),
-        _ => ExitCode::FAILURE,
-    }
-}
-
-/// The first Ctrl+C cancels the turn. A second, or one at a question, leaves at once; the run is safe either way.
-struct Interrupts(Arc<Mutex<Option<Canceller>>>);
-
-impl Interrupts {
-    fn listen() -> Result<Self> {
-        #[cfg(unix)]
-        let mut signals = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::interrupt())?;
-        #[cfg(windows)]
-        let mut signals = tokio::signal::windows::ctrl_c()?;
-        let target = Arc::new(Mutex::new(None::<Canceller>));
-        let aimed = Arc::clone(&target);
-        tokio::spawn(async move {
-            while signals.recv().await.is_some() {
-                let Some(turn) = aimed.lock().take() else {
-                    view::remark("\nLeft as it is. `longhaul resume` continues the run.");
-                    std::process::exit(EXIT_CANCELLED.into());
-                };
-                turn.cancel();
-            }
-        });
-        Ok(Self(target))
-    }
-
-    fn aim_at(&self, turn: Option<Canceller>) {
-        *self.0.lock() = turn;
     }
 }
