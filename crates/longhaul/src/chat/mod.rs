@@ -22,72 +22,59 @@ use longhaul_engine::{Config, Continue, Drive, Error, Input, Runtime, StoreError
 
 use self::editor::{Editor, Typed};
 use self::transcript::{OpenQuestion, Transcript};
-use crate::commands::{self as outside, Place};
-use crate::view::{self, figures};
+use crate::args::flags_to_repeat;
+use crate::commands::offer_trust;
+use crate::context::CliContext;
+use crate::view::{self, humanize};
 
 struct Chat {
-    place: Place,
+    cli: CliContext,
     runtime: Runtime,
     transcript: Transcript,
-    /// Given to every run that this chat starts or takes up.
+    /// Given to every run that this chat starts or resumes.
     flags: Vec<String>,
-    /// Whether the current run has had them. An answer may have changed its settings since.
+    /// Whether the current run has had them. They are not given twice, since an answer may have changed its settings.
     run_has_flags: bool,
-    /// What goes with the next message alone.
-    next: Continue,
+    /// The options that go with the next message only.
+    next_request: Continue,
     run: Option<String>,
+    /// The turn that is in progress.
     drive: Option<Drive>,
 }
 
-pub(crate) async fn chat(place: Place, flags: Vec<String>) -> Result<ExitCode> {
-    if !view::can_ask() || !std::io::stdout().is_terminal() || place.json {
+pub(crate) async fn chat(cli: CliContext, flags: Vec<String>) -> Result<ExitCode> {
+    if !view::can_ask() || !std::io::stdout().is_terminal() || cli.json {
         bail!("The chat needs a terminal. From a script, use `longhaul run TASK`; `longhaul --help` lists the rest.");
     }
-    let runtime = place.runtime()?;
-    outside::offer_trust(&place).await?;
-    if !place.config(&flags)?.names_a_model() && !setup::choose_model(&place).await? {
-        return Ok(ExitCode::SUCCESS);
+    let runtime = cli.runtime()?;
+    offer_trust(&cli).await?;
+    if !cli.config(&flags)?.names_a_model() {
+        let has_chosen = setup::choose_model(&cli).await?;
+        if !has_chosen {
+            return Ok(ExitCode::SUCCESS);
+        }
     }
-    let mut editor = Editor::open(&place);
+
+    let mut editor = Editor::open(&cli);
     let mut chat = Chat {
         transcript: Transcript::new(editor.screen()),
-        place,
+        cli,
         runtime,
         flags,
         run_has_flags: false,
-        next: Continue::default(),
+        next_request: Continue::default(),
         run: None,
         drive: None,
     };
-    let folder = std::path::absolute(&chat.place.workspace)?;
-    chat.transcript.aside(&format!(
-        "Longhaul {} in {}. Type a task, or /help.",
-        env!("CARGO_PKG_VERSION"),
-        folder.display()
-    ));
-    chat.show_model().unwrap_or_else(|error| chat.transcript.error(&error));
-    loop {
-        let outcome = tokio::select! {
-            event = next_event(&mut chat.drive) => chat.take(event),
-            typed = editor.next() => match typed {
-                Typed::Line { text, at } => chat.submit(text.trim(), at).await,
-                Typed::Interrupt => { chat.interrupt(); continue; }
-                Typed::Leave => break,
-            },
-        };
-        outcome.unwrap_or_else(|error| chat.transcript.error(&error));
-    }
-    chat.drive.iter().for_each(|drive| drive.canceller().cancel());
-    chat.drain().await?;
-    chat.runtime.close().await;
-    if let Some(run) = &chat.run {
-        chat.transcript.aside(&format!("To come back to this run: /resume {run}"));
-    }
+    chat.greet()?;
+    chat.run_until_left(&mut editor).await;
+    chat.close().await?;
     editor.close()?;
     Ok(ExitCode::SUCCESS)
 }
 
-async fn next_event(drive: &mut Option<Drive>) -> longhaul_engine::Result<Option<Event>> {
+/// Never returns while there is no turn.
+async fn next_event(drive: &mut Option<Drive>) -> Result<Option<Event>, Error> {
     match drive {
         Some(drive) => drive.next().await,
         None => std::future::pending().await,
@@ -95,29 +82,84 @@ async fn next_event(drive: &mut Option<Drive>) -> longhaul_engine::Result<Option
 }
 
 impl Chat {
+    fn greet(&mut self) -> Result<()> {
+        let version = env!("CARGO_PKG_VERSION");
+        let folder = std::path::absolute(&self.cli.workspace)?;
+        self.transcript.print_dim(&format!("Longhaul {version} in {}. Type a task, or /help.", folder.display()));
+        if let Err(error) = self.show_model() {
+            self.transcript.print_error(&error);
+        }
+        Ok(())
+    }
+
+    async fn run_until_left(&mut self, editor: &mut Editor) {
+        loop {
+            let outcome = tokio::select! {
+                event = next_event(&mut self.drive) => self.handle_event(event),
+                typed = editor.next() => match typed {
+                    Typed::Line { text, started } => self.handle_line(text.trim(), started).await,
+                    Typed::Interrupt => {
+                        self.interrupt();
+                        Ok(())
+                    }
+                    Typed::Leave => break,
+                },
+            };
+            if let Err(error) = outcome {
+                self.transcript.print_error(&error);
+            }
+        }
+    }
+
+    /// Cancels the turn, and shows what is left of it.
+    async fn close(&mut self) -> Result<()> {
+        if let Some(drive) = &self.drive {
+            drive.canceller().cancel();
+        }
+        while let Some(drive) = &mut self.drive {
+            let event = drive.next().await;
+            self.handle_event(event)?;
+        }
+
+        self.runtime.close().await;
+        if let Some(run) = &self.run {
+            self.transcript.print_dim(&format!("To come back to this run: /resume {run}"));
+        }
+        Ok(())
+    }
+
     fn config(&self) -> Result<Config> {
-        self.place.config(&self.flags)
+        self.cli.config(&self.flags)
+    }
+
+    async fn system(&self) -> Result<System> {
+        match &self.run {
+            Some(run) => Ok(self.runtime.system(run).await?),
+            None => Ok(self.config()?.system(None)?),
+        }
     }
 
     fn show_model(&mut self) -> Result<()> {
         let model = self.config()?.acting_model()?;
-        self.transcript.set_model(figures::model(&model.name), model.capacity().window);
+        self.transcript.set_model(humanize::model(&model.name), model.capacity().window);
         Ok(())
     }
 
-    fn take(&mut self, event: longhaul_engine::Result<Option<Event>>) -> Result<()> {
-        match &event {
-            Ok(Some(event)) => self.transcript.show(event),
-            Ok(None) | Err(_) => self.drive = None,
+    fn require_idle(&self) -> Result<()> {
+        if self.drive.is_some() {
+            bail!("The agent is at work. Ctrl+C cancels the turn.");
         }
-        Ok(event.map(drop)?)
+        Ok(())
     }
 
-    /// Shows what is left of the current drive.
-    async fn drain(&mut self) -> Result<()> {
-        while let Some(drive) = &mut self.drive {
-            let event = drive.next().await;
-            self.take(event)?;
+    fn handle_event(&mut self, event: Result<Option<Event>, Error>) -> Result<()> {
+        match event {
+            Ok(Some(event)) => self.transcript.show(&event),
+            Ok(None) => self.drive = None,
+            Err(error) => {
+                self.drive = None;
+                return Err(error.into());
+            }
         }
         Ok(())
     }
@@ -125,110 +167,130 @@ impl Chat {
     fn interrupt(&mut self) {
         match &self.drive {
             Some(drive) => drive.canceller().cancel(),
-            None => self.transcript.aside("Ctrl+D or /quit leaves."),
+            None => self.transcript.print_dim("Ctrl+D or /quit leaves."),
         }
     }
 
-    async fn submit(&mut self, text: &str, typed_at: Instant) -> Result<()> {
-        if text.is_empty() {
-            return Ok(());
-        } else if let Some((name, argument)) = commands::parse(text) {
-            return self.command(name, argument, typed_at).await;
+    async fn handle_line(&mut self, line: &str, typed_at: Instant) -> Result<()> {
+        if let Some((name, argument)) = commands::parse(line) {
+            return self.run_command(name, argument, typed_at).await;
         }
-        let text = self.address(text).await?;
+        let text = self.apply_mention(line).await?;
         if text.is_empty() {
             return Ok(());
         }
+
         let input = match self.question_seen_at(typed_at) {
             Some(question) if !question.is_approval || Consent::parse(text).is_some() => {
                 Input::Answer { text: text.to_owned(), to: Some(question.seq) }
             }
             _ => Input::Message(text.to_owned()),
         };
-        self.give(input).await
+        self.send(input).await
     }
 
-    /// A line that was begun before a question appeared cannot be its answer.
+    /// A line that was started before a question appeared cannot be its answer.
     fn question_seen_at(&self, typed_at: Instant) -> Option<OpenQuestion> {
-        self.transcript.question().filter(|question| question.shown < typed_at)
+        self.transcript.question().filter(|question| question.shown_at < typed_at)
     }
 
-    async fn system(&self) -> Result<System> {
-        Ok(match &self.run {
-            Some(run) => self.runtime.system(run).await?,
-            None => self.config()?.system(None)?,
-        })
-    }
-
-    /// Turns to the agent that `text` starts with as `@name`, if it does, and returns the rest. The system's own name
-    /// turns back to its entry or its topology.
-    async fn address<'a>(&mut self, text: &'a str) -> Result<&'a str> {
-        let Some(addressed) = text.strip_prefix(['@', '＠']) else { return Ok(text) };
-        let end = addressed.find(|letter: char| !letter.is_ascii_alphanumeric() && !"_-".contains(letter));
-        let ((word, rest), system) = (addressed.split_at(end.unwrap_or(addressed.len())), self.system().await?);
-        let agent = system
-            .agents
-            .keys()
-            .find(|name| *name == word)
-            .or_else(|| system.agents.keys().find(|name| name.eq_ignore_ascii_case(word)));
+    /// If `line` starts with `@name`, switches to that agent and returns the rest. A bare `@`, or the system's own
+    /// name, switches back to the system as a whole.
+    async fn apply_mention<'a>(&mut self, line: &'a str) -> Result<&'a str> {
+        let Some(mention) = line.strip_prefix(['@', '＠']) else { return Ok(line) };
+        let end = mention.find(|letter: char| !letter.is_ascii_alphanumeric() && !"_-".contains(letter));
+        let (name, rest) = mention.split_at(end.unwrap_or(mention.len()));
+        let system = self.system().await?;
         // As in `@types/node is out of date`.
         if rest.starts_with(['/', '.']) {
-            return Ok(text);
-        } else if agent.is_none() && !word.is_empty() && !system.name.eq_ignore_ascii_case(word) {
+            return Ok(line);
+        }
+
+        let agent = find_agent(&system, name);
+        let means_system = name.is_empty() || system.name.eq_ignore_ascii_case(name);
+        if agent.is_none() && !means_system {
+            let names: Vec<&str> = system.agents.keys().map(String::as_str).collect();
             bail!(
-                "There is no agent {word}. There are: {}. `@` alone turns back to the system as a whole.",
-                Vec::from_iter(system.agents.keys().map(String::as_str)).join(", ")
+                "There is no agent {name}. There are: {}. `@` alone turns back to the system as a whole.",
+                names.join(", ")
             );
         }
-        self.require_rest()?;
-        self.next.flags.retain(|flag| !flag.starts_with("agent="));
-        self.next.flags.push(format!("agent={}", agent.map_or("", String::as_str)));
-        self.transcript.aside(&format!("You are talking to {}.", agent.unwrap_or(&system.name)));
+
+        self.require_idle()?;
+        self.next_request.flags.retain(|flag| !flag.starts_with("agent="));
+        self.next_request.flags.push(format!("agent={}", agent.unwrap_or_default()));
+        self.transcript.print_dim(&format!("You are talking to {}.", agent.unwrap_or(&system.name)));
         Ok(rest.trim_start_matches([' ', ':', ',', '：', '，', '\n']))
     }
 
     /// Starts a run, continues this one, or steers it if it is at work.
-    async fn give(&mut self, input: Input) -> Result<()> {
+    async fn send(&mut self, input: Input) -> Result<()> {
         let is_answer = matches!(input, Input::Answer { .. });
-        let drive = match (&self.run, input) {
-            (None, Input::Message(task)) => Some(
-                self.runtime.start(&self.place.workspace, &task, &[&self.flags[..], &self.next.flags].concat()).await?,
-            ),
-            (None, _) => bail!("There is no run yet. Type a task."),
-            (Some(run), input) => {
-                let is_due =
-                    |flag: &&String| self.drive.is_none() && (!self.run_has_flags || outside::may_need_repeating(flag));
-                let flags = self.flags.iter().filter(is_due).chain(&self.next.flags).cloned().collect();
-                let mut how = self.next.clone().with_flags(flags);
-                how.input = input;
-                // The chat names the question that a line answers, so a message answers none.
-                how.seen = Some(0);
-                let resumed = self.runtime.resume(run, how).await;
-                if matches!(resumed, Err(Error::Overtaken | Error::Store(StoreError::Busy(_)))) {
-                    self.transcript.forget_question();
-                }
-                resumed?
-            }
+        let drive = match self.run.clone() {
+            Some(run) => self.continue_run(&run, input).await?,
+            None => Some(self.start_run(input).await?),
         };
-        let Some(drive) = drive else {
-            if is_answer {
-                self.transcript.next_question()
-            } else {
-                self.transcript.aside("The agent will read that before its next step.")
-            }
-            return Ok(());
-        };
-        // The new drive asks whatever is still open.
-        while let Some(old) = &mut self.drive {
-            let event = old.next().await;
-            if !matches!(&event, Ok(Some(Event { kind: Kind::Question { .. }, .. }))) {
-                self.transcript.forget_question();
-                self.take(event)?;
-            }
+        match drive {
+            Some(drive) => self.switch_drive(drive).await?,
+            // The run is being driven already, and finds the input in its inbox.
+            None if is_answer => self.transcript.next_question(),
+            None => self.transcript.print_dim("The agent will read that before its next step."),
         }
-        (self.run_has_flags, self.next) = (true, Continue::default());
-        self.transcript.begin_work();
-        (self.run, self.drive) = (Some(drive.run().to_owned()), Some(drive));
         Ok(())
     }
+
+    async fn start_run(&self, input: Input) -> Result<Drive> {
+        let Input::Message(task) = input else { bail!("There is no run yet. Type a task.") };
+        let mut flags = self.flags.clone();
+        flags.extend_from_slice(&self.next_request.flags);
+        Ok(self.runtime.start(&self.cli.workspace, &task, &flags).await?)
+    }
+
+    async fn continue_run(&mut self, run: &str, input: Input) -> Result<Option<Drive>> {
+        let mut flags = if self.drive.is_some() {
+            Vec::new()
+        } else if self.run_has_flags {
+            flags_to_repeat(&self.flags)
+        } else {
+            self.flags.clone()
+        };
+        flags.extend_from_slice(&self.next_request.flags);
+
+        let mut request = self.next_request.clone().with_flags(flags);
+        request.input = input;
+        // The chat names the question that a line answers, so a message must not be taken for an answer.
+        request.seen = Some(0);
+
+        let resumed = self.runtime.resume(run, request).await;
+        if matches!(resumed, Err(Error::Overtaken | Error::Store(StoreError::Busy(_)))) {
+            self.transcript.clear_questions();
+        }
+        Ok(resumed?)
+    }
+
+    async fn switch_drive(&mut self, drive: Drive) -> Result<()> {
+        // Shows the rest of the old drive, but not its questions: the new one asks whatever is still open.
+        while let Some(old) = &mut self.drive {
+            let event = old.next().await;
+            let is_question = matches!(&event, Ok(Some(Event { kind: Kind::Question { .. }, .. })));
+            if !is_question {
+                self.transcript.clear_questions();
+                self.handle_event(event)?;
+            }
+        }
+
+        self.run_has_flags = true;
+        self.next_request = Continue::default();
+        self.transcript.begin_turn();
+        self.run = Some(drive.run().to_owned());
+        self.drive = Some(drive);
+        Ok(())
+    }
+}
+
+/// The agent with exactly that name, or else one whose name differs only in case.
+fn find_agent<'a>(system: &'a System, wanted: &str) -> Option<&'a str> {
+    let exact = system.agents.keys().find(|name| *name == wanted);
+    let found = exact.or_else(|| system.agents.keys().find(|name| name.eq_ignore_ascii_case(wanted)));
+    found.map(String::as_str)
 }

@@ -2,77 +2,106 @@
 
 use anyhow::Result;
 use console::Term;
+use longhaul_core::settings::ModelSettings;
 use longhaul_engine::{Config, SettingsFile};
 
-use crate::commands::Place;
+use crate::context::CliContext;
 use crate::view::{self, read_line};
 
-const OTHER: &str = "another OpenAI-compatible server";
-const LOCAL: &str = "a GGUF file or hub repository, run here with llama.cpp";
+const OTHER_SERVER: &str = "another OpenAI-compatible server";
+const LOCAL_MODEL: &str = "a GGUF file or hub repository, run here with llama.cpp";
+
+/// Settings as keys and values. The functions that ask for them return `None` if the user leaves.
+type Entries = Vec<(String, String)>;
 
 /// Asks for a model and saves it in the home's settings. False if the user leaves instead.
-pub(super) async fn choose_model(place: &Place) -> Result<bool> {
-    let Some(settings) = ask(&place.config(&[])?).await else { return Ok(false) };
+pub(super) async fn choose_model(cli: &CliContext) -> Result<bool> {
+    let config = cli.config(&[])?;
+    let Some(mut settings) = ask_for_model(&config).await else { return Ok(false) };
+    settings.retain(|(_, value)| !value.is_empty());
+
+    // Settings that give no usable model are not saved.
     let flags: Vec<String> = settings.iter().map(|(key, value)| format!("{key}={value}")).collect();
-    place.config(&flags)?.acting_model()?;
-    let [file, _] = Config::files(&place.home, &place.workspace);
+    cli.config(&flags)?.acting_model()?;
+
+    let [file, _] = Config::files(&cli.home, &cli.workspace);
     SettingsFile::at(&file).set(settings.iter().map(|(key, value)| (key.as_str(), value.as_str())))?;
     view::remark(&format!("Saved in {}. `longhaul doctor --online` tests it.\n", file.display()));
     Ok(true)
 }
 
-async fn ask(config: &Config) -> Option<Vec<(String, String)>> {
+async fn ask_for_model(config: &Config) -> Option<Entries> {
     let providers = &config.catalogue().providers;
-    let choices: Vec<&str> = providers.keys().map(String::as_str).chain([OTHER, LOCAL]).collect();
+    let choices: Vec<&str> = providers.keys().map(String::as_str).chain([OTHER_SERVER, LOCAL_MODEL]).collect();
     let menu: String = choices.iter().zip(1..).map(|(choice, number)| format!("{number:>3}  {choice}\n")).collect();
     view::remark(&format!(
         "No model is set up yet. Where should it come from? (`longhaul demo` needs none.)\n\n{menu}"
     ));
-    let choice = loop {
-        let answer = read_line("Number or name:").await?.to_lowercase();
-        let by_number = answer.parse::<usize>().ok().and_then(|number| choices.get(number.checked_sub(1)?));
-        if let Some(choice) = by_number.or(choices.iter().find(|choice| **choice == answer)) {
-            break *choice;
-        }
-    };
-    let settings = match (choice, providers.get(choice)) {
-        (_, Some(preset)) => {
-            let id = required("Model", preset.id.as_deref()).await?;
-            let key = if preset.key_env.is_some() { secret("API key (not shown):")? } else { String::new() };
-            vec![("model.id".to_owned(), format!("{choice}:{id}")), (format!("providers.{choice}.api_key"), key)]
-        }
-        (OTHER, _) => vec![
-            ("model.base_url".to_owned(), required("Base URL, with its /v1", None).await?),
-            ("model.id".to_owned(), required("Model", None).await?),
-            ("model.api_key".to_owned(), secret("API key, if it needs one (not shown):")?),
-        ],
-        _ => {
-            let what = required("File, or OWNER/NAME", None).await?;
-            vec![(
-                "model.id".to_owned(),
-                format!("local:{}", std::fs::canonicalize(&what).map_or(what, |file| file.display().to_string())),
-            )]
-        }
-    };
-    Some(settings.into_iter().filter(|(_, value)| !value.is_empty()).collect())
+
+    let choice = read_choice(&choices).await?;
+    match providers.get(choice) {
+        Some(preset) => ask_for_provider(choice, preset).await,
+        None if choice == OTHER_SERVER => ask_for_server().await,
+        None => ask_for_local_model().await,
+    }
 }
 
-async fn required(what: &str, default: Option<&str>) -> Option<String> {
-    let prompt = default.map_or_else(|| format!("{what}:"), |default| format!("{what} [{default}]:"));
+async fn ask_for_provider(provider: &str, preset: &ModelSettings) -> Option<Entries> {
+    let id = read_required("Model", preset.id.as_deref()).await?;
+    let key = if preset.key_env.is_some() { read_secret("API key (not shown):")? } else { String::new() };
+    Some(vec![("model.id".to_owned(), format!("{provider}:{id}")), (format!("providers.{provider}.api_key"), key)])
+}
+
+async fn ask_for_server() -> Option<Entries> {
+    let base_url = read_required("Base URL, with its /v1", None).await?;
+    let id = read_required("Model", None).await?;
+    let key = read_secret("API key, if it needs one (not shown):")?;
+    Some(vec![("model.base_url".to_owned(), base_url), ("model.id".to_owned(), id), ("model.api_key".to_owned(), key)])
+}
+
+async fn ask_for_local_model() -> Option<Entries> {
+    let answer = read_required("File, or OWNER/NAME", None).await?;
+    let source = match std::fs::canonicalize(&answer) {
+        Ok(file) => file.display().to_string(),
+        Err(_) => answer,
+    };
+    Some(vec![("model.id".to_owned(), format!("local:{source}"))])
+}
+
+/// Asks until the answer is one of `choices`, or its number from 1.
+async fn read_choice<'a>(choices: &[&'a str]) -> Option<&'a str> {
     loop {
-        match read_line(&prompt).await? {
-            answer if !answer.is_empty() => return Some(answer),
-            _ if default.is_some() => return default.map(str::to_owned),
-            _ => {}
+        let answer = read_line("Number or name:").await?.to_lowercase();
+        if let Ok(number) = answer.parse::<usize>()
+            && (1..=choices.len()).contains(&number)
+        {
+            return Some(choices[number - 1]);
+        }
+        if let Some(&choice) = choices.iter().find(|choice| **choice == answer) {
+            return Some(choice);
         }
     }
 }
 
-fn secret(prompt: &str) -> Option<String> {
+async fn read_required(what: &str, default: Option<&str>) -> Option<String> {
+    let prompt = match default {
+        Some(default) => format!("{what} [{default}]:"),
+        None => format!("{what}:"),
+    };
+    loop {
+        let answer = read_line(&prompt).await?;
+        if !answer.is_empty() {
+            return Some(answer);
+        }
+        if let Some(default) = default {
+            return Some(default.to_owned());
+        }
+    }
+}
+
+fn read_secret(prompt: &str) -> Option<String> {
     let terminal = Term::stderr();
-    terminal
-        .write_str(&format!("{prompt} "))
-        .and_then(|()| terminal.read_secure_line())
-        .ok()
-        .map(|key| key.trim().to_owned())
+    terminal.write_str(&format!("{prompt} ")).ok()?;
+    let secret = terminal.read_secure_line().ok()?;
+    Some(secret.trim().to_owned())
 }
