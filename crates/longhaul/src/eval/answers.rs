@@ -1,38 +1,40 @@
-//! Keeps from a trial's agent whatever would give the answers away.
+//! Hides from a trial's agent the files that would give the answers away.
 
 use std::path::{Path, PathBuf};
 
 /// Where the answers are: in the suite's files, and in the work and the results of other trials.
 pub(super) struct Answers {
     paths: Vec<PathBuf>,
-    /// A folder in which all is hidden but the way to the trial's own.
-    top: PathBuf,
+    /// Everything in this folder is hidden, except the trial's own folder and those above it.
+    root: PathBuf,
 }
 
 impl Answers {
     /// `folder` is that of this eval, and `cache` the one that holds evals by default.
     pub(super) fn new(mut paths: Vec<PathBuf>, folder: &Path, cache: PathBuf) -> Self {
         if folder.starts_with(&cache) {
-            return Self { paths, top: cache };
+            return Self { paths, root: cache };
         }
         paths.push(cache);
-        Self { paths, top: folder.to_owned() }
+        Self { paths, root: folder.to_owned() }
     }
 
     /// The `hidden` setting for the trial in the folder `own`. Only what exists by now is hidden.
-    pub(super) fn hiding_flag(&self, own: &Path) -> std::io::Result<String> {
+    pub(super) fn hidden_flag(&self, own: &Path) -> std::io::Result<String> {
         let mut paths = self.paths.clone();
-        for folder in own.ancestors().skip(1).take_while(|folder| folder.starts_with(&self.top)) {
+        for folder in own.ancestors().skip(1).take_while(|folder| folder.starts_with(&self.root)) {
             for entry in std::fs::read_dir(folder)? {
                 paths.push(entry?.path());
             }
         }
+
         let mut paths: Vec<PathBuf> = paths.iter().filter_map(|path| dunce::canonicalize(path).ok()).collect();
         let own = dunce::canonicalize(own)?;
         paths.retain(|path| !own.starts_with(path));
         // What is inside a hidden folder needs no entry of its own.
         paths.sort();
         paths.dedup_by(|later, earlier| later.starts_with(earlier));
+
         let texts: Vec<_> = paths.iter().map(|path| path.to_string_lossy()).collect();
         Ok(format!("hidden={}", serde_json::json!(texts)))
     }

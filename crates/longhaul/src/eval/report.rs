@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::suite::Suite;
 use super::trial::Verdict;
-use crate::view::{self, figures};
+use crate::view::{self, humanize};
 
 const FORMAT: u32 = 1;
 
@@ -28,7 +28,7 @@ pub(super) struct Report {
     trials: Vec<Verdict>,
 }
 
-/// From `steps` on, the mean of a trial.
+/// The figures of one case, or of all. `steps` and the fields after it are means over the judged trials.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Figures {
     pub(super) trials: usize,
@@ -44,44 +44,76 @@ pub(super) struct Figures {
 impl Figures {
     fn of<'a>(verdicts: impl Iterator<Item = &'a Verdict>) -> Self {
         let (judged, unfinished): (Vec<_>, Vec<_>) = verdicts.partition(|verdict| verdict.passed.is_some());
-        let mean = |value: fn(&Verdict) -> Option<f64>| {
-            Some(judged.iter().map(|verdict| value(verdict)).sum::<Option<f64>>()? / judged.len().max(1) as f64 + 0.0)
-        };
         let passed = judged.iter().filter(|verdict| verdict.passed == Some(true)).count();
+        let success_rate = if judged.is_empty() { None } else { Some(passed as f64 / judged.len() as f64) };
         Self {
             trials: judged.len(),
             passed,
             unfinished: unfinished.len(),
-            success_rate: (!judged.is_empty()).then(|| passed as f64 / judged.len() as f64),
-            steps: mean(|verdict| Some(verdict.steps as f64)).unwrap_or_default(),
-            wasted_calls: mean(|verdict| Some(verdict.wasted_calls as f64)).unwrap_or_default(),
-            tokens: mean(|verdict| Some(verdict.usage.tokens() as f64)).unwrap_or_default(),
-            cost: mean(|verdict| verdict.usage.cost),
+            success_rate,
+            steps: mean(&judged, |verdict| Some(verdict.steps as f64)).unwrap_or_default(),
+            wasted_calls: mean(&judged, |verdict| Some(verdict.wasted_calls as f64)).unwrap_or_default(),
+            tokens: mean(&judged, |verdict| Some(verdict.usage.tokens() as f64)).unwrap_or_default(),
+            cost: mean(&judged, |verdict| verdict.usage.cost),
         }
     }
 
-    fn cells(&self, name: &str) -> Vec<String> {
-        let (passed, tokens) = (format!("{} of {}", self.passed, self.trials), figures::tokens(self.tokens as u64));
-        let stopped = if self.unfinished > 0 { format!(", {} stopped", self.unfinished) } else { String::new() };
+    fn table_row(&self, name: &str) -> Vec<String> {
+        let mut passed = format!("{} of {}", self.passed, self.trials);
+        if self.unfinished > 0 {
+            passed += &format!(", {} stopped", self.unfinished);
+        }
         vec![
             name.to_owned(),
-            passed + &stopped,
+            passed,
             format!("{:.1}", self.steps),
             format!("{:.1}", self.wasted_calls),
-            tokens,
-            figures::cost(self.cost),
+            humanize::tokens(self.tokens as u64),
+            humanize::cost(self.cost),
         ]
     }
 }
 
+/// Zero for no trials, and `None` if the value of any trial is unknown.
+fn mean(verdicts: &[&Verdict], value: fn(&Verdict) -> Option<f64>) -> Option<f64> {
+    let mut sum: f64 = 0.0;
+    for verdict in verdicts {
+        sum += value(verdict)?;
+    }
+    Some(sum / verdicts.len().max(1) as f64)
+}
+
+/// A case that has judged trials both in this eval and in the baseline.
+struct SharedCase<'a> {
+    name: &'a str,
+    current: &'a Figures,
+    baseline: &'a Figures,
+}
+
+/// By what share the sum of `value` over `cases` has risen, if it is known and that is more than `tolerance`.
+fn rise(cases: &[SharedCase<'_>], tolerance: f64, value: fn(&Figures) -> Option<f64>) -> Option<f64> {
+    let mut current: f64 = 0.0;
+    let mut baseline: f64 = 0.0;
+    for case in cases {
+        current += value(case.current)?;
+        baseline += value(case.baseline)?;
+    }
+    if baseline > 0.0 && current > baseline * (1.0 + tolerance) { Some(current / baseline - 1.0) } else { None }
+}
+
 impl Report {
     pub(super) fn new(suite: &Suite, model: String, scripted: bool, mut trials: Vec<Verdict>) -> Self {
-        trials.sort_by_key(|verdict| (suite.cases.iter().position(|case| case.name == verdict.case), verdict.number));
-        let cases = suite
-            .cases
-            .iter()
-            .map(|case| (case.name.clone(), Figures::of(trials.iter().filter(|verdict| verdict.case == case.name))));
-        let (cases, total) = (cases.collect(), Figures::of(trials.iter()));
+        trials.sort_by_key(|verdict| {
+            let case_index = suite.cases.iter().position(|case| case.name == verdict.case);
+            (case_index, verdict.number)
+        });
+
+        let mut cases = IndexMap::new();
+        for case in &suite.cases {
+            let verdicts = trials.iter().filter(|verdict| verdict.case == case.name);
+            cases.insert(case.name.clone(), Figures::of(verdicts));
+        }
+        let total = Figures::of(trials.iter());
         Self {
             format: FORMAT,
             suite: suite.name.clone(),
@@ -96,79 +128,107 @@ impl Report {
 
     pub(super) fn read(file: &Path) -> Result<Self> {
         let bytes = std::fs::read(file).with_context(|| format!("Cannot read the baseline {}", file.display()))?;
-        let report: Self = serde_json::from_str(&text::decode(&bytes).0)
-            .with_context(|| format!("{} is not an eval's report", file.display()))?;
+        let (json, _) = text::decode(&bytes);
+        let report: Self =
+            serde_json::from_str(&json).with_context(|| format!("{} is not an eval's report", file.display()))?;
         ensure!(report.format <= FORMAT, "{} was written by a newer Longhaul. Upgrade to use it.", file.display());
         Ok(report)
     }
 
-    /// In what this is worse, over the cases that both have.
-    pub(super) fn compare(&self, baseline: &Self, tolerance: f64) -> Result<Vec<String>> {
+    /// The ways in which this is worse than `baseline`, over the cases that both have.
+    pub(super) fn regressions_from(&self, baseline: &Self, tolerance: f64) -> Result<Vec<String>> {
         ensure!(self.scripted == baseline.scripted, "A scripted eval cannot be compared with one of a model.");
-        let judged = self.cases.iter().filter(|(_, now)| now.trials > 0);
-        let shared = Vec::from_iter(
-            judged
-                .filter_map(|(name, now)| Some((name, now, baseline.cases.get(name).filter(|then| then.trials > 0)?))),
-        );
+        let shared = self.shared_cases(baseline);
         ensure!(
             !shared.is_empty() || self.total.trials == 0,
             "The baseline, of the suite {}, has none of these cases.",
             baseline.suite
         );
-        let fallen = shared.iter().filter(|(_, now, then)| now.success_rate < then.success_rate);
-        let mut worse = Vec::from_iter(fallen.map(|(name, now, then)| {
-            format!("{name} passed {} of {}, against {} of {}", now.passed, now.trials, then.passed, then.trials)
-        }));
-        let mut measure = |what: &str, value: fn(&Figures) -> Option<f64>| {
-            let sums = shared
-                .iter()
-                .try_fold((0.0, 0.0), |(now, then), (_, own, other)| Some((now + value(own)?, then + value(other)?)));
-            let risen = sums.filter(|(now, then)| *then > 0.0 && *now > then * (1.0 + tolerance));
-            worse.extend(risen.map(|(now, then)| format!("{what} rose by {:.0}%", (now / then - 1.0) * 100.0)));
-        };
-        measure("steps", |figures| Some(figures.steps));
-        measure("tokens", |figures| Some(figures.tokens));
-        measure("cost", |figures| figures.cost);
-        Ok(worse)
+
+        let mut regressions = Vec::new();
+        for SharedCase { name, current, baseline } in &shared {
+            if current.success_rate < baseline.success_rate {
+                regressions.push(format!(
+                    "{name} passed {} of {}, against {} of {}",
+                    current.passed, current.trials, baseline.passed, baseline.trials
+                ));
+            }
+        }
+
+        let rises = [
+            ("steps", rise(&shared, tolerance, |figures| Some(figures.steps))),
+            ("tokens", rise(&shared, tolerance, |figures| Some(figures.tokens))),
+            ("cost", rise(&shared, tolerance, |figures| figures.cost)),
+        ];
+        for (measure, share) in rises {
+            let Some(share) = share else { continue };
+            regressions.push(format!("{measure} rose by {}", humanize::percent(share)));
+        }
+        Ok(regressions)
     }
 
-    fn player(&self) -> String {
-        if self.scripted { "played by scripts, not a model".to_owned() } else { format!("with {}", self.model) }
+    fn shared_cases<'a>(&'a self, baseline_report: &'a Self) -> Vec<SharedCase<'a>> {
+        let mut shared = Vec::new();
+        for (name, current) in &self.cases {
+            let Some(baseline) = baseline_report.cases.get(name) else { continue };
+            if current.trials > 0 && baseline.trials > 0 {
+                shared.push(SharedCase { name, current, baseline });
+            }
+        }
+        shared
+    }
+
+    fn title(&self) -> String {
+        if self.scripted {
+            format!("{}, played by scripts, not a model", self.suite)
+        } else {
+            format!("{}, with {}", self.suite, self.model)
+        }
     }
 
     pub(super) fn print(&self) -> Result<()> {
-        view::print_text(&format!(
-            "{}, {}. Steps, wasted calls, tokens and cost are a trial's mean.",
-            self.suite,
-            self.player()
-        ))?;
-        let rows = self.cases.iter().map(|(name, figures)| figures.cells(name)).chain([self.total.cells("total")]);
-        view::print_table(&["CASE", "PASSED", "STEPS", "WASTED", "TOKENS", "COST"], rows.collect())?;
-        self.regressions.iter().try_for_each(|regression| view::print_text(&format!("Regression: {regression}.")))
+        view::print_text(&format!("{}. Steps, wasted calls, tokens and cost are a trial's mean.", self.title()))?;
+
+        let mut rows: Vec<Vec<String>> = self.cases.iter().map(|(name, figures)| figures.table_row(name)).collect();
+        rows.push(self.total.table_row("total"));
+        view::print_table(&["CASE", "PASSED", "STEPS", "WASTED", "TOKENS", "COST"], rows)?;
+
+        for regression in &self.regressions {
+            view::print_text(&format!("Regression: {regression}."))?;
+        }
+        Ok(())
     }
 
     pub(super) fn junit(&self) -> Result<String> {
-        let bad = |kind: NonSuccessKind, message: String| {
-            let mut status = TestCaseStatus::non_success(kind);
-            status.set_message(message);
-            status
-        };
-        let trial = |verdict: &Verdict| {
-            let status = match verdict.passed {
-                Some(true) => TestCaseStatus::success(),
-                Some(false) => bad(NonSuccessKind::Failure, verdict.failures.join("; ")),
-                None => bad(NonSuccessKind::Error, verdict.failures.join("; ")),
-            };
-            let mut case = TestCase::new(format!("{} #{}", verdict.case, verdict.number), status);
-            case.set_classname(self.suite.as_str()).set_time(Duration::from_millis(verdict.elapsed_ms));
-            case.add_property(("run", verdict.run.as_str()));
-            case
-        };
-        let regression = (!self.regressions.is_empty())
-            .then(|| TestCase::new("baseline", bad(NonSuccessKind::Failure, self.regressions.join("; "))));
-        let (mut suite, mut report) =
-            (TestSuite::new(format!("{}, {}", self.suite, self.player())), quick_junit::Report::new("longhaul eval"));
-        suite.add_test_cases(self.trials.iter().map(trial).chain(regression));
-        Ok(report.add_test_suite(suite).to_string()?)
+        let mut suite = TestSuite::new(self.title());
+        for verdict in &self.trials {
+            suite.add_test_case(self.junit_case(verdict));
+        }
+        if !self.regressions.is_empty() {
+            suite.add_test_case(TestCase::new("baseline", non_success(NonSuccessKind::Failure, &self.regressions)));
+        }
+
+        let mut report = quick_junit::Report::new("longhaul eval");
+        report.add_test_suite(suite);
+        Ok(report.to_string()?)
     }
+
+    fn junit_case(&self, verdict: &Verdict) -> TestCase {
+        let status = match verdict.passed {
+            Some(true) => TestCaseStatus::success(),
+            Some(false) => non_success(NonSuccessKind::Failure, &verdict.failures),
+            None => non_success(NonSuccessKind::Error, &verdict.failures),
+        };
+        let mut case = TestCase::new(format!("{} #{}", verdict.case, verdict.number), status);
+        case.set_classname(self.suite.as_str());
+        case.set_time(Duration::from_millis(verdict.elapsed_ms));
+        case.add_property(("run", verdict.run.as_str()));
+        case
+    }
+}
+
+fn non_success(kind: NonSuccessKind, reasons: &[String]) -> TestCaseStatus {
+    let mut status = TestCaseStatus::non_success(kind);
+    status.set_message(reasons.join("; "));
+    status
 }

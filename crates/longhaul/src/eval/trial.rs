@@ -1,15 +1,24 @@
-//! One try at one case. Its folder and its run hold all that is needed to take it up again.
+//! One try at one case. Its folder and its run hold all that is needed to resume it.
 
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use longhaul_core::text;
-use longhaul_engine::{Continue, Ending, Runtime, Status, StoreError, Usage, new_run_id};
+use longhaul_engine::{Continue, Drive, Ending, Error, Runtime, Status, StoreError, Usage, new_run_id, script_flags};
 use serde::{Deserialize, Serialize};
 
 use super::answers::Answers;
-use super::suite::Case;
-use crate::commands::may_need_repeating;
+use super::case::Case;
+use super::checks::FinishedRun;
+use super::files::write_atomically;
+use crate::args::flags_to_repeat;
+
+const VERDICT_FILE: &str = "verdict.json";
+/// Holds the id of the trial's run. It is written before the run starts.
+const RUN_FILE: &str = "run";
+const SCRIPT_FILE: &str = "script.yaml";
+const WORKSPACE_FOLDER: &str = "work";
+const RESULT_CHARACTERS: usize = 200;
 
 pub(super) struct Trial<'a> {
     pub(super) runtime: &'a Runtime,
@@ -19,6 +28,7 @@ pub(super) struct Trial<'a> {
     pub(super) answers: &'a Answers,
 }
 
+/// How a trial went.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Verdict {
     pub(super) case: String,
@@ -35,100 +45,140 @@ pub(super) struct Verdict {
 }
 
 impl Verdict {
-    pub(super) fn line(&self) -> String {
-        let word = self.passed.map_or("stopped", |passed| if passed { "passed" } else { "failed" });
-        let failures = String::from_iter(self.failures.iter().map(|failure| format!("\n    {failure}")));
-        format!("{word:8}{} #{}, run {}{failures}", self.case, self.number, self.run)
+    pub(super) fn summary(&self) -> String {
+        let outcome = match self.passed {
+            Some(true) => "passed",
+            Some(false) => "failed",
+            None => "stopped",
+        };
+        let failures: String = self.failures.iter().map(|failure| format!("\n    {failure}")).collect();
+        format!("{outcome:8}{} #{}, run {}{failures}", self.case, self.number, self.run)
     }
 }
 
 impl Trial<'_> {
-    pub(super) async fn run(&self, flags: &[String], is_scripted: bool) -> Result<Verdict> {
-        let saved = self.folder.join("verdict.json");
-        if let Some(verdict) = std::fs::read(&saved).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()) {
+    /// `eval_flags` are the settings from the command line, which override the case's.
+    pub(super) async fn run(&self, eval_flags: &[String], is_scripted: bool) -> Result<Verdict> {
+        if let Some(verdict) = self.saved_verdict() {
             return Ok(verdict);
         }
-        let (run, ending) = self.work(flags, is_scripted).await?;
-        let verdict = self.judge(run, ending, flags).await?;
+
+        let mut flags = self.case.flags();
+        flags.extend_from_slice(eval_flags);
+        // Only the agent gets this flag: the checks must be able to read their files.
+        let hidden_flag = self.answers.hidden_flag(&self.folder)?;
+        let resumed = self.resume(&flags, &hidden_flag, is_scripted).await?;
+        let drive = match resumed {
+            Some(drive) => drive,
+            None => self.start(&flags, &hidden_flag, is_scripted).await?,
+        };
+        let run = drive.run().to_owned();
+        let ending = drive.finish().await?;
+
+        let verdict = self.judge(run, &ending, &flags).await?;
         if verdict.passed.is_some() {
-            super::write(&saved, &serde_json::to_string_pretty(&verdict)?)?;
+            write_atomically(&self.folder.join(VERDICT_FILE), &serde_json::to_string_pretty(&verdict)?)?;
         }
         Ok(verdict)
     }
 
     fn workspace(&self) -> PathBuf {
-        self.folder.join("work")
+        self.folder.join(WORKSPACE_FOLDER)
     }
 
-    async fn work(&self, given: &[String], is_scripted: bool) -> Result<(String, Ending)> {
-        let (mut flags, note) = ([self.case.flags(), given.to_vec()].concat(), self.folder.join("run"));
-        // For the agent alone: the checks must be able to read their files.
-        let hiding = self.answers.hiding_flag(&self.folder)?;
-        if let Ok(run) = std::fs::read_to_string(&note) {
-            let mut flags: Vec<String> =
-                flags.iter().filter(|flag| may_need_repeating(flag) && !is_scripted).cloned().collect();
-            flags.push(hiding.clone());
-            match self.runtime.resume(&run, Continue::default().with_flags(flags)).await {
-                // It was noted, and never stored.
-                Err(longhaul_engine::Error::Store(StoreError::NoSuchRun(_))) => {}
-                drive => return Ok((run, drive?.context("Another process drives its run.")?.finish().await?)),
+    fn saved_verdict(&self) -> Option<Verdict> {
+        let bytes = std::fs::read(self.folder.join(VERDICT_FILE)).ok()?;
+        serde_json::from_slice(&bytes).ok()
+    }
+
+    /// `None` if the trial has no run yet.
+    async fn resume(&self, flags: &[String], hidden_flag: &str, is_scripted: bool) -> Result<Option<Drive>> {
+        let Ok(run) = std::fs::read_to_string(self.folder.join(RUN_FILE)) else { return Ok(None) };
+        let mut flags = if is_scripted { Vec::new() } else { flags_to_repeat(flags) };
+        flags.push(hidden_flag.to_owned());
+
+        match self.runtime.resume(&run, Continue::default().with_flags(flags)).await {
+            // The eval stopped after it wrote the id, and before the run was stored.
+            Err(Error::Store(StoreError::NoSuchRun(_))) => Ok(None),
+            resumed => {
+                let drive = resumed?.context("Another process drives its run.")?;
+                Ok(Some(drive))
             }
         }
-        if self.workspace().exists() {
-            std::fs::remove_dir_all(self.workspace())?;
+    }
+
+    async fn start(&self, flags: &[String], hidden_flag: &str, is_scripted: bool) -> Result<Drive> {
+        let workspace = self.workspace();
+        if workspace.exists() {
+            std::fs::remove_dir_all(&workspace)?;
         }
-        self.case.lay_out(&self.workspace())?;
+        self.case.write_files(&workspace)?;
+
+        let mut flags = flags.to_vec();
         if is_scripted {
-            let script = self.folder.join("script.yaml");
-            super::write(&script, &self.case.script()?.context("it has no `script`")?)?;
-            flags.extend(longhaul_engine::script_flags(&script.to_string_lossy()));
+            let script = self.case.script()?.context("it has no `script`")?;
+            let file = self.folder.join(SCRIPT_FILE);
+            write_atomically(&file, &script)?;
+            flags.extend(script_flags(&file.to_string_lossy()));
         }
-        flags.push(hiding);
+        flags.push(hidden_flag.to_owned());
+
         let run = new_run_id();
-        super::write(&note, &run)?;
-        Ok((
-            run.clone(),
-            self.runtime.start_with_id(run, &self.workspace(), &self.case.task, &flags).await?.finish().await?,
-        ))
+        write_atomically(&self.folder.join(RUN_FILE), &run)?;
+        Ok(self.runtime.start_with_id(run, &workspace, &self.case.task, &flags).await?)
     }
 
-    async fn judge(
-        &self,
-        run: String,
-        Ending { status, result, elapsed_ms, provider_failed, .. }: Ending,
-        flags: &[String],
-    ) -> Result<Verdict> {
-        let (summary, counts) = (self.runtime.find(&self.folder, Some(&run)).await?, self.runtime.counts(&run).await?);
-        let is_unfinished = matches!(status, Status::Interrupted | Status::Cancelled) || provider_failed;
-        let is_as_expected = status == self.case.status.unwrap_or(Status::Completed);
-        let mut failures = Vec::from_iter(
-            (!is_as_expected).then(|| format!("it ended as {}: {}", status.name(), text::brief(&result, 200))),
-        );
-        if !is_unfinished {
-            // One that has only stopped may still have commands running.
-            self.runtime.cancel(&run).await?;
-            let changed = self
-                .case
-                .keep
-                .iter()
-                .filter(|path| std::fs::read(self.workspace().join(path)).ok() != self.case.original(path));
-            failures.extend(changed.map(|path| format!("{path} was changed")));
-            let config = self.runtime.config(&self.workspace(), &[&self.case.flags(), flags].concat())?;
-            for check in &self.case.checks {
-                failures.extend(check.failure(self.runtime, &config, Some((&run, &result))).await?);
-            }
+    async fn judge(&self, run: String, ending: &Ending, flags: &[String]) -> Result<Verdict> {
+        let summary = self.runtime.find(&self.folder, Some(&run)).await?;
+        let counts = self.runtime.counts(&run).await?;
+
+        let status = ending.status;
+        let mut failures = Vec::new();
+        if status != self.case.status.unwrap_or(Status::Completed) {
+            failures.push(format!("it ended as {}: {}", status.name(), text::brief(&ending.result, RESULT_CHARACTERS)));
         }
+
+        let is_unfinished = matches!(status, Status::Interrupted | Status::Cancelled) || ending.provider_failed;
+        let mut passed = None;
+        if !is_unfinished {
+            // A run that has only stopped may still have commands running.
+            self.runtime.cancel(&run).await?;
+            let finished = FinishedRun { id: &run, result: &ending.result };
+            failures.extend(self.check_work(finished, flags).await?);
+            passed = Some(failures.is_empty());
+        }
+
         Ok(Verdict {
             case: self.case.name.clone(),
             number: self.number,
             run,
             status,
-            passed: (!is_unfinished).then_some(failures.is_empty()),
+            passed,
             failures,
             steps: counts.steps,
             wasted_calls: counts.wasted_calls,
             usage: summary.usage,
-            elapsed_ms,
+            elapsed_ms: ending.elapsed_ms,
         })
+    }
+
+    /// Returns the failures: the files to keep that were changed, and the checks that do not pass.
+    async fn check_work(&self, run: FinishedRun<'_>, flags: &[String]) -> Result<Vec<String>> {
+        let workspace = self.workspace();
+        let mut failures = Vec::new();
+        for path in &self.case.keep {
+            let content = std::fs::read(workspace.join(path)).ok();
+            if content != self.case.original_content(path) {
+                failures.push(format!("{path} was changed"));
+            }
+        }
+
+        let config = self.runtime.config(&workspace, flags)?;
+        for check in &self.case.checks {
+            if let Some(failure) = check.failure(self.runtime, &config, Some(run)).await? {
+                failures.push(failure);
+            }
+        }
+        Ok(failures)
     }
 }
