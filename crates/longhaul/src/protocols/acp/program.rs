@@ -2,21 +2,22 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail};
 use longhaul_engine::events::{About, Event, Kind};
 use longhaul_engine::infiagent::Import;
 use longhaul_engine::{HookPoint, Runtime, Tool, ToolCall};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::Peer;
-use crate::protocols::attend::Audience;
+use super::peer::Peer;
+use crate::protocols::follow::TurnClient;
 
+/// What a program asks for when it opens a session.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct Options {
     settings: Vec<String>,
-    /// InfiAgent's files, whose settings lie below those.
+    /// InfiAgent's two settings files, which `settings` override.
     llm_config: Option<PathBuf>,
     app_config: Option<PathBuf>,
     tools: Vec<Declaration>,
@@ -26,6 +27,7 @@ pub(super) struct Options {
     pub(super) detached: bool,
 }
 
+/// One of the program's own tools.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Declaration {
@@ -39,47 +41,68 @@ struct Declaration {
     needs_approval: bool,
 }
 
-/// If the program has gone, this waits until the run is halted, so that the call is left open as after any crash.
-async fn answer(peer: Peer, method: &str, params: Value) -> Result<Value, String> {
-    let Some(answer) = peer.request(method, params).await else { return std::future::pending().await };
-    answer
-}
-
 impl Options {
     pub(super) fn flags(&self) -> Result<Vec<String>> {
-        Ok([Import::read([self.llm_config.clone(), self.app_config.clone()])?.flags(), self.settings.clone()].concat())
+        let import = Import::read([self.llm_config.clone(), self.app_config.clone()])?;
+        let mut flags = import.flags();
+        flags.extend_from_slice(&self.settings);
+        Ok(flags)
     }
 
-    pub(super) fn extend(&self, mut runtime: Runtime, peer: &Peer, session: &str) -> Result<Runtime> {
-        ensure!(
-            !self.detached || (self.tools.is_empty() && self.hooks.is_empty()),
-            "A detached session can have no tools or hooks."
-        );
-        for Declaration { name, description, parameters, only_reads, needs_approval } in &self.tools {
-            let (peer, about) = (peer.clone(), json!({"sessionId": session, "name": name}));
-            let call = move |ToolCall { arguments, agent, workspace, .. }: ToolCall| {
-                let mut params = about.clone();
-                (params["arguments"], params["agent"], params["workspace"]) =
-                    (arguments.into(), agent.into(), json!(workspace));
-                let answer = answer(peer.clone(), "_longhaul/tool", params);
-                async {
-                    let result = answer.await?;
-                    let text = result["text"].as_str().unwrap_or_default().to_owned();
-                    if result["is_error"] == true { Err(text) } else { Ok(text) }
-                }
-            };
-            let tool = Tool::from_schema(name, description, parameters.clone(), call);
-            runtime = runtime.with_tool(tool.only_reads(*only_reads).needs_approval(*needs_approval))?;
+    /// Gives `runtime` the program's tools and hooks, each of which is a request to `peer`.
+    pub(super) fn add_tools_and_hooks(&self, mut runtime: Runtime, peer: &Peer, session: &str) -> Result<Runtime> {
+        let has_tools_or_hooks = !self.tools.is_empty() || !self.hooks.is_empty();
+        if self.detached && has_tools_or_hooks {
+            bail!("A detached session can have no tools or hooks.");
         }
-        Ok(self.hooks.iter().fold(runtime, |runtime, point| {
-            let (peer, session) = (peer.clone(), session.to_owned());
-            runtime.with_hook(*point, move |input| {
-                answer(peer.clone(), "_longhaul/hook", json!({"sessionId": session, "input": input}))
-            })
-        }))
+
+        for declaration in &self.tools {
+            runtime = runtime.with_tool(declaration.to_tool(peer.clone(), session.to_owned()))?;
+        }
+        for point in &self.hooks {
+            let peer = peer.clone();
+            let session = session.to_owned();
+            runtime = runtime.with_hook(*point, move |input: Value| {
+                let params = json!({"sessionId": session, "input": input});
+                request_or_wait(peer.clone(), "_longhaul/hook", params)
+            });
+        }
+        Ok(runtime)
     }
 }
 
+impl Declaration {
+    fn to_tool(&self, peer: Peer, session: String) -> Tool {
+        let name = self.name.clone();
+        let function = move |call: ToolCall| {
+            let params = json!({
+                "sessionId": session,
+                "name": name,
+                "arguments": call.arguments,
+                "agent": call.agent,
+                "workspace": call.workspace,
+            });
+            call_tool(peer.clone(), params)
+        };
+        Tool::from_schema(&self.name, &self.description, self.parameters.clone(), function)
+            .only_reads(self.only_reads)
+            .needs_approval(self.needs_approval)
+    }
+}
+
+async fn call_tool(peer: Peer, params: Value) -> Result<String, String> {
+    let result = request_or_wait(peer, "_longhaul/tool", params).await?;
+    let text = result["text"].as_str().unwrap_or_default().to_owned();
+    if result["is_error"] == true { Err(text) } else { Ok(text) }
+}
+
+/// If the program has gone, this waits until the run is halted, so that the call is left open as after any crash.
+async fn request_or_wait(peer: Peer, method: &'static str, params: Value) -> Result<Value, String> {
+    let Some(response) = peer.request(method, params).await else { return std::future::pending().await };
+    response
+}
+
+/// Sends a turn's events to a program as they are.
 pub(super) struct Program {
     peer: Peer,
     session: String,
@@ -91,9 +114,9 @@ impl Program {
     }
 }
 
-impl Audience for Program {
+impl TurnClient for Program {
     async fn show(&mut self, event: &Event) {
-        // A program gives its settings with every session.
+        // A program gives its settings with every session, so it need not hear that a key was not stored.
         if !matches!(&event.kind, Kind::Notice { about: Some(About::KeyNotStored), .. }) {
             self.peer.notify("_longhaul/event", json!({"sessionId": self.session, "event": event}));
         }
@@ -101,6 +124,7 @@ impl Audience for Program {
 
     async fn ask(&mut self, question: &Event, problem: Option<&str>) -> Option<String> {
         let params = json!({"sessionId": self.session, "event": question, "problem": problem});
-        self.peer.request("_longhaul/question", params).await?.ok()?["text"].as_str().map(str::to_owned)
+        let response = self.peer.request("_longhaul/question", params).await?.ok()?;
+        response["text"].as_str().map(str::to_owned)
     }
 }

@@ -2,116 +2,61 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, bail, ensure};
-use longhaul_engine::events::{Kind, QuestionKind};
-use longhaul_engine::{Continue, Drive, Error, Input, Runtime, Status, StoreError};
+use anyhow::{Result, ensure};
+use longhaul_engine::{Continue, Drive, Ending, Error, Input, Runtime, Status, StoreError};
 use parking_lot::Mutex;
-use serde::Deserialize;
+use serde::Serialize;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
-use super::Peer;
 use super::editor::Editor;
-use super::program::{Options, Program};
-use crate::commands::may_need_repeating;
-use crate::protocols::attend::attend;
+use super::params::{Answer, Opening, Prompt, mcp_servers_flag, prompt_text};
+use super::peer::Peer;
+use super::program::Program;
+use crate::args::may_need_repeating;
+use crate::protocols::follow::follow_turn;
+use crate::protocols::is_agent_question;
 
-const MODES: [(&str, &str, &str); 4] = [
-    ("ask", "Ask", "Every change and command asks"),
-    ("auto", "Auto", "Edits and sandboxed commands go ahead"),
-    ("all", "Allow all", "Nothing asks; deny rules and the sandbox hold"),
-    ("read-only", "Read only", "Nothing is changed"),
+/// A value of the `approve` setting, as an editor lists it.
+#[derive(Serialize)]
+struct Mode {
+    id: &'static str,
+    name: &'static str,
+    description: &'static str,
+}
+
+const MODES: [Mode; 4] = [
+    Mode { id: "ask", name: "Ask", description: "Every change and command asks" },
+    Mode { id: "auto", name: "Auto", description: "Edits and sandboxed commands go ahead" },
+    Mode { id: "all", name: "Allow all", description: "Nothing asks; deny rules and the sandbox hold" },
+    Mode { id: "read-only", name: "Read only", description: "Nothing is changed" },
 ];
-
-#[derive(Deserialize)]
-pub(super) struct Meta<T: Default> {
-    #[serde(default)]
-    longhaul: T,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub(super) struct Opening {
-    pub(super) cwd: PathBuf,
-    #[serde(default)]
-    pub(super) mcp_servers: Vec<Value>,
-    #[serde(rename = "_meta")]
-    pub(super) meta: Option<Meta<Options>>,
-}
-
-#[derive(Deserialize)]
-pub(super) struct Prompt {
-    prompt: Vec<Value>,
-    #[serde(rename = "_meta")]
-    meta: Option<Meta<PromptOptions>>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct PromptOptions {
-    answer: Option<Answer>,
-}
-
-#[derive(Deserialize)]
-struct Answer {
-    text: String,
-    to: Option<u64>,
-}
 
 pub(super) struct Session {
     runtime: Runtime,
     peer: Peer,
     id: String,
     workspace: PathBuf,
-    /// Those that the run has yet to be given, and those that it does not store.
+    /// The flags that the run has yet to be given, and those that it does not store.
     flags: Mutex<Vec<String>>,
+    /// Whether the client is a program that takes the run's own events, and not an editor.
     wants_events: bool,
     is_detached: bool,
     drops_hooks: bool,
+    /// The parent of the tokens of all prompts since the last cancellation.
     cancel: Mutex<CancellationToken>,
-}
-
-/// The editor's MCP servers, as a flag.
-fn servers_flag(servers: &[Value]) -> Option<String> {
-    let map = |pairs: &Value| {
-        let pair = |pair: &Value| Some((pair["name"].as_str()?.to_owned(), pair["value"].clone()));
-        Value::Object(pairs.as_array().into_iter().flatten().filter_map(pair).collect())
-    };
-    let server = |server: &Value| {
-        let own = json!({
-            "command": server["command"], "args": server["args"], "env": map(&server["env"]),
-            "url": server["url"], "headers": map(&server["headers"]),
-        });
-        Some((server["name"].as_str()?.to_owned(), own))
-    };
-    (!servers.is_empty()).then(|| format!("mcp_servers={}", Value::from_iter(servers.iter().filter_map(server))))
-}
-
-fn text_of(block: &Value) -> Result<String> {
-    let field = |value: &Value, name: &str| value[name].as_str().unwrap_or_default().to_owned();
-    let place = |uri: String| {
-        url::Url::parse(&uri)
-            .ok()
-            .and_then(|url| url.to_file_path().ok())
-            .map_or(uri, |path| path.display().to_string())
-    };
-    Ok(match (block["type"].as_str(), &block["resource"]) {
-        (Some("text"), _) => field(block, "text"),
-        (Some("resource_link"), _) => place(field(block, "uri")),
-        (Some("resource"), resource) if resource["text"].is_string() => {
-            format!("\n<file path=\"{}\">\n{}\n</file>\n", place(field(resource, "uri")), field(resource, "text"))
-        }
-        (Some("resource"), resource) => place(field(resource, "uri")),
-        _ => bail!("A prompt can hold only text and files. Save an image in the workspace, and name it."),
-    })
 }
 
 impl Session {
     pub(super) fn open(runtime: &Runtime, peer: Peer, id: &str, flags: &[String], opening: Opening) -> Result<Self> {
         let options = opening.meta.map(|meta| meta.longhaul).unwrap_or_default();
-        let flags = [flags.to_vec(), Vec::from_iter(servers_flag(&opening.mcp_servers)), options.flags()?].concat();
-        let (runtime, wants_events, is_detached) =
-            (options.extend(runtime.clone(), &peer, id)?, options.events, options.detached);
+        let mut flags = flags.to_vec();
+        if !opening.mcp_servers.is_empty() {
+            flags.push(mcp_servers_flag(&opening.mcp_servers));
+        }
+        flags.extend(options.flags()?);
+
+        let runtime = options.add_tools_and_hooks(runtime.clone(), &peer, id)?;
         let workspace = runtime.config(&opening.cwd, &flags)?.open_workspace()?.root().to_owned();
         Ok(Self {
             runtime,
@@ -119,8 +64,8 @@ impl Session {
             id: id.to_owned(),
             workspace,
             flags: Mutex::new(flags),
-            wants_events,
-            is_detached,
+            wants_events: options.events,
+            is_detached: options.detached,
             drops_hooks: options.drop_hooks,
             cancel: Mutex::default(),
         })
@@ -130,15 +75,18 @@ impl Session {
         self.is_detached
     }
 
-    /// What cancels the prompt that has just come.
-    pub(super) fn turn(&self) -> CancellationToken {
+    /// The token for a prompt that has just come. The next [`Self::cancel`] cancels it.
+    pub(super) fn prompt_token(&self) -> CancellationToken {
         self.cancel.lock().child_token()
     }
 
     pub(super) fn cancel(&self) {
-        std::mem::take(&mut *self.cancel.lock()).cancel();
+        let mut current = self.cancel.lock();
+        current.cancel();
+        *current = CancellationToken::new();
     }
 
+    /// `None` before the first prompt has started the run.
     async fn status(&self) -> Result<Option<Status>> {
         match self.runtime.find(&self.workspace, Some(&self.id)).await {
             Err(Error::Store(StoreError::NoSuchRun(_))) => Ok(None),
@@ -146,29 +94,37 @@ impl Session {
         }
     }
 
-    async fn mode(&self) -> Result<Value> {
-        let stored = if self.status().await?.is_some() { self.runtime.flags(&self.id).await? } else { Vec::new() };
-        let chosen = stored.into_iter().chain(self.flags.lock().clone()).rfind(|flag| flag.starts_with("approve="));
-        Ok(json!(self.runtime.config(&self.workspace, chosen.as_slice())?.settings().approve))
+    async fn current_mode(&self) -> Result<Value> {
+        let has_run = self.status().await?.is_some();
+        let mut flags = if has_run { self.runtime.flags(&self.id).await? } else { Vec::new() };
+        flags.extend(self.pending_flags());
+
+        let approve_flag = flags.into_iter().rfind(|flag| flag.starts_with("approve="));
+        let config = self.runtime.config(&self.workspace, approve_flag.as_slice())?;
+        Ok(json!(config.settings().approve))
     }
 
     pub(super) async fn modes(&self) -> Result<Value> {
-        let modes = MODES.map(|(id, name, description)| json!({"id": id, "name": name, "description": description}));
-        Ok(json!({"currentModeId": self.mode().await?, "availableModes": modes}))
+        let current = self.current_mode().await?;
+        Ok(json!({"currentModeId": current, "availableModes": MODES}))
     }
 
     pub(super) async fn set_mode(&self, mode: &str) -> Result<()> {
-        ensure!(MODES.iter().any(|(id, ..)| *id == mode), "There is no mode {mode}.");
+        ensure!(MODES.iter().any(|known| known.id == mode), "There is no mode {mode}.");
         let flag = format!("approve={mode}");
         self.flags.lock().push(flag.clone());
         match self.runtime.reload(&self.id, &[flag]).await {
-            // It is not at work, and gets the flag with its next prompt or answer.
+            // The run is not at work, and gets the flag with its next prompt or answer.
             Err(Error::Conflict(_) | Error::Store(StoreError::NoSuchRun(_))) => Ok(()),
             reloaded => Ok(reloaded?),
         }
     }
 
-    /// What goes with an answer, such as a mode that was chosen while its question was open.
+    fn pending_flags(&self) -> Vec<String> {
+        self.flags.lock().clone()
+    }
+
+    /// The flags that go with an answer, such as a mode that was chosen while its question was open.
     fn take_flags(&self) -> Vec<String> {
         let mut flags = self.flags.lock();
         let taken = flags.clone();
@@ -180,69 +136,39 @@ impl Session {
         Editor::new(self.runtime.clone(), self.peer.clone(), &self.id, &self.workspace)
     }
 
+    /// Sends an editor the conversation so far.
     pub(super) async fn replay(&self) -> Result<()> {
-        let (mut editor, mut after) = (self.editor(), 0);
-        while !self.wants_events
-            && let page @ [.., last] = &self.runtime.events(&self.id, after).await?[..]
-        {
-            for event in page {
+        if self.wants_events {
+            return Ok(());
+        }
+        let mut editor = self.editor();
+        let mut after = 0;
+        loop {
+            let page = self.runtime.events(&self.id, after).await?;
+            let Some(last) = page.last() else { return Ok(()) };
+            after = last.seq.unwrap_or(u64::MAX);
+            for event in &page {
                 editor.replay(event).await;
             }
-            after = last.seq.unwrap_or(u64::MAX);
         }
-        Ok(())
-    }
-
-    /// `None` if the run is being driven already, and has been left the message.
-    async fn take_up(&self, Prompt { prompt, meta }: Prompt, flags: &[String]) -> Result<Option<Drive>> {
-        let text = prompt.iter().map(text_of).collect::<Result<Vec<_>>>()?.join(" ");
-        let Some(status) = self.status().await? else {
-            return Ok(Some(self.runtime.start_with_id(self.id.clone(), &self.workspace, &text, flags).await?));
-        };
-        let questions = if status == Status::Waiting { self.runtime.questions(&self.id).await? } else { Vec::new() };
-        let is_asked =
-            questions.first().is_some_and(|first| matches!(first.kind, Kind::Question { kind: QuestionKind::Ask, .. }));
-        let input = match meta.and_then(|meta| meta.longhaul.answer) {
-            Some(Answer { text, to }) => Input::Answer { text, to },
-            None if prompt.is_empty() => Input::Nothing,
-            None if is_asked => Input::Answer { text, to: questions[0].seq },
-            None => Input::Message(text),
-        };
-        let how = Continue::new(input).with_flags(flags.to_vec()).dropping_hooks(self.drops_hooks);
-        Ok(self.runtime.resume(&self.id, how).await?)
     }
 
     pub(super) async fn prompt(&self, prompt: Prompt, cancel: &CancellationToken) -> Result<Value> {
-        let flags = self.flags.lock().clone();
-        let drive = self.take_up(prompt, &flags).await?;
-        self.flags.lock().retain(|flag| may_need_repeating(flag) || !flags.contains(flag));
+        let given_flags = self.pending_flags();
+        let drive = self.start_or_resume(prompt, &given_flags).await?;
+        // A flag that was added meanwhile stays pending.
+        self.flags.lock().retain(|flag| may_need_repeating(flag) || !given_flags.contains(flag));
+
         let ending = match drive {
+            Some(drive) if self.wants_events => Some(self.follow_for_program(drive, cancel).await?),
+            Some(drive) => Some(self.follow_for_editor(drive, cancel).await?),
             None => None,
-            Some(drive) if self.wants_events => Some(
-                attend(
-                    &self.runtime,
-                    drive,
-                    &|| self.take_flags(),
-                    cancel,
-                    &mut Program::new(self.peer.clone(), &self.id),
-                )
-                .await?,
-            ),
-            Some(drive) => {
-                let (mut editor, mode) = (self.editor(), self.mode().await?);
-                let ending = attend(&self.runtime, drive, &|| self.take_flags(), cancel, &mut editor).await?;
-                editor.conclude(&ending);
-                // The answer `auto` changes it.
-                if let Some(now) = Some(self.mode().await?).filter(|now| *now != mode) {
-                    editor.update(json!({"sessionUpdate": "current_mode_update", "currentModeId": now}));
-                }
-                Some(ending)
-            }
         };
-        // A program's process ends with its prompt.
+        // A program's process ends with its prompt, and would take the runs in the background with it.
         if self.wants_events {
             cancel.run_until_cancelled(self.runtime.finish_background_runs()).await;
         }
+
         let reason = match ending.as_ref().map(|ending| ending.status) {
             _ if cancel.is_cancelled() => "cancelled",
             Some(Status::Cancelled) => "cancelled",
@@ -250,5 +176,51 @@ impl Session {
             _ => "end_turn",
         };
         Ok(json!({"stopReason": reason, "_meta": {"longhaul": {"ending": ending}}}))
+    }
+
+    /// `None` if the run is being driven already, and finds the prompt in its inbox.
+    async fn start_or_resume(&self, prompt: Prompt, flags: &[String]) -> Result<Option<Drive>> {
+        let text = prompt_text(&prompt.prompt)?;
+        let Some(status) = self.status().await? else {
+            let drive = self.runtime.start_with_id(self.id.clone(), &self.workspace, &text, flags).await?;
+            return Ok(Some(drive));
+        };
+
+        let questions = if status == Status::Waiting { self.runtime.questions(&self.id).await? } else { Vec::new() };
+        let explicit_answer = prompt.meta.and_then(|meta| meta.longhaul.answer);
+        let input = if let Some(Answer { text, to }) = explicit_answer {
+            Input::Answer { text, to }
+        } else if prompt.prompt.is_empty() {
+            Input::Nothing
+        } else if let Some(first) = questions.first()
+            && is_agent_question(first)
+        {
+            Input::Answer { text, to: first.seq }
+        } else {
+            Input::Message(text)
+        };
+
+        let request = Continue::new(input).with_flags(flags.to_vec()).dropping_hooks(self.drops_hooks);
+        Ok(self.runtime.resume(&self.id, request).await?)
+    }
+
+    async fn follow_for_program(&self, drive: Drive, cancel: &CancellationToken) -> Result<Ending> {
+        let mut program = Program::new(self.peer.clone(), &self.id);
+        let ending = follow_turn(&self.runtime, drive, &|| self.take_flags(), cancel, &mut program).await?;
+        Ok(ending)
+    }
+
+    async fn follow_for_editor(&self, drive: Drive, cancel: &CancellationToken) -> Result<Ending> {
+        let mut editor = self.editor();
+        let mode_before = self.current_mode().await?;
+        let ending = follow_turn(&self.runtime, drive, &|| self.take_flags(), cancel, &mut editor).await?;
+        editor.finish_turn(&ending);
+
+        // The answer `auto` changes the mode.
+        let mode = self.current_mode().await?;
+        if mode != mode_before {
+            editor.send_update(json!({"sessionUpdate": "current_mode_update", "currentModeId": mode}));
+        }
+        Ok(ending)
     }
 }
