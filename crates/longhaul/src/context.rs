@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Result;
-use longhaul_engine::{Config, RunSummary, Runtime};
+use longhaul_engine::admin::Config;
+use longhaul_engine::{RunSummary, Runtime};
 
 use crate::view;
 

@@ -6,7 +6,8 @@ use anyhow::{Context, Result, bail};
 use longhaul_core::event::Status;
 use longhaul_core::text;
 use longhaul_core::usage::Usage;
-use longhaul_engine::{Config, Input, RunSummary};
+use longhaul_engine::admin::Config;
+use longhaul_engine::{Input, RunSummary};
 
 use super::Chat;
 use crate::view::{self, humanize};

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use longhaul_engine::{Config, Runtime};
+use longhaul_engine::admin::Config;
+use longhaul_engine::Runtime;
 use parking_lot::Mutex;
 use reedline::{
     ColumnarMenu, EditCommand, Emacs, ExternalOutput, FileBackedHistory, History, HistoryItem, KeyCode, KeyModifiers,
@@ -192,7 +193,7 @@ impl Reader {
 }
 
 fn history_file(cli: &CliContext) -> Option<FileBackedHistory> {
-    FileBackedHistory::with_file(HISTORY_LINES, Runtime::chat_history(&cli.home)).ok()
+    FileBackedHistory::with_file(HISTORY_LINES, admin::chat_history(&cli.home)).ok()
 }
 
 /// A copy of the history file that is never written back.

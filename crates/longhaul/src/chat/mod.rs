@@ -18,7 +18,8 @@ use anyhow::{Result, bail};
 use longhaul_core::event::Consent;
 use longhaul_core::public::{Event, Kind};
 use longhaul_core::system::System;
-use longhaul_engine::{Config, Continue, Drive, Error, Input, Runtime, StoreError};
+use longhaul_engine::admin::Config;
+use longhaul_engine::{Continue, Drive, Error, Input, Runtime, StoreError};
 
 use self::editor::{Editor, Typed};
 use self::transcript::{OpenQuestion, Transcript};

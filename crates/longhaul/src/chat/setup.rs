@@ -3,7 +3,7 @@
 use anyhow::Result;
 use console::Term;
 use longhaul_core::settings::ModelSettings;
-use longhaul_engine::{Config, SettingsFile};
+use longhaul_engine::admin::{Config, SettingsFile};
 
 use crate::context::CliContext;
 use crate::view::{self, read_line};

@@ -7,7 +7,7 @@ use anyhow::{Result, anyhow, bail, ensure};
 use longhaul_core::settings::{Catalogue, Layers, ModelSettings};
 use longhaul_core::text;
 use longhaul_engine::infiagent::{Import, data_root};
-use longhaul_engine::{Config, SettingsFile};
+use longhaul_engine::admin::{Config, SettingsFile};
 use serde_json::{Map, Value, json};
 
 use super::text_or_stdin;

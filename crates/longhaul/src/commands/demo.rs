@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use longhaul_engine::Demo;
+use longhaul_engine::admin::Demo;
 
 use super::{offer_trust, turn};
 use crate::context::CliContext;

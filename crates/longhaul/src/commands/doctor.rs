@@ -4,7 +4,8 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use console::style;
-use longhaul_engine::{Finding, Level, Runtime};
+use longhaul_engine::admin::{Finding, Level};
+use longhaul_engine::Runtime;
 
 use crate::context::CliContext;
 use crate::exit;
@@ -12,7 +13,7 @@ use crate::view::{self, sanitize};
 
 pub(crate) async fn doctor(cli: &CliContext, flags: &[String], online: bool) -> Result<ExitCode> {
     let flags = cli.with_deployment(flags);
-    let findings = Runtime::examine(&cli.home, &cli.workspace, &flags, online).await;
+    let findings = admin::examine(&cli.home, &cli.workspace, &flags, online).await;
     if cli.json {
         view::print_json(&findings)?;
     } else {

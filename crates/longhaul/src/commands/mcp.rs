@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 use longhaul_core::text;
-use longhaul_engine::ServerReport;
+use longhaul_engine::admin::ServerReport;
 
 use super::offer_trust;
 use crate::args::McpAction;

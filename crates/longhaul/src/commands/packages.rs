@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
-use longhaul_engine::{Config, Install, Kind};
+use longhaul_engine::admin::{Config, Install, Kind};
 use serde_json::json;
 
 use crate::args::PackageAction;

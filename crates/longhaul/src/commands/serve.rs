@@ -68,7 +68,7 @@ pub(super) async fn worker(cli: &CliContext, flags: WorkerFlags) -> Result<ExitC
         let _ = cli.acknowledge(&text, &as_json);
     };
 
-    let duty = longhaul_cluster::Duty { queues, slots: flags.slots.into(), drain: flags.drain.0 };
+    let duty = longhaul_cluster::WorkerConfig { queues, slots: flags.slots.into(), drain: flags.drain.0 };
     raise_open_file_limit();
     let stop = stop_signal()?;
     longhaul_cluster::work(options, duty, on_ready, stop).await?;
@@ -115,11 +115,11 @@ fn raise_open_file_limit() {
     use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
     const PREFERRED: u64 = 65_536;
-    const MOST_ON_MACOS: u64 = 10_240;
+    const MAX_ON_MACOS: u64 = 10_240;
 
     let limit = getrlimit(Resource::Nofile);
     let Some(current) = limit.current else { return };
-    for wanted in [PREFERRED, MOST_ON_MACOS] {
+    for wanted in [PREFERRED, MAX_ON_MACOS] {
         let wanted = wanted.min(limit.maximum.unwrap_or(u64::MAX));
         if wanted <= current {
             continue;

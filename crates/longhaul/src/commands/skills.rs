@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use longhaul_core::text;
-use longhaul_engine::{Config, Kind, Skill, Skills};
+use longhaul_engine::admin::{Config, Kind, Skill, Skills};
 use serde_json::{Value, json};
 
 use super::packages::package;

@@ -21,7 +21,7 @@ pub(super) async fn backup(cli: &CliContext, folder: PathBuf) -> Result<ExitCode
     if runtime.store().is_shared() {
         text += &format!(
             "\nThe runs and accounts are not in it, but in {}. Back that up with pg_dump.",
-            runtime.store().place()
+            runtime.store().location()
         );
     }
     cli.acknowledge(&text, &json!({"folder": folder, "files": backup.files, "bytes": backup.bytes}))
@@ -38,7 +38,7 @@ pub(super) async fn migrate(cli: &CliContext) -> Result<ExitCode> {
         count("events", "event"),
         count("schedules", "schedule"),
         count("users", "user"),
-        runtime.store().place(),
+        runtime.store().location(),
         rows.values().sum::<u64>()
     );
     cli.acknowledge(&text, &json!({"verified": true, "rows": rows}))

@@ -5,9 +5,9 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
-use longhaul_core::system::{BUILT_IN, System, is_name};
-use longhaul_core::text;
-use longhaul_engine::{Config, Kind, Origin};
+use longhaul_core::system::{BUILT_IN, System};
+use longhaul_core::text::{is_name, self};
+use longhaul_engine::admin::{Config, Kind, Origin};
 use serde_json::{Value, json};
 
 use super::packages::package;

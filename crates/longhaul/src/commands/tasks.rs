@@ -3,9 +3,10 @@
 use std::process::ExitCode;
 
 use anyhow::{Error, Result, ensure};
-use longhaul_core::delegation::split_label;
+use longhaul_core::ids::split_label;
 use longhaul_core::text;
-use longhaul_engine::{NewTask, Task, Worktree};
+use longhaul_engine::{NewTask, Task};
+use longhaul_engine::admin::Worktree;
 use serde_json::json;
 
 use super::text_or_stdin;

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use longhaul_core::event::Consent;
-use longhaul_engine::Config;
+use longhaul_engine::admin::Config;
 use serde_json::json;
 
 use crate::context::{CliContext, is_detached};

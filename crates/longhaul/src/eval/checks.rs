@@ -5,7 +5,8 @@ use std::fmt;
 use anyhow::{Result, ensure};
 use longhaul_core::text;
 use longhaul_engine::events::Kind;
-use longhaul_engine::{Config, Runtime};
+use longhaul_engine::admin::Config;
+use longhaul_engine::Runtime;
 use regex::Regex;
 use serde::Deserialize;
 

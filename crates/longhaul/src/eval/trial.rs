@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use longhaul_core::text;
-use longhaul_engine::{Continue, Drive, Ending, Error, Runtime, Status, StoreError, Usage, new_run_id, script_flags};
+use longhaul_engine::{Continue, Drive, Ending, Error, Runtime, Status, StoreError, Usage};
+use longhaul_engine::admin::{new_run_id, script_flags};
 use serde::{Deserialize, Serialize};
 
 use super::answers::Answers;

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use longhaul_core::system::is_name;
+use longhaul_core::text::is_name;
 use longhaul_engine::events::{Event, Kind};
 use longhaul_engine::{Continue, Input, RunSummary, Runtime, Status};
 use rmcp::model::{

@@ -14,7 +14,7 @@ pub(crate) fn system_tree(system: &System) -> String {
     let mut roots = vec![system.entry.as_str()];
     if let Some(topology) = &system.topology {
         tree.text += &format!("\n{}", topology.outline());
-        roots = topology.cast();
+        roots = topology.agents();
     }
     let roots: Vec<Node<'_>> = roots.into_iter().map(Node::agent).collect();
     tree.draw_all("", &roots);
