@@ -10,7 +10,7 @@
 
 use std::sync::LazyLock;
 
-use longhaul_tools::{Rules, Standing};
+use longhaul_tools::{RuleMatch, Rules};
 
 static PARSER: LazyLock<String> = LazyLock::new(|| std::env::var("PARSER").unwrap_or_default());
 
@@ -38,5 +38,5 @@ fn judge(line: &str) {
     let rules = Rules { allow: vec!["cargo test".into()], deny: vec!["git push".into()], built_in: true };
     rules.judge(line);
     let rule_match = rules.judge(&format!("git push;\n{line}"));
-    assert!(matches!(rule_match, Standing::Denied(_) | Standing::Unclear), "{rule_match:?}");
+    assert!(matches!(rule_match, RuleMatch::Denied(_) | RuleMatch::Unclear), "{rule_match:?}");
 }

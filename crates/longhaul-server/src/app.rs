@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use longhaul_core::settings::is_deployment_flag;
-use longhaul_engine::admin::Member;
+use longhaul_engine::admin::{self, Member};
 use longhaul_engine::{Error, Result, Runtime};
 use longhaul_store::{Account, Accounts, OWNER, blocking};
 use tokio_util::sync::CancellationToken;
@@ -49,7 +49,7 @@ impl App {
         // The home must exist before its path can be resolved.
         longhaul_store::make_private_folder(&options.home)?;
         options.home = dunce::canonicalize(&options.home).unwrap_or(options.home);
-        let runtime = Runtime::open_with(&options.home, &options.flags)?.without_relayed_deltas();
+        let runtime = admin::without_relayed_deltas(Runtime::open_with(&options.home, &options.flags)?);
         let accounts = runtime.store().accounts()?;
 
         options.flags.retain(|flag| !is_deployment_flag(flag));
@@ -118,7 +118,7 @@ impl App {
             admin_flags: flags,
             terms: Arc::clone(&budget) as _,
         };
-        let runtime = self.runtime.for_member(member)?;
+        let runtime = admin::for_member(&self.runtime, member)?;
         Ok(Tenant::new(self, user, runtime, workspaces, Vec::new(), budget))
     }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use longhaul_engine::Result;
+use longhaul_engine::{Result, admin};
 use longhaul_store::{OWNER, Store, Subject, WorkItem};
 use tokio_util::sync::CancellationToken;
 
@@ -43,7 +43,7 @@ impl WorkerHost {
 
         // The admin may have raised a budget just before its run was resumed.
         tenant.budget.refresh(account).await?;
-        tenant.runtime.attend(&item.subject, release).await
+        admin::attend(&tenant.runtime, &item.subject, release).await
     }
 
     /// Puts every user's schedules, and the runs that no worker has, in the outbox.
@@ -57,7 +57,7 @@ impl WorkerHost {
 
     /// Lets go of each run once its current request or call is over.
     pub fn drain(&self) {
-        self.app.runtime.drain();
+        admin::drain(&self.app.runtime);
     }
 
     /// Lets go of the runs at once. Their commands keep running.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use longhaul_core::event::Status;
 use longhaul_core::public::Kind;
-use longhaul_engine::admin::{Config, Selection};
+use longhaul_engine::admin::{self, Config, Selection};
 use longhaul_engine::{Continue, Drive, Result, RunSummary, Runtime};
 use longhaul_store::{Accounts, OWNER};
 use parking_lot::Mutex;
@@ -139,7 +139,8 @@ impl Tenant {
         task: &str,
         flags: &[String],
     ) -> Result<()> {
-        let start = async { self.runtime.start_with_id(run.to_owned(), workspace, task, flags).await.map(Some) };
+        let start =
+            async { admin::start_with_id(&self.runtime, run.to_owned(), workspace, task, flags).await.map(Some) };
         self.launch(run, start).await
     }
 
@@ -171,7 +172,7 @@ impl Tenant {
 
     /// Stops every run that has not finished, and its commands.
     pub(crate) async fn cancel_all(&self) -> Result<()> {
-        let runs = self.runtime.select(Selection::default(), u64::MAX).await?;
+        let runs = admin::select(&self.runtime, Selection::default(), u64::MAX).await?;
         let cancels = runs.iter().filter(|run| !run.status.is_final()).map(|run| self.runtime.cancel(&run.id));
         for result in futures_util::future::join_all(cancels).await {
             result?;

@@ -72,10 +72,10 @@ pub struct OpenCall {
 
 /// `models` are those that act and write checkpoints.
 pub fn next(agent: AgentRef<'_>, prefix: &PromptPrefix, models: &[Capacity]) -> Action {
-    let (state, agent) = (agent.run, agent.state);
-    let (fit, open_call) = (Fit::new(agent, prefix, models), agent.window.open_call());
-    if agent.unread() > 0 && (open_call.is_none() || agent.has_word_from_user()) {
-        return Action::Record(Event::Heard { text: agent.inbox_text() });
+    let (state, own) = (agent.run, agent.state);
+    let (fit, open_call) = (Fit::new(agent, prefix, models), own.window.open_call());
+    if own.unread() > 0 && (open_call.is_none() || own.has_word_from_user()) {
+        return Action::Record(Event::Heard { text: own.inbox_text() });
     }
     if let Some((step, index)) = open_call {
         return match guidance::refuse(agent, prefix) {
@@ -83,7 +83,7 @@ pub fn next(agent: AgentRef<'_>, prefix: &PromptPrefix, models: &[Capacity]) -> 
             None => continue_step(agent, &fit, step, index),
         };
     }
-    if let Some((status, result)) = agent.conclusion.clone() {
+    if let Some((status, result)) = own.conclusion.clone() {
         let doubt = match status {
             Status::Completed => claims::doubt(agent, prefix, &result),
             Status::Failed => claims::doubt_of_failure(agent, prefix, &result),
@@ -95,8 +95,8 @@ pub fn next(agent: AgentRef<'_>, prefix: &PromptPrefix, models: &[Capacity]) -> 
             None => Action::End { status, result },
         };
     }
-    if let Some(topology) = agent.topology().filter(|_| !agent.window.said.is_empty()) {
-        if let Some(objection) = agent.last_objection().filter(|_| agent.objections.0 >= USUAL_REVIEWS) {
+    if let Some(topology) = agent.topology().filter(|_| !own.window.said.is_empty()) {
+        if let Some(objection) = own.last_objection().filter(|_| own.objections.0 >= USUAL_REVIEWS) {
             let result = format!("The team's result was turned down {USUAL_REVIEWS} times. {objection}");
             return Action::End { status: Status::Failed, result };
         }
@@ -119,17 +119,17 @@ pub fn next(agent: AgentRef<'_>, prefix: &PromptPrefix, models: &[Capacity]) -> 
         let (status, result) = stop(agent, Status::Paused, &problem, advice);
         return Action::End { status, result };
     }
-    let (open, quiet) = (agent.open_todos(), agent.steps - agent.todos_at);
+    let (open, quiet) = (own.open_todos(), own.steps - own.todos_at);
     if !open.is_empty() && quiet >= STALE_TODOS_AFTER_STEPS {
         let text = template("stale_todos", &json!({"open": open, "steps": quiet}));
         return Action::Record(Event::Reminded { about: Reminder::StaleTodos, text });
     }
-    if agent.restraint.circling() == Circling::Perhaps && !agent.restraint.nudged {
+    if own.restraint.circling() == Circling::Perhaps && !own.restraint.nudged {
         return Action::Record(Event::Reminded { about: Reminder::Circling, text: template("circling", &json!({})) });
     }
-    let (give_up, restraint) = (&state.setup.settings.give_up, &agent.restraint);
-    let is_overdue = give_up.is_on() && restraint.expected_by.is_some_and(|step| agent.steps > step);
-    if is_overdue && restraint.last_draw.is_none_or(|(step, _)| step < agent.steps) {
+    let (give_up, restraint) = (&state.setup.settings.give_up, &own.restraint);
+    let is_overdue = give_up.is_on() && restraint.expected_by.is_some_and(|step| own.steps > step);
+    if is_overdue && restraint.last_draw.is_none_or(|(step, _)| step < own.steps) {
         return Action::Draw(give_up.next(restraint.last_draw.map(|(_, p)| p)));
     }
     request(agent, prefix, &fit)
@@ -166,26 +166,25 @@ fn send_back(agent: AgentRef<'_>, doubt: &Doubt, answer: &str) -> Action {
 
 /// What stands between an agent's claim of success and its end.
 fn complete(agent: AgentRef<'_>, result: String) -> Action {
-    let (agent, setup) = (agent.state, &agent.run.setup);
-    if let Some(tool) = agent.owed_decision().filter(|_| agent.decision.is_none()) {
+    let (own, setup) = (agent.state, &agent.run.setup);
+    if let Some(tool) = agent.owed_decision().filter(|_| own.decision.is_none()) {
         return Action::Record(Event::Reminded {
             about: Reminder::Undecided,
             text: template("undecided", &json!({"tool": tool})),
         });
     }
     let working = Vec::from_iter(agent.working_in_background().map(|(key, child)| format!("{} {key}", child.name)));
-    let (open, claim) = (agent.open_todos(), agent.claim.filter(|_| !agent.is_member()));
-    let is_done = open.is_empty() && agent.jobs.is_empty() && working.is_empty() && claim.is_none();
-    if !is_done && !agent.told_of_unfinished && agent.decision.is_none() && agent.topology().is_none() {
-        let text =
-            template("unfinished", &json!({"open": open, "jobs": agent.jobs, "agents": working, "claim": claim}));
+    let (open, claim) = (own.open_todos(), own.claim.filter(|_| !agent.is_member()));
+    let is_done = open.is_empty() && own.jobs.is_empty() && working.is_empty() && claim.is_none();
+    if !is_done && !own.told_of_unfinished && own.decision.is_none() && agent.topology().is_none() {
+        let text = template("unfinished", &json!({"open": open, "jobs": own.jobs, "agents": working, "claim": claim}));
         return Action::Record(Event::Reminded { about: Reminder::Unfinished, text });
     }
     // The entry that the result came with tells one review from the next.
     let last = if agent.topology().is_some() {
-        agent.window.entries.last().map(Entry::seq)
+        own.window.entries.last().map(Entry::seq)
     } else {
-        agent.window.steps().next_back().map(|step| step.seq)
+        own.window.steps().next_back().map(|step| step.seq)
     };
     let last = last.unwrap_or(0);
     if let Some(action) =
@@ -196,7 +195,7 @@ fn complete(agent: AgentRef<'_>, result: String) -> Action {
     let Settings { until, hooks, .. } = &setup.settings;
     let wants_json = agent.is_root() && setup.output_schema.is_some();
     let result = if wants_json { unfenced(&result).to_owned() } else { result };
-    if agent.is_root() && !agent.reviewed && (wants_json || until.is_some() || !hooks.stop.is_empty()) {
+    if agent.is_root() && !own.reviewed && (wants_json || until.is_some() || !hooks.stop.is_empty()) {
         return Action::Review { key: format!("{last}{CHECK}"), result };
     }
     Action::End { status: Status::Completed, result }
@@ -204,7 +203,7 @@ fn complete(agent: AgentRef<'_>, result: String) -> Action {
 
 /// `None` once `judge` has passed the result.
 fn be_judged(agent: AgentRef<'_>, judge: &str, key: &str, result: &str) -> Option<Action> {
-    let (tree, agent) = (&agent.run.tree, agent.state);
+    let (tree, own) = (&agent.run.tree, agent.state);
     let Some(verdict) = tree.report(agent.key, key) else {
         if tree.delegates.contains_key(key) {
             return Some(Action::Wait);
@@ -213,7 +212,7 @@ fn be_judged(agent: AgentRef<'_>, judge: &str, key: &str, result: &str) -> Optio
         let assignment = Assignment {
             material: template(
                 "handback",
-                &json!({"result": format!("== {} ==\n{result}", agent.name), "files": agent.changed}),
+                &json!({"result": format!("== {} ==\n{result}", agent.name), "files": own.changed}),
             ),
             title: format!("judging the result of {}", agent.name),
             added_tools: vec!["submit_verdict".to_owned()],
@@ -224,7 +223,7 @@ fn be_judged(agent: AgentRef<'_>, judge: &str, key: &str, result: &str) -> Optio
     if verdict.passed() {
         return None;
     }
-    let verdicts = agent.reports.iter().filter(|(key, report)| key.ends_with(JUDGE) && !report.passed()).count() as u64;
+    let verdicts = own.reports.iter().filter(|(key, report)| key.ends_with(JUDGE) && !report.passed()).count() as u64;
     let objection = format!("{judge} did not pass the result: {}", verdict.result);
     if verdict.succeeded() && verdicts < agent.definition.limits.reviews.map_or(USUAL_REVIEWS, Count::get) {
         return Some(Action::Record(Event::Reviewed { objection: Some(Output::error(objection)) }));
@@ -273,18 +272,18 @@ fn continue_step(agent: AgentRef<'_>, fit: &Fit, step: &Step, mut index: usize) 
 
 /// Why the agent cannot go on, and what the user can do about it.
 fn obstacle(agent: AgentRef<'_>) -> Option<(String, &'static str)> {
-    let agent = agent.state;
+    let own = agent.state;
     Some(if agent.is_undefined() {
         (format!("The system no longer has an agent named {}.", agent.name), "Choose another with --agent.")
-    } else if agent.window.said.is_empty() {
+    } else if own.window.said.is_empty() {
         ("No message from the user is left in the prompt.".to_owned(), "Send one to go on.")
-    } else if agent.restraint.circling() == Circling::Certainly {
+    } else if own.restraint.circling() == Circling::Certainly {
         let problem = "The agent is stuck in a loop: it keeps doing the same, with the same result.";
         (problem.to_owned(), "Tell it what to try with `longhaul send`.")
-    } else if agent.bad_steps >= MAX_BAD_STEPS {
+    } else if own.bad_steps >= MAX_BAD_STEPS {
         let problem = format!("The model's last {MAX_BAD_STEPS} replies were empty or could not be used.");
         (problem, "If they ran into the output limit, raise model.max_output; or choose another model. Then resume.")
-    } else if agent.indecisions >= MAX_INDECISIONS && !agent.is_root() {
+    } else if own.indecisions >= MAX_INDECISIONS && !agent.is_root() {
         (format!("It gave no valid decision in {MAX_INDECISIONS} attempts."), "")
     } else {
         return None;
@@ -299,33 +298,33 @@ fn over_limits(agent: AgentRef<'_>) -> Option<String> {
 }
 
 fn request(agent: AgentRef<'_>, prefix: &PromptPrefix, fit: &Fit) -> Action {
-    let (state, agent) = (agent.run, agent.state);
+    let (state, own) = (agent.run, agent.state);
     let mut prompt = fit.prompt();
     let size = prompt.tokens();
     let drop_steps = || Action::Record(Event::Checkpointed(fit.checkpoint(None, Vec::new())));
     if fit.is_over(size) {
         return fit.trimming(size).map_or_else(drop_steps, |room| Action::Record(Event::Trimmed { room }));
     }
-    let steps = agent.window.steps_since_checkpoint;
-    let purpose = if agent.restraint.giving_up {
-        if agent.bad_accounts >= MAX_BAD_ACCOUNTS {
-            let changed = Vec::from_iter(agent.changed.iter().map(String::as_str)).join(", ");
+    let steps = own.window.steps_since_checkpoint;
+    let purpose = if own.restraint.giving_up {
+        if own.bad_accounts >= MAX_BAD_ACCOUNTS {
+            let changed = Vec::from_iter(own.changed.iter().map(String::as_str)).join(", ");
             let result = format!(
                 "Gave up after {} steps, and wrote no report. Files changed: {changed}\n{}",
-                agent.steps,
-                agent.last_checkpoint()
+                own.steps,
+                own.last_checkpoint()
             );
             return Action::End { status: Status::GaveUp, result };
         }
         Purpose::Report
     } else if steps >= agent.checkpoint_every() || (steps > 0 && fit.is_full(size)) {
-        if agent.bad_accounts >= MAX_BAD_ACCOUNTS {
+        if own.bad_accounts >= MAX_BAD_ACCOUNTS {
             return drop_steps();
         }
         Purpose::Checkpoint
-    } else if agent.cadence() == Cadence::Plan && !agent.planned {
+    } else if agent.cadence() == Cadence::Plan && !own.planned {
         Purpose::Plan
-    } else if state.setup.settings.give_up.is_on() && agent.restraint.expected_by.is_none() {
+    } else if state.setup.settings.give_up.is_on() && own.restraint.expected_by.is_none() {
         Purpose::Estimate
     } else {
         prompt.barred = guidance::barred(agent, prefix);
@@ -333,11 +332,11 @@ fn request(agent: AgentRef<'_>, prefix: &PromptPrefix, fit: &Fit) -> Action {
     };
     // The same prompt with one instruction more, so that the cache serves this request too.
     let words = if prefix.is_small { fit.account_words().min(SMALL_ACCOUNT_WORDS) } else { fit.account_words() };
-    let values = json!({"words": words >> agent.bad_accounts, "retry": agent.bad_accounts > 0});
+    let values = json!({"words": words >> own.bad_accounts, "retry": own.bad_accounts > 0});
     let instruction =
         if prefix.is_small && purpose == Purpose::Checkpoint { "small_checkpoint" } else { purpose.name() };
     prompt.messages.push(prompt::note(&template(instruction, &values)));
-    Action::Request { purpose, prompt, insist: agent.bad_accounts > 0 }
+    Action::Request { purpose, prompt, insist: own.bad_accounts > 0 }
 }
 
 /// How the whole turn stops and why, if it may make no further request. `in_flight` requests are not in `state` yet.

@@ -22,7 +22,7 @@ pub use self::members::{for_member, vet};
 pub use self::replay::script;
 pub use self::runs::{
     background_runs, call_in_question, finish_background_runs, flags, post_answer, replaced_text, select,
-    start_with_id, system, without_relayed_deltas,
+    shown_question_file, start_with_id, system, without_relayed_deltas,
 };
 pub use self::settings::{import, listed_mcp_servers, set_mcp_server, settings_file};
 pub use self::views::{counts, figures, outline};

@@ -1,6 +1,6 @@
 //! What the command line and the server need of runs, beyond what programs do.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use longhaul_core::event::Seq;
@@ -79,4 +79,10 @@ pub async fn finish_background_runs(runtime: &Runtime) {
     while !background_runs(runtime).is_empty() {
         tokio::time::sleep(BACKGROUND_POLL).await;
     }
+}
+
+/// The file that names the question which the terminal last showed for `workspace`.
+pub fn shown_question_file(home: &Path, workspace: &Path) -> PathBuf {
+    let workspace = dunce::canonicalize(workspace).unwrap_or_else(|_| workspace.to_owned());
+    home.join("shown").join(crate::disk::workspace_key(&workspace))
 }

@@ -1,9 +1,8 @@
 //! Changing a settings file: by key, or as text in which placeholders stand for the saved keys.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use longhaul_core::settings::{Layers, McpServer, flatten, with_keys, with_placeholders};
+use longhaul_core::settings::{Layers, flatten, with_keys, with_placeholders};
 use serde_json::{Value, json};
 use yaml_edit::path::YamlPath;
 use yaml_edit::{Document, YamlFile};

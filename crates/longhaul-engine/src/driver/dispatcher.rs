@@ -51,11 +51,11 @@ pub(crate) fn drive_here(
         let _on_stop = on_stop;
         let mut shared = SharedRun::new(services, control, Arc::new(run_context), recorder, cancel);
         loop {
-            let shared = Arc::new(Mutex::new(shared));
-            let mut guard = RunGuard::take(Arc::clone(&shared)).await;
+            let lock = Arc::new(Mutex::new(shared));
+            let mut guard = RunGuard::take(Arc::clone(&lock)).await;
             let again = drive(&mut guard).await.inspect_err(|error| guard.break_off(error))?;
             drop(guard);
-            let ended = Arc::into_inner(shared).expect("every driver has ended").into_inner();
+            let ended = Arc::into_inner(lock).expect("every driver has ended").into_inner();
             match Box::pin(ended.take_up_again()).await {
                 Some(next) => shared = next,
                 None => return Ok(again),

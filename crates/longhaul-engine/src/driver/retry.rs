@@ -85,14 +85,14 @@ impl Driver {
         }
         let agent = self.agent();
         let reply_room = self.capacity(model).output_limit(agent.state, prompt.tokens());
-        let agent = agent.name.to_owned();
+        let name = agent.name.to_owned();
         // A checkpoint's model is shown the acting model's prompt, but calls tools in its own way.
         let own_style = agent.run.assessment(&model.name).style(model);
         let style = Style { small_prompt: self.resources.style.small_prompt, ..own_style };
         let request = Request {
             purpose,
             run: &run,
-            agent: &agent,
+            agent: &name,
             step: agent.state.steps,
             prompt,
             images: &images,
@@ -202,7 +202,7 @@ impl Driver {
     /// A worker is not held for that: once no agent has anything else to do, a timer stands in for it.
     async fn wait_out(&mut self, delay: Duration, problem: &str) -> Flow {
         self.announce_wait(delay, problem).await?;
-        if self.shared.recorder.place != Placement::Worker {
+        if self.shared.recorder.placement != Placement::Worker {
             return self.wait_or_cancel(tokio::time::sleep(delay)).await;
         }
         let left = self

@@ -6,7 +6,7 @@ use longhaul_tools::{Context, Failure, Outcome};
 use serde_json::{Value, json};
 
 use super::{Driver, Flow, cancelled};
-use crate::tools::Done;
+use crate::tools::CallResult;
 
 fn misfit(schema: &Value, result: &str) -> Option<String> {
     let check = || {

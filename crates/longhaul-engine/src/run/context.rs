@@ -214,7 +214,7 @@ impl RunContext {
     }
 
     /// An agent's own choice of models, over the settings'.
-    pub(crate) fn agents(&self, name: &str, agent: &Agent) -> Result<AgentModels> {
+    pub(crate) fn models_of(&self, name: &str, agent: &Agent) -> Result<AgentModels> {
         let (config, Settings { roles, fallback, subagent_model, .. }) = (&self.config, &self.config.settings);
         let is_open = !self.setup.is_main(name) && agent.acting_model().is_none_or(|own| TIERS.contains(&own));
         let acting = subagent_model.as_deref().filter(|_| is_open).or(agent.acting_model());

@@ -193,7 +193,7 @@ struct ForEach {
 }
 
 fn for_each(
-    ForEach { task, items, glob, lines_of, agent, read_only, model }: ForEach,
+    ForEach { task, items, glob, lines_of, agent: named, read_only, model }: ForEach,
     call: &CallContext<'_>,
 ) -> Result<PlannedCall, Failure> {
     let (agent, context) = (call.agent, call.builtin.as_ref().map_err(Clone::clone)?);
@@ -215,7 +215,7 @@ fn for_each(
         items.into_iter().map(|item| worded("item", item.to_owned(), ITEM_RESULT_TOKENS)).collect::<Result<_, _>>()?;
     let mut assignment = assign(agent, Tie::Item, task)?;
     assignment.read_only |= read_only;
-    let name = match given(agent) {
+    let name = match given(named) {
         Some(_) if model.is_some() => {
             return Err(Failure("Not done: an `agent` has its own model, so leave out `model`.".to_owned()));
         }

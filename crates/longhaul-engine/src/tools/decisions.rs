@@ -8,7 +8,7 @@ use longhaul_tools::{Failure, Outcome};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{CallContext, PlannedCall, ToolEntry, worded};
+use super::{CallContext, PlannedCall, ToolEntry, ToolRegistry, worded};
 
 const ANSWER_TOKENS: u64 = 500;
 
@@ -31,7 +31,7 @@ struct LoadTools {
 
 fn load(
     LoadTools { group }: LoadTools,
-    &CallContext { agent, toolset, mcp, .. }: &CallContext<'_>,
+    &CallContext { agent, tools: ToolRegistry { toolset, mcp, .. }, .. }: &CallContext<'_>,
 ) -> Result<PlannedCall, Failure> {
     let outcome = match (toolset.on_demand.get(&group), toolset.group_of(&group)) {
         (Some(waiting), _) if waiting.is_vast => {

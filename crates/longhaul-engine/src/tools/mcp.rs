@@ -84,7 +84,7 @@ impl McpTools {
         Some(ToolEntry::from_spec(tool.spec.clone(), plan_call))
     }
 
-    fn tool(&self, name: &str) -> Option<(&Arc<Server>, &OfferedTool)> {
+    pub(super) fn tool(&self, name: &str) -> Option<(&Arc<Server>, &OfferedTool)> {
         self.servers.iter().find_map(|(server, offer)| {
             Some((server, offer.as_ref()?.tools.iter().find(|tool| tool.spec.name == name)?))
         })

@@ -47,7 +47,7 @@ struct AddMember {
 }
 
 fn add(
-    AddMember { name, task, role, plan_first, tools, agent, model }: AddMember,
+    AddMember { name, task, role, plan_first, tools, agent: named, model }: AddMember,
     &CallContext { agent, key, .. }: &CallContext<'_>,
 ) -> Result<PlannedCall, Failure> {
     if !is_name(&name) {
@@ -57,12 +57,12 @@ fn add(
     }
     let mut assignment = assign(agent, Tie::Member, task)?;
     let prompt = template("helper", &json!({"member": true, "name": name, "lead": agent.name, "role": role}));
-    assignment.definition = Some(match given(agent) {
+    assignment.definition = Some(match given(named) {
         Some(_) if model.is_some() || tools.as_ref().is_some_and(|tools| !tools.is_empty()) => {
             return Err(Failure("Not done: an `agent` has its own tools and model, so leave those out.".to_owned()));
         }
-        Some(agent) => {
-            let mut definition = agent.run.setup.system.agents[&callee(agent, agent)?].clone();
+        Some(named) => {
+            let mut definition = agent.run.setup.system.agents[&callee(agent, named)?].clone();
             definition.prompt = format!("{}\n\n{prompt}", definition.prompt.trim_end());
             definition
         }
@@ -113,7 +113,7 @@ fn send(
 fn tell(agent: AgentRef<'_>, key: &str, text: String) -> Result<Vec<Addressed>, Failure> {
     let recipient = agent.run.agent(key).ok_or_else(|| Failure("That agent is gone.".to_owned()))?;
     // A member that waits for an answer to its plan can have only one on the way.
-    if recipient.agent.unread() >= MAX_UNREAD && !agent.owes_plan() {
+    if recipient.state.unread() >= MAX_UNREAD && !agent.owes_plan() {
         return Err(Failure(format!(
             "Not sent: {} has {MAX_UNREAD} messages that it has yet to read.",
             recipient.name
@@ -121,7 +121,7 @@ fn tell(agent: AgentRef<'_>, key: &str, text: String) -> Result<Vec<Addressed>, 
     }
     let is_from_parent = recipient.assignment().is_some_and(|assignment| assignment.parent == agent.key);
     let told = Event::Told { from: agent.name.to_owned(), is_from_parent, text, ruling: None };
-    let woken = (!recipient.agent.is_at_work()).then(|| Event::AgentStarted {
+    let woken = (!recipient.state.is_at_work()).then(|| Event::AgentStarted {
         name: recipient.name.to_owned(),
         assignment: None,
         files: None,

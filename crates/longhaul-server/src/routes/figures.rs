@@ -13,6 +13,8 @@ use crate::auth::{Admin, Caller};
 use crate::error::{ApiError, JsonResult};
 use crate::markdown;
 
+use longhaul_engine::admin;
+
 const DEFAULT_DAYS: u32 = 30;
 
 pub(super) fn routes() -> Routes {
@@ -65,7 +67,7 @@ struct Checkpoint {
 
 async fn get_outline(caller: Caller, Path(IdPath { id }): Path<IdPath>) -> JsonResult<Outline> {
     let run = caller.find(&id).await?;
-    let outline = caller.runtime.outline(&run.id).await?;
+    let outline = admin::outline(&caller.runtime, &run.id).await?;
 
     let tasks = outline.tasks.into_iter().map(|(task, status, board)| PlannedTask {
         id: task.id,
@@ -113,7 +115,7 @@ async fn get_stats(caller: Caller, Query(query): Query<StatsQuery>) -> JsonResul
     let workspace = query.workspace.map(|given| caller.workspaces.locate(&given)).transpose()?;
     let grouping = query.by.unwrap_or_default();
     let days = query.days.unwrap_or(DEFAULT_DAYS);
-    Ok(Json(caller.runtime.figures(workspace.as_deref(), grouping, days, &zone).await?))
+    Ok(Json(admin::figures(&caller.runtime, workspace.as_deref(), grouping, days, &zone).await?))
 }
 
 #[derive(Serialize, JsonSchema)]

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use axum::Json;
 use axum::extract::{Path, Query};
 use longhaul_core::settings::McpServer;
-use longhaul_engine::admin::ServerReport;
+use longhaul_engine::admin::{self, ServerReport};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -42,7 +42,7 @@ struct ListedServer {
 
 async fn list_mcp_servers(Admin(caller): Admin, Query(paging): Query<Paging>) -> JsonResult<Page<ListedServer>> {
     let servers = caller.config(None)?.settings().mcp_servers;
-    let editable = caller.runtime.listed_mcp_servers()?;
+    let editable = admin::listed_mcp_servers(&caller.runtime)?;
     let listed = servers.into_iter().map(|(name, server)| ListedServer {
         editable: editable.contains(&name),
         name,
@@ -83,7 +83,7 @@ async fn save_mcp_server(
         return Err(name_is_taken());
     }
     let server = McpServer { command, args, env, url, headers, ..McpServer::default() };
-    caller.runtime.set_mcp_server(&name, Some(server))?;
+    admin::set_mcp_server(&caller.runtime, &name, Some(server))?;
     DONE
 }
 
@@ -93,12 +93,12 @@ fn no_such_server(name: &str) -> ApiError {
 
 async fn delete_mcp_server(Admin(caller): Admin, Path(NamePath { name }): Path<NamePath>) -> JsonResult<Done> {
     let _guard = caller.editing.lock();
-    let was_removed = caller.runtime.set_mcp_server(&name, None)?;
+    let was_removed = admin::set_mcp_server(&caller.runtime, &name, None)?;
     if was_removed { DONE } else { Err(no_such_server(&name)) }
 }
 
 async fn test_mcp_server(Admin(caller): Admin, Path(NamePath { name }): Path<NamePath>) -> JsonResult<ServerReport> {
     let config = caller.config(None)?;
-    let mut reports = caller.runtime.mcp_servers(&config, Some(&name)).await;
+    let mut reports = admin::mcp_servers(&caller.runtime, &config, Some(&name)).await;
     reports.pop().map(Json).ok_or_else(|| no_such_server(&name))
 }

@@ -2,7 +2,7 @@
 
 use axum::Json;
 use longhaul_core::settings::{Count, ModelSettings};
-use longhaul_engine::admin::{Config, LocalModels, local_models};
+use longhaul_engine::admin::{self, Config, LocalModels, local_models};
 use longhaul_store::blocking;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -129,7 +129,7 @@ struct ModelTest {
 async fn test_model(app: State, caller: Caller, Json(change): Json<SettingsChange>) -> JsonResult<ModelTest> {
     let flags = [caller.flags.clone(), change.into_flags(&caller)?].concat();
     app.throttles.model_tests.take(&caller.user.to_string())?;
-    let test = match caller.runtime.try_model(&caller.workspaces.default(), &flags).await {
+    let test = match admin::try_model(&caller.runtime, &caller.workspaces.default(), &flags).await {
         Ok(text) => ModelTest { ok: true, text },
         Err(text) => ModelTest { ok: false, text },
     };

@@ -6,7 +6,7 @@ use axum::Json;
 use axum::extract::{Path, Query};
 use longhaul_core::event::{Consent, Seq, Status};
 use longhaul_core::public::{Event, Kind, QuestionKind};
-use longhaul_engine::admin::Selection;
+use longhaul_engine::admin::{self, Selection};
 use longhaul_engine::{Continue, Error, Input, RunSummary, StoreError};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -63,7 +63,7 @@ async fn open_questions(caller: &Caller, run: &RunSummary) -> ApiResult<Vec<Ques
 async fn list_inbox(caller: Caller, Query(paging): Query<Paging>) -> JsonResult<Page<Question>> {
     let page_end = paging.offset()? + paging.limit()?;
     let selection = Selection { with_questions: true, ..Selection::default() };
-    let runs = caller.runtime.select(selection, u64::MAX).await?;
+    let runs = admin::select(&caller.runtime, selection, u64::MAX).await?;
 
     let mut questions = Vec::new();
     for run in runs.iter().rev() {

@@ -10,6 +10,8 @@ use serde_json::{Value, json};
 use crate::error::{ApiError, ApiResult};
 use crate::tenant::Tenant;
 
+use longhaul_engine::admin;
+
 const MAX_SETTINGS: usize = 200;
 const MAX_KEY_PARTS: usize = 8;
 
@@ -80,7 +82,7 @@ impl Assignments {
         flags.sort_by_key(|flag| flag.split_once('=').is_some_and(|(_, value)| !value.is_empty()));
 
         // The engine's messages name the command line's flag, which a request does not have.
-        tenant.runtime.vet(&flags).map_err(|error| ApiError::from(error).replace_in_message("--set ", ""))?;
+        admin::vet(&tenant.runtime, &flags).map_err(|error| ApiError::from(error).replace_in_message("--set ", ""))?;
         Ok(flags)
     }
 }

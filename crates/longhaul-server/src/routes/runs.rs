@@ -3,7 +3,7 @@
 use axum::Json;
 use axum::extract::{Path, Query};
 use longhaul_core::event::{Seq, Status};
-use longhaul_engine::admin::{Demo, Selection, new_run_id};
+use longhaul_engine::admin::{self, Demo, Selection, new_run_id};
 use longhaul_engine::{Continue, Error, Input, RunSummary, StoreError};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -55,7 +55,7 @@ async fn list_runs(
     let selection = Selection { workspace, before, text: filter.q, ..Selection::default() };
 
     // One run more than the page holds tells whether there is a next page.
-    let mut items = caller.runtime.select(selection, limit as u64 + 1).await?;
+    let mut items = admin::select(&caller.runtime, selection, limit as u64 + 1).await?;
     let next = if items.len() > limit { Some(items[limit - 1].number.to_string()) } else { None };
     items.truncate(limit);
     Ok(Json(Page { items, next }))
@@ -135,7 +135,7 @@ async fn start_demo(caller: Caller, Json(NewDemo { scenario }): Json<NewDemo>) -
     let folder = caller.workspaces.for_demo(&scenario)?;
     // The server's choice of model holds for a demo, but not its other flags, such as the system to run.
     let model_flags: Vec<String> = caller.flags.iter().filter(|flag| flag.starts_with("model")).cloned().collect();
-    let demo = caller.runtime.prepare_demo(&scenario, &folder, &caller.workspaces.default(), &model_flags)?;
+    let demo = admin::prepare_demo(&caller.runtime, &scenario, &folder, &caller.workspaces.default(), &model_flags)?;
 
     let run_id = new_run_id();
     caller.start(&run_id, &folder, demo.task, &demo.flags).await?;

@@ -2,8 +2,7 @@
 
 use axum::Json;
 use axum::extract::Query;
-use longhaul_engine::Runtime;
-use longhaul_engine::admin::Finding;
+use longhaul_engine::admin::{self, Finding};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -56,7 +55,7 @@ fn entries(caller: &Caller) -> Vec<(String, Value, String)> {
 }
 
 async fn get_settings(caller: Caller) -> JsonResult<Settings> {
-    let (yaml, revision) = caller.runtime.settings_file().masked()?;
+    let (yaml, revision) = admin::settings_file(&caller.runtime).masked()?;
     let entries = entries(&caller).into_iter().map(|(key, value, from)| Setting { key, value, from }).collect();
     Ok(Json(Settings { entries, file: SettingsText { yaml, revision } }))
 }
@@ -66,7 +65,7 @@ async fn replace_settings(
     Json(SettingsText { yaml, revision }): Json<SettingsText>,
 ) -> JsonResult<Done> {
     let _guard = caller.editing.lock();
-    caller.runtime.settings_file().replace(&yaml, &revision)?;
+    admin::settings_file(&caller.runtime).replace(&yaml, &revision)?;
     DONE
 }
 
@@ -94,7 +93,7 @@ async fn change_settings(caller: Caller, Json(change): Json<SettingsChange>) -> 
     let values: Vec<(&str, &str)> = flags.iter().filter_map(|flag| flag.split_once('=')).collect();
 
     let _guard = caller.editing.lock();
-    let file = caller.runtime.settings_file();
+    let file = admin::settings_file(&caller.runtime);
     file.set(values.iter().copied())?;
 
     let in_force = entries(&caller);

@@ -5,8 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use longhaul_engine::admin::Config;
-use longhaul_engine::Runtime;
+use longhaul_engine::admin::{self, Config};
 use parking_lot::Mutex;
 use reedline::{
     ColumnarMenu, EditCommand, Emacs, ExternalOutput, FileBackedHistory, History, HistoryItem, KeyCode, KeyModifiers,

@@ -18,7 +18,7 @@ use anyhow::{Result, bail};
 use longhaul_core::event::Consent;
 use longhaul_core::public::{Event, Kind};
 use longhaul_core::system::System;
-use longhaul_engine::admin::Config;
+use longhaul_engine::admin::{self, Config};
 use longhaul_engine::{Continue, Drive, Error, Input, Runtime, StoreError};
 
 use self::editor::{Editor, Typed};
@@ -135,7 +135,7 @@ impl Chat {
 
     async fn system(&self) -> Result<System> {
         match &self.run {
-            Some(run) => Ok(self.runtime.system(run).await?),
+            Some(run) => Ok(admin::system(&self.runtime, run).await?),
             None => Ok(self.config()?.system(None)?),
         }
     }

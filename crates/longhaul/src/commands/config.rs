@@ -6,8 +6,8 @@ use std::process::ExitCode;
 use anyhow::{Result, anyhow, bail, ensure};
 use longhaul_core::settings::{Catalogue, Layers, ModelSettings};
 use longhaul_core::text;
+use longhaul_engine::admin::{self, Config, SettingsFile};
 use longhaul_engine::infiagent::{Import, data_root};
-use longhaul_engine::admin::{Config, SettingsFile};
 use serde_json::{Map, Value, json};
 
 use super::text_or_stdin;
@@ -102,7 +102,7 @@ fn files_to_import(
 }
 
 fn import(cli: &CliContext, mut import: Import, replaces: bool) -> Result<()> {
-    let imported = cli.runtime()?.import(&mut import, replaces)?;
+    let imported = admin::import(&cli.runtime()?, &mut import, replaces)?;
     if cli.json {
         return view::print_json(&json!({"imported": imported, "skipped": import.skipped}));
     }

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use longhaul_engine::admin::Demo;
+use longhaul_engine::admin::{self, Demo};
 
 use super::{offer_trust, turn};
 use crate::context::CliContext;
@@ -32,7 +32,7 @@ pub(super) async fn demo(
     let runtime = cli.runtime()?;
     std::fs::create_dir_all(&cli.workspace).with_context(|| format!("Cannot make {folder}"))?;
 
-    let demo = runtime.prepare_demo(name, &cli.workspace, &origin, &flags)?;
+    let demo = admin::prepare_demo(&runtime, name, &cli.workspace, &origin, &flags)?;
     view::remark(&format!("The demo runs the system {name} in {folder}. Its task: {}", demo.task));
     view::remark(&demo.remark);
     let code = turn::start(&cli, demo.task, &demo.flags).await?;

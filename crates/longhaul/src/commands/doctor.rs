@@ -4,8 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use console::style;
-use longhaul_engine::admin::{Finding, Level};
-use longhaul_engine::Runtime;
+use longhaul_engine::admin::{self, Finding, Level};
 
 use crate::context::CliContext;
 use crate::exit;

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 use longhaul_core::text;
-use longhaul_engine::admin::ServerReport;
+use longhaul_engine::admin::{self, ServerReport};
 
 use super::offer_trust;
 use crate::args::McpAction;
@@ -21,7 +21,7 @@ pub(super) async fn mcp(cli: &CliContext, action: Option<McpAction>) -> Result<E
         Some(McpAction::Show { server }) => Some(server),
         _ => None,
     };
-    let servers = runtime.mcp_servers(&config, only.as_deref()).await;
+    let servers = admin::mcp_servers(&runtime, &config, only.as_deref()).await;
     runtime.close().await;
 
     if config.untrusted().iter().any(|request| request.starts_with("mcp_servers.")) {

@@ -7,18 +7,13 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use longhaul_core::public::Event;
-use longhaul_engine::{Input, Runtime};
+use longhaul_engine::{Input, Runtime, admin};
 
 use crate::context::CliContext;
 use crate::view;
 
-const FOLDER: &str = "shown";
-const KEY_CHARACTERS: usize = 16;
-
 fn file(cli: &CliContext) -> PathBuf {
-    let workspace = dunce::canonicalize(&cli.workspace).unwrap_or_else(|_| cli.workspace.clone());
-    let hash = blake3::hash(workspace.as_os_str().as_encoded_bytes()).to_hex();
-    cli.home.join(FOLDER).join(&hash[..KEY_CHARACTERS])
+    admin::shown_question_file(&cli.home, &cli.workspace)
 }
 
 fn question_id(question: &Event) -> String {
@@ -30,8 +25,9 @@ pub(super) async fn remember(cli: &CliContext, runtime: &Runtime, run: &str) {
     let questions = runtime.questions(run).await.unwrap_or_default();
     let Some(oldest) = questions.first() else { return };
     // A full disk must not keep anybody from seeing a question.
-    let _ = std::fs::create_dir_all(cli.home.join(FOLDER));
-    let _ = std::fs::write(file(cli), question_id(oldest));
+    let file = file(cli);
+    let _ = file.parent().map(std::fs::create_dir_all);
+    let _ = std::fs::write(file, question_id(oldest));
 }
 
 /// For when the user has moved on from the question.

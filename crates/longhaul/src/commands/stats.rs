@@ -11,10 +11,12 @@ use serde_json::json;
 use crate::context::CliContext;
 use crate::view::{self, humanize};
 
+use longhaul_engine::admin;
+
 pub(super) async fn stats(cli: &CliContext, by: &str, days: u32, here: bool) -> Result<ExitCode> {
     let grouping: Grouping = serde_json::from_value(json!(by))?;
     let workspace = cli.workspace_filter(!here);
-    let stats = cli.runtime()?.figures(workspace, grouping, days, &TimeZone::system()).await?;
+    let stats = admin::figures(&cli.runtime()?, workspace, grouping, days, &TimeZone::system()).await?;
     if cli.json {
         view::print_json(&stats)?;
     } else if stats.rows.is_empty() {

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
 use longhaul_core::system::{BUILT_IN, System};
-use longhaul_core::text::{is_name, self};
+use longhaul_core::text::{self, is_name};
 use longhaul_engine::admin::{Config, Kind, Origin};
 use serde_json::{Value, json};
 

@@ -5,8 +5,8 @@ use std::process::ExitCode;
 use anyhow::{Error, Result, ensure};
 use longhaul_core::ids::split_label;
 use longhaul_core::text;
-use longhaul_engine::{NewTask, Task};
 use longhaul_engine::admin::Worktree;
+use longhaul_engine::{NewTask, Task};
 use serde_json::json;
 
 use super::text_or_stdin;

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use anyhow::{Result, bail};
 use longhaul_core::event::{Consent, Ending, Status};
 use longhaul_core::public::{Event, Kind};
-use longhaul_engine::{Continue, Drive, Error, Input, Runtime};
+use longhaul_engine::{Continue, Drive, Error, Input, Runtime, admin};
 use serde_json::json;
 
 use super::interrupts::Interrupts;
@@ -116,12 +116,12 @@ impl<'a> TerminalTurn<'a> {
             shown::remember(cli, self.runtime, self.drive.run()).await;
         }
 
-        let background = self.runtime.background_runs();
+        let background = admin::background_runs(self.runtime);
         if !background.is_empty() && status.is_some_and(|status| status != Status::Cancelled) {
             let runs = background.join(", ");
             view::remark(&format!("Waiting for what it started in the background: {runs}. Ctrl+C leaves."));
             self.interrupts.exit_on_next();
-            self.runtime.finish_background_runs().await;
+            admin::finish_background_runs(self.runtime).await;
         }
         self.runtime.close().await;
         outcome

@@ -4,9 +4,9 @@ use std::fmt;
 
 use anyhow::{Result, ensure};
 use longhaul_core::text;
-use longhaul_engine::events::Kind;
-use longhaul_engine::admin::Config;
 use longhaul_engine::Runtime;
+use longhaul_engine::admin::Config;
+use longhaul_engine::events::Kind;
 use regex::Regex;
 use serde::Deserialize;
 

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use longhaul_core::text;
+use longhaul_engine::admin::{self, new_run_id, script_flags};
 use longhaul_engine::{Continue, Drive, Ending, Error, Runtime, Status, StoreError, Usage};
-use longhaul_engine::admin::{new_run_id, script_flags};
 use serde::{Deserialize, Serialize};
 
 use super::answers::Answers;
@@ -126,12 +126,12 @@ impl Trial<'_> {
 
         let run = new_run_id();
         write_atomically(&self.folder.join(RUN_FILE), &run)?;
-        Ok(self.runtime.start_with_id(run, &workspace, &self.case.task, &flags).await?)
+        Ok(admin::start_with_id(self.runtime, run, &workspace, &self.case.task, &flags).await?)
     }
 
     async fn judge(&self, run: String, ending: &Ending, flags: &[String]) -> Result<Verdict> {
         let summary = self.runtime.find(&self.folder, Some(&run)).await?;
-        let counts = self.runtime.counts(&run).await?;
+        let counts = admin::counts(self.runtime, &run).await?;
 
         let status = ending.status;
         let mut failures = Vec::new();

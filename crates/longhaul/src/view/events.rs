@@ -1,8 +1,8 @@
 //! Events as lines of text: in brief while a turn runs, and in full for `show`.
 
 use console::Style;
+use longhaul_core::event::{Consent, Need, Status, Tie, Todo};
 use longhaul_core::ids::{JUDGE, is_step_key};
-use longhaul_core::event::{Tie, Consent, Need, Status, Todo};
 use longhaul_core::message::Arguments;
 use longhaul_core::public::{AnswerKind, CheckpointKind, Event, Kind, QuestionKind, Role};
 use longhaul_core::text;

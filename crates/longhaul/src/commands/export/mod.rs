@@ -13,16 +13,18 @@ use crate::args::Format;
 use crate::context::CliContext;
 use crate::view;
 
+use longhaul_engine::admin;
+
 pub(super) async fn export(cli: &CliContext, run: Option<String>, format: Format) -> Result<ExitCode> {
     let runtime = cli.runtime()?;
     let run = cli.find_run(&runtime, run.as_deref()).await?.id;
     if matches!(format, Format::Script) {
-        let script = runtime.script(&run).await?;
+        let script = admin::script(&runtime, &run).await?;
         view::print_line(script.trim_end())?;
         return Ok(ExitCode::SUCCESS);
     }
 
-    let system = runtime.system(&run).await.unwrap_or_default();
+    let system = admin::system(&runtime, &run).await.unwrap_or_default();
     let mut after = 0;
     loop {
         let page = runtime.events(&run, after).await?;

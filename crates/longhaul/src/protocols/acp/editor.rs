@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use longhaul_core::event::Consent;
 use longhaul_core::text;
 use longhaul_engine::events::{About, AnswerKind, Arguments, Event, Kind, QuestionKind, Role, Todo};
-use longhaul_engine::{Ending, Runtime, Status};
+use longhaul_engine::{Ending, Runtime, Status, admin};
 use serde_json::{Value, json};
 
 use super::patch::Patch;
@@ -290,7 +290,7 @@ impl Editor {
         let path = input["path"].as_str()?;
         let content = input["content"].as_str()?;
         let seq = event.seq?;
-        let Ok(Some(old_text)) = self.runtime.replaced_text(&event.run, seq).await else { return None };
+        let Ok(Some(old_text)) = admin::replaced_text(&self.runtime, &event.run, seq).await else { return None };
 
         let new_text = match &old_text {
             Some(old_text) if input["append"] == true => format!("{old_text}{content}"),

@@ -16,7 +16,7 @@ use agent_client_protocol::v1::{ConnectionTo, Responder};
 use agent_client_protocol::{Agent, Client, Error, Stdio, UntypedMessage};
 use anyhow::{Context, Result, anyhow, ensure};
 use longhaul_engine::Runtime;
-use longhaul_engine::admin::{Selection, new_run_id};
+use longhaul_engine::admin::{self, Selection, new_run_id};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
@@ -180,7 +180,7 @@ impl Connection {
         if let Some(cursor) = &listing.cursor {
             selection.before = Some(cursor.parse::<i64>().context("That is no cursor of this list")?);
         }
-        let runs = self.runtime.select(selection, SESSIONS_PER_PAGE as u64).await?;
+        let runs = admin::select(&self.runtime, selection, SESSIONS_PER_PAGE as u64).await?;
 
         let sessions: Vec<Value> = runs
             .iter()
@@ -193,7 +193,7 @@ impl Connection {
 
     async fn complete(&self, completion: Completion) -> Result<Value> {
         let flags = [self.flags.clone(), completion.settings].concat();
-        let text = self.runtime.complete(&completion.cwd, &flags, &completion.text).await?;
+        let text = admin::complete(&self.runtime, &completion.cwd, &flags, &completion.text).await?;
         Ok(json!({"text": text}))
     }
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use longhaul_engine::{Continue, Drive, Ending, Error, Input, Runtime, Status, StoreError};
+use longhaul_engine::{Continue, Drive, Ending, Error, Input, Runtime, Status, StoreError, admin};
 use parking_lot::Mutex;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -96,7 +96,7 @@ impl Session {
 
     async fn current_mode(&self) -> Result<Value> {
         let has_run = self.status().await?.is_some();
-        let mut flags = if has_run { self.runtime.flags(&self.id).await? } else { Vec::new() };
+        let mut flags = if has_run { admin::flags(&self.runtime, &self.id).await? } else { Vec::new() };
         flags.extend(self.pending_flags());
 
         let approve_flag = flags.into_iter().rfind(|flag| flag.starts_with("approve="));
@@ -166,7 +166,7 @@ impl Session {
         };
         // A program's process ends with its prompt, and would take the runs in the background with it.
         if self.wants_events {
-            cancel.run_until_cancelled(self.runtime.finish_background_runs()).await;
+            cancel.run_until_cancelled(admin::finish_background_runs(&self.runtime)).await;
         }
 
         let reason = match ending.as_ref().map(|ending| ending.status) {
@@ -182,7 +182,7 @@ impl Session {
     async fn start_or_resume(&self, prompt: Prompt, flags: &[String]) -> Result<Option<Drive>> {
         let text = prompt_text(&prompt.prompt)?;
         let Some(status) = self.status().await? else {
-            let drive = self.runtime.start_with_id(self.id.clone(), &self.workspace, &text, flags).await?;
+            let drive = admin::start_with_id(&self.runtime, self.id.clone(), &self.workspace, &text, flags).await?;
             return Ok(Some(drive));
         };
 

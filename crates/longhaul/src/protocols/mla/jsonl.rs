@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use anyhow::Result;
 use longhaul_core::text;
+use longhaul_engine::admin::{self, new_run_id};
 use longhaul_engine::events::{About, Event, Kind, QuestionKind};
 use longhaul_engine::{Drive, Runtime, Status};
-use longhaul_engine::admin::new_run_id;
 use serde_json::{Value, json};
 use tokio::runtime::Handle;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
@@ -84,7 +84,7 @@ pub(super) async fn follow(printer: &Printer, runtime: &Runtime, drive: Drive, f
     let ok = ending.status == Status::Completed;
     printer.print(json!({"type": "result", "ok": ok, "summary": ending.result, "artifacts": client.artifacts}));
     if ending.status != Status::Cancelled {
-        printer.cancel.run_until_cancelled(runtime.finish_background_runs()).await;
+        printer.cancel.run_until_cancelled(admin::finish_background_runs(runtime)).await;
     }
     Ok(ending.status)
 }
@@ -206,7 +206,7 @@ fn translate(event: &Event) -> Option<Value> {
 
 async fn translate_question(runtime: &Runtime, question: &Event, id: &str) -> Option<Value> {
     let Kind::Question { kind, text, .. } = &question.kind else { return None };
-    let (tool, arguments) = runtime.call_in_question(question).await.ok()?.unwrap_or_default();
+    let (tool, arguments) = admin::call_in_question(runtime, question).await.ok()?.unwrap_or_default();
     let run = runtime.find(Path::new(""), Some(&question.run)).await.ok()?;
 
     if *kind == QuestionKind::Ask {

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail};
 use longhaul_core::text;
 use longhaul_engine::events::Seq;
 use longhaul_engine::infiagent::{Import, data_root, system_named};
-use longhaul_engine::{Continue, Drive, Error, Input, RunSummary, Runtime, Status, StoreError};
+use longhaul_engine::{Continue, Drive, Error, Input, RunSummary, Runtime, Status, StoreError, admin};
 
 use self::jsonl::Printer;
 use crate::args::{MlaAction, MlaFlags};
@@ -54,13 +54,13 @@ pub(crate) async fn mla(mut cli: CliContext, args: MlaFlags) -> Result<ExitCode>
 async fn respond(cli: &CliContext, hil_id: &str, text: &str) -> Result<ExitCode> {
     let (run, seq) = hil_id.rsplit_once('-').context("Give the hil_id of a human_in_loop event.")?;
     let answer = Input::Answer { text: text.to_owned(), to: Some(seq.parse()?) };
-    cli.runtime()?.post_answer(run, answer).await?;
+    admin::post_answer(&cli.runtime()?, run, answer).await?;
     Ok(ExitCode::SUCCESS)
 }
 
 fn set_config(cli: &CliContext, key: &str, value: &str) -> Result<ExitCode> {
     let key = if MODEL_KEYS.contains(&key) { format!("model.{key}") } else { key.to_owned() };
-    cli.runtime()?.settings_file().set([(key.as_str(), value)])?;
+    admin::settings_file(&cli.runtime()?).set([(key.as_str(), value)])?;
     view::remark(&format!("Set {key}."));
     Ok(ExitCode::SUCCESS)
 }
