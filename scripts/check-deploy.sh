@@ -20,7 +20,7 @@ silently() {
 }
 
 echo "Workflows"
-"$tools/shellcheck" scripts/check-deploy.sh
+"$tools/shellcheck" --external-sources scripts/*.sh
 "$tools/actionlint" -shellcheck "$tools/shellcheck" .github/workflows/*.yml
 
 echo "Compose files"

@@ -7,7 +7,9 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
 if [[ $# == 0 ]]; then
-    (cd "$checkout" && "$LONGHAUL_TEST_VENV/bin/maturin" build --profile dev --compatibility linux --out "$scratch")
+    cd "$checkout"
+    CARGO=$checkout/scripts/cargo-for-wheel.sh \
+        "$LONGHAUL_TEST_VENV/bin/maturin" build --profile dev --compatibility linux --compression-method stored --out "$scratch"
     set -- "$scratch"/*.whl
 fi
 python3 -m venv "$scratch/venv"

@@ -1,90 +1,77 @@
 #!/usr/bin/env bash
-# Every check: formatting, lints, types, and all tests, those against real programs included.
-# It installs those programs on first use: a llama-server with a tiny model (see prepare-llama.sh), bubblewrap, the
-# MCP and ACP SDKs; with apt, a browser, LibreOffice, LaTeX, Pandoc, nginx, PostgreSQL, PgBouncer, and what the desktop
-# app needs; and with micromamba, Temporal and some linters.
+# Runs every check, or only the stages that are named: `scripts/test.sh [STAGE...]`.
+# `scripts/test.sh --list` says what each stage does. They are defined in stages.sh.
+#
+# What a stage needs is installed and built first. A stage's output is printed when it ends, and a table of times last.
 set -euo pipefail
 cd "$(dirname "$0")/.."
+source scripts/install.sh
+source scripts/stages.sh
 
-exports=$(scripts/prepare-llama.sh)
-eval "$exports"
-if [[ $(uname) == Linux ]] && ! command -v bwrap >/dev/null; then
-    if [[ $EUID == 0 ]] && command -v apt-get >/dev/null; then
-        apt-get update -qq && apt-get install -y -qq bubblewrap
-    else
-        prefix=$(dirname "$LONGHAUL_TEST_VENV")/bubblewrap
-        [[ -x $prefix/bin/bwrap ]] || micromamba create -y -p "$prefix" -c conda-forge --quiet bubblewrap
-        PATH=$PATH:$prefix/bin
+# Most stages spend part of their time waiting, so one more than there are processors keeps all of those busy.
+lanes=${LONGHAUL_TEST_LANES:-$(($(getconf _NPROCESSORS_ONLN) + 1))}
+results=$(mktemp -d)
+trap 'rm -rf "$results"' EXIT
+
+# Runs one stage, and notes its outcome and times. A stage that fails does not stop the others.
+run_stage() {
+    local name=$1 status
+    local TIMEFORMAT='%0R %0U %0S'
+    echo "== $name has started"
+    # Bash ignores `set -e` within a condition, so the status is taken in a statement of its own.
+    set +e
+    { time (set -e; "stage_$name") </dev/null >"$results/$name.log" 2>&1; } 2>"$results/$name.time"
+    status=$?
+    set -e
+
+    local wall user system outcome=passed
+    read -r wall user system <"$results/$name.time"
+    if [[ $status != 0 ]]; then
+        outcome=FAILED
+        touch "$results/failed"
     fi
-fi
+    printf '%s\n== %s %s after %s s\n' "$(<"$results/$name.log")" "$name" "$outcome" "$wall"
+    printf '%-10s %-7s %7s %7s\n' "$name" "$outcome" "$wall" "$((user + system))" >>"$results/table"
+}
 
-packages=(
-    chromium fonts-noto-cjk libreoffice-{calc,impress,writer} lmodern pandoc poppler-utils qpdf
-    texlive-{fonts-recommended,latex-recommended,pictures,xetex}
-    faketime nginx-light openssl pgbouncer postgresql libdbus-1-dev libwebkit2gtk-4.1-dev pkgconf xauth xvfb
-)
-if ! command -v dpkg >/dev/null; then
-    echo "The last tests need what Debian calls: ${packages[*]}" >&2
-elif [[ $(dpkg-query -Wf '${db:Status-Status}\n' "${packages[@]}" 2>&1 | sort -u) != installed ]]; then
-    apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq)
-    [[ $EUID == 0 ]] || apt=(sudo "${apt[@]}")
-    "${apt[@]}" update && "${apt[@]}" install -y --no-install-recommends "${packages[@]}" >/dev/null
-fi
-tools=$(dirname "$LONGHAUL_TEST_VENV")/tools
-if [[ ! -e $tools/complete ]]; then
-    rm -rf "$tools"
-    micromamba create -y -p "$tools" -c conda-forge --quiet actionlint cargo-deny docker-compose shellcheck temporalio-cli
-    touch "$tools/complete"
-fi
-# Debian keeps PostgreSQL's programs off the path, and PgBouncer off that of ordinary users.
-PATH=$PATH:$tools/bin:/usr/sbin:$(printf '%s\n' /usr/lib/postgresql/*/bin | sort -V | tail -n 1)
+# Runs stages in the order given, as many at a time as there are lanes.
+run_side_by_side() {
+    local lane name
+    for ((lane = 0; lane < lanes; lane++)); do
+        for name in "$@"; do
+            # Only one lane can make the folder, and that lane takes the stage.
+            if mkdir "$results/$name.taken" 2>/dev/null; then run_stage "$name"; fi
+        done &
+    done
+    wait
+}
 
-servers=crates/longhaul/tests/servers
-console=crates/longhaul-server
-clients=(crates/longhaul/tests/clients examples/vscode)
-python=(bench python examples/python)
-npm_install=(npm install --no-package-lock --no-audit --no-fund --loglevel error)
-(cd "$servers" && "${npm_install[@]}" && npx eslint .)
-for package in "$console" "${clients[@]}"; do
-    (cd "$package" && "${npm_install[@]}" && npm run --silent check)
+finish() {
+    printf '\n%-10s %-7s %7s %7s\n' stage outcome seconds CPU
+    cat "$results/table"
+    echo "All in all: $SECONDS s"
+    if [[ -e $results/failed ]]; then exit 1; fi
+    exit 0
+}
+
+if [[ ${1:-} == --list ]]; then
+    sed -En 's/^stage_([a-z]+)\(\) \{ # (.*)/\1\t\2/p' scripts/stages.sh | expand -t 12
+    exit
+fi
+chosen=()
+for name in "$@"; do
+    if ! declare -F "stage_$name" >/dev/null; then
+        echo "There is no stage $name. scripts/test.sh --list names them." >&2
+        exit 2
+    fi
+    if [[ $name != install && $name != build ]]; then chosen+=("$name"); fi
 done
-(cd crates/longhaul-desktop && "../../$console/node_modules/.bin/eslint" --config "../../$console/eslint.config.js" src)
-"$LONGHAUL_TEST_VENV/bin/ruff" format --check scripts "$servers" "${python[@]}"
-"$LONGHAUL_TEST_VENV/bin/ruff" check scripts "$servers" "${python[@]}"
-"$LONGHAUL_TEST_VENV/bin/mypy" --strict scripts bench
-"$LONGHAUL_TEST_VENV/bin/mypy" --strict --python-version 3.10 python/longhaul examples/python
+if [[ $# == 0 ]]; then chosen=("${all_stages[@]}"); fi
 
-scripts/check-deploy.sh "$tools/bin"
-
-cargo fmt --check
-cargo deny --locked --log-level error check licenses
-cargo clippy --workspace --all-targets --all-features --locked -- -D warnings
-cargo test --workspace --locked
-examples=${CARGO_TARGET_DIR:-target}/debug/examples
-"$examples/tools_and_hooks"
-"$examples/resume"
-binary=(--binary "${CARGO_TARGET_DIR:-target}/debug/longhaul")
-python3 -m bench "${binary[@]}" --quick
-python3 -m bench.real --self-test
-python3 -m bench.crashes "${binary[@]}" --kills 60 --seed 1
-for package in "${clients[@]}"; do
-    (cd "$package" && npm test --silent)
-done
-scripts/test-wheel.sh
-system_tests=(cargo test --workspace --locked --features "longhaul/system-tests,longhaul-store/system-tests" --test it)
-if [[ $(uname) == Linux ]]; then
-    "${system_tests[@]}" sandbox::
-fi
-"${system_tests[@]}" installed::
-"${system_tests[@]}" postgres::
-# One at a time: each has a cluster of its own, and some are timed.
-"${system_tests[@]}" cluster:: -- --test-threads 1 --nocapture
-if [[ $(uname) == Linux ]]; then
-    python3 -m bench.crashes.limits "${binary[@]}"
-    python3 -m bench.crashes.hardships "${binary[@]}"
-fi
-(cd "$console" && node --test --test-concurrency=1 tests/browser/*.test.js)
-desktop=(cargo run --locked --quiet --package longhaul-desktop --features window -- --check)
-if [[ $(uname) == Linux ]]; then xvfb-run --auto-servernum "${desktop[@]}"; else "${desktop[@]}"; fi
-# One at a time: the model needs all the processors that there are.
-"${system_tests[@]}" llama:: -- --test-threads 1
+# The build needs only these few packages, so all the others can be installed while it runs.
+install_build_packages
+run_side_by_side install build
+if [[ -e $results/failed ]]; then finish; fi
+use_installed_programs
+run_side_by_side ${chosen[@]+"${chosen[@]}"}
+finish
