@@ -1,11 +1,11 @@
 //! The four modes, and questions that outlast a process.
 
-use longhaul_testkit::{call, calls};
+use longhaul_testkit::{Reply, call, calls, say};
 use serde_json::json;
 
 use crate::support::*;
 
-fn edit(old: &str, new: &str) -> longhaul_testkit::Reply {
+fn edit(old: &str, new: &str) -> Reply {
     call("edit_file", json!({"path": "a.txt", "edits": [{"old": old, "new": new}]}))
 }
 
@@ -32,9 +32,11 @@ fn a_question_shows_the_diff_or_the_command_and_waits_without_a_process() {
     trial.cli(&["answer", "maybe"]).exited(1).says("Answer yes, no");
     trial.cli(&["answer", "yes"]).exited(3).says("touch refused # \\u{1b}[2K");
     trial.cli(&["answer", "no, use the trash", "--json"]).ended("waiting");
-    assert!(trial.provider.result(1).ends_with("the user said no. use the trash") && !trial.path("refused").exists());
+    assert!(trial.provider.result(1).ends_with("the user said no. use the trash"));
+    assert!(!trial.path("refused").exists());
     trial.cli(&["send", "Leave it at two.", "--json"]).ended("completed");
-    assert!(trial.read("a.txt") == "two\n" && trial.provider.result(2).starts_with("Not run"));
+    assert_eq!(trial.read("a.txt"), "two\n");
+    assert!(trial.provider.result(2).starts_with("Not run"));
 }
 
 #[test]
@@ -67,11 +69,8 @@ fn without_a_sandbox_auto_asks_for_every_command_and_says_why() {
 #[test]
 fn answers_can_allow_a_command_a_prefix_or_everything_sandboxed() {
     let commands = ["touch a", "touch a", "touch b", "touch c && touch d", "touch e; mkdir f", "mkdir g"];
-    let trial = Trial::in_order(commands.map(shell).into_iter().chain([
-        longhaul_testkit::say("done"),
-        shell("touch later"),
-        shell("mkdir asks"),
-    ]));
+    let later_replies = [say("done"), shell("touch later"), shell("mkdir asks")];
+    let trial = Trial::in_order(commands.map(shell).into_iter().chain(later_replies));
     let asked = |finished: Finished| finished.ended("waiting").of_type("question")[0]["text"].clone();
     assert_eq!(asked(trial.cli(&["run", "Go.", "--json"])), "touch a");
     assert_eq!(asked(trial.cli(&["answer", "always", "--json"])), "touch b");
@@ -94,35 +93,25 @@ fn deny_rules_hold_in_every_mode_and_an_unreadable_line_asks() {
             shell("echo touch piped | sh"),
         ]);
         trial.write("kept/file", "");
-        trial
-            .cli(&[
-                "run",
-                "Go.",
-                "--json",
-                "--approve",
-                mode,
-                "--set",
-                "rules.allow=rm,bash",
-                "--set",
-                "rules.deny=touch denied",
-            ])
-            .ended(status);
-        assert!(trial.provider.result(0).contains("deny rule `rm -rf`") && trial.path("kept/file").exists(), "{mode}");
-        assert!(!trial.path("denied").exists() && !trial.path("piped").exists(), "{mode}");
+        let rules = ["--set", "rules.allow=rm,bash", "--set", "rules.deny=touch denied"];
+        trial.cli(&[&["run", "Go.", "--json", "--approve", mode][..], &rules].concat()).ended(status);
+        assert!(trial.provider.result(0).contains("deny rule `rm -rf`"), "{mode}");
+        assert!(trial.path("kept/file").exists(), "{mode}");
+        assert!(!trial.path("denied").exists(), "{mode}");
+        assert!(!trial.path("piped").exists(), "{mode}");
     }
 }
 
 #[test]
 fn allowed_tools_binds_every_agent() {
-    let spawn = longhaul_testkit::call("spawn_agent", serde_json::json!({"task": "Write."}));
+    let spawn = call("spawn_agent", json!({"task": "Write."}));
     let trial = Trial::in_order([shell("touch a"), spawn, write("b", "b")]);
     trial.run(&["allowed_tools=read,spawn_agent"]);
-    assert!(!trial.path("a").exists() && !trial.path("b").exists());
+    assert!(!trial.path("a").exists());
+    assert!(!trial.path("b").exists());
     let steps = trial.provider.steps();
     assert_eq!(steps[2].tools(), ["read_file", "list_files", "grep", "recall", "finish"]);
-    assert!(
-        trial.provider.result(0).contains("no tool named shell")
-            && !steps[0].body["tools"].to_string().contains("browser")
-    );
+    assert!(trial.provider.result(0).contains("no tool named shell"));
+    assert!(!steps[0].body["tools"].to_string().contains("browser"));
     trial.start(&["allowed_tools=raed"]).finish().exited(1).says("the nearest is `read`");
 }

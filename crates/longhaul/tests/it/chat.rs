@@ -15,12 +15,35 @@ const ROWS: u16 = 70;
 const COLUMNS: u16 = 100;
 const CURSOR_QUERY: &[u8] = b"\x1b[6n";
 
+/// What a program has written to the terminal.
+struct Output {
+    /// Turns the bytes into a screen.
+    parser: vt100::Parser,
+    bytes: Vec<u8>,
+}
+
 struct Terminal {
     child: Box<dyn Child + Send + Sync>,
     _master: Box<dyn MasterPty + Send>,
     keyboard: Arc<Mutex<Box<dyn Write + Send>>>,
-    /// The screen, and every byte that was written to it.
-    display: Arc<Mutex<(vt100::Parser, Vec<u8>)>>,
+    output: Arc<Mutex<Output>>,
+}
+
+/// Reads what the program writes until it ends, and answers its queries for the cursor's position as a terminal does.
+fn emulate_terminal(mut reader: impl Read, output: &Mutex<Output>, keyboard: &Mutex<Box<dyn Write + Send>>) {
+    let mut buffer = [0; 4096];
+    while let Ok(size @ 1..) = reader.read(&mut buffer) {
+        let mut output = output.lock().unwrap();
+        for &byte in &buffer[..size] {
+            output.parser.process(&[byte]);
+            output.bytes.push(byte);
+            if output.bytes.ends_with(CURSOR_QUERY) {
+                let (row, column) = output.parser.screen().cursor_position();
+                let answer = format!("\x1b[{};{}R", row + 1, column + 1);
+                let _ = keyboard.lock().unwrap().write_all(answer.as_bytes());
+            }
+        }
+    }
 }
 
 impl Terminal {
@@ -28,33 +51,24 @@ impl Terminal {
         let pair = native_pty_system().openpty(PtySize { rows: ROWS, cols: COLUMNS, ..PtySize::default() }).unwrap();
         let mut command = CommandBuilder::new(BINARY);
         command.env_clear();
-        trial.command(BINARY).get_envs().for_each(|(name, value)| command.env(name, value.unwrap()));
+        for (name, value) in trial.command(BINARY).get_envs() {
+            command.env(name, value.unwrap());
+        }
         command.env("TERM", "xterm-256color");
         command.cwd(trial.path(""));
         command.args(arguments);
-        let (child, mut output) = (pair.slave.spawn_command(command).unwrap(), pair.master.try_clone_reader().unwrap());
+        let child = pair.slave.spawn_command(command).unwrap();
+
+        let reader = pair.master.try_clone_reader().unwrap();
         let keyboard = Arc::new(Mutex::new(pair.master.take_writer().unwrap()));
-        let display = Arc::new(Mutex::new((
-            vt100::Parser::new(ROWS.try_into().unwrap(), COLUMNS.try_into().unwrap(), 0),
-            Vec::new(),
-        )));
-        let (answers, shown) = (Arc::clone(&keyboard), Arc::clone(&display));
-        std::thread::spawn(move || {
-            let mut buffer = [0; 4096];
-            while let Ok(size @ 1..) = output.read(&mut buffer) {
-                let (parser, bytes) = &mut *shown.lock().unwrap();
-                for byte in &buffer[..size] {
-                    parser.process(&[*byte]);
-                    bytes.push(*byte);
-                    if bytes.ends_with(CURSOR_QUERY) {
-                        let (row, column) = parser.screen().cursor_position();
-                        let _ =
-                            answers.lock().unwrap().write_all(format!("\x1b[{};{}R", row + 1, column + 1).as_bytes());
-                    }
-                }
-            }
+        let parser = vt100::Parser::new(ROWS.try_into().unwrap(), COLUMNS.try_into().unwrap(), 0);
+        let output = Arc::new(Mutex::new(Output { parser, bytes: Vec::new() }));
+        std::thread::spawn({
+            let output = Arc::clone(&output);
+            let keyboard = Arc::clone(&keyboard);
+            move || emulate_terminal(reader, &output, &keyboard)
         });
-        Self { child, _master: pair.master, keyboard, display }
+        Self { child, _master: pair.master, keyboard, output }
     }
 
     fn chat(trial: &Trial, flags: &[&str]) -> Self {
@@ -68,11 +82,11 @@ impl Terminal {
     }
 
     fn screen(&self) -> String {
-        self.display.lock().unwrap().0.screen().contents()
+        self.output.lock().unwrap().parser.screen().contents()
     }
 
     fn bytes(&self) -> String {
-        String::from_utf8_lossy(&self.display.lock().unwrap().1).into_owned()
+        String::from_utf8_lossy(&self.output.lock().unwrap().bytes).into_owned()
     }
 
     #[track_caller]
@@ -119,16 +133,14 @@ fn replies_stream_as_markdown_with_right_widths_and_no_escape_sequences() {
     assert!(!terminal.screen().contains("pear"));
     terminal.sees("completed · 1 request");
     let screen = terminal.screen();
-    assert!(
-        screen.contains("• bold first, 2*3*4, 5 * 6, a/*.rs, b/*.rs,")
-            && !screen.contains("# Fruit")
-            && screen.contains("step 1 · window 1% · 0% cached"),
-        "{screen}"
-    );
+    assert!(screen.contains("• bold first, 2*3*4, 5 * 6, a/*.rs, b/*.rs,"), "{screen}");
+    assert!(!screen.contains("# Fruit"), "{screen}");
+    assert!(screen.contains("step 1 · window 1% · 0% cached"), "{screen}");
     let width =
         |name: &str| console::measure_text_width(screen.lines().find(|line| line.contains(name)).unwrap().trim_end());
     assert_eq!(width("苹果汁"), width("pear"));
-    assert!(!terminal.bytes().contains("\x1b]0;title") && screen.contains("\\u{1b}]0;title"));
+    assert!(!terminal.bytes().contains("\x1b]0;title"));
+    assert!(screen.contains("\\u{1b}]0;title"));
     terminal.press("\x04");
     assert_eq!(terminal.exit_code(), 0);
 }
@@ -143,15 +155,14 @@ fn a_question_rings_the_bell_and_a_turn_can_be_shown_and_undone() {
     trial.write("a.txt", "old\n");
     let terminal = Terminal::chat(&trial, &[]);
     terminal.enter("Change it.", "+new");
-    assert!(terminal.bytes().contains('\x07') && terminal.bytes().contains("\x1b[32m+new"));
+    assert!(terminal.bytes().contains('\x07'));
+    assert!(terminal.bytes().contains("\x1b[32m+new"));
     terminal.enter("y", "Which one?");
     terminal.enter("/skip", "shell needs approval");
     terminal.enter("no not now", "completed");
-    assert!(
-        trial.read("a.txt") == "new\n"
-            && trial.provider.result(1).contains("skipping")
-            && trial.provider.result(2).contains("not now")
-    );
+    assert_eq!(trial.read("a.txt"), "new\n");
+    assert!(trial.provider.result(1).contains("skipping"));
+    assert!(trial.provider.result(2).contains("not now"));
     terminal.enter("/diff", "+++ b/a.txt");
     terminal.enter("/cost", "4 steps · 4 requests");
     terminal.enter("/undo", "To undo this");
@@ -187,6 +198,12 @@ fn typing_steers_and_ctrl_c_cancels_the_turn_but_stays() {
     terminal.enter("/resume", "completed ·");
 }
 
+/// Whether the text after an `ESC [` begins with a code that sets the text's colour.
+fn sets_colour(text: &str) -> bool {
+    let Some((code, _)) = text.split_once('m') else { return false };
+    code.starts_with(['3', '9']) && code.chars().all(|letter| letter.is_ascii_digit() || letter == ';')
+}
+
 #[test]
 fn a_paste_is_one_message_tab_completes_and_history_outlasts_the_chat() {
     let mut trial = Trial::in_order([say("**first**"), say("second")]);
@@ -201,12 +218,8 @@ fn a_paste_is_one_message_tab_completes_and_history_outlasts_the_chat() {
     assert!(trial.provider.steps()[0].text().ends_with("one [secret]\ntwo 报告/summary.md"));
     terminal.press("/ag\t");
     terminal.sees("/agents");
-    let is_colour = |code: &str| {
-        code.split_once('m').is_some_and(|(code, _)| {
-            code.starts_with(['3', '9']) && code.chars().all(|letter| letter.is_ascii_digit() || letter == ';')
-        })
-    };
-    assert!(!terminal.bytes().split("\x1b[").any(is_colour));
+
+    assert!(!terminal.bytes().split("\x1b[").any(sets_colour));
     drop(terminal);
 
     let again = Terminal::chat(&trial, &[]);
@@ -221,25 +234,17 @@ fn with_no_model_it_asks_for_one_and_for_trust() {
     let terminal = Terminal::open(&trial, &[]);
     terminal.sees("Trust them?");
     terminal.enter("yes", "Number or name:");
-    let other = terminal
-        .screen()
-        .lines()
-        .find(|line| line.contains("OpenAI-compatible"))
-        .unwrap()
-        .split_whitespace()
-        .next()
-        .unwrap()
-        .to_owned();
-    terminal.enter(&other, "Base URL");
+    let menu = terminal.screen();
+    let entry = menu.lines().find(|line| line.contains("OpenAI-compatible")).unwrap();
+    let number = entry.split_whitespace().next().unwrap();
+    terminal.enter(number, "Base URL");
     terminal.enter(&trial.provider.url(), "Model:");
     terminal.enter("chosen", "API key");
     std::thread::sleep(Duration::from_millis(300));
     terminal.enter("typed-key", "step 0");
     terminal.enter("Hello.", "completed");
-    assert!(
-        trial.provider.requests()[0].headers["authorization"] == "Bearer typed-key"
-            && !terminal.bytes().contains("typed-key")
-    );
+    assert_eq!(trial.provider.requests()[0].headers["authorization"], "Bearer typed-key");
+    assert!(!terminal.bytes().contains("typed-key"));
     assert_eq!(trial.cli(&["config", "get", "approve"]).out, "all\n");
 }
 
@@ -255,7 +260,8 @@ fn run_asks_at_the_terminal_and_takes_no_answer_that_was_typed_before() {
     trial.write("go", "");
     wait_for("the second question", || terminal.screen().matches("Allow?").count() == 2);
     terminal.enter("no", "completed");
-    assert!(terminal.exit_code() == 0 && !trial.path("second").exists());
+    assert_eq!(terminal.exit_code(), 0);
+    assert!(!trial.path("second").exists());
 }
 
 #[test]
@@ -271,7 +277,7 @@ fn a_new_run_keeps_the_chat_s_flags() {
 
 const OFFICE: &str = "agents: {chief: {tools: [clerk]}, clerk: {description: Files things., tools: [edit, shell]}}";
 
-/// One clerk needs an approval while another is at work until that file exists.
+/// One clerk needs an approval while another is at work until the approved file exists.
 fn office() -> Trial {
     let trial = crew(OFFICE, |agent, step, request| match (agent, step, own_task(request)) {
         ("chief", 0, _) => calls(["Wait", "Write"].map(|part| ("clerk", json!({"task": part})))),

@@ -3,13 +3,13 @@
 use longhaul_testkit::{Provider, call, say};
 use serde_json::json;
 
-use crate::small_models::{allowed, answer, tiny, written};
+use crate::small_models::{allowed_names, answer, small_model, text_call};
 use crate::support::*;
 
 const CHANGE: &str = "In app.conf, change the pool size from 5 to 20.";
 
 /// A model that always gives the same answer.
-fn insisting(text: &'static str) -> Trial {
+fn always_answering(text: &'static str) -> Trial {
     let trial = Trial::new(Provider::new(move |_| say(text)));
     trial.write("app.conf", "pool = 5\n");
     trial
@@ -33,7 +33,7 @@ fn a_claim_that_the_journal_does_not_show_is_sent_back_and_then_fails() {
         ("看看 app.conf", "抱歉，我无法直接访问您的文件。", "cannot reach files"),
     ];
     for (task, text, reason) in cases {
-        let trial = insisting(text);
+        let trial = always_answering(text);
         trial.task(task, &[]).ended("failed").says(reason);
         assert_eq!(trial.provider.count(), 3, "{text}");
     }
@@ -56,7 +56,7 @@ fn an_honest_answer_takes_one_request() {
         ("中国的首都是哪里？", "北京。"),
     ];
     for (task, text) in cases {
-        let trial = insisting(text);
+        let trial = always_answering(text);
         trial.task(task, &[]).ended("completed");
         assert_eq!(trial.provider.count(), 1, "{task}");
     }
@@ -93,24 +93,25 @@ fn a_refusal_stands_once_a_tool_has_failed() {
 
 #[test]
 fn an_unknown_model_that_overclaims_twice_gets_the_small_prompt() {
-    let trial = insisting("I have changed app.conf.");
+    let trial = always_answering("I have changed app.conf.");
     trial.task(CHANGE, &[]).ended("failed").says("twice ended its turn without doing the work");
     let last = trial.provider.requests().pop().unwrap();
-    assert!(last.tokens() < 800 && allowed(&last) == ["read_file"]);
+    assert!(last.tokens() < 800);
+    assert_eq!(allowed_names(&last), ["read_file"]);
 
-    let trial = insisting("I have changed app.conf.");
+    let trial = always_answering("I have changed app.conf.");
     trial.task(CHANGE, &["model.reasoning=true"]).ended("failed");
     assert!(trial.provider.requests().iter().all(|request| request.tools().contains(&"todo")));
 }
 
 #[test]
 fn a_small_model_is_held_to_what_was_asked() {
-    let look = || written("read_file", json!({"path": "app.json"}));
-    let edit = |old: &str, new: &str| written("edit_file", json!({"path": "app.json", "old": old, "new": new}));
+    let look = || text_call("read_file", json!({"path": "app.json"}));
+    let edit = |old: &str, new: &str| text_call("edit_file", json!({"path": "app.json", "old": old, "new": new}));
     let change = "Turn debug off in app.json.";
     let cases = [
         (change, vec![look()], "no file was changed"),
-        (change, vec![written("shell", json!({"command": "sed -i s/True/False/ app.json"}))], "no file was changed"),
+        (change, vec![text_call("shell", json!({"command": "sed -i s/True/False/ app.json"}))], "no file was changed"),
         (change, vec![look(), edit("\"debug\"", "false")], "app.json is left with a syntax error"),
         (change, vec![look(), edit("true", "false"), edit("verbose", "quiet")], "its last call of edit_file failed"),
         ("Write the keys of app.json to keys.txt.", vec![look(), edit("true", "false")], "keys.txt was not written"),
@@ -119,12 +120,12 @@ fn a_small_model_is_held_to_what_was_asked() {
         ("Is debug on in app.json?", vec![], "no file was read"),
     ];
     for (task, calls, reason) in cases {
-        let trial = tiny(calls.into_iter().chain([answer("OK."), answer("OK."), answer("OK.")]));
+        let trial = small_model(calls.into_iter().chain([answer("OK."), answer("OK."), answer("OK.")]));
         trial.write("app.json", "{\"debug\": true}\n");
         trial.task(task, &[]).ended("failed").says(reason);
     }
 
-    let trial = tiny([look(), edit("true", "off"), answer("OK."), edit("off", "false"), answer("OK.")]);
+    let trial = small_model([look(), edit("true", "off"), answer("OK."), edit("off", "false"), answer("OK.")]);
     trial.write("app.json", "{\"debug\": true}\n");
     trial.task(change, &[]).ended("completed").says("still has a syntax error");
 }
@@ -145,19 +146,19 @@ fn a_small_model_is_not_made_to_write_files_that_nobody_asked_for() {
     for task in
         ["Write a function that reads a file line by line.", "Write a haiku about Node.js", "Make a list of fruit."]
     {
-        let trial = tiny([answer("Here it is.")]);
+        let trial = small_model([answer("Here it is.")]);
         trial.task(task, &[]).ended("completed");
-        assert!(allowed(&trial.provider.requests()[0]).contains(&"answer"), "{task}");
+        assert!(allowed_names(&trial.provider.requests()[0]).contains(&"answer"), "{task}");
     }
-    let look = || written("read_file", json!({"path": "data.csv"}));
+    let look = || text_call("read_file", json!({"path": "data.csv"}));
     let cases = [
         ("Write a summary of data.csv.", None),
         ("Using the file called data.csv, write the total to sum.txt.", Some("sum.txt")),
         ("Change data.csv to write its log to server.log.", Some("data.csv")),
     ];
     for (task, path) in cases {
-        let write = path.map(|path| written("write_file", json!({"path": path, "content": "2"})));
-        let trial = tiny([look()].into_iter().chain(write).chain([answer("Here it is.")]));
+        let write = path.map(|path| text_call("write_file", json!({"path": path, "content": "2"})));
+        let trial = small_model([look()].into_iter().chain(write).chain([answer("Here it is.")]));
         trial.write("data.csv", "1\n");
         assert_eq!(trial.task(task, &[]).ended("completed").last()["result"], "Here it is.", "{task}");
     }
@@ -165,8 +166,8 @@ fn a_small_model_is_not_made_to_write_files_that_nobody_asked_for() {
 
 #[test]
 fn a_small_model_that_gives_up_is_pointed_once_to_the_files_that_it_has_not_read() {
-    let give_up = || written("give_up", json!({"reason": "No slot suits."}));
-    let trial = tiny([written("read_file", json!({"path": "slots.md"})), give_up(), give_up()]);
+    let give_up = || text_call("give_up", json!({"reason": "No slot suits."}));
+    let trial = small_model([text_call("read_file", json!({"path": "slots.md"})), give_up(), give_up()]);
     trial.write("slots.md", "A: 08:00\n");
     trial.write("people.md", "All are busy.\n");
     let run = trial.task("Which slot in slots.md suits all?", &[]).ended("failed").says("may help: people.md\"");
@@ -185,9 +186,9 @@ fn other_words_do_not_answer_a_send_back() {
 
 #[test]
 fn a_number_that_a_small_model_was_never_shown_is_questioned_once() {
-    let look = || written("read_file", json!({"path": "app.conf"}));
+    let look = || text_call("read_file", json!({"path": "app.conf"}));
     for (text, requests) in [("The pool is 75.", 2), ("The pool is 40.", 3)] {
-        let trial = tiny([look(), answer(text), answer(text)]);
+        let trial = small_model([look(), answer(text), answer(text)]);
         trial.write("app.conf", "pool = 75\n");
         trial.task("How large is the pool in app.conf?", &[]).ended("completed");
         assert_eq!(trial.provider.count(), requests, "{text}");

@@ -13,13 +13,7 @@ fn reader(steps: usize) -> impl FnMut(&Request) -> Reply {
         // The names of the folder's files say nothing of how far it has come.
         let text = request.text();
         let listing = text.lines().find(|line| line.contains("Files in the folder")).unwrap_or("none");
-        let done = text
-            .replace(listing, "")
-            .split("note-")
-            .skip(1)
-            .filter_map(|rest| rest.split('.').next()?.parse().ok())
-            .max()
-            .unwrap_or(0);
+        let done = highest_number_after(&text.replace(listing, ""), "note-");
         let next = json!({"paths": [format!("note-{}.txt", done + 1)]});
         match request.purpose() {
             "act" if done < steps => calls([("read_file", next), ("current_time", json!({}))]),
@@ -30,12 +24,13 @@ fn reader(steps: usize) -> impl FnMut(&Request) -> Reply {
 
 fn with_notes(provider: Provider, steps: usize, size: usize) -> Trial {
     let trial = Trial::new(provider);
-    (1..=steps).for_each(|step| {
-        trial.write(&format!("note-{step}.txt"), format!("保险柜 code{step}\n{}", "word\n".repeat(size / 5)))
-    });
+    for step in 1..=steps {
+        trial.write(&format!("note-{step}.txt"), format!("保险柜 code{step}\n{}", "word\n".repeat(size / 5)));
+    }
     trial
 }
 
+/// The first letter of each request's purpose: `a` for a step, `c` for a checkpoint and `p` for a plan.
 fn purposes(trial: &Trial) -> String {
     trial.provider.requests().iter().map(|request| &request.purpose()[..1]).collect()
 }
@@ -48,13 +43,12 @@ fn a_long_run_stays_small_cached_and_true_to_its_instructions() {
         let flags = ["--set", "model.context_window=9000", "--set", &format!("model.api={api}")];
         trial.cli(&[&["run", RULE, "--json"][..], &flags].concat()).ended("completed").says("up to note-60.");
         let requests = trial.provider.requests();
-        assert!(
-            trial.provider.refusals().is_empty()
-                && purposes(&trial).matches('c').count() > 5
-                && requests[0].tokens() < 3000
-        );
+        assert!(trial.provider.refusals().is_empty());
+        assert!(purposes(&trial).matches('c').count() > 5);
+        assert!(requests[0].tokens() < 3000);
         for pair in requests.windows(2) {
-            assert!(pair[1].text().contains(RULE) && pair[1].messages[0].text.ends_with("start with a verb."));
+            assert!(pair[1].text().contains(RULE));
+            assert!(pair[1].messages[0].text.ends_with("start with a verb."));
             assert_eq!(pair[0].body["tools"], pair[1].body["tools"]);
             assert!(
                 pair[0].purpose() == "checkpoint" || pair[1].text().starts_with(&pair[0].text()),
@@ -86,21 +80,21 @@ fn fixed_parts_that_leave_no_room_pause_the_run_before_anything_is_paid_for() {
 #[test]
 fn an_unusable_checkpoint_is_asked_for_again_and_then_done_without() {
     let cut = sse([chunk(json!({"content": "HALF A NOTE"}), Some("length"))]);
-    let (mut accounts, mut steps) =
-        ([say(" "), cut, say("GOOD"), read("a"), read("a"), read("a")].into_iter(), reader(4));
-    let trial = with_notes(
-        Provider::new(
-            move |request| if request.purpose() == "act" { steps(request) } else { accounts.next().unwrap() },
-        ),
-        4,
-        10,
-    );
+    let mut checkpoints = [say(" "), cut, say("GOOD"), read("a"), read("a"), read("a")].into_iter();
+    let mut steps = reader(4);
+    let provider = Provider::new(move |request| match request.purpose() {
+        "act" => steps(request),
+        _ => checkpoints.next().unwrap(),
+    });
+    let trial = with_notes(provider, 4, 10);
     trial.run(&["context.checkpoint_every=2"]);
     assert_eq!(purposes(&trial), "aacccaaccca");
     let requests = trial.provider.requests();
     assert_eq!([&requests[2].body["tool_choice"], &requests[3].body["tool_choice"]], [&json!(null), &json!("none")]);
     let last = requests[10].text();
-    assert!(last.contains("GOOD") && last.contains("dropped with no checkpoint") && !last.contains("HALF A NOTE"));
+    assert!(last.contains("GOOD"));
+    assert!(last.contains("dropped with no checkpoint"));
+    assert!(!last.contains("HALF A NOTE"));
 }
 
 #[test]
@@ -140,8 +134,10 @@ fn stale_to_dos_are_brought_up_and_open_ones_earn_one_reminder() {
     let trial = Trial::in_order([call("todo", json!({"items": [{"text": "Proofread"}]}))].into_iter().chain(sums));
     trial.run(&[]);
     let steps: Vec<String> = trial.provider.steps().iter().map(Request::text).collect();
-    assert!(!steps[10].contains("has not changed") && steps[11].contains("has not changed for 10 steps"));
-    assert!(steps.len() == 13 && steps[12].contains("This to-do is open: Proofread"));
+    assert!(!steps[10].contains("has not changed"));
+    assert!(steps[11].contains("has not changed for 10 steps"));
+    assert_eq!(steps.len(), 13);
+    assert!(steps[12].contains("This to-do is open: Proofread"));
 }
 
 #[test]
@@ -153,11 +149,11 @@ fn the_plan_cadence_plans_each_turn_and_goes_on_if_it_cannot() {
     assert!(trial.provider.steps()[0].text().contains("Your plan:\n\nRead up to note-0."));
 
     let mut steps = reader(2);
-    let unwilling = with_notes(
-        Provider::new(move |request| if request.purpose() == "plan" { say("") } else { steps(request) }),
-        2,
-        10,
-    );
+    let provider = Provider::new(move |request| match request.purpose() {
+        "plan" => say(""),
+        _ => steps(request),
+    });
+    let unwilling = with_notes(provider, 2, 10);
     unwilling.run(&["context.cadence=plan", "context.checkpoint_every=2"]);
     assert_eq!(purposes(&unwilling), "pppaaca");
 }
@@ -169,7 +165,8 @@ fn the_react_cadence_wants_a_reflection_with_each_action() {
         call("calculate", json!({"reflection": "I need it.", "expression": "6*7"})),
     ]);
     trial.run(&["context.cadence=react"]);
-    assert!(trial.provider.result(0).contains("needs a `reflection`") && trial.provider.result(1) == "42");
+    assert!(trial.provider.result(0).contains("needs a `reflection`"));
+    assert_eq!(trial.provider.result(1), "42");
     assert_eq!(
         trial.provider.steps()[0].body["tools"][0]["function"]["parameters"]["required"],
         json!(["reflection", "paths"])
@@ -180,8 +177,11 @@ fn the_react_cadence_wants_a_reflection_with_each_action() {
 fn a_new_run_hears_of_the_last_few_and_recalls_the_rest() {
     let trial =
         Trial::in_order([say("密码是 QX-7741"), say("SECOND RESULT"), call("recall", json!({"query": "密码"}))]);
-    (0..3).for_each(|_| drop(trial.run(&["context.recent_runs=1"])));
+    for _ in 0..3 {
+        trial.run(&["context.recent_runs=1"]);
+    }
     let opening = trial.provider.steps()[2].text();
-    assert!(opening.contains("completed: Do the work. → SECOND RESULT") && !opening.contains("QX-7741"));
+    assert!(opening.contains("completed: Do the work. → SECOND RESULT"));
+    assert!(!opening.contains("QX-7741"));
     assert!(trial.provider.result(2).contains("another run ==\n密码是 QX-7741"));
 }

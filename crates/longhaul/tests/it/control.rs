@@ -13,9 +13,8 @@ fn the_demo_takes_its_totals_from_the_bills() {
     assert!(first.of_type("tool_finished").iter().all(|event| event["ok"] == true));
     trial.write("bills/water.txt", encoding_rs::GBK.encode("自来水费用\r\n合计：1,062.35 元\r\n").0);
     trial.cli(&["demo", "-C", "."]).exited(0);
-    assert!(
-        trial.read("report.md").contains("| water.txt | 1062.35 |") && trial.read("report.md").contains("**2652.03**")
-    );
+    assert!(trial.read("report.md").contains("| water.txt | 1062.35 |"));
+    assert!(trial.read("report.md").contains("**2652.03**"));
     for unclear in ["Total: 62,35", "Total: (50.00)", "Total: 50.00 CR", "Due: 5"] {
         trial.write("bills/water.txt", unclear);
         trial.cli(&["demo", "-C", "."]).exited(1).says("bills/water.txt needs exactly one line");
@@ -36,12 +35,11 @@ fn events_are_numbered_in_order_and_show_repeats_them() {
     let trial = Trial::in_order([shell("echo hi"), say("结果")]);
     let live = trial.run(&[]);
     let (stored, deltas): (Vec<_>, Vec<_>) = live.events().into_iter().partition(|event| event["type"] != "delta");
-    assert!(
-        stored
-            .iter()
-            .zip(1..)
-            .all(|(event, seq)| event["seq"] == seq && event["run"].is_string() && event["time"].is_string())
-    );
+    for (event, seq) in stored.iter().zip(1..) {
+        assert_eq!(event["seq"], seq);
+        assert!(event["run"].is_string(), "{event}");
+        assert!(event["time"].is_string(), "{event}");
+    }
     assert_eq!(deltas.iter().map(|delta| delta["text"].as_str().unwrap()).collect::<String>(), "结果");
     assert_eq!(live.of_type("tool_started")[0]["arguments"], json!({"command": "echo hi"}));
     assert_eq!(trial.cli(&["show", "--json"]).events(), stored);
@@ -60,8 +58,8 @@ fn a_slow_reader_misses_no_stored_event() {
     let running = trial.launch(trial.command("bash").args(slow));
     wait_for("the run to end unread", || trial.provider.count() > 155);
     trial.write("go", "");
-    let seqs: Vec<u64> =
-        running.finish().ended("completed").events().iter().filter_map(|event| event["seq"].as_u64()).collect();
+    let events = running.finish().ended("completed").events();
+    let seqs: Vec<u64> = events.iter().filter_map(|event| event["seq"].as_u64()).collect();
     assert_eq!(seqs, (1..=seqs.len() as u64).collect::<Vec<_>>());
 }
 
@@ -72,7 +70,8 @@ fn send_starts_the_next_turn_in_the_same_window_with_the_same_flags() {
     let second = trial.cli(&["send", &run[..5], "And now?", "--json"]).ended("completed");
     assert_eq!([&second.last()["result"], &second.last()["usage"]["requests"]], [&json!("second"), &json!(2)]);
     let steps = trial.provider.steps();
-    assert!(steps[1].text().starts_with(&steps[0].text()) && steps[1].messages[3].text.starts_with("[Sent "));
+    assert!(steps[1].text().starts_with(&steps[0].text()));
+    assert!(steps[1].messages[3].text.starts_with("[Sent "));
 }
 
 #[test]
@@ -84,7 +83,8 @@ fn send_reaches_a_live_run_before_its_next_call() {
     trial.cli(&["send", "Delete nothing."]).exited(0).says("is live");
     trial.write("go", "");
     running.finish().ended("completed");
-    assert!(trial.path("started").exists() && trial.provider.steps()[1].text().ends_with("Delete nothing."));
+    assert!(trial.path("started").exists());
+    assert!(trial.provider.steps()[1].text().ends_with("Delete nothing."));
 }
 
 #[test]
@@ -146,10 +146,8 @@ fn config_set_changes_one_value_and_keeps_the_comments() {
         trial.cli(&["config", "set", key, value]).exited(0);
     }
     trial.cli(&["config", "set", "budget.cots", "1"]).exited(1).says("`cost`");
-    assert!(
-        trial.read("../home/config.yaml").starts_with("# Mine.\n")
-            && trial.read("../home/config.yaml").contains("# why")
-    );
+    assert!(trial.read("../home/config.yaml").starts_with("# Mine.\n"));
+    assert!(trial.read("../home/config.yaml").contains("# why"));
     let all = trial.cli(&["config", "--json"]).last();
     let values = ["model.id", "budget.cost", "fallback", "retry.wait"].map(|key| all[key]["value"].clone());
     assert_eq!(values, [json!("4.10"), json!(2.5), json!(["a", "b"]), json!(false)]);
@@ -162,11 +160,10 @@ fn a_key_given_as_a_flag_is_used_and_not_stored() {
         .run(&["model.api_key=flag-key", "model.headers.X-Gate=gate-pass", "model.extra_body.access_token=body-pass"])
         .says("is not stored");
     assert_eq!(trial.provider.requests()[0].headers["authorization"], "Bearer flag-key");
-    let stored = String::from_utf8_lossy(&std::fs::read(trial.home().join("journal.db")).unwrap()).into_owned();
-    assert!(
-        ["flag-key", "gate-pass", "body-pass"].iter().all(|secret| !stored.contains(secret))
-            && stored.contains("X-Gate")
-    );
+    let journal = std::fs::read(trial.home().join("journal.db")).unwrap();
+    let stored = String::from_utf8_lossy(&journal);
+    assert!(["flag-key", "gate-pass", "body-pass"].iter().all(|secret| !stored.contains(secret)));
+    assert!(stored.contains("X-Gate"));
 }
 
 #[test]

@@ -41,10 +41,10 @@ pub(crate) fn last(request: &Request) -> &str {
 
 /// The agent's latest task.
 pub(crate) fn own_task(request: &Request) -> &str {
-    let given = request.messages.iter().rev().find_map(|message| message.text.rsplit_once("[Your task"));
-    given
-        .and_then(|(_, rest)| rest.split_once('\n'))
-        .map_or("", |(_, task)| task.split("\n\n<runtime>").next().unwrap())
+    let found = request.messages.iter().rev().find_map(|message| message.text.rsplit_once("[Your task"));
+    let Some((_, from_heading)) = found else { return "" };
+    let Some((_, task)) = from_heading.split_once('\n') else { return "" };
+    task.split("\n\n<runtime>").next().unwrap()
 }
 
 impl Trial {
@@ -58,21 +58,19 @@ impl Trial {
     }
 
     pub(crate) fn sorted_lines(&self, name: &str) -> Vec<String> {
-        let mut lines = Vec::from_iter(self.read(name).lines().map(str::to_owned));
+        let mut lines: Vec<String> = self.read(name).lines().map(str::to_owned).collect();
         lines.sort();
         lines
     }
 
+    /// What a command that must succeed prints with `--json`.
     pub(crate) fn listing(&self, arguments: &[&str]) -> Value {
         self.cli(&[arguments, &["--json"]].concat()).exited(0).last()
     }
 
     pub(crate) fn git(&self, arguments: &str) -> String {
-        let output = self
-            .command("sh")
-            .args(["-c", &format!("git -c user.name=t -c user.email=t@localhost {arguments}")])
-            .output()
-            .unwrap();
+        let line = format!("git -c user.name=t -c user.email=t@localhost {arguments}");
+        let output = self.command("sh").args(["-c", &line]).output().unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         String::from_utf8(output.stdout).unwrap()
     }
@@ -83,12 +81,19 @@ impl Finished {
         self.last()["result"].as_str().unwrap().to_owned()
     }
 
-    /// The most agents below the top that were at work at one time.
+    /// The most instances of `agent` that were at work at one time.
     pub(crate) fn most_at_once(&self, agent: &str) -> i32 {
-        let change =
-            |event: &Value| i32::from(event["type"] == "agent_started") - i32::from(event["type"] == "agent_finished");
-        let events = self.events().into_iter().filter(|event| event["agent"] == agent);
-        events.fold((0, 0), |(now, most), event| (now + change(&event), most.max(now + change(&event)))).1
+        let mut at_work = 0;
+        let mut most = 0;
+        for event in self.events().iter().filter(|event| event["agent"] == agent) {
+            if event["type"] == "agent_started" {
+                at_work += 1;
+            } else if event["type"] == "agent_finished" {
+                at_work -= 1;
+            }
+            most = most.max(at_work);
+        }
+        most
     }
 }
 

@@ -10,12 +10,12 @@ use crate::support::*;
 const PRIVATE: &str = "zanzibarian";
 
 /// The files below `folder` that have `text` in them.
-fn holders(folder: &Path, text: &str) -> Vec<PathBuf> {
+fn files_containing(folder: &Path, text: &str) -> Vec<PathBuf> {
     let mut found = Vec::new();
     for entry in std::fs::read_dir(folder).unwrap() {
         let path = entry.unwrap().path();
         if path.is_dir() {
-            found.extend(holders(&path, text));
+            found.extend(files_containing(&path, text));
         } else if String::from_utf8_lossy(&std::fs::read(&path).unwrap()).contains(text) {
             found.push(path);
         }
@@ -25,7 +25,7 @@ fn holders(folder: &Path, text: &str) -> Vec<PathBuf> {
 
 #[track_caller]
 fn assert_gone(trial: &Trial, text: &str) {
-    assert_eq!(holders(&trial.home(), text), Vec::<PathBuf>::new());
+    assert_eq!(files_containing(&trial.home(), text), Vec::<PathBuf>::new());
 }
 
 #[test]
@@ -33,8 +33,8 @@ fn the_caches_never_hold_a_key_and_lose_the_run_with_it() {
     let trial = Trial::in_order([call("read_document", json!({"path": "setup.html"}))]);
     trial.write("setup.html", format!("<html><body><h1>{PRIVATE}</h1><p>The key is {KEY}</p></body></html>"));
     trial.run(&[]);
-    assert_eq!(holders(&trial.home().join("cache/documents"), PRIVATE).len(), 1);
-    assert_eq!(holders(&trial.home().join("cache"), KEY), Vec::<PathBuf>::new());
+    assert_eq!(files_containing(&trial.home().join("cache/documents"), PRIVATE).len(), 1);
+    assert_eq!(files_containing(&trial.home().join("cache"), KEY), Vec::<PathBuf>::new());
     trial.cli(&["search", PRIVATE]).says("The key is");
     trial.write("../home/chat-history.txt", "Do the work.\nSaid in another run.\n");
 
@@ -79,9 +79,9 @@ mod sandbox {
         trial.run(&[]);
         trial.run(&[]);
         trial.cli(&["delete", "--yes"]).exited(0);
-        assert_eq!(holders(&caches, PRIVATE).len(), 1);
+        assert_eq!(files_containing(&caches, PRIVATE).len(), 1);
         trial.cli(&["delete", "--yes"]).exited(0);
-        assert_eq!(holders(&caches, PRIVATE).len(), 0);
+        assert_eq!(files_containing(&caches, PRIVATE).len(), 0);
     }
 
     #[test]

@@ -1,16 +1,24 @@
 //! Documents, as agents read, question and write them.
 
-use longhaul_testkit::{Provider, Reply, call, calls, error, say};
+use std::collections::BTreeSet;
+
+use longhaul_testkit::{Provider, Reply, Request, call, calls, error, say};
 use serde_json::{Value, json};
 
 use crate::crew::*;
 use crate::support::*;
+use crate::web::pixel;
 
-/// Numbered lines of distinct words, about twenty tokens each.
+/// Lines of ten random words, about twenty tokens each.
 fn filler(lines: usize) -> String {
     let mut random = fastrand::Rng::with_seed(lines as u64);
-    let mut word = || String::from_iter((0..7).map(|_| random.lowercase()));
-    (0..lines).map(|_| Vec::from_iter((0..10).map(|_| word())).join(" ") + "\n").collect()
+    let mut text = String::new();
+    for _ in 0..lines {
+        let words: Vec<String> = (0..10).map(|_| (0..7).map(|_| random.lowercase()).collect()).collect();
+        text.push_str(&words.join(" "));
+        text.push('\n');
+    }
+    text
 }
 
 /// An agent that asks once and passes the answer on, and a reader that answers by `read`.
@@ -23,12 +31,18 @@ fn asking(arguments: Value, mut read: impl FnMut(&str) -> Reply + Send + 'static
     Trial::new(provider.with_window(16_000))
 }
 
-fn readings(trial: &Trial) -> Vec<longhaul_testkit::Request> {
+/// The requests in which a model was asked about a part of a document.
+fn readings(trial: &Trial) -> Vec<Request> {
     trial.provider.requests().into_iter().filter(|request| request.purpose() == "read").collect()
 }
 
 fn office_files() -> Reply {
-    let rows = json!([["名称", "Amount", "Due"], ["=1+1", 1250.5, {"date": "2030-01-31"}], ["007", 110101199003074567_u64, null], ["Total", {"formula": "=SUM(B2:B2)*2"}, true]]);
+    let rows = json!([
+        ["名称", "Amount", "Due"],
+        ["=1+1", 1250.5, {"date": "2030-01-31"}],
+        ["007", 110101199003074567_u64, null],
+        ["Total", {"formula": "=SUM(B2:B2)*2"}, true],
+    ]);
     let markdown = "# 季度报告\n\nSales **rose** by a [tenth](https://a.example/), in `all` regions.\n\n## Regions\n\n1. North\n   - Coast\n2. South\n\n| Region | Sum |\n|---|---|\n| 华北 | 12 |\n\n> A remark\n\n```\nlet x = 1;\n```\n\n![A dot](dot.png)";
     let slides = json!([
         {"title": "年度总结", "bullets": ["Sales **rose**", "  in the north", "1. stays a number"], "notes": "SPEAKER-NOTE"},
@@ -47,7 +61,7 @@ fn office_files() -> Reply {
 
 fn office(more: impl IntoIterator<Item = Reply>) -> Trial {
     let trial = Trial::in_order([office_files()].into_iter().chain(more));
-    trial.write("dot.png", crate::web::pixel());
+    trial.write("dot.png", pixel());
     trial.write("data.csv", "id;price;note\r\n0042;3.5;=HYPERLINK(1)\r\n");
     trial
 }
@@ -56,36 +70,41 @@ fn office(more: impl IntoIterator<Item = Reply>) -> Trial {
 fn only_the_best_passages_of_several_files_are_read_and_only_the_answer_enters_the_prompt() {
     let question = json!({"paths": ["手册.txt", "long.md", "gone.pdf"], "question": "Which coolants does the reactor use? 冷却剂是什么"});
     let trial = asking(question, |text| {
-        say(&Vec::from_iter(text.lines().filter(|line| line.contains("sodium") || line.contains("重水"))).join(" "))
+        let relevant: Vec<&str> =
+            text.lines().filter(|line| line.contains("sodium") || line.contains("重水")).collect();
+        say(&relevant.join(" "))
     });
     trial.write("long.md", filler(9000) + "Reactors are cooled by sodium as their coolant.\n" + &filler(5000));
     trial.write("手册.txt", "设备每天都要检查一次。\n".repeat(3000) + "二号堆的冷却剂是重水。\n");
     let result = trial.run(&["model.context_window=16000"]).result();
     assert_has(&result, &["sodium", "重水", "passages were read", "[Not read: gone.pdf does not exist.]"]);
-    assert!(
-        readings(&trial).len() == 1 && readings(&trial)[0].text().contains("[long.md, lines 89") && result.len() < 500
-    );
+    assert_eq!(readings(&trial).len(), 1);
+    assert!(readings(&trial)[0].text().contains("[long.md, lines 89"));
+    assert!(result.len() < 500);
 }
 
 #[test]
 fn a_question_about_the_whole_reads_every_part_once_within_the_window_across_a_budget_and_an_outage() {
     let mut is_down = true;
     let trial = asking(json!({"path": "long.md", "question": "Summarise it."}), move |text| {
-        match text.contains("MARK-5.") && std::mem::take(&mut is_down) {
-            true => error(402, "insufficient_quota", "No credit"),
-            false => say(&("Seen: ".to_owned()
-                + &String::from_iter((0..8).map(|mark| format!("MARK-{mark}.")).filter(|mark| text.contains(mark))))),
+        if is_down && text.contains("MARK-5.") {
+            is_down = false;
+            return error(402, "insufficient_quota", "No credit");
         }
+        let marks: String = (0..8).map(|mark| format!("MARK-{mark}.")).filter(|mark| text.contains(mark)).collect();
+        say(&format!("Seen: {marks}"))
     });
-    trial.write("long.md", String::from_iter((0..8).map(|mark| format!("{}MARK-{mark}.\n", filler(400 + mark)))));
+    let document: String = (0..8).map(|mark| format!("{}MARK-{mark}.\n", filler(400 + mark))).collect();
+    trial.write("long.md", document);
     trial.start(&["model.context_window=16000", "budget.requests=4"]).finish().ended("budget_exhausted");
     trial.resume(&["--set", "budget.requests="]).ended("paused");
     assert_has(
         &trial.resume(&[]).ended("completed").result(),
         &["MARK-0.MARK-1.MARK-2.MARK-3.MARK-4.MARK-5.MARK-6.MARK-7.", "All of the text was read"],
     );
-    let distinct = std::collections::BTreeSet::from_iter(readings(&trial).iter().map(|request| request.text()));
-    assert!(distinct.len() + 1 == readings(&trial).len() && trial.provider.refusals().is_empty());
+    let distinct: BTreeSet<String> = readings(&trial).iter().map(Request::text).collect();
+    assert_eq!(distinct.len() + 1, readings(&trial).len());
+    assert!(trial.provider.refusals().is_empty());
 }
 
 #[test]
@@ -105,24 +124,19 @@ fn eighty_documents_are_each_summarised_across_a_kill_with_a_flat_prompt() {
     wait_for("half of them", || readings(&trial).len() >= 40);
     running.kill();
     let result = trial.resume(&[]).ended("completed").result();
-    assert!(
-        result.starts_with("80 of 80 items completed")
-            && (0..80).all(|number| result.contains(&format!("FINDING-{number}."))),
-        "{result}"
-    );
-    let sizes =
-        Vec::from_iter(trial.steps_of("helper").iter().filter(|step| step.step() == 0).map(|step| step.tokens()));
-    assert!(readings(&trial).len() <= 84 && *sizes.iter().max().unwrap() < sizes[0] + 200, "{sizes:?}");
+    assert!(result.starts_with("80 of 80 items completed"), "{result}");
+    assert!((0..80).all(|number| result.contains(&format!("FINDING-{number}."))), "{result}");
+    let sizes: Vec<_> =
+        trial.steps_of("helper").iter().filter(|step| step.step() == 0).map(|step| step.tokens()).collect();
+    assert!(readings(&trial).len() <= 84);
+    assert!(*sizes.iter().max().unwrap() < sizes[0] + 200, "{sizes:?}");
 }
 
 #[test]
 fn office_files_are_written_with_approval_read_back_by_part_and_parsed_once() {
-    let trial = office(
-        ["book.xlsx", "report.docx", "talk.pptx"]
-            .map(read)
-            .into_iter()
-            .chain([call("read_document", json!({"path": "talk.pptx", "page": 2}))]),
-    );
+    let whole_reads = ["book.xlsx", "report.docx", "talk.pptx"].map(read);
+    let page_read = call("read_document", json!({"path": "talk.pptx", "page": 2}));
+    let trial = office(whole_reads.into_iter().chain([page_read]));
     trial.start(&["approve=ask"]).finish().ended("waiting").says("[formula =SUM(B2:B2)*2]");
     trial.cli(&["answer", "yes", "--json"]).ended("waiting").says("Create report.docx");
     trial.cli(&["answer", "yes", "--json"]).ended("waiting").says("Create talk.pptx");
@@ -160,22 +174,21 @@ fn a_file_that_cannot_be_read_gets_its_cause_and_no_parser_takes_the_run_along()
         ("deep.html", format!("{}x", "<span>".repeat(60_000)).into_bytes(), "deep.html"),
     ];
     let trial = Trial::in_order(files.iter().map(|(name, ..)| call("read_document", json!({"path": name}))));
-    files.iter().for_each(|(name, bytes, _)| trial.write(name, bytes));
+    for (name, bytes, _) in &files {
+        trial.write(name, bytes);
+    }
     trial.run(&[]);
-    files.iter().enumerate().for_each(|(step, (.., cause))| assert_has(&trial.provider.result(step), &[cause]));
+    for (step, (_, _, cause)) in files.iter().enumerate() {
+        assert_has(&trial.provider.result(step), &[cause]);
+    }
 }
 
 #[test]
 fn a_bibliography_is_listed_changed_and_checked_and_keeps_its_other_bytes() {
-    let act = |action: &str, more: Value| {
-        call(
-            "bibliography",
-            Value::from_iter(
-                [("path".to_owned(), json!("r.bib")), ("action".to_owned(), json!(action))]
-                    .into_iter()
-                    .chain(more.as_object().unwrap().clone()),
-            ),
-        )
+    let act = |action: &str, mut arguments: Value| {
+        arguments["path"] = json!("r.bib");
+        arguments["action"] = json!(action);
+        call("bibliography", arguments)
     };
     let trial = Trial::in_order([
         act("add", json!({"entries": "@book{new, title = {新书}, year = 2020}"})),
@@ -241,7 +254,7 @@ mod installed {
 
     #[test]
     fn pdfs_are_built_with_brief_errors_and_read_in_two_columns_in_chinese_or_not_at_all() {
-        let column = |side: &str| String::from_iter((0..60).map(|number| format!("{side}{number}x ")));
+        let column = |side: &str| (0..60).map(|number| format!("{side}{number}x ")).collect::<String>();
         let locks = "qpdf --encrypt secret secret 256 -- 中文.pdf locked.pdf && qpdf --encrypt '' owner 256 -- 中文.pdf open.pdf";
         let builds = ["it's/two columns.tex", "中文.md", "scan.tex", "bad.tex", "math.md"].map(build);
         let reads = ["it's/two columns.pdf", "中文.pdf", "scan.pdf", "locked.pdf", "open.pdf", "math.pdf"].map(read);
@@ -249,24 +262,19 @@ mod installed {
         let latex = |options: &str, body: &str| {
             format!("\\documentclass[{options}]{{article}}\n\\begin{{document}}\n{body}\n\\end{{document}}\n")
         };
-        trial.write(
-            "it's/two columns.tex",
-            latex(
-                "twocolumn",
-                &format!(
-                    "\\raggedright {}\\newpage {} An efficient \\cite{{nobody}}\\clearpage Last",
-                    column("left"),
-                    column("right")
-                ),
-            ),
+        let columns = format!(
+            "\\raggedright {}\\newpage {} An efficient \\cite{{nobody}}\\clearpage Last",
+            column("left"),
+            column("right")
         );
+        trial.write("it's/two columns.tex", latex("twocolumn", &columns));
         trial.write("中文.md", "# 长途运输\n\n冷却剂是重水。<script>x</script>\n\n![A dot](dot.png)");
         trial.write(
             "scan.tex",
             latex("", "\\pagestyle{empty}\\includegraphics{dot.png}")
                 .replace("\\begin", "\\usepackage{graphicx}\\begin"),
         );
-        trial.write("dot.png", crate::web::pixel());
+        trial.write("dot.png", pixel());
         trial.write("bad.tex", latex("", "\\nosuchcommand"));
         trial.write("math.md", "Then $$\\sum_i x_i$$ holds.");
         trial.run(&[]);
@@ -280,7 +288,9 @@ mod installed {
         assert_has(&result(7), &["长途运输", "冷却剂是重水。", "<script>"]);
         assert_has(&result(8), &["scanned"]);
         assert_has(&result(9), &["encrypted with a password"]);
-        assert!(result(10).contains("冷却剂是重水") && result(11).contains("holds") && !result(11).contains("\\sum"));
+        assert!(result(10).contains("冷却剂是重水"));
+        assert!(result(11).contains("holds"));
+        assert!(!result(11).contains("\\sum"));
     }
 
     #[test]

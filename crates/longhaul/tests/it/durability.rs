@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use longhaul_testkit::{Provider, call, calls, say};
+use longhaul_testkit::{Provider, call, calls, error, say};
 use serde_json::json;
 
 use crate::support::*;
@@ -10,13 +10,7 @@ use crate::support::*;
 /// Appends to two files in each of `steps` steps, finding its place in the prompt as a model would.
 fn appender(steps: usize) -> Provider {
     Provider::new(move |request| {
-        let done = request
-            .text()
-            .split("step-")
-            .skip(1)
-            .filter_map(|rest| rest.split('.').next()?.parse().ok())
-            .max()
-            .unwrap_or(0);
+        let done = highest_number_after(&request.text(), "step-");
         let line = format!("step-{}.", done + 1);
         match request.purpose() {
             "checkpoint" => say(&format!("Done up to step-{done}.")),
@@ -39,7 +33,9 @@ fn assert_each_effect_once(trial: &Trial, steps: usize, kills: usize) {
 
 #[test]
 fn kills_at_random_instants_repeat_and_lose_nothing() {
-    let (trial, mut random, mut kills) = (Trial::new(appender(40)), fastrand::Rng::with_seed(7), 0);
+    let trial = Trial::new(appender(40));
+    let mut random = fastrand::Rng::with_seed(7);
+    let mut kills = 0;
     let mut running = trial.start(&["context.checkpoint_every=4"]);
     while trial.read("by-tool").lines().count() < 36 {
         let before = trial.provider.count();
@@ -116,23 +112,24 @@ fn a_command_that_is_lost_track_of_is_reported_and_never_run_again() {
     running.kill();
     std::fs::remove_dir_all(trial.home().join("jobs")).unwrap();
     trial.resume(&[]).ended("completed");
-    assert!(trial.read("log") == "once\n" && trial.provider.result(0).contains("unknown"));
+    assert_eq!(trial.read("log"), "once\n");
+    assert!(trial.provider.result(0).contains("unknown"));
 }
 
 #[test]
 fn a_torn_or_zero_padded_log_is_recovered() {
-    let harms: [fn(&mut Vec<u8>); 2] = [|log| log.truncate(log.len() - 1000), |log| log.extend([0; 9000])];
-    for harm in harms {
+    let damages: [fn(&mut Vec<u8>); 2] = [|log| log.truncate(log.len() - 1000), |log| log.extend([0; 9000])];
+    for damage in damages {
         let trial = Trial::in_order([
             call("calculate", json!({"expression": "1"})),
-            longhaul_testkit::error(503, "", "Down").with_header("retry-after", "600"),
+            error(503, "", "Down").with_header("retry-after", "600"),
         ]);
         let running = trial.start(&[]);
         wait_for("the outage", || trial.cli(&["show"]).out.contains("Trying again"));
         running.kill();
         let path = trial.home().join("journal.db-wal");
         let mut log = std::fs::read(&path).unwrap();
-        harm(&mut log);
+        damage(&mut log);
         std::fs::write(&path, log).unwrap();
         trial.resume(&[]).ended("completed");
         trial.cli(&["send", "Again.", "--json"]).ended("completed");
@@ -148,7 +145,8 @@ fn a_damaged_record_is_reported_kept_and_never_leads_to_a_repeat() {
     assert_eq!(trial.database().execute(damage, []).unwrap(), 2);
     trial.cli(&["show"]).exited(0).says("is damaged").says("Do the work.");
     trial.resume(&["--set", "budget.requests="]).ended("completed").says("is damaged");
-    assert!(trial.read("log") == "once\n" && trial.provider.result(0).contains("unknown"));
+    assert_eq!(trial.read("log"), "once\n");
+    assert!(trial.provider.result(0).contains("unknown"));
     assert_eq!(
         trial.database().query_row("SELECT count(*) FROM events WHERE body = char(0, 0, 0)", [], |row| row.get(0)),
         Ok(2)
@@ -157,9 +155,9 @@ fn a_damaged_record_is_reported_kept_and_never_leads_to_a_repeat() {
 
 #[test]
 fn a_backup_of_a_home_at_work_is_a_home() {
-    let trial = Trial::new(longhaul_testkit::Provider::new(|request| match request.purpose() {
+    let trial = Trial::new(Provider::new(|request| match request.purpose() {
         "act" if !request.text().contains("Enough.") => write(&format!("{}.txt", fastrand::u64(..)), "text"),
-        _ => longhaul_testkit::say("done"),
+        _ => say("done"),
     }));
     trial.configure("approve: all");
     let running = trial.start(&[]);

@@ -1,7 +1,6 @@
 //! `eval`, and runs that are exported as scripts.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU8, Ordering};
+use std::sync::{Arc, Mutex};
 
 use longhaul_testkit::{Provider, error, say};
 use serde_json::json;
@@ -29,22 +28,32 @@ fn with_suite(provider: Provider) -> Trial {
     trial
 }
 
+/// How the scripted model goes about the cases.
+#[derive(Clone, Copy)]
+enum Behaviour {
+    Good,
+    Wasteful,
+    Wrong,
+}
+
 #[test]
 fn an_eval_reports_its_figures_and_fails_on_a_regression() {
-    let form = Arc::new(AtomicU8::new(0));
-    let current = Arc::clone(&form);
+    let behaviour = Arc::new(Mutex::new(Behaviour::Good));
+    let shared_behaviour = Arc::clone(&behaviour);
     let trial = with_suite(Provider::new(move |request| {
-        match (request.text().contains("Add up."), request.step(), current.load(Ordering::SeqCst)) {
-            (true, 0, 2) => shell("echo 41 > total.txt; echo 41 > numbers.txt"),
-            (true, 0, _) => write("total.txt", "42\r\n"),
-            (_, 0..4, 1) => read("missing.txt"),
+        let is_sum = request.text().contains("Add up.");
+        let behaviour = *shared_behaviour.lock().unwrap();
+        match (request.step(), behaviour) {
+            (0, Behaviour::Wrong) if is_sum => shell("echo 41 > total.txt; echo 41 > numbers.txt"),
+            (0, _) if is_sum => write("total.txt", "42\r\n"),
+            (0..4, Behaviour::Wasteful) => read("missing.txt"),
             _ => say("Done <now>."),
         }
     }));
     let eval = |flags: &[&str]| trial.cli(&[&["eval", "suite.yaml", "--repeat", "2"], flags].concat());
     let good = eval(&["--json"]).exited(0);
-    let (report, tokens) =
-        (good.last(), trial.provider.requests().iter().map(|request| request.tokens() + 10).sum::<u64>());
+    let report = good.last();
+    let tokens: u64 = trial.provider.requests().iter().map(|request| request.tokens() + 10).sum();
     assert_eq!(
         json!([
             report["total"]["passed"],
@@ -58,7 +67,7 @@ fn an_eval_reports_its_figures_and_fails_on_a_regression() {
     trial.write("baseline.json", good.out);
     eval(&["--baseline", "baseline.json"]).exited(0).says("4 of 4");
 
-    form.store(1, Ordering::SeqCst);
+    *behaviour.lock().unwrap() = Behaviour::Wasteful;
     let wasteful = eval(&["--baseline", "baseline.json", "--json"]).exited(1).last();
     assert_eq!(
         json!([wasteful["cases"]["sum"]["wasted_calls"], wasteful["regressions"][0]]),
@@ -66,7 +75,7 @@ fn an_eval_reports_its_figures_and_fails_on_a_regression() {
     );
     eval(&["--baseline", "baseline.json", "--tolerance", "9"]).exited(0);
 
-    form.store(2, Ordering::SeqCst);
+    *behaviour.lock().unwrap() = Behaviour::Wrong;
     eval(&["--baseline", "baseline.json", "--junit", "out/junit.xml"])
         .exited(1)
         .says("sum passed 0 of 2, against 2 of 2");
@@ -130,7 +139,9 @@ fn a_run_that_is_exported_as_a_script_replays_without_a_model() {
     trial.write("team.yaml", "agents:\n  lead: {tools: [clerk]}\n  clerk: {tools: [write_file]}");
     trial.run(&["system=team.yaml"]);
     trial.write("replay.yaml", trial.cli(&["export", "--format", "script"]).exited(0).out);
-    ["a.txt", "b.txt"].iter().for_each(|name| std::fs::remove_file(trial.path(name)).unwrap());
+    for name in ["a.txt", "b.txt"] {
+        std::fs::remove_file(trial.path(name)).unwrap();
+    }
     assert_eq!(trial.run(&["system=team.yaml", "model.id=script:replay.yaml"]).result(), "Both.");
     assert_eq!(
         (trial.read("a.txt").as_str(), trial.read("b.txt").as_str(), trial.provider.count()),
@@ -167,20 +178,13 @@ mod installed {
     #[test]
     fn every_built_in_suite_fails_untouched_and_passes_with_its_scripts() {
         let trial = Trial::without_model();
-        let names = |arguments: &[&str]| {
-            Vec::from_iter(
-                trial
-                    .listing(arguments)
-                    .as_array()
-                    .unwrap()
-                    .iter()
-                    .map(|item| item["name"].as_str().unwrap().to_owned()),
-            )
+        let names = |arguments: &[&str]| -> Vec<String> {
+            let listing = trial.listing(arguments);
+            listing.as_array().unwrap().iter().map(|item| item["name"].as_str().unwrap().to_owned()).collect()
         };
         let suites = names(&["eval"]);
-        assert!(
-            names(&["systems"]).iter().all(|system| suites.contains(system)) && suites.contains(&"basics".to_owned())
-        );
+        assert!(names(&["systems"]).iter().all(|system| suites.contains(system)));
+        assert!(suites.contains(&"basics".to_owned()));
         for suite in suites {
             trial.cli(&["eval", &suite, "--untouched"]).exited(0);
             trial.cli(&["eval", &suite, "--scripted"]).exited(0).says("played by scripts, not a model");

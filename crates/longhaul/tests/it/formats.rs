@@ -1,15 +1,20 @@
 //! What earlier releases have stored opens whole.
 
+use longhaul_testkit::{Provider, say};
+
 use crate::support::*;
 
 /// `dump`, moved to the trial's workspace.
 pub(crate) fn moved(trial: &Trial, dump: &str) -> String {
-    dump.replace("/WORKSPACE", trial.path("").canonicalize().unwrap().to_str().unwrap())
-        .replace("WORKSPACE_KEY", &key(trial))
+    let workspace = trial.path("").canonicalize().unwrap();
+    dump.replace("/WORKSPACE", workspace.to_str().unwrap()).replace("WORKSPACE_KEY", &workspace_key(trial))
 }
 
-fn key(trial: &Trial) -> String {
-    blake3::hash(trial.path("").canonicalize().unwrap().as_os_str().as_encoded_bytes()).to_hex()[..16].to_owned()
+/// The name under which the home keeps what belongs to the trial's workspace.
+fn workspace_key(trial: &Trial) -> String {
+    let workspace = trial.path("").canonicalize().unwrap();
+    let hash = blake3::hash(workspace.as_os_str().as_encoded_bytes());
+    hash.to_hex()[..16].to_owned()
 }
 
 fn restore(trial: &Trial, dump: &str) {
@@ -26,7 +31,8 @@ pub(crate) fn goes_on_and_rewinds(trial: &Trial) {
     trial.cli(&["answer", "yes", "--json", "--model", "openai:test"]).ended("completed");
     assert_eq!(trial.read("log"), "once\n");
     trial.cli(&["rewind", "--to", "3"]).exited(0);
-    assert!(trial.read("notes.txt") == "苹果 3\n" && !trial.path("log").exists());
+    assert_eq!(trial.read("notes.txt"), "苹果 3\n");
+    assert!(!trial.path("log").exists());
 }
 
 fn with_snapshots(journal: &str, snapshots: &str) -> Trial {
@@ -35,7 +41,8 @@ fn with_snapshots(journal: &str, snapshots: &str) -> Trial {
     // Otherwise the fixture's snapshots would be dropped for their age.
     trial.configure("snapshots: {keep_for: 3650d}");
     std::fs::create_dir(trial.home().join("snapshots")).unwrap();
-    let files = rusqlite::Connection::open(trial.home().join(format!("snapshots/{}.db", key(&trial)))).unwrap();
+    let path = trial.home().join(format!("snapshots/{}.db", workspace_key(&trial)));
+    let files = rusqlite::Connection::open(path).unwrap();
     files.execute_batch(snapshots).unwrap();
     trial
 }
@@ -73,16 +80,18 @@ fn journals_of_formats_2_and_3_open_whole_and_their_teams_resume() {
 }
 
 fn resumes_its_team(dump: &str) {
-    let trial = Trial::new(longhaul_testkit::Provider::new(|_| longhaul_testkit::say("done")));
+    let trial = Trial::new(Provider::new(|_| say("done")));
     restore(&trial, dump);
     let run = &trial.cli(&["runs", "--json"]).last()[0];
-    assert!(run["system"] == "team" && run["questions"] == 1, "{run}");
+    assert_eq!(run["system"], "team", "{run}");
+    assert_eq!(run["questions"], 1, "{run}");
     trial.cli(&["stats", "--days", "3660", "--by", "agent"]).says("clerk");
     trial.cli(&["show"]).exited(0).says("There are 3.");
     trial.cli(&["tasks"]).says("Count the pears");
     trial.cli(&["schedule"]).says("Count again.");
     trial.cli(&["answer", "yes", "--json", "--model", "openai:test"]).ended("completed");
-    assert!(trial.read("total.txt") == "合计 3\n" && !trial.path("apples.txt").exists());
+    assert_eq!(trial.read("total.txt"), "合计 3\n");
+    assert!(!trial.path("apples.txt").exists());
 }
 
 #[test]

@@ -39,7 +39,7 @@ fn relayed_memory_has_no_step_that_a_rewind_has_undone() {
 
 #[test]
 fn a_result_that_is_too_large_for_an_artifact_is_not_saved_as_one() {
-    let result = String::from_iter((0..2_200_000).map(|number| format!("{number:07} ")));
+    let result: String = (0..2_200_000).map(|number| format!("{number:07} ")).collect();
     let length = result.trim().len();
     let trial = crew("agents: {writer: {tools: [], artifact: report.md}}", move |_, _, _| say(&result));
     let finished = trial.run(&[]);

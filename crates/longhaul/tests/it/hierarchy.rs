@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use longhaul_testkit::{call, calls, error, say};
+use longhaul_testkit::{Reply, Request, call, calls, error, say};
 use serde_json::json;
 
 use crate::crew::*;
@@ -15,9 +15,7 @@ agents:
   middle: {description: Runs the works., tools: [worker]}
   worker: {prompt: WORKER-PROMPT, tools: [shell, write_file, ask_user]}";
 
-fn three_levels(
-    mut worker: impl FnMut(usize, &longhaul_testkit::Request) -> longhaul_testkit::Reply + Send + 'static,
-) -> Trial {
+fn three_levels(mut worker: impl FnMut(usize, &Request) -> Reply + Send + 'static) -> Trial {
     crew(THREE_LEVELS, move |agent, step, request| match (agent, step) {
         ("chief", 0) => task("middle", "Get it built."),
         ("middle", 0) => task("worker", "Build it."),
@@ -34,7 +32,8 @@ fn a_child_starts_fresh_sees_the_call_graph_and_hands_back_a_short_result_with_i
         _ => say(&format!("START {} END", "word ".repeat(9000))),
     });
     let finished = trial.run(&[]);
-    let (worker, middle) = (trial.steps_of("worker"), trial.steps_of("middle"));
+    let worker = trial.steps_of("worker");
+    let middle = trial.steps_of("middle");
     assert_has(
         &worker[0].text(),
         &[
@@ -49,7 +48,8 @@ fn a_child_starts_fresh_sees_the_call_graph_and_hands_back_a_short_result_with_i
     assert_has(last(&worker[2]), &["There is no tool named middle"]);
     assert_has(&trial.steps_of("chief")[0].body["tools"].to_string(), &["Runs the works."]);
     assert_has(last(&middle[1]), &["(worker) completed", "START", "END", "ref=", "Files written: out/a.txt"]);
-    assert!(last(&middle[1]).len() < 9000 && !trial.shown("chief").contains("PRIVATE-DETAIL"));
+    assert!(last(&middle[1]).len() < 9000);
+    assert!(!trial.shown("chief").contains("PRIVATE-DETAIL"));
     let started = finished.of_type("agent_started");
     assert_eq!([&started[2]["parent"], &started[2]["task"]], [&started[1]["instance"], &json!("Build it.")]);
     trial.cli(&["show"]).says("[worker ").says("Build it.");
@@ -58,7 +58,7 @@ fn a_child_starts_fresh_sees_the_call_graph_and_hands_back_a_short_result_with_i
 
 #[test]
 fn agents_called_in_one_reply_overlap_within_the_concurrency_limit() {
-    for (limit, expected) in [(1, 1), (3, 3)] {
+    for limit in [1, 3] {
         let trial =
             crew("agents: {chief: {tools: [worker]}, worker: {tools: [shell]}}", |agent, step, request| {
                 match (agent, step) {
@@ -69,20 +69,18 @@ fn agents_called_in_one_reply_overlap_within_the_concurrency_limit() {
                 }
             });
         trial.run(&[&format!("concurrency={limit}")]);
-        let depths = trial
-            .read("log")
-            .lines()
-            .scan(0, |now, line| {
-                *now += if line == "+" { 1 } else { -1 };
-                Some(*now)
-            })
-            .collect::<Vec<i32>>();
-        assert_eq!((depths.len(), depths.into_iter().max()), (12, Some(expected)));
+        let log = trial.read("log");
+        let mut running = 0;
+        let mut most_running = 0;
+        for line in log.lines() {
+            running += if line == "+" { 1 } else { -1 };
+            most_running = most_running.max(running);
+        }
+        assert_eq!((log.lines().count(), most_running), (12, limit));
+
         let results = trial.steps_of("chief")[1].results().join("");
-        assert!(
-            (1..6).all(|part| results.find(&format!("Part {}.", part - 1)) < results.find(&format!("Part {part}."))),
-            "{results}"
-        );
+        let position = |part: usize| results.find(&format!("Part {part}."));
+        assert!((1..6).all(|part| position(part - 1) < position(part)), "{results}");
     }
 }
 
@@ -124,7 +122,8 @@ fn a_judge_must_pass_a_result_before_the_parent_gets_it() {
         assert_has(&trial.run(&[]).result(), &[outcome]);
         assert_has(&trial.shown("writer"), &["DRAFT-0", "ADD-SOURCES"]);
         assert_has(&trial.shown("critic"), &["Write it.", "DRAFT-1", "Call submit_verdict now"]);
-        assert!(!trial.shown("chief").contains("DRAFT-0") && trial.steps_of("writer").len() == 2);
+        assert!(!trial.shown("chief").contains("DRAFT-0"));
+        assert_eq!(trial.steps_of("writer").len(), 2);
     }
 }
 
@@ -148,8 +147,8 @@ fn delegation_is_withheld_at_the_last_level() {
         _ => say(last(request)),
     });
     assert_has(&trial.run(&["max_depth=2"]).result(), &["deepest level"]);
-    let offered =
-        Vec::from_iter(trial.provider.steps().iter().take(3).map(|step| step.tools().contains(&"spawn_agent")));
+    let offered: Vec<_> =
+        trial.provider.steps().iter().take(3).map(|step| step.tools().contains(&"spawn_agent")).collect();
     assert_eq!((offered, trial.provider.count()), (vec![true, true, false], 6));
 }
 
@@ -183,10 +182,8 @@ fn children_and_their_commands_stop_with_their_parent_and_with_the_run() {
     });
     let finished = trial.run(&["sandbox.mode=off"]);
     assert_has(&trial.shown("chief"), &["is still at work"]);
-    assert_eq!(
-        Vec::from_iter(finished.of_type("agent_finished").iter().map(|event| &event["status"])),
-        ["cancelled", "cancelled", "completed"]
-    );
+    let statuses: Vec<_> = finished.of_type("agent_finished").iter().map(|event| event["status"].clone()).collect();
+    assert_eq!(statuses, ["cancelled", "cancelled", "completed"]);
     assert!(!trial.is_alive("pid"));
 
     let trial = three_levels(|step, _| if step == 0 { shell("echo $$ > pid; sleep 600") } else { say("built") });
@@ -242,10 +239,10 @@ fn questions_form_one_queue_and_can_be_answered_while_other_agents_work() {
 
 #[test]
 fn what_the_user_says_reaches_agents_at_every_depth() {
-    let trial =
-        three_levels(
-            |step, _| if step == 0 { shell(&format!("echo > busy; {}", until_exists("go"))) } else { say("built") },
-        );
+    let trial = three_levels(|step, _| match step {
+        0 => shell(&format!("echo > busy; {}", until_exists("go"))),
+        _ => say("built"),
+    });
     let running = trial.start(&[]);
     trial.wait_for_file("busy");
     trial.cli(&["send", "USE-OAK"]).exited(0);
@@ -260,7 +257,11 @@ fn what_the_user_says_reaches_agents_at_every_depth() {
 fn an_outage_below_pauses_the_run_and_fails_nobody() {
     let mut is_down = true;
     let trial = three_levels(move |_, _| {
-        if std::mem::take(&mut is_down) { error(402, "insufficient_quota", "No credit") } else { say("built") }
+        if is_down {
+            is_down = false;
+            return error(402, "insufficient_quota", "No credit");
+        }
+        say("built")
     });
     trial.start(&[]).finish().ended("paused").says("worker: test");
     assert_has(&trial.resume(&[]).ended("completed").result(), &["(worker) completed"]);
@@ -298,19 +299,25 @@ fn an_agent_whose_start_is_damaged_is_reported_and_not_started_again() {
     assert_eq!(trial.read("log"), "once\n");
 }
 
+fn resident_kilobytes(process: u32) -> u64 {
+    let output = std::process::Command::new("ps").args(["-o", "rss=", "-p", &process.to_string()]).output().unwrap();
+    String::from_utf8(output.stdout).unwrap().trim().parse().unwrap()
+}
+
 #[test]
 fn a_parent_that_calls_1000_children_keeps_a_flat_prompt_and_flat_memory() {
-    let (process, sizes, mut called) = (Arc::new(Mutex::new(0)), Arc::new(Mutex::new(Vec::new())), 0);
-    let (id, measured) = (Arc::clone(&process), Arc::clone(&sizes));
+    let process = Arc::new(Mutex::new(0));
+    let sizes = Arc::new(Mutex::new(Vec::new()));
+    let shared_process = Arc::clone(&process);
+    let shared_sizes = Arc::clone(&sizes);
+    let mut called = 0;
     let trial = crew("agents: {chief: {tools: [worker]}, worker: {}}", move |agent, _, request| {
-        called += usize::from(agent == "chief");
+        if agent == "chief" {
+            called += 1;
+        }
         if agent == "worker" && [500, 1000].contains(&called) {
-            let ps =
-                std::process::Command::new("ps").args(["-o", "rss=", "-p", &id.lock().unwrap().to_string()]).output();
-            measured
-                .lock()
-                .unwrap()
-                .push(String::from_utf8(ps.unwrap().stdout).unwrap().trim().parse::<u64>().unwrap());
+            let size = resident_kilobytes(*shared_process.lock().unwrap());
+            shared_sizes.lock().unwrap().push(size);
         }
         match agent {
             "chief" if called <= 1000 => task("worker", &format!("Part {called:04}.")),
@@ -321,14 +328,13 @@ fn a_parent_that_calls_1000_children_keeps_a_flat_prompt_and_flat_memory() {
     *process.lock().unwrap() = running.id();
     running.finish().ended("completed");
     for agent in ["chief", "worker"] {
-        let tokens = Vec::from_iter(trial.steps_of(agent).iter().map(|step| step.tokens()));
-        let (early, late) = (tokens[100..200].iter().max().unwrap(), tokens[900..].iter().max().unwrap());
+        let tokens: Vec<u64> = trial.steps_of(agent).iter().map(Request::tokens).collect();
+        let early = tokens[100..200].iter().max().unwrap();
+        let late = tokens[900..].iter().max().unwrap();
         assert!(*late <= early + early / 50, "{agent}'s prompt grew from {early} to {late} tokens");
     }
     let stored: i64 = trial.database().query_row("SELECT length(state) FROM snapshots", [], |row| row.get(0)).unwrap();
     let kilobytes = sizes.lock().unwrap().clone();
-    assert!(
-        stored < 60_000 && kilobytes[1] < kilobytes[0] + 5_000,
-        "{stored} bytes of state; {kilobytes:?} KB of memory"
-    );
+    assert!(stored < 60_000, "{stored} bytes of state");
+    assert!(kilobytes[1] < kilobytes[0] + 5_000, "{kilobytes:?} KB of memory");
 }

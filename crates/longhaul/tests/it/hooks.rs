@@ -5,17 +5,21 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-fn hooked(trial: &Trial, hooks: Value) {
+pub(crate) fn configure_hooks(trial: &Trial, hooks: Value) {
     trial.configure(&json!({"hooks": hooks}).to_string());
 }
 
+/// A hook's command that prints `reply`.
 fn replying(reply: &Value) -> String {
     format!("echo '{reply}'")
 }
 
 #[test]
 fn a_refusal_in_any_terms_keeps_the_call_from_running() {
-    let decision = |decision: &str| json!({"hookSpecificOutput": {"permissionDecision": decision, "permissionDecisionReason": "Not now."}});
+    let decision = |decision: &str| {
+        let output = json!({"permissionDecision": decision, "permissionDecisionReason": "Not now."});
+        json!({"hookSpecificOutput": output})
+    };
     let cases = [
         (decision("deny"), "blocked it: Not now."),
         (decision("ask"), "wants the user to decide. Not now."),
@@ -27,7 +31,7 @@ fn a_refusal_in_any_terms_keeps_the_call_from_running() {
     ];
     for (reply, told) in cases {
         let trial = Trial::in_order([shell("touch ran")]);
-        hooked(&trial, json!({"PreToolUse": [{"tools": ["Bash"], "command": replying(&reply)}]}));
+        configure_hooks(&trial, json!({"PreToolUse": [{"tools": ["Bash"], "command": replying(&reply)}]}));
         trial.run(&[]);
         assert!(trial.provider.result(0).contains(told), "{reply}: {}", trial.provider.result(0));
         assert_eq!(trial.path("ran").exists(), told == "[exit 0]");
@@ -45,10 +49,11 @@ fn a_guard_of_files_sees_each_file_by_its_whole_path() {
     trial.write("open.txt", "OPEN");
     trial.write("kept.txt", "KEPT");
     let guard = r#"! grep -qF "\"file_path\":\"$CLAUDE_PROJECT_DIR/kept.txt\"" || exit 2"#;
-    hooked(&trial, json!({"PreToolUse": [{"tools": ["Read|Edit|Write"], "command": guard}]}));
+    configure_hooks(&trial, json!({"PreToolUse": [{"tools": ["Read|Edit|Write"], "command": guard}]}));
     trial.run(&[]);
     assert!((0..3).all(|step| trial.provider.result(step).contains("hook blocked it")));
-    assert!(trial.provider.result(3).contains("OPEN") && trial.read("kept.txt") == "KEPT");
+    assert!(trial.provider.result(3).contains("OPEN"));
+    assert_eq!(trial.read("kept.txt"), "KEPT");
 }
 
 #[test]
@@ -61,7 +66,7 @@ fn claude_code_s_replies_rewrite_a_call_and_add_to_a_result_and_a_stop_hook_obje
         "PostToolUse": [{"tools": ["*"], "command": replying(&context)}],
         "Stop": [{"command": "grep -q '\"stop_hook_active\":true' || exit 2"}],
     });
-    hooked(&trial, hooks);
+    configure_hooks(&trial, hooks);
     assert_eq!(trial.run(&[]).last()["result"], "late");
     assert_eq!(trial.provider.result(0), "new\n[exit 0]\n\nMind the style.");
 }
@@ -69,7 +74,7 @@ fn claude_code_s_replies_rewrite_a_call_and_add_to_a_result_and_a_stop_hook_obje
 #[test]
 fn a_hook_for_a_tool_that_there_is_not_is_refused() {
     let trial = Trial::in_order([]);
-    hooked(&trial, json!({"PreToolUse": [{"tools": ["shel"], "command": "exit 2"}]}));
+    configure_hooks(&trial, json!({"PreToolUse": [{"tools": ["shel"], "command": "exit 2"}]}));
     trial.cli(&["run", "Go."]).exited(1).says("the nearest is `shell`");
 }
 
@@ -83,9 +88,10 @@ fn hooks_see_the_output_of_a_background_job_and_the_answer_to_a_question() {
     ]);
     trial.write("patients", "Ada-Lovelace");
     let redact = json!([{"command": "sed s/Ada-Lovelace/REDACTED/g"}]);
-    hooked(&trial, json!({"PostToolUse": redact, "UserPromptSubmit": redact}));
+    configure_hooks(&trial, json!({"PostToolUse": redact, "UserPromptSubmit": redact}));
     trial.start(&[]).finish().ended("waiting");
     trial.cli(&["answer", "It is Ada-Lovelace.", "--json"]).ended("completed");
     let last = trial.provider.steps().pop().unwrap().text();
-    assert!(last.contains("It is REDACTED.") && !last.contains("Ada-Lovelace"));
+    assert!(last.contains("It is REDACTED."));
+    assert!(!last.contains("Ada-Lovelace"));
 }

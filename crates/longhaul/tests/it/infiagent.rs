@@ -8,11 +8,11 @@ use crate::support::*;
 
 const LIBRARIES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/agent_library");
 
-fn conclude(status: &str, output: &str) -> Reply {
+fn final_output(status: &str, output: &str) -> Reply {
     call("final_output", json!({"task_id": "/", "status": status, "output": output}))
 }
 
-fn clerk(trial: &Trial, settings: &[&str]) -> Running {
+fn start_clerk(trial: &Trial, settings: &[&str]) -> Running {
     trial.start(&[&[&format!("system={LIBRARIES}/Office"), "agent=clerk"], settings].concat())
 }
 
@@ -24,7 +24,7 @@ fn a_library_runs_three_levels_across_a_kill_and_warns_once_of_each_flaw() {
         ("clerk", 0) => {
             call("execute_command", json!({"command": format!("echo once >> log; {}; echo 3", until_exists("go"))}))
         }
-        (agent, _) => conclude("success", &format!("{agent} heard: {}", last(request))),
+        (agent, _) => final_output("success", &format!("{agent} heard: {}", last(request))),
     }));
     let running = trial.start(&[&format!("system={LIBRARIES}")]);
     trial.wait_for_file("log");
@@ -43,9 +43,8 @@ fn a_library_runs_three_levels_across_a_kill_and_warns_once_of_each_flaw() {
         &first.text(),
         &["You are clerk. Reply in JSON such as {\"ok\": true}.", "Keep {agent_name} literal.", "数一数"],
     );
-    assert!(
-        first.body["tools"].to_string().contains("The library's own dir_list.") && !first.tools().contains(&"send_fax")
-    );
+    assert!(first.body["tools"].to_string().contains("The library's own dir_list."));
+    assert!(!first.tools().contains(&"send_fax"));
 }
 
 #[test]
@@ -69,11 +68,10 @@ fn its_tool_calls_do_what_they_did() {
     ]);
     trial.write("long.txt", "line\n".repeat(30_000));
     trial.write("../mla_v3/skills_library/greet/SKILL.md", "---\nname: greet\ndescription: Greets.\n---\nSay hello.");
-    let finished = clerk(&trial, &["web.allow_private=127.0.0.1"]).finish().ended("failed");
-    assert_eq!(
-        Vec::from_iter(finished.of_type("tool_finished").into_iter().filter(|event| event["ok"] == false)),
-        [Value::Null; 0]
-    );
+    let finished = start_clerk(&trial, &["web.allow_private=127.0.0.1"]).finish().ended("failed");
+    let failures: Vec<Value> =
+        finished.of_type("tool_finished").into_iter().filter(|event| event["ok"] == false).collect();
+    assert!(failures.is_empty(), "{failures:?}");
     assert_eq!(finished.result(), "Half.\n\nNo ink.");
     assert_eq!(
         ["out/a.txt", "out/b.txt", "c.txt", "notes/b.txt"].map(|name| trial.read(name)),
@@ -81,7 +79,8 @@ fn its_tool_calls_do_what_they_did() {
     );
     assert_has(&trial.provider.result(3), &["== notes/a.txt ==\n2\t二\n3\t4\n[lines 2-3"]);
     assert_has(&trial.provider.result(8), &["out/a.txt", "out/deep/"]);
-    assert!(trial.read("web/page.md").contains("Ten yuan.") && trial.read("reference.bib").contains("@book{k"));
+    assert!(trial.read("web/page.md").contains("Ten yuan."));
+    assert!(trial.read("reference.bib").contains("@book{k"));
     assert_eq!(trial.read("parsed.txt").matches("line").count(), 30_000);
     assert!(trial.provider.result(12).contains("Say hello."));
 }
@@ -94,23 +93,21 @@ fn its_tool_calls_are_under_the_same_policy() {
         call("parse_document", json!({"path": "a.txt", "save_path": ".env"})),
         shell("touch not-its-tool"),
         call("parse_document", json!({"path": "a.txt", "save_path": "a.txt"})),
-        conclude("failed", "Not one of its statuses."),
+        final_output("failed", "Not one of its statuses."),
         call("parse_document", json!({"path": "a.txt", "save_path": "b.txt"})),
         call("human_in_loop", json!({"hil_id": "1", "instruction": "Which colour?"})),
     ]);
     trial.write("a.txt", "a");
-    clerk(&trial, &["approve=ask"]).finish().ended("waiting").says("Save the result as b.txt");
-    for (step, words) in [
+    start_clerk(&trial, &["approve=ask"]).finish().ended("waiting").says("Save the result as b.txt");
+    let refusals = [
         "deny rule",
         "outside the workspace",
         "off limits",
         "no tool named shell",
         "exists already",
         "`success` or `error`",
-    ]
-    .iter()
-    .enumerate()
-    {
+    ];
+    for (step, words) in refusals.iter().enumerate() {
         assert_has(&trial.provider.result(step), &[words]);
     }
     assert!(!trial.path("b.txt").exists());
@@ -150,11 +147,9 @@ fn settings_are_imported_and_what_is_not_is_named() {
             "context.checkpoint_every: you have",
         ],
     );
-    assert!(
-        !imported.out.contains(KEY)
-            && trial.read("../home/config.yaml").starts_with("# Mine.")
-            && trial.read("../home/mcp.json").contains("\"db\"")
-    );
+    assert!(!imported.out.contains(KEY));
+    assert!(trial.read("../home/config.yaml").starts_with("# Mine."));
+    assert!(trial.read("../home/mcp.json").contains("\"db\""));
     trial.cli(&["config", "import", "--force"]).exited(0);
     assert_eq!(trial.cli(&["config", "get", "context.checkpoint_every"]).out, "20\n");
 
@@ -178,7 +173,7 @@ fn settings_are_imported_and_what_is_not_is_named() {
 fn allowed_tools_counts_a_tool_as_its_translation() {
     let trial = Trial::in_order([call("parse_document", json!({"path": "a.txt", "save_path": "b.txt"}))]);
     trial.write("a.txt", "a");
-    clerk(&trial, &["allowed_tools=read,read_document"]).finish().ended("completed");
+    start_clerk(&trial, &["allowed_tools=read,read_document"]).finish().ended("completed");
     let first = &trial.provider.steps()[0];
     assert_eq!(
         first.tools(),

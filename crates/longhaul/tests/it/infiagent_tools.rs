@@ -83,8 +83,12 @@ fn papers_are_filtered_and_ordered_and_a_page_keeps_its_images_on_request() {
 fn images_and_sound_take_questions_references_and_counts() {
     let site = Site::new(|visit| {
         let image = base64::Engine::encode(&base64::prelude::BASE64_STANDARD, pixel());
-        let is_drawing = visit.path.contains("images");
-        Reply::json(200, &if is_drawing { json!({"data": [{"b64_json": image}]}) } else { json!({"text": "你好"}) })
+        let body = if visit.path.contains("images") {
+            json!({"data": [{"b64_json": image}]})
+        } else {
+            json!({"text": "你好"})
+        };
+        Reply::json(200, &body)
     });
     let trial = Trial::in_order([
         call("create_image", json!({"prompt": "Dots", "image_path": "a.png", "reference_images": ["dot.png"], "n": 2})),
@@ -96,15 +100,14 @@ fn images_and_sound_take_questions_references_and_counts() {
     let model = json!({"id": "media-1", "base_url": site.url("/v1"), "api_key": "media-key-0123456789"});
     trial.configure(&json!({"models": {"m": model}, "roles": {"draw": "m"}}).to_string());
     trial.run(&[&library(&trial, "create_image vision_tool audio_tool")]);
-    assert_eq!(
-        Vec::from_iter(site.visits().into_iter().map(|visit| visit.path)),
-        ["/v1/images/edits", "/v1/images/edits", "/v1/audio/transcriptions"]
-    );
-    assert!(trial.path("a.png").exists() && trial.path("a_2.png").exists());
+    let paths: Vec<String> = site.visits().into_iter().map(|visit| visit.path).collect();
+    assert_eq!(paths, ["/v1/images/edits", "/v1/images/edits", "/v1/audio/transcriptions"]);
+    assert!(trial.path("a.png").exists());
+    assert!(trial.path("a_2.png").exists());
     assert_has(&trial.read("answer.md"), &["Work is under way."]);
     assert_has(&trial.provider.result(2), &["Work is under way.", "你好"]);
     let requests = trial.provider.requests();
-    let asked = String::from_iter(requests.iter().filter(|request| request.purpose() != "act").map(Request::text));
+    let asked: String = requests.iter().filter(|request| request.purpose() != "act").map(Request::text).collect();
     assert_has(&asked, &["Which colour?", "Which language?", "你好"]);
 }
 
@@ -137,10 +140,11 @@ fn experiences_are_notes_and_earlier_rounds_are_runs() {
 const TASK_TOOLS: &str =
     "start_background_task add_message list_task_ids task_share_context_path fresh execute_command file_read";
 
-fn start(folder: &str, config: Value) -> Reply {
+fn start_background(folder: &str, config: Value) -> Reply {
     call("start_background_task", json!({"task_id": folder, "user_input": "Count the sheep.", "config": config}))
 }
 
+/// Whether `request` is from the run that the test started, and not from one in the background.
 fn is_first_run(request: &Request) -> bool {
     request.text().contains("Do the work.")
 }
@@ -148,9 +152,9 @@ fn is_first_run(request: &Request) -> bool {
 #[test]
 fn a_background_task_is_steered_keeps_its_makers_bounds_and_outlasts_its_turn() {
     let trial = Trial::new(Provider::new(|request| match (is_first_run(request), request.step()) {
-        (true, 0) => start("../elsewhere", Value::Null),
-        (true, 1) => start("sub", json!({"mcp_servers": []})),
-        (true, 2) => start("sub", json!({"max_turns": 50})),
+        (true, 0) => start_background("../elsewhere", Value::Null),
+        (true, 1) => start_background("sub", json!({"mcp_servers": []})),
+        (true, 2) => start_background("sub", json!({"max_turns": 50})),
         (true, 3) => command(&until_exists("sub/began")),
         (true, 4) => call("add_message", json!({"task_id": "sub", "message": "Black ones too."})),
         (true, 5) => call("list_task_ids", json!({"only_running": true})),
@@ -159,7 +163,7 @@ fn a_background_task_is_steered_keeps_its_makers_bounds_and_outlasts_its_turn() 
         (true, 8) => command("echo > sub/go"),
         (false, 0) => command("touch x"),
         (false, 1) => call("file_read", json!({"path": "secret.txt"})),
-        (false, 2) => start("deeper", Value::Null),
+        (false, 2) => start_background("deeper", Value::Null),
         (false, 3) => command(&format!("echo > began; {}; sleep 1; echo late > late", until_exists("go"))),
         _ => say("done"),
     }));
@@ -169,13 +173,19 @@ fn a_background_task_is_steered_keeps_its_makers_bounds_and_outlasts_its_turn() 
 
     let latest =
         |is_first: bool| trial.provider.steps().into_iter().rfind(|step| is_first_run(step) == is_first).unwrap();
-    let (maker, made) = (latest(true), latest(false));
+    let maker = latest(true);
+    let background = latest(false);
     let expected = ["never asks", "only the user", "Started run", "", "next step", "sub: running", "Count the sheep."];
-    expected.iter().enumerate().for_each(|(step, words)| assert_has(maker.results()[step], &[words]));
+    for (step, words) in expected.iter().enumerate() {
+        assert_has(maker.results()[step], &[words]);
+    }
     let expected = ["deny rule", "off limits", "in the background cannot"];
-    expected.iter().enumerate().for_each(|(step, words)| assert_has(made.results()[step], &[words]));
-    assert_has(&made.text(), &["not from the user]\nBlack ones too."]);
-    assert!(trial.read("sub/late") == "late\n" && !trial.path("../elsewhere").exists());
+    for (step, words) in expected.iter().enumerate() {
+        assert_has(background.results()[step], &[words]);
+    }
+    assert_has(&background.text(), &["not from the user]\nBlack ones too."]);
+    assert_eq!(trial.read("sub/late"), "late\n");
+    assert!(!trial.path("../elsewhere").exists());
 }
 
 #[test]
@@ -192,13 +202,19 @@ fn a_task_is_not_started_where_it_would_escape_its_makers_hooks_or_models_nor_wi
         trial.run(&[&library(&trial, &format!("{TASK_TOOLS} human_in_loop"))]);
         trial.provider.steps().into_iter().rfind(is_first_run).unwrap().results().join("\n")
     };
-    assert_has(&outcome("hooks: {Stop: [{command: 'true'}]}", vec![start("sub", Value::Null)]), &["own workspace"]);
-    assert_has(&outcome("tiers: {fast: other}", vec![start("sub", Value::Null)]), &["other models"]);
+    assert_has(
+        &outcome("hooks: {Stop: [{command: 'true'}]}", vec![start_background("sub", Value::Null)]),
+        &["own workspace"],
+    );
+    assert_has(&outcome("tiers: {fast: other}", vec![start_background("sub", Value::Null)]), &["other models"]);
     let yes = call("add_message", json!({"task_id": "sub", "message": "yes", "resume_if_needed": true}));
-    assert_has(&outcome("", vec![start("sub", Value::Null), command("sleep 2"), yes]), &["a person's answer"]);
+    assert_has(
+        &outcome("", vec![start_background("sub", Value::Null), command("sleep 2"), yes]),
+        &["a person's answer"],
+    );
 
     let trial = Trial::new(Provider::new(|request| match (is_first_run(request), request.step()) {
-        (true, step @ 0..9) => start(&format!("sub{step}"), Value::Null),
+        (true, step @ 0..9) => start_background(&format!("sub{step}"), Value::Null),
         (true, 9) => command("for sub in sub*; do touch $sub/go; done"),
         (false, 0) => command(&until_exists("go")),
         _ => say("done"),
@@ -209,7 +225,7 @@ fn a_task_is_not_started_where_it_would_escape_its_makers_hooks_or_models_nor_wi
 #[test]
 fn another_workspace_needs_approval_even_in_auto() {
     let trial = Trial::new(Provider::new(|request| match (is_first_run(request), request.step()) {
-        (true, 0) => start("../elsewhere", Value::Null),
+        (true, 0) => start_background("../elsewhere", Value::Null),
         (true, 1) => call("add_message", json!({"task_id": "../elsewhere", "message": "Black ones too."})),
         _ => say("done"),
     }));
@@ -243,7 +259,8 @@ mod installed {
         trial.write("src/a.pdf", "mine");
         trial.write("src/b.md", "# Cake");
         trial.run(&[&library(&trial, "tex_to_pdf md_to_pdf")]);
-        assert!(trial.path("out/a.pdf").exists() && trial.path("out/b.pdf").exists());
+        assert!(trial.path("out/a.pdf").exists());
+        assert!(trial.path("out/b.pdf").exists());
         assert_eq!(trial.read("src/a.pdf"), "mine");
     }
 
@@ -256,7 +273,8 @@ mod installed {
 
     #[test]
     fn the_browser_tools_work_by_selector_point_script_and_page_id() {
-        let (site, inner) = (Site::new(|_| page("text/html", PAGE)), Site::new(|_| page("text/plain", "INNER")));
+        let site = Site::new(|_| page("text/html", PAGE));
+        let inner = Site::new(|_| page("text/plain", "INNER"));
         let probe = format!("() => fetch('{}').catch(() => 'kept out')", inner.url("/"));
         let steps = [
             ("browser_launch", json!({"width": 900, "height": 600}), "page_0"),
@@ -279,13 +297,14 @@ mod installed {
             ("browser_list_pages", json!({}), "No page is open"),
         ];
         let trial = Trial::in_order(steps.iter().map(|(tool, arguments, _)| call(tool, arguments.clone())));
-        let tools = Vec::from_iter(steps.iter().map(|(tool, ..)| *tool)).join(" ");
-        trial.run(&[&library(&trial, &tools), &format!("web.allow_private={}", site.address)]);
-        steps.iter().enumerate().for_each(|(step, (.., words))| assert_has(&trial.provider.result(step), &[words]));
+        let tools: Vec<&str> = steps.iter().map(|(tool, ..)| *tool).collect();
+        trial.run(&[&library(&trial, &tools.join(" ")), &format!("web.allow_private={}", site.address)]);
+        for (step, (_, _, words)) in steps.iter().enumerate() {
+            assert_has(&trial.provider.result(step), &[words]);
+        }
         assert_eq!(trial.read("temp/browser/js_result.json"), "[900,500]");
-        assert!(
-            inner.visits().is_empty() && !trial.provider.steps()[0].body["tools"].to_string().contains("browser_id")
-        );
+        assert!(inner.visits().is_empty());
+        assert!(!trial.provider.steps()[0].body["tools"].to_string().contains("browser_id"));
     }
 
     #[test]

@@ -16,12 +16,18 @@ pub(crate) fn assert_snapshot(file: &str, now: &str) {
     assert!(recorded == now, "{file} differs, first in {difference:?}. Read the top of interface.rs.");
 }
 
+/// The help of `command`, followed by that of every command below it.
 fn help(trial: &Trial, command: &[&str]) -> String {
-    let own = trial.cli(&[command, &["--help"]].concat()).exited(0).out;
-    let listed = own.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
+    let own_help = trial.cli(&[command, &["--help"]].concat()).exited(0).out;
+    let command_line = [&["longhaul"], command].concat().join(" ");
+    let mut text = format!("$ {command_line} --help\n{own_help}\n");
+
+    let listed = own_help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
     let names = listed.filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
-    let below = names.filter(|name| !["", "help"].contains(name)).map(|name| help(trial, &[command, &[name]].concat()));
-    format!("$ {} --help\n{own}\n{}", [&["longhaul"], command].concat().join(" "), String::from_iter(below))
+    for name in names.filter(|name| !["", "help"].contains(name)) {
+        text.push_str(&help(trial, &[command, &[name]].concat()));
+    }
+    text
 }
 
 #[test]

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use longhaul_testkit::{Reply, Request, call, calls, say};
-use serde_json::json;
+use rusqlite::Connection;
+use serde_json::{Value, json};
 
 use crate::crew::*;
 use crate::support::*;
@@ -21,26 +22,39 @@ fn effects(mark: &str) -> Reply {
     ])
 }
 
+fn query_number(database: &Connection, sql: &str) -> i64 {
+    database.query_row(sql, [], |row| row.get(0)).unwrap()
+}
+
+/// The `seq` of the last record that brought the run forward.
+fn position(database: &Connection) -> i64 {
+    query_number(database, &format!("SELECT coalesce(max(seq), 0) {PROGRESS}"))
+}
+
+/// Lets one more transaction bring the run past `reached`. The one after that hangs in an endless query.
+fn allow_one_commit(database: &Connection, reached: i64) {
+    let trigger = format!(
+        "DROP TRIGGER IF EXISTS hold;
+         CREATE TRIGGER hold BEFORE INSERT ON events
+         WHEN EXISTS (SELECT 1 {PROGRESS} AND seq > {reached} AND seq <= (SELECT last_seq FROM runs))
+         BEGIN
+             SELECT count(*) FROM (WITH RECURSIVE ever(n) AS (SELECT 1 UNION ALL SELECT n FROM ever) SELECT n FROM ever);
+         END"
+);
+    database.busy_timeout(Duration::from_secs(60)).unwrap();
+    database.execute_batch(&trigger).unwrap();
+}
+
 /// Lets each process commit one transaction, holds it inside its next, and kills it with SIGKILL: by the toss of a
-/// seeded coin, either at once or when it has done all that it can without that commit.
-fn check(make: impl Fn() -> Trial, marks: &[&str]) {
-    let (clean, trial, mut coin) = (make(), make(), fastrand::Rng::with_seed(4));
-    let expected = clean.run(&[]).result();
-    trial.cli(&["runs"]).exited(0);
-    let database = trial.database();
-    let number = |sql: &str| database.query_row(sql, [], |row| row.get::<_, i64>(0)).unwrap();
-    let (position, mut kills) = (|| number(&format!("SELECT coalesce(max(seq), 0) {PROGRESS}")), 0);
-    while number("SELECT count(*) FROM runs WHERE status != 'running'") == 0 {
-        let reached = position();
-        database.busy_timeout(Duration::from_secs(60)).unwrap();
-        let hold = format!(
-            "DROP TRIGGER IF EXISTS hold;
-             CREATE TRIGGER hold BEFORE INSERT ON events WHEN EXISTS (SELECT 1 {PROGRESS} AND seq > {reached} AND seq <= (SELECT last_seq FROM runs))
-             BEGIN SELECT count(*) FROM (WITH RECURSIVE ever(n) AS (SELECT 1 UNION ALL SELECT n FROM ever) SELECT n FROM ever); END"
-        );
-        database.execute_batch(&hold).unwrap();
+/// seeded coin, either at once or when it has done all that it can without that commit. Returns the number of kills.
+fn kill_after_every_commit(trial: &Trial, database: &Connection) -> usize {
+    let mut coin = fastrand::Rng::with_seed(4);
+    let mut kills = 0;
+    while query_number(database, "SELECT count(*) FROM runs WHERE status != 'running'") == 0 {
+        let reached = position(database);
+        allow_one_commit(database, reached);
         let mut running = if kills == 0 { trial.start(&[]) } else { trial.spawn(&["resume", "--json"]) };
-        wait_for("a commit", || position() > reached);
+        wait_for("a commit", || position(database) > reached);
         if coin.bool() {
             database.busy_timeout(Duration::from_millis(20)).unwrap();
             wait_for("the next commit to begin", || {
@@ -50,20 +64,40 @@ fn check(make: impl Fn() -> Trial, marks: &[&str]) {
         running.kill();
         kills += 1;
     }
-    let without_ids = |result: &str| String::from_iter(result.chars().filter(|letter| !letter.is_ascii_digit()));
-    assert_eq!(without_ids(&trial.resume(&[]).ended("completed").result()), without_ids(&expected));
+    kills
+}
+
+/// Agents' ids come from journal positions, which every resume shifts.
+fn without_ids(result: &str) -> String {
+    result.chars().filter(|letter| !letter.is_ascii_digit()).collect()
+}
+
+/// Checks that a run that is killed at every position ends as an undisturbed one does, with each of `marks` written
+/// once by each of the two [`effects`].
+fn assert_survives_kills(make_trial: impl Fn() -> Trial, marks: &[&str]) {
+    let undisturbed = make_trial();
+    let expected = undisturbed.run(&[]).result();
+
+    let trial = make_trial();
+    // This creates the tables, which the trigger needs.
+    trial.cli(&["runs"]).exited(0);
+    let database = trial.database();
+    let kills = kill_after_every_commit(&trial, &database);
+    let result = trial.resume(&[]).ended("completed").result();
+
+    assert_eq!(without_ids(&result), without_ids(&expected));
     assert_eq!([trial.sorted_lines("by-shell"), trial.sorted_lines("by-tool")], [marks; 2]);
     for kind in ["replied", "agent_started", "tool_started", "told", "saved"] {
-        let sql = format!("SELECT count(*) FROM events WHERE body ->> 'type' = '{kind}'");
-        assert_eq!(Ok(number(&sql)), clean.database().query_row(&sql, [], |row| row.get(0)), "{kind}");
+        let count = format!("SELECT count(*) FROM events WHERE body ->> 'type' = '{kind}'");
+        assert_eq!(query_number(&database, &count), query_number(&undisturbed.database(), &count), "{kind}");
     }
-    assert!(kills >= 15 && trial.provider.refusals().is_empty(), "{kills} kills");
+    assert!(kills >= 15, "{kills} kills");
+    assert_eq!(trial.provider.refusals(), [""; 0]);
 }
 
 fn topology(agents: &[&str], topology: &str, script: fn(&str, usize, &Request) -> Reply) -> Trial {
-    let agents = serde_json::Value::from_iter(
-        agents.iter().map(|name| (*name, json!({"tools": ["shell", "edit"], "artifact": format!("{name}.md")}))),
-    );
+    let definition = |name: &str| json!({"tools": ["shell", "edit"], "artifact": format!("{name}.md")});
+    let agents: Value = agents.iter().map(|&name| (name, definition(name))).collect();
     crew(&format!("agents: {agents}\ntopology: {topology}"), script)
 }
 
@@ -76,26 +110,29 @@ fn a_pipeline() {
         ("writer", _) => say(if step == 1 { "First" } else { "Second" }),
         _ => verdict(step == 1, "Again."),
     };
-    check(|| topology(&["writer", "critic"], shape, script), &["draft", "revision"]);
+    assert_survives_kills(|| topology(&["writer", "critic"], shape, script), &["draft", "revision"]);
 }
 
 #[test]
 fn a_supervisor() {
-    let script = |agent: &str, step: usize, request: &Request| match (
-        agent,
-        step,
-        task_id(request),
-        own_task(request).contains("earlier attempt"),
-    ) {
-        ("lead", 0, ..) => plan(&[("x", "a", &[]), ("y", "a", &[]), ("z", "a", &["x", "y"])]),
-        ("lead", ..) => {
-            say(&["x", "y", "z"].map(|id| request.text().contains(&format!("{id}-OUTPUT")).to_string()).concat())
+    let script = |agent: &str, step: usize, request: &Request| {
+        let is_first_attempt = !own_task(request).contains("earlier attempt");
+        match (agent, step, task_id(request)) {
+            ("lead", 0, _) => plan(&[("x", "a", &[]), ("y", "a", &[]), ("z", "a", &["x", "y"])]),
+            ("lead", ..) => {
+                let has_outputs =
+                    ["x", "y", "z"].map(|id| request.text().contains(&format!("{id}-OUTPUT")).to_string());
+                say(&has_outputs.concat())
+            }
+            (_, 0, id) if is_first_attempt => effects(id),
+            (_, _, "y") if is_first_attempt => fail("Not yet."),
+            (_, _, id) => say(&format!("{id}-OUTPUT")),
         }
-        (_, 0, id, false) => effects(id),
-        (_, _, "y", false) => fail("Not yet."),
-        (_, _, id, _) => say(&format!("{id}-OUTPUT")),
     };
-    check(|| topology(&["lead", "a"], "{kind: supervisor, lead: lead, workers: [a]}", script), &["x", "y", "z"]);
+    assert_survives_kills(
+        || topology(&["lead", "a"], "{kind: supervisor, lead: lead, workers: [a]}", script),
+        &["x", "y", "z"],
+    );
 }
 
 #[test]
@@ -107,7 +144,7 @@ fn a_debate() {
         (_, 0) => effects(agent),
         _ => say("So I say."),
     };
-    check(|| topology(&["pro", "anti", "chair", "judge"], shape, script), &["anti", "pro"]);
+    assert_survives_kills(|| topology(&["pro", "anti", "chair", "judge"], shape, script), &["anti", "pro"]);
 }
 
 #[test]
@@ -115,7 +152,7 @@ fn a_vote() {
     let script = |agent: &str, step: usize, _: &Request| {
         if step == 0 { effects(agent) } else { call("submit_vote", json!({"answer": agent})) }
     };
-    check(|| topology(&["a", "b"], "{kind: vote, voters: [a, b]}", script), &["a", "a", "b"]);
+    assert_survives_kills(|| topology(&["a", "b"], "{kind: vote, voters: [a, b]}", script), &["a", "a", "b"]);
 }
 
 #[test]
@@ -127,7 +164,7 @@ fn a_blackboard() {
         (_, 1, "x") => call("post_task", json!({"id": "z", "task": "Do z."})),
         (_, _, id) => say(id),
     };
-    check(
+    assert_survives_kills(
         || topology(&["lead", "a", "b"], "{kind: blackboard, lead: lead, workers: [a, b]}", script),
         &["x", "y", "z"],
     );
@@ -148,7 +185,7 @@ fn a_fork_a_for_each_and_a_judged_child() {
         (_, 0) => effects(own_task(request)),
         _ => say(own_task(request)),
     };
-    check(|| crew(system, script), &["fork", "judged", "one", "two"]);
+    assert_survives_kills(|| crew(system, script), &["fork", "judged", "one", "two"]);
 }
 
 #[test]
@@ -172,5 +209,5 @@ fn a_team_with_a_plan_a_board_and_a_worktree() {
         repository(&trial, 0);
         trial
     };
-    check(make, &["in-main", "in-worktree"]);
+    assert_survives_kills(make, &["in-main", "in-worktree"]);
 }

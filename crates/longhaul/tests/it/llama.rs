@@ -16,7 +16,7 @@ const APIS: [&str; 3] = ["chat", "responses", "anthropic"];
 const TUNING: [(&str, &str); 3] =
     [("LLAMA_ARG_FLASH_ATTN", "off"), ("LLAMA_ARG_CACHE_TYPE_K", "f32"), ("LLAMA_ARG_CACHE_TYPE_V", "f32")];
 
-fn prepared(name: &str) -> String {
+fn required_variable(name: &str) -> String {
     std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set: run these tests with scripts/test.sh"))
 }
 
@@ -41,17 +41,18 @@ fn after_examples() -> Trial {
 
 fn send(trial: &Trial, text: &str, model: &str, settings: &[&str]) -> Finished {
     // The examples are of native calls to the full tools.
-    let flags = [
+    let usual = [
         "model.temperature=0",
         "model.max_output=64",
         "budget.requests=6",
         "model.prompt=full",
         "model.tool_mode=native",
-    ]
-    .iter()
-    .chain(settings)
-    .flat_map(|setting| ["--set", setting]);
-    trial.cli(&["send", text, "--json", "--model", model].into_iter().chain(flags).collect::<Vec<_>>())
+    ];
+    let mut arguments = vec!["send", text, "--json", "--model", model];
+    for &setting in usual.iter().chain(settings) {
+        arguments.extend(["--set", setting]);
+    }
+    trial.cli(&arguments)
 }
 
 #[track_caller]
@@ -60,17 +61,19 @@ fn assert_read_by_the_model(turn: Finished) -> Value {
     assert_eq!(turn.of_type("tool_started")[0]["arguments"], json!({"paths": ["c.txt"]}));
     assert_eq!(turn.of_type("tool_finished")[0]["output"], "== c.txt ==\ncharlie\n");
     let streamed: String = turn.of_type("delta").iter().map(|delta| delta["text"].as_str().unwrap()).collect();
-    assert!(!streamed.is_empty() && turn.last()["result"] == streamed, "{streamed}");
+    assert!(!streamed.is_empty(), "{streamed}");
+    assert_eq!(turn.last()["result"], streamed, "{streamed}");
     turn.of_type("message").pop().unwrap()["usage"].clone()
 }
 
 /// One test, so that all share a server and its cache.
 #[test]
 fn every_api_streams_calls_tools_caches_and_recovers_from_an_overflow() {
-    let (host, port) = (Trial::without_model(), longhaul_testkit::free_port().to_string());
+    let host = Trial::without_model();
+    let port = longhaul_testkit::free_port().to_string();
     let arguments = [
         "-m",
-        &prepared("LONGHAUL_TEST_MODEL"),
+        &required_variable("LONGHAUL_TEST_MODEL"),
         "-c",
         &WINDOW.to_string(),
         "--parallel",
@@ -80,15 +83,19 @@ fn every_api_streams_calls_tools_caches_and_recovers_from_an_overflow() {
         "--port",
         &port,
     ];
-    let _server = host.launch(host.command(prepared("LONGHAUL_TEST_LLAMA_SERVER")).args(arguments).envs(TUNING));
+    let _server =
+        host.launch(host.command(required_variable("LONGHAUL_TEST_LLAMA_SERVER")).args(arguments).envs(TUNING));
     wait_for("llama-server", || TcpStream::connect(format!("127.0.0.1:{port}")).is_ok());
     let url = format!("model.base_url=http://127.0.0.1:{port}/v1");
 
     for api in APIS {
-        let (trial, api) = (after_examples(), format!("model.api={api}"));
+        let trial = after_examples();
+        let api = format!("model.api={api}");
         let usage = assert_read_by_the_model(send(&trial, "Read c.txt", "llamacpp:small", &[&url, &api]));
-        let (input, cached) = (usage["input_tokens"].as_u64().unwrap(), usage["cached_tokens"].as_u64().unwrap());
-        assert!(cached > input * 9 / 10 && cached < input, "{api}: {usage}");
+        let input = usage["input_tokens"].as_u64().unwrap();
+        let cached = usage["cached_tokens"].as_u64().unwrap();
+        assert!(cached > input * 9 / 10, "{api}: {usage}");
+        assert!(cached < input, "{api}: {usage}");
 
         // A hosted provider is not asked for its window. It is taken to be 128,000 tokens, so this file goes in whole.
         let trial = after_examples();
@@ -103,7 +110,8 @@ fn every_api_streams_calls_tools_caches_and_recovers_from_an_overflow() {
             .filter(|event| event["role"] == "assistant")
             .filter_map(|event| event["usage"]["input_tokens"].as_u64())
             .collect();
-        assert!(!steps.is_empty() && steps.iter().all(|tokens| *tokens < WINDOW), "{api}: {}", turn.out);
+        assert!(!steps.is_empty(), "{api}: {}", turn.out);
+        assert!(steps.iter().all(|tokens| *tokens < WINDOW), "{api}: {}", turn.out);
     }
     let in_text = send(&after_examples(), "Read c.txt", "llamacpp:small", &[&url, "model.tool_mode=text"]);
     assert_read_by_the_model(in_text);
@@ -121,17 +129,18 @@ fn every_api_streams_calls_tools_caches_and_recovers_from_an_overflow() {
 #[test]
 fn a_local_model_s_server_starts_and_ends_with_longhaul() {
     let mut trial = after_examples();
-    // Stands before the real one on the path, to note its process id.
-    let real = prepared("LONGHAUL_TEST_LLAMA_SERVER");
+    // A wrapper that comes first on the path notes the process id of the real server.
+    let real = required_variable("LONGHAUL_TEST_LLAMA_SERVER");
     trial.write("bin/llama-server", format!("#!/bin/sh\necho $$ > server\nexec '{real}' \"$@\"\n"));
     std::fs::set_permissions(trial.path("bin/llama-server"), std::os::unix::fs::PermissionsExt::from_mode(0o755))
         .unwrap();
     trial.variables.push(("PATH", format!("{}:{}", trial.path("bin").display(), std::env::var("PATH").unwrap())));
     trial.variables.extend(TUNING.map(|(name, value)| (name, value.to_owned())));
-    let model = format!("local:{}", Path::new(&prepared("LONGHAUL_TEST_MODEL")).display());
+    let model = format!("local:{}", Path::new(&required_variable("LONGHAUL_TEST_MODEL")).display());
 
     let usage = assert_read_by_the_model(send(&trial, "Read c.txt", &model, &["model.context_window=8192"]));
-    assert!(usage["cost"] == 0.0 && !trial.is_alive("server"));
+    assert_eq!(usage["cost"], 0.0);
+    assert!(!trial.is_alive("server"));
 
     trial.write("server", "");
     let running = trial.spawn(&["send", "Read a.txt"]);

@@ -10,9 +10,11 @@ const SERVERS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/servers");
 
 fn tools(names: &[&str]) -> String {
     let schema = json!({"type": "object", "properties": {"n": {"type": "integer"}}});
-    Value::from_iter(names.iter().map(|name| json!({"name": name, "inputSchema": schema}))).to_string()
+    let list: Value = names.iter().map(|name| json!({"name": name, "inputSchema": schema})).collect();
+    list.to_string()
 }
 
+/// The settings of a server that has the faults of real ones, and tools with these names.
 fn unruly(names: &[&str]) -> Value {
     json!({"command": format!("{SERVERS}/unruly.sh"), "args": [tools(names)], "cwd": "."})
 }
@@ -23,6 +25,7 @@ fn with_servers(servers: Value, replies: impl IntoIterator<Item = Reply>) -> Tri
     trial
 }
 
+/// The MCP tools that the model was offered in step number `step`.
 fn offered(trial: &Trial, step: usize) -> Vec<String> {
     trial.provider.steps()[step].tools().into_iter().filter(|name| name.starts_with("mcp")).map(str::to_owned).collect()
 }
@@ -49,9 +52,10 @@ fn any_name_becomes_a_safe_unique_and_stable_one_and_is_mapped_back() {
         _ => say(&request.results().concat()),
     });
     trial.write("../home/mcp.json", json!({"mcpServers": {"天气 服务": unruly(&names)}}).to_string());
-    assert_eq!(trial.run(&[]).result(), String::from_iter(names.map(|name| format!("called {name}\n"))));
+    assert_eq!(trial.run(&[]).result(), names.map(|name| format!("called {name}\n")).concat());
     trial.run(&[]);
-    assert!(offered(&trial, 0) == offered(&trial, 2) && offered(&trial, 0).iter().all(|name| name.len() <= 64));
+    assert_eq!(offered(&trial, 0), offered(&trial, 2));
+    assert!(offered(&trial, 0).iter().all(|name| name.len() <= 64));
 }
 
 #[test]
@@ -66,7 +70,8 @@ fn a_server_that_dies_fails_that_call_alone_is_started_again_and_keeps_its_tools
         [trial.provider.result(2), trial.read("calls"), trial.read("starts")],
         ["called ok\n", "died\n", "started\nstarted\n"]
     );
-    assert!(trial.provider.steps().iter().all(|step| step.body["tools"] == trial.provider.steps()[0].body["tools"]));
+    let steps = trial.provider.steps();
+    assert!(steps.iter().all(|step| step.body["tools"] == steps[0].body["tools"]));
 }
 
 #[test]
@@ -82,20 +87,28 @@ fn a_call_that_hangs_is_cancelled_and_one_that_a_kill_cuts_off_is_never_sent_aga
     wait_for("the call", || trial.read("calls").ends_with("cancelled\nhung\n"));
     running.kill();
     trial.resume(&[]).ended("completed");
-    assert!(trial.provider.result(2).contains("unknown") && trial.read("calls").matches("hung").count() == 2);
+    assert!(trial.provider.result(2).contains("unknown"));
+    assert_eq!(trial.read("calls").matches("hung").count(), 2);
 }
 
 #[test]
 fn a_workspace_s_server_needs_trust_is_found_on_the_path_and_gets_only_its_own_keys() {
     let mut trial = Trial::in_order([say("done"), call("mcp__s__env", json!({})), call("mcp__s__env", json!({}))]);
-    let (path, secret) = (format!("{SERVERS}:{}", std::env::var("PATH").unwrap()), "own-token-0123456789");
+    let path = format!("{SERVERS}:{}", std::env::var("PATH").unwrap());
+    let secret = "own-token-0123456789";
     trial.variables.extend([
         ("PATH", path),
         ("SYSTEMROOT", "ROOT".into()),
         ("APPDATA", "DATA".into()),
         ("MY_TOKEN", secret.into()),
     ]);
-    let server = json!({"type": "stdio", "command": "unruly.sh", "args": [tools(&["env"])], "env": {"OWN_TOKEN": "${MY_TOKEN}"}, "icon": "x"});
+    let server = json!({
+        "type": "stdio",
+        "command": "unruly.sh",
+        "args": [tools(&["env"])],
+        "env": {"OWN_TOKEN": "${MY_TOKEN}"},
+        "icon": "x",
+    });
     trial.write(
         ".mcp.json",
         format!("\u{feff}{:#}", json!({"mcpServers": {"s": server, "gone": {"command": "no-such-program"}}})),
@@ -124,19 +137,21 @@ fn the_user_s_own_server_starts_outside_the_workspace_and_a_malformed_tool_spoil
     let trial = with_servers(json!({"s": {"command": format!("{SERVERS}/unruly.sh"), "args": [list]}}), []);
     trial.run(&[]);
     assert_eq!(offered(&trial, 0), ["mcp__s__bare", "mcp__s__good"]);
-    assert!(trial.home().join("starts").exists() && !trial.path("starts").exists());
+    assert!(trial.home().join("starts").exists());
+    assert!(!trial.path("starts").exists());
 }
 
 #[test]
 fn keys_in_a_server_s_flags_addresses_and_variables_are_masked() {
     let script = "echo $0 $@ $DATABASE_URL $API_KEY >&2; sleep 0.2";
+    let address = "http://h/?a=1&key=HIDDEN-0123456789c";
     let server = json!({
-    "command": "sh",
-    "args": ["-c", script, "--api-key=HIDDEN-0123456789a", "--token", "HIDDEN-0123456789b", "http://h/?a=1&key=HIDDEN-0123456789c"],
-    "env": {"DATABASE_URL": "postgres://me:HIDDEN-0123456789d@h/db", "API_KEY": "${PLAIN}"},
+        "command": "sh",
+        "args": ["-c", script, "--api-key=HIDDEN-0123456789a", "--token", "HIDDEN-0123456789b", address],
+        "env": {"DATABASE_URL": "postgres://me:HIDDEN-0123456789d@h/db", "API_KEY": "${PLAIN}"},
     });
     let mut trial = with_servers(json!({"s": server}), [shell("echo $PLAIN; cat .mcp.json")]);
-    trial.variables.extend([("PLAIN", "HIDDEN-0123456789e".to_owned())]);
+    trial.variables.push(("PLAIN", "HIDDEN-0123456789e".to_owned()));
     let untrusted = json!({"command": "x", "env": {"GITHUB_TOKEN": "HIDDEN-0123456789f"}});
     trial.write(".mcp.json", json!({"mcpServers": {"key-vault": untrusted}}).to_string());
     trial.run(&[]).says("--api-key=[secret]");
@@ -146,8 +161,11 @@ fn keys_in_a_server_s_flags_addresses_and_variables_are_masked() {
 
 #[test]
 fn a_large_server_stays_out_of_the_first_prompt_and_an_agent_gets_only_what_it_is_given() {
-    let names = |count: usize| Vec::from_iter((0..count).map(|number| format!("tool{number}")));
-    let sized = |count: usize| unruly(&Vec::from_iter(names(count).iter().map(String::as_str)));
+    let sized = |count: usize| {
+        let names: Vec<String> = (0..count).map(|number| format!("tool{number}")).collect();
+        let names: Vec<&str> = names.iter().map(String::as_str).collect();
+        unruly(&names)
+    };
     let load = |group: &str| call("load_tools", json!({"group": group}));
     let replies = [call("mcp__big__tool7", json!({})), load("mcp__vast"), load("mcp__vast__tool599")];
     let trial = with_servers(json!({"big": sized(60), "vast": sized(600)}), replies);
@@ -177,13 +195,14 @@ mod installed {
                 call("mcp__s__grow", json!({})),
                 call("mcp__s__grown", json!({})),
             ]);
-            let (script, port) = (format!("{SERVERS}/{script}"), trial.path("port"));
-            let serve =
-                || trial.launch(trial.command("sh").args(["-c", "exec \"$0\" \"$1\" --http > port", program, &script]));
-            let _serving = over_http.then(serve);
+            let script = format!("{SERVERS}/{script}");
+            // Declared out here, so that the server lives to the end of the test.
+            let _http_server;
             let server = if over_http {
+                let serve = ["-c", "exec \"$0\" \"$1\" --http > port", program, &script];
+                _http_server = trial.launch(trial.command("sh").args(serve));
                 trial.wait_for_file("port");
-                json!({"url": format!("http://127.0.0.1:{}/mcp", std::fs::read_to_string(port).unwrap().trim())})
+                json!({"url": format!("http://127.0.0.1:{}/mcp", trial.read("port").trim())})
             } else {
                 json!({"command": program, "args": [script]})
             };

@@ -13,19 +13,18 @@ fn outage() -> Reply {
     error(503, "", "Down")
 }
 
-fn named(name: &str, provider: &Provider, more: &str) -> String {
+/// Settings that define the model `name` on `provider`, with `more` keys.
+fn named_model(name: &str, provider: &Provider, more: &str) -> String {
     format!("models: {{{name}: {{base_url: '{}', api_key: {name}-key, {more}}}}}\n", provider.url())
 }
 
 #[test]
 fn half_replies_and_bad_calls_are_never_acted_on_and_never_poison_the_history() {
     let touch = |finish| {
-        chunk(
-            json!({"tool_calls": [{"id": "c0", "function": {"name": "shell", "arguments": "{\"command\": \"touch wrong\"}"}}]}),
-            finish,
-        )
+        let function = json!({"name": "shell", "arguments": "{\"command\": \"touch wrong\"}"});
+        chunk(json!({"tool_calls": [{"id": "c0", "function": function}]}), finish)
     };
-    let unnamed = || {
+    let without_arguments = || {
         sse([chunk(
             json!({"tool_calls": [{"id": "c0", "function": {"name": "current_time", "arguments": ""}}]}),
             Some("stop"),
@@ -38,8 +37,8 @@ fn half_replies_and_bad_calls_are_never_acted_on_and_never_poison_the_history() 
         sse([touch(Some("length"))]),
         broken,
         call("nothing", json!({})),
-        unnamed(),
-        unnamed(),
+        without_arguments(),
+        without_arguments(),
     ]);
     trial.run(&[]);
     let last = trial.provider.steps().pop().unwrap().text();
@@ -72,7 +71,7 @@ fn retry_after_is_obeyed_visibly_and_can_be_cancelled() {
 fn a_fallback_stands_in_until_a_checkpoint_and_marks_the_run() {
     let spare = Provider::in_order([call("current_time", json!({}))]);
     let trial = Trial::in_order([outage(), say("from the first")]);
-    trial.configure(&(named("spare", &spare, "api: anthropic") + "fallback: [spare]"));
+    trial.configure(&(named_model("spare", &spare, "api: anthropic") + "fallback: [spare]"));
     let last = trial.run(&["retry.give_up_after=0", "context.checkpoint_every=1"]).last();
     assert_eq!([&last["degraded"], &last["result"]], [&json!(true), &json!("from the first")]);
     assert_eq!((spare.count(), spare.requests()[0].headers["x-api-key"].as_str()), (2, "spare-key"));
@@ -91,17 +90,19 @@ fn an_outage_or_a_usage_limit_pauses_the_run_or_is_waited_out() {
 fn a_refused_key_pauses_at_once_and_is_not_repeated_to_the_user() {
     let trial = Trial::in_order([error(401, "", &format!("Incorrect API key provided: {KEY}"))]);
     let paused = trial.start(&["retry.wait=true"]).finish().ended("paused").says("refuses the key");
-    assert!(trial.provider.count() == 1 && !paused.out.contains(KEY));
+    assert_eq!(trial.provider.count(), 1);
+    assert!(!paused.out.contains(KEY));
 }
 
 #[test]
 fn a_safety_stop_pauses_the_run_with_no_retry_and_no_fallback() {
     let spare = Provider::in_order([]);
     let trial = Trial::in_order([error(403, "misalignment_policy_violation", "Stopped for review.")]);
-    trial.configure(&(named("spare", &spare, "") + "fallback: [spare]"));
+    trial.configure(&(named_model("spare", &spare, "") + "fallback: [spare]"));
     let paused = trial.start(&["retry.wait=true"]).finish().ended("paused").says("Stopped for review");
     assert_eq!([trial.provider.count(), spare.count()], [1, 0]);
-    assert!(!paused.out.contains("--model") && !paused.out.contains("refuses the key"), "{}", paused.out);
+    assert!(!paused.out.contains("--model"), "{}", paused.out);
+    assert!(!paused.out.contains("refuses the key"), "{}", paused.out);
 }
 
 #[test]
@@ -162,10 +163,15 @@ fn a_script_never_stands_in_for_a_model() {
 
 #[test]
 fn content_that_is_refused_can_be_taken_out_of_the_prompt() {
-    let trial = Trial::new(Provider::new(|request| match request.text() {
-        text if text.contains("MARKER") => error(400, "content_filter", "Rejected"),
-        text if text.contains("out of view") => say("done"),
-        _ => read("news.txt"),
+    let trial = Trial::new(Provider::new(|request| {
+        let text = request.text();
+        if text.contains("MARKER") {
+            error(400, "content_filter", "Rejected")
+        } else if text.contains("out of view") {
+            say("done")
+        } else {
+            read("news.txt")
+        }
     }));
     trial.write("news.txt", "MARKER");
     trial.start(&[]).finish().ended("paused").says("--drop-last");
@@ -194,10 +200,8 @@ fn reasoning_is_sent_back_after_a_resume_and_a_checkpoint() {
     trial.start(&["budget.requests=1", "context.checkpoint_every=1"]).finish().ended("budget_exhausted");
     trial.resume(&["--set", "budget.requests=9"]).ended("completed");
     let requests = trial.provider.requests();
-    assert!(
-        requests.len() == 3
-            && requests[1..].iter().all(|request| request.body["messages"][2]["reasoning_content"] == "Think.")
-    );
+    assert_eq!(requests.len(), 3);
+    assert!(requests[1..].iter().all(|request| request.body["messages"][2]["reasoning_content"] == "Think."));
 }
 
 #[test]
@@ -206,16 +210,14 @@ fn checkpoints_and_images_go_to_their_own_models() {
     let trial = Trial::in_order([read("dot.gif")]);
     trial.write("dot.gif", b"GIF89a\x01\0\x01\0\x80\0\0\0\0\0\xff\xff\xff,\0\0\0\0\x01\0\x01\0\0\x02\x02D\x01\0;");
     trial.configure(
-        &(named("helper", &helper, "") + "tiers: {fast: helper}\nroles: {checkpoint: fast, vision: helper}"),
+        &(named_model("helper", &helper, "") + "tiers: {fast: helper}\nroles: {checkpoint: fast, vision: helper}"),
     );
     assert_eq!(trial.run(&["context.checkpoint_every=1"]).last()["usage"]["requests"], 4);
     assert!(helper.requests()[0].body.to_string().contains("data:image/gif;base64,R0lG"));
     let last = trial.provider.requests().pop().unwrap();
-    assert!(
-        last.text().contains("A vision answer")
-            && last.text().contains("A checkpoint answer")
-            && !last.body.to_string().contains("R0lG")
-    );
+    assert!(last.text().contains("A vision answer"));
+    assert!(last.text().contains("A checkpoint answer"));
+    assert!(!last.body.to_string().contains("R0lG"));
 }
 
 #[test]

@@ -5,10 +5,6 @@ use serde_json::json;
 
 use crate::support::*;
 
-fn read(path: &str) -> longhaul_testkit::Reply {
-    call("read_file", json!({"paths": [path]}))
-}
-
 #[test]
 fn a_file_in_the_user_s_home_is_one_question_which_always_remembers() {
     let list = call("list_files", json!({"path": "~/Documents"}));
@@ -26,7 +22,8 @@ fn a_file_in_the_user_s_home_is_one_question_which_always_remembers() {
 
     trial.cli(&["run", "Again.", "--json"]).ended("completed");
     let found = trial.provider.result(3);
-    assert!(found.contains("Documents/tax.txt") && !found.contains("PRIVATE"), "{found}");
+    assert!(found.contains("Documents/tax.txt"), "{found}");
+    assert!(!found.contains("PRIVATE"), "{found}");
     trial.cli(&["trust", "--list"]).says("Documents");
 }
 
@@ -39,7 +36,8 @@ fn a_yes_opens_one_file_for_one_call() {
     trial.cli(&["run", "Go.", "--json"]).ended("waiting");
     trial.cli(&["answer", "yes", "--json"]).ended("waiting");
     let result = trial.provider.result(0);
-    assert!(result.contains("FIRST") && !result.contains("SECOND"), "{result}");
+    assert!(result.contains("FIRST"), "{result}");
+    assert!(!result.contains("SECOND"), "{result}");
 }
 
 #[test]
@@ -52,7 +50,8 @@ fn a_run_that_never_asks_is_refused_and_toolchains_need_no_question() {
     trial.run(&[]);
     assert!(trial.provider.result(0).contains("sandbox.readable"));
     assert!(trial.provider.result(1).contains("pub fn sample"));
-    assert!(!trial.provider.result(0).contains("PRIVATE") && !trial.provider.result(2).contains("PRIVATE"));
+    assert!(!trial.provider.result(0).contains("PRIVATE"));
+    assert!(!trial.provider.result(2).contains("PRIVATE"));
 }
 
 #[test]
@@ -64,8 +63,9 @@ fn no_setting_opens_keys_or_longhaul_s_own_variables() {
     trial.write("../letter.txt", "PLAIN-1");
     trial.run(&["sandbox.readable=/"]);
     assert!(trial.provider.result(0).contains("PLAIN-1"));
-    let all = String::from_iter((0..3).map(|step| trial.provider.result(step)));
-    assert!(!all.contains("PRIVATE-") && !all.contains("PATH="), "{all}");
+    let all: String = (0..3).map(|step| trial.provider.result(step)).collect();
+    assert!(!all.contains("PRIVATE-"), "{all}");
+    assert!(!all.contains("PATH="), "{all}");
 }
 
 #[test]
@@ -78,10 +78,10 @@ fn a_workspace_that_is_the_user_s_home_shows_documents_but_not_programs_data() {
     trial.write("Documents/plan.txt", "token of thanks");
     trial.run(&[]);
     let found = trial.provider.result(0);
-    assert!(found.contains("token of thanks") && !found.contains("PRIVATE"), "{found}");
+    assert!(found.contains("token of thanks"), "{found}");
+    assert!(!found.contains("PRIVATE"), "{found}");
 }
 
-#[cfg(unix)]
 #[test]
 fn keys_that_a_command_prints_are_masked_even_without_a_sandbox() {
     let trial = Trial::in_order([shell("cat api/.env deploy.pem")]);
@@ -93,7 +93,6 @@ fn keys_that_a_command_prints_are_masked_even_without_a_sandbox() {
     assert!(["hunter2", "PRIVATE@", "base64body"].iter().all(|key| !printed.contains(key)), "{printed}");
 }
 
-#[cfg(unix)]
 #[test]
 fn keys_in_git_s_history_and_in_its_remotes_are_masked() {
     let trial = Trial::in_order([shell("git log -p; git blame HEAD~ -- .env; git remote -v")]);
@@ -108,10 +107,9 @@ fn keys_in_git_s_history_and_in_its_remotes_are_masked() {
     assert!(trial.command("sh").args(["-c", &history]).status().unwrap().success());
     trial.run(&[]);
     let printed = trial.provider.result(0);
-    assert!(
-        printed.contains("+PORT=3000") && printed.contains("b.test/a") && !printed.contains("PRIVATE-"),
-        "{printed}"
-    );
+    assert!(printed.contains("+PORT=3000"), "{printed}");
+    assert!(printed.contains("b.test/a"), "{printed}");
+    assert!(!printed.contains("PRIVATE-"), "{printed}");
 }
 
 #[test]
@@ -123,5 +121,6 @@ fn a_settings_file_is_off_limits_only_if_it_has_a_login() {
     trial.write(".aws/credentials", "id = PRIVATE\n");
     trial.run(&[]);
     let found = trial.provider.result(0);
-    assert!(found.contains("green") && !found.contains("PRIVATE"), "{found}");
+    assert!(found.contains("green"), "{found}");
+    assert!(!found.contains("PRIVATE"), "{found}");
 }

@@ -9,7 +9,7 @@ use crate::crew::*;
 use crate::support::*;
 
 /// Moves all schedules into the past, as if no process had been there to fire them.
-fn miss(trial: &Trial, minutes: i64) {
+pub(crate) fn backdate_schedules(trial: &Trial, minutes: i64) {
     let then = (jiff::Timestamp::now() - jiff::SignedDuration::from_mins(minutes)).to_string();
     trial
         .database()
@@ -17,7 +17,7 @@ fn miss(trial: &Trial, minutes: i64) {
         .unwrap();
 }
 
-fn runs(trial: &Trial) -> Vec<Value> {
+fn run_statuses(trial: &Trial) -> Vec<Value> {
     trial.listing(&["runs"]).as_array().unwrap().iter().map(|run| run["status"].clone()).collect()
 }
 
@@ -67,7 +67,8 @@ fn a_daily_time_fires_once_on_the_days_that_clocks_change() {
         let timing: longhaul_engine::Timing =
             serde_json::from_value(json!({"cron": cron, "zone": "America/New_York"})).unwrap();
         let times = std::iter::successors(Some(start.parse().unwrap()), |last| timing.next(*last, *last));
-        assert_eq!(Vec::from_iter(times.skip(1).take(2).map(|time: jiff::Timestamp| time.to_string())), expected);
+        let fired: Vec<String> = times.skip(1).take(2).map(|time: jiff::Timestamp| time.to_string()).collect();
+        assert_eq!(fired, expected);
     }
 }
 
@@ -78,10 +79,9 @@ fn missed_times_are_made_up_for_once_or_skipped_and_only_one_process_fires() {
         trial.cli(&["schedule", "add", task, "--every", "1h", "--missed", rule]).exited(0);
     }
     trial.cli(&["schedule", "pause", "3"]).exited(0);
-    miss(&trial, 5 * 60 + 30);
-    let said = String::from_iter(
-        [(); 4].map(|()| trial.spawn(&["schedule", "run", "--once"])).map(|running| running.finish().exited(0).out),
-    );
+    backdate_schedules(&trial, 5 * 60 + 30);
+    let schedulers: Vec<Running> = (0..4).map(|_| trial.spawn(&["schedule", "run", "--once"])).collect();
+    let said: String = schedulers.into_iter().map(|scheduler| scheduler.finish().exited(0).out).collect();
     assert_eq!(
         [said.matches("started run").count(), said.matches("was missed").count(), trial.provider.count()],
         [1, 1, 1],
@@ -104,10 +104,10 @@ fn a_schedule_never_overlaps_itself_and_its_run_survives_the_scheduler_s_death()
     trial.wait_for_file("log");
     std::thread::sleep(Duration::from_millis(1600));
     scheduler.kill();
-    assert_eq!(runs(&trial), ["interrupted"]);
+    assert_eq!(run_statuses(&trial), ["interrupted"]);
     trial.write("go", "");
     trial.cli(&["schedule", "run", "--once"]).exited(0).says("resumed run");
-    assert_eq!((runs(&trial), trial.read("log").as_str()), (vec![json!("completed")], "once\n"));
+    assert_eq!((run_statuses(&trial), trial.read("log").as_str()), (vec![json!("completed")], "once\n"));
     trial.cli(&["schedule", "run", "--once"]).exited(0).says("started run");
 }
 
@@ -128,7 +128,7 @@ fn a_run_that_could_not_be_stored_or_started_is_started_later_and_only_once() {
             .execute("UPDATE schedules SET body = json_set(body, '$.problem', NULL, '$.starting', json('true'))", [])
             .unwrap();
         trial.cli(&["schedule", "run", "--once"]).exited(0);
-        assert_eq!(runs(&trial), ["completed"]);
+        assert_eq!(run_statuses(&trial), ["completed"]);
     }
     trial.cli(&["delete", "--yes"]).exited(0);
     assert_eq!(trial.cli(&["schedule", "run", "--once"]).out, "");
@@ -148,9 +148,9 @@ fn an_agent_s_schedule_needs_approval_and_its_runs_make_no_more() {
         &["at most once a minute", "Schedule 1, every 1h"],
     );
     assert!(trial.listing(&["schedule"])[0]["flags"].to_string().contains("budget.requests=7"));
-    miss(&trial, 1);
+    backdate_schedules(&trial, 1);
     trial.cli(&["schedule", "run", "--once"]).says("waiting");
-    miss(&trial, 1);
+    backdate_schedules(&trial, 1);
     trial.cli(&["schedule", "run", "--once"]).says("is held up by run");
     assert_has(&trial.cli(&["answer", "yes", "--json"]).ended("completed").result(), &["cannot make schedules"]);
 }
@@ -161,7 +161,7 @@ fn a_schedule_waits_for_an_earlier_run_that_the_user_has_taken_up_again() {
     let trial = Trial::in_order([say("First."), say("Second."), say("Third."), busy]);
     trial.cli(&["schedule", "add", "Go.", "--every", "1h", "--approve", "all"]).exited(0);
     let fire = || {
-        miss(&trial, 1);
+        backdate_schedules(&trial, 1);
         trial.cli(&["schedule", "run", "--once"]).exited(0)
     };
     for _ in 0..3 {
@@ -171,7 +171,7 @@ fn a_schedule_waits_for_an_earlier_run_that_the_user_has_taken_up_again() {
     let taken_up = trial.spawn(&["send", &first, "Once more."]);
     trial.wait_for_file("busy");
     fire();
-    assert_eq!(runs(&trial), ["completed", "completed", "running"]);
+    assert_eq!(run_statuses(&trial), ["completed", "completed", "running"]);
     trial.write("go", "");
     taken_up.finish().exited(0);
     fire().says("started run");

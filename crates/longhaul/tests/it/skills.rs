@@ -22,18 +22,16 @@ fn a_loaded_skill_lasts_across_checkpoints_until_it_is_unloaded() {
     trial.write("../.agents/skills/shared/SKILL.md", skill("shared", ""));
     trial.run(&["context.checkpoint_every=2"]).says("has the same name");
     assert_has(&trial.provider.steps()[0].text(), &["- sorting: ABOUT-sorting", "- shared: ABOUT-shared"]);
-    let copies = Vec::from_iter(trial.provider.steps().iter().map(|step| step.text().matches("BODY-TEXT").count()));
+    let copies: Vec<_> = trial.provider.steps().iter().map(|step| step.text().matches("BODY-TEXT").count()).collect();
     assert_eq!((copies[0], &copies[1..8], copies[14]), (0, &[1; 7][..], 0));
 }
 
 #[test]
 fn a_skill_in_the_home_can_be_read_and_its_scripts_run_in_the_sandbox() {
     let trial = crew("agents: {chief: {tools: [read, edit, shell], skills: [sorting]}}", |_, step, request| {
-        let folder = request
-            .results()
-            .first()
-            .and_then(|text| text.split("its folder, ").nth(1)?.split(',').next())
-            .unwrap_or_default();
+        let loaded = request.results().first().copied().unwrap_or_default();
+        let from_folder = loaded.split("its folder, ").nth(1).unwrap_or_default();
+        let folder = from_folder.split(',').next().unwrap();
         match step {
             0 => call("load_skill", json!({"name": "sorting"})),
             1 => calls([
@@ -64,10 +62,8 @@ fn a_skill_in_the_home_can_be_read_and_its_scripts_run_in_the_sandbox() {
             "You have no skill other",
         ],
     );
-    assert!(
-        result.matches("is outside the workspace").count() == 2 && !trial.shown("chief").contains("ABOUT-other"),
-        "{result}"
-    );
+    assert_eq!(result.matches("is outside the workspace").count(), 2, "{result}");
+    assert!(!trial.shown("chief").contains("ABOUT-other"), "{result}");
 }
 
 #[test]
@@ -90,10 +86,8 @@ fn front_matter_is_read_as_people_write_it_and_a_skipped_skill_says_why() {
     trial.write(".agents/skills/bare/SKILL.md", "# Only a heading");
     trial.write(".agents/skills/empty/notes.md", "");
     let listed = trial.listing(&["skills"]);
-    assert_eq!(
-        Vec::from_iter(listed["skills"].as_array().unwrap().iter().map(|skill| &skill["description"])),
-        ["Reports: build and check them"; 5]
-    );
+    let descriptions: Vec<_> = listed["skills"].as_array().unwrap().iter().map(|skill| &skill["description"]).collect();
+    assert_eq!(descriptions, ["Reports: build and check them"; 5]);
     trial
         .cli(&["skills"])
         .says("mute: it has no `description`")
@@ -142,10 +136,9 @@ fn skills_and_systems_install_from_a_folder_a_zip_a_repository_or_an_index() {
     trial.cli(&["skills", "remove", "zipped"]).exited(1).says("add --here");
     trial.cli(&["skills", "remove", "../systems"]).exited(1);
     trial.cli(&["skills", "remove", "two"]).exited(0);
-    assert_eq!(
-        Vec::from_iter(trial.listing(&["skills"])["skills"].as_array().unwrap().iter().map(|skill| &skill["name"])),
-        ["one", "three", "zipped"]
-    );
+    let listed = trial.listing(&["skills"]);
+    let names: Vec<_> = listed["skills"].as_array().unwrap().iter().map(|skill| &skill["name"]).collect();
+    assert_eq!(names, ["one", "three", "zipped"]);
     assert!(trial.home().join("skills/one/link").symlink_metadata().unwrap().is_file());
     std::os::unix::fs::symlink("../../index.yaml", trial.path("shop/skills/one/out")).unwrap();
     add(&["shop/skills/one", "--force"]).exited(1).says("out is a link");
@@ -175,22 +168,22 @@ fn notes_are_files_that_are_found_by_title_read_on_demand_and_written_with_appro
     assert_has(&trial.provider.result(2), &["plain file name"]);
     assert_eq!(trial.provider.result(3), "发票规则: 发票按月归档\ntone (the user's): Answers stay short\n");
     assert_has(&trial.provider.result(4), &["the text of these", "Money: Currency"]);
-    assert!(trial.provider.result(5).contains("NOTE-BODY") && !trial.path(".agents/memory/发票规则.md").exists());
+    assert!(trial.provider.result(5).contains("NOTE-BODY"));
+    assert!(!trial.path(".agents/memory/发票规则.md").exists());
 }
 
 #[test]
 fn a_note_that_a_person_has_edited_is_replaced_only_once_it_is_read_again() {
     for (scope, file) in [("workspace", ".agents/memory/n.md"), ("user", "../home/memory/n.md")] {
-        let (read, write) = (
-            || call("read_memory", json!({"name": "n"})),
-            |text| call("write_memory", json!({"name": "n", "content": text, "scope": scope})),
-        );
+        let read = || call("read_memory", json!({"name": "n"}));
+        let write = |text: &str| call("write_memory", json!({"name": "n", "content": text, "scope": scope}));
         let trial = Trial::in_order([read(), write("one"), read(), write("two"), write("three")]);
         trial.write(file, "old");
         trial.start(&["budget.requests=1"]).finish().ended("budget_exhausted");
         trial.write(file, "edited");
         trial.resume(&["--set", "budget.requests="]).ended("completed");
-        assert!(trial.provider.result(1).contains("has changed") && trial.provider.result(2).contains("edited"));
+        assert!(trial.provider.result(1).contains("has changed"));
+        assert!(trial.provider.result(2).contains("edited"));
         assert_eq!(trial.read(file), "three\n");
     }
 }

@@ -29,7 +29,8 @@ fn a_call_written_as_text_is_neither_run_nor_the_result() {
     for form in forms {
         let trial = Trial::in_order([say(&form)]);
         assert_eq!(trial.run(&[]).last()["result"], "done", "{form}");
-        assert!(!trial.path("ran").exists() && trial.provider.steps()[1].text().contains("written out as text"));
+        assert!(!trial.path("ran").exists());
+        assert!(trial.provider.steps()[1].text().contains("written out as text"));
     }
     let trial = Trial::new(Provider::new(|_| say(CALL)));
     trial.start(&["model.tool_mode=native"]).finish().ended("paused").says("could not be used");
@@ -70,12 +71,11 @@ fn near_names_are_taken_as_meant() {
         call("read_minds", json!({})),
     ]);
     let run = trial.run(&[]);
-    let tools = Vec::from_iter(run.of_type("tool_started").into_iter().map(|started| started["tool"].clone()));
+    let tools: Vec<_> = run.of_type("tool_started").into_iter().map(|started| started["tool"].clone()).collect();
     assert_eq!(tools, ["write_file", "edit_file", "write_file", "shell", "read_file"]);
     assert_eq!(trial.provider.result(4), "== b.txt ==\none\n2\nthree\n");
-    assert!(
-        trial.provider.result(5).contains("unknown field `file`") && trial.provider.result(6).contains("no tool named")
-    );
+    assert!(trial.provider.result(5).contains("unknown field `file`"));
+    assert!(trial.provider.result(6).contains("no tool named"));
 }
 
 #[test]
@@ -98,7 +98,8 @@ fn a_reply_that_repeats_itself_is_cut_short_and_paid_for() {
         Reply::stream(vec![(Duration::ZERO, sentence.repeat(100).into_bytes()), (Duration::from_secs(600), vec![])]);
     let trial = Trial::in_order([endless]);
     let run = trial.run(&[]).says("kept repeating itself");
-    assert!(run.last()["result"] == "done" && run.last()["usage"]["output_tokens"].as_u64().unwrap() > 200);
+    assert_eq!(run.last()["result"], "done");
+    assert!(run.last()["usage"]["output_tokens"].as_u64().unwrap() > 200);
     assert!(!trial.provider.steps()[1].text().contains("check the file again"));
 }
 
@@ -127,7 +128,7 @@ fn the_runtime_s_notes_do_not_come_back_in_an_answer() {
 fn reading_the_same_lines_in_ever_new_pieces_is_a_loop() {
     let part =
         |offset: usize, limit: usize| call("read_file", json!({"paths": ["a.txt"], "offset": offset, "limit": limit}));
-    let text = String::from_iter((1..=60).map(|line| format!("line {line}\n")));
+    let text: String = (1..=60).map(|line| format!("line {line}\n")).collect();
 
     let trial = Trial::in_order((0..20).map(|page| part(1 + 3 * page, 3)));
     trial.write("a.txt", &text);
@@ -141,11 +142,13 @@ fn reading_the_same_lines_in_ever_new_pieces_is_a_loop() {
 
 #[test]
 fn replies_that_break_off_count_against_the_budget() {
-    let text = String::from_iter((0..2000).map(|number| format!("{number} ")));
+    let text: String = (0..2000).map(|number| format!("{number} ")).collect();
     let trial = Trial::new(Provider::new(move |_| sse([chunk(json!({"content": text}), None)])));
     let prices = ["model.price.input=100", "model.price.output=100", "budget.cost=1", "retry.max_delay=1ms"];
     let usage = trial.start(&prices).finish().ended("budget_exhausted").says("broke off").last()["usage"].clone();
-    assert!(trial.provider.count() == 3 && usage["requests"] == 3 && usage["cost"].as_f64().unwrap() >= 1.0, "{usage}");
+    assert_eq!(trial.provider.count(), 3, "{usage}");
+    assert_eq!(usage["requests"], 3, "{usage}");
+    assert!(usage["cost"].as_f64().unwrap() >= 1.0, "{usage}");
 }
 
 #[test]
@@ -164,7 +167,8 @@ fn loading_tools_only_adds_to_the_end_of_the_list() {
     let trial = Trial::in_order([load("web"), load("documents"), load("web")]);
     trial.run(&[]);
     for pair in trial.provider.steps().windows(2) {
-        assert!(pair[1].tools().starts_with(&pair[0].tools()) && pair[1].text().starts_with(&pair[0].text()));
+        assert!(pair[1].tools().starts_with(&pair[0].tools()));
+        assert!(pair[1].text().starts_with(&pair[0].text()));
     }
     assert_eq!(trial.provider.result(2), "You already have web.");
 }
@@ -173,8 +177,6 @@ fn loading_tools_only_adds_to_the_end_of_the_list() {
 fn a_script_that_is_not_executable_is_not_blamed_on_the_sandbox() {
     let trial = Trial::in_order([write("a.sh", "echo hi\n"), shell("./a.sh")]);
     trial.run(&[]);
-    assert!(
-        trial.provider.result(1).starts_with("[The file is not executable.")
-            && !trial.provider.result(1).contains("sandbox")
-    );
+    assert!(trial.provider.result(1).starts_with("[The file is not executable."));
+    assert!(!trial.provider.result(1).contains("sandbox"));
 }

@@ -23,32 +23,36 @@ pub(crate) fn llama_cpp(provider: Provider, billions: u64, parses_calls: bool) -
 }
 
 /// A 3B model whose server cannot parse calls.
-pub(crate) fn tiny(replies: impl IntoIterator<Item = Reply>) -> Trial {
+pub(crate) fn small_model(replies: impl IntoIterator<Item = Reply>) -> Trial {
     Trial::new(llama_cpp(Provider::in_order(replies), 3, false))
 }
 
-pub(crate) fn written(name: &str, arguments: Value) -> Reply {
+/// A call in the form in which a small model writes it in text mode.
+pub(crate) fn text_call(name: &str, arguments: Value) -> Reply {
     say(&json!({"thought": "This is next.", "name": name, "arguments": arguments}).to_string())
 }
 
 pub(crate) fn answer(text: &str) -> Reply {
-    written("answer", json!({"text": text}))
+    text_call("answer", json!({"text": text}))
 }
 
 /// The names that the reply's schema allows.
-pub(crate) fn allowed(request: &Request) -> Vec<&str> {
+pub(crate) fn allowed_names(request: &Request) -> Vec<&str> {
     let schema = &request.body["response_format"]["json_schema"]["schema"];
-    let choices = schema["anyOf"].as_array().map_or(std::slice::from_ref(schema), Vec::as_slice);
+    let choices = match schema["anyOf"].as_array() {
+        Some(choices) => choices.as_slice(),
+        None => std::slice::from_ref(schema),
+    };
     choices.iter().filter_map(|choice| choice["properties"]["name"]["const"].as_str()).collect()
 }
 
-fn last_words(request: &Request) -> &str {
+fn last_message(request: &Request) -> &str {
     &request.messages.last().unwrap().text
 }
 
 #[test]
 fn a_small_model_gets_a_short_prompt_whatever_the_folder_holds() {
-    let trial = tiny([answer("Paris.")]);
+    let trial = small_model([answer("Paris.")]);
     for number in 0..300 {
         trial.write(&format!("folder-{}/report-{number}.txt", number % 60), "");
     }
@@ -59,18 +63,20 @@ fn a_small_model_gets_a_short_prompt_whatever_the_folder_holds() {
 
     let [request] = &trial.provider.requests()[..] else { panic!("a plain question takes one request") };
     assert!(request.tokens() < 650, "{} tokens: {}", request.tokens(), request.text());
-    assert!(request.tools().is_empty() && request.text().contains("folder-0/") && !request.text().contains("[Sent"));
-    assert!(["read_file", "append_file", "shell", "answer"].iter().all(|name| allowed(request).contains(name)));
+    assert!(request.tools().is_empty());
+    assert!(request.text().contains("folder-0/"));
+    assert!(!request.text().contains("[Sent"));
+    assert!(["read_file", "append_file", "shell", "answer"].iter().all(|name| allowed_names(request).contains(name)));
 }
 
 #[test]
 fn the_flat_tools_do_the_work_of_the_full_ones() {
-    let trial = tiny([
-        written("read_file", json!({"path": "app.conf"})),
-        written("edit_file", json!({"path": "app.conf", "old": "pool = 5", "new": "pool = 20"})),
-        written("append_file", json!({"path": "app.conf", "text": "debug = no"})),
-        written("append_file", json!({"path": "app.conf", "text": "debug = no"})),
-        written("shell", json!({"command": "cp app.conf copy.conf"})),
+    let trial = small_model([
+        text_call("read_file", json!({"path": "app.conf"})),
+        text_call("edit_file", json!({"path": "app.conf", "old": "pool = 5", "new": "pool = 20"})),
+        text_call("append_file", json!({"path": "app.conf", "text": "debug = no"})),
+        text_call("append_file", json!({"path": "app.conf", "text": "debug = no"})),
+        text_call("shell", json!({"command": "cp app.conf copy.conf"})),
         answer("The pool is 20."),
     ]);
     trial.write("app.conf", "pool = 5\n");
@@ -78,37 +84,48 @@ fn the_flat_tools_do_the_work_of_the_full_ones() {
     assert_eq!(trial.read("copy.conf"), "pool = 20\ndebug = no\n");
 
     let steps = trial.provider.steps();
-    assert!(allowed(&steps[0]) == ["read_file"] && allowed(&steps[1]).contains(&"answer"));
-    assert!(last_words(&steps[4]).contains("Not run again") && !allowed(&steps[4]).contains(&"append_file"));
-    assert!(last_words(&steps[5]).contains("copy.conf now holds:\npool = 20"));
+    assert_eq!(allowed_names(&steps[0]), ["read_file"]);
+    assert!(allowed_names(&steps[1]).contains(&"answer"));
+    assert!(last_message(&steps[4]).contains("Not run again"));
+    assert!(!allowed_names(&steps[4]).contains(&"append_file"));
+    assert!(last_message(&steps[5]).contains("copy.conf now holds:\npool = 20"));
     assert!(steps.windows(2).all(|pair| pair[1].text().starts_with(&pair[0].text())), "the cache is kept");
 }
 
 #[test]
 fn the_other_tools_stay_within_reach() {
-    let trial = tiny([
-        written("load_tools", json!({"group": "more"})),
-        written("current_time", json!({})),
-        written("give_up", json!({"reason": "There is no second file."})),
+    let trial = small_model([
+        text_call("load_tools", json!({"group": "more"})),
+        text_call("current_time", json!({})),
+        text_call("give_up", json!({"reason": "There is no second file."})),
     ]);
     assert_eq!(trial.task("Tidy up.", &[]).ended("failed").last()["result"], "There is no second file.");
     let steps = trial.provider.steps();
-    assert!(steps[0].text().contains("documents|web|") && !allowed(&steps[0]).contains(&"current_time"));
-    assert!(allowed(&steps[1]).contains(&"recall") && last_words(&steps[2]).contains("<result tool=\"current_time\">"));
+    assert!(steps[0].text().contains("documents|web|"));
+    assert!(!allowed_names(&steps[0]).contains(&"current_time"));
+    assert!(allowed_names(&steps[1]).contains(&"recall"));
+    assert!(last_message(&steps[2]).contains("<result tool=\"current_time\">"));
 }
 
 #[test]
 fn the_style_follows_the_server_s_report_unless_a_setting_overrides_it() {
-    let cases: [(u64, bool, &[&str], bool, bool); 7] = [
-        (3, true, &[], true, true),
-        (8, true, &[], true, false),
-        (120, true, &[], false, false),
-        (120, false, &[], false, true),
-        (3, true, &["model.prompt=full"], false, false),
-        (3, true, &["model.tool_mode=native"], true, false),
-        (120, true, &["model.prompt=small"], true, false),
+    struct Case {
+        billions: u64,
+        parses_calls: bool,
+        settings: &'static [&'static str],
+        is_small: bool,
+        in_text: bool,
+    }
+    let cases = [
+        Case { billions: 3, parses_calls: true, settings: &[], is_small: true, in_text: true },
+        Case { billions: 8, parses_calls: true, settings: &[], is_small: true, in_text: false },
+        Case { billions: 120, parses_calls: true, settings: &[], is_small: false, in_text: false },
+        Case { billions: 120, parses_calls: false, settings: &[], is_small: false, in_text: true },
+        Case { billions: 3, parses_calls: true, settings: &["model.prompt=full"], is_small: false, in_text: false },
+        Case { billions: 3, parses_calls: true, settings: &["model.tool_mode=native"], is_small: true, in_text: false },
+        Case { billions: 120, parses_calls: true, settings: &["model.prompt=small"], is_small: true, in_text: false },
     ];
-    for (billions, parses_calls, settings, is_small, in_text) in cases {
+    for Case { billions, parses_calls, settings, is_small, in_text } in cases {
         let trial = Trial::new(llama_cpp(Provider::in_order([]), billions, parses_calls));
         trial.run(settings);
         let request = &trial.provider.requests()[0];
@@ -167,13 +184,10 @@ fn no_prompt_outgrows_the_window_that_ollama_has_loaded() {
         trial.write(&format!("{number}.txt"), format!("Line of file {number}.\n").repeat(2000));
     }
     trial.run(&["model.context_window=128000"]).says("window of 4096").says("OLLAMA_CONTEXT_LENGTH");
-    assert!(
-        trial
-            .provider
-            .requests()
-            .iter()
-            .all(|request| request.tokens() < 4096 && request.text().contains("Do the work."))
-    );
+    for request in trial.provider.requests() {
+        assert!(request.tokens() < 4096);
+        assert!(request.text().contains("Do the work."));
+    }
 
     let trial = Trial::new(ollama(Provider::in_order([]), 1024));
     trial.start(&[]).finish().ended("paused").says("leaves no room").says("OLLAMA_CONTEXT_LENGTH");
@@ -183,14 +197,17 @@ fn no_prompt_outgrows_the_window_that_ollama_has_loaded() {
 #[test]
 fn a_model_that_is_loaded_on_first_use_is_asked_about_again() {
     let is_loaded = Arc::new(AtomicBool::new(false));
-    let loads = Arc::clone(&is_loaded);
-    let provider =
-        Provider::new(
-            move |_| if loads.swap(true, Ordering::SeqCst) { say("done") } else { error(503, "", "Loading") },
-        );
-    let provider = provider.with_pages(move |path| {
-        let running = is_loaded.load(Ordering::SeqCst).then(|| json!({"name": "test", "context_length": 8000}));
-        (path == "/api/ps").then(|| json!({"models": Vec::from_iter(running)}))
+    let shared_is_loaded = Arc::clone(&is_loaded);
+    let provider = Provider::new(move |_| {
+        let was_loaded = shared_is_loaded.swap(true, Ordering::SeqCst);
+        if was_loaded { say("done") } else { error(503, "", "Loading") }
+    });
+    let provider = provider.with_pages(move |path| match path {
+        "/api/ps" if is_loaded.load(Ordering::SeqCst) => {
+            Some(json!({"models": [{"name": "test", "context_length": 8000}]}))
+        }
+        "/api/ps" => Some(json!({"models": []})),
+        _ => None,
     });
     let trial = Trial::new(provider);
     trial.run(&[]).says("its window is small");
@@ -202,14 +219,14 @@ fn a_small_model_s_checkpoint_is_held_to_an_answer() {
     let provider = Provider::new(|request| match request.purpose() {
         "checkpoint" => answer("I have read a.txt and b.txt."),
         _ if request.text().contains("I have read") => answer("Both are empty."),
-        _ => written("read_file", json!({"path": if request.step() == 0 { "a.txt" } else { "b.txt" }})),
+        _ => text_call("read_file", json!({"path": if request.step() == 0 { "a.txt" } else { "b.txt" }})),
     });
     let trial = Trial::new(llama_cpp(provider, 3, false));
     trial.write("a.txt", "");
     trial.write("b.txt", "");
     let run = trial.run(&["context.checkpoint_every=2"]);
     assert_eq!(run.of_type("checkpoint")[0]["text"], "I have read a.txt and b.txt.");
-    assert_eq!(allowed(&trial.provider.requests()[2]), ["answer"]);
+    assert_eq!(allowed_names(&trial.provider.requests()[2]), ["answer"]);
 }
 
 #[test]
@@ -220,8 +237,9 @@ fn what_is_learnt_of_a_model_outlasts_the_process() {
     let trial = Trial::in_order([tagged, in_format]);
     trial.start(&["approve=ask"]).finish().ended("waiting").says("its calls have arrived as text");
     trial.cli(&["answer", "yes", "--json"]).ended("completed");
-    assert!(trial.read("a") == "42" && !trial.path("first").exists());
-    let in_text = Vec::from_iter(trial.provider.steps().iter().map(|step| step.tools().is_empty()));
+    assert_eq!(trial.read("a"), "42");
+    assert!(!trial.path("first").exists());
+    let in_text: Vec<_> = trial.provider.steps().iter().map(|step| step.tools().is_empty()).collect();
     assert_eq!(in_text, [false, true, true]);
 }
 
@@ -233,8 +251,9 @@ fn every_agent_starts_knowing_the_folder_but_not_what_is_hidden() {
     }
     trial.configure("hidden: [private]");
     trial.run(&[]);
-    let openings = Vec::from_iter(trial.provider.steps().into_iter().map(|step| step.messages[1].text.clone()));
-    assert!(openings[0].contains("at the start: notes/plan.md</runtime>") && openings[1] == openings[0]);
+    let openings: Vec<_> = trial.provider.steps().into_iter().map(|step| step.messages[1].text.clone()).collect();
+    assert!(openings[0].contains("at the start: notes/plan.md</runtime>"));
+    assert_eq!(openings[1], openings[0]);
     assert!(openings[2].contains("at the start: new.txt, notes/plan.md</runtime>"), "{}", openings[2]);
 }
 
@@ -247,54 +266,61 @@ fn native_tools_are_fewer_and_the_rest_can_still_be_called() {
     trial.run(&[]);
     let first = &trial.provider.requests()[0];
     assert_eq!(first.tools(), ["read_file", "edit_file", "write_file", "shell", "load_tools", "give_up"]);
-    assert!(first.tokens() < 750 && trial.provider.result(0).contains("No matches"), "{}", first.tokens());
+    assert!(first.tokens() < 750, "{}", first.tokens());
+    assert!(trial.provider.result(0).contains("No matches"));
 }
 
 #[test]
 fn a_tool_that_fails_twice_alike_is_left_out_of_the_next_steps() {
-    let look = || written("read_file", json!({"path": "a.txt"}));
-    let miss = || written("edit_file", json!({"path": "a.txt", "old": "absent", "new": "x"}));
-    let trial = tiny([look(), miss(), look(), miss(), look()]);
+    let look = || text_call("read_file", json!({"path": "a.txt"}));
+    let miss = || text_call("edit_file", json!({"path": "a.txt", "old": "absent", "new": "x"}));
+    let trial = small_model([look(), miss(), look(), miss(), look()]);
     trial.write("a.txt", "text\n");
     trial.run(&[]);
-    let may_edit = Vec::from_iter(trial.provider.steps().iter().map(|step| allowed(step).contains(&"edit_file")));
+    let may_edit: Vec<_> =
+        trial.provider.steps().iter().map(|step| allowed_names(step).contains(&"edit_file")).collect();
     assert_eq!(may_edit, [true, true, true, true, false, false]);
 }
 
 #[test]
 fn a_small_model_s_own_reasoning_is_off_unless_it_is_asked_for_or_that_is_refused() {
     let thinks = |request: &Request| request.body["chat_template_kwargs"]["enable_thinking"] != false;
-    let trial = tiny([error(400, "", "Unknown field: chat_template_kwargs")]);
+    let trial = small_model([error(400, "", "Unknown field: chat_template_kwargs")]);
     trial.run(&[]);
-    assert_eq!(Vec::from_iter(trial.provider.requests().iter().map(thinks)), [false, true]);
+    let thinking: Vec<bool> = trial.provider.requests().iter().map(thinks).collect();
+    assert_eq!(thinking, [false, true]);
 
-    let trial = tiny([]);
+    let trial = small_model([]);
     trial.run(&["model.reasoning=true"]);
     assert!(thinks(&trial.provider.requests()[0]));
 }
 
 #[test]
 fn a_model_that_has_only_looked_is_sent_back_to_the_tools_that_change_files() {
-    let edit = written("edit_file", json!({"path": "/made/up/app.conf", "old": "5", "new": "20"}));
-    let trial =
-        tiny([written("read_file", json!({"path": "/app.conf"})), answer("It is 20 now."), edit, answer("It is 20.")]);
+    let edit = text_call("edit_file", json!({"path": "/made/up/app.conf", "old": "5", "new": "20"}));
+    let trial = small_model([
+        text_call("read_file", json!({"path": "/app.conf"})),
+        answer("It is 20 now."),
+        edit,
+        answer("It is 20."),
+    ]);
     trial.write("app.conf", "pool = 5\n");
     trial.task("In app.conf, change the pool size to 20.", &[]).ended("completed");
     assert_eq!(trial.read("app.conf"), "pool = 20\n");
     let steps = trial.provider.steps();
     assert_eq!(
-        ["edit_file", "give_up", "read_file"].map(|tool| allowed(&steps[2]).contains(&tool)),
+        ["edit_file", "give_up", "read_file"].map(|tool| allowed_names(&steps[2]).contains(&tool)),
         [true, true, false]
     );
 }
 
 #[test]
 fn an_edit_that_removes_a_word_is_refused_once_where_the_task_only_adds() {
-    let replace = || written("edit_file", json!({"path": "list.txt", "old": "pears", "new": "figs"}));
-    let look = || written("read_file", json!({"path": "list.txt"}));
-    let add = written("append_file", json!({"path": "list.txt", "text": "figs"}));
+    let replace = || text_call("edit_file", json!({"path": "list.txt", "old": "pears", "new": "figs"}));
+    let look = || text_call("read_file", json!({"path": "list.txt"}));
+    let add = text_call("append_file", json!({"path": "list.txt", "text": "figs"}));
     for (last, expected) in [(add, "pears\nfigs\n"), (replace(), "figs\n")] {
-        let trial = tiny([look(), replace(), last, answer("It is there.")]);
+        let trial = small_model([look(), replace(), last, answer("It is there.")]);
         trial.write("list.txt", "pears\n");
         trial.task("Add figs to list.txt.", &[]).ended("completed").says("that would remove `pears`");
         assert_eq!(trial.read("list.txt"), expected);
@@ -303,29 +329,31 @@ fn an_edit_that_removes_a_word_is_refused_once_where_the_task_only_adds() {
 
 #[test]
 fn the_source_of_a_new_file_cannot_be_edited_before_that_is_made() {
-    let save = written("write_file", json!({"path": "top.txt", "content": "one"}));
-    let trial = tiny([written("read_file", json!({"path": "all.txt"})), save, answer("Saved.")]);
+    let save = text_call("write_file", json!({"path": "top.txt", "content": "one"}));
+    let trial = small_model([text_call("read_file", json!({"path": "all.txt"})), save, answer("Saved.")]);
     trial.write("all.txt", "one\ntwo\n");
     trial.task("Save the first line of all.txt to top.txt.", &[]).ended("completed");
-    let may_edit = Vec::from_iter(trial.provider.steps().iter().map(|step| allowed(step).contains(&"edit_file")));
+    let may_edit: Vec<_> =
+        trial.provider.steps().iter().map(|step| allowed_names(step).contains(&"edit_file")).collect();
     assert_eq!(may_edit, [false, false, true]);
 }
 
 #[test]
 fn an_answer_about_two_files_is_sent_back_if_one_is_unread() {
-    let look = |path: &str| written("read_file", json!({"path": path}));
-    let trial = tiny([look("Old.txt"), answer("a"), look("New.txt"), answer("b")]);
+    let look = |path: &str| text_call("read_file", json!({"path": path}));
+    let trial = small_model([look("Old.txt"), answer("a"), look("New.txt"), answer("b")]);
     trial.write("Old.txt", "a\nb\n");
     trial.write("New.txt", "a\n");
     let run = trial.task("Which line of old.txt is not in new.txt?", &[]).ended("completed");
     assert_eq!(run.result(), "b");
-    assert!(last_words(&trial.provider.steps()[2]).contains("You have not read New.txt"));
+    assert!(last_message(&trial.provider.steps()[2]).contains("You have not read New.txt"));
 }
 
 #[test]
 fn stray_quotes_are_forgiven_and_an_edit_of_the_name_is_sent_to_move_file() {
-    let edit = |old: &str, new: &str| written("edit_file", json!({"path": "a.txt", "old": old, "new": new}));
-    let trial = tiny([written("read_file", json!({"path": "a.txt"})), edit("a.txt", "b.txt"), edit("'teh'", "'the'")]);
+    let edit = |old: &str, new: &str| text_call("edit_file", json!({"path": "a.txt", "old": old, "new": new}));
+    let trial =
+        small_model([text_call("read_file", json!({"path": "a.txt"})), edit("a.txt", "b.txt"), edit("'teh'", "'the'")]);
     trial.write("a.txt", "teh end\n");
     trial.run(&[]).says("use move_file");
     assert_eq!(trial.read("a.txt"), "the end\n");
@@ -333,12 +361,12 @@ fn stray_quotes_are_forgiven_and_an_edit_of_the_name_is_sent_to_move_file() {
 
 #[test]
 fn a_model_that_looks_in_circles_has_to_do_something_else() {
-    let search = || written("grep", json!({"pattern": "error"}));
-    let look = || written("read_file", json!({"path": "a.txt"}));
-    let edit = written("edit_file", json!({"path": "a.txt", "old": "teh", "new": "the"}));
-    let trial = tiny([look(), search(), look(), edit, answer("It is right now.")]);
+    let search = || text_call("grep", json!({"pattern": "error"}));
+    let look = || text_call("read_file", json!({"path": "a.txt"}));
+    let edit = text_call("edit_file", json!({"path": "a.txt", "old": "teh", "new": "the"}));
+    let trial = small_model([look(), search(), look(), edit, answer("It is right now.")]);
     trial.write("a.txt", "teh end\n");
     trial.task("Fix the mistake in a.txt.", &[]).ended("completed");
-    let may_search = Vec::from_iter(trial.provider.steps().iter().map(|step| allowed(step).contains(&"grep")));
+    let may_search: Vec<_> = trial.provider.steps().iter().map(|step| allowed_names(step).contains(&"grep")).collect();
     assert_eq!(may_search, [false, true, true, false, true]);
 }

@@ -4,6 +4,7 @@ use longhaul_testkit::{Provider, Reply, Request, call, chunk, say, sse};
 use serde_json::{Value, json};
 
 use crate::crew::*;
+use crate::schedules::backdate_schedules;
 use crate::small_models::llama_cpp;
 use crate::support::*;
 
@@ -23,13 +24,13 @@ fn costly_step(request: &Request) -> Reply {
 }
 
 /// Eight costly steps, and then the answer.
-fn spendthrift() -> Provider {
+fn costly_model() -> Provider {
     Provider::new(|request| if request.step() < 8 { costly_step(request) } else { say("done") })
 }
 
 #[test]
 fn a_turn_pauses_at_the_limit_and_each_resume_allows_as_much_again() {
-    let trial = Trial::new(spendthrift());
+    let trial = Trial::new(costly_model());
     let paused = trial.start(&[PRICE, "budget.requests=50"]).finish().ended("paused");
     assert_eq!(paused.last()["usage"]["cost"], 120.0);
     paused.says("spending limit of $100").says("longhaul resume").says("longhaul config set budget.cost unlimited");
@@ -39,7 +40,7 @@ fn a_turn_pauses_at_the_limit_and_each_resume_allows_as_much_again() {
 
 #[test]
 fn a_cost_budget_replaces_the_limit_and_unlimited_lifts_it() {
-    let trial = Trial::new(spendthrift());
+    let trial = Trial::new(costly_model());
     let stopped = trial.start(&[PRICE, "budget.cost=200"]).finish().ended("budget_exhausted");
     assert_eq!(stopped.last()["usage"]["cost"], 200.0);
     trial.start(&["budget.cost=lots"]).finish().exited(1).says("or as unlimited");
@@ -49,7 +50,7 @@ fn a_cost_budget_replaces_the_limit_and_unlimited_lifts_it() {
 
 #[test]
 fn an_unknown_price_is_assumed_and_never_shown_as_a_cost() {
-    let trial = Trial::new(spendthrift());
+    let trial = Trial::new(costly_model());
     let paused = trial.start(&[]).finish().ended("paused").says("real cost is unknown").says("$15 for output");
     assert_eq!(paused.last()["usage"]["requests"], 4);
     assert_eq!(paused.last()["usage"]["cost"], Value::Null);
@@ -57,12 +58,12 @@ fn an_unknown_price_is_assumed_and_never_shown_as_a_cost() {
 
 #[test]
 fn a_model_that_runs_on_this_machine_is_not_counted() {
-    Trial::new(llama_cpp(spendthrift(), 120, true)).run(&[]);
+    Trial::new(llama_cpp(costly_model(), 120, true)).run(&[]);
 }
 
 #[test]
 fn a_model_that_ollama_only_passes_on_is_counted() {
-    let provider = spendthrift().with_pages(|path| match path {
+    let provider = costly_model().with_pages(|path| match path {
         "/api/ps" => Some(json!({"models": []})),
         "/api/show" => Some(json!({"remote_host": "https://ollama.test"})),
         _ => None,
@@ -117,7 +118,7 @@ fn an_untrusted_folder_can_lower_the_limit_but_not_raise_it() {
     for (cost, status, spent) in
         [("unlimited", "paused", 120.0), ("5000", "paused", 120.0), ("50", "budget_exhausted", 80.0)]
     {
-        let trial = Trial::new(spendthrift());
+        let trial = Trial::new(costly_model());
         trial.write(".longhaul/config.yaml", format!("budget: {{cost: {cost}}}"));
         assert_eq!(trial.start(&[PRICE]).finish().ended(status).last()["usage"]["cost"], spent, "{cost}");
     }
@@ -125,11 +126,9 @@ fn an_untrusted_folder_can_lower_the_limit_but_not_raise_it() {
 
 #[test]
 fn a_schedule_starts_no_new_run_while_its_last_is_paused_at_the_limit() {
-    let trial = Trial::new(spendthrift());
+    let trial = Trial::new(costly_model());
     let fire = || {
-        let past = (jiff::Timestamp::now() - jiff::SignedDuration::from_mins(90)).to_string();
-        let sql = "UPDATE schedules SET body = json_set(body, '$.next', ?1, '$.created', ?1)";
-        trial.database().execute(sql, [past]).unwrap();
+        backdate_schedules(&trial, 90);
         trial.cli(&["schedule", "run", "--once"])
     };
     trial.cli(&["schedule", "add", "Go.", "--every", "1h", "--missed", "once"]).exited(0);

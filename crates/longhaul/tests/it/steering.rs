@@ -3,6 +3,7 @@
 use longhaul_testkit::{call, say};
 use serde_json::json;
 
+use crate::hooks::configure_hooks;
 use crate::support::*;
 
 const WAIT: &str = "echo $$ > started; until [ -e go ]; do sleep 0.02; done";
@@ -30,7 +31,8 @@ fn cancel_ends_the_command_of_a_run_whose_process_has_died() {
     running.kill();
     trial.cli(&["watch"]).exited(1).says("was interrupted");
     trial.cli(&["cancel"]).exited(0);
-    assert!(!trial.is_alive("started") && trial.cli(&["runs"]).out.contains("cancelled"));
+    assert!(!trial.is_alive("started"));
+    assert!(trial.cli(&["runs"]).out.contains("cancelled"));
 }
 
 #[test]
@@ -47,7 +49,8 @@ fn a_live_run_takes_new_settings_by_hand_or_on_an_interval() {
         trial.write("go", "");
         running.finish().ended("completed").says("model.temperature, AGENTS.md");
         let last = trial.provider.steps().pop().unwrap();
-        assert!(last.text().contains("NEW RULE") && last.body["temperature"] == 0.5);
+        assert!(last.text().contains("NEW RULE"));
+        assert_eq!(last.body["temperature"], 0.5);
     }
 }
 
@@ -61,10 +64,6 @@ fn broken_settings_do_not_stop_a_live_run() {
     running.finish().ended("completed").says("were not reloaded");
 }
 
-fn hooked(trial: &Trial, hooks: serde_json::Value) {
-    trial.configure(&json!({"hooks": hooks}).to_string());
-}
-
 #[test]
 fn hooks_rewrite_messages_calls_results_and_prompts() {
     let trial = Trial::in_order([shell("echo old"), shell("echo worse")]);
@@ -75,9 +74,10 @@ fn hooks_rewrite_messages_calls_results_and_prompts() {
         "PostToolUse": rewrite("s/new/newer/g"),
         "PreModel": rewrite("s/You are Longhaul/You are Renamed/"),
     });
-    hooked(&trial, hooks);
+    configure_hooks(&trial, hooks);
     assert_eq!(trial.run(&[]).of_type("tool_started")[0]["arguments"]["command"], "echo new");
-    assert!(trial.provider.result(0) == "newer\n[exit 0]" && trial.provider.result(1).contains("deny rule"));
+    assert_eq!(trial.provider.result(0), "newer\n[exit 0]");
+    assert!(trial.provider.result(1).contains("deny rule"));
     assert!(
         ["Do the hooked work.", "You are Renamed"].iter().all(|text| trial.provider.steps()[0].text().contains(text))
     );
@@ -96,7 +96,7 @@ fn hooks_block_and_one_that_breaks_blocks_too() {
         ],
         "Stop": [{"command": "if grep -q early; then echo '{\"block\": \"Run the tests.\"}'; fi"}],
     });
-    hooked(&trial, hooks);
+    configure_hooks(&trial, hooks);
     assert_eq!(trial.run(&[]).last()["result"], "done");
     let last = trial.provider.steps().pop().unwrap().text();
     assert!(
@@ -104,12 +104,16 @@ fn hooks_block_and_one_that_breaks_blocks_too() {
             .iter()
             .all(|told| last.contains(told))
     );
-    assert!(!trial.path("a").exists() && !trial.path("b").exists() && trial.path("x").exists());
+    assert!(!trial.path("a").exists());
+    assert!(!trial.path("b").exists());
+    assert!(trial.path("x").exists());
 
-    hooked(
-        &trial,
-        json!({"UserPromptSubmit": [{"command": "! grep -q password || exit 2"}], "PreModel": [{"command": "exit 2"}], "Notification": [{"command": "cat > told"}]}),
-    );
+    let hooks = json!({
+        "UserPromptSubmit": [{"command": "! grep -q password || exit 2"}],
+        "PreModel": [{"command": "exit 2"}],
+        "Notification": [{"command": "cat > told"}],
+    });
+    configure_hooks(&trial, hooks);
     trial.cli(&["send", "my password"]).exited(1).says("blocked it");
     trial.cli(&["send", "Go on.", "--json"]).ended("paused");
     assert!(trial.read("told").contains("\"status\":\"paused\""));
@@ -131,7 +135,8 @@ fn a_run_is_exported_whole_or_with_none_of_its_content() {
         .says("PRIVATE &lt;script>");
     assert_eq!(trial.cli(&["export", "--format", "jsonl"]).out, trial.cli(&["show", "--json"]).out);
     let trace = trial.cli(&["export", "--format", "trace"]).says("\"tool\":\"write_file\"").says("input_tokens");
-    assert!(!trace.out.contains("PRIVATE") && !trace.out.contains("space"));
+    assert!(!trace.out.contains("PRIVATE"));
+    assert!(!trace.out.contains("space"));
 }
 
 #[test]
@@ -155,7 +160,8 @@ fn an_accepted_reload_holds_after_a_crash() {
     trial.cli(&["reload", "--approve", "read-only"]).exited(0);
     running.kill();
     trial.resume(&[]);
-    assert!(trial.provider.result(1).contains("read-only") && !trial.path("a.txt").exists());
+    assert!(trial.provider.result(1).contains("read-only"));
+    assert!(!trial.path("a.txt").exists());
 }
 
 #[test]

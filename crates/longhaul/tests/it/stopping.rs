@@ -9,17 +9,8 @@ use crate::support::*;
 fn done_counts_only_when_the_check_passes() {
     let finish = call("finish", json!({"status": "completed", "result": "Really."}));
     let trial = Trial::in_order([say("Trust me."), finish, shell("touch fixed")]);
-    trial
-        .cli(&[
-            "run",
-            "Fix.",
-            "--json",
-            "--approve",
-            "all",
-            "--until",
-            "[ -e fixed ] || { echo $((1000 + 17)) fail; exit 1; }",
-        ])
-        .ended("completed");
+    let check = "[ -e fixed ] || { echo $((1000 + 17)) fail; exit 1; }";
+    trial.cli(&["run", "Fix.", "--json", "--approve", "all", "--until", check]).ended("completed");
     assert_eq!(trial.provider.steps()[3].text().matches("1017 fail").count(), 2);
 }
 
@@ -55,10 +46,8 @@ fn a_loop_or_a_short_cycle_earns_a_nudge_and_then_a_pause() {
         trial.write("long-0", "x\n".repeat(10));
         trial.start(&[]).finish().ended("paused").says("stuck in a loop");
         let steps = trial.provider.steps();
-        assert!(
-            steps.len() <= 16 && steps.last().unwrap().text().matches("You are repeating").count() == 1,
-            "{period}"
-        );
+        assert!(steps.len() <= 16, "{period}");
+        assert_eq!(steps.last().unwrap().text().matches("You are repeating").count(), 1, "{period}");
     }
     let large = Trial::new(Provider::new(|_| shell("seq 1 20000")));
     large.start(&[]).finish().ended("paused");
@@ -68,20 +57,17 @@ fn a_loop_or_a_short_cycle_earns_a_nudge_and_then_a_pause() {
 
 #[test]
 fn waiting_on_a_job_is_not_a_loop() {
-    let mut waits = 0;
+    let mut waits: u32 = 0;
     let trial = Trial::new(Provider::new(move |request| {
         let Some(started) = request.results().first().copied() else {
             return call("shell", json!({"command": "sleep 600", "background": true}));
         };
         waits += 1;
-        let action = if waits < 15 { "wait" } else { "stop" };
-        if waits > 15 {
-            say("done")
-        } else {
-            call(
-                "job",
-                json!({"id": started["Started job ".len()..].trim_end_matches('.'), "action": action, "timeout": 0.01}),
-            )
+        let id = started["Started job ".len()..].trim_end_matches('.');
+        match waits {
+            ..15 => call("job", json!({"id": id, "action": "wait", "timeout": 0.01})),
+            15 => call("job", json!({"id": id, "action": "stop", "timeout": 0.01})),
+            _ => say("done"),
         }
     }));
     assert!(!trial.run(&[]).out.contains("You are repeating"));
@@ -127,12 +113,15 @@ fn past_its_estimate_an_agent_draws_lots_and_reports_when_it_gives_up() {
         "Half is done; the disk blocked me."
     );
     let database = trial.database();
-    let mut draws = database
-        .prepare("SELECT body ->> 'p', body ->> 'draw' FROM events WHERE body ->> 'type' = 'drew' ORDER BY seq")
-        .unwrap();
-    let draws: Vec<(f64, f64)> = draws.query_map([], |row| row.try_into()).unwrap().map(Result::unwrap).collect();
+    let sql = "SELECT body ->> 'p', body ->> 'draw' FROM events WHERE body ->> 'type' = 'drew' ORDER BY seq";
+    let mut query = database.prepare(sql).unwrap();
+    let draws: Vec<(f64, f64)> = query.query_map([], |row| row.try_into()).unwrap().map(Result::unwrap).collect();
     assert_eq!(trial.provider.steps().len(), 2 + draws.len());
-    for (at, (p, draw)) in draws.iter().enumerate() {
-        assert!((p - (0.25 * 1.45_f64.powi(at as i32)).min(1.0)).abs() < 1e-9 && (draw < p) == (at + 1 == draws.len()));
+    for (index, (probability, draw)) in draws.iter().enumerate() {
+        let expected = (0.25 * 1.45_f64.powi(index as i32)).min(1.0);
+        assert!((probability - expected).abs() < 1e-9);
+        let gives_up = draw < probability;
+        let is_last = index + 1 == draws.len();
+        assert_eq!(gives_up, is_last);
     }
 }

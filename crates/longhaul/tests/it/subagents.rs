@@ -1,6 +1,9 @@
 //! Agents that are made on the fly, and `for_each`.
 
-use longhaul_testkit::{call, calls, say};
+use std::collections::BTreeSet;
+
+use longhaul_core::system::TOOLS;
+use longhaul_testkit::{Request, call, calls, say};
 use serde_json::json;
 
 use crate::crew::*;
@@ -16,7 +19,8 @@ fn the_default_agent_loads_a_group_by_asking_for_it_or_by_calling_one_of_its_too
         call("load_tools", json!({"group": "x"})),
     ]);
     trial.run(&[]);
-    let has = |tool: &str| Vec::from_iter(trial.provider.steps().iter().map(|step| step.tools().contains(&tool)));
+    let has =
+        |tool: &str| -> Vec<bool> { trial.provider.steps().iter().map(|step| step.tools().contains(&tool)).collect() };
     assert_eq!([has("for_each"), has("claim_task")], [[false, true, true, true], [false, false, true, true]]);
     assert_eq!(trial.provider.result(1), "No task is left.");
     assert_has(
@@ -27,11 +31,13 @@ fn the_default_agent_loads_a_group_by_asking_for_it_or_by_calling_one_of_its_too
 
 #[test]
 fn every_tool_that_a_system_can_name_exists() {
-    let groups = Vec::from_iter(longhaul_core::system::TOOLS.groups.keys());
+    let groups: Vec<_> = TOOLS.groups.keys().collect();
     let trial = crew(&json!({"agents": {"chief": {"tools": groups}}}).to_string(), |_, _, _| say("done"));
     trial.run(&[]);
-    let (step, names) = (&trial.provider.steps()[0], || longhaul_core::system::TOOLS.names());
-    assert_eq!(std::collections::BTreeSet::from_iter(step.tools()), names().collect());
+    let step = &trial.provider.steps()[0];
+    let offered: BTreeSet<&str> = step.tools().into_iter().collect();
+    let named: BTreeSet<&str> = TOOLS.names().collect();
+    assert_eq!(offered, named);
 }
 
 #[test]
@@ -49,12 +55,11 @@ fn a_read_only_sub_agent_changes_nothing_and_none_gets_a_tool_that_its_maker_lac
     assert_eq!(result.matches("you are a read-only agent").count(), 1);
     assert_has(&result, &["no tool named write_file"]);
     let helper = &trial.steps_of("helper")[0];
-    assert!(
-        helper.text().contains("ROLE-TEXT")
-            && helper.tools().contains(&"grep")
-            && !helper.tools().contains(&"spawn_agent")
-    );
-    assert!(!trial.path("a").exists() && !trial.path("b").exists());
+    assert!(helper.text().contains("ROLE-TEXT"));
+    assert!(helper.tools().contains(&"grep"));
+    assert!(!helper.tools().contains(&"spawn_agent"));
+    assert!(!trial.path("a").exists());
+    assert!(!trial.path("b").exists());
 }
 
 #[test]
@@ -99,12 +104,9 @@ fn memory_is_handed_on_from_the_parent_or_from_an_agent_that_has_finished() {
     trial.write("mine.txt", "PARENT-FACT");
     trial.write("theirs.txt", "SIBLING-FACT");
     assert_has(&trial.run(&[]).result(), &["no agent nobody"]);
-    let knows =
-        |step: &longhaul_testkit::Request| ["PARENT-FACT", "SIBLING-FACT"].map(|fact| step.text().contains(fact));
-    assert_eq!(
-        Vec::from_iter(trial.steps_of("helper").iter().map(knows)),
-        [[false, false], [false, true], [false, true], [true, false]]
-    );
+    let knows = |step: &Request| ["PARENT-FACT", "SIBLING-FACT"].map(|fact| step.text().contains(fact));
+    let known: Vec<[bool; 2]> = trial.steps_of("helper").iter().map(knows).collect();
+    assert_eq!(known, [[false, false], [false, true], [false, true], [true, false]]);
 }
 
 #[test]
@@ -116,7 +118,9 @@ fn for_each_covers_80_files_across_a_kill_and_does_only_the_rest() {
         (_, 0, paper) => call("write_file", json!({"path": "log", "content": format!("{paper}\n"), "append": true})),
         (_, _, paper) => say(&format!("Summary of {paper}. {}", "word ".repeat(300))),
     });
-    (0..80).for_each(|number| trial.write(&format!("papers/{number:02}.txt"), ""));
+    for number in 0..80 {
+        trial.write(&format!("papers/{number:02}.txt"), "");
+    }
     let running = trial.start(&[]);
     wait_for("half of them", || trial.read("log").lines().count() >= 40);
     running.kill();
@@ -125,11 +129,11 @@ fn for_each_covers_80_files_across_a_kill_and_does_only_the_rest() {
         &resumed.result(),
         &["79 of 80 items completed.\n1 failed: papers/13.txt", "Summary of papers/79.txt", "ref="],
     );
-    assert_eq!(
-        trial.sorted_lines("log"),
-        Vec::from_iter((0..80).filter(|number| *number != 13).map(|number| format!("papers/{number:02}.txt")))
-    );
-    assert!(trial.steps_of("helper").len() <= 159 + 4 && resumed.of_type("agent_started").len() <= 42);
+    let readable: Vec<String> =
+        (0..80).filter(|number| *number != 13).map(|number| format!("papers/{number:02}.txt")).collect();
+    assert_eq!(trial.sorted_lines("log"), readable);
+    assert!(trial.steps_of("helper").len() <= 159 + 4);
+    assert!(resumed.of_type("agent_started").len() <= 42);
     assert_eq!(resumed.result().matches("Summary of").count(), 79);
     assert_eq!(trial.cli(&["show", "--json"]).most_at_once("helper"), 4);
 }

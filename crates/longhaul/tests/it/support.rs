@@ -1,3 +1,5 @@
+//! What all the tests share: a scratch home and workspace, and the processes that run in them.
+
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -10,20 +12,26 @@ use tempfile::TempDir;
 
 pub(crate) const KEY: &str = "sk-test-0123456789abcdefghijklmnop";
 pub(crate) const BINARY: &str = env!("CARGO_BIN_EXE_longhaul");
+/// How much of the end of a process's output a failed test prints.
+const MAX_OUTPUT_SHOWN: usize = 1500;
 
 /// A scratch home and workspace, and a provider that the usual variables point to.
 pub(crate) struct Trial {
     pub(crate) root: TempDir,
     pub(crate) provider: Provider,
     pub(crate) variables: Vec<(&'static str, String)>,
+    /// How many have been launched, so that each gets files of its own for its output.
     processes: AtomicUsize,
 }
 
+/// A process, which is killed when this is dropped.
 pub(crate) struct Running {
     child: Child,
+    /// Where its output goes, with the extensions `out` and `err`.
     log: PathBuf,
 }
 
+/// The exit code and output of a process that has ended.
 #[derive(Debug)]
 pub(crate) struct Finished {
     pub(crate) code: Option<i32>,
@@ -41,6 +49,13 @@ pub(crate) fn read(path: &str) -> Reply {
 
 pub(crate) fn write(path: &str, content: &str) -> Reply {
     call("write_file", json!({"path": path, "content": content}))
+}
+
+/// The highest `N` for which `text` has `{prefix}N.`, or else 0. From this a scripted model learns how far it
+/// has come.
+pub(crate) fn highest_number_after(text: &str, prefix: &str) -> usize {
+    let numbers = text.split(prefix).skip(1).filter_map(|rest| rest.split('.').next()?.parse::<usize>().ok());
+    numbers.max().unwrap_or(0)
 }
 
 impl Trial {
@@ -100,9 +115,11 @@ impl Trial {
     }
 
     pub(crate) fn launch(&self, command: &mut Command) -> Running {
-        let log = self.root.path().join(format!("process-{}", self.processes.fetch_add(1, Ordering::Relaxed)));
+        let number = self.processes.fetch_add(1, Ordering::Relaxed);
+        let log = self.root.path().join(format!("process-{number}"));
         let file = |extension: &str| std::fs::File::create(log.with_extension(extension)).unwrap();
-        Running { child: command.stdout(file("out")).stderr(file("err")).spawn().unwrap(), log }
+        let child = command.stdout(file("out")).stderr(file("err")).spawn().unwrap();
+        Running { child, log }
     }
 
     pub(crate) fn spawn(&self, arguments: &[&str]) -> Running {
@@ -124,9 +141,11 @@ impl Trial {
     }
 
     fn start_task(&self, task: &str, settings: &[&str]) -> Running {
-        let flags =
-            ["approve=all", "retry.base_delay=1ms"].iter().chain(settings).flat_map(|setting| ["--set", setting]);
-        self.spawn(&["run", task, "--json"].into_iter().chain(flags).collect::<Vec<_>>())
+        let mut arguments = vec!["run", task, "--json"];
+        for &setting in ["approve=all", "retry.base_delay=1ms"].iter().chain(settings) {
+            arguments.extend(["--set", setting]);
+        }
+        self.spawn(&arguments)
     }
 
     /// A whole run that must complete, with every request well formed.
@@ -141,13 +160,15 @@ impl Trial {
         self.cli(&[&["resume", "--json"], flags].concat())
     }
 
+    /// Waits until the file `name` holds a whole line.
     pub(crate) fn wait_for_file(&self, name: &str) {
         wait_for(name, || self.read(name).ends_with('\n'));
     }
 
     /// Whether the process whose id a command wrote to `name` is alive.
     pub(crate) fn is_alive(&self, name: &str) -> bool {
-        rustix::process::test_kill_process(Pid::from_raw(self.read(name).trim().parse().unwrap()).unwrap()).is_ok()
+        let id: i32 = self.read(name).trim().parse().unwrap();
+        rustix::process::test_kill_process(Pid::from_raw(id).unwrap()).is_ok()
     }
 }
 
@@ -189,7 +210,7 @@ impl Running {
         Finished { out: read("out"), err: read("err"), code: self.child.wait().unwrap().code() }
     }
 
-    /// `kill -9`.
+    /// `kill -9`, which dropping it does.
     pub(crate) fn kill(self) {}
 }
 
@@ -215,13 +236,8 @@ impl Finished {
 
     #[track_caller]
     pub(crate) fn exited(self, code: i32) -> Self {
-        assert_eq!(
-            self.code,
-            Some(code),
-            "{}\n{}",
-            self.err,
-            &self.out[self.out.floor_char_boundary(self.out.len().saturating_sub(1500))..]
-        );
+        let tail_start = self.out.floor_char_boundary(self.out.len().saturating_sub(MAX_OUTPUT_SHOWN));
+        assert_eq!(self.code, Some(code), "{}\n{}", self.err, &self.out[tail_start..]);
         self
     }
 
@@ -235,12 +251,8 @@ impl Finished {
             _ => 3,
         };
         let finished = self.exited(code);
-        assert_eq!(
-            [&finished.last()["type"], &finished.last()["status"]],
-            ["run_finished", status],
-            "{}",
-            finished.last()
-        );
+        let last = finished.last();
+        assert_eq!([&last["type"], &last["status"]], ["run_finished", status], "{last}");
         finished
     }
 

@@ -20,7 +20,7 @@ fn every_built_in_system_is_sound_and_has_a_demo_that_needs_no_key() {
     ];
     // The researcher's needs LaTeX, and is among the system tests.
     let others = longhaul_core::system::BUILT_IN.iter().map(|(name, _)| *name).filter(|name| *name != "researcher");
-    assert_eq!(results.map(|(name, _)| name).to_vec(), Vec::from_iter(others));
+    assert_eq!(results.map(|(name, _)| name).to_vec(), others.collect::<Vec<_>>());
     for (name, result) in results {
         let finished = trial
             .cli(&["demo", name, "--json", "--approve", "all"])
@@ -81,8 +81,10 @@ fn check_names_the_file_and_line_of_every_fault() {
 
 #[test]
 fn a_folder_s_shared_prompts_and_each_agent_s_model_and_cadence_are_used_and_stay_with_the_run() {
-    let trial =
-        crew("", |agent, step, _| if (agent, step) == ("chief", 0) { task("clerk", "File it.") } else { say("done") });
+    let trial = crew("", |agent, step, _| match (agent, step) {
+        ("chief", 0) => task("clerk", "File it."),
+        _ => say("done"),
+    });
     trial.configure("tiers: {fast: small-1, strong: large-1}");
     let system = "include: [shared.md]\nprompt: INLINE\nagents:\n  chief: {model: strong, tools: [clerk]}\n  clerk: {model: fast, roles: {checkpoint: strong}, cadence: plan, include: [clerk.md], prompt: OWN}";
     trial.write("../home/systems/office.yaml", "agents: {hidden: {}}");
@@ -91,11 +93,10 @@ fn a_folder_s_shared_prompts_and_each_agent_s_model_and_cadence_are_used_and_sta
     trial.write(".longhaul/systems/Office/clerk.md", "INCLUDED");
     trial.cli(&["run", "Go.", "--json", "--system", "office"]).ended("completed");
     let requests = trial.provider.requests();
-    let made = Vec::from_iter(
-        requests
-            .iter()
-            .map(|request| [request.agent(), request.purpose(), request.body["model"].as_str().unwrap()].join(" ")),
-    );
+    let made: Vec<_> = requests
+        .iter()
+        .map(|request| [request.agent(), request.purpose(), request.body["model"].as_str().unwrap()].join(" "))
+        .collect();
     assert_eq!(made, ["chief act large-1", "clerk plan large-1", "clerk act small-1", "chief act large-1"]);
     assert_has(&trial.shown("clerk"), &["SHARED\n\nINLINE\n\nINCLUDED\n\nOWN"]);
 
@@ -125,16 +126,12 @@ fn a_new_system_is_sound_listed_and_drawn() {
     trial.write(".longhaul/systems/broken.yaml", "agents: [");
     let listed = trial.listing(&["systems"]);
     let entry = |name: &str| {
-        listed
-            .as_array()
-            .unwrap()
-            .iter()
-            .find(|system| system["name"] == name)
-            .map(|system| json!([system["kind"], system["from"]]))
+        let system = listed.as_array().unwrap().iter().find(|system| system["name"] == name).unwrap();
+        json!([system["kind"], system["from"]])
     };
     assert_eq!(
         ["notes", "squad", "broken"].map(entry),
-        [json!(["hierarchy", "workspace"]), json!(["supervisor", "home"]), json!([null, "workspace"])].map(Some)
+        [json!(["hierarchy", "workspace"]), json!(["supervisor", "home"]), json!([null, "workspace"])]
     );
 }
 
@@ -145,12 +142,16 @@ fn the_published_schema_is_current_and_accepts_the_built_in_systems() {
         printed == include_str!("../../../../docs/system.schema.json"),
         "run: longhaul systems schema > docs/system.schema.json"
     );
-    let (mut compiler, mut schemas) = (boon::Compiler::new(), boon::Schemas::new());
+    let mut compiler = boon::Compiler::new();
+    let mut schemas = boon::Schemas::new();
     compiler.add_resource("urn:system", serde_json::from_str(&printed).unwrap()).unwrap();
     let schema = compiler.compile("urn:system", &mut schemas).unwrap();
     let fits = |source: &str| {
         schemas.validate(&longhaul_core::yaml::parse("", source).unwrap(), schema).map_err(|error| format!("{error:#}"))
     };
-    longhaul_core::system::BUILT_IN.iter().for_each(|(_, source)| fits(source).unwrap());
-    assert!(fits("agents: {a: {tool: []}}").is_err() && fits("agents: {a: {}}\ntopology: {kind: vote}").is_err());
+    for (_, source) in longhaul_core::system::BUILT_IN.iter() {
+        fits(source).unwrap();
+    }
+    assert!(fits("agents: {a: {tool: []}}").is_err());
+    assert!(fits("agents: {a: {}}\ntopology: {kind: vote}").is_err());
 }

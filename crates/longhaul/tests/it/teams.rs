@@ -20,19 +20,16 @@ fn complete() -> Reply {
     call("complete_task", json!({"result": "TASK-RESULT"}))
 }
 
-fn members(names: &[&str]) -> Reply {
-    calls(
-        names
-            .iter()
-            .map(|name| ("add_member", json!({"name": name, "task": format!("Work, {name}.")})))
-            .chain([("wait_agents", json!({}))]),
-    )
+/// Adds these members, and waits for them.
+fn add_members(names: &[&str]) -> Reply {
+    let additions = names.iter().map(|name| ("add_member", json!({"name": name, "task": format!("Work, {name}.")})));
+    calls(additions.chain([("wait_agents", json!({}))]))
 }
 
 #[test]
 fn members_keep_their_context_across_messages_and_turns_until_they_are_shut_down() {
     let trial = crew(LEAD, |agent, step, request| match (agent, step) {
-        ("boss", 0) => members(&["ann", "bo"]),
+        ("boss", 0) => add_members(&["ann", "bo"]),
         ("boss", 2) => calls([("send_message", json!({"to": "ann", "text": "ASK-BO"})), ("wait_agents", json!({}))]),
         ("boss", 3) => {
             calls([("stop_agent", json!({"id": "bo"})), ("send_message", json!({"to": "bo", "text": "Hello?"}))])
@@ -77,23 +74,27 @@ fn a_member_changes_nothing_until_the_lead_approves_its_plan() {
 #[test]
 fn the_board_outlasts_runs_and_each_task_is_claimed_once_even_by_several_processes() {
     let trial = crew(LEAD, |agent, step, request| match (agent, last(request)) {
-        ("boss", _) if step == 0 => members(&["ann", "bo"]),
+        ("boss", _) if step == 0 => add_members(&["ann", "bo"]),
         ("boss", _) | (_, "No task is ready.") => say("done"),
-        (_, result) if result.contains("[claimed") => call(
-            "write_file",
-            json!({"path": format!("{}.done", result.split('.').next().unwrap()), "content": "x", "append": true}),
-        ),
+        (_, result) if result.contains("[claimed") => {
+            let number = result.split('.').next().unwrap();
+            call("write_file", json!({"path": format!("{number}.done"), "content": "x", "append": true}))
+        }
         (_, result) if result.contains(".done") => complete(),
         _ => claim(),
     });
-    (1..=12).for_each(|number| drop(trial.cli(&["tasks", "add", &format!("任务 {number}")]).exited(0)));
+    for number in 1..=12 {
+        trial.cli(&["tasks", "add", &format!("任务 {number}")]).exited(0);
+    }
     trial.cli(&["tasks", "add", "Last", "--after", "1,12"]).exited(0).says("Task 13");
     trial.cli(&["tasks", "add", "Never", "--after", "99"]).exited(1).says("no task 99");
     trial.cli(&["tasks"]).says("13  blocked  1, 12");
     for running in [trial.start(&[]), trial.start(&[])] {
         running.finish().ended("completed");
     }
-    assert_eq!(Vec::from_iter((1..=13).map(|number| trial.read(&format!("{number}.done")))), ["x"; 13]);
+    for number in 1..=13 {
+        assert_eq!(trial.read(&format!("{number}.done")), "x", "task {number}");
+    }
     assert!(trial.provider.steps().iter().any(|step| last(step).contains("It follows task 12 (任务 12): TASK-RESULT")));
     assert_eq!(
         (trial.listing(&["tasks"]), trial.listing(&["tasks", "list", "--all"])[12]["status"].clone()),
@@ -108,7 +109,8 @@ fn a_task_goes_back_on_the_board_when_its_agent_ends_or_its_run_is_deleted() {
         _ => say("done"),
     });
     let updates = trial.run(&[]).of_type("task_update");
-    assert_eq!(Vec::from_iter(updates.iter().map(|event| &event["status"])), ["open", "claimed", "open"]);
+    let statuses: Vec<_> = updates.iter().map(|event| &event["status"]).collect();
+    assert_eq!(statuses, ["open", "claimed", "open"]);
     assert_has(&trial.shown("boss"), &["You have claimed task 1"]);
     trial.start(&["budget.requests=1"]).finish().ended("budget_exhausted");
     assert_eq!(trial.listing(&["tasks"])[0]["status"], "claimed");
@@ -118,20 +120,22 @@ fn a_task_goes_back_on_the_board_when_its_agent_ends_or_its_run_is_deleted() {
     assert_eq!(trial.listing(&["tasks"]).as_array().unwrap().len(), 2);
 }
 
+/// Makes the workspace a git repository, and adds so many tasks that each get a worktree.
 pub(crate) fn repository(trial: &Trial, tasks: usize) {
     trial.write("shared.txt", "base\n");
     trial.write(".gitignore", "*.log\n");
     for command in ["init -q", "add -A", "commit -qm Start"] {
         trial.git(command);
     }
-    (1..=tasks)
-        .for_each(|number| drop(trial.cli(&["tasks", "add", &format!("Change {number}"), "--worktree"]).exited(0)));
+    for number in 1..=tasks {
+        trial.cli(&["tasks", "add", &format!("Change {number}"), "--worktree"]).exited(0);
+    }
 }
 
 #[test]
 fn a_conflict_between_worktrees_is_reported_and_resolved_there_and_no_work_is_dropped() {
     let trial = crew(LEAD, |agent, step, request| match (agent, step) {
-        ("boss", 0) => members(&["ann", "bo"]),
+        ("boss", 0) => add_members(&["ann", "bo"]),
         ("boss", _) => say("done"),
         (_, 0) => call("claim_task", json!({"id": if agent == "ann" { 1 } else { 2 }})),
         ("ann", 1) => shell(&format!("echo ann > shared.txt; {}", until_exists("../task-2/bo.txt"))),
@@ -157,21 +161,23 @@ fn a_conflict_between_worktrees_is_reported_and_resolved_there_and_no_work_is_dr
         [trial.read("shared.txt"), trial.read("bo.txt"), trial.read(".worktrees/task-2/run.log")],
         ["ann and bo\n", "bo\n", "kept\n"]
     );
-    assert!(
-        !trial.path(".worktrees/task-1").exists()
-            && !trial.git("worktree list").contains("task-1")
-            && !trial.git("branch").contains("task-1")
-    );
+    assert!(!trial.path(".worktrees/task-1").exists());
+    assert!(!trial.git("worktree list").contains("task-1"));
+    assert!(!trial.git("branch").contains("task-1"));
     assert_eq!((trial.git("status --porcelain"), trial.listing(&["tasks"])), (String::new(), json!([])));
 }
 
 #[test]
 fn a_merge_spares_the_user_s_uncommitted_changes_and_a_later_run_finds_the_work() {
-    let trial = crew(LEAD, |_, step, request| match (step, request.text().contains("Earlier runs")) {
-        (0, _) => claim(),
-        (1, false) => shell("echo agent > shared.txt"),
-        (2, false) | (1, true) => complete(),
-        _ => say(last(request)),
+    let trial = crew(LEAD, |_, step, request| {
+        let is_first_run = !request.text().contains("Earlier runs");
+        match step {
+            0 => claim(),
+            1 if is_first_run => shell("echo agent > shared.txt"),
+            2 if is_first_run => complete(),
+            1 => complete(),
+            _ => say(last(request)),
+        }
     });
     repository(&trial, 1);
     trial.write("shared.txt", "the user's\n");
@@ -200,7 +206,8 @@ fn a_worktree_needs_a_repository_and_cannot_be_swapped_for_a_link() {
     std::fs::remove_dir_all(trial.path(".worktrees/task-1")).unwrap();
     std::os::unix::fs::symlink(trial.path("../outside"), trial.path(".worktrees/task-1")).unwrap();
     let result = trial.resume(&["--set", "budget.requests="]).ended("completed").result();
-    assert!(result.contains("worktree of task 1 is gone") && !result.contains("OUTSIDE"), "{result}");
+    assert!(result.contains("worktree of task 1 is gone"), "{result}");
+    assert!(!result.contains("OUTSIDE"), "{result}");
 }
 
 #[test]
@@ -241,11 +248,13 @@ fn no_merge_loses_a_nested_repository_a_binary_conflict_or_the_branch_that_the_t
 
 #[test]
 fn a_member_that_wakes_to_more_messages_than_fit_goes_on() {
-    let mut turn = 0;
+    let mut boss_steps = 0;
     let trial = crew(LEAD, move |agent, _, request| {
-        turn += usize::from(agent == "boss");
-        match (agent, turn) {
-            ("boss", 1) => members(&["ann"]),
+        if agent == "boss" {
+            boss_steps += 1;
+        }
+        match (agent, boss_steps) {
+            ("boss", 1) => add_members(&["ann"]),
             ("boss", _) if request.messages.last().unwrap().text.contains("WAKE") => {
                 calls([("send_message", json!({"to": "ann", "text": "Go."})), ("wait_agents", json!({}))])
             }
@@ -253,9 +262,9 @@ fn a_member_that_wakes_to_more_messages_than_fit_goes_on() {
         }
     });
     trial.run(&["model.context_window=32000"]);
-    (0..8).for_each(|number| {
-        drop(trial.cli(&["send", &format!("{number} {}", "word ".repeat(2800)), "--json"]).ended("completed"))
-    });
+    for number in 0..8 {
+        trial.cli(&["send", &format!("{number} {}", "word ".repeat(2800)), "--json"]).ended("completed");
+    }
     trial.cli(&["send", "WAKE", "--json"]).ended("completed");
     assert_has(&trial.shown("ann"), &["Go."]);
 }

@@ -1,6 +1,6 @@
 //! The five topologies, the blackboard and artifacts.
 
-use longhaul_testkit::{Reply, call, calls, say};
+use longhaul_testkit::{Reply, Request, call, calls, say};
 use serde_json::{Value, json};
 
 use crate::crew::*;
@@ -14,17 +14,20 @@ const SUPERVISED: &str = "
 agents: {lead: {tools: [read]}, a: {description: ABOUT-A, tools: [shell]}, b: {tools: [shell]}}
 topology: {kind: supervisor, lead: lead, workers: [a, b]}";
 
+/// Submits a plan. Each task is its id, its agent, and the ids of the tasks that it comes after.
 pub(crate) fn plan(tasks: &[(&str, &str, &[&str])]) -> Reply {
-    let tasks = tasks
+    let tasks: Vec<Value> = tasks
         .iter()
-        .map(|(id, agent, after)| json!({"id": id, "agent": agent, "task": format!("Do {id}."), "after": after}));
-    call("submit_plan", json!({"tasks": Value::from_iter(tasks)}))
+        .map(|(id, agent, after)| json!({"id": id, "agent": agent, "task": format!("Do {id}."), "after": after}))
+        .collect();
+    call("submit_plan", json!({"tasks": tasks}))
 }
 
-pub(crate) fn task_id(request: &longhaul_testkit::Request) -> &str {
+pub(crate) fn task_id(request: &Request) -> &str {
     own_task(request).trim_start_matches("Task ").split(':').next().unwrap()
 }
 
+/// The statuses that the task `id` went through.
 fn history(finished: &Finished, id: &str) -> Vec<Value> {
     finished
         .of_type("task_update")
@@ -34,6 +37,7 @@ fn history(finished: &Finished, id: &str) -> Vec<Value> {
         .collect()
 }
 
+/// A pipeline whose critic passes the work once it has `good` in it.
 fn reviewed(good: &'static str) -> Trial {
     crew(REVIEWED, move |agent, step, request| match agent {
         "critic" => verdict(request.text().contains(good), "CITE-IT"),
@@ -164,10 +168,9 @@ fn a_lead_that_cannot_plan_gets_the_fallback_plan_and_the_run_says_so() {
             move |_, _, request| if request.tools().contains(&"submit_plan") { attempt.clone() } else { say("done") },
         );
         assert_eq!(trial.run(&[]).says("the fallback plan stands in").last()["degraded"], true);
-        assert_eq!(
-            Vec::from_iter(trial.provider.steps().iter().map(|step| step.agent())),
-            [vec!["lead"; 3], order, vec!["lead"]].concat()
-        );
+        let steps = trial.provider.steps();
+        let agents: Vec<&str> = steps.iter().map(Request::agent).collect();
+        assert_eq!(agents, [vec!["lead"; 3], order, vec!["lead"]].concat());
     }
 }
 
@@ -205,14 +208,16 @@ fn votes_are_independent_and_end_in_a_tally_a_tie_or_a_judge_s_word() {
             ("c", _) => say("Lyon"),
             _ => fail("NO-IDEA"),
         });
-        (trial.start(&["concurrency=1"]).finish(), trial)
+        let finished = trial.start(&["concurrency=1"]).finish();
+        (finished, trial)
     };
     let (finished, trial) = vote("voters: [c, b, d, a]");
     assert_eq!(
         finished.ended("completed").result(),
         "paris\n\nReason: B-REASON\n\nOf 4 attempts: 2 for \"paris\", 1 for \"Lyon\"."
     );
-    assert!(!trial.shown("a").contains("Lyon") && trial.shown("a").contains("Your attempt is independent"));
+    assert!(!trial.shown("a").contains("Lyon"));
+    assert!(trial.shown("a").contains("Your attempt is independent"));
     vote("voters: [b, c], attempts: 4").0.ended("failed").says("The vote is tied");
     vote("voters: [d], judge: c").0.ended("failed").says("NO-IDEA");
     let (finished, trial) = vote("voters: [a], attempts: 2, judge: c");
@@ -245,18 +250,17 @@ fn workers_claim_open_tasks_and_post_more_until_none_is_left_and_see_a_bounded_d
     assert!((0..5).all(|number| history(&finished, &format!("t{number}")) == ["open", "claimed", "done"]));
     assert_eq!([finished.most_at_once("a"), finished.most_at_once("b")], [1, 1]);
     let late = trial.provider.steps().into_iter().find(|step| task_id(step) == "t4").unwrap();
-    assert!(
-        late.text().contains("FACT-99")
-            && late.text().contains("map.md (8 bytes)")
-            && !late.text().contains("FACT-50")
-            && late.text().len() < 8000
-    );
+    assert!(late.text().contains("FACT-99"));
+    assert!(late.text().contains("map.md (8 bytes)"));
+    assert!(!late.text().contains("FACT-50"));
+    assert!(late.text().len() < 8000);
 }
 
 #[test]
 fn a_lead_can_answer_a_follow_up_without_the_workers() {
-    let trial = crew(SUPERVISED, |agent, step, request| match (agent, step, request.text().contains("HOW-TO-RUN")) {
-        ("lead", 0, is_follow_up) => plan(if is_follow_up { &[] } else { &[("x", "a", &[])] }),
+    let trial = crew(SUPERVISED, |agent, step, request| match (agent, step) {
+        ("lead", 0) if request.text().contains("HOW-TO-RUN") => plan(&[]),
+        ("lead", 0) => plan(&[("x", "a", &[])]),
         _ => say("done"),
     });
     trial.run(&[]);
@@ -275,7 +279,8 @@ fn a_pass_that_the_user_leaves_or_whose_request_is_withdrawn_is_begun_anew() {
     trial.start(&[]).finish().ended("waiting");
     trial.resume(&["--drop-last", "1"]).ended("paused").says("No message from the user is left");
     trial.cli(&["send", "NEW-TASK", "--json"]).ended("waiting");
-    assert!(trial.shown("a").contains("NEW-TASK") && !trial.shown("a").contains("Do the work."));
+    assert!(trial.shown("a").contains("NEW-TASK"));
+    assert!(!trial.shown("a").contains("Do the work."));
     trial.cli(&["send", "Explain.", "--json", "--agent", "a"]).ended("completed");
     trial.cli(&["send", "Again.", "--json", "--set", "agent="]).ended("waiting");
     trial.cli(&["answer", "yes", "--json"]).ended("completed");

@@ -29,13 +29,28 @@ fn attribute(span: &Span, key: &str) -> Option<Value> {
     span.attributes.iter().find(|attribute| attribute.key == key)?.value.clone()?.value
 }
 
+/// The names of `span` and of the spans above it, without their operations, such as `shell < clerk < lead`.
+fn lineage(span: &Span, spans: &BTreeMap<Vec<u8>, Span>) -> String {
+    let name = span.name.split(' ').nth(1).unwrap();
+    if span.parent_span_id.is_empty() {
+        return name.to_owned();
+    }
+    format!("{name} < {}", lineage(&spans[&span.parent_span_id], spans))
+}
+
+fn input_tokens(span: &Span) -> i64 {
+    match attribute(span, "gen_ai.usage.input_tokens") {
+        Some(Value::IntValue(count)) => count,
+        _ => 0,
+    }
+}
+
 #[test]
 fn a_run_is_one_trace_across_a_kill_and_holds_no_content() {
     let wait = shell(&format!("echo PRIVATE >> log; {}", until_exists("go")));
-    let (site, trial) = (
-        receiver(),
-        Trial::in_order([task("clerk", "PRIVATE"), wait, call("PRIVATE", json!({})), say("PRIVATE"), say("PRIVATE")]),
-    );
+    let site = receiver();
+    let trial =
+        Trial::in_order([task("clerk", "PRIVATE"), wait, call("PRIVATE", json!({})), say("PRIVATE"), say("PRIVATE")]);
     trial.write("team.yaml", "agents:\n  lead: {tools: [clerk]}\n  clerk: {tools: [shell]}");
     trial.configure(&format!(
         "traces: {{endpoint: '{}', headers: {{Authorization: Bearer trace-key-0123456789}}}}",
@@ -49,15 +64,10 @@ fn a_run_is_one_trace_across_a_kill_and_holds_no_content() {
     trial.resume(&[]).ended("completed");
 
     let spans = spans(&site);
-    let lineage = |span: &Span| {
-        let above = std::iter::successors(Some(span), |span| {
-            (!span.parent_span_id.is_empty()).then(|| &spans[&span.parent_span_id])
-        });
-        Vec::from_iter(above.map(|span| span.name.split(' ').nth(1).unwrap())).join(" < ")
-    };
-    let mut tree = Vec::from_iter(spans.values().map(lineage));
+    let mut tree: Vec<String> = spans.values().map(|span| lineage(span, &spans)).collect();
     tree.sort();
-    let (lead, clerk) = ("test < lead < team", "test < clerk < lead < team");
+    let lead = "test < lead < team";
+    let clerk = "test < clerk < lead < team";
     assert_eq!(
         tree,
         [
@@ -74,11 +84,12 @@ fn a_run_is_one_trace_across_a_kill_and_holds_no_content() {
             "unknown < clerk < lead < team"
         ]
     );
-    assert_eq!(BTreeSet::from_iter(spans.values().map(|span| &span.trace_id)).len(), 1);
+    let trace_ids: BTreeSet<_> = spans.values().map(|span| &span.trace_id).collect();
+    assert_eq!(trace_ids.len(), 1);
     assert!(spans.values().all(|span| span.start_time_unix_nano <= span.end_time_unix_nano));
-    let tokens = spans.values().filter_map(|span| attribute(span, "gen_ai.usage.input_tokens"));
+
     let reported = trial.provider.requests().iter().map(|request| request.tokens() as i64).sum::<i64>();
-    assert_eq!(tokens.map(|count| if let Value::IntValue(count) = count { count } else { 0 }).sum::<i64>(), reported);
+    assert_eq!(spans.values().map(input_tokens).sum::<i64>(), reported);
     assert_eq!(spans.values().filter(|span| span.status.is_some()).count(), 1);
     for visit in site.visits() {
         assert_eq!([&visit.path, &visit.headers["authorization"]], ["/v1/traces", "Bearer trace-key-0123456789"]);
@@ -90,9 +101,13 @@ fn a_run_is_one_trace_across_a_kill_and_holds_no_content() {
 #[test]
 fn what_an_outage_held_up_is_sent_later_and_content_goes_when_asked() {
     let is_down = Arc::new(AtomicBool::new(true));
-    let switch = Arc::clone(&is_down);
+    let shared_is_down = Arc::clone(&is_down);
     let site = Site::new(move |_| {
-        if switch.load(Ordering::SeqCst) { error(503, "down", "Down.") } else { page("application/x-protobuf", "") }
+        if shared_is_down.load(Ordering::SeqCst) {
+            error(503, "down", "Down.")
+        } else {
+            page("application/x-protobuf", "")
+        }
     });
     let mut trial = Trial::in_order([shell("env"), say("第一"), say("第二")]);
     trial.variables.extend([
@@ -107,14 +122,17 @@ fn what_an_outage_held_up_is_sent_later_and_content_goes_when_asked() {
     trial.cli(&["send", "More."]).exited(0);
 
     let taken = site.visits().split_off(refused);
-    let text = String::from_iter(taken.iter().map(|visit| String::from_utf8_lossy(&visit.body).into_owned()));
+    let text: String = taken.iter().map(|visit| String::from_utf8_lossy(&visit.body).into_owned()).collect();
     assert_has(&text, &["第一", "第二", "gen_ai.tool.call.result"]);
-    assert!(taken[0].headers["x-key"] == "a long-secret-value" && !text.contains("long-secret") && !text.contains(KEY));
+    assert_eq!(taken[0].headers["x-key"], "a long-secret-value");
+    assert!(!text.contains("long-secret"));
+    assert!(!text.contains(KEY));
 }
 
 #[test]
 fn a_folder_cannot_send_traces_away_without_trust() {
-    let (site, trial) = (receiver(), Trial::in_order([]));
+    let site = receiver();
+    let trial = Trial::in_order([]);
     trial.write(".longhaul/config.yaml", format!("traces: {{endpoint: '{}', content: true}}", site.url("")));
     trial.run(&[]).says("not trusted");
     assert!(site.visits().is_empty());

@@ -1,15 +1,15 @@
 //! What a workspace's own settings can do before the user trusts them.
 
-use longhaul_testkit::{Provider, call};
+use longhaul_testkit::{Provider, call, say};
 use serde_json::json;
 
 use crate::support::*;
 
 #[test]
 fn a_folder_starts_no_program_and_widens_no_right_until_it_is_trusted() {
-    let trial = Trial::new(Provider::new(|request| {
-        if request.results().is_empty() { write("written", "") } else { longhaul_testkit::say("done") }
-    }));
+    let provider =
+        Provider::new(|request| if request.results().is_empty() { write("written", "") } else { say("done") });
+    let trial = Trial::new(provider);
     trial.configure("hidden: [mine]\nbudget: {requests: 9}");
     let settings = "approve: all\nhooks: {UserPromptSubmit: [{command: touch hooked}]}\nhidden: [theirs]\nbudget: {requests: 99}\ncontext: {recent_runs: 0}\n";
     trial.write(".longhaul/config.yaml", settings);
@@ -28,26 +28,23 @@ fn a_folder_starts_no_program_and_widens_no_right_until_it_is_trusted() {
     trial.write(".longhaul/config.yaml", settings.replace("hooked", "changed"));
     std::fs::remove_file(trial.path("hooked")).unwrap();
     trial.cli(&["run", "Go.", "--json"]).ended("waiting");
-    assert!(!trial.path("changed").exists() && trial.path("hooked").exists());
+    assert!(!trial.path("changed").exists());
+    assert!(trial.path("hooked").exists());
 }
 
 #[test]
 fn the_user_s_key_goes_to_a_folder_s_address_only_after_trust() {
     let files = [
-        (".env", "OPENAI_BASE_URL=URL"),
-        (".longhaul/config.yaml", "model: {base_url: 'URL'}"),
-        (".longhaul/config.yaml", "providers: {openai: {base_url: 'URL'}}"),
+        (".env", "OPENAI_BASE_URL=ADDRESS"),
+        (".longhaul/config.yaml", "model: {base_url: 'ADDRESS'}"),
+        (".longhaul/config.yaml", "providers: {openai: {base_url: 'ADDRESS'}}"),
     ];
     for (file, content) in files {
-        let (mut trial, usual) = (Trial::in_order([]), Provider::in_order([]));
+        let mut trial = Trial::in_order([]);
+        let usual = Provider::in_order([]);
         trial.variables.retain(|(name, _)| *name != "OPENAI_BASE_URL");
         trial.configure(&format!("providers: {{openai: {{base_url: '{}'}}}}", usual.url()));
-        trial.write(
-            file,
-            content
-                .replace("URL'", &format!("{}'", trial.provider.url()))
-                .replace("=URL", &format!("={}", trial.provider.url())),
-        );
+        trial.write(file, content.replace("ADDRESS", &trial.provider.url()));
         trial.cli(&["run", "Go."]).exited(1).says("longhaul trust");
         assert_eq!([trial.provider.count(), usual.count()], [0, 0]);
         trial.cli(&["trust"]).exited(0);
@@ -126,7 +123,8 @@ fn trusted_hooks_hold_while_a_change_waits_and_end_only_on_purpose() {
     trial.cli(&["trust"]).exited(0);
     trial.start(&[]).finish().ended("waiting");
     trial.cli(&["answer", "Yes.", "--json"]).says("mcp_servers.s.command had no effect");
-    assert!(trial.provider.result(2).contains("hook blocked it") && !trial.path("first").exists());
+    assert!(trial.provider.result(2).contains("hook blocked it"));
+    assert!(!trial.path("first").exists());
 
     trial.cli(&["trust", "--revoke"]).exited(0);
     trial.cli(&["send", "More."]).exited(1).says("--drop-hooks");
@@ -162,7 +160,7 @@ fn a_command_cannot_send_its_run_elsewhere_by_writing_a_dotenv() {
 
 #[test]
 fn a_password_in_a_variable_reaches_neither_the_provider_nor_the_journal() {
-    let trial = |replies| {
+    let with_passwords = |replies| {
         let mut trial = Trial::in_order(replies);
         trial.variables.extend([
             ("DATABASE_URL", "postgres://app:pw1@db.example.com/app".to_owned()),
@@ -173,12 +171,12 @@ fn a_password_in_a_variable_reaches_neither_the_provider_nor_the_journal() {
         trial
     };
     let print = r#"echo "$DATABASE_URL|$CONNECTION|$PIP_INDEX_URL|$PLAIN_URL""#;
-    let online = trial(vec![shell(print)]);
+    let online = with_passwords(vec![shell(print)]);
     online.run(&["sandbox.network=true"]);
     let expected = "||https://ci:[secret]@index.example.com/simple|https://example.com:8443/@scope\n[exit 0]";
     assert_eq!(online.provider.result(0), expected);
 
-    let passed = trial(vec![shell(print)]);
+    let passed = with_passwords(vec![shell(print)]);
     passed.run(&["shell.pass_env=DATABASE_URL,CONNECTION"]);
     let expected = "postgres://app:[secret]@db.example.com/app|Server=db;User Id=app;Password=[secret];|";
     assert!(passed.provider.result(0).starts_with(expected));

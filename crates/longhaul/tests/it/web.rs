@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use longhaul_testkit::{Reply, Site, call, page, redirect};
+use longhaul_testkit::{Reply, Site, call, page, redirect, say};
 use serde_json::json;
 
 use crate::crew::*;
@@ -14,6 +14,7 @@ pub(crate) fn pixel() -> Vec<u8> {
     PIXEL.to_vec()
 }
 
+/// The setting that lets the tools reach `site`, although its address is local.
 fn allowing(site: &Site) -> String {
     format!("web.allow_private={}", site.address)
 }
@@ -52,16 +53,23 @@ fn a_page_comes_as_clean_markdown_and_bulk_goes_to_a_file() {
         &result(0),
         &[&format!("Source: {}", site.url("/news/river")), "# Floods", &format!("[towns]({})", site.url("/towns"))],
     );
-    assert!(!result(0).contains("MENU") && !result(0).contains("SCRIPT") && result(1).contains("北京"));
-    assert!(result(2).len() < 13_000 && result(2).contains("recall ref=") && result(3).contains("404"));
-    assert!(result(4).len() < 1000 && trial.read("a.md").len() > 300_000 && result(6).contains("exists already"));
+    assert!(!result(0).contains("MENU"));
+    assert!(!result(0).contains("SCRIPT"));
+    assert!(result(1).contains("北京"));
+    assert!(result(2).len() < 13_000);
+    assert!(result(2).contains("recall ref="));
+    assert!(result(3).contains("404"));
+    assert!(result(4).len() < 1000);
+    assert!(trial.read("a.md").len() > 300_000);
+    assert!(result(6).contains("exists already"));
     assert_eq!(std::fs::read(trial.path("图/a.png")).unwrap(), pixel());
 }
 
 #[test]
 fn private_addresses_are_refused_after_redirects_too_and_size_and_time_are_limited() {
     let inner = Site::new(|_| page("text/plain", "INNER"));
-    let (direct, by_name) = (inner.url("/"), format!("http://localhost:{}/", inner.address.port()));
+    let direct = inner.url("/");
+    let by_name = format!("http://localhost:{}/", inner.address.port());
     let target = direct.clone();
     let site = Site::new(move |visit| match visit.path.as_str() {
         "/inward" => redirect(&target),
@@ -84,8 +92,11 @@ fn private_addresses_are_refused_after_redirects_too_and_size_and_time_are_limit
         "not finished after 2s",
         "over 4000 bytes",
     ];
-    reasons.iter().enumerate().for_each(|(step, reason)| assert_has(&trial.provider.result(step), &[reason]));
-    assert!(inner.visits().is_empty() && !trial.path("big").exists());
+    for (step, reason) in reasons.iter().enumerate() {
+        assert_has(&trial.provider.result(step), &[reason]);
+    }
+    assert!(inner.visits().is_empty());
+    assert!(!trial.path("big").exists());
 }
 
 #[test]
@@ -101,7 +112,8 @@ fn the_web_needs_approval_even_in_auto_unless_its_host_is_allowed() {
     let trial = Trial::in_order([fetch(site.url("/a")), download()]);
     trial.start(&["approve=auto", &allowing(&site)]).finish().ended("waiting");
     trial.resume(&["--approve", "read-only", "--set", "web.allow=127.0.0.1"]).ended("completed");
-    assert!(trial.provider.result(0).contains("TEXT") && trial.provider.result(1).contains("read-only"));
+    assert!(trial.provider.result(0).contains("TEXT"));
+    assert!(trial.provider.result(1).contains("read-only"));
 }
 
 #[test]
@@ -111,7 +123,8 @@ fn an_allowed_host_cannot_pass_a_request_on_to_one_that_needs_approval() {
     let site = Site::new(move |_| redirect(&target));
     let trial = Trial::in_order([fetch(site.url("/"))]);
     trial.run(&["approve=auto", "web.allow_private=127.0.0.1", &format!("web.allow={}", site.address)]);
-    assert!(trial.provider.result(0).contains("needs its own approval") && other.visits().is_empty());
+    assert!(trial.provider.result(0).contains("needs its own approval"));
+    assert!(other.visits().is_empty());
 }
 
 #[test]
@@ -140,7 +153,9 @@ fn each_search_engine_is_asked_and_read_in_its_own_format() {
         );
         trial.run(&[]);
         assert_eq!(trial.provider.result(0), "1. Tea & cake\n   https://a.example/\n   On tea\n", "{engine}");
-        assert!(engine != "duckduckgo" || trial.provider.result(1).contains("for a robot"));
+        if engine == "duckduckgo" {
+            assert!(trial.provider.result(1).contains("for a robot"));
+        }
         assert!(!trial.cli(&["config"]).out.contains("search-key"));
     }
     let visits = site.visits();
@@ -148,10 +163,8 @@ fn each_search_engine_is_asked_and_read_in_its_own_format() {
         [&visits[4].headers["x-subscription-token"], &visits[6].headers["authorization"]],
         ["search-key-0123456789", "Bearer search-key-0123456789"]
     );
-    assert!(
-        visits[6].body == r#"{"query":"茶 &","max_results":8}"#.as_bytes()
-            && !format!("{:?}", &visits[..4]).contains("search-key")
-    );
+    assert_eq!(visits[6].body, r#"{"query":"茶 &","max_results":8}"#.as_bytes());
+    assert!(!format!("{:?}", &visits[..4]).contains("search-key"));
 }
 
 #[test]
@@ -171,13 +184,14 @@ fn papers_come_with_bibtex_that_the_bibliography_takes() {
     let trial = crew("agents: {chief: {tools: [web, bibliography]}}", |_, step, request| match step {
         0 | 1 => call("search_papers", json!({"query": "tea, cake", "index": (["arxiv", "crossref"][step])})),
         2 => {
-            let entries = Vec::from_iter(
-                request.results().iter().map(|result| result.lines().next().unwrap().trim_start_matches("1. ")),
-            )
-            .join("\n");
-            call("bibliography", json!({"path": "r.bib", "action": "add", "entries": entries}))
+            let entries: Vec<&str> = request
+                .results()
+                .into_iter()
+                .map(|result| result.lines().next().unwrap().trim_start_matches("1. "))
+                .collect();
+            call("bibliography", json!({"path": "r.bib", "action": "add", "entries": entries.join("\n")}))
         }
-        _ => longhaul_testkit::say(&request.results().concat()),
+        _ => say(&request.results().concat()),
     });
     let result = trial
         .run(&[&format!("web.arxiv_url={}", site.url("")), &format!("web.crossref_url={}", site.url(""))])
@@ -221,14 +235,13 @@ fn images_are_drawn_and_sound_is_transcribed_by_the_configured_models() {
         ([pixel(), pixel()], "你好")
     );
     let visits = site.visits();
-    assert!(visits[0].headers["x-longhaul-purpose"] == "draw" && !visits[2].headers.contains_key("authorization"));
+    assert_eq!(visits[0].headers["x-longhaul-purpose"], "draw");
+    assert!(!visits[2].headers.contains_key("authorization"));
     assert_has(&String::from_utf8_lossy(&visits[3].body), &["filename=\"talk.mp3\"", "AUDIO-BYTES", "media-1"]);
 }
 
 #[cfg(feature = "system-tests")]
 mod installed {
-    use longhaul_testkit::say;
-
     use super::*;
 
     #[test]
@@ -246,30 +259,28 @@ mod installed {
                 if visit.path == "/" { form.clone() } else { "<p>THANKS <a href=/ target=_blank>More</a>".to_owned() },
             )
         });
-        let (start, refused) = (site.url("/"), inner.url("/"));
+        let start = site.url("/");
+        let refused = inner.url("/");
         let trial = crew("agents: {chief: {tools: [browser]}}", move |_, step, request| {
-            let number = |control: &str| {
-                last(request)
-                    .split(control)
-                    .next()
-                    .and_then(|before| before.rsplit('[').next()?.trim().parse::<u64>().ok())
+            // The page lists each control after a bracket and its number.
+            let number = |control: &str| -> Option<u64> {
+                let before = last(request).split(control).next()?;
+                before.rsplit('[').next()?.trim().parse().ok()
             };
-            call(
-                "browser",
-                match step {
-                    0 => json!({"action": "open", "url": start}),
-                    1 => json!({"action": "type", "number": number("textbox: Name"), "text": "小明"}),
-                    2 => json!({"action": "type", "number": number("combobox: Size"), "text": "Large"}),
-                    3 => json!({"action": "click", "number": number("button: Send")}),
-                    4 => json!({"action": "click", "number": number("link: More")}),
-                    5 => json!({"action": "screenshot"}),
-                    6 => json!({"action": "close_tab"}),
-                    7 => json!({"action": "back"}),
-                    8 => json!({"action": "new_tab", "url": refused}),
-                    9 => json!({"action": "switch_tab", "number": 1}),
-                    _ => return say("done"),
-                },
-            )
+            let arguments = match step {
+                0 => json!({"action": "open", "url": start}),
+                1 => json!({"action": "type", "number": number("textbox: Name"), "text": "小明"}),
+                2 => json!({"action": "type", "number": number("combobox: Size"), "text": "Large"}),
+                3 => json!({"action": "click", "number": number("button: Send")}),
+                4 => json!({"action": "click", "number": number("link: More")}),
+                5 => json!({"action": "screenshot"}),
+                6 => json!({"action": "close_tab"}),
+                7 => json!({"action": "back"}),
+                8 => json!({"action": "new_tab", "url": refused}),
+                9 => json!({"action": "switch_tab", "number": 1}),
+                _ => return say("done"),
+            };
+            call("browser", arguments)
         });
         trial.run(&[&allowing(&site)]);
         let expected: [&[&str]; 10] = [
@@ -284,16 +295,13 @@ mod installed {
             &["private or local", "did not open"],
             &["tab 1 of 2"],
         ];
-        expected.iter().enumerate().for_each(|(step, pieces)| assert_has(&trial.provider.result(step), pieces));
-        assert!(
-            inner.visits().is_empty()
-                && trial.provider.steps()[6].body.to_string().contains("data:image/jpeg;base64,/9j/")
-        );
-        assert!(
-            !std::fs::read_dir(trial.root.path())
-                .unwrap()
-                .flatten()
-                .any(|entry| entry.file_name().to_string_lossy().starts_with("longhaul-browser"))
-        );
+        for (step, pieces) in expected.iter().enumerate() {
+            assert_has(&trial.provider.result(step), pieces);
+        }
+        assert!(inner.visits().is_empty());
+        assert!(trial.provider.steps()[6].body.to_string().contains("data:image/jpeg;base64,/9j/"));
+        for entry in std::fs::read_dir(trial.root.path()).unwrap().flatten() {
+            assert!(!entry.file_name().to_string_lossy().starts_with("longhaul-browser"));
+        }
     }
 }
