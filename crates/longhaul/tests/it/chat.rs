@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use longhaul_testkit::{Reply, call, calls, chunk, say};
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
+use rustix::termios::LocalModes;
 use serde_json::json;
 
 use crate::crew::*;
@@ -24,7 +25,7 @@ struct Output {
 
 struct Terminal {
     child: Box<dyn Child + Send + Sync>,
-    _master: Box<dyn MasterPty + Send>,
+    master: Box<dyn MasterPty + Send>,
     keyboard: Arc<Mutex<Box<dyn Write + Send>>>,
     output: Arc<Mutex<Output>>,
 }
@@ -68,7 +69,7 @@ impl Terminal {
             let keyboard = Arc::clone(&keyboard);
             move || emulate_terminal(reader, &output, &keyboard)
         });
-        Self { child, _master: pair.master, keyboard, output }
+        Self { child, master: pair.master, keyboard, output }
     }
 
     fn chat(trial: &Trial, flags: &[&str]) -> Self {
@@ -89,9 +90,14 @@ impl Terminal {
         String::from_utf8_lossy(&self.output.lock().unwrap().bytes).into_owned()
     }
 
+    /// Whether the terminal shows what is typed. A program turns that off to read a secret.
+    fn echoes(&self) -> bool {
+        self.master.get_termios().unwrap().local_flags.bits() & LocalModes::ECHO.bits() != 0
+    }
+
     #[track_caller]
     fn sees(&self, text: &str) {
-        let deadline = Instant::now() + Duration::from_secs(60);
+        let deadline = Instant::now() + MAX_WAIT;
         while !self.screen().contains(text) {
             assert!(Instant::now() < deadline, "no {text:?} on:\n{}", self.screen());
             std::thread::sleep(Duration::from_millis(10));
@@ -124,18 +130,27 @@ fn replies_stream_as_markdown_with_right_widths_and_no_escape_sequences() {
         (Duration::from_millis(pause), format!("data: {}\n\n", chunk(json!({"content": text}), finish)).into_bytes())
     };
     let table = "\n\n| 名称 | n |\n|---|---|\n| 苹果汁 | 1 |\n| pear | 2 |\n\x1b]0;title\x07";
-    let trial = Trial::in_order([Reply::stream(vec![
-        piece(0, "# Fruit\n- **bold** first, 2*3*4, 5 * 6, a/*.rs, b/*.rs, then more", None),
-        piece(1500, table, Some("stop")),
-    ])]);
-    let terminal = Terminal::chat(&trial, &[]);
+    let opening = "# Fruit\n- **bold** first, 2*3*4, 5 * 6, a/*.rs, b/*.rs, then more";
+    let pausing_for = |milliseconds: u64| {
+        let pieces = vec![piece(0, opening, None), piece(milliseconds, table, Some("stop"))];
+        Trial::in_order([Reply::stream(pieces)])
+    };
+
+    // The opening is shown although the rest never comes.
+    let stalled = pausing_for(600_000);
+    let terminal = Terminal::chat(&stalled, &[]);
     terminal.enter("水果", "then more");
     assert!(!terminal.screen().contains("pear"));
-    terminal.sees("completed · 1 request");
+    drop(terminal);
+
+    let trial = pausing_for(500);
+    let terminal = Terminal::chat(&trial, &[]);
+    terminal.enter("水果", "completed · 1 request");
+    terminal.sees("step 1 · window 1% · 0% cached");
     let screen = terminal.screen();
     assert!(screen.contains("• bold first, 2*3*4, 5 * 6, a/*.rs, b/*.rs,"), "{screen}");
     assert!(!screen.contains("# Fruit"), "{screen}");
-    assert!(screen.contains("step 1 · window 1% · 0% cached"), "{screen}");
+
     let width =
         |name: &str| console::measure_text_width(screen.lines().find(|line| line.contains(name)).unwrap().trim_end());
     assert_eq!(width("苹果汁"), width("pear"));
@@ -240,7 +255,8 @@ fn with_no_model_it_asks_for_one_and_for_trust() {
     terminal.enter(number, "Base URL");
     terminal.enter(&trial.provider.url(), "Model:");
     terminal.enter("chosen", "API key");
-    std::thread::sleep(Duration::from_millis(300));
+    // Turning the echo off discards what has been typed until then.
+    wait_for("the echo to be off", || !terminal.echoes());
     terminal.enter("typed-key", "step 0");
     terminal.enter("Hello.", "completed");
     assert_eq!(trial.provider.requests()[0].headers["authorization"], "Bearer typed-key");
@@ -256,7 +272,6 @@ fn run_asks_at_the_terminal_and_takes_no_answer_that_was_typed_before() {
     terminal.enter("yes", "step 1");
     wait_for("the command", || trial.path("first").exists());
     terminal.press("yes\r");
-    std::thread::sleep(Duration::from_millis(200));
     trial.write("go", "");
     wait_for("the second question", || terminal.screen().matches("Allow?").count() == 2);
     terminal.enter("no", "completed");

@@ -1,6 +1,8 @@
 //! Documents, as agents read, question and write them.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use longhaul_testkit::{Provider, Reply, Request, call, calls, error, say};
 use serde_json::{Value, json};
@@ -109,8 +111,13 @@ fn a_question_about_the_whole_reads_every_part_once_within_the_window_across_a_b
 
 #[test]
 fn eighty_documents_are_each_summarised_across_a_kill_with_a_flat_prompt() {
-    let trial = Trial::new(Provider::new(|request| match (request.purpose(), request.agent(), request.step()) {
-        ("read", ..) => say(request.text().lines().find(|line| line.starts_with("FINDING")).unwrap()),
+    let papers_read = Arc::new(AtomicUsize::new(0));
+    let shared_papers_read = Arc::clone(&papers_read);
+    let trial = Trial::new(Provider::new(move |request| match (request.purpose(), request.agent(), request.step()) {
+        ("read", ..) => {
+            shared_papers_read.fetch_add(1, Ordering::SeqCst);
+            say(request.text().lines().find(|line| line.starts_with("FINDING")).unwrap())
+        }
         (_, "cowork", 0) => call("for_each", json!({"task": "{item}", "glob": "papers/*.docx", "read_only": true})),
         (_, "helper", 0) => call("ask_document", json!({"path": own_task(request), "question": "Summarise it."})),
         _ => say(last(request)),
@@ -121,7 +128,7 @@ fn eighty_documents_are_each_summarised_across_a_kill_with_a_flat_prompt() {
         trial.write(&format!("papers/{number:02}.docx"), paper.unwrap());
     }
     let running = trial.start(&[]);
-    wait_for("half of them", || readings(&trial).len() >= 40);
+    wait_for("half of them", || papers_read.load(Ordering::SeqCst) >= 40);
     running.kill();
     let result = trial.resume(&[]).ended("completed").result();
     assert!(result.starts_with("80 of 80 items completed"), "{result}");

@@ -36,13 +36,19 @@ fn kills_at_random_instants_repeat_and_lose_nothing() {
     let trial = Trial::new(appender(40));
     let mut random = fastrand::Rng::with_seed(7);
     let mut kills = 0;
+    let mut kills_without_progress: u64 = 0;
+    let steps_done = || trial.read("by-tool").lines().count();
     let mut running = trial.start(&["context.checkpoint_every=4"]);
-    while trial.read("by-tool").lines().count() < 36 {
-        let before = trial.provider.count();
-        wait_for("a request", || trial.provider.count() > before || running.has_exited());
-        std::thread::sleep(Duration::from_micros(random.u64(0..40_000)));
+    while steps_done() < 36 {
+        let steps_before = steps_done();
+        let requests_before = trial.provider.count();
+        wait_for("a request", || trial.provider.count() > requests_before || running.has_exited());
+        // On a busy machine the kills come later and later, or else no reply would ever be stored.
+        let max_delay = 40_000 * (1 + kills_without_progress / 3);
+        std::thread::sleep(Duration::from_micros(random.u64(0..max_delay)));
         running.kill();
         kills += 1;
+        kills_without_progress = if steps_done() == steps_before { kills_without_progress + 1 } else { 0 };
         running = trial.spawn(&["resume", "--json"]);
     }
     running.finish().ended("completed");
@@ -94,7 +100,7 @@ fn a_command_outlives_a_kill_and_its_real_result_is_collected() {
             trial.wait_for_file("over");
         }
         let resumed = trial.spawn(&["send", "How is it going?", "--json"]);
-        std::thread::sleep(Duration::from_millis(300));
+        wait_for("the run to be taken up", || resumed.output().contains("Resumed."));
         trial.write("go", "");
         resumed.finish().ended("completed");
         assert_eq!(
@@ -125,6 +131,7 @@ fn a_torn_or_zero_padded_log_is_recovered() {
             error(503, "", "Down").with_header("retry-after", "600"),
         ]);
         let running = trial.start(&[]);
+        wait_for("the second request", || trial.provider.count() >= 2);
         wait_for("the outage", || trial.cli(&["show"]).out.contains("Trying again"));
         running.kill();
         let path = trial.home().join("journal.db-wal");

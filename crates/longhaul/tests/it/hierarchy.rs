@@ -59,15 +59,17 @@ fn a_child_starts_fresh_sees_the_call_graph_and_hands_back_a_short_result_with_i
 #[test]
 fn agents_called_in_one_reply_overlap_within_the_concurrency_limit() {
     for limit in [1, 3] {
-        let trial =
-            crew("agents: {chief: {tools: [worker]}, worker: {tools: [shell]}}", |agent, step, request| {
-                match (agent, step) {
-                    ("chief", 0) => calls((0..6).map(|part| ("worker", json!({"task": format!("Part {part}.")})))),
-                    ("worker", 0) => shell("echo + >> log; sleep 0.4; echo - >> log"),
-                    ("chief", _) => say("done"),
-                    _ => say(own_task(request)),
-                }
-            });
+        // No worker leaves before `limit` of them have arrived. The pause then gives one too many the time to arrive.
+        let work = format!(
+            "echo + >> log; until sed -n {limit}p log | grep -q .; do sleep 0.02; done; sleep 0.4; echo - >> log"
+        );
+        let system = "agents: {chief: {tools: [worker]}, worker: {tools: [shell]}}";
+        let trial = crew(system, move |agent, step, request| match (agent, step) {
+            ("chief", 0) => calls((0..6).map(|part| ("worker", json!({"task": format!("Part {part}.")})))),
+            ("worker", 0) => shell(&work),
+            ("chief", _) => say("done"),
+            _ => say(own_task(request)),
+        });
         trial.run(&[&format!("concurrency={limit}")]);
         let log = trial.read("log");
         let mut running = 0;
@@ -174,7 +176,7 @@ fn children_and_their_commands_stop_with_their_parent_and_with_the_run() {
             ("chief", 0, _) => {
                 call("spawn_agent", json!({"task": "Outer", "background": true, "tools": ["agents", "shell"]}))
             }
-            ("chief", 1, _) => shell(&until_exists("pid")),
+            ("chief", 1, _) => shell("until [ -s pid ]; do sleep 0.02; done"),
             ("chief", ..) => say("done"),
             (_, _, "Outer") => task("spawn_agent", "Inner"),
             _ => shell("echo $$ > pid; sleep 600"),
@@ -225,6 +227,7 @@ fn questions_form_one_queue_and_can_be_answered_while_other_agents_work() {
             }
         });
     let running = trial.start(&[]);
+    wait_for("the requests of all three workers", || trial.provider.count() >= 4);
     wait_for("both questions", || {
         trial.cli(&["questions", "--json"]).last().as_array().is_some_and(|open| open.len() == 2)
     });

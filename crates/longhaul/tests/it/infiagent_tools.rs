@@ -190,7 +190,7 @@ fn a_background_task_is_steered_keeps_its_makers_bounds_and_outlasts_its_turn() 
 
 #[test]
 fn a_task_is_not_started_where_it_would_escape_its_makers_hooks_or_models_nor_without_end() {
-    let outcome = |settings: &str, replies: Vec<Reply>| {
+    let start = |settings: &str, replies: Vec<Reply>| {
         let mut replies = replies.into_iter();
         let trial = Trial::new(Provider::new(move |request| match (is_first_run(request), request.step()) {
             (true, _) => replies.next().unwrap_or_else(|| say("done")),
@@ -199,19 +199,27 @@ fn a_task_is_not_started_where_it_would_escape_its_makers_hooks_or_models_nor_wi
         }));
         trial.write(".longhaul/config.yaml", settings);
         trial.cli(&["trust"]).exited(0);
-        trial.run(&[&library(&trial, &format!("{TASK_TOOLS} human_in_loop"))]);
+        let running = trial.start(&[&library(&trial, &format!("{TASK_TOOLS} human_in_loop"))]);
+        (trial, running)
+    };
+    let results_at_end = |trial: &Trial, running: Running| {
+        running.finish().ended("completed");
+        assert_eq!(trial.provider.refusals(), [""; 0]);
         trial.provider.steps().into_iter().rfind(is_first_run).unwrap().results().join("\n")
     };
-    assert_has(
-        &outcome("hooks: {Stop: [{command: 'true'}]}", vec![start_background("sub", Value::Null)]),
-        &["own workspace"],
-    );
-    assert_has(&outcome("tiers: {fast: other}", vec![start_background("sub", Value::Null)]), &["other models"]);
+    for (settings, refusal) in
+        [("hooks: {Stop: [{command: 'true'}]}", "own workspace"), ("tiers: {fast: other}", "other models")]
+    {
+        let (trial, running) = start(settings, vec![start_background("sub", Value::Null)]);
+        assert_has(&results_at_end(&trial, running), &[refusal]);
+    }
+
     let yes = call("add_message", json!({"task_id": "sub", "message": "yes", "resume_if_needed": true}));
-    assert_has(
-        &outcome("", vec![start_background("sub", Value::Null), command("sleep 2"), yes]),
-        &["a person's answer"],
-    );
+    let (trial, running) = start("", vec![start_background("sub", Value::Null), command(&until_exists("asked")), yes]);
+    wait_for("the background run", || trial.provider.steps().iter().any(|step| !is_first_run(step)));
+    wait_for("its question", || trial.cli(&["-C", "sub", "questions", "--json"]).out.contains("May I?"));
+    trial.write("asked", "");
+    assert_has(&results_at_end(&trial, running), &["a person's answer"]);
 
     let trial = Trial::new(Provider::new(|request| match (is_first_run(request), request.step()) {
         (true, step @ 0..9) => start_background(&format!("sub{step}"), Value::Null),

@@ -77,17 +77,20 @@ fn a_server_that_dies_fails_that_call_alone_is_started_again_and_keeps_its_tools
 #[test]
 fn a_call_that_hangs_is_cancelled_and_one_that_a_kill_cuts_off_is_never_sent_again() {
     let mut server = unruly(&["hang"]);
-    server["timeout"] = json!("300ms");
+    // The listing of the tools has the same timeout, and must fit into it on a busy machine.
+    server["timeout"] = json!("3s");
     let hang = || call("mcp__s__hang", json!({}));
-    let trial = with_servers(json!({"s": server}), [hang(), say("done"), hang()]);
+    // This keeps the run, and so its server, alive until the server has read the cancellation.
+    let await_cancellation = shell("until grep -q cancelled calls; do sleep 0.02; done");
+    let trial = with_servers(json!({"s": server}), [hang(), await_cancellation, say("done"), hang()]);
     trial.run(&[]);
-    assert_has(&trial.provider.result(0), &["did not answer within 300ms"]);
-    wait_for("the cancellation", || trial.read("calls") == "hung\ncancelled\n");
+    assert_has(&trial.provider.result(0), &["did not answer within 3s"]);
+    assert_eq!(trial.read("calls"), "hung\ncancelled\n");
     let running = trial.start(&["mcp_servers.s.timeout=10m"]);
     wait_for("the call", || trial.read("calls").ends_with("cancelled\nhung\n"));
     running.kill();
     trial.resume(&[]).ended("completed");
-    assert!(trial.provider.result(2).contains("unknown"));
+    assert!(trial.provider.result(3).contains("unknown"));
     assert_eq!(trial.read("calls").matches("hung").count(), 2);
 }
 
@@ -143,7 +146,8 @@ fn the_user_s_own_server_starts_outside_the_workspace_and_a_malformed_tool_spoil
 
 #[test]
 fn keys_in_a_server_s_flags_addresses_and_variables_are_masked() {
-    let script = "echo $0 $@ $DATABASE_URL $API_KEY >&2; sleep 0.2";
+    // The pause lets its standard error be read before its exit is noticed.
+    let script = "echo $0 $@ $DATABASE_URL $API_KEY >&2; sleep 1";
     let address = "http://h/?a=1&key=HIDDEN-0123456789c";
     let server = json!({
         "command": "sh",

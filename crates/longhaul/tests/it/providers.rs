@@ -236,11 +236,21 @@ fn every_budget_stops_the_run_and_a_cost_budget_needs_a_price() {
         .ended("budget_exhausted");
     assert_eq!([&priced.last()["usage"]["requests"], &priced.last()["usage"]["cost"]], [&json!(3), &json!(3.0)]);
 
-    let slow = Trial::in_order([shell("echo once >> log; until [ -e go ]; do sleep 0.02; done; echo late")]);
-    slow.start(&["budget.time=2s"]).finish().ended("budget_exhausted");
+    let slow = Trial::new(Provider::new(|request| match request.step() {
+        0 => shell("echo once >> log; until [ -e go ]; do sleep 0.02; done; echo late"),
+        _ => say("done"),
+    }));
+    let mut seconds = 2;
+    slow.start(&[&format!("budget.time={seconds}s")]).finish().ended("budget_exhausted");
+    // On a busy machine the time may run out before the command has begun.
+    while !slow.path("log").exists() {
+        seconds *= 2;
+        slow.resume(&["--set", &format!("budget.time={seconds}s")]).ended("budget_exhausted");
+    }
     slow.write("go", "");
     slow.resume(&["--set", "budget.time=1h"]).ended("completed");
-    assert_eq!([slow.read("log"), slow.provider.result(0)], ["once\n", "late\n[exit 0]"]);
+    assert_eq!(slow.read("log"), "once\n");
+    assert_eq!(slow.provider.steps().pop().unwrap().results(), ["late\n[exit 0]"]);
 }
 
 #[test]

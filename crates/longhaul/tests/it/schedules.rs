@@ -102,6 +102,7 @@ fn a_schedule_never_overlaps_itself_and_its_run_survives_the_scheduler_s_death()
     trial.cli(&["schedule", "add", "Go.", "--every", "1s", "--approve", "all"]).exited(0);
     let scheduler = trial.spawn(&["schedule", "run"]);
     trial.wait_for_file("log");
+    // The next time falls due in this pause, and nothing may come of it.
     std::thread::sleep(Duration::from_millis(1600));
     scheduler.kill();
     assert_eq!(run_statuses(&trial), ["interrupted"]);

@@ -14,6 +14,13 @@ pub(crate) const KEY: &str = "sk-test-0123456789abcdefghijklmnop";
 pub(crate) const BINARY: &str = env!("CARGO_BIN_EXE_longhaul");
 /// How much of the end of a process's output a failed test prints.
 const MAX_OUTPUT_SHOWN: usize = 1500;
+/// How long a test waits for anything. It is generous, since the machine may be busy. It is still less than the ten
+/// minutes that tests use for "forever", so a run that sits through such a pause fails its test.
+pub(crate) const MAX_WAIT: Duration = Duration::from_secs(300);
+/// A real model on two busy cores needs longer.
+const MAX_WAIT_WITH_REAL_MODEL: Duration = Duration::from_secs(900);
+const MIN_POLL_INTERVAL: Duration = Duration::from_millis(3);
+const MAX_POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 /// A scratch home and workspace, and a provider that the usual variables point to.
 pub(crate) struct Trial {
@@ -265,18 +272,13 @@ impl Finished {
 
 #[track_caller]
 pub(crate) fn wait_for(what: &str, mut condition: impl FnMut() -> bool) {
-    // A real model on two busy cores needs long.
-    let is_real = std::thread::current().name().is_some_and(|test| test.starts_with("llama::"));
-    let seconds = if is_real {
-        900
-    } else if cfg!(feature = "system-tests") {
-        180
-    } else {
-        90
-    };
-    let deadline = Instant::now() + Duration::from_secs(seconds);
+    let has_real_model = std::thread::current().name().is_some_and(|test| test.starts_with("llama::"));
+    let max_wait = if has_real_model { MAX_WAIT_WITH_REAL_MODEL } else { MAX_WAIT };
+    let start = Instant::now();
     while !condition() {
-        assert!(Instant::now() < deadline, "timed out waiting for {what}");
-        std::thread::sleep(Duration::from_millis(3));
+        let waited = start.elapsed();
+        assert!(waited < max_wait, "timed out waiting for {what}");
+        // A long wait looks less often, which leaves the processor to what it waits for.
+        std::thread::sleep((waited / 20).clamp(MIN_POLL_INTERVAL, MAX_POLL_INTERVAL));
     }
 }

@@ -78,18 +78,17 @@ fn private_addresses_are_refused_after_redirects_too_and_size_and_time_are_limit
         "/slow" => Reply::stream(vec![(Duration::from_millis(200), b"x".to_vec()); 100]),
         _ => page("text/plain", vec![b'x'; 5000]),
     });
-    let urls = [direct, by_name, site.url("/inward"), site.url("/file"), site.url("/loop"), site.url("/slow")];
+    let urls = [direct, by_name, site.url("/inward"), site.url("/file"), site.url("/loop")];
     let trial = Trial::in_order(
         urls.map(fetch).into_iter().chain([call("download", json!({"url": site.url("/big"), "path": "big"}))]),
     );
-    trial.run(&[&allowing(&site), "web.timeout=2s", "web.max_download_bytes=4000"]);
+    trial.run(&[&allowing(&site), "web.max_download_bytes=4000"]);
     let reasons = [
         "private or local",
         "private or local",
         "private or local",
         "not a plain http",
         "more than 10 times",
-        "not finished after 2s",
         "over 4000 bytes",
     ];
     for (step, reason) in reasons.iter().enumerate() {
@@ -97,6 +96,11 @@ fn private_addresses_are_refused_after_redirects_too_and_size_and_time_are_limit
     }
     assert!(inner.visits().is_empty());
     assert!(!trial.path("big").exists());
+
+    // In a run of its own, since on a busy machine the other requests could miss this timeout too.
+    let trial = Trial::in_order([fetch(site.url("/slow"))]);
+    trial.run(&[&allowing(&site), "web.timeout=2s"]);
+    assert_has(&trial.provider.result(0), &["not finished after 2s"]);
 }
 
 #[test]
