@@ -1,3 +1,5 @@
+//! What all the tests share: a scratch home and workspace, and the processes that run in them.
+
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -10,20 +12,33 @@ use tempfile::TempDir;
 
 pub(crate) const KEY: &str = "sk-test-0123456789abcdefghijklmnop";
 pub(crate) const BINARY: &str = env!("CARGO_BIN_EXE_longhaul");
+/// How much of the end of a process's output a failed test prints.
+const MAX_OUTPUT_SHOWN: usize = 1500;
+/// How long a test waits for anything. It is generous, since the machine may be busy. It is still less than the ten
+/// minutes that tests use for "forever", so a run that sits through such a pause fails its test.
+pub(crate) const MAX_WAIT: Duration = Duration::from_secs(300);
+/// A real model on two busy cores needs longer.
+const MAX_WAIT_WITH_REAL_MODEL: Duration = Duration::from_secs(900);
+const MIN_POLL_INTERVAL: Duration = Duration::from_millis(3);
+const MAX_POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 /// A scratch home and workspace, and a provider that the usual variables point to.
 pub(crate) struct Trial {
     pub(crate) root: TempDir,
     pub(crate) provider: Provider,
     pub(crate) variables: Vec<(&'static str, String)>,
+    /// How many have been launched, so that each gets files of its own for its output.
     processes: AtomicUsize,
 }
 
+/// A process, which is killed when this is dropped.
 pub(crate) struct Running {
     child: Child,
+    /// Where its output goes, with the extensions `out` and `err`.
     log: PathBuf,
 }
 
+/// The exit code and output of a process that has ended.
 #[derive(Debug)]
 pub(crate) struct Finished {
     pub(crate) code: Option<i32>,
@@ -41,6 +56,13 @@ pub(crate) fn read(path: &str) -> Reply {
 
 pub(crate) fn write(path: &str, content: &str) -> Reply {
     call("write_file", json!({"path": path, "content": content}))
+}
+
+/// The highest `N` for which `text` has `{prefix}N.`, or else 0. From this a scripted model learns how far it
+/// has come.
+pub(crate) fn highest_number_after(text: &str, prefix: &str) -> usize {
+    let numbers = text.split(prefix).skip(1).filter_map(|rest| rest.split('.').next()?.parse::<usize>().ok());
+    numbers.max().unwrap_or(0)
 }
 
 impl Trial {
@@ -100,9 +122,11 @@ impl Trial {
     }
 
     pub(crate) fn launch(&self, command: &mut Command) -> Running {
-        let log = self.root.path().join(format!("process-{}", self.processes.fetch_add(1, Ordering::Relaxed)));
+        let number = self.processes.fetch_add(1, Ordering::Relaxed);
+        let log = self.root.path().join(format!("process-{number}"));
         let file = |extension: &str| std::fs::File::create(log.with_extension(extension)).unwrap();
-        Running { child: command.stdout(file("out")).stderr(file("err")).spawn().unwrap(), log }
+        let child = command.stdout(file("out")).stderr(file("err")).spawn().unwrap();
+        Running { child, log }
     }
 
     pub(crate) fn spawn(&self, arguments: &[&str]) -> Running {
@@ -124,9 +148,11 @@ impl Trial {
     }
 
     fn start_task(&self, task: &str, settings: &[&str]) -> Running {
-        let flags =
-            ["approve=all", "retry.base_delay=1ms"].iter().chain(settings).flat_map(|setting| ["--set", setting]);
-        self.spawn(&["run", task, "--json"].into_iter().chain(flags).collect::<Vec<_>>())
+        let mut arguments = vec!["run", task, "--json"];
+        for &setting in ["approve=all", "retry.base_delay=1ms"].iter().chain(settings) {
+            arguments.extend(["--set", setting]);
+        }
+        self.spawn(&arguments)
     }
 
     /// A whole run that must complete, with every request well formed.
@@ -141,13 +167,15 @@ impl Trial {
         self.cli(&[&["resume", "--json"], flags].concat())
     }
 
+    /// Waits until the file `name` holds a whole line.
     pub(crate) fn wait_for_file(&self, name: &str) {
         wait_for(name, || self.read(name).ends_with('\n'));
     }
 
     /// Whether the process whose id a command wrote to `name` is alive.
     pub(crate) fn is_alive(&self, name: &str) -> bool {
-        rustix::process::test_kill_process(Pid::from_raw(self.read(name).trim().parse().unwrap()).unwrap()).is_ok()
+        let id: i32 = self.read(name).trim().parse().unwrap();
+        rustix::process::test_kill_process(Pid::from_raw(id).unwrap()).is_ok()
     }
 }
 
@@ -189,7 +217,7 @@ impl Running {
         Finished { out: read("out"), err: read("err"), code: self.child.wait().unwrap().code() }
     }
 
-    /// `kill -9`.
+    /// `kill -9`, which dropping it does.
     pub(crate) fn kill(self) {}
 }
 
@@ -215,13 +243,8 @@ impl Finished {
 
     #[track_caller]
     pub(crate) fn exited(self, code: i32) -> Self {
-        assert_eq!(
-            self.code,
-            Some(code),
-            "{}\n{}",
-            self.err,
-            &self.out[self.out.floor_char_boundary(self.out.len().saturating_sub(1500))..]
-        );
+        let tail_start = self.out.floor_char_boundary(self.out.len().saturating_sub(MAX_OUTPUT_SHOWN));
+        assert_eq!(self.code, Some(code), "{}\n{}", self.err, &self.out[tail_start..]);
         self
     }
 
@@ -235,12 +258,8 @@ impl Finished {
             _ => 3,
         };
         let finished = self.exited(code);
-        assert_eq!(
-            [&finished.last()["type"], &finished.last()["status"]],
-            ["run_finished", status],
-            "{}",
-            finished.last()
-        );
+        let last = finished.last();
+        assert_eq!([&last["type"], &last["status"]], ["run_finished", status], "{last}");
         finished
     }
 
@@ -253,18 +272,13 @@ impl Finished {
 
 #[track_caller]
 pub(crate) fn wait_for(what: &str, mut condition: impl FnMut() -> bool) {
-    // A real model on two busy cores needs long.
-    let is_real = std::thread::current().name().is_some_and(|test| test.starts_with("llama::"));
-    let seconds = if is_real {
-        900
-    } else if cfg!(feature = "system-tests") {
-        180
-    } else {
-        90
-    };
-    let deadline = Instant::now() + Duration::from_secs(seconds);
+    let has_real_model = std::thread::current().name().is_some_and(|test| test.starts_with("llama::"));
+    let max_wait = if has_real_model { MAX_WAIT_WITH_REAL_MODEL } else { MAX_WAIT };
+    let start = Instant::now();
     while !condition() {
-        assert!(Instant::now() < deadline, "timed out waiting for {what}");
-        std::thread::sleep(Duration::from_millis(3));
+        let waited = start.elapsed();
+        assert!(waited < max_wait, "timed out waiting for {what}");
+        // A long wait looks less often, which leaves the processor to what it waits for.
+        std::thread::sleep((waited / 20).clamp(MIN_POLL_INTERVAL, MAX_POLL_INTERVAL));
     }
 }
