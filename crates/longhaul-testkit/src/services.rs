@@ -74,7 +74,8 @@ impl Postgres {
 
     /// `settings` are such as `-c ssl=on`.
     pub fn start(&self, settings: &str) {
-        let options = format!("-h 127.0.0.1 -p {} -k '' {settings}", self.port);
+        // Tests kill processes, and never the machine, so nothing has to reach the disk.
+        let options = format!("-h 127.0.0.1 -p {} -k '' -c fsync=off {settings}", self.port);
         run(self.program("pg_ctl").args(["start", "--log", "log", "--options", &options])).expect("pg_ctl start");
     }
 
@@ -177,6 +178,10 @@ impl Temporal {
         self.process = Some(process.expect("`temporal` on the path"));
 
         let start = Instant::now();
+        // Its client takes far more time to start than a connection does.
+        while std::net::TcpStream::connect(("127.0.0.1", self.port)).is_err() && start.elapsed() < START_TIMEOUT {
+            std::thread::sleep(Duration::from_millis(100));
+        }
         while let Err(problem) = self.ask("workflow count") {
             assert!(start.elapsed() < START_TIMEOUT, "Temporal has not started: {problem}");
             std::thread::sleep(Duration::from_millis(200));
