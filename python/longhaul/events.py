@@ -53,8 +53,11 @@ class AgentStarted(Event):
 
 @dataclass(frozen=True, kw_only=True)
 class Message(Event):
+    """`from_` is the JSON's `from`: the agent that wrote it, if another did."""
+
     role: Literal["user", "assistant", "agent", "runtime"]
     text: str
+    from_: str | None = None
     model: str | None = None
     usage: Usage | None = None
 
@@ -82,6 +85,8 @@ class ToolFinished(Event):
     ok: bool
     output: str
     arguments: Mapping[str, Any] | None = None
+    clipped: bool = False
+    todos: Sequence[Mapping[str, Any]] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -135,6 +140,9 @@ class Artifact(Event):
 @dataclass(frozen=True, kw_only=True)
 class Notice(Event):
     text: str
+    about: str | None = None
+    rewound_to: int | None = None
+    usage: Usage | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -157,6 +165,7 @@ class RunFinished(Event):
     usage: Usage
     elapsed_ms: int
     degraded: bool
+    provider_failed: bool = False
 
 
 _CLASSES: dict[str, type[Event]] = {
@@ -181,7 +190,12 @@ _CLASSES: dict[str, type[Event]] = {
 
 def known_fields(cls: type[Any], raw: Mapping[str, Any]) -> dict[str, Any]:
     """The part of a JSON object that a dataclass has fields for, so that a newer binary can add others."""
-    values = {each.name: raw[each.name] for each in fields(cls) if each.name in raw}
+    values = {}
+    for each in fields(cls):
+        # A key that is a keyword in Python, such as `from`, has a field with an underscore at its end.
+        key = each.name.removesuffix("_")
+        if key in raw:
+            values[each.name] = raw[key]
     if values.get("usage") is not None:
         values["usage"] = Usage(**known_fields(Usage, values["usage"]))
     return values
