@@ -186,3 +186,17 @@ async fn a_run_goes_on_without_its_hooks_only_when_they_are_dropped() {
     let how = Continue::new(Input::Message("Go on.".to_owned())).dropping_hooks(true);
     assert_completed(&finish(unguarded.resume(&run, how).await).await, "second");
 }
+
+async fn turn_down_drafts(input: Value) -> Result<Value, String> {
+    if input["result"] == "draft" { Err("finish it".to_owned()) } else { Ok(Value::Null) }
+}
+
+#[tokio::test]
+async fn a_stop_hook_sends_the_agent_back_to_work() {
+    let fixture = Fixture::new("replies: [{say: draft}, {say: final}]");
+    let runtime = fixture.open().with_hook(HookPoint::Stop, turn_down_drafts);
+
+    let ending = fixture.start(&runtime, &[]).await.finish().await.unwrap();
+
+    assert_completed(&ending, "final");
+}
