@@ -21,7 +21,7 @@ pub struct Worktree<'a> {
 impl Worktree<'_> {
     /// Its path from the top of the workspace.
     pub fn folder(task: u64) -> String {
-        format!(".worktrees/task-{task}")
+        crate::workspace::worktree_folder(task)
     }
 
     pub fn branch(task: u64) -> String {

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::tool::blocking;
+use crate::outcome::blocking;
 use crate::{BuiltinTool, Context, Failure, Outcome, Plan};
 
 const MAX_EXPRESSION_BYTES: usize = 20_000;

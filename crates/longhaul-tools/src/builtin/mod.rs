@@ -5,6 +5,7 @@ pub(crate) mod documents;
 pub(crate) mod files;
 mod memory;
 pub(crate) mod shell;
+pub(crate) mod tool;
 mod turn;
 pub(crate) mod web;
 

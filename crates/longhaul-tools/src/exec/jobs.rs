@@ -26,8 +26,8 @@ use super::limits::Limits;
 use super::sandbox::{MASKED_COPIES_FOLDER, NETWORK_FILE_EXTENSION};
 use super::supervisor::SUPERVISOR_ARGUMENT;
 use super::{platform, report};
+use crate::outcome::blocking;
 use crate::reading::mask_key_shapes;
-use crate::tool::blocking;
 use crate::{Failure, Outcome};
 
 /// How often to look at a job whose supervisor was started by another process.

@@ -4,7 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 
 use crate::builtin::files::prepare_picture;
-use crate::tool::blocking;
+use crate::outcome::blocking;
 use crate::{Failure, Outcome};
 
 const MAX_PICTURES: usize = 8;

@@ -3,6 +3,7 @@
 //! A path is first resolved through its links and checked. The file is then reached through a handle on the folder,
 //! so a link that is swapped in between cannot lead out either.
 
+pub(crate) mod encoding;
 mod outside;
 mod scan;
 
@@ -80,6 +81,11 @@ impl WorkspacePath {
     }
 }
 
+/// The path of a task's git worktree, from the top of the workspace.
+pub(crate) fn worktree_folder(task: u64) -> String {
+    format!(".worktrees/task-{task}")
+}
+
 impl Workspace {
     /// `hidden` and `readable` are as the settings have them.
     pub fn open(
@@ -107,7 +113,7 @@ impl Workspace {
 
     /// A task's git worktree as a workspace of its own, from which all that is hidden here is hidden too.
     pub fn worktree(&self, task: u64) -> Result<Self, Failure> {
-        let root = self.root().join(crate::Worktree::folder(task));
+        let root = self.root().join(worktree_folder(task));
         match self.beside(&root) {
             // A command can put a link in its place.
             Ok(opened) if opened.root() == root => Ok(opened),
@@ -177,7 +183,7 @@ impl Workspace {
         file: &WorkspacePath,
         bytes: &[u8],
     ) -> Result<(String, &'static encoding_rs::Encoding), Failure> {
-        let (text, form) = crate::builtin::files::decode(file, bytes)?;
+        let (text, form) = crate::workspace::encoding::decode(file, bytes)?;
         Ok((self.secrets().mask(text.into_owned()), form.encoding))
     }
 

@@ -7,7 +7,7 @@ use longhaul_core::event::{Effect, FileChange, Recovery};
 
 use super::lock::Lock;
 use super::{disk, fingerprint};
-use crate::tool::blocking;
+use crate::outcome::blocking;
 use crate::{Access, Failure, Outcome, Plan, Workspace};
 
 /// A plan that runs `apply`, but only if the files are still as they were when it was made.

@@ -4,9 +4,9 @@ use std::collections::HashSet;
 
 use encoding_rs::UTF_8;
 
-use super::encoding::{TextFormat, decode};
 use super::fingerprint;
 use crate::workspace::WorkspacePath;
+use crate::workspace::encoding::{TextFormat, decode};
 use crate::{Failure, Workspace};
 
 /// How many characters beyond ASCII it takes to tell GBK, Big5 and their like apart.

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::walk::{FOOTER_TOKENS, walk};
-use crate::tool::blocking;
+use crate::outcome::blocking;
 use crate::workspace::WorkspacePath;
 use crate::{Context, Failure, Outcome, Plan, Workspace};
 

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use tokio_util::sync::CancellationToken;
 
 use super::walk::{FOOTER_TOKENS, is_folder, walk};
-use crate::tool::blocking;
+use crate::outcome::blocking;
 use crate::workspace::WorkspacePath;
 use crate::{Context, Failure, Outcome, Plan, Workspace};
 

@@ -4,7 +4,6 @@ mod browse;
 mod change;
 mod disk;
 mod edit;
-mod encoding;
 mod excerpt;
 mod existing;
 pub(crate) mod fingerprint;
@@ -30,7 +29,6 @@ pub use self::browse::Entry;
 pub use self::change::{Verdict, verify};
 #[cfg(feature = "fuzzing")]
 pub use self::edit::fuzz_edit;
-pub(crate) use self::encoding::decode;
 pub use self::generated::save;
 pub(crate) use self::generated::{plan_binary_write, save_new};
 pub use self::list::matching_files;

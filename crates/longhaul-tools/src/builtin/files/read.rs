@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::missing::{self, Missing};
 use super::{SHORT_FILE_TOKENS, fingerprint, list, prepare_picture};
-use crate::tool::blocking;
+use crate::outcome::blocking;
 use crate::workspace::WorkspacePath;
 use crate::{Context, Failure, Outcome, Plan, Workspace, load_document};
 

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use longhaul_core::event::FileChange;
 
-use super::encoding::with_endings;
 use super::existing::ExistingFile;
 use super::{change, disk, excerpt, fingerprint, preview, syntax};
-use crate::tool::blocking;
+use crate::outcome::blocking;
 use crate::workspace::WorkspacePath;
+use crate::workspace::encoding::with_endings;
 use crate::{Context, Failure, Outcome, Plan, Workspace};
 
 /// A text file's new content.

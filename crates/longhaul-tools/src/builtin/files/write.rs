@@ -6,14 +6,14 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::edit::{self, Edit};
-use super::encoding::with_endings;
 use super::existing::ExistingFile;
 use super::lock::Lock;
 use super::text_change::TextChange;
 use super::unread::{refuse_stale, refuse_unread, show_unread};
 use super::{change, disk, missing, placeholder};
-use crate::tool::blocking;
+use crate::outcome::blocking;
 use crate::workspace::WorkspacePath;
+use crate::workspace::encoding::with_endings;
 use crate::{Context, Failure, Outcome, Plan, Workspace};
 
 const MAX_EDITS: usize = 200;

@@ -9,7 +9,7 @@ use longhaul_core::text;
 use super::{Edit, EditError, LINES_SHOWN};
 use crate::Context;
 use crate::builtin::files::SHORT_FILE_TOKENS;
-use crate::builtin::files::encoding::with_endings;
+use crate::workspace::encoding::with_endings;
 
 const LINE_CHARACTERS: usize = 200;
 /// The Sørensen-Dice similarity above which a line is worth showing.

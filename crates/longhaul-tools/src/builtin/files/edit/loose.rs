@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::indentation::{Indentation, indent, is_blank, width};
 use super::numbers::without_numbers;
 use super::{EditError, MatchKind, starts};
-use crate::builtin::files::encoding::mostly_crlf;
+use crate::workspace::encoding::mostly_crlf;
 
 /// What is compared of a line.
 type Trim = fn(&str) -> &str;

@@ -9,8 +9,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 pub(super) use self::explain::explain;
-use super::encoding::{mostly_crlf, with_endings};
 use crate::workspace::MAX_FILE_BYTES;
+use crate::workspace::encoding::{mostly_crlf, with_endings};
 
 const LINES_SHOWN: usize = 12;
 

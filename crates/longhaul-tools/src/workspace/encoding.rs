@@ -25,12 +25,12 @@ pub(crate) fn decode<'a>(file: &WorkspacePath, bytes: &'a [u8]) -> Result<(Cow<'
     Ok((text, format))
 }
 
-pub(super) fn mostly_crlf(text: &str) -> bool {
+pub(crate) fn mostly_crlf(text: &str) -> bool {
     2 * text.matches("\r\n").count() > text.matches('\n').count()
 }
 
 /// `text` with every line ending made CRLF, or LF.
-pub(super) fn with_endings(text: &str, crlf: bool) -> String {
+pub(crate) fn with_endings(text: &str, crlf: bool) -> String {
     let plain = text.replace("\r\n", "\n");
     if crlf { plain.replace('\n', "\r\n") } else { plain }
 }
@@ -39,17 +39,17 @@ pub(super) fn with_endings(text: &str, crlf: bool) -> String {
 pub(crate) struct TextFormat {
     pub(crate) encoding: &'static Encoding,
     bom: bool,
-    pub(super) crlf: bool,
+    pub(crate) crlf: bool,
 }
 
 impl TextFormat {
     /// Whether the bytes themselves prove the encoding. Any other is a guess.
-    pub(super) fn is_unicode(self) -> bool {
+    pub(crate) fn is_unicode(self) -> bool {
         self.bom || self.encoding == UTF_8
     }
 
     /// `text` in this encoding, or `None` if that lacks one of its characters.
-    pub(super) fn encode(self, text: &str) -> Option<Vec<u8>> {
+    pub(crate) fn encode(self, text: &str) -> Option<Vec<u8>> {
         let text = if self.bom { Cow::Owned(format!("\u{feff}{text}")) } else { Cow::Borrowed(text) };
         // `encoding_rs` reads UTF-16 but does not write it.
         if self.encoding == UTF_16LE || self.encoding == UTF_16BE {

@@ -1,10 +1,8 @@
-//! The types that every built-in tool works with: the context of a call, its plan, and its outcome or failure.
+//! A built-in tool, and what its calls may look at.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::pin::Pin;
 
-use longhaul_core::event::{Effect, Need, Recovery};
 use longhaul_core::message::{Arguments, ToolSpec};
 use longhaul_core::settings::Web;
 use longhaul_core::state::SeenFiles;
@@ -13,7 +11,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use crate::{Browser, Jobs, Sandbox, Workspace, arguments};
+use crate::{Browser, Failure, Jobs, Plan, Sandbox, Workspace, arguments};
 
 /// The tools that read through [`Context::readable`].
 const READING_TOOLS: [&str; 5] = ["read_file", "list_files", "grep", "read_document", "ask_document"];
@@ -86,106 +84,6 @@ impl Context<'_> {
         let paths = listed.chain(arguments.get("path")).filter_map(Value::as_str);
         let mut closed = paths.filter_map(|path| self.workspace.closed_path(path));
         closed.find(|path| !self.skill_dirs.iter().any(|shelf| path.starts_with(shelf)))
-    }
-}
-
-/// What a call does outside the workspace.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Reach {
-    Reads,
-    /// It reads, and writes what it got to a file.
-    Saves,
-    /// It may change something there.
-    Acts,
-}
-
-/// What a call needs to be allowed.
-pub enum Access {
-    /// It changes nothing outside the run.
-    Read,
-    /// It changes files. The function renders the diff, for when a person is asked.
-    Edit(Box<dyn FnOnce() -> String + Send>),
-    Command {
-        command: String,
-        need: Option<Need>,
-        /// A closed path that it is to read.
-        reads: Option<PathBuf>,
-    },
-    /// It reads a path that is closed.
-    ReadClosed(PathBuf),
-    /// It changes Longhaul's own records of the workspace, and no file.
-    Bookkeeping,
-    /// It has an effect that outlasts the run and its budget, as this describes.
-    Commitment(String),
-    /// It reaches `subject`, a host or an MCP server's tool, which the settings may have allowed already.
-    Outside { subject: String, preview: String, reach: Reach, is_allowed: bool },
-    /// It is a question to the user, whose answer is the result.
-    Ask(String),
-}
-
-pub struct Plan {
-    pub access: Access,
-    pub recovery: Recovery,
-    /// Does nothing until it is awaited.
-    pub work: Pin<Box<dyn Future<Output = Result<Outcome, Failure>> + Send>>,
-}
-
-impl Plan {
-    /// A call without side effects.
-    pub fn read(work: impl Future<Output = Result<Outcome, Failure>> + Send + 'static) -> Self {
-        Self { access: Access::Read, recovery: Recovery::Repeat, work: Box::pin(work) }
-    }
-
-    /// A call whose result is known already.
-    pub(crate) fn done(outcome: Outcome) -> Self {
-        Self::read(async { Ok(outcome) })
-    }
-}
-
-/// Runs `work` where it may block. A tool that panics fails; the run goes on.
-pub(crate) async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T, Failure> + Send + 'static,
-) -> Result<T, Failure> {
-    let outcome = tokio::task::spawn_blocking(work).await;
-    outcome.unwrap_or_else(|error| Err(Failure(format!("The tool broke, and the outcome is unknown: {error}"))))
-}
-
-/// A tool's whole result. The caller redacts and bounds it.
-#[derive(Debug, Default, PartialEq)]
-pub struct Outcome {
-    pub text: String,
-    pub is_error: bool,
-    pub pictures: Vec<Picture>,
-    pub effects: Vec<Effect>,
-    /// The most of it that belongs in a prompt, in tokens, if that is less than the usual.
-    pub room: Option<u64>,
-}
-
-impl Outcome {
-    pub fn text(text: impl Into<String>) -> Self {
-        Self { text: text.into(), ..Self::default() }
-    }
-
-    pub fn with(mut self, effects: impl IntoIterator<Item = Effect>) -> Self {
-        self.effects.extend(effects);
-        self
-    }
-}
-
-#[derive(Debug, PartialEq)]
-pub struct Picture {
-    pub media_type: &'static str,
-    pub bytes: Vec<u8>,
-}
-
-/// Why a call did nothing, worded so that the model can do better.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct Failure(pub String);
-
-impl From<Failure> for Outcome {
-    fn from(failure: Failure) -> Self {
-        Self { text: failure.0, is_error: true, ..Self::default() }
     }
 }
 
