@@ -1,8 +1,9 @@
 //! Making the id of a new run.
 
-pub(crate) const RUN_ID_DIGITS: usize = 12;
+use longhaul_core::ids::RunId;
 
 /// An id that no run has yet.
-pub fn new_run_id() -> String {
-    uuid::Uuid::new_v4().simple().to_string()[..RUN_ID_DIGITS].to_owned()
+pub fn new_run_id() -> RunId {
+    let (_, random_bits) = uuid::Uuid::new_v4().as_u64_pair();
+    RunId::from_number(random_bits)
 }
