@@ -11,45 +11,46 @@ macro_rules! templates {
     ($($name:literal),*) => { &[$(($name, include_str!(concat!("../data/prompts/", $name, ".md")))),*] };
 }
 
+/// Each prompt's path and text.
 const SOURCES: &[(&str, &str)] = templates![
     "answered",
-    "circling",
-    "estimate",
-    "objection",
-    "reading",
-    "report",
-    "rewound",
     "checkpoint",
+    "circling",
     "damaged",
-    "duties",
-    "only_add",
-    "repeated",
-    "small_checkpoint",
-    "small_system",
-    "small_text_mode",
-    "unsupported",
     "discarded",
+    "duties",
+    "estimate",
     "memo",
+    "objection",
+    "only_add",
     "opening",
     "plan",
     "planned",
     "probe",
+    "reading",
+    "repeated",
+    "report",
+    "rewound",
+    "small_checkpoint",
+    "small_system",
+    "small_text_mode",
     "stale_todos",
     "system",
     "text_mode",
     "unfinished",
+    "unsupported",
     "vision",
     "withdrawn",
-    "crew/digest",
-    "crew/handback",
-    "crew/helper",
-    "crew/judging",
-    "crew/memory",
-    "crew/partial",
-    "crew/relayed",
-    "crew/surroundings",
-    "crew/task",
-    "crew/undecided",
+    "agents/digest",
+    "agents/handback",
+    "agents/helper",
+    "agents/judging",
+    "agents/memory",
+    "agents/partial",
+    "agents/relayed",
+    "agents/surroundings",
+    "agents/task",
+    "agents/undecided",
     "topology/again",
     "topology/concluding",
     "topology/debate",
@@ -63,7 +64,8 @@ const SOURCES: &[(&str, &str)] = templates![
 
 static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
     let mut templates = Environment::new();
-    templates.set_syntax(SyntaxConfig::builder().trim_blocks(true).build().expect("default delimiters are valid"));
+    let syntax = SyntaxConfig::builder().trim_blocks(true).build().expect("default delimiters are valid");
+    templates.set_syntax(syntax);
     for (path, source) in SOURCES {
         let name = path.rsplit('/').next().unwrap_or(path);
         templates.add_template(name, source).expect("built-in prompts are valid");
@@ -71,7 +73,8 @@ static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
     templates
 });
 
-/// Fills in one of the prompts under `data/prompts`, by its file's name. Values are inserted as they are, never expanded again.
+/// Fills in one of the prompts under `data/prompts`, by its file's name without the folder. Values are inserted as they
+/// are, and never expanded again.
 pub fn template(name: &str, values: &Value) -> String {
     let filled = TEMPLATES.get_template(name).and_then(|template| template.render(Serde(values)));
     filled.expect("built-in prompts render").trim().to_owned()
