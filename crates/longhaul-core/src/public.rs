@@ -9,11 +9,12 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::event::{
-    About, Answer, Effect, Ending, Event as Stored, Flaw, Need, NoteKind, Question, Record, Seq, Status, TaskStatus,
-    Tie, Todo,
+    About, Answer, Assignment, Effect, Ending, Event as Stored, Flaw, Need, NoteKind, Output, Question, Record, Seq,
+    Status, TaskStatus, Tie, Todo,
 };
-use crate::ids::{ROOT, split_label};
+use crate::ids::{AgentKey, split_label};
 use crate::message::Arguments;
+use crate::text;
 use crate::usage::Usage;
 
 #[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
@@ -218,9 +219,13 @@ impl Event {
     /// An event that is not in the journal, about the agent with this label.
     #[doc(hidden)]
     pub fn unstored(run: &str, time: Timestamp, label: Option<&str>, kind: Kind) -> Self {
-        let (agent, key) = label.map(split_label).unzip();
-        let instance = key.filter(|key| *key != ROOT).map(str::to_owned);
-        Self { kind, run: run.to_owned(), time, seq: None, agent: agent.map(str::to_owned), instance }
+        let mut event = Self { kind, run: run.to_owned(), time, seq: None, agent: None, instance: None };
+        if let Some(label) = label {
+            let (name, key) = split_label(label);
+            event.agent = Some(name.to_owned());
+            event.instance = instance_of(key);
+        }
+        event
     }
 
     /// What a request cost, if this event reports one.
@@ -234,11 +239,18 @@ impl Event {
 
 /// Every stored record has exactly one public form.
 pub fn publish(run: &str, record: Record) -> Event {
-    let usage = record.event.spend().map(|spend| spend.usage);
+    let kind = public_kind(run, record.seq, record.event);
+    Event { seq: Some(record.seq), ..Event::unstored(run, record.time, record.agent.as_deref(), kind) }
+}
+
+/// The match has no wildcard, so a new kind of stored event must be given a public form.
+fn public_kind(run: &str, seq: Seq, event: Stored) -> Kind {
+    let usage = event.spend().map(|spend| spend.usage);
     let notice = |text: String| Kind::Notice { text, about: None, rewound_to: None, usage };
     let message =
         |role: Role, text: String, model: Option<String>| Kind::Message { role, from: None, text, model, usage };
-    let kind = match record.event {
+
+    match event {
         Stored::RunStarted { workspace, task, setup, .. } => {
             Kind::RunStarted { workspace, task, system: setup.system.name, model: setup.model }
         }
@@ -250,19 +262,22 @@ pub fn publish(run: &str, record: Record) -> Event {
         }
         Stored::AgentStarted { assignment: None, .. } => Kind::AgentStarted { kind: None, parent: None, task: None },
         Stored::AgentStarted { assignment: Some(assignment), .. } => {
-            let parent = Some(assignment.parent).filter(|parent| parent != ROOT);
-            Kind::AgentStarted { kind: Some(assignment.tie), parent, task: Some(assignment.task) }
+            let Assignment { parent, tie, task, .. } = *assignment;
+            Kind::AgentStarted { kind: Some(tie), parent: instance_of(parent), task: Some(task) }
         }
         Stored::Told { from, text, ruling, .. } => {
-            let verdict = ruling
-                .map_or("", |approved| if approved { "Your plan is approved. " } else { "Your plan is turned down. " });
+            let verdict = match ruling {
+                Some(true) => "Your plan is approved. ",
+                Some(false) => "Your plan is turned down. ",
+                None => "",
+            };
             Kind::Message { role: Role::Agent, from: Some(from), text: format!("{verdict}{text}"), model: None, usage }
         }
         Stored::Heard { text } => message(Role::Runtime, text, None),
         Stored::Dismissed => notice("Shut down.".to_owned()),
         Stored::Posted { kind, text } => Kind::Note { kind, text },
         Stored::Saved(artifact) => {
-            Kind::Artifact { id: format!("{run}-{}", record.seq), name: artifact.name, bytes: artifact.bytes }
+            Kind::Artifact { id: format!("{run}-{seq}"), name: artifact.name, bytes: artifact.bytes }
         }
         Stored::TaskUpdated { task, status, on_board } => Kind::TaskUpdate {
             id: task.id,
@@ -273,49 +288,16 @@ pub fn publish(run: &str, record: Record) -> Event {
             board: on_board,
         },
         Stored::Concluded { status, .. } => notice(format!("The team has finished: {}.", status.name())),
-        Stored::Asked { call, question: Question::Gate { text } } => {
-            Kind::Question { call, kind: QuestionKind::Stage, tool: None, needs: None, text }
-        }
         Stored::Said { text, .. } => message(Role::User, text, None),
         Stored::Replied { reply, spend } => message(Role::Assistant, reply.text, Some(spend.model)),
         Stored::Discarded { purpose, flaw, .. } => {
-            let flaw = match flaw {
-                Flaw::Empty => "was empty",
-                Flaw::CutOff => "ran into the output limit",
-                Flaw::NotText => "called a tool instead",
-                Flaw::MalformedCall => "had a malformed tool call",
-                Flaw::CallAsText => "had a tool call written as text",
-                Flaw::Repetitive => "kept repeating itself",
-                Flaw::Broken => "broke off",
-            };
-            notice(format!("The model's reply ({}) {flaw}, and was not used.", purpose.name()))
+            notice(format!("The model's reply ({}) {}, and was not used.", purpose.name(), describe_flaw(flaw)))
         }
         Stored::Consulted { purpose, spend, .. } => notice(format!("Asked {} ({}).", spend.model, purpose.name())),
-        Stored::Asked { call, question: Question::Approval { tool, preview, need, .. } } => {
-            Kind::Question { call, kind: QuestionKind::Approval, tool: Some(tool), needs: need, text: preview }
-        }
-        Stored::Asked { call, question: Question::Ask { text } } => {
-            Kind::Question { call, kind: QuestionKind::Ask, tool: None, needs: None, text }
-        }
-        Stored::Answered { call, answer } => match answer {
-            Answer::Yes => Kind::Answered { call, answer: AnswerKind::Yes, text: String::new() },
-            Answer::No { reason } => Kind::Answered { call, answer: AnswerKind::No, text: reason },
-            Answer::Text { text } => Kind::Answered { call, answer: AnswerKind::Text, text },
-        },
+        Stored::Asked { call, question } => public_question(call, question),
+        Stored::Answered { call, answer } => public_answer(call, answer),
         Stored::ToolStarted { call, tool, arguments, .. } => Kind::ToolStarted { call, tool, arguments },
-        Stored::ToolFinished { call, tool, output, arguments } => {
-            let as_todos = |effect: Effect| if let Effect::Todos { items } = effect { Some(items) } else { None };
-            let todos = output.effects.into_iter().find_map(as_todos);
-            Kind::ToolFinished {
-                call,
-                tool,
-                arguments,
-                ok: !output.is_error,
-                output: output.text,
-                clipped: output.full.is_some(),
-                todos,
-            }
-        }
+        Stored::ToolFinished { call, tool, output, arguments } => public_result(call, tool, arguments, output),
         Stored::JobEnded { output } => message(Role::Runtime, output.text, None),
         Stored::Reminded { text, .. } => message(Role::Runtime, text, None),
         Stored::Planned { text, .. } => Kind::Checkpoint { kind: CheckpointKind::Plan, text, usage },
@@ -342,13 +324,11 @@ pub fn publish(run: &str, record: Record) -> Event {
         },
         Stored::Reviewed { objection: None } => notice("The result passed its checks.".to_owned()),
         Stored::Reviewed { objection: Some(objection) } => message(Role::Runtime, objection.text, None),
-        Stored::Estimated { steps, .. } => {
-            notice(format!("The agent expects to take {}.", crate::text::count(steps, "step")))
+        Stored::Estimated { steps, .. } => notice(format!("The agent expects to take {}.", text::count(steps, "step"))),
+        Stored::Drew { p, draw } => {
+            let outcome = if draw < p { "gives up" } else { "goes on" };
+            notice(format!("Past its estimate, the agent {outcome} (drew {draw:.3} against {p:.3})."))
         }
-        Stored::Drew { p, draw } => notice(format!(
-            "Past its estimate, the agent {} (drew {draw:.3} against {p:.3}).",
-            if draw < p { "gives up" } else { "goes on" }
-        )),
         Stored::Reported { text, .. } => Kind::Checkpoint { kind: CheckpointKind::Report, text, usage },
         Stored::Notice { text, about } => Kind::Notice { text, about, rewound_to: None, usage },
         Stored::AgentFinished { status, result, files, passed } => {
@@ -356,8 +336,58 @@ pub fn publish(run: &str, record: Record) -> Event {
         }
         Stored::TurnEnded(ending) => Kind::RunFinished(Ending { snapshot: None, ..ending }),
         Stored::Unreadable => {
-            Kind::Error { text: format!("Event {} is damaged, and was passed over. It is left as it is.", record.seq) }
+            Kind::Error { text: format!("Event {seq} is damaged, and was passed over. It is left as it is.") }
         }
-    };
-    Event { seq: Some(record.seq), ..Event::unstored(run, record.time, record.agent.as_deref(), kind) }
+    }
+}
+
+/// Public events call an agent's key its `instance`. The root has none.
+fn instance_of(key: AgentKey) -> Option<String> {
+    if key.is_root() { None } else { Some(String::from(key)) }
+}
+
+fn describe_flaw(flaw: Flaw) -> &'static str {
+    match flaw {
+        Flaw::Empty => "was empty",
+        Flaw::CutOff => "ran into the output limit",
+        Flaw::NotText => "called a tool instead",
+        Flaw::MalformedCall => "had a malformed tool call",
+        Flaw::CallAsText => "had a tool call written as text",
+        Flaw::Repetitive => "kept repeating itself",
+        Flaw::Broken => "broke off",
+    }
+}
+
+fn public_question(call: String, question: Question) -> Kind {
+    match question {
+        Question::Approval { tool, preview, need, .. } => {
+            Kind::Question { call, kind: QuestionKind::Approval, tool: Some(tool), needs: need, text: preview }
+        }
+        Question::Ask { text } => Kind::Question { call, kind: QuestionKind::Ask, tool: None, needs: None, text },
+        Question::Gate { text } => Kind::Question { call, kind: QuestionKind::Stage, tool: None, needs: None, text },
+    }
+}
+
+fn public_answer(call: String, answer: Answer) -> Kind {
+    match answer {
+        Answer::Yes => Kind::Answered { call, answer: AnswerKind::Yes, text: String::new() },
+        Answer::No { reason } => Kind::Answered { call, answer: AnswerKind::No, text: reason },
+        Answer::Text { text } => Kind::Answered { call, answer: AnswerKind::Text, text },
+    }
+}
+
+fn public_result(call: String, tool: String, arguments: Option<Arguments>, output: Output) -> Kind {
+    let todos = output.effects.into_iter().find_map(|effect| match effect {
+        Effect::Todos { items } => Some(items),
+        _ => None,
+    });
+    Kind::ToolFinished {
+        call,
+        tool,
+        arguments,
+        ok: !output.is_error,
+        output: output.text,
+        clipped: output.full.is_some(),
+        todos,
+    }
 }

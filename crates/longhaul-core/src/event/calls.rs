@@ -167,10 +167,11 @@ pub enum Effect {
     SkillUnloaded {
         name: String,
     },
-    /// The result holds the first `count` reports and messages from the inbox.
+    /// The result holds the first `count` reports and messages from other agents, which now leave the inbox.
     TookNews {
         count: usize,
     },
+    /// The agent has taken a task of the workspace's board, or with `None` has let it go.
     Claimed {
         claim: Option<Claim>,
     },

@@ -1,6 +1,9 @@
 //! What a person can answer to a request for approval.
 
-use crate::event::Need;
+use super::Need;
+
+/// What may stand between an answer and its reason, besides spaces.
+const PUNCTUATION: &str = ",.:;!，。：；！";
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Consent {
@@ -18,12 +21,13 @@ impl Consent {
     /// The answers that suit a pipeline's approval stage.
     pub const AT_A_GATE: &str = "yes, no REASON (sends the work back), or no (ends the run)";
 
-    /// A yes with a condition after it is no answer.
+    /// `None` if `text` is not an answer. A yes with a condition after it is not one.
     pub fn parse(text: &str) -> Option<Self> {
         let text = text.trim();
-        let (word, rest) = text.split_at(text.find(|letter: char| !letter.is_alphabetic()).unwrap_or(text.len()));
-        let reason =
-            rest.trim_start_matches(|letter: char| letter.is_whitespace() || ",.:;!，。：；！".contains(letter));
+        let word_end = text.find(|letter: char| !letter.is_alphabetic()).unwrap_or(text.len());
+        let (word, rest) = text.split_at(word_end);
+        let reason = rest.trim_start_matches(|letter: char| letter.is_whitespace() || PUNCTUATION.contains(letter));
+
         match (word.to_lowercase().as_str(), reason) {
             ("y" | "yes" | "是" | "是的" | "好" | "好的" | "同意" | "可以", "") => Some(Self::Yes),
             ("n" | "no" | "否" | "不" | "不要" | "不行" | "拒绝", _) => Some(Self::No(reason.to_owned())),
@@ -36,22 +40,22 @@ impl Consent {
 
     /// The answers that suit an approval, for buttons. `prefix` stands for `always PREFIX`.
     pub fn words(is_command: bool, need: Option<Need>) -> &'static [&'static str] {
-        match (is_command, need) {
-            (_, Some(_)) => &["yes", "no", "always"],
-            (true, None) => &["yes", "no", "always", "prefix", "auto"],
-            (false, None) => &["yes", "no", "auto"],
+        match need {
+            Some(_) => &["yes", "no", "always"],
+            None if is_command => &["yes", "no", "always", "prefix", "auto"],
+            None => &["yes", "no", "auto"],
         }
     }
 
-    /// The same, for people.
+    /// The same answers as a sentence, for people.
     pub fn choices(is_command: bool, need: Option<Need>) -> &'static str {
-        match (is_command, need) {
-            (_, Some(Need::Outside)) => "yes, no [reason], or always (this site or tool, in this workspace)",
-            (_, Some(Need::Read)) => "yes, no [reason], or always (reading this path, in this workspace)",
-            (false, _) => "yes, no [reason], or auto (stop asking for edits and sandboxed commands)",
-            (true, None) => "yes, no [reason], always (this command), always PREFIX, or auto",
-            (true, Some(Need::Network)) => "yes, no [reason], or always (the network, in this workspace)",
-            (true, Some(Need::NoSandbox)) => "yes, no [reason], or always (this command, outside the sandbox)",
+        match need {
+            Some(Need::Outside) => "yes, no [reason], or always (this site or tool, in this workspace)",
+            Some(Need::Read) => "yes, no [reason], or always (reading this path, in this workspace)",
+            _ if !is_command => "yes, no [reason], or auto (stop asking for edits and sandboxed commands)",
+            Some(Need::Network) => "yes, no [reason], or always (the network, in this workspace)",
+            Some(Need::NoSandbox) => "yes, no [reason], or always (this command, outside the sandbox)",
+            None => "yes, no [reason], always (this command), always PREFIX, or auto",
         }
     }
 }

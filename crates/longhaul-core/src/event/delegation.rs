@@ -5,7 +5,8 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::event::Event;
+use super::Event;
+use crate::ids::AgentKey;
 use crate::system::{Agent, is_default};
 
 /// How many agents a run holds before it refuses forks and members, and calls agents only one at a time.
@@ -14,35 +15,38 @@ pub const MAX_AGENTS: usize = 100;
 /// An agent with this many messages unread is sent no more, and stops waiting to read them.
 pub const MAX_UNREAD: usize = 50;
 
+/// The tools by which an agent gives a decision that it owes.
+const DECISION_TOOLS: [&str; 2] = ["submit_verdict", "submit_plan"];
+
 /// An event, and the key of the agent that it concerns.
-pub type Addressed = (String, Event);
+pub type Addressed = (AgentKey, Event);
 
 /// What an agent other than the root is given to do.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Assignment {
-    pub parent: String,
+    pub parent: AgentKey,
     pub tie: Tie,
     /// Kept word for word, as the user's messages are.
     pub task: String,
-    /// What other agents are shown of the task, if not its start.
+    /// What other agents are shown of the task. If it is empty, they are shown the task's start.
     #[serde(skip_serializing_if = "is_default")]
     pub title: String,
     /// What it works from: other agents' results, or a memory that is handed on. A checkpoint replaces it.
     #[serde(skip_serializing_if = "is_default")]
     pub material: String,
-    /// For an agent that is made on the fly. Any other is defined by the system.
+    /// The definition of an agent that is made on the fly. Any other is defined by the system.
     #[serde(skip_serializing_if = "is_default")]
     pub definition: Option<Agent>,
     /// Tools beyond its own, such as the one by which it gives a decision.
     #[serde(skip_serializing_if = "is_default")]
     pub added_tools: Vec<String>,
-    /// Keep its context when it has finished, for a later step to continue.
+    /// Whether its state is kept when it has finished, for a later step to continue.
     #[serde(skip_serializing_if = "is_default")]
     pub keeps: bool,
-    /// The key of the step whose context it continues.
+    /// The key of the step whose state it continues.
     #[serde(skip_serializing_if = "is_default")]
-    pub continues: Option<String>,
+    pub continues: Option<AgentKey>,
     #[serde(skip_serializing_if = "is_default")]
     pub read_only: bool,
     /// It is read-only until its lead approves a plan.
@@ -57,9 +61,10 @@ pub struct Assignment {
 }
 
 impl Assignment {
-    pub fn start(self, key: &str, name: &str) -> Addressed {
+    /// The event that starts the agent `name` on this assignment, under `key`.
+    pub fn start(self, key: &AgentKey, name: &str) -> Addressed {
         let assignment = Some(Box::new(self));
-        (key.to_owned(), Event::AgentStarted { name: name.to_owned(), assignment, files: None })
+        (key.clone(), Event::AgentStarted { name: name.to_owned(), assignment, files: None })
     }
 
     pub fn title(&self) -> &str {
@@ -68,7 +73,7 @@ impl Assignment {
 
     /// The tool by which it must give a decision, if it must.
     pub(crate) fn owed_decision(&self) -> Option<&str> {
-        self.added_tools.iter().map(String::as_str).find(|tool| ["submit_verdict", "submit_plan"].contains(tool))
+        self.added_tools.iter().map(String::as_str).find(|tool| DECISION_TOOLS.contains(tool))
     }
 }
 

@@ -27,12 +27,14 @@ pub use self::ending::{Ending, Status};
 pub use self::policy::RECALL;
 pub use self::setup::{EarlierRun, Setup};
 use crate::assessment::Assessment;
+use crate::ids::{AgentKey, split_label};
 use crate::message::{Arguments, Purpose, Reply};
 use crate::usage::Usage;
 
 /// A position in a run's journal, from 1.
 pub type Seq = u64;
 
+/// One event in a journal, with its position, its time and its agent.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Record {
     pub seq: Seq,
@@ -40,6 +42,13 @@ pub struct Record {
     /// The [label](crate::ids::label) of the agent that the event concerns, or `None` for the run as a whole.
     pub agent: Option<String>,
     pub event: Event,
+}
+
+impl Record {
+    /// The name and the key in its label. A record of the run as a whole has an empty name, and the root's key.
+    pub(crate) fn agent_name_and_key(&self) -> (&str, AgentKey) {
+        split_label(self.agent.as_deref().unwrap_or_default())
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -58,7 +67,8 @@ pub enum Event {
     },
     /// A process began to drive a turn that had stopped or been interrupted.
     Resumed,
-    /// Without an assignment, it is the root at the start of a turn, or a member that a message has woken.
+    /// An agent began to work. Without an assignment, it is the root at the start of a turn, or a member that a
+    /// message has woken.
     AgentStarted {
         name: String,
         #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -79,26 +89,27 @@ pub enum Event {
     Heard {
         text: String,
     },
-    /// An agent's context is given up for good.
+    /// An agent is shut down, and leaves the state for good.
     Dismissed,
     /// A note on the blackboard.
     Posted {
         kind: NoteKind,
         text: String,
     },
+    /// An agent saved an artifact.
     Saved(Artifact),
-    /// A task of the topology has changed, or one `on_board` of the workspace.
+    /// A task has changed. It is the topology's, or with `on_board` one on the workspace's task board.
     TaskUpdated {
         task: PlannedTask,
         status: TaskStatus,
         on_board: bool,
     },
-    /// The topology has been played to its end.
+    /// The topology has run to its end.
     Concluded {
         status: Status,
         result: String,
     },
-    /// The user's words. They open a turn unless one is open.
+    /// A message from the user. It opens a turn unless one is open.
     Said {
         text: String,
         /// The user's local time, as the model is shown it.
@@ -124,6 +135,7 @@ pub enum Event {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         answer: Option<(String, String)>,
     },
+    /// A call or a topology waits for a person's answer.
     Asked {
         call: String,
         question: Question,
@@ -137,7 +149,7 @@ pub enum Event {
         tool: String,
         arguments: Arguments,
         recovery: Recovery,
-        /// The workspace just before it.
+        /// The snapshot of the workspace just before the call.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         snapshot: Option<i64>,
         /// Whether it is known to change nothing.
@@ -148,7 +160,7 @@ pub enum Event {
         call: String,
         tool: String,
         output: Output,
-        /// Those of a call that was never started, and so has no `ToolStarted` to show them.
+        /// The arguments of a call that was never started, and so has no `ToolStarted` to show them.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         arguments: Option<Arguments>,
     },
@@ -161,6 +173,7 @@ pub enum Event {
         about: Reminder,
         text: String,
     },
+    /// The agent wrote a plan before it began to act.
     Planned {
         text: String,
         spend: Spend,
@@ -174,7 +187,8 @@ pub enum Event {
     Withdrawn {
         from: Seq,
     },
-    /// The agent is again as it was just before event `to`. `saved` is the workspace before its files were restored.
+    /// The agents are again as they were just before event `to`. `saved` is the snapshot of the workspace before its
+    /// files were restored.
     Rewound {
         to: Seq,
         saved: Option<i64>,
@@ -194,17 +208,17 @@ pub enum Event {
         steps: u64,
         spend: Spend,
     },
-    /// Past its estimate, the agent gives up if `draw` is under `p`.
+    /// The agent is past its estimate, so a random number was drawn. It gives up if `draw` is under `p`.
     Drew {
         p: f64,
         draw: f64,
     },
-    /// The account of an agent that gives up.
+    /// The report of an agent that gives up.
     Reported {
         text: String,
         spend: Spend,
     },
-    /// The provider refused a prompt as too long, which taught this about the model.
+    /// The provider refused a prompt as too long. Under this window and ratio, that prompt no longer fits.
     Overflowed {
         model: String,
         window: u64,
@@ -216,18 +230,19 @@ pub enum Event {
         assessment: Assessment,
         text: String,
     },
+    /// A model failed, and a fallback model stands in for it.
     FellBack {
         from: String,
         to: String,
         reason: String,
     },
-    /// For people. The model never sees it.
+    /// A remark for people. The model never sees it.
     Notice {
         text: String,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         about: Option<About>,
     },
-    /// The root's result is in the ending of its turn instead.
+    /// An agent ended its work. The root's result is not here, but in the ending of its turn.
     AgentFinished {
         status: Status,
         #[serde(default, skip_serializing_if = "String::is_empty")]
@@ -260,7 +275,7 @@ pub enum About {
     NoSandbox,
 }
 
-/// What outsiders leave in a run's inbox.
+/// What is left in a run's inbox for the process that drives the run.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum InboxItem {
@@ -268,7 +283,7 @@ pub enum InboxItem {
         text: String,
         sent: String,
     },
-    /// To the question that was first asked at `to`.
+    /// The answer to the question that was first asked at `to`.
     Answered {
         to: Seq,
         answer: Answer,
@@ -291,6 +306,7 @@ pub struct Spend {
     pub ratio: Option<f64>,
 }
 
+/// Why a reply cannot be used.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Flaw {
@@ -309,9 +325,11 @@ pub enum Flaw {
     Broken,
 }
 
+/// Why the runtime told an agent something.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Reminder {
+    /// Its open to-dos have not changed for many steps.
     StaleTodos,
     /// The agent tried to end its turn with open to-dos or live jobs.
     Unfinished,
@@ -323,10 +341,10 @@ pub enum Reminder {
     Unsupported,
 }
 
-/// Replaces the window's entries before `keep_from`.
+/// A summary that replaces the window's entries before `keep_from`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Checkpoint {
-    /// The agent's account. `None` when none could be had, and steps were dropped without one.
+    /// The agent's summary. `None` when it could not write one, and steps were dropped without it.
     pub text: Option<String>,
     pub spend: Option<Spend>,
     pub keep_from: Seq,

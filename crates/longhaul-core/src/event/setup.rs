@@ -39,10 +39,14 @@ pub struct Setup {
 impl Setup {
     /// How the run's agents work together, unless the user has chosen to talk to one of them.
     pub fn topology(&self) -> Option<&Topology> {
-        self.system.topology.as_ref().filter(|_| self.settings.agent.is_none())
+        if self.settings.agent.is_some() {
+            return None;
+        }
+        self.system.topology.as_ref()
     }
 
-    /// Whether the agent of this name is one that the run starts with. Any other, like a supervisor's worker, is a sub-agent.
+    /// Whether the agent of this name is one that the run starts with. Any other, like a supervisor's worker, is a
+    /// sub-agent.
     pub fn is_main(&self, name: &str) -> bool {
         match self.topology() {
             None => name == self.lead(),
@@ -58,6 +62,7 @@ impl Setup {
     }
 }
 
+/// Another run in the same workspace, as the root is told of it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct EarlierRun {
     pub id: String,
