@@ -1,21 +1,22 @@
-//! One agent within its run.
+//! One agent, borrowed from its run's state together with its definition.
 
+use std::ptr;
 use std::sync::LazyLock;
 
 use super::{AgentState, Delegate, RunState};
-use crate::event::{Assignment, Tie};
-use crate::ids::ROOT;
+use crate::event::{Assignment, Decision, Seq, Tie};
+use crate::ids::{AgentKey, ROOT};
 use crate::settings::Cadence;
 use crate::system::{Agent, TOOLS, Toolset};
 use crate::topology::Topology;
 
-/// For a topology's root, and for an agent that a reloaded system no longer has.
-static NOBODY: LazyLock<Agent> = LazyLock::new(Agent::default);
+/// The definition of a topology's root, and of an agent that a reloaded system no longer has.
+static NO_DEFINITION: LazyLock<Agent> = LazyLock::new(Agent::default);
 
 #[derive(Clone, Copy)]
 pub struct AgentRef<'a> {
     pub run: &'a RunState,
-    pub key: &'a str,
+    pub key: &'a AgentKey,
     pub name: &'a str,
     pub state: &'a AgentState,
     pub definition: &'a Agent,
@@ -26,24 +27,27 @@ pub struct AgentRef<'a> {
 impl RunState {
     pub fn root(&self) -> AgentRef<'_> {
         let name = self.setup.lead();
-        let definition = self.setup.system.agents.get(name).filter(|_| self.setup.topology().is_none());
-        AgentRef {
-            run: self,
-            key: ROOT,
-            name,
-            state: &self.tree.root,
-            definition: definition.unwrap_or(&NOBODY),
-            delegate: None,
-        }
+        let definition = match self.setup.system.agents.get(name) {
+            Some(definition) if self.setup.topology().is_none() => definition,
+            _ => &*NO_DEFINITION,
+        };
+        AgentRef { run: self, key: ROOT, name, state: &self.tree.root, definition, delegate: None }
     }
 
-    pub fn agent(&self, key: &str) -> Option<AgentRef<'_>> {
-        if key == ROOT {
+    pub fn agent(&self, key: &AgentKey) -> Option<AgentRef<'_>> {
+        if key.is_root() {
             return Some(self.root());
         }
-        let (key, delegate @ Delegate { name, assignment, state, .. }) = self.tree.delegates.get_key_value(key)?;
-        let definition = assignment.definition.as_ref().or(self.setup.system.agents.get(name)).unwrap_or(&NOBODY);
-        Some(AgentRef { run: self, key, name, state, definition, delegate: Some(delegate) })
+        let (key, delegate) = self.tree.delegates.get_key_value(key)?;
+        let definition = delegate.assignment.definition.as_ref().or(self.setup.system.agents.get(&delegate.name));
+        Some(AgentRef {
+            run: self,
+            key,
+            name: &delegate.name,
+            state: &delegate.state,
+            definition: definition.unwrap_or(&*NO_DEFINITION),
+            delegate: Some(delegate),
+        })
     }
 }
 
@@ -60,13 +64,14 @@ impl<'a> AgentRef<'a> {
         self.assignment().is_some_and(|assignment| assignment.tie == Tie::Member)
     }
 
-    /// The topology that this seat plays instead of asking a model.
+    /// The topology that decides for this agent in the place of a model. Only the root can have one.
     pub fn topology(&self) -> Option<&'a Topology> {
-        self.run.setup.topology().filter(|_| self.is_root())
+        if self.is_root() { self.run.setup.topology() } else { None }
     }
 
+    /// Whether the system has been reloaded, and no longer has an agent of this name.
     pub(crate) fn is_undefined(&self) -> bool {
-        std::ptr::eq(self.definition, &*NOBODY) && self.topology().is_none()
+        ptr::eq(self.definition, &*NO_DEFINITION) && self.topology().is_none()
     }
 
     pub fn cadence(&self) -> Cadence {
@@ -78,11 +83,15 @@ impl<'a> AgentRef<'a> {
     }
 
     pub fn may_delegate(&self) -> bool {
-        self.delegate.map_or(0, |delegate| delegate.depth) < self.run.setup.settings.max_depth.get()
+        let depth = self.delegate.map_or(0, |delegate| delegate.depth);
+        depth < self.run.setup.settings.max_depth.get()
     }
 
     pub fn verdict(&self) -> Option<bool> {
-        if let Some(crate::event::Decision::Verdict { pass }) = self.state.decision { Some(pass) } else { None }
+        match self.state.decision {
+            Some(Decision::Verdict { pass }) => Some(pass),
+            _ => None,
+        }
     }
 
     /// Whether its result is a decision, and not a piece of work.
@@ -95,6 +104,7 @@ impl<'a> AgentRef<'a> {
         self.assignment()?.owed_decision()
     }
 
+    /// Whether it must have a plan approved before it changes anything.
     pub fn owes_plan(&self) -> bool {
         self.assignment().is_some_and(|assignment| assignment.plan_first) && !self.state.plan_approved
     }
@@ -104,20 +114,25 @@ impl<'a> AgentRef<'a> {
         self.owes_plan() || self.assignment().is_some_and(|assignment| assignment.read_only)
     }
 
-    /// Where the attempt began that it belongs to, if that must see nothing of what others find.
-    pub fn isolated_since(&self) -> Option<crate::event::Seq> {
-        self.run.tree.lineage(self.key).filter(|above| above.assignment.isolated).last().map(|top| top.since)
+    /// If it must see nothing of what others find: where the topmost isolated agent was started, among itself and those
+    /// above it.
+    pub fn isolated_since(&self) -> Option<Seq> {
+        let topmost = self.run.tree.lineage(self.key).filter(|agent| agent.assignment.isolated).last()?;
+        Some(topmost.since)
     }
 
     /// The task whose git worktree it works in.
     pub fn worktree(&self) -> Option<u64> {
-        let (tree, held) =
-            (&self.run.tree, |agent: &AgentState| agent.claim.filter(|claim| claim.worktree).map(|claim| claim.task));
-        // A member outlasts the task that its lead held when it joined.
-        let is_held = |task: &u64| {
-            tree.lineage(self.key).map(|above| &above.state).chain([&tree.root]).any(|above| held(above) == Some(*task))
-        };
-        held(self.state).or_else(|| self.assignment()?.worktree.filter(is_held))
+        if let Some(task) = claimed_worktree(self.state) {
+            return Some(task);
+        }
+
+        // A member outlasts the task that its lead held when it joined, so someone above must still hold that task.
+        let inherited = self.assignment()?.worktree?;
+        let tree = &self.run.tree;
+        let mut above = tree.lineage(self.key).map(|delegate| &delegate.state).chain([&tree.root]);
+        let is_held = above.any(|agent| claimed_worktree(agent) == Some(inherited));
+        if is_held { Some(inherited) } else { None }
     }
 
     /// The groups of tools that it has loaded, oldest first.
@@ -128,9 +143,11 @@ impl<'a> AgentRef<'a> {
     /// Its tools, once it has loaded these groups.
     pub fn toolset(&self, loaded_groups: &[String]) -> Toolset {
         let mut tools = Toolset::new(&self.run.setup.system, self.definition, loaded_groups, self.may_delegate());
-        tools.loaded.extend(self.assignment().into_iter().flat_map(|assignment| assignment.added_tools.clone()));
-        if self.assignment().is_some_and(|assignment| assignment.read_only) {
-            tools.loaded.retain(|tool| !TOOLS.edits_files(tool));
+        if let Some(assignment) = self.assignment() {
+            tools.loaded.extend(assignment.added_tools.iter().cloned());
+            if assignment.read_only {
+                tools.loaded.retain(|tool| !TOOLS.edits_files(tool));
+            }
         }
         if self.skills().next().is_some() {
             tools.loaded.extend(["load_skill", "unload_skill"].map(String::from));
@@ -144,17 +161,28 @@ impl<'a> AgentRef<'a> {
         self.run.setup.skills.iter().filter(move |(name, _)| own.iter().any(|given| given == "*" || given == *name))
     }
 
-    /// The forks and members that it has at work, by key.
-    pub fn working_in_background(&self) -> impl Iterator<Item = (&'a str, &'a Delegate)> + use<'a> {
+    /// Its forks and members that are at work.
+    pub fn working_in_background(&self) -> impl Iterator<Item = (&'a AgentKey, &'a Delegate)> + use<'a> {
         let children = self.run.tree.children(self.key);
         children
             .filter(|(_, child)| child.state.is_at_work() && matches!(child.assignment.tie, Tie::Fork | Tie::Member))
     }
 
-    /// The start of an assignment for a child, which is bound as this agent is.
+    /// An assignment for a child, which inherits this agent's restrictions and its worktree.
     pub fn assign(&self, tie: Tie, task: String) -> Assignment {
-        let isolated = self.assignment().is_some_and(|assignment| assignment.isolated);
-        let (parent, read_only, worktree) = (self.key.to_owned(), self.is_read_only(), self.worktree());
-        Assignment { parent, tie, task, read_only, isolated, worktree, ..Assignment::default() }
+        Assignment {
+            parent: self.key.clone(),
+            tie,
+            task,
+            read_only: self.is_read_only(),
+            isolated: self.assignment().is_some_and(|assignment| assignment.isolated),
+            worktree: self.worktree(),
+            ..Assignment::default()
+        }
     }
+}
+
+/// The task that `agent` has claimed, if it has a worktree for it.
+fn claimed_worktree(agent: &AgentState) -> Option<u64> {
+    agent.claim.filter(|claim| claim.worktree).map(|claim| claim.task)
 }

@@ -10,28 +10,28 @@ use crate::event::{Artifact, Event, NoteKind, Seq};
 use crate::templates::template;
 use crate::text;
 
-const NOTES_OF_A_KIND: usize = 40;
-const NOTE_CHARACTERS: usize = 280;
+const MAX_NOTES_OF_A_KIND: usize = 40;
+const MAX_NOTE_CHARACTERS: usize = 280;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Blackboard {
     notes: Vec<Note>,
-    /// The latest of each name and where it is stored, oldest first.
+    /// The latest artifact of each name, and where it is stored, oldest first.
     pub artifacts: IndexMap<String, (Seq, Artifact)>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 struct Note {
     seq: Seq,
-    by: String,
+    author: String,
     kind: NoteKind,
     text: String,
 }
 
 impl Blackboard {
-    pub(super) fn apply(&mut self, seq: Seq, by: &str, event: &Event) {
+    pub(super) fn apply(&mut self, seq: Seq, author: &str, event: &Event) {
         match event {
-            Event::Posted { kind, text } => self.note(seq, by, *kind, text),
+            Event::Posted { kind, text } => self.note(seq, author, *kind, text),
             Event::Concluded { result, .. } => self.note(seq, "the team's last result", NoteKind::Decision, result),
             Event::Saved(artifact) => {
                 self.artifacts.shift_remove(&artifact.name);
@@ -41,6 +41,7 @@ impl Blackboard {
         }
     }
 
+    /// Posts the result of a topology's step, if it has succeeded.
     pub(super) fn note_result(&mut self, report: &Report) {
         let kind = if report.decision.is_some() { NoteKind::Decision } else { NoteKind::Message };
         if report.succeeded() {
@@ -48,41 +49,62 @@ impl Blackboard {
         }
     }
 
-    fn note(&mut self, seq: Seq, by: &str, kind: NoteKind, text: &str) {
-        self.notes.push(Note { seq, by: by.to_owned(), kind, text: text::brief(text, NOTE_CHARACTERS) });
-        if self.notes.iter().filter(|note| note.kind == kind).count() > NOTES_OF_A_KIND {
-            self.notes.iter().position(|note| note.kind == kind).map(|oldest| self.notes.remove(oldest));
+    fn note(&mut self, seq: Seq, author: &str, kind: NoteKind, text: &str) {
+        self.notes.push(Note { seq, author: author.to_owned(), kind, text: text::brief(text, MAX_NOTE_CHARACTERS) });
+
+        let count = self.notes.iter().filter(|note| note.kind == kind).count();
+        if count > MAX_NOTES_OF_A_KIND
+            && let Some(oldest) = self.notes.iter().position(|note| note.kind == kind)
+        {
+            self.notes.remove(oldest);
         }
     }
 
-    /// The latest of each kind, in about `room` tokens. It is empty if the blackboard is.
+    /// The latest artifacts and notes of each kind, in about `room` tokens. It is empty if the blackboard is.
     pub fn digest(&self, room: u64) -> String {
-        let notes = |kind: NoteKind| {
-            let notes = self.notes.iter().filter(move |note| note.kind == kind);
-            Vec::from_iter(notes.map(|note| format!("{} (ref=\"{}\"): {}", note.by, note.seq, note.text)))
-        };
-        let artifacts =
-            self.artifacts.values().map(|(_, artifact)| format!("{} ({} bytes)", artifact.name, artifact.bytes));
-        let mut sections = [
-            ("Artifacts", artifacts.collect()),
-            ("Decisions", notes(NoteKind::Decision)),
-            ("Facts", notes(NoteKind::Fact)),
-            ("Messages", notes(NoteKind::Message)),
+        let sections = [
+            ("Artifacts", self.artifact_lines()),
+            ("Decisions", self.note_lines(NoteKind::Decision)),
+            ("Facts", self.note_lines(NoteKind::Fact)),
+            ("Messages", self.note_lines(NoteKind::Message)),
         ];
-        // Each takes its share of what those before it have left.
-        let (mut left, mut is_whole) = (room, true);
-        for ((_, lines), still_to_come) in sections.iter_mut().zip([4, 3, 2, 1]) {
-            let mut share = left / still_to_come;
-            let fitting = lines
-                .iter()
-                .rev()
-                .take_while(|line| share.checked_sub(text::tokens(line)).map(|rest| share = rest).is_some())
-                .count();
-            is_whole &= fitting == lines.len();
-            lines.drain(..lines.len() - fitting);
-            left -= lines.iter().map(|line| text::tokens(line)).sum::<u64>();
+
+        let mut shown = Vec::new();
+        let mut is_whole = true;
+        let mut left = room;
+        for (index, (title, lines)) in sections.iter().enumerate() {
+            // Each section gets an equal share of what those before it have left.
+            let share = left / (sections.len() - index) as u64;
+            let fitting = last_lines_within(lines, share);
+            left -= fitting.iter().map(|line| text::tokens(line)).sum::<u64>();
+            if fitting.len() < lines.len() {
+                is_whole = false;
+            }
+            if !fitting.is_empty() {
+                shown.push((title, fitting));
+            }
         }
-        let sections = Vec::from_iter(sections.into_iter().filter(|(_, lines)| !lines.is_empty()));
-        template("digest", &json!({"sections": sections, "whole": is_whole}))
+        template("digest", &json!({"sections": shown, "whole": is_whole}))
     }
+
+    fn artifact_lines(&self) -> Vec<String> {
+        self.artifacts.values().map(|(_, artifact)| format!("{} ({} bytes)", artifact.name, artifact.bytes)).collect()
+    }
+
+    fn note_lines(&self, kind: NoteKind) -> Vec<String> {
+        let notes = self.notes.iter().filter(|note| note.kind == kind);
+        notes.map(|note| format!("{} (ref=\"{}\"): {}", note.author, note.seq, note.text)).collect()
+    }
+}
+
+/// The longest end of `lines` that fits in `room` tokens.
+fn last_lines_within(lines: &[String], room: u64) -> &[String] {
+    let mut used = 0;
+    for (index, line) in lines.iter().enumerate().rev() {
+        used += text::tokens(line);
+        if used > room {
+            return &lines[index + 1..];
+        }
+    }
+    lines
 }

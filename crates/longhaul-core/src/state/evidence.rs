@@ -8,13 +8,13 @@ use serde::{Deserialize, Serialize};
 use crate::event::{Answer, Effect, Event, Output, Recovery, Reminder};
 use crate::system::TOOLS;
 
-const FILES_REMEMBERED: usize = 200;
+const MAX_FILES: usize = 200;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Evidence {
-    /// In this turn or task.
+    /// What it has done in this turn or task.
     pub(crate) now: Deeds,
-    /// In all of them, this one included.
+    /// What it has done in all of them, this one included.
     pub(crate) ever: Deeds,
     /// The files changed in this turn or task, latest last.
     pub(crate) files: IndexSet<String>,
@@ -24,14 +24,17 @@ pub(crate) struct Evidence {
     pub(crate) failed_attempt: Option<String>,
     /// Whether any call has failed, so that it may be right to say that something cannot be done.
     pub(crate) met_failure: bool,
+    /// Whether a person has refused one of its calls.
     pub(crate) was_refused: bool,
+    /// How often its answer was sent back, because the journal did not bear it out.
     pub(crate) times_sent_back: u32,
     /// Whether it has made no call since it was last sent back.
     pub(crate) owes_call: bool,
     /// The started calls that may change something in ways that their results do not list.
-    open_acts: Vec<String>,
+    open_calls_with_effects: Vec<String>,
 }
 
+/// The kinds of work that an agent has done.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Deeds {
     pub(crate) made_call: bool,
@@ -61,66 +64,80 @@ impl Evidence {
                     self.note(|deeds| deeds.ran_command = true);
                 }
                 if !only_reads && !matches!(recovery, Recovery::Verify { .. }) {
-                    self.open_acts.push(call.clone());
+                    self.open_calls_with_effects.push(call.clone());
                 }
             }
-            Event::ToolFinished { call, tool, output, .. } => self.finish(call, tool, output),
+            Event::ToolFinished { call, tool, output, .. } => self.apply_result(call, tool, output),
             Event::Answered { answer: Answer::No { .. }, .. } => self.was_refused = true,
             Event::Reminded { about: Reminder::Unsupported, .. } => {
                 self.times_sent_back += 1;
                 self.owes_call = true;
             }
             // A damaged record may have shown anything.
-            Event::Concluded { .. } | Event::Unreadable => self.take_report(),
+            Event::Concluded { .. } | Event::Unreadable => self.note_work_of_others(),
             _ => {}
         }
     }
 
     /// Another agent has told it of work, which it may now speak of.
-    pub(super) fn take_report(&mut self) {
+    pub(super) fn note_work_of_others(&mut self) {
         self.note(|deeds| {
             deeds.made_call = true;
             deeds.acted_unseen = true;
         });
     }
 
-    fn finish(&mut self, call: &str, tool: &str, output: &Output) {
+    fn apply_result(&mut self, call: &str, tool: &str, output: &Output) {
         // Ending the turn is no work.
         if output.effects.iter().any(|effect| matches!(effect, Effect::Concluded { .. })) {
             return;
         }
         self.note(|deeds| deeds.made_call = true);
         self.owes_call = false;
-        self.met_failure |= output.is_error;
+        if output.is_error {
+            self.met_failure = true;
+        }
 
-        let is_act = self.open_acts.extract_if(.., |open| open == call).count() > 0;
+        let may_have_effects = self.open_calls_with_effects.iter().any(|open| open == call);
+        self.open_calls_with_effects.retain(|open| open != call);
         let was_watched = output.effects.iter().any(|effect| matches!(effect, Effect::CommandChanged { .. }));
-        if is_act && !was_watched {
+        if may_have_effects && !was_watched {
             self.note(|deeds| deeds.acted_unseen = true);
-        } else if is_act && !output.is_error {
+        } else if may_have_effects && !output.is_error {
             self.note(|deeds| deeds.ran_writing_command = true);
         }
-        if is_act || TOOLS.edits_files(tool) {
-            self.failed_attempt = output.is_error.then(|| tool.to_owned());
+        if may_have_effects || TOOLS.edits_files(tool) {
+            self.failed_attempt = if output.is_error { Some(tool.to_owned()) } else { None };
         }
+
         for effect in &output.effects {
-            match effect {
-                Effect::Changed { path, hash: Some(_), .. } => self.note_change(path),
-                Effect::Changed { path, hash: None, .. } => self.note_unchecked_change(path),
-                Effect::CommandChanged { paths } => paths.iter().for_each(|path| self.note_unchecked_change(path)),
-                Effect::Parsed { path, error: None } => drop(self.broken.remove(path)),
-                Effect::Parsed { path, error: Some(error) } if self.broken.len() < FILES_REMEMBERED => {
-                    self.broken.insert(path.clone(), error.clone());
+            self.apply_effect(effect);
+        }
+    }
+
+    fn apply_effect(&mut self, effect: &Effect) {
+        match effect {
+            Effect::Changed { path, hash: Some(_), .. } => self.note_change(path),
+            Effect::Changed { path, hash: None, .. } => self.note_unchecked_change(path),
+            Effect::CommandChanged { paths } => {
+                for path in paths {
+                    self.note_unchecked_change(path);
                 }
-                _ => {}
             }
+            Effect::Parsed { path, error: None } => {
+                self.broken.remove(path);
+            }
+            Effect::Parsed { path, error: Some(error) } if self.broken.len() < MAX_FILES => {
+                self.broken.insert(path.clone(), error.clone());
+            }
+            _ => {}
         }
     }
 
     fn note_change(&mut self, path: &str) {
         self.note(|deeds| deeds.changed_file = true);
         self.files.insert(path.to_owned());
-        self.files.drain(..self.files.len().saturating_sub(FILES_REMEMBERED));
+        self.files.drain(..self.files.len().saturating_sub(MAX_FILES));
     }
 
     /// A change after which the file's syntax is no longer known.
@@ -129,6 +146,7 @@ impl Evidence {
         self.broken.remove(path);
     }
 
+    /// Makes the same change to `now` and to `ever`.
     fn note(&mut self, change: impl Fn(&mut Deeds)) {
         change(&mut self.now);
         change(&mut self.ever);

@@ -2,6 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
+/// A report of fewer tokens than this for each estimated one means that the server has cut the prompt.
+const MIN_RATIO: f64 = 0.45;
+const MAX_RATIO: f64 = 4.0;
+/// A ratio is rounded to three decimals.
+const ROUNDING: f64 = 1000.0;
+
 /// What is known of how a model counts.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Gauge {
@@ -21,6 +27,9 @@ impl Gauge {
     /// The ratio that a report shows, or `None` if it is so low that the server must have cut the prompt.
     pub fn ratio_of(reported: u64, estimated: u64) -> Option<f64> {
         let ratio = reported as f64 / estimated.max(1) as f64;
-        (ratio >= 0.45).then_some((ratio.min(4.0) * 1000.0).round() / 1000.0)
+        if ratio < MIN_RATIO {
+            return None;
+        }
+        Some((ratio.min(MAX_RATIO) * ROUNDING).round() / ROUNDING)
     }
 }

@@ -6,10 +6,11 @@ mod blackboard;
 pub mod briefing;
 mod evidence;
 mod gauge;
-mod reading;
-mod restraint;
+mod report;
+mod rereads;
 mod seen;
 mod spending;
+mod stop_signals;
 mod topology_progress;
 mod tree;
 mod window;
@@ -24,20 +25,21 @@ pub use self::agent::AgentState;
 pub use self::agent_ref::AgentRef;
 pub(crate) use self::evidence::{Deeds, Evidence};
 pub use self::gauge::Gauge;
-pub(crate) use self::restraint::Circling;
+pub use self::report::Report;
 pub use self::seen::{SeenFile, SeenFiles};
 use self::spending::Spending;
-pub use self::tree::{AgentTree, Delegate, OpenQuestion, Report};
-pub(crate) use self::window::WORDS_ROOM;
-pub use self::window::{CallProgress, Entry, ShownResult, Step, Window, Words};
+pub(crate) use self::stop_signals::Circling;
+pub use self::tree::{AgentTree, Delegate, OpenQuestion};
+pub(crate) use self::window::MAX_USER_MESSAGES_TOKENS;
+pub use self::window::{CallProgress, Entry, ShownResult, Step, UserMessage, Window};
 use crate::assessment::Assessment;
-use crate::event::{About, EarlierRun, Ending, Event, Record, Seq, Setup, Status};
+use crate::event::{About, EarlierRun, Ending, Event, Record, Seq, Setup, Spend, Status};
 use crate::usage::Usage;
 
-/// How often a model may fail to write a checkpoint or a report before the run does without.
+/// How often a model may fail to write a plan, an estimate, a checkpoint or a report before the run does without.
 pub(crate) const MAX_BAD_ACCOUNTS: u32 = 3;
 
-/// Raise this when the fold or its types change. Snapshots of another version are ignored and rebuilt.
+/// Raise this when the fold or its types change. Saved states of another version are ignored and rebuilt.
 pub const FOLD_VERSION: u32 = 5;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -49,13 +51,13 @@ pub struct RunState {
     pub setup: Setup,
     pub earlier_runs: Vec<EarlierRun>,
     pub turn: Turn,
-    /// Of all turns.
+    /// What all turns have used.
     pub usage: Usage,
     /// Whether files may have changed since the snapshot at the last stop.
     pub touched_files: bool,
     /// Where a process last took the run up.
     pub resumed_at: Seq,
-    /// By the model's name.
+    /// What is known of each model, by its name.
     pub assessments: BTreeMap<String, Assessment>,
     pub tree: AgentTree,
 }
@@ -75,12 +77,11 @@ pub struct Turn {
 
 impl Turn {
     fn new(number: u64) -> Self {
-        let (status, usage) = (Status::Running, Usage::default());
         Self {
             number,
-            status,
+            status: Status::Running,
             result: String::new(),
-            usage,
+            usage: Usage::default(),
             elapsed_ms: 0,
             degraded: false,
             spending: Spending::default(),
@@ -128,8 +129,39 @@ impl RunState {
         self.setup.settings.budget.cost.is_none() && self.turn.spending.has_reached_limit()
     }
 
-    /// Before a [`Event::Rewound`], the caller puts the crew back as it was: only the journal knows how that is.
+    /// Folds in the next record. Before an [`Event::Rewound`], the caller must put `tree` back as it was, since only
+    /// the journal knows how that is.
     pub fn apply(&mut self, record: &Record) {
+        self.count_elapsed_time(record);
+        self.seq = record.seq;
+        self.time = record.time;
+        if let Some(spend) = record.event.spend() {
+            self.count_spend(spend);
+        }
+
+        match &record.event {
+            Event::Said { .. } if self.turn.status.is_final() => self.turn = Turn::new(self.turn.number + 1),
+            Event::Reconfigured { setup, .. } => self.setup = (**setup).clone(),
+            Event::Resumed => self.resume(record.seq),
+            Event::Assessed { model, assessment, .. } => {
+                self.assessments.insert(model.clone(), *assessment);
+            }
+            Event::FellBack { .. } => self.turn.degraded = true,
+            Event::ToolStarted { snapshot: Some(_), .. } => self.touched_files = true,
+            Event::TurnEnded(ending) => {
+                self.turn.status = ending.status;
+                self.turn.result = ending.result.clone();
+                if ending.snapshot.is_some() {
+                    self.touched_files = false;
+                }
+            }
+            _ => {}
+        }
+        self.tree.apply(record);
+    }
+
+    /// Adds the time since the last record to the turn's, unless nothing was driving the turn meanwhile.
+    fn count_elapsed_time(&mut self, record: &Record) {
         let follows_idleness = matches!(
             record.event,
             Event::Resumed
@@ -141,32 +173,23 @@ impl RunState {
             let passed = record.time.as_millisecond() - self.time.as_millisecond();
             self.turn.elapsed_ms += u64::try_from(passed).unwrap_or(0);
         }
-        (self.seq, self.time) = (record.seq, record.time);
-        if let Some(spend) = record.event.spend() {
-            self.usage += spend.usage;
-            self.turn.usage += spend.usage;
-            let is_on_this_machine = self.assessment(&spend.model).report.is_on_this_machine;
-            self.turn.spending.add(&spend.usage, is_on_this_machine);
+    }
+
+    fn count_spend(&mut self, spend: &Spend) {
+        self.usage += spend.usage;
+        self.turn.usage += spend.usage;
+        let is_on_this_machine = self.assessment(&spend.model).report.is_on_this_machine;
+        self.turn.spending.add(&spend.usage, is_on_this_machine);
+    }
+
+    fn resume(&mut self, seq: Seq) {
+        // Only a person resumes a paused turn, so only that allows more spending. An interrupted turn may be taken up
+        // with nobody there.
+        if self.turn.status == Status::Paused && self.is_at_default_limit() {
+            self.turn.spending = Spending::default();
         }
-        match &record.event {
-            Event::Said { .. } if self.turn.status.is_final() => self.turn = Turn::new(self.turn.number + 1),
-            Event::Reconfigured { setup, .. } => self.setup = (**setup).clone(),
-            Event::Resumed => {
-                // Only a person resumes a paused turn. One that was interrupted may be taken up with nobody there.
-                if self.turn.status == Status::Paused && self.is_at_default_limit() {
-                    self.turn.spending = Spending::default();
-                }
-                (self.turn.status, self.turn.result, self.resumed_at) = (Status::Running, String::new(), record.seq)
-            }
-            Event::Assessed { model, assessment, .. } => drop(self.assessments.insert(model.clone(), *assessment)),
-            Event::FellBack { .. } => self.turn.degraded = true,
-            Event::ToolStarted { snapshot: Some(_), .. } => self.touched_files = true,
-            Event::TurnEnded(ending) => {
-                (self.turn.status, self.turn.result) = (ending.status, ending.result.clone());
-                self.touched_files &= ending.snapshot.is_none();
-            }
-            _ => {}
-        }
-        self.tree.apply(record);
+        self.turn.status = Status::Running;
+        self.turn.result.clear();
+        self.resumed_at = seq;
     }
 }

@@ -9,8 +9,8 @@ use crate::event::Effect;
 use crate::text::page::{END, Position, START};
 
 /// A file last seen longer ago than this many other files counts as unread.
-const FILES_REMEMBERED: usize = 1024;
-const GAPS_REMEMBERED: usize = 16;
+const MAX_FILES: usize = 1024;
+const MAX_UNREAD_RANGES: usize = 16;
 
 /// By path, latest last.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -18,7 +18,7 @@ pub struct SeenFiles(IndexMap<String, SeenFile>);
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct SeenFile {
-    /// Of its content when the agent last read or wrote it.
+    /// The hash of its content when the agent last read or wrote it.
     pub hash: String,
     /// The parts of that content which the agent has neither read nor written, in order.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -68,15 +68,16 @@ impl SeenFiles {
     }
 
     fn remember(&mut self, path: &str, hash: &str, mut unread: Vec<Range<Position>>) {
-        if unread.len() > GAPS_REMEMBERED {
-            unread.truncate(GAPS_REMEMBERED);
-            unread[GAPS_REMEMBERED - 1].end = END;
+        // Past the limit, all the rest of the file counts as unread.
+        if unread.len() > MAX_UNREAD_RANGES {
+            unread.truncate(MAX_UNREAD_RANGES);
+            unread[MAX_UNREAD_RANGES - 1].end = END;
         }
         self.0.shift_remove(path);
         self.0.insert(path.to_owned(), SeenFile { hash: hash.to_owned(), unread });
-        // In bulk, because removing from the front moves everything.
-        if self.0.len() > FILES_REMEMBERED + FILES_REMEMBERED / 8 {
-            self.0.drain(..self.0.len() - FILES_REMEMBERED);
+        // Files are dropped many at a time, because removing from the front moves all the others.
+        if self.0.len() > MAX_FILES + MAX_FILES / 8 {
+            self.0.drain(..self.0.len() - MAX_FILES);
         }
     }
 }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::settings::{Amount, CostLimit};
 use crate::usage::{Price, Usage};
 
-/// Somewhat above the middle of the catalogue.
+/// The price that is assumed for a model whose own is unknown. It is somewhat above the middle of the catalogue.
 const ASSUMED_INPUT: Amount = Amount(3.0);
 const ASSUMED_CACHED: Amount = Amount(0.3);
 const ASSUMED_OUTPUT: Amount = Amount(15.0);

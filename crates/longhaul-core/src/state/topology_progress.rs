@@ -10,11 +10,11 @@ use crate::ids::ROOT;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct TopologyProgress {
-    /// How often the topology has been played to its end in this run.
+    /// How often the topology has run to its end, or been abandoned, in this run.
     pub(crate) passes: u64,
-    /// By id.
+    /// The tasks of its plan, by id.
     pub tasks: IndexMap<String, (PlannedTask, TaskStatus)>,
-    /// By key.
+    /// What it has asked a person, and any answer, by the `call` of the event that asked.
     pub(crate) gates: IndexMap<String, (Asked, Option<Answer>)>,
 }
 
@@ -25,16 +25,21 @@ impl TopologyProgress {
                 self.tasks.insert(task.id.clone(), (task.clone(), *status));
             }
             Event::Asked { call, question: question @ Question::Gate { .. } } => {
-                let asked = Asked::again(self.gates.get(call).map(|(asked, _)| asked), seq, question);
+                let earlier = self.gates.get(call).map(|(asked, _)| asked);
+                let asked = Asked::new(seq, question, earlier);
                 self.gates.insert(call.clone(), (asked, None));
             }
             Event::Answered { call, answer } => {
-                self.gates.entry(call.clone()).and_modify(|(_, given)| *given = Some(answer.clone()));
+                if let Some((_, given)) = self.gates.get_mut(call) {
+                    *given = Some(answer.clone());
+                }
             }
-            // Who writes a message instead of saying yes wants something changed.
+            // A person who sends a message instead of saying yes wants something changed.
             Event::Said { text, .. } => {
                 for (_, answer) in self.gates.values_mut() {
-                    answer.get_or_insert_with(|| Answer::No { reason: text.clone() });
+                    if answer.is_none() {
+                        *answer = Some(Answer::No { reason: text.clone() });
+                    }
                 }
             }
             Event::Concluded { .. } => self.end_pass(),
