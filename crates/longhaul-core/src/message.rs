@@ -1,5 +1,7 @@
 //! A conversation, in terms that belong to no provider.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -7,11 +9,16 @@ use crate::text;
 
 /// Roughly what providers charge for an image of ordinary size.
 const IMAGE_TOKENS: u64 = 1500;
-/// Role markers and the like.
-const MESSAGE_TOKENS: u64 = 4;
+/// What a message or a call takes beyond its text, for role markers and the like.
+pub(crate) const MESSAGE_TOKENS: u64 = 4;
+/// What a tool takes beyond its description and its schema.
+const TOOL_TOKENS: u64 = 3 * MESSAGE_TOKENS;
 
 /// Where every reply is one call, the final answer is a call of this name.
 pub const ANSWER: &str = "answer";
+
+/// The argument that carries the reflection in the ReAct cadence.
+pub const REFLECTION: &str = "reflection";
 
 pub type Arguments = Map<String, Value>;
 
@@ -97,10 +104,10 @@ pub struct Reply {
 
 impl Reply {
     pub fn tokens(&self) -> u64 {
-        let call = |call: &ToolCall| MESSAGE_TOKENS + text::tokens(&call.name) + fields_tokens(&call.arguments);
+        let calls: u64 = self.calls.iter().map(call_tokens).sum();
         // Much of an echo is signatures and ciphertext, which count for less than their length.
         let echo = self.echo.as_ref().map_or(0, |echo| json_tokens(&echo.data) / 2);
-        text::tokens(&self.text) + self.calls.iter().map(call).sum::<u64>() + echo
+        text::tokens(&self.text) + calls + echo
     }
 }
 
@@ -143,7 +150,7 @@ impl Message {
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Prompt {
     pub system: String,
-    pub tools: std::sync::Arc<[ToolSpec]>,
+    pub tools: Arc<[ToolSpec]>,
     pub messages: Vec<Message>,
     /// Stays the same for as long as the prompt is only appended to. Signed reasoning is valid within one lineage.
     pub lineage: String,
@@ -153,7 +160,7 @@ pub struct Prompt {
     pub barred: Vec<String>,
 }
 
-/// Tools that joined a prompt part of the way through. Some providers take them at that place, and keep their cache.
+/// Tools that joined a prompt part of the way through. Some providers take them at that point, and keep their cache.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Addition {
     /// How many of the prompt's messages came before. The last of those is a tool's result.
@@ -163,13 +170,17 @@ pub struct Addition {
 
 impl Prompt {
     pub fn tokens(&self) -> u64 {
-        text::tokens(&self.system) + tools_tokens(&self.tools) + self.messages.iter().map(Message::tokens).sum::<u64>()
+        let messages: u64 = self.messages.iter().map(Message::tokens).sum();
+        text::tokens(&self.system) + tools_tokens(&self.tools) + messages
     }
 }
 
 pub fn tools_tokens(tools: &[ToolSpec]) -> u64 {
-    let one = |tool: &ToolSpec| 3 * MESSAGE_TOKENS + text::tokens(&tool.description) + json_tokens(&tool.parameters);
-    tools.iter().map(one).sum()
+    tools.iter().map(|tool| TOOL_TOKENS + text::tokens(&tool.description) + json_tokens(&tool.parameters)).sum()
+}
+
+fn call_tokens(call: &ToolCall) -> u64 {
+    MESSAGE_TOKENS + text::tokens(&call.name) + fields_tokens(&call.arguments)
 }
 
 fn fields_tokens(fields: &Arguments) -> u64 {
@@ -189,11 +200,16 @@ fn json_tokens(value: &Value) -> u64 {
 pub fn for_each_string(value: &mut Value, visit: &mut impl FnMut(&mut String)) {
     match value {
         Value::String(text) => visit(text),
-        Value::Array(items) => items.iter_mut().for_each(|item| for_each_string(item, visit)),
-        Value::Object(fields) => fields.values_mut().for_each(|item| for_each_string(item, visit)),
+        Value::Array(items) => {
+            for item in items {
+                for_each_string(item, visit);
+            }
+        }
+        Value::Object(fields) => {
+            for field in fields.values_mut() {
+                for_each_string(field, visit);
+            }
+        }
         Value::Null | Value::Bool(_) | Value::Number(_) => {}
     }
 }
-
-/// The argument that carries the reflection in the ReAct cadence.
-pub const REFLECTION: &str = "reflection";

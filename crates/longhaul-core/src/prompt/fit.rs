@@ -1,14 +1,14 @@
 //! The arithmetic of the context window.
 //!
-//! A prompt has a *fixed* part that no checkpoint can shrink: tools, system message and the user's words. What the
+//! A prompt has a *fixed* part that no checkpoint can shrink: tools, system message and the user's messages. What the
 //! model's window leaves beside it is *free*, and every threshold here is a share of that. So a checkpoint always
 //! gains room, and a fixed part that is too large is known before anything is paid for.
 
-use crate::event::{Checkpoint, Event, Excerpt, Spend};
-use crate::message::{Message, Prompt};
-use crate::prompt::{self, PromptPrefix};
+use super::{PromptPrefix, entry_messages, opening, render};
+use crate::event::{Checkpoint, Event, Excerpt, Seq, Spend};
+use crate::message::{MESSAGE_TOKENS, Message, Prompt};
 use crate::settings::Capacity;
-use crate::state::{AgentRef, AgentState, Entry, Gauge, Words};
+use crate::state::{AgentRef, AgentState, Entry, Gauge, MAX_USER_MESSAGES_TOKENS, UserMessage, briefing};
 use crate::text;
 
 /// Kept back for the instruction that asks for a checkpoint.
@@ -16,98 +16,136 @@ const INSTRUCTION_TOKENS: u64 = 220;
 /// With less than this free, no step and checkpoint fit together.
 const MIN_FREE: u64 = 500;
 const MAX_RESULT_TOKENS: u64 = 12_000;
-/// Under the small prompt. Two cores take a minute to read this many.
+/// The limit under the small prompt. Two cores take a minute to read this many.
 const MAX_SMALL_RESULT_TOKENS: u64 = 1_200;
 const MIN_RESULT_TOKENS: u64 = 100;
+/// No text is trimmed to less than this. Steps are dropped instead.
+const MIN_TRIMMED_TOKENS: u64 = MIN_RESULT_TOKENS / 2;
 const MAX_EXCERPT_TOKENS: u64 = 2_000;
-const STEPS_KEPT: usize = 3;
+const MAX_STEPS_KEPT: usize = 3;
+
+/// The share of the model's window that the user's earlier messages may take.
+const USER_MESSAGES_PERCENT: u64 = 20;
+/// The share of the free room past which a checkpoint is written early.
+const FULL_PERCENT: u64 = 70;
+/// The share of the free room for the results of one step.
+const RESULTS_PERCENT: u64 = 30;
+/// The shares of the free room for a checkpoint, and for a checkpoint together with the steps that are kept after it.
+const CHECKPOINT_PERCENT: u64 = 40;
+const CHECKPOINT_AND_STEPS_PERCENT: u64 = 55;
+/// The shares of the free room for two parts of a checkpoint: the files just edited, and the other agents.
+const EXCERPTS_PERCENT: u64 = 10;
+const SURROUNDINGS_PERCENT: u64 = 10;
+
+/// A plan or a checkpoint is asked to have a hundred words for each this many free tokens, up to a limit.
+const FREE_TOKENS_PER_HUNDRED_WORDS: u64 = 800;
+const MAX_HUNDREDS_OF_WORDS: u64 = 7;
+
+/// A request is refused if its prompt and its output limit overrun the window, and the estimate may be low.
+const ESTIMATE_MARGIN: f64 = 1.1;
+/// When a provider's figures do not explain its refusal, the window is taken to be this share of the refused prompt.
+const OVERFLOW_SHRINK: f64 = 0.9;
 
 impl Capacity {
     /// The most to ask for after a prompt of `prompt_tokens`, as estimated: what the model can write, if the window
     /// has that much left.
     pub fn output_limit(&self, agent: &AgentState, prompt_tokens: u64) -> u64 {
-        // A request is refused if its prompt and limit overrun the window, and the estimate may be low.
-        const MARGIN: f64 = 1.1;
-        let (window, ratio) = self.gauge(agent);
+        let window = self.known_window(agent);
         let reserved = self.reply_room(window);
         let Some(longest) = self.max_output.or(self.longest_reply) else { return reserved };
-        let left = window.saturating_sub((prompt_tokens as f64 * ratio * MARGIN) as u64);
+
+        let taken = (prompt_tokens as f64 * self.gauge(agent).ratio * ESTIMATE_MARGIN) as u64;
+        let left = window.saturating_sub(taken);
         left.max(reserved).min(longest)
     }
 
     /// The configured window, or a smaller one that an overflow has shown.
     pub fn known_window(&self, agent: &AgentState) -> u64 {
-        self.gauge(agent).0
+        match self.gauge(agent).window {
+            Some(learnt) => learnt.min(self.window),
+            None => self.window,
+        }
     }
 
-    fn gauge(&self, agent: &AgentState) -> (u64, f64) {
-        let gauge = agent.gauges.get(&self.model).copied().unwrap_or_default();
-        (gauge.window.map_or(self.window, |learnt| learnt.min(self.window)), gauge.ratio)
+    fn gauge(&self, agent: &AgentState) -> Gauge {
+        agent.gauges.get(&self.model).copied().unwrap_or_default()
     }
 
     /// What to learn from the refusal of a prompt of `estimate` tokens, given the figures that the provider stated.
     /// Under what is learnt, that prompt no longer fits.
     pub fn overflowed(&self, agent: &AgentState, estimate: u64, limit: Option<u64>, counted: Option<u64>) -> Event {
-        let (known, ratio) = self.gauge(agent);
-        let ratio = counted.and_then(|counted| Gauge::ratio_of(counted, estimate)).unwrap_or(ratio);
-        let mut window = limit.map_or(known, |limit| limit.min(known));
+        let stated_ratio = counted.and_then(|counted| Gauge::ratio_of(counted, estimate));
+        let ratio = stated_ratio.unwrap_or(self.gauge(agent).ratio);
+
+        let mut window = self.known_window(agent);
+        if let Some(limit) = limit {
+            window = window.min(limit);
+        }
         if self.usable(window, ratio) >= estimate {
-            window = window.min((estimate as f64 * ratio * 0.9) as u64);
+            window = window.min((estimate as f64 * ratio * OVERFLOW_SHRINK) as u64);
         }
         Event::Overflowed { model: self.model.clone(), window, ratio }
     }
 }
 
-/// How an agent's window sits in its models' windows, in estimated tokens.
+/// How an agent's prompt fits into its models' windows, in estimated tokens.
 pub struct Fit<'a> {
     agent: AgentRef<'a>,
     prefix: &'a PromptPrefix,
-    words: Vec<&'a Words>,
+    /// The user's messages that there is room for.
+    user_messages: Vec<&'a UserMessage>,
     window: u64,
     fixed: u64,
     free: u64,
 }
 
 impl<'a> Fit<'a> {
-    /// `models` are all that will be shown the prompt; the tightest decides.
+    /// `models` are all that will be shown the prompt; the one with the least room decides.
     pub fn new(agent: AgentRef<'a>, prefix: &'a PromptPrefix, models: &[Capacity]) -> Self {
         let sizes = models.iter().map(|model| {
-            let (window, ratio) = model.gauge(agent.state);
-            (model.usable(window, ratio), window)
+            let window = model.known_window(agent.state);
+            (model.usable(window, model.gauge(agent.state).ratio), window)
         });
         let (usable, window) = sizes.min().unwrap_or_default();
-        // From the window and not from `usable`, which moves with every report and would unsettle the cache.
-        let words = agent.state.window.words_within((window / 5).min(crate::state::WORDS_ROOM));
-        let opening = text::tokens(&prompt::opening(agent, prefix, &words, 1, "", u64::MAX)) + 4 * words.len() as u64;
-        let fixed = prefix.tokens + opening;
-        Self { agent, prefix, words, window, fixed, free: usable.saturating_sub(fixed + INSTRUCTION_TOKENS) }
+
+        // This is a share of the window and not of `usable`, which moves with every reply and would break the cache.
+        let messages_room = percent(window, USER_MESSAGES_PERCENT).min(MAX_USER_MESSAGES_TOKENS);
+        let user_messages = agent.state.window.user_messages_within(messages_room);
+
+        // The opening at its longest without a checkpoint: with every skill, and the remark that messages are left out.
+        let longest_opening = opening(agent, prefix, &user_messages, 1, "", Seq::MAX);
+        let fixed = prefix.tokens + text::tokens(&longest_opening) + MESSAGE_TOKENS * user_messages.len() as u64;
+        let free = usable.saturating_sub(fixed + INSTRUCTION_TOKENS);
+        Self { agent, prefix, user_messages, window, fixed, free }
     }
 
     pub fn prompt(&self) -> Prompt {
-        prompt::render(self.agent, self.prefix, &self.words)
+        render(self.agent, self.prefix, &self.user_messages)
     }
 
-    /// Says which fixed part is too large, if they leave no room to work.
+    /// If the fixed parts leave no room to work: how large each is, and what the user can do.
     pub(crate) fn cramped(&self) -> Option<(String, &'static str)> {
-        (self.free < MIN_FREE).then(|| {
-            let instructions = text::tokens(&self.agent.run.setup.instructions);
-            let advice = "Shorten the largest (`send --drop-last 1` replaces your last message; put long material in a \
-                          file), or use a larger window (model.context_window, or the server's own setting, such as \
-                          OLLAMA_CONTEXT_LENGTH), then resume.";
-            let problem = format!(
-                "The model's window of {} tokens leaves no room to work. The parts that no checkpoint can shrink take \
-                 about: your messages {}, AGENTS.md {instructions}, tools and system prompt {}.",
-                self.window,
-                self.words.iter().map(|words| text::tokens(&words.text)).sum::<u64>(),
-                self.prefix.tokens.saturating_sub(instructions),
-            );
-            (problem, advice)
-        })
+        if self.free >= MIN_FREE {
+            return None;
+        }
+
+        let window = self.window;
+        let messages: u64 = self.user_messages.iter().map(|message| text::tokens(&message.text)).sum();
+        let instructions = text::tokens(&self.agent.run.setup.instructions);
+        let rest = self.prefix.tokens.saturating_sub(instructions);
+        let problem = format!(
+            "The model's window of {window} tokens leaves no room to work. The parts that no checkpoint can shrink \
+             take about: your messages {messages}, AGENTS.md {instructions}, tools and system prompt {rest}."
+        );
+        let advice = "Shorten the largest (`send --drop-last 1` replaces your last message; put long material in a \
+                      file), or use a larger window (model.context_window, or the server's own setting, such as \
+                      OLLAMA_CONTEXT_LENGTH), then resume.";
+        Some((problem, advice))
     }
 
     /// Whether a prompt of this size should be checkpointed before the next step.
     pub(crate) fn is_full(&self, size: u64) -> bool {
-        size > self.fixed + self.free * 7 / 10
+        size > self.fixed + percent(self.free, FULL_PERCENT)
     }
 
     /// Whether a prompt of this size is too long even to ask for a checkpoint.
@@ -117,58 +155,102 @@ impl<'a> Fit<'a> {
 
     /// The tokens that each result of a step with this many calls may take.
     pub fn result_room(&self, calls: usize) -> u64 {
+        let share = percent(self.free, RESULTS_PERCENT) / calls.max(1) as u64;
         let most = if self.prefix.is_small { MAX_SMALL_RESULT_TOKENS } else { MAX_RESULT_TOKENS };
-        (self.free * 3 / 10 / calls.max(1) as u64).clamp(MIN_RESULT_TOKENS, most)
+        share.clamp(MIN_RESULT_TOKENS, most)
     }
 
     /// The tokens that the text of files just edited may take in a checkpoint.
     pub fn excerpt_room(&self) -> u64 {
-        (self.free / 10).min(MAX_EXCERPT_TOKENS)
+        percent(self.free, EXCERPTS_PERCENT).min(MAX_EXCERPT_TOKENS)
     }
 
-    /// The length to ask of a plan or a checkpoint.
+    /// The length to ask of a plan or a checkpoint, in words.
     pub(crate) fn account_words(&self) -> u64 {
-        (self.free / 800).clamp(1, 7) * 100
+        let hundreds = self.free / FREE_TOKENS_PER_HUNDRED_WORDS;
+        hundreds.clamp(1, MAX_HUNDREDS_OF_WORDS) * 100
     }
 
-    /// The gentlest clipping of results under which a checkpoint can be asked for, if any will do.
+    /// The most tokens that each text can be left with, so that a prompt of this size gets short enough to ask for a
+    /// checkpoint. `None` if no trimming will do.
     pub(crate) fn trimming(&self, size: u64) -> Option<u64> {
-        let entries_tokens = |entries: &[Entry]| entries.iter().map(entry_tokens).sum::<u64>();
-        let rest = size - entries_tokens(&self.agent.state.window.entries);
-        let rooms = std::iter::successors(Some(self.free / 2), |room| Some(room / 2));
-        rooms.take_while(|room| *room >= MIN_RESULT_TOKENS / 2).find(|room| {
-            let mut window = self.agent.state.window.clone();
-            window.trim(*room);
-            !self.is_over(rest + entries_tokens(&window.entries))
-        })
+        let window = &self.agent.state.window;
+        let without_entries = size - entries_tokens(&window.entries);
+
+        let mut room = self.free / 2;
+        while room >= MIN_TRIMMED_TOKENS {
+            let mut trimmed = window.clone();
+            trimmed.trim(room);
+            if !self.is_over(without_entries + entries_tokens(&trimmed.entries)) {
+                return Some(room);
+            }
+            room /= 2;
+        }
+        None
     }
 
-    /// A checkpoint that keeps the last few steps, and leaves at least 45% of the free room empty.
-    pub fn checkpoint(&self, account: Option<(String, Spend)>, excerpts: Vec<Excerpt>) -> Checkpoint {
-        let (text, spend) = account.unzip();
+    /// A checkpoint that keeps the last few steps, and leaves at least 45% of the free room empty. `summary` is what
+    /// the agent wrote, and what that cost.
+    pub fn checkpoint(&self, summary: Option<(String, Spend)>, excerpts: Vec<Excerpt>) -> Checkpoint {
+        let (text, spend) = summary.unzip();
         let seq = self.agent.run.seq + 1;
-        let surroundings = crate::state::briefing::surroundings(&self.agent.run.tree, self.agent.key);
-        let surroundings = text::head(&surroundings, self.free / 10).to_owned();
-        let mut checkpoint =
-            Checkpoint { text, spend, keep_from: seq, room: self.free * 4 / 10, excerpts, surroundings };
-        let mut left = (self.free * 55 / 100).saturating_sub(text::tokens(&self.agent.state.memo(seq, &checkpoint)));
-        // Keeping as many steps as there are between checkpoints would keep everything.
-        let mut steps = STEPS_KEPT.min(self.agent.checkpoint_every() as usize);
-        let is_fixed = |entry: &&Entry| matches!(entry, Entry::Said { text, .. } if self.words.iter().any(|words| words.text == *text));
-        // What one event brought stays or goes together.
-        for entries in self.agent.state.window.entries.chunk_by(|one, other| one.seq() == other.seq()).rev() {
-            let cost: u64 = entries.iter().filter(|entry| !is_fixed(entry)).map(entry_tokens).sum();
-            if cost > left || steps == 0 {
-                break;
-            }
-            left -= cost;
-            steps -= usize::from(matches!(entries[0], Entry::Step(_)));
-            checkpoint.keep_from = entries[0].seq();
+        let surroundings = briefing::surroundings(&self.agent.run.tree, self.agent.key);
+        let mut checkpoint = Checkpoint {
+            text,
+            spend,
+            keep_from: seq,
+            room: percent(self.free, CHECKPOINT_PERCENT),
+            excerpts,
+            surroundings: text::head(&surroundings, percent(self.free, SURROUNDINGS_PERCENT)).to_owned(),
+        };
+
+        let own_tokens = text::tokens(&self.agent.state.render_checkpoint(seq, &checkpoint));
+        let steps_room = percent(self.free, CHECKPOINT_AND_STEPS_PERCENT).saturating_sub(own_tokens);
+        if let Some(start) = self.start_of_kept_entries(steps_room) {
+            checkpoint.keep_from = start;
         }
         checkpoint
     }
+
+    /// Where the latest entries begin that fit in `room` tokens. `None` if not even the last does.
+    fn start_of_kept_entries(&self, room: u64) -> Option<Seq> {
+        // Keeping more steps than there are between checkpoints would keep everything.
+        let mut steps_left = MAX_STEPS_KEPT.min(self.agent.checkpoint_every() as usize);
+        let mut tokens_left = room;
+        let mut start = None;
+
+        // The entries that one event brought stay or go together.
+        let by_event = self.agent.state.window.entries.chunk_by(|one, other| one.seq() == other.seq());
+        for entries in by_event.rev() {
+            let cost: u64 = entries.iter().filter(|entry| !self.is_fixed(entry)).map(entry_tokens).sum();
+            if cost > tokens_left || steps_left == 0 {
+                break;
+            }
+            tokens_left -= cost;
+            if matches!(entries[0], Entry::Step(_)) {
+                steps_left -= 1;
+            }
+            start = Some(entries[0].seq());
+        }
+        start
+    }
+
+    /// Whether the entry is a user's message that is already counted in the fixed part.
+    fn is_fixed(&self, entry: &Entry) -> bool {
+        let Entry::Said { text, .. } = entry else { return false };
+        self.user_messages.iter().any(|message| message.text == *text)
+    }
+}
+
+/// `share` percent of `whole`, rounded down. It cannot overflow, whatever window a server reports.
+fn percent(whole: u64, share: u64) -> u64 {
+    (u128::from(whole) * u128::from(share) / 100) as u64
+}
+
+fn entries_tokens(entries: &[Entry]) -> u64 {
+    entries.iter().map(entry_tokens).sum()
 }
 
 fn entry_tokens(entry: &Entry) -> u64 {
-    prompt::entry_messages(entry).iter().map(Message::tokens).sum()
+    entry_messages(entry).iter().map(Message::tokens).sum()
 }

@@ -11,16 +11,23 @@ use serde_json::{Value, json};
 
 pub use self::fit::Fit;
 use crate::assessment::Style;
-use crate::event::Tie;
-use crate::message::{Addition, Message, Prompt, REFLECTION, ToolSpec};
+use crate::event::{Seq, Tie};
+use crate::message::{Addition, Message, Prompt, REFLECTION, ToolSpec, tools_tokens};
+use crate::reply::unstamped;
 use crate::settings::Cadence;
-use crate::state::{AgentRef, Entry, Step, Words};
+use crate::state::{AgentRef, Entry, ShownResult, Step, UserMessage};
 use crate::system::Toolset;
 use crate::templates::template;
+use crate::text;
 
 /// Skills' descriptions share this much of the prompt, so that only with many are they cut.
-const SKILLS_CHARACTERS: usize = 16_000;
+const MAX_SKILLS_CHARACTERS: usize = 16_000;
 const MIN_SKILL_CHARACTERS: usize = 80;
+const LINEAGE_DIGITS: usize = 12;
+
+const READING_TOOLS: [&str; 4] = ["read_file", "list_files", "grep", "shell"];
+const CHANGING_TOOLS: [&str; 3] = ["write_file", "edit_file", "shell"];
+const CALCULATING_TOOLS: [&str; 2] = ["calculate", "shell"];
 
 /// The part of the prompt that stays the same from step to step.
 #[derive(Debug, Clone)]
@@ -35,7 +42,7 @@ pub struct PromptPrefix {
     pub(crate) can_change: bool,
     /// The groups that the agent has loaded, oldest first, each with the names that it added to the end of `tools`.
     loaded: Vec<(String, Vec<String>)>,
-    /// Of all but those.
+    /// The hash of the system message and of the tools that it had before it loaded any group.
     fingerprint: blake3::Hash,
 }
 
@@ -51,10 +58,9 @@ pub struct PromptTools {
 
 impl PromptPrefix {
     pub fn new(agent: AgentRef<'_>, tools: PromptTools, style: Style) -> Self {
-        let is_small = style.small_prompt;
         let PromptTools { initial: toolset, specs, loaded } = tools;
-        let setup = &agent.run.setup;
-        let react = agent.cadence() == Cadence::React;
+        let is_small = style.small_prompt;
+
         let mut tools = if is_small { toolset.flatten(specs, style) } else { specs };
         let initial_count = tools.len();
         let mut added_names = Vec::new();
@@ -62,55 +68,79 @@ impl PromptPrefix {
             added_names.push((group, specs.iter().map(|spec| spec.name.clone()).collect()));
             tools.extend(specs);
         }
-        if react {
-            tools.iter_mut().for_each(require_reflection);
+        if agent.cadence() == Cadence::React {
+            for tool in &mut tools {
+                require_reflection(tool);
+            }
         }
-        let has_any = |names: &[&str]| names.iter().any(|name| toolset.allows(name));
-        let can_read = has_any(&["read_file", "list_files", "grep", "shell"]);
-        let can_change = has_any(&["write_file", "edit_file", "shell"]);
-        let definition = agent.definition;
-        let has_small_role = is_small && !definition.small_prompt.is_empty();
-        let has_skills = tools.iter().any(|tool| tool.name == "load_skill");
-        let assignment = agent.assignment();
-        let skill_characters = (SKILLS_CHARACTERS / agent.skills().count().max(1)).max(MIN_SKILL_CHARACTERS);
-        let is_step = assignment.is_some_and(|assignment| assignment.tie == Tie::Step);
-        let values = json!({
-            "role": if has_small_role { &definition.small_prompt } else { &definition.prompt },
-            "small": is_small,
-            "can_read": can_read,
-            "can_change": can_change,
-            "can_calculate": has_any(&["calculate", "shell"]),
-            "platform": setup.platform,
-            "instructions": setup.instructions,
-            "react": react,
-            "todo": toolset.loaded.contains("todo"),
-            "groups": Vec::from_iter(toolset.on_demand.iter().map(|(name, group)| (name, &group.about))),
-            "skills": has_skills.then(|| Vec::from_iter(agent.skills().map(|(name, about)| (name, crate::text::brief(about, skill_characters))))),
-            "step": is_step,
-            "called": assignment.is_some_and(|assignment| !matches!(assignment.tie, Tie::Step | Tie::Judge)),
-            "read_only": assignment.is_some_and(|assignment| assignment.read_only),
-            "plan_first": assignment.is_some_and(|assignment| assignment.plan_first),
-            "until": setup.settings.until.as_ref().filter(|_| agent.is_root()),
-            "schema": setup.output_schema.as_ref().filter(|_| agent.is_root() || is_step).map(Value::to_string),
-        });
-        let system = template(if is_small { "small_system" } else { "system" }, &values);
+
+        let system = system_message(agent, &toolset, &tools, is_small);
         let fingerprint = blake3::hash(json!([system, tools[..initial_count]]).to_string().as_bytes());
         Self {
-            tokens: crate::text::tokens(&system) + crate::message::tools_tokens(&tools),
+            tokens: text::tokens(&system) + tools_tokens(&tools),
             system,
             tools: tools.into(),
             is_small,
-            can_read,
-            can_change,
+            can_read: allows_any(&toolset, &READING_TOOLS),
+            can_change: allows_any(&toolset, &CHANGING_TOOLS),
             loaded: added_names,
             fingerprint,
         }
     }
 
-    /// The user's words as the model is shown them. A small one would copy the time into its answer or a file.
-    fn shown<'a>(&self, words: &'a str) -> &'a str {
-        if self.is_small { crate::reply::unstamped(words) } else { words }
+    /// A user's message as the model is shown it. A small model would copy the time into its answer or a file.
+    fn shown<'a>(&self, message: &'a str) -> &'a str {
+        if self.is_small { unstamped(message) } else { message }
     }
+}
+
+fn allows_any(toolset: &Toolset, tools: &[&str]) -> bool {
+    tools.iter().any(|tool| toolset.allows(tool))
+}
+
+fn system_message(agent: AgentRef<'_>, toolset: &Toolset, tools: &[ToolSpec], is_small: bool) -> String {
+    let setup = &agent.run.setup;
+    let definition = agent.definition;
+    let has_small_role = is_small && !definition.small_prompt.is_empty();
+    let role = if has_small_role { &definition.small_prompt } else { &definition.prompt };
+
+    let groups: Vec<_> = toolset.on_demand.iter().map(|(name, group)| (name, &group.about)).collect();
+    let can_load_skills = tools.iter().any(|tool| tool.name == "load_skill");
+    let skills = if can_load_skills { describe_skills(agent) } else { Vec::new() };
+
+    let assignment = agent.assignment();
+    let is_step = assignment.is_some_and(|assignment| assignment.tie == Tie::Step);
+    let is_called = assignment.is_some_and(|assignment| !matches!(assignment.tie, Tie::Step | Tie::Judge));
+    let until = if agent.is_root() { setup.settings.until.as_ref() } else { None };
+    let schema = if agent.is_root() || is_step { setup.output_schema.as_ref() } else { None };
+
+    let values = json!({
+        "role": role,
+        "small": is_small,
+        "can_read": allows_any(toolset, &READING_TOOLS),
+        "can_change": allows_any(toolset, &CHANGING_TOOLS),
+        "can_calculate": allows_any(toolset, &CALCULATING_TOOLS),
+        "platform": setup.platform,
+        "instructions": setup.instructions,
+        "react": agent.cadence() == Cadence::React,
+        "todo": toolset.loaded.contains("todo"),
+        "groups": groups,
+        "skills": skills,
+        "step": is_step,
+        "called": is_called,
+        "read_only": assignment.is_some_and(|assignment| assignment.read_only),
+        "plan_first": assignment.is_some_and(|assignment| assignment.plan_first),
+        "until": until,
+        "schema": schema.map(Value::to_string),
+    });
+    template(if is_small { "small_system" } else { "system" }, &values)
+}
+
+/// The name and the description of each skill that the agent may load.
+fn describe_skills(agent: AgentRef<'_>) -> Vec<(&str, String)> {
+    let share = MAX_SKILLS_CHARACTERS / agent.skills().count().max(1);
+    let characters = share.max(MIN_SKILL_CHARACTERS);
+    agent.skills().map(|(name, description)| (name.as_str(), text::brief(description, characters))).collect()
 }
 
 /// Puts the reflection first, so that the model writes it before it chooses the other arguments.
@@ -129,24 +159,25 @@ pub(crate) fn note(text: &str) -> Message {
     Message::user(format!("<runtime>\n{text}\n</runtime>"))
 }
 
-/// What comes before the window's entries: other runs, the folder, the user's words, loaded skills, and the last
-/// checkpoint.
-pub(crate) fn opening(
+/// What comes before the window's entries: other runs, the folder, the user's messages, loaded skills, and the last
+/// checkpoint. `left_out` counts the user's messages that there is no room for.
+fn opening(
     agent: AgentRef<'_>,
     prefix: &PromptPrefix,
-    said: &[&Words],
+    user_messages: &[&UserMessage],
     left_out: u64,
     memo: &str,
-    first_entry: u64,
+    first_entry: Seq,
 ) -> String {
     // While the step that loaded a skill is in view, its result has the text.
-    let skills =
-        Vec::from_iter(agent.state.skills.values().filter(|skill| skill.step < first_entry).map(|skill| &skill.text));
-    let said: Vec<&str> = said.iter().map(|words| prefix.shown(&words.text)).collect();
+    let skills: Vec<&String> =
+        agent.state.skills.values().filter(|skill| skill.step < first_entry).map(|skill| &skill.text).collect();
+    let said: Vec<&str> = user_messages.iter().map(|message| prefix.shown(&message.text)).collect();
     // A small model takes an earlier run's task for its own.
-    let earlier_runs = (agent.is_root() && !prefix.is_small).then_some(&agent.run.earlier_runs);
-    // By the first checkpoint it is out of date.
-    let files = agent.state.files_at_start.as_ref().filter(|_| prefix.can_read && memo.is_empty());
+    let earlier_runs = if agent.is_root() && !prefix.is_small { Some(&agent.run.earlier_runs) } else { None };
+    // By the first checkpoint, the list of files is out of date.
+    let files = if prefix.can_read && memo.is_empty() { agent.state.files_at_start.as_ref() } else { None };
+
     let values = json!({
         "earlier_runs": earlier_runs,
         "files": files,
@@ -158,43 +189,62 @@ pub(crate) fn opening(
     template("opening", &values)
 }
 
-/// The prompt for the next step. `kept` is the user's words that there is room for.
-pub(crate) fn render(agent: AgentRef<'_>, prefix: &PromptPrefix, kept: &[&Words]) -> Prompt {
+/// The opening as it stands now. It has those of the `kept` messages that are older than the window's entries.
+fn current_opening(agent: AgentRef<'_>, prefix: &PromptPrefix, kept: &[&UserMessage]) -> String {
     let window = &agent.state.window;
-    let first_entry = window.entries.first().map_or(u64::MAX, Entry::seq);
-    let said: Vec<&Words> = kept.iter().copied().filter(|words| words.seq < first_entry).collect();
-    let earlier = window.said.iter().filter(|words| words.seq < first_entry).count() as u64;
-    let opening =
-        opening(agent, prefix, &said, window.forgotten + earlier - said.len() as u64, &window.memo, first_entry);
+    let first_entry = window.entries.first().map_or(Seq::MAX, Entry::seq);
+    let shown: Vec<&UserMessage> = kept.iter().copied().filter(|message| message.seq < first_entry).collect();
+    let older = window.said.iter().filter(|message| message.seq < first_entry).count();
+    let left_out = window.dropped_messages + (older - shown.len()) as u64;
+    opening(agent, prefix, &shown, left_out, &window.memo, first_entry)
+}
 
-    let mut lineage = blake3::Hasher::new();
-    lineage.update(prefix.fingerprint.as_bytes()).update(opening.as_bytes()).update(&window.rewrites.to_le_bytes());
-    let mut messages = Vec::from_iter((!opening.is_empty()).then(|| Message::user(opening)));
+/// The prompt for the next step. `kept` is the user's messages that there is room for.
+fn render(agent: AgentRef<'_>, prefix: &PromptPrefix, kept: &[&UserMessage]) -> Prompt {
+    let window = &agent.state.window;
+    let opening = current_opening(agent, prefix, kept);
+    let lineage = lineage(prefix, &opening, window.rewrites);
+
+    let mut messages = Vec::new();
     let mut additions = Vec::new();
+    if !opening.is_empty() {
+        messages.push(Message::user(opening));
+    }
     for entry in &window.entries {
         match entry {
             Entry::Said { text, .. } => messages.push(Message::user(prefix.shown(text))),
             _ => messages.extend(entry_messages(entry)),
         }
         for (group, tools) in &prefix.loaded {
-            if agent.state.loaded.get(group) == Some(&entry.seq()) && !tools.is_empty() {
+            let was_loaded_here = agent.state.loaded.get(group) == Some(&entry.seq());
+            if was_loaded_here && !tools.is_empty() {
                 additions.push(Addition { after: messages.len(), tools: tools.clone() });
             }
         }
     }
-    // It is held for as long as the reply takes.
+    // The prompt stays in memory for as long as the reply takes.
     messages.shrink_to_fit();
+
     Prompt {
         system: prefix.system.clone(),
         tools: prefix.tools.clone(),
         messages,
-        lineage: lineage.finalize().to_hex()[..12].to_owned(),
+        lineage,
         additions,
         barred: Vec::new(),
     }
 }
 
-pub(crate) fn entry_messages(entry: &Entry) -> Vec<Message> {
+/// A hash that changes whenever the prompt changes other than by appending.
+fn lineage(prefix: &PromptPrefix, opening: &str, rewrites: u64) -> String {
+    let mut hasher = blake3::Hasher::new();
+    hasher.update(prefix.fingerprint.as_bytes());
+    hasher.update(opening.as_bytes());
+    hasher.update(&rewrites.to_le_bytes());
+    hasher.finalize().to_hex()[..LINEAGE_DIGITS].to_owned()
+}
+
+fn entry_messages(entry: &Entry) -> Vec<Message> {
     match entry {
         Entry::Said { text, .. } => vec![Message::user(text)],
         Entry::Note { text, .. } => vec![note(text)],
@@ -204,12 +254,17 @@ pub(crate) fn entry_messages(entry: &Entry) -> Vec<Message> {
 
 /// A call and its result are rendered together or not at all, so no cut can part them.
 fn step_messages(step: &Step) -> Vec<Message> {
-    let results = step.reply.calls.iter().zip(&step.calls).map(|(call, progress)| {
-        let (text, is_error, images) = match &progress.result {
-            Some(result) => (result.text.clone(), result.is_error, result.images.clone()),
-            None => ("The record of this result is damaged, so the outcome is unknown.".to_owned(), true, Vec::new()),
-        };
-        Message::Tool { call_id: call.id.clone(), text, is_error, images }
-    });
-    std::iter::once(Message::Assistant(step.reply.clone())).chain(results).collect()
+    let mut messages = vec![Message::Assistant(step.reply.clone())];
+    for (call, progress) in step.reply.calls.iter().zip(&step.calls) {
+        messages.push(result_message(call.id.clone(), progress.result.as_ref()));
+    }
+    messages
+}
+
+fn result_message(call_id: String, result: Option<&ShownResult>) -> Message {
+    let Some(result) = result else {
+        let text = "The record of this result is damaged, so the outcome is unknown.".to_owned();
+        return Message::Tool { call_id, text, is_error: true, images: Vec::new() };
+    };
+    Message::Tool { call_id, text: result.text.clone(), is_error: result.is_error, images: result.images.clone() }
 }

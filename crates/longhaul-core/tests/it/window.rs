@@ -1,94 +1,197 @@
-//! Whole runs, played out against the decisions alone.
+//! Whole runs, simulated with nothing but the state and the decisions: no model, tool or store.
 
+use longhaul_core::assessment::Style;
 use longhaul_core::decide::{Action, next};
 use longhaul_core::event::{Event, Flaw, Output, Record, Setup, Spend};
 use longhaul_core::message::{Message, Prompt, Purpose, Reply, ToolCall};
-use longhaul_core::prompt::{Fit, PromptPrefix};
+use longhaul_core::prompt::{Fit, PromptPrefix, PromptTools};
 use longhaul_core::settings::{Capacity, Settings};
 use longhaul_core::state::RunState;
 use longhaul_core::system::System;
 use longhaul_core::usage::Usage;
 use proptest::prelude::*;
 
+const MODEL: &str = "m";
+const INSTRUCTIONS: &str = "HOUSE RULE";
+/// A sixth of the window is kept for the reply.
+const MAX_PROMPT_SHARE: f64 = 0.84;
+/// A run that needs more decisions than this makes no progress.
+const MAX_DECISIONS_PER_STEP: usize = 20;
+
+/// What the simulated model, tools and user do in one step.
+#[derive(Debug, Clone, Copy)]
+struct ScriptedStep {
+    calls: usize,
+    /// The length of each result, and of a checkpoint.
+    characters: usize,
+    /// At 0, the user sends a message first. From 1 to 3, the model writes no usable checkpoint.
+    die: u8,
+}
+
+fn scripted_step() -> impl Strategy<Value = ScriptedStep> {
+    (1..5_usize, 0..30_000_usize, 0..20_u8).prop_map(|(calls, characters, die)| ScriptedStep { calls, characters, die })
+}
+
+struct Simulation {
+    state: RunState,
+    prefix: PromptPrefix,
+    model: Capacity,
+    /// The tokens that the model counts for each estimated one.
+    ratio: f64,
+    user_messages: Vec<String>,
+    /// The prompt of the last step.
+    last_prompt: Prompt,
+}
+
+impl Simulation {
+    fn start(window: u64, ratio: f64) -> Self {
+        let setup = Box::new(Setup {
+            settings: Settings::default(),
+            flags: Vec::new(),
+            system: System::cowork(),
+            instructions: INSTRUCTIONS.to_owned(),
+            platform: String::new(),
+            model: MODEL.to_owned(),
+            output_schema: None,
+            skills: Default::default(),
+            extensions: Vec::new(),
+            has_workspace_hooks: false,
+        });
+        let started = Event::RunStarted { workspace: "w".into(), task: String::new(), setup, earlier_runs: Vec::new() };
+        let state = RunState::start(&record(1, started)).unwrap();
+        let prefix = PromptPrefix::new(state.root(), PromptTools::default(), Style::default());
+        let model = Capacity { model: MODEL.to_owned(), window, max_output: None, longest_reply: None };
+
+        let mut simulation =
+            Self { state, prefix, model, ratio, user_messages: Vec::new(), last_prompt: Prompt::default() };
+        simulation.send("THE TASK".to_owned());
+        simulation
+    }
+
+    fn steps_taken(&self) -> usize {
+        self.state.tree.root.steps as usize
+    }
+
+    fn apply(&mut self, event: Event) {
+        let seq = self.state.seq + 1;
+        self.state.apply(&record(seq, event));
+    }
+
+    fn send(&mut self, text: String) {
+        self.user_messages.push(text.clone());
+        self.apply(Event::Said { text, sent: "now".to_owned() });
+    }
+
+    fn spend(&self) -> Spend {
+        Spend { model: MODEL.to_owned(), usage: Usage::default(), ratio: Some(self.ratio) }
+    }
+
+    /// Asks what to do next, and does it as `step` says.
+    fn perform_next_action(&mut self, step: ScriptedStep) -> Result<(), TestCaseError> {
+        let action = next(self.state.root(), &self.prefix, std::slice::from_ref(&self.model));
+        match action {
+            Action::Record(event) => self.apply(event),
+            Action::Call(open) => self.finish_call(open.call, step),
+            Action::Request { purpose, prompt, .. } => {
+                self.check(&prompt)?;
+                if purpose == Purpose::Act {
+                    self.take_step(prompt, step);
+                } else {
+                    self.write_checkpoint(purpose, step);
+                }
+            }
+            unexpected => panic!("{unexpected:?}"),
+        }
+        Ok(())
+    }
+
+    fn check(&self, prompt: &Prompt) -> Result<(), TestCaseError> {
+        // Before the first reply, the model's ratio is not known.
+        if self.steps_taken() > 0 {
+            prop_assert!(prompt.tokens() as f64 * self.ratio <= self.model.window as f64 * MAX_PROMPT_SHARE);
+        }
+
+        prop_assert!(prompt.system.contains(INSTRUCTIONS));
+        let shown = user_text(prompt);
+        for message in &self.user_messages {
+            prop_assert!(shown.contains(message.as_str()));
+        }
+
+        if prompt.lineage == self.last_prompt.lineage {
+            prop_assert!(prompt.messages.starts_with(&self.last_prompt.messages));
+        }
+        Ok(())
+    }
+
+    fn take_step(&mut self, prompt: Prompt, step: ScriptedStep) {
+        let message = format!("RULE {}", self.steps_taken());
+        if step.die == 0 && self.user_messages.last() != Some(&message) {
+            self.send(message);
+            return;
+        }
+
+        let mut calls = Vec::new();
+        for index in 0..step.calls {
+            let id = format!("{}-{index}", self.state.seq);
+            calls.push(ToolCall { id, name: "t".to_owned(), ..ToolCall::default() });
+        }
+        let spend = self.spend();
+        self.last_prompt = prompt;
+        self.apply(Event::Replied { reply: Reply { calls, ..Reply::default() }, spend });
+    }
+
+    fn finish_call(&mut self, call: ToolCall, step: ScriptedStep) {
+        // Every result is different, or the agent would be stopped for being in a loop.
+        let text = format!("{}{}", self.state.seq, "x".repeat(step.characters));
+        let output = Output { text, ..Output::default() };
+        self.apply(Event::ToolFinished { call: call.id, tool: call.name, output, arguments: None });
+    }
+
+    fn write_checkpoint(&mut self, purpose: Purpose, step: ScriptedStep) {
+        let spend = self.spend();
+        if (1..=3).contains(&step.die) {
+            self.apply(Event::Discarded { purpose, flaw: Flaw::Empty, text: String::new(), spend });
+            return;
+        }
+
+        let fit = Fit::new(self.state.root(), &self.prefix, std::slice::from_ref(&self.model));
+        let checkpoint = fit.checkpoint(Some(("y".repeat(step.characters), spend)), Vec::new());
+        self.apply(Event::Checkpointed(checkpoint));
+    }
+}
+
 fn record(seq: u64, event: Event) -> Record {
     Record { seq, time: jiff::Timestamp::UNIX_EPOCH, agent: None, event }
 }
 
-fn start() -> RunState {
-    let (settings, system, instructions) = (Settings::default(), System::cowork(), "HOUSE RULE".to_owned());
-    let setup = Box::new(Setup {
-        extensions: Vec::new(),
-        has_workspace_hooks: false,
-        settings,
-        flags: vec![],
-        system,
-        instructions,
-        platform: String::new(),
-        model: "m".into(),
-        output_schema: None,
-        skills: Default::default(),
-    });
-    RunState::start(&record(
-        1,
-        Event::RunStarted { workspace: "w".into(), task: String::new(), setup, earlier_runs: vec![] },
-    ))
-    .unwrap()
-}
-
 fn user_text(prompt: &Prompt) -> String {
-    prompt
-        .messages
-        .iter()
-        .filter_map(|message| if let Message::User { text, .. } = message { Some(text.as_str()) } else { None })
-        .collect()
+    let mut all = String::new();
+    for message in &prompt.messages {
+        if let Message::User { text, .. } = message {
+            all.push_str(text);
+        }
+    }
+    all
 }
 
 proptest! {
     #![proptest_config(crate::seeded(40))]
 
-    /// Each step is its number of calls, the size of their results, and a die for what else happens.
     #[test]
     fn every_prompt_fits_holds_the_user_s_words_and_extends_the_last(
         window in 4_000..30_000_u64,
         ratio in 0.6..1.8_f64,
-        steps in prop::collection::vec((1..5_usize, 0..30_000_usize, 0..20_u8), 1..70),
+        script in prop::collection::vec(scripted_step(), 1..70),
     ) {
-        let (mut state, models) = (start(), [Capacity { model: "m".into(), window, max_output: None, longest_reply: None }]);
-        let (prefix, spend) = (PromptPrefix::new(state.root(), Default::default(), Default::default()), Spend { model: "m".into(), usage: Usage::default(), ratio: Some(ratio) });
-        let mut said = vec!["THE TASK".to_owned()];
-        state.apply(&record(2, Event::Said { text: said[0].clone(), sent: "now".into() }));
-        let (mut last, mut decisions) = (Prompt::default(), 0);
-        while let Some(&(calls, size, die)) = steps.get(state.tree.root.steps as usize) {
+        let mut simulation = Simulation::start(window, ratio);
+        let mut decisions = 0;
+        while let Some(step) = script.get(simulation.steps_taken()) {
             decisions += 1;
-            prop_assert!(decisions < 20 * steps.len(), "no progress");
-            let event = match next(state.root(), &prefix, &models) {
-                ended @ (Action::End { .. } | Action::Review { .. } | Action::Draw(_) | Action::Wait | Action::Arrange(_)) => panic!("{ended:?}"),
-                Action::Record(event) => event,
-                Action::Call(open) => {
-                    Event::ToolFinished { call: open.call.id, tool: open.call.name, arguments: None, output: Output { text: state.seq.to_string() + &"x".repeat(size), ..Output::default() } }
-                }
-                Action::Request { purpose, prompt, .. } => {
-                    prop_assert!(state.tree.root.steps == 0 || prompt.tokens() as f64 * ratio <= window as f64 * 0.84);
-                    prop_assert!(prompt.system.contains("HOUSE RULE") && said.iter().all(|words| user_text(&prompt).contains(words)));
-                    prop_assert!(prompt.lineage != last.lineage || prompt.messages.starts_with(&last.messages));
-                    let call = |index| ToolCall { id: format!("{}-{index}", state.seq), name: "t".into(), ..ToolCall::default() };
-                    match (purpose, die) {
-                        (Purpose::Act, 0) if said.last() != Some(&format!("RULE {}", state.tree.root.steps)) => {
-                            said.push(format!("RULE {}", state.tree.root.steps));
-                            Event::Said { text: said.last().unwrap().clone(), sent: "now".into() }
-                        }
-                        (Purpose::Act, _) => {
-                            last = prompt;
-                            Event::Replied { reply: Reply { calls: (0..calls).map(call).collect(), ..Reply::default() }, spend: spend.clone() }
-                        }
-                        (_, 1..4) => Event::Discarded { purpose, flaw: Flaw::Empty, text: String::new(), spend: spend.clone() },
-                        _ => Event::Checkpointed(Fit::new(state.root(), &prefix, &models).checkpoint(Some(("y".repeat(size), spend.clone())), vec![])),
-                    }
-                }
-            };
-            state.apply(&record(state.seq + 1, event));
+            prop_assert!(decisions < MAX_DECISIONS_PER_STEP * script.len(), "no progress");
+            simulation.perform_next_action(*step)?;
         }
-        let stored = serde_json::to_string(&state).unwrap();
-        prop_assert_eq!(serde_json::from_str::<RunState>(&stored).unwrap(), state);
+
+        let stored = serde_json::to_string(&simulation.state).unwrap();
+        prop_assert_eq!(serde_json::from_str::<RunState>(&stored).unwrap(), simulation.state);
     }
 }
