@@ -1,6 +1,7 @@
 //! What runs cost and achieved, by system, agent, model and time.
 
 use std::collections::BTreeMap;
+use std::mem;
 use std::ops::AddAssign;
 
 use jiff::Timestamp;
@@ -10,10 +11,10 @@ use serde::{Deserialize, Serialize};
 
 use super::View;
 use crate::event::{Event, Record, Status};
-use crate::ids::{ROOT, split_label};
+use crate::ids::{AgentKey, split_label};
 use crate::usage::Usage;
 
-/// Every time zone's days begin on one of these.
+/// Counts are kept by the quarter of an hour, since every time zone's days begin on one.
 const SLOT_SECONDS: i64 = 15 * 60;
 
 /// One run's counts.
@@ -22,25 +23,30 @@ pub struct Tally {
     /// In the order of their slots.
     cells: Vec<Cell>,
     system: String,
-    /// The one that the run is set up with, which counts for an agent that has asked none.
+    /// The model that the run is set up with. It counts for an agent that has not asked any yet.
     model: String,
-    agents: BTreeMap<String, Recent>,
+    agents: BTreeMap<AgentKey, RecentActivity>,
 }
 
+/// What must be remembered of an agent to count its next event.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-struct Recent {
+struct RecentActivity {
+    /// The model of its last step.
     model: Option<String>,
     /// Hashes of the call in progress, and of the call before it with its result.
     open_call: u64,
     last_call: u64,
 }
 
+/// What one agent did with one model in one slot of time.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 struct Cell {
+    /// Counted from 1970.
     slot: i64,
     system: String,
     agent: String,
     model: String,
+    /// Whether the agent is the root.
     is_top: bool,
     counts: Counts,
 }
@@ -71,68 +77,133 @@ impl AddAssign for Counts {
     }
 }
 
-fn hash(parts: [&[u8]; 2]) -> u64 {
-    let hash = blake3::Hasher::new().update(parts[0]).update(parts[1]).finalize();
-    hash.as_bytes().first_chunk().copied().map_or(0, u64::from_le_bytes)
-}
-
 impl View for Tally {
     const NAME: &str = "tally";
     const VERSION: u32 = 2;
 
-    fn apply(&mut self, Record { time, agent, event, .. }: &Record) {
+    fn apply(&mut self, record: &Record) {
+        let event = &record.event;
         match event {
             Event::RunStarted { setup, .. } | Event::Reconfigured { setup, .. } => {
-                (self.system, self.model) = (setup.system.name.clone(), setup.model.clone());
+                self.system = setup.system.name.clone();
+                self.model = setup.model.clone();
             }
-            // All of that was paid for once, by the original.
+            // What a fork has copied was paid for once, by the original run.
             Event::Rewound { forked_from: Some(_), .. } => self.cells.clear(),
             _ => {}
         }
-        let Some((name, key)) = agent.as_deref().map(split_label) else { return };
-        let (recent, mut counts) = (self.agents.entry(key.to_owned()).or_default(), Counts::default());
+
+        let Some(label) = &record.agent else { return };
+        let (name, key) = split_label(label);
+        let recent = self.agents.entry(key.clone()).or_default();
+        let counts = recent.count(event);
+        let model = match event.spend() {
+            Some(spend) => spend.model.clone(),
+            None => recent.model.as_ref().unwrap_or(&self.model).clone(),
+        };
+        if matches!(event, Event::AgentFinished { .. } | Event::Dismissed) {
+            self.agents.remove(&key);
+        }
+
+        if counts != Counts::default() {
+            self.add(Cell {
+                slot: slot_of(record.time),
+                system: self.system.clone(),
+                agent: name.to_owned(),
+                model,
+                is_top: key.is_root(),
+                counts,
+            });
+        }
+    }
+}
+
+impl Tally {
+    fn add(&mut self, new: Cell) {
+        for cell in self.cells.iter_mut().rev() {
+            if cell.slot != new.slot {
+                break;
+            }
+            if cell.has_same_subject(&new) {
+                cell.counts += new.counts;
+                return;
+            }
+        }
+        self.cells.push(new);
+    }
+}
+
+impl RecentActivity {
+    /// What the agent's next event adds to the counts.
+    fn count(&mut self, event: &Event) -> Counts {
+        let mut counts = Counts::default();
         if let Some(spend) = event.spend() {
             counts.usage = Usage { cost: spend.usage.cost.or(Some(0.0)), ..spend.usage };
             counts.unpriced_requests = u64::from(spend.usage.cost.is_none());
         }
+
         match event {
-            Event::Replied { spend, .. } => (counts.steps, recent.model) = (1, Some(spend.model.clone())),
+            Event::Replied { spend, .. } => {
+                counts.steps = 1;
+                self.model = Some(spend.model.clone());
+            }
             Event::ToolStarted { tool, arguments, .. } => {
-                recent.open_call = hash([tool.as_bytes(), &serde_json::to_vec(arguments).unwrap_or_default()]);
+                let arguments = serde_json::to_vec(arguments).unwrap_or_default();
+                self.open_call = hash(tool.as_bytes(), &arguments);
             }
             Event::ToolFinished { output, .. } => {
-                let call = hash([&std::mem::take(&mut recent.open_call).to_le_bytes(), output.text.as_bytes()]);
-                let is_repeat = std::mem::replace(&mut recent.last_call, call) == call;
-                (counts.calls, counts.wasted_calls) = (1, u64::from(output.is_error || is_repeat));
+                let open_call = mem::take(&mut self.open_call);
+                let call_and_result = hash(&open_call.to_le_bytes(), output.text.as_bytes());
+                let is_repeat = call_and_result == self.last_call;
+                self.last_call = call_and_result;
+                counts.calls = 1;
+                counts.wasted_calls = u64::from(output.is_error || is_repeat);
             }
             Event::AgentFinished { status, .. } if status.is_final() => {
-                (counts.finished, counts.completed) = (1, u64::from(*status == Status::Completed));
+                counts.finished = 1;
+                counts.completed = u64::from(*status == Status::Completed);
             }
             _ => {}
         }
-        let model = event.spend().map(|spend| &spend.model).or(recent.model.as_ref()).unwrap_or(&self.model).clone();
-        if matches!(event, Event::AgentFinished { .. } | Event::Dismissed) {
-            self.agents.remove(key);
-        }
-        if counts == Counts::default() {
-            return;
-        }
-        let (slot, is_top) = (time.as_second().div_euclid(SLOT_SECONDS), key == ROOT);
-        let is_same = |cell: &&mut Cell| {
-            (&cell.system, cell.agent.as_str(), &cell.model, cell.is_top) == (&self.system, name, &model, is_top)
-        };
-        match self.cells.iter_mut().rev().take_while(|cell| cell.slot == slot).find(is_same) {
-            Some(cell) => cell.counts += counts,
-            None => self.cells.push(Cell {
-                slot,
-                system: self.system.clone(),
-                agent: name.to_owned(),
-                model,
-                is_top,
-                counts,
-            }),
+        counts
+    }
+}
+
+impl Cell {
+    /// Whether both are for the same system, agent and model.
+    fn has_same_subject(&self, other: &Self) -> bool {
+        self.system == other.system
+            && self.agent == other.agent
+            && self.model == other.model
+            && self.is_top == other.is_top
+    }
+
+    /// The key of the row that it belongs in.
+    fn row_key(&self, by: Grouping, zone: &TimeZone) -> String {
+        match by {
+            Grouping::System => self.system.clone(),
+            Grouping::Agent => self.agent.clone(),
+            Grouping::Model => self.model.clone(),
+            Grouping::Day => {
+                let time = Timestamp::from_second(self.slot * SLOT_SECONDS).unwrap_or_default();
+                zone.to_datetime(time).date().to_string()
+            }
         }
     }
+
+    /// Its counts, where only turns count as finished, and not the tasks of agents below the root.
+    fn counts_by_turn(&self) -> Counts {
+        if self.is_top { self.counts } else { Counts { finished: 0, completed: 0, ..self.counts } }
+    }
+}
+
+fn slot_of(time: Timestamp) -> i64 {
+    time.as_second().div_euclid(SLOT_SECONDS)
+}
+
+fn hash(first: &[u8], second: &[u8]) -> u64 {
+    let hash = blake3::Hasher::new().update(first).update(second).finalize();
+    hash.as_bytes().first_chunk().copied().map_or(0, u64::from_le_bytes)
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -160,7 +231,7 @@ impl Row {
         self.counts += counts;
         let Counts { usage, finished, completed, .. } = self.counts;
         self.cache_share = usage.cache_share();
-        self.success_rate = (finished > 0).then(|| completed as f64 / finished as f64);
+        self.success_rate = if finished > 0 { Some(completed as f64 / finished as f64) } else { None };
     }
 }
 
@@ -175,23 +246,23 @@ pub struct Figures {
 impl Figures {
     /// Adds what a run did from `since` on. Days are those of `zone`.
     pub fn add(&mut self, tally: &Tally, by: Grouping, since: Timestamp, zone: &TimeZone) {
-        for cell in tally.cells.iter().filter(|cell| cell.slot >= since.as_second().div_euclid(SLOT_SECONDS)) {
-            let key = match by {
-                Grouping::System => cell.system.clone(),
-                Grouping::Agent => cell.agent.clone(),
-                Grouping::Model => cell.model.clone(),
-                Grouping::Day => {
-                    let time = Timestamp::from_second(cell.slot * SLOT_SECONDS).unwrap_or_default();
-                    zone.to_datetime(time).date().to_string()
-                }
-            };
-            let index = self.rows.binary_search_by(|row| row.key.cmp(&key)).unwrap_or_else(|index| {
+        let first_slot = slot_of(since);
+        for cell in tally.cells.iter().filter(|cell| cell.slot >= first_slot) {
+            let counts = if by == Grouping::Agent { cell.counts } else { cell.counts_by_turn() };
+            self.row_mut(cell.row_key(by, zone)).add(counts);
+            self.total.add(cell.counts_by_turn());
+        }
+    }
+
+    /// The row with this key. It is added if there is none.
+    fn row_mut(&mut self, key: String) -> &mut Row {
+        let index = match self.rows.binary_search_by(|row| row.key.cmp(&key)) {
+            Ok(index) => index,
+            Err(index) => {
                 self.rows.insert(index, Row { key, ..Row::default() });
                 index
-            });
-            let by_turn = if cell.is_top { cell.counts } else { Counts { finished: 0, completed: 0, ..cell.counts } };
-            self.rows[index].add(if by == Grouping::Agent { cell.counts } else { by_turn });
-            self.total.add(by_turn);
-        }
+            }
+        };
+        &mut self.rows[index]
     }
 }

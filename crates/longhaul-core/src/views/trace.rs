@@ -1,19 +1,27 @@
 //! A run as spans, named by OpenTelemetry's conventions for generative AI.
 //!
-//! A span's id is the `seq` of the event that opens it, so it is the same in every process that takes the run up.
+//! A span's id is made from the `seq` of the event that opens it, so it is the same in every process that takes the run
+//! up.
 
 use std::collections::BTreeMap;
+use std::mem;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::View;
-use crate::event::{Event, Record, Seq, Spend, Status};
-use crate::ids::{ROOT, split_label};
+use crate::event::{Assignment, Ending, Event, Output, Record, Seq, Spend, Status};
+use crate::ids::{AgentKey, ROOT};
+use crate::message::Arguments;
 use crate::system::TOOLS;
 use crate::text;
 
-const CONTENT_TOKENS: u64 = 4000;
+const MAX_CONTENT_TOKENS: u64 = 4000;
+/// Keeps an agent's id apart from that of a request or a call, which the same event may open.
+const AGENT_ID_OFFSET: u64 = 1 << 62;
+
+const INPUT_MESSAGES: &str = "gen_ai.input.messages";
+const OUTPUT_MESSAGES: &str = "gen_ai.output.messages";
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Span {
@@ -33,108 +41,120 @@ pub struct Span {
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Trace {
-    /// Those that have ended, for the reader to take.
+    /// The spans that have ended, for the reader to take.
     #[serde(skip)]
     pub ended: Vec<Span>,
     system: String,
     turn: Option<Span>,
-    agents: BTreeMap<String, Open>,
+    agents: BTreeMap<AgentKey, OpenAgent>,
 }
 
+/// An agent whose span has not ended.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-struct Open {
+struct OpenAgent {
     span: Span,
     /// The time of its last event, at which its next request began.
     since: i64,
+    /// The spans of its running calls, by the ids that the provider gave them.
     calls: BTreeMap<String, Span>,
 }
 
 impl Span {
     fn new(seq: Seq, parent: Option<u64>, operation: &str, subject: &str, start: i64) -> Self {
-        // One event can open a turn and an agent.
+        // A turn, which alone has no parent, gets an odd id, since the same event can open another span too.
         let id = 2 * seq + u64::from(parent.is_none());
-        let span = Self { id, parent, name: format!("{operation} {subject}"), start, ..Self::default() };
-        span.with("gen_ai.operation.name", operation).with("longhaul.seq", seq)
+        let mut span = Self { id, parent, name: format!("{operation} {subject}"), start, ..Self::default() };
+        span.set("gen_ai.operation.name", operation);
+        span.set("longhaul.seq", seq);
+        span
     }
 
-    fn with(mut self, key: &str, value: impl Into<Value>) -> Self {
+    fn set(&mut self, key: &str, value: impl Into<Value>) {
         self.attributes.push((key.to_owned(), value.into()));
-        self
     }
 
-    fn saying(mut self, key: &str, role: &str, said: &str) -> Self {
-        let part = json!({"type": "text", "content": text::head(said, CONTENT_TOKENS)});
+    fn add_content(&mut self, key: &str, content: &str) {
+        self.content.push((key.to_owned(), text::head(content, MAX_CONTENT_TOKENS).to_owned()));
+    }
+
+    fn add_message(&mut self, key: &str, role: &str, content: &str) {
+        if content.is_empty() {
+            return;
+        }
+        let part = json!({"type": "text", "content": text::head(content, MAX_CONTENT_TOKENS)});
         let mut message = json!({"role": role, "parts": [part]});
         if role == "assistant" {
             message["finish_reason"] = "stop".into();
         }
-        self.content.extend((!said.is_empty()).then(|| (key.to_owned(), json!([message]).to_string())));
+        self.content.push((key.to_owned(), json!([message]).to_string()));
+    }
+
+    fn closed(mut self, end: i64, error: Option<&str>) -> Self {
+        self.end = end.max(self.start);
+        self.failed = error.is_some();
+        if let Some(error) = error {
+            self.set("error.type", error);
+        }
         self
     }
 
-    fn closed(self, end: i64, error: Option<&str>) -> Self {
-        let span = Self { end: end.max(self.start), failed: error.is_some(), ..self };
-        error.into_iter().fold(span, |span, error| span.with("error.type", error))
-    }
-
-    fn concluded(self, end: i64, status: Status, result: &str) -> Self {
-        let span = self.with("longhaul.status", status.name()).saying("gen_ai.output.messages", "assistant", result);
-        span.closed(end, (status != Status::Completed).then(|| status.name()))
+    /// Closes the span of an agent or a turn.
+    fn closed_with_result(mut self, end: i64, status: Status, result: &str) -> Self {
+        self.set("longhaul.status", status.name());
+        self.add_message(OUTPUT_MESSAGES, "assistant", result);
+        let error = if status == Status::Completed { None } else { Some(status.name()) };
+        self.closed(end, error)
     }
 }
 
-fn request(seq: Seq, open: &Open, Spend { model, usage, .. }: &Spend) -> Span {
-    let (provider, model) = match model.split_once(':') {
-        // The rest is a path.
-        Some((kind @ ("script" | "local"), _)) => (kind, kind),
-        Some(("gemini", id)) => ("gcp.gemini", id),
-        Some(named) => named,
-        None => ("openai", model.as_str()),
-    };
-    let span = Span { is_client: true, ..Span::new(seq, Some(open.span.id), "chat", model, open.since) }
-        .with("gen_ai.provider.name", provider)
-        .with("gen_ai.request.model", model)
-        .with("gen_ai.usage.input_tokens", usage.input_tokens)
-        .with("gen_ai.usage.output_tokens", usage.output_tokens)
-        .with("gen_ai.usage.cache_read.input_tokens", usage.cached_tokens)
-        .with("gen_ai.usage.cache_creation.input_tokens", usage.cache_write_tokens);
-    usage.cost.into_iter().fold(span, |span, cost| span.with("longhaul.cost", cost))
-}
+impl OpenAgent {
+    fn new(record: &Record, name: &str, parent_id: u64, assignment: Option<&Assignment>) -> Self {
+        let now = record.time.as_millisecond();
+        let label = record.agent.as_deref().unwrap_or_default();
 
-fn call(seq: Seq, open: &Open, tool: &str, id: &str, start: i64) -> Span {
-    Span::new(seq, Some(open.span.id), "execute_tool", tool, start)
-        .with("gen_ai.tool.name", tool)
-        .with("gen_ai.tool.call.id", id)
-}
-
-impl Trace {
-    fn turn(&mut self, seq: Seq, now: i64) -> &mut Span {
-        let system = &self.system;
-        self.turn.get_or_insert_with(|| {
-            Span::new(seq, None, "invoke_workflow", system, now).with("gen_ai.workflow.name", system.as_str())
-        })
-    }
-
-    fn close_agent(&mut self, key: &str, now: i64, status: Status, result: &str) {
-        if let Some(Open { span, calls, .. }) = self.agents.remove(key) {
-            self.ended.extend(calls.into_values().map(|call| call.closed(now, Some("cancelled"))));
-            self.ended.push(span.concluded(now, status, result));
+        let mut span = Span::new(record.seq, Some(parent_id), "invoke_agent", name, now);
+        span.id += AGENT_ID_OFFSET;
+        span.set("gen_ai.agent.name", name);
+        span.set("gen_ai.agent.id", label);
+        if let Some(assignment) = assignment {
+            span.add_message(INPUT_MESSAGES, "user", &assignment.task);
         }
+        Self { span, since: now, calls: BTreeMap::new() }
     }
 
-    /// An agent that a cancellation has closed is opened again by its next event.
-    fn agent(&mut self, seq: Seq, now: i64, label: &str, event: &Event) -> &mut Open {
-        let ((name, key), turn) = (split_label(label), self.turn(seq, now).id);
-        let assignment = if let Event::AgentStarted { assignment, .. } = event { assignment.as_deref() } else { None };
-        let above = assignment.map_or(ROOT, |given| &given.parent);
-        let parent = self.agents.get(above).filter(|_| key != ROOT).map_or(turn, |above| above.span.id);
-        self.agents.entry(key.to_owned()).or_insert_with(|| {
-            // Apart from the ids of requests and calls, which the same event may open.
-            let span = Span { id: 2 * seq + (1 << 62), ..Span::new(seq, Some(parent), "invoke_agent", name, now) };
-            let span = span.with("gen_ai.agent.name", name).with("gen_ai.agent.id", label);
-            let span = span.saying("gen_ai.input.messages", "user", assignment.map_or("", |given| &given.task));
-            Open { span, since: now, calls: BTreeMap::new() }
-        })
+    fn request_span(&self, seq: Seq, spend: &Spend) -> Span {
+        let (provider, model) = provider_and_model(&spend.model);
+        let usage = &spend.usage;
+
+        let mut span = Span { is_client: true, ..Span::new(seq, Some(self.span.id), "chat", model, self.since) };
+        span.set("gen_ai.provider.name", provider);
+        span.set("gen_ai.request.model", model);
+        span.set("gen_ai.usage.input_tokens", usage.input_tokens);
+        span.set("gen_ai.usage.output_tokens", usage.output_tokens);
+        span.set("gen_ai.usage.cache_read.input_tokens", usage.cached_tokens);
+        span.set("gen_ai.usage.cache_creation.input_tokens", usage.cache_write_tokens);
+        if let Some(cost) = usage.cost {
+            span.set("longhaul.cost", cost);
+        }
+        span
+    }
+
+    fn call_span(&self, record: &Record, tool: &str, call_id: &str) -> Span {
+        let mut span = Span::new(record.seq, Some(self.span.id), "execute_tool", tool, record.time.as_millisecond());
+        span.set("gen_ai.tool.name", tool);
+        span.set("gen_ai.tool.call.id", call_id);
+        span
+    }
+}
+
+/// Splits a model's name into the two that OpenTelemetry asks for.
+fn provider_and_model(name: &str) -> (&str, &str) {
+    match name.split_once(':') {
+        // The rest is a path on this machine, which is not sent.
+        Some((kind @ ("script" | "local"), _)) => (kind, kind),
+        Some(("gemini", model)) => ("gcp.gemini", model),
+        Some((provider, model)) => (provider, model),
+        None => ("openai", name),
     }
 }
 
@@ -142,53 +162,124 @@ impl View for Trace {
     const NAME: &str = "trace";
     const VERSION: u32 = 1;
 
-    fn apply(&mut self, Record { seq, time, agent, event }: &Record) {
-        let (seq, now, label) = (*seq, time.as_millisecond(), agent.as_deref().unwrap_or_default());
-        match event {
+    fn apply(&mut self, record: &Record) {
+        let now = record.time.as_millisecond();
+        match &record.event {
             Event::RunStarted { setup, .. } | Event::Reconfigured { setup, .. } => {
-                self.system = setup.system.name.clone()
+                self.system = setup.system.name.clone();
             }
-            Event::Resumed => self.agents.values_mut().for_each(|open| open.since = now),
+            Event::Resumed => {
+                for agent in self.agents.values_mut() {
+                    agent.since = now;
+                }
+            }
             Event::Said { text, .. } => {
-                let turn = self.turn(seq, now);
+                let turn = self.open_turn(record);
                 if turn.content.is_empty() {
-                    *turn = std::mem::take(turn).saying("gen_ai.input.messages", "user", text);
+                    turn.add_message(INPUT_MESSAGES, "user", text);
                 }
             }
             Event::TurnEnded(ending) if ending.status.is_final() || ending.status == Status::Cancelled => {
-                for key in Vec::from_iter(self.agents.keys().cloned()) {
-                    self.close_agent(&key, now, Status::Cancelled, "");
+                self.close_turn(now, ending);
+            }
+            Event::AgentStarted { .. } => {
+                self.open_agent(record);
+            }
+            Event::AgentFinished { status, result, .. } => {
+                let (_, key) = record.agent_name_and_key();
+                if let Some(agent) = self.agents.remove(&key) {
+                    self.close_agent(agent, now, *status, result);
                 }
-                self.ended.extend(self.turn.take().map(|turn| turn.concluded(now, ending.status, &ending.result)));
             }
-            Event::AgentFinished { status, result, .. } => self.close_agent(split_label(label).1, now, *status, result),
-            Event::AgentStarted { .. } => drop(self.agent(seq, now, label, event)),
-            Event::ToolStarted { call: id, tool, arguments, .. } => {
-                let open = self.agent(seq, now, label, event);
-                let mut span = call(seq, open, tool, id, now);
-                let arguments = json!(arguments).to_string();
-                span.content
-                    .push(("gen_ai.tool.call.arguments".to_owned(), text::head(&arguments, CONTENT_TOKENS).to_owned()));
-                open.calls.insert(id.clone(), span);
-            }
-            Event::ToolFinished { call: id, tool, output, .. } => {
-                let open = self.agent(seq, now, label, event);
-                // The name in a call that never started may be anything that the model made up.
-                let named = if TOOLS.is_built_in(tool) { tool } else { "unknown" };
-                let mut span = open.calls.remove(id).unwrap_or_else(|| call(seq, open, named, id, now));
-                span.content
-                    .push(("gen_ai.tool.call.result".to_owned(), text::head(&output.text, CONTENT_TOKENS).to_owned()));
-                open.since = now;
-                self.ended.push(span.closed(now, output.is_error.then_some("tool_error")));
-            }
+            Event::ToolStarted { call, tool, arguments, .. } => self.open_call(record, call, tool, arguments),
+            Event::ToolFinished { call, tool, output, .. } => self.close_call(record, call, tool, output),
             _ => {}
         }
-        if let Some(spend) = event.spend() {
-            let open = self.agent(seq, now, label, event);
-            let (said, span) = (event.recallable().unwrap_or_default().1, request(seq, open, spend));
-            open.since = now;
-            let error = matches!(event, Event::Discarded { .. }).then_some("unusable_reply");
-            self.ended.push(span.saying("gen_ai.output.messages", "assistant", &said).closed(now, error));
+
+        if let Some(spend) = record.event.spend() {
+            self.add_request(record, spend);
         }
+    }
+}
+
+impl Trace {
+    /// The span of the turn. `record` opens it if it is not open.
+    fn open_turn(&mut self, record: &Record) -> &mut Span {
+        let system = self.system.as_str();
+        self.turn.get_or_insert_with(|| {
+            let mut span = Span::new(record.seq, None, "invoke_workflow", system, record.time.as_millisecond());
+            span.set("gen_ai.workflow.name", system);
+            span
+        })
+    }
+
+    fn close_turn(&mut self, now: i64, ending: &Ending) {
+        for agent in mem::take(&mut self.agents).into_values() {
+            self.close_agent(agent, now, Status::Cancelled, "");
+        }
+        if let Some(turn) = self.turn.take() {
+            self.ended.push(turn.closed_with_result(now, ending.status, &ending.result));
+        }
+    }
+
+    /// The agent that `record` concerns. Any record opens its span, since a cancellation may have closed it.
+    fn open_agent(&mut self, record: &Record) -> &mut OpenAgent {
+        let (name, key) = record.agent_name_and_key();
+        let assignment = match &record.event {
+            Event::AgentStarted { assignment, .. } => assignment.as_deref(),
+            _ => None,
+        };
+
+        let turn_id = self.open_turn(record).id;
+        let parent_key = assignment.map_or(ROOT, |assignment| &assignment.parent);
+        let parent_id = match self.agents.get(parent_key) {
+            Some(parent) if !key.is_root() => parent.span.id,
+            _ => turn_id,
+        };
+        self.agents.entry(key).or_insert_with(|| OpenAgent::new(record, name, parent_id, assignment))
+    }
+
+    fn close_agent(&mut self, agent: OpenAgent, now: i64, status: Status, result: &str) {
+        for call in agent.calls.into_values() {
+            self.ended.push(call.closed(now, Some("cancelled")));
+        }
+        self.ended.push(agent.span.closed_with_result(now, status, result));
+    }
+
+    fn open_call(&mut self, record: &Record, call_id: &str, tool: &str, arguments: &Arguments) {
+        let agent = self.open_agent(record);
+        let mut span = agent.call_span(record, tool, call_id);
+        span.add_content("gen_ai.tool.call.arguments", &json!(arguments).to_string());
+        agent.calls.insert(call_id.to_owned(), span);
+    }
+
+    fn close_call(&mut self, record: &Record, call_id: &str, tool: &str, output: &Output) {
+        let now = record.time.as_millisecond();
+        let agent = self.open_agent(record);
+        let mut span = match agent.calls.remove(call_id) {
+            Some(span) => span,
+            None if TOOLS.is_built_in(tool) => agent.call_span(record, tool, call_id),
+            // The name in a call that never started may be anything that the model made up.
+            None => agent.call_span(record, "unknown", call_id),
+        };
+        agent.since = now;
+
+        span.add_content("gen_ai.tool.call.result", &output.text);
+        let error = if output.is_error { Some("tool_error") } else { None };
+        self.ended.push(span.closed(now, error));
+    }
+
+    /// A request has only one event, so its span opens and closes at once.
+    fn add_request(&mut self, record: &Record, spend: &Spend) {
+        let now = record.time.as_millisecond();
+        let agent = self.open_agent(record);
+        let mut span = agent.request_span(record.seq, spend);
+        agent.since = now;
+
+        if let Some((_, reply)) = record.event.recallable() {
+            span.add_message(OUTPUT_MESSAGES, "assistant", &reply);
+        }
+        let error = if matches!(record.event, Event::Discarded { .. }) { Some("unusable_reply") } else { None };
+        self.ended.push(span.closed(now, error));
     }
 }
