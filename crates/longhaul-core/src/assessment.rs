@@ -6,11 +6,11 @@ use crate::settings::{Capacity, Dialect, Profile, PromptSize, ToolMode};
 
 /// Models of up to this many parameters get the small prompt. They are the ones that run on one person's machine,
 /// where every token of the prompt is waited for.
-const SMALL_MODEL: u64 = 40_000_000_000;
+const MAX_SMALL_MODEL_PARAMETERS: u64 = 40_000_000_000;
 /// Models of up to this many often talk about a call instead of making it, unless their reply is held to a schema.
-const TINY_MODEL: u64 = 5_000_000_000;
+const MAX_TINY_MODEL_PARAMETERS: u64 = 5_000_000_000;
 /// The full prompt would take a third or more of a window of this size.
-const SMALL_WINDOW: u64 = 8_192;
+const MAX_SMALL_WINDOW: u64 = 8_192;
 
 /// What a server says of one of its models.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -25,7 +25,8 @@ pub struct ServerReport {
     pub is_on_this_machine: bool,
 }
 
-/// It is stored in the journal, so that a run goes on in the style that it has found to work.
+/// What a run has found out about a model. It is stored in the journal, so that the run goes on in the style that it
+/// has found to work.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Assessment {
@@ -36,7 +37,7 @@ pub struct Assessment {
     pub overclaims: bool,
 }
 
-/// How a model is spoken to.
+/// How a model is prompted.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Style {
     /// It gets a short prompt and a few flat tools, and its claims of success are checked more strictly.
@@ -64,7 +65,10 @@ impl Assessment {
     pub fn capacity(&self, model: &Profile) -> Capacity {
         let mut capacity = model.capacity();
         if let Some(served) = self.report.window {
-            capacity.window = model.settings.context_window.map_or(served, |configured| configured.get().min(served));
+            capacity.window = match model.settings.context_window {
+                Some(configured) => configured.get().min(served),
+                None => served,
+            };
         }
         capacity
     }
@@ -81,7 +85,7 @@ impl Assessment {
         }
         if let Some(window) = self.report.window {
             text += &format!(" Its server gives it a window of {window} tokens.");
-            if window < SMALL_WINDOW {
+            if window < MAX_SMALL_WINDOW {
                 text += " That is little: raise the server's context length (for Ollama, OLLAMA_CONTEXT_LENGTH).";
             }
         }
@@ -94,9 +98,12 @@ impl Assessment {
             PromptSize::Full => return None,
             PromptSize::Auto => {}
         }
-        if let Some(parameters) = self.report.parameters.filter(|parameters| *parameters <= SMALL_MODEL) {
+
+        if let Some(parameters) = self.report.parameters
+            && parameters <= MAX_SMALL_MODEL_PARAMETERS
+        {
             Some(format!("it has {:.1} billion parameters", parameters as f64 / 1e9))
-        } else if self.report.window.is_some_and(|window| window <= SMALL_WINDOW) {
+        } else if self.report.window.is_some_and(|window| window <= MAX_SMALL_WINDOW) {
             Some("its window is small".to_owned())
         } else if self.overclaims {
             Some("it has twice ended its turn without doing the work".to_owned())
@@ -111,7 +118,7 @@ impl Assessment {
             ToolMode::Native => return None,
             ToolMode::Auto => {}
         }
-        let is_tiny = self.report.parameters.is_some_and(|parameters| parameters <= TINY_MODEL);
+        let is_tiny = self.report.parameters.is_some_and(|parameters| parameters <= MAX_TINY_MODEL_PARAMETERS);
         if self.report.parses_calls == Some(false) {
             Some("its server cannot parse its calls")
         } else if self.writes_calls_as_text {

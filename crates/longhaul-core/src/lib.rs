@@ -1,7 +1,8 @@
 //! What a Longhaul run is, with no clock, disk, socket or async code.
 //!
 //! A run is a journal of [`event::Record`]s. [`state::RunState`] is the fold over them, [`prompt`] renders the
-//! small window that the model sees, and [`decide::next`] says what to do now.
+//! small window that the model sees, and [`decide::next`] says what to do now. People and programs see a run through
+//! [`public`] events and [`views`].
 
 pub mod assessment;
 pub mod decide;

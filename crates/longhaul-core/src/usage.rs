@@ -7,6 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::values::{Amount, Count};
 
+const TOKENS_PER_MILLION: f64 = 1e6;
+/// Writing to a cache that lasts an hour costs this many times the input price.
+const HOUR_CACHE_WRITE_FACTOR: f64 = 2.0;
+
 /// What one request or many used.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Usage {
@@ -55,7 +59,7 @@ impl AddAssign for Usage {
         self.cached_tokens = self.cached_tokens.saturating_add(other.cached_tokens);
         self.cache_write_tokens = self.cache_write_tokens.saturating_add(other.cache_write_tokens);
         self.output_tokens = self.output_tokens.saturating_add(other.output_tokens);
-        self.cost = self.cost.zip(other.cost).map(|(a, b)| a + b);
+        self.cost = self.cost.zip(other.cost).map(|(own, added)| own + added);
     }
 }
 
@@ -85,16 +89,28 @@ impl Price {
     pub const FREE: Self =
         Self { input: Amount::ZERO, output: Amount::ZERO, cached: None, cache_write: None, long_prompt: None };
 
-    /// The cost of one request. Writing to a cache that lasts an hour costs twice the input price.
+    /// The cost of one request. `hour_cache` says that its cache lasts an hour.
     pub fn of(&self, usage: &Usage, hour_cache: bool) -> f64 {
-        let fresh = usage.input_tokens.saturating_sub(usage.cached_tokens).saturating_sub(usage.cache_write_tokens);
-        let write = if hour_cache { 2.0 * self.input.get() } else { self.cache_write.unwrap_or(self.input).get() };
-        let input = fresh as f64 * self.input.get()
-            + usage.cached_tokens as f64 * self.cached.unwrap_or(self.input).get()
-            + usage.cache_write_tokens as f64 * write;
-        let surcharge = self.long_prompt.filter(|surcharge| usage.input_tokens > surcharge.above.get());
-        let (input_times, output_times) =
-            surcharge.map_or((1.0, 1.0), |more| (more.input_times.get(), more.output_times.get()));
-        (input * input_times + usage.output_tokens as f64 * self.output.get() * output_times) / 1e6
+        let cached_price = self.cached.unwrap_or(self.input).get();
+        let write_price = if hour_cache {
+            HOUR_CACHE_WRITE_FACTOR * self.input.get()
+        } else {
+            self.cache_write.unwrap_or(self.input).get()
+        };
+
+        let fresh_tokens =
+            usage.input_tokens.saturating_sub(usage.cached_tokens).saturating_sub(usage.cache_write_tokens);
+        let mut input = fresh_tokens as f64 * self.input.get()
+            + usage.cached_tokens as f64 * cached_price
+            + usage.cache_write_tokens as f64 * write_price;
+        let mut output = usage.output_tokens as f64 * self.output.get();
+
+        if let Some(surcharge) = self.long_prompt
+            && usage.input_tokens > surcharge.above.get()
+        {
+            input *= surcharge.input_times.get();
+            output *= surcharge.output_times.get();
+        }
+        (input + output) / TOKENS_PER_MILLION
     }
 }
