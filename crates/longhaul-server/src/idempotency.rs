@@ -101,7 +101,7 @@ impl IdempotentRequest {
     pub(crate) fn run_id(&self) -> String {
         match &self.0 {
             Some(keyed) => keyed.fingerprint[..RUN_ID_DIGITS].to_owned(),
-            None => longhaul_engine::admin::new_run_id(),
+            None => longhaul_engine::admin::new_run_id().into(),
         }
     }
 

@@ -1,6 +1,8 @@
 //! What is too large for an event: whole outputs, and images. Text is stored in parts, so that a search reads only
 //! the part that it found.
 
+use longhaul_core::ids::RunId;
+
 use crate::database::{Connection, READ, SqlResult, UNSYNCED, params, signed};
 use crate::{Journal, Result, Store};
 
@@ -47,7 +49,7 @@ impl Journal {
     }
 
     /// Copies the blobs of run `source`, for a fork of it.
-    pub async fn copy_blobs(&self, source: &str) -> Result<()> {
+    pub async fn copy_blobs(&self, source: &RunId) -> Result<()> {
         let run = self.number;
         let source = self.store().run_number(source).await?;
         let sql =
@@ -84,7 +86,7 @@ impl Journal {
 }
 
 impl Store {
-    pub async fn blob(&self, run: &str, id: &str) -> Result<Vec<u8>> {
+    pub async fn blob(&self, run: &RunId, id: &str) -> Result<Vec<u8>> {
         let run = self.run_number(run).await?;
         let id = id.to_owned();
         let read = move |connection: &Connection| {

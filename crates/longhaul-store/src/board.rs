@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use longhaul_core::event::TaskStatus;
+use longhaul_core::ids::RunId;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -114,8 +115,8 @@ impl Store {
     }
 
     /// Puts back on the board what `run` has claimed: all of it, or one agent's.
-    pub async fn release_claims(&self, run: &str, agent: Option<String>) -> Result<Vec<Task>> {
-        let run = run.to_owned();
+    pub async fn release_claims(&self, run: &RunId, agent: Option<String>) -> Result<Vec<Task>> {
+        let run = run.clone();
         let release = move |connection: &Connection| {
             let sql = "UPDATE tasks SET (status, run, holder) = ('open', NULL, NULL)
                        WHERE status = 'claimed' AND run = ?1 AND holder = coalesce(?2, holder) RETURNING *, '[]' AS waits_for";

@@ -4,6 +4,7 @@
 //! deleting it again finishes the work.
 
 use longhaul_core::event::EarlierRun;
+use longhaul_core::ids::RunId;
 use serde_json::Value;
 
 use crate::database::{Bind, Connection, READ, SYNCED, SqlResult, blocking, params};
@@ -69,8 +70,8 @@ impl Journal {
 }
 
 impl Store {
-    pub(crate) async fn is_half_deleted(&self, id: &str) -> Result<bool> {
-        let id = id.to_owned();
+    pub(crate) async fn is_half_deleted(&self, id: &RunId) -> Result<bool> {
+        let id = id.clone();
         let read = move |connection: &Connection| {
             connection.value::<String>("SELECT status FROM runs WHERE id = ?", params![id])
         };
@@ -78,7 +79,7 @@ impl Store {
         Ok(status.as_deref() == Some(DELETING))
     }
 
-    fn delete(&self, number: i64, id: &str) -> Result<()> {
+    fn delete(&self, number: i64, id: &RunId) -> Result<()> {
         let database = &self.database;
         database.write_in_little_room(|connection| mark_as_deleting(connection, number))?;
 
@@ -98,7 +99,7 @@ impl Store {
         let briefed: Vec<i64> =
             database.run_blocking(READ, |connection| connection.all(sql, params![number, id], |row| row.get(0)))?;
         for other in briefed {
-            database.write_in_little_room(|connection| remove_briefings(connection, other, &[id.to_owned()]))?;
+            database.write_in_little_room(|connection| remove_briefings(connection, other, &[id.to_string()]))?;
         }
         database.reclaim()?;
 

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::time::Instant;
 
 use longhaul_core::event::InboxItem;
+use longhaul_core::ids::RunId;
 
 use crate::database::{Connection, ONCE, READ, Row, SqlResult, params, to_json};
 use crate::signals::{self, POLL_INTERVAL};
@@ -14,12 +15,12 @@ pub(crate) type InboxCache = tokio::sync::Mutex<Option<RunsWithItems>>;
 
 pub(crate) struct RunsWithItems {
     read_at: Instant,
-    ids: HashSet<String>,
+    ids: HashSet<RunId>,
 }
 
 impl Store {
     /// Leaves `item` in the run's inbox, on the disk itself, for whoever drives the run.
-    pub async fn post(&self, id: &str, item: &InboxItem) -> Result<()> {
+    pub async fn post(&self, id: &RunId, item: &InboxItem) -> Result<()> {
         let run = self.find(id).await?;
         let store = self.clone();
         let body = to_json(item);
@@ -43,14 +44,14 @@ impl Store {
                    FROM runs WHERE number = ? FOR SHARE";
         let needs_worker: Option<bool> = connection.value(sql, params![run.number])?;
         if needs_worker == Some(true) {
-            self.enqueue(connection, Subject::Run(run.id.clone()), &run.workspace)?;
+            self.enqueue(connection, Subject::Run(RunId::new(&run.id)), &run.workspace)?;
         }
         Ok(())
     }
 
     /// What is waiting in the run's inbox, oldest first, each with its number.
-    pub async fn inbox(&self, id: &str) -> Result<Vec<(i64, InboxItem)>> {
-        let id = id.to_owned();
+    pub async fn inbox(&self, id: &RunId) -> Result<Vec<(i64, InboxItem)>> {
+        let id = id.clone();
         let sql = "SELECT inbox.number, body FROM inbox JOIN runs ON run = runs.number WHERE id = ? ORDER BY 1";
         let rows =
             self.database.run_inline(READ, move |connection| connection.all(sql, params![id], read_item)).await?;
@@ -58,7 +59,7 @@ impl Store {
     }
 
     /// The answer may be a fraction of the polling interval old.
-    pub(crate) async fn has_inbox_items(&self, run: &str) -> Result<bool> {
+    pub(crate) async fn has_inbox_items(&self, run: &RunId) -> Result<bool> {
         let mut cache = self.inbox_cache.lock().await;
         if let Some(runs) = cache.as_ref()
             && runs.read_at.elapsed() <= POLL_INTERVAL / 4
@@ -69,7 +70,8 @@ impl Store {
         let sql = "SELECT id FROM runs WHERE number IN (SELECT run FROM inbox)";
         let ids: Vec<String> =
             self.database.run_inline(READ, move |connection| connection.all(sql, &[], |row| row.get(0))).await?;
-        let runs = cache.insert(RunsWithItems { read_at: Instant::now(), ids: ids.into_iter().collect() });
+        let runs =
+            cache.insert(RunsWithItems { read_at: Instant::now(), ids: ids.into_iter().map(RunId::new).collect() });
         Ok(runs.ids.contains(run))
     }
 }

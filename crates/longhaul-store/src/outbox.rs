@@ -6,6 +6,7 @@
 use std::fmt;
 use std::path::Path;
 
+use longhaul_core::ids::RunId;
 use longhaul_core::settings::Cluster;
 use serde::{Deserialize, Serialize};
 
@@ -26,7 +27,7 @@ pub struct WorkItem {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Subject {
-    Run(String),
+    Run(RunId),
     Schedule(u64),
 }
 
@@ -83,7 +84,7 @@ impl Store {
             let schedules: Vec<(u64, String)> = connection.all(sql, &[], |row| Ok((row.unsigned(0)?, row.get(1)?)))?;
 
             for (id, workspace) in runs {
-                store.enqueue(connection, Subject::Run(id), Path::new(&workspace))?;
+                store.enqueue(connection, Subject::Run(RunId::new(id)), Path::new(&workspace))?;
             }
             for (id, workspace) in schedules {
                 store.enqueue(connection, Subject::Schedule(id), Path::new(&workspace))?;

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 use longhaul_core::event::{Seq, Status};
+use longhaul_core::ids::RunId;
 use longhaul_core::usage::Usage;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -160,13 +161,13 @@ impl Store {
     }
 
     /// The number by which other tables refer to run `id`.
-    pub(crate) async fn run_number(&self, id: &str) -> Result<i64> {
-        let key = id.to_owned();
+    pub(crate) async fn run_number(&self, id: &RunId) -> Result<i64> {
+        let key = id.clone();
         let number = self.database.run(READ, move |connection| find_number(connection, &key)).await?;
-        number.ok_or_else(|| StoreError::NoSuchRun(id.to_owned()))
+        number.ok_or_else(|| StoreError::NoSuchRun(id.to_string()))
     }
 }
 
-pub(crate) fn find_number(connection: &Connection, id: &str) -> SqlResult<Option<i64>> {
+pub(crate) fn find_number(connection: &Connection, id: &RunId) -> SqlResult<Option<i64>> {
     connection.value("SELECT number FROM runs WHERE id = ?", params![id])
 }

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use longhaul_core::ids::RunId;
 use rusqlite::types::FromSqlError;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -89,10 +90,14 @@ impl Store {
     }
 
     /// The ids of the workspace's runs that are running, interrupted or waiting, and so may be in a schedule's way.
-    pub async fn runs_in_mid_turn(&self, workspace: &Path) -> Result<Vec<String>> {
+    pub async fn runs_in_mid_turn(&self, workspace: &Path) -> Result<Vec<RunId>> {
         let workspace = workspace.to_string_lossy().into_owned();
         let sql = "SELECT id FROM runs WHERE workspace = ? AND status IN ('running', 'waiting')";
-        self.database.run(READ, move |connection| connection.all(sql, params![workspace], |row| row.get(0))).await
+        let ids: Vec<String> = self
+            .database
+            .run(READ, move |connection| connection.all(sql, params![workspace], |row| row.get(0)))
+            .await?;
+        Ok(ids.into_iter().map(RunId::new).collect())
     }
 
     pub async fn remove_schedule(&self, id: u64) -> Result<()> {

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use longhaul_core::event::Seq;
+use longhaul_core::ids::RunId;
 use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc::Receiver;
 
@@ -74,7 +75,7 @@ pub(crate) enum Source {
     /// A timer alone.
     Clock,
     /// A timer, after which the inbox of this run is read.
-    Inbox(Store, String),
+    Inbox(Store, RunId),
 }
 
 impl Listener {
@@ -117,17 +118,17 @@ pub(crate) fn announce_item(connection: &Connection, topic: &str) -> SqlResult<(
 }
 
 impl Store {
-    pub fn listen(&self, run: &str, interest: Interest) -> Listener {
+    pub fn listen(&self, run: &RunId, interest: Interest) -> Listener {
         let source = match self.database.postgres() {
             Some(schema) => Source::Signals(schema.server.presence().listen(schema.topic(run), interest)),
-            None if interest == Interest::Inbox => Source::Inbox(self.clone(), run.to_owned()),
+            None if interest == Interest::Inbox => Source::Inbox(self.clone(), run.clone()),
             None => Source::Clock,
         };
         Listener(source)
     }
 
     /// Passes a delta on to the other processes, if any is watching the run.
-    pub fn relay(&self, run: &str, agent: &str, attempt: &str, mut text: &str, reasoning: bool) {
+    pub fn relay(&self, run: &RunId, agent: &str, attempt: &str, mut text: &str, reasoning: bool) {
         let Some(schema) = self.database.postgres() else { return };
         let presence = schema.server.presence();
         let topic = schema.topic(run);

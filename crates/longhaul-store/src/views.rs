@@ -1,6 +1,7 @@
 //! Views of a run, each folded from where it was last left.
 
 use longhaul_core::event::Seq;
+use longhaul_core::ids::RunId;
 use longhaul_core::views::View;
 
 use crate::database::{Connection, READ, UNSYNCED, params, signed, to_json};
@@ -8,7 +9,7 @@ use crate::{Result, Store};
 
 impl Store {
     /// The view of all of run `id`'s events.
-    pub async fn view<V: View>(&self, id: &str) -> Result<V> {
+    pub async fn view<V: View>(&self, id: &RunId) -> Result<V> {
         let (start, mut view) = self.stored_view::<V>(id).await?;
         let mut seq = start;
         loop {
@@ -28,7 +29,7 @@ impl Store {
     }
 
     /// The view as it was last stored, and the last event that is in it.
-    pub async fn stored_view<V: View>(&self, id: &str) -> Result<(Seq, V)> {
+    pub async fn stored_view<V: View>(&self, id: &RunId) -> Result<(Seq, V)> {
         let run = self.run_number(id).await?;
         let read = move |connection: &Connection| {
             let sql = "SELECT seq, body FROM views WHERE run = ? AND name = ? AND version = ?";
@@ -42,7 +43,7 @@ impl Store {
         Ok((0, V::default()))
     }
 
-    pub async fn store_view<V: View>(&self, id: &str, seq: Seq, view: &V) -> Result<()> {
+    pub async fn store_view<V: View>(&self, id: &RunId, seq: Seq, view: &V) -> Result<()> {
         let run = self.run_number(id).await?;
         let body = to_json(view);
         let sql = "INSERT INTO views VALUES (?1, ?2, ?3, ?4, ?5)

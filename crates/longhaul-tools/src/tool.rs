@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::pin::Pin;
 
 use longhaul_core::event::{Effect, Need, Recovery};
+use longhaul_core::ids::CallKey;
 use longhaul_core::message::{Arguments, ToolSpec};
 use longhaul_core::settings::Web;
 use longhaul_core::state::SeenFiles;
@@ -40,7 +41,7 @@ pub struct Context<'a> {
     /// The agent's background jobs.
     pub live_jobs: &'a BTreeMap<String, String>,
     /// Names this call within its run, the same in every process.
-    pub key: &'a str,
+    pub key: &'a CallKey,
     /// Whether an earlier process already started this call.
     pub recovering: bool,
     /// The tokens that the result should keep within.

@@ -137,7 +137,7 @@ async fn start_demo(caller: Caller, Json(NewDemo { scenario }): Json<NewDemo>) -
     let model_flags: Vec<String> = caller.flags.iter().filter(|flag| flag.starts_with("model")).cloned().collect();
     let demo = admin::prepare_demo(&caller.runtime, &scenario, &folder, &caller.workspaces.default(), &model_flags)?;
 
-    let run_id = new_run_id();
+    let run_id = String::from(new_run_id());
     caller.start(&run_id, &folder, demo.task, &demo.flags).await?;
     Ok(Json(Started { run_id }))
 }

@@ -1,5 +1,6 @@
 //! The values that a statement is given.
 
+use longhaul_core::ids::RunId;
 use rusqlite::types::ValueRef;
 
 /// Unlike rusqlite's `ToSql`, it shows its value, which PostgreSQL can then be given too.
@@ -31,7 +32,7 @@ macro_rules! bind {
 bind!(bool, u32 => |number| ValueRef::Integer(i64::from(*number)));
 bind!(i64 => |number| ValueRef::Integer(*number));
 bind!(f64 => |number| ValueRef::Real(*number));
-bind!(str, String => |text| ValueRef::Text(text.as_bytes()));
+bind!(str, String, RunId => |text| ValueRef::Text(text.as_bytes()));
 bind!([u8], [u8; 32], Vec<u8> => |bytes| ValueRef::Blob(bytes));
 
 impl<T: Bind + ?Sized> Bind for &T {

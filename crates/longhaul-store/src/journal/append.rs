@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use longhaul_core::event::{Record, Seq, Status};
+use longhaul_core::ids::RunId;
 use longhaul_core::state::{FOLD_VERSION, RunState};
 use longhaul_core::text;
 
@@ -72,7 +73,7 @@ pub(super) struct PreparedCommit {
 /// What it takes to pass a run on to a worker.
 struct Handover {
     store: Store,
-    run: String,
+    run: RunId,
     workspace: PathBuf,
 }
 

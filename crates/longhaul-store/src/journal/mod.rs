@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use longhaul_core::event::Record;
+use longhaul_core::ids::RunId;
 use longhaul_core::state::RunState;
 use longhaul_core::text;
 
@@ -28,7 +29,7 @@ const CLAIM_RETRY_DELAY: Duration = Duration::from_millis(40);
 /// The right to append to a run. It lasts until it is dropped or its process ends.
 pub struct Journal {
     store: Store,
-    id: String,
+    id: RunId,
     pub(crate) number: i64,
     /// Keeps other writers out in SQLite.
     _lock: Option<RunLock>,
@@ -73,7 +74,7 @@ impl Store {
     /// Stores a new run with its first records, on the disk itself.
     pub async fn create(
         &self,
-        id: &str,
+        id: &RunId,
         task: &str,
         records: &[Record],
         state: &RunState,
@@ -83,14 +84,14 @@ impl Store {
         match self.run_number(id).await {
             Err(StoreError::NoSuchRun(_)) => {}
             Err(error) => return Err(error),
-            Ok(_) => return Err(StoreError::Busy(id.to_owned())),
+            Ok(_) => return Err(StoreError::Busy(id.to_string())),
         }
 
         // It gets its number from the new row.
         let mut journal = self.prepare_journal(id, 0).await?;
         let commit = Commit { records, state, synced: true, snapshot: false, taken: None, placement };
         let prepared = PreparedCommit::new(&journal, &commit);
-        let run_id = id.to_owned();
+        let run_id = id.clone();
         let workspace = state.workspace.to_string_lossy().into_owned();
         let task = text::brief(task, SUMMARY_CHARACTERS);
         let started = state.time.as_millisecond();
@@ -113,12 +114,12 @@ impl Store {
             connection.value("SELECT number FROM runs WHERE id = ? AND token = ?", params![run_id, lease.token])
         };
         let number = self.database.run(SYNCED, insert).await?;
-        journal.number = number.ok_or_else(|| StoreError::Busy(id.to_owned()))?;
+        journal.number = number.ok_or_else(|| StoreError::Busy(id.to_string()))?;
         Ok(journal)
     }
 
     /// Takes the right to append to run `id`, or fails with [`StoreError::Busy`].
-    pub async fn claim(&self, id: &str) -> Result<Journal> {
+    pub async fn claim(&self, id: &RunId) -> Result<Journal> {
         let number = self.run_number(id).await?;
         let journal = self.prepare_journal(id, number).await?;
         let Some(lease) = &journal.lease else { return Ok(journal) };
@@ -129,19 +130,19 @@ impl Store {
             }
             tokio::time::sleep(CLAIM_RETRY_DELAY).await;
         }
-        Err(StoreError::Busy(id.to_owned()))
+        Err(StoreError::Busy(id.to_string()))
     }
 
     /// A journal with SQLite's lock, or with a lease that has yet to be taken.
-    async fn prepare_journal(&self, id: &str, number: i64) -> Result<Journal> {
+    async fn prepare_journal(&self, id: &RunId, number: i64) -> Result<Journal> {
         let lease = Lease::prepare(&self.database, id).await?;
         let lock = if lease.is_none() { Some(RunLock::acquire(&self.home, id).await?) } else { None };
-        Ok(Journal { store: self.clone(), id: id.to_owned(), number, _lock: lock, lease })
+        Ok(Journal { store: self.clone(), id: id.clone(), number, _lock: lock, lease })
     }
 }
 
 impl Journal {
-    pub fn id(&self) -> &str {
+    pub fn id(&self) -> &RunId {
         &self.id
     }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use jiff::Timestamp;
 use longhaul_core::event::{Event, Record, Seq};
-use longhaul_core::ids::split_label;
+use longhaul_core::ids::{AgentKey, RunId, split_label};
 use longhaul_core::state::{AgentState, AgentTree, FOLD_VERSION, RunState};
 
 use crate::database::{Connection, READ, Row, SqlResult, params, signed};
@@ -21,7 +21,7 @@ pub struct Loaded {
 
 impl Store {
     /// The run's state, folded from its last snapshot on.
-    pub async fn load(&self, id: &str) -> Result<Loaded> {
+    pub async fn load(&self, id: &RunId) -> Result<Loaded> {
         let number = self.run_number(id).await?;
         let mut state = self.database.run(READ, move |connection| read_saved_state(connection, number)).await?;
         let mut damaged = Vec::new();
@@ -52,9 +52,9 @@ impl Store {
     }
 
     /// The error for a run whose first record is gone or cannot be read.
-    async fn explain_missing_start(&self, id: &str) -> StoreError {
+    async fn explain_missing_start(&self, id: &RunId) -> StoreError {
         match self.is_half_deleted(id).await {
-            Ok(true) => StoreError::HalfDeleted(id.to_owned()),
+            Ok(true) => StoreError::HalfDeleted(id.to_string()),
             Ok(false) => StoreError::Damaged {
                 path: self.database.location(),
                 problem: format!("run {id} has lost its first record; `show` and `search` still read the others"),
@@ -64,16 +64,16 @@ impl Store {
     }
 
     /// The next few records after `after`. None are left when it is empty.
-    pub async fn read(&self, id: &str, after: Seq) -> Result<Vec<Record>> {
-        let id = id.to_owned();
+    pub async fn read(&self, id: &RunId, after: Seq) -> Result<Vec<Record>> {
+        let id = id.clone();
         let read = move |connection: &Connection| match runs::find_number(connection, &id)? {
             Some(number) => read_records(connection, number, after, PAGE),
-            None => Err(StoreError::NoSuchRun(id.clone()).into()),
+            None => Err(StoreError::NoSuchRun(id.to_string()).into()),
         };
         self.database.run(READ, read).await
     }
 
-    pub async fn record(&self, id: &str, seq: Seq) -> Result<Option<Record>> {
+    pub async fn record(&self, id: &RunId, seq: Seq) -> Result<Option<Record>> {
         let number = self.run_number(id).await?;
         let after = seq.saturating_sub(1);
         let found = self.database.run(READ, move |connection| read_records(connection, number, after, 1)).await?;
@@ -81,14 +81,14 @@ impl Store {
     }
 
     /// The name of the agent with this key, and the fold of its own events, which the run's state no longer holds.
-    pub async fn agent(&self, id: &str, key: &str) -> Result<Option<(String, AgentState)>> {
+    pub async fn agent(&self, id: &RunId, key: &AgentKey) -> Result<Option<(String, AgentState)>> {
         let number = self.run_number(id).await?;
         let label_suffix = format!("@{key}");
         self.database.run(READ, move |connection| fold_agent(connection, number, &label_suffix)).await
     }
 
     /// The agents as they were just before event `end`: the fold of the events that no rewind had undone by then.
-    pub async fn tree_before(&self, id: &str, end: Seq) -> Result<AgentTree> {
+    pub async fn tree_before(&self, id: &RunId, end: Seq) -> Result<AgentTree> {
         let number = self.run_number(id).await?;
         self.database.run(READ, move |connection| fold_agents_before(connection, number, end)).await
     }

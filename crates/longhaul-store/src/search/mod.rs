@@ -11,6 +11,7 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use longhaul_core::event::Seq;
+use longhaul_core::ids::RunId;
 use longhaul_core::text::terms;
 
 pub use self::hits::Hit;
@@ -98,7 +99,7 @@ impl Store {
     }
 
     /// The label and the whole text of an event, if it has any text.
-    pub async fn item(&self, run: &str, seq: Seq) -> Result<Option<(String, String)>> {
+    pub async fn item(&self, run: &RunId, seq: Seq) -> Result<Option<(String, String)>> {
         let Some(record) = self.record(run, seq).await? else { return Ok(None) };
         let output = record.event.output();
         let (label, mut text) = if let Some(item) = record.event.recallable() {

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use longhaul_core::event::{EarlierRun, Event, InboxItem, Output, Record, Status};
+use longhaul_core::ids::RunId;
 use longhaul_core::views::View;
 use longhaul_store::{Allowance, CredentialKind, Holder, NewTask, OWNER, Selection, Spent, StoreError};
 use longhaul_store::{Erasure, Limits, Moment, Progress, Replacement, Scope, Snapshots};
@@ -49,12 +50,12 @@ async fn a_load_starts_from_the_snapshot_and_equals_the_whole_fold(home: Home) {
     }
     run.say("after").await;
     home.tamper("UPDATE events SET body = 'junk' WHERE seq = 100");
-    let loaded = store.load("r1").await.unwrap();
+    let loaded = store.load(&RunId::new("r1")).await.unwrap();
     assert_eq!(loaded.state, run.state);
     assert!(loaded.damaged.is_empty());
 
     home.tamper("UPDATE snapshots SET version = 0");
-    let refolded = store.load("r1").await.unwrap();
+    let refolded = store.load(&RunId::new("r1")).await.unwrap();
     assert_eq!(refolded.state.tree.root.window.said, run.state.tree.root.window.said);
     assert_eq!(refolded.damaged, [100]);
 }
@@ -62,18 +63,18 @@ async fn a_load_starts_from_the_snapshot_and_equals_the_whole_fold(home: Home) {
 async fn taking_from_the_inbox_and_appending_happen_together_or_not_at_all(home: Home) {
     let store = home.open();
     let mut run = Run::start(&store, "r1", "w").await;
-    store.post("r1", &InboxItem::Said { text: "hello".into(), sent: "now".into() }).await.unwrap();
-    let number = store.inbox("r1").await.unwrap()[0].0;
+    store.post(&RunId::new("r1"), &InboxItem::Said { text: "hello".into(), sent: "now".into() }).await.unwrap();
+    let number = store.inbox(&RunId::new("r1")).await.unwrap()[0].0;
     let event = said("hello");
     run.say("first").await;
     // The append fails, since the run has an event with this number already.
     run.state.seq = 0;
     assert!(run.commit(event.clone(), false, Some(number)).await.is_err());
-    assert_eq!(store.inbox("r1").await.unwrap().len(), 1);
+    assert_eq!(store.inbox(&RunId::new("r1")).await.unwrap().len(), 1);
     run.state.seq = 2;
     run.commit(event, false, Some(number)).await.unwrap();
-    assert!(store.inbox("r1").await.unwrap().is_empty());
-    assert_eq!(store.read("r1", 2).await.unwrap().len(), 1);
+    assert!(store.inbox(&RunId::new("r1")).await.unwrap().is_empty());
+    assert_eq!(store.read(&RunId::new("r1"), 2).await.unwrap().len(), 1);
 }
 
 async fn search_works_in_any_script_and_within_one_workspace(home: Home) {
@@ -135,7 +136,7 @@ async fn a_match_in_a_large_output_comes_with_its_neighbours_across_parts(home: 
         assert_eq!(hit.line, number as u64 - 2);
         assert_eq!(hit.lines, expected);
     }
-    assert_eq!(store.item("r1", 2).await.unwrap().unwrap().1, whole);
+    assert_eq!(store.item(&RunId::new("r1"), 2).await.unwrap().unwrap().1, whole);
 }
 
 async fn a_run_has_one_writer(home: Home) {
@@ -143,13 +144,13 @@ async fn a_run_has_one_writer(home: Home) {
     let other = home.open();
     let run = Run::start(&store, "r1", "w").await;
     for store in [&store, &other] {
-        assert!(matches!(store.claim("r1").await, Err(StoreError::Busy(_))));
+        assert!(matches!(store.claim(&RunId::new("r1")).await, Err(StoreError::Busy(_))));
         assert_eq!(store.find("r").await.unwrap().status, Status::Running);
     }
     run.journal.release().await;
     assert_eq!(other.find("R1").await.unwrap().status, Status::Interrupted);
-    drop(other.claim("r1").await.unwrap());
-    assert!(store.claim("r1").await.is_ok());
+    drop(other.claim(&RunId::new("r1")).await.unwrap());
+    assert!(store.claim(&RunId::new("r1")).await.is_ok());
 }
 
 async fn any_text_and_any_bytes_come_back(home: Home) {
@@ -160,14 +161,14 @@ async fn any_text_and_any_bytes_come_back(home: Home) {
     run.journal.put_text("text", text.repeat(5000)).await.unwrap();
     let all_bytes: Vec<u8> = (0..=255).collect();
     run.journal.put_bytes("bytes", all_bytes.clone()).await.unwrap();
-    assert_eq!(store.record("r1", 2).await.unwrap().unwrap().event, said(text));
+    assert_eq!(store.record(&RunId::new("r1"), 2).await.unwrap().unwrap().event, said(text));
     assert_eq!(found(&store, "中文 \0 drop").await.len(), 1);
 
     let fork = Run::start(&store, "r2", "w").await;
-    fork.journal.copy_blobs("r1").await.unwrap();
+    fork.journal.copy_blobs(&RunId::new("r1")).await.unwrap();
     run.journal.delete().await.unwrap();
-    assert_eq!(store.blob("r2", "text").await.unwrap(), text.repeat(5000).as_bytes());
-    assert_eq!(store.blob("r2", "bytes").await.unwrap(), all_bytes);
+    assert_eq!(store.blob(&RunId::new("r2"), "text").await.unwrap(), text.repeat(5000).as_bytes());
+    assert_eq!(store.blob(&RunId::new("r2"), "bytes").await.unwrap(), all_bytes);
     assert!(matches!(store.find("r1").await, Err(StoreError::NoSuchRun(_))));
     assert!(found(&store, "中文").await.is_empty());
 }
@@ -191,12 +192,12 @@ async fn a_deleted_run_leaves_the_briefings_of_idle_and_live_runs(home: Home) {
     deleted.journal.delete().await.unwrap();
     live.commit(said("saved after"), true, None).await.unwrap();
     for id in ["idle", "live"] {
-        assert_eq!(store.load(id).await.unwrap().state.earlier_runs, [briefing("kept")]);
-        let first = store.record(id, 1).await.unwrap().unwrap().event;
+        assert_eq!(store.load(&RunId::new(id)).await.unwrap().state.earlier_runs, [briefing("kept")]);
+        let first = store.record(&RunId::new(id), 1).await.unwrap().unwrap().event;
         assert!(matches!(first, Event::RunStarted { earlier_runs, .. } if earlier_runs == [briefing("kept")]));
     }
     live.journal.drop_deleted(&mut live.state.earlier_runs).await.unwrap();
-    assert_eq!(store.load("live").await.unwrap().state, live.state);
+    assert_eq!(store.load(&RunId::new("live")).await.unwrap().state, live.state);
 }
 
 async fn runs_are_listed_and_found_by_prefix(home: Home) {
@@ -232,8 +233,8 @@ async fn a_view_goes_on_from_where_it_was_stored(home: Home) {
     let mut run = Run::start(&store, "r1", "w").await;
     for sum in [3, 6] {
         run.say("more").await;
-        assert_eq!(store.view::<Sum>("r1").await.unwrap().0, sum);
-        assert_eq!(store.stored_view::<Sum>("r1").await.unwrap().0, run.state.seq);
+        assert_eq!(store.view::<Sum>(&RunId::new("r1")).await.unwrap().0, sum);
+        assert_eq!(store.stored_view::<Sum>(&RunId::new("r1")).await.unwrap().0, run.state.seq);
     }
 }
 
@@ -253,7 +254,7 @@ async fn each_task_is_claimed_by_one_of_many_and_only_when_it_is_ready(home: Hom
     assert_eq!(board.task(3).await.unwrap().unwrap().waits_for, [1, 2]);
     assert!(board.settle(1, true, "done".into(), Some(holder(9))).await.unwrap().is_err());
     board.settle_by_hand(1, true).await.unwrap().unwrap();
-    assert_eq!(home.open().release_claims("r", None).await.unwrap()[0].id, 2);
+    assert_eq!(home.open().release_claims(&RunId::new("r"), None).await.unwrap()[0].id, 2);
     board.remove(2).await.unwrap().unwrap();
     assert_eq!(board.claim(None, holder(9)).await.unwrap().unwrap().title, "三");
     assert_eq!(board.tasks(false).await.unwrap().len(), 1);

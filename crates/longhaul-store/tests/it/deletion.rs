@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use longhaul_core::event::InboxItem;
+use longhaul_core::ids::RunId;
 use longhaul_store::StoreError;
 
 use crate::support::*;
@@ -49,7 +50,7 @@ async fn runs_that_share_pages_are_erased_one_by_one_while_another_connection_is
     }
     random.shuffle(&mut runs);
     for (number, run) in runs {
-        let id = run.journal.id().to_owned();
+        let id = run.journal.id().clone();
         store.post(&id, &InboxItem::Said { text: word(number), sent: String::new() }).await.unwrap();
         assert!(!found(&other, &word(number)).await.is_empty());
         run.journal.delete().await.unwrap();
@@ -73,10 +74,10 @@ async fn a_journal_that_an_earlier_release_wrote_is_erased_and_shrinks() {
     std::fs::write(home.folder.path().join("search-1.db"), "zanzibarian").unwrap();
 
     let store = home.open();
-    store.claim("r1").await.unwrap().delete().await.unwrap();
+    store.claim(&RunId::new("r1")).await.unwrap().delete().await.unwrap();
     assert_gone(&home, "zanzibarian");
     assert!(journal_bytes(&home) < 200_000);
-    assert_eq!(store.load("r2").await.unwrap().state.seq, 1);
+    assert_eq!(store.load(&RunId::new("r2")).await.unwrap().state.seq, 1);
 }
 
 #[tokio::test]
@@ -88,10 +89,10 @@ async fn a_deletion_that_was_cut_short_is_finished_by_the_next() {
     home.tamper("CREATE TRIGGER cut BEFORE DELETE ON events WHEN old.seq = 2 BEGIN SELECT raise(FAIL, 'cut'); END");
     assert!(run.journal.delete().await.is_err());
     assert!(store.find("r1").await.unwrap().task.contains("delete it again"));
-    assert!(matches!(store.load("r1").await, Err(StoreError::HalfDeleted(_))));
+    assert!(matches!(store.load(&RunId::new("r1")).await, Err(StoreError::HalfDeleted(_))));
     assert!(found(&store, "zanzibarian").await.is_empty());
 
     home.tamper("DROP TRIGGER cut");
-    store.claim("r1").await.unwrap().delete().await.unwrap();
+    store.claim(&RunId::new("r1")).await.unwrap().delete().await.unwrap();
     assert_gone(&home, "zanzibarian");
 }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use longhaul_core::event::InboxItem;
+use longhaul_core::ids::RunId;
 use longhaul_store::{Interest, Listener, Signal, StoreError};
 use longhaul_testkit::{PgBouncer, Postgres};
 
@@ -26,12 +27,12 @@ async fn a_writer_whose_run_was_claimed_can_store_nothing_more() {
     let mut run = Run::start(&store, "r1", "w").await;
     // As the server sees a process that has been silent.
     home.tamper("UPDATE runs SET holder = 7");
-    let _successor = other.claim("r1").await.unwrap();
+    let _successor = other.claim(&RunId::new("r1")).await.unwrap();
     assert!(matches!(run.commit(said("late"), false, None).await, Err(StoreError::Superseded(_))));
     assert!(matches!(run.journal.put_text("b", "late".into()).await, Err(StoreError::Superseded(_))));
     run.journal.release().await;
     assert_eq!(store.find("r1").await.unwrap().last_seq, 1);
-    assert!(matches!(store.claim("r1").await, Err(StoreError::Busy(_))));
+    assert!(matches!(store.claim(&RunId::new("r1")).await, Err(StoreError::Busy(_))));
 }
 
 #[tokio::test]
@@ -41,16 +42,16 @@ async fn readers_are_woken_by_events_inbox_items_and_deltas_of_any_length() {
     let other = home.open();
     let mut run = Run::start(&store, "r1", "w").await;
     let _present = Run::start(&other, "r2", "w").await;
-    let mut reader = other.listen("r1", Interest::Deltas);
-    let mut driver = store.listen("r1", Interest::Inbox);
+    let mut reader = other.listen(&RunId::new("r1"), Interest::Deltas);
+    let mut driver = store.listen(&RunId::new("r1"), Interest::Inbox);
     other.tidy().await;
     // After the request for deltas, so that one has arrived too.
-    other.post("r1", &InboxItem::Cancel).await.unwrap();
+    other.post(&RunId::new("r1"), &InboxItem::Cancel).await.unwrap();
     assert_eq!(next_signal(&mut driver).await, Signal::InboxItem);
 
     let text = "\u{1}长".repeat(5000);
     let mut heard = String::new();
-    store.relay("r1", "agent", "2", &text, false);
+    store.relay(&RunId::new("r1"), "agent", "2", &text, false);
     run.say("stored").await;
     let last = loop {
         match next_signal(&mut reader).await {
@@ -73,7 +74,7 @@ async fn a_writer_waits_out_a_restart() {
         tokio::time::sleep(Duration::from_secs(1)).await;
         postgres.start("");
     });
-    assert_eq!(home.open().load("r1").await.unwrap().state, run.state);
+    assert_eq!(home.open().load(&RunId::new("r1")).await.unwrap().state, run.state);
 }
 
 #[tokio::test]
@@ -118,7 +119,7 @@ async fn members_stay_apart_behind_a_pooler_that_keeps_sessions() {
         let words = format!("from {member}");
         for _ in 0..20 {
             run.say(&words).await;
-            assert_eq!(own.record("r1", run.state.seq).await.unwrap().unwrap().event, said(&words));
+            assert_eq!(own.record(&RunId::new("r1"), run.state.seq).await.unwrap().unwrap().event, said(&words));
         }
         run.journal.release().await;
     };

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use longhaul_core::event::Status;
+use longhaul_core::ids::RunId;
 use longhaul_store::Store;
 use tempfile::TempDir;
 
@@ -15,7 +16,7 @@ async fn a_lock_file_that_stays_behind_holds_nothing() {
     drop(Run::start(&store, "r1", "w").await);
     std::fs::write(home.folder.path().join("locks/r1"), std::process::id().to_string()).unwrap();
     assert_eq!(store.find("r1").await.unwrap().status, Status::Interrupted);
-    assert!(store.claim("r1").await.is_ok());
+    assert!(store.claim(&RunId::new("r1")).await.is_ok());
 }
 
 #[tokio::test]

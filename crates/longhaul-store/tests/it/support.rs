@@ -1,6 +1,7 @@
 //! Homes and runs for the tests, on either database.
 
 use longhaul_core::event::{EarlierRun, Event, Record, Setup};
+use longhaul_core::ids::RunId;
 use longhaul_core::state::RunState;
 use longhaul_core::system::System;
 use longhaul_store::{Commit, Journal, Placement, Store, StoreError};
@@ -85,7 +86,7 @@ impl Run {
         });
         let first = record(1, Event::RunStarted { workspace: workspace.into(), task: "t".into(), setup, earlier_runs });
         let state = RunState::start(&first).unwrap();
-        let journal = store.create(id, "t", &[first], &state, Placement::Here).await.unwrap();
+        let journal = store.create(&RunId::new(id), "t", &[first], &state, Placement::Here).await.unwrap();
         Self { journal, state }
     }
 

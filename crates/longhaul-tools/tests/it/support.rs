@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use longhaul_core::ids::CallKey;
 use longhaul_core::secrets::Secrets;
 use longhaul_core::state::SeenFiles;
 use longhaul_tools::arguments::{Unlisted, tidy};
@@ -67,7 +68,7 @@ impl Fixture {
             skill_dirs: &[],
             seen: &self.seen,
             live_jobs: &Default::default(),
-            key: "1-0",
+            key: &CallKey::in_reply(1, 0),
             recovering: false,
             room: 3000,
             small_prompt: self.small_prompt,

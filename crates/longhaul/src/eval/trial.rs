@@ -124,7 +124,7 @@ impl Trial<'_> {
         }
         flags.push(hidden_flag.to_owned());
 
-        let run = new_run_id();
+        let run = String::from(new_run_id());
         write_atomically(&self.folder.join(RUN_FILE), &run)?;
         Ok(admin::start_with_id(self.runtime, run, &workspace, &self.case.task, &flags).await?)
     }

@@ -2,7 +2,7 @@
 
 use console::Style;
 use longhaul_core::event::{Consent, Need, Status, Tie, Todo};
-use longhaul_core::ids::{JUDGE, is_step_key};
+use longhaul_core::ids::AgentKey;
 use longhaul_core::message::Arguments;
 use longhaul_core::public::{AnswerKind, CheckpointKind, Event, Kind, QuestionKind, Role};
 use longhaul_core::text;
@@ -186,10 +186,11 @@ impl EventFormatter {
 /// The part of an agent's key that tells a reader something: a topology's step without its pass and the agent's
 /// name, or the number of a `for_each` item.
 fn short_instance(name: &str, instance: &str) -> String {
+    let key = AgentKey::new(instance);
     match instance.split_once('/') {
-        Some((_, step)) if is_step_key(instance) => step.replace(&format!("/{name}"), "").replace('/', " "),
+        Some((_, step)) if key.is_step() => step.replace(&format!("/{name}"), "").replace('/', " "),
         Some((_, item)) => format!("#{item}"),
-        None if instance.ends_with(JUDGE) => "as judge".to_owned(),
+        None if key.is_judge() => "as judge".to_owned(),
         None => instance.to_owned(),
     }
 }

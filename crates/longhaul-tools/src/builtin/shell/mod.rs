@@ -129,7 +129,7 @@ fn shell(call: ShellCall, context: &Context<'_>) -> Result<Plan, Failure> {
     }
 
     // A command that an earlier process started can be collected even if it could not be started now.
-    let id = context.key.to_owned();
+    let id = context.key.to_string();
     if !context.recovering {
         if let Err(failure) = &launch {
             return Err(failure.clone());

@@ -151,7 +151,7 @@ impl Connection {
 
     /// Only chooses the id. The run starts with the first prompt.
     async fn new_session(&self, peer: Peer, opening: Opening) -> Result<Value> {
-        let id = new_run_id();
+        let id = String::from(new_run_id());
         let session = self.open_session(peer, &id, opening)?;
         let modes = session.modes().await?;
         Ok(json!({"sessionId": id, "modes": modes}))
