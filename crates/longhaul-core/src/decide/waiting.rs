@@ -1,105 +1,150 @@
 //! How far a call has come that waits for other agents. It is read off the state, so a resume needs nothing more.
 
 use crate::event::{Addressed, Assignment, Effect, MAX_UNREAD, Output, Seq, Status, Wait};
-use crate::state::{AgentRef, Entry};
+use crate::ids::{AgentKey, CallKey};
+use crate::state::{AgentRef, Delegate, Entry};
 
 #[derive(Debug, PartialEq)]
 pub enum Progress {
+    /// It must go on waiting.
     Pending,
-    /// More agents can be started.
+    /// It goes on waiting, and these events start more agents for it.
     Start(Vec<Addressed>),
+    /// It has ended with this result.
     Done(Output),
-    /// Each item, how it ended, and where the journal has its result.
+    /// A `for_each` has ended. Here is each item, how it ended, and where the journal has its result.
     Tally(Vec<(String, Status, Seq)>),
 }
 
-/// `key` is the call's.
-pub fn progress(agent: AgentRef<'_>, key: &str, wait: &Wait) -> Progress {
-    let done = |text: String| Progress::Done(Output { text, ..Output::default() });
+/// Where `agent`'s `call` stands, which waits for `wait`.
+pub fn progress(agent: AgentRef<'_>, call: &CallKey, wait: &Wait) -> Progress {
     match wait {
-        Wait::Nothing { result } => done(result.clone()),
-        Wait::Child => match agent.run.tree.report(agent.key, key) {
-            Some(report) => Progress::Done(Output {
-                text: report.handback(key),
-                is_error: !report.succeeded(),
-                ..Output::default()
-            }),
-            None if agent.run.tree.delegates.contains_key(key) => Progress::Pending,
-            // A rewind can fall between a call's start and its agent's.
-            None => Progress::Done(Output::error("The agent was not started. Call it again.")),
-        },
-        Wait::Items { name, assignment, items } => tally(agent, key, name, assignment, items),
-        Wait::News { all } => news(agent, *all),
+        Wait::Nothing { result } => done(result),
+        Wait::Child => wait_for_child(agent, &AgentKey::started_by(call)),
+        Wait::Items { name, assignment, items } => wait_for_items(agent, call, name, assignment, items),
+        Wait::News { all } => wait_for_news(agent, *all),
         Wait::Ruling => match &agent.state.ruling {
-            Some(text) => done(text.clone()),
+            Some(text) => done(text),
             None if agent.state.has_orders() => {
-                done("A message came before the answer. Read it, then propose your plan again.".to_owned())
+                done("A message came before the answer. Read it, then propose your plan again.")
             }
             None => Progress::Pending,
         },
     }
 }
 
-fn tally(agent: AgentRef<'_>, key: &str, name: &str, assignment: &Assignment, items: &[String]) -> Progress {
-    let (tree, key_of) = (&agent.run.tree, |index: usize| format!("{key}/{}", index + 1));
-    // Items start in order, so the first that has not is found by halving.
-    let (mut started, mut end) = (0, items.len());
-    while started < end {
-        let middle = started.midpoint(end);
-        if tree.delegates.contains_key(&key_of(middle)) || tree.report(agent.key, &key_of(middle)).is_some() {
-            started = middle + 1;
-        } else {
-            end = middle;
-        }
-    }
-    let prefix = format!("{key}/");
-    let live = tree.delegates.keys().filter(|other| other.starts_with(&prefix)).count();
-    let start = |index: usize| {
-        let (task, item) = (&assignment.task, &items[index]);
-        let task =
-            if task.contains("{item}") { task.replace("{item}", item) } else { format!("{task}\n\nYour item: {item}") };
-        Assignment { task, ..assignment.clone() }.start(&key_of(index), name)
-    };
-    let free = (agent.run.setup.settings.concurrency.get() as usize).saturating_sub(live);
-    let starts: Vec<Addressed> = (started..items.len()).take(free).map(start).collect();
-    if !starts.is_empty() {
-        return Progress::Start(starts);
-    } else if live > 0 {
-        return Progress::Pending;
-    }
-    let line = |(index, item): (usize, &String)| {
-        let report = tree.report(agent.key, &key_of(index));
-        (item.clone(), report.map_or(Status::Failed, |report| report.status), report.map_or(0, |report| report.seq))
-    };
-    Progress::Tally(items.iter().enumerate().map(line).collect())
+fn done(text: &str) -> Progress {
+    Progress::Done(Output { text: text.to_owned(), ..Output::default() })
 }
 
-fn news(agent: AgentRef<'_>, all: bool) -> Progress {
-    let working: Vec<_> = agent.working_in_background().collect();
-    let mut since = agent.state.window.entries.iter().rev().take_while(|entry| !matches!(entry, Entry::Step(_)));
-    let was_addressed = agent.state.has_orders() || since.any(|entry| matches!(entry, Entry::Said { .. }));
-    // A member that waits for this agent's answer would never finish.
-    let is_needed = agent.state.unread() >= MAX_UNREAD || working.iter().any(|(_, child)| child.state.awaits_ruling());
-    let news: Vec<&str> = agent.state.news().collect();
-    if !working.is_empty() && !was_addressed && !is_needed && (all || news.is_empty()) {
+fn wait_for_child(agent: AgentRef<'_>, child: &AgentKey) -> Progress {
+    let tree = &agent.run.tree;
+    if let Some(report) = tree.report(agent.key, child) {
+        let output = Output { text: report.handback(child), is_error: !report.succeeded(), ..Output::default() };
+        return Progress::Done(output);
+    }
+    if tree.delegates.contains_key(child) {
         return Progress::Pending;
     }
-    let describe = |(key, child): &(&str, &crate::state::Delegate)| {
-        format!(
-            "{} {key}{}",
-            child.name,
-            if child.state.awaits_ruling() { " (waits for your review_plan)" } else { "" }
-        )
-    };
-    let closing = match (working.is_empty(), news.is_empty()) {
-        (true, true) => "No agent of yours is at work. Whatever they reported is above.".to_owned(),
-        (true, false) => "No agent of yours is at work now.".to_owned(),
-        (false, _) => format!("Still at work: {}.", Vec::from_iter(working.iter().map(describe)).join(", ")),
+    // A rewind can fall between a call's start and its agent's.
+    Progress::Done(Output::error("The agent was not started. Call it again."))
+}
+
+/// For a `for_each`, which runs the agent `name` once for each of `items`.
+fn wait_for_items(
+    agent: AgentRef<'_>,
+    call: &CallKey,
+    name: &str,
+    assignment: &Assignment,
+    items: &[String],
+) -> Progress {
+    let tree = &agent.run.tree;
+    let key_prefix = format!("{call}/");
+    let running = tree.delegates.keys().filter(|key| key.starts_with(&key_prefix)).count();
+    let concurrency = agent.run.setup.settings.concurrency.get() as usize;
+    let free_slots = concurrency.saturating_sub(running);
+
+    let started = count_started(agent, call, items.len());
+    let mut starts = Vec::new();
+    for (index, item) in items.iter().enumerate().skip(started).take(free_slots) {
+        let task = task_for_item(&assignment.task, item);
+        starts.push(Assignment { task, ..assignment.clone() }.start(&item_key(call, index), name));
+    }
+    if !starts.is_empty() {
+        return Progress::Start(starts);
+    }
+    if running > 0 {
+        return Progress::Pending;
+    }
+
+    let mut tally = Vec::new();
+    for (index, item) in items.iter().enumerate() {
+        match tree.report(agent.key, &item_key(call, index)) {
+            Some(report) => tally.push((item.clone(), report.status, report.seq)),
+            None => tally.push((item.clone(), Status::Failed, 0)),
+        }
+    }
+    Progress::Tally(tally)
+}
+
+fn item_key(call: &CallKey, index: usize) -> AgentKey {
+    AgentKey::for_item(call, index + 1)
+}
+
+/// How many of the `total` items have been started. They start in order, so a binary search finds that.
+fn count_started(agent: AgentRef<'_>, call: &CallKey, total: usize) -> usize {
+    let tree = &agent.run.tree;
+    let mut low = 0_usize;
+    let mut high = total;
+    while low < high {
+        let middle = low.midpoint(high);
+        let key = item_key(call, middle);
+        if tree.delegates.contains_key(&key) || tree.report(agent.key, &key).is_some() {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    low
+}
+
+fn task_for_item(task: &str, item: &str) -> String {
+    if task.contains("{item}") { task.replace("{item}", item) } else { format!("{task}\n\nYour item: {item}") }
+}
+
+/// Waits for a message or a report from a fork or a member. With `all`, it waits until none of them is at work.
+fn wait_for_news(agent: AgentRef<'_>, all: bool) -> Progress {
+    let working: Vec<(&AgentKey, &Delegate)> = agent.working_in_background().collect();
+    let news: Vec<&str> = agent.state.news().collect();
+
+    // A member that waits for this agent's answer would never finish.
+    let is_needed = agent.state.unread() >= MAX_UNREAD || working.iter().any(|(_, child)| child.state.awaits_ruling());
+    let wants_more = !working.is_empty() && (all || news.is_empty());
+    if wants_more && !is_needed && !has_new_instructions(agent) {
+        return Progress::Pending;
+    }
+
+    let summary = if !working.is_empty() {
+        let described: Vec<String> = working.iter().map(|(key, child)| describe_child(key, child)).collect();
+        format!("Still at work: {}.", described.join(", "))
+    } else if news.is_empty() {
+        "No agent of yours is at work. Whatever they reported is above.".to_owned()
+    } else {
+        "No agent of yours is at work now.".to_owned()
     };
     let effects = vec![Effect::TookNews { count: news.len() }];
-    Progress::Done(Output {
-        text: [&news[..], &[closing.as_str()]].concat().join("\n\n"),
-        effects,
-        ..Output::default()
-    })
+    let mut paragraphs = news;
+    paragraphs.push(&summary);
+    Progress::Done(Output { text: paragraphs.join("\n\n"), effects, ..Output::default() })
+}
+
+/// Whether the user or the agent's parent has spoken to it since its last step.
+fn has_new_instructions(agent: AgentRef<'_>) -> bool {
+    let mut since_step = agent.state.window.entries.iter().rev().take_while(|entry| !matches!(entry, Entry::Step(_)));
+    agent.state.has_orders() || since_step.any(|entry| matches!(entry, Entry::Said { .. }))
+}
+
+fn describe_child(key: &AgentKey, child: &Delegate) -> String {
+    let remark = if child.state.awaits_ruling() { " (waits for your review_plan)" } else { "" };
+    format!("{} {key}{remark}", child.name)
 }

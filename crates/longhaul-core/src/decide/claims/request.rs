@@ -1,25 +1,26 @@
 //! What a request asks of the files, as far as its words show.
 
-use super::wording::{TOKENS_READ, mentions_file, says, wording};
+use super::wording::{MAX_TOKENS_READ, mentions_file, pattern, says};
 use crate::event::Tie;
 use crate::state::{AgentRef, Deeds};
 use crate::{reply, text};
 
 /// What the agent was last asked to do. A topology's step has none: the user's words are for the whole team.
-pub(crate) struct Request<'a> {
+pub(crate) struct WorkRequest<'a> {
     pub(super) text: &'a str,
-    /// The overview of what was in the folder.
+    /// The list of what was in the folder when the agent began, with commas between the paths.
     files: &'a str,
 }
 
-impl<'a> Request<'a> {
+impl<'a> WorkRequest<'a> {
     pub(crate) fn of(agent: AgentRef<'a>) -> Self {
         let text = match agent.assignment() {
             None => agent.state.window.said.last().map_or("", |words| reply::unstamped(&words.text)),
             Some(assignment) if matches!(assignment.tie, Tie::Call | Tie::Fork | Tie::Item) => &assignment.task,
             Some(_) => "",
         };
-        Self { text: text::head(text, TOKENS_READ), files: agent.state.files_at_start.as_deref().unwrap_or_default() }
+        let files = agent.state.files_at_start.as_deref().unwrap_or_default();
+        Self { text: text::head(text, MAX_TOKENS_READ), files }
     }
 
     pub(crate) fn names_existing_file(&self) -> bool {
@@ -29,31 +30,25 @@ impl<'a> Request<'a> {
     /// The files that were in the folder, and that it names by their paths or by their names alone.
     pub(super) fn named_files(&self) -> impl Iterator<Item = &'a str> {
         let request = self.text.to_lowercase();
-        let is_part_of_name = |letter: char| letter.is_ascii_alphanumeric() || "_-".contains(letter);
-        let is_named = move |name: &str| {
-            let stands_alone = |(at, _): (usize, &str)| {
-                !request[..at].ends_with(is_part_of_name) && !request[at + name.len()..].starts_with(is_part_of_name)
-            };
-            name.contains(['.', '/']) && request.match_indices(name).any(stands_alone)
-        };
         file_names(self.files).filter(move |path| {
             let path = path.to_lowercase();
-            is_named(&path) || is_named(path.rsplit('/').next().unwrap_or(&path))
+            let name = path.rsplit('/').next().unwrap_or(&path);
+            has_file_name(&request, &path) || has_file_name(&request, name)
         })
     }
 
     pub(crate) fn names_existing_path(&self) -> bool {
         let request = self.text.to_lowercase();
-        let mut folders = self.files.split(", ").filter_map(|path| Some(&path[..=path.find('/')?]));
+        let mut folders = self.files.split(", ").filter_map(top_folder);
         self.names_existing_file() || folders.any(|folder| request.contains(&folder.to_lowercase()))
     }
 
     pub(crate) fn asks_for_file_change(&self) -> bool {
         let mut sentences =
             self.text.split_inclusive(['?', '？', '。', '\n']).flat_map(|part| part.split_inclusive(". "));
-        let asks =
+        let asks_for_change =
             sentences.any(|sentence| says(sentence.trim(), "asks_for_change") && !says(sentence, "asks_for_words"));
-        if !asks || says(self.text, "forbids_change") {
+        if !asks_for_change || says(self.text, "forbids_change") {
             return false;
         }
         // With code in the request, the changed code may be wanted in the answer.
@@ -62,9 +57,11 @@ impl<'a> Request<'a> {
 
     /// The new files that it asks to have made. One that is there already may only be the input.
     pub(super) fn destinations(&self) -> impl Iterator<Item = &'a str> {
-        let names = wording("file_name").find_iter(self.text);
-        let names = names.filter(|name| says(&self.text[..name.start()], "destination")).map(|name| name.as_str());
-        names.filter(|name| !file_names(self.files).any(|path| path.eq_ignore_ascii_case(name)))
+        let names = pattern("file_name").find_iter(self.text);
+        let destinations = names.filter(|name| says(&self.text[..name.start()], "destination"));
+        destinations
+            .map(|name| name.as_str())
+            .filter(|name| !file_names(self.files).any(|path| path.eq_ignore_ascii_case(name)))
     }
 
     /// Whether it asks for something to be added, and for nothing to go.
@@ -81,4 +78,26 @@ impl<'a> Request<'a> {
 /// The files in the overview of a folder, without its folders and its count of what it left out.
 pub(super) fn file_names(overview: &str) -> impl Iterator<Item = &str> {
     overview.split(", ").filter(|path| !path.is_empty() && !path.ends_with(['/', ')']) && !path.ends_with(" more"))
+}
+
+/// The first folder of `path`, with its slash.
+fn top_folder(path: &str) -> Option<&str> {
+    let slash = path.find('/')?;
+    Some(&path[..=slash])
+}
+
+/// Whether `text` has `name`, and not just as part of a longer one. A name with no dot or slash could be any word.
+fn has_file_name(text: &str, name: &str) -> bool {
+    if !name.contains(['.', '/']) {
+        return false;
+    }
+    text.match_indices(name).any(|(start, _)| {
+        let before = &text[..start];
+        let after = &text[start + name.len()..];
+        !before.ends_with(is_part_of_name) && !after.starts_with(is_part_of_name)
+    })
+}
+
+fn is_part_of_name(letter: char) -> bool {
+    letter.is_ascii_alphanumeric() || "_-".contains(letter)
 }

@@ -7,26 +7,35 @@ use regex::{Regex, RegexBuilder};
 
 use crate::{text, yaml};
 
-/// Claims and requests stand at the start of a text. The rest is material.
-pub(super) const TOKENS_READ: u64 = 2_000;
+/// Claims and requests stand at the start of a text. The rest, such as a pasted file, is not read.
+pub(super) const MAX_TOKENS_READ: u64 = 2_000;
 
-/// One entry of `data/claims.yaml`. Each is compiled when it is first needed, since most answers need few.
-pub(super) fn wording(name: &str) -> &'static Regex {
-    type Wordings = BTreeMap<String, (String, OnceLock<Regex>)>;
-    static WORDINGS: LazyLock<Wordings> = LazyLock::new(|| {
-        let lists: BTreeMap<String, Vec<String>> =
-            yaml::parse("claims.yaml", include_str!("../../../data/claims.yaml"))
-                .expect("the built-in wordings are valid");
-        lists.into_iter().map(|(name, patterns)| (name, (patterns.join("|"), OnceLock::new()))).collect()
-    });
-    let (pattern, compiled) = &WORDINGS[name];
+/// One entry of `data/claims.yaml`. It is compiled when it is first needed, since most answers need few.
+struct Pattern {
+    source: String,
+    compiled: OnceLock<Regex>,
+}
+
+static PATTERNS: LazyLock<BTreeMap<String, Pattern>> = LazyLock::new(|| {
+    let entries: BTreeMap<String, Vec<String>> =
+        yaml::parse("claims.yaml", include_str!("../../../data/claims.yaml")).expect("the built-in wordings are valid");
+    let mut patterns = BTreeMap::new();
+    for (name, alternatives) in entries {
+        patterns.insert(name, Pattern { source: alternatives.join("|"), compiled: OnceLock::new() });
+    }
+    patterns
+});
+
+pub(super) fn pattern(name: &str) -> &'static Regex {
+    let Pattern { source, compiled } = &PATTERNS[name];
     compiled.get_or_init(|| {
-        RegexBuilder::new(pattern).case_insensitive(true).build().expect("the built-in wordings are valid")
+        RegexBuilder::new(source).case_insensitive(true).build().expect("the built-in wordings are valid")
     })
 }
 
+/// Whether `text` matches the pattern `name`.
 pub(super) fn says(text: &str, name: &str) -> bool {
-    wording(name).is_match(text)
+    pattern(name).is_match(text)
 }
 
 pub(super) fn mentions_file(text: &str) -> bool {
@@ -35,7 +44,7 @@ pub(super) fn mentions_file(text: &str) -> bool {
 
 /// The sentences of `answer` that are the agent's own words, and not code or quotations.
 pub(super) fn own_sentences(answer: &str) -> Vec<&str> {
-    let prose = text::head(answer, TOKENS_READ).split("```").step_by(2);
+    let prose = text::head(answer, MAX_TOKENS_READ).split("```").step_by(2);
     let lines = prose.flat_map(str::lines).map(str::trim).filter(|line| !line.starts_with(['>', '"', '“']));
     let sentences = lines.flat_map(|line| line.split(". ")).flat_map(|part| part.split('。'));
     sentences.map(|sentence| sentence.trim_start_matches(['-', '*', '#', '_', ' '])).collect()
