@@ -4,9 +4,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::plan::{self, Standings, Team};
-use super::{Conductor, Pending, Shape, count_fault, list_fault, listed};
+use super::conductor::{Conductor, Pending};
+use super::team::Team;
+use super::{Shape, check_list, check_repeats, listed_agents, plan};
 use crate::event::{PlannedTask, Status, TaskStatus};
+use crate::state::RunState;
 use crate::system::Fault;
 use crate::templates::template;
 
@@ -20,14 +22,35 @@ pub struct Blackboard {
     retries: Option<u8>,
 }
 
+impl Blackboard {
+    fn free_workers(&self, run: &RunState) -> Vec<&String> {
+        let mut free: Vec<&String> = self.workers.iter().collect();
+        for (task, status) in run.tree.progress.tasks.values() {
+            if *status == TaskStatus::Claimed {
+                free.retain(|worker| **worker != task.agent);
+            }
+        }
+        free
+    }
+
+    /// A task that names a worker is for that one alone.
+    fn may_claim(&self, worker: &str, task: &PlannedTask) -> bool {
+        task.agent == worker || !self.workers.contains(&task.agent)
+    }
+}
+
 impl Shape for Blackboard {
     fn agents(&self) -> Vec<(String, &str)> {
-        std::iter::once(("lead".to_owned(), self.lead.as_str())).chain(listed("workers", &self.workers)).collect()
+        let mut agents = vec![("lead".to_owned(), self.lead.as_str())];
+        agents.extend(listed_agents("workers", &self.workers));
+        agents
     }
 
     fn faults(&self) -> Vec<Fault> {
-        let workers = list_fault("workers", &Vec::from_iter(self.workers.iter().map(String::as_str)), 1);
-        workers.into_iter().chain(count_fault("retries", self.retries.map(u64::from))).collect()
+        let mut faults = Vec::new();
+        faults.extend(check_list("workers", &self.workers, 1));
+        faults.extend(check_repeats("retries", self.retries.map(u64::from)));
+        faults
     }
 
     fn outline(&self) -> String {
@@ -35,36 +58,31 @@ impl Shape for Blackboard {
     }
 
     fn play<'a>(&'a self, conductor: &mut Conductor<'a>) -> Result<(Status, String), Pending> {
-        let team = Team { lead: &self.lead, workers: &self.workers, retries: self.retries, is_open: true };
-        let whole =
+        let mut team = Team::with_open_tasks(&self.lead, &self.workers, self.retries);
+        let whole_request =
             PlannedTask { id: "request".to_owned(), task: template("unplanned", &json!({})), ..PlannedTask::default() };
-        let first = team.plan(conductor, vec![whole])?;
-        // Who claimed what depends on who was free, so it is read from the journal and never worked out again.
-        let posted = &conductor.run.tree.progress.tasks;
-        let unposted = first.into_iter().filter(|task| !posted.contains_key(&task.id));
-        let tasks: Vec<PlannedTask> = posted.values().map(|(task, _)| task.clone()).chain(unposted).collect();
-        let is_busy = |worker: &String| {
-            posted.values().any(|(task, status)| task.agent == *worker && *status == TaskStatus::Claimed)
-        };
-        let mut free: Vec<&String> = self.workers.iter().filter(|worker| !is_busy(worker)).collect();
+        let planned = team.plan(conductor, vec![whole_request])?;
 
-        let mut standings = Standings::default();
+        // Who claimed what depends on who was free, so it is read from the journal and never worked out again.
+        let run = conductor.run;
+        let posted = &run.tree.progress.tasks;
+        let mut tasks: Vec<PlannedTask> = posted.values().map(|(task, _)| task.clone()).collect();
+        tasks.extend(planned.into_iter().filter(|task| !posted.contains_key(&task.id)));
+
+        let mut free = self.free_workers(run);
         for task in plan::in_order(&tasks) {
-            let (mut task, is_open) =
-                (task.clone(), posted.get(&task.id).is_none_or(|(_, status)| *status == TaskStatus::Open));
-            let taker = free.iter().position(|worker| task.agent == **worker || !self.workers.contains(&task.agent));
-            let standing = match (standings.hindrance(&task), taker) {
-                (Some(status), _) => (status, None),
-                (None, None) if is_open => (TaskStatus::Open, None),
-                (None, taker) => {
-                    if let Some(taker) = taker.filter(|_| is_open) {
-                        task.agent = free.remove(taker).clone();
-                    }
-                    team.attempt(conductor, &task, &standings)
-                }
-            };
-            standings.note(conductor, &task, standing);
+            let is_claimed = posted.get(&task.id).is_some_and(|(_, status)| *status != TaskStatus::Open);
+            if let Some(status) = team.blocked_status(task) {
+                team.set_status(conductor, task, status, None);
+            } else if is_claimed {
+                team.work_on(conductor, task);
+            } else if let Some(index) = free.iter().position(|worker| self.may_claim(worker, task)) {
+                let worker = free.remove(index);
+                team.work_on(conductor, &PlannedTask { agent: worker.clone(), ..task.clone() });
+            } else {
+                team.set_status(conductor, task, TaskStatus::Open, None);
+            }
         }
-        team.conclude(conductor, &standings)
+        team.conclude(conductor)
     }
 }

@@ -4,8 +4,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{Conductor, Pending, Shape, brief, count_fault, list_fault, listed, outcome, rounds};
-use crate::event::{Assignment, Status};
+use super::conductor::{Conductor, Pending, outcome, step_assignment};
+use super::{Shape, check_list, check_repeats, listed_agents, max_rounds};
+use crate::event::Status;
 use crate::settings::Count;
 use crate::state::Report;
 use crate::system::Fault;
@@ -22,17 +23,67 @@ pub struct Debate {
     rounds: Option<Count>,
 }
 
+impl Debate {
+    /// The debaters, and then the moderator.
+    fn speakers(&self) -> impl Iterator<Item = &String> {
+        self.debaters.iter().chain(&self.moderator)
+    }
+
+    fn is_moderator(&self, name: &str) -> bool {
+        self.moderator.as_deref() == Some(name)
+    }
+
+    /// What `name` says in `round`. It keeps its context, and is shown what was said since it last spoke.
+    fn speak<'a>(
+        &self,
+        conductor: &mut Conductor<'a>,
+        name: &str,
+        round: u64,
+        transcript: &[(String, &Report)],
+    ) -> Result<&'a Report, Pending> {
+        let earlier_self = conductor.key_of(&format!("round-{}/{name}", round - 1));
+        conductor.step(&format!("round-{round}/{name}"), name, || {
+            let last_spoke = transcript.iter().rposition(|(_, report)| report.name == name);
+            let first_unheard = last_spoke.map_or(0, |index| index + 1);
+            let values = json!({
+                "round": round,
+                "rounds": max_rounds(self.rounds),
+                "moderates": self.is_moderator(name),
+                "debaters": self.debaters,
+            });
+
+            let mut assignment = step_assignment("debate", &values, &transcript[first_unheard..]);
+            assignment.keeps = true;
+            if round > 1 {
+                assignment.continues = Some(earlier_self);
+            }
+            if self.is_moderator(name) {
+                assignment.added_tools.push("submit_verdict".to_owned());
+            }
+            assignment
+        })
+    }
+}
+
 impl Shape for Debate {
     fn agents(&self) -> Vec<(String, &str)> {
-        let moderator = self.moderator.as_deref().map(|name| ("moderator".to_owned(), name));
-        listed("debaters", &self.debaters).chain(moderator).chain([("judge".to_owned(), self.judge.as_str())]).collect()
+        let mut agents = listed_agents("debaters", &self.debaters);
+        if let Some(moderator) = &self.moderator {
+            agents.push(("moderator".to_owned(), moderator.as_str()));
+        }
+        agents.push(("judge".to_owned(), self.judge.as_str()));
+        agents
     }
 
     fn faults(&self) -> Vec<Fault> {
-        let speakers = Vec::from_iter(self.debaters.iter().chain(&self.moderator).map(String::as_str));
-        let debaters = list_fault("debaters", &speakers[..self.debaters.len()], 2)
-            .or_else(|| list_fault("moderator", &speakers, 0));
-        debaters.into_iter().chain(count_fault("rounds", self.rounds.map(Count::get))).collect()
+        let mut faults = Vec::new();
+        faults.extend(check_list("debaters", &self.debaters, 2));
+        if faults.is_empty() {
+            let speakers: Vec<String> = self.speakers().cloned().collect();
+            faults.extend(check_list("moderator", &speakers, 0));
+        }
+        faults.extend(check_repeats("rounds", self.rounds.map(Count::get)));
+        faults
     }
 
     fn outline(&self) -> String {
@@ -41,25 +92,17 @@ impl Shape for Debate {
     }
 
     fn play<'a>(&'a self, conductor: &mut Conductor<'a>) -> Result<(Status, String), Pending> {
-        let (last, mut transcript) = (rounds(self.rounds), Vec::<(String, &Report)>::new());
-        'debate: for round in 1..=last {
-            // After the last round there is nothing left for a moderator to decide.
-            for name in self.debaters.iter().chain(self.moderator.iter().filter(|_| round < last)) {
-                let moderates = self.moderator.as_ref() == Some(name);
-                let report = conductor.step(&format!("round-{round}/{name}"), name, || {
-                    let unheard =
-                        transcript.iter().rposition(|(_, report)| report.name == *name).map_or(0, |own| own + 1);
-                    let values =
-                        json!({"round": round, "rounds": last, "moderates": moderates, "debaters": self.debaters});
-                    Assignment {
-                        added_tools: Vec::from_iter(moderates.then(|| "submit_verdict".to_owned())),
-                        continues: (round > 1).then(|| format!("round-{}/{name}", round - 1)),
-                        keeps: true,
-                        ..brief("debate", &values, &transcript[unheard..])
-                    }
-                })?;
+        let last_round = max_rounds(self.rounds);
+        let mut transcript: Vec<(String, &Report)> = Vec::new();
+        'debate: for round in 1..=last_round {
+            for name in self.speakers() {
+                // After the last round there is nothing left for a moderator to decide.
+                if round == last_round && self.is_moderator(name) {
+                    continue;
+                }
+                let report = self.speak(conductor, name, round, &transcript)?;
                 // A debate with one side missing would mislead the judge.
-                if !moderates && !report.succeeded() && round == 1 {
+                if round == 1 && !self.is_moderator(name) && !report.succeeded() {
                     return Ok(outcome(report));
                 }
                 transcript.push((format!("{name}, round {round}"), report));
@@ -68,6 +111,9 @@ impl Shape for Debate {
                 }
             }
         }
-        conductor.step("verdict", &self.judge, || brief("deciding", &json!({"debate": true}), &transcript)).map(outcome)
+
+        let assign = || step_assignment("deciding", &json!({"debate": true}), &transcript);
+        let verdict = conductor.step("verdict", &self.judge, assign)?;
+        Ok(outcome(verdict))
     }
 }

@@ -1,31 +1,32 @@
 //! Topologies: fixed ways for agents to work together.
 //!
-//! Each is a pure function that is played from its start whenever one of its agents has finished. A step is found by
-//! its structural key, such as `round-2/critic`: one that is done gives its report at once, and any other stops the
-//! function with [`Pending`]. So a topology has no state of its own to lose.
-
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
-
-pub use self::plan::check_plan;
-use crate::event::{Addressed, Answer, Assignment, Event, PlannedTask, Question, Status, TaskStatus, Tie};
-use crate::ids::ROOT;
-use crate::settings::Count;
-use crate::state::{Report, RunState};
-use crate::system::{Fault, System};
-use crate::templates::template;
+//! Each is a pure function, [`Shape::play`], that is called from its start whenever one of its agents has finished. It
+//! asks for its steps by name, such as `round-2/critic`. A step that is done gives its report at once, and any other
+//! stops the function with [`Pending`]. So a topology has no state of its own to lose.
 
 mod blackboard;
+mod conductor;
 mod debate;
 mod pipeline;
 mod plan;
 mod supervisor;
+mod team;
 mod vote;
 
-/// The tokens of other agents' results that one step is handed. `recall` has the rest.
-const MATERIAL_TOKENS: u64 = 24_000;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use self::conductor::{Conductor, Pending};
+pub use self::plan::check_plan;
+use crate::event::{Addressed, Event, Status};
+use crate::settings::Count;
+use crate::state::RunState;
+use crate::system::{Fault, System};
+use crate::text;
+
+/// The most rounds, retries or attempts that a topology may be given.
 const MAX_REPEATS: u64 = 50;
+const DEFAULT_ROUNDS: u64 = 3;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "kind", rename_all = "snake_case")]
@@ -37,14 +38,15 @@ pub enum Topology {
     Blackboard(blackboard::Blackboard),
 }
 
-/// What a topology's file provides.
+/// What each kind of topology provides.
 trait Shape {
-    /// Each agent that it names, with the place in the file that does.
+    /// Each agent that it names, with the path in the system's file where it does.
     fn agents(&self) -> Vec<(String, &str)>;
     /// What is wrong with it, apart from agents that do not exist.
     fn faults(&self) -> Vec<Fault>;
     /// One line for people.
     fn outline(&self) -> String;
+    /// Goes through its steps from the start, and gives its status and result if all are done.
     fn play<'a>(&'a self, conductor: &mut Conductor<'a>) -> Result<(Status, String), Pending>;
 }
 
@@ -69,114 +71,50 @@ impl Topology {
     }
 
     pub(crate) fn faults(&self, system: &System) -> Vec<Fault> {
-        let missing = self.shape().agents().into_iter().filter_map(|(path, name)| system.missing_agent(path, name));
-        let faults = missing.chain(self.shape().faults());
-        faults.map(|fault| Fault { path: format!("topology/{}", fault.path), ..fault }).collect()
+        let mut faults: Vec<Fault> = Vec::new();
+        for (path, name) in self.shape().agents() {
+            faults.extend(system.missing_agent(path, name));
+        }
+        faults.extend(self.shape().faults());
+        for fault in &mut faults {
+            fault.path.insert_str(0, "topology/");
+        }
+        faults
     }
 
     /// What to record now. It is empty while the topology waits.
     pub(crate) fn advance(&self, run: &RunState) -> Vec<Addressed> {
-        let mut conductor = Conductor { run, events: Vec::new() };
+        let mut conductor = Conductor::new(run);
         if let Ok((status, result)) = self.shape().play(&mut conductor) {
-            conductor.events.push((ROOT.to_owned(), Event::Concluded { status, result }));
+            conductor.record(Event::Concluded { status, result });
         }
-        conductor.events
+        conductor.into_events()
     }
 }
 
-/// The topology cannot go on until a step has finished, or a person has answered.
-struct Pending;
-
-/// What a topology plays on.
-struct Conductor<'a> {
-    run: &'a RunState,
-    events: Vec<Addressed>,
+/// The path and the name of each agent in the list under `key`.
+fn listed_agents<'a>(key: &str, names: &'a [String]) -> Vec<(String, &'a str)> {
+    names.iter().enumerate().map(|(index, name)| (format!("{key}/{index}"), name.as_str())).collect()
 }
 
-impl<'a> Conductor<'a> {
-    fn whole_key(&self, key: &str) -> String {
-        format!("{}/{key}", self.run.tree.progress.passes + 1)
+/// The list under `key` must have at least `min` agents, and none twice.
+fn check_list(key: &str, names: &[String], min: usize) -> Option<Fault> {
+    if names.len() < min {
+        return Some(Fault::new(key, format!("`{key}` needs at least {}", text::count(min as u64, "agent"))));
     }
-
-    /// The report of step `key`. If that has not begun, `agent` is started on the assignment.
-    fn step(&mut self, key: &str, agent: &str, assign: impl FnOnce() -> Assignment) -> Result<&'a Report, Pending> {
-        let (tree, key) = (&self.run.tree, self.whole_key(key));
-        if let Some(report) = tree.report(ROOT, &key) {
-            return Ok(report);
-        }
-        if !tree.delegates.contains_key(&key) {
-            let mut assignment = assign();
-            assignment.continues = assignment.continues.map(|earlier| self.whole_key(&earlier));
-            if assignment.title.is_empty() {
-                assignment.title = key.split_once('/').map_or("", |(_, step)| step).replace(&format!("/{agent}"), "");
-            }
-            if let Some(objection) = tree.root.last_objection().filter(|_| assignment.continues.is_none()) {
-                assignment.material += &format!("\n\n{}", template("again", &json!({"objection": objection})));
-            }
-            self.events.push(Assignment { tie: Tie::Step, ..assignment }.start(&key, agent));
-        }
-        Err(Pending)
-    }
-
-    /// A person's answer to `text`.
-    fn gate(&mut self, key: &str, text: impl FnOnce() -> String) -> Result<&'a Answer, Pending> {
-        let call = self.whole_key(key);
-        match self.run.tree.progress.gates.get(&call) {
-            Some((_, Some(answer))) => return Ok(answer),
-            Some((asked, None)) if asked.is_in_view(self.run) => {}
-            _ => self.events.push((ROOT.to_owned(), Event::Asked { call, question: Question::Gate { text: text() } })),
-        }
-        Err(Pending)
-    }
-
-    /// Says where a task stands, if that is news.
-    fn announce(&mut self, task: &PlannedTask, status: TaskStatus) {
-        if self.run.tree.progress.tasks.get(&task.id).is_none_or(|known| (&known.0, known.1) != (task, status)) {
-            self.events.push((ROOT.to_owned(), Event::TaskUpdated { task: task.clone(), status, on_board: false }));
+    for (index, name) in names.iter().enumerate() {
+        if names[..index].contains(name) {
+            return Some(Fault::new(key, format!("`{name}` is listed twice")));
         }
     }
+    None
 }
 
-/// A step whose task is the prompt `name`, and which is handed `results`, each under its heading.
-fn brief(name: &str, values: &Value, results: &[(String, &Report)]) -> Assignment {
-    Assignment { task: template(name, values), material: material(results), ..Assignment::default() }
+/// Checks a number of rounds, retries or attempts, if one is given.
+fn check_repeats(path: &str, count: Option<u64>) -> Option<Fault> {
+    if count? > MAX_REPEATS { Some(Fault::new(path, format!("this is at most {MAX_REPEATS}"))) } else { None }
 }
 
-fn material(results: &[(String, &Report)]) -> String {
-    let room = MATERIAL_TOKENS / results.len().max(1) as u64;
-    let section = |(heading, report): &(String, &Report)| {
-        let remark = if report.succeeded() { String::new() } else { format!(" ({})", report.status.name()) };
-        format!("== {heading}{remark} ==\n{}", report.body(room))
-    };
-    Vec::from_iter(results.iter().map(section)).join("\n\n")
-}
-
-/// The topology's result is this step's.
-fn outcome(report: &Report) -> (Status, String) {
-    if report.succeeded() {
-        return (Status::Completed, report.result.clone());
-    }
-    (Status::Failed, format!("{} did not finish. {}", report.name, report.result))
-}
-
-/// The places and names of a list of agents.
-fn listed<'a>(key: &'a str, names: &'a [String]) -> impl Iterator<Item = (String, &'a str)> {
-    names.iter().enumerate().map(move |(index, name)| (format!("{key}/{index}"), name.as_str()))
-}
-
-/// A list of agents must have at least `least`, and none twice.
-fn list_fault(key: &str, names: &[&str], least: usize) -> Option<Fault> {
-    if names.len() < least {
-        return Some(Fault::new(key, format!("`{key}` needs at least {}", crate::text::count(least as u64, "agent"))));
-    }
-    let twice = (0..names.len()).find(|at| names[..*at].contains(&names[*at]))?;
-    Some(Fault::new(key, format!("`{}` is listed twice", names[twice])))
-}
-
-fn count_fault(path: &str, count: Option<u64>) -> Option<Fault> {
-    count.filter(|count| *count > MAX_REPEATS).map(|_| Fault::new(path, format!("this is at most {MAX_REPEATS}")))
-}
-
-fn rounds(given: Option<Count>) -> u64 {
-    given.map_or(3, Count::get)
+fn max_rounds(given: Option<Count>) -> u64 {
+    given.map_or(DEFAULT_ROUNDS, Count::get)
 }

@@ -4,7 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{Conductor, Pending, Shape, brief, count_fault, list_fault, outcome, rounds};
+use super::conductor::{Conductor, Pending, outcome, step_assignment};
+use super::{Shape, check_list, check_repeats, max_rounds};
 use crate::event::{Answer, Assignment, Status};
 use crate::settings::Count;
 use crate::state::Report;
@@ -41,118 +42,213 @@ struct Review {
 }
 
 impl Pipeline {
-    fn agent(&self, at: usize) -> Option<&str> {
-        if let Stage::Agent(name) = &self.stages[at] { Some(name) } else { None }
+    /// The agent of stage `index`, unless that is an approval.
+    fn agent(&self, index: usize) -> Option<&str> {
+        if let Stage::Agent(name) = &self.stages[index] { Some(name) } else { None }
     }
 
     fn position(&self, name: &str) -> Option<usize> {
-        (0..self.stages.len()).find(|at| self.agent(*at) == Some(name))
+        (0..self.stages.len()).find(|index| self.agent(*index) == Some(name))
     }
 
-    fn review_at(&self, at: usize) -> Option<&Review> {
-        self.review.as_ref().filter(|review| self.agent(at) == Some(&review.by))
+    /// The review, if stage `index` is the one that gives it.
+    fn review_at(&self, index: usize) -> Option<&Review> {
+        self.review.as_ref().filter(|review| self.agent(index) == Some(review.by.as_str()))
     }
 
     /// The stages before `end` that produce work, as opposed to judging it.
-    fn makers(&self, end: usize) -> impl DoubleEndedIterator<Item = usize> {
-        (0..end).filter(|at| self.agent(*at).is_some() && self.review_at(*at).is_none())
+    fn producers(&self, end: usize) -> impl DoubleEndedIterator<Item = usize> {
+        (0..end).filter(|index| self.agent(*index).is_some() && self.review_at(*index).is_none())
+    }
+
+    fn check_review(&self, review: &Review) -> Option<Fault> {
+        let Review { by, back_to, .. } = review;
+        let Some(reviewer) = self.position(by) else {
+            return Some(Fault::new("review/by", format!("`{by}` is not one of the stages")));
+        };
+        if self.position(back_to).is_none_or(|target| target >= reviewer) {
+            return Some(Fault::new("review/back_to", format!("`{back_to}` is not a stage before `{by}`")));
+        }
+        None
     }
 }
 
 impl Shape for Pipeline {
     fn agents(&self) -> Vec<(String, &str)> {
-        (0..self.stages.len()).filter_map(|at| Some((format!("stages/{at}"), self.agent(at)?))).collect()
+        let mut agents = Vec::new();
+        for (index, stage) in self.stages.iter().enumerate() {
+            if let Stage::Agent(name) = stage {
+                agents.push((format!("stages/{index}"), name.as_str()));
+            }
+        }
+        agents
     }
 
     fn faults(&self) -> Vec<Fault> {
-        let mut faults =
-            Vec::from_iter(list_fault("stages", &Vec::from_iter(self.agents().into_iter().map(|(_, name)| name)), 1));
+        let names: Vec<String> = self.agents().into_iter().map(|(_, name)| name.to_owned()).collect();
+        let mut faults = Vec::new();
+        faults.extend(check_list("stages", &names, 1));
         if let Some(Stage::Approval { .. }) = self.stages.first() {
             faults.push(Fault::new("stages/0", "an approval needs a stage before it, whose work it is about"));
         }
-        let Some(Review { by, back_to, rounds }) = &self.review else { return faults };
-        match (self.position(by), self.position(back_to)) {
-            (None, _) => faults.push(Fault::new("review/by", format!("`{by}` is not one of the stages"))),
-            (Some(reviewer), Some(target)) if target < reviewer => {}
-            _ => faults.push(Fault::new("review/back_to", format!("`{back_to}` is not a stage before `{by}`"))),
+        if let Some(review) = &self.review {
+            faults.extend(self.check_review(review));
+            faults.extend(check_repeats("review/rounds", review.rounds.map(Count::get)));
         }
-        faults.extend(count_fault("review/rounds", rounds.map(Count::get)));
         faults
     }
 
     fn outline(&self) -> String {
-        let stages = Vec::from_iter((0..self.stages.len()).map(|at| self.agent(at).unwrap_or("(your approval)")));
-        let review =
-            self.review.as_ref().map(|review| format!("; {} can send work back to {}", review.by, review.back_to));
-        format!("pipeline: {}{}", stages.join(" → "), review.unwrap_or_default())
+        let stages: Vec<&str> =
+            (0..self.stages.len()).map(|index| self.agent(index).unwrap_or("(your approval)")).collect();
+        let mut outline = format!("pipeline: {}", stages.join(" → "));
+        if let Some(review) = &self.review {
+            outline += &format!("; {} can send work back to {}", review.by, review.back_to);
+        }
+        outline
     }
 
     fn play<'a>(&'a self, conductor: &mut Conductor<'a>) -> Result<(Status, String), Pending> {
-        // For each stage, the round in which it last ran and its report.
-        let mut latest: Vec<Option<(u64, &Report)>> = vec![None; self.stages.len()];
-        let (mut at, mut round, mut rejections, mut sent_back) = (0, 1, 0, None);
-        let work = |latest: &[Option<(u64, &'a Report)>], end: usize| {
-            self.makers(end).rev().find_map(|at| latest[at]).map_or("", |(_, report)| report.result.as_str())
-        };
-        while at < self.stages.len() {
-            let (target, critic, reason) = match &self.stages[at] {
-                Stage::Approval { approve } => {
-                    let question = || format!("{}\n\n{approve}", work(&latest, at));
-                    match conductor.gate(&format!("round-{round}/approval-{at}"), question)? {
-                        Answer::No { reason } if reason.is_empty() => {
-                            return Ok((Status::Failed, format!("You turned this down:\n\n{}", work(&latest, at))));
-                        }
-                        Answer::No { reason } => (self.makers(at).next_back(), "The user", reason),
-                        _ => {
-                            at += 1;
-                            continue;
-                        }
-                    }
-                }
-                Stage::Agent(name) => {
-                    let (review, earlier, feedback) = (self.review_at(at), latest[at], sent_back.take());
-                    let report = conductor.step(&format!("round-{round}/{name}"), name, || {
-                        let is_new = |report: &Report| earlier.is_none_or(|(_, own)| own.seq < report.seq);
-                        let inputs = self.makers(at).filter_map(|at| latest[at]).filter(|(_, report)| is_new(report));
-                        let inputs = Vec::from_iter(inputs.map(|(_, report)| (report.name.clone(), report)));
-                        let is_last = self.makers(self.stages.len()).next_back() == Some(at);
-                        let values = json!({"outline": self.outline(), "reviews": review.is_some(), "again": earlier.is_some(), "feedback": feedback, "last": is_last});
-                        Assignment {
-                            added_tools: Vec::from_iter(review.map(|_| "submit_verdict".to_owned())),
-                            continues: earlier.map(|(round, _)| format!("round-{round}/{name}")),
-                            keeps: true,
-                            ..brief("pipeline", &values, &inputs)
-                        }
-                    })?;
-                    if !report.succeeded() {
-                        let (status, problem) = outcome(report);
-                        let so_far = Some(work(&latest, at)).filter(|work| !work.is_empty());
-                        return Ok((
-                            status,
-                            problem + &so_far.map(|work| format!("\n\nThe work so far:\n\n{work}")).unwrap_or_default(),
-                        ));
-                    }
-                    latest[at] = Some((round, report));
-                    let Some(review) = review.filter(|_| !report.passed()) else {
-                        at += 1;
-                        continue;
-                    };
-                    rejections += 1;
-                    if rejections >= rounds(review.rounds) {
-                        let (rounds, work) = (text::count(rejections, "round"), work(&latest, at));
-                        return Ok((
-                            Status::Failed,
-                            format!(
-                                "{name} did not pass the work in {rounds}. {}\n\nThe last version:\n\n{work}",
-                                report.result
-                            ),
-                        ));
-                    }
-                    (self.position(&review.back_to), name.as_str(), &report.result)
-                }
+        let mut progress = Progress::new(self);
+        while let Some(stage) = self.stages.get(progress.stage) {
+            let next = match stage {
+                Stage::Agent(name) => progress.run_agent(conductor, name)?,
+                Stage::Approval { approve } => progress.ask_approval(conductor, approve)?,
             };
-            (at, round, sent_back) = (target.unwrap_or(0), round + 1, Some((critic, reason)));
+            match next {
+                Next::Forward => progress.stage += 1,
+                Next::Back { to, critic, reason } => {
+                    progress.stage = to;
+                    progress.round += 1;
+                    progress.feedback = Some((critic, reason));
+                }
+                Next::Fail(result) => return Ok((Status::Failed, result)),
+            }
         }
-        Ok((Status::Completed, work(&latest, at).to_owned()))
+        Ok((Status::Completed, progress.work().to_owned()))
+    }
+}
+
+/// How far the work has come through a pipeline. It is worked out anew from the reports each time.
+struct Progress<'a> {
+    pipeline: &'a Pipeline,
+    /// The index of the current stage.
+    stage: usize,
+    /// It starts at 1, and grows each time that the work is sent back.
+    round: u64,
+    /// How often the reviewer has sent the work back.
+    rejections: u64,
+    /// Who has sent the work back and why, until the next agent has been told.
+    feedback: Option<(&'a str, &'a str)>,
+    /// One for each stage.
+    latest: Vec<Option<StageResult<'a>>>,
+}
+
+/// What a stage gave when it last ran.
+#[derive(Clone, Copy)]
+struct StageResult<'a> {
+    round: u64,
+    report: &'a Report,
+}
+
+/// Where the work goes after a stage.
+enum Next<'a> {
+    Forward,
+    Back { to: usize, critic: &'a str, reason: &'a str },
+    Fail(String),
+}
+
+impl<'a> Progress<'a> {
+    fn new(pipeline: &'a Pipeline) -> Self {
+        Self { pipeline, stage: 0, round: 1, rejections: 0, feedback: None, latest: vec![None; pipeline.stages.len()] }
+    }
+
+    /// The result of the last stage before the current one that produces work.
+    fn work(&self) -> &'a str {
+        match self.pipeline.producers(self.stage).rev().find_map(|index| self.latest[index]) {
+            Some(last) => &last.report.result,
+            None => "",
+        }
+    }
+
+    fn ask_approval(&self, conductor: &mut Conductor<'a>, question: &str) -> Result<Next<'a>, Pending> {
+        let step = format!("round-{}/approval-{}", self.round, self.stage);
+        let answer = conductor.gate(&step, || format!("{}\n\n{question}", self.work()))?;
+        let Answer::No { reason } = answer else { return Ok(Next::Forward) };
+        if reason.is_empty() {
+            return Ok(Next::Fail(format!("You turned this down:\n\n{}", self.work())));
+        }
+        let to = self.pipeline.producers(self.stage).next_back().unwrap_or(0);
+        Ok(Next::Back { to, critic: "The user", reason })
+    }
+
+    fn run_agent(&mut self, conductor: &mut Conductor<'a>, name: &'a str) -> Result<Next<'a>, Pending> {
+        let earlier = self.latest[self.stage];
+        let continues = earlier.map(|earlier| conductor.key_of(&format!("round-{}/{name}", earlier.round)));
+        let step = format!("round-{}/{name}", self.round);
+        let report = conductor.step(&step, name, || Assignment { continues, ..self.assignment() })?;
+        self.feedback = None;
+
+        if !report.succeeded() {
+            let (_, mut result) = outcome(report);
+            if !self.work().is_empty() {
+                result += &format!("\n\nThe work so far:\n\n{}", self.work());
+            }
+            return Ok(Next::Fail(result));
+        }
+        self.latest[self.stage] = Some(StageResult { round: self.round, report });
+
+        match self.pipeline.review_at(self.stage) {
+            Some(review) if !report.passed() => Ok(self.reject(review, report)),
+            _ => Ok(Next::Forward),
+        }
+    }
+
+    /// The reviewer's `verdict` sends the work back, unless that has happened too often.
+    fn reject(&mut self, review: &'a Review, verdict: &'a Report) -> Next<'a> {
+        self.rejections += 1;
+        if self.rejections >= max_rounds(review.rounds) {
+            return Next::Fail(format!(
+                "{} did not pass the work in {}. {}\n\nThe last version:\n\n{}",
+                review.by,
+                text::count(self.rejections, "round"),
+                verdict.result,
+                self.work()
+            ));
+        }
+        let to = self.pipeline.position(&review.back_to).unwrap_or(0);
+        Next::Back { to, critic: &review.by, reason: &verdict.result }
+    }
+
+    /// What the current stage's agent is given to do.
+    fn assignment(&self) -> Assignment {
+        let pipeline = self.pipeline;
+        let earlier = self.latest[self.stage];
+
+        // An agent that has run before keeps its context, so it gets only the results that are newer than its own.
+        let mut inputs = Vec::new();
+        for index in pipeline.producers(self.stage) {
+            if let Some(StageResult { report, .. }) = self.latest[index]
+                && earlier.is_none_or(|earlier| earlier.report.seq < report.seq)
+            {
+                inputs.push((report.name.clone(), report));
+            }
+        }
+
+        let is_reviewer = pipeline.review_at(self.stage).is_some();
+        let is_last = pipeline.producers(pipeline.stages.len()).next_back() == Some(self.stage);
+        let values = json!({
+            "outline": pipeline.outline(),
+            "reviews": is_reviewer,
+            "again": earlier.is_some(),
+            "feedback": self.feedback,
+            "last": is_last,
+        });
+        let mut assignment = step_assignment("pipeline", &values, &inputs);
+        assignment.keeps = true;
+        if is_reviewer {
+            assignment.added_tools.push("submit_verdict".to_owned());
+        }
+        assignment
     }
 }

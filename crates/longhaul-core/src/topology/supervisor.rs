@@ -4,8 +4,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::plan::{self, Standings, Team};
-use super::{Conductor, Pending, Shape, count_fault, list_fault, listed};
+use super::conductor::{Conductor, Pending};
+use super::team::Team;
+use super::{Shape, check_list, check_repeats, listed_agents, plan};
 use crate::event::{PlannedTask, Status};
 use crate::system::Fault;
 use crate::templates::template;
@@ -23,27 +24,41 @@ pub struct Supervisor {
 }
 
 impl Supervisor {
-    fn each_in_turn(&self) -> Vec<PlannedTask> {
-        let task = |(at, name): (usize, &String)| PlannedTask {
-            id: name.clone(),
-            agent: name.clone(),
-            task: template("unplanned", &json!({})),
-            after: self.workers[..at].to_vec(),
-        };
-        self.workers.iter().enumerate().map(task).collect()
+    /// Without a `fallback` in the file, each worker takes up the request after those before it.
+    fn fallback_plan(&self) -> Vec<PlannedTask> {
+        if let Some(tasks) = &self.fallback {
+            return tasks.clone();
+        }
+        let mut tasks = Vec::new();
+        for (index, name) in self.workers.iter().enumerate() {
+            tasks.push(PlannedTask {
+                id: name.clone(),
+                agent: name.clone(),
+                task: template("unplanned", &json!({})),
+                after: self.workers[..index].to_vec(),
+            });
+        }
+        tasks
     }
 }
 
 impl Shape for Supervisor {
     fn agents(&self) -> Vec<(String, &str)> {
-        std::iter::once(("lead".to_owned(), self.lead.as_str())).chain(listed("workers", &self.workers)).collect()
+        let mut agents = vec![("lead".to_owned(), self.lead.as_str())];
+        agents.extend(listed_agents("workers", &self.workers));
+        agents
     }
 
     fn faults(&self) -> Vec<Fault> {
-        let fallback = self.fallback.as_ref().and_then(|tasks| plan::check(tasks, &self.workers, true).err());
-        let workers = list_fault("workers", &Vec::from_iter(self.workers.iter().map(String::as_str)), 1);
-        let retries = count_fault("retries", self.retries.map(u64::from));
-        [workers, retries, fallback.map(|problem| Fault::new("fallback", problem))].into_iter().flatten().collect()
+        let mut faults = Vec::new();
+        faults.extend(check_list("workers", &self.workers, 1));
+        faults.extend(check_repeats("retries", self.retries.map(u64::from)));
+        if let Some(tasks) = &self.fallback
+            && let Err(problem) = plan::check(tasks, &self.workers, true)
+        {
+            faults.push(Fault::new("fallback", problem));
+        }
+        faults
     }
 
     fn outline(&self) -> String {
@@ -51,16 +66,14 @@ impl Shape for Supervisor {
     }
 
     fn play<'a>(&'a self, conductor: &mut Conductor<'a>) -> Result<(Status, String), Pending> {
-        let team = Team { lead: &self.lead, workers: &self.workers, retries: self.retries, is_open: false };
-        let tasks = team.plan(conductor, self.fallback.clone().unwrap_or_else(|| self.each_in_turn()))?;
-        let mut standings = Standings::default();
+        let mut team = Team::with_assigned_tasks(&self.lead, &self.workers, self.retries);
+        let tasks = team.plan(conductor, self.fallback_plan())?;
         for task in plan::in_order(&tasks) {
-            let standing = match standings.hindrance(task) {
-                Some(status) => (status, None),
-                None => team.attempt(conductor, task, &standings),
-            };
-            standings.note(conductor, task, standing);
+            match team.blocked_status(task) {
+                Some(status) => team.set_status(conductor, task, status, None),
+                None => team.work_on(conductor, task),
+            }
         }
-        team.conclude(conductor, &standings)
+        team.conclude(conductor)
     }
 }

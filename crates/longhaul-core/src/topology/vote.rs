@@ -1,17 +1,25 @@
 //! Independent attempts at the same request, then a tally or a judge.
 
+use std::cmp::Reverse;
+
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use unicode_normalization::UnicodeNormalization;
 
-use super::{Conductor, Pending, Shape, brief, count_fault, list_fault, listed, outcome};
+use super::conductor::{Conductor, Pending, outcome, step_assignment};
+use super::{Shape, check_list, check_repeats, listed_agents};
 use crate::event::{Assignment, Decision, Status};
 use crate::settings::Count;
 use crate::state::Report;
 use crate::system::Fault;
 use crate::text;
+
+/// Unless `attempts` is given, there are at least this many.
+const MIN_DEFAULT_ATTEMPTS: usize = 3;
+/// How much of each answer the count of the votes shows.
+const MAX_ANSWER_CHARACTERS: usize = 80;
 
 /// Several attempts that see nothing of each other. The commonest answer wins, unless there is a judge.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -26,72 +34,115 @@ pub struct Vote {
 
 impl Vote {
     fn attempts(&self) -> usize {
-        self.attempts.map_or(self.voters.len().max(3), |count| count.get() as usize)
+        match self.attempts {
+            Some(count) => count.get() as usize,
+            None => self.voters.len().max(MIN_DEFAULT_ATTEMPTS),
+        }
+    }
+
+    fn voter_assignment(&self) -> Assignment {
+        let is_tallied = self.judge.is_none();
+        let mut assignment = step_assignment("vote", &json!({"tallied": is_tallied}), &[]);
+        assignment.isolated = true;
+        if is_tallied {
+            assignment.added_tools.push("submit_vote".to_owned());
+        }
+        assignment
     }
 }
 
 impl Shape for Vote {
     fn agents(&self) -> Vec<(String, &str)> {
-        listed("voters", &self.voters).chain(self.judge.as_deref().map(|name| ("judge".to_owned(), name))).collect()
+        let mut agents = listed_agents("voters", &self.voters);
+        if let Some(judge) = &self.judge {
+            agents.push(("judge".to_owned(), judge.as_str()));
+        }
+        agents
     }
 
     fn faults(&self) -> Vec<Fault> {
-        let voters = list_fault("voters", &Vec::from_iter(self.voters.iter().map(String::as_str)), 1);
-        voters.into_iter().chain(count_fault("attempts", Some(self.attempts() as u64))).collect()
+        let mut faults = Vec::new();
+        faults.extend(check_list("voters", &self.voters, 1));
+        faults.extend(check_repeats("attempts", Some(self.attempts() as u64)));
+        faults
     }
 
     fn outline(&self) -> String {
-        let end =
-            self.judge.as_ref().map_or("the commonest answer wins".to_owned(), |judge| format!("{judge} decides"));
+        let end = match &self.judge {
+            Some(judge) => format!("{judge} decides"),
+            None => "the commonest answer wins".to_owned(),
+        };
         format!("vote: {} by {}; {end}", text::count(self.attempts() as u64, "attempt"), self.voters.join(", "))
     }
 
     fn play<'a>(&'a self, conductor: &mut Conductor<'a>) -> Result<(Status, String), Pending> {
-        let is_tallied = self.judge.is_none();
-        let attempt = |(number, name): (usize, &String)| {
-            let assign = || Assignment {
-                added_tools: Vec::from_iter(is_tallied.then(|| "submit_vote".to_owned())),
-                isolated: true,
-                ..brief("vote", &json!({"tallied": is_tallied}), &[])
-            };
-            Ok((format!("attempt {number}"), conductor.step(&format!("attempt-{number}"), name, assign)?))
-        };
         // All are started before any is waited for.
-        let attempts: Vec<_> = (1..=self.attempts()).zip(self.voters.iter().cycle()).map(attempt).collect();
-        let attempts = attempts.into_iter().collect::<Result<Vec<_>, Pending>>()?;
-        match &self.judge {
-            _ if attempts.iter().all(|(_, report)| !report.succeeded()) => Ok(outcome(attempts[0].1)),
-            Some(judge) => conductor.step("verdict", judge, || brief("deciding", &json!({}), &attempts)).map(outcome),
-            None => Ok(tally(&attempts)),
+        let mut attempts = Vec::new();
+        for (number, voter) in (1..=self.attempts()).zip(self.voters.iter().cycle()) {
+            if let Ok(report) = conductor.step(&format!("attempt-{number}"), voter, || self.voter_assignment()) {
+                attempts.push((format!("attempt {number}"), report));
+            }
+        }
+        if attempts.len() < self.attempts() {
+            return Err(Pending);
+        }
+
+        if attempts.iter().all(|(_, report)| !report.succeeded()) {
+            let (_, first) = attempts[0];
+            return Ok(outcome(first));
+        }
+        let Some(judge) = &self.judge else { return Ok(tally(&attempts)) };
+        let verdict = conductor.step("verdict", judge, || step_assignment("deciding", &json!({}), &attempts))?;
+        Ok(outcome(verdict))
+    }
+}
+
+/// Finds the commonest answer. At least one of `attempts` has succeeded.
+fn tally(attempts: &[(String, &Report)]) -> (Status, String) {
+    let mut by_answer: IndexMap<String, Vec<&Report>> = IndexMap::new();
+    for (_, report) in attempts {
+        if report.succeeded() {
+            by_answer.entry(normalise(answer(report))).or_default().push(report);
         }
     }
+    let mut groups: Vec<Vec<&Report>> = by_answer.into_values().collect();
+    groups.sort_by_key(|group| Reverse(group.len()));
+
+    let mut counts = Vec::new();
+    for group in &groups {
+        counts.push(format!("{} for \"{}\"", group.len(), text::brief(answer(group[0]), MAX_ANSWER_CHARACTERS)));
+    }
+    let count = format!("Of {}: {}.", text::count(attempts.len() as u64, "attempt"), counts.join(", "));
+
+    let winners = &groups[0];
+    if groups.get(1).is_some_and(|second| second.len() == winners.len()) {
+        return (Status::Failed, format!("The vote is tied. {count} More attempts, or a `judge`, would settle it."));
+    }
+    (Status::Completed, format!("{}\n\n{count}", winners[0].result))
 }
 
 fn answer(report: &Report) -> &str {
     if let Some(Decision::Vote { answer }) = &report.decision { answer } else { &report.result }
 }
 
-fn tally(attempts: &[(String, &Report)]) -> (Status, String) {
-    let mut camps: IndexMap<String, Vec<&Report>> = IndexMap::new();
-    for (_, report) in attempts.iter().filter(|(_, report)| report.succeeded()) {
-        // Case, width, spacing and a full stop make no other answer.
-        let plain = answer(report).nfkc().collect::<String>().to_lowercase();
-        let plain = Vec::from_iter(plain.split_whitespace()).join(" ").trim_end_matches(['.', '。']).to_owned();
-        // Nor do a number's zeros after the point, or commas between its thousands.
-        let in_thousands =
-            plain.split('.').next().is_some_and(|whole| whole.split(',').skip(1).all(|group| group.len() == 3));
-        let digits = Some(plain.replace(',', ""))
-            .filter(|digits| in_thousands && digits.parse::<f64>().is_ok() && !digits.contains('e'));
-        let plain = digits.map_or(plain, |digits| {
-            if digits.contains('.') { digits.trim_end_matches('0').trim_end_matches('.').to_owned() } else { digits }
-        });
-        camps.entry(plain).or_default().push(report);
+/// The form in which answers are compared. Case, width, spacing and a full stop make no difference.
+fn normalise(answer: &str) -> String {
+    let lowercase = answer.nfkc().collect::<String>().to_lowercase();
+    let words: Vec<&str> = lowercase.split_whitespace().collect();
+    let plain = words.join(" ").trim_end_matches(['.', '。']).to_owned();
+    normalise_number(&plain).unwrap_or(plain)
+}
+
+/// If `text` is a number, that number without commas between its thousands, and without zeros at the end of a fraction.
+fn normalise_number(text: &str) -> Option<String> {
+    let whole_part = text.split('.').next()?;
+    let commas_mark_thousands = whole_part.split(',').skip(1).all(|group| group.len() == 3);
+    let digits = text.replace(',', "");
+    if !commas_mark_thousands || digits.parse::<f64>().is_err() || digits.contains('e') {
+        return None;
     }
-    camps.sort_by(|_, one, _, other| other.len().cmp(&one.len()));
-    let counts = camps.values().map(|camp| format!("{} for \"{}\"", camp.len(), text::brief(answer(camp[0]), 80)));
-    let count = format!("Of {}: {}.", text::count(attempts.len() as u64, "attempt"), Vec::from_iter(counts).join(", "));
-    if camps.get_index(1).is_some_and(|(_, second)| second.len() == camps[0].len()) {
-        return (Status::Failed, format!("The vote is tied. {count} More attempts, or a `judge`, would settle it."));
+    if digits.contains('.') {
+        return Some(digits.trim_end_matches('0').trim_end_matches('.').to_owned());
     }
-    (Status::Completed, format!("{}\n\n{count}", camps[0][0].result))
+    Some(digits)
 }
