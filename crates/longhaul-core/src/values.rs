@@ -3,9 +3,9 @@
 use std::fmt;
 use std::time::Duration;
 
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::Value;
-use url::Url;
+use url::{Host, Url};
 
 /// A key or a header value. It never prints itself.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -14,10 +14,6 @@ pub struct Secret(String);
 
 impl Secret {
     pub const MASK: &str = "[secret]";
-
-    pub fn masked() -> Self {
-        Self(Self::MASK.to_owned())
-    }
 
     pub fn expose(&self) -> &str {
         &self.0
@@ -45,7 +41,10 @@ impl fmt::Debug for Secret {
 
 /// The same for `30` and `"30"`.
 fn as_written(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), |text| text.trim().to_owned())
+    match value {
+        Value::String(text) => text.trim().to_owned(),
+        other => other.to_string(),
+    }
 }
 
 /// A length of time: `500ms`, `1h 30m`, or a number of seconds.
@@ -72,8 +71,10 @@ impl TryFrom<Value> for Span {
             Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
             Err(_) => humantime::parse_duration(&text.to_lowercase()).ok(),
         };
-        let span = parsed.map(Self).filter(|span| *span <= Self::LONGEST);
-        span.ok_or_else(|| format!("`{text}` is not a length of time up to ten years; write it like 500ms, 90s or 2h"))
+        match parsed {
+            Some(duration) if duration <= Self::LONGEST.0 => Ok(Self(duration)),
+            _ => Err(format!("`{text}` is not a length of time up to ten years; write it like 500ms, 90s or 2h")),
+        }
     }
 }
 
@@ -96,6 +97,7 @@ pub struct Amount(pub(crate) f64);
 
 impl Amount {
     pub const ZERO: Self = Self(0.0);
+    const TOO_LARGE: f64 = 1e12;
 
     pub fn get(self) -> f64 {
         self.0
@@ -106,9 +108,14 @@ impl TryFrom<Value> for Amount {
     type Error = String;
 
     fn try_from(value: Value) -> Result<Self, Self::Error> {
-        let number = value.as_f64().or_else(|| value.as_str()?.trim().trim_start_matches('$').parse().ok());
-        let amount = number.filter(|number| (0.0..1e12).contains(number)).map(Self);
-        amount.ok_or_else(|| format!("{value} is not an amount of US dollars; write it like 2.50"))
+        let number = match &value {
+            Value::String(text) => text.trim().trim_start_matches('$').parse::<f64>().ok(),
+            other => other.as_f64(),
+        };
+        match number {
+            Some(dollars) if (0.0..Self::TOO_LARGE).contains(&dollars) => Ok(Self(dollars)),
+            _ => Err(format!("{value} is not an amount of US dollars; write it like 2.50")),
+        }
     }
 }
 
@@ -133,7 +140,10 @@ impl TryFrom<Value> for CostLimit {
         if as_written(&value).eq_ignore_ascii_case(Self::UNLIMITED) {
             return Ok(Self::Unlimited);
         }
-        Amount::try_from(value).map(Self::Dollars).map_err(|problem| format!("{problem}, or as {}", Self::UNLIMITED))
+        match Amount::try_from(value) {
+            Ok(amount) => Ok(Self::Dollars(amount)),
+            Err(problem) => Err(format!("{problem}, or as {}", Self::UNLIMITED)),
+        }
     }
 }
 
@@ -152,6 +162,11 @@ impl From<CostLimit> for Value {
 pub struct Count(pub(crate) u64);
 
 impl Count {
+    /// Below this, a float holds every whole number exactly.
+    const TOO_LARGE: f64 = 1e15;
+    /// How far from a whole number rounding may have taken one such as `1.1k`.
+    const ROUNDING_ERROR: f64 = 1e-6;
+
     pub fn get(self) -> u64 {
         self.0
     }
@@ -161,26 +176,38 @@ impl TryFrom<Value> for Count {
     type Error = String;
 
     fn try_from(value: Value) -> Result<Self, Self::Error> {
-        let text = as_written(&value).to_lowercase();
-        let scaled =
-            [("k", 1e3), ("m", 1e6)].into_iter().find_map(|(unit, scale)| Some((text.strip_suffix(unit)?, scale)));
-        let (digits, scale) = scaled.unwrap_or((&text, 1.0));
-        // `1,5k` may mean one and a half thousand.
-        let in_thousands = digits.split(',').skip(1).all(|group| group.len() == 3);
-        let number = digits.replace([',', '_'], "").parse::<f64>().ok().map(|number| number * scale);
-        let count = number
-            .filter(|number| in_thousands && (1.0..1e15).contains(number) && (number - number.round()).abs() < 1e-6);
-        count
-            .map(|count| Self(count.round() as u64))
-            .ok_or_else(|| format!("{value} is not a whole number above 0; write it like 30 or 200k"))
+        if let Some(number) = parse_with_unit(&as_written(&value).to_lowercase())
+            && (1.0..Self::TOO_LARGE).contains(&number)
+            && (number - number.round()).abs() < Self::ROUNDING_ERROR
+        {
+            return Ok(Self(number.round() as u64));
+        }
+        Err(format!("{value} is not a whole number above 0; write it like 30 or 200k"))
     }
 }
 
-/// A small number, which may be zero.
-pub(crate) fn few<'de, D: Deserializer<'de>>(source: D) -> Result<u8, D::Error> {
+/// Reads a number that may end in `k` or `m`, and may have separators between its thousands.
+fn parse_with_unit(text: &str) -> Option<f64> {
+    let (digits, scale) = if let Some(digits) = text.strip_suffix('k') {
+        (digits, 1e3)
+    } else if let Some(digits) = text.strip_suffix('m') {
+        (digits, 1e6)
+    } else {
+        (text, 1.0)
+    };
+    // `1,5k` may mean one and a half thousand.
+    if digits.split(',').skip(1).any(|group| group.len() != 3) {
+        return None;
+    }
+    let number: f64 = digits.replace([',', '_'], "").parse().ok()?;
+    Some(number * scale)
+}
+
+/// Reads a number from 0 to 255, which may be written as text.
+pub(crate) fn small_number<'de, D: Deserializer<'de>>(source: D) -> Result<u8, D::Error> {
     let value = Value::deserialize(source)?;
     let text = as_written(&value);
-    text.parse().map_err(|_| serde::de::Error::custom(format!("{value} is not a whole number from 0 to {}", u8::MAX)))
+    text.parse().map_err(|_| de::Error::custom(format!("{value} is not a whole number from 0 to {}", u8::MAX)))
 }
 
 /// A count that is `DEFAULT` unless it is set.
@@ -200,7 +227,7 @@ impl<const DEFAULT: u64> Preset<DEFAULT> {
     }
 }
 
-/// A number, or one with a unit such as `200k`.
+/// Gives types the schema of a number that may also be written as text, such as `200k`.
 macro_rules! number_or_text {
     ($($kind:ty),*) => { $(impl schemars::JsonSchema for $kind {
         fn schema_name() -> std::borrow::Cow<'static, str> {
@@ -236,15 +263,15 @@ impl Address {
     }
 
     pub fn same_server(&self, other: &Self) -> bool {
-        self.0.port_or_known_default() == other.0.port_or_known_default()
-            && (self.0.host() == other.0.host() || (self.is_loopback() && other.is_loopback()))
+        let same_host = self.0.host() == other.0.host() || (self.is_loopback() && other.is_loopback());
+        same_host && self.0.port_or_known_default() == other.0.port_or_known_default()
     }
 
     pub fn is_loopback(&self) -> bool {
         match self.0.host() {
-            Some(url::Host::Domain(name)) => name == "localhost",
-            Some(url::Host::Ipv4(address)) => address.is_loopback(),
-            Some(url::Host::Ipv6(address)) => address.is_loopback(),
+            Some(Host::Domain(name)) => name == "localhost",
+            Some(Host::Ipv4(address)) => address.is_loopback(),
+            Some(Host::Ipv6(address)) => address.is_loopback(),
             None => false,
         }
     }
@@ -258,13 +285,15 @@ impl TryFrom<String> for Address {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        let url = Url::parse(text.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        let mut url = url.ok_or("not a web address; write it like https://api.example.com/v1")?;
+        let mut url = match Url::parse(text.trim()) {
+            Ok(url) if matches!(url.scheme(), "http" | "https") => url,
+            _ => return Err("not a web address; write it like https://api.example.com/v1"),
+        };
         // Addresses are journalled and shown.
-        let is_key = |name: &str| ["key", "token", "secret"].iter().any(|word| name.to_lowercase().contains(word));
-        if !url.username().is_empty() || url.password().is_some() || url.query_pairs().any(|(name, _)| is_key(&name)) {
+        if has_credentials(&url) {
             return Err("an address cannot hold a password or key; put that in api_key or headers");
         }
+
         // People paste the whole endpoint from a provider's example.
         let path = url.path().trim_end_matches('/');
         let base = ["/chat/completions", "/responses", "/messages"].iter().find_map(|end| path.strip_suffix(end));
@@ -272,6 +301,14 @@ impl TryFrom<String> for Address {
         url.set_path(&base);
         Ok(Self(url))
     }
+}
+
+fn has_credentials(url: &Url) -> bool {
+    let has_key = url.query_pairs().any(|(name, _)| {
+        let name = name.to_lowercase();
+        ["key", "token", "secret"].iter().any(|word| name.contains(word))
+    });
+    has_key || !url.username().is_empty() || url.password().is_some()
 }
 
 impl From<Address> for String {

@@ -1,5 +1,8 @@
 //! How much a model can read and write in one request.
 
+/// The most tokens that are kept free for a reply, unless `max_output` is set.
+const MAX_DEFAULT_REPLY_TOKENS: u64 = 32_000;
+
 /// A model's configured size.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Capacity {
@@ -13,10 +16,11 @@ pub struct Capacity {
 impl Capacity {
     /// The tokens of a `window` that are left for the reply.
     pub fn reply_room(&self, window: u64) -> u64 {
-        self.max_output.unwrap_or((window / 6).min(32_000)).min(window / 2)
+        let default = (window / 6).min(MAX_DEFAULT_REPLY_TOKENS);
+        self.max_output.unwrap_or(default).min(window / 2)
     }
 
-    /// The longest prompt, in estimated tokens.
+    /// The longest prompt, in estimated tokens. `ratio` is that of the real tokens to the estimated ones.
     pub fn usable(&self, window: u64, ratio: f64) -> u64 {
         ((window - self.reply_room(window)) as f64 / ratio) as u64
     }

@@ -39,10 +39,17 @@ pub struct Cluster {
 impl Cluster {
     /// The queue of the nearest folder around `workspace`.
     pub fn queue_for(&self, workspace: &Path) -> &str {
-        let folders = self.queues.iter().flat_map(|(queue, folders)| folders.iter().map(move |folder| (queue, folder)));
-        let nearest = folders
-            .filter(|(_, folder)| workspace.starts_with(folder))
-            .max_by_key(|(_, folder)| folder.components().count());
-        nearest.map_or(DEFAULT_QUEUE, |(queue, _)| queue)
+        let mut nearest_queue = DEFAULT_QUEUE;
+        let mut nearest_depth = 0;
+        for (queue, folders) in &self.queues {
+            for folder in folders {
+                let depth = folder.components().count();
+                if workspace.starts_with(folder) && depth >= nearest_depth {
+                    nearest_queue = queue.as_str();
+                    nearest_depth = depth;
+                }
+            }
+        }
+        nearest_queue
     }
 }

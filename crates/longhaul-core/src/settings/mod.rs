@@ -1,19 +1,27 @@
 //! Settings as types. `docs/settings.md` describes each key.
+//!
+//! [`Layers`] stacks files, variables and flags into one [`Settings`]. The table in `keys.rs` has the rules about each key.
 
 mod capacity;
 mod catalogue;
 mod deployment;
+mod flags;
 mod keys;
 mod layers;
+mod mcp;
 mod member;
 mod model;
 mod placeholders;
-mod reach;
+mod profile;
+mod resolve;
 mod safety;
 mod secrecy;
 mod stored;
+mod traces;
 mod tree;
 mod trust;
+mod variables;
+mod web;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -22,20 +30,23 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
 
 pub use self::capacity::Capacity;
-pub use self::catalogue::{Catalogue, Profile, Source};
+pub use self::catalogue::Catalogue;
 pub use self::deployment::{Cluster, DEFAULT_QUEUE, Store};
 pub use self::keys::{bounds_a_run, is_deployment_flag};
 pub use self::layers::Layers;
+pub use self::mcp::McpServer;
 pub use self::model::{Api, Cache, Dialect, ModelSettings, PromptSize, ToolChoice, ToolMode};
 pub use self::placeholders::{with_keys, with_placeholders};
-pub use self::reach::{McpServer, SearchEngine, Traces, Web};
+pub use self::profile::{Profile, Source};
 pub use self::safety::{
     GiveUp, Hook, HookPoint, Hooks, Mechanism, Rules, Sandbox, SandboxMode, Snapshots, Temperament,
 };
 pub use self::secrecy::flag_sets_a_key;
 pub(crate) use self::stored::without_defaults;
+pub use self::traces::Traces;
 pub use self::tree::flatten;
 pub use self::trust::{split_request, variable_request};
+pub use self::web::{SearchEngine, Web};
 pub use crate::values::{Address, Amount, CostLimit, Count, Preset, Secret, Span};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -126,6 +137,22 @@ pub struct Tiers {
     pub strong: Option<String>,
 }
 
+impl Tiers {
+    fn is_tier(name: &str) -> bool {
+        matches!(name, "fast" | "default" | "strong")
+    }
+
+    /// The model that is named for `tier`, or else for the default tier.
+    fn model(&self, tier: &str) -> Option<&str> {
+        let own = match tier {
+            "fast" => self.fast.as_deref(),
+            "strong" => self.strong.as_deref(),
+            _ => None,
+        };
+        own.or(self.default.as_deref())
+    }
+}
+
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Roles {
@@ -178,7 +205,7 @@ pub struct Context {
     pub cadence: Cadence,
     pub checkpoint_every: Count,
     /// How many of the workspace's earlier runs a new one is told of.
-    #[serde(deserialize_with = "crate::values::few")]
+    #[serde(deserialize_with = "crate::values::small_number")]
     pub recent_runs: u8,
 }
 
@@ -243,8 +270,12 @@ pub struct Shell {
 
 impl Default for Shell {
     fn default() -> Self {
-        let (timeout, background_timeout) = (Span::seconds(10 * 60), Span::seconds(24 * 60 * 60));
-        Self { path: None, timeout, background_timeout, pass_env: Vec::new() }
+        Self {
+            path: None,
+            timeout: Span::seconds(10 * 60),
+            background_timeout: Span::seconds(24 * 60 * 60),
+            pass_env: Vec::new(),
+        }
     }
 }
 

@@ -8,6 +8,7 @@ use serde_json::{Map, Value};
 use super::{Address, Count, Secret, Span, or_default};
 use crate::usage::Price;
 
+/// Defines [`ModelSettings`] with an optional field for each key, so that a new key cannot be forgotten in `over`.
 macro_rules! model_settings {
     ($($(#[$doc:meta])* $key:ident: $kind:ty,)*) => {
         #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -74,7 +75,7 @@ pub enum Api {
     Anthropic,
 }
 
-/// Whose habits a server has, within its API.
+/// Which provider's variant of its API a server speaks.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Dialect {

@@ -5,14 +5,67 @@ use std::ops::Range;
 use super::keys::{self, Secrecy};
 use super::secrecy::may_hold_key;
 use crate::secrets::is_secret_name;
-use crate::yaml::{self, YamlError};
+use crate::yaml::{self, Located, YamlError};
 
 const PLACEHOLDER: &str = "saved-secret-";
 /// In a comment, a shorter word after `key:` is prose.
-const SHORTEST_IN_COMMENT: usize = 12;
+const MIN_KEY_BYTES_IN_COMMENT: usize = 12;
+/// What ends a word in a comment.
+const SEPARATORS: [char; 11] = [' ', '\t', ':', '：', '=', '"', '\'', '#', '{', '}', ','];
 
-/// Where a key stands: its bytes, and the names above it. In a comment it has none.
-type Slot = (Range<usize>, Vec<String>);
+/// `source` with a numbered placeholder for each key. It fails if `source` is not YAML, since it cannot then be told
+/// where the keys are.
+pub fn with_placeholders(origin: &str, source: &str) -> Result<String, YamlError> {
+    let mut changes = Vec::new();
+    for (index, key) in find_keys(origin, source)?.into_iter().enumerate() {
+        changes.push((key.bytes, format!("{PLACEHOLDER}{}", index + 1)));
+    }
+    Ok(splice(source, changes))
+}
+
+/// `edited`, with the keys of `old` put back. Each goes only where it was, so that none can be moved into view.
+pub fn with_keys(origin: &str, edited: &str, old: &str) -> Result<String, YamlError> {
+    let saved_keys = find_keys(origin, old)?;
+    let mut changes = Vec::new();
+    for Located { bytes, path } in find_keys(origin, edited)? {
+        let text = edited[bytes.clone()].trim_matches(['"', '\'']);
+        let Some(number) = text.strip_prefix(PLACEHOLDER) else { continue };
+        match key_numbered(&saved_keys, number) {
+            Some(saved) if saved.path == path => changes.push((bytes, old[saved.bytes.clone()].to_owned())),
+            _ => return Err(misplaced_placeholder(origin, edited, bytes.start)),
+        }
+    }
+
+    for (offset, _) in edited.match_indices(PLACEHOLDER) {
+        if !changes.iter().any(|(bytes, _)| bytes.contains(&offset)) {
+            return Err(misplaced_placeholder(origin, edited, offset));
+        }
+    }
+    Ok(splice(edited, changes))
+}
+
+/// The one of `keys` that the placeholder with this `number` stands for.
+fn key_numbered<'a>(keys: &'a [Located], number: &str) -> Option<&'a Located> {
+    let number: usize = number.parse().ok()?;
+    keys.get(number.checked_sub(1)?)
+}
+
+fn misplaced_placeholder(origin: &str, source: &str, offset: usize) -> YamlError {
+    let line = source[..offset].matches('\n').count() as u64 + 1;
+    let problem = "this placeholder stands for no saved key here; leave it where it was, or type the key again";
+    YamlError { origin: origin.to_owned(), line: Some(line), problem: problem.to_owned() }
+}
+
+/// Where the keys stand in `source`, in order. One in a comment has an empty path.
+fn find_keys(origin: &str, source: &str) -> Result<Vec<Located>, YamlError> {
+    let layout = yaml::layout(origin, source)?;
+    let mut found: Vec<Located> = layout.values.into_iter().filter(|value| holds_key(&value.path)).collect();
+    for comment in layout.comments {
+        found.extend(keys_in_comment(source, comment));
+    }
+    found.sort_by_key(|key| key.bytes.start);
+    Ok(found)
+}
 
 fn holds_key(path: &[String]) -> bool {
     let path: Vec<&str> = path.iter().map(String::as_str).collect();
@@ -28,61 +81,31 @@ fn holds_key(path: &[String]) -> bool {
 }
 
 /// In a line that has been commented out, the long words after the name of a key.
-fn keys_in_comment(source: &str, comment: Range<usize>) -> Vec<Range<usize>> {
-    let (mut start, mut follows_name, mut keys) = (comment.start, false, Vec::new());
-    for piece in source[comment].split_inclusive([' ', '\t', ':', '：', '=', '"', '\'', '#', '{', '}', ',']) {
-        let word = piece.trim_end_matches([' ', '\t', ':', '：', '=', '"', '\'', '#', '{', '}', ',']);
-        let is_name = piece.ends_with([':', '：', '=']) && is_secret_name(word);
-        if follows_name && !is_name && word.is_ascii() && word.len() >= SHORTEST_IN_COMMENT {
-            keys.push(start..start + word.len());
+fn keys_in_comment(source: &str, comment: Range<usize>) -> Vec<Located> {
+    let mut found = Vec::new();
+    let mut start = comment.start;
+    let mut follows_name = false;
+    for piece in source[comment].split_inclusive(SEPARATORS) {
+        let word = piece.trim_end_matches(SEPARATORS);
+        if piece.ends_with([':', '：', '=']) && is_secret_name(word) {
+            follows_name = true;
+        } else if follows_name && word.is_ascii() && word.len() >= MIN_KEY_BYTES_IN_COMMENT {
+            found.push(Located { bytes: start..start + word.len(), path: Vec::new() });
         }
-        (start, follows_name) = (start + piece.len(), follows_name || is_name);
+        start += piece.len();
     }
-    keys
+    found
 }
 
-fn slots(origin: &str, source: &str) -> Result<Vec<Slot>, YamlError> {
-    let (values, comments) = yaml::layout(origin, source)?;
-    let in_comments = comments.into_iter().flat_map(|comment| keys_in_comment(source, comment));
-    let mut slots = Vec::from_iter(values.into_iter().filter(|(_, path)| holds_key(path)));
-    slots.extend(in_comments.map(|bytes| (bytes, Vec::new())));
-    slots.sort_by_key(|(bytes, _)| bytes.start);
-    Ok(slots)
-}
-
-fn spliced(source: &str, changes: impl IntoIterator<Item = (Range<usize>, String)>) -> String {
-    let (mut new, mut done) = (String::new(), 0);
+/// `source` with each range of bytes replaced by its text. The ranges are in order.
+fn splice(source: &str, changes: Vec<(Range<usize>, String)>) -> String {
+    let mut spliced = String::new();
+    let mut position = 0;
     for (bytes, text) in changes {
-        new.extend([&source[done..bytes.start], &text]);
-        done = bytes.end;
+        spliced.push_str(&source[position..bytes.start]);
+        spliced.push_str(&text);
+        position = bytes.end;
     }
-    new + &source[done..]
-}
-
-/// Fails if `source` is not YAML, since it cannot then be told where the keys are.
-pub fn with_placeholders(origin: &str, source: &str) -> Result<String, YamlError> {
-    let numbered = slots(origin, source)?.into_iter().zip(1..);
-    Ok(spliced(source, numbered.map(|((bytes, _), number)| (bytes, format!("{PLACEHOLDER}{number}")))))
-}
-
-/// `edited`, with the keys of `old` put back. Each goes only where it was, so that none can be moved into view.
-pub fn with_keys(origin: &str, edited: &str, old: &str) -> Result<String, YamlError> {
-    let (saved, mut changes) = (slots(origin, old)?, Vec::new());
-    let problem = |at: usize| YamlError {
-        origin: origin.to_owned(),
-        line: Some(edited[..at].matches('\n').count() as u64 + 1),
-        problem: "this placeholder stands for no saved key here; leave it where it was, or type the key again"
-            .to_owned(),
-    };
-    for (bytes, path) in slots(origin, edited)? {
-        if let Some(number) = edited[bytes.clone()].trim_matches(['"', '\'']).strip_prefix(PLACEHOLDER) {
-            let slot = number.parse::<usize>().ok().and_then(|number| saved.get(number.checked_sub(1)?));
-            let (key, _) = slot.filter(|(_, its)| *its == path).ok_or_else(|| problem(bytes.start))?;
-            changes.push((bytes, old[key.clone()].to_owned()));
-        }
-    }
-    match edited.match_indices(PLACEHOLDER).find(|(at, _)| !changes.iter().any(|(bytes, _)| bytes.contains(at))) {
-        Some((stray, _)) => Err(problem(stray)),
-        None => Ok(spliced(edited, changes)),
-    }
+    spliced.push_str(&source[position..]);
+    spliced
 }

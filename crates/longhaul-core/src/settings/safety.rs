@@ -101,6 +101,22 @@ pub enum Temperament {
     Inquisitive,
 }
 
+impl Temperament {
+    fn first_probability(self) -> f64 {
+        match self {
+            Self::Prudent => 0.25,
+            Self::Inquisitive => 0.05,
+        }
+    }
+
+    fn growth(self) -> f64 {
+        match self {
+            Self::Prudent => 1.45,
+            Self::Inquisitive => 1.25,
+        }
+    }
+}
+
 impl GiveUp {
     pub fn is_on(&self) -> bool {
         self.preset.is_some() || self.p.is_some() || self.beta.is_some()
@@ -108,12 +124,10 @@ impl GiveUp {
 
     /// The probability for the next draw, given the last one's.
     pub fn next(&self, last: Option<f64>) -> f64 {
-        let (p, beta) = if self.preset == Some(Temperament::Inquisitive) { (0.05, 1.25) } else { (0.25, 1.45) };
-        match last.map(|last| last * self.beta.unwrap_or(beta)) {
-            None => self.p.unwrap_or(p),
-            Some(grown) if self.wrap => grown % 1.0,
-            Some(grown) => grown.min(1.0),
-        }
+        let temperament = self.preset.unwrap_or(Temperament::Prudent);
+        let Some(last) = last else { return self.p.unwrap_or(temperament.first_probability()) };
+        let grown = last * self.beta.unwrap_or(temperament.growth());
+        if self.wrap { grown % 1.0 } else { grown.min(1.0) }
     }
 }
 

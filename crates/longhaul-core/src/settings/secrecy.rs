@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
+use super::flags::flag_as_yaml;
 use super::keys::{self, Secrecy};
-use super::layers::flag_as_yaml;
 use super::tree::leaves;
 use super::{Secret, Settings};
 use crate::secrets::is_secret_name;

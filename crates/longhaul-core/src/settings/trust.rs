@@ -60,7 +60,7 @@ pub fn split_request(request: &str) -> (&str, &str) {
 /// The path and the value of the setting, if `request` is for one of the guards.
 pub(super) fn guard(request: &str) -> Option<(Vec<&str>, Value)> {
     let (key, value) = split_request(request);
-    let path = Vec::from_iter(key.split('.'));
+    let path: Vec<&str> = key.split('.').collect();
     if !keys::rules_for(&path).is_guard {
         return None;
     }

@@ -1,0 +1,136 @@
+//! The settings of an MCP server, and reading them from other clients' files.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use super::{Layers, Span, or_default};
+use crate::secrets::is_secret_name;
+use crate::yaml::{self, YamlError};
+
+const DEFAULT_TIMEOUT: Span = Span::seconds(5 * 60);
+const DEFAULT_STARTUP_TIMEOUT: Span = Span::seconds(60);
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct McpServer {
+    pub command: Option<String>,
+    #[serde(deserialize_with = "or_default")]
+    pub args: Vec<String>,
+    #[serde(deserialize_with = "or_default")]
+    pub env: BTreeMap<String, String>,
+    pub cwd: Option<String>,
+    pub url: Option<String>,
+    #[serde(deserialize_with = "or_default")]
+    pub headers: BTreeMap<String, String>,
+    /// Other clients need it. Here `command` or `url` tells.
+    #[serde(rename = "type")]
+    pub kind: Option<String>,
+    pub disabled: bool,
+    /// Its tools that need no approval, or `*`.
+    #[serde(deserialize_with = "or_default")]
+    pub allow: Vec<String>,
+    pub timeout: Option<Span>,
+    pub startup_timeout: Option<Span>,
+}
+
+impl McpServer {
+    pub fn timeout(&self) -> Duration {
+        self.timeout.unwrap_or(DEFAULT_TIMEOUT).0
+    }
+
+    pub fn startup_timeout(&self) -> Duration {
+        self.startup_timeout.unwrap_or(DEFAULT_STARTUP_TIMEOUT).0
+    }
+
+    /// The values that are named like keys, among variables, headers, flags and the parts of addresses.
+    pub fn keys(&self) -> Vec<&str> {
+        let mut keys = Vec::new();
+        for (name, value) in self.named_values() {
+            if is_secret_name(name) || name.to_lowercase().contains("auth") {
+                keys.push(value);
+            }
+        }
+        keys.extend(self.texts().filter_map(password_in_address));
+        keys
+    }
+
+    /// Its variables and headers, each `--flag VALUE`, and each `NAME=VALUE` within an argument or an address.
+    fn named_values(&self) -> Vec<(&str, &str)> {
+        let mut named = Vec::new();
+        for (name, value) in self.env.iter().chain(&self.headers) {
+            named.push((name.as_str(), value.as_str()));
+        }
+        for (flag, value) in self.args.iter().zip(self.args.iter().skip(1)) {
+            if flag.starts_with('-') && !flag.contains('=') {
+                named.push((flag.as_str(), value.as_str()));
+            }
+        }
+        for text in self.texts() {
+            named.extend(text.split(['?', '&']).filter_map(|piece| piece.split_once('=')));
+        }
+        named
+    }
+
+    /// The values that may be addresses.
+    fn texts(&self) -> impl Iterator<Item = &str> {
+        self.args.iter().chain(self.env.values()).chain(&self.url).map(String::as_str)
+    }
+}
+
+/// The password in `scheme://user:password@host`.
+fn password_in_address(address: &str) -> Option<&str> {
+    let (_scheme, rest) = address.split_once("://")?;
+    let (login, _host) = rest.split_once('@')?;
+    let (_user, password) = login.split_once(':')?;
+    Some(password)
+}
+
+impl Layers {
+    /// Another client's `mcpServers` file, as settings. What only that client knows of is left out.
+    pub fn mcp_file_as_yaml(origin: &str, source: &str) -> Result<String, YamlError> {
+        let file: Value = yaml::parse(origin, source)?;
+        if file.is_null() {
+            return Ok(json!({"mcp_servers": null}).to_string());
+        }
+        let Some(Value::Object(servers)) = file.get("mcpServers").or(file.get("servers")) else {
+            let problem = "expected an object `mcpServers`".to_owned();
+            return Err(YamlError { origin: origin.to_owned(), line: None, problem });
+        };
+
+        let mut translated = Map::new();
+        for (name, server) in servers {
+            let fields = server.as_object().into_iter().flatten();
+            let fields: Value = fields.filter_map(|(key, value)| translate_field(key, value)).collect();
+            translated.insert(name.clone(), fields);
+        }
+        Ok(json!({"mcp_servers": translated}).to_string())
+    }
+}
+
+/// The key and the value that a field of another client's server has here, if it has a meaning here.
+fn translate_field<'a>(key: &'a str, value: &Value) -> Option<(&'a str, Value)> {
+    match (key, value) {
+        ("args", Value::Array(items)) => Some((key, items.iter().map(as_text).collect())),
+        ("env" | "headers", Value::Object(fields)) => {
+            Some((key, fields.iter().map(|(name, value)| (name.clone(), as_text(value))).collect()))
+        }
+        ("serverUrl" | "httpUrl" | "baseUrl", _) => Some(("url", value.clone())),
+        ("autoApprove" | "alwaysAllow", Value::Array(_)) => Some(("allow", value.clone())),
+        // As a number it is seconds to some clients, and milliseconds to others.
+        ("timeout", Value::Number(_)) => None,
+        (
+            "command" | "args" | "env" | "cwd" | "url" | "headers" | "type" | "disabled" | "allow" | "timeout"
+            | "startup_timeout",
+            _,
+        ) => Some((key, value.clone())),
+        _ => None,
+    }
+}
+
+/// Other clients also take numbers and booleans where text is meant.
+fn as_text(value: &Value) -> Value {
+    if value.is_string() { value.clone() } else { Value::String(value.to_string()) }
+}
