@@ -7,7 +7,11 @@ use std::cmp::Reverse;
 use crate::values::Secret;
 
 /// Shorter "keys" are placeholders such as `ollama`, and masking them would damage ordinary text.
-const SHORTEST_SECRET: usize = 12;
+const MIN_SECRET_BYTES: usize = 12;
+/// A name holds a secret if one of its words is among these.
+const SECRET_WORDS: [&str; 8] = ["AUTHORIZATION", "COOKIE", "KEY", "KEYS", "PASS", "PAT", "CREDENTIAL", "CREDENTIALS"];
+/// It also does if one of its words ends in one of these, as `PGPASSWORD` does.
+const SECRET_ENDINGS: [&str; 6] = ["TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "APIKEY"];
 
 /// Whether the name of a variable, header or field says that it holds a secret.
 pub fn is_secret_name(name: &str) -> bool {
@@ -20,10 +24,11 @@ pub fn is_secret_name(name: &str) -> bool {
     if name.starts_with("OTEL_") && name.ends_with("_HEADERS") {
         return true;
     }
-    name.split(['_', '-']).any(|word| {
-        matches!(word, "AUTHORIZATION" | "COOKIE" | "KEY" | "KEYS" | "PASS" | "PAT" | "CREDENTIAL" | "CREDENTIALS")
-            || ["TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "APIKEY"].iter().any(|end| word.ends_with(end))
-    })
+    name.split(['_', '-']).any(is_secret_word)
+}
+
+fn is_secret_word(word: &str) -> bool {
+    SECRET_WORDS.contains(&word) || SECRET_ENDINGS.iter().any(|ending| word.ends_with(ending))
 }
 
 /// Whether `value` is an address or a connection string with a password in it.
@@ -40,11 +45,12 @@ impl Secrets {
         Self::default().with(values)
     }
 
+    /// These secrets, and `more`.
     pub fn with<'a>(&self, more: impl Iterator<Item = &'a str>) -> Self {
         let mut masks = self.0.clone();
         for value in more {
             let bare = value.trim().trim_start_matches("Bearer ").trim_start_matches("Basic ");
-            if bare.len() >= SHORTEST_SECRET {
+            if bare.len() >= MIN_SECRET_BYTES {
                 masks.push((bare.to_owned(), Secret::MASK.to_owned()));
             }
         }
@@ -64,8 +70,7 @@ impl Secrets {
             if password.user == Some(password.text) {
                 continue;
             }
-            let in_place = |text: &str| format!("{}{text}{}", password.before, password.after);
-            masks.push((in_place(password.text), in_place(Secret::MASK)));
+            masks.push((password.in_context(password.text), password.in_context(Secret::MASK)));
             spellings.extend(password.spellings());
         }
         Self(masks).with(spellings.iter().map(String::as_str))

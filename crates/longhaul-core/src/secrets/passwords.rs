@@ -28,13 +28,18 @@ fn pattern(source: &str) -> Regex {
 
 pub(super) struct Password<'a> {
     /// What stands right before it, and right after. With these, even a short one can be told from ordinary text.
-    pub(super) before: String,
+    before: String,
     pub(super) text: &'a str,
-    pub(super) after: &'static str,
+    after: &'static str,
     pub(super) user: Option<&'a str>,
 }
 
 impl Password<'_> {
+    /// `text` in the password's place, with what stands around that.
+    pub(super) fn in_context(&self, text: &str) -> String {
+        format!("{}{text}{}", self.before, self.after)
+    }
+
     /// As it is written, as a program decodes it, and as `curl -v` shows it in a header.
     pub(super) fn spellings(&self) -> Vec<String> {
         let mut spellings = vec![self.text.to_owned()];
@@ -78,6 +83,7 @@ fn before_hosts<'a>(pattern: &Regex, value: &'a str) -> Vec<Password<'a>> {
     passwords
 }
 
+/// The values of fields such as `password=…`.
 fn in_fields(value: &str) -> Vec<Password<'_>> {
     let mut passwords = Vec::new();
     for (at, _) in value.match_indices('=') {
@@ -96,7 +102,7 @@ fn in_fields(value: &str) -> Vec<Password<'_>> {
 fn start_of_field_name(text: &str) -> Option<usize> {
     FIELD_ENDINGS.iter().find_map(|ending| {
         let start = text.len().checked_sub(ending.len())?;
-        text.get(start..)?.eq_ignore_ascii_case(ending).then_some(start)
+        if text.get(start..)?.eq_ignore_ascii_case(ending) { Some(start) } else { None }
     })
 }
 

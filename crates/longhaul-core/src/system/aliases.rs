@@ -1,14 +1,15 @@
-//! The names that can mean only one tool or argument, although they are not its own.
+//! Recognises the tool or the argument that a model means when it gets the name slightly wrong.
 
 use std::sync::LazyLock;
 
 use indexmap::IndexMap;
 use serde::Deserialize;
 
+use super::TOOLS;
 use crate::message::Arguments;
 use crate::yaml;
 
-/// Shorter names differ in one letter too easily for that to be a slip.
+/// Shorter names differ in one letter too easily for that to be a typo.
 const MIN_LETTERS_FOR_TYPO: usize = 7;
 /// What some models put before a tool's name.
 const NAMESPACES: [&str; 4] = ["functions", "defaultapi", "tools", "tool"];
@@ -35,15 +36,21 @@ pub struct Meaning {
     pub arguments: Arguments,
 }
 
+impl Meaning {
+    fn without_arguments(tool: &str) -> Self {
+        Self { tool: tool.to_owned(), arguments: Arguments::new() }
+    }
+}
+
 /// A name without its letter case and its punctuation.
-fn plain(name: &str) -> String {
+fn normalise(name: &str) -> String {
     name.chars().filter(|letter| letter.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
 /// The one of `candidates`, if there is exactly one.
 fn only<T>(mut candidates: impl Iterator<Item = T>) -> Option<T> {
     let first = candidates.next()?;
-    candidates.next().is_none().then_some(first)
+    if candidates.next().is_none() { Some(first) } else { None }
 }
 
 /// The tool that `name` is short for, or else `name` itself.
@@ -53,42 +60,57 @@ pub(crate) fn expand(name: &str) -> &str {
 
 /// Which of `tools` a call of `name` means.
 pub fn tool_meant<'a>(name: &str, tools: impl Iterator<Item = &'a str>) -> Option<Meaning> {
-    let tools = Vec::from_iter(tools);
-    let name = plain(name);
-    let bare = NAMESPACES.iter().filter_map(|namespace| name.strip_prefix(namespace));
-    let spellings = Vec::from_iter(std::iter::once(name.as_str()).chain(bare));
-    let is_spelt = |candidate: &str| spellings.contains(&plain(candidate).as_str());
-    let meaning = |tool: &&str| Meaning { tool: (*tool).to_owned(), arguments: Arguments::new() };
+    let tools: Vec<&str> = tools.collect();
+    let name = normalise(name);
 
-    if let Some(tool) = only(tools.iter().filter(|tool| is_spelt(tool))) {
-        return Some(meaning(tool));
+    if let Some(tool) = only(tools.iter().filter(|tool| is_spelling_of(&name, tool))) {
+        return Some(Meaning::without_arguments(tool));
     }
-    if let Some((_, shorthand)) = ALIASES.shorthands.iter().find(|(alias, _)| is_spelt(alias)) {
-        return tools.contains(&shorthand.tool.as_str()).then(|| shorthand.clone());
+    for (alias, meaning) in &ALIASES.shorthands {
+        if is_spelling_of(&name, alias) {
+            return if tools.contains(&meaning.tool.as_str()) { Some(meaning.clone()) } else { None };
+        }
     }
-    if let Some((tool, _)) = ALIASES.tools.iter().find(|(_, aliases)| aliases.iter().any(|alias| is_spelt(alias))) {
-        return tools.iter().find(|known| *known == tool).map(meaning);
+    for (tool, aliases) in &ALIASES.tools {
+        if aliases.iter().any(|alias| is_spelling_of(&name, alias)) {
+            return if tools.contains(&tool.as_str()) { Some(Meaning::without_arguments(tool)) } else { None };
+        }
     }
     // Only among the built-in tools: the names of agents and of servers' tools may differ in one digit.
-    let is_typo = |tool: &&&str| {
-        let is_near = name.len() >= MIN_LETTERS_FOR_TYPO && strsim::damerau_levenshtein(&name, &plain(tool)) == 1;
-        is_near && crate::system::TOOLS.is_built_in(tool)
-    };
-    only(tools.iter().filter(is_typo)).map(meaning)
+    let tool = only(tools.iter().filter(|tool| is_typo_of(&name, tool) && TOOLS.is_built_in(tool)))?;
+    Some(Meaning::without_arguments(tool))
+}
+
+/// Whether the normalised `name` is `candidate`, with or without a namespace before it.
+fn is_spelling_of(name: &str, candidate: &str) -> bool {
+    match name.strip_suffix(normalise(candidate).as_str()) {
+        Some(before) => before.is_empty() || NAMESPACES.contains(&before),
+        None => false,
+    }
+}
+
+/// Whether the normalised `name` is one keystroke away from `candidate`.
+fn is_typo_of(name: &str, candidate: &str) -> bool {
+    name.len() >= MIN_LETTERS_FOR_TYPO && strsim::damerau_levenshtein(name, &normalise(candidate)) == 1
 }
 
 /// Which of the arguments that a call has left `missing` it means by `name`.
 pub fn argument_meant<'a>(name: &str, missing: &[&'a str]) -> Option<&'a str> {
-    let name = plain(name);
-    let same = missing.iter().copied().filter(|candidate| plain(candidate) == name);
-    let is_synonym = |candidate: &&str| {
-        let has = |line: &[String], word: &str| line.iter().any(|known| plain(known) == word);
-        ALIASES.arguments.iter().any(|line| has(line, &name) && has(line, &plain(candidate)))
-    };
-    only(same).or_else(|| only(missing.iter().copied().filter(is_synonym)))
+    let name = normalise(name);
+    if let Some(same) = only(missing.iter().copied().filter(|candidate| normalise(candidate) == name)) {
+        return Some(same);
+    }
+    only(missing.iter().copied().filter(|candidate| are_synonyms(&name, &normalise(candidate))))
+}
+
+/// Whether one of the lists under `arguments` has both of these normalised names.
+fn are_synonyms(one: &str, other: &str) -> bool {
+    ALIASES.arguments.iter().any(|synonyms| {
+        synonyms.iter().any(|known| normalise(known) == one) && synonyms.iter().any(|known| normalise(known) == other)
+    })
 }
 
 /// Whether an argument of this name is only a remark on the call.
 pub fn is_remark(name: &str) -> bool {
-    ALIASES.remarks.contains(&plain(name))
+    ALIASES.remarks.contains(&normalise(name))
 }

@@ -11,7 +11,9 @@ use std::collections::BTreeMap;
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use schemars::generate::SchemaSettings;
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::{Value, json};
 
 pub use self::artifact_name::check_artifact_name;
 pub use self::check::Fault;
@@ -122,7 +124,7 @@ pub struct Limits {
 }
 
 /// An agent with nothing after its name reads as null.
-fn agents<'de, D: serde::Deserializer<'de>>(source: D) -> Result<IndexMap<String, Agent>, D::Error> {
+fn agents<'de, D: Deserializer<'de>>(source: D) -> Result<IndexMap<String, Agent>, D::Error> {
     let agents = IndexMap::<String, Option<Agent>>::deserialize(source)?;
     Ok(agents.into_iter().map(|(name, agent)| (name, agent.unwrap_or_default())).collect())
 }
@@ -138,14 +140,14 @@ impl System {
     }
 
     /// The JSON Schema of a system's file.
-    pub fn schema() -> serde_json::Value {
-        schemars::generate::SchemaSettings::draft07().into_generator().into_root_schema_for::<Self>().to_value()
+    pub fn schema() -> Value {
+        SchemaSettings::draft07().into_generator().into_root_schema_for::<Self>().to_value()
     }
 
     /// `one agent`, `hierarchy`, or the kind of its topology.
     pub fn kind(&self) -> String {
-        let plain = if self.agents.len() > 1 { "hierarchy" } else { "one agent" };
-        serde_json::json!(self.topology)["kind"].as_str().unwrap_or(plain).to_owned()
+        let without_topology = if self.agents.len() > 1 { "hierarchy" } else { "one agent" };
+        json!(self.topology)["kind"].as_str().unwrap_or(without_topology).to_owned()
     }
 
     pub fn foreign_tool(&self, name: &str) -> Option<&ToolSpec> {

@@ -1,18 +1,18 @@
 //! From the names in an agent's definition to the tools that it has.
 
 use std::sync::LazyLock;
+use std::{iter, slice};
 
 use indexmap::{IndexMap, IndexSet};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::{Agent, System};
+use super::{Agent, System, aliases};
 use crate::assessment::Style;
 use crate::message::ToolSpec;
-use crate::system::aliases;
 use crate::yaml;
 
-/// `data/tools.yaml`.
+/// The names and groups of the built-in tools. `data/tools.yaml` says what each list is for.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Tools {
@@ -26,6 +26,7 @@ pub struct Tools {
     deferred: Vec<String>,
 }
 
+/// The short and flat form of a tool, for the small prompt.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct SmallTool {
@@ -56,14 +57,23 @@ impl Tools {
 
     /// Whether the tools and groups in `allowed` cover `tool`. What an agent needs to play its part is always allowed.
     pub fn is_allowed(&self, allowed: &[String], tool: &str) -> bool {
-        let listed = Toolset { mcp: allowed.to_vec(), ..Toolset::default() };
         let is_needed = self.always.iter().any(|name| name == tool)
             || (self.added.iter().any(|name| name == tool) && !tool.starts_with("mcp_"));
-        is_needed || listed.is_given(tool) || Toolset::expand(&System::default(), allowed.iter()).contains(tool)
+        is_needed || covers_mcp(allowed, tool) || Toolset::expand(&System::default(), allowed.iter()).contains(tool)
     }
 
     pub(crate) fn edits_files(&self, tool: &str) -> bool {
         self.groups["edit"].tools.iter().any(|known| known == tool)
+    }
+
+    fn is_spare(&self, tool: &str) -> bool {
+        self.small.get(tool).is_some_and(|small| small.spare)
+    }
+
+    /// Whether an agent that is made on the fly gets `tool` from its parent.
+    fn is_inherited(&self, tool: &str) -> bool {
+        let mut withheld = self.not_inherited.iter().flat_map(|group| &self.groups[group].tools);
+        self.names().any(|known| known == tool) && !withheld.any(|name| name == tool)
     }
 
     /// Those that a system can name, and those that only the runtime hands out.
@@ -86,19 +96,25 @@ pub fn is_mcp(name: &str) -> bool {
     name == MCP || name.starts_with("mcp__")
 }
 
+/// Whether one of the names in `given` stands for the MCP tool or server `name`.
+fn covers_mcp(given: &[String], name: &str) -> bool {
+    is_mcp(name) && given.iter().any(|given| given == MCP || given == name || name.starts_with(&format!("{given}__")))
+}
+
 /// What one agent may call.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Toolset {
     /// In its prompt.
     pub loaded: IndexSet<String>,
     /// The groups that it has yet to load.
-    pub on_demand: IndexMap<String, Unloaded>,
+    pub on_demand: IndexMap<String, UnloadedGroup>,
     /// The names by which it is given MCP tools. What they stand for is known only once the servers have been asked.
     pub mcp: Vec<String>,
 }
 
+/// A group of tools that is not in the prompt until the agent asks for it.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Unloaded {
+pub struct UnloadedGroup {
     pub about: String,
     pub tools: Vec<String>,
     /// It is too large for a prompt, so its tools are loaded one by one.
@@ -107,61 +123,90 @@ pub struct Unloaded {
 
 impl Toolset {
     pub(crate) fn new(system: &System, agent: &Agent, loaded_groups: &[String], may_delegate: bool) -> Self {
-        let expand = |names: &mut dyn Iterator<Item = &String>| {
-            let mut tools = Self::expand(system, names);
-            tools.retain(|tool| may_delegate || !(TOOLS.delegating.contains(tool) || system.agents.contains_key(tool)));
-            tools
-        };
         let asked_for = loaded_groups.iter().filter(|group| agent.on_demand.contains(group));
-        let mut own =
-            Self { loaded: expand(&mut agent.tools.iter().chain(&TOOLS.always).chain(asked_for)), ..Self::default() };
-        own.mcp = own.loaded.extract_if(.., |name| is_mcp(name)).collect();
-        for (name, group) in agent.on_demand.iter().filter_map(|name| TOOLS.groups.get_key_value(name)) {
-            let tools = expand(&mut std::iter::once(name)).difference(&own.loaded).cloned().collect();
-            own.offer(name.clone(), group.about.clone(), tools, false);
+        let names = agent.tools.iter().chain(&TOOLS.always).chain(asked_for);
+        let mut loaded = Self::expand_permitted(system, names, may_delegate);
+        let mcp = loaded.extract_if(.., |name| is_mcp(name)).collect();
+        let mut toolset = Self { loaded, on_demand: IndexMap::new(), mcp };
+
+        for name in &agent.on_demand {
+            let Some(group) = TOOLS.groups.get(name) else { continue };
+            let members = Self::expand_permitted(system, iter::once(name), may_delegate);
+            let unloaded = members.difference(&toolset.loaded).cloned().collect();
+            toolset.offer(name.clone(), group.about.clone(), unloaded, false);
         }
-        own
+        toolset
+    }
+
+    /// As [`Self::expand`], but an agent that may not delegate gets no agents, and no tools that start them.
+    fn expand_permitted<'a>(
+        system: &System,
+        names: impl Iterator<Item = &'a String>,
+        may_delegate: bool,
+    ) -> IndexSet<String> {
+        let mut tools = Self::expand(system, names);
+        if !may_delegate {
+            tools.retain(|tool| !TOOLS.delegating.contains(tool) && !system.agents.contains_key(tool));
+        }
+        tools
     }
 
     /// Adds a group that can be loaded, unless it is empty.
     pub fn offer(&mut self, group: String, about: String, tools: Vec<String>, is_vast: bool) {
         if !tools.is_empty() {
             self.loaded.insert("load_tools".to_owned());
-            self.on_demand.insert(group, Unloaded { about, tools, is_vast });
+            self.on_demand.insert(group, UnloadedGroup { about, tools, is_vast });
         }
     }
 
     /// For the small prompt: puts aside the tools that are seldom needed, unless `loaded_groups` has asked for them.
     pub fn defer(&mut self, loaded_groups: &[String], style: Style) {
-        let is_sparing = self.is_sparing(style);
-        let is_spare = |tool: &str| is_sparing && TOOLS.small.get(tool).is_some_and(|flat| flat.spare);
-        if !loaded_groups.iter().any(|group| group == MORE) {
-            let deferred = self.loaded.extract_if(.., |tool| TOOLS.deferred.contains(tool) || is_spare(tool)).collect();
-            self.offer(MORE.to_owned(), String::new(), deferred, false);
+        if loaded_groups.iter().any(|group| group == MORE) {
+            return;
         }
+        let omits_spare_tools = self.omits_spare_tools(style);
+        let deferred = self
+            .loaded
+            .extract_if(.., |tool| TOOLS.deferred.contains(tool) || (omits_spare_tools && TOOLS.is_spare(tool)))
+            .collect();
+        self.offer(MORE.to_owned(), String::new(), deferred, false);
     }
 
-    fn is_sparing(&self, style: Style) -> bool {
+    /// Whether the small prompt does without the tools that are marked `spare`, whose work a command can do.
+    fn omits_spare_tools(&self, style: Style) -> bool {
         !style.text_mode && self.loaded.contains("shell")
     }
 
     /// For the small prompt: `specs`, with a short and flat form in the place of each tool that has one.
     pub fn flatten(&self, specs: Vec<ToolSpec>, style: Style) -> Vec<ToolSpec> {
-        let flat = TOOLS.small.iter().filter(|(name, _)| self.loaded.contains(aliases::expand(name)));
-        let flat = flat.filter(|(_, tool)| !(tool.spare && self.is_sparing(style)));
-        let mut flat = Vec::from_iter(flat.map(|(name, tool)| {
-            let mut properties =
-                Map::from_iter(tool.arguments.iter().map(|name| (name.clone(), json!({"type": "string"}))));
-            properties.extend(tool.extra.clone());
-            if name == "load_tools" && !self.on_demand.values().any(|group| group.is_vast) {
-                properties["group"]["enum"] = Value::from_iter(self.on_demand.keys().cloned());
+        let mut flattened = Vec::new();
+        for (name, tool) in &TOOLS.small {
+            let is_omitted = tool.spare && self.omits_spare_tools(style);
+            if self.loaded.contains(aliases::expand(name)) && !is_omitted {
+                flattened.push(self.flat_spec(name, tool));
             }
-            let parameters = json!({"type": "object", "properties": properties, "required": tool.arguments});
-            ToolSpec { name: name.clone(), description: tool.about.clone(), parameters }
-        }));
-        let has_flat_form = |spec: &ToolSpec| TOOLS.small.keys().any(|name| aliases::expand(name) == spec.name);
-        flat.extend(specs.into_iter().filter(|spec| !has_flat_form(spec)));
-        flat
+        }
+        for spec in specs {
+            let has_flat_form = TOOLS.small.keys().any(|name| aliases::expand(name) == spec.name);
+            if !has_flat_form {
+                flattened.push(spec);
+            }
+        }
+        flattened
+    }
+
+    fn flat_spec(&self, name: &str, tool: &SmallTool) -> ToolSpec {
+        let mut properties = Map::new();
+        for argument in &tool.arguments {
+            properties.insert(argument.clone(), json!({"type": "string"}));
+        }
+        properties.extend(tool.extra.clone());
+        if name == "load_tools" && !self.on_demand.values().any(|group| group.is_vast) {
+            let groups: Vec<&String> = self.on_demand.keys().collect();
+            properties["group"]["enum"] = json!(groups);
+        }
+        let parameters = json!({"type": "object", "properties": properties, "required": tool.arguments});
+        ToolSpec { name: name.to_owned(), description: tool.about.clone(), parameters }
     }
 
     /// Every tool that it may call, loaded or not.
@@ -171,15 +216,16 @@ impl Toolset {
 
     /// Keeps only the tools that pass `test`, loaded or not.
     pub fn retain(&mut self, test: impl Fn(&str) -> bool) {
-        self.on_demand.values_mut().for_each(|group| group.tools.retain(|tool| test(tool)));
+        for group in self.on_demand.values_mut() {
+            group.tools.retain(|tool| test(tool));
+        }
         self.on_demand.retain(|_, group| !group.tools.is_empty());
         self.loaded.retain(|tool| test(tool) && (tool != "load_tools" || !self.on_demand.is_empty()));
     }
 
     /// Whether it is given this MCP tool, or all of this server.
     pub fn is_given(&self, name: &str) -> bool {
-        is_mcp(name)
-            && self.mcp.iter().any(|given| given == MCP || given == name || name.starts_with(&format!("{given}__")))
+        covers_mcp(&self.mcp, name)
     }
 
     /// Whether it is given anything of this MCP server.
@@ -189,13 +235,20 @@ impl Toolset {
 
     /// The tools that `names` stand for. An agent's name wins over a group's.
     pub fn expand<'a>(system: &System, names: impl Iterator<Item = &'a String>) -> IndexSet<String> {
-        let members = |name: &'a String| match TOOLS.groups.get(name) {
-            Some(group) if !system.agents.contains_key(name) => group.tools.as_slice(),
-            _ => std::slice::from_ref(name),
-        };
-        let with_companions =
-            |tool: &'a String| std::iter::once(tool).chain(TOOLS.companions.get(tool).into_iter().flatten());
-        names.flat_map(members).flat_map(with_companions).cloned().collect()
+        let mut tools = IndexSet::new();
+        for name in names {
+            let members = match TOOLS.groups.get(name) {
+                Some(group) if !system.agents.contains_key(name) => group.tools.as_slice(),
+                _ => slice::from_ref(name),
+            };
+            for tool in members {
+                tools.insert(tool.clone());
+                if let Some(companions) = TOOLS.companions.get(tool) {
+                    tools.extend(companions.iter().cloned());
+                }
+            }
+        }
+        tools
     }
 
     pub fn allows(&self, tool: &str) -> bool {
@@ -210,13 +263,15 @@ impl Toolset {
 
     /// What an agent that is made on the fly gets unless it is told otherwise: tools, and groups on demand.
     pub fn inherited(&self) -> (Vec<String>, Vec<String>) {
-        let is_withheld =
-            |tool: &String| TOOLS.not_inherited.iter().any(|group| TOOLS.groups[group].tools.contains(tool));
-        let tools = self.loaded.iter().filter(|tool| TOOLS.names().any(|known| known == *tool) && !is_withheld(tool));
-        let groups = self
-            .on_demand
-            .keys()
-            .filter(|group| TOOLS.groups.contains_key(*group) && !TOOLS.not_inherited.contains(group));
-        (tools.chain(&self.mcp).cloned().collect(), groups.cloned().collect())
+        let mut tools: Vec<String> = self.loaded.iter().filter(|tool| TOOLS.is_inherited(tool)).cloned().collect();
+        tools.extend_from_slice(&self.mcp);
+
+        let mut groups = Vec::new();
+        for group in self.on_demand.keys() {
+            if TOOLS.groups.contains_key(group) && !TOOLS.not_inherited.contains(group) {
+                groups.push(group.clone());
+            }
+        }
+        (tools, groups)
     }
 }

@@ -10,6 +10,7 @@ pub fn fold(text: &str) -> String {
     if text.is_ascii() { text.to_ascii_lowercase() } else { text.nfkc().flat_map(char::to_lowercase).collect() }
 }
 
+/// Whether the script of `letter` puts no spaces between words.
 fn is_unspaced(letter: char) -> bool {
     !letter.is_ascii()
         && matches!(letter,
@@ -27,21 +28,28 @@ fn is_unspaced(letter: char) -> bool {
 /// The runs of letters in `folded`, each with whether its script is unspaced.
 fn runs(mut folded: &str) -> impl Iterator<Item = (&str, bool)> {
     std::iter::from_fn(move || {
-        folded = &folded[folded.find(|letter: char| letter.is_alphanumeric() || is_unspaced(letter))?..];
+        let start = folded.find(|letter: char| letter.is_alphanumeric() || is_unspaced(letter))?;
+        folded = &folded[start..];
         let unspaced = folded.starts_with(is_unspaced);
-        let ends = |letter: char| is_unspaced(letter) != unspaced || !(unspaced || letter.is_alphanumeric());
-        let (run, rest) = folded.split_at(folded.find(ends).unwrap_or(folded.len()));
+        let length = folded.find(|letter: char| !continues_run(letter, unspaced)).unwrap_or(folded.len());
+        let (run, rest) = folded.split_at(length);
         folded = rest;
         Some((run, unspaced))
     })
 }
 
-/// Every stretch of `length` characters in `run`.
-fn grams(run: &str, length: usize) -> impl Iterator<Item = &str> {
-    let starts = run.char_indices().map(|(at, _)| at);
-    starts.clone().zip(starts.chain([run.len()]).skip(length)).map(|(start, end)| &run[start..end])
+fn continues_run(letter: char, is_run_unspaced: bool) -> bool {
+    if is_run_unspaced { is_unspaced(letter) } else { letter.is_alphanumeric() && !is_unspaced(letter) }
 }
 
+/// Every stretch of `length` characters in `run`.
+fn ngrams(run: &str, length: usize) -> impl Iterator<Item = &str> {
+    let starts = run.char_indices().map(|(at, _)| at);
+    let ends = starts.clone().chain([run.len()]).skip(length);
+    starts.zip(ends).map(|(start, end)| &run[start..end])
+}
+
+/// As much of a word as is indexed.
 fn word(run: &str) -> &str {
     if run.len() <= MAX_WORD_CHARACTERS {
         return run;
@@ -55,23 +63,34 @@ fn distinct(mut terms: Vec<&str>) -> Vec<&str> {
     terms
 }
 
+/// The terms under which a text is indexed, each once.
 pub fn of_document(folded: &str) -> Vec<&str> {
     distinct(each(folded))
 }
 
-/// With repeats.
+/// The same in their order, with repeats.
 pub fn each(folded: &str) -> Vec<&str> {
     let mut terms = Vec::new();
     for (run, unspaced) in runs(folded) {
-        if unspaced { terms.extend(grams(run, 1).chain(grams(run, 2))) } else { terms.push(word(run)) }
+        if unspaced {
+            terms.extend(ngrams(run, 1));
+            terms.extend(ngrams(run, 2));
+        } else {
+            terms.push(word(run));
+        }
     }
     terms
 }
 
+/// The terms to look up. A single character of an unspaced script is one only where it stands alone.
 pub fn of_query(folded: &str) -> Vec<&str> {
     let mut terms = Vec::new();
     for (run, unspaced) in runs(folded) {
-        if unspaced && run.chars().nth(1).is_some() { terms.extend(grams(run, 2)) } else { terms.push(word(run)) }
+        if unspaced && run.chars().nth(1).is_some() {
+            terms.extend(ngrams(run, 2));
+        } else {
+            terms.push(word(run));
+        }
     }
     distinct(terms)
 }
