@@ -1,25 +1,49 @@
+//! Settings: how their layers choose a model and its key, and the rules about secrets, members and what is stored.
+
 use std::collections::BTreeMap;
 
+use longhaul_core::event::Setup;
 use longhaul_core::secrets::{Secrets, has_password};
-use longhaul_core::settings::{Catalogue, Layers, Profile, Source};
+use longhaul_core::settings::{
+    Catalogue, GiveUp, Layers, Profile, Secret, Settings, Source, Temperament, flag_sets_a_key,
+};
+use longhaul_core::system::System;
 use longhaul_core::usage::Usage;
+use serde_json::json;
 
+const SECRET: &str = "sk-0123456789abcdef";
+
+/// The acting model. `variables` and `flags` are `KEY=VALUE` pairs with spaces between them.
 fn layered(catalogue: &Catalogue, yaml: &str, variables: &str, flags: &str) -> Result<Profile, String> {
     let pairs = variables.split_whitespace().filter_map(|pair| pair.split_once('='));
     let variables: BTreeMap<String, String> = pairs.map(|(name, value)| (name.into(), value.into())).collect();
-    let mut layers = Layers::new(catalogue);
     let flags: Vec<String> = flags.split_whitespace().map(String::from).collect();
-    let added = layers.add_yaml("config.yaml", yaml).and_then(|()| layers.add_variables("the environment", &variables));
-    added.and_then(|()| layers.add_flags(&flags)).map_err(|error| error.to_string())?;
+
+    let mut layers = Layers::new(catalogue);
+    layers.add_yaml("config.yaml", yaml).map_err(|error| error.to_string())?;
+    layers.add_variables("the environment", &variables).map_err(|error| error.to_string())?;
+    layers.add_flags(&flags).map_err(|error| error.to_string())?;
     let settings = layers.settings()?;
     catalogue.resolve(&settings, &variables, settings.roles.act.as_deref().unwrap_or("default"))
+}
+
+fn from_yaml(yaml: &str) -> Layers {
+    let mut layers = Layers::default();
+    layers.add_yaml("config.yaml", yaml).unwrap();
+    layers
+}
+
+fn from_flag(flag: &str) -> Settings {
+    let mut layers = Layers::default();
+    layers.add_flags(&[flag.to_owned()]).unwrap();
+    layers.settings().unwrap()
 }
 
 /// The id, host and key that a request would go out with. Nothing is sent.
 fn route(yaml: &str, variables: &str, flags: &str) -> String {
     match layered(&Catalogue::built_in(), yaml, variables, flags) {
         Ok(Profile { id, source: Source::Server(address), settings, .. }) => {
-            let key = settings.api_key.map_or("no key".to_owned(), |key| key.expose().to_owned());
+            let key = settings.api_key.as_ref().map_or("no key", Secret::expose);
             format!("{id} at {} with {key}", address.to_string().split('/').nth(2).unwrap())
         }
         Ok(other) => other.name,
@@ -119,13 +143,15 @@ fn values_are_read_as_people_write_them() {
     let yaml =
         "model:\r\n  id: 4.10\r\n  api_key:\r\n  base_url: http://own.test/v1/\r\n  context_window: 32k\r\nbudget:\r\n";
     let model = layered(&Catalogue::built_in(), yaml, "", "model.stall_timeout=90 model.max_output=4,096").unwrap();
-    assert_eq!((model.id.as_str(), model.capacity().window, model.capacity().max_output), ("4.10", 32_000, Some(4096)));
+    assert_eq!(model.id, "4.10");
+    assert_eq!(model.capacity().window, 32_000);
+    assert_eq!(model.capacity().max_output, Some(4096));
     assert_eq!([model.stall_timeout().as_secs(), model.first_token_timeout().as_secs()], [90, 90]);
-    assert_eq!(layered(&Catalogue::built_in(), yaml, "", "model.context_window=").unwrap().capacity().window, 128_000);
-    assert_eq!(
-        layered(&Catalogue::built_in(), "", "", "model.id=ollama:x").unwrap().first_token_timeout().as_secs(),
-        600
-    );
+
+    let reset = layered(&Catalogue::built_in(), yaml, "", "model.context_window=").unwrap();
+    assert_eq!(reset.capacity().window, 128_000);
+    let local = layered(&Catalogue::built_in(), "", "", "model.id=ollama:x").unwrap();
+    assert_eq!(local.first_token_timeout().as_secs(), 600);
 }
 
 #[test]
@@ -155,11 +181,10 @@ fn every_preset_resolves_and_users_can_change_its_prices() {
         "lmstudio",
         "llamacpp",
     ] {
-        assert_eq!(
-            layered(&catalogue, "", "", &format!("model.id={name}:x model.api_key=k")).unwrap().name,
-            format!("{name}:x")
-        );
+        let model = layered(&catalogue, "", "", &format!("model.id={name}:x model.api_key=k")).unwrap();
+        assert_eq!(model.name, format!("{name}:x"));
     }
+
     let own = "models: {glm: {x: {price: {input: 2, cached: 0.2, output: 10, long_prompt: {above: 2M, input_times: 2, output_times: 1}}}}}";
     assert_eq!(layered(&catalogue, "", "ZHIPUAI_API_KEY=k", "model.id=glm:x").unwrap().settings.price, None);
     catalogue.extend("models.yaml", own).unwrap();
@@ -177,7 +202,6 @@ fn every_preset_resolves_and_users_can_change_its_prices() {
 
 #[test]
 fn the_chance_of_giving_up_is_capped_or_wraps() {
-    use longhaul_core::settings::{GiveUp, Temperament};
     let inquisitive = GiveUp { preset: Some(Temperament::Inquisitive), ..GiveUp::default() };
     assert_eq!([inquisitive.next(None), inquisitive.next(Some(0.5)), inquisitive.next(Some(0.9))], [0.05, 0.625, 1.0]);
     assert_eq!(GiveUp { wrap: true, ..inquisitive }.next(Some(0.9)), 0.125);
@@ -205,5 +229,130 @@ fn passwords_are_found_in_addresses_and_connection_strings_and_nowhere_else() {
         ["https://registry:4873/@scope", "git@host:repo.git", ".:/lib/@types/bin", "env PWD=/tmp", "sr:sr@latin"]
     {
         assert!(!has_password(plain), "{plain}");
+    }
+}
+
+/// Checks that `flag` puts [`SECRET`] into the settings, and that `without_secrets` puts the mask in its place.
+#[track_caller]
+fn assert_masked(flag: &str) {
+    let settings = from_flag(flag);
+    let whole = json!(settings).to_string();
+    assert!(whole.contains(SECRET), "{flag}");
+    assert_eq!(json!(settings.without_secrets()).to_string(), whole.replace(SECRET, Secret::MASK), "{flag}");
+}
+
+#[test]
+fn every_kind_of_key_is_masked_and_found() {
+    let flags = [
+        "model.api_key=SECRET",
+        "models.big.api_key=SECRET",
+        "providers.corp.api_key=SECRET",
+        "model.headers.Authorization=SECRET",
+        "providers.corp.headers.X-Auth=SECRET",
+        "model.extra_body.api_key=SECRET",
+        "web.api_key=SECRET",
+        "traces.headers.X-Team=SECRET",
+        "store.url=SECRET",
+        "cluster.api_key=SECRET",
+        "model={api_key: SECRET}",
+        "models={gpt-4.1: {api_key: SECRET}}",
+    ];
+    for flag in flags {
+        let flag = flag.replace("SECRET", SECRET);
+        assert_masked(&flag);
+        assert_eq!(from_flag(&flag).keys(), [SECRET], "{flag}");
+        assert!(flag_sets_a_key(&flag), "{flag}");
+    }
+}
+
+#[test]
+fn values_that_may_hold_a_key_are_masked_too() {
+    // Each with whether the flag counts as one that sets a key.
+    let cases = [
+        ("model.headers.X-Team=SECRET", true),
+        ("mcp_servers.docs.headers.X-Team=SECRET", true),
+        ("mcp_servers.docs.env.API_TOKEN=SECRET", true),
+        ("mcp_servers.docs.env.REGION=SECRET", false),
+        ("mcp_servers.docs.args=[SECRET]", false),
+        ("mcp_servers.docs.url=SECRET", false),
+    ];
+    for (flag, sets_a_key) in cases {
+        let flag = flag.replace("SECRET", SECRET);
+        assert_masked(&flag);
+        assert!(from_flag(&flag).keys().is_empty(), "{flag}");
+        assert_eq!(flag_sets_a_key(&flag), sets_a_key, "{flag}");
+    }
+}
+
+#[test]
+fn ordinary_values_are_not_taken_for_keys() {
+    // A server's name is no reason to hide its command.
+    for flag in ["model.id=m", "model.key_env=MY_KEY", "model.extra_body.user=me", "mcp_servers.token.command=run"] {
+        let settings = from_flag(flag);
+        assert_eq!(settings.without_secrets(), settings, "{flag}");
+        assert!(settings.keys().is_empty(), "{flag}");
+        assert!(!flag_sets_a_key(flag), "{flag}");
+    }
+}
+
+#[test]
+fn a_member_inherits_a_model_with_a_dot_in_its_name_but_its_key_only_if_that_is_shared() {
+    let inherited = |shares_keys: bool| {
+        let mut layers = from_yaml(
+            "models: {gpt-4.1: {id: m, base_url: 'http://own.test/v1', api_key: MODEL, headers: {X-Team: t}}}\n\
+             web: {api_key: WEB}\n\
+             store: {url: STORE}",
+        );
+        layers.narrow_for_member(shares_keys);
+        layers.settings().unwrap()
+    };
+
+    let without_keys = from_yaml("models: {gpt-4.1: {id: m, base_url: 'http://own.test/v1'}}");
+    assert_eq!(inherited(false), without_keys.settings().unwrap());
+
+    let shared = inherited(true);
+    assert_eq!(shared.keys(), ["MODEL", "WEB"]);
+    assert_eq!(shared.models["gpt-4.1"].headers["X-Team"].expose(), "t");
+}
+
+#[test]
+fn a_member_cannot_set_an_address_on_a_model_whose_name_ends_like_an_allowed_key() {
+    assert_eq!(from_yaml("models: {a.id: {id: m}}").check_for_member(), Ok(()));
+
+    let refusal = Err("Only the server's admin can set models.a.id.base_url to that.".to_owned());
+    let models = "{a.id: {id: m, base_url: 'http://own.test/v1'}}";
+    assert_eq!(from_yaml(&format!("models: {models}")).check_for_member(), refusal);
+    assert_eq!(Layers::check_flags_for_member(&[format!("models={models}")]), refusal);
+}
+
+#[test]
+fn a_setup_stores_no_default_values_and_reads_back_equal() {
+    let cases = [
+        ("", json!({})),
+        ("concurrency: 4\nretry: {wait: false}", json!({})),
+        (
+            "model: {id: m}\nretry: {wait: true}\nrules: {built_in: false}\nconcurrency: 2",
+            json!({"model": {"id": "m"}, "retry": {"wait": true}, "rules": {"built_in": false}, "concurrency": 2}),
+        ),
+        ("mcp_servers: {docs: {command: run}}", json!({"mcp_servers": {"docs": {"command": "run"}}})),
+        // These are empty, but not the same as none.
+        ("allowed_tools: []\nmodels: {big: {}}", json!({"allowed_tools": [], "models": {"big": {}}})),
+    ];
+    for (yaml, expected) in cases {
+        let setup = Setup {
+            settings: from_yaml(yaml).settings().unwrap(),
+            flags: Vec::new(),
+            system: System::cowork(),
+            instructions: String::new(),
+            platform: String::new(),
+            model: "m".to_owned(),
+            output_schema: None,
+            skills: BTreeMap::new(),
+            extensions: Vec::new(),
+            has_workspace_hooks: false,
+        };
+        let stored = json!(setup);
+        assert_eq!(stored["settings"], expected, "{yaml}");
+        assert_eq!(serde_json::from_value::<Setup>(stored).unwrap(), setup, "{yaml}");
     }
 }

@@ -1,3 +1,5 @@
+//! Decoding, cutting and paging text, and reading a yes or a no.
+
 use longhaul_core::event::Consent;
 use longhaul_core::text::page::{Span, page};
 use longhaul_core::text::{brief, clip, decode, tokens};
@@ -34,6 +36,12 @@ fn a_yes_with_a_condition_is_not_a_yes() {
     assert_eq!(["yes but not b.txt", "nothing", ""].map(Consent::parse), [None, None, None]);
 }
 
+/// The number that follows `name` in a page's `note` on how to go on.
+fn number_after(name: &str, note: &str) -> Option<usize> {
+    let (_, rest) = note.split_once(name)?;
+    rest.split([' ', ']']).next()?.parse().ok()
+}
+
 proptest! {
     #![proptest_config(crate::seeded(200))]
 
@@ -42,7 +50,11 @@ proptest! {
         let clipped = clip(&text, room, "12");
         prop_assert!(tokens(&clipped) <= room);
         match clipped.split_once("\n[… ") {
-            Some((start, rest)) => prop_assert!(text.starts_with(start) && text.ends_with(rest.split_once("…]\n").unwrap().1)),
+            Some((start, rest)) => {
+                let (_, end) = rest.split_once("…]\n").unwrap();
+                prop_assert!(text.starts_with(start));
+                prop_assert!(text.ends_with(end));
+            }
             None => prop_assert_eq!(&clipped, &text),
         }
         prop_assert!(brief(&text, 20).chars().count() <= 20);
@@ -50,14 +62,15 @@ proptest! {
 
     #[test]
     fn following_the_pages_gives_back_every_character(lines in prop::collection::vec("[a中]{1,150}", 1..12), room in 5..120_u64) {
-        let (source, mut span, mut read) = (lines.join("\n"), Some(Span::default()), String::new());
+        let source = lines.join("\n");
+        let mut span = Some(Span::default());
+        let mut read = String::new();
         while let Some(next) = span.take() {
             for line in page(&source, next, room).lines() {
                 let (text, note) = line.split_once('[').unwrap_or((line, ""));
                 read.push_str(text.trim_end());
-                let number = |name: &str| note.split_once(name).and_then(|(_, rest)| rest.split([' ', ']']).next()?.parse().ok());
-                if let Some(offset) = number("offset=") {
-                    span = Some(Span { offset: Some(offset), column: number("column="), limit: None });
+                if let Some(offset) = number_after("offset=", note) {
+                    span = Some(Span { offset: Some(offset), column: number_after("column=", note), limit: None });
                     break;
                 }
             }
