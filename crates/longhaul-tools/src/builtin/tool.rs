@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use longhaul_core::ids::CallKey;
 use longhaul_core::message::{Arguments, ToolSpec};
 use longhaul_core::settings::Web;
 use longhaul_core::state::SeenFiles;
@@ -38,7 +39,7 @@ pub struct Context<'a> {
     /// The agent's background jobs.
     pub live_jobs: &'a BTreeMap<String, String>,
     /// Names this call within its run, the same in every process.
-    pub key: &'a str,
+    pub key: &'a CallKey,
     /// Whether an earlier process already started this call.
     pub recovering: bool,
     /// The tokens that the result should keep within.
