@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 
 use longhaul_core::event::{Ending, Seq};
+use longhaul_core::ids::RunId;
 use longhaul_core::public::{Event, Kind, publish};
 use longhaul_store::Store;
 use tokio::sync::broadcast::error::RecvError;
@@ -12,13 +13,13 @@ use tokio_util::sync::CancellationToken;
 use crate::{Error, Result};
 
 /// A reader that falls further behind than this loses deltas, and catches up from the journal.
-const BACKLOG: usize = 256;
+const MAX_BACKLOG: usize = 256;
 
 /// A run's events, from where this process took it up until it stops. The last is `run_finished`.
 ///
 /// The run does not wait for its reader, and goes on if this is dropped.
 pub struct Drive {
-    run: String,
+    run: RunId,
     store: Store,
     live: Receiver<Box<Event>>,
     /// The last stored event that was handed out or queued.
@@ -27,11 +28,11 @@ pub struct Drive {
     /// A live event that must wait for those before it to be read from the journal.
     held: Option<Event>,
     /// Whether the journal may hold events after `cursor` that will not come live.
-    behind: bool,
+    is_behind: bool,
     cancel: CancellationToken,
 }
 
-/// Those who follow a run. Events are boxed, since the channel's places are all made at its start.
+/// Sends a run's events to its readers. They are boxed, since the channel allocates all of its slots at the start.
 #[derive(Clone)]
 pub(crate) struct Audience(Sender<Box<Event>>);
 
@@ -45,6 +46,7 @@ impl Audience {
         let _ = self.0.send(Box::new(event));
     }
 
+    /// Resolves when the last reader has gone.
     pub(crate) async fn closed(&self) {
         self.0.closed().await;
     }
@@ -61,19 +63,26 @@ impl Canceller {
 }
 
 impl Drive {
-    pub(crate) fn new(store: &Store, run: &str, after: Seq) -> (Self, Audience, CancellationToken) {
-        let ((audience, live), cancel) = (broadcast::channel(BACKLOG), CancellationToken::new());
-        let (run, store, queued) = (run.to_owned(), store.clone(), VecDeque::new());
-        (
-            Self { run, store, live, cursor: after, queued, held: None, behind: false, cancel: cancel.clone() },
-            Audience(audience),
-            cancel,
-        )
+    /// A reader of the events that follow `after`, the sender that feeds it, and the token that it cancels.
+    pub(crate) fn new(store: &Store, run: &RunId, after: Seq) -> (Self, Audience, CancellationToken) {
+        let (sender, live) = broadcast::channel(MAX_BACKLOG);
+        let cancel = CancellationToken::new();
+        let drive = Self {
+            run: run.clone(),
+            store: store.clone(),
+            live,
+            cursor: after,
+            queued: VecDeque::new(),
+            held: None,
+            is_behind: false,
+            cancel: cancel.clone(),
+        };
+        (drive, Audience(sender), cancel)
     }
 
     /// The run's id.
     pub fn run(&self) -> &str {
-        &self.run
+        self.run.as_str()
     }
 
     pub fn canceller(&self) -> Canceller {
@@ -84,9 +93,12 @@ impl Drive {
     pub async fn finish(mut self) -> Result<Ending> {
         let mut ending = None;
         while let Some(event) = self.next().await? {
-            ending = if let Kind::RunFinished(ending) = event.kind { Some(ending) } else { None };
+            ending = match event.kind {
+                Kind::RunFinished(ending) => Some(ending),
+                _ => None,
+            };
         }
-        ending.ok_or_else(|| Error::Interrupted(self.run.clone()))
+        ending.ok_or_else(|| Error::Interrupted(self.run.to_string()))
     }
 
     /// The next event, or `None` once the run has stopped.
@@ -95,31 +107,47 @@ impl Drive {
             if let Some(event) = self.queued.pop_front() {
                 return Ok(Some(event));
             }
-            if self.behind {
-                // Not past the held event: later ones come live, in order with their deltas.
-                let limit = self.held.as_ref().and_then(|held| held.seq).unwrap_or(Seq::MAX);
-                let mut records = self.store.read(&self.run, self.cursor).await?;
-                records.retain(|record| record.seq < limit);
-                self.behind = !records.is_empty();
-                self.cursor = records.last().map_or(self.cursor, |record| record.seq);
-                self.queued.extend(records.into_iter().map(|record| publish(&self.run, record)));
+            if self.is_behind {
+                self.queue_from_journal().await?;
                 continue;
             }
-            let (event, caught_up) = match self.held.take() {
-                Some(event) => (event, true),
-                None => match self.live.recv().await.map(|event| *event) {
-                    Ok(event) => (event, false),
-                    Err(RecvError::Closed) => return Ok(None),
-                    Err(RecvError::Lagged(_)) => continue,
-                },
-            };
-            match event.seq {
-                Some(seq) if seq > self.cursor + 1 && !caught_up => (self.held, self.behind) = (Some(event), true),
-                seq => {
-                    self.cursor = seq.unwrap_or(self.cursor);
-                    return Ok(Some(event));
-                }
+            if let Some(event) = self.held.take() {
+                return Ok(Some(self.hand_out(event)));
             }
+
+            let event = match self.live.recv().await {
+                Ok(event) => *event,
+                Err(RecvError::Closed) => return Ok(None),
+                Err(RecvError::Lagged(_)) => continue,
+            };
+            let follows_gap = event.seq.is_some_and(|seq| seq > self.cursor + 1);
+            if !follows_gap {
+                return Ok(Some(self.hand_out(event)));
+            }
+            self.held = Some(event);
+            self.is_behind = true;
         }
+    }
+
+    /// Queues the next stored events that this reader has missed.
+    async fn queue_from_journal(&mut self) -> Result<()> {
+        // Not past the held event: later ones come live, in order with their deltas.
+        let limit = self.held.as_ref().and_then(|held| held.seq).unwrap_or(Seq::MAX);
+        let mut records = self.store.read(&self.run, self.cursor).await?;
+        records.retain(|record| record.seq < limit);
+
+        self.is_behind = !records.is_empty();
+        for record in records {
+            self.cursor = record.seq;
+            self.queued.push_back(publish(&self.run, record));
+        }
+        Ok(())
+    }
+
+    fn hand_out(&mut self, event: Event) -> Event {
+        if let Some(seq) = event.seq {
+            self.cursor = seq;
+        }
+        event
     }
 }

@@ -5,16 +5,17 @@ use std::time::{Duration, Instant};
 
 use jiff::{Timestamp, ZonedDateTime};
 use longhaul_core::event::{About, Addressed, Event, Record, Seq, Status};
-use longhaul_core::ids::{ROOT, label};
+use longhaul_core::ids::{AgentKey, ROOT, label};
 use longhaul_core::public::publish;
 use longhaul_core::state::RunState;
+use longhaul_core::text::count;
 use longhaul_store::{Commit, Journal, Placement, StoreError};
 
 use crate::config::home::Terms;
 use crate::run::drive::Audience;
 
 /// The state is stored at least this often, so that a resume reads little even where no agent writes a checkpoint.
-const RECORDS_PER_SNAPSHOT: Seq = 512;
+const MAX_RECORDS_PER_SAVED_STATE: Seq = 512;
 /// A clock that gains more than this on the time that the process has run has jumped.
 const MAX_DRIFT: Duration = Duration::from_secs(60);
 
@@ -26,20 +27,42 @@ pub(crate) struct Recorder {
     /// For a server's member: what every request is charged to.
     pub(crate) terms: Option<Arc<dyn Terms>>,
     pub(crate) placement: Placement,
-    /// When the clock was last compared with the time that has passed.
-    compared: (Timestamp, Instant),
+    /// The two clocks, as they stood when they were last compared.
+    clocks: Clocks,
     /// When the next `seq` was reserved, if it has been.
     reserved_at: Option<Timestamp>,
 }
 
+/// The wall clock and the monotonic clock, read together. Only the first runs on while the machine sleeps.
+struct Clocks {
+    wall: Timestamp,
+    monotonic: Instant,
+}
+
+impl Clocks {
+    fn now() -> Self {
+        Self { wall: Timestamp::now(), monotonic: Instant::now() }
+    }
+
+    /// How far the wall clock has jumped ahead since this reading, if it has.
+    fn jump(&self) -> Option<Duration> {
+        let by_wall_clock = Duration::try_from(Timestamp::now().duration_since(self.wall)).ok()?;
+        let gained = by_wall_clock.checked_sub(self.monotonic.elapsed())?;
+        if gained > MAX_DRIFT { Some(gained) } else { None }
+    }
+}
+
+/// The date and time here, as a model is told them with a message.
 pub(crate) fn local_time() -> String {
     ZonedDateTime::now().strftime("%a %F %R %:z").to_string()
 }
 
+/// `event` as a record of this moment. `agent` is a label, which an event about the whole run does not get.
 pub(crate) fn stamp(seq: Seq, agent: &str, event: Event) -> Record {
     let concerns_run =
         matches!(event, Event::RunStarted { .. } | Event::Reconfigured { .. } | Event::Resumed | Event::TurnEnded(_));
-    Record { seq, time: now(), agent: (!concerns_run).then(|| agent.to_owned()), event }
+    let agent = if concerns_run { None } else { Some(agent.to_owned()) };
+    Record { seq, time: now(), agent, event }
 }
 
 /// To the millisecond, as it is stored, so that a state is the same whether it was live or loaded.
@@ -55,15 +78,7 @@ impl Recorder {
         terms: Option<Arc<dyn Terms>>,
         placement: Placement,
     ) -> Self {
-        Self {
-            journal,
-            state,
-            audience,
-            terms,
-            placement,
-            compared: (Timestamp::now(), Instant::now()),
-            reserved_at: None,
-        }
+        Self { journal, state, audience, terms, placement, clocks: Clocks::now(), reserved_at: None }
     }
 
     /// For changes to a run that nobody is following.
@@ -71,24 +86,24 @@ impl Recorder {
         Self::new(journal, state, Audience::nobody(), None, Placement::Here)
     }
 
-    fn clock_jump(&self) -> Option<Duration> {
-        let by_clock = Duration::try_from(Timestamp::now().duration_since(self.compared.0)).ok()?;
-        by_clock.checked_sub(self.compared.1.elapsed()).filter(|gained| *gained > MAX_DRIFT)
-    }
-
     /// How long the turn has been driven, up to this instant.
     pub(crate) fn elapsed(&self) -> Duration {
         let since_record = Duration::try_from(Timestamp::now().duration_since(self.state.time)).unwrap_or_default();
-        Duration::from_millis(self.state.turn.elapsed_ms)
-            + since_record.saturating_sub(self.clock_jump().unwrap_or_default())
+        let slept = self.clocks.jump().unwrap_or_default();
+        Duration::from_millis(self.state.turn.elapsed_ms) + since_record.saturating_sub(slept)
     }
 
     /// Notes that the turn goes on while no worker has it.
     pub(crate) async fn park(&self) -> Result<(), StoreError> {
-        let (state, placement) = (&self.state, Placement::Parked);
-        self.journal
-            .append(Commit { records: &[], state, synced: false, snapshot: false, taken: None, placement })
-            .await
+        let commit = Commit {
+            records: &[],
+            state: &self.state,
+            synced: false,
+            snapshot: false,
+            taken: None,
+            placement: Placement::Parked,
+        };
+        self.journal.append(commit).await
     }
 
     /// Keeps a run that has been deleted out of this one's prompt.
@@ -97,12 +112,13 @@ impl Recorder {
     }
 
     /// How the journal names agent `key`.
-    pub(crate) fn label(&self, key: &str) -> String {
-        label(self.state.agent(key).map_or("", |agent| agent.name), key)
+    pub(crate) fn label(&self, key: &AgentKey) -> String {
+        let name = self.state.agent(key).map_or("", |agent| agent.name);
+        label(name, key)
     }
 
-    pub(crate) async fn record(&mut self, key: &str, event: Event) -> Result<(), StoreError> {
-        self.record_all(vec![(key.to_owned(), event)], None).await
+    pub(crate) async fn record(&mut self, key: &AgentKey, event: Event) -> Result<(), StoreError> {
+        self.record_all(vec![(key.clone(), event)], None).await
     }
 
     /// The `seq` that the next event is certain to get, for one whose text names its own place in the journal.
@@ -112,7 +128,7 @@ impl Recorder {
         Ok(self.state.seq + 1)
     }
 
-    /// Records `events` in one transaction, which also empties the inbox up to `taken`.
+    /// Records `events` in one transaction, which also empties the inbox up to item number `taken`.
     pub(crate) async fn record_all(&mut self, events: Vec<Addressed>, taken: Option<i64>) -> Result<(), StoreError> {
         if events.is_empty() && taken.is_none() {
             return Ok(());
@@ -129,43 +145,44 @@ impl Recorder {
     }
 
     async fn record_clock_jump(&mut self) -> Result<(), StoreError> {
-        let jump = self.clock_jump();
-        self.compared = (Timestamp::now(), Instant::now());
+        let jump = self.clocks.jump();
+        self.clocks = Clocks::now();
         if let Some(jump) = jump
             && self.state.turn.status == Status::Running
         {
-            let minutes = longhaul_core::text::count(jump.as_secs() / 60, "minute");
+            let minutes = count(jump.as_secs() / 60, "minute");
             let text = format!("The machine slept, or its clock jumped, for {minutes}. That time is not counted.");
             let notice = Event::Notice { text, about: Some(About::ClockJumped) };
-            Box::pin(self.commit(vec![(ROOT.to_owned(), notice)], now(), None)).await?;
+            Box::pin(self.commit(vec![(ROOT.clone(), notice)], now(), None)).await?;
         }
         Ok(())
     }
 
+    /// Folds `events` into the state, stores them, and only then sends them to the run's readers.
     async fn commit(&mut self, events: Vec<Addressed>, time: Timestamp, taken: Option<i64>) -> Result<(), StoreError> {
         let mut records = Vec::with_capacity(events.len());
         for (key, event) in events {
-            let agent =
-                if let Event::AgentStarted { name, .. } = &event { label(name, &key) } else { self.label(&key) };
+            let agent = match &event {
+                // The state does not know this agent's name yet.
+                Event::AgentStarted { name, .. } => label(name, &key),
+                _ => self.label(&key),
+            };
             let record = Record { time, ..stamp(self.state.seq + 1, &agent, event) };
             self.state.apply(&record);
             records.push(record);
         }
+
         let synced = records.iter().any(|record| record.event.must_reach_disk());
         let snapshot =
-            records.iter().any(|record| record.seq % RECORDS_PER_SNAPSHOT == 0 || record.event.saves_state());
-        self.journal
-            .append(Commit {
-                records: &records,
-                state: &self.state,
-                synced,
-                snapshot,
-                taken,
-                placement: self.placement,
-            })
-            .await?;
+            records.iter().any(|record| record.seq % MAX_RECORDS_PER_SAVED_STATE == 0 || record.event.saves_state());
+        let commit =
+            Commit { records: &records, state: &self.state, synced, snapshot, taken, placement: self.placement };
+        self.journal.append(commit).await?;
+
         for record in records {
-            if let Some((terms, spend)) = self.terms.as_ref().zip(record.event.spend()) {
+            if let Some(terms) = &self.terms
+                && let Some(spend) = record.event.spend()
+            {
                 terms.charge(spend.usage);
             }
             self.audience.send(publish(self.journal.id(), record));

@@ -19,6 +19,7 @@ struct Table {
     synonyms: BTreeMap<String, String>,
 }
 
+/// A tool of Claude Code's that one of Longhaul's is shown as. The data file explains the fields.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Counterpart {
@@ -62,10 +63,11 @@ pub(super) fn calls(point: HookPoint, tool: &str, arguments: &Value, workspace: 
         }
         for item in counterpart.items(arguments) {
             let input = counterpart.translate(arguments, item, workspace);
-            if !(counterpart.stand_in && input.is_empty()) {
-                let name = counterpart.name.clone();
-                calls.push(Call { name, input: Value::Object(input), counterpart: Some(counterpart) });
+            if counterpart.stand_in && input.is_empty() {
+                continue;
             }
+            let name = counterpart.name.clone();
+            calls.push(Call { name, input: Value::Object(input), counterpart: Some(counterpart) });
         }
     }
     if calls.is_empty() {
@@ -84,11 +86,12 @@ impl Counterpart {
         }
     }
 
+    /// The input of Claude Code's tool, for one of the call's `items`.
     fn translate(&self, arguments: &Value, item: &Value, workspace: &Path) -> Map<String, Value> {
         let mut input = Map::new();
         for (theirs, ours) in &self.input {
-            let value =
-                if self.each.as_ref() == Some(ours) { item } else { item.get(ours).unwrap_or(&arguments[ours]) };
+            let is_the_list = self.each.as_ref() == Some(ours);
+            let value = if is_the_list { item } else { item.get(ours).unwrap_or(&arguments[ours]) };
             let value = match value {
                 Value::Null => continue,
                 Value::String(path) if theirs == FILE_PATH => json!(absolute(workspace, path).to_string_lossy()),
@@ -96,7 +99,7 @@ impl Counterpart {
             };
             input.insert(theirs.clone(), value);
         }
-        // A guard of files may take it for granted.
+        // A hook that guards files may assume that every `Write` has content.
         if self.name == "Write" && !input.is_empty() {
             input.entry("content").or_insert(json!(""));
         }

@@ -10,7 +10,10 @@ const EVERY_TOOL: [&str; 2] = ["*", ""];
 /// `None` if `entry` is a regular expression.
 fn listed_names(entry: &str) -> Option<Vec<&str>> {
     let is_list = entry.chars().all(|letter| letter.is_ascii_alphanumeric() || "_-|, ".contains(letter));
-    is_list.then(|| entry.split(['|', ',']).map(str::trim).collect())
+    if !is_list {
+        return None;
+    }
+    Some(entry.split(['|', ',']).map(str::trim).collect())
 }
 
 /// Whether `name` is `tool`, its group or its MCP server.
@@ -21,15 +24,17 @@ fn stands_for(name: &str, tool: &str) -> bool {
 }
 
 pub(super) fn matches(entries: &[String], tool: &str) -> bool {
-    entries.iter().any(|entry| {
-        if EVERY_TOOL.contains(&entry.as_str()) {
-            return true;
-        }
-        match listed_names(entry) {
-            Some(names) => names.iter().any(|name| stands_for(name, tool)),
-            None => Regex::new(entry).is_ok_and(|pattern| pattern.is_match(tool)),
-        }
-    })
+    entries.iter().any(|entry| entry_matches(entry, tool))
+}
+
+fn entry_matches(entry: &str, tool: &str) -> bool {
+    if EVERY_TOOL.contains(&entry) {
+        return true;
+    }
+    match listed_names(entry) {
+        Some(names) => names.iter().any(|name| stands_for(name, tool)),
+        None => Regex::new(entry).is_ok_and(|pattern| pattern.is_match(tool)),
+    }
 }
 
 /// Refuses an entry that can match nothing. `own_tools` are those that the run has besides the built-in ones.
@@ -38,12 +43,17 @@ pub(super) fn check(entry: &str, own_tools: &[&str]) -> Result<(), String> {
         return Ok(());
     }
     let Some(names) = listed_names(entry) else {
-        return Regex::new(entry).map(drop).map_err(|_| format!("`{entry}` is not a regular expression"));
+        return match Regex::new(entry) {
+            Ok(_) => Ok(()),
+            Err(_) => Err(format!("`{entry}` is not a regular expression")),
+        };
     };
+
     let mut known: Vec<&str> = own_tools.to_vec();
     known.extend(TOOLS.names());
     known.extend(TOOLS.groups.keys().map(String::as_str));
     known.extend(claude_code::tool_names());
+
     for name in names {
         if !known.contains(&name) && !is_mcp(name) && !TOOLS.is_built_in(name) {
             let problem = Fault::unknown(String::new(), "tool", name, known).problem;

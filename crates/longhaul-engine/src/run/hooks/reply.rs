@@ -1,11 +1,14 @@
 //! What a hook's reply means, in Longhaul's terms or in Claude Code's. One that is not understood blocks, since it
 //! may be a refusal in yet other terms.
 
+use std::mem::discriminant;
+
 use longhaul_core::settings::HookPoint;
 use serde_json::Value;
 
 use super::claude_code::Call;
 
+/// The keys that a reply may have, besides those of its input.
 const KEYS: [&str; 9] = [
     "block",
     "continue",
@@ -17,6 +20,7 @@ const KEYS: [&str; 9] = [
     "systemMessage",
     "terminalSequence",
 ];
+/// The keys that its `hookSpecificOutput` may have.
 const SPECIFIC_KEYS: [&str; 9] = [
     "additionalContext",
     "hookEventName",
@@ -33,7 +37,8 @@ pub(super) fn blocked(point: HookPoint, reason: &str) -> String {
     format!("A {point:?} hook blocked it: {reason}")
 }
 
-/// The point's subject as `reply` rewrites it, if it does, or why it blocks. The hook was `given` that, about `call`.
+/// The point's subject as `reply` rewrites it, if it does, or why it blocks. `given` was the hook's input, and `call`
+/// the call that it was about.
 pub(super) fn read(
     point: HookPoint,
     given: &Value,
@@ -47,13 +52,16 @@ pub(super) fn read(
     if point == HookPoint::Notification {
         return Ok(None);
     }
+
     let failed = |problem: String| format!("A {point:?} hook failed: {problem}");
     if let Some(key) = unknown_key(given, reply) {
         return Err(failed(format!("its reply has `{key}`, which Longhaul does not know")));
     }
     let subject = point.subject();
-    let rewritten = rewritten(point, &given[subject], call, reply).map_err(failed)?;
-    if rewritten.as_ref().is_some_and(|new| std::mem::discriminant(new) != std::mem::discriminant(&given[subject])) {
+    let rewritten = new_subject(point, &given[subject], call, reply).map_err(failed)?;
+    if let Some(new) = &rewritten
+        && discriminant(new) != discriminant(&given[subject])
+    {
         return Err(failed(format!("its `{subject}` is not of the kind that it was given")));
     }
     Ok(rewritten)
@@ -67,14 +75,16 @@ fn as_text(value: &Value) -> String {
     }
 }
 
+/// The reason that `reply` gives for blocking, if it blocks.
 fn refusal(point: HookPoint, reply: &Value) -> Option<String> {
     if !matches!(reply["block"], Value::Null | Value::Bool(false)) {
         return Some(as_text(&reply["block"]));
     }
-    // To block a stop would be to go on.
+    // At `Stop`, to block means that the agent goes on, which is the opposite of what this asks for.
     if reply["continue"] == false && point != HookPoint::Stop {
         return Some(as_text(&reply["stopReason"]));
     }
+
     let specific = &reply["hookSpecificOutput"];
     let decisions = [
         (&reply["decision"], &reply["reason"]),
@@ -91,28 +101,39 @@ fn refusal(point: HookPoint, reply: &Value) -> Option<String> {
 }
 
 fn unknown_key<'a>(given: &Value, reply: &'a Value) -> Option<&'a str> {
-    let keys = |object: &'a Value| object.as_object().into_iter().flat_map(|fields| fields.keys()).map(String::as_str);
     // A filter such as `sed` prints all that it was given.
-    let at_top = keys(reply).find(|key| !KEYS.contains(key) && given.get(*key).is_none());
-    at_top.or_else(|| keys(&reply["hookSpecificOutput"]).find(|key| !SPECIFIC_KEYS.contains(key)))
+    let at_top = keys_of(reply).find(|key| !KEYS.contains(key) && given.get(*key).is_none());
+    at_top.or_else(|| keys_of(&reply["hookSpecificOutput"]).find(|key| !SPECIFIC_KEYS.contains(key)))
 }
 
-fn rewritten(point: HookPoint, old: &Value, call: Option<&Call>, reply: &Value) -> Result<Option<Value>, String> {
+fn keys_of(object: &Value) -> impl Iterator<Item = &str> {
+    object.as_object().into_iter().flat_map(|fields| fields.keys()).map(String::as_str)
+}
+
+/// What `reply` puts in place of the `old` subject, if anything.
+fn new_subject(point: HookPoint, old: &Value, call: Option<&Call>, reply: &Value) -> Result<Option<Value>, String> {
     let own = &reply[point.subject()];
     if !own.is_null() {
         return Ok(Some(own.clone()));
     }
+
     let specific = &reply["hookSpecificOutput"];
     if let Some(call) = call
         && point == HookPoint::PreToolUse
         && !specific["updatedInput"].is_null()
     {
-        let arguments = call.updated_arguments(old, &specific["updatedInput"]);
-        return arguments.map(Some).ok_or_else(|| "`updatedInput` cannot be applied to this tool".to_owned());
+        return match call.updated_arguments(old, &specific["updatedInput"]) {
+            Some(arguments) => Ok(Some(arguments)),
+            None => Err("`updatedInput` cannot be applied to this tool".to_owned()),
+        };
     }
+
     let Some(old) = old.as_str() else { return Ok(None) };
     let output = specific.get("updatedToolOutput").or(specific.get("updatedMCPToolOutput"));
-    let mut text = output.map_or_else(|| old.to_owned(), as_text);
+    let mut text = match output {
+        Some(output) => as_text(output),
+        None => old.to_owned(),
+    };
     if let Some(context) = specific["additionalContext"].as_str() {
         text = format!("{text}\n\n{context}");
     }

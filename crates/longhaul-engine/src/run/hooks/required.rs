@@ -10,7 +10,7 @@ use crate::{Error, Result};
 /// The points at which a hook can keep something from happening.
 const GUARD_POINTS: [HookPoint; 5] =
     [HookPoint::UserPromptSubmit, HookPoint::PreToolUse, HookPoint::PostToolUse, HookPoint::PreModel, HookPoint::Stop];
-const WAY_OUT: &str =
+const HOW_TO_DROP_HOOKS: &str =
     "To go on without, pass --drop-hooks to `longhaul resume` or `longhaul send`, or `drop_hooks` in a program.";
 
 impl Extensions {
@@ -22,13 +22,13 @@ impl Extensions {
 
     /// Refuses to start a run for a schedule that was made under the hooks in `names`, unless this process has them.
     pub(crate) fn require_for_schedule(&self, names: &[String]) -> Result<()> {
-        match self.missing_guards(names).first() {
-            None => Ok(()),
-            Some(point) => Err(Error::Setup(format!(
+        if let Some(point) = self.missing_guards(names).first() {
+            return Err(Error::Setup(format!(
                 "This schedule was made under a program's {point:?} hook, so only that program can start its runs. To \
                  do without the hook, remove the schedule and add it again."
-            ))),
+            )));
         }
+        Ok(())
     }
 }
 
@@ -36,13 +36,14 @@ impl Extensions {
 pub(crate) fn require_hooks(earlier: &Setup, config: &Config) -> Result<()> {
     if let Some(point) = config.extensions.missing_guards(&earlier.extensions).first() {
         return Err(Error::Setup(format!(
-            "This run is guarded by a program's {point:?} hook, so it waits for that program to continue it. {WAY_OUT}"
+            "This run is guarded by a program's {point:?} hook, so it waits for that program to continue it. \
+             {HOW_TO_DROP_HOOKS}"
         )));
     }
     if earlier.has_workspace_hooks && !config.has_workspace_hooks {
         return Err(Error::Setup(format!(
             "This run is guarded by hooks from its workspace's settings, which are gone or not trusted here. Put them \
-             back, and run `longhaul trust`. {WAY_OUT}"
+             back, and run `longhaul trust`. {HOW_TO_DROP_HOOKS}"
         )));
     }
     Ok(())
@@ -61,8 +62,8 @@ pub(crate) fn releasing_hooks(setup: &Setup) -> Setup {
     Setup { extensions: Vec::new(), has_workspace_hooks: false, ..setup.clone() }
 }
 
-/// `setup`, for a run whose turn is over. A `Stop` hook checks one turn's answer, as against the type that Python's
-/// `output` names, and the next turn may want another.
+/// `setup`, for a run whose turn is over. A program's `Stop` hook is no longer required, since it checks one turn's
+/// answer (for example against the type that Python's `output` names), and the next turn may want another.
 pub(crate) fn between_turns(setup: &Setup) -> Setup {
     let mut setup = setup.clone();
     setup.extensions.retain(|name| *name != hook_name(HookPoint::Stop));

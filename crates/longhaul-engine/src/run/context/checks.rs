@@ -1,0 +1,93 @@
+//! The settings that a run refuses to start or continue with.
+
+use longhaul_core::event::Setup;
+use longhaul_core::settings::{Settings, is_deployment_flag};
+use longhaul_core::system::{Fault, System, TOOLS, is_mcp};
+
+use super::RunContext;
+use crate::config::Config;
+use crate::{Error, Result};
+
+pub(super) fn refuse_deployment_flags(flags: &[String]) -> Result<()> {
+    if let Some(flag) = flags.iter().find(|flag| is_deployment_flag(flag))
+        && let Some((key, _)) = flag.split_once('=')
+    {
+        return Err(Error::Setup(format!("{key} holds for a whole home, and cannot be set for one run.")));
+    }
+    Ok(())
+}
+
+pub(super) fn check_give_up(settings: &Settings) -> Result<()> {
+    let is_p_invalid = settings.give_up.p.is_some_and(|p| !(0.0..=1.0).contains(&p));
+    let is_beta_invalid = settings.give_up.beta.is_some_and(|beta| beta <= 0.0);
+    if is_p_invalid || is_beta_invalid {
+        return Err(Error::Setup("give_up.p is from 0 to 1, and give_up.beta is above 0.".to_owned()));
+    }
+    Ok(())
+}
+
+/// The agent that the settings name must be one of the system's.
+pub(super) fn check_agent(settings: &Settings, system: &System) -> Result<()> {
+    let Some(agent) = &settings.agent else { return Ok(()) };
+    if system.agents.contains_key(agent) {
+        return Ok(());
+    }
+    let names: Vec<&str> = system.agents.keys().map(String::as_str).collect();
+    let names = names.join(", ");
+    Err(Error::Setup(format!("The system {} has no agent {agent}. Its agents are: {names}.", system.name)))
+}
+
+/// Each entry of `allowed_tools` must name a tool or a group.
+pub(super) fn check_allowed_tools(config: &Config) -> Result<()> {
+    let Some(allowed) = &config.settings.allowed_tools else { return Ok(()) };
+
+    let mut known: Vec<&str> = TOOLS.names().collect();
+    known.extend(TOOLS.groups.keys().map(String::as_str));
+    known.extend(config.extensions.tools.keys().map(String::as_str));
+
+    for tool in allowed {
+        if !is_mcp(tool) && !TOOLS.is_built_in(tool) && !known.contains(&tool.as_str()) {
+            let problem = Fault::unknown(String::new(), "tool or group", tool, known).problem;
+            return Err(Error::Setup(format!("allowed_tools: {problem}.")));
+        }
+    }
+    Ok(())
+}
+
+/// A run that is resumed from another shell must not take its history, or somebody's key, to the wrong server.
+pub(super) fn refuse_other_server(earlier: &Setup, now: &Settings) -> Result<()> {
+    let Some(address) = server_address(&earlier.settings) else { return Ok(()) };
+    let earlier_model = &earlier.settings.model;
+    let was_given_by_flag = earlier.flags.iter().flatten().any(|flag| flag.starts_with("model.base_url="));
+
+    let missing = if server_address(now).is_none() && earlier_model.id == now.model.id {
+        format!("the address {address}")
+    } else if was_given_by_flag && earlier_model.api_key.is_some() && now.model.api_key.is_none() {
+        format!("a key for {address}")
+    } else {
+        return Ok(());
+    };
+    Err(Error::Setup(format!(
+        "This run was given {missing}, which is not set now. Set it again, or choose anew with --model."
+    )))
+}
+
+fn server_address(settings: &Settings) -> Option<String> {
+    if let Some(address) = &settings.model.base_url {
+        return Some(address.to_string());
+    }
+    let address = settings.providers.get("openai")?.base_url.as_ref()?;
+    Some(address.to_string())
+}
+
+/// Without this, a command could move the run to another model, by changing a settings file so that its trust lapses.
+pub(super) fn refuse_model_change_while_untrusted(earlier: &Setup, now: &RunContext) -> Result<()> {
+    if earlier.model != now.setup.model && now.config.awaits_answer() {
+        return Err(Error::Setup(format!(
+            "This run used {}, and would now use {}, while this folder's own settings wait for `longhaul trust`. Run \
+             that, or choose anew with --model.",
+            earlier.model, now.setup.model
+        )));
+    }
+    Ok(())
+}

@@ -1,0 +1,29 @@
+//! A run's flags. Each is `KEY=VALUE`, and those that were given together are stored as one layer.
+
+/// Whether the user has chosen a system with these flags.
+pub(super) fn names_system(flags: &[String]) -> bool {
+    flags.iter().any(|flag| flag.starts_with("system="))
+}
+
+/// Whether the user has chosen a model, or changed one of its settings, with these flags.
+pub(super) fn names_model(flags: &[String]) -> bool {
+    flags.iter().any(|flag| flag.starts_with("model."))
+}
+
+/// Adds `flags` as the top layer, unless they only repeat what holds already.
+pub(super) fn add_layer(layers: &mut Vec<Vec<String>>, flags: Vec<String>) {
+    let changes_nothing = flags.iter().all(|flag| is_in_force(layers, flag));
+    if !changes_nothing {
+        layers.push(flags);
+    }
+}
+
+/// Whether `flag` is the last that was given for its key.
+fn is_in_force(layers: &[Vec<String>], flag: &str) -> bool {
+    let latest = layers.iter().flatten().rfind(|earlier| key_of(earlier) == key_of(flag));
+    latest.is_some_and(|latest| latest == flag)
+}
+
+fn key_of(flag: &str) -> &str {
+    flag.split_once('=').map_or(flag, |(key, _)| key)
+}

@@ -1,0 +1,122 @@
+//! Makes the `Setup` that the journal stores of a run's context, and says how two of them differ.
+
+use std::path::Path;
+
+use longhaul_core::event::Setup;
+use longhaul_core::settings::{Settings, flatten};
+use longhaul_core::system::System;
+use longhaul_tools::{Shell, Skills, Workspace};
+use serde_json::{Value, json};
+
+use super::RunContext;
+use crate::config::Config;
+use crate::{Error, Result, disk, schema};
+
+const INSTRUCTIONS: &str = "AGENTS.md";
+const MAX_INSTRUCTION_KB: usize = 256;
+
+/// Its `model` is left empty, since that follows from the rest.
+pub(super) fn new_setup(
+    config: &Config,
+    workspace: &Workspace,
+    system: System,
+    flags: Vec<Vec<String>>,
+    skills: &Skills,
+    shell: &str,
+) -> Result<Setup> {
+    let instructions = read_instructions(workspace)?;
+    let output_schema = match &config.settings.output_schema {
+        Some(file) => Some(read_output_schema(&workspace.root().join(file))?),
+        None => None,
+    };
+    let descriptions = skills.found.values().map(|skill| (skill.name.clone(), config.mask(skill.description.clone())));
+    // `store` and `cluster` differ between the processes that drive a run, and mean nothing to the run.
+    let settings =
+        Settings { store: Default::default(), cluster: Default::default(), ..config.settings.without_secrets() };
+
+    Ok(Setup {
+        skills: descriptions.collect(),
+        settings,
+        flags,
+        system,
+        instructions,
+        platform: format!("The system is {}, and the shell is {shell}.", std::env::consts::OS),
+        model: String::new(),
+        extensions: config.extensions.names(),
+        has_workspace_hooks: config.has_workspace_hooks,
+        output_schema,
+    })
+}
+
+/// What the model is told of the shell. A missing one is an error only if the settings name it.
+pub(super) fn shell_name(settings: &Settings) -> Result<String> {
+    match Shell::find(settings.shell.path.as_deref()) {
+        Ok(shell) => Ok(shell.name()),
+        Err(problem) if settings.shell.path.is_some() => Err(Error::Setup(problem)),
+        Err(_) => Ok("not installed".to_owned()),
+    }
+}
+
+/// Instructions that cannot be read are an error: a run must not go ahead without its rules.
+fn read_instructions(workspace: &Workspace) -> Result<String> {
+    let names = [INSTRUCTIONS, "agents.md", "Agents.md", "AGENTS.MD"];
+    let Some(name) = names.into_iter().find(|name| workspace.root().join(name).is_file()) else {
+        return Ok(String::new());
+    };
+
+    let text = match workspace.read_text(name) {
+        Ok(text) => text,
+        Err(failure) => return Err(Error::Setup(format!("Cannot load the instructions: {failure}"))),
+    };
+    if text.len() > MAX_INSTRUCTION_KB * 1024 {
+        return Err(Error::Setup(format!(
+            "{name} is over {MAX_INSTRUCTION_KB} KB, and is part of every prompt. Move detail to other files."
+        )));
+    }
+    Ok(text.replace("\r\n", "\n").trim().to_owned())
+}
+
+fn read_output_schema(file: &Path) -> Result<Value> {
+    let invalid = |problem: String| Error::Setup(format!("{} is not a JSON Schema: {problem}", file.display()));
+    let text = disk::read_text(file)?;
+    let output_schema: Value = serde_json::from_str(&text).map_err(|error| invalid(error.to_string()))?;
+    schema::compile(&output_schema).map_err(invalid)?;
+    Ok(output_schema)
+}
+
+impl RunContext {
+    /// What is different from `earlier`, in words for the user.
+    pub(crate) fn changes_from(&self, earlier: &Setup) -> Vec<String> {
+        let now = &self.setup;
+        let mut changed = changed_keys(&earlier.settings, &now.settings);
+        if earlier.instructions != now.instructions {
+            changed.push(INSTRUCTIONS.to_owned());
+        }
+        if earlier.system != now.system {
+            changed.push(format!("the system {}", now.system.name));
+        }
+        if earlier.skills != now.skills {
+            changed.push("skills".to_owned());
+        }
+
+        let missing: Vec<String> =
+            earlier.extensions.iter().filter(|name| !now.extensions.contains(name)).cloned().collect();
+        if !missing.is_empty() {
+            changed.push(format!("the program's own {}, which this process lacks", missing.join(", ")));
+        }
+
+        if changed.is_empty() && earlier != now {
+            changed.push("its flags or surroundings".to_owned());
+        }
+        changed
+    }
+}
+
+/// The keys that were changed or removed, then those that were added.
+fn changed_keys(old: &Settings, new: &Settings) -> Vec<String> {
+    let old = flatten(&json!(old));
+    let new = flatten(&json!(new));
+    let changed = old.keys().filter(|key| old.get(*key) != new.get(*key));
+    let added = new.keys().filter(|key| !old.contains_key(*key));
+    changed.chain(added).cloned().collect()
+}
