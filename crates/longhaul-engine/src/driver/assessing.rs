@@ -23,10 +23,10 @@ impl Driver {
     /// Records what has been learnt of the acting model. Returns whether a prompt made before is out of date: because
     /// of that, or because the run went on while the server was asked.
     pub(super) async fn assess(&mut self) -> Flow<bool> {
-        let Some(model) = self.model_for(Purpose::Act).filter(|model| !matches!(model.source, Source::Script(_)))
-        else {
+        let Some(model) = self.model_for(Purpose::Act) else { return Ok(false) };
+        if matches!(model.source, Source::Script(_)) {
             return Ok(false);
-        };
+        }
         let model = model.clone();
         let woken_at = self.agent().state.woken_at;
         let report = self.inspect(&model).await?;
@@ -40,9 +40,13 @@ impl Driver {
         let agent = self.agent().state;
         assessment.writes_calls_as_text |= agent.writes_calls_as_text(model.is_known());
         assessment.overclaims |= agent.overclaims() && !model.is_known();
-        if assessment.report == earlier.report && assessment.style(&model) == earlier.style(&model) {
-            let was_assessed = self.shared.style(&self.resources.models.actors) != self.resources.style;
-            return Ok(was_assessed || self.agent().state.woken_at != woken_at);
+
+        let is_unchanged = assessment.report == earlier.report && assessment.style(&model) == earlier.style(&model);
+        if is_unchanged {
+            // Another agent may have recorded an assessment, or woken this one, while the server was asked.
+            let has_new_style = self.shared.style(&self.resources.models.acting) != self.resources.style;
+            let was_woken = self.agent().state.woken_at != woken_at;
+            return Ok(has_new_style || was_woken);
         }
         let text = assessment.explain(&model);
         self.record(Event::Assessed { model: model.name, assessment, text }).await?;
@@ -56,14 +60,15 @@ impl Driver {
         if inspections >= MAX_INSPECTIONS {
             return Ok(None);
         }
+
         let models = Arc::clone(&self.shared.services.models);
         let run_context = Arc::clone(&self.resources.run_context);
-        let (report, inspections) =
-            match self.wait_or_cancel(Box::pin(models.inspect(model, &run_context.config))).await? {
-                Inspection::Unanswered => return Ok(None),
-                Inspection::Partial(report) => (report, inspections + 1),
-                Inspection::Whole(report) => (report, MAX_INSPECTIONS),
-            };
+        let inspection = Box::pin(models.inspect(model, &run_context.config));
+        let (report, inspections) = match self.wait_or_cancel(inspection).await? {
+            Inspection::Unanswered => return Ok(None),
+            Inspection::Partial(report) => (report, inspections + 1),
+            Inspection::Whole(report) => (report, MAX_INSPECTIONS),
+        };
         self.shared.inspections.insert(model.name.clone(), inspections);
         Ok(Some(report))
     }

@@ -1,4 +1,4 @@
-//! Whether a call may go ahead.
+//! Decides from the settings and the user's grants whether a call may go ahead. It asks and records nothing itself.
 
 use std::path::Path;
 
@@ -8,81 +8,125 @@ use longhaul_core::state::AgentRef;
 use longhaul_tools::{Access, Reach, RuleMatch, Rules};
 
 use super::resources::AgentResources;
+use crate::config::Config;
 
 pub(super) enum Ruling {
     Allow,
     Ask,
+    /// With the reason that the model is given.
     Refuse(String),
 }
 
 /// The user's settings and grants, as they bind one agent.
 pub(super) struct Policy<'a> {
     resources: &'a AgentResources,
+    config: &'a Config,
     agent: AgentRef<'a>,
+    /// The run's `approve` setting, unless this agent is read-only.
     mode: Approve,
 }
 
 impl<'a> Policy<'a> {
     pub(super) fn new(resources: &'a AgentResources, agent: AgentRef<'a>) -> Self {
-        Self {
-            resources,
-            agent,
-            mode: if agent.is_read_only() { Approve::ReadOnly } else { resources.run_context.config.settings.approve },
-        }
+        let config = &resources.run_context.config;
+        let mode = if agent.is_read_only() { Approve::ReadOnly } else { config.settings.approve };
+        Self { resources, config, agent, mode }
     }
 
-    pub(super) fn standing(&self, command: &str) -> RuleMatch {
-        let (rules, grants) =
-            (&self.resources.run_context.config.settings.rules, &self.resources.run_context.config.grants);
-        let allow = rules.allow.iter().chain(&grants.prefixes).filter(|_| self.mode != Approve::ReadOnly);
-        Rules { allow: allow.cloned().collect(), deny: rules.deny.clone(), built_in: rules.built_in }.judge(command)
+    /// The ruling, and for a command that has no sandbox, a warning for the user.
+    pub(super) fn rule(&self, access: &Access) -> (Ruling, Option<String>) {
+        let mut warning = None;
+        let ruling = match access {
+            Access::Read => Ruling::Allow,
+            Access::Ask(_) => Ruling::Ask,
+            Access::ReadClosed(path) => self.rule_on_closed_path(path),
+            Access::Command { command, need, reads } => {
+                warning = self.sandbox_warning();
+                let is_confined = warning.is_none();
+                match (self.rule_on_command(command, *need, is_confined), reads) {
+                    (Ruling::Allow | Ruling::Ask, Some(path)) => self.rule_on_closed_path(path),
+                    (ruling, _) => ruling,
+                }
+            }
+            Access::Outside { subject, reach, is_allowed, .. } => self.rule_on_outside(subject, *reach, *is_allowed),
+            Access::Bookkeeping => match self.mode {
+                Approve::ReadOnly => self.refuse_as_read_only(),
+                Approve::Ask | Approve::Auto | Approve::All => Ruling::Allow,
+            },
+            Access::Edit(_) => match self.mode {
+                Approve::ReadOnly => self.refuse_as_read_only(),
+                Approve::Ask => Ruling::Ask,
+                Approve::Auto | Approve::All => Ruling::Allow,
+            },
+            Access::Commitment(_) => match self.mode {
+                Approve::ReadOnly => self.refuse_as_read_only(),
+                Approve::Ask | Approve::Auto => Ruling::Ask,
+                Approve::All => Ruling::Allow,
+            },
+        };
+        (ruling, warning)
+    }
+
+    /// What the command rules say of `command`.
+    pub(super) fn match_rules(&self, command: &str) -> RuleMatch {
+        let rules = &self.config.settings.rules;
+        let allow = if self.mode == Approve::ReadOnly {
+            Vec::new()
+        } else {
+            rules.allow.iter().chain(&self.config.grants.prefixes).cloned().collect()
+        };
+        Rules { allow, deny: rules.deny.clone(), built_in: rules.built_in }.judge(command)
     }
 
     /// Why there is no sandbox, if there is none.
     pub(super) fn missing_sandbox(&self) -> Option<String> {
-        self.resources.workdir().ok()?.1.mechanism().err()
+        let (_, sandbox) = self.resources.workdir().ok()?;
+        sandbox.mechanism().err()
     }
 
-    /// The ruling, and what the user should be told about it.
-    pub(super) fn rule(&self, access: &Access) -> (Ruling, Option<String>) {
-        let ruling = match (access, self.mode) {
-            (Access::Read, _) => Ruling::Allow,
-            (Access::Ask(_), _) => Ruling::Ask,
-            (Access::ReadClosed(path), _) => self.rule_on_reading(path),
-            (Access::Command { command, need, reads }, mode) => {
-                let missing = self.missing_sandbox();
-                let ruling = match (self.rule_on_command(command, *need, missing.is_none()), reads) {
-                    (Ruling::Allow | Ruling::Ask, Some(path)) => self.rule_on_reading(path),
-                    (ruling, _) => ruling,
-                };
-                let consequence = if mode == Approve::Auto { "`auto` asks before each command, and " } else { "" };
-                let remark = |why: String| {
-                    format!(
-                        "There is no sandbox ({why}), so {consequence}commands run unconfined, with all your rights."
-                    )
-                };
-                return (ruling, missing.map(remark));
-            }
-            (Access::Outside { reach: Reach::Saves, .. }, Approve::Ask) => Ruling::Ask,
-            (Access::Outside { subject, reach, is_allowed, .. }, mode)
-                if mode != Approve::ReadOnly || *reach == Reach::Reads =>
-            {
-                // A read-only agent reads under the run's own mode.
-                let config = &self.resources.run_context.config;
-                let is_allowed =
-                    *is_allowed || config.grants.outside.contains(subject) || config.settings.approve == Approve::All;
-                if is_allowed { Ruling::Allow } else { Ruling::Ask }
-            }
-            (_, Approve::ReadOnly) => self.read_only(),
-            (Access::Bookkeeping, _) | (Access::Edit(_), Approve::Auto) | (_, Approve::All) => Ruling::Allow,
-            (Access::Edit(_) | Access::Commitment(_) | Access::Outside { .. }, _) => Ruling::Ask,
+    fn sandbox_warning(&self) -> Option<String> {
+        let why = self.missing_sandbox()?;
+        let consequence = if self.mode == Approve::Auto { "`auto` asks before each command, and " } else { "" };
+        Some(format!("There is no sandbox ({why}), so {consequence}commands run unconfined, with all your rights."))
+    }
+
+    /// The first arm that applies decides.
+    fn rule_on_command(&self, command: &str, need: Option<Need>, is_confined: bool) -> Ruling {
+        let refuse = |reason: &str| Ruling::Refuse(reason.to_owned());
+        match (self.match_rules(command), self.mode) {
+            (RuleMatch::Denied(rule), _) => Ruling::Refuse(format!(
+                "it matches the deny rule `{rule}`, which no approval overrides. Do not look for another spelling"
+            )),
+            (RuleMatch::ReadOnly, _) if is_confined && need.is_none() => Ruling::Allow,
+            (_, Approve::ReadOnly) => self.refuse_as_read_only(),
+            _ if self.is_granted(command, need) => Ruling::Allow,
+            (RuleMatch::Unclear, Approve::All) => refuse(
+                "it cannot be told what this line would run, and nobody is there to ask. Write the commands out plainly",
+            ),
+            (_, Approve::All) if need.is_some() => refuse(
+                "this run never asks, so it cannot be given the network or leave the sandbox. Do without, or say what \
+                 the user must allow",
+            ),
+            (RuleMatch::Unclear, _) => Ruling::Ask,
+            _ if need.is_some() => Ruling::Ask,
+            (RuleMatch::Allowed, _) | (_, Approve::All) => Ruling::Allow,
+            (_, Approve::Auto) if is_confined => Ruling::Allow,
+            _ => Ruling::Ask,
+        }
+    }
+
+    /// Whether the user has answered `always` to this very command.
+    fn is_granted(&self, command: &str, need: Option<Need>) -> bool {
+        let granted = match need {
+            Some(Need::Network) => return false,
+            Some(Need::NoSandbox) => &self.config.grants.unconfined,
+            _ => &self.config.grants.commands,
         };
-        (ruling, None)
+        granted.iter().any(|granted| granted == command)
     }
 
-    fn rule_on_reading(&self, path: &Path) -> Ruling {
-        // A read-only agent reads under the run's own mode.
-        if self.resources.run_context.config.settings.approve != Approve::All {
+    fn rule_on_closed_path(&self, path: &Path) -> Ruling {
+        if !self.run_never_asks() {
             return Ruling::Ask;
         }
         Ruling::Refuse(format!(
@@ -92,40 +136,31 @@ impl<'a> Policy<'a> {
         ))
     }
 
-    fn read_only(&self) -> Ruling {
-        let cause = match self.agent {
-            agent if agent.owes_plan() => {
-                "until your lead approves your plan (propose_plan), you are read-only, so you change no file, and run"
-            }
-            agent if agent.is_read_only() => "you are a read-only agent, so you change no file, and run",
-            _ => "the user has made this run read-only, so it changes no file, and runs",
-        };
-        Ruling::Refuse(format!("{cause} only commands such as `ls` and `git log`"))
+    /// For a call that reaches `subject`: a host, or an MCP server's tool.
+    fn rule_on_outside(&self, subject: &str, reach: Reach, is_allowed_by_settings: bool) -> Ruling {
+        if self.mode == Approve::Ask && reach == Reach::Saves {
+            return Ruling::Ask;
+        }
+        if self.mode == Approve::ReadOnly && reach != Reach::Reads {
+            return self.refuse_as_read_only();
+        }
+        let is_granted = self.config.grants.outside.iter().any(|granted| granted == subject);
+        if is_allowed_by_settings || is_granted || self.run_never_asks() { Ruling::Allow } else { Ruling::Ask }
     }
 
-    fn rule_on_command(&self, command: &str, need: Option<Need>, is_confined: bool) -> Ruling {
-        let grants = &self.resources.run_context.config.grants;
-        let granted = if need == Some(Need::NoSandbox) { &grants.unconfined } else { &grants.commands };
-        let is_granted = need != Some(Need::Network) && granted.iter().any(|granted| granted == command);
-        let refuse = |reason: &str| Ruling::Refuse(reason.to_owned());
-        match (self.standing(command), self.mode) {
-            (RuleMatch::Denied(rule), _) => Ruling::Refuse(format!(
-                "it matches the deny rule `{rule}`, which no approval overrides. Do not look for another spelling"
-            )),
-            (RuleMatch::ReadOnly, _) if is_confined && need.is_none() => Ruling::Allow,
-            (_, Approve::ReadOnly) => self.read_only(),
-            _ if is_granted => Ruling::Allow,
-            (RuleMatch::Unclear, Approve::All) => refuse(
-                "it cannot be told what this line would run, and nobody is there to ask. Write the commands out plainly",
-            ),
-            (_, Approve::All) if need.is_some() => refuse(
-                "this run never asks, so it cannot be given the network or leave the sandbox. Do without, or say what the user must allow",
-            ),
-            (RuleMatch::Unclear, _) => Ruling::Ask,
-            _ if need.is_some() => Ruling::Ask,
-            (RuleMatch::Allowed, _) | (_, Approve::All) => Ruling::Allow,
-            (_, Approve::Auto) if is_confined => Ruling::Allow,
-            _ => Ruling::Ask,
-        }
+    /// This looks at the run's mode and not the agent's, since a read-only agent reads under the run's.
+    fn run_never_asks(&self) -> bool {
+        self.config.settings.approve == Approve::All
+    }
+
+    fn refuse_as_read_only(&self) -> Ruling {
+        let cause = if self.agent.owes_plan() {
+            "until your lead approves your plan (propose_plan), you are read-only, so you change no file, and run"
+        } else if self.agent.is_read_only() {
+            "you are a read-only agent, so you change no file, and run"
+        } else {
+            "the user has made this run read-only, so it changes no file, and runs"
+        };
+        Ruling::Refuse(format!("{cause} only commands such as `ls` and `git log`"))
     }
 }

@@ -1,159 +1,123 @@
-//! Turns a model's reply into events: a step, a plan, a checkpoint, or a reply that cannot be used.
+//! Asks a model, and turns its reply into an event: a step, a plan, a checkpoint, or a reply that cannot be used.
 
 use std::collections::HashSet;
 
-use longhaul_core::event::{Event, Excerpt, Flaw, Spend, Status};
-use longhaul_core::message::{Message, Prompt, Purpose, Reply};
+use longhaul_core::event::{Event, Flaw, Spend, Status};
+use longhaul_core::message::{Prompt, Purpose, Reply};
 use longhaul_core::reply::{is_written_call, without_runtime_notes};
-use longhaul_core::settings::{HookPoint, Profile};
+use longhaul_core::settings::Profile;
 use longhaul_core::state::Gauge;
-use longhaul_core::text;
-use longhaul_core::text::page::{Span, page};
 use longhaul_model::{Completion, ModelError};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{Driver, Flow, Halt, estimate};
 use crate::services::models;
 
+/// After this many prompts in a row that were refused as too long, the turn pauses.
 const MAX_OVERFLOWS: u32 = 12;
-/// A file that was changed within this many steps counts as being edited.
-const EDITING_STEPS: usize = 5;
-const MAX_EXCERPTS: usize = 2;
-const LINES_BEFORE_EDIT: usize = 10;
 /// Below this, fixed overheads swamp the ratio of reported to estimated tokens.
 const MIN_TOKENS_TO_GAUGE: u64 = 500;
 
 impl Driver {
-    /// The model for `purpose`: its role's own, or else the first of the acting chain that has not failed.
-    pub(super) fn model_for(&self, purpose: Purpose) -> Option<&Profile> {
-        let own = match purpose {
-            Purpose::Act => None,
-            Purpose::Read => self.resources.models.reader.as_ref(),
-            _ => self.resources.models.checkpointer.as_ref(),
-        };
-        self.shared.first_usable(own.into_iter().chain(&self.resources.models.actors))
-    }
+    /// `text_only` forbids tool calls in the reply.
+    pub(super) async fn request(&mut self, purpose: Purpose, mut prompt: Prompt, text_only: bool) -> Flow {
+        self.run_pre_model_hooks(purpose, &mut prompt).await?;
 
-    pub(super) async fn request(&mut self, purpose: Purpose, mut prompt: Prompt, insist: bool) -> Flow {
-        self.show_to_hooks(purpose, &mut prompt).await?;
-        let model = self.model_for(purpose).unwrap_or(&self.resources.models.actors[0]).clone();
-        let completion = match self.complete(&model, purpose, &prompt, insist).await? {
+        let model = self.model_or_first(purpose).clone();
+        let completion = match self.complete(&model, purpose, &prompt, text_only).await? {
             Ok(completion) => completion,
             Err(ModelError::Overflow { message, limit, counted }) => {
                 self.overflows += 1;
                 if self.overflows > MAX_OVERFLOWS {
-                    return Err(Halt::End(
-                        Status::Paused,
-                        format!("{} refuses every prompt as too long: {message}", model.name),
-                    ));
+                    let problem = format!("{} refuses every prompt as too long: {message}", model.name);
+                    return Err(Halt::End(Status::Paused, problem));
                 }
-                let learnt = self.capacity(&model).overflowed(self.agent().state, prompt.tokens(), limit, counted);
-                return Ok(self.record(learnt).await?);
+                // With this recorded, the next step makes a shorter prompt.
+                let overflowed = self.capacity(&model).overflowed(self.agent().state, prompt.tokens(), limit, counted);
+                return Ok(self.record(overflowed).await?);
             }
-            // The prompt has to be made anew.
+            // The next step makes the prompt anew.
             Err(ModelError::Adapted(_)) => return Ok(()),
             Err(error) => return Box::pin(self.give_up_on(&model, purpose, error)).await,
         };
         self.overflows = 0;
-        let (spend, was_cut) = spend(&model, &prompt, &completion);
+
+        let (spend, was_prompt_cut) = measure_spend(&model, &prompt, &completion);
+        let event = self.event_for(purpose, &prompt, completion, spend);
+        if matches!(event, Event::Checkpointed(_)) {
+            // The cache is cold now in any case, which makes it the cheapest time to go back to a better model.
+            let failed = std::mem::take(&mut self.shared.failed_models);
+            self.shared.models_on_trial = failed.into_keys().collect();
+        }
+        self.record(event).await?;
+
+        if was_prompt_cut {
+            let warning = format!(
+                "{} counted far fewer tokens than it was sent, so it is probably cutting the prompt without saying so. \
+                 Raise the server's context length (for Ollama, OLLAMA_CONTEXT_LENGTH), and set model.context_window \
+                 to match.",
+                model.name
+            );
+            self.shared.notice_once(warning).await?;
+        }
+        Ok(())
+    }
+
+    /// The model for `purpose`: its role's own, or else the first of the acting models that has not failed.
+    pub(super) fn model_for(&self, purpose: Purpose) -> Option<&Profile> {
+        let models = &self.resources.models;
+        let own = match purpose {
+            Purpose::Act => None,
+            Purpose::Read => models.read.as_ref(),
+            _ => models.checkpoint.as_ref(),
+        };
+        self.shared.first_usable(own.into_iter().chain(&models.acting))
+    }
+
+    /// The same, or the first acting model if all have failed.
+    pub(super) fn model_or_first(&self, purpose: Purpose) -> &Profile {
+        self.model_for(purpose).unwrap_or(&self.resources.models.acting[0])
+    }
+
+    fn event_for(&self, purpose: Purpose, prompt: &Prompt, completion: Completion, spend: Spend) -> Event {
         let Completion { mut reply, flaw, .. } = completion;
-        remove_runtime_notes(&mut reply, &prompt);
-        let discarded = |flaw: Flaw, spend: Spend| Event::Discarded { purpose, flaw, text: reply.text.clone(), spend };
-        let event = match purpose {
-            _ if let Some(flaw) = flaw.or_else(|| flaw_of(&reply, purpose, &prompt)) => discarded(flaw, spend),
+        remove_runtime_notes(&mut reply, prompt);
+        if let Some(flaw) = flaw.or_else(|| flaw_of(&reply, purpose, prompt)) {
+            return Event::Discarded { purpose, flaw, text: reply.text, spend };
+        }
+
+        match purpose {
             Purpose::Act => Event::Replied { reply: self.with_unique_ids(reply), spend },
             Purpose::Estimate => match estimate::steps_in(&reply.text) {
                 Some(steps) => Event::Estimated { steps, spend },
-                None => discarded(Flaw::Empty, spend),
+                None => Event::Discarded { purpose, flaw: Flaw::Empty, text: reply.text, spend },
             },
             Purpose::Report => Event::Reported { text: reply.text, spend },
             Purpose::Plan => Event::Planned { text: reply.text, spend },
-            _ => {
-                self.shared.services.store.index_soon(self.resources.run_context.workspace.root());
-                let fit = self.fit();
-                Event::Checkpointed(fit.checkpoint(Some((reply.text, spend)), self.excerpts(fit.excerpt_room())))
-            }
-        };
-        if matches!(event, Event::Checkpointed(_)) {
-            // The cache is cold now in any case, which makes it the cheapest time to go back to a better model.
-            self.shared.on_trial = std::mem::take(&mut self.shared.failed).into_keys().collect();
+            _ => self.checkpoint(reply.text, spend),
         }
-        self.record(event).await?;
-        if was_cut {
-            self.shared.tell_once(format!(
-                "{} counted far fewer tokens than it was sent, so it is probably cutting the prompt without saying so. \
-                 Raise the server's context length (for Ollama, OLLAMA_CONTEXT_LENGTH), and set model.context_window to match.",
-                model.name
-            ))
-            .await?;
-        }
-        Ok(())
     }
 
-    /// Lets the `PreModel` hooks pause the run, or rewrite the prompt's texts for this one request.
-    pub(super) async fn show_to_hooks(&mut self, purpose: Purpose, prompt: &mut Prompt) -> Flow {
-        if !self.resources.run_context.has_hooks(HookPoint::PreModel) {
-            return Ok(());
-        }
-        let mut texts = vec![("system", &mut prompt.system)];
-        texts.extend(prompt.messages.iter_mut().map(|message| match message {
-            Message::User { text, .. } => ("user", text),
-            Message::Assistant(reply) => ("assistant", &mut reply.text),
-            Message::Tool { text, .. } => ("tool", text),
-        }));
-        let messages: Vec<_> = texts.iter().map(|(role, text)| json!({"role": role, "text": text})).collect();
-        let input = json!({"purpose": purpose, "messages": messages});
-        let pause = |reason: String| Halt::End(Status::Paused, reason);
-        let rewritten = self.wait_or_cancel(self.hook(HookPoint::PreModel, input)).await?.map_err(pause)?;
-        let new: Vec<&str> =
-            rewritten.as_array().into_iter().flatten().filter_map(|message| message["text"].as_str()).collect();
-        if new.len() != texts.len() {
-            return Err(pause(
-                "A PreModel hook may change the `text` of messages, but not add or remove any.".to_owned(),
-            ));
-        }
-        texts.into_iter().zip(new).for_each(|((_, text), new)| *text = new.to_owned());
-        Ok(())
+    fn checkpoint(&self, summary: String, spend: Spend) -> Event {
+        // What leaves the prompt now can be found only by a search.
+        self.shared.services.store.index_soon(self.resources.run_context.workspace.root());
+        let fit = self.fit();
+        let excerpts = self.excerpts(fit.excerpt_room());
+        Event::Checkpointed(fit.checkpoint(Some((summary, spend)), excerpts))
     }
 
-    /// Servers send no id, or number each reply's calls from zero; others refuse a history in which one repeats.
+    /// Some servers send no id, or number each reply's calls from zero. Others refuse a history in which an id repeats.
     fn with_unique_ids(&self, mut reply: Reply) -> Reply {
-        let (state, agent) = (self.shared.state(), self.agent().state);
-        let mut used: HashSet<String> =
-            agent.window.steps().flat_map(|step| &step.reply.calls).map(|call| call.id.clone()).collect();
+        let reply_seq = self.shared.state().seq + 1;
+        let earlier_calls = self.agent().state.window.steps().flat_map(|step| &step.reply.calls);
+        let mut used: HashSet<String> = earlier_calls.map(|call| call.id.clone()).collect();
         for (index, call) in reply.calls.iter_mut().enumerate() {
-            if call.id.is_empty() || !used.insert(call.id.clone()) {
-                call.id = format!("call_{}_{index}", state.seq + 1);
+            let is_unique = !call.id.is_empty() && used.insert(call.id.clone());
+            if !is_unique {
+                call.id = format!("call_{reply_seq}_{index}");
             }
         }
         reply
-    }
-
-    /// The current text of the files that were just being edited: all of a short one, and of a long one the part
-    /// around its last edit.
-    fn excerpts(&self, room: u64) -> Vec<Excerpt> {
-        let agent = self.agent().state;
-        let recent = || agent.window.steps().rev().take(EDITING_STEPS).flat_map(|step| step.reply.calls.iter().rev());
-        let mut left = room;
-        let excerpt = |path: &String| {
-            let names_it = |given: &str| given.replace('\\', "/").ends_with(path.as_str());
-            let call = recent()
-                .find(|call| call.arguments.get("path").and_then(|given| given.as_str()).is_some_and(names_it))?;
-            let whole = self
-                .resources
-                .run_context
-                .config
-                .secrets
-                .mask(self.resources.workdir().ok()?.0.read_text(path).ok().filter(|_| left > 0)?);
-            let last_edit = call.arguments.get("edits").and_then(|edits| edits.as_array()?.last()?.get("new"));
-            let edited = last_edit.or(call.arguments.get("new")).and_then(|new| new.as_str()?.lines().next());
-            let line = edited.and_then(|edited| whole.lines().position(|line| line.contains(edited))).unwrap_or(0);
-            let offset = (text::tokens(&whole) > left).then(|| line.saturating_sub(LINES_BEFORE_EDIT) + 1);
-            let text = page(&whole, Span { offset, ..Span::default() }, left);
-            left = left.saturating_sub(text::tokens(&text));
-            Some(Excerpt { path: path.clone(), text })
-        };
-        agent.changed.iter().rev().filter_map(excerpt).take(MAX_EXCERPTS).collect()
     }
 }
 
@@ -161,7 +125,7 @@ impl Driver {
 fn flaw_of(reply: &Reply, purpose: Purpose, prompt: &Prompt) -> Option<Flaw> {
     let wants_text = purpose != Purpose::Act;
     if !reply.calls.is_empty() {
-        wants_text.then_some(Flaw::NotText)
+        if wants_text { Some(Flaw::NotText) } else { None }
     } else if reply.text.trim().is_empty() {
         Some(Flaw::Empty)
     } else if is_written_call(&reply.text, prompt) {
@@ -172,6 +136,7 @@ fn flaw_of(reply: &Reply, purpose: Purpose, prompt: &Prompt) -> Option<Flaw> {
     }
 }
 
+/// Some models copy the runtime's notes from the prompt into their answer.
 fn remove_runtime_notes(reply: &mut Reply, prompt: &Prompt) {
     reply.text = without_runtime_notes(&reply.text, prompt).to_owned();
     for call in reply.calls.iter_mut().filter(|call| call.name == "finish") {
@@ -182,12 +147,21 @@ fn remove_runtime_notes(reply: &mut Reply, prompt: &Prompt) {
 }
 
 /// What a request used, and whether the server's count is too low to be of the whole prompt.
-pub(super) fn spend(model: &Profile, prompt: &Prompt, completion: &Completion) -> (Spend, bool) {
+pub(super) fn measure_spend(model: &Profile, prompt: &Prompt, completion: &Completion) -> (Spend, bool) {
     let estimate = prompt.tokens();
-    // Providers count images so differently that they say nothing about text.
-    let comparable =
-        estimate >= MIN_TOKENS_TO_GAUGE && prompt.messages.iter().all(|message| message.images().is_empty());
-    let ratio = completion.usage.filter(|_| comparable).map(|usage| Gauge::ratio_of(usage.input_tokens, estimate));
+    // Providers count images so differently that such a prompt says nothing about text.
+    let has_images = prompt.messages.iter().any(|message| !message.images().is_empty());
+
+    let mut ratio = None;
+    let mut was_prompt_cut = false;
+    if estimate >= MIN_TOKENS_TO_GAUGE
+        && !has_images
+        && let Some(reported) = completion.usage
+    {
+        ratio = Gauge::ratio_of(reported.input_tokens, estimate);
+        was_prompt_cut = ratio.is_none();
+    }
+
     let usage = models::usage(model, completion.usage, estimate, &completion.reply);
-    (Spend { model: model.name.clone(), usage, ratio: ratio.flatten() }, ratio == Some(None))
+    (Spend { model: model.name.clone(), usage, ratio }, was_prompt_cut)
 }

@@ -19,7 +19,7 @@ pub(super) struct AgentResources {
     pub(super) tools: ToolRegistry,
     pub(super) prefix: PromptPrefix,
     pub(super) models: AgentModels,
-    /// How the acting model is spoken to.
+    /// The style of prompt that the acting model gets.
     pub(super) style: Style,
     pub(super) browser: Browser,
     /// The folders of its loaded skills.
@@ -27,6 +27,7 @@ pub(super) struct AgentResources {
     /// The task whose worktree it works in, and that worktree.
     task: Option<u64>,
     worktree: Option<Result<(Workspace, Sandbox), Failure>>,
+    /// How many groups of tools it had loaded when `tools` was made.
     groups_loaded: usize,
 }
 
@@ -34,27 +35,32 @@ pub(super) struct AgentResources {
 fn deduplicated(tools: Arc<[ToolSpec]>) -> Arc<[ToolSpec]> {
     const MAX_LISTS: usize = 32;
     static IN_USE: Mutex<Vec<Weak<[ToolSpec]>>> = Mutex::new(Vec::new());
+
     let mut lists = IN_USE.lock();
     lists.retain(|list| list.strong_count() > 0);
-    lists.iter().filter_map(Weak::upgrade).find(|list| *list == tools).unwrap_or_else(|| {
-        lists.truncate(MAX_LISTS - 1);
-        lists.push(Arc::downgrade(&tools));
-        tools
-    })
+    if let Some(same) = lists.iter().filter_map(Weak::upgrade).find(|list| *list == tools) {
+        return same;
+    }
+    lists.truncate(MAX_LISTS - 1);
+    lists.push(Arc::downgrade(&tools));
+    tools
+}
+
+fn open_worktree(run_context: &RunContext, task: u64) -> Result<(Workspace, Sandbox), Failure> {
+    let workspace = run_context.workspace.worktree(task)?;
+    let sandbox = run_context.config.sandbox(&workspace);
+    Ok((workspace, sandbox))
 }
 
 impl AgentResources {
     pub(super) fn new(shared: &SharedRun, agent: AgentRef<'_>) -> crate::Result<Self> {
         let run_context = &shared.run_context;
         let models = run_context.models_of(agent.name, agent.definition)?;
-        let style = shared.style(&models.actors);
+        let style = shared.style(&models.acting);
         let (tools, prompt_tools) = ToolRegistry::new(&shared.services, run_context, agent, style);
-        let enter = |task: u64| {
-            let workspace = run_context.workspace.worktree(task)?;
-            Ok((workspace.clone(), run_context.config.sandbox(&workspace)))
-        };
         let mut prefix = PromptPrefix::new(agent, prompt_tools, style);
         prefix.tools = deduplicated(prefix.tools);
+
         Ok(Self {
             run_context: Arc::clone(run_context),
             prefix,
@@ -64,14 +70,15 @@ impl AgentResources {
             models,
             style,
             task: agent.worktree(),
-            worktree: agent.worktree().map(enter),
+            worktree: agent.worktree().map(|task| open_worktree(run_context, task)),
             groups_loaded: agent.state.loaded.len(),
         })
     }
 
-    pub(super) fn suits(&self, shared: &SharedRun, agent: AgentRef<'_>) -> bool {
+    /// Whether nothing that this was made from has changed since.
+    pub(super) fn is_current(&self, shared: &SharedRun, agent: AgentRef<'_>) -> bool {
         Arc::ptr_eq(&self.run_context, &shared.run_context)
-            && self.style == shared.style(&self.models.actors)
+            && self.style == shared.style(&self.models.acting)
             && self.tools.is_current()
             && self.skill_dirs.iter().eq(agent.state.skills.values().map(|skill| &skill.folder))
             && self.groups_loaded == agent.state.loaded.len()

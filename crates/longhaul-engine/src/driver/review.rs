@@ -1,51 +1,67 @@
 //! Whether the agent's "done" counts: the output schema, the `until` command and the `Stop` hooks must all agree.
 
 use longhaul_core::event::{Event, Recovery};
-use longhaul_core::settings::{Approve, HookPoint};
+use longhaul_core::ids::CallKey;
+use longhaul_core::settings::Approve;
 use longhaul_tools::{Context, Failure, Outcome};
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::{Driver, Flow, cancelled};
+use super::{Driver, Flow, Halt};
+use crate::schema;
 use crate::tools::CallResult;
-
-fn misfit(schema: &Value, result: &str) -> Option<String> {
-    let check = || {
-        let value: Value = serde_json::from_str(result).map_err(|error| format!("it is not JSON: {error}"))?;
-        let (schemas, index) = crate::schema::compile(schema)?;
-        schemas.validate(&value, index).map_err(|error| format!("{error:#}"))
-    };
-    check().err().map(|problem| format!("Your answer must be only JSON that fits the schema, but {problem}"))
-}
 
 impl Driver {
     /// `key` names this review within the run, so that a check that was running at a crash is collected.
-    pub(super) async fn review(&mut self, key: &str, result: &str) -> Flow {
-        let mut objection =
-            self.resources.run_context.setup.output_schema.as_ref().and_then(|schema| misfit(schema, result));
-        if let Some(command) = self.resources.run_context.setup.settings.until.clone().filter(|_| objection.is_none()) {
-            self.notice(format!("Checking: {command}")).await?;
-            let only_reads = self.resources.run_context.setup.settings.approve == Approve::ReadOnly;
-            let work = self.context(key, false, 0).map(|context| {
-                longhaul_tools::check(&command, context.jobs.default_deadline(true), &Context { only_reads, ..context })
-            });
-            let outcome =
-                self.perform(&Recovery::Collect, async { work?.await.map(CallResult::from) }, None).await?.outcome;
-            if self.stop.is_cancelled() {
-                self.shared.jobs.sweep(|id| id != key);
-                return Err(cancelled());
-            }
-            objection = outcome
-                .is_error
-                .then(|| format!("The user's check `{command}` must pass, but gave:\n{}", outcome.text));
+    pub(super) async fn review(&mut self, key: &CallKey, result: &str) -> Flow {
+        let mut objection = None;
+        if let Some(text) = self.first_objection(key, result).await? {
+            let room = self.fit().result_room(1);
+            let output = self.mask_and_bound(Outcome::from(Failure(text)), room).await?;
+            objection = Some(output);
         }
-        if objection.is_none() {
-            let input = json!({"result": result});
-            objection = self.wait_or_cancel(self.hook(HookPoint::Stop, input)).await?.err();
-        }
-        let objection = match objection {
-            Some(text) => Some(self.bound(Outcome::from(Failure(text)), self.fit().result_room(1)).await?),
-            None => None,
-        };
         Ok(self.record(Event::Reviewed { objection }).await?)
     }
+
+    async fn first_objection(&mut self, key: &CallKey, result: &str) -> Flow<Option<String>> {
+        let setup = &self.resources.run_context.setup;
+        if let Some(output_schema) = &setup.output_schema
+            && let Err(problem) = check_against(output_schema, result)
+        {
+            return Ok(Some(format!("Your answer must be only JSON that fits the schema, but {problem}")));
+        }
+
+        if let Some(command) = setup.settings.until.clone() {
+            let outcome = self.run_until_command(key, &command).await?;
+            if outcome.is_error {
+                return Ok(Some(format!("The user's check `{command}` must pass, but gave:\n{}", outcome.text)));
+            }
+        }
+
+        self.run_stop_hooks(result).await
+    }
+
+    async fn run_until_command(&mut self, key: &CallKey, command: &str) -> Flow<Outcome> {
+        self.notice(format!("Checking: {command}")).await?;
+
+        let only_reads = self.resources.run_context.setup.settings.approve == Approve::ReadOnly;
+        let check = self.builtin_context(key, false, 0).map(|context| {
+            let deadline = context.jobs.default_deadline(true);
+            longhaul_tools::check(command, deadline, &Context { only_reads, ..context })
+        });
+        let work = async { check?.await.map(CallResult::from) };
+        let result = self.run_work(&Recovery::Collect, work, None).await?;
+
+        // Without its files, a check that was cut off runs anew when the run is resumed.
+        if self.stop.is_cancelled() {
+            self.shared.jobs.sweep(|id| id != key.as_str());
+            return Err(Halt::cancelled());
+        }
+        Ok(result.outcome)
+    }
+}
+
+fn check_against(output_schema: &Value, result: &str) -> Result<(), String> {
+    let value: Value = serde_json::from_str(result).map_err(|error| format!("it is not JSON: {error}"))?;
+    let (schemas, index) = schema::compile(output_schema)?;
+    schemas.validate(&value, index).map_err(|error| format!("{error:#}"))
 }
