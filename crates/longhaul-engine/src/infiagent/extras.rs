@@ -11,17 +11,15 @@ pub(crate) const MAKE_FOLDER: &str = "make_folder";
 // Arguments that Longhaul's tools lack.
 /// A new file that gets the result.
 pub(crate) const SAVE_AS: &str = "save_as";
-
-/// The same, but it may be there already.
+/// A file that gets the result, and may exist already.
 pub(crate) const SAVE_OVER: &str = "save_over";
-
 /// A new file that gets the text of the document.
 pub(crate) const SAVE_TEXT: &str = "save_text";
-
-/// Several calls' arguments in one.
+/// The arguments of several calls that are made as one.
 pub(crate) const EACH: &str = "each";
+/// The lines of the result get numbers.
 pub(crate) const NUMBERED: &str = "numbered";
+/// Markdown's images are removed from the result.
 pub(crate) const WITHOUT_IMAGES: &str = "without_images";
-
 /// What is asked about the images that are read.
 pub(crate) const QUESTION: &str = "about_images";
