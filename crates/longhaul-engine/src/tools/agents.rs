@@ -1,40 +1,32 @@
 //! Tools that hand work to other agents: those of the system, and sub-agents that are made on the fly.
 
-use indexmap::IndexSet;
-use longhaul_core::event::{Assignment, Event, MAX_AGENTS, Recovery, Seq, Status, Tie, Wait};
-use longhaul_core::state::{AgentRef, Delegate, Report, briefing};
+use std::sync::LazyLock;
+
+use longhaul_core::decide;
+use longhaul_core::event::{Assignment, Event, MAX_AGENTS, Recovery, Status, Tie, Wait};
+use longhaul_core::ids::AgentKey;
+use longhaul_core::state::{AgentRef, Delegate, briefing};
 use longhaul_core::system::{Agent, Toolset};
 use longhaul_core::templates::template;
-use longhaul_core::{decide, text};
-use longhaul_store::{Store, StoreError};
-use longhaul_tools::{Access, Failure, Outcome};
+use longhaul_tools::{Access, Failure};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{CallContext, CallResult, PlannedCall, ToolEntry, failure, given, worded};
+use super::{CallContext, CallResult, MAX_TASK_TOKENS, PlannedCall, ToolEntry, check_length, non_blank, to_failure};
 
-const HELPER: &str = "helper";
-pub(crate) const TASK_TOKENS: u64 = 16_000;
-const MEMORY_TOKENS: u64 = 12_000;
-const ITEM_RESULT_TOKENS: u64 = 2_000;
-const MIN_ITEM_TOKENS: u64 = 80;
-const HEADING_TOKENS: u64 = 30;
-const MAX_ITEMS: usize = 10_000;
-const FAILURES_NAMED: usize = 30;
+/// The name of a sub-agent that is made on the fly, and of the template for its prompt.
+pub(super) const HELPER: &str = "helper";
+const MAX_MEMORY_TOKENS: u64 = 12_000;
 
 pub(super) fn tools() -> Vec<ToolEntry> {
-    vec![
-        ToolEntry::new("spawn_agent", spawn),
-        ToolEntry::new("for_each", for_each),
-        ToolEntry::new("wait_agents", wait),
-        ToolEntry::new("stop_agent", stop),
-    ]
+    vec![ToolEntry::new("spawn_agent", spawn), ToolEntry::new("wait_agents", wait), ToolEntry::new("stop_agent", stop)]
 }
 
 /// The entry by which one agent calls the system's agent `name`.
 pub(super) fn entry(name: &str, agent: &Agent) -> ToolEntry {
-    static ANY_AGENT: std::sync::LazyLock<ToolEntry> = std::sync::LazyLock::new(|| ToolEntry::new("", call));
+    static ANY_AGENT: LazyLock<ToolEntry> = LazyLock::new(|| ToolEntry::new("", call_agent));
+
     let mut spec = ANY_AGENT.spec().clone();
     spec.name = name.to_owned();
     spec.description = format!("{} {}", agent.description, spec.description).trim().to_owned();
@@ -49,25 +41,41 @@ struct Call {
     task: String,
 }
 
-fn call(Call { task }: Call, &CallContext { agent, key, tool, .. }: &CallContext<'_>) -> Result<PlannedCall, Failure> {
-    Ok(PlannedCall::arrange(vec![assign(agent, Tie::Call, task)?.start(key, tool)], Wait::Child))
+fn call_agent(Call { task }: Call, call: &CallContext<'_>) -> Result<PlannedCall, Failure> {
+    let assignment = assign(call.agent, Tie::Call, task)?;
+    let started = assignment.start(&AgentKey::started_by(call.key), call.tool);
+    Ok(PlannedCall::record_and_wait(vec![started], Wait::Child))
 }
 
-/// An assignment for a child of `seat`, unless that would only pass work down the line.
+/// An assignment for a child of `agent`. It is refused if it only hands on, unchanged, a task from further up.
 pub(super) fn assign(agent: AgentRef<'_>, tie: Tie, task: String) -> Result<Assignment, Failure> {
-    let (tree, task) = (&agent.run.tree, worded("task", task, TASK_TOKENS)?);
-    let plain = |task: &str| String::from_iter(task.chars().filter(|letter| letter.is_alphanumeric())).to_lowercase();
-    if let Some(holder) = tree.lineage(agent.key).find(|above| plain(&above.assignment.task) == plain(&task)) {
+    let task = check_length("task", task, MAX_TASK_TOKENS)?;
+    let tree = &agent.run.tree;
+
+    let normalised = normalise(&task);
+    if let Some(holder) = tree.lineage(agent.key).find(|above| normalise(&above.assignment.task) == normalised) {
         return Err(Failure(format!(
             "Not done: that is the very task that {} was given. Do it yourself, or hand on only a part of it.",
             holder.name
         )));
-    } else if matches!(tie, Tie::Fork | Tie::Member) && tree.delegates.len() >= MAX_AGENTS {
+    }
+    if is_background(tie) && tree.delegates.len() >= MAX_AGENTS {
         return Err(Failure(format!(
             "Not done: this run holds {MAX_AGENTS} agents already. Wait for some or stop some, or use for_each."
         )));
     }
     Ok(agent.assign(tie, task))
+}
+
+/// `task` without its case, spaces and punctuation.
+fn normalise(task: &str) -> String {
+    let letters: String = task.chars().filter(|letter| letter.is_alphanumeric()).collect();
+    letters.to_lowercase()
+}
+
+/// Whether a child with this tie works on while its parent does.
+fn is_background(tie: Tie) -> bool {
+    matches!(tie, Tie::Fork | Tie::Member)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -78,37 +86,59 @@ pub(super) enum Tier {
     Strong,
 }
 
-/// An agent that is made on the fly. It can have no tool that its maker lacks.
-pub(super) fn improvise(
-    agent: AgentRef<'_>,
+impl Tier {
+    fn name(&self) -> &'static str {
+        match self {
+            Self::Fast => "fast",
+            Self::Default => "default",
+            Self::Strong => "strong",
+        }
+    }
+}
+
+/// The definition of a sub-agent that `parent` makes on the fly. It can have no tool that `parent` lacks.
+pub(super) fn define_sub_agent(
+    parent: AgentRef<'_>,
     prompt: String,
     tools: Option<Vec<String>>,
     tier: Option<Tier>,
 ) -> Result<Agent, Failure> {
-    let own = agent.toolset(&agent.loaded_groups());
-    let (tools, on_demand) = tools.map_or_else(|| own.inherited(), |tools| (tools, Vec::new()));
-    // What the runtime added is for this agent's own part in the run.
-    let added = agent.assignment().map(|assignment| assignment.added_tools.as_slice()).unwrap_or_default();
-    let wanted = Toolset::expand(&agent.run.setup.system, tools.iter());
-    if let Some(foreign) = wanted.iter().find(|tool| !(own.allows(tool) || own.is_given(tool)) || added.contains(tool))
-    {
-        return Err(Failure(format!("Not done: `{foreign}` is not a tool of yours, so you cannot give it.")));
+    let own = parent.toolset(&parent.loaded_groups());
+    let (tools, on_demand) = match tools {
+        Some(tools) => (tools, Vec::new()),
+        None => own.inherited(),
+    };
+
+    // The tools that the runtime added are for the parent's own part in the run.
+    let added = parent.assignment().map(|assignment| assignment.added_tools.as_slice()).unwrap_or_default();
+    for tool in Toolset::expand(&parent.run.setup.system, tools.iter()) {
+        let is_own = own.allows(&tool) || own.is_given(&tool);
+        if !is_own || added.contains(&tool) {
+            return Err(Failure(format!("Not done: `{tool}` is not a tool of yours, so you cannot give it.")));
+        }
     }
-    let tier = tier.map(|tier| match tier {
-        Tier::Fast => "fast",
-        Tier::Default => "default",
-        Tier::Strong => "strong",
-    });
-    let model = tier.map(str::to_owned).or_else(|| agent.definition.model.clone());
-    let (description, judge, artifact) = Default::default();
-    Ok(Agent { prompt, tools, on_demand, model, description, judge, artifact, ..agent.definition.clone() })
+
+    let model = match tier {
+        Some(tier) => Some(tier.name().to_owned()),
+        None => parent.definition.model.clone(),
+    };
+    Ok(Agent {
+        prompt,
+        tools,
+        on_demand,
+        model,
+        description: String::new(),
+        judge: None,
+        artifact: None,
+        ..parent.definition.clone()
+    })
 }
 
-/// `name`, if it is one of the agents that `seat` may call.
-pub(super) fn callee(agent: AgentRef<'_>, name: String) -> Result<String, Failure> {
-    let callees = Vec::from_iter(agent.run.setup.system.callees(agent.definition).map(String::as_str));
-    if callees.contains(&name.as_str()) {
-        return Ok(name);
+/// Checks that `name` is one of the system's agents that `agent` may call.
+pub(super) fn check_callee(agent: AgentRef<'_>, name: &str) -> Result<(), Failure> {
+    let callees: Vec<&str> = agent.run.setup.system.callees(agent.definition).map(String::as_str).collect();
+    if callees.contains(&name) {
+        return Ok(());
     }
     Err(Failure(format!(
         "Not done: the agents that you may call are [{}]. Leave out `agent` for a sub-agent with your tools.",
@@ -138,124 +168,45 @@ struct Spawn {
     model: Option<Tier>,
 }
 
-fn spawn(
-    Spawn { task, role, read_only, background, memory, tools, model }: Spawn,
-    call: &CallContext<'_>,
-) -> Result<PlannedCall, Failure> {
-    let &CallContext { agent, key, .. } = call;
-    let mut assignment = assign(agent, if background { Tie::Fork } else { Tie::Call }, task)?;
-    assignment.definition = Some(improvise(agent, template(HELPER, &json!({"role": role})), tools, model)?);
+fn spawn(arguments: Spawn, call: &CallContext<'_>) -> Result<PlannedCall, Failure> {
+    let Spawn { task, role, read_only, background, memory, tools, model } = arguments;
+    let agent = call.agent;
+    let tie = if background { Tie::Fork } else { Tie::Call };
+    let mut assignment = assign(agent, tie, task)?;
+    let prompt = template(HELPER, &json!({"role": role}));
+    assignment.definition = Some(define_sub_agent(agent, prompt, tools, model)?);
     assignment.read_only |= read_only;
-    let room = MEMORY_TOKENS.min(call.room);
-    let mut finished = None;
-    match given(memory).as_deref().map(str::trim) {
+
+    let room = MAX_MEMORY_TOKENS.min(call.room);
+    // An agent that has finished is no longer in the state, so the work reads its memory from the journal.
+    let mut finished_agent = None;
+    match non_blank(memory).as_deref().map(str::trim) {
         None => {}
         Some("mine") => assignment.material = briefing::memory(agent.name, agent.state, room),
         Some(_) if agent.isolated_since().is_some() => {
             return Err(Failure("Your attempt is independent, so `memory` can only be \"mine\".".to_owned()));
         }
-        Some(id) => match child(agent, id) {
+        Some(id) => match find_child(agent, id) {
             Ok((_, other)) => assignment.material = briefing::memory(&other.name, &other.state, room),
-            Err(_) => finished = Some(id.to_owned()),
+            Err(_) => finished_agent = Some(AgentKey::new(id)),
         },
     }
+
+    let key = AgentKey::started_by(call.key);
     let wait = if background { Wait::Nothing { result: format!("Started agent {key}.") } } else { Wait::Child };
-    let (store, run, key) = (call.services.store.clone(), call.run.to_owned(), key.to_owned());
+    let store = call.services.store.clone();
+    let run = call.run.clone();
     Ok(PlannedCall::new(Access::Read, Recovery::Await { wait }, async move {
-        if let Some(id) = finished {
-            let missing = || {
-                Failure(format!("Not done: this run has had no agent {id}. Give an id exactly as a result gave it."))
+        if let Some(id) = finished_agent {
+            let Some((name, state)) = store.agent(&run, &id).await.map_err(to_failure)? else {
+                return Err(Failure(format!(
+                    "Not done: this run has had no agent {id}. Give an id exactly as a result gave it."
+                )));
             };
-            let (name, state) = store.agent(&run, &id).await.map_err(failure)?.ok_or_else(missing)?;
             assignment.material = briefing::memory(&name, &state, room);
         }
         Ok(CallResult { events: vec![assignment.start(&key, HELPER)], ..CallResult::default() })
     }))
-}
-
-/// Run one fresh sub-agent for each item, several at a time. Every item is covered and counted, however many there are.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct ForEach {
-    /// The task for one item; {item} stands for it.
-    task: String,
-    #[serde(default)]
-    items: Vec<String>,
-    /// Or the files that match this, like papers/*.pdf.
-    glob: Option<String>,
-    /// Or the lines of this file.
-    lines_of: Option<String>,
-    /// Use this agent of yours instead of sub-agents.
-    agent: Option<String>,
-    #[serde(default)]
-    read_only: bool,
-    model: Option<Tier>,
-}
-
-fn for_each(
-    ForEach { task, items, glob, lines_of, agent: named, read_only, model }: ForEach,
-    call: &CallContext<'_>,
-) -> Result<PlannedCall, Failure> {
-    let (agent, context) = (call.agent, call.builtin.as_ref().map_err(Clone::clone)?);
-    let items = match (items.is_empty(), given(glob), given(lines_of)) {
-        (false, None, None) => items,
-        (true, Some(glob), None) => longhaul_tools::matching_files(context, &glob, MAX_ITEMS + 1)?,
-        (true, None, Some(file)) => {
-            context.workspace.read_text(&file)?.split(['\n', '\r']).map(str::to_owned).collect()
-        }
-        _ => return Err(Failure("Give exactly one of `items`, `glob` and `lines_of`.".to_owned())),
-    };
-    let items: IndexSet<&str> =
-        items.iter().map(|item| item.trim()).filter(|item| !item.is_empty()).take(MAX_ITEMS + 1).collect();
-    if !(1..=MAX_ITEMS).contains(&items.len()) {
-        let found = if items.is_empty() { "none" } else { "more" };
-        return Err(Failure(format!("Not done: for_each takes from 1 to {MAX_ITEMS} items, and that gives {found}.")));
-    }
-    let items =
-        items.into_iter().map(|item| worded("item", item.to_owned(), ITEM_RESULT_TOKENS)).collect::<Result<_, _>>()?;
-    let mut assignment = assign(agent, Tie::Item, task)?;
-    assignment.read_only |= read_only;
-    let name = match given(named) {
-        Some(_) if model.is_some() => {
-            return Err(Failure("Not done: an `agent` has its own model, so leave out `model`.".to_owned()));
-        }
-        Some(name) => callee(agent, name)?,
-        None => {
-            assignment.definition = Some(improvise(agent, template(HELPER, &json!({})), None, model)?);
-            HELPER.to_owned()
-        }
-    };
-    Ok(PlannedCall::arrange(Vec::new(), Wait::Items { name, assignment: Box::new(assignment), items }))
-}
-
-/// A `for_each`'s result: the count first, where no clipping can take it, and then each item's own.
-pub(crate) async fn tally(
-    store: &Store,
-    run: &str,
-    items: Vec<(String, Status, Seq)>,
-    room: u64,
-) -> Result<Outcome, StoreError> {
-    let failed = Vec::from_iter(
-        items.iter().filter(|(_, status, _)| *status != Status::Completed).map(|(item, ..)| text::brief(item, 80)),
-    );
-    let mut text =
-        format!("{} of {} completed.\n", items.len() - failed.len(), text::count(items.len() as u64, "item"));
-    if !failed.is_empty() {
-        let more = if failed.len() > FAILURES_NAMED { ", and more below" } else { "" };
-        text += &format!("{} failed: {}{more}\n", failed.len(), failed[..failed.len().min(FAILURES_NAMED)].join(", "));
-    }
-    // Each gets its share, so that all are seen as long as there is room for a line or two of each.
-    let share = (room / items.len() as u64).saturating_sub(HEADING_TOKENS).clamp(MIN_ITEM_TOKENS, ITEM_RESULT_TOKENS);
-    for (item, status, seq) in items {
-        let body = match store.record(run, seq).await?.map(|record| record.event) {
-            Some(Event::AgentFinished { result, files, .. }) => {
-                Report { name: String::new(), seq, status, result, files, decision: None }.body(share)
-            }
-            _ => "Its record is damaged, so the outcome is unknown.".to_owned(),
-        };
-        text += &format!("\n== {}: {} ==\n{body}\n", text::brief(&item, 200), status.name());
-    }
-    Ok(Outcome { text, is_error: !failed.is_empty(), ..Outcome::default() })
 }
 
 /// Wait for your background agents and team members, and get their results and messages.
@@ -268,23 +219,23 @@ struct WaitAgents {
 }
 
 fn wait(WaitAgents { any }: WaitAgents, _: &CallContext<'_>) -> Result<PlannedCall, Failure> {
-    Ok(PlannedCall::arrange(Vec::new(), Wait::News { all: !any }))
+    Ok(PlannedCall::record_and_wait(Vec::new(), Wait::News { all: !any }))
 }
 
-/// The fork or member of `seat`'s own that `id` names.
-pub(super) fn child<'a>(agent: AgentRef<'a>, id: &str) -> Result<(&'a str, &'a Delegate), Failure> {
-    let own = || {
-        agent.run.tree.children(agent.key).filter(|(_, child)| matches!(child.assignment.tie, Tie::Fork | Tie::Member))
-    };
-    let handle = |(key, child): (&'a str, &'a Delegate)| {
-        if child.assignment.tie == Tie::Member { child.name.as_str() } else { key }
-    };
-    own().find(|found| found.0 == id || handle(*found) == id).ok_or_else(|| {
-        Failure(format!(
-            "You have no background agent or member {id}. You have: [{}]",
-            Vec::from_iter(own().map(handle)).join(", ")
-        ))
-    })
+/// The background agent or team member of `agent` that has `id` as its key or, for a member, as its name.
+pub(super) fn find_child<'a>(agent: AgentRef<'a>, id: &str) -> Result<(&'a AgentKey, &'a Delegate), Failure> {
+    let mut known_ids = Vec::new();
+    for (key, child) in agent.run.tree.children(agent.key) {
+        if !is_background(child.assignment.tie) {
+            continue;
+        }
+        let shown_id = if child.assignment.tie == Tie::Member { child.name.as_str() } else { key.as_str() };
+        if key.as_str() == id || shown_id == id {
+            return Ok((key, child));
+        }
+        known_ids.push(shown_id);
+    }
+    Err(Failure(format!("You have no background agent or member {id}. You have: [{}]", known_ids.join(", "))))
 }
 
 /// Stop a background agent, or shut a team member down for good. What it changed stands.
@@ -295,18 +246,22 @@ struct StopAgent {
     id: String,
 }
 
-fn stop(StopAgent { id }: StopAgent, &CallContext { agent, .. }: &CallContext<'_>) -> Result<PlannedCall, Failure> {
-    let (key, child) = child(agent, id.trim())?;
-    let (mut events, mut result) = (Vec::new(), format!("{id} has been shut down."));
-    if let Some(working) = agent.run.agent(key).filter(|_| child.state.is_at_work()) {
-        let stopped = decide::partial_work(working, &format!("{id} was stopped before it had finished."));
-        let files = Vec::from_iter(child.state.changed.iter().cloned());
-        result = template("handback", &json!({"result": stopped, "files": files}));
-        events.push((
-            key.to_owned(),
-            Event::AgentFinished { status: Status::Cancelled, result: stopped, files, passed: None },
-        ));
+fn stop(StopAgent { id }: StopAgent, call: &CallContext<'_>) -> Result<PlannedCall, Failure> {
+    let (key, child) = find_child(call.agent, id.trim())?;
+    let mut events = Vec::new();
+    let mut reply = format!("{id} has been shut down.");
+
+    if child.state.is_at_work()
+        && let Some(working) = call.agent.run.agent(key)
+    {
+        let result = decide::partial_work(working, &format!("{id} was stopped before it had finished."));
+        let files: Vec<String> = child.state.changed.iter().cloned().collect();
+        reply = template("handback", &json!({"result": result, "files": files}));
+        let finished = Event::AgentFinished { status: Status::Cancelled, result, files, passed: None };
+        events.push((key.clone(), finished));
     }
-    events.extend((child.assignment.tie == Tie::Member).then(|| (key.to_owned(), Event::Dismissed)));
-    Ok(PlannedCall::record(events, result))
+    if child.assignment.tie == Tie::Member {
+        events.push((key.clone(), Event::Dismissed));
+    }
+    Ok(PlannedCall::record(events, reply))
 }

@@ -8,9 +8,11 @@ use longhaul_tools::{Failure, Outcome};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{CallContext, PlannedCall, ToolEntry, ToolRegistry, worded};
+use super::mcp::McpTools;
+use super::{CallContext, PlannedCall, ToolEntry, check_length};
 
-const ANSWER_TOKENS: u64 = 500;
+const MAX_ANSWER_TOKENS: u64 = 500;
+const MAX_DESCRIPTION_CHARACTERS: usize = 100;
 
 pub(super) fn tools() -> Vec<ToolEntry> {
     vec![
@@ -29,40 +31,42 @@ struct LoadTools {
     group: String,
 }
 
-fn load(
-    LoadTools { group }: LoadTools,
-    &CallContext { agent, tools: ToolRegistry { toolset, mcp, .. }, .. }: &CallContext<'_>,
-) -> Result<PlannedCall, Failure> {
-    let outcome = match (toolset.on_demand.get(&group), toolset.group_of(&group)) {
-        (Some(waiting), _) if waiting.is_vast => {
-            let about = |name: &String| {
-                mcp.tool(name).map(|(_, tool)| format!("\n{name}: {}", text::brief(&tool.spec.description, 100)))
-            };
-            Outcome::text(format!(
-                "That is too many to load at once. Give one of these names as `group`:{}",
-                String::from_iter(waiting.tools.iter().filter_map(about))
-            ))
+fn load(LoadTools { group }: LoadTools, call: &CallContext<'_>) -> Result<PlannedCall, Failure> {
+    let toolset = &call.tools.toolset;
+    let outcome = if let Some(unloaded) = toolset.on_demand.get(&group) {
+        if unloaded.is_vast {
+            Outcome::text(offer_one_by_one(&unloaded.tools, &call.tools.mcp))
+        } else {
+            Outcome::text(format!("You now have: {}.", unloaded.tools.join(", "))).with([Effect::Loaded { group }])
         }
-        (Some(waiting), _) => {
-            Outcome::text(format!("You now have: {}.", waiting.tools.join(", "))).with([Effect::Loaded { group }])
-        }
-        (None, Some(own)) => {
-            Outcome::text(format!("You now have {group}.")).with([Effect::Loaded { group: own.to_owned() }])
-        }
-        (None, None) if agent.state.loaded.contains_key(&group) => Outcome::text(format!("You already have {group}.")),
-        (None, None) => {
-            let groups = Vec::from_iter(toolset.on_demand.keys().map(String::as_str)).join(", ");
-            return Err(Failure(format!("The groups that you have yet to load are: {groups}.")));
-        }
+    } else if let Some(its_group) = toolset.group_of(&group) {
+        // The model named a tool, and not a group.
+        Outcome::text(format!("You now have {group}.")).with([Effect::Loaded { group: its_group.to_owned() }])
+    } else if call.agent.state.loaded.contains_key(&group) {
+        Outcome::text(format!("You already have {group}."))
+    } else {
+        let groups: Vec<&str> = toolset.on_demand.keys().map(String::as_str).collect();
+        return Err(Failure(format!("The groups that you have yet to load are: {}.", groups.join(", "))));
     };
     Ok(PlannedCall::read(async { Ok(outcome) }))
 }
 
+/// Lists the tools of an MCP server that has too many for one prompt.
+fn offer_one_by_one(names: &[String], mcp: &McpTools) -> String {
+    let mut listing = "That is too many to load at once. Give one of these names as `group`:".to_owned();
+    for name in names {
+        if let Some((_, tool)) = mcp.tool(name) {
+            listing += &format!("\n{name}: {}", text::brief(&tool.spec.description, MAX_DESCRIPTION_CHARACTERS));
+        }
+    }
+    listing
+}
+
+/// A call that gives the agent's decision, and ends its work with `result`.
 fn decide(decision: Decision, result: String) -> PlannedCall {
     let effects = [Effect::Decided { decision }, Effect::Concluded { status: Status::Completed, result }];
-    PlannedCall::read(async {
-        Ok(Outcome::text("Noted. If another call in this reply failed, decide again.").with(effects))
-    })
+    let outcome = Outcome::text("Noted. If another call in this reply failed, decide again.").with(effects);
+    PlannedCall::read(async { Ok(outcome) })
 }
 
 /// Give your verdict. This ends your turn.
@@ -89,11 +93,11 @@ struct Plan {
 
 fn plan(Plan { tasks }: Plan, call: &CallContext<'_>) -> Result<PlannedCall, Failure> {
     check_plan(call.agent.run, &tasks).map_err(|problem| Failure(format!("The plan is not valid: {problem}.")))?;
-    let ids = Vec::from_iter(tasks.iter().map(|task| task.id.as_str())).join(", ");
-    Ok(decide(
-        Decision::Plan { tasks },
-        if ids.is_empty() { "No task is needed.".to_owned() } else { format!("The plan has these tasks: {ids}.") },
-    ))
+    let ids: Vec<&str> = tasks.iter().map(|task| task.id.as_str()).collect();
+    let ids = ids.join(", ");
+    let result =
+        if ids.is_empty() { "No task is needed.".to_owned() } else { format!("The plan has these tasks: {ids}.") };
+    Ok(decide(Decision::Plan { tasks }, result))
 }
 
 /// Cast your vote. This ends your turn.
@@ -106,7 +110,7 @@ struct Vote {
 }
 
 fn vote(Vote { answer, reason }: Vote, _: &CallContext<'_>) -> Result<PlannedCall, Failure> {
-    let answer = worded("answer", answer, ANSWER_TOKENS)?;
+    let answer = check_length("answer", answer, MAX_ANSWER_TOKENS)?;
     let result = if reason.trim().is_empty() { answer.clone() } else { format!("{answer}\n\nReason: {reason}") };
     Ok(decide(Decision::Vote { answer }, result))
 }
@@ -128,5 +132,5 @@ fn post(PostTask { id, task, after }: PostTask, call: &CallContext<'_>) -> Resul
     check_plan(call.agent.run, std::slice::from_ref(&task))
         .map_err(|problem| Failure(format!("Not posted: {problem}.")))?;
     let posted = Event::TaskUpdated { task, status: TaskStatus::Open, on_board: false };
-    Ok(PlannedCall::record(vec![(ROOT.to_owned(), posted)], "Posted."))
+    Ok(PlannedCall::record(vec![(ROOT.clone(), posted)], "Posted."))
 }

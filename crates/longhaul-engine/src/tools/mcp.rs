@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use longhaul_core::assessment::Style;
 use longhaul_core::event::Recovery;
-use longhaul_core::message::{Arguments, tools_tokens};
+use longhaul_core::message::{Arguments, ToolSpec, tools_tokens};
 use longhaul_core::system::Toolset;
 use longhaul_core::text;
 use longhaul_core::text::page::{Span, page};
@@ -15,16 +15,19 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{CallContext, CallResult, PlannedCall, ToolEntry, check_fit, given};
+use super::{CallContext, CallResult, PlannedCall, ToolEntry, check_schema, non_blank};
+
+const RESOURCES_TOOL: &str = "mcp_resources";
+const PROMPTS_TOOL: &str = "mcp_prompts";
 
 /// Servers are in the prompt from the start as far as they fit into this many tokens together.
-const INLINE_TOKENS: u64 = 500;
+const MAX_INLINE_TOKENS: u64 = 500;
 /// A server with more than this is loaded tool by tool.
-const GROUP_TOKENS: u64 = 8_000;
-const ABOUT_CHARACTERS: usize = 160;
+const MAX_GROUP_TOKENS: u64 = 8_000;
+const MAX_ABOUT_CHARACTERS: usize = 160;
 
 pub(super) fn tools() -> Vec<ToolEntry> {
-    vec![ToolEntry::new("mcp_resources", resources), ToolEntry::new("mcp_prompts", prompts)]
+    vec![ToolEntry::new(RESOURCES_TOOL, resources), ToolEntry::new(PROMPTS_TOOL, prompts)]
 }
 
 /// The servers that one agent has been given, with what they offered when its prompt was put together.
@@ -36,35 +39,17 @@ pub(crate) struct McpTools {
 impl McpTools {
     /// Adds to `toolset` the tools of those of `servers` that it names. `loaded` is what the agent has asked for.
     pub(crate) fn new(servers: &[Arc<Server>], toolset: &mut Toolset, loaded: &[String], style: Style) -> Self {
-        let own = servers.iter().filter(|server| toolset.reaches(&group_name(&server.name)));
-        let servers = Vec::from_iter(own.map(|server| (Arc::clone(server), server.offer())));
-        let mut left = if style.small_prompt { 0 } else { INLINE_TOKENS };
-        for (server, offer) in servers.iter().filter_map(|(server, offer)| Some((server, offer.as_ref()?))) {
-            let specs = Vec::from_iter(
-                offer.tools.iter().map(|tool| tool.spec.clone()).filter(|spec| toolset.is_given(&spec.name)),
-            );
-            let (group, size) = (group_name(&server.name), tools_tokens(&specs));
-            let is_inline = left.checked_sub(size).map(|rest| left = rest).is_some();
-            let is_loaded = |name: &String| {
-                is_inline
-                    || toolset.mcp.contains(name)
-                    || loaded.contains(name)
-                    || (size <= GROUP_TOKENS && loaded.contains(&group))
-            };
-            let (present, waiting): (Vec<_>, Vec<_>) = specs.into_iter().map(|spec| spec.name).partition(is_loaded);
-            let short = Vec::from_iter(waiting.iter().map(|name| &name[group.len() + 2..])).join(", ");
-            let about = format!(
-                "{} of the MCP server {}: {}",
-                text::count(waiting.len() as u64, "tool"),
-                server.name,
-                text::brief(&short, ABOUT_CHARACTERS)
-            );
-            toolset.offer(group.clone(), about, waiting, size > GROUP_TOKENS);
-            let extras = [(offer.has_resources, "mcp_resources"), (offer.has_prompts, "mcp_prompts")];
-            let extras = Vec::from_iter(
-                extras.into_iter().filter(|(has, _)| *has && toolset.is_given(&group)).map(|(_, name)| name.to_owned()),
-            );
-            toolset.loaded.extend(present.into_iter().chain(extras));
+        let servers: Vec<_> = servers
+            .iter()
+            .filter(|server| toolset.reaches(&group_name(&server.name)))
+            .map(|server| (Arc::clone(server), server.offer()))
+            .collect();
+
+        let mut inline_room = if style.small_prompt { 0 } else { MAX_INLINE_TOKENS };
+        for (server, offer) in &servers {
+            if let Some(offer) = offer {
+                add_tools(toolset, server, offer, loaded, &mut inline_room);
+            }
         }
         Self { servers }
     }
@@ -73,10 +58,12 @@ impl McpTools {
         self.servers.iter().map(|(server, _)| server)
     }
 
+    /// Whether each server still has the same offer. A server whose tools change makes a new one.
     pub(crate) fn is_current(&self) -> bool {
-        self.servers
-            .iter()
-            .all(|(server, offer)| server.offer().as_ref().map(Arc::as_ptr) == offer.as_ref().map(Arc::as_ptr))
+        self.servers.iter().all(|(server, earlier)| {
+            let current = server.offer();
+            current.as_ref().map(Arc::as_ptr) == earlier.as_ref().map(Arc::as_ptr)
+        })
     }
 
     pub(super) fn entry(&self, name: &str) -> Option<ToolEntry> {
@@ -85,66 +72,126 @@ impl McpTools {
     }
 
     pub(super) fn tool(&self, name: &str) -> Option<(&Arc<Server>, &OfferedTool)> {
-        self.servers.iter().find_map(|(server, offer)| {
-            Some((server, offer.as_ref()?.tools.iter().find(|tool| tool.spec.name == name)?))
-        })
+        for (server, offer) in &self.servers {
+            if let Some(offer) = offer
+                && let Some(tool) = offer.tools.iter().find(|tool| tool.spec.name == name)
+            {
+                return Some((server, tool));
+            }
+        }
+        None
     }
 
-    /// The names of the servers that offer what `tool` is for.
-    pub(crate) fn offering(&self, tool: &str) -> Vec<&str> {
-        let offers = |offer: &Arc<Offer>| {
-            (tool == "mcp_resources" && offer.has_resources) || (tool == "mcp_prompts" && offer.has_prompts)
-        };
-        self.servers
-            .iter()
-            .filter(|(_, offer)| offer.as_ref().is_some_and(offers))
-            .map(|(server, _)| server.name.as_str())
-            .collect()
+    /// The names of the servers that have resources or prompts, if `tool` is the one for those.
+    pub(super) fn servers_for(&self, tool: &str) -> Vec<&str> {
+        let mut names = Vec::new();
+        for (server, offer) in &self.servers {
+            let Some(offer) = offer else { continue };
+            let is_offered = match tool {
+                RESOURCES_TOOL => offer.has_resources,
+                PROMPTS_TOOL => offer.has_prompts,
+                _ => false,
+            };
+            if is_offered {
+                names.push(server.name.as_str());
+            }
+        }
+        names
     }
 }
 
-fn access(server: &Server, own_name: &str, subject: String, preview: String, reach: Reach) -> Access {
-    let is_allowed = server.settings.allow.iter().any(|allowed| allowed == "*" || allowed == own_name);
-    Access::Outside { subject, preview, reach, is_allowed }
+/// Adds one server's tools to `toolset`: to the prompt if they fit into `inline_room` or have been asked for, and
+/// otherwise as a group to load on demand.
+fn add_tools(toolset: &mut Toolset, server: &Server, offer: &Offer, loaded: &[String], inline_room: &mut u64) {
+    let specs: Vec<ToolSpec> =
+        offer.tools.iter().filter(|tool| toolset.is_given(&tool.spec.name)).map(|tool| tool.spec.clone()).collect();
+    let group = group_name(&server.name);
+    let size = tools_tokens(&specs);
+    let is_too_large = size > MAX_GROUP_TOKENS;
+
+    let is_inline = size <= *inline_room;
+    if is_inline {
+        *inline_room -= size;
+    }
+    let is_all_in_prompt = is_inline || (!is_too_large && loaded.contains(&group));
+
+    let mut in_prompt = Vec::new();
+    let mut on_demand = Vec::new();
+    for ToolSpec { name, .. } in specs {
+        if is_all_in_prompt || toolset.mcp.contains(&name) || loaded.contains(&name) {
+            in_prompt.push(name);
+        } else {
+            on_demand.push(name);
+        }
+    }
+    let about = describe_group(server, &group, &on_demand);
+    toolset.offer(group.clone(), about, on_demand, is_too_large);
+    toolset.loaded.extend(in_prompt);
+
+    let has_whole_server = toolset.is_given(&group);
+    if has_whole_server && offer.has_resources {
+        toolset.loaded.insert(RESOURCES_TOOL.to_owned());
+    }
+    if has_whole_server && offer.has_prompts {
+        toolset.loaded.insert(PROMPTS_TOOL.to_owned());
+    }
+}
+
+/// What the agent is told about `tools` before it loads them. Each is named `GROUP__TOOL`.
+fn describe_group(server: &Server, group: &str, tools: &[String]) -> String {
+    let prefix_length = group.len() + "__".len();
+    let short_names: Vec<&str> = tools.iter().map(|name| &name[prefix_length..]).collect();
+    format!(
+        "{} of the MCP server {}: {}",
+        text::count(tools.len() as u64, "tool"),
+        server.name,
+        text::brief(&short_names.join(", "), MAX_ABOUT_CHARACTERS)
+    )
+}
+
+/// Whether the server's `allow` setting covers `name`, which is the server's own name for a tool.
+fn is_allowed(server: &Server, name: &str) -> bool {
+    server.settings.allow.iter().any(|allowed| allowed == "*" || allowed == name)
 }
 
 fn plan_call(arguments: Arguments, call: &CallContext<'_>) -> Result<PlannedCall, Failure> {
-    let (server, tool) =
-        call.tools.mcp.tool(call.tool).ok_or_else(|| Failure("Its server no longer offers that tool.".to_owned()))?;
-    check_fit(&arguments, &tool.spec)?;
-    let (reach, recovery) =
-        if tool.only_reads { (Reach::Reads, Recovery::Repeat) } else { (Reach::Acts, Recovery::Report) };
-    let preview = format!("Call {} on the MCP server {}:\n{:#}", tool.name, server.name, json!(arguments));
-    let (access, server, name) =
-        (access(server, &tool.name, tool.spec.name.clone(), preview, reach), Arc::clone(server), tool.name.clone());
+    let Some((server, tool)) = call.tools.mcp.tool(call.tool) else {
+        return Err(Failure("Its server no longer offers that tool.".to_owned()));
+    };
+    check_schema(&arguments, &tool.spec)?;
+
+    let access = Access::Outside {
+        subject: tool.spec.name.clone(),
+        preview: format!("Call {} on the MCP server {}:\n{:#}", tool.name, server.name, json!(arguments)),
+        reach: if tool.only_reads { Reach::Reads } else { Reach::Acts },
+        is_allowed: is_allowed(server, &tool.name),
+    };
+    let recovery = if tool.only_reads { Recovery::Repeat } else { Recovery::Report };
+    let server = Arc::clone(server);
+    let name = tool.name.clone();
     Ok(PlannedCall::new(access, recovery, async move { server.call(&name, arguments).await.map(CallResult::from) }))
 }
 
-/// The plan of listing `what` a server has, or of getting `one` of them.
-fn look<F: Future<Output = Result<Outcome, Failure>> + Send + 'static>(
-    call: &CallContext<'_>,
-    server: &str,
-    what: &str,
-    one: Option<String>,
-    work: impl FnOnce(Arc<Server>) -> F,
-) -> Result<PlannedCall, Failure> {
-    let (offering, group) = (call.tools.mcp.offering(call.tool), group_name(server));
-    let found = call
-        .tools
-        .mcp
-        .servers()
-        .find(|own| own.name == server && offering.contains(&server) && call.tools.toolset.is_given(&group));
-    let server = found.ok_or_else(|| Failure(format!("The servers that have {what} are: {}.", offering.join(", "))))?;
-    let read = |one: String| {
-        access(
-            server,
-            what,
-            format!("{group} {what}"),
-            format!("Get {one} from the MCP server {}", server.name),
-            Reach::Reads,
-        )
-    };
-    Ok(PlannedCall { access: one.map_or(Access::Read, read), ..PlannedCall::read(work(Arc::clone(server))) })
+/// The server `name`, if the agent has been given all of it and it has `what`: resources or prompts.
+fn find_server(call: &CallContext<'_>, name: &str, what: &str) -> Result<Arc<Server>, Failure> {
+    let candidates = call.tools.mcp.servers_for(call.tool);
+    if candidates.contains(&name)
+        && call.tools.toolset.is_given(&group_name(name))
+        && let Some(server) = call.tools.mcp.servers().find(|server| server.name == name)
+    {
+        return Ok(Arc::clone(server));
+    }
+    Err(Failure(format!("The servers that have {what} are: {}.", candidates.join(", "))))
+}
+
+/// The access that it takes to get `item`, one of the server's resources or prompts. Listing them needs no approval.
+fn item_access(server: &Server, what: &str, item: &str) -> Access {
+    Access::Outside {
+        subject: format!("{} {what}", group_name(&server.name)),
+        preview: format!("Get {item} from the MCP server {}", server.name),
+        reach: Reach::Reads,
+        is_allowed: is_allowed(server, what),
+    }
 }
 
 fn listing(lines: Vec<String>, offset: Option<usize>, room: u64) -> Outcome {
@@ -161,11 +208,15 @@ struct Resources {
 }
 
 fn resources(Resources { server, uri, offset }: Resources, call: &CallContext<'_>) -> Result<PlannedCall, Failure> {
-    let (uri, room) = (given(uri), call.room);
-    look(call, &server, "resources", uri.clone(), async move |server| match uri {
-        Some(uri) => server.resource(&uri).await,
-        None => Ok(listing(server.resources().await?, offset, room)),
-    })
+    let server = find_server(call, &server, "resources")?;
+    let Some(uri) = non_blank(uri) else {
+        let room = call.room;
+        return Ok(PlannedCall::read(async move { Ok(listing(server.resources().await?, offset, room)) }));
+    };
+
+    let access = item_access(&server, "resources", &uri);
+    let planned = PlannedCall::read(async move { server.resource(&uri).await });
+    Ok(PlannedCall { access, ..planned })
 }
 
 /// List an MCP server's prompts, or get one.
@@ -183,15 +234,14 @@ fn prompts(
     Prompts { server, name, arguments, offset }: Prompts,
     call: &CallContext<'_>,
 ) -> Result<PlannedCall, Failure> {
-    let (name, arguments, room) = (given(name), json!(arguments), call.room);
-    look(
-        call,
-        &server,
-        "prompts",
-        name.as_ref().map(|name| format!("the prompt {name} {arguments}")),
-        async move |server| match name {
-            Some(name) => server.prompt(&name, arguments).await,
-            None => Ok(listing(server.prompts().await?, offset, room)),
-        },
-    )
+    let server = find_server(call, &server, "prompts")?;
+    let Some(name) = non_blank(name) else {
+        let room = call.room;
+        return Ok(PlannedCall::read(async move { Ok(listing(server.prompts().await?, offset, room)) }));
+    };
+
+    let arguments = json!(arguments);
+    let access = item_access(&server, "prompts", &format!("the prompt {name} {arguments}"));
+    let planned = PlannedCall::read(async move { server.prompt(&name, arguments).await });
+    Ok(PlannedCall { access, ..planned })
 }

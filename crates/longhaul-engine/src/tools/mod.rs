@@ -5,52 +5,72 @@ mod blackboard;
 mod board;
 mod decisions;
 mod documents;
+mod for_each;
 mod infiagent;
 mod mcp;
 mod media;
 mod program;
+mod reader;
 mod recall;
 mod registry;
 mod schedules;
 mod skills;
 mod team;
 
+use std::fmt::Display;
 use std::pin::Pin;
 use std::sync::Arc;
 
 use longhaul_core::event::{Addressed, Recovery, Wait};
+use longhaul_core::ids::{CallKey, RunId};
 use longhaul_core::message::{Arguments, ToolSpec};
 use longhaul_core::state::AgentRef;
-use longhaul_store::StoreError;
-use longhaul_tools::{Access, Context, Failure, Outcome};
+use longhaul_core::text;
+use longhaul_tools::{Access, Context, Failure, Outcome, Workspace};
 use tokio::sync::mpsc;
 
-pub(crate) use self::agents::{TASK_TOKENS, tally};
 pub(crate) use self::board::task_event;
-pub(crate) use self::documents::ModelRequest;
+pub(crate) use self::for_each::tally;
+pub(crate) use self::reader::ModelRequest;
 pub(crate) use self::registry::{Lookup, ToolEntry, ToolRegistry};
 use crate::run::context::{AgentModels, RunContext};
 use crate::run::control::RunControl;
+use crate::schema;
 use crate::services::Services;
+
+/// The longest task that can be given to an agent or to a new run.
+const MAX_TASK_TOKENS: u64 = 16_000;
+const MAX_SCHEMA_ERROR_CHARACTERS: usize = 600;
 
 /// What a call may look at while it is planned.
 pub(crate) struct CallContext<'a> {
     pub(crate) services: &'a Services,
     pub(crate) control: &'a Arc<dyn RunControl>,
     pub(crate) run_context: &'a Arc<RunContext>,
-    pub(crate) run: &'a str,
+    pub(crate) run: &'a RunId,
     pub(crate) agent: AgentRef<'a>,
     pub(crate) tool: &'a str,
     pub(crate) tools: &'a ToolRegistry,
     pub(crate) models: &'a AgentModels,
     /// The tokens that a request to the reading model may have.
     pub(crate) reading_room: u64,
-    /// For the agent's own folder, which is an error if that is a worktree that has gone.
+    /// What the built-in tools work with. It is an error if the agent works in a git worktree that has gone.
     pub(crate) builtin: Result<Context<'a>, Failure>,
     /// Names the call within its run.
-    pub(crate) key: &'a str,
+    pub(crate) key: &'a CallKey,
     /// The tokens that the result should keep within.
     pub(crate) room: u64,
+}
+
+impl<'a> CallContext<'a> {
+    fn builtin_context(&self) -> Result<&Context<'a>, Failure> {
+        self.builtin.as_ref().map_err(Failure::clone)
+    }
+
+    /// The folder that the agent works in: the run's workspace, or a git worktree of it.
+    fn workspace(&self) -> Result<&'a Workspace, Failure> {
+        Ok(self.builtin_context()?.workspace)
+    }
 }
 
 /// A planned call. Its work does nothing until it is awaited.
@@ -58,7 +78,7 @@ pub(crate) struct PlannedCall {
     pub(crate) access: Access,
     pub(crate) recovery: Recovery,
     pub(crate) work: Pin<Box<dyn Future<Output = Result<CallResult, Failure>> + Send>>,
-    /// The requests that its work wants made.
+    /// The model requests that the driver is to make while the work runs.
     pub(crate) requests: Option<mpsc::Receiver<ModelRequest>>,
 }
 
@@ -76,7 +96,7 @@ pub(crate) struct CallResult {
 #[derive(Default)]
 pub(crate) struct Viewing {
     pub(crate) question: String,
-    /// The file that gets its words. The call has been approved as a change of that file.
+    /// The file in which its description is saved. The call has been approved as a change of that file.
     pub(crate) save_as: Option<String>,
 }
 
@@ -95,47 +115,60 @@ impl PlannedCall {
         Self { access, recovery, work: Box::pin(work), requests: None }
     }
 
+    /// A call without side effects, which is simply run again after a crash.
     pub(crate) fn read(work: impl Future<Output = Result<Outcome, Failure>> + Send + 'static) -> Self {
         Self::new(Access::Read, Recovery::Repeat, async { work.await.map(CallResult::from) })
     }
 
     /// A call that only adds `events` to the journal, and then waits.
-    fn arrange(events: Vec<Addressed>, wait: Wait) -> Self {
-        Self::new(Access::Read, Recovery::Await { wait }, async { Ok(CallResult { events, ..CallResult::default() }) })
+    fn record_and_wait(events: Vec<Addressed>, wait: Wait) -> Self {
+        let result = CallResult { events, ..CallResult::default() };
+        Self::new(Access::Read, Recovery::Await { wait }, async { Ok(result) })
     }
 
-    /// The same, with nothing to wait for.
+    /// A call that only adds `events` to the journal, and returns `result` at once.
     fn record(events: Vec<Addressed>, result: impl Into<String>) -> Self {
-        Self::arrange(events, Wait::Nothing { result: result.into() })
+        Self::record_and_wait(events, Wait::Nothing { result: result.into() })
     }
 }
 
-/// A schema that cannot be compiled is left to the tool to enforce.
-fn check_fit(arguments: &Arguments, spec: &ToolSpec) -> Result<(), Failure> {
-    let Ok((schemas, index)) = crate::schema::compile(&spec.parameters) else { return Ok(()) };
+/// The access of a call that changes files, where the text for the approval is known already.
+fn edit_access(preview: String) -> Access {
+    Access::Edit(Box::new(|| preview))
+}
+
+/// Checks `arguments` against the tool's schema. A schema that cannot be compiled is left to the tool to enforce.
+fn check_schema(arguments: &Arguments, spec: &ToolSpec) -> Result<(), Failure> {
+    let Ok((schemas, index)) = schema::compile(&spec.parameters) else { return Ok(()) };
     schemas.validate(&arguments.clone().into(), index).map_err(|error| {
-        let causes =
-            longhaul_core::text::brief(format!("{error:#}").split_once('\n').map_or("", |(_, causes)| causes), 600);
+        // The first line only says that the validation failed.
+        let report = format!("{error:#}");
+        let (_, causes) = report.split_once('\n').unwrap_or_default();
+        let causes = text::brief(causes, MAX_SCHEMA_ERROR_CHARACTERS);
         Failure(format!("Not run: the arguments do not fit the tool's schema: {causes}"))
     })
 }
 
-fn failure(error: StoreError) -> Failure {
-    Failure(error.to_string())
+/// Returns `value`, unless it is empty or has more than `max_tokens`. `what` names it in the error.
+fn check_length(what: &str, value: String, max_tokens: u64) -> Result<String, Failure> {
+    let tokens = text::tokens(value.trim());
+    if tokens == 0 {
+        return Err(Failure(format!("The {what} is empty.")));
+    }
+    if tokens > max_tokens {
+        return Err(Failure(format!(
+            "The {what} is over {max_tokens} tokens. Put the detail in a file, and name the file."
+        )));
+    }
+    Ok(value)
 }
 
 /// Models send an empty string for an argument that they mean to leave out.
-fn given(text: Option<String>) -> Option<String> {
-    text.filter(|text| !text.trim().is_empty())
+fn non_blank(argument: Option<String>) -> Option<String> {
+    argument.filter(|value| !value.trim().is_empty())
 }
 
-/// `text`, if it is neither empty nor over `most` tokens.
-pub(crate) fn worded(what: &str, text: String, most: u64) -> Result<String, Failure> {
-    match longhaul_core::text::tokens(text.trim()) {
-        0 => Err(Failure(format!("The {what} is empty."))),
-        tokens if tokens > most => {
-            Err(Failure(format!("The {what} is over {most} tokens. Put the detail in a file, and name the file.")))
-        }
-        _ => Ok(text),
-    }
+/// Reports an error to the model as the call's result.
+fn to_failure(error: impl Display) -> Failure {
+    Failure(error.to_string())
 }

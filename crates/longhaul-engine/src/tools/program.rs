@@ -5,7 +5,7 @@ use longhaul_core::message::Arguments;
 use longhaul_tools::{Access, Failure, Outcome, Reach};
 use serde_json::json;
 
-use super::{CallContext, CallResult, PlannedCall, ToolEntry, check_fit};
+use super::{CallContext, CallResult, PlannedCall, ToolEntry, check_schema};
 use crate::{Tool, ToolCall};
 
 pub(super) fn entry(tool: &Tool) -> ToolEntry {
@@ -14,14 +14,23 @@ pub(super) fn entry(tool: &Tool) -> ToolEntry {
 }
 
 fn plan(tool: Tool, arguments: Arguments, call: &CallContext<'_>) -> Result<PlannedCall, Failure> {
-    check_fit(&arguments, &tool.spec)?;
-    let (reach, recovery) =
-        if tool.only_reads { (Reach::Reads, Recovery::Repeat) } else { (Reach::Acts, Recovery::Report) };
-    let (subject, preview) = (format!("tool {}", call.tool), format!("Call {}:\n{:#}", call.tool, json!(arguments)));
-    let workspace = call.builtin.as_ref().map_err(Clone::clone)?.workspace.root().to_owned();
-    let request = ToolCall { arguments, run: call.run.to_owned(), agent: call.agent.name.to_owned(), workspace };
-    let access = Access::Outside { subject, preview, reach, is_allowed: !tool.needs_approval };
+    check_schema(&arguments, &tool.spec)?;
+    let access = Access::Outside {
+        subject: format!("tool {}", call.tool),
+        preview: format!("Call {}:\n{:#}", call.tool, json!(arguments)),
+        reach: if tool.only_reads { Reach::Reads } else { Reach::Acts },
+        is_allowed: !tool.needs_approval,
+    };
+    let recovery = if tool.only_reads { Recovery::Repeat } else { Recovery::Report };
+
+    let request = ToolCall {
+        arguments,
+        run: call.run.to_string(),
+        agent: call.agent.name.to_owned(),
+        workspace: call.workspace()?.root().to_owned(),
+    };
     Ok(PlannedCall::new(access, recovery, async move {
-        tool.function.call(request).await.map(Outcome::text).map(CallResult::from).map_err(Failure)
+        let text = tool.function.call(request).await.map_err(Failure)?;
+        Ok(CallResult::from(Outcome::text(text)))
     }))
 }

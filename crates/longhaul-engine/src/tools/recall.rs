@@ -1,9 +1,9 @@
 //! The `recall` tool: the way back to whatever has left the prompt.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use longhaul_core::event::{RECALL, Seq};
-use longhaul_core::ids::{ROOT, split_label};
+use longhaul_core::ids::{AgentKey, RunId, split_label};
 use longhaul_core::text;
 use longhaul_core::text::page::{Span, page};
 use longhaul_store::{Hit, RunSummary, Selection, Store};
@@ -11,11 +11,12 @@ use longhaul_tools::{Failure, Outcome};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{CallContext, PlannedCall, ToolEntry, failure, given};
+use super::{CallContext, PlannedCall, ToolEntry, non_blank, to_failure};
 
 const MAX_HITS: usize = 10;
-/// How many hits are looked through for those of certain runs, and how many runs can be counted.
-const MAX_SIFTED: usize = 300;
+/// How many hits are fetched when only those of certain runs are wanted.
+const MAX_CANDIDATE_HITS: usize = 300;
+/// How many of the workspace's runs can be numbered.
 const MAX_RUNS: u64 = 10_000;
 /// Kept back for the heading and the line on how to get more.
 const MARGIN_TOKENS: u64 = 60;
@@ -44,119 +45,141 @@ fn recall(
     Recall { query, reference, offset, column, runs }: Recall,
     call: &CallContext<'_>,
 ) -> Result<PlannedCall, Failure> {
-    let (store, run) = (call.services.store.clone(), call.run.to_owned());
-    let (workspace, room) = (call.run_context.workspace.root().to_owned(), call.room.saturating_sub(MARGIN_TOKENS));
-    if let Some(runs) = runs {
-        return Ok(PlannedCall::read(in_runs(store, run, workspace, runs, given(query), room)));
+    let history = History::new(call);
+    let query = non_blank(query);
+    if let Some(range) = runs {
+        return Ok(PlannedCall::read(async move { history.search_or_list_runs(range, query).await }));
     }
-    let blinds = Blinds {
-        store: store.clone(),
-        run: run.clone(),
-        since: call.agent.isolated_since(),
-        key: call.agent.key.to_owned(),
-    };
-    match (given(reference), given(query)) {
-        (Some(reference), _) => Ok(PlannedCall::read(async move {
-            let (label, whole) = item(&blinds, &workspace, &reference).await?;
-            Ok(Outcome::text(format!("== {label} ==\n{}", page(&whole, Span { offset, limit: None, column }, room))))
-        })),
-        (None, Some(query)) => Ok(PlannedCall::read(async move {
-            let mut hits = Vec::new();
-            for hit in store.search(&workspace, &query, MAX_HITS).await.map_err(failure)? {
-                hits.extend(blinds.let_through(&hit.run, hit.seq).await?.then_some(hit));
-            }
-            Ok(Outcome::text(findings(&hits, &run, room)))
-        })),
-        (None, None) => Err(Failure("Give a `query` or a `ref`.".to_owned())),
+    if let Some(reference) = non_blank(reference) {
+        let span = Span { offset, limit: None, column };
+        return Ok(PlannedCall::read(async move { history.read_item(&reference, span).await }));
+    }
+    match query {
+        Some(query) => Ok(PlannedCall::read(async move { history.search(&query).await })),
+        None => Err(Failure("Give a `query` or a `ref`.".to_owned())),
     }
 }
 
-/// Searches some of the workspace's other runs, or with no query lists them.
-async fn in_runs(
+/// The journals of a workspace's runs, as one agent may see them.
+struct History {
     store: Store,
-    run: String,
     workspace: PathBuf,
-    runs: [i64; 2],
-    query: Option<String>,
+    run: RunId,
+    agent: AgentKey,
+    /// Where the agent's attempt began, if it must not see what other agents have done since.
+    isolated_since: Option<Seq>,
+    /// The tokens that a result should keep within.
     room: u64,
-) -> Result<Outcome, Failure> {
-    let selection = Selection { workspace: Some(workspace.clone()), ..Selection::default() };
-    let mut others = store.runs(selection, MAX_RUNS).await.map_err(failure)?;
-    others.retain(|other| other.id != run);
-    let count = others.len() as i64;
-    let [first, last] = runs.map(|number| if number < 0 { count + 1 + number } else { number });
-    let mut chosen: Vec<(i64, RunSummary)> = (1..).zip(others.into_iter().rev()).collect();
-    chosen.retain(|(number, _)| (first..=last).contains(number));
-    let Some(query) = query else {
-        let line = |(number, other): &(i64, RunSummary)| {
-            format!("\n{number}. {}\n   {}: {}", other.task, other.status.name(), other.result)
-        };
-        let lines = String::from_iter(chosen.iter().map(line));
-        return Ok(Outcome::text(format!(
-            "{} of {}.{lines}",
-            chosen.len(),
-            text::count(count.unsigned_abs(), "other run")
-        )));
-    };
-    let mut hits = store.search(&workspace, &query, MAX_SIFTED).await.map_err(failure)?;
-    hits.retain(|hit| chosen.iter().any(|(_, other)| other.id == hit.run));
-    hits.truncate(MAX_HITS);
-    Ok(Outcome::text(findings(&hits, &run, room)))
 }
 
-/// Keeps from an independent attempt what other agents have done since it began.
-struct Blinds {
-    store: Store,
-    run: String,
-    since: Option<Seq>,
-    key: String,
-}
+impl History {
+    fn new(call: &CallContext<'_>) -> Self {
+        Self {
+            store: call.services.store.clone(),
+            workspace: call.run_context.workspace.root().to_owned(),
+            run: call.run.clone(),
+            agent: call.agent.key.clone(),
+            isolated_since: call.agent.isolated_since(),
+            room: call.room.saturating_sub(MARGIN_TOKENS),
+        }
+    }
 
-impl Blinds {
-    async fn let_through(&self, run: &str, seq: Seq) -> Result<bool, Failure> {
-        if run != self.run || self.since.is_none_or(|since| seq < since) {
+    /// Whether the agent may see event `seq` of `run`.
+    async fn is_visible(&self, run: &RunId, seq: Seq) -> Result<bool, Failure> {
+        if *run != self.run || self.isolated_since.is_none_or(|since| seq < since) {
             return Ok(true);
         }
-        let record = self.store.record(run, seq).await.map_err(failure)?;
-        Ok(record
-            .and_then(|record| record.agent)
-            .is_some_and(|label| [ROOT, &self.key].contains(&split_label(&label).1)))
+        let record = self.store.record(run, seq).await.map_err(to_failure)?;
+        let Some(label) = record.and_then(|record| record.agent) else { return Ok(false) };
+        let (_, author) = split_label(&label);
+        Ok(author.is_root() || author == self.agent)
     }
-}
 
-/// A reference is `SEQ` within this run, or `RUN:SEQ` within another of the same workspace.
-async fn item(blinds: &Blinds, workspace: &Path, reference: &str) -> Result<(String, String), Failure> {
-    let missing = || Failure(format!("There is no item {reference}. Use a ref exactly as a result gave it."));
-    let (run, seq) = reference.trim().split_once(':').unwrap_or((&blinds.run, reference.trim()));
-    let run = blinds.store.find(run).await.ok().filter(|run| run.workspace == workspace).ok_or_else(missing)?;
-    let seq = seq.parse::<Seq>().map_err(|_| missing())?;
-    if !blinds.let_through(&run.id, seq).await? {
-        return Err(missing());
-    }
-    blinds.store.item(&run.id, seq).await.map_err(failure)?.ok_or_else(missing)
-}
-
-fn findings(hits: &[Hit], this_run: &str, room: u64) -> String {
-    let mut found = match hits.first() {
-        None => return "Nothing found. Try fewer or other words.".to_owned(),
-        Some(hit) if hit.complete => String::new(),
-        Some(_) => "Nothing has all of those words. These have some:\n".to_owned(),
-    };
-    for (index, hit) in hits.iter().enumerate() {
-        let (run, whose) =
-            if hit.run == this_run { (String::new(), "") } else { (format!("{}:", hit.run), ", another run") };
-        let heading = format!(
-            "ref=\"{run}{}\" offset={}: {}, {}{whose}",
-            hit.seq,
-            hit.line,
-            hit.source,
-            hit.time.strftime("%F %R UTC")
-        );
-        let finding = format!("== {heading} ==\n{}\n", hit.lines.join("\n"));
-        if index > 0 && text::tokens(&found) + text::tokens(&finding) > room {
-            return found + "[there are more; add words to narrow the search]";
+    /// A reference is `SEQ` within this run, or `RUN:SEQ` within another of the same workspace.
+    async fn read_item(&self, reference: &str, span: Span) -> Result<Outcome, Failure> {
+        let missing = || Failure(format!("There is no item {reference}. Use a ref exactly as a result gave it."));
+        let trimmed = reference.trim();
+        let (run_prefix, seq) = trimmed.split_once(':').unwrap_or((self.run.as_str(), trimmed));
+        let run = match self.store.find(run_prefix).await {
+            Ok(summary) if summary.workspace == self.workspace => RunId::new(summary.id),
+            _ => return Err(missing()),
+        };
+        let seq = seq.parse::<Seq>().map_err(|_| missing())?;
+        if !self.is_visible(&run, seq).await? {
+            return Err(missing());
         }
-        found.push_str(&finding);
+
+        let item = self.store.item(&run, seq).await.map_err(to_failure)?;
+        let (label, content) = item.ok_or_else(missing)?;
+        Ok(Outcome::text(format!("== {label} ==\n{}", page(&content, span, self.room))))
     }
-    found
+
+    async fn search(&self, query: &str) -> Result<Outcome, Failure> {
+        let hits = self.store.search(&self.workspace, query, MAX_HITS).await.map_err(to_failure)?;
+        let mut visible = Vec::new();
+        for hit in hits {
+            let run = RunId::new(&hit.run);
+            if self.is_visible(&run, hit.seq).await? {
+                visible.push(hit);
+            }
+        }
+        Ok(Outcome::text(self.format_hits(&visible)))
+    }
+
+    /// Searches some of the workspace's other runs, or with no query lists them. They are numbered from the oldest.
+    async fn search_or_list_runs(&self, range: [i64; 2], query: Option<String>) -> Result<Outcome, Failure> {
+        let selection = Selection { workspace: Some(self.workspace.clone()), ..Selection::default() };
+        let mut others = self.store.runs(selection, MAX_RUNS).await.map_err(to_failure)?;
+        others.retain(|other| other.id != self.run.as_str());
+        others.reverse();
+
+        let count = others.len() as i64;
+        let [first, last] = range.map(|number| if number < 0 { count + 1 + number } else { number });
+        let mut chosen: Vec<(i64, RunSummary)> = (1..).zip(others).collect();
+        chosen.retain(|(number, _)| (first..=last).contains(number));
+        let Some(query) = query else {
+            return Ok(Outcome::text(format_runs(&chosen, count.unsigned_abs())));
+        };
+
+        let mut hits = self.store.search(&self.workspace, &query, MAX_CANDIDATE_HITS).await.map_err(to_failure)?;
+        hits.retain(|hit| chosen.iter().any(|(_, other)| other.id == hit.run));
+        hits.truncate(MAX_HITS);
+        Ok(Outcome::text(self.format_hits(&hits)))
+    }
+
+    /// As many of `hits` as there is room for, and at least one.
+    fn format_hits(&self, hits: &[Hit]) -> String {
+        let mut output = match hits.first() {
+            None => return "Nothing found. Try fewer or other words.".to_owned(),
+            Some(hit) if hit.complete => String::new(),
+            Some(_) => "Nothing has all of those words. These have some:\n".to_owned(),
+        };
+        for (index, hit) in hits.iter().enumerate() {
+            let section = self.format_hit(hit);
+            if index > 0 && text::tokens(&output) + text::tokens(&section) > self.room {
+                output.push_str("[there are more; add words to narrow the search]");
+                break;
+            }
+            output.push_str(&section);
+        }
+        output
+    }
+
+    fn format_hit(&self, hit: &Hit) -> String {
+        let is_own_run = hit.run == self.run.as_str();
+        let reference = if is_own_run { hit.seq.to_string() } else { format!("{}:{}", hit.run, hit.seq) };
+        let origin = if is_own_run { "" } else { ", another run" };
+        let time = hit.time.strftime("%F %R UTC");
+        let heading = format!("ref=\"{reference}\" offset={}: {}, {time}{origin}", hit.line, hit.source);
+        format!("== {heading} ==\n{}\n", hit.lines.join("\n"))
+    }
+}
+
+/// Lists the numbered runs that were `chosen` out of `total`.
+fn format_runs(chosen: &[(i64, RunSummary)], total: u64) -> String {
+    let mut output = format!("{} of {}.", chosen.len(), text::count(total, "other run"));
+    for (number, run) in chosen {
+        output += &format!("\n{number}. {}\n   {}: {}", run.task, run.status.name(), run.result);
+    }
+    output
 }

@@ -19,8 +19,8 @@ use serde::de::DeserializeOwned;
 
 use super::mcp::McpTools;
 use super::{
-    CallContext, CallResult, PlannedCall, agents, blackboard, board, decisions, documents, infiagent, mcp, media,
-    program, recall, schedules, skills, team,
+    CallContext, CallResult, PlannedCall, agents, blackboard, board, decisions, documents, for_each, infiagent, mcp,
+    media, program, recall, schedules, skills, team,
 };
 use crate::run::context::RunContext;
 use crate::services::Services;
@@ -34,6 +34,7 @@ static BUILT_IN: LazyLock<BTreeMap<String, ToolEntry>> = LazyLock::new(|| {
         board::tools(),
         decisions::tools(),
         documents::tools(),
+        for_each::tools(),
         mcp::tools(),
         media::tools(),
         recall::tools(),
@@ -77,7 +78,7 @@ impl ToolEntry {
         &self.spec
     }
 
-    /// `given`, with the slips corrected that can have only one meaning.
+    /// `given`, with those mistakes corrected that can have only one meaning.
     pub(crate) fn tidy(&self, given: Arguments) -> Arguments {
         arguments::tidy(given, &self.spec.parameters, self.unlisted)
     }
@@ -91,7 +92,7 @@ impl ToolEntry {
 impl From<BuiltinTool> for ToolEntry {
     fn from(tool: BuiltinTool) -> Self {
         let entry = Self::from_spec(tool.spec().clone(), move |given, call| {
-            let plan = tool.plan(given, call.builtin.as_ref().map_err(Clone::clone)?)?;
+            let plan = tool.plan(given, call.builtin_context()?)?;
             Ok(PlannedCall::new(plan.access, plan.recovery, async { plan.work.await.map(CallResult::from) }))
         });
         Self { unlisted: Unlisted::Refused, ..entry }
@@ -176,15 +177,17 @@ impl ToolRegistry {
         Self { run_context: Arc::clone(run_context), toolset, mcp }
     }
 
-    /// Finds the entry for `call`. An entry may rewrite the call, so that hooks, rules and the journal see what will run.
+    /// Finds the entry for `call`. It may rewrite the call, so that hooks, rules and the journal see what will run.
     pub(crate) fn look_up(&self, call: &mut ToolCall, workspace: Result<&Workspace, Failure>) -> Lookup {
         if !self.toolset.allows(&call.name) {
             return Lookup::Unknown;
         }
-        if call.malformed.is_some() || !infiagent::claims(&self.run_context, &call.name) {
+        if call.malformed.is_some() || !infiagent::needs_rewriting(&self.run_context, &call.name) {
             return self.entry(&call.name).map_or(Lookup::Unknown, Lookup::Found);
         }
-        if let Err(failure) = workspace.and_then(|workspace| infiagent::rewrite(call, workspace)) {
+
+        let rewritten = workspace.and_then(|workspace| infiagent::rewrite(call, workspace));
+        if let Err(failure) = rewritten {
             return Lookup::Unusable(failure);
         }
         if !self.toolset.allows(&call.name) && !infiagent::is_permitted(&self.run_context, &call.name) {
@@ -222,7 +225,7 @@ impl ToolRegistry {
             return Some(spec.clone());
         }
         let mut spec = self.entry(name)?.spec().clone();
-        let servers = self.mcp.offering(name);
+        let servers = self.mcp.servers_for(name);
         if !servers.is_empty() {
             spec.parameters["properties"]["server"]["enum"] = servers.into();
         }

@@ -1,19 +1,19 @@
 //! Schedules, as agents make them.
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use jiff::Timestamp;
 use longhaul_core::event::Recovery;
 use longhaul_core::text;
 use longhaul_tools::{Access, Failure, Outcome};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::agents::TASK_TOKENS;
-use super::{CallContext, PlannedCall, ToolEntry, given, worded};
+use super::{CallContext, MAX_TASK_TOKENS, PlannedCall, ToolEntry, check_length, non_blank, to_failure};
 use crate::schedule::{self, Missed, Schedule, Timing, When};
 
 const MIN_GAP: Duration = Duration::from_secs(60);
+const MAX_TASK_CHARACTERS_SHOWN: usize = 200;
 
 pub(super) fn tools() -> Vec<ToolEntry> {
     vec![
@@ -21,10 +21,6 @@ pub(super) fn tools() -> Vec<ToolEntry> {
         ToolEntry::new("list_schedules", list),
         ToolEntry::new("delete_schedule", delete),
     ]
-}
-
-fn refusal(error: crate::Error) -> Failure {
-    Failure(error.to_string())
 }
 
 /// Start a new run later or repeatedly, with this run's system and settings. Give one of `at`, `every` and `cron`.
@@ -47,48 +43,46 @@ fn create(
     CreateSchedule { task, at, every, cron, zone }: CreateSchedule,
     call: &CallContext<'_>,
 ) -> Result<PlannedCall, Failure> {
-    let when = When { at: given(at), every: given(every), cron: given(cron), zone: given(zone) };
-    let (timing, task) =
-        (Timing::parse(&when).map_err(refusal)?, call.run_context.config.mask(worded("task", task, TASK_TOKENS)?));
+    let when = When { at: non_blank(at), every: non_blank(every), cron: non_blank(cron), zone: non_blank(zone) };
+    let timing = Timing::parse(&when).map_err(to_failure)?;
+    let task = call.run_context.config.mask(check_length("task", task, MAX_TASK_TOKENS)?);
     if timing.fires_within(MIN_GAP) {
         return Err(Failure("A schedule of yours fires at most once a minute.".to_owned()));
     }
+
     let preview = format!("Start a run {timing}, with this run's settings and a budget of its own:\n{task}");
-    let (services, run_context, run) = (call.services.clone(), call.run_context.clone(), call.run.to_owned());
+    let services = call.services.clone();
+    let run_context = Arc::clone(call.run_context);
+    let run = call.run.clone();
     let origin = format!("{run}:{}", call.key);
     Ok(PlannedCall::new(Access::Commitment(preview), Recovery::Collect, async move {
         let workspace = run_context.workspace.root();
-        // Or a run that is left alone could multiply without end.
-        if schedule::schedules(&services, Some(workspace))
-            .await
-            .map_err(refusal)?
-            .iter()
-            .any(|other| other.last_run.as_ref() == Some(&run))
-        {
+        let existing = schedule::schedules(&services, Some(workspace)).await.map_err(to_failure)?;
+        // Otherwise a run that nobody watches could multiply without end.
+        let is_scheduled_run = existing.iter().any(|other| other.last_run.as_deref() == Some(run.as_str()));
+        if is_scheduled_run {
             return Err(Failure("Not done: a run that a schedule started cannot make schedules.".to_owned()));
         }
-        let made = schedule::add_schedule(
-            &services,
-            workspace,
-            task,
-            timing,
-            Missed::Once,
-            run_context.setup.flags.clone(),
-            Some(origin),
-        )
-        .await;
+
+        let flags = run_context.setup.flags.clone();
+        let added = schedule::add_schedule(&services, workspace, task, timing, Missed::Once, flags, Some(origin))
+            .await
+            .map_err(to_failure)?;
         let text = format!(
             "{}\nIt fires only while `longhaul serve` or `longhaul schedule run` is running; tell the user so.",
-            line(&made.map_err(refusal)?)
+            describe(&added)
         );
         Ok(Outcome::text(text).into())
     }))
 }
 
-fn line(schedule: &Schedule) -> String {
-    let next = |next: Timestamp| format!("next at {}", schedule.timing.local(next));
-    let next = schedule.next.map_or_else(|| "not to fire again".to_owned(), next);
-    format!("Schedule {}, {}, {next}: {}", schedule.id, schedule.timing, text::brief(&schedule.task, 200))
+fn describe(schedule: &Schedule) -> String {
+    let next = match schedule.next {
+        Some(time) => format!("next at {}", schedule.timing.local(time)),
+        None => "not to fire again".to_owned(),
+    };
+    let task = text::brief(&schedule.task, MAX_TASK_CHARACTERS_SHOWN);
+    format!("Schedule {}, {}, {next}: {task}", schedule.id, schedule.timing)
 }
 
 /// List this workspace's schedules.
@@ -97,12 +91,15 @@ fn line(schedule: &Schedule) -> String {
 struct ListSchedules {}
 
 fn list(_: ListSchedules, call: &CallContext<'_>) -> Result<PlannedCall, Failure> {
-    let (services, run_context) = (call.services.clone(), call.run_context.clone());
+    let services = call.services.clone();
+    let workspace = call.run_context.workspace.root().to_owned();
     Ok(PlannedCall::read(async move {
-        let lines = Vec::from_iter(
-            schedule::schedules(&services, Some(run_context.workspace.root())).await.map_err(refusal)?.iter().map(line),
-        );
-        Ok(Outcome::text(if lines.is_empty() { "There are no schedules.".to_owned() } else { lines.join("\n") }))
+        let schedules = schedule::schedules(&services, Some(workspace.as_path())).await.map_err(to_failure)?;
+        if schedules.is_empty() {
+            return Ok(Outcome::text("There are no schedules."));
+        }
+        let lines: Vec<String> = schedules.iter().map(describe).collect();
+        Ok(Outcome::text(lines.join("\n")))
     }))
 }
 
@@ -114,12 +111,13 @@ struct DeleteSchedule {
 }
 
 fn delete(DeleteSchedule { id }: DeleteSchedule, call: &CallContext<'_>) -> Result<PlannedCall, Failure> {
-    let (services, run_context) = (call.services.clone(), call.run_context.clone());
+    let services = call.services.clone();
+    let workspace = call.run_context.workspace.root().to_owned();
     let preview = format!("Delete schedule {id}. `longhaul schedule` shows what it is.");
     Ok(PlannedCall::new(Access::Commitment(preview), Recovery::Collect, async move {
-        let own = schedule::schedules(&services, Some(run_context.workspace.root())).await.map_err(refusal)?;
+        let own = schedule::schedules(&services, Some(workspace.as_path())).await.map_err(to_failure)?;
         if own.iter().any(|schedule| schedule.id == id) {
-            schedule::unschedule(&services, id).await.map_err(refusal)?;
+            schedule::unschedule(&services, id).await.map_err(to_failure)?;
         }
         Ok(Outcome::text(format!("This workspace has no schedule {id} now.")).into())
     }))

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use longhaul_core::event::Effect;
 use longhaul_core::text;
-use longhaul_tools::{Failure, Outcome, Skill};
+use longhaul_tools::{Failure, Outcome, SKILL_FILE, Skill};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -13,7 +13,10 @@ use crate::config::packages;
 use crate::run::context::RunContext;
 
 const MAX_LOADED: usize = 8;
-const FILES_LISTED: usize = 30;
+const MAX_FILES_LISTED: usize = 30;
+const MAX_LIST_CHARACTERS: usize = 900;
+/// How much of a hash names the folder of a copy.
+const HASH_DIGITS: usize = 12;
 /// Kept back for the heading and the list of files.
 const MARGIN_TOKENS: u64 = 400;
 
@@ -28,62 +31,84 @@ struct LoadSkill {
     name: String,
 }
 
-fn load(
-    LoadSkill { name }: LoadSkill,
-    &CallContext { agent, run_context, room, .. }: &CallContext<'_>,
-) -> Result<PlannedCall, Failure> {
-    let own = || agent.skills().filter_map(|(name, _)| run_context.skills.found.get(name));
-    let Some(skill) = own().find(|skill| skill.name.eq_ignore_ascii_case(name.trim())) else {
-        let nearest = text::nearest(&name, own().map(|skill| skill.name.as_str())).unwrap_or_default();
-        return Err(Failure(format!("You have no skill {name}. The nearest is {nearest}.")));
-    };
-    if agent.state.skills.len() >= MAX_LOADED && !agent.state.skills.contains_key(&skill.name) {
+fn load(LoadSkill { name }: LoadSkill, call: &CallContext<'_>) -> Result<PlannedCall, Failure> {
+    let skill = find_skill(&name, call)?;
+    let loaded = &call.agent.state.skills;
+    if loaded.len() >= MAX_LOADED && !loaded.contains_key(&skill.name) {
         return Err(Failure(format!("{MAX_LOADED} skills are loaded. Unload one first.")));
     }
-    let unreadable = |problem: String| Failure(format!("The skill {} cannot be loaded: {problem}", skill.name));
-    let folder = readable_folder(run_context, skill).map_err(unreadable)?;
-    let body = text::head(&skill.body, room.saturating_sub(MARGIN_TOKENS));
+    let folder = readable_folder(call.run_context, skill)
+        .map_err(|problem| Failure(format!("The skill {} cannot be loaded: {problem}", skill.name)))?;
+
+    let body = text::head(&skill.body, call.room.saturating_sub(MARGIN_TOKENS));
     let rest = if body.len() < skill.body.len() { "\n[It goes on; read_file has the rest, in SKILL.md.]" } else { "" };
-    let files =
-        packages::files(&folder).filter(|file| !file.as_os_str().eq_ignore_ascii_case(longhaul_tools::SKILL_FILE));
-    let files = Vec::from_iter(files.take(FILES_LISTED).map(|file| file.to_string_lossy().replace('\\', "/")));
-    let files =
-        if files.is_empty() { String::new() } else { format!(" It holds {}.", text::brief(&files.join(", "), 900)) };
+    let files = describe_files(&folder);
     let text = format!(
         "== skill {} ==\nPaths in it are relative to its folder, {}, which you can read and run scripts from by full path.{files}\n\n{}{rest}",
         skill.name,
         folder.display(),
-        run_context.config.mask(body.to_owned())
+        call.run_context.config.mask(body.to_owned())
     );
-    let outcome = Outcome::text(text.clone()).with([Effect::SkillLoaded { name: skill.name.clone(), folder, text }]);
+
+    let effect = Effect::SkillLoaded { name: skill.name.clone(), folder, text: text.clone() };
+    let outcome = Outcome::text(text).with([effect]);
     Ok(PlannedCall::read(async { Ok(outcome) }))
 }
 
-/// The skill's own folder; or a copy, where that lies in what agents must not see, as Longhaul's home does.
-fn readable_folder(run_context: &RunContext, skill: &Skill) -> Result<PathBuf, String> {
-    let home = dunce::canonicalize(run_context.config.outermost_home()).unwrap_or_default();
-    let is_own = |place: &PathBuf| dunce::canonicalize(place).is_ok_and(|place| skill.folder.starts_with(place));
-    match run_context
-        .workspace
-        .protection(&skill.folder)
-        .or(skill.folder.starts_with(home).then_some("it is Longhaul's own data"))
-    {
-        None => Ok(skill.folder.clone()),
-        Some(_) if run_context.config.package_folders(packages::Kind::Skill).iter().any(is_own) => {
-            copy(skill, &run_context.config.skill_copies()).map_err(|error| error.to_string())
-        }
-        Some(reason) => Err(format!("its folder is off limits: {reason}")),
+/// Finds `name` among the skills that the agent may load.
+fn find_skill<'a>(name: &str, call: &CallContext<'a>) -> Result<&'a Skill, Failure> {
+    let run_context = call.run_context;
+    let own: Vec<&Skill> = call.agent.skills().filter_map(|(name, _)| run_context.skills.found.get(name)).collect();
+    if let Some(&skill) = own.iter().find(|skill| skill.name.eq_ignore_ascii_case(name.trim())) {
+        return Ok(skill);
     }
+    let nearest = text::nearest(name, own.iter().map(|skill| skill.name.as_str())).unwrap_or_default();
+    Err(Failure(format!("You have no skill {name}. The nearest is {nearest}.")))
 }
 
-/// Named by what it holds, so that a changed skill gets a new one, and no run sees its copy change.
-fn copy(skill: &Skill, copies: &Path) -> std::io::Result<PathBuf> {
-    let mut stamp = blake3::Hasher::new();
-    for file in packages::files(&skill.folder) {
-        let (path, metadata) = (skill.folder.join(&file), skill.folder.join(&file).metadata()?);
-        stamp.update(format!("{path:?} {} {:?}", metadata.len(), metadata.modified()?).as_bytes());
+/// A sentence that names the skill's other files, or nothing if it has none.
+fn describe_files(folder: &Path) -> String {
+    let files: Vec<String> = packages::files(folder)
+        .filter(|file| !file.as_os_str().eq_ignore_ascii_case(SKILL_FILE))
+        .take(MAX_FILES_LISTED)
+        .map(|file| file.to_string_lossy().replace('\\', "/"))
+        .collect();
+    if files.is_empty() {
+        return String::new();
     }
-    let copy = copies.join(&stamp.finalize().to_hex()[..12]).join(Path::new(&skill.name));
+    format!(" It holds {}.", text::brief(&files.join(", "), MAX_LIST_CHARACTERS))
+}
+
+/// The skill's own folder, or a copy of it if it is installed where agents may not read, such as Longhaul's home.
+fn readable_folder(run_context: &RunContext, skill: &Skill) -> Result<PathBuf, String> {
+    let config = &run_context.config;
+    let home = dunce::canonicalize(config.outermost_home()).unwrap_or_default();
+    let reason = match run_context.workspace.protection(&skill.folder) {
+        Some(reason) => reason,
+        None if skill.folder.starts_with(home) => "it is Longhaul's own data",
+        None => return Ok(skill.folder.clone()),
+    };
+
+    let holds_skill = |dir: &PathBuf| dunce::canonicalize(dir).is_ok_and(|dir| skill.folder.starts_with(dir));
+    let is_installed = config.package_folders(packages::Kind::Skill).iter().any(holds_skill);
+    if !is_installed {
+        return Err(format!("its folder is off limits: {reason}"));
+    }
+    copy_skill(skill, &config.skill_copies()).map_err(|error| error.to_string())
+}
+
+/// Copies the skill into `copies`. The copy is named by its files' sizes and times, so that a changed skill gets a new
+/// one, and no run sees its copy change.
+fn copy_skill(skill: &Skill, copies: &Path) -> std::io::Result<PathBuf> {
+    let mut hasher = blake3::Hasher::new();
+    for file in packages::files(&skill.folder) {
+        let path = skill.folder.join(&file);
+        let metadata = path.metadata()?;
+        hasher.update(format!("{path:?} {} {:?}", metadata.len(), metadata.modified()?).as_bytes());
+    }
+    let hash = hasher.finalize().to_hex();
+
+    let copy = copies.join(&hash[..HASH_DIGITS]).join(&skill.name);
     if !copy.is_dir() {
         packages::copy_folder(&skill.folder, &copy)?;
     }
@@ -101,5 +126,6 @@ fn unload(UnloadSkill { name }: UnloadSkill, call: &CallContext<'_>) -> Result<P
     if !call.agent.state.skills.contains_key(&name) {
         return Err(Failure(format!("No skill {name} is loaded.")));
     }
-    Ok(PlannedCall::read(async { Ok(Outcome::text("Unloaded.").with([Effect::SkillUnloaded { name }])) }))
+    let outcome = Outcome::text("Unloaded.").with([Effect::SkillUnloaded { name }]);
+    Ok(PlannedCall::read(async { Ok(outcome) }))
 }

@@ -1,6 +1,7 @@
 //! Teams: members that keep their context from task to task, and the messages between them.
 
 use longhaul_core::event::{Addressed, Event, MAX_UNREAD, Tie, Wait};
+use longhaul_core::ids::{AgentKey, ROOT};
 use longhaul_core::state::AgentRef;
 use longhaul_core::templates::template;
 use longhaul_core::text::is_name;
@@ -9,10 +10,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::agents::{Tier, assign, callee, child, improvise};
-use super::{CallContext, PlannedCall, ToolEntry, given, worded};
+use super::agents::{HELPER, Tier, assign, check_callee, define_sub_agent, find_child};
+use super::{CallContext, PlannedCall, ToolEntry, check_length, non_blank};
 
-const MESSAGE_TOKENS: u64 = 4_000;
+const MAX_MESSAGE_TOKENS: u64 = 4_000;
 /// Always names a member's own lead.
 const LEAD: &str = "lead";
 
@@ -46,35 +47,41 @@ struct AddMember {
     model: Option<Tier>,
 }
 
-fn add(
-    AddMember { name, task, role, plan_first, tools, agent: named, model }: AddMember,
-    &CallContext { agent, key, .. }: &CallContext<'_>,
-) -> Result<PlannedCall, Failure> {
+fn add(arguments: AddMember, call: &CallContext<'_>) -> Result<PlannedCall, Failure> {
+    let AddMember { name, task, role, plan_first, tools, agent: callee, model } = arguments;
+    let lead = call.agent;
     if !is_name(&name) {
         return Err(Failure("A member's name is ASCII letters, digits, _ and -, starting with a letter.".to_owned()));
-    } else if name == LEAD || name == agent.name || child(agent, &name).is_ok() {
+    }
+    if name == LEAD || name == lead.name || find_child(lead, &name).is_ok() {
         return Err(Failure(format!("The name {name} is taken. send_message gives a member more work.")));
     }
-    let mut assignment = assign(agent, Tie::Member, task)?;
-    let prompt = template("helper", &json!({"member": true, "name": name, "lead": agent.name, "role": role}));
-    assignment.definition = Some(match given(named) {
-        Some(_) if model.is_some() || tools.as_ref().is_some_and(|tools| !tools.is_empty()) => {
+
+    let mut assignment = assign(lead, Tie::Member, task)?;
+    let prompt = template(HELPER, &json!({"member": true, "name": name, "lead": lead.name, "role": role}));
+    let names_tools = tools.as_ref().is_some_and(|tools| !tools.is_empty());
+    let definition = match non_blank(callee) {
+        Some(_) if model.is_some() || names_tools => {
             return Err(Failure("Not done: an `agent` has its own tools and model, so leave those out.".to_owned()));
         }
-        Some(named) => {
-            let mut definition = agent.run.setup.system.agents[&callee(agent, named)?].clone();
+        Some(callee) => {
+            check_callee(lead, &callee)?;
+            let mut definition = lead.run.setup.system.agents[&callee].clone();
             definition.prompt = format!("{}\n\n{prompt}", definition.prompt.trim_end());
             definition
         }
-        None => improvise(agent, prompt, tools, model)?,
-    });
+        None => define_sub_agent(lead, prompt, tools, model)?,
+    };
+    assignment.definition = Some(definition);
     assignment.plan_first = plan_first;
-    assignment.added_tools =
-        ["send_message"].into_iter().chain(plan_first.then_some("propose_plan")).map(str::to_owned).collect();
-    Ok(PlannedCall::record(
-        vec![assignment.start(key, &name)],
-        format!("{name} has joined, and is at work. You are told when it reports."),
-    ))
+    assignment.added_tools = vec!["send_message".to_owned()];
+    if plan_first {
+        assignment.added_tools.push("propose_plan".to_owned());
+    }
+
+    let started = assignment.start(&AgentKey::started_by(call.key), &name);
+    let reply = format!("{name} has joined, and is at work. You are told when it reports.");
+    Ok(PlannedCall::record(vec![started], reply))
 }
 
 /// Write to a team member, or to "lead". An idle member wakes; a busy one reads it before its next step.
@@ -85,48 +92,66 @@ struct SendMessage {
     text: String,
 }
 
-fn send(
-    SendMessage { to, text }: SendMessage,
-    &CallContext { agent, .. }: &CallContext<'_>,
-) -> Result<PlannedCall, Failure> {
-    let (tree, to) = (&agent.run.tree, to.trim());
-    let lead =
-        agent.assignment().filter(|_| agent.is_member()).and_then(|assignment| agent.run.agent(&assignment.parent));
-    let peers = || {
-        lead.into_iter()
-            .flat_map(|lead| tree.children(lead.key))
-            .filter(|(key, peer)| *key != agent.key && peer.assignment.tie == Tie::Member)
-    };
-    let recipient = match (child(agent, to), lead) {
-        (Ok((key, _)), _) => key,
-        (_, Some(lead)) if to == LEAD || to == lead.name => lead.key,
-        (Err(failure), None) => return Err(failure),
-        (Err(_), Some(_)) => peers().find(|(_, peer)| peer.name == to).map(|(key, _)| key).ok_or_else(|| {
-            let names = Vec::from_iter([LEAD].into_iter().chain(peers().map(|(_, peer)| peer.name.as_str())));
-            Failure(format!("Nobody in your team is called {to}. You can write to: {}.", names.join(", ")))
-        })?,
-    };
-    Ok(PlannedCall::record(tell(agent, recipient, worded("message", text, MESSAGE_TOKENS)?)?, "Sent."))
+fn send(SendMessage { to, text }: SendMessage, call: &CallContext<'_>) -> Result<PlannedCall, Failure> {
+    let recipient = find_recipient(call.agent, to.trim())?;
+    let text = check_length("message", text, MAX_MESSAGE_TOKENS)?;
+    let events = message_events(call.agent, recipient, text)?;
+    Ok(PlannedCall::record(events, "Sent."))
 }
 
-/// Puts `text` in the inbox of agent `key`, and wakes it.
-fn tell(agent: AgentRef<'_>, key: &str, text: String) -> Result<Vec<Addressed>, Failure> {
-    let recipient = agent.run.agent(key).ok_or_else(|| Failure("That agent is gone.".to_owned()))?;
-    // A member that waits for an answer to its plan can have only one on the way.
-    if recipient.state.unread() >= MAX_UNREAD && !agent.owes_plan() {
+/// The agent that `sender` means by `to`: one of its own children, its lead, or another member of its team.
+fn find_recipient<'a>(sender: AgentRef<'a>, to: &str) -> Result<&'a AgentKey, Failure> {
+    let no_such_child = match find_child(sender, to) {
+        Ok((key, _)) => return Ok(key),
+        Err(failure) => failure,
+    };
+    let Some(lead) = lead_of(sender) else { return Err(no_such_child) };
+    if to == LEAD || to == lead.name {
+        return Ok(lead.key);
+    }
+
+    let mut names = vec![LEAD];
+    for (key, peer) in sender.run.tree.children(lead.key) {
+        if key == sender.key || peer.assignment.tie != Tie::Member {
+            continue;
+        }
+        if peer.name == to {
+            return Ok(key);
+        }
+        names.push(peer.name.as_str());
+    }
+    Err(Failure(format!("Nobody in your team is called {to}. You can write to: {}.", names.join(", "))))
+}
+
+/// `None` unless `agent` is a member of a team.
+fn lead_of(agent: AgentRef<'_>) -> Option<AgentRef<'_>> {
+    if !agent.is_member() {
+        return None;
+    }
+    agent.run.agent(&agent.assignment()?.parent)
+}
+
+/// The events that give `text` to agent `key`, and wake it if it is idle.
+fn message_events(sender: AgentRef<'_>, key: &AgentKey, text: String) -> Result<Vec<Addressed>, Failure> {
+    let Some(recipient) = sender.run.agent(key) else {
+        return Err(Failure("That agent is gone.".to_owned()));
+    };
+    // A plan always gets through, since a member has only one on the way at a time.
+    if recipient.state.unread() >= MAX_UNREAD && !sender.owes_plan() {
         return Err(Failure(format!(
             "Not sent: {} has {MAX_UNREAD} messages that it has yet to read.",
             recipient.name
         )));
     }
-    let is_from_parent = recipient.assignment().is_some_and(|assignment| assignment.parent == agent.key);
-    let told = Event::Told { from: agent.name.to_owned(), is_from_parent, text, ruling: None };
-    let woken = (!recipient.state.is_at_work()).then(|| Event::AgentStarted {
-        name: recipient.name.to_owned(),
-        assignment: None,
-        files: None,
-    });
-    Ok(std::iter::once(told).chain(woken).map(|event| (key.to_owned(), event)).collect())
+
+    let is_from_parent = recipient.assignment().is_some_and(|assignment| assignment.parent == *sender.key);
+    let told = Event::Told { from: sender.name.to_owned(), is_from_parent, text, ruling: None };
+    let mut events = vec![(key.clone(), told)];
+    if !recipient.state.is_at_work() {
+        let woken = Event::AgentStarted { name: recipient.name.to_owned(), assignment: None, files: None };
+        events.push((key.clone(), woken));
+    }
+    Ok(events)
 }
 
 /// Send your plan to your lead, and wait for the answer.
@@ -136,18 +161,16 @@ struct ProposePlan {
     plan: String,
 }
 
-fn propose(
-    ProposePlan { plan }: ProposePlan,
-    &CallContext { agent, .. }: &CallContext<'_>,
-) -> Result<PlannedCall, Failure> {
-    if agent.state.has_ruling() {
+fn propose(ProposePlan { plan }: ProposePlan, call: &CallContext<'_>) -> Result<PlannedCall, Failure> {
+    if call.agent.state.has_ruling() {
         return Err(Failure("Not sent: read the answer to your last plan first.".to_owned()));
     }
-    let text = format!("This is my plan. I wait for your review_plan.\n{}", worded("plan", plan, MESSAGE_TOKENS)?);
-    Ok(PlannedCall::arrange(
-        tell(agent, agent.assignment().map_or("", |assignment| &assignment.parent), text)?,
-        Wait::Ruling,
-    ))
+    let plan = check_length("plan", plan, MAX_MESSAGE_TOKENS)?;
+    let text = format!("This is my plan. I wait for your review_plan.\n{plan}");
+
+    let lead = call.agent.assignment().map_or(ROOT, |assignment| &assignment.parent);
+    let events = message_events(call.agent, lead, text)?;
+    Ok(PlannedCall::record_and_wait(events, Wait::Ruling))
 }
 
 /// Answer the plan that a member has proposed.
@@ -162,13 +185,16 @@ struct ReviewPlan {
 
 fn review(
     ReviewPlan { member, approve, feedback }: ReviewPlan,
-    &CallContext { agent, .. }: &CallContext<'_>,
+    call: &CallContext<'_>,
 ) -> Result<PlannedCall, Failure> {
-    let (key, delegate) = child(agent, member.trim())?;
+    let (key, delegate) = find_child(call.agent, member.trim())?;
     if !delegate.state.awaits_ruling() {
         return Err(Failure(format!("{member} has no plan that waits for you. wait_agents returns when it has.")));
     }
-    let text = if approve && feedback.is_empty() { feedback } else { worded("feedback", feedback, MESSAGE_TOKENS)? };
-    let told = Event::Told { from: agent.name.to_owned(), is_from_parent: true, text, ruling: Some(approve) };
-    Ok(PlannedCall::record(vec![(key.to_owned(), told)], "Sent."))
+
+    // Only an approval may come without feedback.
+    let text =
+        if approve && feedback.is_empty() { feedback } else { check_length("feedback", feedback, MAX_MESSAGE_TOKENS)? };
+    let told = Event::Told { from: call.agent.name.to_owned(), is_from_parent: true, text, ruling: Some(approve) };
+    Ok(PlannedCall::record(vec![(key.clone(), told)], "Sent."))
 }

@@ -1,38 +1,50 @@
-//! Which folders an agent may turn to, and what holds for a run there.
+//! Which folders an agent may reach with InfiAgent's task tools, and which limits hold for a run there.
 
 use std::path::{Component, Path, PathBuf};
 
 use longhaul_core::settings::{Approve, SandboxMode, Settings, bounds_a_run, flatten};
-use longhaul_tools::{Failure, guarded_in};
+use longhaul_tools::{Failure, expand_home, guarded_in};
 use serde_json::{Value, json};
 
 use crate::config::grants::Grants;
 use crate::run::context::RunContext;
 
-/// `path` without links. Its end need not exist.
-fn resolved(path: &Path) -> Option<PathBuf> {
-    let (start, real) = path.ancestors().find_map(|start| Some((start, dunce::canonicalize(start).ok()?)))?;
-    let rest = path.strip_prefix(start).ok()?;
-    let is_plain = rest.components().all(|part| matches!(part, Component::Normal(_)));
-    is_plain.then(|| rest.iter().fold(real, |whole, part| whole.join(part)))
+/// `path` without links. Its end need not exist, but must then be plain names.
+fn resolve(path: &Path) -> Option<PathBuf> {
+    for ancestor in path.ancestors() {
+        let Ok(mut resolved) = dunce::canonicalize(ancestor) else { continue };
+        for component in path.strip_prefix(ancestor).ok()?.components() {
+            let Component::Normal(name) = component else { return None };
+            resolved.push(name);
+        }
+        return Some(resolved);
+    }
+    None
 }
 
-/// The folder that `task_id` names, if the session's agents may turn to it.
-pub(super) fn folder(run_context: &RunContext, task_id: &str) -> Result<PathBuf, Failure> {
-    let (config, root, task_id) = (&run_context.config, run_context.workspace.root(), task_id.trim());
+/// The folder that `task_id` names, if the run's agents may reach it.
+pub(super) fn task_folder(run_context: &RunContext, task_id: &str) -> Result<PathBuf, Failure> {
+    let config = &run_context.config;
+    let root = run_context.workspace.root();
+    let task_id = task_id.trim();
     let refuse = |reason: &str| Failure(format!("Not done: {task_id} {reason}."));
-    let folder = resolved(&root.join(if task_id == "/" { "" } else { task_id }));
+
+    let path = if task_id == "/" { "" } else { task_id };
+    let folder = resolve(&root.join(path));
     if folder.as_deref() == Some(root) {
         return Ok(root.to_owned());
-    } else if config.tenancy.is_some() {
-        // The same words whether or not it exists.
+    }
+    if config.tenancy.is_some() {
+        // The message must not give away whether the folder exists.
         return Err(refuse("is not this workspace, and a server's member reaches no other"));
     }
+
     let folder = folder.ok_or_else(|| refuse("is not a folder's path"))?;
-    let is_in_home = resolved(&config.home).is_some_and(|home| folder.starts_with(home));
+    let is_in_home = resolve(&config.home).is_some_and(|home| folder.starts_with(home));
     if is_in_home || run_context.workspace.protection(&folder).is_some() {
         return Err(refuse("is off limits"));
-    } else if is_unasked(run_context) && !is_changeable(run_context, &folder) {
+    }
+    if never_asks(run_context) && !may_change(run_context, &folder) {
         return Err(refuse(
             "is not a folder that this run may change, and this run never asks. Choose one within the workspace; only \
              the user can add others, in sandbox.writable",
@@ -41,70 +53,88 @@ pub(super) fn folder(run_context: &RunContext, task_id: &str) -> Result<PathBuf,
     Ok(folder)
 }
 
-/// Where nobody approves, another run must not be a way to do what this one may not.
-pub(super) fn is_unasked(run_context: &RunContext) -> bool {
+/// Whether the run does everything without approval. Another run must then not be a way to do what this one may not.
+pub(super) fn never_asks(run_context: &RunContext) -> bool {
     run_context.config.settings.approve == Approve::All
 }
 
-fn writable(run_context: &RunContext) -> Vec<PathBuf> {
-    let expand = |path: &String| run_context.workspace.root().join(longhaul_tools::expand_home(path));
-    run_context.config.settings.sandbox.writable.iter().map(expand).collect()
+/// A path from the settings, which may start with `~` or be relative to the workspace, as an absolute one.
+fn absolute(run_context: &RunContext, path: &str) -> PathBuf {
+    run_context.workspace.root().join(expand_home(path))
 }
 
-fn is_changeable(run_context: &RunContext, folder: &Path) -> bool {
-    let is_within = |top: PathBuf| {
-        let Ok(top) = dunce::canonicalize(top) else { return false };
-        // A run below the top would not guard the top's git hooks and settings.
-        let overlaps = |guarded: &PathBuf| guarded.starts_with(folder) || folder.starts_with(guarded);
-        folder == top || (folder.starts_with(&top) && !guarded_in(&top).iter().any(overlaps))
-    };
-    run_context.config.settings.sandbox.mode == SandboxMode::Off
-        || writable(run_context).into_iter().chain([run_context.workspace.root().to_owned()]).any(is_within)
+fn may_change(run_context: &RunContext, folder: &Path) -> bool {
+    let sandbox = &run_context.config.settings.sandbox;
+    sandbox.mode == SandboxMode::Off
+        || sandbox.writable.iter().any(|top| is_safely_within(folder, &absolute(run_context, top)))
+        || is_safely_within(folder, run_context.workspace.root())
 }
 
-/// The session's settings, with paths that mean the same from any folder.
-fn portable(run_context: &RunContext) -> Settings {
-    let (mut settings, text) =
-        (run_context.config.settings.clone(), |path: PathBuf| path.to_string_lossy().into_owned());
-    settings.sandbox.writable = writable(run_context).into_iter().map(text).collect();
-    let readable = settings
-        .sandbox
-        .readable
-        .iter()
-        .map(|path| text(run_context.workspace.root().join(longhaul_tools::expand_home(path))));
-    settings.sandbox.readable = readable.collect();
+/// Whether `folder` is `top`, or is below it and clear of its git hooks and settings. A run in `folder` would not
+/// protect those.
+fn is_safely_within(folder: &Path, top: &Path) -> bool {
+    let Ok(top) = dunce::canonicalize(top) else { return false };
+    if folder == top {
+        return true;
+    }
+    let overlaps = |guarded: &PathBuf| guarded.starts_with(folder) || folder.starts_with(guarded);
+    folder.starts_with(&top) && !guarded_in(&top).iter().any(overlaps)
+}
+
+/// The run's settings, with paths that mean the same from any folder.
+fn portable_settings(run_context: &RunContext) -> Settings {
+    let own = &run_context.config.settings;
+    let mut portable = own.clone();
+    for path in portable.sandbox.writable.iter_mut().chain(&mut portable.sandbox.readable) {
+        *path = absolute(run_context, path).to_string_lossy().into_owned();
+    }
+
     // A pattern with a folder in it holds from the top of the workspace. Its last part holds at any depth.
-    let anchored = settings.hidden.iter().filter(|pattern| !pattern.starts_with('~'));
-    let anchored = anchored.filter_map(|pattern| Some(pattern.trim_end_matches('/').rsplit_once('/')?.1.to_owned()));
-    settings.hidden.extend(Vec::from_iter(anchored));
-    settings.hidden.extend(run_context.workspace.hidden_paths().into_iter().map(text));
-    settings
+    for pattern in &own.hidden {
+        if !pattern.starts_with('~')
+            && let Some((_, last_part)) = pattern.trim_end_matches('/').rsplit_once('/')
+        {
+            portable.hidden.push(last_part.to_owned());
+        }
+    }
+    for path in run_context.workspace.hidden_paths() {
+        portable.hidden.push(path.to_string_lossy().into_owned());
+    }
+    portable
 }
 
-/// The `KEY=VALUE` flags that put a run in another folder under the session's bounds.
-pub(super) fn flags(run_context: &RunContext) -> Vec<String> {
-    let flag = |(key, value): (String, Value)| match value {
-        Value::String(text) => format!("{key}={text}"),
-        other => format!("{key}={other}"),
-    };
-    let all = flatten(&json!(portable(run_context)));
-    all.into_iter().filter(|(key, _)| bounds_a_run(key)).map(flag).collect()
+/// The `KEY=VALUE` flags that put a run in another folder under this run's limits.
+pub(super) fn as_flags(run_context: &RunContext) -> Vec<String> {
+    let mut flags = Vec::new();
+    for (key, value) in flatten(&json!(portable_settings(run_context))) {
+        if !bounds_a_run(&key) {
+            continue;
+        }
+        match value {
+            Value::String(text) => flags.push(format!("{key}={text}")),
+            other => flags.push(format!("{key}={other}")),
+        }
+    }
+    flags
 }
 
-/// Whether a run with the settings `theirs` can do no more than the session's own.
+fn is_subset(some: &[String], all: &[String]) -> bool {
+    some.iter().all(|one| all.contains(one))
+}
+
+/// Whether a run with the settings `theirs` can do no more than this run.
 pub(super) fn covers(run_context: &RunContext, theirs: &Settings) -> bool {
-    let (ours, within) =
-        (portable(run_context), |some: &[String], all: &[String]| some.iter().all(|one| all.contains(one)));
-    (theirs.sandbox == ours.sandbox
+    let ours = portable_settings(run_context);
+    theirs.sandbox == ours.sandbox
         && theirs.shell == ours.shell
-        && theirs.mcp_servers == ours.without_secrets().mcp_servers)
+        && theirs.mcp_servers == ours.without_secrets().mcp_servers
         && !has_own_programs(&ours)
         && !has_own_programs(theirs)
         && (theirs.rules.built_in || !ours.rules.built_in)
         && (ours.allowed_tools.is_none() || theirs.allowed_tools == ours.allowed_tools)
-        && within(&ours.rules.deny, &theirs.rules.deny)
-        && within(&run_context.config.settings.hidden, &theirs.hidden)
-        && within(&theirs.web.allow_private, &ours.web.allow_private)
+        && is_subset(&ours.rules.deny, &theirs.rules.deny)
+        && is_subset(&run_context.config.settings.hidden, &theirs.hidden)
+        && is_subset(&theirs.web.allow_private, &ours.web.allow_private)
 }
 
 /// Whether hooks or MCP servers rely on the workspace's protected files. They run outside the sandbox, and in another
@@ -113,27 +143,27 @@ pub(super) fn has_own_programs(settings: &Settings) -> bool {
     settings.hooks != Default::default() || json!(settings.mcp_servers).to_string().contains(".longhaul")
 }
 
-/// Whether the user has allowed commands, hosts or tools in `folder` that are not allowed for the session.
+/// Whether the user has allowed commands, hosts or tools in `folder` that are not allowed for this run. Grants that
+/// cannot be read count as more.
 pub(super) fn has_more_grants(run_context: &RunContext, folder: &Path) -> bool {
     let ours = &run_context.config.grants;
-    Grants::load(&run_context.config.home, folder).ok().is_none_or(|theirs| {
-        let lists = [
-            (&theirs.commands, &ours.commands),
-            (&theirs.unconfined, &ours.unconfined),
-            (&theirs.prefixes, &ours.prefixes),
-            (&theirs.outside, &ours.outside),
-        ];
-        (theirs.network && !ours.network) || lists.iter().any(|(some, all)| some.iter().any(|one| !all.contains(one)))
-    })
+    let Ok(theirs) = Grants::load(&run_context.config.home, folder) else { return true };
+    (theirs.network && !ours.network)
+        || !is_subset(&theirs.commands, &ours.commands)
+        || !is_subset(&theirs.unconfined, &ours.unconfined)
+        || !is_subset(&theirs.prefixes, &ours.prefixes)
+        || !is_subset(&theirs.outside, &ours.outside)
 }
 
-/// Whether `other` would send its text where the session would not. A command could have written that folder's `.env`,
-/// and the session's own workspace may have chosen its models.
+/// Whether `other` would send its text where this run would not. A command could have written that folder's `.env`,
+/// and this run's own workspace may have chosen its models.
 pub(super) fn has_other_servers(run_context: &RunContext, other: &RunContext) -> bool {
-    let servers = |run_context: &RunContext| {
-        let Settings { model, models, providers, tiers, roles, subagent_model, fallback, mcp_servers, .. } =
-            &run_context.setup.settings;
-        json!([model, models, providers, tiers, roles, subagent_model, fallback, mcp_servers])
-    };
-    servers(run_context) != servers(other)
+    server_settings(run_context) != server_settings(other)
+}
+
+/// The settings that decide which servers get a run's text.
+fn server_settings(run_context: &RunContext) -> Value {
+    let Settings { model, models, providers, tiers, roles, subagent_model, fallback, mcp_servers, .. } =
+        &run_context.setup.settings;
+    json!([model, models, providers, tiers, roles, subagent_model, fallback, mcp_servers])
 }
