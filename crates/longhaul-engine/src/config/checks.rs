@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use longhaul_core::ids::CallKey;
 use longhaul_tools::{Context, Failure, Outcome};
 use tokio_util::sync::CancellationToken;
 
@@ -9,11 +10,15 @@ use crate::Result;
 use crate::config::Config;
 use crate::run_id::new_run_id;
 
+const DOCUMENT_EXTENSIONS: [&str; 4] = [".pdf", ".docx", ".xlsx", ".pptx"];
+
 impl Config {
-    /// Runs `command` in the workspace, in the sandbox like the code that it tests. Returns whether it succeeded, and its output.
+    /// Runs `command` in the workspace, in the sandbox like the code that it tests. Returns whether it succeeded, and
+    /// its output.
     pub async fn check(&self, command: &str) -> Result<(bool, String)> {
         let workspace = self.open_workspace()?;
-        let (sandbox, jobs) = (self.sandbox(&workspace), self.jobs(self.home.join("jobs").join(new_run_id())));
+        let sandbox = self.sandbox(&workspace);
+        let jobs = self.jobs(self.home.join("jobs").join(new_run_id().as_str()));
         let context = Context {
             workspace: &workspace,
             jobs: &jobs,
@@ -28,13 +33,14 @@ impl Config {
             only_reads: false,
             seen: &Default::default(),
             live_jobs: &BTreeMap::new(),
-            key: "check",
+            key: &CallKey::new("check"),
             recovering: false,
             room: u64::MAX,
             cancel: &CancellationToken::new(),
         };
-        let Outcome { text, is_error, .. } =
-            longhaul_tools::check(command, jobs.default_deadline(false), &context).await.unwrap_or_else(Outcome::from);
+
+        let outcome = longhaul_tools::check(command, jobs.default_deadline(false), &context).await;
+        let Outcome { text, is_error, .. } = outcome.unwrap_or_else(Outcome::from);
         jobs.stop_all().await;
         jobs.sweep(|_| false);
         Ok((!is_error, self.mask(text)))
@@ -42,10 +48,9 @@ impl Config {
 
     /// The text of a file of the workspace, also if that is a PDF or an office file.
     pub async fn text_of(&self, path: &str) -> Result<Result<String, Failure>> {
-        let (workspace, is_document) = (
-            self.open_workspace()?,
-            [".pdf", ".docx", ".xlsx", ".pptx"].iter().any(|end| path.to_lowercase().ends_with(end)),
-        );
+        let workspace = self.open_workspace()?;
+        let lowercase = path.to_lowercase();
+        let is_document = DOCUMENT_EXTENSIONS.iter().any(|extension| lowercase.ends_with(extension));
         if !is_document {
             return Ok(workspace.read_text(path));
         }

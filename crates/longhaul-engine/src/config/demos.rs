@@ -8,11 +8,12 @@ pub(crate) static DEMOS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/demo");
 /// What follows `script:` in the name of a demo's script.
 pub(crate) const SCRIPT_PREFIX: &str = "demo:";
 
-pub(crate) fn text(name: &str, file: &str) -> Option<&'static str> {
+/// The text of one of the files of the demo `name`.
+pub(crate) fn file_text(name: &str, file: &str) -> Option<&'static str> {
     DEMOS.get_file(format!("{name}/{file}"))?.contents_utf8()
 }
 
 /// The source of the script that is called `file`, if that is a demo's.
 pub(crate) fn script(file: &str) -> Option<&'static str> {
-    text(file.strip_prefix(SCRIPT_PREFIX)?, "script.yaml")
+    file_text(file.strip_prefix(SCRIPT_PREFIX)?, "script.yaml")
 }

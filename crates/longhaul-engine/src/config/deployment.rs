@@ -3,60 +3,102 @@
 use std::path::Path;
 
 use longhaul_core::settings::{Layers, Settings, is_deployment_flag};
+use longhaul_core::yaml::YamlError;
 use longhaul_store::Store;
+use serde_json::json;
 
+use super::SETTINGS_FILE;
 use crate::disk::read_if_there;
 use crate::{Error, Result};
 
-const VARIABLES: [(&str, &str, &str); 3] = [
-    ("LONGHAUL_STORE_URL", "store", "url"),
-    ("LONGHAUL_TEMPORAL", "cluster", "temporal"),
-    ("LONGHAUL_TEMPORAL_API_KEY", "cluster", "api_key"),
+/// An environment variable, and the setting that it gives.
+struct Variable {
+    name: &'static str,
+    section: &'static str,
+    key: &'static str,
+}
+
+const VARIABLES: [Variable; 3] = [
+    Variable { name: "LONGHAUL_STORE_URL", section: "store", key: "url" },
+    Variable { name: "LONGHAUL_TEMPORAL", section: "cluster", key: "temporal" },
+    Variable { name: "LONGHAUL_TEMPORAL_API_KEY", section: "cluster", key: "api_key" },
 ];
 
 /// Only the process's own variables count, and never a workspace's `.env`.
-pub(crate) fn add_variables(layers: &mut Layers) -> Result<()> {
-    for (name, section, key) in VARIABLES {
-        if let Some(value) = std::env::var(name).ok().filter(|value| !value.trim().is_empty()) {
-            let source = serde_json::json!({section: {key: value.trim()}}).to_string();
-            let added = layers.add_yaml(&format!("{name} in the environment"), &source);
-            added.map_err(|error| longhaul_core::yaml::YamlError { line: None, ..error })?;
+pub(super) fn add_variables(layers: &mut Layers) -> Result<()> {
+    for Variable { name, section, key } in VARIABLES {
+        let value = std::env::var(name).unwrap_or_default();
+        let value = value.trim();
+        if value.is_empty() {
+            continue;
         }
+        let origin = format!("{name} in the environment");
+        let source = json!({section: {key: value}}).to_string();
+        layers.add_yaml(&origin, &source).map_err(|error| YamlError { line: None, ..error })?;
     }
     Ok(())
 }
 
-/// The address as a whole, so that no variable holding it reaches a command, and its password alone.
-pub(crate) fn keys(settings: &Settings) -> impl Iterator<Item = &str> {
-    let address = settings.store.url.as_ref().map(|url| url.expose());
-    let password = address
-        .and_then(|url| url.split_once("://")?.1.rsplit_once('@')?.0.split_once(':'))
-        .map(|(_, password)| password);
-    let in_query = address.and_then(|url| url.split(['?', '&']).find_map(|pair| pair.strip_prefix("password=")));
-    address.into_iter().chain(password).chain(in_query).chain(settings.cluster.api_key.as_ref().map(|key| key.expose()))
+/// The secrets for reaching the store and the cluster.
+pub(super) fn keys(settings: &Settings) -> Vec<String> {
+    let mut keys = Vec::new();
+    if let Some(url) = &settings.store.url {
+        // The address as a whole is among them, so that no variable that holds it reaches a command.
+        let url = url.expose();
+        keys.push(url);
+        keys.extend(password_before_host(url));
+        keys.extend(url.split(['?', '&']).find_map(|pair| pair.strip_prefix("password=")));
+    }
+    if let Some(key) = &settings.cluster.api_key {
+        keys.push(key.expose());
+    }
+    keys.into_iter().map(str::to_owned).collect()
 }
 
-/// From the home's settings, the variables, and those of `flags` that concern it. With it come the keys in those.
+/// The password in `SCHEME://USER:PASSWORD@HOST`.
+fn password_before_host(url: &str) -> Option<&str> {
+    let (_, rest) = url.split_once("://")?;
+    let (login, _) = rest.rsplit_once('@')?;
+    let (_, password) = login.split_once(':')?;
+    Some(password)
+}
+
+/// Opens the store that the home's settings, the variables and `flags` choose. Returns it with its [`keys`].
 pub(crate) fn open_store(home: &Path, flags: &[String]) -> Result<(Store, Vec<String>)> {
-    let (mut layers, file) = (Layers::default(), home.join("config.yaml"));
+    let settings = load_settings(home, flags)?;
+    check(&settings)?;
+    let store = Store::choose(home, &settings.store, &settings.cluster)?;
+    Ok((store, keys(&settings)))
+}
+
+/// Settings of which only `store` and `cluster` can be relied on.
+fn load_settings(home: &Path, flags: &[String]) -> Result<Settings> {
+    let mut layers = Layers::default();
+    let file = home.join(SETTINGS_FILE);
     let source = read_if_there(&file)?;
     // A mistake in a file that has nothing to say here must not keep anybody from reading their runs.
-    if ["store", "cluster"].iter().any(|section| source.to_lowercase().contains(section)) {
+    let lowercase = source.to_lowercase();
+    if lowercase.contains("store") || lowercase.contains("cluster") {
         layers.add_yaml(&file.to_string_lossy(), &source)?;
     }
     add_variables(&mut layers)?;
-    layers.add_flags(&Vec::from_iter(flags.iter().filter(|flag| is_deployment_flag(flag)).cloned()))?;
-    let settings = layers.settings().map_err(Error::Setup)?;
-    let Settings { store, cluster, .. } = &settings;
-    if cluster.temporal.is_some() && store.url.is_none() {
+
+    let flags: Vec<String> = flags.iter().filter(|flag| is_deployment_flag(flag)).cloned().collect();
+    layers.add_flags(&flags)?;
+    layers.settings().map_err(Error::Setup)
+}
+
+fn check(settings: &Settings) -> Result<()> {
+    if settings.cluster.temporal.is_some() && settings.store.url.is_none() {
         return Err(Error::Setup(
             "A cluster keeps its runs in PostgreSQL. Set `store.url` beside `cluster.temporal`.".to_owned(),
         ));
-    } else if let Some(folder) = cluster.queues.values().flatten().find(|folder| !folder.is_absolute()) {
+    }
+    if let Some(folder) = settings.cluster.queues.values().flatten().find(|folder| !folder.is_absolute()) {
         return Err(Error::Setup(format!(
             "cluster.queues: write {} as a whole path, from the root.",
             folder.display()
         )));
     }
-    Ok((Store::choose(home, store, cluster)?, keys(&settings).map(str::to_owned).collect()))
+    Ok(())
 }

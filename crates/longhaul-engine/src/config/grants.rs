@@ -1,12 +1,13 @@
 //! What the user has allowed in a workspace for good. It is kept in the home, where no command can reach it.
 
-use std::io::Write;
+use std::fs::{self, File};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::disk::workspace_key;
+use crate::disk::{read_text, workspace_key, write_atomically};
 use crate::{Error, Result};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -30,35 +31,43 @@ pub struct Grants {
     pub readable: Vec<String>,
 }
 
-fn file(home: &Path, workspace: &Path) -> PathBuf {
-    home.join("grants").join(format!("{}.json", workspace_key(workspace)))
+fn grants_folder(home: &Path) -> PathBuf {
+    home.join("grants")
+}
+
+fn grants_file(home: &Path, workspace: &Path) -> PathBuf {
+    grants_folder(home).join(format!("{}.json", workspace_key(workspace)))
+}
+
+/// Waits until no other process is changing grants. The lock lasts until the file is dropped.
+fn lock_grants(home: &Path) -> io::Result<File> {
+    let folder = grants_folder(home);
+    fs::create_dir_all(&folder)?;
+    let lock = File::create(folder.join("lock"))?;
+    lock.lock()?;
+    Ok(lock)
 }
 
 impl Grants {
     pub(crate) fn load(home: &Path, workspace: &Path) -> Result<Self> {
-        let file = file(home, workspace);
+        let file = grants_file(home, workspace);
         if !file.exists() {
             return Ok(Self::default());
         }
-        let damaged =
-            |error| Error::Setup(format!("{} cannot be read ({error}). Mend it, or delete it.", file.display()));
-        serde_json::from_str(&crate::disk::read_text(&file)?).map_err(damaged)
+        let source = read_text(&file)?;
+        serde_json::from_str(&source).map_err(|error| {
+            Error::Setup(format!("{} cannot be read ({error}). Mend it, or delete it.", file.display()))
+        })
     }
 
+    /// Reads the grants, applies `change`, and stores them, all under a lock.
     pub(crate) fn change(home: &Path, workspace: &Path, change: impl FnOnce(&mut Self)) -> Result<()> {
-        let (file, folder) = (file(home, workspace), home.join("grants"));
-        let failed = |error: std::io::Error| Error::Setup(format!("Cannot write {}: {error}", file.display()));
-        let turn = std::fs::create_dir_all(&folder)
-            .and_then(|()| std::fs::File::create(folder.join("lock")))
-            .map_err(failed)?;
-        turn.lock().map_err(failed)?;
+        let file = grants_file(home, workspace);
+        let _lock =
+            lock_grants(home).map_err(|error| Error::Setup(format!("Cannot write {}: {error}", file.display())))?;
+
         let mut grants = Self::load(home, workspace)?;
         change(&mut grants);
-        let mut staged = tempfile::NamedTempFile::new_in(&folder).map_err(failed)?;
-        staged
-            .write_all(&serde_json::to_vec_pretty(&grants).unwrap_or_default())
-            .and_then(|()| staged.as_file().sync_all())
-            .map_err(failed)?;
-        staged.persist(&file).map(drop).map_err(|error| failed(error.error))
+        write_atomically(&file, &serde_json::to_string_pretty(&grants).unwrap_or_default())
     }
 }

@@ -1,29 +1,35 @@
-//! Runs on behalf of a server's member, who must reach nothing of anybody else's.
-//!
-//! A member has a home of their own, so their journal, search index, memory, schedules and grants are apart from the
-//! start. What is left to do here is to narrow the settings, and to seal the sandbox.
+//! A home: where runs are kept, and whose they are.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use longhaul_core::settings::{Layers, Profile, Secret, Source};
 use longhaul_core::usage::Usage;
 
 use crate::config::Config;
-use crate::config::grants::Grants;
-use crate::config::systems::TIERS;
-use crate::disk::{existing_folder, read_if_there};
 use crate::extension::Extensions;
 use crate::{Error, Result};
 
+/// `LONGHAUL_HOME`, or else `longhaul` in the platform's data folder.
+pub fn default_home() -> Result<PathBuf> {
+    let missing = || Error::Setup("There is no data folder to keep runs in. Set LONGHAUL_HOME.".to_owned());
+    let home = match std::env::var_os("LONGHAUL_HOME") {
+        Some(named) if !named.is_empty() => PathBuf::from(named),
+        _ => dirs::data_local_dir().ok_or_else(missing)?.join("longhaul"),
+    };
+    std::path::absolute(home).map_err(|_| missing())
+}
+
 /// What the admin allows a member, which may change at any time.
 pub trait Terms: Send + Sync {
+    /// Whether the member may use the admin's keys.
     fn shares_keys(&self) -> bool;
     /// Why no request may be made now, to a model whose price is known or not.
     fn refusal(&self, is_priced: bool) -> Option<String>;
+    /// Counts a request against the member's budget.
     fn charge(&self, usage: Usage);
 }
 
+/// A user of a server who is not its admin.
 pub struct Member {
     pub id: u64,
     /// Within the admin's home. The member's own home and caches go in it, and their workspaces may.
@@ -35,28 +41,25 @@ pub struct Member {
     pub terms: Arc<dyn Terms>,
 }
 
-/// Where runs are kept, and whose they are.
-#[derive(Clone)]
-pub(crate) struct Home {
-    pub(crate) path: PathBuf,
-    pub(crate) tenancy: Option<Arc<Tenancy>>,
-    pub(crate) extensions: Arc<Extensions>,
-    /// They may have come in flags of the process, which no run's settings have.
-    pub(crate) store_keys: Arc<[String]>,
-}
-
+/// Whose a member's home is, and whose home it lies in.
 pub(crate) struct Tenancy {
     pub(crate) admin_home: PathBuf,
     pub(crate) member: Member,
 }
 
-impl Tenancy {
-    pub(crate) fn caches(&self) -> PathBuf {
-        self.member.folder.join("cache")
-    }
+#[derive(Clone)]
+pub(crate) struct Home {
+    pub(crate) path: PathBuf,
+    /// Set for a server's member.
+    pub(crate) tenancy: Option<Arc<Tenancy>>,
+    pub(crate) extensions: Arc<Extensions>,
+    /// The secrets with which the store was opened. They may have come in the process's flags, so a run's settings need
+    /// not have them.
+    pub(crate) store_keys: Arc<[String]>,
 }
 
 impl Home {
+    /// The home of a user who is no server's member.
     pub(crate) fn own(path: &Path) -> Self {
         Self { path: path.to_owned(), tenancy: None, extensions: Arc::default(), store_keys: Arc::default() }
     }
@@ -69,76 +72,9 @@ impl Home {
     pub(crate) fn config(&self, workspace: &Path, flags: &[Vec<String>]) -> Result<Config> {
         let mut config = match &self.tenancy {
             None => Config { extensions: Arc::clone(&self.extensions), ..Config::load(&self.path, workspace, flags)? },
-            Some(tenancy) => self.member_config(tenancy, workspace, flags)?,
+            Some(tenancy) => Config::load_for_member(tenancy, &self.path, workspace, flags)?,
         };
         config.secrets = config.secrets.with(self.store_keys.iter().map(String::as_str));
         Ok(config)
     }
-
-    fn member_config(&self, tenancy: &Arc<Tenancy>, workspace: &Path, flags: &[Vec<String>]) -> Result<Config> {
-        // A member's commands can write to the workspace, so no setting is read from there.
-        let admin = &tenancy.admin_home;
-        let broken = |_| Error::Setup("The server's own settings cannot be read. Tell its admin.".to_owned());
-        let mut config =
-            Config::load(admin, admin, std::slice::from_ref(&tenancy.member.admin_flags)).map_err(broken)?;
-        config.offered = config.named_models();
-        let shares_keys = tenancy.member.terms.shares_keys();
-        config.layers.narrow_for_member(shares_keys);
-        config.variables.retain(|_, _| shares_keys);
-
-        let source = read_if_there(&self.path.join("config.yaml"))?;
-        check_yaml(&source)?;
-        config.layers.add_yaml(SETTINGS, &source)?;
-        flags.iter().try_for_each(|flags| config.layers.add_flags(flags))?;
-        config.settings = config.layers.settings().map_err(Error::Setup)?;
-        if !shares_keys {
-            // An empty key keeps the search tool from looking among the server's variables.
-            config.settings.web.api_key = config.settings.web.api_key.or(Secret::try_from(String::new()).ok());
-        }
-        config.secrets = config.secrets.with(config.settings.keys().iter().map(String::as_str));
-        (config.home, config.workspace) = (self.path.clone(), existing_folder(workspace)?);
-        (config.grants, config.requests) = (Grants::load(&self.path, &config.workspace)?, Vec::new());
-        config.tenancy = Some(Arc::clone(tenancy));
-        Ok(config)
-    }
-}
-
-impl Config {
-    fn named_models(&self) -> Vec<Profile> {
-        let settings = &self.settings;
-        let roles = settings.roles.all().into_iter().filter_map(|(_, name)| name);
-        let others = settings.models.keys().chain(&settings.fallback).chain(&settings.subagent_model);
-        TIERS
-            .into_iter()
-            .chain(roles)
-            .chain(others.map(String::as_str))
-            .filter_map(|name| self.model(name).ok())
-            .collect()
-    }
-
-    /// A member's model, however they came to name it: no file or program that the admin has not set up, and never
-    /// at another model's price.
-    pub(crate) fn vouch_for(&self, mut profile: Profile, name: &str) -> Result<Profile> {
-        let offered =
-            self.offered.iter().find(|offered| (&offered.source, &offered.id) == (&profile.source, &profile.id));
-        profile.settings.price = match (offered, &profile.source) {
-            (Some(offered), _) => offered.settings.price,
-            (None, Source::Script(file)) if crate::config::demos::script(file).is_some() => profile.settings.price,
-            (None, Source::Server(_)) => {
-                let mut unpriced = self.settings.clone();
-                unpriced.models.values_mut().chain([&mut unpriced.model]).for_each(|section| section.price = None);
-                self.resolve(&unpriced, name)?.settings.price
-            }
-            (None, _) => return Err(Error::Forbidden(format!("Only the server's admin can set up {}.", profile.name))),
-        };
-        Ok(profile)
-    }
-}
-
-pub(crate) const SETTINGS: &str = "your settings";
-
-pub(crate) fn check_yaml(source: &str) -> Result<()> {
-    let mut own = Layers::default();
-    own.add_yaml(SETTINGS, source)?;
-    own.check_for_member().map_err(Error::Forbidden)
 }

@@ -2,32 +2,108 @@
 
 use std::path::{Path, PathBuf};
 
-use longhaul_core::settings::{Layers, flatten, with_keys, with_placeholders};
+use indexmap::IndexMap;
+use longhaul_core::settings::{Layers, Settings, flatten, with_keys, with_placeholders};
 use serde_json::{Value, json};
 use yaml_edit::path::YamlPath;
 use yaml_edit::{Document, YamlFile};
 
-use crate::disk::{read_if_there, write_whole};
+use super::SETTINGS_FILE;
+use super::home::Home;
+use super::members::{MEMBER_ORIGIN, check_member_settings};
+use crate::disk::{read_if_there, write_atomically};
 use crate::{Error, Result};
+
+const REVISION_DIGITS: usize = 16;
 
 pub struct SettingsFile {
     path: PathBuf,
-    is_a_member_s: bool,
+    belongs_to_member: bool,
 }
 
 impl SettingsFile {
-    pub(crate) fn of_home(home: &super::home::Home) -> Self {
-        Self { path: home.path.join("config.yaml"), is_a_member_s: home.tenancy.is_some() }
+    pub(crate) fn of_home(home: &Home) -> Self {
+        Self { path: home.path.join(SETTINGS_FILE), belongs_to_member: home.tenancy.is_some() }
     }
 
     pub fn at(path: &Path) -> Self {
-        // Through a link, so that a file kept among the user's dotfiles stays there.
-        Self { path: dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned()), is_a_member_s: false }
+        // A link is followed, so that a file kept among the user's dotfiles stays there.
+        let path = dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+        Self { path, belongs_to_member: false }
     }
 
-    /// Whether a setting that comes `from` there is this file's.
+    /// Whether a setting whose origin is `from` was set in this file.
     pub fn is_origin(&self, from: &str) -> bool {
-        from == crate::config::home::SETTINGS || dunce::canonicalize(from).ok() == dunce::canonicalize(&self.path).ok()
+        from == MEMBER_ORIGIN || dunce::canonicalize(from).ok() == dunce::canonicalize(&self.path).ok()
+    }
+
+    /// Changes these values and no other byte, all or none. An empty value removes its key.
+    pub fn set<'a>(&self, values: impl IntoIterator<Item = (&'a str, &'a str)>) -> Result<()> {
+        let mut source = read_if_there(&self.path)?;
+        for (key, value) in values {
+            source = self.with_value(&source, key, value)?;
+        }
+        self.write(&source)
+    }
+
+    /// `source`, edited to mean what it would under the flag `KEY=VALUE`.
+    fn with_value(&self, source: &str, key: &str, value: &str) -> Result<String> {
+        let mut layers = self.layers(source)?;
+        let flag = format!("{key}={value}");
+        layers.add_flags(&[flag]).map_err(|error| Error::Input(format!("{key}: {}", error.problem)))?;
+        let wanted = layers.settings();
+        let list = wanted.as_ref().ok().and_then(|settings| list_at(settings, key));
+
+        // The result is read back before it is used, so a file is never spoilt.
+        if let Some(edited) = edit_yaml(source, key, value, list)
+            && self.layers(&edited).is_ok_and(|written| written.settings() == wanted)
+        {
+            return Ok(edited);
+        }
+        Err(Error::Input(format!("{key} cannot be set from here. Edit {} instead.", self.path.display())))
+    }
+
+    /// The keys of those `values` that the file sets to something else.
+    pub(crate) fn conflicts(&self, values: &IndexMap<String, String>) -> Result<Vec<String>> {
+        let old = self.layers(&read_if_there(&self.path)?)?;
+        let mut conflicts = Vec::new();
+        for (key, value) in values {
+            if old.origin(key).is_none() {
+                continue;
+            }
+            let mut new = old.clone();
+            let is_valid = new.add_flags(&[format!("{key}={value}")]).is_ok();
+            if is_valid && new.settings() != old.settings() {
+                conflicts.push(key.clone());
+            }
+        }
+        Ok(conflicts)
+    }
+
+    /// The text with a placeholder for each key, and the revision of the file that it was made from.
+    pub fn masked(&self) -> Result<(String, String)> {
+        let source = read_if_there(&self.path)?;
+        let masked = with_placeholders(&self.path.to_string_lossy(), &source)?;
+        Ok((masked, revision_of(&source)))
+    }
+
+    /// Replaces this `revision` of the file with `masked`, whose placeholders become their keys again.
+    pub fn replace(&self, masked: &str, revision: &str) -> Result<()> {
+        let old = read_if_there(&self.path)?;
+        if revision_of(&old) != revision {
+            return Err(Error::Conflict(
+                "The settings have been changed since you opened them. Open them again.".to_owned(),
+            ));
+        }
+
+        // Errors quote values, so they must come from the text that has no keys in it.
+        self.layers(masked)?;
+        let new = with_keys(&self.path.to_string_lossy(), masked, &old)?;
+        // A YAML alias can still carry a key from its own setting to one that is shown.
+        if self.shown_settings(&new) != self.shown_settings(masked) {
+            return Err(Error::Input("A saved key does not fit there any more. Type it again.".to_owned()));
+        }
+        self.write(&new)
     }
 
     fn layers(&self, source: &str) -> Result<Layers> {
@@ -36,91 +112,51 @@ impl SettingsFile {
         Ok(layers)
     }
 
-    /// Changes these values and no other byte, all or none. An empty value removes its key.
-    pub fn set<'a>(&self, values: impl IntoIterator<Item = (&'a str, &'a str)>) -> Result<()> {
-        let mut source = read_if_there(&self.path)?;
-        for (key, value) in values {
-            let mut wanted = self.layers(&source)?;
-            let flag = [format!("{key}={value}")];
-            wanted.add_flags(&flag).map_err(|error| Error::Input(format!("{key}: {}", error.problem)))?;
-            // The result is read back before it is written, so a file is never spoilt.
-            let means_that =
-                |new: &String| self.layers(new).is_ok_and(|written| written.settings() == wanted.settings());
-            let list = wanted
-                .settings()
-                .ok()
-                .and_then(|settings| flatten(&json!(settings)).remove(key))
-                .filter(Value::is_array);
-            source =
-                edited(&source, key, value, list.map(|list| list.to_string())).filter(means_that).ok_or_else(|| {
-                    Error::Input(format!("{key} cannot be set from here. Edit {} instead.", self.path.display()))
-                })?;
-        }
-        self.write(&source)
-    }
-
-    /// Those of `values` that the file has otherwise.
-    pub(crate) fn conflicts(&self, values: &indexmap::IndexMap<String, String>) -> Result<Vec<String>> {
-        let old = self.layers(&read_if_there(&self.path)?)?;
-        let differs = |(key, value): &(&String, &String)| {
-            let mut new = old.clone();
-            old.origin(key).is_some()
-                && new.add_flags(&[format!("{key}={value}")]).is_ok()
-                && new.settings() != old.settings()
-        };
-        Ok(values.iter().filter(differs).map(|(key, _)| key.clone()).collect())
-    }
-
-    /// The text with a placeholder for each key, and a mark of this version of the file.
-    pub fn masked(&self) -> Result<(String, String)> {
-        let source = read_if_there(&self.path)?;
-        Ok((with_placeholders(&self.path.to_string_lossy(), &source)?, revision(&source)))
-    }
-
-    /// Replaces the version `of` with `masked`, whose placeholders become their keys again.
-    pub fn replace(&self, masked: &str, of: &str) -> Result<()> {
-        let old = read_if_there(&self.path)?;
-        if revision(&old) != of {
-            return Err(Error::Conflict(
-                "The settings have been changed since you opened them. Open them again.".to_owned(),
-            ));
-        }
-        // Errors quote values, so they must be of the text that has no keys in it.
-        self.layers(masked)?;
-        let new = with_keys(&self.path.to_string_lossy(), masked, &old)?;
-        // An alias can still carry a key from its place to one that is shown.
-        let shown = |source: &str| Some(self.layers(source).ok()?.settings().ok()?.without_secrets());
-        if shown(&new) != shown(masked) {
-            return Err(Error::Input("A saved key does not fit there any more. Type it again.".to_owned()));
-        }
-        self.write(&new)
+    /// What a user would be shown of `source`. `None` if it is not valid.
+    fn shown_settings(&self, source: &str) -> Option<Settings> {
+        let settings = self.layers(source).ok()?.settings().ok()?;
+        Some(settings.without_secrets())
     }
 
     fn write(&self, source: &str) -> Result<()> {
-        if self.is_a_member_s {
-            crate::config::home::check_yaml(source)?;
+        if self.belongs_to_member {
+            check_member_settings(source)?;
         }
-        write_whole(&self.path, source)
+        write_atomically(&self.path, source)
     }
 }
 
-fn revision(source: &str) -> String {
-    blake3::hash(source.as_bytes()).to_hex()[..16].to_owned()
+fn revision_of(source: &str) -> String {
+    blake3::hash(source.as_bytes()).to_hex()[..REVISION_DIGITS].to_owned()
 }
 
-/// `list` is the value as a JSON array, for a key that takes one.
-fn edited(old: &str, key: &str, value: &str, list: Option<String>) -> Option<String> {
-    let file: YamlFile = old.parse().ok()?;
+/// The value of `key`, if that is a list.
+fn list_at(settings: &Settings, key: &str) -> Option<Value> {
+    flatten(&json!(settings)).remove(key).filter(Value::is_array)
+}
+
+/// Sets `key` in the YAML `source`, with the type that `value` looks to have. `list` is the parsed value, for a key that
+/// takes a list.
+fn edit_yaml(source: &str, key: &str, value: &str, list: Option<Value>) -> Option<String> {
+    let file: YamlFile = source.parse().ok()?;
     let document = file.ensure_document();
-    let outcome = match (value.parse::<i64>(), value.parse::<f64>(), value.parse::<bool>()) {
-        _ if value.is_empty() => document.try_remove_path(key).map(drop).or(Ok(())),
-        _ if let Some(items) = list => document.try_set_path(key, items.parse::<Document>().ok()?.as_sequence()?),
-        (Ok(whole), ..) => document.try_set_path(key, whole),
-        (_, Ok(number), _) if number.to_string() == value || key.ends_with("temperature") => {
-            document.try_set_path(key, number)
-        }
-        (.., Ok(flag)) => document.try_set_path(key, flag),
-        _ => document.try_set_path(key, value),
-    };
-    outcome.ok().map(|()| file.to_string())
+
+    if value.is_empty() {
+        // The key need not be there.
+        let _ = document.try_remove_path(key);
+    } else if let Some(list) = list {
+        let items: Document = list.to_string().parse().ok()?;
+        document.try_set_path(key, items.as_sequence()?).ok()?;
+    } else if let Ok(integer) = value.parse::<i64>() {
+        document.try_set_path(key, integer).ok()?;
+    } else if let Ok(number) = value.parse::<f64>()
+        && (number.to_string() == value || key.ends_with("temperature"))
+    {
+        document.try_set_path(key, number).ok()?;
+    } else if let Ok(flag) = value.parse::<bool>() {
+        document.try_set_path(key, flag).ok()?;
+    } else {
+        document.try_set_path(key, value).ok()?;
+    }
+    Some(file.to_string())
 }

@@ -10,29 +10,37 @@ use longhaul_core::system::{Agent, System};
 use longhaul_core::yaml;
 use serde_json::json;
 
-use super::{Config, is_key};
-use crate::config::grants::Grants;
-use crate::config::systems::{DEFAULT, Origin, TIERS};
+use super::Config;
+use super::grants::Grants;
+use super::systems::{DEFAULT_SYSTEM, Origin, TIERS};
+use super::variables::is_key;
 use crate::{Error, Result};
 
 /// How the request for a system's model starts.
-const SYSTEMS: &str = "systems.";
+const SYSTEM_PREFIX: &str = "systems.";
 
-/// A workspace's requests, as `KEY = VALUE`.
+/// The settings in one file.
+pub(super) struct SettingsSource {
+    /// What messages call the file.
+    pub(super) origin: String,
+    pub(super) yaml: String,
+}
+
+/// What a workspace asks for that needs trust, each as `KEY = VALUE`.
 #[derive(Default)]
 pub(super) struct Requests {
-    pub(super) all: Vec<String>,
+    all: Vec<String>,
     /// Those that are not in force.
-    pub(super) waiting: Vec<String>,
+    waiting: Vec<String>,
 }
 
 impl Requests {
     /// Adds one part, and returns whether it is in force. `is_essential` picks the keys that may be safe only together,
     /// so that taking one away is a change too.
     fn add(&mut self, part: Vec<String>, grants: &Grants, is_essential: impl Fn(&str) -> bool) -> bool {
-        let has_news = part.iter().any(|request| !grants.trusted.contains(request));
-        let has_gaps = grants.trusted.iter().any(|old| is_essential(split_request(old).0) && !part.contains(old));
-        let is_trusted = !part.is_empty() && !has_news && !has_gaps;
+        let has_additions = part.iter().any(|request| !grants.trusted.contains(request));
+        let has_removals = grants.trusted.iter().any(|old| is_essential(split_request(old).0) && !part.contains(old));
+        let is_trusted = !part.is_empty() && !has_additions && !has_removals;
         if !is_trusted {
             self.waiting.extend(part.iter().cloned());
         }
@@ -40,25 +48,28 @@ impl Requests {
         is_trusted
     }
 
-    /// The user's `own` layers, with as much of the workspace's `files` as is in force. `whole` has all of those.
+    /// The user's `own` layers, with as much of the workspace's `files` as is in force. `whole` is the same layers with
+    /// all of those files on top.
     pub(super) fn admit_settings(
         &mut self,
         own: &Layers,
         whole: Layers,
-        files: &[(String, String)],
+        files: &[SettingsSource],
         grants: &Grants,
     ) -> Result<Layers> {
         let mut layers = own.clone();
         let mut part = Vec::new();
-        for (source, origin) in files {
-            part.extend(layers.add_untrusted_yaml(origin, source)?);
+        for file in files {
+            part.extend(layers.add_untrusted_yaml(&file.origin, &file.yaml)?);
         }
-        if self.add(part, grants, |key| key.starts_with("mcp_servers.")) {
+        let is_trusted = self.add(part, grants, |key| key.starts_with("mcp_servers."));
+        if is_trusted {
             return Ok(whole);
         }
-        // Or whoever can change one of the files could switch the guards off.
+
+        // Guards that were trusted stay in force. Otherwise whoever can change one of the files could switch them off.
         for old in &grants.trusted {
-            let key = split_request(old).0;
+            let (key, _) = split_request(old);
             let is_still_set = self.all.iter().any(|request| split_request(request).0 == key);
             if is_still_set && layers.add_guard("this folder's settings, as they were trusted", old)? {
                 self.waiting.retain(|request| request != old);
@@ -78,13 +89,14 @@ impl Requests {
     ) {
         let named = variables.iter().filter(|(name, _)| names.contains(name.as_str()));
         let part = named.map(|(name, value)| variable_request(name, value, is_key(name))).collect();
-        if !self.add(part, grants, |key| names.contains(key)) {
+        let is_trusted = self.add(part, grants, |key| names.contains(key));
+        if !is_trusted {
             variables.retain(|name, _| !names.contains(name.as_str()));
         }
     }
 }
 
-/// Each place where an agent can name a model, by its key.
+/// Each field in which an agent can name a model, with its key.
 fn model_slots(agent: &mut Agent) -> [(&'static str, &mut Option<String>); 7] {
     let roles = &mut agent.roles;
     [
@@ -98,12 +110,14 @@ fn model_slots(agent: &mut Agent) -> [(&'static str, &mut Option<String>); 7] {
     ]
 }
 
-/// The models that `system` names, each with its place as `AGENT.KEY`.
+/// The models that `system` names, each after its field as `AGENT.KEY`.
 fn named_models(system: &System) -> Vec<(String, String)> {
     let mut named = Vec::new();
     for (name, mut agent) in system.agents.clone() {
         for (key, slot) in model_slots(&mut agent) {
-            named.extend(slot.take().map(|model| (format!("{name}.{key}"), model)));
+            if let Some(model) = slot.take() {
+                named.push((format!("{name}.{key}"), model));
+            }
         }
     }
     named
@@ -112,7 +126,7 @@ fn named_models(system: &System) -> Vec<(String, String)> {
 impl Config {
     /// What the workspace asks for that is not in force because the user has not trusted it, as `KEY = VALUE`.
     pub fn untrusted(&self) -> &[String] {
-        if self.tenancy.is_some() { &[] } else { &self.waiting }
+        if self.tenancy.is_some() { &[] } else { &self.requests.waiting }
     }
 
     /// Whether something waits for trust that the user has not yet said no to.
@@ -123,7 +137,7 @@ impl Config {
     /// Puts the workspace's own settings in force, as they stand now.
     pub fn trust(&self) -> Result<()> {
         Grants::change(&self.home, &self.workspace, |grants| {
-            grants.trusted = self.requests.clone();
+            grants.trusted = self.requests.all.clone();
             grants.declined.clear();
         })
     }
@@ -135,7 +149,7 @@ impl Config {
 
     /// Takes back the trust, and all that was allowed for good.
     pub fn revoke(&self) -> Result<()> {
-        let declined = self.requests.clone();
+        let declined = self.requests.all.clone();
         Grants::change(&self.home, &self.workspace, |grants| *grants = Grants { declined, ..Grants::default() })
     }
 
@@ -162,26 +176,24 @@ impl Config {
         let mut part = Vec::new();
         for (name, system) in self.workspace_systems() {
             // The tiers are the user's own. But a system that hides the usual one runs without being asked for.
-            let runs_unasked = name.eq_ignore_ascii_case(usual.unwrap_or(DEFAULT));
-            for (place, model) in named_models(&system) {
+            let runs_unasked = name.eq_ignore_ascii_case(usual.unwrap_or(DEFAULT_SYSTEM));
+            for (field, model) in named_models(&system) {
                 if !TIERS.contains(&model.as_str()) || (runs_unasked && model == "strong") {
-                    part.push(format!("{SYSTEMS}{name}.{place} = {}", json!(model)));
+                    part.push(format!("{SYSTEM_PREFIX}{name}.{field} = {}", json!(model)));
                 }
             }
         }
-        let mut systems = Requests::default();
-        systems.add(part, &self.grants, |_| false);
-        self.requests.extend(systems.all);
-        self.waiting.extend(systems.waiting);
+        self.requests.add(part, &self.grants, |_| false);
     }
 
     /// The system that the settings choose, without the models that wait for trust.
     pub(crate) fn trusted_system(&self) -> Result<System> {
         let mut system = self.system(None)?;
-        if !self.untrusted().iter().any(|request| request.starts_with(SYSTEMS)) {
+        if !self.untrusted().iter().any(|request| request.starts_with(SYSTEM_PREFIX)) {
             return Ok(system);
         }
-        let named = self.settings.system.as_deref().unwrap_or(DEFAULT).to_lowercase();
+
+        let named = self.settings.system.as_deref().unwrap_or(DEFAULT_SYSTEM).to_lowercase();
         let is_file_name = self.systems().contains_key(&named);
         for (file, written) in self.workspace_systems() {
             let is_chosen = if is_file_name { file == named } else { written.name.eq_ignore_ascii_case(&named) };
@@ -192,10 +204,12 @@ impl Config {
         Ok(system)
     }
 
+    /// Takes the untrusted models out of `system`, which is in `file`. Fails instead where one of them might be what
+    /// keeps the user's text from another provider, and the user has not answered yet.
     fn withhold_models(&self, file: &str, system: &mut System) -> Result<()> {
         for (name, agent) in &mut system.agents {
             for (key, slot) in model_slots(agent) {
-                let request = format!("{SYSTEMS}{file}.{name}.{key} = {}", json!(slot));
+                let request = format!("{SYSTEM_PREFIX}{file}.{name}.{key} = {}", json!(slot));
                 if !self.untrusted().contains(&request) {
                     continue;
                 }
@@ -216,7 +230,8 @@ impl Config {
         if !is_in_workspace || self.systems().contains_key(&named.to_lowercase()) {
             return Ok(());
         }
-        let known = BTreeSet::from_iter(named_models(earlier).into_iter().map(|(_, model)| model));
+
+        let known: BTreeSet<String> = named_models(earlier).into_iter().map(|(_, model)| model).collect();
         for (_, model) in named_models(system) {
             if !known.contains(&model) && !TIERS.contains(&model.as_str()) {
                 return Err(Error::Setup(format!(
@@ -233,14 +248,14 @@ impl Config {
         is_local_server || ["local", "script"].contains(&provider)
     }
 
-    /// The folder may be the user's own, and its address or local model what keeps their text from another provider.
-    /// So a run does not go on without those until the user has answered.
+    /// Fails if the workspace asks for an address or a local model, and the user has not answered yet. The folder may be
+    /// the user's own, and that setting may be what keeps their text from another provider.
     pub(crate) fn refuse_to_ignore_address(&self) -> Result<()> {
         let has_own_address = std::env::var_os("OPENAI_BASE_URL").is_some_and(|address| !address.is_empty());
         if has_own_address || !self.awaits_answer() {
             return Ok(());
         }
-        for request in self.untrusted().iter().filter(|request| !request.starts_with(SYSTEMS)) {
+        for request in self.untrusted().iter().filter(|request| !request.starts_with(SYSTEM_PREFIX)) {
             let (key, value) = split_request(request);
             if key.to_lowercase().ends_with("base_url") || self.is_local(value.trim_matches('"')) {
                 return Err(not_trusted(request));

@@ -1,0 +1,92 @@
+//! What the settings let agents reach: files, hosts, and the sandbox and environment of their commands.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use longhaul_core::settings::Approve;
+use longhaul_tools::{Jobs, Sandbox, Seal, Workspace, command_environment};
+
+use super::Config;
+use super::home::Tenancy;
+use crate::disk::workspace_key;
+use crate::{Error, Result};
+
+/// The only variables of the server that a member's commands get. The others are the admin's.
+const MEMBER_VARIABLES: [&str; 4] = ["PATH", "LANG", "LC_ALL", "TZ"];
+
+fn cache_folder(tenancy: Option<&Tenancy>) -> PathBuf {
+    match tenancy {
+        Some(tenancy) => tenancy.member.folder.join("cache"),
+        None => dirs::cache_dir().unwrap_or_else(std::env::temp_dir),
+    }
+}
+
+/// Where the commands of a workspace keep their temporary files and caches.
+pub(crate) fn sandbox_folder(tenancy: Option<&Tenancy>, workspace: &Path) -> PathBuf {
+    cache_folder(tenancy).join("longhaul-sandbox").join(workspace_key(workspace))
+}
+
+impl Config {
+    /// The hosts that can be read without a question, for whatever reason.
+    pub(crate) fn allowed_hosts(&self) -> Vec<String> {
+        let mut hosts = Vec::new();
+        if self.settings.approve == Approve::All {
+            hosts.push("*".to_owned());
+        }
+        hosts.extend_from_slice(&self.settings.web.allow);
+        hosts.extend_from_slice(&self.grants.outside);
+        hosts
+    }
+
+    /// The home that no agent may see into: for a server's member, the admin's, which has theirs in it.
+    pub(crate) fn outermost_home(&self) -> &Path {
+        match &self.tenancy {
+            Some(tenancy) => &tenancy.admin_home,
+            None => &self.home,
+        }
+    }
+
+    /// Where skills are copied to, so that agents can read them.
+    pub(crate) fn skill_copies(&self) -> PathBuf {
+        cache_folder(self.tenancy.as_deref()).join("longhaul-skills")
+    }
+
+    /// The workspace's files, as far as agents may see them.
+    pub fn open_workspace(&self) -> Result<Workspace> {
+        let sandbox = &self.settings.sandbox;
+        let readable = [&sandbox.readable[..], &sandbox.writable, &self.grants.readable].concat();
+        Workspace::open(&self.workspace, &self.home, self.secrets.clone(), &self.settings.hidden, &readable)
+            .map_err(|error| Error::Setup(format!("Cannot open the workspace {}: {error}", self.workspace.display())))
+    }
+
+    pub(crate) fn sandbox(&self, workspace: &Workspace) -> Sandbox {
+        let mut settings = self.settings.sandbox.clone();
+        settings.network |= self.grants.network;
+        let scratch = sandbox_folder(self.tenancy.as_deref(), &self.workspace);
+        let seal = self.tenancy.as_ref().map(|tenancy| Seal {
+            workspace: self.workspace.clone(),
+            skills: self.skill_copies(),
+            private: vec![tenancy.member.admin_workspace.clone(), tenancy.admin_home.clone()],
+        });
+        Sandbox::new(settings, workspace.clone(), scratch).with_seal(seal)
+    }
+
+    /// What runs commands, and keeps their files in `folder`.
+    pub(crate) fn jobs(&self, folder: PathBuf) -> Jobs {
+        Jobs::new(folder, self.command_environment(), self.settings.shell.clone())
+    }
+
+    /// What runs hooks. Those that were written for Claude Code find their scripts through its variable.
+    pub(crate) fn hook_jobs(&self) -> Jobs {
+        let mut environment = self.command_environment();
+        environment.push(("CLAUDE_PROJECT_DIR".into(), self.workspace.clone().into_os_string()));
+        Jobs::new(PathBuf::new(), environment, self.settings.shell.clone())
+    }
+
+    fn command_environment(&self) -> Vec<(OsString, OsString)> {
+        let is_inherited =
+            |name: &OsString| self.tenancy.is_none() || MEMBER_VARIABLES.iter().any(|allowed| name == allowed);
+        let inherited = std::env::vars_os().filter(|(name, _)| is_inherited(name));
+        command_environment(inherited, &self.settings.shell.pass_env, &self.secrets)
+    }
+}
