@@ -6,12 +6,14 @@ mod timing;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
+use longhaul_core::ids::RunId;
 use longhaul_store::Scheduled;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use self::series::Series;
 pub use self::timing::{Timing, When};
+use crate::disk::existing_folder;
 use crate::run_id::new_run_id;
 use crate::services::Services;
 use crate::{Error, Result};
@@ -55,9 +57,9 @@ fn in_words<S: serde::Serializer>(timing: &Timing, serializer: S) -> Result<S::O
     serializer.collect_str(timing)
 }
 
-/// This is a storage format.
+/// The body of a schedule's row. This is a storage format.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Stored {
+pub(crate) struct StoredSchedule {
     pub(crate) task: String,
     pub(crate) timing: Timing,
     pub(crate) missed: Missed,
@@ -68,7 +70,7 @@ pub(crate) struct Stored {
     pub(crate) created: Timestamp,
     pub(crate) next: Option<Timestamp>,
     pub(crate) paused: bool,
-    pub(crate) last_run: Option<String>,
+    pub(crate) last_run: Option<RunId>,
     /// All its runs, once it has had a second.
     #[serde(default)]
     pub(crate) series: Option<Series>,
@@ -78,25 +80,44 @@ pub(crate) struct Stored {
     pub(crate) problem: Option<(String, Timestamp)>,
 }
 
-impl Stored {
+impl StoredSchedule {
+    /// Makes the next time the first one after `now`.
+    pub(crate) fn advance(&mut self, now: Timestamp) {
+        self.next = self.timing.next(self.created, now);
+    }
+
     /// Notes the id of the run that is about to be stored.
     pub(crate) fn note_next_run(&mut self) {
         if self.series.is_none() {
-            self.series = self.last_run.as_deref().and_then(Series::starting_with);
+            self.series = self.last_run.as_ref().and_then(Series::starting_with);
         }
-        self.last_run = Some(self.series.as_mut().map_or_else(new_run_id, Series::add));
+        let id = match &mut self.series {
+            Some(series) => series.add(),
+            None => new_run_id(),
+        };
+        self.last_run = Some(id);
         self.starting = true;
     }
 }
 
 impl Schedule {
-    fn new(id: u64, workspace: PathBuf, stored: Stored) -> Self {
-        let Stored { task, timing, missed, flags, next, paused, last_run, problem, .. } = stored;
-        let (flags, next, problem) = (flags.concat(), next.filter(|_| !paused), problem.map(|(problem, _)| problem));
-        Self { id, workspace, task, timing, missed, flags, next, paused, last_run, problem }
+    fn new(id: u64, workspace: PathBuf, stored: StoredSchedule) -> Self {
+        Self {
+            id,
+            workspace,
+            task: stored.task,
+            timing: stored.timing,
+            missed: stored.missed,
+            flags: stored.flags.concat(),
+            next: if stored.paused { None } else { stored.next },
+            paused: stored.paused,
+            last_run: stored.last_run.map(String::from),
+            problem: stored.problem.map(|(problem, _)| problem),
+        }
     }
 }
 
+/// `origin` names the tool call that asks for the schedule, if one does. A repeat of that call then adds no second one.
 pub(crate) async fn add_schedule(
     services: &Services,
     workspace: &Path,
@@ -107,53 +128,60 @@ pub(crate) async fn add_schedule(
     origin: Option<String>,
 ) -> Result<Schedule> {
     let created = Timestamp::now();
-    let never = || Error::Input(format!("A schedule {timing} would never fire: it is now {}.", timing.local(created)));
-    let next = Some(timing.next(created, created).ok_or_else(never)?);
-    if schedules(services, Some(workspace)).await?.iter().filter(|other| other.next.is_some() || other.paused).count()
-        >= MAX_PER_WORKSPACE
-    {
+    let Some(next) = timing.next(created, created) else {
+        let now = timing.local(created);
+        return Err(Error::Input(format!("A schedule {timing} would never fire: it is now {now}.")));
+    };
+
+    let others = schedules(services, Some(workspace)).await?;
+    let unfinished = others.iter().filter(|other| other.next.is_some() || other.paused).count();
+    if unfinished >= MAX_PER_WORKSPACE {
         return Err(Error::Input(format!("A workspace has at most {MAX_PER_WORKSPACE} schedules. Remove some first.")));
     }
-    let stored = Stored {
+
+    let stored = StoredSchedule {
         task,
         timing,
         missed,
         flags,
         extensions: services.home.extensions.names(),
         created,
-        next,
+        next: Some(next),
         paused: false,
         last_run: None,
         series: None,
         starting: false,
         problem: None,
     };
-    Ok(Schedule::new(services.store.add_schedule(workspace, origin, &stored).await?, workspace.to_owned(), stored))
+    let id = services.store.add_schedule(workspace, origin, &stored).await?;
+    Ok(Schedule::new(id, workspace.to_owned(), stored))
 }
 
-/// Those of a workspace, or of all.
 pub(crate) async fn schedules(services: &Services, workspace: Option<&Path>) -> Result<Vec<Schedule>> {
-    let found = services.store.schedules(workspace.map(crate::disk::existing_folder).transpose()?.as_deref()).await?;
-    Ok(found.into_iter().map(|Scheduled { id, workspace, body, .. }| Schedule::new(id, workspace, body)).collect())
+    let workspace = workspace.map(existing_folder).transpose()?;
+    let rows = services.store.schedules::<StoredSchedule>(workspace.as_deref()).await?;
+    Ok(rows.into_iter().map(|row| Schedule::new(row.id, row.workspace, row.body)).collect())
 }
 
-async fn stored_schedule(services: &Services, id: u64) -> Result<Scheduled<Stored>> {
-    services.store.schedule(id).await?.ok_or_else(|| Error::NotFound(format!("There is no schedule {id}.")))
+async fn load_schedule(services: &Services, id: u64) -> Result<Scheduled<StoredSchedule>> {
+    let schedule = services.store.schedule(id).await?;
+    schedule.ok_or_else(|| Error::NotFound(format!("There is no schedule {id}.")))
 }
 
-/// Removes a schedule. A run that it has started goes on.
 pub(crate) async fn unschedule(services: &Services, id: u64) -> Result<()> {
-    Ok(services.store.remove_schedule(stored_schedule(services, id).await?.id).await?)
+    let schedule = load_schedule(services, id).await?;
+    services.store.remove_schedule(schedule.id).await?;
+    Ok(())
 }
 
-/// Times that pass while a schedule is paused are not made up for.
 pub(crate) async fn pause_schedule(services: &Services, id: u64, paused: bool) -> Result<()> {
+    // The change is made again if another process has replaced the row in the meantime.
     loop {
-        let mut schedule = stored_schedule(services, id).await?;
-        let body = &mut schedule.body;
-        if std::mem::replace(&mut body.paused, paused) && !paused {
-            body.next = body.timing.next(body.created, Timestamp::now());
+        let mut schedule = load_schedule(services, id).await?;
+        if schedule.body.paused && !paused {
+            schedule.body.advance(Timestamp::now());
         }
+        schedule.body.paused = paused;
         if services.store.replace_schedule(&mut schedule).await? {
             return Ok(());
         }

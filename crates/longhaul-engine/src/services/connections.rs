@@ -3,6 +3,9 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use futures_util::future::join_all;
+use longhaul_core::ids::{AgentKey, RunId};
+use longhaul_core::settings::McpServer;
 use longhaul_tools::Browser;
 use longhaul_tools::mcp::Server;
 use parking_lot::Mutex;
@@ -12,50 +15,53 @@ use crate::config::Config;
 #[derive(Default)]
 pub(crate) struct Connections {
     servers: Mutex<Vec<Arc<Server>>>,
-    /// By run and agent.
-    browsers: Mutex<HashMap<(String, String), Browser>>,
+    browsers: Mutex<HashMap<(RunId, AgentKey), Browser>>,
 }
 
 impl Connections {
-    /// The servers that `config` names. None is started yet.
+    /// The servers that `config` names. This starts none of them.
     pub(crate) fn servers(&self, config: &Config) -> Vec<Arc<Server>> {
-        let (mut known, wanted) = (self.servers.lock(), &config.settings.mcp_servers);
-        // One whose settings have changed ends when the last call to it has.
+        let wanted = &config.settings.mcp_servers;
+        let mut known = self.servers.lock();
+        // A server whose settings have changed is forgotten, and ends once the last call to it is over.
         known.retain(|server| {
             server.workspace != config.workspace || wanted.get(&server.name) == Some(&server.settings)
         });
-        let server = |(name, settings): (&String, &longhaul_core::settings::McpServer)| {
-            let found =
-                known.iter().find(|server| server.workspace == config.workspace && server.name == *name).cloned();
-            found.unwrap_or_else(|| {
-                let new = Arc::new(Server::new(
-                    name.clone(),
-                    settings.clone(),
-                    config.workspace.clone(),
-                    config.secrets.clone(),
-                ));
-                known.push(Arc::clone(&new));
-                new
-            })
-        };
-        wanted.iter().filter(|(_, settings)| !settings.disabled).map(server).collect()
+
+        let mut servers = Vec::new();
+        for (name, settings) in wanted {
+            if !settings.disabled {
+                servers.push(find_or_add(&mut known, name, settings, config));
+            }
+        }
+        servers
     }
 
-    pub(crate) fn browser(&self, run: &str, agent: &str) -> Browser {
-        self.browsers.lock().entry((run.to_owned(), agent.to_owned())).or_default().clone()
+    pub(crate) fn browser(&self, run: &RunId, agent: &AgentKey) -> Browser {
+        self.browsers.lock().entry((run.clone(), agent.clone())).or_default().clone()
     }
 
-    pub(crate) fn close_browser(&self, run: &str, agent: &str) {
-        self.browsers.lock().remove(&(run.to_owned(), agent.to_owned()));
+    pub(crate) fn close_browser(&self, run: &RunId, agent: &AgentKey) {
+        self.browsers.lock().remove(&(run.clone(), agent.clone()));
     }
 
-    pub(crate) fn close_browsers(&self, run: &str) {
+    pub(crate) fn close_browsers(&self, run: &RunId) {
         self.browsers.lock().retain(|(owner, _), _| owner != run);
     }
 
     pub(crate) async fn close(&self) {
         self.browsers.lock().clear();
         let servers = std::mem::take(&mut *self.servers.lock());
-        futures_util::future::join_all(servers.iter().map(|server| server.close())).await;
+        join_all(servers.iter().map(|server| server.close())).await;
     }
+}
+
+fn find_or_add(known: &mut Vec<Arc<Server>>, name: &str, settings: &McpServer, config: &Config) -> Arc<Server> {
+    if let Some(server) = known.iter().find(|server| server.workspace == config.workspace && server.name == name) {
+        return Arc::clone(server);
+    }
+    let server = Server::new(name.to_owned(), settings.clone(), config.workspace.clone(), config.secrets.clone());
+    let server = Arc::new(server);
+    known.push(Arc::clone(&server));
+    server
 }

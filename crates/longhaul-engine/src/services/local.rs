@@ -1,9 +1,12 @@
 //! `--model local:…`: a `llama-server` that lives exactly as long as this process needs it.
 
+use std::fmt::Display;
+use std::io;
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use ignore::WalkBuilder;
 use jiff::Timestamp;
 use longhaul_core::settings::{Address, Profile, Secret, Span};
 use longhaul_core::text;
@@ -12,12 +15,17 @@ use longhaul_tools::{Jobs, Launch, Tether};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-const POLL: Duration = Duration::from_millis(100);
-/// The files of a server that began less than this many seconds ago may belong to one that is just starting.
-const SETTLED_SECONDS: i64 = 60;
+const READY_POLL: Duration = Duration::from_millis(100);
+/// For this long, another process may still be starting a server, so its job's files are not cleared away.
+const STARTUP_SECONDS: i64 = 60;
+/// How much of its log is shown when a server fails to start.
+const MAX_LOG_TOKENS: u64 = 200;
+const MAX_SEARCH_DEPTH: usize = 5;
+const MAX_MODEL_FILES: usize = 200;
 
 pub(crate) struct LocalServer {
     jobs: Jobs,
+    /// Its job's id: the second at which it began, and its port.
     id: String,
     _tether: Option<Tether>,
 }
@@ -40,26 +48,34 @@ pub struct ModelFile {
 /// Looks for GGUF files in `models` in Longhaul's `home`, and where llama.cpp, Hugging Face and LM Studio keep theirs.
 pub fn local_models(home: &Path) -> LocalModels {
     let user = std::env::home_dir().unwrap_or_default();
-    let theirs = [user.join(".cache/huggingface/hub"), user.join(".lmstudio/models"), user.join("models")];
-    let folders =
-        [home.join("models"), dirs::cache_dir().unwrap_or_default().join("llama.cpp")].into_iter().chain(theirs);
-    let walk = |folder: PathBuf| ignore::WalkBuilder::new(folder).standard_filters(false).max_depth(Some(5)).build();
-    let model = |entry: ignore::DirEntry| {
-        let name = entry.file_name().to_string_lossy().to_lowercase();
-        // The others are a vision model's projector, and the later parts of a split model.
-        let is_later_part = name.contains("-of-0") && !name.contains("-00001-of-");
-        let is_model = name.ends_with(".gguf") && !name.contains("mmproj") && !is_later_part;
-        Some(ModelFile {
-            path: entry.path().to_str().filter(|_| is_model)?.to_owned(),
-            bytes: entry.path().metadata().ok()?.len(),
-        })
-    };
-    LocalModels {
-        llama_server: program().is_ok(),
-        files: folders.flat_map(walk).flatten().filter_map(model).take(200).collect(),
-    }
+    let folders = [
+        home.join("models"),
+        dirs::cache_dir().unwrap_or_default().join("llama.cpp"),
+        user.join(".cache/huggingface/hub"),
+        user.join(".lmstudio/models"),
+        user.join("models"),
+    ];
+    let entries = folders.iter().flat_map(|folder| {
+        WalkBuilder::new(folder).standard_filters(false).max_depth(Some(MAX_SEARCH_DEPTH)).build().flatten()
+    });
+    let files = entries.filter_map(|entry| model_file(&entry)).take(MAX_MODEL_FILES).collect();
+    LocalModels { llama_server: program().is_ok(), files }
 }
 
+/// `None` unless `entry` is a file that `llama-server` can be started on.
+fn model_file(entry: &ignore::DirEntry) -> Option<ModelFile> {
+    let name = entry.file_name().to_string_lossy().to_lowercase();
+    let is_vision_projector = name.contains("mmproj");
+    let is_later_part = name.contains("-of-0") && !name.contains("-00001-of-");
+    if !name.ends_with(".gguf") || is_vision_projector || is_later_part {
+        return None;
+    }
+    let path = entry.path().to_str()?.to_owned();
+    let bytes = entry.path().metadata().ok()?.len();
+    Some(ModelFile { path, bytes })
+}
+
+/// The path of `llama-server`, or advice on installing it.
 pub(crate) fn program() -> Result<PathBuf, String> {
     which::which("llama-server").map_err(|_| {
         "Local models need llama.cpp's `llama-server` on the PATH. Install it with `brew install llama.cpp`, \
@@ -69,14 +85,14 @@ pub(crate) fn program() -> Result<PathBuf, String> {
     })
 }
 
-/// The arguments that name the model: a file, or `OWNER/NAME[:QUANTISATION]` on Hugging Face.
-pub(crate) fn model_arguments(what: &str, workspace: &Path) -> Result<[String; 2], String> {
-    let file = workspace.join(what);
-    let is_repository = what.split('/').count() == 2 && what.starts_with(|letter: char| letter.is_ascii_alphanumeric());
+/// The arguments that choose the model. Its `name` is a file, or `OWNER/NAME[:QUANTISATION]` on Hugging Face.
+pub(crate) fn model_arguments(name: &str, workspace: &Path) -> Result<[String; 2], String> {
+    let file = workspace.join(name);
+    let is_repository = name.split('/').count() == 2 && name.starts_with(|letter: char| letter.is_ascii_alphanumeric());
     if file.is_file() {
         Ok(["--model".to_owned(), file.to_string_lossy().into_owned()])
-    } else if is_repository && !what.to_lowercase().ends_with(".gguf") {
-        Ok(["--hf-repo".to_owned(), what.to_owned()])
+    } else if is_repository && !name.to_lowercase().ends_with(".gguf") {
+        Ok(["--hf-repo".to_owned(), name.to_owned()])
     } else {
         Err(format!(
             "There is no model file {}. After `local:`, name a GGUF file or a hub repository as OWNER/NAME.",
@@ -85,59 +101,85 @@ pub(crate) fn model_arguments(what: &str, workspace: &Path) -> Result<[String; 2
     }
 }
 
+/// How to start a server for the model `name`, which answers on `port` to those who know `key`.
+fn server_launch(name: &str, profile: &Profile, workspace: &Path, port: u16, key: &str) -> Result<Launch, String> {
+    let port = port.to_string();
+    let window = profile.capacity().window.to_string();
+    let options =
+        ["--host", "127.0.0.1", "--port", &port, "--ctx-size", &window, "--parallel", "1", "--jinja", "--no-webui"];
+    let mut arguments = model_arguments(name, workspace)?.to_vec();
+    arguments.extend(options.map(String::from));
+
+    let mut variables = Vec::new();
+    if let Ok(token) = std::env::var("HF_TOKEN") {
+        variables.push(("HF_TOKEN".to_owned(), token));
+    }
+    variables.push(("LLAMA_API_KEY".to_owned(), key.to_owned()));
+
+    Ok(Launch {
+        program: program()?,
+        arguments,
+        variables,
+        folder: workspace.to_owned(),
+        deadline: Span::LONGEST.0,
+        tethered: true,
+        ..Launch::default()
+    })
+}
+
+fn free_port() -> io::Result<u16> {
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+    Ok(listener.local_addr()?.port())
+}
+
+/// Whether the server with this job's `id` began only just before the second `now`.
+fn may_be_starting(id: &str, now: i64) -> bool {
+    let began = id.split('-').next().unwrap_or(id);
+    began.parse::<i64>().is_ok_and(|began| now - began < STARTUP_SECONDS)
+}
+
+fn did_not_start(problem: impl Display) -> ModelError {
+    ModelError::NeedsOperator(format!("llama-server did not start: {problem}"))
+}
+
 impl LocalServer {
-    /// Starts the server, and waits while it downloads and loads the model.
+    /// Starts a server for the model `name`, and waits while it downloads and loads that.
     pub(crate) async fn start(
         jobs: Jobs,
-        what: &str,
+        name: &str,
         profile: &Profile,
         workspace: &Path,
     ) -> Result<(Self, Model), ModelError> {
-        let failed = |problem: &dyn std::fmt::Display| {
-            ModelError::NeedsOperator(format!("llama-server did not start: {problem}"))
-        };
-        let probe = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).and_then(|listener| listener.local_addr());
-        let port = probe.map_err(|error| failed(&error))?.port().to_string();
-        // Otherwise any program, or any web page, on this machine could use it.
+        let port = free_port().map_err(did_not_start)?;
+        // Without a key, any program or web page on this machine could use the server.
         let key = uuid::Uuid::new_v4().simple().to_string();
-        let window = profile.capacity().window.to_string();
-        let fixed =
-            ["--host", "127.0.0.1", "--port", &port, "--ctx-size", &window, "--parallel", "1", "--jinja", "--no-webui"];
-        let model_arguments = model_arguments(what, workspace).map_err(ModelError::NeedsOperator)?;
-        let hub_token = std::env::var("HF_TOKEN").ok().map(|token| ("HF_TOKEN".to_owned(), token));
-        let launch = Launch {
-            program: program().map_err(ModelError::NeedsOperator)?,
-            arguments: model_arguments.into_iter().chain(fixed.map(String::from)).collect(),
-            variables: hub_token.into_iter().chain([("LLAMA_API_KEY".to_owned(), key.clone())]).collect(),
-            folder: workspace.to_owned(),
-            deadline: Span::LONGEST.0,
-            tethered: true,
-            ..Launch::default()
-        };
-        let address = Address::try_from(format!("http://127.0.0.1:{port}/v1")).map_err(|problem| failed(&problem))?;
+        let launch = server_launch(name, profile, workspace, port, &key).map_err(ModelError::NeedsOperator)?;
+
+        let address = Address::try_from(format!("http://127.0.0.1:{port}/v1")).map_err(did_not_start)?;
         let mut profile = profile.clone();
         profile.settings.api_key = Secret::try_from(key).ok();
         let model = Model::at(address, profile)?;
 
         let now = Timestamp::now().as_second();
-        jobs.sweep(|id| {
-            id.split('-')
-                .next()
-                .and_then(|began| began.parse::<i64>().ok())
-                .is_some_and(|began| now - began < SETTLED_SECONDS)
-        });
+        jobs.sweep(|id| may_be_starting(id, now));
         let id = format!("{now}-{port}");
-        jobs.allow(&id).map_err(|failure| failed(&failure))?;
-        let tether = jobs.start(&id, Ok(launch)).await.map_err(|failure| failed(&failure))?;
+        jobs.allow(&id).map_err(did_not_start)?;
+        let tether = jobs.start(&id, Ok(launch)).await.map_err(did_not_start)?;
+
         let server = Self { jobs, id, _tether: tether };
-        while !model.is_ready().await {
-            if !server.is_alive() {
-                let log = server.jobs.report(&server.id).await.text;
-                return Err(failed(&format!("its last words were:\n{}", text::tail(&log, 200))));
-            }
-            tokio::time::sleep(POLL).await;
-        }
+        server.wait_until_ready(&model).await?;
         Ok((server, model))
+    }
+
+    async fn wait_until_ready(&self, model: &Model) -> Result<(), ModelError> {
+        while !model.is_ready().await {
+            if !self.is_alive() {
+                let log = self.jobs.report(&self.id).await.text;
+                return Err(did_not_start(format!("its last words were:\n{}", text::tail(&log, MAX_LOG_TOKENS))));
+            }
+            tokio::time::sleep(READY_POLL).await;
+        }
+        Ok(())
     }
 
     pub(crate) fn is_alive(&self) -> bool {

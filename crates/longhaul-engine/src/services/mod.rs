@@ -9,6 +9,7 @@ pub(crate) mod traces;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use longhaul_core::ids::RunId;
 use longhaul_store::Store;
 use longhaul_tools::Jobs;
 use tokio_util::sync::CancellationToken;
@@ -29,11 +30,11 @@ pub(crate) struct Services {
     pub(crate) background: BackgroundRuns,
     /// The tasks that drive runs.
     pub(crate) drives: TaskTracker,
-    /// Drops those tasks where they stand.
+    /// Cancelling this drops those tasks at once, as the death of the process would.
     pub(crate) shutdown: CancellationToken,
     /// The tasks that export traces.
     pub(crate) exports: TaskTracker,
-    /// Set when a worker is about to stop.
+    /// Cancelled when a worker is about to stop, so that its runs are let go after their current step.
     pub(crate) draining: CancellationToken,
 }
 
@@ -52,12 +53,12 @@ impl Services {
         }
     }
 
-    /// Enough to stop a run's commands, and not to start any.
-    pub(crate) fn jobs_of(&self, run: &str) -> Jobs {
+    /// A run's jobs without its settings: enough to stop its commands, but not to start any.
+    pub(crate) fn jobs_of(&self, run: &RunId) -> Jobs {
         Jobs::new(self.jobs_folder(run), Vec::new(), Default::default())
     }
 
-    pub(crate) fn jobs_folder(&self, run: &str) -> PathBuf {
-        self.home.path.join("jobs").join(run)
+    pub(crate) fn jobs_folder(&self, run: &RunId) -> PathBuf {
+        self.home.path.join("jobs").join(run.as_str())
     }
 }

@@ -1,4 +1,4 @@
-//! The models in use. A connection, what its server has taught, and a local server all outlast one turn.
+//! The models in use. A connection, what has been learnt about its server, and a local server all outlast one turn.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -12,11 +12,12 @@ use longhaul_model::{Inspection, Model, ModelError};
 use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
-use crate::config::Config;
+use crate::config::{Config, demos};
 use crate::disk::read_text;
 use crate::services::local::{self, LocalServer};
 use crate::{Error, Result};
 
+/// How many models, and how many silent servers, are remembered.
 const MAX_OPEN: usize = 256;
 
 pub(crate) struct Models {
@@ -26,11 +27,11 @@ pub(crate) struct Models {
     silent: Mutex<Vec<Source>>,
 }
 
-/// The place of one model. A local one can take minutes to open, and only those who need it wait for that.
+/// Holds one model once it is open. A local one can take minutes to open, and only those who need it wait for that.
 struct Slot {
     profile: Profile,
     file: Option<SourceFile>,
-    open: OnceCell<Open>,
+    open: OnceCell<OpenModel>,
 }
 
 /// The file of a script or a local model: one name means another file in another workspace.
@@ -41,7 +42,7 @@ struct SourceFile {
     modified: Option<SystemTime>,
 }
 
-struct Open {
+struct OpenModel {
     model: Arc<Model>,
     server: Option<LocalServer>,
 }
@@ -69,16 +70,20 @@ impl SourceFile {
 /// Finds what is wrong with a model that needs a file or a program, without starting anything.
 pub(crate) fn check(profile: &Profile, workspace: &Path) -> Result<()> {
     match &profile.source {
-        Source::Server(_) => Ok(()),
-        Source::Script(file) => script(file, workspace).map(drop).map_err(|error| Error::Setup(error.to_string())),
-        Source::Local(what) => {
-            local::program().and_then(|_| local::model_arguments(what, workspace)).map(drop).map_err(Error::Setup)
+        Source::Server(_) => {}
+        Source::Script(file) => {
+            load_script(file, workspace).map_err(|error| Error::Setup(error.to_string()))?;
+        }
+        Source::Local(name) => {
+            local::program().map_err(Error::Setup)?;
+            local::model_arguments(name, workspace).map_err(Error::Setup)?;
         }
     }
+    Ok(())
 }
 
-fn script(name: &str, workspace: &Path) -> std::result::Result<Model, ModelError> {
-    if let Some(source) = crate::config::demos::script(name) {
+fn load_script(name: &str, workspace: &Path) -> Result<Model, ModelError> {
+    if let Some(source) = demos::script(name) {
         return Model::scripted(name, source);
     }
     let file = workspace.join(name);
@@ -91,7 +96,7 @@ impl Models {
         Self { home: home.to_owned(), slots: Mutex::default(), silent: Mutex::default() }
     }
 
-    pub(crate) async fn get(&self, profile: &Profile, config: &Config) -> std::result::Result<Arc<Model>, ModelError> {
+    pub(crate) async fn get(&self, profile: &Profile, config: &Config) -> Result<Arc<Model>, ModelError> {
         let slot = self.slot(profile, &config.workspace);
         let open = slot.open.get_or_try_init(|| Box::pin(self.open(profile, config))).await?;
         Ok(Arc::clone(&open.model))
@@ -105,7 +110,8 @@ impl Models {
         if let Some(slot) = slots.iter().find(|slot| slot.profile == *profile && slot.file == file) {
             return Arc::clone(slot);
         }
-        // A server sees many keys and settings come and go. A slot that is held elsewhere is being opened.
+
+        // `longhaul serve` sees many keys and settings come and go. A slot that is held elsewhere is being opened.
         if slots.len() >= MAX_OPEN {
             slots.retain(|slot| slot.is_in_use() || Arc::strong_count(slot) > 1);
         }
@@ -114,18 +120,18 @@ impl Models {
         slot
     }
 
-    async fn open(&self, profile: &Profile, config: &Config) -> std::result::Result<Open, ModelError> {
+    async fn open(&self, profile: &Profile, config: &Config) -> Result<OpenModel, ModelError> {
         let workspace = &config.workspace;
         let (model, server) = match &profile.source {
             Source::Server(address) => (Model::at(address.clone(), profile.clone())?, None),
-            Source::Script(file) => (script(file, workspace)?, None),
-            Source::Local(what) => {
+            Source::Script(file) => (load_script(file, workspace)?, None),
+            Source::Local(name) => {
                 let jobs = config.jobs(self.home.join("servers"));
-                let (server, model) = LocalServer::start(jobs, what, profile, workspace).await?;
+                let (server, model) = LocalServer::start(jobs, name, profile, workspace).await?;
                 (model, Some(server))
             }
         };
-        Ok(Open { model: Arc::new(model), server })
+        Ok(OpenModel { model: Arc::new(model), server })
     }
 
     /// What the model's server says of it.
@@ -156,21 +162,26 @@ impl Models {
 
 /// What a request used and cost: as reported, or as estimated where the server kept quiet.
 pub(crate) fn usage(profile: &Profile, reported: Option<Usage>, prompt_tokens: u64, reply: &Reply) -> Usage {
-    let estimated = || Usage {
-        requests: 1,
-        input_tokens: prompt_tokens,
-        output_tokens: reply.tokens(),
-        cost: None,
-        ..Usage::default()
+    let usage = match reported {
+        Some(usage) => usage,
+        None => Usage {
+            requests: 1,
+            input_tokens: prompt_tokens,
+            output_tokens: reply.tokens(),
+            cost: None,
+            ..Usage::default()
+        },
     };
-    priced(profile, reported.unwrap_or_else(estimated))
+    priced(profile, usage)
 }
 
-pub(crate) fn priced(profile: &Profile, usage: Usage) -> Usage {
-    Usage {
-        cost: usage
-            .cost
-            .or_else(|| Some(profile.settings.price?.of(&usage, profile.settings.cache == Some(Cache::OneHour)))),
-        ..usage
+/// `usage` with its cost, if it has none yet and the model's price is known.
+pub(crate) fn priced(profile: &Profile, mut usage: Usage) -> Usage {
+    if usage.cost.is_none()
+        && let Some(price) = profile.settings.price
+    {
+        let caches_for_an_hour = profile.settings.cache == Some(Cache::OneHour);
+        usage.cost = Some(price.of(&usage, caches_for_an_hour));
     }
+    usage
 }

@@ -2,36 +2,32 @@
 //!
 //! They are read from the journal, from where the last export left off, so a crash or an outage loses none.
 
+mod encoding;
 mod variables;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use longhaul_core::ids::RunId;
 use longhaul_core::state::RunState;
 use longhaul_core::views::{Span, Trace, View};
 use longhaul_store::Store;
-use opentelemetry_proto::tonic::collector::trace::v1::ExportTraceServiceRequest;
-use opentelemetry_proto::tonic::common::v1::{AnyValue, InstrumentationScope, KeyValue, any_value};
-use opentelemetry_proto::tonic::resource::v1::Resource;
-use opentelemetry_proto::tonic::trace::v1::{self as otlp, span::SpanKind, status::StatusCode};
-use prost::Message;
-use serde_json::Value;
 use tokio::sync::OnceCell;
 use tokio_util::sync::CancellationToken;
 
 use crate::config::Config;
 use crate::config::home::Home;
 
-const EVERY: Duration = Duration::from_secs(2);
+const EXPORT_EVERY: Duration = Duration::from_secs(2);
 const TIMEOUT: Duration = Duration::from_secs(10);
 /// The only statuses after which OTLP lets a request be sent again.
-const RETRYABLE: [u16; 4] = [429, 502, 503, 504];
+const RETRYABLE_STATUSES: [u16; 4] = [429, 502, 503, 504];
 
 pub(crate) struct Exporter {
     url: String,
     headers: Vec<(String, String)>,
     with_content: bool,
-    /// Made at the first export, off the path to the run's first request.
+    /// Made at the first export, so that it does not delay the run's first request.
     client: OnceCell<reqwest::Client>,
     has_reported_refusal: AtomicBool,
 }
@@ -51,7 +47,9 @@ impl Exporter {
             }
             None => (variables::url()?, variables::headers()),
         };
-        headers.extend(settings.headers.iter().map(|(name, value)| (name.clone(), value.expose().to_owned())));
+        for (name, value) in &settings.headers {
+            headers.push((name.clone(), value.expose().to_owned()));
+        }
         Some(Self {
             url,
             headers,
@@ -61,25 +59,25 @@ impl Exporter {
         })
     }
 
-    /// For a run that has changed, or is being looked at, without a driver.
-    pub(crate) async fn flush(home: &Home, store: &Store, run: &str, state: &RunState) {
-        let config = home.config(&state.workspace, &state.setup.flags).ok();
-        if let Some(exporter) = config.as_ref().and_then(Self::new) {
-            let stopped = CancellationToken::new();
-            stopped.cancel();
-            exporter.follow(store.clone(), run.to_owned(), stopped).await;
-        }
+    /// Exports once, for a run that has no driver.
+    pub(crate) async fn flush(home: &Home, store: &Store, run: &RunId, state: &RunState) {
+        let Ok(config) = home.config(&state.workspace, &state.setup.flags) else { return };
+        let Some(exporter) = Self::new(&config) else { return };
+        let stopped = CancellationToken::new();
+        stopped.cancel();
+        exporter.follow(store.clone(), run.clone(), stopped).await;
     }
 
     /// Exports what is new every few seconds, and once more when the run has `stopped`.
-    pub(crate) async fn follow(self, store: Store, run: String, stopped: CancellationToken) {
+    pub(crate) async fn follow(self, store: Store, run: RunId, stopped: CancellationToken) {
         let mut has_complained = false;
         loop {
-            let is_last = stopped.run_until_cancelled(tokio::time::sleep(EVERY)).await.is_none();
+            let is_last = stopped.run_until_cancelled(tokio::time::sleep(EXPORT_EVERY)).await.is_none();
             if let Err(problem) = self.catch_up(&store, &run).await
-                && !std::mem::replace(&mut has_complained, true)
+                && !has_complained
             {
-                // Not in the journal: this is not its writer, and the turn may be over.
+                has_complained = true;
+                // It cannot go in the journal: this task is not its writer, and the turn may be over.
                 eprintln!("The trace of run {run} was not exported, and will be when the run is resumed: {problem}");
             }
             if is_last {
@@ -88,22 +86,26 @@ impl Exporter {
         }
     }
 
-    async fn catch_up(&self, store: &Store, run: &str) -> Result<(), Box<dyn std::error::Error + Send + Sync>> {
+    async fn catch_up(&self, store: &Store, run: &RunId) -> Result<(), Box<dyn std::error::Error + Send + Sync>> {
         let (mut seq, mut trace) = store.stored_view::<Trace>(run).await?;
-        while let page @ [.., last] = &store.read(run, seq).await?[..] {
-            page.iter().for_each(|record| trace.apply(record));
-            let spans = Vec::from_iter(trace.ended.drain(..).map(|span| self.encode(run, span)));
+        loop {
+            let page = store.read(run, seq).await?;
+            let Some(last) = page.last() else { return Ok(()) };
+            for record in &page {
+                trace.apply(record);
+            }
+
+            let spans = std::mem::take(&mut trace.ended);
             if !spans.is_empty() {
                 self.send(run, spans).await?;
             }
             seq = last.seq;
             store.store_view(run, seq, &trace).await?;
         }
-        Ok(())
     }
 
     /// Fails only if the spans should be sent again. Those that are refused are dropped, or they would hold up the rest.
-    async fn send(&self, run: &str, spans: Vec<otlp::Span>) -> reqwest::Result<()> {
+    async fn send(&self, run: &RunId, spans: Vec<Span>) -> reqwest::Result<()> {
         // A redirect would take the headers and the content along.
         let build = async || reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).build();
         let client = self.client.get_or_try_init(build).await?;
@@ -111,10 +113,11 @@ impl Exporter {
         for (name, value) in &self.headers {
             request = request.header(name, value);
         }
-        let body = envelope(spans).encode_to_vec();
+        let body = encoding::request_body(run, spans, self.with_content);
         let response = request.body(body).send().await.map_err(reqwest::Error::without_url)?;
+
         let status = response.status();
-        if RETRYABLE.contains(&status.as_u16()) {
+        if RETRYABLE_STATUSES.contains(&status.as_u16()) {
             return response.error_for_status().map(drop).map_err(reqwest::Error::without_url);
         }
         if !status.is_success() && !self.has_reported_refusal.swap(true, Ordering::Relaxed) {
@@ -124,48 +127,5 @@ impl Exporter {
             );
         }
         Ok(())
-    }
-
-    fn encode(&self, run: &str, span: Span) -> otlp::Span {
-        let id = |id: u64| blake3::hash(format!("{run} {id}").as_bytes()).as_bytes()[..8].to_vec();
-        let content = span.content.into_iter().filter(|_| self.with_content).map(|(key, text)| (key, text.into()));
-        let attributes =
-            span.attributes.into_iter().chain(content).chain([("gen_ai.conversation.id".to_owned(), run.into())]);
-        otlp::Span {
-            trace_id: blake3::hash(run.as_bytes()).as_bytes()[..16].to_vec(),
-            span_id: id(span.id),
-            parent_span_id: span.parent.map(id).unwrap_or_default(),
-            name: span.name,
-            kind: if span.is_client { SpanKind::Client } else { SpanKind::Internal }.into(),
-            start_time_unix_nano: span.start.unsigned_abs() * 1_000_000,
-            end_time_unix_nano: span.end.unsigned_abs() * 1_000_000,
-            attributes: attributes.map(attribute).collect(),
-            status: span.failed.then(|| otlp::Status { code: StatusCode::Error.into(), ..Default::default() }),
-            ..Default::default()
-        }
-    }
-}
-
-fn attribute((key, value): (String, Value)) -> KeyValue {
-    let value = match value {
-        Value::String(text) => any_value::Value::StringValue(text),
-        number => number
-            .as_i64()
-            .map_or(any_value::Value::DoubleValue(number.as_f64().unwrap_or_default()), any_value::Value::IntValue),
-    };
-    KeyValue { key, value: Some(AnyValue { value: Some(value) }), ..Default::default() }
-}
-
-fn envelope(spans: Vec<otlp::Span>) -> ExportTraceServiceRequest {
-    let attributes = variables::resource().into_iter().map(|(key, text)| attribute((key, text.into()))).collect();
-    let scope = InstrumentationScope {
-        name: "longhaul".to_owned(),
-        version: env!("CARGO_PKG_VERSION").to_owned(),
-        ..Default::default()
-    };
-    let scope_spans = vec![otlp::ScopeSpans { scope: Some(scope), spans, ..Default::default() }];
-    let resource = Some(Resource { attributes, ..Default::default() });
-    ExportTraceServiceRequest {
-        resource_spans: vec![otlp::ResourceSpans { resource, scope_spans, ..Default::default() }],
     }
 }
