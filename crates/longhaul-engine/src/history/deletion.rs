@@ -6,9 +6,10 @@ use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use longhaul_core::event::{Answer, Event};
+use longhaul_core::ids::RunId;
 use longhaul_core::secrets::Secrets;
 use longhaul_store::{Journal, Selection, StoreError, blocking};
-use longhaul_tools::document_cache;
+use longhaul_tools::{Sandbox, document_cache};
 
 use crate::Result;
 use crate::config::sandbox_folder;
@@ -19,10 +20,8 @@ const CHAT_HISTORY: &str = "chat-history.txt";
 /// How the chat's editor writes a line break within an entry of its history.
 const LINE_BREAK: &str = "<\\n>";
 
-/// Ends a run's commands, erases the run and gives its room back. The workspace's files stay.
-///
-/// The run is listed until all is done, so a deletion that was cut short is finished by calling this again.
-pub(crate) async fn delete(services: &Services, id: &str) -> Result<()> {
+/// Every step is safe to repeat, and the run's row goes last.
+pub(crate) async fn delete(services: &Services, id: &RunId) -> Result<()> {
     let journal = services.store.claim(id).await?;
     let workspace = services.store.find(id).await?.workspace;
     services.jobs_of(id).stop_all().await;
@@ -30,7 +29,7 @@ pub(crate) async fn delete(services: &Services, id: &str) -> Result<()> {
 
     // Files first: removing them needs no room, and makes some.
     remove_folder(services.jobs_folder(id)).await?;
-    // It goes by content, and does not know which run has read what.
+    // The whole cache goes, since it does not record which run has read what.
     remove_folder(document_cache(&services.home.path)).await?;
     remove_sandbox_folder(services, &workspace, id).await?;
     erase_chat_history(services, &workspace, id).await?;
@@ -47,8 +46,8 @@ pub fn chat_history(home: &Path) -> PathBuf {
 }
 
 async fn erase_from_store(services: &Services, journal: Journal) -> Result<()> {
-    let _room = services.store.release_reserve().await;
-    // Once the run's rows have begun to go, these two are done, and the events that they need are not all there.
+    let _released_reserve = services.store.release_reserve().await;
+    // If an earlier attempt has begun to delete the rows, it has done these two steps, and they could not be done now.
     if !journal.is_half_deleted().await? {
         erase_snapshots(services, journal.id()).await?;
         services.store.release_claims(journal.id(), None).await?;
@@ -57,7 +56,7 @@ async fn erase_from_store(services: &Services, journal: Journal) -> Result<()> {
 }
 
 /// `migrate` copies the runs to PostgreSQL, and leaves SQLite's files in the home.
-async fn erase_copy_left_behind(services: &Services, id: &str) -> Result<()> {
+async fn erase_copy_left_behind(services: &Services, id: &RunId) -> Result<()> {
     let store = services.store.clone();
     let Some(former) = blocking(move || store.left_behind()).await? else { return Ok(()) };
     let journal = match former.claim(id).await {
@@ -68,36 +67,42 @@ async fn erase_copy_left_behind(services: &Services, id: &str) -> Result<()> {
 }
 
 /// A workspace's runs share the folder, so while there is any but run `id`, only its temporary files go.
-async fn remove_sandbox_folder(services: &Services, workspace: &Path, id: &str) -> Result<()> {
+async fn remove_sandbox_folder(services: &Services, workspace: &Path, id: &RunId) -> Result<()> {
     let selection = Selection { workspace: Some(workspace.to_owned()), ..Selection::default() };
     let runs = services.store.runs(selection, 2).await?;
     let folder = sandbox_folder(services.home.tenancy.as_deref(), workspace);
-    if runs.iter().any(|run| run.id != id) {
-        return remove_folder(longhaul_tools::Sandbox::temporary_folder(&folder, id)).await;
+    if runs.iter().any(|run| run.id != id.as_str()) {
+        return remove_folder(Sandbox::temporary_folder(&folder, id)).await;
     }
     remove_folder(folder).await
 }
 
 /// Takes what the user said in run `id` out of the lines that the chat offers again.
-async fn erase_chat_history(services: &Services, workspace: &Path, id: &str) -> Result<()> {
+async fn erase_chat_history(services: &Services, workspace: &Path, id: &RunId) -> Result<()> {
     let path = chat_history(&services.home.path);
     if !path.is_file() {
         return Ok(());
     }
-    let mut said = HashSet::new();
-    let mut after = 0;
-    loop {
-        let page = services.store.read(id, after).await?;
-        let Some(last) = page.last() else { break };
-        after = last.seq;
-        for record in &page {
-            said.extend(user_words(&record.event).map(|text| text.trim().to_owned()));
-        }
-    }
+    let said = all_user_words(services, id).await?;
     // The journal has the words with their keys masked. A workspace that is gone has no settings to name any.
     let secrets = services.home.config(workspace, &[]).map(|config| config.secrets).unwrap_or_default();
     blocking(move || remove_entries(&path, &said, &secrets).map_err(|error| unusable(&path, &error))).await?;
     Ok(())
+}
+
+async fn all_user_words(services: &Services, id: &RunId) -> Result<HashSet<String>> {
+    let mut said = HashSet::new();
+    let mut after = 0;
+    loop {
+        let page = services.store.read(id, after).await?;
+        let Some(last) = page.last() else { return Ok(said) };
+        after = last.seq;
+        for record in &page {
+            if let Some(text) = user_words(&record.event) {
+                said.insert(text.trim().to_owned());
+            }
+        }
+    }
 }
 
 fn user_words(event: &Event) -> Option<&str> {
@@ -108,7 +113,7 @@ fn user_words(event: &Event) -> Option<&str> {
     }
 }
 
-/// In place, which needs no room, and under the lock that an open chat takes.
+/// Rewrites the file in place, which works on a full disk, and under the lock that an open chat takes.
 fn remove_entries(history: &Path, unwanted: &HashSet<String>, secrets: &Secrets) -> io::Result<()> {
     let mut file = File::options().read(true).write(true).open(history)?;
     file.lock()?;
@@ -154,7 +159,7 @@ fn make_writable(top: &Path) {
     while let Some(path) = pending.pop() {
         if path.symlink_metadata().is_ok_and(|found| found.is_dir()) {
             let _ = std::fs::set_permissions(&path, std::fs::Permissions::from_mode(0o700));
-            pending.extend(std::fs::read_dir(&path).into_iter().flatten().flatten().map(|entry| entry.path()));
+            pending.extend(crate::disk::paths_in(&path));
         }
     }
 }

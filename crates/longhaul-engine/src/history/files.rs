@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use longhaul_core::event::FileChange;
+use longhaul_core::ids::RunId;
 use longhaul_core::settings;
 use longhaul_store::{Limits, Moment, Progress, Scope, SnapshotId, Snapshots, Store, StoreError, Taken};
 use longhaul_tools::Workspace;
@@ -14,7 +15,7 @@ use parking_lot::Mutex;
 use crate::config::Config;
 use crate::disk::workspace_key;
 
-/// Within a turn, which may last for days; and at every stop.
+/// Old snapshots are dropped at every stop, and after this many within a turn, which may last for days.
 const PRUNE_EVERY: SnapshotId = 200;
 
 pub(crate) const DISABLED: &str = "snapshots.enabled is false";
@@ -27,6 +28,7 @@ pub(crate) struct FileHistory {
     settings: settings::Snapshots,
     /// Opened when first needed: a run that only reads never does.
     open: Arc<Mutex<Option<Snapshots>>>,
+    /// Whether a snapshot has looked at the whole workspace.
     has_scanned: Arc<AtomicBool>,
 }
 
@@ -53,6 +55,7 @@ impl FileHistory {
         }
     }
 
+    /// Does `work` with the open database, on a thread that may block.
     pub(crate) async fn with<T: Send + 'static>(
         &self,
         work: impl FnOnce(&mut Snapshots) -> Result<T, StoreError> + Send + 'static,
@@ -61,7 +64,10 @@ impl FileHistory {
         longhaul_store::blocking(move || {
             let root = history.workspace.root();
             let mut slot = history.open.lock();
-            let snapshots = slot.take().map_or_else(|| history.store.snapshots(&workspace_key(root), root), Ok)?;
+            let snapshots = match slot.take() {
+                Some(snapshots) => snapshots,
+                None => history.store.snapshots(&workspace_key(root), root)?,
+            };
             work(slot.insert(snapshots))
         })
         .await
@@ -85,7 +91,7 @@ impl FileHistory {
     /// `None` if snapshots are turned off.
     pub(crate) async fn take(
         &self,
-        run: &str,
+        run: &RunId,
         scope: Scope,
         moment: Moment,
         progress: Arc<Progress>,
@@ -93,8 +99,11 @@ impl FileHistory {
         if !self.is_enabled() {
             return Ok(None);
         }
-        self.has_scanned.fetch_or(scope == Scope::Whole, Ordering::Relaxed);
-        let run = run.to_owned();
+        if scope == Scope::Whole {
+            self.has_scanned.store(true, Ordering::Relaxed);
+        }
+
+        let run = run.clone();
         let limits = self.limits();
         let taken = self.with(move |snapshots| snapshots.take(&run, &scope, moment, &limits, &progress)).await?;
         if taken.id % PRUNE_EVERY == 0 {
@@ -104,7 +113,7 @@ impl FileHistory {
     }
 
     /// The snapshot for the end of a turn in which files may have changed. Only commands call for a look at all of them.
-    pub(crate) async fn take_at_stop(&self, run: &str, has_jobs: bool) -> Result<Option<SnapshotId>, StoreError> {
+    pub(crate) async fn take_at_stop(&self, run: &RunId, has_jobs: bool) -> Result<Option<SnapshotId>, StoreError> {
         let is_whole = has_jobs || self.has_scanned.load(Ordering::Relaxed);
         let scope = if is_whole { Scope::Whole } else { Scope::Paths(BTreeSet::new()) };
         let Some(taken) = self.take(run, scope, Moment::AfterChange, Arc::default()).await? else { return Ok(None) };

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use jiff::{SignedDuration, Timestamp};
 use longhaul_core::event::{Effect, Event, Output, Record, Recovery, Seq, Status};
+use longhaul_core::ids::CallKey;
 use longhaul_store::{Scope, SnapshotId};
 
 use super::Author;
@@ -16,6 +17,7 @@ const LONGEST_EDIT: SignedDuration = SignedDuration::from_secs(60);
 struct Running {
     /// Its index among the reader's intervals.
     index: usize,
+    /// The label of the agent.
     agent: String,
     call: Option<String>,
     job: Option<String>,
@@ -37,7 +39,7 @@ pub(super) struct JournalReader<'a> {
     awaiting_snapshot: Vec<usize>,
     /// The interval of a rewind whose end is the next event.
     rewinding: Option<usize>,
-    /// By agent.
+    /// By the agent's label.
     replies: HashMap<String, LatestReply>,
 }
 
@@ -170,11 +172,11 @@ impl<'a> JournalReader<'a> {
         index
     }
 
-    /// A command's job is named after its place in the reply.
+    /// A command's job is named after its call's key.
     fn job_id(&self, agent: &str, call: &str) -> Option<String> {
         let reply = self.replies.get(agent)?;
         let position = reply.call_ids.iter().position(|id| id == call)?;
-        Some(format!("{}-{position}", reply.seq))
+        Some(CallKey::in_reply(reply.seq, position).into())
     }
 
     fn finish_call(&mut self, record: &Record, agent: &str, call: &str, output: &Output) {

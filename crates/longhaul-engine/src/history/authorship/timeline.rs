@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use longhaul_core::event::{Event, FileChange, Recovery, Seq};
+use longhaul_core::ids::RunId;
 use longhaul_store::{Scope, SnapshotId, Store, StoreError};
 
 use super::Author;
@@ -96,7 +97,7 @@ impl Timeline {
     /// What run `id` did from event `from` on.
     pub(crate) async fn read(
         store: &Store,
-        id: &str,
+        id: &RunId,
         from: Seq,
         scopes: &Scopes,
         ends: &Ends,

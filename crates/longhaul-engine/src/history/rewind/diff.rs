@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use longhaul_core::event::{Event, Recovery, Seq};
+use longhaul_core::ids::RunId;
 use longhaul_core::text;
-use longhaul_store::{Scope, Snapshots, StoreError, Version};
+use longhaul_store::{Scope, SnapshotId, Snapshots, StoreError, Version};
 use longhaul_tools::Workspace;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -20,6 +21,8 @@ use crate::services::Services;
 
 /// How every private key in PEM ends its first line.
 const PRIVATE_KEY: &str = "PRIVATE KEY-----";
+/// After this long, a file's diff is made coarser so that it ends.
+const MAX_DIFF_TIME: Duration = Duration::from_secs(2);
 
 /// What a run did to one file.
 #[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
@@ -32,40 +35,50 @@ pub struct FileDiff {
     pub patch: String,
 }
 
-/// The text that the call which started at event `seq` replaces. It is `Some(None)` if the file is new, and `None`
-/// if the call writes no single file, if no snapshot has the text, or if that holds a key.
-pub(crate) async fn replaced_text(services: &Services, id: &str, seq: Seq) -> Result<Option<Option<String>>> {
+pub(crate) async fn replaced_text(services: &Services, id: &RunId, seq: Seq) -> Result<Option<Option<String>>> {
     let started = services.store.record(id, seq).await?.map(|record| record.event);
     let Some(Event::ToolStarted { recovery: Recovery::Verify { changes }, snapshot, .. }) = started else {
         return Ok(None);
     };
-    let (named, snapshot) = match (&changes[..], snapshot) {
-        ([change], _) if change.before.is_none() => return Ok(Some(None)),
-        ([change], Some(snapshot)) => (change.path.clone(), snapshot),
-        _ => return Ok(None),
-    };
-    let history = past::file_history(services, &services.store.load(id).await?.state)?;
+    let [change] = &changes[..] else { return Ok(None) };
+    if change.before.is_none() {
+        return Ok(Some(None));
+    }
+    let Some(snapshot) = snapshot else { return Ok(None) };
+
+    let state = services.store.load(id).await?.state;
+    let history = past::file_history(services, &state)?;
     let workspace = history.workspace.clone();
-    let read = history.with(move |snapshots| {
-        let path = match snapshots.scope(snapshot)? {
-            None => return Ok(None),
-            // The tool may have worked in a task's worktree.
-            Some(Scope::Paths(paths)) => paths.into_iter().next().unwrap_or(named),
-            Some(_) => named,
-        };
-        let Some(version) = snapshots.version(&path, snapshot)? else { return Ok(None) };
-        let Some(bytes) = snapshots.content(&version)? else { return Ok(None) };
-        let text = text::decode(&bytes).0.into_owned();
-        let is_secret =
-            is_protected(&workspace, &path) || text.contains(PRIVATE_KEY) || workspace.mask(text.clone()) != text;
-        Ok(if is_secret { None } else { Some(Some(text)) })
-    });
-    Ok(read.await?)
+    let path = change.path.clone();
+    let text = history.with(move |snapshots| saved_text(snapshots, &workspace, snapshot, path)).await?;
+    Ok(text.map(Some))
 }
 
-/// What run `id` has changed in its workspace, from event `from` on.
-pub(crate) async fn diff(services: &Services, id: &str, from: Seq) -> Result<Vec<FileDiff>> {
-    let history = past::file_history(services, &services.store.load(id).await?.state)?;
+/// The text that `snapshot` saved of the one file that a tool `named`. `None` if it has none, or if that may be secret.
+fn saved_text(
+    snapshots: &Snapshots,
+    workspace: &Workspace,
+    snapshot: SnapshotId,
+    named: String,
+) -> Result<Option<String>, StoreError> {
+    let path = match snapshots.scope(snapshot)? {
+        None => return Ok(None),
+        // The tool may have worked in a task's worktree.
+        Some(Scope::Paths(paths)) => paths.into_iter().next().unwrap_or(named),
+        Some(_) => named,
+    };
+    let Some(version) = snapshots.version(&path, snapshot)? else { return Ok(None) };
+    let Some(bytes) = snapshots.content(&version)? else { return Ok(None) };
+
+    let text = text::decode(&bytes).0.into_owned();
+    let is_secret =
+        is_protected(workspace, &path) || text.contains(PRIVATE_KEY) || workspace.mask(text.clone()) != text;
+    Ok(if is_secret { None } else { Some(text) })
+}
+
+pub(crate) async fn diff(services: &Services, id: &RunId, from: Seq) -> Result<Vec<FileDiff>> {
+    let state = services.store.load(id).await?.state;
+    let history = past::file_history(services, &state)?;
     let past = past::load(services, id, history, from).await?;
     let edits = past.edits().await?;
     let workspace = past.history.workspace.clone();
@@ -109,6 +122,7 @@ fn compare(snapshots: &Snapshots, workspace: &Workspace, edits: &Edits) -> Resul
             differences.insert(path.clone(), steps);
         }
     }
+
     let mut diffs = Vec::new();
     let mut repositories = BTreeSet::new();
     for (path, steps) in &differences {
@@ -121,8 +135,10 @@ fn compare(snapshots: &Snapshots, workspace: &Workspace, edits: &Edits) -> Resul
             }
             continue;
         }
+
         let inside = format!("{path}/");
-        let has_files = differences.range(inside.clone()..).next().is_some_and(|next| next.0.starts_with(&inside));
+        let next = differences.range(inside.clone()..).next();
+        let has_files = next.is_some_and(|(other, _)| other.starts_with(&inside));
         let mut patch = String::new();
         for step in steps {
             if has_file(step.before, step.after) {
@@ -173,6 +189,7 @@ fn file_patch(
             return Ok(patch);
         }
     }
+
     let remark = |reason: &str| format!("{patch}{path} was {}; {reason}\n", difference.kind());
     if is_protected(workspace, path) {
         return Ok(remark("its content is not shown, since it may be secret"));
@@ -180,9 +197,10 @@ fn file_patch(
     if before.iter().chain(&after).any(|version| !version.is_covered()) {
         return Ok(remark("snapshots do not cover its content"));
     }
-    let content =
-        |version: Option<&Version>| version.map_or(Ok(Some(Vec::new())), |version| snapshots.content(version));
-    let (Some(old_bytes), Some(new_bytes)) = (content(before)?, content(after)?) else {
+
+    let old_bytes = content_or_empty(snapshots, before)?;
+    let new_bytes = content_or_empty(snapshots, after)?;
+    let Some((old_bytes, new_bytes)) = old_bytes.zip(new_bytes) else {
         return Ok(remark("it is too large to compare"));
     };
     let old = workspace.mask(text::decode(&old_bytes).0.into_owned());
@@ -194,8 +212,17 @@ fn file_patch(
         let sizes = format!("{} bytes, now {}", old_bytes.len(), new_bytes.len());
         return Ok(format!("{patch}{path} was {} ({sizes}); there is no text to compare\n", difference.kind()));
     }
-    let old_name = before.map_or("/dev/null".to_owned(), |_| format!("a/{path}"));
-    let new_name = after.map_or("/dev/null".to_owned(), |_| format!("b/{path}"));
-    let diff = TextDiff::configure().timeout(Duration::from_secs(2)).diff_lines(old.as_str(), new.as_str());
+
+    let old_name = if before.is_some() { format!("a/{path}") } else { "/dev/null".to_owned() };
+    let new_name = if after.is_some() { format!("b/{path}") } else { "/dev/null".to_owned() };
+    let diff = TextDiff::configure().timeout(MAX_DIFF_TIME).diff_lines(old.as_str(), new.as_str());
     Ok(format!("{patch}{}", diff.unified_diff().header(&old_name, &new_name)))
+}
+
+/// A file that does not exist counts as empty. `None` if the content is too large to be read.
+fn content_or_empty(snapshots: &Snapshots, version: Option<&Version>) -> Result<Option<Vec<u8>>, StoreError> {
+    match version {
+        Some(version) => snapshots.content(version),
+        None => Ok(Some(Vec::new())),
+    }
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use longhaul_core::event::Seq;
+use longhaul_core::ids::RunId;
 use longhaul_core::state::RunState;
 use longhaul_store::{Moment, Scope, Selection, SnapshotId, StoreError};
 
@@ -13,7 +14,7 @@ use crate::{Error, Result};
 
 pub(super) struct Past {
     services: Services,
-    run: String,
+    run: RunId,
     pub(super) history: FileHistory,
     pub(super) timeline: Timeline,
     pub(super) scopes: Arc<Scopes>,
@@ -26,7 +27,7 @@ pub(super) fn file_history(services: &Services, state: &RunState) -> Result<File
 }
 
 /// What run `id` did from event `from` on. Fails if the snapshots of that time are gone.
-pub(super) async fn load(services: &Services, id: &str, history: FileHistory, from: Seq) -> Result<Past> {
+pub(super) async fn load(services: &Services, id: &RunId, history: FileHistory, from: Seq) -> Result<Past> {
     if !history.is_enabled() {
         return Err(no_snapshots());
     }
@@ -34,7 +35,7 @@ pub(super) async fn load(services: &Services, id: &str, history: FileHistory, fr
     let commands_ended = services.jobs_of(id).end_times();
     let timeline = Timeline::read(&services.store, id, from, &scopes, &commands_ended).await?;
     check_snapshots_are_kept(&timeline, &scopes)?;
-    Ok(Past { services: services.clone(), run: id.to_owned(), history, timeline, scopes, commands_ended })
+    Ok(Past { services: services.clone(), run: id.clone(), history, timeline, scopes, commands_ended })
 }
 
 fn check_snapshots_are_kept(timeline: &Timeline, scopes: &Scopes) -> Result<()> {
@@ -100,11 +101,12 @@ impl Past {
         for other in store.runs(selection, u64::MAX).await? {
             // A command can run for long without adding to its run's journal.
             let was_active = Some(other.updated) >= since || !other.status.is_final();
-            if other.id == self.run || !was_active {
+            let id = RunId::new(other.id);
+            if id == self.run || !was_active {
                 continue;
             }
-            let ends = self.services.jobs_of(&other.id).end_times();
-            let timeline = match Timeline::read(store, &other.id, 1, &self.scopes, &ends).await {
+            let ends = self.services.jobs_of(&id).end_times();
+            let timeline = match Timeline::read(store, &id, 1, &self.scopes, &ends).await {
                 Err(StoreError::NoSuchRun(_)) => continue,
                 timeline => timeline?,
             };
