@@ -21,21 +21,22 @@ use serde_json::Value;
 
 pub use self::firing::Firing;
 pub use self::resume::Continue;
-pub(crate) use self::resume::opening;
+pub(crate) use self::resume::{for_root, opening_events};
 use crate::config::home::Home;
-use crate::config::{Config, deployment};
+use crate::config::{BUILT_IN_CATALOGUE, Config, deployment};
 use crate::extension::Function;
 use crate::services::Services;
 use crate::{Result, Tool};
 
-const EXPORT_PATIENCE: Duration = Duration::from_secs(5);
+/// How long closing waits for the last traces to be sent.
+const MAX_EXPORT_WAIT: Duration = Duration::from_secs(5);
 
 /// The runs in one home. Clones share everything.
 #[derive(Clone)]
 pub struct Runtime {
     pub(crate) services: Services,
-    /// What a [`Drive`](crate::Drive) gives of a run that a worker drives.
-    pub(crate) following: Interest,
+    /// Whether the [`Drive`](crate::Drive) of a run that a worker drives gets deltas, or only stored events.
+    pub(crate) follow_interest: Interest,
 }
 
 impl Runtime {
@@ -47,11 +48,11 @@ impl Runtime {
 
     /// The same, with those of the `KEY=VALUE` flags on top that begin with `store` or `cluster`.
     pub fn open_with(home: &Path, flags: &[String]) -> Result<Self> {
-        // Opening the store is mostly waiting for the disk. These take as long, and a run needs them next.
-        let _ = std::thread::Builder::new().spawn(|| (LazyLock::force(&crate::config::BUILT_IN), TimeZone::system()));
+        // Opening the store is mostly waiting for the disk, so another thread can use that time.
+        let _ = std::thread::Builder::new().spawn(preload);
         let (store, keys) = deployment::open_store(home, flags)?;
         let home = Home { store_keys: keys.into(), ..Home::own(home) };
-        Ok(Self { services: Services::new(home, store), following: Interest::Deltas })
+        Ok(Self { services: Services::new(home, store), follow_interest: Interest::Deltas })
     }
 
     /// Adds a tool. It goes to the agents that name it in their `tools`, or if none does, to those that a run starts with.
@@ -87,15 +88,17 @@ impl Runtime {
 
     /// Copies the home to `folder`, which must be new. Runs may go on meanwhile.
     pub async fn back_up(&self, folder: &Path) -> Result<Backup> {
-        let (home, folder) = (self.services.home.path.clone(), folder.to_owned());
+        let home = self.services.home.path.clone();
+        let folder = folder.to_owned();
         Ok(longhaul_store::blocking(move || longhaul_store::back_up(&home, &folder)).await?)
     }
 
     /// Stops any local model servers, MCP servers and browsers, sends the last traces, and tidies the store.
     pub async fn close(&self) {
         self.services.exports.close();
-        let _ = tokio::time::timeout(EXPORT_PATIENCE, self.services.exports.wait()).await;
+        let _ = tokio::time::timeout(MAX_EXPORT_WAIT, self.services.exports.wait()).await;
         self.services.store.tidy().await;
+        // A member's runtime shares its models with the admin's.
         if self.services.home.tenancy.is_none() {
             self.services.models.close().await;
         }
@@ -108,4 +111,10 @@ impl Runtime {
         self.services.drives.close();
         self.services.drives.wait().await;
     }
+}
+
+/// Loads what every run needs first, and is cached once it has been read.
+fn preload() {
+    LazyLock::force(&BUILT_IN_CATALOGUE);
+    let _ = TimeZone::system();
 }

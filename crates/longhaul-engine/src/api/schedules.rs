@@ -17,24 +17,19 @@ impl Runtime {
         flags: &[String],
     ) -> Result<Schedule> {
         let timing = Timing::parse(when)?;
-        // What would stop every run is better said now.
+        // Settings that would fail every run are refused now, and not when the first is due.
         let run_context = RunContext::prepare(&self.services.home, workspace, flags)?;
         if !run_context.withheld_flags.is_empty() {
             return Err(Error::Input("A key cannot be stored with a schedule. Put it in a settings file.".to_owned()));
         }
-        schedule::add_schedule(
-            &self.services,
-            run_context.workspace.root(),
-            run_context.words(task)?,
-            timing,
-            missed,
-            run_context.setup.flags.clone(),
-            None,
-        )
-        .await
+
+        let workspace = run_context.workspace.root();
+        let task = run_context.words(task)?;
+        let flags = run_context.setup.flags.clone();
+        schedule::add_schedule(&self.services, workspace, task, timing, missed, flags, None).await
     }
 
-    /// Those of a workspace, or of all.
+    /// The schedules of a workspace, or of all.
     pub async fn schedules(&self, workspace: Option<&Path>) -> Result<Vec<Schedule>> {
         schedule::schedules(&self.services, workspace).await
     }
