@@ -1,23 +1,28 @@
 //! `doctor`: what is set up, and what is wrong with it.
 
-use std::path::Path;
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use longhaul_core::message::{Message, Prompt, Purpose, ToolSpec};
 use longhaul_core::settings::{Mechanism, Profile, Source, is_deployment_flag};
 use longhaul_core::templates::template;
 use longhaul_core::text;
+use longhaul_store::Store;
 use longhaul_tools::Shell;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::json;
 
+use super::completion::{Response, request_once};
 use crate::Runtime;
-use crate::admin::asking::ask_once;
 use crate::config::Config;
 use crate::config::home::Home;
 use crate::run::context::RunContext;
 use crate::services::{local, models};
+
+/// How much is quoted of a reply that should have been a tool call.
+const MAX_QUOTED_CHARACTERS: usize = 100;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -36,75 +41,96 @@ pub struct Finding {
     pub text: String,
 }
 
-fn finding(level: Level, topic: &str, text: impl ToString) -> Finding {
-    Finding { level, topic: topic.to_owned(), text: text.to_string() }
-}
+impl Finding {
+    fn new(level: Level, topic: &str, text: impl Display) -> Self {
+        Self { level, topic: topic.to_owned(), text: text.to_string() }
+    }
 
-fn judge(topic: &str, outcome: Result<String, impl ToString>) -> Finding {
-    outcome.map_or_else(|problem| finding(Level::Problem, topic, problem), |text| finding(Level::Ok, topic, text))
+    /// The finding on something that runs need.
+    fn required(topic: &str, outcome: Result<impl Display, impl Display>) -> Self {
+        match outcome {
+            Ok(text) => Self::new(Level::Ok, topic, text),
+            Err(problem) => Self::new(Level::Problem, topic, problem),
+        }
+    }
+
+    /// The finding on a program that runs can do without.
+    fn optional(topic: &str, found: Result<PathBuf, String>) -> Self {
+        match found {
+            Ok(path) => Self::new(Level::Ok, topic, path.display()),
+            Err(advice) => Self::new(Level::Note, topic, advice),
+        }
+    }
 }
 
 /// Checks a home and a workspace. Nothing is sent anywhere unless `online`, which sends one request.
 pub async fn examine(home: &Path, workspace: &Path, flags: &[String], online: bool) -> Vec<Finding> {
     let runtime = Runtime::open_with(home, flags);
-    let soundness = match &runtime {
-        Ok(runtime) => runtime.services.store.check().await.map_err(|error| error.to_string()),
-        Err(error) => Err(error.to_string()),
+    let mut findings = match &runtime {
+        Ok(runtime) => check_store(&runtime.services.store, home).await,
+        Err(error) => vec![Finding::new(Level::Problem, "home", error)],
     };
-    let shared = runtime.as_ref().ok().filter(|runtime| runtime.services.store.is_shared());
-    let mut findings = vec![match shared {
-        Some(runtime) => judge("store", soundness.map(|()| runtime.services.store.location())),
-        None => judge("home", soundness.map(|()| home.display().to_string())),
-    }];
-    findings.extend(shared.and_then(|runtime| runtime.services.store.cluster()?.temporal.clone()).map(|address| {
-        let text = format!("Runs wait for a `longhaul worker`, which reaches Temporal at {}.", String::from(address));
-        finding(Level::Note, "cluster", text)
-    }));
     match Config::load(home, workspace, &[flags.to_vec()]) {
-        Ok(config) => findings.extend(examine_settings(&config)),
-        Err(error) => findings.push(finding(Level::Problem, "settings", error)),
+        Ok(config) => findings.extend(check_settings(&config)),
+        Err(error) => findings.push(Finding::new(Level::Problem, "settings", error)),
     }
-    let flags = Vec::from_iter(flags.iter().filter(|flag| !is_deployment_flag(flag)).cloned());
-    match (RunContext::prepare(&Home::own(home), workspace, &flags), runtime) {
-        (Ok(run_context), Ok(runtime)) if online => {
-            let outcome = probe(&runtime, &run_context).await;
-            findings.push(judge("probe", outcome));
-            runtime.close().await;
+
+    // Preparing a run checks what the steps above have not, such as its system.
+    let run_flags: Vec<String> = flags.iter().filter(|flag| !is_deployment_flag(flag)).cloned().collect();
+    let run_context = match RunContext::prepare(&Home::own(home), workspace, &run_flags) {
+        Ok(run_context) => run_context,
+        Err(error) => {
+            let problem = error.to_string();
+            if !findings.iter().any(|known| known.text == problem) {
+                findings.push(Finding::new(Level::Problem, "settings", problem));
+            }
+            return findings;
         }
-        (Err(error), _) if !findings.iter().any(|known| known.text == error.to_string()) => {
-            findings.push(finding(Level::Problem, "settings", error));
-        }
-        _ => {}
+    };
+
+    if online && let Ok(runtime) = runtime {
+        let outcome = probe(&runtime, &run_context).await;
+        findings.push(Finding::required("probe", outcome));
+        runtime.close().await;
     }
     findings
 }
 
 /// Asks the model that these `KEY=VALUE` flags would choose for one streamed tool call, and says how that went.
 pub async fn try_model(runtime: &Runtime, workspace: &Path, flags: &[String]) -> Result<String, String> {
-    probe(runtime, &RunContext::prepare(&runtime.services.home, workspace, flags).map_err(|error| error.to_string())?)
-        .await
+    let run_context =
+        RunContext::prepare(&runtime.services.home, workspace, flags).map_err(|error| error.to_string())?;
+    probe(runtime, &run_context).await
 }
 
 async fn probe(runtime: &Runtime, run_context: &RunContext) -> Result<String, String> {
     let profile = run_context.acting_models().next().ok_or("There is no model.")?;
-    runtime
-        .services
-        .home
-        .terms()
-        .and_then(|terms| terms.refusal(profile.settings.price.is_some()))
-        .map_or(Ok(()), Err)?;
-    ask_for_call(runtime, run_context, &profile).await.map_err(|problem| run_context.config.secrets.mask(problem))
+    if let Some(terms) = runtime.services.home.terms()
+        && let Some(refusal) = terms.refusal(profile.settings.price.is_some())
+    {
+        return Err(refusal);
+    }
+    let outcome = ask_for_call(runtime, run_context, &profile).await;
+    outcome.map_err(|problem| run_context.config.mask(problem))
 }
 
 async fn ask_for_call(runtime: &Runtime, run_context: &RunContext, profile: &Profile) -> Result<String, String> {
     let parameters = json!({"type": "object", "properties": {"word": {"type": "string"}}, "required": ["word"]});
     let tool = ToolSpec { name: "echo".to_owned(), description: "Repeats a word.".to_owned(), parameters };
-    let (system, messages) = (template("probe", &json!({})), vec![Message::user("ready")]);
-    let prompt = Prompt { system, messages, tools: [tool].into(), ..Prompt::default() };
+    let prompt = Prompt {
+        system: template("probe", &json!({})),
+        messages: vec![Message::user("ready")],
+        tools: [tool].into(),
+        ..Prompt::default()
+    };
+
     let start = Instant::now();
-    let (completion, pieces, lessons) = ask_once(runtime, run_context, profile, Purpose::Probe, &prompt).await?;
+    let Response { completion, pieces, remarks } =
+        request_once(runtime, run_context, profile, Purpose::Probe, &prompt).await?;
+    let seconds = start.elapsed().as_secs_f64();
+
     if !completion.reply.calls.iter().any(|call| call.name == "echo" && call.malformed.is_none()) {
-        let said = text::brief(&completion.reply.text, 100);
+        let said = text::brief(&completion.reply.text, MAX_QUOTED_CHARACTERS);
         return Err(format!(
             "{} answered, but did not call the tool (\"{said}\"). Try --set model.tool_mode=text.",
             profile.name
@@ -112,92 +138,116 @@ async fn ask_for_call(runtime: &Runtime, run_context: &RunContext, profile: &Pro
     }
     let usage =
         if completion.usage.is_some() { "reported its usage" } else { "reported no usage, so that will be estimated" };
-    let (seconds, pieces) = (start.elapsed().as_secs_f64(), text::count(pieces, "piece"));
-    Ok(format!("{} called the tool in {seconds:.1} s, streamed {pieces} and {usage}.{lessons}", profile.name))
+    let pieces = text::count(pieces, "piece");
+    Ok(format!("{} called the tool in {seconds:.1} s, streamed {pieces} and {usage}.{remarks}", profile.name))
 }
 
-fn examine_settings(config: &Config) -> Vec<Finding> {
-    let settings = &config.settings;
-    let mut findings = vec![finding(Level::Ok, "workspace", config.workspace.display())];
-    let tiers = [("fast tier", &settings.tiers.fast), ("strong tier", &settings.tiers.strong)];
-    let roles = settings.roles.all().map(|(role, name)| (format!("{role} model"), name));
-    let named = roles.into_iter().chain(tiers.map(|(tier, name)| (tier.to_owned(), name.as_deref())));
-    for (topic, name) in named.chain(settings.fallback.iter().map(|name| ("fallback".to_owned(), Some(name.as_str()))))
+async fn check_store(store: &Store, home: &Path) -> Vec<Finding> {
+    let outcome = store.check().await;
+    if !store.is_shared() {
+        return vec![Finding::required("home", outcome.map(|()| home.display()))];
+    }
+
+    let mut findings = vec![Finding::required("store", outcome.map(|()| store.location()))];
+    if let Some(cluster) = store.cluster()
+        && let Some(address) = &cluster.temporal
     {
-        let checked = name.map(|name| {
-            config
-                .model(name)
-                .and_then(|profile| models::check(&profile, &config.workspace).map(|()| describe(&profile)))
-        });
-        findings.extend(checked.map(|outcome| judge(&topic, outcome)));
+        let address = String::from(address.clone());
+        let text = format!("Runs wait for a `longhaul worker`, which reaches Temporal at {address}.");
+        findings.push(Finding::new(Level::Note, "cluster", text));
     }
-    findings.push(judge(
-        "shell",
-        Shell::find(settings.shell.path.as_deref()).map(|shell| shell.path.display().to_string()),
-    ));
-    let mechanism = config
-        .open_workspace()
-        .map_err(|error| error.to_string())
-        .and_then(|workspace| config.sandbox(&workspace).mechanism());
-    findings.push(match mechanism {
-        Ok(mechanism) => finding(
-            if mechanism == Mechanism::Landlock { Level::Note } else { Level::Ok },
-            "sandbox",
-            format!("{}: {}", mechanism.name(), holds(mechanism)),
-        ),
-        Err(why) => finding(
-            Level::Note,
-            "sandbox",
-            format!("None ({why}). `auto` asks before each command, and commands run with all your rights."),
-        ),
-    });
-    if let untrusted @ [_, ..] = config.untrusted() {
-        findings.push(finding(
-            Level::Note,
-            "trust",
-            format!("Not in force until `longhaul trust`: {}", untrusted.join("; ")),
-        ));
-    }
-    let optional = |topic: &str, found: Result<String, String>| {
-        found.map_or_else(|advice| finding(Level::Note, topic, advice), |what| finding(Level::Ok, topic, what))
-    };
-    let program = |name: &str, advice: &str| {
-        which::which(name).map(|path| path.display().to_string()).map_err(|_| advice.to_owned())
-    };
-    let browser = longhaul_tools::find_browser(&settings.web).map(|path| path.display().to_string());
-    findings.extend([
-        optional(
-            "browser",
-            browser.map_err(|advice| {
-                format!("{advice} The browser tool needs it, and a PDF from Markdown needs it or Pandoc.")
-            }),
-        ),
-        optional(
-            "LaTeX",
-            program(
-                longhaul_tools::latex_engine().unwrap_or("xelatex"),
-                "Not found, so no PDF can be built from LaTeX. Install TeX Live, MiKTeX or Tectonic.",
-            ),
-        ),
-        optional(
-            "pandoc",
-            program("pandoc", "Not found, so formulas and citations in Markdown stay plain text in a PDF."),
-        ),
-        optional("git", program("git", "Not found. Worktrees need it, and so does installing from a repository.")),
-    ]);
-    findings.extend(
-        config.skills().skipped.iter().map(|(folder, reason)| {
-            finding(Level::Note, "skill", format!("{} is skipped: {reason}.", folder.display()))
-        }),
-    );
-    findings.push(match local::program() {
-        Ok(path) => finding(Level::Ok, "llama-server", path.display()),
-        Err(advice) => finding(Level::Note, "llama-server", advice),
-    });
     findings
 }
 
-fn holds(mechanism: Mechanism) -> String {
+fn check_settings(config: &Config) -> Vec<Finding> {
+    let mut findings = vec![Finding::new(Level::Ok, "workspace", config.workspace.display())];
+    findings.extend(check_models(config));
+
+    let shell = Shell::find(config.settings.shell.path.as_deref());
+    findings.push(Finding::required("shell", shell.map(|shell| shell.path.display().to_string())));
+    findings.push(check_sandbox(config));
+
+    let untrusted = config.untrusted();
+    if !untrusted.is_empty() {
+        let text = format!("Not in force until `longhaul trust`: {}", untrusted.join("; "));
+        findings.push(Finding::new(Level::Note, "trust", text));
+    }
+
+    findings.extend(check_programs(config));
+    for (folder, reason) in &config.skills().skipped {
+        findings.push(Finding::new(Level::Note, "skill", format!("{} is skipped: {reason}.", folder.display())));
+    }
+    findings.push(Finding::optional("llama-server", local::program()));
+    findings
+}
+
+/// One finding for each role, tier and fallback that has a model.
+fn check_models(config: &Config) -> Vec<Finding> {
+    let settings = &config.settings;
+    let mut findings = Vec::new();
+    for (role, name) in settings.roles.all() {
+        if let Some(name) = name {
+            findings.push(Finding::required(&format!("{role} model"), check_model(config, name)));
+        }
+    }
+    for (topic, name) in [("fast tier", &settings.tiers.fast), ("strong tier", &settings.tiers.strong)] {
+        if let Some(name) = name {
+            findings.push(Finding::required(topic, check_model(config, name)));
+        }
+    }
+    for name in &settings.fallback {
+        findings.push(Finding::required("fallback", check_model(config, name)));
+    }
+    findings
+}
+
+fn check_model(config: &Config, name: &str) -> crate::Result<String> {
+    let profile = config.model(name)?;
+    models::check(&profile, &config.workspace)?;
+    Ok(describe_model(&profile))
+}
+
+fn check_sandbox(config: &Config) -> Finding {
+    let mechanism = match config.open_workspace() {
+        Ok(workspace) => config.sandbox(&workspace).mechanism(),
+        Err(error) => Err(error.to_string()),
+    };
+    match mechanism {
+        Ok(mechanism) => {
+            let level = if mechanism == Mechanism::Landlock { Level::Note } else { Level::Ok };
+            Finding::new(level, "sandbox", format!("{}: {}", mechanism.name(), describe_sandbox(mechanism)))
+        }
+        Err(why) => {
+            let text = format!("None ({why}). `auto` asks before each command, and commands run with all your rights.");
+            Finding::new(Level::Note, "sandbox", text)
+        }
+    }
+}
+
+/// The programs that some tools need.
+fn check_programs(config: &Config) -> Vec<Finding> {
+    let browser = longhaul_tools::find_browser(&config.settings.web)
+        .map_err(|advice| format!("{advice} The browser tool needs it, and a PDF from Markdown needs it or Pandoc."));
+    let latex = find_program(
+        longhaul_tools::latex_engine().unwrap_or("xelatex"),
+        "Not found, so no PDF can be built from LaTeX. Install TeX Live, MiKTeX or Tectonic.",
+    );
+    let pandoc = find_program("pandoc", "Not found, so formulas and citations in Markdown stay plain text in a PDF.");
+    let git = find_program("git", "Not found. Worktrees need it, and so does installing from a repository.");
+    vec![
+        Finding::optional("browser", browser),
+        Finding::optional("LaTeX", latex),
+        Finding::optional("pandoc", pandoc),
+        Finding::optional("git", git),
+    ]
+}
+
+fn find_program(name: &str, advice: &str) -> Result<PathBuf, String> {
+    which::which(name).map_err(|_| advice.to_owned())
+}
+
+/// What a sandbox of this kind guarantees.
+fn describe_sandbox(mechanism: Mechanism) -> String {
     let particular = match mechanism {
         Mechanism::Namespaces => {
             "Git's hooks and settings and .longhaul are read-only, hidden files cannot be read, and a run's commands share a private loopback."
@@ -218,8 +268,8 @@ fn holds(mechanism: Mechanism) -> String {
     )
 }
 
-fn describe(profile: &Profile) -> String {
-    let place = match &profile.source {
+fn describe_model(profile: &Profile) -> String {
+    let location = match &profile.source {
         Source::Server(address) => {
             let key = if profile.settings.api_key.is_some() { "with a key" } else { "with no key" };
             format!("at {address} ({} API, {key})", json!(profile.api()).as_str().unwrap_or_default())
@@ -227,8 +277,9 @@ fn describe(profile: &Profile) -> String {
         Source::Local(_) => "on a llama-server that Longhaul starts".to_owned(),
         Source::Script(_) => return format!("{}, a script and not a model", profile.name),
     };
-    let price = profile.settings.price.map_or("price unknown".to_owned(), |price| {
-        format!("${} in and ${} out per million tokens", price.input.get(), price.output.get())
-    });
-    format!("{} {place}; window {}; {price}", profile.name, profile.capacity().window)
+    let price = match profile.settings.price {
+        Some(price) => format!("${} in and ${} out per million tokens", price.input.get(), price.output.get()),
+        None => "price unknown".to_owned(),
+    };
+    format!("{} {location}; window {}; {price}", profile.name, profile.capacity().window)
 }

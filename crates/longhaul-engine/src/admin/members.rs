@@ -8,7 +8,7 @@ use crate::config::home::{Home, Member, Tenancy};
 use crate::services::Services;
 use crate::{Error, Result, Runtime};
 
-/// The runs of one member of a server whose admin's runs are `admin`'s. The two share their model connections.
+/// The runtime for one member of a server, made from the `admin`'s. The two share their model connections.
 pub fn for_member(admin: &Runtime, member: Member) -> Result<Runtime> {
     let shared = &admin.services;
     let path = member.folder.join("home");
@@ -20,14 +20,14 @@ pub fn for_member(admin: &Runtime, member: Member) -> Result<Runtime> {
         draining: shared.draining.clone(),
         ..Services::new(home, store)
     };
-    Ok(Runtime { services, following: admin.following })
+    Ok(Runtime { services, follow_interest: admin.follow_interest })
 }
 
-/// Refuses `KEY=VALUE` flags that a member may not give. Call it on all that comes from them.
+/// Refuses `KEY=VALUE` flags that are malformed, or that a member may not give. Call it on all that a user sends.
 pub fn vet(runtime: &Runtime, flags: &[String]) -> Result<()> {
     Layers::default().add_flags(flags)?;
-    match runtime.services.home.tenancy {
-        Some(_) => Layers::check_flags_for_member(flags).map_err(Error::Forbidden),
-        None => Ok(()),
+    if runtime.services.home.tenancy.is_some() {
+        Layers::check_flags_for_member(flags).map_err(Error::Forbidden)?;
     }
+    Ok(())
 }

@@ -1,6 +1,6 @@
 //! What the command line, the server and the worker need beyond the API. It may change in any release.
 
-mod asking;
+mod completion;
 mod demo;
 mod doctor;
 mod mcp;
@@ -14,7 +14,7 @@ mod worker;
 pub use longhaul_store::Selection;
 pub use longhaul_tools::{Entry, Failure, Skill, Skills, Workspace, Worktree};
 
-pub use self::asking::complete;
+pub use self::completion::complete;
 pub use self::demo::{Demo, carried_model, prepare_demo, script_flags};
 pub use self::doctor::{Finding, Level, examine, try_model};
 pub use self::mcp::{ServerReport, mcp_servers};
