@@ -1,4 +1,4 @@
-//! Leaves a run in the middle of a tool call, takes it up in another runtime, and gives it a second turn.
+//! Leaves a run in the middle of a tool call, resumes it in another runtime, and gives it a second turn.
 //!
 //! `cargo run -p longhaul-engine --example resume`. A script plays the model, so this needs no key.
 
@@ -18,6 +18,8 @@ replies:
   - say: "{{ last }}"
 "#;
 
+const BUSY: &str = "another process has the run";
+
 static INVOICES: AtomicU32 = AtomicU32::new(0);
 
 /// Email the invoice.
@@ -25,10 +27,11 @@ static INVOICES: AtomicU32 = AtomicU32::new(0);
 struct SendInvoice {}
 
 fn open(home: &Path) -> longhaul_engine::Result<Runtime> {
-    Runtime::open(home)?.with_tool(Tool::new("send_invoice", async |_: SendInvoice| {
+    let send_invoice = Tool::new("send_invoice", async |_: SendInvoice| {
         INVOICES.fetch_add(1, Ordering::Relaxed);
         std::future::pending::<Result<(), String>>().await
-    }))
+    });
+    Runtime::open(home)?.with_tool(send_invoice)
 }
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
@@ -37,24 +40,33 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 }
 
 async fn run() -> Result<(), Box<dyn std::error::Error>> {
-    let (home, workspace) = (tempfile::tempdir()?, tempfile::tempdir()?);
+    let home = tempfile::tempdir()?;
+    let workspace = tempfile::tempdir()?;
     std::fs::write(workspace.path().join("script.yaml"), SCRIPT)?;
     let settings = ["model.id=script:script.yaml", "approve=all"].map(String::from);
 
     let first = open(home.path())?;
     let mut drive = first.start(workspace.path(), "Send the invoice.", &settings).await?;
-    while !matches!(drive.next().await?.ok_or("the run stopped early")?.kind, Kind::ToolStarted { .. }) {}
+    loop {
+        let event = drive.next().await?.ok_or("the run stopped early")?;
+        if matches!(event.kind, Kind::ToolStarted { .. }) {
+            break;
+        }
+    }
     // To the run, this is the same as the death of the process.
     first.halt().await;
 
-    let (second, busy) = (open(home.path())?, "another process has the run");
-    let resumed = second.resume(drive.run(), Continue::default()).await?.ok_or(busy)?.finish().await?;
-    println!("{}", resumed.result);
-    assert!(resumed.result.contains("unknown") && INVOICES.load(Ordering::Relaxed) <= 1);
+    let second = open(home.path())?;
+    let resumed = second.resume(drive.run(), Continue::default()).await?.ok_or(BUSY)?;
+    let ending = resumed.finish().await?;
+    println!("{}", ending.result);
+    assert!(ending.result.contains("unknown"));
+    assert!(INVOICES.load(Ordering::Relaxed) <= 1);
 
-    let next = second.send(drive.run(), "Check that it went out.").await?.ok_or(busy)?.finish().await?;
+    let next_turn = second.send(drive.run(), "Check that it went out.").await?.ok_or(BUSY)?;
+    let ending = next_turn.finish().await?;
     second.close().await;
-    println!("{}", next.result);
-    assert!(next.result.starts_with("checked"));
+    println!("{}", ending.result);
+    assert!(ending.result.starts_with("checked"));
     Ok(())
 }

@@ -37,7 +37,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 }
 
 async fn run() -> Result<(), Box<dyn std::error::Error>> {
-    let (home, workspace) = (tempfile::tempdir()?, tempfile::tempdir()?);
+    let home = tempfile::tempdir()?;
+    let workspace = tempfile::tempdir()?;
     std::fs::write(workspace.path().join("script.yaml"), SCRIPT)?;
     let runtime = Runtime::open(home.path())?
         .with_tool(Tool::new("refund", refund).needs_approval(true))?
@@ -53,9 +54,11 @@ async fn run() -> Result<(), Box<dyn std::error::Error>> {
         }
     }
 
-    let ending = runtime.answer(drive.run(), "yes").await?.ok_or("another process has the run")?.finish().await?;
+    let approved = runtime.answer(drive.run(), "yes").await?.ok_or("another process has the run")?;
+    let ending = approved.finish().await?;
     runtime.close().await;
     println!("{}: {}", ending.status.name(), ending.result);
-    assert_eq!((ending.status, &*ending.result), (Status::Completed, "Order 7: 1250 cents are on their way back."));
+    assert_eq!(ending.status, Status::Completed);
+    assert_eq!(ending.result, "Order 7: 1250 cents are on their way back.");
     Ok(())
 }

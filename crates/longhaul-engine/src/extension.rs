@@ -18,7 +18,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::{Error, Result};
+use crate::{Error, Result, schema};
 
 /// One of the program's functions. The error is for the model, or the reason why a hook blocks.
 pub(crate) struct Function<I, O>(Arc<dyn Fn(I) -> BoxFuture<'static, Result<O, String>> + Send + Sync>);
@@ -36,7 +36,7 @@ impl<I, O> Function<I, O> {
         Self(Arc::new(move |input| function(input).boxed()))
     }
 
-    /// A panic in it is its failure, and not the run's.
+    /// A panic in the function is returned as its error, so that the run goes on.
     pub(crate) async fn call(&self, input: I) -> Result<O, String> {
         let outcome = AssertUnwindSafe(async { (self.0)(input).await }).catch_unwind().await;
         outcome.unwrap_or_else(|_| Err("It panicked, and the outcome is unknown.".to_owned()))
@@ -78,10 +78,9 @@ impl Tool {
         Self::from_schema(name, &description, parameters, move |call: ToolCall| {
             let work = arguments::parse(call.arguments).map(&function);
             async move {
-                let result = work.map_err(|failure| failure.0)?.await.map_err(|error| error.to_string())?;
-                let result = serde_json::to_value(result)
-                    .map_err(|error| format!("It ran, but its result is not JSON: {error}"))?;
-                Ok(result.as_str().map_or_else(|| result.to_string(), str::to_owned))
+                let work = work.map_err(|failure| failure.0)?;
+                let result = work.await.map_err(|error| error.to_string())?;
+                result_text(result)
             }
         })
     }
@@ -108,6 +107,16 @@ impl Tool {
     }
 }
 
+/// What the model reads of a tool's result.
+fn result_text(result: impl Serialize) -> Result<String, String> {
+    match serde_json::to_value(result) {
+        Ok(Value::String(text)) => Ok(text),
+        Ok(value) => Ok(value.to_string()),
+        Err(error) => Err(format!("It ran, but its result is not JSON: {error}")),
+    }
+}
+
+/// All the tools and hooks that a program has added to its runtime.
 #[derive(Clone, Default)]
 pub(crate) struct Extensions {
     pub(crate) tools: IndexMap<String, Tool>,
@@ -128,24 +137,26 @@ impl Extensions {
         if tool.spec.parameters["type"] != "object" {
             return refuse("must take an object of named arguments");
         }
-        if let Err(why) = crate::schema::compile(&tool.spec.parameters) {
+        if let Err(why) = schema::compile(&tool.spec.parameters) {
             return refuse(&format!("has parameters that are no JSON Schema: {why}"));
         }
         self.tools.insert(name, tool);
         Ok(())
     }
 
-    /// What a run notes of them, so that it can tell when it is taken up without.
+    /// The names that a run stores, so that it can tell when a process without them continues it.
     pub(crate) fn names(&self) -> Vec<String> {
-        self.tools.keys().cloned().chain(self.hooks.iter().map(|(point, _)| hook_name(*point))).collect()
+        let tools = self.tools.keys().cloned();
+        let hooks = self.hooks.iter().map(|(point, _)| hook_name(*point));
+        tools.chain(hooks).collect()
     }
 
     pub(crate) fn has_hook(&self, point: HookPoint) -> bool {
-        self.hooks.iter().any(|(its, _)| *its == point)
+        self.hooks.iter().any(|(hooked, _)| *hooked == point)
     }
 }
 
-/// How a run notes a hook at `point`. No tool's name has a space.
+/// The name that a run stores for a hook at `point`. The space keeps it apart from every tool's name.
 pub(crate) fn hook_name(point: HookPoint) -> String {
     format!("{point:?} hook")
 }

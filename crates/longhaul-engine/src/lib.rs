@@ -83,18 +83,30 @@ pub mod events {
     pub use longhaul_core::public::{AnswerKind, CheckpointKind, Event, Kind, QuestionKind, Role};
 }
 
-/// Commands are supervised and confined, and documents parsed, by the program itself, started anew. In such a process, this does that work and exits.
+/// Commands are supervised and confined, and documents parsed, by the program itself, started anew. In such a process,
+/// this does that work and exits.
 pub fn supervise_if_asked() {
+    let Some(argument) = std::env::args_os().nth(1) else { return };
+
     #[cfg(target_os = "linux")]
-    if std::env::args_os().nth(1).is_some_and(|argument| argument == longhaul_tools::CONFINE_ARGUMENT) {
+    if argument == longhaul_tools::CONFINE_ARGUMENT {
+        /// The exit status by which a shell says that a command could not be run.
+        const CANNOT_EXECUTE: i32 = 126;
+
+        // It returns only if it fails.
         let Err(error) = longhaul_tools::confine();
         eprintln!("the sandbox could not be set up: {error}");
-        std::process::exit(126);
+        std::process::exit(CANNOT_EXECUTE);
     }
-    let outcome = match std::env::args_os().nth(1).as_ref().and_then(|argument| argument.to_str()) {
+
+    let outcome = match argument.to_str() {
         Some(longhaul_tools::SUPERVISOR_ARGUMENT) => longhaul_tools::supervise(),
         Some(longhaul_tools::PARSER_ARGUMENT) => longhaul_tools::parse_on_request(),
         _ => return,
     };
-    std::process::exit(i32::from(outcome.inspect_err(|error| eprintln!("{error}")).is_err()));
+    if let Err(error) = outcome {
+        eprintln!("{error}");
+        std::process::exit(1);
+    }
+    std::process::exit(0);
 }
