@@ -10,8 +10,16 @@ source scripts/stages.sh
 
 # Most stages spend part of their time waiting, so one more than there are processors keeps all of those busy.
 lanes=${LONGHAUL_TEST_LANES:-$(($(getconf _NPROCESSORS_ONLN) + 1))}
+failed=()
 results=$(mktemp -d)
 trap 'rm -rf "$results"' EXIT
+
+in_subshell() {
+    (
+        set -e
+        "$@"
+    )
+}
 
 # Runs one stage, and notes its outcome and times. A stage that fails does not stop the others.
 run_stage() {
@@ -20,15 +28,15 @@ run_stage() {
     echo "== $name has started"
     # Bash ignores `set -e` within a condition, so the status is taken in a statement of its own.
     set +e
-    { time (set -e; "stage_$name") </dev/null >"$results/$name.log" 2>&1; } 2>"$results/$name.time"
+    { time in_subshell "stage_$name" </dev/null >"$results/$name.log" 2>&1; } 2>"$results/$name.time"
     status=$?
     set -e
 
-    local wall user system outcome=passed
+    local wall user system outcome=FAILED
     read -r wall user system <"$results/$name.time"
-    if [[ $status != 0 ]]; then
-        outcome=FAILED
-        touch "$results/failed"
+    if [[ $status == 0 ]]; then
+        outcome=passed
+        touch "$results/$name.passed"
     fi
     printf '%s\n== %s %s after %s s\n' "$(<"$results/$name.log")" "$name" "$outcome" "$wall"
     printf '%-10s %-7s %7s %7s\n' "$name" "$outcome" "$wall" "$((user + system))" >>"$results/table"
@@ -44,14 +52,18 @@ run_side_by_side() {
         done &
     done
     wait
+    for name in "$@"; do
+        if [[ ! -e $results/$name.passed ]]; then failed+=("$name"); fi
+    done
 }
 
 finish() {
     printf '\n%-10s %-7s %7s %7s\n' stage outcome seconds CPU
     cat "$results/table"
     echo "All in all: $SECONDS s"
-    if [[ -e $results/failed ]]; then exit 1; fi
-    exit 0
+    if [[ ${#failed[@]} == 0 ]]; then exit 0; fi
+    echo "Failed: ${failed[*]}" >&2
+    exit 1
 }
 
 if [[ ${1:-} == --list ]]; then
@@ -71,7 +83,7 @@ if [[ $# == 0 ]]; then chosen=("${all_stages[@]}"); fi
 # The build needs only these few packages, so all the others can be installed while it runs.
 install_build_packages
 run_side_by_side install build
-if [[ -e $results/failed ]]; then finish; fi
+if [[ ${#failed[@]} != 0 ]]; then finish; fi
 use_installed_programs
 run_side_by_side ${chosen[@]+"${chosen[@]}"}
 finish

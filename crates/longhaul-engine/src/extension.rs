@@ -147,16 +147,11 @@ impl Extensions {
     /// The names that a run stores, so that it can tell when a process without them continues it.
     pub(crate) fn names(&self) -> Vec<String> {
         let tools = self.tools.keys().cloned();
-        let hooks = self.hooks.iter().map(|(point, _)| hook_name(*point));
+        let hooks = self.hooks.iter().map(|(point, _)| point.extension_name());
         tools.chain(hooks).collect()
     }
 
     pub(crate) fn has_hook(&self, point: HookPoint) -> bool {
         self.hooks.iter().any(|(hooked, _)| *hooked == point)
     }
-}
-
-/// The name that a run stores for a hook at `point`. The space keeps it apart from every tool's name.
-pub(crate) fn hook_name(point: HookPoint) -> String {
-    format!("{point:?} hook")
 }

@@ -116,7 +116,7 @@ impl App {
             folder,
             admin_workspace: workspace,
             admin_flags: flags,
-            terms: Arc::clone(&budget) as _,
+            member_policy: Arc::clone(&budget) as _,
         };
         let runtime = admin::for_member(&self.runtime, member)?;
         Ok(Tenant::new(self, user, runtime, workspaces, Vec::new(), budget))

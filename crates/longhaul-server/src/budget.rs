@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use longhaul_core::usage::Usage;
 use longhaul_engine::Result;
-use longhaul_engine::admin::Terms;
+use longhaul_engine::admin::MemberPolicy;
 use longhaul_store::{Account, Accounts, Spent};
 use parking_lot::Mutex;
 use tokio_util::task::TaskTracker;
@@ -89,7 +89,7 @@ fn used_up(limit: &str) -> String {
     format!("Your budget of {limit} for this month is used up. The server's admin can raise it.")
 }
 
-impl Terms for MemberBudget {
+impl MemberPolicy for MemberBudget {
     fn shares_keys(&self) -> bool {
         self.account.lock().server_keys
     }

@@ -43,7 +43,7 @@ impl WorkerHost {
 
         // The admin may have raised a budget just before its run was resumed.
         tenant.budget.refresh(account).await?;
-        admin::attend(&tenant.runtime, &item.subject, release).await
+        admin::work_on(&tenant.runtime, &item.subject, release).await
     }
 
     /// Puts every user's schedules, and the runs that no worker has, in the outbox.

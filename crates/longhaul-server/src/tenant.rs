@@ -172,7 +172,7 @@ impl Tenant {
 
     /// Stops every run that has not finished, and its commands.
     pub(crate) async fn cancel_all(&self) -> Result<()> {
-        let runs = admin::select(&self.runtime, Selection::default(), u64::MAX).await?;
+        let runs = admin::select_runs(&self.runtime, Selection::default(), u64::MAX).await?;
         let cancels = runs.iter().filter(|run| !run.status.is_final()).map(|run| self.runtime.cancel(&run.id));
         for result in futures_util::future::join_all(cancels).await {
             result?;

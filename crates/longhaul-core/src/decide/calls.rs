@@ -21,7 +21,7 @@ pub(super) fn continue_step(
         return continue_call(agent, fit, step, index);
     };
     match waiting::progress(agent, &step.key(index), wait) {
-        Progress::Start(events) => Action::Arrange(events),
+        Progress::Start(events) => Action::RecordAll(events),
         Progress::Done(_) | Progress::Tally(_) => continue_call(agent, fit, step, index),
         Progress::Pending => match next_concurrent_call(agent, step, index) {
             Some(later) => continue_call(agent, fit, step, later),

@@ -7,7 +7,7 @@ use super::claims::{self, Discrepancy};
 use crate::event::{Assignment, Event, Output, Reminder, Seq, Status, Tie};
 use crate::ids::{AgentKey, CallKey};
 use crate::prompt::PromptPrefix;
-use crate::settings::Count;
+use crate::settings::{Count, HookPoint};
 use crate::state::{AgentRef, AgentState, Entry};
 use crate::templates::template;
 
@@ -74,7 +74,9 @@ fn check_success(agent: AgentRef<'_>, result: &str) -> Action {
     let setup = &agent.run.setup;
     let wants_json = setup.output_schema.is_some();
     let result = if wants_json { without_code_fence(result) } else { result };
-    let has_checks = wants_json || setup.settings.until.is_some() || !setup.settings.hooks.stop.is_empty();
+    let has_stop_hook =
+        !setup.settings.hooks.stop.is_empty() || setup.extensions.contains(&HookPoint::Stop.extension_name());
+    let has_checks = wants_json || setup.settings.until.is_some() || has_stop_hook;
     if has_checks && !agent.state.reviewed {
         return Action::Review { key: CallKey::for_check(seq), result: result.to_owned() };
     }
@@ -117,7 +119,7 @@ fn await_verdict(agent: AgentRef<'_>, judge: &str, key: &AgentKey, result: &str)
             return Some(Action::Wait);
         }
         let start = assignment_for_judge(agent, result).start(key, judge);
-        return Some(Action::Arrange(vec![start]));
+        return Some(Action::RecordAll(vec![start]));
     };
     if verdict.passed() {
         return None;

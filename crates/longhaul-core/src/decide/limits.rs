@@ -35,21 +35,21 @@ pub(super) fn reason_to_stop(agent: AgentRef<'_>, fit: &Fit) -> Option<(Status, 
         let advice = "Raise it in the system's file, and resume with --system.";
         return Some(stop(agent, Status::BudgetExhausted, &problem, advice));
     }
-    let (problem, advice) = obstacle(agent).or_else(|| fit.cramped())?;
+    let (problem, advice) = obstacle(agent).or_else(|| fit.lack_of_room())?;
     Some(stop(agent, Status::Paused, &problem, advice))
 }
 
 /// The probability for this step's draw, if the agent is past its own estimate and has not drawn yet.
 pub(super) fn chance_of_giving_up(agent: AgentRef<'_>) -> Option<f64> {
     let give_up = &agent.run.setup.settings.give_up;
-    let restraint = &agent.state.restraint;
+    let stop_signals = &agent.state.stop_signals;
     let steps = agent.state.steps;
 
-    let is_overdue = restraint.expected_by.is_some_and(|expected| steps > expected);
+    let is_overdue = stop_signals.expected_by.is_some_and(|expected| steps > expected);
     if !give_up.is_on() || !is_overdue {
         return None;
     }
-    match restraint.last_draw {
+    match stop_signals.last_draw {
         None => Some(give_up.next(None)),
         Some((drawn_at, probability)) if drawn_at < steps => Some(give_up.next(Some(probability))),
         Some(_) => None,
@@ -86,7 +86,7 @@ pub fn over_budget(run: &RunState, in_flight: u64) -> Option<(Status, String)> {
                           --set budget.cost= and another kind of budget.";
             return Some((Status::BudgetExhausted, reason.to_owned()));
         }
-        return Some((Status::BudgetExhausted, used_up(limit.key, &limit.size)));
+        return Some((Status::BudgetExhausted, budget_used_up_message(limit.key, &limit.size)));
     }
     if run.is_at_default_limit() {
         return Some((Status::Paused, turn.spending.explain_pause()));
@@ -95,7 +95,7 @@ pub fn over_budget(run: &RunState, in_flight: u64) -> Option<(Status, String)> {
 }
 
 /// Tells the user that the budget under `key` is spent, and how to raise it.
-pub fn used_up(key: &str, limit: &str) -> String {
+pub fn budget_used_up_message(key: &str, limit: &str) -> String {
     format!("The budget of {limit} is used up. Raise it to go on: longhaul resume --set budget.{key}=…")
 }
 
@@ -142,16 +142,16 @@ fn obstacle(agent: AgentRef<'_>) -> Option<(String, &'static str)> {
         let problem = "No message from the user is left in the prompt.";
         return Some((problem.to_owned(), "Send one to go on."));
     }
-    if state.restraint.circling() == Circling::Certainly {
+    if state.stop_signals.circling() == Circling::Certainly {
         let problem = "The agent is stuck in a loop: it keeps doing the same, with the same result.";
         return Some((problem.to_owned(), "Tell it what to try with `longhaul send`."));
     }
-    if state.bad_steps >= MAX_BAD_STEPS {
+    if state.unusable_replies >= MAX_BAD_STEPS {
         let problem = format!("The model's last {MAX_BAD_STEPS} replies were empty or could not be used.");
         let advice = "If they ran into the output limit, raise model.max_output; or choose another model. Then resume.";
         return Some((problem, advice));
     }
-    if state.indecisions >= MAX_INDECISIONS && !agent.is_root() {
+    if state.invalid_decisions >= MAX_INDECISIONS && !agent.is_root() {
         return Some((format!("It gave no valid decision in {MAX_INDECISIONS} attempts."), ""));
     }
     None

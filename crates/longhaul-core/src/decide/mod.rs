@@ -13,7 +13,7 @@ mod model_request;
 mod reminders;
 pub mod waiting;
 
-pub use self::limits::{over_budget, partial_work, stop, used_up};
+pub use self::limits::{budget_used_up_message, over_budget, partial_work, stop};
 use crate::event::{Addressed, Event, Status};
 use crate::ids::CallKey;
 use crate::message::{Prompt, Purpose, ToolCall};
@@ -28,7 +28,7 @@ pub enum Action {
     /// Record this event, which needs nothing from outside.
     Record(Event),
     /// Record these events together. Each names the agent that it concerns.
-    Arrange(Vec<Addressed>),
+    RecordAll(Vec<Addressed>),
     /// Nothing can be done until another agent or a person has acted.
     Wait,
     /// Send a prompt to a model. `insist` forbids tool calls in the reply, which loses the cache at some providers.
@@ -99,7 +99,7 @@ pub fn next(agent: AgentRef<'_>, prefix: &PromptPrefix, models: &[Capacity]) -> 
 
 /// Messages wait until the open calls have their results, unless one of them is from the user.
 fn should_read_inbox(state: &AgentState) -> bool {
-    state.unread() > 0 && (state.window.open_call().is_none() || state.has_word_from_user())
+    state.unread() > 0 && (state.window.open_call().is_none() || state.has_message_from_user())
 }
 
 fn advance_topology(root: AgentRef<'_>, topology: &Topology) -> Action {
@@ -107,5 +107,5 @@ fn advance_topology(root: AgentRef<'_>, topology: &Topology) -> Action {
         return Action::End { status: Status::Failed, result };
     }
     let events = topology.advance(root.run);
-    if events.is_empty() { Action::Wait } else { Action::Arrange(events) }
+    if events.is_empty() { Action::Wait } else { Action::RecordAll(events) }
 }

@@ -7,7 +7,7 @@ use crate::event::{Event, Status};
 use crate::message::{Message, Purpose};
 use crate::prompt::{self, Fit, PromptPrefix};
 use crate::settings::Cadence;
-use crate::state::{AgentRef, AgentState, MAX_BAD_ACCOUNTS};
+use crate::state::{AgentRef, AgentState, MAX_UNUSABLE_SUMMARIES};
 use crate::templates::template;
 
 /// A small model writes slowly, and loses the thread of a long text.
@@ -18,21 +18,21 @@ pub(super) fn prepare(agent: AgentRef<'_>, prefix: &PromptPrefix, fit: &Fit) -> 
     let mut prompt = fit.prompt();
     let size = prompt.tokens();
     if fit.is_over(size) {
-        return match fit.trimming(size) {
+        return match fit.trim_room(size) {
             Some(room) => Action::Record(Event::Trimmed { room }),
             None => drop_old_steps(fit),
         };
     }
 
     let purpose = choose_purpose(agent, fit, size);
-    let failed_attempts = agent.state.bad_accounts;
+    let failed_attempts = agent.state.unusable_summaries;
     match purpose {
         Purpose::Act => {
             prompt.barred = guidance::barred(agent, prefix);
             Action::Request { purpose, prompt, insist: false }
         }
-        Purpose::Report if failed_attempts >= MAX_BAD_ACCOUNTS => give_up_without_report(agent.state),
-        Purpose::Checkpoint if failed_attempts >= MAX_BAD_ACCOUNTS => drop_old_steps(fit),
+        Purpose::Report if failed_attempts >= MAX_UNUSABLE_SUMMARIES => give_up_without_report(agent.state),
+        Purpose::Checkpoint if failed_attempts >= MAX_UNUSABLE_SUMMARIES => drop_old_steps(fit),
         _ => {
             // It is the prompt of a step with one message more, so that the cache serves this request too.
             prompt.messages.push(instruction(purpose, prefix, fit, failed_attempts));
@@ -45,13 +45,13 @@ pub(super) fn prepare(agent: AgentRef<'_>, prefix: &PromptPrefix, fit: &Fit) -> 
 fn choose_purpose(agent: AgentRef<'_>, fit: &Fit, size: u64) -> Purpose {
     let state = agent.state;
     let steps = state.window.steps_since_checkpoint;
-    if state.restraint.giving_up {
+    if state.stop_signals.giving_up {
         Purpose::Report
     } else if steps >= agent.checkpoint_every() || (steps > 0 && fit.is_full(size)) {
         Purpose::Checkpoint
     } else if agent.cadence() == Cadence::Plan && !state.planned {
         Purpose::Plan
-    } else if agent.run.setup.settings.give_up.is_on() && state.restraint.expected_by.is_none() {
+    } else if agent.run.setup.settings.give_up.is_on() && state.stop_signals.expected_by.is_none() {
         Purpose::Estimate
     } else {
         Purpose::Act
@@ -60,7 +60,7 @@ fn choose_purpose(agent: AgentRef<'_>, fit: &Fit, size: u64) -> Purpose {
 
 /// The message that asks for a text instead of a step.
 fn instruction(purpose: Purpose, prefix: &PromptPrefix, fit: &Fit, failed_attempts: u32) -> Message {
-    let mut words = fit.account_words();
+    let mut words = fit.summary_words();
     if prefix.is_small {
         words = words.min(MAX_SMALL_MODEL_WORDS);
     }

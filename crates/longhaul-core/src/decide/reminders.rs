@@ -17,7 +17,7 @@ pub(super) fn due(state: &AgentState) -> Option<Event> {
         return Some(Event::Reminded { about: Reminder::StaleTodos, text });
     }
 
-    if state.restraint.circling() == Circling::Perhaps && !state.restraint.nudged {
+    if state.stop_signals.circling() == Circling::Perhaps && !state.stop_signals.was_warned_of_loop {
         let text = template("circling", &json!({}));
         return Some(Event::Reminded { about: Reminder::Circling, text });
     }

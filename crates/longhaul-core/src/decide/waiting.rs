@@ -25,7 +25,7 @@ pub fn progress(agent: AgentRef<'_>, call: &CallKey, wait: &Wait) -> Progress {
         Wait::News { all } => wait_for_news(agent, *all),
         Wait::Ruling => match &agent.state.ruling {
             Some(text) => done(text),
-            None if agent.state.has_orders() => {
+            None if agent.state.has_instructions() => {
                 done("A message came before the answer. Read it, then propose your plan again.")
             }
             None => Progress::Pending,
@@ -40,7 +40,8 @@ fn done(text: &str) -> Progress {
 fn wait_for_child(agent: AgentRef<'_>, child: &AgentKey) -> Progress {
     let tree = &agent.run.tree;
     if let Some(report) = tree.report(agent.key, child) {
-        let output = Output { text: report.handback(child), is_error: !report.succeeded(), ..Output::default() };
+        let output =
+            Output { text: report.message_to_parent(child), is_error: !report.succeeded(), ..Output::default() };
         return Progress::Done(output);
     }
     if tree.delegates.contains_key(child) {
@@ -118,7 +119,8 @@ fn wait_for_news(agent: AgentRef<'_>, all: bool) -> Progress {
     let news: Vec<&str> = agent.state.news().collect();
 
     // A member that waits for this agent's answer would never finish.
-    let is_needed = agent.state.unread() >= MAX_UNREAD || working.iter().any(|(_, child)| child.state.awaits_ruling());
+    let is_needed =
+        agent.state.unread() >= MAX_UNREAD || working.iter().any(|(_, child)| child.state.awaits_plan_review());
     let wants_more = !working.is_empty() && (all || news.is_empty());
     if wants_more && !is_needed && !has_new_instructions(agent) {
         return Progress::Pending;
@@ -141,10 +143,10 @@ fn wait_for_news(agent: AgentRef<'_>, all: bool) -> Progress {
 /// Whether the user or the agent's parent has spoken to it since its last step.
 fn has_new_instructions(agent: AgentRef<'_>) -> bool {
     let mut since_step = agent.state.window.entries.iter().rev().take_while(|entry| !matches!(entry, Entry::Step(_)));
-    agent.state.has_orders() || since_step.any(|entry| matches!(entry, Entry::Said { .. }))
+    agent.state.has_instructions() || since_step.any(|entry| matches!(entry, Entry::Said { .. }))
 }
 
 fn describe_child(key: &AgentKey, child: &Delegate) -> String {
-    let remark = if child.state.awaits_ruling() { " (waits for your review_plan)" } else { "" };
+    let remark = if child.state.awaits_plan_review() { " (waits for your review_plan)" } else { "" };
     format!("{} {key}{remark}", child.name)
 }

@@ -19,7 +19,7 @@ pub enum Consent {
 
 impl Consent {
     /// The answers that suit a pipeline's approval stage.
-    pub const AT_A_GATE: &str = "yes, no REASON (sends the work back), or no (ends the run)";
+    pub const STAGE_CHOICES: &str = "yes, no REASON (sends the work back), or no (ends the run)";
 
     /// `None` if `text` is not an answer. A yes with a condition after it is not one.
     pub fn parse(text: &str) -> Option<Self> {

@@ -124,7 +124,7 @@ impl<'a> Fit<'a> {
     }
 
     /// If the fixed parts leave no room to work: how large each is, and what the user can do.
-    pub(crate) fn cramped(&self) -> Option<(String, &'static str)> {
+    pub(crate) fn lack_of_room(&self) -> Option<(String, &'static str)> {
         if self.free >= MIN_FREE {
             return None;
         }
@@ -166,14 +166,14 @@ impl<'a> Fit<'a> {
     }
 
     /// The length to ask of a plan or a checkpoint, in words.
-    pub(crate) fn account_words(&self) -> u64 {
+    pub(crate) fn summary_words(&self) -> u64 {
         let hundreds = self.free / FREE_TOKENS_PER_HUNDRED_WORDS;
         hundreds.clamp(1, MAX_HUNDREDS_OF_WORDS) * 100
     }
 
     /// The most tokens that each text can be left with, so that a prompt of this size gets short enough to ask for a
     /// checkpoint. `None` if no trimming will do.
-    pub(crate) fn trimming(&self, size: u64) -> Option<u64> {
+    pub(crate) fn trim_room(&self, size: u64) -> Option<u64> {
         let window = &self.agent.state.window;
         let without_entries = size - entries_tokens(&window.entries);
 

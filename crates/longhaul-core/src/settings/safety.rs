@@ -172,6 +172,11 @@ pub enum HookPoint {
 }
 
 impl HookPoint {
+    /// How a run notes a program's hook at this point, among the names of its tools. No tool's name has a space.
+    pub fn extension_name(self) -> String {
+        format!("{self:?} hook")
+    }
+
     /// The field of its input that a hook may replace.
     pub fn subject(self) -> &'static str {
         match self {

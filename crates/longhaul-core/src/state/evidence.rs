@@ -13,9 +13,9 @@ const MAX_FILES: usize = 200;
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Evidence {
     /// What it has done in this turn or task.
-    pub(crate) now: Deeds,
+    pub(crate) now: WorkDone,
     /// What it has done in all of them, this one included.
-    pub(crate) ever: Deeds,
+    pub(crate) ever: WorkDone,
     /// The files changed in this turn or task, latest last.
     pub(crate) files: IndexSet<String>,
     /// The files whose syntax it has broken and not mended, each with the error.
@@ -36,19 +36,19 @@ pub(crate) struct Evidence {
 
 /// The kinds of work that an agent has done.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Deeds {
+pub(crate) struct WorkDone {
     pub(crate) made_call: bool,
     pub(crate) changed_file: bool,
     pub(crate) ran_command: bool,
     /// A command that does more than read has succeeded.
     pub(crate) ran_writing_command: bool,
     /// It has done something that may have had any effect: run an unwatched command, or called a server or an agent.
-    pub(crate) acted_unseen: bool,
+    pub(crate) may_have_had_effects: bool,
 }
 
-impl Deeds {
+impl WorkDone {
     pub(crate) fn may_have_changed_files(self) -> bool {
-        self.changed_file || self.acted_unseen
+        self.changed_file || self.may_have_had_effects
     }
 }
 
@@ -61,7 +61,7 @@ impl Evidence {
         match event {
             Event::ToolStarted { call, recovery, only_reads, .. } => {
                 if *recovery == Recovery::Collect {
-                    self.note(|deeds| deeds.ran_command = true);
+                    self.note(|work_done| work_done.ran_command = true);
                 }
                 if !only_reads && !matches!(recovery, Recovery::Verify { .. }) {
                     self.open_calls_with_effects.push(call.clone());
@@ -81,9 +81,9 @@ impl Evidence {
 
     /// Another agent has told it of work, which it may now speak of.
     pub(super) fn note_work_of_others(&mut self) {
-        self.note(|deeds| {
-            deeds.made_call = true;
-            deeds.acted_unseen = true;
+        self.note(|work_done| {
+            work_done.made_call = true;
+            work_done.may_have_had_effects = true;
         });
     }
 
@@ -92,7 +92,7 @@ impl Evidence {
         if output.effects.iter().any(|effect| matches!(effect, Effect::Concluded { .. })) {
             return;
         }
-        self.note(|deeds| deeds.made_call = true);
+        self.note(|work_done| work_done.made_call = true);
         self.owes_call = false;
         if output.is_error {
             self.met_failure = true;
@@ -102,9 +102,9 @@ impl Evidence {
         self.open_calls_with_effects.retain(|open| open != call);
         let was_watched = output.effects.iter().any(|effect| matches!(effect, Effect::CommandChanged { .. }));
         if may_have_effects && !was_watched {
-            self.note(|deeds| deeds.acted_unseen = true);
+            self.note(|work_done| work_done.may_have_had_effects = true);
         } else if may_have_effects && !output.is_error {
-            self.note(|deeds| deeds.ran_writing_command = true);
+            self.note(|work_done| work_done.ran_writing_command = true);
         }
         if may_have_effects || TOOLS.edits_files(tool) {
             self.failed_attempt = if output.is_error { Some(tool.to_owned()) } else { None };
@@ -135,7 +135,7 @@ impl Evidence {
     }
 
     fn note_change(&mut self, path: &str) {
-        self.note(|deeds| deeds.changed_file = true);
+        self.note(|work_done| work_done.changed_file = true);
         self.files.insert(path.to_owned());
         self.files.drain(..self.files.len().saturating_sub(MAX_FILES));
     }
@@ -147,7 +147,7 @@ impl Evidence {
     }
 
     /// Makes the same change to `now` and to `ever`.
-    fn note(&mut self, change: impl Fn(&mut Deeds)) {
+    fn note(&mut self, change: impl Fn(&mut WorkDone)) {
         change(&mut self.now);
         change(&mut self.ever);
     }

@@ -23,7 +23,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::agent::AgentState;
 pub use self::agent_ref::AgentRef;
-pub(crate) use self::evidence::{Deeds, Evidence};
+pub(crate) use self::evidence::{Evidence, WorkDone};
 pub use self::gauge::Gauge;
 pub use self::report::Report;
 pub use self::seen::{SeenFile, SeenFiles};
@@ -37,7 +37,7 @@ use crate::event::{About, EarlierRun, Ending, Event, Record, Seq, Setup, Spend, 
 use crate::usage::Usage;
 
 /// How often a model may fail to write a plan, an estimate, a checkpoint or a report before the run does without.
-pub(crate) const MAX_BAD_ACCOUNTS: u32 = 3;
+pub(crate) const MAX_UNUSABLE_SUMMARIES: u32 = 3;
 
 /// Raise this when the fold or its types change. Saved states of another version are ignored and rebuilt.
 pub const FOLD_VERSION: u32 = 5;

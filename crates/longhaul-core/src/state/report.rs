@@ -42,7 +42,7 @@ impl Report {
     }
 
     /// What the parent of agent `key` is told.
-    pub(crate) fn handback(&self, key: &AgentKey) -> String {
+    pub(crate) fn message_to_parent(&self, key: &AgentKey) -> String {
         format!("Agent {key} ({}) {}.\n{}", self.name, self.status.name(), self.body(MAX_RESULT_TOKENS))
     }
 

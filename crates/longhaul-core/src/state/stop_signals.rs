@@ -35,7 +35,7 @@ pub(crate) struct StopSignals {
     recent_steps: VecDeque<String>,
     pub(super) rereads: Rereads,
     /// Whether the agent has been told of the loop that it is in.
-    pub(crate) nudged: bool,
+    pub(crate) was_warned_of_loop: bool,
     /// The step by which the agent expected to be done.
     pub(crate) expected_by: Option<u64>,
     /// The step after which the last draw on giving up was made, and its probability.
@@ -64,14 +64,14 @@ impl StopSignals {
         self.recent_steps.push_back(hash[..HASH_DIGITS].to_owned());
         self.recent_steps.drain(..self.recent_steps.len().saturating_sub(MAX_STEPS_REMEMBERED));
         if self.circling() == Circling::No {
-            self.nudged = false;
+            self.was_warned_of_loop = false;
         }
     }
 
     pub(super) fn forget_steps(&mut self) {
         self.recent_steps.clear();
         self.rereads = Rereads::default();
-        self.nudged = false;
+        self.was_warned_of_loop = false;
     }
 
     pub(crate) fn circling(&self) -> Circling {

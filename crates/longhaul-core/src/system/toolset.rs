@@ -118,7 +118,7 @@ pub struct UnloadedGroup {
     pub about: String,
     pub tools: Vec<String>,
     /// It is too large for a prompt, so its tools are loaded one by one.
-    pub is_vast: bool,
+    pub loads_tools_singly: bool,
 }
 
 impl Toolset {
@@ -152,10 +152,10 @@ impl Toolset {
     }
 
     /// Adds a group that can be loaded, unless it is empty.
-    pub fn offer(&mut self, group: String, about: String, tools: Vec<String>, is_vast: bool) {
+    pub fn offer(&mut self, group: String, about: String, tools: Vec<String>, loads_tools_singly: bool) {
         if !tools.is_empty() {
             self.loaded.insert("load_tools".to_owned());
-            self.on_demand.insert(group, UnloadedGroup { about, tools, is_vast });
+            self.on_demand.insert(group, UnloadedGroup { about, tools, loads_tools_singly });
         }
     }
 
@@ -201,7 +201,7 @@ impl Toolset {
             properties.insert(argument.clone(), json!({"type": "string"}));
         }
         properties.extend(tool.extra.clone());
-        if name == "load_tools" && !self.on_demand.values().any(|group| group.is_vast) {
+        if name == "load_tools" && !self.on_demand.values().any(|group| group.loads_tools_singly) {
             let groups: Vec<&String> = self.on_demand.keys().collect();
             properties["group"]["enum"] = json!(groups);
         }
@@ -224,13 +224,13 @@ impl Toolset {
     }
 
     /// Whether it is given this MCP tool, or all of this server.
-    pub fn is_given(&self, name: &str) -> bool {
+    pub fn has_mcp_tool(&self, name: &str) -> bool {
         covers_mcp(&self.mcp, name)
     }
 
     /// Whether it is given anything of this MCP server.
-    pub fn reaches(&self, server: &str) -> bool {
-        self.is_given(server) || self.mcp.iter().any(|given| given.starts_with(&format!("{server}__")))
+    pub fn uses_mcp_server(&self, server: &str) -> bool {
+        self.has_mcp_tool(server) || self.mcp.iter().any(|given| given.starts_with(&format!("{server}__")))
     }
 
     /// The tools that `names` stand for. An agent's name wins over a group's.
@@ -258,7 +258,7 @@ impl Toolset {
     /// What a call of `tool` loads: its group, or itself alone.
     pub fn group_of<'a>(&'a self, tool: &'a str) -> Option<&'a str> {
         let (name, group) = self.on_demand.iter().find(|(_, group)| group.tools.iter().any(|known| known == tool))?;
-        Some(if group.is_vast { tool } else { name })
+        Some(if group.loads_tools_singly { tool } else { name })
     }
 
     /// What an agent that is made on the fly gets unless it is told otherwise: tools, and groups on demand.

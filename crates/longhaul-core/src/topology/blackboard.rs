@@ -4,9 +4,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::conductor::{Conductor, Pending};
+use super::runner::{Pending, StepRunner};
 use super::team::Team;
-use super::{Shape, check_list, check_repeats, listed_agents, plan};
+use super::{Strategy, check_list, check_repeats, listed_agents, plan};
 use crate::event::{PlannedTask, Status, TaskStatus};
 use crate::state::RunState;
 use crate::system::Fault;
@@ -39,7 +39,7 @@ impl Blackboard {
     }
 }
 
-impl Shape for Blackboard {
+impl Strategy for Blackboard {
     fn agents(&self) -> Vec<(String, &str)> {
         let mut agents = vec![("lead".to_owned(), self.lead.as_str())];
         agents.extend(listed_agents("workers", &self.workers));
@@ -57,14 +57,14 @@ impl Shape for Blackboard {
         format!("blackboard: {} posts tasks, and {} claim them", self.lead, self.workers.join(", "))
     }
 
-    fn play<'a>(&'a self, conductor: &mut Conductor<'a>) -> Result<(Status, String), Pending> {
+    fn run<'a>(&'a self, runner: &mut StepRunner<'a>) -> Result<(Status, String), Pending> {
         let mut team = Team::with_open_tasks(&self.lead, &self.workers, self.retries);
         let whole_request =
             PlannedTask { id: "request".to_owned(), task: template("unplanned", &json!({})), ..PlannedTask::default() };
-        let planned = team.plan(conductor, vec![whole_request])?;
+        let planned = team.plan(runner, vec![whole_request])?;
 
         // Who claimed what depends on who was free, so it is read from the journal and never worked out again.
-        let run = conductor.run;
+        let run = runner.run;
         let posted = &run.tree.progress.tasks;
         let mut tasks: Vec<PlannedTask> = posted.values().map(|(task, _)| task.clone()).collect();
         tasks.extend(planned.into_iter().filter(|task| !posted.contains_key(&task.id)));
@@ -73,16 +73,16 @@ impl Shape for Blackboard {
         for task in plan::in_order(&tasks) {
             let is_claimed = posted.get(&task.id).is_some_and(|(_, status)| *status != TaskStatus::Open);
             if let Some(status) = team.blocked_status(task) {
-                team.set_status(conductor, task, status, None);
+                team.set_status(runner, task, status, None);
             } else if is_claimed {
-                team.work_on(conductor, task);
+                team.work_on(runner, task);
             } else if let Some(index) = free.iter().position(|worker| self.may_claim(worker, task)) {
                 let worker = free.remove(index);
-                team.work_on(conductor, &PlannedTask { agent: worker.clone(), ..task.clone() });
+                team.work_on(runner, &PlannedTask { agent: worker.clone(), ..task.clone() });
             } else {
-                team.set_status(conductor, task, TaskStatus::Open, None);
+                team.set_status(runner, task, TaskStatus::Open, None);
             }
         }
-        team.conclude(conductor)
+        team.conclude(runner)
     }
 }

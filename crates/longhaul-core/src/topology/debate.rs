@@ -4,8 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::conductor::{Conductor, Pending, outcome, step_assignment};
-use super::{Shape, check_list, check_repeats, listed_agents, max_rounds};
+use super::runner::{Pending, StepRunner, outcome, step_assignment};
+use super::{Strategy, check_list, check_repeats, listed_agents, max_rounds};
 use crate::event::Status;
 use crate::settings::Count;
 use crate::state::Report;
@@ -36,13 +36,13 @@ impl Debate {
     /// What `name` says in `round`. It keeps its context, and is shown what was said since it last spoke.
     fn speak<'a>(
         &self,
-        conductor: &mut Conductor<'a>,
+        runner: &mut StepRunner<'a>,
         name: &str,
         round: u64,
         transcript: &[(String, &Report)],
     ) -> Result<&'a Report, Pending> {
-        let earlier_self = conductor.key_of(&format!("round-{}/{name}", round - 1));
-        conductor.step(&format!("round-{round}/{name}"), name, || {
+        let earlier_self = runner.key_of(&format!("round-{}/{name}", round - 1));
+        runner.step(&format!("round-{round}/{name}"), name, || {
             let last_spoke = transcript.iter().rposition(|(_, report)| report.name == name);
             let first_unheard = last_spoke.map_or(0, |index| index + 1);
             let values = json!({
@@ -65,7 +65,7 @@ impl Debate {
     }
 }
 
-impl Shape for Debate {
+impl Strategy for Debate {
     fn agents(&self) -> Vec<(String, &str)> {
         let mut agents = listed_agents("debaters", &self.debaters);
         if let Some(moderator) = &self.moderator {
@@ -91,7 +91,7 @@ impl Shape for Debate {
         format!("debate: {}{moderator}; {} decides", self.debaters.join(" against "), self.judge)
     }
 
-    fn play<'a>(&'a self, conductor: &mut Conductor<'a>) -> Result<(Status, String), Pending> {
+    fn run<'a>(&'a self, runner: &mut StepRunner<'a>) -> Result<(Status, String), Pending> {
         let last_round = max_rounds(self.rounds);
         let mut transcript: Vec<(String, &Report)> = Vec::new();
         'debate: for round in 1..=last_round {
@@ -100,7 +100,7 @@ impl Shape for Debate {
                 if round == last_round && self.is_moderator(name) {
                     continue;
                 }
-                let report = self.speak(conductor, name, round, &transcript)?;
+                let report = self.speak(runner, name, round, &transcript)?;
                 // A debate with one side missing would mislead the judge.
                 if round == 1 && !self.is_moderator(name) && !report.succeeded() {
                     return Ok(outcome(report));
@@ -113,7 +113,7 @@ impl Shape for Debate {
         }
 
         let assign = || step_assignment("deciding", &json!({"debate": true}), &transcript);
-        let verdict = conductor.step("verdict", &self.judge, assign)?;
+        let verdict = runner.step("verdict", &self.judge, assign)?;
         Ok(outcome(verdict))
     }
 }

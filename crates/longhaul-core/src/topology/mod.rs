@@ -5,10 +5,10 @@
 //! stops the function with `Pending`. So a topology has no state of its own to lose.
 
 mod blackboard;
-mod conductor;
 mod debate;
 mod pipeline;
 mod plan;
+mod runner;
 mod supervisor;
 mod team;
 mod vote;
@@ -16,8 +16,8 @@ mod vote;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use self::conductor::{Conductor, Pending};
 pub use self::plan::check_plan;
+use self::runner::{Pending, StepRunner};
 use crate::event::{Addressed, Event, Status};
 use crate::settings::Count;
 use crate::state::RunState;
@@ -39,7 +39,7 @@ pub enum Topology {
 }
 
 /// What each kind of topology provides.
-trait Shape {
+trait Strategy {
     /// Each agent that it names, with the path in the system's file where it does.
     fn agents(&self) -> Vec<(String, &str)>;
     /// What is wrong with it, apart from agents that do not exist.
@@ -47,35 +47,35 @@ trait Shape {
     /// One line for people.
     fn outline(&self) -> String;
     /// Goes through its steps from the start, and gives its status and result if all are done.
-    fn play<'a>(&'a self, conductor: &mut Conductor<'a>) -> Result<(Status, String), Pending>;
+    fn run<'a>(&'a self, runner: &mut StepRunner<'a>) -> Result<(Status, String), Pending>;
 }
 
 impl Topology {
-    fn shape(&self) -> &dyn Shape {
+    fn strategy(&self) -> &dyn Strategy {
         match self {
-            Self::Pipeline(shape) => shape,
-            Self::Supervisor(shape) => shape,
-            Self::Debate(shape) => shape,
-            Self::Vote(shape) => shape,
-            Self::Blackboard(shape) => shape,
+            Self::Pipeline(strategy) => strategy,
+            Self::Supervisor(strategy) => strategy,
+            Self::Debate(strategy) => strategy,
+            Self::Vote(strategy) => strategy,
+            Self::Blackboard(strategy) => strategy,
         }
     }
 
     pub fn outline(&self) -> String {
-        self.shape().outline()
+        self.strategy().outline()
     }
 
     /// The agents that it runs.
     pub fn agents(&self) -> Vec<&str> {
-        self.shape().agents().into_iter().map(|(_, name)| name).collect()
+        self.strategy().agents().into_iter().map(|(_, name)| name).collect()
     }
 
     pub(crate) fn faults(&self, system: &System) -> Vec<Fault> {
         let mut faults: Vec<Fault> = Vec::new();
-        for (path, name) in self.shape().agents() {
+        for (path, name) in self.strategy().agents() {
             faults.extend(system.missing_agent(path, name));
         }
-        faults.extend(self.shape().faults());
+        faults.extend(self.strategy().faults());
         for fault in &mut faults {
             fault.path.insert_str(0, "topology/");
         }
@@ -84,11 +84,11 @@ impl Topology {
 
     /// What to record now. It is empty while the topology waits.
     pub(crate) fn advance(&self, run: &RunState) -> Vec<Addressed> {
-        let mut conductor = Conductor::new(run);
-        if let Ok((status, result)) = self.shape().play(&mut conductor) {
-            conductor.record(Event::Concluded { status, result });
+        let mut runner = StepRunner::new(run);
+        if let Ok((status, result)) = self.strategy().run(&mut runner) {
+            runner.record(Event::Concluded { status, result });
         }
-        conductor.into_events()
+        runner.into_events()
     }
 }
 

@@ -4,8 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::conductor::{Conductor, Pending, outcome, step_assignment};
-use super::{Shape, check_list, check_repeats, max_rounds};
+use super::runner::{Pending, StepRunner, outcome, step_assignment};
+use super::{Strategy, check_list, check_repeats, max_rounds};
 use crate::event::{Answer, Assignment, Status};
 use crate::settings::Count;
 use crate::state::Report;
@@ -73,7 +73,7 @@ impl Pipeline {
     }
 }
 
-impl Shape for Pipeline {
+impl Strategy for Pipeline {
     fn agents(&self) -> Vec<(String, &str)> {
         let mut agents = Vec::new();
         for (index, stage) in self.stages.iter().enumerate() {
@@ -108,12 +108,12 @@ impl Shape for Pipeline {
         outline
     }
 
-    fn play<'a>(&'a self, conductor: &mut Conductor<'a>) -> Result<(Status, String), Pending> {
+    fn run<'a>(&'a self, runner: &mut StepRunner<'a>) -> Result<(Status, String), Pending> {
         let mut progress = Progress::new(self);
         while let Some(stage) = self.stages.get(progress.stage) {
             let next = match stage {
-                Stage::Agent(name) => progress.run_agent(conductor, name)?,
-                Stage::Approval { approve } => progress.ask_approval(conductor, approve)?,
+                Stage::Agent(name) => progress.run_agent(runner, name)?,
+                Stage::Approval { approve } => progress.ask_approval(runner, approve)?,
             };
             match next {
                 Next::Forward => progress.stage += 1,
@@ -171,9 +171,9 @@ impl<'a> Progress<'a> {
         }
     }
 
-    fn ask_approval(&self, conductor: &mut Conductor<'a>, question: &str) -> Result<Next<'a>, Pending> {
+    fn ask_approval(&self, runner: &mut StepRunner<'a>, question: &str) -> Result<Next<'a>, Pending> {
         let step = format!("round-{}/approval-{}", self.round, self.stage);
-        let answer = conductor.gate(&step, || format!("{}\n\n{question}", self.work()))?;
+        let answer = runner.gate(&step, || format!("{}\n\n{question}", self.work()))?;
         let Answer::No { reason } = answer else { return Ok(Next::Forward) };
         if reason.is_empty() {
             return Ok(Next::Fail(format!("You turned this down:\n\n{}", self.work())));
@@ -182,11 +182,11 @@ impl<'a> Progress<'a> {
         Ok(Next::Back { to, critic: "The user", reason })
     }
 
-    fn run_agent(&mut self, conductor: &mut Conductor<'a>, name: &'a str) -> Result<Next<'a>, Pending> {
+    fn run_agent(&mut self, runner: &mut StepRunner<'a>, name: &'a str) -> Result<Next<'a>, Pending> {
         let earlier = self.latest[self.stage];
-        let continues = earlier.map(|earlier| conductor.key_of(&format!("round-{}/{name}", earlier.round)));
+        let continues = earlier.map(|earlier| runner.key_of(&format!("round-{}/{name}", earlier.round)));
         let step = format!("round-{}/{name}", self.round);
-        let report = conductor.step(&step, name, || Assignment { continues, ..self.assignment() })?;
+        let report = runner.step(&step, name, || Assignment { continues, ..self.assignment() })?;
         self.feedback = None;
 
         if !report.succeeded() {

@@ -4,9 +4,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::conductor::{Conductor, Pending};
+use super::runner::{Pending, StepRunner};
 use super::team::Team;
-use super::{Shape, check_list, check_repeats, listed_agents, plan};
+use super::{Strategy, check_list, check_repeats, listed_agents, plan};
 use crate::event::{PlannedTask, Status};
 use crate::system::Fault;
 use crate::templates::template;
@@ -42,7 +42,7 @@ impl Supervisor {
     }
 }
 
-impl Shape for Supervisor {
+impl Strategy for Supervisor {
     fn agents(&self) -> Vec<(String, &str)> {
         let mut agents = vec![("lead".to_owned(), self.lead.as_str())];
         agents.extend(listed_agents("workers", &self.workers));
@@ -65,15 +65,15 @@ impl Shape for Supervisor {
         format!("supervisor: {} plans for {}", self.lead, self.workers.join(", "))
     }
 
-    fn play<'a>(&'a self, conductor: &mut Conductor<'a>) -> Result<(Status, String), Pending> {
+    fn run<'a>(&'a self, runner: &mut StepRunner<'a>) -> Result<(Status, String), Pending> {
         let mut team = Team::with_assigned_tasks(&self.lead, &self.workers, self.retries);
-        let tasks = team.plan(conductor, self.fallback_plan())?;
+        let tasks = team.plan(runner, self.fallback_plan())?;
         for task in plan::in_order(&tasks) {
             match team.blocked_status(task) {
-                Some(status) => team.set_status(conductor, task, status, None),
-                None => team.work_on(conductor, task),
+                Some(status) => team.set_status(runner, task, status, None),
+                None => team.work_on(runner, task),
             }
         }
-        team.conclude(conductor)
+        team.conclude(runner)
     }
 }

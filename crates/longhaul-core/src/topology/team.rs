@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::conductor::{Conductor, Pending, outcome, step_assignment};
+use super::runner::{Pending, StepRunner, outcome, step_assignment};
 use crate::event::{Decision, Event, PlannedTask, Status, TaskStatus};
 use crate::ids::ROOT;
 use crate::state::Report;
@@ -45,11 +45,11 @@ impl<'a> Team<'a> {
     /// The lead's plan, or `fallback` if it could not make one.
     pub(super) fn plan(
         &self,
-        conductor: &mut Conductor<'a>,
+        runner: &mut StepRunner<'a>,
         fallback: Vec<PlannedTask>,
     ) -> Result<Vec<PlannedTask>, Pending> {
-        let run = conductor.run;
-        let report = conductor.step(PLAN_STEP, self.lead, || {
+        let run = runner.run;
+        let report = runner.step(PLAN_STEP, self.lead, || {
             let mut workers = Vec::new();
             for name in self.workers {
                 let description = run.setup.system.agents.get(name).map(|agent| &agent.description);
@@ -68,7 +68,7 @@ impl<'a> Team<'a> {
 
         // Once the fallback's tasks are in the journal, this has been said already.
         if run.tree.progress.tasks.is_empty() {
-            conductor.record(Event::FellBack {
+            runner.record(Event::FellBack {
                 from: format!("{}'s planning", self.lead),
                 to: "the fallback plan".to_owned(),
                 reason: text::brief(&report.result, MAX_REASON_CHARACTERS),
@@ -93,32 +93,32 @@ impl<'a> Team<'a> {
     /// Notes where `task` stands, here and in the journal.
     pub(super) fn set_status(
         &mut self,
-        conductor: &mut Conductor<'a>,
+        runner: &mut StepRunner<'a>,
         task: &PlannedTask,
         status: TaskStatus,
         report: Option<&'a Report>,
     ) {
-        conductor.update_task(task, status);
+        runner.update_task(task, status);
         self.tasks.push(TaskState { id: task.id.clone(), status, report });
     }
 
     /// Has `task`'s agent do it, and notes how far that has come.
-    pub(super) fn work_on(&mut self, conductor: &mut Conductor<'a>, task: &PlannedTask) {
-        match self.attempt_with_retries(conductor, task) {
-            Err(Pending) => self.set_status(conductor, task, TaskStatus::Claimed, None),
-            Ok(report) if report.succeeded() => self.set_status(conductor, task, TaskStatus::Done, Some(report)),
-            Ok(report) => self.set_status(conductor, task, TaskStatus::Failed, Some(report)),
+    pub(super) fn work_on(&mut self, runner: &mut StepRunner<'a>, task: &PlannedTask) {
+        match self.attempt_with_retries(runner, task) {
+            Err(Pending) => self.set_status(runner, task, TaskStatus::Claimed, None),
+            Ok(report) if report.succeeded() => self.set_status(runner, task, TaskStatus::Done, Some(report)),
+            Ok(report) => self.set_status(runner, task, TaskStatus::Failed, Some(report)),
         }
     }
 
     /// The report of the last attempt. After a failure, a fresh agent tries with what the last one left behind.
-    fn attempt_with_retries(&self, conductor: &mut Conductor<'a>, task: &PlannedTask) -> Result<&'a Report, Pending> {
-        let mut report = self.attempt(conductor, &format!("task/{}", task.id), task, None)?;
+    fn attempt_with_retries(&self, runner: &mut StepRunner<'a>, task: &PlannedTask) -> Result<&'a Report, Pending> {
+        let mut report = self.attempt(runner, &format!("task/{}", task.id), task, None)?;
         for retry in 1..=self.retries {
             if report.succeeded() {
                 break;
             }
-            report = self.attempt(conductor, &format!("task/{}/retry-{retry}", task.id), task, Some(report))?;
+            report = self.attempt(runner, &format!("task/{}/retry-{retry}", task.id), task, Some(report))?;
         }
         Ok(report)
     }
@@ -126,12 +126,12 @@ impl<'a> Team<'a> {
     /// `failure` is the report of the attempt before this one.
     fn attempt(
         &self,
-        conductor: &mut Conductor<'a>,
+        runner: &mut StepRunner<'a>,
         step: &str,
         task: &PlannedTask,
         failure: Option<&'a Report>,
     ) -> Result<&'a Report, Pending> {
-        conductor.step(step, &task.agent, || {
+        runner.step(step, &task.agent, || {
             let mut inputs: Vec<_> = task.after.iter().filter_map(|id| self.result_of(id)).collect();
             if let Some(report) = failure {
                 inputs.push(("the last attempt at your task".to_owned(), report));
@@ -147,14 +147,14 @@ impl<'a> Team<'a> {
     }
 
     /// Once every task has ended, the lead writes the result.
-    pub(super) fn conclude(&self, conductor: &mut Conductor<'a>) -> Result<(Status, String), Pending> {
+    pub(super) fn conclude(&self, runner: &mut StepRunner<'a>) -> Result<(Status, String), Pending> {
         if self.tasks.iter().any(|task| matches!(task.status, TaskStatus::Open | TaskStatus::Claimed)) {
             return Err(Pending);
         }
 
-        let planner = conductor.key_of(PLAN_STEP);
-        let has_planned = conductor.run.tree.report(ROOT, &planner).is_some_and(Report::succeeded);
-        let report = conductor.step("result", self.lead, || {
+        let planner = runner.key_of(PLAN_STEP);
+        let has_planned = runner.run.tree.report(ROOT, &planner).is_some_and(Report::succeeded);
+        let report = runner.step("result", self.lead, || {
             let values = json!({
                 "empty": self.tasks.is_empty(),
                 "failed": self.ids_with(TaskStatus::Failed),

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use unicode_normalization::UnicodeNormalization;
 
-use super::conductor::{Conductor, Pending, outcome, step_assignment};
-use super::{Shape, check_list, check_repeats, listed_agents};
+use super::runner::{Pending, StepRunner, outcome, step_assignment};
+use super::{Strategy, check_list, check_repeats, listed_agents};
 use crate::event::{Assignment, Decision, Status};
 use crate::settings::Count;
 use crate::state::Report;
@@ -51,7 +51,7 @@ impl Vote {
     }
 }
 
-impl Shape for Vote {
+impl Strategy for Vote {
     fn agents(&self) -> Vec<(String, &str)> {
         let mut agents = listed_agents("voters", &self.voters);
         if let Some(judge) = &self.judge {
@@ -75,11 +75,11 @@ impl Shape for Vote {
         format!("vote: {} by {}; {end}", text::count(self.attempts() as u64, "attempt"), self.voters.join(", "))
     }
 
-    fn play<'a>(&'a self, conductor: &mut Conductor<'a>) -> Result<(Status, String), Pending> {
+    fn run<'a>(&'a self, runner: &mut StepRunner<'a>) -> Result<(Status, String), Pending> {
         // All are started before any is waited for.
         let mut attempts = Vec::new();
         for (number, voter) in (1..=self.attempts()).zip(self.voters.iter().cycle()) {
-            if let Ok(report) = conductor.step(&format!("attempt-{number}"), voter, || self.voter_assignment()) {
+            if let Ok(report) = runner.step(&format!("attempt-{number}"), voter, || self.voter_assignment()) {
                 attempts.push((format!("attempt {number}"), report));
             }
         }
@@ -92,7 +92,7 @@ impl Shape for Vote {
             return Ok(outcome(first));
         }
         let Some(judge) = &self.judge else { return Ok(tally(&attempts)) };
-        let verdict = conductor.step("verdict", judge, || step_assignment("deciding", &json!({}), &attempts))?;
+        let verdict = runner.step("verdict", judge, || step_assignment("deciding", &json!({}), &attempts))?;
         Ok(outcome(verdict))
     }
 }

@@ -23,7 +23,7 @@ pub(super) struct Response {
 /// Has the acting model answer `text`, outside any run.
 pub async fn complete(runtime: &Runtime, workspace: &Path, flags: &[String], text: &str) -> Result<String> {
     let run_context = RunContext::prepare(&runtime.services.home, workspace, flags)?;
-    let messages = vec![Message::user(run_context.words(text)?)];
+    let messages = vec![Message::user(run_context.checked_text(text)?)];
     let prompt = Prompt { system: "Answer plainly.".to_owned(), messages, ..Prompt::default() };
     let profile = run_context.config.acting_model()?;
 
@@ -76,8 +76,8 @@ pub(super) async fn request_once(
         }
     };
 
-    if let Some(terms) = runtime.services.home.terms() {
-        terms.charge(models::usage(profile, completion.usage, 0, &completion.reply));
+    if let Some(member_policy) = runtime.services.home.member_policy() {
+        member_policy.charge(models::usage(profile, completion.usage, 0, &completion.reply));
     }
     Ok(Response { completion, pieces, remarks })
 }

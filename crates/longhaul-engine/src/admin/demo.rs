@@ -50,7 +50,12 @@ pub fn script_flags(file: &str) -> Vec<String> {
 }
 
 /// The flag that gives `folder` the acting model of `origin`. `None` if `folder` has that model anyway.
-pub fn carried_model(runtime: &Runtime, origin: &Path, folder: &Path, flags: &[String]) -> Result<Option<String>> {
+pub fn inherited_model_flag(
+    runtime: &Runtime,
+    origin: &Path,
+    folder: &Path,
+    flags: &[String],
+) -> Result<Option<String>> {
     let model = runtime.config(origin, flags)?.acting_model()?;
     if runtime.config(folder, flags)?.acting_model().is_ok_and(|there| there == model) {
         return Ok(None);
@@ -81,10 +86,10 @@ pub fn prepare_demo(runtime: &Runtime, name: &str, folder: &Path, origin: &Path,
 
     let config = runtime.config(origin, own_flags)?;
     // A member may inherit the name of a model that they have no key for.
-    let has_model = config.names_a_model() && (config.tenancy.is_none() || config.acting_model().is_ok());
+    let has_model = config.names_a_model() && (config.membership.is_none() || config.acting_model().is_ok());
     let remark = if has_model {
         let model = config.acting_model()?.name;
-        flags.extend(carried_model(runtime, origin, folder, own_flags)?);
+        flags.extend(inherited_model_flag(runtime, origin, folder, own_flags)?);
         format!(
             "It uses your model, {model}, with a budget of {requests} requests and {thousands_of_tokens},000 tokens."
         )

@@ -64,7 +64,7 @@ impl Finding {
 }
 
 /// Checks a home and a workspace. Nothing is sent anywhere unless `online`, which sends one request.
-pub async fn examine(home: &Path, workspace: &Path, flags: &[String], online: bool) -> Vec<Finding> {
+pub async fn diagnose(home: &Path, workspace: &Path, flags: &[String], online: bool) -> Vec<Finding> {
     let runtime = Runtime::open_with(home, flags);
     let mut findings = match &runtime {
         Ok(runtime) => check_store(&runtime.services.store, home).await,
@@ -105,8 +105,8 @@ pub async fn try_model(runtime: &Runtime, workspace: &Path, flags: &[String]) ->
 
 async fn probe(runtime: &Runtime, run_context: &RunContext) -> Result<String, String> {
     let profile = run_context.acting_models().next().ok_or("There is no model.")?;
-    if let Some(terms) = runtime.services.home.terms()
-        && let Some(refusal) = terms.refusal(profile.settings.price.is_some())
+    if let Some(member_policy) = runtime.services.home.member_policy()
+        && let Some(refusal) = member_policy.refusal(profile.settings.price.is_some())
     {
         return Err(refusal);
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use longhaul_core::settings::Layers;
 
-use crate::config::home::{Home, Member, Tenancy};
+use crate::config::home::{Home, Member, Membership};
 use crate::services::Services;
 use crate::{Error, Result, Runtime};
 
@@ -13,8 +13,8 @@ pub fn for_member(admin: &Runtime, member: Member) -> Result<Runtime> {
     let shared = &admin.services;
     let path = member.folder.join("home");
     let store = shared.store.for_member(member.id, &path)?;
-    let tenancy = Tenancy { admin_home: shared.home.path.clone(), member };
-    let home = Home { path, tenancy: Some(Arc::new(tenancy)), extensions: Arc::default(), ..shared.home.clone() };
+    let membership = Membership { admin_home: shared.home.path.clone(), member };
+    let home = Home { path, membership: Some(Arc::new(membership)), extensions: Arc::default(), ..shared.home.clone() };
     let services = Services {
         models: Arc::clone(&shared.models),
         draining: shared.draining.clone(),
@@ -24,9 +24,9 @@ pub fn for_member(admin: &Runtime, member: Member) -> Result<Runtime> {
 }
 
 /// Refuses `KEY=VALUE` flags that are malformed, or that a member may not give. Call it on all that a user sends.
-pub fn vet(runtime: &Runtime, flags: &[String]) -> Result<()> {
+pub fn check_flags(runtime: &Runtime, flags: &[String]) -> Result<()> {
     Layers::default().add_flags(flags)?;
-    if runtime.services.home.tenancy.is_some() {
+    if runtime.services.home.membership.is_some() {
         Layers::check_flags_for_member(flags).map_err(Error::Forbidden)?;
     }
     Ok(())

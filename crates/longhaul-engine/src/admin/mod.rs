@@ -15,24 +15,24 @@ pub use longhaul_store::Selection;
 pub use longhaul_tools::{Entry, Failure, Skill, Skills, Workspace, Worktree};
 
 pub use self::completion::complete;
-pub use self::demo::{Demo, carried_model, prepare_demo, script_flags};
-pub use self::doctor::{Finding, Level, examine, try_model};
+pub use self::demo::{Demo, inherited_model_flag, prepare_demo, script_flags};
+pub use self::doctor::{Finding, Level, diagnose, try_model};
 pub use self::mcp::{ServerReport, mcp_servers};
-pub use self::members::{for_member, vet};
-pub use self::replay::script;
+pub use self::members::{check_flags, for_member};
+pub use self::replay::replay_script;
 pub use self::runs::{
-    background_runs, call_in_question, finish_background_runs, flags, post_answer, replaced_text, select,
+    background_runs, call_asked_about, finish_background_runs, flags, post_answer, replaced_text, select_runs,
     shown_question_file, start_with_id, system, without_relayed_deltas,
 };
 pub use self::settings::{import, listed_mcp_servers, set_mcp_server, settings_file};
 pub use self::views::{counts, figures, outline};
-pub use self::worker::{attend, drain};
+pub use self::worker::{drain, work_on};
 pub use crate::config::Config;
 pub use crate::config::grants::Grants;
-pub use crate::config::home::{Member, Terms};
-pub use crate::config::packages::{Install, Kind};
+pub use crate::config::home::{Member, MemberPolicy};
+pub use crate::config::packages::{Install, PackageKind};
 pub use crate::config::settings_file::SettingsFile;
-pub use crate::config::systems::Origin;
+pub use crate::config::systems::SystemOrigin;
 pub use crate::history::deletion::chat_history;
 pub use crate::run_id::new_run_id;
 pub use crate::services::local::{LocalModels, ModelFile, local_models};

@@ -13,7 +13,7 @@ use crate::{Result, Runtime};
 const MAX_QUOTED_CHARACTERS: usize = 300;
 
 /// The YAML of a script that gives the replies of run `id`. What a rewind has undone is left out.
-pub async fn script(runtime: &Runtime, id: &str) -> Result<String> {
+pub async fn replay_script(runtime: &Runtime, id: &str) -> Result<String> {
     let id = RunId::new(id);
     let mut transcript = Transcript::default();
     let mut after = 0;

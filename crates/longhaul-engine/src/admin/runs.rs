@@ -55,12 +55,12 @@ pub async fn system(runtime: &Runtime, id: &str) -> Result<System> {
 }
 
 /// The runs in `selection`, newest first. Its workspace is a resolved path, which need not exist any more.
-pub async fn select(runtime: &Runtime, selection: Selection, most: u64) -> Result<Vec<RunSummary>> {
+pub async fn select_runs(runtime: &Runtime, selection: Selection, most: u64) -> Result<Vec<RunSummary>> {
     Ok(runtime.services.store.runs(selection, most).await?)
 }
 
 /// The tool and the arguments of the call that `question` is about, as the model wrote them.
-pub async fn call_in_question(runtime: &Runtime, question: &public::Event) -> Result<Option<(String, Arguments)>> {
+pub async fn call_asked_about(runtime: &Runtime, question: &public::Event) -> Result<Option<(String, Arguments)>> {
     let tree = runtime.services.store.load(&RunId::new(&question.run)).await?.state.tree;
     // An event of the root has no instance, and the root's key is empty.
     let key = AgentKey::new(question.instance.clone().unwrap_or_default());

@@ -9,15 +9,15 @@ use longhaul_store::{Loaded, Placement, StoreError, Subject};
 use tokio_util::sync::CancellationToken;
 
 use crate::api::{for_root, opening_events};
-use crate::driver::{calls_for_work, drive_here};
+use crate::driver::{drive_here, inbox_has_work};
 use crate::run::context::RunContext;
-use crate::run::drive::Audience;
+use crate::run::drive::EventSender;
 use crate::run::recorder::Recorder;
 use crate::{Continue, Error, Result, Runtime};
 
 /// Does what there is to do for a run or a schedule. Returns how soon to do that again unasked, if at all. After
 /// an error, any worker may try again. A run is let go after its current step once `release` is cancelled.
-pub async fn attend(runtime: &Runtime, subject: &Subject, release: CancellationToken) -> Result<Option<Duration>> {
+pub async fn work_on(runtime: &Runtime, subject: &Subject, release: CancellationToken) -> Result<Option<Duration>> {
     if runtime.services.draining.is_cancelled() {
         return Ok(Some(Duration::ZERO));
     }
@@ -27,7 +27,7 @@ pub async fn attend(runtime: &Runtime, subject: &Subject, release: CancellationT
     }
 }
 
-/// Has every run that [`attend`] drives let go once its current request or call is over.
+/// Has every run that [`work_on`] drives let go once its current request or call is over.
 pub fn drain(runtime: &Runtime) {
     runtime.services.draining.cancel();
 }
@@ -72,7 +72,7 @@ async fn resume_for_late_input(runtime: &Runtime, id: &RunId) -> Result<()> {
         return Ok(());
     }
     let tree = store.load(id).await?.state.tree;
-    if !calls_for_work(&inbox, &tree) {
+    if !inbox_has_work(&inbox, &tree) {
         return Ok(());
     }
 
@@ -107,7 +107,8 @@ async fn drive(runtime: &Runtime, id: &RunId) -> Result<Option<Duration>> {
         events.push(Event::Notice { text: "A worker has taken the run up.".to_owned(), about: Some(About::Placed) });
     }
     events.extend(opening_events(&state, &run_context, &damaged, placement == Placement::Worker));
-    let mut recorder = Recorder::new(journal, state, Audience::nobody(), services.home.terms(), Placement::Worker);
+    let mut recorder =
+        Recorder::new(journal, state, EventSender::nobody(), services.home.member_policy(), Placement::Worker);
     recorder.record_all(for_root(events), None).await?;
 
     let task = drive_here(services.clone(), Arc::new(runtime.clone()), run_context, recorder, CancellationToken::new());
@@ -137,7 +138,7 @@ async fn record_problem(runtime: &Runtime, id: &RunId, problem: &Error) -> Resul
     } else {
         Event::notice(text)
     };
-    let mut recorder = Recorder::unheard(journal, state);
+    let mut recorder = Recorder::without_readers(journal, state);
     recorder.record(ROOT, event).await?;
     recorder.journal.release().await;
     Ok(())

@@ -40,7 +40,7 @@ impl Runtime {
         let journal = self.claim_by_cancelling(&id).await?;
         let state = self.services.store.load(&id).await?.state;
         let status = state.turn.status;
-        let mut recorder = Recorder::unheard(journal, state);
+        let mut recorder = Recorder::without_readers(journal, state);
 
         // A live driver has recorded the cancellation itself. For a run without one, it is recorded here.
         if !status.is_final() && status != Status::Cancelled {

@@ -9,7 +9,7 @@ use longhaul_core::public::{self, Kind, publish};
 use longhaul_store::{Delta, Interest, Listener, Signal, StoreError};
 use tokio_util::sync::CancellationToken;
 
-use crate::run::drive::Audience;
+use crate::run::drive::EventSender;
 use crate::{Drive, Runtime};
 
 /// How long a queued run may go without an event before its reader is told that it waits for a worker.
@@ -21,7 +21,7 @@ pub(super) struct Follower {
     pub(super) run: RunId,
     /// The last event that has been passed on.
     pub(super) cursor: Seq,
-    pub(super) audience: Audience,
+    pub(super) event_sender: EventSender,
     pub(super) cancel: CancellationToken,
     /// Whether it stops at the end of the turn, or goes on to later ones.
     pub(super) ends_with_turn: bool,
@@ -32,8 +32,9 @@ impl Runtime {
     /// With PostgreSQL, deltas are among them.
     pub fn watch(&self, id: &str, after: Seq) -> Drive {
         let run = RunId::new(id);
-        let (drive, audience, cancel) = Drive::new(&self.services.store, &run, after);
-        let follower = Follower { runtime: self.clone(), run, cursor: after, audience, cancel, ends_with_turn: false };
+        let (drive, event_sender, cancel) = Drive::new(&self.services.store, &run, after);
+        let follower =
+            Follower { runtime: self.clone(), run, cursor: after, event_sender, cancel, ends_with_turn: false };
         follower.start(Interest::Deltas);
         drive
     }
@@ -67,7 +68,7 @@ impl Follower {
                     let _ = self.runtime.cancel(&self.run).await;
                     Signal::Look
                 }
-                () = self.audience.closed() => return,
+                () = self.event_sender.closed() => return,
                 () = &mut queue_timer, if may_send_queue_notice && self.cursor == first_cursor => {
                     may_send_queue_notice = false;
                     self.send_queue_notice();
@@ -83,7 +84,7 @@ impl Follower {
         match signal {
             Signal::Delta(Delta { agent, attempt, text, reasoning }) => {
                 let delta = Kind::Delta { attempt, text, reasoning };
-                self.audience.send(public::Event::unstored(&self.run, Timestamp::now(), Some(&agent), delta));
+                self.event_sender.send(public::Event::unstored(&self.run, Timestamp::now(), Some(&agent), delta));
                 Ok(false)
             }
             // It reads no further, since deltas that came before the next event may be on their way.
@@ -111,7 +112,7 @@ impl Follower {
             for record in page {
                 let ends_turn = matches!(record.event, Event::TurnEnded(_));
                 self.cursor = record.seq;
-                self.audience.send(publish(&self.run, record));
+                self.event_sender.send(publish(&self.run, record));
                 if ends_turn && self.ends_with_turn && !self.has_pending_input().await? {
                     return Ok(true);
                 }
@@ -130,6 +131,6 @@ impl Follower {
         let event = Event::notice("It waits in the queue until a `longhaul worker` has room for it.");
         let mut notice = publish(&self.run, Record { seq: 0, time: Timestamp::now(), agent: None, event });
         notice.seq = None;
-        self.audience.send(notice);
+        self.event_sender.send(notice);
     }
 }

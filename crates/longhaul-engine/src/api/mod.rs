@@ -99,7 +99,7 @@ impl Runtime {
         let _ = tokio::time::timeout(MAX_EXPORT_WAIT, self.services.exports.wait()).await;
         self.services.store.tidy().await;
         // A member's runtime shares its models with the admin's.
-        if self.services.home.tenancy.is_none() {
+        if self.services.home.membership.is_none() {
             self.services.models.close().await;
         }
         self.services.connections.close().await;

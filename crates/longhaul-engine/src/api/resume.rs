@@ -7,9 +7,9 @@ use longhaul_core::state::RunState;
 use longhaul_store::{Journal, Loaded, StoreError};
 
 use crate::run::context::RunContext;
-use crate::run::hooks::{between_turns, releasing_hooks};
-use crate::run::input::{delivered, inbox_item, pending_reload, unanswered};
-use crate::run::recorder::{Recorder, stamp};
+use crate::run::hooks::{between_turns, without_required_hooks};
+use crate::run::input::{event_for_item, inbox_item, pending_reload, unanswered};
+use crate::run::recorder::{Recorder, new_record};
 use crate::services::traces::Exporter;
 use crate::tools::task_event;
 use crate::{Drive, Error, Input, Result, Runtime};
@@ -75,7 +75,7 @@ impl Runtime {
         let Loaded { state, damaged } = store.load(id).await?;
         let inbox = store.inbox(id).await?;
         let from_inbox: Vec<Addressed> =
-            inbox.iter().filter_map(|(_, item)| delivered(item.clone(), &state.tree)).collect();
+            inbox.iter().filter_map(|(_, item)| event_for_item(item.clone(), &state.tree)).collect();
 
         let is_over = state.turn.status.is_final();
         let drop_last = how.drop_last;
@@ -96,16 +96,16 @@ impl Runtime {
         }
         events.extend(from_inbox);
         if let Some(item) = input {
-            events.extend(delivered(item, &state.tree));
+            events.extend(event_for_item(item, &state.tree));
         }
         if is_over {
             let name = run_context.setup.lead().to_owned();
             events.push((ROOT.clone(), Event::AgentStarted { name, assignment: None, files: None }));
         }
 
-        let (drive, audience, cancel) = Drive::new(store, id, state.seq);
+        let (drive, event_sender, cancel) = Drive::new(store, id, state.seq);
         let placement = self.placement_for(id, &run_context);
-        let mut recorder = Recorder::new(journal, state, audience, self.services.home.terms(), placement);
+        let mut recorder = Recorder::new(journal, state, event_sender, self.services.home.member_policy(), placement);
         let last_taken = inbox.last().map(|(number, _)| *number);
         recorder.record_all(events, last_taken).await?;
         self.dispatch(run_context, recorder, cancel).await;
@@ -166,9 +166,9 @@ impl Runtime {
         let store = &self.services.store;
         Exporter::flush(&self.services.home, store, id, state).await;
 
-        let (drive, audience, _) = Drive::new(store, id, state.seq - 1);
+        let (drive, event_sender, _) = Drive::new(store, id, state.seq - 1);
         for record in store.read(id, state.seq - 1).await? {
-            audience.send(publish(id, record));
+            event_sender.send(publish(id, record));
         }
         Ok(drive)
     }
@@ -186,7 +186,7 @@ impl Runtime {
         flags.extend(how.flags);
         let reload_system = how.reload_system || is_system_pending;
         let earlier = if how.drop_hooks {
-            releasing_hooks(&state.setup)
+            without_required_hooks(&state.setup)
         } else if state.turn.status.is_final() {
             between_turns(&state.setup)
         } else {
@@ -219,7 +219,7 @@ impl Runtime {
     async fn withdraw(&self, id: &RunId, state: &RunState, from: Seq) -> Result<Vec<Event>> {
         let before = &state.tree;
         let mut after = before.clone();
-        after.apply(&stamp(state.seq, "", Event::Withdrawn { from }));
+        after.apply(&new_record(state.seq, "", Event::Withdrawn { from }));
 
         let commands_before = before.commands();
         let commands_after = after.commands();

@@ -24,7 +24,7 @@ impl Runtime {
         }
 
         let workspace = run_context.workspace.root();
-        let task = run_context.words(task)?;
+        let task = run_context.checked_text(task)?;
         let flags = run_context.setup.flags.clone();
         schedule::add_schedule(&self.services, workspace, task, timing, missed, flags, None).await
     }

@@ -15,7 +15,7 @@ use tokio_util::sync::CancellationToken;
 use super::following::Follower;
 use crate::driver::drive_here;
 use crate::run::context::RunContext;
-use crate::run::recorder::{Recorder, local_time, stamp};
+use crate::run::recorder::{Recorder, local_time, new_record};
 use crate::run_id::new_run_id;
 use crate::{Drive, Result, Runtime};
 
@@ -43,11 +43,11 @@ impl Runtime {
         let placement = self.placement_for(id, &run_context);
         let journal = self.services.store.create(id, &task, &records, &state, placement).await?;
 
-        let (drive, audience, cancel) = Drive::new(&self.services.store, id, 0);
+        let (drive, event_sender, cancel) = Drive::new(&self.services.store, id, 0);
         for record in records {
-            audience.send(publish(id, record));
+            event_sender.send(publish(id, record));
         }
-        let recorder = Recorder::new(journal, state, audience, self.services.home.terms(), placement);
+        let recorder = Recorder::new(journal, state, event_sender, self.services.home.member_policy(), placement);
         self.dispatch(run_context, recorder, cancel).await;
         Ok(drive)
     }
@@ -69,10 +69,10 @@ impl Runtime {
             return;
         }
 
-        let Recorder { journal, state, audience, .. } = recorder;
+        let Recorder { journal, state, event_sender, .. } = recorder;
         let run = journal.id().clone();
         let follower =
-            Follower { runtime: self.clone(), run, cursor: state.seq, audience, cancel, ends_with_turn: true };
+            Follower { runtime: self.clone(), run, cursor: state.seq, event_sender, cancel, ends_with_turn: true };
         follower.start(self.follow_interest);
         journal.release().await;
     }
@@ -91,7 +91,7 @@ fn first_records(run_context: &RunContext, task: &str, earlier: &[RunSummary]) -
         Event::AgentStarted { name: name.to_owned(), assignment: None, files: Some(run_context.overview()) },
         Event::Said { text: task.to_owned(), sent: local_time() },
     ];
-    (1..).zip(events).map(|(seq, event)| stamp(seq, name, event)).collect()
+    (1..).zip(events).map(|(seq, event)| new_record(seq, name, event)).collect()
 }
 
 /// What a new run is told of an earlier one in its workspace.

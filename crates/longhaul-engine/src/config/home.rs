@@ -20,7 +20,7 @@ pub fn default_home() -> Result<PathBuf> {
 }
 
 /// What the admin allows a member, which may change at any time.
-pub trait Terms: Send + Sync {
+pub trait MemberPolicy: Send + Sync {
     /// Whether the member may use the admin's keys.
     fn shares_keys(&self) -> bool;
     /// Why no request may be made now, to a model whose price is known or not.
@@ -38,11 +38,11 @@ pub struct Member {
     pub admin_workspace: PathBuf,
     /// The admin's `KEY=VALUE` settings, on top of those in the admin's home.
     pub admin_flags: Vec<String>,
-    pub terms: Arc<dyn Terms>,
+    pub member_policy: Arc<dyn MemberPolicy>,
 }
 
 /// Whose a member's home is, and whose home it lies in.
-pub(crate) struct Tenancy {
+pub(crate) struct Membership {
     pub(crate) admin_home: PathBuf,
     pub(crate) member: Member,
 }
@@ -51,7 +51,7 @@ pub(crate) struct Tenancy {
 pub(crate) struct Home {
     pub(crate) path: PathBuf,
     /// Set for a server's member.
-    pub(crate) tenancy: Option<Arc<Tenancy>>,
+    pub(crate) membership: Option<Arc<Membership>>,
     pub(crate) extensions: Arc<Extensions>,
     /// The secrets with which the store was opened. They may have come in the process's flags, so a run's settings need
     /// not have them.
@@ -61,18 +61,18 @@ pub(crate) struct Home {
 impl Home {
     /// The home of a user who is no server's member.
     pub(crate) fn own(path: &Path) -> Self {
-        Self { path: path.to_owned(), tenancy: None, extensions: Arc::default(), store_keys: Arc::default() }
+        Self { path: path.to_owned(), membership: None, extensions: Arc::default(), store_keys: Arc::default() }
     }
 
-    pub(crate) fn terms(&self) -> Option<Arc<dyn Terms>> {
-        self.tenancy.as_ref().map(|tenancy| Arc::clone(&tenancy.member.terms))
+    pub(crate) fn member_policy(&self) -> Option<Arc<dyn MemberPolicy>> {
+        self.membership.as_ref().map(|membership| Arc::clone(&membership.member.member_policy))
     }
 
     /// `flags` are layers of `KEY=VALUE`, lowest first.
     pub(crate) fn config(&self, workspace: &Path, flags: &[Vec<String>]) -> Result<Config> {
-        let mut config = match &self.tenancy {
+        let mut config = match &self.membership {
             None => Config { extensions: Arc::clone(&self.extensions), ..Config::load(&self.path, workspace, flags)? },
-            Some(tenancy) => Config::load_for_member(tenancy, &self.path, workspace, flags)?,
+            Some(membership) => Config::load_for_member(membership, &self.path, workspace, flags)?,
         };
         config.secrets = config.secrets.with(self.store_keys.iter().map(String::as_str));
         Ok(config)

@@ -69,7 +69,7 @@ impl Config {
             settings,
             secrets,
             grants,
-            tenancy: None,
+            membership: None,
             extensions: Arc::default(),
             has_workspace_hooks,
             catalogue,

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use longhaul_core::settings::{Layers, Profile, Secret, Settings, Source};
 
 use super::grants::Grants;
-use super::home::Tenancy;
+use super::home::Membership;
 use super::load::settings_with_flags;
 use super::systems::TIERS;
 use super::trust::Requests;
@@ -31,17 +31,17 @@ impl Config {
     /// What a member inherits of the admin's settings, with the file in the member's own `home` and `flags` on top.
     /// No setting is read from the workspace, since a member's commands can write there.
     pub(super) fn load_for_member(
-        tenancy: &Arc<Tenancy>,
+        membership: &Arc<Membership>,
         home: &Path,
         workspace: &Path,
         flags: &[Vec<String>],
     ) -> Result<Self> {
-        let admin_flags = std::slice::from_ref(&tenancy.member.admin_flags);
-        let mut config = Self::load(&tenancy.admin_home, &tenancy.admin_home, admin_flags)
+        let admin_flags = std::slice::from_ref(&membership.member.admin_flags);
+        let mut config = Self::load(&membership.admin_home, &membership.admin_home, admin_flags)
             .map_err(|_| Error::Setup("The server's own settings cannot be read. Tell its admin.".to_owned()))?;
         config.admin_models = config.named_models();
 
-        let shares_keys = tenancy.member.terms.shares_keys();
+        let shares_keys = membership.member.member_policy.shares_keys();
         config.layers.narrow_for_member(shares_keys);
         if !shares_keys {
             config.variables.clear();
@@ -61,7 +61,7 @@ impl Config {
         config.workspace = existing_folder(workspace)?;
         config.grants = Grants::load(home, &config.workspace)?;
         config.requests = Requests::default();
-        config.tenancy = Some(Arc::clone(tenancy));
+        config.membership = Some(Arc::clone(membership));
         Ok(config)
     }
 

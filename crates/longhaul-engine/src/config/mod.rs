@@ -25,7 +25,7 @@ use longhaul_core::settings::{Catalogue, Layers, Profile, Settings, flag_sets_a_
 use serde_json::{Value, json};
 
 use self::grants::Grants;
-use self::home::Tenancy;
+use self::home::Membership;
 pub use self::home::default_home;
 pub(crate) use self::load::BUILT_IN_CATALOGUE;
 pub(crate) use self::sandbox::sandbox_folder;
@@ -43,7 +43,7 @@ pub struct Config {
     pub(crate) secrets: Secrets,
     pub(crate) grants: Grants,
     /// Set for a server's member.
-    pub(crate) tenancy: Option<Arc<Tenancy>>,
+    pub(crate) membership: Option<Arc<Membership>>,
     pub(crate) extensions: Arc<Extensions>,
     /// Whether hooks from the workspace's own settings are in force.
     pub(crate) has_workspace_hooks: bool,

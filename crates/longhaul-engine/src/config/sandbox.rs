@@ -7,23 +7,23 @@ use longhaul_core::settings::Approve;
 use longhaul_tools::{Jobs, Sandbox, Seal, Workspace, command_environment};
 
 use super::Config;
-use super::home::Tenancy;
+use super::home::Membership;
 use crate::disk::workspace_key;
 use crate::{Error, Result};
 
 /// The only variables of the server that a member's commands get. The others are the admin's.
 const MEMBER_VARIABLES: [&str; 4] = ["PATH", "LANG", "LC_ALL", "TZ"];
 
-fn cache_folder(tenancy: Option<&Tenancy>) -> PathBuf {
-    match tenancy {
-        Some(tenancy) => tenancy.member.folder.join("cache"),
+fn cache_folder(membership: Option<&Membership>) -> PathBuf {
+    match membership {
+        Some(membership) => membership.member.folder.join("cache"),
         None => dirs::cache_dir().unwrap_or_else(std::env::temp_dir),
     }
 }
 
 /// Where the commands of a workspace keep their temporary files and caches.
-pub(crate) fn sandbox_folder(tenancy: Option<&Tenancy>, workspace: &Path) -> PathBuf {
-    cache_folder(tenancy).join("longhaul-sandbox").join(workspace_key(workspace))
+pub(crate) fn sandbox_folder(membership: Option<&Membership>, workspace: &Path) -> PathBuf {
+    cache_folder(membership).join("longhaul-sandbox").join(workspace_key(workspace))
 }
 
 impl Config {
@@ -40,15 +40,15 @@ impl Config {
 
     /// The home that no agent may see into: for a server's member, the admin's, which has theirs in it.
     pub(crate) fn outermost_home(&self) -> &Path {
-        match &self.tenancy {
-            Some(tenancy) => &tenancy.admin_home,
+        match &self.membership {
+            Some(membership) => &membership.admin_home,
             None => &self.home,
         }
     }
 
     /// Where skills are copied to, so that agents can read them.
     pub(crate) fn skill_copies(&self) -> PathBuf {
-        cache_folder(self.tenancy.as_deref()).join("longhaul-skills")
+        cache_folder(self.membership.as_deref()).join("longhaul-skills")
     }
 
     /// The workspace's files, as far as agents may see them.
@@ -62,11 +62,11 @@ impl Config {
     pub(crate) fn sandbox(&self, workspace: &Workspace) -> Sandbox {
         let mut settings = self.settings.sandbox.clone();
         settings.network |= self.grants.network;
-        let scratch = sandbox_folder(self.tenancy.as_deref(), &self.workspace);
-        let seal = self.tenancy.as_ref().map(|tenancy| Seal {
+        let scratch = sandbox_folder(self.membership.as_deref(), &self.workspace);
+        let seal = self.membership.as_ref().map(|membership| Seal {
             workspace: self.workspace.clone(),
             skills: self.skill_copies(),
-            private: vec![tenancy.member.admin_workspace.clone(), tenancy.admin_home.clone()],
+            private: vec![membership.member.admin_workspace.clone(), membership.admin_home.clone()],
         });
         Sandbox::new(settings, workspace.clone(), scratch).with_seal(seal)
     }
@@ -85,7 +85,7 @@ impl Config {
 
     fn command_environment(&self) -> Vec<(OsString, OsString)> {
         let is_inherited =
-            |name: &OsString| self.tenancy.is_none() || MEMBER_VARIABLES.iter().any(|allowed| name == allowed);
+            |name: &OsString| self.membership.is_none() || MEMBER_VARIABLES.iter().any(|allowed| name == allowed);
         let inherited = std::env::vars_os().filter(|(name, _)| is_inherited(name));
         command_environment(inherited, &self.settings.shell.pass_env, &self.secrets)
     }

@@ -23,7 +23,7 @@ pub struct SettingsFile {
 
 impl SettingsFile {
     pub(crate) fn of_home(home: &Home) -> Self {
-        Self { path: home.path.join(SETTINGS_FILE), belongs_to_member: home.tenancy.is_some() }
+        Self { path: home.path.join(SETTINGS_FILE), belongs_to_member: home.membership.is_some() }
     }
 
     pub fn at(path: &Path) -> Self {

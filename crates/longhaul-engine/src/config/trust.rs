@@ -12,7 +12,7 @@ use serde_json::json;
 
 use super::Config;
 use super::grants::Grants;
-use super::systems::{DEFAULT_SYSTEM, Origin, TIERS};
+use super::systems::{DEFAULT_SYSTEM, SystemOrigin, TIERS};
 use super::variables::is_key;
 use crate::{Error, Result};
 
@@ -126,7 +126,7 @@ fn named_models(system: &System) -> Vec<(String, String)> {
 impl Config {
     /// What the workspace asks for that is not in force because the user has not trusted it, as `KEY = VALUE`.
     pub fn untrusted(&self) -> &[String] {
-        if self.tenancy.is_some() { &[] } else { &self.requests.waiting }
+        if self.membership.is_some() { &[] } else { &self.requests.waiting }
     }
 
     /// Whether something waits for trust that the user has not yet said no to.
@@ -161,7 +161,7 @@ impl Config {
             return systems;
         }
         for (name, origin) in self.systems() {
-            if matches!(&origin, Origin::File(file) if file.starts_with(&folder))
+            if matches!(&origin, SystemOrigin::File(file) if file.starts_with(&folder))
                 && let Ok(source) = origin.source()
                 && let Ok(system) = yaml::parse::<System>(&name, &source)
             {
@@ -250,7 +250,7 @@ impl Config {
 
     /// Fails if the workspace asks for an address or a local model, and the user has not answered yet. The folder may be
     /// the user's own, and that setting may be what keeps their text from another provider.
-    pub(crate) fn refuse_to_ignore_address(&self) -> Result<()> {
+    pub(crate) fn require_answer_on_address(&self) -> Result<()> {
         let has_own_address = std::env::var_os("OPENAI_BASE_URL").is_some_and(|address| !address.is_empty());
         if has_own_address || !self.awaits_answer() {
             return Ok(());

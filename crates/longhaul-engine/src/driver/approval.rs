@@ -140,7 +140,7 @@ pub(super) fn how_to_answer(question: &Question) -> String {
     let choices = match question {
         Question::Ask { .. } => return "The agent has a question. Reply with: longhaul answer TEXT".to_owned(),
         Question::Approval { tool, need, .. } => Consent::choices(tool == "shell", *need),
-        Question::Gate { .. } => Consent::AT_A_GATE,
+        Question::Gate { .. } => Consent::STAGE_CHOICES,
     };
     format!("This needs approval. Reply with `longhaul answer` and: {choices}.")
 }

@@ -19,7 +19,7 @@ use longhaul_model::{Completion, Delta, ModelError, Request};
 use longhaul_store::{Store, StoreError};
 
 use super::{Driver, Flow, Halt};
-use crate::run::drive::Audience;
+use crate::run::drive::EventSender;
 use crate::services::models::priced;
 
 /// After this long with no token, the user is told that the run is waiting.
@@ -107,7 +107,7 @@ impl Driver {
             label: self.shared.recorder.label(&self.key),
             // Every attempt is followed by a record, so the journal's length tells an agent's attempts apart.
             attempt: (self.shared.state().seq + 1).to_string(),
-            audience: self.shared.recorder.audience.clone(),
+            event_sender: self.shared.recorder.event_sender.clone(),
             store: self.shared.services.store.clone(),
             has_begun: AtomicBool::new(false),
             output_tokens: AtomicU64::new(0),
@@ -122,7 +122,7 @@ struct ReplyStream {
     /// How the journal names the agent.
     label: String,
     attempt: String,
-    audience: Audience,
+    event_sender: EventSender,
     store: Store,
     has_begun: AtomicBool,
     output_tokens: AtomicU64,
@@ -141,7 +141,7 @@ impl ReplyStream {
         let reasoning = matches!(delta, Delta::Reasoning(_));
         self.store.relay(&self.run, &self.label, &self.attempt, text, reasoning);
         let kind = Kind::Delta { attempt: self.attempt.clone(), text: text.to_owned(), reasoning };
-        self.audience.send(public::Event::unstored(&self.run, Timestamp::now(), Some(&self.label), kind));
+        self.event_sender.send(public::Event::unstored(&self.run, Timestamp::now(), Some(&self.label), kind));
     }
 
     fn has_begun(&self) -> bool {

@@ -18,7 +18,7 @@ use longhaul_tools::{Failure, Outcome};
 use tokio::sync::mpsc::Receiver;
 
 use super::{Driver, Flow, Halt};
-use crate::tools::{CallResult, Lookup, ModelRequest, PlannedCall, Viewing};
+use crate::tools::{CallResult, Lookup, ModelRequest, PictureRequest, PlannedCall};
 
 /// Why a call does not go on to its next stage.
 pub(super) enum CallError {
@@ -52,7 +52,7 @@ impl Driver {
         };
 
         // A call that was recovered, answered or refused goes through only the last two stages.
-        let output = self.output_of(&open, result.outcome, result.viewing).await?;
+        let output = self.output_of(&open, result.outcome, result.picture_request).await?;
         self.record_result(&open, output, result.events).await
     }
 
@@ -94,7 +94,7 @@ impl Driver {
         self.snapshot_after_call(before, impact, &mut result.outcome).await?;
 
         // 5. Mask and bound the result.
-        let output = self.output_of(open, result.outcome, result.viewing).await?;
+        let output = self.output_of(open, result.outcome, result.picture_request).await?;
 
         // 6. Record it.
         Ok(self.record_result(open, output, result.events).await?)
@@ -150,8 +150,13 @@ impl Driver {
     }
 
     /// Turns what a tool has returned into what the journal stores and the model sees.
-    async fn output_of(&mut self, open: &OpenCall, mut outcome: Outcome, viewing: Viewing) -> Flow<Output> {
-        self.describe_pictures(&mut outcome, viewing).await?;
+    async fn output_of(
+        &mut self,
+        open: &OpenCall,
+        mut outcome: Outcome,
+        picture_request: PictureRequest,
+    ) -> Flow<Output> {
+        self.describe_pictures(&mut outcome, picture_request).await?;
         self.run_post_tool_hooks(open, &mut outcome).await?;
 
         // Calling a tool loads its group.

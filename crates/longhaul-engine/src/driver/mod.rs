@@ -57,7 +57,7 @@ use tokio_util::sync::CancellationToken;
 pub(crate) use self::dispatcher::drive_here;
 use self::resources::AgentResources;
 use self::shared::{RunGuard, SharedRun};
-pub(crate) use self::turn_end::calls_for_work;
+pub(crate) use self::turn_end::inbox_has_work;
 
 /// The result of a turn that the user has cancelled.
 pub(crate) const CANCELLED: &str = "Cancelled. `longhaul resume` carries on from here.";
@@ -176,7 +176,7 @@ impl Driver {
         // The large futures are boxed, so that a live run holds the memory of only the one that it is in.
         match action {
             Action::Record(event) => Ok(self.record(event).await?),
-            Action::Arrange(events) => self.arrange(events).await,
+            Action::RecordAll(events) => self.arrange(events).await,
             Action::Request { .. } if self.shared.ending.is_some() => Err(Halt::Wait),
             Action::Request { .. } if self.shared.blocks_ancestor(&self.key) => Err(Halt::Yield),
             Action::Request { purpose, prompt, insist } => Box::pin(self.request(purpose, prompt, insist)).await,

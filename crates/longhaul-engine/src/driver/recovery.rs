@@ -64,7 +64,7 @@ impl Driver {
                 Outcome { text: output.text, is_error: output.is_error, effects: output.effects, ..Outcome::default() }
             }
             Progress::Tally(items) => {
-                tools::tally(&self.shared.services.store, self.shared.run(), items, open.room).await?
+                tools::summarise_items(&self.shared.services.store, self.shared.run(), items, open.room).await?
             }
             Progress::Pending | Progress::Start(_) => return Err(Halt::Wait),
         };

@@ -73,8 +73,8 @@ impl Driver {
         if let Some((status, reason)) = decide::over_budget(self.shared.state(), self.shared.requests_in_flight) {
             return Err(Halt::End(status, reason));
         }
-        if let Some(terms) = &self.shared.recorder.terms
-            && let Some(reason) = terms.refusal(model.settings.price.is_some())
+        if let Some(member_policy) = &self.shared.recorder.member_policy
+            && let Some(reason) = member_policy.refusal(model.settings.price.is_some())
         {
             return Err(Halt::End(Status::BudgetExhausted, reason));
         }

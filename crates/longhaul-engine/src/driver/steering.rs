@@ -10,8 +10,8 @@ use longhaul_store::StoreError;
 use super::shared::SharedRun;
 use crate::history::files::FileHistory;
 use crate::run::context::RunContext;
-use crate::run::hooks::releasing_hooks;
-use crate::run::input::delivered;
+use crate::run::hooks::without_required_hooks;
+use crate::run::input::event_for_item;
 
 /// One reading of the settings and instructions.
 #[derive(Clone, Copy)]
@@ -48,12 +48,12 @@ impl SharedRun {
             match item {
                 // Items are taken in order, so those after a message that has to wait stay in the inbox too.
                 InboxItem::Said { .. } if !self.root_can_take_message(caller) => break,
-                InboxItem::Said { .. } | InboxItem::Cancel => events.extend(delivered(item, &self.state().tree)),
+                InboxItem::Said { .. } | InboxItem::Cancel => events.extend(event_for_item(item, &self.state().tree)),
                 InboxItem::Reload { flags, with_system } => {
                     events.extend(self.reload(Reload { flags: &flags, with_system, was_requested: true }));
                 }
                 InboxItem::Answered { .. } => {
-                    events.extend(delivered(item, &self.state().tree));
+                    events.extend(event_for_item(item, &self.state().tree));
                     // The answer may have allowed something for good.
                     events.extend(self.reload(Reload { flags: &[], with_system: false, was_requested: false }));
                 }
@@ -99,7 +99,7 @@ impl SharedRun {
         let flags = [current.withheld_flags.as_slice(), reload.flags].concat();
         // Whoever has removed a hook and then runs `reload` means it.
         let may_drop_hooks = reload.was_requested && reload.with_system;
-        let setup = if may_drop_hooks { releasing_hooks(&current.setup) } else { current.setup.clone() };
+        let setup = if may_drop_hooks { without_required_hooks(&current.setup) } else { current.setup.clone() };
         RunContext::resume(&self.services.home, current.workspace.root(), &setup, reload.with_system, &flags)
     }
 

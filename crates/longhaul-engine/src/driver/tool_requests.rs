@@ -13,7 +13,7 @@ use tokio::sync::mpsc::Receiver;
 
 use super::requests::measure_spend;
 use super::{Driver, Flow};
-use crate::tools::{ModelRequest, Viewing};
+use crate::tools::{ModelRequest, PictureRequest};
 
 /// A document's figures and tables may count for this much more than the estimate.
 const DENSE_TEXT_RATIO: f64 = 1.6;
@@ -103,8 +103,8 @@ impl Driver {
     }
 
     /// Has the vision model put a result's pictures into words, unless the acting model is known to see them itself.
-    pub(super) async fn describe_pictures(&mut self, outcome: &mut Outcome, viewing: Viewing) -> Flow {
-        let Viewing { question, save_as } = viewing;
+    pub(super) async fn describe_pictures(&mut self, outcome: &mut Outcome, picture_request: PictureRequest) -> Flow {
+        let PictureRequest { question, save_as } = picture_request;
         let Some(model) = self.model_to_describe(save_as.is_some()).cloned() else { return Ok(()) };
 
         let pictures = std::mem::take(&mut outcome.pictures);

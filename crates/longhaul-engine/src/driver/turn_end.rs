@@ -100,7 +100,7 @@ impl SharedRun {
     /// returns it ready for another turn.
     pub(super) async fn release_or_restart(self) -> Option<Self> {
         let Self { services, control, run_context, recorder, cancel, notices_given, .. } = self;
-        let Recorder { journal, state, audience, terms, placement, .. } = recorder;
+        let Recorder { journal, state, event_sender, member_policy, placement, .. } = recorder;
         let store = services.store.clone();
         let run = journal.id().clone();
         journal.release().await;
@@ -110,7 +110,7 @@ impl SharedRun {
             return None;
         }
         let inbox = store.inbox(&run).await.ok()?;
-        if !calls_for_work(&inbox, &state.tree) {
+        if !inbox_has_work(&inbox, &state.tree) {
             return None;
         }
 
@@ -126,7 +126,7 @@ impl SharedRun {
         } else {
             Event::Resumed
         };
-        let recorder = Recorder::new(journal, state, audience, terms, placement);
+        let recorder = Recorder::new(journal, state, event_sender, member_policy, placement);
         let mut restarted = Self::new(services, control, run_context, recorder, cancel);
         restarted.notices_given = notices_given;
         restarted.take_inbox(vec![(ROOT.clone(), opening)], None).await.ok()?;
@@ -140,13 +140,13 @@ impl SharedRun {
         }
         let ending = self.state().turn.ending(Status::Interrupted, error.to_string());
         for kind in [Kind::Error { text: error.to_string() }, Kind::RunFinished(ending)] {
-            self.recorder.audience.send(public::Event::unstored(self.run(), Timestamp::now(), None, kind));
+            self.recorder.event_sender.send(public::Event::unstored(self.run(), Timestamp::now(), None, kind));
         }
     }
 }
 
 /// Whether what is in a stopped run's inbox sets it to work again.
-pub(crate) fn calls_for_work(inbox: &[(i64, InboxItem)], tree: &AgentTree) -> bool {
+pub(crate) fn inbox_has_work(inbox: &[(i64, InboxItem)], tree: &AgentTree) -> bool {
     inbox.iter().any(|(_, item)| match item {
         InboxItem::Said { .. } => true,
         InboxItem::Answered { to, .. } => tree.questions().iter().any(|open| open.seq == *to),

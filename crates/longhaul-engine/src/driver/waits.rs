@@ -66,7 +66,7 @@ impl Driver {
         async move {
             let Some((limit, left)) = limit.zip(left) else { return std::future::pending().await };
             tokio::time::sleep(left).await;
-            Halt::End(Status::BudgetExhausted, decide::used_up("time", &limit.to_string()))
+            Halt::End(Status::BudgetExhausted, decide::budget_used_up_message("time", &limit.to_string()))
         }
     }
 }

@@ -70,7 +70,7 @@ async fn erase_copy_left_behind(services: &Services, id: &RunId) -> Result<()> {
 async fn remove_sandbox_folder(services: &Services, workspace: &Path, id: &RunId) -> Result<()> {
     let selection = Selection { workspace: Some(workspace.to_owned()), ..Selection::default() };
     let runs = services.store.runs(selection, 2).await?;
-    let folder = sandbox_folder(services.home.tenancy.as_deref(), workspace);
+    let folder = sandbox_folder(services.home.membership.as_deref(), workspace);
     if runs.iter().any(|run| run.id != id.as_str()) {
         return remove_folder(Sandbox::temporary_folder(&folder, id)).await;
     }

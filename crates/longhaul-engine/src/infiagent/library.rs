@@ -24,7 +24,7 @@ const PROMPT_NOTE: &str = include_str!("../../data/infiagent-prompt.md");
 const DEFAULT_TEMPLATE: &str = "You are {agent_name}.\n\n{agent_responsibility}\n\n{agent_workflow}";
 
 /// What a library is read for: these decide which of its tools and models exist, and what is added to its prompts.
-pub(crate) struct Host<'a> {
+pub(crate) struct LibraryHost<'a> {
     pub(crate) settings: &'a Settings,
     pub(crate) extensions: &'a Extensions,
     pub(crate) workspace: &'a Workspace,
@@ -71,7 +71,7 @@ pub(crate) fn find_library(folder: &Path) -> Result<Option<PathBuf>> {
     Ok(libraries.pop())
 }
 
-pub(crate) fn read_library(folder: &Path, host: &Host<'_>) -> Result<System> {
+pub(crate) fn read_library(folder: &Path, host: &LibraryHost<'_>) -> Result<System> {
     let mut warnings = Warnings::default();
     let entries = read_entries(folder, &mut warnings)?;
     let library = Library { host, name: library_name(folder), entries, template: read_template(folder)? };
@@ -182,7 +182,7 @@ impl Warnings {
 }
 
 struct Library<'a> {
-    host: &'a Host<'a>,
+    host: &'a LibraryHost<'a>,
     name: String,
     /// Its agents and tools, as the level files have them.
     entries: IndexMap<String, Value>,

@@ -8,7 +8,7 @@ mod settings;
 use std::path::PathBuf;
 
 pub(crate) use self::calls::{LooseArguments, is_translated, translate};
-pub(crate) use self::library::{Host, find_library, read_library};
+pub(crate) use self::library::{LibraryHost, find_library, read_library};
 pub use self::settings::Import;
 
 /// The agent that InfiAgent starts with, unless it is given another.

@@ -34,9 +34,9 @@ pub struct Drive {
 
 /// Sends a run's events to its readers. They are boxed, since the channel allocates all of its slots at the start.
 #[derive(Clone)]
-pub(crate) struct Audience(Sender<Box<Event>>);
+pub(crate) struct EventSender(Sender<Box<Event>>);
 
-impl Audience {
+impl EventSender {
     pub(crate) fn nobody() -> Self {
         Self(Sender::new(1))
     }
@@ -64,7 +64,7 @@ impl Canceller {
 
 impl Drive {
     /// A reader of the events that follow `after`, the sender that feeds it, and the token that it cancels.
-    pub(crate) fn new(store: &Store, run: &RunId, after: Seq) -> (Self, Audience, CancellationToken) {
+    pub(crate) fn new(store: &Store, run: &RunId, after: Seq) -> (Self, EventSender, CancellationToken) {
         let (sender, live) = broadcast::channel(MAX_BACKLOG);
         let cancel = CancellationToken::new();
         let drive = Self {
@@ -77,7 +77,7 @@ impl Drive {
             is_behind: false,
             cancel: cancel.clone(),
         };
-        (drive, Audience(sender), cancel)
+        (drive, EventSender(sender), cancel)
     }
 
     /// The run's id.

@@ -32,7 +32,7 @@ pub enum Input {
 
 impl RunContext {
     /// What the user typed, checked and with known keys masked.
-    pub(crate) fn words(&self, text: &str) -> Result<String> {
+    pub(crate) fn checked_text(&self, text: &str) -> Result<String> {
         if text.trim().is_empty() {
             return Err(Error::Input("The message is empty.".to_owned()));
         }
@@ -46,15 +46,15 @@ impl RunContext {
     /// The same, as the `UserPromptSubmit` hooks leave it.
     pub(crate) async fn message(&self, run: &RunId, text: &str) -> Result<String> {
         require_message_hook(&self.setup, &self.config)?;
-        let text = self.words(text)?;
+        let text = self.checked_text(text)?;
         let input = json!({"run": run, "text": text});
         let rewritten = self.hook(HookPoint::UserPromptSubmit, input).await.map_err(Error::Input)?;
-        self.words(rewritten.as_str().unwrap_or_default())
+        self.checked_text(rewritten.as_str().unwrap_or_default())
     }
 }
 
 /// The event that `item` becomes. An answer to a question that is no longer open becomes none.
-pub(crate) fn delivered(item: InboxItem, tree: &AgentTree) -> Option<Addressed> {
+pub(crate) fn event_for_item(item: InboxItem, tree: &AgentTree) -> Option<Addressed> {
     match item {
         InboxItem::Said { text, sent } => Some((ROOT.clone(), Event::Said { text, sent })),
         InboxItem::Answered { to, answer } => {
@@ -126,7 +126,7 @@ pub(crate) async fn inbox_item(
         Input::Answer { text, to: None } => (oldest(questions, id)?, text),
     };
 
-    let text = run_context.words(&text)?;
+    let text = run_context.checked_text(&text)?;
     let answer = match open.question {
         Question::Ask { .. } => Answer::Text { text: run_context.message(id, &text).await? },
         Question::Gate { .. } => answer_gate(&text)?,
@@ -167,7 +167,7 @@ fn answer_gate(text: &str) -> Result<Answer> {
     match Consent::parse(text) {
         Some(Consent::Yes) => Ok(Answer::Yes),
         Some(Consent::No(reason)) => Ok(Answer::No { reason }),
-        _ => Err(Error::Input(format!("Answer {}.", Consent::AT_A_GATE))),
+        _ => Err(Error::Input(format!("Answer {}.", Consent::STAGE_CHOICES))),
     }
 }
 

@@ -11,8 +11,8 @@ use longhaul_core::state::RunState;
 use longhaul_core::text::count;
 use longhaul_store::{Commit, Journal, Placement, StoreError};
 
-use crate::config::home::Terms;
-use crate::run::drive::Audience;
+use crate::config::home::MemberPolicy;
+use crate::run::drive::EventSender;
 
 /// The state is stored at least this often, so that a resume reads little even where no agent writes a checkpoint.
 const MAX_RECORDS_PER_SAVED_STATE: Seq = 512;
@@ -23,9 +23,9 @@ pub(crate) struct Recorder {
     pub(crate) journal: Journal,
     /// After a failed append this is ahead of the journal, and the run must stop.
     pub(crate) state: RunState,
-    pub(crate) audience: Audience,
+    pub(crate) event_sender: EventSender,
     /// For a server's member: what every request is charged to.
-    pub(crate) terms: Option<Arc<dyn Terms>>,
+    pub(crate) member_policy: Option<Arc<dyn MemberPolicy>>,
     pub(crate) placement: Placement,
     /// The two clocks, as they stood when they were last compared.
     clocks: Clocks,
@@ -58,7 +58,7 @@ pub(crate) fn local_time() -> String {
 }
 
 /// `event` as a record of this moment. `agent` is a label, which an event about the whole run does not get.
-pub(crate) fn stamp(seq: Seq, agent: &str, event: Event) -> Record {
+pub(crate) fn new_record(seq: Seq, agent: &str, event: Event) -> Record {
     let concerns_run =
         matches!(event, Event::RunStarted { .. } | Event::Reconfigured { .. } | Event::Resumed | Event::TurnEnded(_));
     let agent = if concerns_run { None } else { Some(agent.to_owned()) };
@@ -74,16 +74,16 @@ impl Recorder {
     pub(crate) fn new(
         journal: Journal,
         state: RunState,
-        audience: Audience,
-        terms: Option<Arc<dyn Terms>>,
+        event_sender: EventSender,
+        member_policy: Option<Arc<dyn MemberPolicy>>,
         placement: Placement,
     ) -> Self {
-        Self { journal, state, audience, terms, placement, clocks: Clocks::now(), reserved_at: None }
+        Self { journal, state, event_sender, member_policy, placement, clocks: Clocks::now(), reserved_at: None }
     }
 
     /// For changes to a run that nobody is following.
-    pub(crate) fn unheard(journal: Journal, state: RunState) -> Self {
-        Self::new(journal, state, Audience::nobody(), None, Placement::Here)
+    pub(crate) fn without_readers(journal: Journal, state: RunState) -> Self {
+        Self::new(journal, state, EventSender::nobody(), None, Placement::Here)
     }
 
     /// How long the turn has been driven, up to this instant.
@@ -167,7 +167,7 @@ impl Recorder {
                 Event::AgentStarted { name, .. } => label(name, &key),
                 _ => self.label(&key),
             };
-            let record = Record { time, ..stamp(self.state.seq + 1, &agent, event) };
+            let record = Record { time, ..new_record(self.state.seq + 1, &agent, event) };
             self.state.apply(&record);
             records.push(record);
         }
@@ -180,12 +180,12 @@ impl Recorder {
         self.journal.append(commit).await?;
 
         for record in records {
-            if let Some(terms) = &self.terms
+            if let Some(member_policy) = &self.member_policy
                 && let Some(spend) = record.event.spend()
             {
-                terms.charge(spend.usage);
+                member_policy.charge(spend.usage);
             }
-            self.audience.send(publish(self.journal.id(), record));
+            self.event_sender.send(publish(self.journal.id(), record));
         }
         Ok(())
     }

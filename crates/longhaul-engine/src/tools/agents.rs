@@ -112,7 +112,7 @@ pub(super) fn define_sub_agent(
     // The tools that the runtime added are for the parent's own part in the run.
     let added = parent.assignment().map(|assignment| assignment.added_tools.as_slice()).unwrap_or_default();
     for tool in Toolset::expand(&parent.run.setup.system, tools.iter()) {
-        let is_own = own.allows(&tool) || own.is_given(&tool);
+        let is_own = own.allows(&tool) || own.has_mcp_tool(&tool);
         if !is_own || added.contains(&tool) {
             return Err(Failure(format!("Not done: `{tool}` is not a tool of yours, so you cannot give it.")));
         }

@@ -34,7 +34,7 @@ struct LoadTools {
 fn load(LoadTools { group }: LoadTools, call: &CallContext<'_>) -> Result<PlannedCall, Failure> {
     let toolset = &call.tools.toolset;
     let outcome = if let Some(unloaded) = toolset.on_demand.get(&group) {
-        if unloaded.is_vast {
+        if unloaded.loads_tools_singly {
             Outcome::text(offer_one_by_one(&unloaded.tools, &call.tools.mcp))
         } else {
             Outcome::text(format!("You now have: {}.", unloaded.tools.join(", "))).with([Effect::Loaded { group }])

@@ -109,7 +109,7 @@ fn check_items(items: &[String]) -> Result<Vec<String>, Failure> {
 /// The result of a `for_each`, from each item's text, its status and the event that holds its result.
 ///
 /// The counts come first, so that they survive if the end is cut off.
-pub(crate) async fn tally(
+pub(crate) async fn summarise_items(
     store: &Store,
     run: &RunId,
     items: Vec<(String, Status, Seq)>,

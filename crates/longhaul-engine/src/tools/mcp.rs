@@ -41,7 +41,7 @@ impl McpTools {
     pub(crate) fn new(servers: &[Arc<Server>], toolset: &mut Toolset, loaded: &[String], style: Style) -> Self {
         let servers: Vec<_> = servers
             .iter()
-            .filter(|server| toolset.reaches(&group_name(&server.name)))
+            .filter(|server| toolset.uses_mcp_server(&group_name(&server.name)))
             .map(|server| (Arc::clone(server), server.offer()))
             .collect();
 
@@ -104,7 +104,7 @@ impl McpTools {
 /// otherwise as a group to load on demand.
 fn add_tools(toolset: &mut Toolset, server: &Server, offer: &Offer, loaded: &[String], inline_room: &mut u64) {
     let specs: Vec<ToolSpec> =
-        offer.tools.iter().filter(|tool| toolset.is_given(&tool.spec.name)).map(|tool| tool.spec.clone()).collect();
+        offer.tools.iter().filter(|tool| toolset.has_mcp_tool(&tool.spec.name)).map(|tool| tool.spec.clone()).collect();
     let group = group_name(&server.name);
     let size = tools_tokens(&specs);
     let is_too_large = size > MAX_GROUP_TOKENS;
@@ -128,7 +128,7 @@ fn add_tools(toolset: &mut Toolset, server: &Server, offer: &Offer, loaded: &[St
     toolset.offer(group.clone(), about, on_demand, is_too_large);
     toolset.loaded.extend(in_prompt);
 
-    let has_whole_server = toolset.is_given(&group);
+    let has_whole_server = toolset.has_mcp_tool(&group);
     if has_whole_server && offer.has_resources {
         toolset.loaded.insert(RESOURCES_TOOL.to_owned());
     }
@@ -176,7 +176,7 @@ fn plan_call(arguments: Arguments, call: &CallContext<'_>) -> Result<PlannedCall
 fn find_server(call: &CallContext<'_>, name: &str, what: &str) -> Result<Arc<Server>, Failure> {
     let candidates = call.tools.mcp.servers_for(call.tool);
     if candidates.contains(&name)
-        && call.tools.toolset.is_given(&group_name(name))
+        && call.tools.toolset.has_mcp_tool(&group_name(name))
         && let Some(server) = call.tools.mcp.servers().find(|server| server.name == name)
     {
         return Ok(Arc::clone(server));

@@ -108,7 +108,7 @@ fn draw(
     GenerateImage { prompt, path, size, references }: GenerateImage,
     call: &CallContext<'_>,
 ) -> Result<PlannedCall, Failure> {
-    let profile = model_for_role(call.models.artist.as_ref(), "draw")?;
+    let profile = model_for_role(call.models.draw.as_ref(), "draw")?;
     let prompt = check_length("prompt", prompt, MAX_PROMPT_TOKENS)?;
     let size = non_blank(size);
     let workspace = call.workspace()?.clone();
@@ -161,7 +161,7 @@ struct TranscribeAudio {
 /// The model that a call names. A server's member cannot choose one, and under a cost budget it must have a price.
 fn named_model(name: &str, call: &CallContext<'_>) -> Result<Profile, Failure> {
     let config = &call.run_context.config;
-    if config.tenancy.is_none()
+    if config.membership.is_none()
         && config.settings.models.contains_key(name)
         && let Ok(model) = config.model(name)
         && (config.settings.budget.most_dollars().is_none() || model.settings.price.is_some())
@@ -175,7 +175,7 @@ fn transcribe(arguments: TranscribeAudio, call: &CallContext<'_>) -> Result<Plan
     let TranscribeAudio { path, save_to, question, model } = arguments;
     let profile = match non_blank(model) {
         Some(name) => named_model(&name, call)?,
-        None => model_for_role(call.models.listener.as_ref(), "transcribe")?,
+        None => model_for_role(call.models.transcribe.as_ref(), "transcribe")?,
     };
     let reading = match non_blank(question) {
         Some(question) => Some(Reader::new(question, call)?),

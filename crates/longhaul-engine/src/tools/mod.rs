@@ -30,7 +30,7 @@ use longhaul_tools::{Access, Context, Failure, Outcome, Workspace};
 use tokio::sync::mpsc;
 
 pub(crate) use self::board::task_event;
-pub(crate) use self::for_each::tally;
+pub(crate) use self::for_each::summarise_items;
 pub(crate) use self::reader::ModelRequest;
 pub(crate) use self::registry::{Lookup, ToolEntry, ToolRegistry};
 use crate::run::context::{AgentModels, RunContext};
@@ -89,12 +89,12 @@ pub(crate) struct CallResult {
     pub(crate) events: Vec<Addressed>,
     /// The content of an artifact that `events` save.
     pub(crate) content: Option<Vec<u8>>,
-    pub(crate) viewing: Viewing,
+    pub(crate) picture_request: PictureRequest,
 }
 
 /// What is wanted of the model that describes a result's pictures.
 #[derive(Default)]
-pub(crate) struct Viewing {
+pub(crate) struct PictureRequest {
     pub(crate) question: String,
     /// The file in which its description is saved. The call has been approved as a change of that file.
     pub(crate) save_as: Option<String>,

@@ -90,7 +90,7 @@ fn readable_folder(run_context: &RunContext, skill: &Skill) -> Result<PathBuf, S
     };
 
     let holds_skill = |dir: &PathBuf| dunce::canonicalize(dir).is_ok_and(|dir| skill.folder.starts_with(dir));
-    let is_installed = config.package_folders(packages::Kind::Skill).iter().any(holds_skill);
+    let is_installed = config.package_folders(packages::PackageKind::Skill).iter().any(holds_skill);
     if !is_installed {
         return Err(format!("its folder is off limits: {reason}"));
     }

@@ -162,7 +162,7 @@ struct ProposePlan {
 }
 
 fn propose(ProposePlan { plan }: ProposePlan, call: &CallContext<'_>) -> Result<PlannedCall, Failure> {
-    if call.agent.state.has_ruling() {
+    if call.agent.state.has_plan_review() {
         return Err(Failure("Not sent: read the answer to your last plan first.".to_owned()));
     }
     let plan = check_length("plan", plan, MAX_MESSAGE_TOKENS)?;
@@ -188,7 +188,7 @@ fn review(
     call: &CallContext<'_>,
 ) -> Result<PlannedCall, Failure> {
     let (key, delegate) = find_child(call.agent, member.trim())?;
-    if !delegate.state.awaits_ruling() {
+    if !delegate.state.awaits_plan_review() {
         return Err(Failure(format!("{member} has no plan that waits for you. wait_agents returns when it has.")));
     }
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use axum::Json;
-use longhaul_engine::admin::{Install, Kind};
+use longhaul_engine::admin::{Install, PackageKind};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -31,7 +31,7 @@ pub(super) fn folder_name(path: &Path) -> String {
 }
 
 /// Installs skills or systems for the caller. It blocks.
-pub(super) fn install(caller: &Caller, kind: Kind, package: PackageSource) -> JsonResult<Installed> {
+pub(super) fn install(caller: &Caller, kind: PackageKind, package: PackageSource) -> JsonResult<Installed> {
     let PackageSource { source, mut only, replace } = package;
     // A bare word is a name in the index, which says by itself which package is meant.
     let is_path_or_address = source.contains(['/', '\\', ':']);
@@ -45,7 +45,7 @@ pub(super) fn install(caller: &Caller, kind: Kind, package: PackageSource) -> Js
 }
 
 /// Removes a skill or a system from the caller's own home.
-pub(super) fn uninstall(caller: &Caller, kind: Kind, name: &str) -> JsonResult<Done> {
+pub(super) fn uninstall(caller: &Caller, kind: PackageKind, name: &str) -> JsonResult<Done> {
     match caller.config(None)?.uninstall(kind, name, !caller.is_admin()) {
         Ok(_) => DONE,
         Err(error) if os_error_in(&error.to_string()).is_some() => Err(error.into()),

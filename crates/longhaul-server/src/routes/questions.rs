@@ -63,7 +63,7 @@ async fn open_questions(caller: &Caller, run: &RunSummary) -> ApiResult<Vec<Ques
 async fn list_inbox(caller: Caller, Query(paging): Query<Paging>) -> JsonResult<Page<Question>> {
     let page_end = paging.offset()? + paging.limit()?;
     let selection = Selection { with_questions: true, ..Selection::default() };
-    let runs = admin::select(&caller.runtime, selection, u64::MAX).await?;
+    let runs = admin::select_runs(&caller.runtime, selection, u64::MAX).await?;
 
     let mut questions = Vec::new();
     for run in runs.iter().rev() {

@@ -82,7 +82,8 @@ impl Assignments {
         flags.sort_by_key(|flag| flag.split_once('=').is_some_and(|(_, value)| !value.is_empty()));
 
         // The engine's messages name the command line's flag, which a request does not have.
-        admin::vet(&tenant.runtime, &flags).map_err(|error| ApiError::from(error).replace_in_message("--set ", ""))?;
+        admin::check_flags(&tenant.runtime, &flags)
+            .map_err(|error| ApiError::from(error).replace_in_message("--set ", ""))?;
         Ok(flags)
     }
 }

@@ -55,7 +55,7 @@ async fn list_runs(
     let selection = Selection { workspace, before, text: filter.q, ..Selection::default() };
 
     // One run more than the page holds tells whether there is a next page.
-    let mut items = admin::select(&caller.runtime, selection, limit as u64 + 1).await?;
+    let mut items = admin::select_runs(&caller.runtime, selection, limit as u64 + 1).await?;
     let next = if items.len() > limit { Some(items[limit - 1].number.to_string()) } else { None };
     items.truncate(limit);
     Ok(Json(Page { items, next }))

@@ -113,5 +113,5 @@ fn is_within(key: &str, section: &str) -> bool {
 }
 
 async fn examine(app: State, _: Admin, Query(paging): Query<Paging>) -> JsonResult<Page<Finding>> {
-    paging.page_of(admin::examine(&app.options.home, &app.options.workspace, &app.options.flags, false).await)
+    paging.page_of(admin::diagnose(&app.options.home, &app.options.workspace, &app.options.flags, false).await)
 }

@@ -3,7 +3,7 @@
 use axum::Json;
 use axum::body::Bytes;
 use axum::extract::{Path, Query};
-use longhaul_engine::admin::Kind;
+use longhaul_engine::admin::PackageKind;
 use longhaul_store::blocking;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -45,7 +45,7 @@ async fn list_skills(
 ) -> JsonResult<Page<Skill>> {
     let config = caller.config(query.workspace.as_deref())?;
     let skills = config.skills();
-    let own_folder = config.own_packages(Kind::Skill);
+    let own_folder = config.own_packages(PackageKind::Skill);
     let found = skills.found.into_values().map(|skill| Skill {
         removable: skill.folder.starts_with(&own_folder),
         name: skill.name,
@@ -87,7 +87,7 @@ async fn get_skill(
 }
 
 async fn install_skills(Admin(caller): Admin, Json(source): Json<PackageSource>) -> JsonResult<Installed> {
-    blocking(move || install(&caller, Kind::Skill, source)).await
+    blocking(move || install(&caller, PackageKind::Skill, source)).await
 }
 
 async fn upload_skills(
@@ -106,9 +106,9 @@ fn install_zip(caller: &Caller, zip: &[u8], replace: bool) -> JsonResult<Install
 
     let package = PackageSource { source: path.clone(), only: None, replace };
     // The temporary path would mean nothing to the user.
-    install(caller, Kind::Skill, package).map_err(|error| error.replace_in_message(&path, "the zip file"))
+    install(caller, PackageKind::Skill, package).map_err(|error| error.replace_in_message(&path, "the zip file"))
 }
 
 async fn delete_skill(caller: Caller, Path(NamePath { name }): Path<NamePath>) -> JsonResult<Done> {
-    uninstall(&caller, Kind::Skill, &name)
+    uninstall(&caller, PackageKind::Skill, &name)
 }

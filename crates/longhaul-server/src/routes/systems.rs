@@ -4,7 +4,7 @@ use axum::Json;
 use axum::extract::{Path, Query};
 use longhaul_core::system::System;
 use longhaul_core::topology::Topology;
-use longhaul_engine::admin::{Config, Demo, Kind, Origin};
+use longhaul_engine::admin::{Config, Demo, PackageKind, SystemOrigin};
 use longhaul_store::blocking;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -48,17 +48,17 @@ struct Scenario {
     problem: Option<String>,
 }
 
-fn origin_name(caller: &Caller, config: &Config, origin: &Origin) -> &'static str {
+fn origin_name(caller: &Caller, config: &Config, origin: &SystemOrigin) -> &'static str {
     match origin {
-        Origin::BuiltIn(_) => "built_in",
-        Origin::File(file) if file.starts_with(config.own_packages(Kind::System)) => "own",
-        Origin::File(_) if caller.is_admin() => "workspace",
-        Origin::File(_) => "shared",
+        SystemOrigin::BuiltIn(_) => "built_in",
+        SystemOrigin::File(file) if file.starts_with(config.own_packages(PackageKind::System)) => "own",
+        SystemOrigin::File(_) if caller.is_admin() => "workspace",
+        SystemOrigin::File(_) => "shared",
     }
 }
 
 /// Loads a system and describes it. One that cannot be loaded is empty, and its `problem` says why.
-fn load(caller: &Caller, config: &Config, name: &str, origin: &Origin) -> (Scenario, System) {
+fn load(caller: &Caller, config: &Config, name: &str, origin: &SystemOrigin) -> (Scenario, System) {
     let origin = origin_name(caller, config, origin);
     let (system, problem) = match config.system(Some(name)) {
         Ok(system) => (system, None),
@@ -189,7 +189,9 @@ struct Source {
 /// Whether saving `name` would replace one of the caller's systems. A built-in or shared one is only hidden by it.
 fn is_taken(caller: &Caller, config: &Config, name: &str) -> bool {
     match config.systems().remove(&name.to_lowercase()) {
-        Some(Origin::File(file)) => caller.is_admin() || file.starts_with(config.own_packages(Kind::System)),
+        Some(SystemOrigin::File(file)) => {
+            caller.is_admin() || file.starts_with(config.own_packages(PackageKind::System))
+        }
         _ => false,
     }
 }
@@ -213,9 +215,9 @@ async fn save_scenario(
 }
 
 async fn install_scenarios(Admin(caller): Admin, Json(source): Json<PackageSource>) -> JsonResult<Installed> {
-    blocking(move || install(&caller, Kind::System, source)).await
+    blocking(move || install(&caller, PackageKind::System, source)).await
 }
 
 async fn delete_scenario(caller: Caller, Path(NamePath { name }): Path<NamePath>) -> JsonResult<Done> {
-    uninstall(&caller, Kind::System, &name)
+    uninstall(&caller, PackageKind::System, &name)
 }

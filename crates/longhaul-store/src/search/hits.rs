@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use jiff::Timestamp;
 use longhaul_core::event::Seq;
+use longhaul_core::ids::RunId;
 use longhaul_core::text::{page, terms};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -88,7 +89,7 @@ pub(super) fn hits_in_passage(
     query: &Query<'_>,
     complete: bool,
 ) -> SqlResult<Vec<ScoredHit>> {
-    let Some(run) = runs::find_number(connection, &passage.run)? else { return Ok(Vec::new()) };
+    let Some(run) = runs::find_number(connection, &RunId::new(&passage.run))? else { return Ok(Vec::new()) };
     let Some(record) = journal::read_records(connection, run, passage.seq - 1, 1)?.pop() else { return Ok(Vec::new()) };
     let Some(own) = passage_text(connection, run, &record, passage.part)? else { return Ok(Vec::new()) };
     let Some((source, _)) = record.event.recallable() else { return Ok(Vec::new()) };

@@ -12,7 +12,7 @@ use crate::view::{self, sanitize};
 
 pub(crate) async fn doctor(cli: &CliContext, flags: &[String], online: bool) -> Result<ExitCode> {
     let flags = cli.with_deployment(flags);
-    let findings = admin::examine(&cli.home, &cli.workspace, &flags, online).await;
+    let findings = admin::diagnose(&cli.home, &cli.workspace, &flags, online).await;
     if cli.json {
         view::print_json(&findings)?;
     } else {

@@ -3,13 +3,13 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
-use longhaul_engine::admin::{Config, Install, Kind};
+use longhaul_engine::admin::{Config, Install, PackageKind};
 use serde_json::json;
 
 use crate::args::PackageAction;
 use crate::context::CliContext;
 
-pub(super) fn package(cli: &CliContext, config: &Config, kind: Kind, action: PackageAction) -> Result<ExitCode> {
+pub(super) fn package(cli: &CliContext, config: &Config, kind: PackageKind, action: PackageAction) -> Result<ExitCode> {
     match action {
         PackageAction::Add { source, only, all, index, here, force } => {
             // The command line does not accept `--all` together with `--only`.

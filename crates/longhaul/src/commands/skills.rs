@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use longhaul_core::text;
-use longhaul_engine::admin::{Config, Kind, Skill, Skills};
+use longhaul_engine::admin::{Config, PackageKind, Skill, Skills};
 use serde_json::{Value, json};
 
 use super::packages::package;
@@ -23,7 +23,7 @@ pub(super) fn skills(cli: &CliContext, action: Option<SkillsAction>) -> Result<E
     match action.unwrap_or(SkillsAction::List) {
         SkillsAction::List => list(cli, &config),
         SkillsAction::Check { skill } => check(cli, &config, skill),
-        SkillsAction::Package(action) => package(cli, &config, Kind::Skill, action),
+        SkillsAction::Package(action) => package(cli, &config, PackageKind::Skill, action),
     }
 }
 
@@ -40,7 +40,7 @@ fn list(cli: &CliContext, config: &Config) -> Result<ExitCode> {
     if skills.found.is_empty() {
         view::remark("There are no skills. `longhaul skills add SOURCE` installs one.");
     } else {
-        let [home, workspace] = config.package_folders(Kind::Skill);
+        let [home, workspace] = config.package_folders(PackageKind::Skill);
         let rows = skills.found.values().map(|skill| skill_row(skill, &home, &workspace)).collect();
         view::print_table(&["NAME", "FROM", "DESCRIPTION"], rows)?;
     }

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, bail};
 use longhaul_core::system::{BUILT_IN, System};
 use longhaul_core::text::{self, is_name};
-use longhaul_engine::admin::{Config, Kind, Origin};
+use longhaul_engine::admin::{Config, PackageKind, SystemOrigin};
 use serde_json::{Value, json};
 
 use super::packages::package;
@@ -30,7 +30,7 @@ pub(super) fn systems(cli: &CliContext, action: Option<SystemsAction>) -> Result
         }
         SystemsAction::Check { system: Some(named) } => check(cli, &config, vec![absolute_system(named)]),
         SystemsAction::Check { system: None } => check(cli, &config, config.systems().into_keys().collect()),
-        SystemsAction::Package(action) => package(cli, &config, Kind::System, action),
+        SystemsAction::Package(action) => package(cli, &config, PackageKind::System, action),
         SystemsAction::New { name, from, home } => create(cli, &config, &name, from, home),
     }
 }
@@ -41,9 +41,9 @@ fn list(cli: &CliContext, config: &Config) -> Result<ExitCode> {
     let mut objects = Vec::new();
     for (name, origin) in config.systems() {
         let (from, file) = match &origin {
-            Origin::BuiltIn(_) => ("built_in", None),
-            Origin::File(file) if file.starts_with(&home) => ("home", Some(file)),
-            Origin::File(file) => ("workspace", Some(file)),
+            SystemOrigin::BuiltIn(_) => ("built_in", None),
+            SystemOrigin::File(file) if file.starts_with(&home) => ("home", Some(file)),
+            SystemOrigin::File(file) => ("workspace", Some(file)),
         };
         let mut object =
             json!({"name": name, "kind": null, "from": from, "file": file, "description": "", "problem": null});
@@ -125,7 +125,7 @@ fn create(cli: &CliContext, config: &Config, name: &str, from: Option<String>, i
     let [home, workspace] = config.system_folders();
     let folder = if in_home { home } else { workspace };
     let known = config.systems();
-    if let Some(Origin::File(file)) = known.get(&name.to_lowercase())
+    if let Some(SystemOrigin::File(file)) = known.get(&name.to_lowercase())
         && file.starts_with(&folder)
     {
         bail!("{} exists already.", file.display());

@@ -80,7 +80,7 @@ pub(crate) async fn eval(cli: &CliContext, args: EvalFlags) -> Result<ExitCode> 
 /// Adds this folder's model to `flags`, since a trial's own folder lacks this one's settings. Returns its name.
 fn carry_model(cli: &CliContext, runtime: &Runtime, flags: &mut Vec<String>) -> Result<String> {
     let name = cli.config(flags)?.acting_model()?.name;
-    let carried = admin::carried_model(runtime, &cli.workspace, &cli.home, flags)?;
+    let carried = admin::inherited_model_flag(runtime, &cli.workspace, &cli.home, flags)?;
     if let Some(flag) = carried {
         flags.push(flag);
     }

@@ -238,7 +238,7 @@ fn opening_lines(output: &str, seq: u64) -> String {
 pub(crate) fn choices(question: &Event) -> Option<&'static str> {
     match &question.kind {
         Kind::Question { tool: Some(tool), needs, .. } => Some(Consent::choices(tool == "shell", *needs)),
-        Kind::Question { kind: QuestionKind::Stage, .. } => Some(Consent::AT_A_GATE),
+        Kind::Question { kind: QuestionKind::Stage, .. } => Some(Consent::STAGE_CHOICES),
         _ => None,
     }
 }

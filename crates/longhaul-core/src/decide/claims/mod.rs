@@ -15,7 +15,7 @@ use self::wording::{MAX_TOKENS_READ, mentions_file, own_sentences, says};
 use crate::event::Tie;
 use crate::prompt::PromptPrefix;
 use crate::settings::Approve;
-use crate::state::{AgentRef, Deeds, Evidence};
+use crate::state::{AgentRef, Evidence, WorkDone};
 use crate::text;
 
 /// Why an answer cannot stand. `data/prompts/unsupported.md` has the words for each.
@@ -104,7 +104,7 @@ fn check_claims(agent: AgentRef<'_>, request: &WorkRequest<'_>, answer: &str) ->
     let Evidence { now, ever, .. } = agent.state.evidence;
     // A topology's step speaks for those before it.
     let speaks_for_others = agent.assignment().is_some_and(|assignment| assignment.tie == Tie::Step);
-    if now.acted_unseen || (speaks_for_others && agent.run.touched_files) {
+    if now.may_have_had_effects || (speaks_for_others && agent.run.touched_files) {
         return None;
     }
     let sentences = own_sentences(answer);
@@ -122,7 +122,7 @@ fn check_claims(agent: AgentRef<'_>, request: &WorkRequest<'_>, answer: &str) ->
     }
 
     // If it was asked to run something, it must have done so in this turn.
-    let has_ever_run = ever.ran_command || ever.acted_unseen;
+    let has_ever_run = ever.ran_command || ever.may_have_had_effects;
     if !now.ran_command && claims(&sentences, "ran") && (!has_ever_run || says(request.text, "asks_for_command")) {
         return Some(Discrepancy::NothingRan);
     }
@@ -159,8 +159,8 @@ fn claims_of_file(sentences: &[&str], name: &str) -> bool {
 }
 
 /// Whether the agent has looked, and says outright that it has changed nothing.
-fn found_nothing_to_change(deeds: Deeds, answer: &str) -> bool {
-    deeds.made_call && says(text::head(answer, MAX_TOKENS_READ), "unchanged")
+fn found_nothing_to_change(work_done: WorkDone, answer: &str) -> bool {
+    work_done.made_call && says(text::head(answer, MAX_TOKENS_READ), "unchanged")
 }
 
 fn is_about_unseen_path(agent: AgentRef<'_>, request: &WorkRequest<'_>) -> bool {

@@ -2,7 +2,7 @@
 
 use super::wording::{MAX_TOKENS_READ, mentions_file, pattern, says};
 use crate::event::Tie;
-use crate::state::{AgentRef, Deeds};
+use crate::state::{AgentRef, WorkDone};
 use crate::{reply, text};
 
 /// What the agent was last asked to do. A topology's step has none: the user's words are for the whole team.
@@ -70,8 +70,8 @@ impl<'a> WorkRequest<'a> {
     }
 
     /// Whether a command that has run may be the very change that it asks for, in a place that nothing watches.
-    pub(super) fn is_met_by_command(&self, deeds: Deeds) -> bool {
-        deeds.ran_writing_command && says(self.text, "asks_for_command") && !self.names_existing_file()
+    pub(super) fn is_met_by_command(&self, work_done: WorkDone) -> bool {
+        work_done.ran_writing_command && says(self.text, "asks_for_command") && !self.names_existing_file()
     }
 }
 

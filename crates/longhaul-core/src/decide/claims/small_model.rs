@@ -86,7 +86,7 @@ fn check_changes(agent: AgentRef<'_>, request: &WorkRequest<'_>) -> Option<Discr
         return None;
     }
 
-    if !evidence.now.acted_unseen && !request.is_met_by_command(evidence.now) {
+    if !evidence.now.may_have_had_effects && !request.is_met_by_command(evidence.now) {
         if let Some(path) = missing_destination(agent, request) {
             let is_renaming = says(request.text, "asks_to_rename");
             return Some(Discrepancy::NotMade { path: path.to_owned(), is_renaming });

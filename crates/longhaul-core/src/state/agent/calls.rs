@@ -46,15 +46,15 @@ impl AgentState {
         self.forget_reports_for(call);
         self.consulted.clear();
         if output.is_error && tool.starts_with("submit_") {
-            self.indecisions += 1;
+            self.invalid_decisions += 1;
         }
         self.store_result(seq, call, output);
 
-        self.restraint.rereads.observe(output);
+        self.stop_signals.rereads.observe(output);
         if self.window.open_call().is_none()
             && let Some(step) = self.window.last_step()
         {
-            self.restraint.observe_step(step);
+            self.stop_signals.observe_step(step);
         }
 
         self.apply_effects(output);

@@ -26,8 +26,8 @@ impl AgentState {
         if let Some(text) = &checkpoint.text {
             self.last_checkpoint = CheckpointText { seq, text: text.clone() };
         }
-        self.bad_accounts = 0;
-        self.restraint.rereads.forget_lines();
+        self.unusable_summaries = 0;
+        self.stop_signals.rereads.forget_lines();
         self.window.replace_older(checkpoint.keep_from, memo);
     }
 

@@ -7,7 +7,7 @@ use crate::event::{Answer, Event, Flaw, Output, Recovery, Reminder, Seq, Spend, 
 use crate::message::{Purpose, Reply};
 use crate::reply::stamped;
 use crate::state::stop_signals::StopSignals;
-use crate::state::{Gauge, MAX_BAD_ACCOUNTS, SeenFiles};
+use crate::state::{Gauge, MAX_UNUSABLE_SUMMARIES, SeenFiles};
 use crate::templates::template;
 use crate::text;
 
@@ -51,15 +51,15 @@ impl AgentState {
             Event::Reminded { about, text } => self.apply_reminder(seq, *about, text),
             Event::Planned { text, .. } => {
                 self.planned = true;
-                self.bad_accounts = 0;
+                self.unusable_summaries = 0;
                 self.window.add_note(seq, template("planned", &json!({"text": text})));
             }
             Event::Reviewed { objection: None } => self.reviewed = true,
             Event::Reviewed { objection: Some(objection) } => self.apply_objection(seq, objection),
             Event::Estimated { steps, .. } => self.apply_estimate(*steps),
             Event::Drew { p, draw } => {
-                self.restraint.last_draw = Some((self.steps, *p));
-                self.restraint.giving_up = draw < p;
+                self.stop_signals.last_draw = Some((self.steps, *p));
+                self.stop_signals.giving_up = draw < p;
             }
             Event::Reported { text, .. } => self.conclusion = Some((Status::GaveUp, text.clone())),
             Event::Rewound { .. } => self.apply_rewind(seq),
@@ -100,7 +100,7 @@ impl AgentState {
             self.begin_work(seq);
         }
         self.conclusion = None;
-        self.restraint = StopSignals::default();
+        self.stop_signals = StopSignals::default();
         self.window.add_user_message(seq, text, opens_turn);
     }
 
@@ -125,7 +125,7 @@ impl AgentState {
 
     fn apply_reply(&mut self, seq: Seq, reply: &Reply) {
         self.steps += 1;
-        self.bad_steps = 0;
+        self.unusable_replies = 0;
         self.calls_as_text = 0;
         self.decision = None;
         self.ruling = None;
@@ -143,10 +143,10 @@ impl AgentState {
             return;
         }
 
-        let was_last_attempt = self.bad_accounts + 1 >= MAX_BAD_ACCOUNTS;
+        let was_last_attempt = self.unusable_summaries + 1 >= MAX_UNUSABLE_SUMMARIES;
         match purpose {
             Purpose::Act => {
-                self.bad_steps += 1;
+                self.unusable_replies += 1;
                 if flaw == Flaw::CallAsText {
                     self.calls_as_text += 1;
                 }
@@ -155,25 +155,25 @@ impl AgentState {
             // Work goes on without a plan. The count starts again, so that a checkpoint gets its own attempts.
             Purpose::Plan if was_last_attempt => {
                 self.planned = true;
-                self.bad_accounts = 0;
+                self.unusable_summaries = 0;
             }
             Purpose::Estimate if was_last_attempt => self.apply_estimate(DEFAULT_ESTIMATE),
-            _ => self.bad_accounts += 1,
+            _ => self.unusable_summaries += 1,
         }
     }
 
     fn apply_estimate(&mut self, more_steps: u64) {
-        self.restraint.expected_by = Some(self.steps.saturating_add(more_steps));
-        self.bad_accounts = 0;
+        self.stop_signals.expected_by = Some(self.steps.saturating_add(more_steps));
+        self.unusable_summaries = 0;
     }
 
     fn apply_reminder(&mut self, seq: Seq, about: Reminder, text: &str) {
         match about {
-            Reminder::Circling => self.restraint.nudged = true,
+            Reminder::Circling => self.stop_signals.was_warned_of_loop = true,
             Reminder::StaleTodos => self.todos_at = self.steps,
             Reminder::Unsupported => self.conclusion = None,
             Reminder::Undecided => {
-                self.indecisions += 1;
+                self.invalid_decisions += 1;
                 self.conclusion = None;
             }
             Reminder::Unfinished => {
@@ -190,7 +190,7 @@ impl AgentState {
         self.conclusion = None;
 
         // All objections count as the same for finding a loop: their texts hold timings, and so always differ.
-        self.restraint.observe("objection");
+        self.stop_signals.observe("objection");
         self.window.add_note(seq, template("objection", &json!({"objection": objection.text})));
     }
 
@@ -232,8 +232,8 @@ impl AgentState {
     }
 
     fn apply_turn_end(&mut self, status: Status) {
-        self.bad_steps = 0;
-        self.bad_accounts = 0;
+        self.unusable_replies = 0;
+        self.unusable_summaries = 0;
 
         if status.is_final() {
             self.at_work = false;
@@ -244,7 +244,7 @@ impl AgentState {
             if self.has_concluded_as(Status::Paused) {
                 self.conclusion = None;
             }
-            self.restraint.forget_steps();
+            self.stop_signals.forget_steps();
             // The user may be about to give the server a larger window.
             for gauge in self.gauges.values_mut() {
                 gauge.window = None;

@@ -44,12 +44,12 @@ impl AgentState {
     }
 
     /// Whether it has an unread message from the user.
-    pub(crate) fn has_word_from_user(&self) -> bool {
+    pub(crate) fn has_message_from_user(&self) -> bool {
         self.inbox.iter().any(|message| message.from == Sender::User)
     }
 
     /// Whether it has an unread message from the user or from its parent.
-    pub(crate) fn has_orders(&self) -> bool {
+    pub(crate) fn has_instructions(&self) -> bool {
         self.inbox.iter().any(|message| !message.is_news())
     }
 
@@ -84,7 +84,7 @@ impl AgentState {
                 self.evidence.note_work_of_others();
                 self.window.add_note(seq, message.text);
             } else {
-                self.restraint = StopSignals::default();
+                self.stop_signals = StopSignals::default();
                 self.window.add_user_message(seq, message.text, false);
             }
         }

@@ -72,7 +72,7 @@ pub struct AgentState {
     pub(crate) usage: Usage,
     pub(crate) decision: Option<Decision>,
     /// How often it has given no decision, or an invalid one.
-    pub(crate) indecisions: u32,
+    pub(crate) invalid_decisions: u32,
     /// How many of this task's results were turned down, and why the last was.
     pub(crate) objections: (u64, String),
     pub(super) plan_approved: bool,
@@ -86,7 +86,7 @@ pub struct AgentState {
     concluded_by_topology: bool,
     /// Whether the conclusion has passed its checks.
     pub(crate) reviewed: bool,
-    pub(crate) restraint: StopSignals,
+    pub(crate) stop_signals: StopSignals,
     /// Whether it has written a plan for this task or turn, or is no longer asked for one.
     pub(crate) planned: bool,
     /// Whether it has been reminded of unfinished work, which happens once in a task or turn.
@@ -94,9 +94,9 @@ pub struct AgentState {
     /// The step at which the to-dos last changed, or it was last reminded of them.
     pub(crate) todos_at: u64,
     /// How many replies in a row could not be used, among those to requests for a step.
-    pub(crate) bad_steps: u32,
+    pub(crate) unusable_replies: u32,
     /// The same count for requests for a plan, an estimate, a checkpoint or a report.
-    pub(crate) bad_accounts: u32,
+    pub(crate) unusable_summaries: u32,
     last_checkpoint: CheckpointText,
 }
 
@@ -136,12 +136,12 @@ impl AgentState {
     }
 
     /// Whether the lead has answered the plan that it has proposed.
-    pub fn has_ruling(&self) -> bool {
+    pub fn has_plan_review(&self) -> bool {
         self.ruling.is_some()
     }
 
     /// Whether it has proposed a plan that the lead has yet to answer.
-    pub fn awaits_ruling(&self) -> bool {
+    pub fn awaits_plan_review(&self) -> bool {
         let Some((step, index)) = self.window.open_call() else { return false };
         let has_proposed = matches!(step.calls[index].started, Some(Recovery::Await { wait: Wait::Ruling }));
         has_proposed && self.ruling.is_none()
@@ -163,12 +163,12 @@ impl AgentState {
         self.planned = false;
         self.told_of_unfinished = false;
         self.conclusion = None;
-        self.restraint = StopSignals::default();
+        self.stop_signals = StopSignals::default();
         self.usage = Usage::default();
         self.decision = None;
-        self.indecisions = 0;
+        self.invalid_decisions = 0;
         self.objections = (0, String::new());
-        self.bad_steps = 0;
+        self.unusable_replies = 0;
     }
 
     /// Ends a task, and leaves the agent fit to be given another.

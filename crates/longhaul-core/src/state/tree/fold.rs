@@ -258,7 +258,9 @@ fn deliver_report(parent: &mut AgentState, key: &AgentKey, tie: Tie, report: Rep
     match tie {
         // Whoever stopped it knows already.
         Tie::Fork | Tie::Member if report.status == Status::Cancelled => {}
-        Tie::Fork => parent.receive(report.seq, InboxMessage { text: report.handback(key), from: Sender::Other }),
+        Tie::Fork => {
+            parent.receive(report.seq, InboxMessage { text: report.message_to_parent(key), from: Sender::Other })
+        }
         Tie::Member => parent.receive(report.seq, InboxMessage { text: report.message_to_lead(), from: Sender::Other }),
         Tie::Item => {
             let status_only = Report { result: String::new(), files: Vec::new(), ..report };

@@ -23,7 +23,7 @@ const MAX_DEPTH: usize = 5;
 const SKIPPED_FOLDERS: [&str; 2] = [".git", "node_modules"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
+pub enum PackageKind {
     Skill,
     System,
 }
@@ -49,7 +49,7 @@ struct Fetched {
     only: Option<String>,
 }
 
-impl Kind {
+impl PackageKind {
     fn noun(self) -> &'static str {
         match self {
             Self::Skill => "skill",
@@ -67,30 +67,30 @@ impl Install {
 impl Config {
     /// Where packages of this kind are installed: in the home, and in the workspace. For a server's member, whose
     /// commands could put links in the workspace, they are the admin's home and their own.
-    pub fn package_folders(&self, kind: Kind) -> [PathBuf; 2] {
+    pub fn package_folders(&self, kind: PackageKind) -> [PathBuf; 2] {
         let (name, in_workspace) = match kind {
-            Kind::Skill => ("skills", ".agents"),
-            Kind::System => ("systems", ".longhaul"),
+            PackageKind::Skill => ("skills", ".agents"),
+            PackageKind::System => ("systems", ".longhaul"),
         };
-        let nearer = if self.tenancy.is_some() { self.home.clone() } else { self.workspace.join(in_workspace) };
+        let nearer = if self.membership.is_some() { self.home.clone() } else { self.workspace.join(in_workspace) };
         [self.outermost_home().join(name), nearer.join(name)]
     }
 
     /// The one of the [`Self::package_folders`] that is in this user's own home.
-    pub fn own_packages(&self, kind: Kind) -> PathBuf {
-        self.package_folder(kind, self.tenancy.is_some())
+    pub fn own_packages(&self, kind: PackageKind) -> PathBuf {
+        self.package_folder(kind, self.membership.is_some())
     }
 
-    fn package_folder(&self, kind: Kind, is_nearer: bool) -> PathBuf {
+    fn package_folder(&self, kind: PackageKind, is_nearer: bool) -> PathBuf {
         let [outer, nearer] = self.package_folders(kind);
         if is_nearer { nearer } else { outer }
     }
 
     /// The workspace's skills hide those in Longhaul's home, and those the ones that other agents share.
     pub fn skills(&self) -> Skills {
-        let [in_home, in_workspace] = self.package_folders(Kind::Skill);
+        let [in_home, in_workspace] = self.package_folders(PackageKind::Skill);
         let mut folders = vec![in_workspace, in_home];
-        if self.tenancy.is_none() {
+        if self.membership.is_none() {
             if let Some(user) = std::env::home_dir() {
                 folders.push(user.join(".agents").join("skills"));
             }
@@ -100,7 +100,7 @@ impl Config {
     }
 
     /// Returns where each package now is. Nothing in a package is run.
-    pub fn install(&self, kind: Kind, request: &Install) -> Result<Vec<PathBuf>> {
+    pub fn install(&self, kind: PackageKind, request: &Install) -> Result<Vec<PathBuf>> {
         let scratch = TempDir::new().map_err(|error| request.failure(error))?;
         let fetched = self.fetch(request, scratch.path())?;
         let packages = choose_packages(kind, &request.source, &fetched)?;
@@ -155,13 +155,13 @@ impl Config {
         }
     }
 
-    fn check_package(&self, kind: Kind, name: &str, package: &Path) -> Result<()> {
+    fn check_package(&self, kind: PackageKind, name: &str, package: &Path) -> Result<()> {
         match kind {
-            Kind::Skill => {
+            PackageKind::Skill => {
                 Skill::read(package)
                     .map_err(|reason| Error::Input(format!("The skill {name} cannot be used: {reason}.")))?;
             }
-            Kind::System => self.check_installable_system(package)?,
+            PackageKind::System => self.check_installable_system(package)?,
         }
         if let Some(link) = folders::find_unsafe_link(package) {
             let link = link.display();
@@ -173,7 +173,7 @@ impl Config {
     }
 
     /// Removes the package from the home, or from the workspace. Returns where it was.
-    pub fn uninstall(&self, kind: Kind, name: &str, here: bool) -> Result<PathBuf> {
+    pub fn uninstall(&self, kind: PackageKind, name: &str, here: bool) -> Result<PathBuf> {
         let folder = self.package_folder(kind, here);
         let Some(path) = find_installed(&folder, name) else {
             let other_folder = self.package_folder(kind, !here);
@@ -190,7 +190,7 @@ impl Config {
 }
 
 /// The packages that are asked for, by name. Fails if there is none, or if it is not clear which is meant.
-fn choose_packages(kind: Kind, source: &str, fetched: &Fetched) -> Result<BTreeMap<String, PathBuf>> {
+fn choose_packages(kind: PackageKind, source: &str, fetched: &Fetched) -> Result<BTreeMap<String, PathBuf>> {
     let mut packages = packages_in(kind, &fetched.top);
     if packages.is_empty() {
         return Err(no_packages(kind, source, &fetched.top));
@@ -214,8 +214,8 @@ fn choose_packages(kind: Kind, source: &str, fetched: &Fetched) -> Result<BTreeM
 }
 
 /// The error for a `source`, fetched to `top`, that has no package of this kind.
-fn no_packages(kind: Kind, source: &str, top: &Path) -> Error {
-    if kind == Kind::System && !matches!(find_library(top), Ok(None)) {
+fn no_packages(kind: PackageKind, source: &str, top: &Path) -> Error {
+    if kind == PackageKind::System && !matches!(find_library(top), Ok(None)) {
         let folder = if Path::new(source).is_dir() { source } else { "FOLDER" };
         return Error::Input(format!(
             "{source} holds InfiAgent's agents, which are read in place and not installed. Use them with `longhaul run --system {folder} TASK`."
@@ -258,7 +258,7 @@ fn has_name(package: &Path, name: &str) -> bool {
 }
 
 /// The packages at or below `top`, by name: folders, and for systems single files too.
-fn packages_in(kind: Kind, top: &Path) -> BTreeMap<String, PathBuf> {
+fn packages_in(kind: PackageKind, top: &Path) -> BTreeMap<String, PathBuf> {
     let mut found = BTreeMap::new();
     let mut pending = vec![(top.to_owned(), 0)];
     while let Some((path, depth)) = pending.pop() {
@@ -277,11 +277,11 @@ fn packages_in(kind: Kind, top: &Path) -> BTreeMap<String, PathBuf> {
 }
 
 /// `None` if `path` is no package of this kind.
-fn package_name(kind: Kind, path: &Path) -> Option<String> {
+fn package_name(kind: PackageKind, path: &Path) -> Option<String> {
     match kind {
-        Kind::System => systems::name_at(path),
-        Kind::Skill if Skill::file_in(path).is_none() => None,
-        Kind::Skill => match Skill::read(path) {
+        PackageKind::System => systems::name_at(path),
+        PackageKind::Skill if Skill::file_in(path).is_none() => None,
+        PackageKind::Skill => match Skill::read(path) {
             Ok(skill) => Some(skill.name),
             // It still counts, so that the user is told what is wrong with it.
             Err(_) => Some(path.file_name().unwrap_or_default().to_string_lossy().into_owned()),

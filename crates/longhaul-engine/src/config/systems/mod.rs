@@ -12,9 +12,9 @@ use longhaul_core::yaml::{self, YamlError};
 
 use self::prompts::compose_prompts;
 use crate::config::Config;
-use crate::config::packages::Kind;
+use crate::config::packages::PackageKind;
 use crate::disk::{paths_in, read_text, write_atomically};
-use crate::infiagent::{Host, find_library, read_library};
+use crate::infiagent::{LibraryHost, find_library, read_library};
 use crate::{Error, Result};
 
 pub(super) const DEFAULT_SYSTEM: &str = "cowork";
@@ -24,12 +24,12 @@ const MAX_FAULTS_SHOWN: usize = 20;
 
 /// Where a system is defined.
 #[derive(Debug, Clone, PartialEq)]
-pub enum Origin {
+pub enum SystemOrigin {
     BuiltIn(&'static str),
     File(PathBuf),
 }
 
-impl Origin {
+impl SystemOrigin {
     /// The YAML.
     pub fn source(&self) -> Result<String> {
         match self {
@@ -107,16 +107,16 @@ fn report_faults(faults: Vec<Fault>, text: &SystemText<'_>) -> Error {
 impl Config {
     /// The folders in which systems are found by name: the home's, and the workspace's.
     pub fn system_folders(&self) -> [PathBuf; 2] {
-        self.package_folders(Kind::System)
+        self.package_folders(PackageKind::System)
     }
 
     /// Every system that can be named. The workspace's hide the home's, and those the built-in ones.
-    pub fn systems(&self) -> BTreeMap<String, Origin> {
-        let mut systems: BTreeMap<String, Origin> =
-            BUILT_IN.iter().map(|(name, source)| ((*name).to_owned(), Origin::BuiltIn(source))).collect();
+    pub fn systems(&self) -> BTreeMap<String, SystemOrigin> {
+        let mut systems: BTreeMap<String, SystemOrigin> =
+            BUILT_IN.iter().map(|(name, source)| ((*name).to_owned(), SystemOrigin::BuiltIn(source))).collect();
         for folder in self.system_folders() {
             for file in definitions_in(&folder) {
-                systems.insert(name_of(&file).to_lowercase(), Origin::File(file));
+                systems.insert(name_of(&file).to_lowercase(), SystemOrigin::File(file));
             }
         }
         systems
@@ -129,7 +129,7 @@ impl Config {
         if let Some(origin) = self.find_system(&known, named) {
             return self.load_system(&origin, Needs::Check);
         }
-        if self.tenancy.is_none()
+        if self.membership.is_none()
             && let Some(folder) = find_library(&self.workspace.join(named))?
         {
             return self.load_library(&folder);
@@ -142,15 +142,15 @@ impl Config {
     }
 
     /// Takes `named` first as the name of a file among the `known`, then as a path, and last as the `name:` in a file.
-    fn find_system(&self, known: &BTreeMap<String, Origin>, named: &str) -> Option<Origin> {
+    fn find_system(&self, known: &BTreeMap<String, SystemOrigin>, named: &str) -> Option<SystemOrigin> {
         if let Some(origin) = known.get(&named.to_lowercase()) {
             return Some(origin.clone());
         }
         // A member could reach any of the server's files by a path.
-        if self.tenancy.is_none()
+        if self.membership.is_none()
             && let Some(file) = definition(&self.workspace.join(named))
         {
-            return Some(Origin::File(file));
+            return Some(SystemOrigin::File(file));
         }
         for origin in known.values() {
             if self.load_system(origin, Needs::Ignore).is_ok_and(|system| system.name.eq_ignore_ascii_case(named)) {
@@ -170,7 +170,7 @@ impl Config {
                 path.display()
             )));
         }
-        self.load_system(&Origin::File(file), Needs::Ignore)?;
+        self.load_system(&SystemOrigin::File(file), Needs::Ignore)?;
         Ok(())
     }
 
@@ -182,7 +182,7 @@ impl Config {
             ));
         }
         let file_name = format!("{name}.yaml");
-        let folder = self.own_packages(Kind::System);
+        let folder = self.own_packages(PackageKind::System);
         let existing = definitions_in(&folder).into_iter().find(|file| name_of(file).eq_ignore_ascii_case(name));
         let file = match existing {
             Some(file) => file,
@@ -199,11 +199,11 @@ impl Config {
         Ok(())
     }
 
-    fn load_system(&self, origin: &Origin, needs: Needs) -> Result<System> {
+    fn load_system(&self, origin: &SystemOrigin, needs: Needs) -> Result<System> {
         let source = origin.source()?;
         let (shown, file) = match origin {
-            Origin::BuiltIn(_) => ("a built-in system".to_owned(), None),
-            Origin::File(file) => (file.display().to_string(), Some(file.as_path())),
+            SystemOrigin::BuiltIn(_) => ("a built-in system".to_owned(), None),
+            SystemOrigin::File(file) => (file.display().to_string(), Some(file.as_path())),
         };
         self.parse_system(&SystemText { origin: &shown, yaml: &source, file }, needs)
     }
@@ -211,7 +211,7 @@ impl Config {
     /// Reads a folder of InfiAgent's agents as a system.
     fn load_library(&self, folder: &Path) -> Result<System> {
         let workspace = self.open_workspace()?;
-        let host = Host { settings: &self.settings, extensions: &self.extensions, workspace: &workspace };
+        let host = LibraryHost { settings: &self.settings, extensions: &self.extensions, workspace: &workspace };
         let system = read_library(folder, &host)?;
 
         let origin = folder.to_string_lossy();

@@ -65,7 +65,7 @@ pub(crate) async fn fork(services: &Services, id: &RunId, at: Option<Seq>, into:
     }
 
     state.tree = store.tree_before(&new_id, at).await?;
-    let mut recorder = Recorder::unheard(journal, state);
+    let mut recorder = Recorder::without_readers(journal, state);
     let forked_from = Some(id.to_string());
     recorder.record(ROOT, Event::Rewound { to: at, saved: None, forked_from, commands_ended: Ends::new() }).await?;
     end_turn(&mut recorder, format!("Forked from run {id}, just before its event {at}."), None).await?;

@@ -71,7 +71,7 @@ pub(crate) async fn rewind(services: &Services, id: &RunId, to: Seq) -> Result<R
     services.jobs_of(id).stop_all().await;
 
     let history = past::file_history(services, &state)?;
-    let mut recorder = Recorder::unheard(journal, state);
+    let mut recorder = Recorder::without_readers(journal, state);
     recorder.state.tree = services.store.tree_before(id, to).await?;
     if history.is_enabled() {
         rewind_with_files(services, id, to, history, &mut recorder).await

@@ -69,7 +69,7 @@ impl RunContext {
         // The settings.
         checks::refuse_deployment_flags(flags)?;
         let config = read_config(home, workspace, &layers, flags)?;
-        config.refuse_to_ignore_address()?;
+        config.require_answer_on_address()?;
         if let Some(earlier) = earlier {
             require_hooks(earlier, &config)?;
             if !names_model(flags) {

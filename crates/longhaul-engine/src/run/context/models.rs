@@ -15,13 +15,13 @@ pub(crate) struct AgentModels {
     pub(crate) checkpoint: Option<Profile>,
     pub(crate) read: Option<Profile>,
     pub(crate) vision: Option<Profile>,
-    pub(crate) artist: Option<Profile>,
-    pub(crate) listener: Option<Profile>,
+    pub(crate) draw: Option<Profile>,
+    pub(crate) transcribe: Option<Profile>,
 }
 
 impl AgentModels {
     fn into_all(self) -> impl Iterator<Item = Profile> {
-        let roles = [self.checkpoint, self.read, self.vision, self.artist, self.listener];
+        let roles = [self.checkpoint, self.read, self.vision, self.draw, self.transcribe];
         self.acting.into_iter().chain(roles.into_iter().flatten())
     }
 }
@@ -41,8 +41,8 @@ impl RunContext {
             acting,
             checkpoint: self.role_model(own.checkpoint.as_deref(), usual.checkpoint.as_deref())?,
             read: self.role_model(own.read.as_deref(), usual.read.as_deref())?,
-            artist: self.media_model(own.draw.as_deref(), usual.draw.as_deref())?,
-            listener: self.media_model(own.transcribe.as_deref(), usual.transcribe.as_deref())?,
+            draw: self.media_model(own.draw.as_deref(), usual.draw.as_deref())?,
+            transcribe: self.media_model(own.transcribe.as_deref(), usual.transcribe.as_deref())?,
             vision: self.role_model(own.vision.as_deref(), usual.vision.as_deref())?,
         })
     }
@@ -67,7 +67,7 @@ impl RunContext {
 
     /// What drawing and transcribing cost is seldom known, so a member gets only the models that the admin has chosen.
     fn media_model(&self, own: Option<&str>, usual: Option<&str>) -> Result<Option<Profile>> {
-        let is_member = self.config.tenancy.is_some();
+        let is_member = self.config.membership.is_some();
         if is_member { self.role_model(None, usual) } else { self.role_model(own, usual) }
     }
 

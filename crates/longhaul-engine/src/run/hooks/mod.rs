@@ -13,7 +13,7 @@ use longhaul_core::text;
 use serde_json::{Value, json};
 
 use self::claude_code::Call;
-pub(crate) use self::required::{between_turns, releasing_hooks, require_hooks, require_message_hook};
+pub(crate) use self::required::{between_turns, require_hooks, require_message_hook, without_required_hooks};
 use crate::Error;
 use crate::run::context::RunContext;
 

@@ -4,7 +4,7 @@ use longhaul_core::event::Setup;
 use longhaul_core::settings::HookPoint;
 
 use crate::config::Config;
-use crate::extension::{Extensions, hook_name};
+use crate::extension::Extensions;
 use crate::{Error, Result};
 
 /// The points at which a hook can keep something from happening.
@@ -16,7 +16,7 @@ const HOW_TO_DROP_HOOKS: &str =
 impl Extensions {
     /// The points among the `names` that a run or a schedule has noted, for which this process has no hook.
     fn missing_guards(&self, names: &[String]) -> Vec<HookPoint> {
-        let is_missing = |point: &HookPoint| names.contains(&hook_name(*point)) && !self.has_hook(*point);
+        let is_missing = |point: &HookPoint| names.contains(&point.extension_name()) && !self.has_hook(*point);
         GUARD_POINTS.into_iter().filter(is_missing).collect()
     }
 
@@ -58,7 +58,7 @@ pub(crate) fn require_message_hook(setup: &Setup, config: &Config) -> Result<()>
 }
 
 /// `setup`, for a run that may go on without the hooks that it had.
-pub(crate) fn releasing_hooks(setup: &Setup) -> Setup {
+pub(crate) fn without_required_hooks(setup: &Setup) -> Setup {
     Setup { extensions: Vec::new(), has_workspace_hooks: false, ..setup.clone() }
 }
 
@@ -66,6 +66,6 @@ pub(crate) fn releasing_hooks(setup: &Setup) -> Setup {
 /// answer (for example against the type that Python's `output` names), and the next turn may want another.
 pub(crate) fn between_turns(setup: &Setup) -> Setup {
     let mut setup = setup.clone();
-    setup.extensions.retain(|name| *name != hook_name(HookPoint::Stop));
+    setup.extensions.retain(|name| *name != HookPoint::Stop.extension_name());
     setup
 }

@@ -35,7 +35,7 @@ pub(crate) struct Exporter {
 impl Exporter {
     /// `None` for a server's member, and unless the settings or OpenTelemetry's variables name a receiver.
     pub(crate) fn new(config: &Config) -> Option<Self> {
-        if config.tenancy.is_some() || variables::is_turned_off() {
+        if config.membership.is_some() || variables::is_turned_off() {
             return None;
         }
         let settings = &config.settings.traces;

@@ -34,7 +34,7 @@ pub(super) fn task_folder(run_context: &RunContext, task_id: &str) -> Result<Pat
     if folder.as_deref() == Some(root) {
         return Ok(root.to_owned());
     }
-    if config.tenancy.is_some() {
+    if config.membership.is_some() {
         // The message must not give away whether the folder exists.
         return Err(refuse("is not this workspace, and a server's member reaches no other"));
     }

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use crate::infiagent::LooseArguments;
 use crate::infiagent::extras::{EACH, NUMBERED, QUESTION, SAVE_AS, SAVE_OVER, SAVE_TEXT, WITHOUT_IMAGES};
-use crate::tools::{CallContext, CallResult, PlannedCall, ToolEntry, Viewing, edit_access};
+use crate::tools::{CallContext, CallResult, PictureRequest, PlannedCall, ToolEntry, edit_access};
 
 /// How much the model is shown of a result that has been saved to a file.
 const MAX_PREVIEW_TOKENS: u64 = 300;
@@ -91,8 +91,8 @@ pub(super) fn plan(tool: &ToolEntry, mut arguments: Arguments, call: &CallContex
     }
     if let Some(question) = extras.question {
         // The driver has the pictures described, so it is also the one to save the description.
-        let viewing = Viewing { question, save_as: output_file };
-        return Ok(map_result(planned, |result| Ok(CallResult { viewing, ..result })));
+        let picture_request = PictureRequest { question, save_as: output_file };
+        return Ok(map_result(planned, |result| Ok(CallResult { picture_request, ..result })));
     }
     match output_file {
         Some(file) if extras.save_text.is_some() => Ok(with_document_saved(planned, workspace, path, file)),

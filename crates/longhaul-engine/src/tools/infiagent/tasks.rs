@@ -386,7 +386,7 @@ fn show(target: Target) -> PlannedCall {
 
 /// A server's member is shown only the workspace that it is in, and so needs no approval.
 fn list(target: Target, only_running: bool) -> PlannedCall {
-    let is_member = target.run_context.config.tenancy.is_some();
+    let is_member = target.run_context.config.membership.is_some();
     let preview = "List all your workspaces that have runs, each with the status of its latest.";
     let access = if is_member { Access::Read } else { Access::Commitment(preview.to_owned()) };
     PlannedCall::new(access, Recovery::Repeat, async move {

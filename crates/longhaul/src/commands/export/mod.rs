@@ -19,7 +19,7 @@ pub(super) async fn export(cli: &CliContext, run: Option<String>, format: Format
     let runtime = cli.runtime()?;
     let run = cli.find_run(&runtime, run.as_deref()).await?.id;
     if matches!(format, Format::Script) {
-        let script = admin::script(&runtime, &run).await?;
+        let script = admin::replay_script(&runtime, &run).await?;
         view::print_line(script.trim_end())?;
         return Ok(ExitCode::SUCCESS);
     }

@@ -180,7 +180,7 @@ impl Connection {
         if let Some(cursor) = &listing.cursor {
             selection.before = Some(cursor.parse::<i64>().context("That is no cursor of this list")?);
         }
-        let runs = admin::select(&self.runtime, selection, SESSIONS_PER_PAGE as u64).await?;
+        let runs = admin::select_runs(&self.runtime, selection, SESSIONS_PER_PAGE as u64).await?;
 
         let sessions: Vec<Value> = runs
             .iter()

@@ -206,7 +206,7 @@ fn translate(event: &Event) -> Option<Value> {
 
 async fn translate_question(runtime: &Runtime, question: &Event, id: &str) -> Option<Value> {
     let Kind::Question { kind, text, .. } = &question.kind else { return None };
-    let (tool, arguments) = admin::call_in_question(runtime, question).await.ok()?.unwrap_or_default();
+    let (tool, arguments) = admin::call_asked_about(runtime, question).await.ok()?.unwrap_or_default();
     let run = runtime.find(Path::new(""), Some(&question.run)).await.ok()?;
 
     if *kind == QuestionKind::Ask {

@@ -14,12 +14,12 @@ const MAX_MATERIAL_TOKENS: u64 = 24_000;
 pub(super) struct Pending;
 
 /// Gives a topology the results of its finished steps, and collects the events that start the others.
-pub(super) struct Conductor<'a> {
+pub(super) struct StepRunner<'a> {
     pub(super) run: &'a RunState,
     events: Vec<Addressed>,
 }
 
-impl<'a> Conductor<'a> {
+impl<'a> StepRunner<'a> {
     pub(super) fn new(run: &'a RunState) -> Self {
         Self { run, events: Vec::new() }
     }
