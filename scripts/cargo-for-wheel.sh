@@ -3,6 +3,6 @@
 # Maturin's own command selects one package, and Cargo would then compile most dependencies again with other features.
 set -euo pipefail
 if [[ $1 == rustc ]]; then
-    exec cargo build --workspace --all-features --locked --bins --tests --message-format json-render-diagnostics
+    exec cargo build --workspace --all-features --locked --all-targets --message-format json-render-diagnostics
 fi
 exec cargo "$@"

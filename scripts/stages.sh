@@ -2,10 +2,14 @@
 # The stages of test.sh, which sources this file. The comment on a stage's first line is what --list prints.
 
 # The longest come first, so that no stage is left to run alone at the end.
-all_stages=(cluster clippy rust llama browser limits installed wheel hardships lint crashes bench sandbox postgres clients desktop)
+all_stages=(cluster rust llama browser limits installed wheel hardships lint crashes bench sandbox postgres clients desktop)
 
 # Every stage uses this one build. Any other set of packages or features would compile most dependencies again.
 everything=(--workspace --all-features --locked)
+# `cargo clippy --all-targets -- -D warnings` sets these two and runs `cargo check`, which goes through every dependency
+# a second time. Set for the build, they give the same lints on the same code at almost no cost.
+RUSTC_WORKSPACE_WRAPPER=$(command -v clippy-driver)
+export RUSTC_WORKSPACE_WRAPPER CLIPPY_ARGS=-Dwarnings
 built=${CARGO_TARGET_DIR:-target}/debug
 binary=(--binary "$built/longhaul")
 
@@ -31,15 +35,8 @@ stage_install() { # Installs the programs that the tests use
     install_npm_packages "$servers" "$console" "${clients[@]}"
 }
 
-stage_build() { # Compiles the programs, the examples and the tests
-    cargo build "${everything[@]}" --lib --bins --tests --examples --quiet
-}
-
-stage_clippy() { # Lints the Rust code
-    nice cargo clippy "${everything[@]}" --all-targets --quiet -- -D warnings
-    # The command as it is built by default, without `worker`. These features keep the dependencies the same.
-    local others=longhaul-cluster/temporal,longhaul-desktop/window,longhaul-fuzz/libfuzzer
-    nice cargo clippy --workspace --locked --features "$others" --all-targets --quiet -- -D warnings
+stage_build() { # Compiles the programs, the examples and the tests, and lints them with Clippy
+    cargo build "${everything[@]}" --all-targets --quiet
 }
 
 stage_lint() { # Checks formatting, licences and deploy/, and lints and type-checks Python and JavaScript

@@ -84,7 +84,7 @@ impl Context<'_> {
         let listed = arguments.get("paths").and_then(Value::as_array).into_iter().flatten();
         let paths = listed.chain(arguments.get("path")).filter_map(Value::as_str);
         let mut closed = paths.filter_map(|path| self.workspace.closed_path(path));
-        closed.find(|path| !self.skill_dirs.iter().any(|shelf| path.starts_with(shelf)))
+        closed.find(|path| !self.skill_dirs.iter().any(|folder| path.starts_with(folder)))
     }
 }
 

@@ -9,7 +9,7 @@ use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system}
 use rustix::termios::LocalModes;
 use serde_json::json;
 
-use crate::crew::*;
+use crate::many_agents::*;
 use crate::support::*;
 
 const ROWS: u16 = 70;
@@ -294,7 +294,7 @@ const OFFICE: &str = "agents: {chief: {tools: [clerk]}, clerk: {description: Fil
 
 /// One clerk needs an approval while another is at work until the approved file exists.
 fn office() -> Trial {
-    let trial = crew(OFFICE, |agent, step, request| match (agent, step, own_task(request)) {
+    let trial = with_system(OFFICE, |agent, step, request| match (agent, step, own_task(request)) {
         ("chief", 0, _) => calls(["Wait", "Write"].map(|part| ("clerk", json!({"task": part})))),
         ("clerk", 0, "Wait") => shell("sh wait.sh"),
         ("clerk", 0, "Write") => write("approved", "x"),

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use longhaul_testkit::{Provider, Reply, Request, call, calls, error, say};
 use serde_json::{Value, json};
 
-use crate::crew::*;
+use crate::many_agents::*;
 use crate::support::*;
 use crate::web::pixel;
 

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use longhaul_testkit::{Provider, error, say};
 use serde_json::json;
 
-use crate::crew::*;
+use crate::many_agents::*;
 use crate::support::*;
 
 const SUITE: &str = r#"

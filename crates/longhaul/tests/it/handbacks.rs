@@ -3,13 +3,13 @@
 use longhaul_testkit::{call, say};
 use serde_json::json;
 
-use crate::crew::*;
+use crate::many_agents::*;
 use crate::support::*;
 
 #[test]
 fn relayed_memory_has_no_step_that_a_rewind_has_undone() {
     let mut has_read = false;
-    let trial = crew("agents: {chief: {tools: [read, agents]}}", move |agent, step, request| {
+    let trial = with_system("agents: {chief: {tools: [read, agents]}}", move |agent, step, request| {
         match (agent, step, own_task(request)) {
             ("chief", 0, _) => task("spawn_agent", "First"),
             ("chief", 1, _) => {
@@ -41,7 +41,7 @@ fn relayed_memory_has_no_step_that_a_rewind_has_undone() {
 fn a_result_that_is_too_large_for_an_artifact_is_not_saved_as_one() {
     let result: String = (0..2_200_000).map(|number| format!("{number:07} ")).collect();
     let length = result.trim().len();
-    let trial = crew("agents: {writer: {tools: [], artifact: report.md}}", move |_, _, _| say(&result));
+    let trial = with_system("agents: {writer: {tools: [], artifact: report.md}}", move |_, _, _| say(&result));
     let finished = trial.run(&[]);
     assert!(finished.of_type("artifact").is_empty());
     assert!(finished.out.contains("not saved as report.md: a run has up to 1000 artifacts of up to 16 MB"));

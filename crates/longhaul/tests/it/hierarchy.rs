@@ -6,7 +6,7 @@ use std::time::Duration;
 use longhaul_testkit::{Reply, Request, call, calls, error, say};
 use serde_json::json;
 
-use crate::crew::*;
+use crate::many_agents::*;
 use crate::support::*;
 
 const THREE_LEVELS: &str = "
@@ -16,7 +16,7 @@ agents:
   worker: {prompt: WORKER-PROMPT, tools: [shell, write_file, ask_user]}";
 
 fn three_levels(mut worker: impl FnMut(usize, &Request) -> Reply + Send + 'static) -> Trial {
-    crew(THREE_LEVELS, move |agent, step, request| match (agent, step) {
+    with_system(THREE_LEVELS, move |agent, step, request| match (agent, step) {
         ("chief", 0) => task("middle", "Get it built."),
         ("middle", 0) => task("worker", "Build it."),
         ("worker", _) => worker(step, request),
@@ -64,7 +64,7 @@ fn agents_called_in_one_reply_overlap_within_the_concurrency_limit() {
             "echo + >> log; until sed -n {limit}p log | grep -q .; do sleep 0.02; done; sleep 0.4; echo - >> log"
         );
         let system = "agents: {chief: {tools: [worker]}, worker: {tools: [shell]}}";
-        let trial = crew(system, move |agent, step, request| match (agent, step) {
+        let trial = with_system(system, move |agent, step, request| match (agent, step) {
             ("chief", 0) => calls((0..6).map(|part| ("worker", json!({"task": format!("Part {part}.")})))),
             ("worker", 0) => shell(&work),
             ("chief", _) => say("done"),
@@ -96,7 +96,7 @@ fn a_child_that_fails_loops_or_reaches_its_limit_is_reported_with_its_partial_wo
     ];
     for (limits, ending, reason) in endings {
         let system = format!("agents: {{chief: {{tools: [worker]}}, worker: {{{limits}tools: [edit, shell]}}}}");
-        let trial = crew(&system, move |agent, step, request| match (agent, step) {
+        let trial = with_system(&system, move |agent, step, request| match (agent, step) {
             ("chief", 0) => task("worker", "Build it."),
             ("chief", _) => say(last(request)),
             (_, 0) => write("half.txt", "half"),
@@ -114,7 +114,7 @@ fn a_judge_must_pass_a_result_before_the_parent_gets_it() {
         [("DRAFT-1", "completed.\nDRAFT-1"), ("NEVER", "failed.\ncritic did not pass the result: ADD-SOURCES")]
     {
         let system = "agents: {chief: {tools: [writer]}, writer: {judge: critic, limits: {reviews: 2}}, critic: {}}";
-        let trial = crew(system, move |agent, step, request| match (agent, step) {
+        let trial = with_system(system, move |agent, step, request| match (agent, step) {
             ("chief", 0) => task("writer", "Write it."),
             ("chief", _) => say(last(request)),
             ("writer", _) => say(&format!("DRAFT-{step}")),
@@ -131,7 +131,7 @@ fn a_judge_must_pass_a_result_before_the_parent_gets_it() {
 
 #[test]
 fn a_task_that_an_ancestor_holds_is_not_handed_on() {
-    let trial = crew("agents: {chief: {tools: [agents]}}", |_, step, request| match step {
+    let trial = with_system("agents: {chief: {tools: [agents]}}", |_, step, request| match step {
         0 => call(
             "spawn_agent",
             json!({"task": format!("Sum the table{}", ".".repeat(request.text().len() % 3)), "tools": ["agents"]}),
@@ -144,7 +144,7 @@ fn a_task_that_an_ancestor_holds_is_not_handed_on() {
 
 #[test]
 fn delegation_is_withheld_at_the_last_level() {
-    let trial = crew("agents: {chief: {tools: [agents]}}", |_, step, request| match step {
+    let trial = with_system("agents: {chief: {tools: [agents]}}", |_, step, request| match step {
         0 => call("spawn_agent", json!({"task": format!("{} again", own_task(request)), "tools": ["agents"]})),
         _ => say(last(request)),
     });
@@ -156,7 +156,7 @@ fn delegation_is_withheld_at_the_last_level() {
 
 #[test]
 fn a_tree_in_which_every_agent_starts_three_more_shares_one_budget() {
-    let trial = crew("agents: {chief: {tools: [agents]}}", |_, step, request| match step {
+    let trial = with_system("agents: {chief: {tools: [agents]}}", |_, step, request| match step {
         0 => calls((0..3).map(|part| {
             ("spawn_agent", json!({"task": format!("{} {part}", own_task(request)), "tools": ["agents"]}))
         }))
@@ -171,7 +171,7 @@ fn a_tree_in_which_every_agent_starts_three_more_shares_one_budget() {
 
 #[test]
 fn children_and_their_commands_stop_with_their_parent_and_with_the_run() {
-    let trial = crew("agents: {chief: {tools: [agents, shell]}}", |agent, step, request| {
+    let trial = with_system("agents: {chief: {tools: [agents, shell]}}", |agent, step, request| {
         match (agent, step, own_task(request)) {
             ("chief", 0, _) => {
                 call("spawn_agent", json!({"task": "Outer", "background": true, "tools": ["agents", "shell"]}))
@@ -216,16 +216,16 @@ fn a_grandchild_s_approval_pauses_an_unattended_run_visibly_and_the_run_s_rules_
 
 #[test]
 fn questions_form_one_queue_and_can_be_answered_while_other_agents_work() {
-    let trial =
-        crew("agents: {chief: {tools: [worker]}, worker: {tools: [ask_user, shell]}}", |agent, step, request| {
-            match (agent, step, own_task(request)) {
-                ("chief", 0, _) => calls(["Slow", "Colour", "Size"].map(|part| ("worker", json!({"task": part})))),
-                ("worker", 0, "Slow") => shell(&until_exists("go")),
-                ("worker", 0, part) => call("ask_user", json!({"question": format!("{part}?")})),
-                ("worker", 1, "Size") => shell("touch go"),
-                (_, _, part) => say(&format!("{part}={}", request.results().join(" "))),
-            }
-        });
+    let trial = with_system(
+        "agents: {chief: {tools: [worker]}, worker: {tools: [ask_user, shell]}}",
+        |agent, step, request| match (agent, step, own_task(request)) {
+            ("chief", 0, _) => calls(["Slow", "Colour", "Size"].map(|part| ("worker", json!({"task": part})))),
+            ("worker", 0, "Slow") => shell(&until_exists("go")),
+            ("worker", 0, part) => call("ask_user", json!({"question": format!("{part}?")})),
+            ("worker", 1, "Size") => shell("touch go"),
+            (_, _, part) => say(&format!("{part}={}", request.results().join(" "))),
+        },
+    );
     let running = trial.start(&[]);
     wait_for("the requests of all three workers", || trial.provider.count() >= 4);
     wait_for("both questions", || {
@@ -272,18 +272,18 @@ fn an_outage_below_pauses_the_run_and_fails_nobody() {
 
 #[test]
 fn a_rewind_takes_back_all_agents_and_the_files_of_commands_that_overlapped() {
-    let trial =
-        crew("agents: {chief: {tools: [worker]}, worker: {tools: [shell, edit]}}", |agent, step, request| {
-            match (agent, step, own_task(request)) {
-                ("chief", 0, _) => calls(["Slow", "Quick"].map(|part| ("worker", json!({"task": part})))),
-                ("worker", 0, "Slow") => {
-                    shell(&format!("echo > began; {}; echo slow > slow.txt", until_exists("quick.txt")))
-                }
-                ("worker", 0, _) => shell(&until_exists("began")),
-                ("worker", 1, "Quick") => write("quick.txt", "quick"),
-                _ => say("done"),
+    let trial = with_system(
+        "agents: {chief: {tools: [worker]}, worker: {tools: [shell, edit]}}",
+        |agent, step, request| match (agent, step, own_task(request)) {
+            ("chief", 0, _) => calls(["Slow", "Quick"].map(|part| ("worker", json!({"task": part})))),
+            ("worker", 0, "Slow") => {
+                shell(&format!("echo > began; {}; echo slow > slow.txt", until_exists("quick.txt")))
             }
-        });
+            ("worker", 0, _) => shell(&until_exists("began")),
+            ("worker", 1, "Quick") => write("quick.txt", "quick"),
+            _ => say("done"),
+        },
+    );
     let before = trial.run(&[]).of_type("agent_started")[2]["seq"].as_u64().unwrap() + 1;
     trial.cli(&["rewind", "--to", &before.to_string()]).exited(0);
     assert_eq!([trial.read("slow.txt"), trial.read("quick.txt")], ["", ""]);
@@ -314,7 +314,7 @@ fn a_parent_that_calls_1000_children_keeps_a_flat_prompt_and_flat_memory() {
     let shared_process = Arc::clone(&process);
     let shared_sizes = Arc::clone(&sizes);
     let mut called = 0;
-    let trial = crew("agents: {chief: {tools: [worker]}, worker: {}}", move |agent, _, request| {
+    let trial = with_system("agents: {chief: {tools: [worker]}, worker: {}}", move |agent, _, request| {
         if agent == "chief" {
             called += 1;
         }

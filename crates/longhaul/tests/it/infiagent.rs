@@ -3,7 +3,7 @@
 use longhaul_testkit::{Provider, Reply, Site, call, page, say};
 use serde_json::{Value, json};
 
-use crate::crew::*;
+use crate::many_agents::*;
 use crate::support::*;
 
 const LIBRARIES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/agent_library");

@@ -3,7 +3,7 @@
 use longhaul_testkit::{Provider, Reply, Request, Site, call, page, say};
 use serde_json::{Value, json};
 
-use crate::crew::*;
+use crate::many_agents::*;
 use crate::support::*;
 use crate::web::pixel;
 

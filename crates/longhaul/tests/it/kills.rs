@@ -6,7 +6,7 @@ use longhaul_testkit::{Reply, Request, call, calls, say};
 use rusqlite::Connection;
 use serde_json::{Value, json};
 
-use crate::crew::*;
+use crate::many_agents::*;
 use crate::support::*;
 use crate::teams::repository;
 use crate::topologies::{plan, task_id};
@@ -98,7 +98,7 @@ fn assert_survives_kills(make_trial: impl Fn() -> Trial, marks: &[&str]) {
 fn topology(agents: &[&str], topology: &str, script: fn(&str, usize, &Request) -> Reply) -> Trial {
     let definition = |name: &str| json!({"tools": ["shell", "edit"], "artifact": format!("{name}.md")});
     let agents: Value = agents.iter().map(|&name| (name, definition(name))).collect();
-    crew(&format!("agents: {agents}\ntopology: {topology}"), script)
+    with_system(&format!("agents: {agents}\ntopology: {topology}"), script)
 }
 
 #[test]
@@ -185,7 +185,7 @@ fn a_fork_a_for_each_and_a_judged_child() {
         (_, 0) => effects(own_task(request)),
         _ => say(own_task(request)),
     };
-    assert_survives_kills(|| crew(system, script), &["fork", "judged", "one", "two"]);
+    assert_survives_kills(|| with_system(system, script), &["fork", "judged", "one", "two"]);
 }
 
 #[test]
@@ -205,7 +205,7 @@ fn a_team_with_a_plan_a_board_and_a_worktree() {
         _ => say(last(request)),
     };
     let make = || {
-        let trial = crew("agents: {boss: {tools: [team, tasks, shell, edit]}}", script);
+        let trial = with_system("agents: {boss: {tools: [team, tasks, shell, edit]}}", script);
         repository(&trial, 0);
         trial
     };

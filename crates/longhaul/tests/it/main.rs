@@ -7,7 +7,6 @@ mod claims;
 mod commands;
 mod context;
 mod control;
-mod crew;
 mod deleting;
 mod documents;
 mod durability;
@@ -23,6 +22,7 @@ mod kills;
 mod layout;
 #[cfg(feature = "system-tests")]
 mod llama;
+mod many_agents;
 mod mcp;
 mod providers;
 mod reading;

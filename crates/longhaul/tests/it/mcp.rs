@@ -3,7 +3,7 @@
 use longhaul_testkit::{Reply, call, calls, say};
 use serde_json::{Value, json};
 
-use crate::crew::*;
+use crate::many_agents::*;
 use crate::support::*;
 
 const SERVERS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/servers");
@@ -47,7 +47,7 @@ fn log_lines_are_skipped_and_pages_are_followed_until_a_cursor_repeats() {
 fn any_name_becomes_a_safe_unique_and_stable_one_and_is_mapped_back() {
     let long = "x".repeat(100);
     let names = ["a.b", "a_b", long.as_str(), "查询"];
-    let trial = crew("agents: {chief: {tools: [mcp]}}", |_, step, request| match step {
+    let trial = with_system("agents: {chief: {tools: [mcp]}}", |_, step, request| match step {
         0 => calls(request.tools().into_iter().filter(|name| name.starts_with("mcp")).map(|name| (name, json!({})))),
         _ => say(&request.results().concat()),
     });

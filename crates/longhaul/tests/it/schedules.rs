@@ -5,7 +5,7 @@ use std::time::Duration;
 use longhaul_testkit::{call, say};
 use serde_json::{Value, json};
 
-use crate::crew::*;
+use crate::many_agents::*;
 use crate::support::*;
 
 /// Moves all schedules into the past, as if no process had been there to fire them.
@@ -96,7 +96,7 @@ fn missed_times_are_made_up_for_once_or_skipped_and_only_one_process_fires() {
 
 #[test]
 fn a_schedule_never_overlaps_itself_and_its_run_survives_the_scheduler_s_death() {
-    let trial = crew("agents: {chief: {tools: [shell]}}", |_, step, _| {
+    let trial = with_system("agents: {chief: {tools: [shell]}}", |_, step, _| {
         if step == 0 { shell(&format!("echo once >> log; {}", until_exists("go"))) } else { say("done") }
     });
     trial.cli(&["schedule", "add", "Go.", "--every", "1s", "--approve", "all"]).exited(0);
@@ -137,7 +137,7 @@ fn a_run_that_could_not_be_stored_or_started_is_started_later_and_only_once() {
 
 #[test]
 fn an_agent_s_schedule_needs_approval_and_its_runs_make_no_more() {
-    let trial = crew("agents: {chief: {tools: [schedules]}}", |_, step, request| match step {
+    let trial = with_system("agents: {chief: {tools: [schedules]}}", |_, step, request| match step {
         0 => call("create_schedule", json!({"task": "Check the feed.", "every": "5s"})),
         1 => call("create_schedule", json!({"task": "Check the feed.", "every": "1h"})),
         _ => say(&request.results().join("\n")),

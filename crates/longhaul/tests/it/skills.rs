@@ -3,7 +3,7 @@
 use longhaul_testkit::{call, calls, say};
 use serde_json::json;
 
-use crate::crew::*;
+use crate::many_agents::*;
 use crate::support::*;
 
 fn skill(name: &str, body: &str) -> String {
@@ -28,7 +28,7 @@ fn a_loaded_skill_lasts_across_checkpoints_until_it_is_unloaded() {
 
 #[test]
 fn a_skill_in_the_home_can_be_read_and_its_scripts_run_in_the_sandbox() {
-    let trial = crew("agents: {chief: {tools: [read, edit, shell], skills: [sorting]}}", |_, step, request| {
+    let trial = with_system("agents: {chief: {tools: [read, edit, shell], skills: [sorting]}}", |_, step, request| {
         let loaded = request.results().first().copied().unwrap_or_default();
         let from_folder = loaded.split("its folder, ").nth(1).unwrap_or_default();
         let folder = from_folder.split(',').next().unwrap();

@@ -3,7 +3,7 @@
 use longhaul_testkit::{Provider, call, say};
 use serde_json::json;
 
-use crate::crew::*;
+use crate::many_agents::*;
 use crate::support::*;
 
 /// Moves the time of day five minutes ahead once the file `$SLEPT` exists, as a closed lid does.

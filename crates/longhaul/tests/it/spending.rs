@@ -3,7 +3,7 @@
 use longhaul_testkit::{Provider, Reply, Request, call, chunk, say, sse};
 use serde_json::{Value, json};
 
-use crate::crew::*;
+use crate::many_agents::*;
 use crate::schedules::backdate_schedules;
 use crate::small_models::llama_cpp;
 use crate::support::*;
@@ -88,7 +88,7 @@ fn another_role_s_model_is_counted_unless_it_runs_on_this_machine() {
 
 #[test]
 fn all_of_a_run_s_agents_share_the_limit() {
-    let trial = crew("agents: {chief: {tools: [agents]}}", |agent, step, request| match (agent, step) {
+    let trial = with_system("agents: {chief: {tools: [agents]}}", |agent, step, request| match (agent, step) {
         ("chief", 0) => call("for_each", json!({"task": "Do {item}.", "items": ["a", "b", "c", "d", "e"]})),
         ("chief", _) => say("done"),
         _ => costly(request, json!({"content": "done"})),

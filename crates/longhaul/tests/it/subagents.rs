@@ -6,7 +6,7 @@ use longhaul_core::system::TOOLS;
 use longhaul_testkit::{Request, call, calls, say};
 use serde_json::json;
 
-use crate::crew::*;
+use crate::many_agents::*;
 use crate::support::*;
 
 const CHIEF: &str = "agents: {chief: {tools: [read, edit, shell, agents]}}";
@@ -32,7 +32,7 @@ fn the_default_agent_loads_a_group_by_asking_for_it_or_by_calling_one_of_its_too
 #[test]
 fn every_tool_that_a_system_can_name_exists() {
     let groups: Vec<_> = TOOLS.groups.keys().collect();
-    let trial = crew(&json!({"agents": {"chief": {"tools": groups}}}).to_string(), |_, _, _| say("done"));
+    let trial = with_system(&json!({"agents": {"chief": {"tools": groups}}}).to_string(), |_, _, _| say("done"));
     trial.run(&[]);
     let step = &trial.provider.steps()[0];
     let offered: BTreeSet<&str> = step.tools().into_iter().collect();
@@ -42,7 +42,7 @@ fn every_tool_that_a_system_can_name_exists() {
 
 #[test]
 fn a_read_only_sub_agent_changes_nothing_and_none_gets_a_tool_that_its_maker_lacks() {
-    let trial = crew(CHIEF, |agent, step, request| match (agent, step) {
+    let trial = with_system(CHIEF, |agent, step, request| match (agent, step) {
         ("chief", 0) => call("spawn_agent", json!({"task": "Look.", "tools": ["ask_user"]})),
         ("chief", 1) => call("spawn_agent", json!({"task": "Look.", "read_only": true, "role": "ROLE-TEXT"})),
         ("helper", 0) => {
@@ -64,7 +64,7 @@ fn a_read_only_sub_agent_changes_nothing_and_none_gets_a_tool_that_its_maker_lac
 
 #[test]
 fn forks_work_while_their_parent_does_and_are_collected_or_stopped() {
-    let trial = crew(CHIEF, |agent, step, request| match (agent, step, own_task(request)) {
+    let trial = with_system(CHIEF, |agent, step, request| match (agent, step, own_task(request)) {
         ("chief", 0, _) => {
             calls(["Endless", "Short"].map(|task| ("spawn_agent", json!({"task": task, "background": true}))))
         }
@@ -91,7 +91,7 @@ fn forks_work_while_their_parent_does_and_are_collected_or_stopped() {
 
 #[test]
 fn memory_is_handed_on_from_the_parent_or_from_an_agent_that_has_finished() {
-    let trial = crew(CHIEF, |agent, step, request| match (agent, step, own_task(request)) {
+    let trial = with_system(CHIEF, |agent, step, request| match (agent, step, own_task(request)) {
         ("chief", 0, _) => read("mine.txt"),
         ("chief", 1, _) => task("spawn_agent", "First"),
         ("chief", 2, _) => call("spawn_agent", json!({"task": "Second", "memory": last(request).split(' ').nth(1)})),
@@ -111,7 +111,7 @@ fn memory_is_handed_on_from_the_parent_or_from_an_agent_that_has_finished() {
 
 #[test]
 fn for_each_covers_80_files_across_a_kill_and_does_only_the_rest() {
-    let trial = crew(CHIEF, |agent, step, request| match (agent, step, own_task(request)) {
+    let trial = with_system(CHIEF, |agent, step, request| match (agent, step, own_task(request)) {
         ("chief", 0, _) => call("for_each", json!({"task": "{item}", "glob": "papers/*.txt"})),
         ("chief", ..) => say(last(request)),
         (_, _, "papers/13.txt") => fail("UNREADABLE"),
@@ -140,19 +140,19 @@ fn for_each_covers_80_files_across_a_kill_and_does_only_the_rest() {
 
 #[test]
 fn for_each_takes_a_list_a_file_s_lines_or_a_named_agent_and_refuses_what_gives_no_items() {
-    let trial =
-        crew("agents: {chief: {tools: [for_each, clerk]}, clerk: {}, other: {}}", |agent, step, request| {
-            match (agent, step) {
-                ("chief", 0) => calls([
-                    ("for_each", json!({"task": "Check", "lines_of": "list.txt", "agent": "clerk"})),
-                    ("for_each", json!({"task": "Check", "glob": "*.pdf"})),
-                    ("for_each", json!({"task": "Check", "items": ["a"], "agent": "other"})),
-                    ("for_each", json!({"task": "Check", "items": ["a"], "glob": "*"})),
-                ]),
-                ("chief", _) => say(&request.results().join("\n")),
-                _ => say(own_task(request)),
-            }
-        });
+    let trial = with_system(
+        "agents: {chief: {tools: [for_each, clerk]}, clerk: {}, other: {}}",
+        |agent, step, request| match (agent, step) {
+            ("chief", 0) => calls([
+                ("for_each", json!({"task": "Check", "lines_of": "list.txt", "agent": "clerk"})),
+                ("for_each", json!({"task": "Check", "glob": "*.pdf"})),
+                ("for_each", json!({"task": "Check", "items": ["a"], "agent": "other"})),
+                ("for_each", json!({"task": "Check", "items": ["a"], "glob": "*"})),
+            ]),
+            ("chief", _) => say(&request.results().join("\n")),
+            _ => say(own_task(request)),
+        },
+    );
     trial.write("list.txt", "\u{feff}北京\r\n\r\n 上海 \r\n北京\r\n");
     assert_has(
         &trial.run(&[]).result(),

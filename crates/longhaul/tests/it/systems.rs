@@ -3,7 +3,7 @@
 use longhaul_testkit::say;
 use serde_json::json;
 
-use crate::crew::*;
+use crate::many_agents::*;
 use crate::support::*;
 
 #[test]
@@ -81,7 +81,7 @@ fn check_names_the_file_and_line_of_every_fault() {
 
 #[test]
 fn a_folder_s_shared_prompts_and_each_agent_s_model_and_cadence_are_used_and_stay_with_the_run() {
-    let trial = crew("", |agent, step, _| match (agent, step) {
+    let trial = with_system("", |agent, step, _| match (agent, step) {
         ("chief", 0) => task("clerk", "File it."),
         _ => say("done"),
     });

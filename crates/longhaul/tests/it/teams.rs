@@ -3,7 +3,7 @@
 use longhaul_testkit::{Reply, call, calls, say};
 use serde_json::json;
 
-use crate::crew::*;
+use crate::many_agents::*;
 use crate::support::*;
 
 const LEAD: &str = "agents: {boss: {tools: [read, edit, shell, team, tasks]}}";
@@ -28,7 +28,7 @@ fn add_members(names: &[&str]) -> Reply {
 
 #[test]
 fn members_keep_their_context_across_messages_and_turns_until_they_are_shut_down() {
-    let trial = crew(LEAD, |agent, step, request| match (agent, step) {
+    let trial = with_system(LEAD, |agent, step, request| match (agent, step) {
         ("boss", 0) => add_members(&["ann", "bo"]),
         ("boss", 2) => calls([("send_message", json!({"to": "ann", "text": "ASK-BO"})), ("wait_agents", json!({}))]),
         ("boss", 3) => {
@@ -54,7 +54,7 @@ fn a_member_changes_nothing_until_the_lead_approves_its_plan() {
             ("wait_agents", json!({})),
         ])
     };
-    let trial = crew(LEAD, move |agent, step, request| match (agent, step) {
+    let trial = with_system(LEAD, move |agent, step, request| match (agent, step) {
         ("boss", 0) => calls([
             ("add_member", json!({"name": "ann", "task": "Fix it.", "plan_first": true})),
             ("wait_agents", json!({})),
@@ -73,7 +73,7 @@ fn a_member_changes_nothing_until_the_lead_approves_its_plan() {
 
 #[test]
 fn the_board_outlasts_runs_and_each_task_is_claimed_once_even_by_several_processes() {
-    let trial = crew(LEAD, |agent, step, request| match (agent, last(request)) {
+    let trial = with_system(LEAD, |agent, step, request| match (agent, last(request)) {
         ("boss", _) if step == 0 => add_members(&["ann", "bo"]),
         ("boss", _) | (_, "No task is ready.") => say("done"),
         (_, result) if result.contains("[claimed") => {
@@ -104,7 +104,7 @@ fn the_board_outlasts_runs_and_each_task_is_claimed_once_even_by_several_process
 
 #[test]
 fn a_task_goes_back_on_the_board_when_its_agent_ends_or_its_run_is_deleted() {
-    let trial = crew(LEAD, |_, step, _| match step {
+    let trial = with_system(LEAD, |_, step, _| match step {
         0 => calls([("create_task", json!({"title": "First"})), ("claim_task", json!({}))]),
         _ => say("done"),
     });
@@ -134,7 +134,7 @@ pub(crate) fn repository(trial: &Trial, tasks: usize) {
 
 #[test]
 fn a_conflict_between_worktrees_is_reported_and_resolved_there_and_no_work_is_dropped() {
-    let trial = crew(LEAD, |agent, step, request| match (agent, step) {
+    let trial = with_system(LEAD, |agent, step, request| match (agent, step) {
         ("boss", 0) => add_members(&["ann", "bo"]),
         ("boss", _) => say("done"),
         (_, 0) => call("claim_task", json!({"id": if agent == "ann" { 1 } else { 2 }})),
@@ -169,7 +169,7 @@ fn a_conflict_between_worktrees_is_reported_and_resolved_there_and_no_work_is_dr
 
 #[test]
 fn a_merge_spares_the_user_s_uncommitted_changes_and_a_later_run_finds_the_work() {
-    let trial = crew(LEAD, |_, step, request| {
+    let trial = with_system(LEAD, |_, step, request| {
         let is_first_run = !request.text().contains("Earlier runs");
         match step {
             0 => claim(),
@@ -191,7 +191,7 @@ fn a_merge_spares_the_user_s_uncommitted_changes_and_a_later_run_finds_the_work(
 
 #[test]
 fn a_worktree_needs_a_repository_and_cannot_be_swapped_for_a_link() {
-    let trial = crew(LEAD, |_, step, request| match step {
+    let trial = with_system(LEAD, |_, step, request| match step {
         0 => claim(),
         1 => read("secret.txt"),
         _ => say(&request.results().join("\n")),
@@ -212,7 +212,7 @@ fn a_worktree_needs_a_repository_and_cannot_be_swapped_for_a_link() {
 
 #[test]
 fn no_merge_loses_a_nested_repository_a_binary_conflict_or_the_branch_that_the_task_began_on() {
-    let trial = crew(LEAD, |_, step, request| match step {
+    let trial = with_system(LEAD, |_, step, request| match step {
         0 => claim(),
         1 => shell(
             "printf 'mine\\0' > x.bin; git init -q lib; echo w > lib/w; git -C lib add w; git -C lib -c user.name=t -c user.email=t@t commit -qm w",
@@ -249,7 +249,7 @@ fn no_merge_loses_a_nested_repository_a_binary_conflict_or_the_branch_that_the_t
 #[test]
 fn a_member_that_wakes_to_more_messages_than_fit_goes_on() {
     let mut boss_steps = 0;
-    let trial = crew(LEAD, move |agent, _, request| {
+    let trial = with_system(LEAD, move |agent, _, request| {
         if agent == "boss" {
             boss_steps += 1;
         }
@@ -272,7 +272,7 @@ fn a_member_that_wakes_to_more_messages_than_fit_goes_on() {
 #[test]
 fn a_lead_hears_the_user_while_its_forks_fill_every_place() {
     let mut count = 0;
-    let trial = crew("agents: {boss: {tools: [agents, calculate]}}", move |agent, step, request| {
+    let trial = with_system("agents: {boss: {tools: [agents, calculate]}}", move |agent, step, request| {
         count += 1;
         match (agent, step) {
             ("boss", 0) => {

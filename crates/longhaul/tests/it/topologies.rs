@@ -3,7 +3,7 @@
 use longhaul_testkit::{Reply, Request, call, calls, say};
 use serde_json::{Value, json};
 
-use crate::crew::*;
+use crate::many_agents::*;
 use crate::support::*;
 
 const REVIEWED: &str = "
@@ -39,7 +39,7 @@ fn history(finished: &Finished, id: &str) -> Vec<Value> {
 
 /// A pipeline whose critic passes the work once it has `good` in it.
 fn reviewed(good: &'static str) -> Trial {
-    crew(REVIEWED, move |agent, step, request| match agent {
+    with_system(REVIEWED, move |agent, step, request| match agent {
         "critic" => verdict(request.text().contains(good), "CITE-IT"),
         _ => say(&format!("{agent}-{step}")),
     })
@@ -82,7 +82,7 @@ fn artifacts_are_listed_printed_and_saved_without_overwriting() {
 fn a_person_approves_a_stage_sends_it_back_or_ends_the_run() {
     let gated = || {
         let system = "agents: {writer: {}, publisher: {}}\ntopology: {kind: pipeline, stages: [writer, {approve: Publish it?}, publisher]}";
-        let trial = crew(system, |agent, step, _| say(&format!("{agent}-{step}")));
+        let trial = with_system(system, |agent, step, _| say(&format!("{agent}-{step}")));
         assert_eq!(
             trial.start(&[]).finish().ended("waiting").of_type("question")[0]["text"],
             "writer-0\n\nPublish it?"
@@ -103,7 +103,7 @@ fn a_person_approves_a_stage_sends_it_back_or_ends_the_run() {
 #[test]
 fn a_topology_s_result_must_pass_the_user_s_check_and_one_agent_can_be_addressed_alone() {
     let system = "agents: {maker: {tools: [shell]}}\ntopology: {kind: pipeline, stages: [maker]}";
-    let trial = crew(system, |_, step, request| {
+    let trial = with_system(system, |_, step, request| {
         if step == 0 && request.text().contains("turned down") { shell("touch ready") } else { say("made") }
     });
     trial.run(&["until=test -e ready"]);
@@ -116,7 +116,7 @@ fn a_topology_s_result_must_pass_the_user_s_check_and_one_agent_can_be_addressed
 
 #[test]
 fn a_supervisor_overlaps_independent_tasks_retries_a_failed_one_alone_and_skips_what_needs_it() {
-    let trial = crew(SUPERVISED, |agent, step, request| match (agent, step, task_id(request)) {
+    let trial = with_system(SUPERVISED, |agent, step, request| match (agent, step, task_id(request)) {
         ("lead", 0, _) => plan(&[("x", "nobody", &[])]),
         ("lead", 1, _) => plan(&[
             ("join", "a", &["left", "flaky"]),
@@ -163,10 +163,13 @@ fn a_lead_that_cannot_plan_gets_the_fallback_plan_and_the_run_says_so() {
         (say("I would start with a."), ", fallback: [{id: only, agent: b, task: Do it.}]", vec!["b"]),
     ] {
         let system = SUPERVISED.replace("[a, b]", &format!("[a, b]{fallback}"));
-        let trial = crew(
-            &system,
-            move |_, _, request| if request.tools().contains(&"submit_plan") { attempt.clone() } else { say("done") },
-        );
+        let trial =
+            with_system(
+                &system,
+                move |_, _, request| {
+                    if request.tools().contains(&"submit_plan") { attempt.clone() } else { say("done") }
+                },
+            );
         assert_eq!(trial.run(&[]).says("the fallback plan stands in").last()["degraded"], true);
         let steps = trial.provider.steps();
         let agents: Vec<&str> = steps.iter().map(Request::agent).collect();
@@ -178,7 +181,7 @@ fn a_lead_that_cannot_plan_gets_the_fallback_plan_and_the_run_says_so() {
 fn a_debate_ends_when_the_moderator_finds_it_converged_or_its_rounds_are_over() {
     for (converges_after, speeches) in [(1, 2), (9, 3)] {
         let system = "agents: {pro: {}, con: {}, chair: {}, judge: {}}\ntopology: {kind: debate, debaters: [pro, con], moderator: chair, judge: judge}";
-        let trial = crew(system, move |agent, step, _| {
+        let trial = with_system(system, move |agent, step, _| {
             if agent == "chair" {
                 verdict(step == converges_after, "THE-CRUX")
             } else {
@@ -201,7 +204,7 @@ fn votes_are_independent_and_end_in_a_tally_a_tie_or_a_judge_s_word() {
         let system = format!(
             "agents: {{a: {{tools: [blackboard]}}, b: {{}}, c: {{}}, d: {{}}}}\ntopology: {{kind: vote, {topology}}}"
         );
-        let trial = crew(&system, |agent, step, _| match (agent, step) {
+        let trial = with_system(&system, |agent, step, _| match (agent, step) {
             ("a", 0) => call("read_notes", json!({})),
             ("a", _) => say("Ｐａｒｉｓ。"),
             ("b", _) => call("submit_vote", json!({"answer": "paris", "reason": "B-REASON"})),
@@ -231,7 +234,7 @@ fn votes_are_independent_and_end_in_a_tally_a_tie_or_a_judge_s_word() {
 fn workers_claim_open_tasks_and_post_more_until_none_is_left_and_see_a_bounded_digest() {
     let system = "agents: {lead: {}, a: {tools: [blackboard]}, b: {tools: [blackboard]}}\ntopology: {kind: blackboard, lead: lead, workers: [a, b]}";
     let trial =
-        crew(system, |agent, step, request| match (agent, step, task_id(request)) {
+        with_system(system, |agent, step, request| match (agent, step, task_id(request)) {
             ("lead", 0, _) => plan(&[("survey", "", &[]), ("for-b", "b", &["survey"])]),
             (_, 0, "survey") => calls((0..5).chain([0]).map(|number| {
                 ("post_task", json!({"id": format!("t{number}"), "task": "Do it.", "after": ["survey"]}))
@@ -258,7 +261,7 @@ fn workers_claim_open_tasks_and_post_more_until_none_is_left_and_see_a_bounded_d
 
 #[test]
 fn a_lead_can_answer_a_follow_up_without_the_workers() {
-    let trial = crew(SUPERVISED, |agent, step, request| match (agent, step) {
+    let trial = with_system(SUPERVISED, |agent, step, request| match (agent, step) {
         ("lead", 0) if request.text().contains("HOW-TO-RUN") => plan(&[]),
         ("lead", 0) => plan(&[("x", "a", &[])]),
         _ => say("done"),
@@ -272,10 +275,10 @@ fn a_lead_can_answer_a_follow_up_without_the_workers() {
 
 #[test]
 fn a_pass_that_the_user_leaves_or_whose_request_is_withdrawn_is_begun_anew() {
-    let trial =
-        crew("agents: {a: {}, b: {}}\ntopology: {kind: pipeline, stages: [a, {approve: Go on?}, b]}", |_, _, _| {
-            say("done")
-        });
+    let trial = with_system(
+        "agents: {a: {}, b: {}}\ntopology: {kind: pipeline, stages: [a, {approve: Go on?}, b]}",
+        |_, _, _| say("done"),
+    );
     trial.start(&[]).finish().ended("waiting");
     trial.resume(&["--drop-last", "1"]).ended("paused").says("No message from the user is left");
     trial.cli(&["send", "NEW-TASK", "--json"]).ended("waiting");
@@ -290,10 +293,13 @@ fn a_pass_that_the_user_leaves_or_whose_request_is_withdrawn_is_begun_anew() {
 fn numbers_are_tallied_as_numbers_and_no_voter_can_recall_another_s_vote() {
     let mut answers = ["500", "500", "1478", "1,478.00", "1478.0"].into_iter();
     let trial =
-        crew("agents: {a: {}}\ntopology: {kind: vote, voters: [a], attempts: 5}", move |_, step, _| match step {
-            0 => call("recall", json!({"query": "zebra"})),
-            _ => call("submit_vote", json!({"answer": answers.next(), "reason": "A zebra told me."})),
-        });
+        with_system(
+            "agents: {a: {}}\ntopology: {kind: vote, voters: [a], attempts: 5}",
+            move |_, step, _| match step {
+                0 => call("recall", json!({"query": "zebra"})),
+                _ => call("submit_vote", json!({"answer": answers.next(), "reason": "A zebra told me."})),
+            },
+        );
     assert_has(&trial.run(&["concurrency=1"]).result(), &["3 for \"1478\", 2 for \"500\""]);
     assert!(!trial.shown("a").contains("told me"));
 }

@@ -11,7 +11,7 @@ use opentelemetry_proto::tonic::trace::v1::Span;
 use prost::Message;
 use serde_json::json;
 
-use crate::crew::*;
+use crate::many_agents::*;
 use crate::support::*;
 
 fn receiver() -> Site {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use longhaul_testkit::{Reply, Site, call, page, redirect, say};
 use serde_json::json;
 
-use crate::crew::*;
+use crate::many_agents::*;
 use crate::support::*;
 
 const PIXEL: &[u8] = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01\0\0\0\x01\x08\x06\0\0\0\x1f\x15\xc4\x89\0\0\0\rIDATx\x9cc\xf8\xcf\xc0\xf0\x1f\0\x05\0\x01\xff\x89\x99=\x1d\0\0\0\0IEND\xaeB`\x82";
@@ -185,7 +185,7 @@ fn papers_come_with_bibtex_that_the_bibliography_takes() {
             page("application/atom+xml", FEED)
         }
     });
-    let trial = crew("agents: {chief: {tools: [web, bibliography]}}", |_, step, request| match step {
+    let trial = with_system("agents: {chief: {tools: [web, bibliography]}}", |_, step, request| match step {
         0 | 1 => call("search_papers", json!({"query": "tea, cake", "index": (["arxiv", "crossref"][step])})),
         2 => {
             let entries: Vec<&str> = request
@@ -265,7 +265,7 @@ mod installed {
         });
         let start = site.url("/");
         let refused = inner.url("/");
-        let trial = crew("agents: {chief: {tools: [browser]}}", move |_, step, request| {
+        let trial = with_system("agents: {chief: {tools: [browser]}}", move |_, step, request| {
             // The page lists each control after a bracket and its number.
             let number = |control: &str| -> Option<u64> {
                 let before = last(request).split(control).next()?;

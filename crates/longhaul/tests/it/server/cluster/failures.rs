@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::fleet::{Fleet, LARGE, SMALL};
 use super::*;
-use crate::crew::until_exists;
+use crate::many_agents::until_exists;
 
 /// Longer than a reply or a command takes, so that every run needs the database meanwhile.
 const POSTGRES_OUTAGE: Duration = Duration::from_secs(2);

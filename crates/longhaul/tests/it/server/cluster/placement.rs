@@ -8,7 +8,7 @@ use longhaul_testkit::{Provider, call, error, say};
 use serde_json::json;
 
 use super::*;
-use crate::crew::until_exists;
+use crate::many_agents::until_exists;
 
 /// A command that notes its start in `log`, and then waits for the file `go`.
 fn held_command() -> longhaul_testkit::Reply {

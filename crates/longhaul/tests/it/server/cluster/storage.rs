@@ -4,8 +4,8 @@ use longhaul_testkit::{call, say};
 use serde_json::json;
 
 use super::*;
-use crate::crew::until_exists;
 use crate::formats;
+use crate::many_agents::until_exists;
 
 #[test]
 fn postgres_alone_resumes_recalls_and_rewinds_and_keeps_its_password() {

@@ -7,7 +7,10 @@ use crate::support::*;
 
 /// A trial of the system in `yaml`. `script` gets the agent's name and how many steps its prompt shows, so it keeps
 /// no count of its own that a kill could upset.
-pub(crate) fn crew(yaml: &str, mut script: impl FnMut(&str, usize, &Request) -> Reply + Send + 'static) -> Trial {
+pub(crate) fn with_system(
+    yaml: &str,
+    mut script: impl FnMut(&str, usize, &Request) -> Reply + Send + 'static,
+) -> Trial {
     let trial = Trial::new(Provider::new(move |request| match request.purpose() {
         "act" => script(request.agent(), request.step(), request),
         _ => say("Work is under way."),
