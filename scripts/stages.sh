@@ -8,7 +8,10 @@ all_stages=(cluster rust llama browser limits installed wheel hardships lint cra
 everything=(--workspace --all-features --locked)
 # `cargo clippy --all-targets -- -D warnings` sets these two and runs `cargo check`, which goes through every dependency
 # a second time. Set for the build, they give the same lints on the same code at almost no cost.
-RUSTC_WORKSPACE_WRAPPER=$(command -v clippy-driver)
+RUSTC_WORKSPACE_WRAPPER=$(command -v clippy-driver) || {
+    echo "Clippy is missing. Run: rustup component add clippy" >&2
+    exit 1
+}
 export RUSTC_WORKSPACE_WRAPPER CLIPPY_ARGS=-Dwarnings
 built=${CARGO_TARGET_DIR:-target}/debug
 binary=(--binary "$built/longhaul")

@@ -80,6 +80,7 @@ def _so_far(course: Course) -> Figures:
         "billed_tokens": round(billed(course.tokens, course.cached)),
         "cpu_s": procfs.cpu_seconds(course.process.pid),
         "peak_memory_mb": procfs.peak_memory_mb(course.process.pid),
+        "private_memory_mb": procfs.private_memory_mb(course.process.pid),
     }
 
 

@@ -53,6 +53,7 @@ def _measure(options: Options, runs: int, together: bool) -> Column:
             "server_cpu_s": procfs.cpu_seconds(server.process.pid),
             "provider_cpu_s": herd.provider.cpu_seconds(),
             "peak_memory_mb": procfs.peak_memory_mb(server.process.pid),
+            "private_memory_mb": procfs.private_memory_mb(server.process.pid),
             "console_ms": median(console_ms),
             "console_ms_slowest": max(console_ms),
         }
