@@ -26,7 +26,7 @@ fn sift(fields: &mut Map<String, Value>, own: &Value, above: &[&str], requests: 
         if is_harmless(&path, value, &own[key]) {
             return true;
         }
-        requests.push(request(&path.join("."), &value.to_string(), is_kept_from_view(&path)));
+        requests.push(request(&path.join("."), &value.to_string(), is_written_as_digest(&path)));
         false
     });
 }
@@ -36,6 +36,12 @@ fn is_harmless(path: &[&str], value: &Value, own: &Value) -> bool {
         return true;
     }
     (keys::rules_for(path).is_harmless)(&Proposal { path, value, own })
+}
+
+/// Grants hold requests as text, so a change to this takes back the trust that users have given.
+fn is_written_as_digest(path: &[&str]) -> bool {
+    // These two hold no key, but are named as if they did, and existing grants have their digests.
+    is_kept_from_view(path) || matches!(path, ["shell", "pass_env"] | [.., "first_token_timeout"])
 }
 
 /// A secret is shown as its digest, which lets a change be noticed.

@@ -296,6 +296,18 @@ fn ordinary_values_are_not_taken_for_keys() {
 }
 
 #[test]
+fn requests_for_trust_are_written_as_existing_grants_have_them() {
+    let yaml = "shell: {pass_env: [DATABASE_URL]}\nmodels: {a: {id: x, first_token_timeout: 30s}}";
+    let requests = Layers::default().add_untrusted_yaml("config.yaml", yaml).unwrap();
+    let expected = [
+        "models.a.id = \"x\"",
+        "models.a.first_token_timeout = [secret] #c0f34c5bd9ee",
+        "shell.pass_env = [secret] #491f4a8b1b6e",
+    ];
+    assert_eq!(requests, expected);
+}
+
+#[test]
 fn a_member_inherits_a_model_with_a_dot_in_its_name_but_its_key_only_if_that_is_shared() {
     let inherited = |shares_keys: bool| {
         let mut layers = from_yaml(
