@@ -45,8 +45,28 @@ pub fn flag_sets_a_key(flag: &str) -> bool {
     let path: Vec<&str> = key.trim().split('.').collect();
     // The value may be a whole section, with a key somewhere in it.
     match yaml::parse::<Value>("--set", &flag_as_yaml(&path, value.trim())) {
-        Ok(tree) => leaves(&tree).iter().any(|(path, _)| is_kept_from_view(path)),
+        Ok(tree) => leaves(&tree).iter().any(|(path, value)| holds_named_key(path, value)),
         Err(_) => true,
+    }
+}
+
+fn holds_named_key(path: &[&str], value: &Value) -> bool {
+    if keys::rules_for(path).secrecy == Secrecy::None {
+        return false;
+    }
+    is_kept_from_view(path) || names_key_within(value)
+}
+
+/// Whether a key is named inside `value`: in an item of a list, or in a text that is a header or JSON.
+fn names_key_within(value: &Value) -> bool {
+    match value {
+        Value::Array(items) => items.iter().any(names_key_within),
+        Value::Object(fields) => fields.iter().any(|(name, field)| is_key_name(name) || names_key_within(field)),
+        Value::String(text) => {
+            let mut fields = text.split(['{', ',']).filter_map(|field| field.split_once(':'));
+            fields.any(|(name, _)| is_key_name(name.trim_matches([' ', '"'])))
+        }
+        _ => false,
     }
 }
 
@@ -74,7 +94,11 @@ fn is_named_like_key(path: &[&str]) -> bool {
         ["mcp_servers" | "mcpServers" | "models" | "providers", _, rest @ ..] => rest,
         _ => path,
     };
-    names.iter().any(|name| *name == "headers" || is_secret_name(name))
+    names.iter().copied().any(is_key_name)
+}
+
+fn is_key_name(name: &str) -> bool {
+    name == "headers" || is_secret_name(name)
 }
 
 fn mask(value: &mut Value, path: &[&str]) {

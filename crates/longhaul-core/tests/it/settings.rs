@@ -308,6 +308,20 @@ fn requests_for_trust_are_written_as_existing_grants_have_them() {
 }
 
 #[test]
+fn a_flag_with_a_key_inside_a_list_or_a_text_is_not_stored() {
+    let flags = [
+        r#"mcp_servers.a.args=[mcp-remote, --header, "Authorization: Bearer abc"]"#,
+        r#"mcp_servers.a.args=[--config, '{"apiKey": "abc"}']"#,
+        r#"mcp_servers.a.env={OPTIONS: '{"Authorization": "Bearer abc"}'}"#,
+        "model.extra_body={sources: [{api_key: abc}]}",
+    ];
+    for flag in flags {
+        assert!(flag_sets_a_key(flag), "{flag}");
+    }
+    assert!(!flag_sets_a_key(r#"mcp_servers.a.args=[mcp-remote, "https://example.com/mcp"]"#));
+}
+
+#[test]
 fn a_member_inherits_a_model_with_a_dot_in_its_name_but_its_key_only_if_that_is_shared() {
     let inherited = |shares_keys: bool| {
         let mut layers = from_yaml(
