@@ -1,6 +1,6 @@
 //! Topologies: fixed ways for agents to work together.
 //!
-//! Each is a pure function, `Shape::play`, that is called from its start whenever one of its agents has finished. It
+//! Each is a pure function, `Strategy::run`, that is called from its start whenever one of its agents has finished. It
 //! asks for its steps by name, such as `round-2/critic`. A step that is done gives its report at once, and any other
 //! stops the function with `Pending`. So a topology has no state of its own to lose.
 
