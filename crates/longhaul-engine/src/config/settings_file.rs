@@ -23,7 +23,7 @@ pub struct SettingsFile {
 
 impl SettingsFile {
     pub(crate) fn of_home(home: &Home) -> Self {
-        Self { path: home.path.join(SETTINGS_FILE), belongs_to_member: home.membership.is_some() }
+        Self { belongs_to_member: home.membership.is_some(), ..Self::at(&home.path.join(SETTINGS_FILE)) }
     }
 
     pub fn at(path: &Path) -> Self {
@@ -159,4 +159,26 @@ fn edit_yaml(source: &str, key: &str, value: &str, list: Option<Value>) -> Optio
         document.try_set_path(key, value).ok()?;
     }
     Some(file.to_string())
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use std::fs;
+    use std::os::unix::fs::symlink;
+
+    use super::{Home, SETTINGS_FILE, SettingsFile};
+
+    #[test]
+    fn a_linked_settings_file_is_changed_where_it_is_kept() {
+        let home = tempfile::tempdir().unwrap();
+        let kept = home.path().join("dotfile.yaml");
+        let link = home.path().join(SETTINGS_FILE);
+        fs::write(&kept, "approve: ask\n").unwrap();
+        symlink(&kept, &link).unwrap();
+
+        SettingsFile::of_home(&Home::own(home.path())).set([("approve", "auto")]).unwrap();
+
+        assert!(link.is_symlink());
+        assert!(fs::read_to_string(&kept).unwrap().contains("auto"));
+    }
 }
