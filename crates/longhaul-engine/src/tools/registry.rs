@@ -22,6 +22,7 @@ use super::{
     CallContext, CallResult, PlannedCall, agents, blackboard, board, decisions, documents, for_each, infiagent, mcp,
     media, program, recall, schedules, skills, team,
 };
+use crate::infiagent::is_translated;
 use crate::run::context::RunContext;
 use crate::services::Services;
 
@@ -186,6 +187,7 @@ impl ToolRegistry {
             return self.entry(&call.name).map_or(Lookup::Unknown, Lookup::Found);
         }
 
+        let calls_agent = !is_translated(&call.name);
         let rewritten = workspace.and_then(|workspace| infiagent::rewrite(call, workspace));
         if let Err(failure) = rewritten {
             return Lookup::Unusable(failure);
@@ -193,7 +195,10 @@ impl ToolRegistry {
         if !self.toolset.allows(&call.name) && !infiagent::is_permitted(&self.run_context, &call.name) {
             return Lookup::Unknown;
         }
-        Lookup::Found(infiagent::entry(&call.name, self.entry(&call.name)))
+
+        // A translation never means an agent or a program's tool, even one that has the same name.
+        let usual = if calls_agent { self.entry(&call.name) } else { BUILT_IN.get(&call.name).cloned() };
+        Lookup::Found(infiagent::entry(&call.name, usual))
     }
 
     /// The MCP servers that the agent has been given.
