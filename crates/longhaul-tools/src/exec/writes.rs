@@ -122,17 +122,15 @@ impl LineReader<'_> {
             self.writes.is_complete = false;
         }
 
-        let (options, operands): (Vec<Word>, Vec<Word>) = self.words(node, "argument").into_iter().partition(is_option);
+        let arguments = self.words(node, "argument");
+        let (options, operands): (Vec<Word>, Vec<Word>) = arguments.iter().cloned().partition(is_option);
         match program.as_str() {
             "tee" | "chmod" => self.add_targets(&operands, false),
             "sed" if options.iter().flatten().any(|option| is_in_place(option)) => self.add_targets(&operands, false),
             "touch" => self.add_targets(&operands, true),
             "cp" | "mv" | "ln" => self.add_destination(&operands),
             "cd" => self.folder = operands.first().and_then(|word| self.resolve(word.as_deref()?)),
-            "git" => {
-                let is_query = operands.iter().flatten().any(|word| GIT_QUERIES.contains(&word.as_str()));
-                self.writes.changes_repository |= !is_query;
-            }
+            "git" => self.writes.changes_repository |= !is_git_query(&arguments),
             _ => {}
         }
     }
@@ -208,6 +206,22 @@ fn is_option(word: &Word) -> bool {
     word.as_ref().is_some_and(|word| word.starts_with('-'))
 }
 
+/// Only the subcommand counts, since a branch, a path or a message can be called `log` too.
+fn is_git_query(arguments: &[Word]) -> bool {
+    let mut words = arguments.iter();
+    while let Some(word) = words.next() {
+        match word.as_deref() {
+            Some("-C" | "-c" | "--git-dir" | "--work-tree") => {
+                words.next();
+            }
+            Some(option) if option.starts_with('-') => {}
+            Some(subcommand) => return GIT_QUERIES.contains(&subcommand),
+            None => return false,
+        }
+    }
+    false
+}
+
 /// Whether this option of `sed` makes it change its files.
 fn is_in_place(option: &str) -> bool {
     option.starts_with("--in-place") || (!option.starts_with("--") && option.contains('i'))
@@ -281,6 +295,8 @@ mod tests {
     #[test]
     fn asking_git_changes_no_repository() {
         assert!(parse("make test && git commit -am done").changes_repository);
+        assert!(parse("git commit -m status").changes_repository);
         assert!(!parse("git status --short; make test").changes_repository);
+        assert!(!parse("git -C lib --no-pager log").changes_repository);
     }
 }
