@@ -12,6 +12,8 @@ use super::timeline::{Activity, Ends, Interval, Scopes};
 
 /// A file tool or a rewind that was never seen to finish has changed nothing later than this after its start.
 const LONGEST_EDIT: SignedDuration = SignedDuration::from_secs(60);
+/// Stands for what `complete_task` runs. Its commits are the run's, however long the repository's hooks take.
+const TASK_MERGE: &str = "git merge";
 
 /// An interval that has not ended. With neither a call nor a job, it is of processes that a command left behind.
 struct Running {
@@ -83,6 +85,8 @@ impl<'a> JournalReader<'a> {
                 if tool == "shell" {
                     let line = arguments.get("command").and_then(|line| line.as_str());
                     self.intervals[index].command_line = line.map(str::to_owned);
+                } else if tool == "complete_task" {
+                    self.intervals[index].command_line = Some(TASK_MERGE.to_owned());
                 }
             }
             Event::ToolFinished { call, output, .. } => {

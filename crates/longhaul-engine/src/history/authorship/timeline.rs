@@ -47,7 +47,7 @@ pub(crate) struct Interval {
     /// The paths that it could change.
     pub(super) scope: Scope,
     pub(super) activity: Activity,
-    /// Of a `shell` call.
+    /// Of a `shell` call, or one that stands for a task's merge.
     pub(super) command_line: Option<String>,
     /// How sure it can at most be that a change in this interval is the run's.
     pub(super) author: Author,
