@@ -12,22 +12,22 @@ struct CgroupFiles {
     root: &'static str,
     limit: &'static str,
     usage: &'static str,
-    /// The lines of `memory.stat` that count cached files.
-    caches: [&'static str; 2],
+    /// The lines of `memory.stat` that count what the kernel can drop.
+    caches: &'static [&'static str],
 }
 
 const CGROUP_V1: CgroupFiles = CgroupFiles {
     root: "/sys/fs/cgroup/memory",
     limit: "memory.limit_in_bytes",
     usage: "memory.usage_in_bytes",
-    caches: ["total_active_file", "total_inactive_file"],
+    caches: &["total_active_file", "total_inactive_file"],
 };
 
 const CGROUP_V2: CgroupFiles = CgroupFiles {
     root: "/sys/fs/cgroup",
     limit: "memory.max",
     usage: "memory.current",
-    caches: ["active_file", "inactive_file"],
+    caches: &["active_file", "inactive_file", "slab_reclaimable"],
 };
 
 pub(super) fn sample_processes_and_memory() -> Sample {
@@ -125,7 +125,7 @@ mod tests {
         let write = |name: &str, text: &str| std::fs::write(folder.path().join(name), text).unwrap();
         let measure = || cgroup_memory(folder.path(), &CGROUP_V2, 8000, 500);
         write("memory.current", "950\n");
-        write("memory.stat", "anon 650\ninactive_file 200\nactive_file 100\n");
+        write("memory.stat", "anon 650\ninactive_file 150\nactive_file 100\nslab_reclaimable 50\n");
 
         write("memory.max", "max\n");
         assert_eq!(measure(), None);
