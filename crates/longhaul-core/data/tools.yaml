@@ -56,6 +56,9 @@ added:
 # Every agent has these: one brings back what has left its prompt, and the other lets it say that it failed.
 always: [recall, finish]
 
+# These read the files that their `path` or `paths` name. For a closed path, the user is asked.
+reading_paths: [read_file, list_files, grep, read_document, ask_document]
+
 # A tool comes with those that finish what it starts.
 companions:
   spawn_agent: [wait_agents, stop_agent]

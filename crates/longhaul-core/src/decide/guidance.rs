@@ -12,7 +12,7 @@ use crate::state::{AgentRef, CallProgress, Entry, Step};
 use crate::system::aliases;
 use crate::templates::template;
 
-const READING_TOOLS: [&str; 3] = ["read_file", "list_files", "grep"];
+const BROWSING_TOOLS: [&str; 3] = ["read_file", "list_files", "grep"];
 /// Calling these twice is no mistake: they wait, or end the turn.
 const REPEATABLE_TOOLS: [&str; 3] = ["job", "wait_agents", "finish"];
 /// How far back a repeated call is looked for, and so for how long its tool is barred.
@@ -63,7 +63,7 @@ pub(super) fn barred(agent: AgentRef<'_>, prefix: &PromptPrefix) -> Vec<String> 
         barred.push(tool);
     }
     if is_rereading(agent) && request.asks_for_file_change() {
-        barred.extend(READING_TOOLS);
+        barred.extend(BROWSING_TOOLS);
     }
     if claims::owes_only_new_file(agent, &request) {
         // It would cut the text out of the source, or edit the file that is not there yet.
@@ -73,7 +73,7 @@ pub(super) fn barred(agent: AgentRef<'_>, prefix: &PromptPrefix) -> Vec<String> 
     let has_read_file = prefix.tools.iter().any(|tool| tool.name == "read_file");
     if !evidence.ever.made_call && has_read_file && request.names_existing_path() {
         // It would guess what is there, whether in an answer, an edit or a command.
-        let allowed: &[&str] = if request.names_existing_file() { &["read_file"] } else { &READING_TOOLS };
+        let allowed: &[&str] = if request.names_existing_file() { &["read_file"] } else { &BROWSING_TOOLS };
         let choices = prefix.tools.iter().map(|tool| tool.name.as_str()).chain([ANSWER]);
         barred.extend(choices.filter(|choice| !allowed.contains(choice)));
     } else if claims::needs_a_call(agent, prefix, &request) {
@@ -82,7 +82,7 @@ pub(super) fn barred(agent: AgentRef<'_>, prefix: &PromptPrefix) -> Vec<String> 
         // It would read the same file once more, and then give the same answer. It may still give up: a model that is
         // made to change something makes a wrong change, and reports success.
         barred.extend([ANSWER, "calculate", "load_tools"]);
-        barred.extend(READING_TOOLS);
+        barred.extend(BROWSING_TOOLS);
     } else if evidence.owes_call || (agent.owed_decision().is_some() && !agent.has_decided()) {
         barred.push(ANSWER);
     }
@@ -146,5 +146,5 @@ fn has_failed(step: &Step) -> bool {
 }
 
 fn only_reads(step: &Step) -> bool {
-    single_call(step).is_some_and(|call| READING_TOOLS.contains(&call.name.as_str()))
+    single_call(step).is_some_and(|call| BROWSING_TOOLS.contains(&call.name.as_str()))
 }

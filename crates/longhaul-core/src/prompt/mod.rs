@@ -25,7 +25,7 @@ const MAX_SKILLS_CHARACTERS: usize = 16_000;
 const MIN_SKILL_CHARACTERS: usize = 80;
 const LINEAGE_DIGITS: usize = 12;
 
-const READING_TOOLS: [&str; 4] = ["read_file", "list_files", "grep", "shell"];
+const TOOLS_THAT_SEE_FILES: [&str; 4] = ["read_file", "list_files", "grep", "shell"];
 const CHANGING_TOOLS: [&str; 3] = ["write_file", "edit_file", "shell"];
 const CALCULATING_TOOLS: [&str; 2] = ["calculate", "shell"];
 
@@ -81,7 +81,7 @@ impl PromptPrefix {
             system,
             tools: tools.into(),
             is_small,
-            can_read: allows_any(&toolset, &READING_TOOLS),
+            can_read: allows_any(&toolset, &TOOLS_THAT_SEE_FILES),
             can_change: allows_any(&toolset, &CHANGING_TOOLS),
             loaded: added_names,
             fingerprint,
@@ -117,7 +117,7 @@ fn system_message(agent: AgentRef<'_>, toolset: &Toolset, tools: &[ToolSpec], is
     let values = json!({
         "role": role,
         "small": is_small,
-        "can_read": allows_any(toolset, &READING_TOOLS),
+        "can_read": allows_any(toolset, &TOOLS_THAT_SEE_FILES),
         "can_change": allows_any(toolset, &CHANGING_TOOLS),
         "can_calculate": allows_any(toolset, &CALCULATING_TOOLS),
         "platform": setup.platform,

@@ -19,6 +19,7 @@ pub struct Tools {
     pub groups: IndexMap<String, Group>,
     added: Vec<String>,
     always: Vec<String>,
+    reading_paths: Vec<String>,
     companions: IndexMap<String, Vec<String>>,
     delegating: Vec<String>,
     not_inherited: Vec<String>,
@@ -79,6 +80,11 @@ impl Tools {
     /// Those that a system can name, and those that only the runtime hands out.
     pub fn built_in(&self) -> impl Iterator<Item = &str> {
         self.names().chain(self.added.iter().map(String::as_str))
+    }
+
+    /// Whether `tool` reads the files that its `path` or `paths` name, and so may ask to read a closed one.
+    pub fn reads_paths(&self, tool: &str) -> bool {
+        self.reading_paths.iter().any(|name| name == tool)
     }
 
     pub fn is_built_in(&self, name: &str) -> bool {

@@ -7,15 +7,13 @@ use longhaul_core::ids::CallKey;
 use longhaul_core::message::{Arguments, ToolSpec};
 use longhaul_core::settings::Web;
 use longhaul_core::state::SeenFiles;
+use longhaul_core::system::TOOLS;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use crate::{Browser, Failure, Jobs, Plan, Sandbox, Workspace, arguments};
-
-/// The tools that read through [`Context::readable`].
-const READING_TOOLS: [&str; 5] = ["read_file", "list_files", "grep", "read_document", "ask_document"];
 
 /// What a call may look at while it is planned.
 pub struct Context<'a> {
@@ -78,7 +76,7 @@ impl Context<'_> {
 
     /// The first path that a call of a reading tool names and that only the user can open.
     pub fn closed_path_in(&self, tool: &str, arguments: &Arguments) -> Option<PathBuf> {
-        if !READING_TOOLS.contains(&tool) || self.sandbox.is_sealed() {
+        if !TOOLS.reads_paths(tool) || self.sandbox.is_sealed() {
             return None;
         }
         let listed = arguments.get("paths").and_then(Value::as_array).into_iter().flatten();

@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use clap::{ArgMatches, Args};
-use longhaul_core::settings::is_deployment_flag;
+use longhaul_core::settings::{flag_sets_a_key, is_deployment_flag};
 
-/// The beginnings of the settings that can hold an API key.
-const SECTIONS_WITH_KEYS: [&str; 5] = ["model", "providers", "web.api_key", "mcp_servers", "traces"];
+/// The settings in which an address goes together with a key, so that both must be given again.
+const SERVER_SECTIONS: [&str; 4] = ["model", "providers", "mcp_servers", "traces"];
 
 /// These stay with a run until they are given again.
 #[derive(Args)]
@@ -89,7 +89,8 @@ pub(crate) fn deployment_flags(matches: &ArgMatches) -> Vec<String> {
 
 /// Whether a flag may hold an API key. A key is not stored with its run, so it must be given with every turn.
 pub(crate) fn may_need_repeating(flag: &str) -> bool {
-    SECTIONS_WITH_KEYS.iter().any(|section| flag.starts_with(section))
+    let is_about_a_server = SERVER_SECTIONS.iter().any(|section| flag.starts_with(section));
+    is_about_a_server || (flag_sets_a_key(flag) && !is_deployment_flag(flag))
 }
 
 /// Those of `flags` that must be given again when the run continues.
