@@ -2,7 +2,7 @@
 # The stages of test.sh, which sources this file. The comment on a stage's first line is what --list prints.
 
 # The longest come first, so that no stage is left to run alone at the end.
-all_stages=(cluster rust llama browser limits installed wheel hardships lint crashes bench sandbox postgres clients desktop)
+all_stages=(rust cluster llama browser installed limits lint wheel sandbox hardships postgres bench clients crashes desktop)
 
 # Every stage uses this one build. Any other set of packages or features would compile most dependencies again.
 everything=(--workspace --all-features --locked)

@@ -104,6 +104,6 @@ fn fill_if_it_fits(mut file: File) -> io::Result<()> {
 fn fill(file: &mut File) -> io::Result<()> {
     let present = file.seek(SeekFrom::End(0))?;
     let mut bytes = vec![0; BYTES.saturating_sub(present) as usize];
-    fastrand::Rng::new().fill(&mut bytes);
+    blake3::Hasher::new().update(&fastrand::u64(..).to_le_bytes()).finalize_xof().fill(&mut bytes);
     file.write_all(&bytes)
 }

@@ -214,6 +214,10 @@ const fn key(pattern: &'static str) -> Row {
 
 impl Row {
     fn covers(&self, path: &[&str]) -> bool {
+        // Most rows are of another section, and a launch looks hundreds of keys up.
+        if !path.first().is_some_and(|section| self.pattern.starts_with(section)) {
+            return false;
+        }
         let mut names = path.iter();
         self.pattern.split('.').all(|part| names.next().is_some_and(|name| part == "*" || part == *name))
     }

@@ -10,11 +10,15 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-const WINDOW: u64 = 4096;
+const WINDOW: u64 = 3072;
 const APIS: [&str; 3] = ["chat", "responses", "anthropic"];
-/// Much the fastest on a processor, for a model this small.
-const TUNING: [(&str, &str); 3] =
-    [("LLAMA_ARG_FLASH_ATTN", "off"), ("LLAMA_ARG_CACHE_TYPE_K", "f32"), ("LLAMA_ARG_CACHE_TYPE_V", "f32")];
+/// Much the fastest on a processor, for a model this small. More threads would spin while other tests hold one up.
+const TUNING: [(&str, &str); 4] = [
+    ("LLAMA_ARG_THREADS", "1"),
+    ("LLAMA_ARG_FLASH_ATTN", "off"),
+    ("LLAMA_ARG_CACHE_TYPE_K", "f32"),
+    ("LLAMA_ARG_CACHE_TYPE_V", "f32"),
+];
 
 fn required_variable(name: &str) -> String {
     std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set: run these tests with scripts/test.sh"))
@@ -47,6 +51,8 @@ fn send(trial: &Trial, text: &str, model: &str, settings: &[&str]) -> Finished {
         "budget.requests=6",
         "model.prompt=full",
         "model.tool_mode=native",
+        // Each tool in the prompt costs the processor a second.
+        "allowed_tools=read",
     ];
     let mut arguments = vec!["send", text, "--json", "--model", model];
     for &setting in usual.iter().chain(settings) {
