@@ -154,6 +154,11 @@ impl System {
         self.foreign.as_ref()?.tools.get(name)
     }
 
+    /// What the user should know about how the system was read.
+    pub fn warnings(&self) -> &[String] {
+        self.foreign.as_ref().map_or(&[], |foreign| &foreign.warnings)
+    }
+
     /// The agents that `agent` may call.
     pub fn callees<'a>(&'a self, agent: &'a Agent) -> impl Iterator<Item = &'a String> {
         agent.tools.iter().filter(|tool| self.agents.contains_key(*tool))

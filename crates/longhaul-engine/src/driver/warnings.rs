@@ -33,8 +33,8 @@ fn setup_warnings(run_context: &RunContext, is_new_run: bool) -> Vec<String> {
         }
     }
 
-    if is_new_run && let Some(foreign) = &system.foreign {
-        warnings.extend(foreign.warnings.iter().cloned());
+    if is_new_run {
+        warnings.extend_from_slice(system.warnings());
     }
 
     // Each of these reads `KEY = VALUE`.
