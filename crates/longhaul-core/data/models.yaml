@@ -13,7 +13,7 @@ providers:
   openai: {base_url: "https://api.openai.com/v1", api: responses, dialect: openai, key_env: OPENAI_API_KEY, id: gpt-6.2-sol}
   anthropic: {base_url: "https://api.anthropic.com/v1", api: anthropic, dialect: anthropic, key_env: ANTHROPIC_API_KEY, id: claude-opus-5-5}
   gemini: {base_url: "https://generativelanguage.googleapis.com/v1beta/openai", api: chat, dialect: gemini, key_env: GEMINI_API_KEY, id: gemini-4-hydrogen}
-  deepseek: {base_url: "https://api.deepseek.com", api: chat, dialect: deepseek, key_env: DEEPSEEK_API_KEY, id: deepseek-flash}
+  deepseek: {base_url: "https://api.deepseek.com", api: chat, dialect: deepseek, key_env: DEEPSEEK_API_KEY, id: deepseek-flash, cache_lifetime: 2h}
   qwen: {base_url: "https://dashscope.aliyuncs.com/compatible-mode/v1", api: chat, dialect: qwen, key_env: DASHSCOPE_API_KEY, id: qwen4-max}
   qwen-intl: {base_url: "https://dashscope-intl.aliyuncs.com/compatible-mode/v1", api: chat, dialect: qwen, key_env: DASHSCOPE_API_KEY, id: qwen4-max}
   kimi: {base_url: "https://api.moonshot.cn/v1", api: chat, dialect: kimi, key_env: MOONSHOT_API_KEY, id: kimi-k3.1-pro}

@@ -41,6 +41,7 @@ const SOURCES: &[(&str, &str)] = templates![
     "unsupported",
     "vision",
     "withdrawn",
+    "working_set",
     "agents/digest",
     "agents/handback",
     "agents/helper",

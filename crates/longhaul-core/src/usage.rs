@@ -89,6 +89,10 @@ impl Price {
     pub const FREE: Self =
         Self { input: Amount::ZERO, output: Amount::ZERO, cached: None, cache_write: None, long_prompt: None };
 
+    /// What is assumed of a model whose own price is unknown. It is somewhat above the middle of the catalogue.
+    pub(crate) const ASSUMED: Self =
+        Self { input: Amount(3.0), cached: Some(Amount(0.3)), output: Amount(15.0), ..Self::FREE };
+
     /// The cost of one request. `hour_cache` says that its cache lasts an hour.
     pub fn of(&self, usage: &Usage, hour_cache: bool) -> f64 {
         let cached_price = self.cached.unwrap_or(self.input).get();

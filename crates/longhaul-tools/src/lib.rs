@@ -18,7 +18,7 @@ pub use self::builtin::built_in;
 pub use self::builtin::documents::{PARSER_ARGUMENT, document_cache, latex_engine, load_document, parse_on_request};
 #[cfg(feature = "fuzzing")]
 pub use self::builtin::files::fuzz_edit;
-pub use self::builtin::files::{Entry, Verdict, matching_files, media_type, save, verify};
+pub use self::builtin::files::{Entry, Verdict, matching_files, media_type, save, text_and_hash, verify};
 pub use self::builtin::shell::check;
 pub use self::builtin::tool::{BuiltinTool, Context};
 pub use self::builtin::web::{Browser, fetch_bytes, find_browser, is_listed, is_public};

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::{Action, guidance};
 use crate::event::{Event, Status};
-use crate::message::{Message, Purpose};
+use crate::message::{Message, Prompt, Purpose};
 use crate::prompt::{self, Fit, PromptPrefix};
 use crate::settings::Cadence;
 use crate::state::{AgentRef, AgentState, MAX_UNUSABLE_SUMMARIES};
@@ -24,7 +24,7 @@ pub(super) fn prepare(agent: AgentRef<'_>, prefix: &PromptPrefix, fit: &Fit) -> 
         };
     }
 
-    let purpose = choose_purpose(agent, fit, size);
+    let purpose = choose_purpose(agent, fit, &prompt, size);
     let failed_attempts = agent.state.unusable_summaries;
     match purpose {
         Purpose::Act => {
@@ -42,12 +42,11 @@ pub(super) fn prepare(agent: AgentRef<'_>, prefix: &PromptPrefix, fit: &Fit) -> 
 }
 
 /// `size` is the prompt's, in tokens.
-fn choose_purpose(agent: AgentRef<'_>, fit: &Fit, size: u64) -> Purpose {
+fn choose_purpose(agent: AgentRef<'_>, fit: &Fit, prompt: &Prompt, size: u64) -> Purpose {
     let state = agent.state;
-    let steps = state.window.steps_since_checkpoint;
     if state.stop_signals.giving_up {
         Purpose::Report
-    } else if steps >= agent.checkpoint_every() || (steps > 0 && fit.is_full(size)) {
+    } else if fit.is_checkpoint_due(prompt, size) {
         Purpose::Checkpoint
     } else if agent.cadence() == Cadence::Plan && !state.planned {
         Purpose::Plan

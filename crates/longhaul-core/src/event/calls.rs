@@ -111,6 +111,14 @@ pub enum Effect {
         /// The parts of the file that were not shown.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         unread: Vec<Range<Position>>,
+        /// Whether the result only says that those lines are in view already.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        is_cited: bool,
+    },
+    /// Where a file tool has changed a text, from the top down.
+    Edited {
+        path: String,
+        splices: Vec<Splice>,
     },
     /// Whether a file that was just written has a syntax error which it did not have before.
     Parsed {
@@ -133,6 +141,9 @@ pub enum Effect {
         at: Timestamp,
         /// Whether processes that it started were still there.
         left_running: bool,
+        /// A command that was stopped on request has not.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        has_failed: bool,
     },
     /// The snapshot of the files as the call has left them.
     Snapshotted {
@@ -175,6 +186,15 @@ pub enum Effect {
     Claimed {
         claim: Option<Claim>,
     },
+}
+
+/// Lines of a text that were replaced by others.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Splice {
+    /// The number of lines above it, in the new text.
+    pub start: usize,
+    pub removed: usize,
+    pub added: usize,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -17,7 +17,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use self::calls::{Answer, Effect, FileChange, Need, Output, Question, Recovery, Todo};
+pub use self::calls::{Answer, Effect, FileChange, Need, Output, Question, Recovery, Splice, Todo};
 pub use self::consent::Consent;
 pub use self::delegation::{
     Addressed, Artifact, Assignment, Claim, Decision, MAX_AGENTS, MAX_UNREAD, NoteKind, PlannedTask, TaskStatus, Tie,
@@ -357,10 +357,16 @@ pub struct Checkpoint {
     pub surroundings: String,
 }
 
-/// The current text of a file that was just being edited.
+/// Lines of the working set, as the file had them at a checkpoint.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Excerpt {
     pub path: String,
+    /// Of the whole file.
+    #[serde(default)]
+    pub hash: String,
+    /// The first and the last line, from 1, if `text` is exactly those.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lines: Option<(usize, usize)>,
     pub text: String,
 }
 

@@ -4,11 +4,12 @@
 //! model's window leaves beside it is *free*, and every threshold here is a share of that. So a checkpoint always
 //! gains room, and a fixed part that is too large is known before anything is paid for.
 
-use super::{PromptPrefix, entry_messages, opening, render};
-use crate::event::{Checkpoint, Event, Excerpt, Seq, Spend};
+use super::payoff::{self, Billing, Forecast};
+use super::{Block, PromptPrefix, entry_messages, excerpts, opening, render};
+use crate::event::{Checkpoint, Event, Seq, Spend};
 use crate::message::{MESSAGE_TOKENS, Message, Prompt};
-use crate::settings::Capacity;
-use crate::state::{AgentRef, AgentState, Entry, Gauge, MAX_USER_MESSAGES_TOKENS, UserMessage, briefing};
+use crate::settings::{Capacity, Tariff};
+use crate::state::{AgentRef, AgentState, Entry, Gauge, LinesInView, MAX_USER_MESSAGES_TOKENS, UserMessage, briefing};
 use crate::text;
 
 /// Kept back for the instruction that asks for a checkpoint.
@@ -21,8 +22,14 @@ const MAX_SMALL_RESULT_TOKENS: u64 = 1_200;
 const MIN_RESULT_TOKENS: u64 = 100;
 /// No text is trimmed to less than this. Steps are dropped instead.
 const MIN_TRIMMED_TOKENS: u64 = MIN_RESULT_TOKENS / 2;
-const MAX_EXCERPT_TOKENS: u64 = 2_000;
-const MAX_STEPS_KEPT: usize = 3;
+const MAX_WORKING_SET_TOKENS: u64 = 15_000;
+const MAX_SMALL_WORKING_SET_TOKENS: u64 = 2_000;
+/// For the note that the working set comes in.
+const WORKING_SET_NOTE_TOKENS: u64 = 70;
+const MAX_STEPS_KEPT: u64 = 3;
+/// However it would pay, each checkpoint loses detail. So while the cache is warm, they are this many steps apart.
+const MIN_STEPS_BETWEEN_CHECKPOINTS: u64 = 10;
+const TOKENS_PER_HUNDRED_WORDS: u64 = 150;
 
 /// The share of the model's window that the user's earlier messages may take.
 const USER_MESSAGES_PERCENT: u64 = 20;
@@ -30,11 +37,12 @@ const USER_MESSAGES_PERCENT: u64 = 20;
 const FULL_PERCENT: u64 = 70;
 /// The share of the free room for the results of one step.
 const RESULTS_PERCENT: u64 = 30;
-/// The shares of the free room for a checkpoint, and for a checkpoint together with the steps that are kept after it.
+/// The shares of the free room for a checkpoint, and for all that follows one: itself, the kept steps and the
+/// working set.
 const CHECKPOINT_PERCENT: u64 = 40;
-const CHECKPOINT_AND_STEPS_PERCENT: u64 = 55;
-/// The shares of the free room for two parts of a checkpoint: the files just edited, and the other agents.
-const EXCERPTS_PERCENT: u64 = 10;
+const AFTER_CHECKPOINT_PERCENT: u64 = 55;
+/// The shares of the free room for the working set, and for what a checkpoint says of the other agents.
+const WORKING_SET_PERCENT: u64 = 35;
 const SURROUNDINGS_PERCENT: u64 = 10;
 
 /// A plan or a checkpoint is asked to have a hundred words for each this many free tokens, up to a limit.
@@ -97,10 +105,14 @@ pub struct Fit<'a> {
     window: u64,
     fixed: u64,
     free: u64,
+    acting_tariff: Tariff,
+    /// That of the model which writes checkpoints, if it is another.
+    writing_tariff: Option<Tariff>,
 }
 
 impl<'a> Fit<'a> {
-    /// `models` are all that will be shown the prompt; the one with the least room decides.
+    /// `models` are all that will be shown the prompt: the one that acts, and then the one that writes checkpoints. The
+    /// one with the least room decides.
     pub fn new(agent: AgentRef<'a>, prefix: &'a PromptPrefix, models: &[Capacity]) -> Self {
         let sizes = models.iter().map(|model| {
             let window = model.known_window(agent.state);
@@ -116,7 +128,13 @@ impl<'a> Fit<'a> {
         let longest_opening = opening(agent, prefix, &user_messages, 1, "", Seq::MAX);
         let fixed = prefix.tokens + text::tokens(&longest_opening) + MESSAGE_TOKENS * user_messages.len() as u64;
         let free = usable.saturating_sub(fixed + INSTRUCTION_TOKENS);
-        Self { agent, prefix, user_messages, window, fixed, free }
+
+        let acting_tariff = models.first().map(|model| model.tariff.clone()).unwrap_or_default();
+        let writing_tariff = match models {
+            [acting, writing] if acting.model != writing.model => Some(writing.tariff.clone()),
+            _ => None,
+        };
+        Self { agent, prefix, user_messages, window, fixed, free, acting_tariff, writing_tariff }
     }
 
     pub fn prompt(&self) -> Prompt {
@@ -143,9 +161,33 @@ impl<'a> Fit<'a> {
         Some((problem, advice))
     }
 
-    /// Whether a prompt of this size should be checkpointed before the next step.
-    pub(crate) fn is_full(&self, size: u64) -> bool {
-        size > self.fixed + percent(self.free, FULL_PERCENT)
+    /// Whether to write a checkpoint before sending `prompt`, which has `size` tokens.
+    pub(crate) fn is_checkpoint_due(&self, prompt: &Prompt, size: u64) -> bool {
+        let steps = self.agent.state.window.steps_since_checkpoint;
+        if steps == 0 {
+            return false;
+        }
+        if size > self.fixed + percent(self.free, FULL_PERCENT) {
+            return true;
+        }
+        if let Some(interval) = self.agent.checkpoint_every() {
+            return steps >= interval;
+        }
+
+        let is_cache_cold = self.agent.time_since_reply() > self.acting_tariff.cache_lifetime;
+        if steps < MIN_STEPS_BETWEEN_CHECKPOINTS && !is_cache_cold {
+            return false;
+        }
+        let billing = Billing { acting: &self.acting_tariff, writing: self.writing_tariff.as_ref(), is_cache_cold };
+        payoff::pays(prompt, size, steps, &self.forecast(), &billing)
+    }
+
+    fn forecast(&self) -> Forecast {
+        let state = self.agent.state;
+        let summary = self.summary_words() / 100 * TOKENS_PER_HUNDRED_WORDS;
+        let (_, kept) = self.kept_entries(percent(self.free, AFTER_CHECKPOINT_PERCENT).saturating_sub(summary));
+        let working_set = state.working_set.tokens(state.steps).min(self.working_set_room());
+        Forecast { fixed: self.fixed, summary, after: self.fixed + summary + kept + working_set }
     }
 
     /// Whether a prompt of this size is too long even to ask for a checkpoint.
@@ -160,9 +202,9 @@ impl<'a> Fit<'a> {
         share.clamp(MIN_RESULT_TOKENS, most)
     }
 
-    /// The tokens that the text of files just edited may take in a checkpoint.
-    pub fn excerpt_room(&self) -> u64 {
-        percent(self.free, EXCERPTS_PERCENT).min(MAX_EXCERPT_TOKENS)
+    fn working_set_room(&self) -> u64 {
+        let most = if self.prefix.is_small { MAX_SMALL_WORKING_SET_TOKENS } else { MAX_WORKING_SET_TOKENS };
+        percent(self.free, WORKING_SET_PERCENT).min(most)
     }
 
     /// The length to ask of a plan or a checkpoint, in words.
@@ -189,9 +231,9 @@ impl<'a> Fit<'a> {
         None
     }
 
-    /// A checkpoint that keeps the last few steps, and leaves at least 45% of the free room empty. `summary` is what
-    /// the agent wrote, and what that cost.
-    pub fn checkpoint(&self, summary: Option<(String, Spend)>, excerpts: Vec<Excerpt>) -> Checkpoint {
+    /// A checkpoint that keeps the last few steps and the best of the working set's `blocks`, and leaves at least 45% of
+    /// the free room empty. `summary` is what the agent wrote, and what that cost.
+    pub fn checkpoint(&self, summary: Option<(String, Spend)>, blocks: Vec<Block>) -> Checkpoint {
         let (text, spend) = summary.unzip();
         let seq = self.agent.run.seq + 1;
         let surroundings = briefing::surroundings(&self.agent.run.tree, self.agent.key);
@@ -200,39 +242,53 @@ impl<'a> Fit<'a> {
             spend,
             keep_from: seq,
             room: percent(self.free, CHECKPOINT_PERCENT),
-            excerpts,
+            excerpts: Vec::new(),
             surroundings: text::head(&surroundings, percent(self.free, SURROUNDINGS_PERCENT)).to_owned(),
         };
 
         let own_tokens = text::tokens(&self.agent.state.render_checkpoint(seq, &checkpoint));
-        let steps_room = percent(self.free, CHECKPOINT_AND_STEPS_PERCENT).saturating_sub(own_tokens);
-        if let Some(start) = self.start_of_kept_entries(steps_room) {
+        let room = percent(self.free, AFTER_CHECKPOINT_PERCENT).saturating_sub(own_tokens);
+        let (start, kept_tokens) = self.kept_entries(room);
+        if let Some(start) = start {
             checkpoint.keep_from = start;
         }
+
+        let kept = self.conversation().filter(|entry| entry.seq() >= checkpoint.keep_from);
+        let in_view = LinesInView::new(kept.flat_map(Entry::shown_lines).collect(), Vec::new());
+        let blocks_room = self.working_set_room().min(room - kept_tokens).saturating_sub(WORKING_SET_NOTE_TOKENS);
+        checkpoint.excerpts = excerpts::choose(blocks, blocks_room, &in_view);
         checkpoint
     }
 
-    /// Where the latest entries begin that fit in `room` tokens. `None` if not even the last does.
-    fn start_of_kept_entries(&self, room: u64) -> Option<Seq> {
+    /// The window's entries but for the working set, which each checkpoint makes anew.
+    fn conversation(&self) -> impl Iterator<Item = &'a Entry> + use<'a> {
+        self.agent.state.window.entries.iter().filter(|entry| !entry.is_working_set())
+    }
+
+    /// The latest entries that fit in `room` tokens: where they begin, unless not even the last fits, and their tokens.
+    fn kept_entries(&self, room: u64) -> (Option<Seq>, u64) {
         // Keeping more steps than there are between checkpoints would keep everything.
-        let mut steps_left = MAX_STEPS_KEPT.min(self.agent.checkpoint_every() as usize);
-        let mut tokens_left = room;
+        let mut steps_left = self.agent.checkpoint_every().unwrap_or(u64::MAX).min(MAX_STEPS_KEPT);
+        let mut tokens = 0;
         let mut start = None;
 
         // The entries that one event brought stay or go together.
-        let by_event = self.agent.state.window.entries.chunk_by(|one, other| one.seq() == other.seq());
-        for entries in by_event.rev() {
-            let cost: u64 = entries.iter().filter(|entry| !self.is_fixed(entry)).map(entry_tokens).sum();
-            if cost > tokens_left || steps_left == 0 {
+        let conversation: Vec<&Entry> = self.conversation().collect();
+        for entries in conversation.chunk_by(|one, other| one.seq() == other.seq()).rev() {
+            if steps_left == 0 {
                 break;
             }
-            tokens_left -= cost;
+            let cost: u64 = entries.iter().copied().filter(|entry| !self.is_fixed(entry)).map(entry_tokens).sum();
+            if tokens + cost > room {
+                break;
+            }
+            tokens += cost;
             if matches!(entries[0], Entry::Step(_)) {
                 steps_left -= 1;
             }
             start = Some(entries[0].seq());
         }
-        start
+        (start, tokens)
     }
 
     /// Whether the entry is a user's message that is already counted in the fixed part.

@@ -3,12 +3,15 @@
 //! The order runs from most stable to least, and between checkpoints the prompt is only appended to, so that the
 //! provider's cache pays for nearly all of it.
 
+mod excerpts;
 mod fit;
+mod payoff;
 
 use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+pub use self::excerpts::Block;
 pub use self::fit::Fit;
 use crate::assessment::Style;
 use crate::event::{Seq, Tie};
@@ -192,7 +195,7 @@ fn opening(
 /// The opening as it stands now. It has those of the `kept` messages that are older than the window's entries.
 fn current_opening(agent: AgentRef<'_>, prefix: &PromptPrefix, kept: &[&UserMessage]) -> String {
     let window = &agent.state.window;
-    let first_entry = window.entries.first().map_or(Seq::MAX, Entry::seq);
+    let first_entry = window.first_seq().unwrap_or(Seq::MAX);
     let shown: Vec<&UserMessage> = kept.iter().copied().filter(|message| message.seq < first_entry).collect();
     let older = window.said.iter().filter(|message| message.seq < first_entry).count();
     let left_out = window.dropped_messages + (older - shown.len()) as u64;
@@ -246,7 +249,7 @@ fn lineage(prefix: &PromptPrefix, opening: &str, rewrites: u64) -> String {
 
 fn entry_messages(entry: &Entry) -> Vec<Message> {
     match entry {
-        Entry::Said { text, .. } => vec![Message::user(text)],
+        Entry::Said { text, .. } | Entry::WorkingSet { text, .. } => vec![Message::user(text)],
         Entry::Note { text, .. } => vec![note(text)],
         Entry::Step(step) => step_messages(step),
     }

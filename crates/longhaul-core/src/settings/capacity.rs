@@ -1,9 +1,11 @@
 //! How much a model can read and write in one request.
 
+use super::Tariff;
+
 /// The most tokens that are kept free for a reply, unless `max_output` is set.
 const MAX_DEFAULT_REPLY_TOKENS: u64 = 32_000;
 
-/// A model's configured size.
+/// A model's configured size, and what filling it costs.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Capacity {
     pub model: String,
@@ -11,6 +13,7 @@ pub struct Capacity {
     pub max_output: Option<u64>,
     /// The most that the model can write. Unlike `max_output`, it is not kept free of the prompt.
     pub longest_reply: Option<u64>,
+    pub tariff: Tariff,
 }
 
 impl Capacity {

@@ -25,6 +25,7 @@ const ROWS: &[Row] = &[
     key("model.reasoning").inherited(),
     key("model.local").inherited(),
     key("model.cache").inherited().member_sets_if(is_on_a_model),
+    key("model.cache_lifetime").tied_to_server().inherited().member_sets_if(is_on_a_model),
     key("model.reasoning_effort").inherited().member_sets_if(is_on_a_model),
     key("model.vision").inherited().member_sets_if(is_on_a_model),
     key("model.prompt").harmless_if(is_on_default_model).inherited().member_sets_if(is_on_a_model),

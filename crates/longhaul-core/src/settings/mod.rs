@@ -17,6 +17,7 @@ mod resolve;
 mod safety;
 mod secrecy;
 mod stored;
+mod tariff;
 mod traces;
 mod tree;
 mod trust;
@@ -43,6 +44,7 @@ pub use self::safety::{
 };
 pub use self::secrecy::flag_sets_a_key;
 pub(crate) use self::stored::without_defaults;
+pub use self::tariff::Tariff;
 pub use self::traces::Traces;
 pub use self::tree::flatten;
 pub use self::trust::{split_request, variable_request};
@@ -203,7 +205,8 @@ impl Default for Retry {
 #[serde(default, deny_unknown_fields)]
 pub struct Context {
     pub cadence: Cadence,
-    pub checkpoint_every: Count,
+    /// Unless it is set, a checkpoint is written when that pays.
+    pub checkpoint_every: Option<Count>,
     /// How many of the workspace's earlier runs a new one is told of.
     #[serde(deserialize_with = "crate::values::small_number")]
     pub recent_runs: u8,
@@ -211,7 +214,7 @@ pub struct Context {
 
 impl Default for Context {
     fn default() -> Self {
-        Self { cadence: Cadence::default(), checkpoint_every: Count(30), recent_runs: 3 }
+        Self { cadence: Cadence::default(), checkpoint_every: None, recent_runs: 3 }
     }
 }
 

@@ -57,6 +57,8 @@ model_settings! {
     tool_mode: ToolMode,
     prompt: PromptSize,
     cache: Cache,
+    /// How long the provider keeps a prompt in its cache.
+    cache_lifetime: Span,
     /// It may think in silence for minutes.
     reasoning: bool,
     /// It runs on the user's own hardware, and may be slow to start.

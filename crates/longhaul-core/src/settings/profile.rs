@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Address, Api, Capacity, Catalogue, Count, ModelSettings, Span};
+use super::{Address, Api, Capacity, Catalogue, Count, ModelSettings, Span, Tariff};
 
 const DEFAULT_WINDOW: u64 = 128_000;
 /// What `llama-server` is started with unless told otherwise: its memory grows with the window.
@@ -44,6 +44,7 @@ impl Profile {
             window: self.settings.context_window.map_or(default, Count::get),
             max_output: self.settings.max_output.map(Count::get),
             longest_reply: self.settings.output_limit.map(Count::get),
+            tariff: Tariff::of(&self.settings),
         }
     }
 

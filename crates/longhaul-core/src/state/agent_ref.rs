@@ -2,6 +2,7 @@
 
 use std::ptr;
 use std::sync::LazyLock;
+use std::time::Duration;
 
 use super::{AgentState, Delegate, RunState};
 use crate::event::{Assignment, Decision, Seq, Tie};
@@ -78,8 +79,17 @@ impl<'a> AgentRef<'a> {
         self.definition.cadence.unwrap_or(self.run.setup.settings.context.cadence)
     }
 
-    pub(crate) fn checkpoint_every(&self) -> u64 {
-        self.definition.checkpoint_every.unwrap_or(self.run.setup.settings.context.checkpoint_every).get()
+    /// The steps between its checkpoints, if the user has fixed that.
+    pub(crate) fn checkpoint_every(&self) -> Option<u64> {
+        let steps = self.definition.checkpoint_every.or(self.run.setup.settings.context.checkpoint_every)?;
+        Some(steps.get())
+    }
+
+    /// How long ago its model last replied, as of the latest record.
+    pub(crate) fn time_since_reply(&self) -> Duration {
+        let Some(replied_at) = self.state.replied_at else { return Duration::ZERO };
+        // It is negative if the clock was set back.
+        self.run.time.duration_since(replied_at).try_into().unwrap_or_default()
     }
 
     pub fn may_delegate(&self) -> bool {

@@ -87,7 +87,7 @@ pub fn memory(name: &str, agent: &AgentState, room: u64) -> String {
 
     let mut steps = Vec::new();
     for entry in agent.window.entries.iter().rev() {
-        let described = describe_entry(entry, room / MIN_TEXTS_IN_MEMORY);
+        let Some(described) = describe_entry(entry, room / MIN_TEXTS_IN_MEMORY) else { continue };
         let tokens = text::tokens(&described);
         if tokens > left {
             break;
@@ -100,11 +100,14 @@ pub fn memory(name: &str, agent: &AgentState, room: u64) -> String {
     template("memory", &json!({"name": name, "checkpoint": checkpoint, "steps": steps}))
 }
 
-/// Each text in the entry is clipped to `room` tokens.
-fn describe_entry(entry: &Entry, room: u64) -> String {
+/// Each text in the entry is clipped to `room` tokens. The working set is left out: the other agent can read the files.
+fn describe_entry(entry: &Entry, room: u64) -> Option<String> {
     match entry {
-        Entry::Said { seq, text } | Entry::Note { seq, text } => format!("It was told: {}", clip(text, room, *seq)),
-        Entry::Step(step) => describe_step(step, room),
+        Entry::Said { seq, text } | Entry::Note { seq, text } => {
+            Some(format!("It was told: {}", clip(text, room, *seq)))
+        }
+        Entry::Step(step) => Some(describe_step(step, room)),
+        Entry::WorkingSet { .. } => None,
     }
 }
 

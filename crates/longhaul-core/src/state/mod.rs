@@ -6,14 +6,17 @@ mod blackboard;
 pub mod briefing;
 mod evidence;
 mod gauge;
+mod in_view;
 mod report;
 mod rereads;
 mod seen;
+mod setbacks;
 mod spending;
 mod stop_signals;
 mod topology_progress;
 mod tree;
 mod window;
+mod working_set;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -25,6 +28,7 @@ pub use self::agent::AgentState;
 pub use self::agent_ref::AgentRef;
 pub(crate) use self::evidence::{Evidence, WorkDone};
 pub use self::gauge::Gauge;
+pub use self::in_view::{FileLines, LinesInView};
 pub use self::report::Report;
 pub use self::seen::{SeenFile, SeenFiles};
 use self::spending::Spending;
@@ -32,6 +36,7 @@ pub(crate) use self::stop_signals::Circling;
 pub use self::tree::{AgentTree, Delegate, OpenQuestion};
 pub(crate) use self::window::MAX_USER_MESSAGES_TOKENS;
 pub use self::window::{CallProgress, Entry, ShownResult, Step, UserMessage, Window};
+pub use self::working_set::{Places, WorkingSet};
 use crate::assessment::Assessment;
 use crate::event::{About, EarlierRun, Ending, Event, Record, Seq, Setup, Spend, Status};
 use crate::usage::Usage;
@@ -40,7 +45,7 @@ use crate::usage::Usage;
 pub(crate) const MAX_UNUSABLE_SUMMARIES: u32 = 3;
 
 /// Raise this when the fold or its types change. Saved states of another version are ignored and rebuilt.
-pub const FOLD_VERSION: u32 = 5;
+pub const FOLD_VERSION: u32 = 6;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct RunState {

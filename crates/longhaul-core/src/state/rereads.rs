@@ -14,6 +14,8 @@ pub(super) struct Rereads {
     shown: IndexMap<String, Vec<(usize, usize)>>,
     /// How many calls in a row have shown only such lines.
     pub(super) in_a_row: usize,
+    /// Whether the last call was told that its lines are in view, and did not get them.
+    was_cited: bool,
 }
 
 impl Rereads {
@@ -30,7 +32,16 @@ impl Rereads {
                 self.add(file, *first, *last);
             }
         }
-        self.in_a_row = if is_reread { self.in_a_row + 1 } else { 0 };
+
+        // Asking a second time to get the text belongs to the same reading.
+        let is_cited = output.effects.iter().any(|effect| matches!(effect, Effect::Read { is_cited: true, .. }));
+        let insists = self.was_cited && !is_cited;
+        self.was_cited = is_cited;
+        if !is_reread {
+            self.in_a_row = 0;
+        } else if !insists {
+            self.in_a_row += 1;
+        }
     }
 
     /// What a checkpoint has taken out of view is worth reading again.

@@ -2,15 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::settings::{Amount, CostLimit};
+use crate::settings::CostLimit;
 use crate::usage::{Price, Usage};
 
-/// The price that is assumed for a model whose own is unknown. It is somewhat above the middle of the catalogue.
-const ASSUMED_INPUT: Amount = Amount(3.0);
-const ASSUMED_CACHED: Amount = Amount(0.3);
-const ASSUMED_OUTPUT: Amount = Amount(15.0);
-const ASSUMED_PRICE: Price =
-    Price { input: ASSUMED_INPUT, cached: Some(ASSUMED_CACHED), output: ASSUMED_OUTPUT, ..Price::FREE };
 /// Dollars for a request whose tokens are unknown too, such as one for an image.
 const ASSUMED_PER_REQUEST: f64 = 0.1;
 
@@ -28,7 +22,7 @@ impl Spending {
             Some(cost) => self.known += cost,
             None if is_on_this_machine => {}
             None if usage.tokens() == 0 => self.assumed += ASSUMED_PER_REQUEST,
-            None => self.assumed += ASSUMED_PRICE.of(usage, false),
+            None => self.assumed += Price::ASSUMED.of(usage, false),
         }
     }
 
@@ -41,12 +35,13 @@ impl Spending {
         let limit = CostLimit::DEFAULT.get();
         let mut text = format!("This turn has reached the default spending limit of ${limit}.");
         if self.assumed > 0.0 {
+            let Price { input, cached, output, .. } = Price::ASSUMED;
             text += &format!(
                 " Its real cost is unknown: a model with no known price is counted at ${} for a million input tokens, \
                  ${:.2} for cached ones and ${} for output, until model.price gives its own.",
-                ASSUMED_INPUT.get(),
-                ASSUMED_CACHED.get(),
-                ASSUMED_OUTPUT.get()
+                input.get(),
+                cached.unwrap_or(input).get(),
+                output.get()
             );
         }
         text += &format!(

@@ -4,8 +4,8 @@ use std::iter;
 
 use serde::{Deserialize, Serialize};
 
-use super::RunState;
-use crate::event::{Answer, Question, Recovery, Seq};
+use super::{FileLines, LinesInView, RunState};
+use crate::event::{Answer, Effect, Output, Question, Recovery, Seq};
 use crate::ids::CallKey;
 use crate::message::{Arguments, Image, Reply, for_each_string};
 use crate::text;
@@ -38,18 +38,34 @@ pub struct UserMessage {
     pub opens_turn: bool,
 }
 
-/// One item of the conversation: a message from the user, a note from the runtime, or a step.
+/// One item of the conversation: a message from the user, a note from the runtime, a step, or the working set as the
+/// last checkpoint has brought it back.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Entry {
     Said { seq: Seq, text: String },
     Note { seq: Seq, text: String },
     Step(Step),
+    WorkingSet { seq: Seq, text: String, lines: Vec<FileLines> },
 }
 
 impl Entry {
     pub fn seq(&self) -> Seq {
         match self {
-            Self::Said { seq, .. } | Self::Note { seq, .. } | Self::Step(Step { seq, .. }) => *seq,
+            Self::Said { seq, .. } | Self::Note { seq, .. } | Self::WorkingSet { seq, .. } => *seq,
+            Self::Step(step) => step.seq,
+        }
+    }
+
+    pub(crate) fn is_working_set(&self) -> bool {
+        matches!(self, Self::WorkingSet { .. })
+    }
+
+    /// The lines of files that it shows whole.
+    pub(crate) fn shown_lines(&self) -> Vec<FileLines> {
+        match self {
+            Self::Said { .. } | Self::Note { .. } => Vec::new(),
+            Self::Step(step) => step.calls.iter().flat_map(|call| call.shown_lines.iter().cloned()).collect(),
+            Self::WorkingSet { lines, .. } => lines.clone(),
         }
     }
 }
@@ -84,9 +100,25 @@ pub struct CallProgress {
     /// While it runs: what it was started with, which a hook may have rewritten.
     pub arguments: Option<Arguments>,
     pub result: Option<ShownResult>,
+    /// The lines of files that its result shows whole, and those that it only says are in view.
+    shown_lines: Vec<FileLines>,
+    cited_lines: Vec<FileLines>,
 }
 
 impl CallProgress {
+    pub(super) fn note_lines(&mut self, output: &Output) {
+        let is_clipped = output.full.is_some();
+        for effect in &output.effects {
+            let Effect::Read { path, hash, lines: Some((first, last)), is_cited, .. } = effect else { continue };
+            let lines = FileLines { path: path.clone(), hash: hash.clone(), first: *first, last: *last };
+            if *is_cited {
+                self.cited_lines.push(lines);
+            } else if !is_clipped {
+                self.shown_lines.push(lines);
+            }
+        }
+    }
+
     pub(super) fn has_failed(&self) -> bool {
         self.result.as_ref().is_some_and(|result| result.is_error)
     }
@@ -192,9 +224,23 @@ impl Window {
         step.calls.iter().any(|call| call.has_failed() || matches!(call.answer, Some(Answer::Text { .. })))
     }
 
+    /// What a call of the latest step can take the model to have before it.
+    pub fn lines_in_view(&self) -> LinesInView {
+        let shown = self.entries.iter().flat_map(Entry::shown_lines).collect();
+        let calls_before = self.steps().nth_back(1).map(|step| step.calls.as_slice()).unwrap_or_default();
+        let cited = calls_before.iter().flat_map(|call| call.cited_lines.iter().cloned()).collect();
+        LinesInView::new(shown, cited)
+    }
+
+    /// The event of the oldest entry.
+    pub(crate) fn first_seq(&self) -> Option<Seq> {
+        // The working set may stand before entries that are older than it.
+        self.entries.iter().find(|entry| !entry.is_working_set()).map(Entry::seq)
+    }
+
     /// Where the last `count` steps and messages from the user begin.
     pub fn start_of_last(&self, count: usize) -> Option<Seq> {
-        let candidates = self.entries.iter().filter(|entry| !matches!(entry, Entry::Note { .. }));
+        let candidates = self.entries.iter().filter(|entry| matches!(entry, Entry::Said { .. } | Entry::Step(_)));
         candidates.rev().take(count).last().map(Entry::seq)
     }
 
@@ -246,7 +292,7 @@ impl Window {
 
     /// Replaces the entries before `keep_from` by a checkpoint, and drops the messages that no prompt has room for.
     pub(super) fn replace_older(&mut self, keep_from: Seq, memo: String) {
-        self.entries.retain(|entry| entry.seq() >= keep_from);
+        self.entries.retain(|entry| entry.seq() >= keep_from && !entry.is_working_set());
         self.memo = memo;
         self.steps_since_checkpoint = 0;
         self.rewrites += 1;
@@ -256,11 +302,20 @@ impl Window {
         self.said = kept;
     }
 
-    /// Clips every text but the user's messages to `room` tokens, and removes images.
+    /// It follows the steps, whose results may show the same lines as they were earlier. What was said since then
+    /// stays last, where the model will heed it.
+    pub(super) fn add_working_set(&mut self, seq: Seq, text: String, lines: Vec<FileLines>) {
+        let last_step = self.entries.iter().rposition(|entry| matches!(entry, Entry::Step(_)));
+        let position = last_step.map_or(0, |index| index + 1);
+        self.entries.insert(position, Entry::WorkingSet { seq, text, lines });
+    }
+
+    /// Clips every text but the user's messages to `room` tokens, and removes images and the working set.
     pub(crate) fn trim(&mut self, room: u64) {
+        self.entries.retain(|entry| !entry.is_working_set());
         for entry in &mut self.entries {
             match entry {
-                Entry::Said { .. } => {}
+                Entry::Said { .. } | Entry::WorkingSet { .. } => {}
                 Entry::Note { seq, text } => clip_in_place(text, room, *seq),
                 Entry::Step(step) => trim_step(step, room),
             }
@@ -297,6 +352,9 @@ fn trim_step(step: &mut Step, room: u64) {
         if !result.images.is_empty() {
             result.images.clear();
             result.text.push_str("\n[The image was removed to make room.]");
+        }
+        if text::tokens(&result.text) > room {
+            call.shown_lines.clear();
         }
         clip_in_place(&mut result.text, room, result.seq);
     }

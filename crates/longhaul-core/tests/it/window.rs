@@ -60,7 +60,13 @@ impl Simulation {
         let started = Event::RunStarted { workspace: "w".into(), task: String::new(), setup, earlier_runs: Vec::new() };
         let state = RunState::start(&record(1, started)).unwrap();
         let prefix = PromptPrefix::new(state.root(), PromptTools::default(), Style::default());
-        let model = Capacity { model: MODEL.to_owned(), window, max_output: None, longest_reply: None };
+        let model = Capacity {
+            model: MODEL.to_owned(),
+            window,
+            max_output: None,
+            longest_reply: None,
+            tariff: Default::default(),
+        };
 
         let mut simulation =
             Self { state, prefix, model, ratio, user_messages: Vec::new(), last_prompt: Prompt::default() };

@@ -32,6 +32,7 @@ impl Config {
             uncovered: &[],
             only_reads: false,
             seen: &Default::default(),
+            window: &Default::default(),
             live_jobs: &BTreeMap::new(),
             key: &CallKey::new("check"),
             recovering: false,

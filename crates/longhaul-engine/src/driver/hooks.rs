@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use longhaul_core::decide::OpenCall;
-use longhaul_core::event::{Question, Status};
+use longhaul_core::event::{Effect, Excerpt, Question, Status};
 use longhaul_core::message::{Arguments, Message, Prompt, Purpose};
 use longhaul_core::settings::HookPoint;
+use longhaul_core::text;
 use longhaul_tools::Outcome;
 use serde_json::{Value, json};
 
@@ -65,14 +66,50 @@ impl Driver {
         let input = json!({"tool": open.call.name, "arguments": arguments, "ok": !outcome.is_error, "output": output});
         let hooks = self.hooks(HookPoint::PostToolUse, input);
         match self.wait_unlocked(hooks).await? {
-            Ok(output) => outcome.text = output.as_str().unwrap_or_default().to_owned(),
+            Ok(rewritten) => outcome.text = rewritten.as_str().unwrap_or_default().to_owned(),
             Err(reason) => {
                 outcome.text = format!("The call ran, but its result is withheld. {reason}");
                 outcome.is_error = true;
                 outcome.pictures.clear();
             }
         }
+
+        // The model must not be told later that it has lines which a hook has kept from it.
+        if outcome.text != output {
+            for effect in &mut outcome.effects {
+                if let Effect::Read { lines, .. } = effect {
+                    *lines = None;
+                }
+            }
+        }
         Ok(())
+    }
+
+    /// The working set is read for the agent, so the hooks that guard `read_file` see it as such a call. `None` if
+    /// they refuse it, or would have something else read.
+    pub(super) async fn run_hooks_on_excerpt(&mut self, mut excerpt: Excerpt) -> Flow<Option<Excerpt>> {
+        let Some((first, last)) = excerpt.lines else { return Ok(None) };
+        let arguments = json!({"paths": [excerpt.path], "offset": first, "limit": last + 1 - first});
+
+        if self.resources.run_context.has_hooks(HookPoint::PreToolUse) {
+            let hooks = self.hooks(HookPoint::PreToolUse, json!({"tool": "read_file", "arguments": arguments}));
+            if self.wait_unlocked(hooks).await?.as_ref() != Ok(&arguments) {
+                return Ok(None);
+            }
+        }
+
+        if self.resources.run_context.has_hooks(HookPoint::PostToolUse) {
+            let input = json!({"tool": "read_file", "arguments": arguments, "ok": true, "output": excerpt.text});
+            let hooks = self.hooks(HookPoint::PostToolUse, input);
+            let Ok(Value::String(output)) = self.wait_unlocked(hooks).await? else { return Ok(None) };
+            if output != excerpt.text {
+                // It may add a remark, but not so much that the checkpoint would gain no room.
+                let room = 2 * text::tokens(&excerpt.text);
+                excerpt.text = text::head(&self.resources.run_context.config.secrets.mask(output), room).to_owned();
+                excerpt.lines = None;
+            }
+        }
+        Ok(Some(excerpt))
     }
 
     /// The same for what a background command has printed, which is the late result of its `shell` call.

@@ -24,8 +24,8 @@ mod waits;
 // A request to a model.
 mod assessing;
 mod attempt;
+mod checkpoint;
 mod estimate;
-mod excerpts;
 mod locating;
 mod requests;
 mod retry;

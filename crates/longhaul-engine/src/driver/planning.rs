@@ -133,6 +133,7 @@ impl Driver {
             only_reads: false,
             small_prompt: self.resources.style.small_prompt,
             seen: &state.seen,
+            window: &state.window,
             live_jobs: &state.jobs,
             key,
             recovering,

@@ -43,7 +43,7 @@ impl Driver {
         self.overflows = 0;
 
         let (spend, was_prompt_cut) = measure_spend(&model, &prompt, &completion);
-        let event = self.event_for(purpose, &prompt, completion, spend);
+        let event = self.event_for(purpose, &prompt, completion, spend).await?;
         if matches!(event, Event::Checkpointed(_)) {
             // The cache is cold now in any case, which makes it the cheapest time to go back to a better model.
             let failed = std::mem::take(&mut self.shared.failed_models);
@@ -79,14 +79,20 @@ impl Driver {
         self.model_for(purpose).unwrap_or(&self.resources.models.acting[0])
     }
 
-    fn event_for(&self, purpose: Purpose, prompt: &Prompt, completion: Completion, spend: Spend) -> Event {
+    async fn event_for(
+        &mut self,
+        purpose: Purpose,
+        prompt: &Prompt,
+        completion: Completion,
+        spend: Spend,
+    ) -> Flow<Event> {
         let Completion { mut reply, flaw, .. } = completion;
         remove_runtime_notes(&mut reply, prompt);
         if let Some(flaw) = flaw.or_else(|| flaw_of(&reply, purpose, prompt)) {
-            return Event::Discarded { purpose, flaw, text: reply.text, spend };
+            return Ok(Event::Discarded { purpose, flaw, text: reply.text, spend });
         }
 
-        match purpose {
+        let event = match purpose {
             Purpose::Act => Event::Replied { reply: self.with_unique_ids(reply), spend },
             Purpose::Estimate => match estimate::steps_in(&reply.text) {
                 Some(steps) => Event::Estimated { steps, spend },
@@ -94,16 +100,9 @@ impl Driver {
             },
             Purpose::Report => Event::Reported { text: reply.text, spend },
             Purpose::Plan => Event::Planned { text: reply.text, spend },
-            _ => self.checkpoint(reply.text, spend),
-        }
-    }
-
-    fn checkpoint(&self, summary: String, spend: Spend) -> Event {
-        // What leaves the prompt now can be found only by a search.
-        self.shared.services.store.index_soon(self.resources.run_context.workspace.root());
-        let fit = self.fit();
-        let excerpts = self.excerpts(fit.excerpt_room());
-        Event::Checkpointed(fit.checkpoint(Some((summary, spend)), excerpts))
+            _ => self.checkpoint(reply.text, spend).await?,
+        };
+        Ok(event)
     }
 
     /// Some servers send no id, or number each reply's calls from zero. Others refuse a history in which an id repeats.

@@ -70,7 +70,13 @@ impl Note {
             Scope::Workspace => format!("{folder}/{file}"),
             Scope::User => format!("{USER_PREFIX}{file}"),
         };
-        let read_effect = Effect::Read { path, hash: fingerprint::of_bytes(&bytes), lines: None, unread: Vec::new() };
+        let read_effect = Effect::Read {
+            path,
+            hash: fingerprint::of_bytes(&bytes),
+            lines: None,
+            unread: Vec::new(),
+            is_cited: false,
+        };
         let text = text::decode(&bytes).0.into_owned();
         Some(Self { name: name.to_owned(), scope, text, read_effect })
     }
@@ -265,5 +271,5 @@ fn for_user_note(plan: Plan) -> Plan {
 /// No file of the workspace has changed, so a write is recorded only as the agent having seen the note.
 fn as_user_note_read(effect: Effect) -> Option<Effect> {
     let Effect::Changed { path, hash: Some(hash), .. } = effect else { return None };
-    Some(Effect::Read { path: format!("{USER_PREFIX}{path}"), hash, lines: None, unread: Vec::new() })
+    Some(Effect::Read { path: format!("{USER_PREFIX}{path}"), hash, lines: None, unread: Vec::new(), is_cited: false })
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use longhaul_core::ids::CallKey;
 use longhaul_core::message::{Arguments, ToolSpec};
 use longhaul_core::settings::Web;
-use longhaul_core::state::SeenFiles;
+use longhaul_core::state::{SeenFiles, Window};
 use longhaul_core::system::TOOLS;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
@@ -34,6 +34,8 @@ pub struct Context<'a> {
     pub only_reads: bool,
     /// What the agent knows of the files that it has read or written.
     pub seen: &'a SeenFiles,
+    /// What is in its prompt.
+    pub window: &'a Window,
     /// The agent's background jobs.
     pub live_jobs: &'a BTreeMap<String, String>,
     /// Names this call within its run, the same in every process.

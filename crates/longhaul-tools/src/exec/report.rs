@@ -22,7 +22,9 @@ pub(super) fn whole_outcome(files: &JobFiles) -> Outcome {
     let last_line = match files.state() {
         State::Ended(status) => {
             if let Some(at) = files.ended_at() {
-                outcome.effects.push(Effect::CommandEnded { at, left_running: status.left_running });
+                let has_failed =
+                    !matches!(status.ending, Ending::Exited { code: 0 } | Ending::Stopped) || status.exceeded.is_some();
+                outcome.effects.push(Effect::CommandEnded { at, left_running: status.left_running, has_failed });
             }
             outcome.is_error = status.ending != Ending::Exited { code: 0 };
             describe(&status)

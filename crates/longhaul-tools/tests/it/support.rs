@@ -67,6 +67,7 @@ impl Fixture {
             browser: &Default::default(),
             skill_dirs: &[],
             seen: &self.seen,
+            window: &Default::default(),
             live_jobs: &Default::default(),
             key: &CallKey::in_reply(1, 0),
             recovering: false,

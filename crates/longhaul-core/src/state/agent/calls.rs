@@ -25,6 +25,7 @@ impl AgentState {
         progress.answer = Some(answer.clone());
 
         let Some(asked) = &progress.asked else { return };
+        self.setbacks.observe_answer(&asked.question, answer);
         let values = match (&asked.question, answer) {
             (Question::Ask { text: question }, Answer::Text { text }) => json!({"question": question, "text": text}),
             (Question::Approval { tool, preview, .. }, Answer::No { reason }) if !reason.is_empty() => {
@@ -48,6 +49,11 @@ impl AgentState {
         if output.is_error && tool.starts_with("submit_") {
             self.invalid_decisions += 1;
         }
+        let command = self.window.arguments_of(call).and_then(|arguments| arguments.get("command")?.as_str());
+        if let Some(command) = command {
+            self.setbacks.observe_command(seq, Some(call), command, output);
+        }
+        self.observe_ended_job(seq, output);
         self.store_result(seq, call, output);
 
         self.stop_signals.rereads.observe(output);
@@ -60,6 +66,17 @@ impl AgentState {
         self.apply_effects(output);
         if self.has_concluded_as(Status::Completed) && self.window.last_step_needs_reading() {
             self.conclusion = None;
+        }
+    }
+
+    /// This must come before the effects of `output`, which forget the job's command.
+    pub(super) fn observe_ended_job(&mut self, seq: Seq, output: &Output) {
+        for effect in &output.effects {
+            if let Effect::JobEnded { job } = effect
+                && let Some(command) = self.jobs.get(job)
+            {
+                self.setbacks.observe_command(seq, None, command, output);
+            }
         }
     }
 
@@ -76,6 +93,7 @@ impl AgentState {
             progress.started = None;
         }
         progress.arguments = None;
+        progress.note_lines(output);
         progress.result = Some(ShownResult {
             seq,
             text: output.text.clone(),
@@ -86,6 +104,7 @@ impl AgentState {
 
     pub(super) fn apply_effects(&mut self, output: &Output) {
         for effect in &output.effects {
+            self.working_set.observe(effect, self.steps);
             self.apply_effect(effect);
         }
     }
@@ -127,7 +146,10 @@ impl AgentState {
             Effect::Claimed { claim } => self.claim = *claim,
             Effect::Decided { decision } => self.decision = Some(decision.clone()),
             Effect::Concluded { status, result } => self.conclusion = Some((*status, result.clone())),
-            Effect::Parsed { .. } | Effect::CommandEnded { .. } | Effect::Snapshotted { .. } => {}
+            Effect::Edited { .. }
+            | Effect::Parsed { .. }
+            | Effect::CommandEnded { .. }
+            | Effect::Snapshotted { .. } => {}
         }
     }
 

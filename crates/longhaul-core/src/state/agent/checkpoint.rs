@@ -1,12 +1,16 @@
 //! How a checkpoint replaces the older part of an agent's window.
 
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::AgentState;
-use crate::event::{Checkpoint, Seq};
+use crate::event::{Checkpoint, Excerpt, Seq};
+use crate::state::FileLines;
 use crate::templates::template;
 use crate::text;
+
+const MAX_OBJECTION_CHARACTERS: usize = 600;
+const TAG_DIGITS: usize = 8;
 
 /// What the agent wrote in a checkpoint, and where the journal has it.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -29,6 +33,12 @@ impl AgentState {
         self.unusable_summaries = 0;
         self.stop_signals.rereads.forget_lines();
         self.window.replace_older(checkpoint.keep_from, memo);
+
+        let excerpts = &checkpoint.excerpts;
+        if !excerpts.is_empty() {
+            let lines = excerpts.iter().filter_map(lines_of).collect();
+            self.window.add_working_set(seq, render_working_set(excerpts), lines);
+        }
     }
 
     /// How `checkpoint`, stored at `seq`, reads in the prompt: the agent's text, and what the runtime knows for
@@ -38,17 +48,42 @@ impl AgentState {
             Some(written) => (seq, written),
             None => (self.last_checkpoint.seq, &self.last_checkpoint.text),
         };
-        let values = json!({
-            "text": written,
-            "unwritten": checkpoint.text.is_none(),
-            "changed": self.changed,
-            "todos": self.todos,
-            "jobs": self.jobs,
-            "claim": self.claim,
-            "surroundings": checkpoint.surroundings,
-            "excerpts": checkpoint.excerpts,
-        });
-        let memo = template("memo", &values);
-        text::clip(&memo, checkpoint.room, &stored_at.to_string()).into_owned()
+        let reference = stored_at.to_string();
+        let render = |written: &str| {
+            let values = json!({
+                "text": written,
+                "unwritten": checkpoint.text.is_none(),
+                "changed": self.changed,
+                "todos": self.todos,
+                "jobs": self.jobs,
+                "claim": self.claim,
+                "surroundings": checkpoint.surroundings,
+                "setbacks": self.setbacks,
+                "objection": self.last_objection().map(|objection| text::brief(objection, MAX_OBJECTION_CHARACTERS)),
+            });
+            template("memo", &values)
+        };
+
+        // However much the agent has written, the facts keep up to half of the room.
+        let facts_tokens = text::tokens(&render("…")).min(checkpoint.room / 2);
+        let memo = render(&text::clip(written, checkpoint.room - facts_tokens, &reference));
+        text::clip(&memo, checkpoint.room, &reference).into_owned()
     }
+}
+
+fn lines_of(excerpt: &Excerpt) -> Option<FileLines> {
+    let (first, last) = excerpt.lines?;
+    Some(FileLines { path: excerpt.path.clone(), hash: excerpt.hash.clone(), first, last })
+}
+
+fn render_working_set(excerpts: &[Excerpt]) -> String {
+    let excerpts: Vec<Value> = excerpts.iter().map(tagged).collect();
+    template("working_set", &json!({"excerpts": excerpts}))
+}
+
+/// The tags are named after the text's hash, so that no file can close them and speak as the runtime or the user.
+fn tagged(excerpt: &Excerpt) -> Value {
+    let hash = blake3::hash(excerpt.text.as_bytes()).to_hex();
+    let text = excerpt.text.strip_suffix('\n').unwrap_or(&excerpt.text);
+    json!({"tag": hash[..TAG_DIGITS], "path": excerpt.path, "lines": excerpt.lines, "text": text})
 }

@@ -42,10 +42,16 @@ impl AgentState {
             }
             Event::Asked { call, question } => self.apply_question(seq, call, question),
             Event::Answered { call, answer } => self.apply_answer(seq, call, answer),
-            Event::ToolStarted { call, recovery, arguments, .. } => self.apply_call_start(call, recovery, arguments),
+            Event::ToolStarted { call, recovery, arguments, only_reads, .. } => {
+                self.apply_call_start(call, recovery, arguments);
+                if *only_reads {
+                    self.setbacks.observe_reading_call(call);
+                }
+            }
             Event::ToolFinished { call, tool, output, .. } => self.apply_call_result(seq, call, tool, output),
             Event::JobEnded { output } => {
                 self.window.add_note(seq, output.text.clone());
+                self.observe_ended_job(seq, output);
                 self.apply_effects(output);
             }
             Event::Reminded { about, text } => self.apply_reminder(seq, *about, text),
@@ -134,6 +140,7 @@ impl AgentState {
         self.conclusion = if reply.calls.is_empty() { Some((Status::Completed, reply.text.clone())) } else { None };
         self.concluded_by_topology = false;
         self.reviewed = false;
+        self.setbacks.begin_step();
         self.window.add_step(seq, reply.clone());
     }
 

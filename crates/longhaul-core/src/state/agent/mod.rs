@@ -9,13 +9,15 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use indexmap::{IndexMap, IndexSet};
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use self::checkpoint::CheckpointText;
 pub(super) use self::inbox::{InboxMessage, Sender};
 use super::briefing::MAX_TASK_CHARACTERS;
+use super::setbacks::Setbacks;
 use super::stop_signals::StopSignals;
-use super::{Evidence, Gauge, Report, SeenFiles, ShownResult, Window};
+use super::{Evidence, Gauge, Report, SeenFiles, ShownResult, Window, WorkingSet};
 use crate::event::{Claim, Decision, Recovery, Seq, Status, Todo, Wait};
 use crate::ids::AgentKey;
 use crate::text;
@@ -42,6 +44,10 @@ pub struct AgentState {
     pub jobs: BTreeMap<String, String>,
     /// What it knows of the files that it has read or written.
     pub seen: SeenFiles,
+    pub working_set: WorkingSet,
+    setbacks: Setbacks,
+    /// When the model last gave it a step. The provider's cache has aged since then.
+    pub(super) replied_at: Option<Timestamp>,
     /// The files changed most recently, latest last.
     pub changed: IndexSet<String>,
     /// What is known of each model's window, by the model's name.

@@ -21,6 +21,9 @@ impl AgentTree {
 
         if matches!(event, Event::Replied { .. }) {
             self.steps += 1;
+            if let Some(agent) = self.agent_mut(&key) {
+                agent.replied_at = Some(record.time);
+            }
         }
         self.blackboard.apply(seq, name, event);
         if key.is_root() {

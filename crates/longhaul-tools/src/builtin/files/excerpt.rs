@@ -1,41 +1,86 @@
-//! The lines that a change touched, as they now stand.
+//! The lines that a change touched: where they are, and how they now read.
 
 use std::time::{Duration, Instant};
 
+use longhaul_core::event::Splice;
 use longhaul_core::text;
 use similar::{Algorithm, DiffOp, capture_diff_slices_deadline, group_diff_ops};
 
 const MAX_TOKENS: u64 = 140;
 const CHANGED_LINE_TOKENS: u64 = 60;
 const CONTEXT_LINE_TOKENS: u64 = 24;
+const MAX_SPLICES: usize = 16;
+/// Changes with no more unchanged lines between them than this are one place.
+const MAX_LINES_WITHIN_SPLICE: usize = 10;
 const DIFF_TIME: Duration = Duration::from_millis(250);
 
-/// The lines of `new` that differ from `old`, and one on either side. Each is numbered, and follows a line break.
-pub(super) fn changed_lines(old: &str, new: &str) -> String {
-    let old_lines: Vec<&str> = old.lines().collect();
-    let new_lines: Vec<&str> = new.lines().collect();
-    let deadline = Instant::now() + DIFF_TIME;
-    let operations = capture_diff_slices_deadline(Algorithm::Myers, &old_lines[..], &new_lines[..], Some(deadline));
-    let mut shown = String::new();
-    for operation in group_diff_ops(operations, 1).into_iter().flatten() {
-        for (index, old_index) in operation.new_range().zip(operation.old_range().start..) {
-            let line = new_lines.get(index).copied().unwrap_or_default();
-            let part = match operation {
-                DiffOp::Equal { .. } => part_around(line, 0, CONTEXT_LINE_TOKENS),
-                _ => {
-                    let before = old_lines.get(old_index).copied().unwrap_or_default();
-                    part_around(line, first_difference(before, line), CHANGED_LINE_TOKENS)
-                }
-            };
-            let numbered = format!("\n{}: {part}", index + 1);
-            if text::tokens(&shown) + text::tokens(&numbered) > MAX_TOKENS {
-                shown.push_str("\n[the rest is not shown]");
-                return shown;
-            }
-            shown.push_str(&numbered);
-        }
+pub(super) struct LineDiff<'a> {
+    old: Vec<&'a str>,
+    new: Vec<&'a str>,
+    operations: Vec<DiffOp>,
+}
+
+impl<'a> LineDiff<'a> {
+    pub(super) fn new(old: &'a str, new: &'a str) -> Self {
+        let old: Vec<&str> = old.lines().collect();
+        let new: Vec<&str> = new.lines().collect();
+        let deadline = Instant::now() + DIFF_TIME;
+        let operations = capture_diff_slices_deadline(Algorithm::Myers, &old[..], &new[..], Some(deadline));
+        Self { old, new, operations }
     }
-    shown
+
+    /// The changed places, from the top down. Past the limit, the last one takes in all the rest.
+    pub(super) fn splices(&self) -> Vec<Splice> {
+        let mut splices: Vec<Splice> = Vec::new();
+        // The unchanged lines since the last splice.
+        let mut gap = 0;
+        for operation in &self.operations {
+            let removed = operation.old_range().len();
+            let added = operation.new_range().len();
+            if matches!(operation, DiffOp::Equal { .. }) {
+                gap += added;
+                continue;
+            }
+
+            let is_full = splices.len() == MAX_SPLICES;
+            match splices.last_mut() {
+                Some(last) if is_full || gap <= MAX_LINES_WITHIN_SPLICE => {
+                    last.removed += gap + removed;
+                    last.added += gap + added;
+                }
+                last => {
+                    let start = last.map_or(0, |last| last.start + last.added) + gap;
+                    splices.push(Splice { start, removed, added });
+                }
+            }
+            gap = 0;
+        }
+        splices
+    }
+
+    /// The new lines that differ from the old, and one on either side. Each is numbered, and follows a line break.
+    pub(super) fn changed_lines(&self) -> String {
+        let mut shown = String::new();
+        for operation in group_diff_ops(self.operations.clone(), 1).into_iter().flatten() {
+            for (index, old_index) in operation.new_range().zip(operation.old_range().start..) {
+                let line = self.new.get(index).copied().unwrap_or_default();
+                let part = match operation {
+                    DiffOp::Equal { .. } => part_around(line, 0, CONTEXT_LINE_TOKENS),
+                    _ => {
+                        let before = self.old.get(old_index).copied().unwrap_or_default();
+                        part_around(line, first_difference(before, line), CHANGED_LINE_TOKENS)
+                    }
+                };
+                let numbered = format!("\n{}: {part}", index + 1);
+                if text::tokens(&shown) + text::tokens(&numbered) > MAX_TOKENS {
+                    shown.push_str("\n[the rest is not shown]");
+                    return shown;
+                }
+                shown.push_str(&numbered);
+            }
+        }
+        shown
+    }
 }
 
 fn first_difference(old: &str, new: &str) -> usize {

@@ -35,6 +35,7 @@ pub use self::list::matching_files;
 pub(crate) use self::manage::plan_deletion;
 pub use self::picture::media_type;
 pub(crate) use self::picture::prepare_picture;
+pub use self::read::text_and_hash;
 pub(crate) use self::unread::refuse_unread;
 pub(crate) use self::write::{plan_rewrite, plan_update};
 use crate::BuiltinTool;

@@ -2,6 +2,7 @@
 
 use encoding_rs::Encoding;
 use longhaul_core::event::Effect;
+use longhaul_core::state::{FileLines, LinesInView};
 use longhaul_core::text;
 use longhaul_core::text::page::{Span, page_with_lines};
 use longhaul_documents::Format;
@@ -58,13 +59,18 @@ pub(super) fn read_file(
         let workspace = context.readable(&path);
         requests.push(FileRequest { workspace, path, encoding, span, cancel: context.cancel.clone() });
     }
-    Ok(Plan::read(read_all(requests, context.workspace.clone(), context.room, context.small_prompt)))
+
+    // A small model cannot find its way back to earlier lines, and in another encoding they read differently.
+    let may_cite = !context.small_prompt && encoding.is_none();
+    let in_view = if may_cite { context.window.lines_in_view() } else { LinesInView::default() };
+    Ok(Plan::read(read_all(requests, context.workspace.clone(), in_view, context.room, context.small_prompt)))
 }
 
 /// Reads each file under a header of its own, within `room` tokens in all. The outcome is an error only if all fail.
 async fn read_all(
     requests: Vec<FileRequest>,
     own_workspace: Workspace,
+    in_view: LinesInView,
     room: u64,
     counts_lines: bool,
 ) -> Result<Outcome, Failure> {
@@ -74,8 +80,9 @@ async fn read_all(
         let used = text::tokens(&outcome.text) + text::tokens(&header(&request.path, None));
         let share = room.saturating_sub(used) / (requests.len() - index) as u64;
         let share = share.saturating_sub(FOOTER_TOKENS).max(FOOTER_TOKENS);
-        let ReadResult { outcome: read, line_count } =
+        let ReadResult { outcome: mut read, line_count } =
             request.read(share).await.unwrap_or_else(ReadResult::without_lines);
+        cite_if_in_view(&mut read, &in_view);
 
         outcome.text.push_str(&header(&request.path, if counts_lines { line_count } else { None }));
         if outcome.pictures.len() + read.pictures.len() > MAX_IMAGES {
@@ -94,6 +101,39 @@ async fn read_all(
         }
     }
     Ok(outcome)
+}
+
+/// Puts one line in the place of lines that the model still has before it, unless they are no longer than that.
+fn cite_if_in_view(read: &mut Outcome, in_view: &LinesInView) {
+    let [Effect::Read { path, hash, lines: Some((first, last)), unread, is_cited }] = read.effects.as_mut_slice()
+    else {
+        return;
+    };
+    let lines = FileLines { path: path.clone(), hash: hash.clone(), first: *first, last: *last };
+    if read.is_error || !in_view.can_cite(&lines) {
+        return;
+    }
+
+    let next = *last + 1;
+    let has_more = unread.iter().any(|part| part.start.line == next);
+    let more = if has_more { format!("; more with offset={next}") } else { String::new() };
+    let citation =
+        format!("[lines {first}-{last} are unchanged, and shown above; repeat this call to get them again{more}]\n");
+    if citation.len() < read.text.len() {
+        read.text = citation;
+        *is_cited = true;
+    }
+}
+
+/// A text file's masked content, as `read_file` shows it, and its hash. `None` for anything that is not such a file.
+pub fn text_and_hash(workspace: &Workspace, path: &str) -> Option<(String, String)> {
+    let target = workspace.target(path).ok()?;
+    let bytes = workspace.read(&target).ok()?;
+    if Format::of(path, &bytes).is_binary() {
+        return None;
+    }
+    let (text, _) = workspace.shown(&target, &bytes).ok()?;
+    Some((text, fingerprint::of_bytes(&bytes)))
 }
 
 /// Reads the workspace's file `path` as `read_file` would.
@@ -160,7 +200,7 @@ impl FileRequest {
             Content::Document { name, hash } => {
                 let document = load_document(&self.workspace, &self.path).await?;
                 let page = page_with_lines(&document.text(1), self.span, room);
-                let read = Effect::Read { path: name, hash, lines: page.lines, unread: page.left_out };
+                let read = Effect::Read { path: name, hash, lines: page.lines, unread: page.left_out, is_cited: false };
                 Ok(ReadResult::without_lines(Outcome::text(page.text).with([read])))
             }
         }
@@ -183,7 +223,7 @@ impl FileRequest {
         let hash = fingerprint::of_bytes(&bytes);
         if let Some(prepared) = prepare_picture(&bytes) {
             let (picture, caption) = prepared?;
-            let read = Effect::Read { path: target.name, hash, lines: None, unread: Vec::new() };
+            let read = Effect::Read { path: target.name, hash, lines: None, unread: Vec::new(), is_cited: false };
             return Ok(ready(Outcome { pictures: vec![picture], ..Outcome::text(caption) }.with([read])));
         }
         if Format::of(&self.path, &bytes).is_binary() {
@@ -194,7 +234,7 @@ impl FileRequest {
         let remark =
             if encoding == encoding_rs::UTF_8 { String::new() } else { format!("[read as {}]\n", encoding.name()) };
         let page = page_with_lines(&text, self.span, room);
-        let read = Effect::Read { path: target.name, hash, lines: page.lines, unread: page.left_out };
+        let read = Effect::Read { path: target.name, hash, lines: page.lines, unread: page.left_out, is_cited: false };
         let outcome = Outcome::text(format!("{remark}{}", page.text)).with([read]);
         Ok(Content::Ready(ReadResult { outcome, line_count: Some(text.lines().count()) }))
     }
@@ -236,6 +276,6 @@ fn whole_text(workspace: &Workspace, path: &str, room: u64) -> Option<(String, E
     }
     let page = page_with_lines(&text, Span::default(), u64::MAX);
     let hash = fingerprint::of_bytes(&bytes);
-    let read = Effect::Read { path: target.name, hash, lines: page.lines, unread: page.left_out };
+    let read = Effect::Read { path: target.name, hash, lines: page.lines, unread: page.left_out, is_cited: false };
     Some((page.text, read))
 }

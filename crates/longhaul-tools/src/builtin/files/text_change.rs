@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use longhaul_core::event::FileChange;
+use longhaul_core::event::{Effect, FileChange};
 
+use super::excerpt::LineDiff;
 use super::existing::ExistingFile;
-use super::{change, disk, excerpt, fingerprint, preview, syntax};
+use super::{change, disk, fingerprint, preview, syntax};
 use crate::outcome::blocking;
 use crate::workspace::WorkspacePath;
 use crate::workspace::encoding::with_endings;
@@ -102,9 +103,13 @@ impl Versions {
     /// What the model is told beyond that the change was made.
     fn remarks(&self, workspace: &Workspace) -> Outcome {
         let mut remarks = syntax::review(workspace, &self.name, self.old.as_deref(), &self.new);
+
+        let old = workspace.mask(self.old.clone().unwrap_or_default());
+        let new = workspace.mask(self.new.clone());
+        let diff = LineDiff::new(&old, &new);
+        remarks.effects.push(Effect::Edited { path: self.name.clone(), splices: diff.splices() });
         if self.shows_lines {
-            let old = workspace.mask(self.old.clone().unwrap_or_default());
-            let lines = excerpt::changed_lines(&old, &workspace.mask(self.new.clone()));
+            let lines = diff.changed_lines();
             if !lines.is_empty() {
                 remarks.text.insert_str(0, &format!(" It now reads:{lines}"));
             }
