@@ -1,15 +1,17 @@
 //! Whole runs, simulated with nothing but the state and the decisions: no model, tool or store.
 
+use jiff::{SignedDuration, Timestamp};
 use longhaul_core::assessment::Style;
 use longhaul_core::decide::{Action, next};
-use longhaul_core::event::{Event, Flaw, Output, Record, Setup, Spend};
+use longhaul_core::event::{Effect, Event, Flaw, Output, Record, Setup, Spend, Splice};
 use longhaul_core::message::{Message, Prompt, Purpose, Reply, ToolCall};
 use longhaul_core::prompt::{Fit, PromptPrefix, PromptTools};
-use longhaul_core::settings::{Capacity, Settings};
+use longhaul_core::settings::{Capacity, Profile, Settings, Source};
 use longhaul_core::state::RunState;
 use longhaul_core::system::System;
 use longhaul_core::usage::Usage;
 use proptest::prelude::*;
+use serde_json::json;
 
 const MODEL: &str = "m";
 const INSTRUCTIONS: &str = "HOUSE RULE";
@@ -24,7 +26,7 @@ struct ScriptedStep {
     calls: usize,
     /// The length of each result, and of a checkpoint.
     characters: usize,
-    /// At 0, the user sends a message first. From 1 to 3, the model writes no usable checkpoint.
+    /// At 0, the user sends a message first. From 1 to 3, the model writes no usable checkpoint. If it is odd, the calls edit a file.
     die: u8,
 }
 
@@ -41,6 +43,7 @@ struct Simulation {
     user_messages: Vec<String>,
     /// The prompt of the last step.
     last_prompt: Prompt,
+    now: Timestamp,
 }
 
 impl Simulation {
@@ -58,7 +61,8 @@ impl Simulation {
             has_workspace_hooks: false,
         });
         let started = Event::RunStarted { workspace: "w".into(), task: String::new(), setup, earlier_runs: Vec::new() };
-        let state = RunState::start(&record(1, started)).unwrap();
+        let now = Timestamp::UNIX_EPOCH;
+        let state = RunState::start(&record(1, now, started)).unwrap();
         let prefix = PromptPrefix::new(state.root(), PromptTools::default(), Style::default());
         let model = Capacity {
             model: MODEL.to_owned(),
@@ -69,7 +73,7 @@ impl Simulation {
         };
 
         let mut simulation =
-            Self { state, prefix, model, ratio, user_messages: Vec::new(), last_prompt: Prompt::default() };
+            Self { state, prefix, model, ratio, user_messages: Vec::new(), last_prompt: Prompt::default(), now };
         simulation.send("THE TASK".to_owned());
         simulation
     }
@@ -80,7 +84,7 @@ impl Simulation {
 
     fn apply(&mut self, event: Event) {
         let seq = self.state.seq + 1;
-        self.state.apply(&record(seq, event));
+        self.state.apply(&record(seq, self.now, event));
     }
 
     fn send(&mut self, text: String) {
@@ -149,7 +153,10 @@ impl Simulation {
     fn finish_call(&mut self, call: ToolCall, step: ScriptedStep) {
         // Every result is different, or the agent would be stopped for being in a loop.
         let text = format!("{}{}", self.state.seq, "x".repeat(step.characters));
-        let output = Output { text, ..Output::default() };
+        let splices = vec![Splice { start: step.characters / 10, removed: 1, added: 40 }];
+        let effects =
+            if step.die % 2 == 1 { vec![Effect::Edited { path: "file".to_owned(), splices }] } else { Vec::new() };
+        let output = Output { text, effects, ..Output::default() };
         self.apply(Event::ToolFinished { call: call.id, tool: call.name, output, arguments: None });
     }
 
@@ -161,13 +168,16 @@ impl Simulation {
         }
 
         let fit = Fit::new(self.state.root(), &self.prefix, std::slice::from_ref(&self.model));
-        let checkpoint = fit.checkpoint(Some(("y".repeat(step.characters), spend)), Vec::new());
+        let agent = &self.state.tree.root;
+        let places = agent.working_set.places(agent.steps);
+        let blocks = places.first().map(|places| places.blocks(&"a line of the file\n".repeat(3_000), "hash"));
+        let checkpoint = fit.checkpoint(Some(("y".repeat(step.characters), spend)), blocks.unwrap_or_default());
         self.apply(Event::Checkpointed(checkpoint));
     }
 }
 
-fn record(seq: u64, event: Event) -> Record {
-    Record { seq, time: jiff::Timestamp::UNIX_EPOCH, agent: None, event }
+fn record(seq: u64, time: Timestamp, event: Event) -> Record {
+    Record { seq, time, agent: None, event }
 }
 
 fn user_text(prompt: &Prompt) -> String {
@@ -200,4 +210,42 @@ proptest! {
         let stored = serde_json::to_string(&simulation.state).unwrap();
         prop_assert_eq!(serde_json::from_str::<RunState>(&stored).unwrap(), simulation.state);
     }
+}
+
+/// Takes steps with results of 600 tokens until a checkpoint is asked for, and says how many that took. The result of
+/// step `slow_step` comes after ten minutes.
+fn steps_until_checkpoint(model: &str, slow_step: Option<usize>) -> usize {
+    let settings = serde_json::from_str(model).unwrap();
+    let profile =
+        Profile { name: MODEL.to_owned(), id: MODEL.to_owned(), source: Source::Script(String::new()), settings };
+    let mut simulation = Simulation::start(1_000_000, 1.0);
+    simulation.model.tariff = profile.capacity().tariff;
+
+    let step = ScriptedStep { calls: 1, characters: 2400, die: 10 };
+    while simulation.state.tree.root.window.memo.is_empty() {
+        simulation.perform_next_action(step).unwrap();
+        if Some(simulation.steps_taken()) == slow_step && simulation.state.tree.root.window.open_call().is_some() {
+            simulation.now += SignedDuration::from_mins(10);
+        }
+    }
+    simulation.steps_taken()
+}
+
+#[test]
+fn a_checkpoint_comes_when_it_pays_at_the_model_s_prices() {
+    let priced = |cached: f64| json!({"price": {"input": 3, "cached": cached, "output": 15}}).to_string();
+    assert_eq!(steps_until_checkpoint(&priced(0.3), None), 25);
+    assert_eq!(steps_until_checkpoint(&priced(0.06), None), 49);
+    assert_eq!(steps_until_checkpoint(&priced(3.0), None), 12);
+
+    // A model with no price, or a free one, is taken to have the usual proportions.
+    assert_eq!(steps_until_checkpoint("{}", None), 25);
+    assert_eq!(steps_until_checkpoint(r#"{"price": {"input": 0, "output": 0}}"#, None), 25);
+}
+
+#[test]
+fn a_cold_cache_brings_a_checkpoint_forward_unless_there_is_little_to_drop() {
+    assert_eq!(steps_until_checkpoint("{}", Some(18)), 18);
+    assert_eq!(steps_until_checkpoint("{}", Some(5)), 25);
+    assert_eq!(steps_until_checkpoint(r#"{"cache_lifetime": "1h"}"#, Some(18)), 25);
 }

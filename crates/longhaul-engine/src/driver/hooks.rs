@@ -75,7 +75,7 @@ impl Driver {
         }
 
         // The model must not be told later that it has lines which a hook has kept from it.
-        if outcome.text != output {
+        if !outcome.text.contains(&output) {
             for effect in &mut outcome.effects {
                 if let Effect::Read { lines, .. } = effect {
                     *lines = None;

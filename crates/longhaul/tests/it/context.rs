@@ -111,11 +111,9 @@ fn a_checkpoint_carries_what_the_runtime_knows_and_the_user_s_answers() {
     ]);
     trial.start(&["context.checkpoint_every=6"]).finish().ended("waiting").says("Which currency?");
     trial.cli(&["answer", "欧元 only", "--json"]).ended("completed");
-    let opening = trial.provider.steps()[6].messages[1].text.clone();
-    for fact in
-        ["Do the work.", "欧元 only", "Work is under way.", "[ ] Proofread", "draft.md at this checkpoint:\nDRAFT TEXT"]
-    {
-        assert!(opening.contains(fact), "no {fact:?} in {opening}");
+    let prompt = trial.provider.steps()[6].text();
+    for fact in ["Do the work.", "欧元 only", "Work is under way.", "[ ] Proofread", "lines=\"1-1\">\nDRAFT TEXT"] {
+        assert!(prompt.contains(fact), "no {fact:?} in {prompt}");
     }
 }
 

@@ -47,3 +47,4 @@ mod topologies;
 mod traces;
 mod trust;
 mod web;
+mod working_set;

@@ -100,3 +100,30 @@ fn part_around(line: &str, at: usize, room: u64) -> String {
     let closing = if right.len() < after.len() { "…" } else { "" };
     format!("{opening}{left}{right}{closing}")
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(Config { cases: 40, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+        #[test]
+        fn the_splices_turn_the_old_lines_into_the_new(changes in prop::collection::vec((0..400_usize, 0..3_usize, 0..3_usize), 0..40)) {
+            let old: Vec<String> = (0..500).map(|number| format!("old {number}")).collect();
+            let mut new = old.clone();
+            for (start, removed, added) in changes {
+                new.splice(start..start + removed, (0..added).map(|number| format!("new {start} {number}")));
+            }
+
+            let mut patched = old.clone();
+            for Splice { start, removed, added } in LineDiff::new(&old.join("\n"), &new.join("\n")).splices() {
+                patched.splice(start..start + removed, new[start..start + added].iter().cloned());
+            }
+            prop_assert_eq!(patched, new);
+        }
+    }
+}
