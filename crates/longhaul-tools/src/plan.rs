@@ -28,6 +28,8 @@ pub enum Access {
         need: Option<Need>,
         /// A closed path that it is to read.
         reads: Option<PathBuf>,
+        /// The keys and hidden files that the sandbox cannot keep from it.
+        exposed: Vec<PathBuf>,
     },
     /// It reads a path that is closed.
     ReadClosed(PathBuf),

@@ -259,7 +259,7 @@ fn describe_sandbox(mechanism: Mechanism) -> String {
             "Git's hooks and settings and .longhaul are read-only, and hidden files cannot be read. This machine's own loopback is reachable."
         }
         Mechanism::Landlock => {
-            "Not held: commands can read .env and hidden files inside the workspace, and change the modes and times of files outside it; \
+            "Not held: a command that writes can read keys and hidden files inside the workspace, so it asks first; commands can change the modes and times of files outside it; \
              changes to git's hooks and .longhaul are undone only afterwards; there is no loopback. Install bubblewrap for more."
         }
     };

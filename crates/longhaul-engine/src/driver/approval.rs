@@ -69,11 +69,23 @@ impl Driver {
         let question = match access {
             Access::Ask(text) => Question::Ask { text },
             Access::Edit(diff) => approval(diff(), None, None),
-            Access::Command { command, need, reads: None } => approval(command, need, None),
-            Access::Command { command, reads: Some(path), .. } => {
-                let path = path.to_string_lossy().into_owned();
-                let preview = format!("# May read {path}\n{command}");
-                approval(preview, Some(Need::Read), Some(path))
+            Access::Command { command, need, reads, exposed } => {
+                let mut preview = String::new();
+                let mut subject = None;
+                if !exposed.is_empty() {
+                    preview.push_str(&format!("# {}\n", self.policy().describe_exposed(&exposed)));
+                    // So `always` allows reading all of the workspace, unless the question is about something else.
+                    if need.is_none() {
+                        subject = Some(self.resources.run_context.workspace.root().to_string_lossy().into_owned());
+                    }
+                }
+                if let Some(path) = reads {
+                    preview.push_str(&format!("# May read {}\n", path.display()));
+                    subject = Some(path.to_string_lossy().into_owned());
+                }
+                preview.push_str(&command);
+                let need = if subject.is_some() { Some(Need::Read) } else { need };
+                approval(preview, need, subject)
             }
             Access::ReadClosed(path) => {
                 let path = path.to_string_lossy().into_owned();
@@ -122,6 +134,12 @@ fn is_same_question(earlier: &Question, current: &Question, recovery: &Recovery)
         && let Question::Approval { binding: current_binding, .. } = current
     {
         return earlier_binding == current_binding;
+    }
+    // An `always` settles the right that was asked for. The rest of the question was on screen with it.
+    if let Question::Approval { binding: earlier_binding, preview: shown, need: Some(_), .. } = earlier
+        && let Question::Approval { binding: current_binding, preview, need: None, .. } = current
+    {
+        return earlier_binding == current_binding && shown.ends_with(preview.as_str());
     }
     earlier == current
 }

@@ -1,6 +1,6 @@
 //! Decides from the settings and the user's grants whether a call may go ahead. It asks and records nothing itself.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use longhaul_core::event::Need;
 use longhaul_core::settings::Approve;
@@ -9,6 +9,8 @@ use longhaul_tools::{Access, Reach, RuleMatch, Rules};
 
 use super::resources::AgentResources;
 use crate::config::Config;
+
+const MAX_PATHS_NAMED: usize = 10;
 
 pub(super) enum Ruling {
     Allow,
@@ -40,11 +42,12 @@ impl<'a> Policy<'a> {
             Access::Read => Ruling::Allow,
             Access::Ask(_) => Ruling::Ask,
             Access::ReadClosed(path) => self.rule_on_closed_path(path),
-            Access::Command { command, need, reads } => {
+            Access::Command { command, need, reads, exposed } => {
                 warning = self.sandbox_warning();
                 let is_confined = warning.is_none();
                 match (self.rule_on_command(command, *need, is_confined), reads) {
                     (Ruling::Allow | Ruling::Ask, Some(path)) => self.rule_on_closed_path(path),
+                    (Ruling::Allow | Ruling::Ask, None) if !exposed.is_empty() => self.rule_on_exposed(exposed),
                     (ruling, _) => ruling,
                 }
             }
@@ -134,6 +137,34 @@ impl<'a> Policy<'a> {
              `sandbox.readable`",
             path.display()
         ))
+    }
+
+    /// For a command from which the sandbox cannot hide the `exposed` files.
+    fn rule_on_exposed(&self, exposed: &[PathBuf]) -> Ruling {
+        if !self.run_never_asks() {
+            return Ruling::Ask;
+        }
+        Ruling::Refuse(format!(
+            "{}, and this run never asks. Use file tools, or tell the user to install bubblewrap or to add `.` to \
+             `sandbox.readable`",
+            self.describe_exposed(exposed)
+        ))
+    }
+
+    /// One line, for the model or the user.
+    pub(super) fn describe_exposed(&self, exposed: &[PathBuf]) -> String {
+        let root = self.resources.run_context.workspace.root();
+        // Quoted, so that a line break in a name cannot pass for the start of the command.
+        let names: Vec<String> = exposed
+            .iter()
+            .take(MAX_PATHS_NAMED)
+            .map(|path| format!("{:?}", path.strip_prefix(root).unwrap_or(path).to_string_lossy()))
+            .collect();
+        let mut list = names.join(", ");
+        if exposed.len() > names.len() {
+            list.push_str(&format!(" and {} more", exposed.len() - names.len()));
+        }
+        format!("Landlock cannot keep a command that writes from reading keys and hidden files, here {list}")
     }
 
     /// For a call that reaches `subject`: a host, or an MCP server's tool.

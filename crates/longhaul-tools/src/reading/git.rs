@@ -45,19 +45,3 @@ pub(crate) fn git_folder(worktree: &Path) -> Option<PathBuf> {
     let pointer = std::fs::read_to_string(entry).ok()?;
     resolve(worktree.join(pointer.strip_prefix("gitdir:")?.trim()))
 }
-
-/// Whether git's index lists the file.
-pub(super) fn is_tracked(file: &Path) -> bool {
-    let Some(worktree) = file.ancestors().find(|folder| folder.join(".git").exists()) else { return false };
-    let Some(folder) = git_folder(worktree) else { return false };
-    let index_file = folder.join("index");
-    if !index_file.is_file() {
-        return false;
-    }
-    let index = std::fs::read(index_file).unwrap_or_default();
-
-    // An entry there ends with the length of its name, the name, and a zero.
-    let name = file.strip_prefix(worktree).unwrap_or(file).to_string_lossy().replace('\\', "/");
-    let entry = [&(name.len() as u16).to_be_bytes(), name.as_bytes(), &[0]].concat();
-    memchr::memmem::find(&index, &entry).is_some()
-}

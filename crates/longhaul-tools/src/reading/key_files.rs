@@ -6,9 +6,8 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use super::git::is_tracked;
 use super::lists::LISTS;
-use super::masking::{is_login, mask_key_file, without_logins};
+use super::masking::{is_login, looks_like_key, mask_key_file, without_logins};
 
 /// How far into a file a private key's header is looked for.
 pub(crate) const KEY_SNIFF_BYTES: usize = 4096;
@@ -55,8 +54,8 @@ fn holds_private_key(bytes: &[u8]) -> bool {
 
 #[derive(Clone)]
 pub(crate) struct KeyFile {
-    /// Tests read a committed key, and git fails on a tracked file that is covered. So it is only masked.
-    pub(crate) is_tracked: bool,
+    /// Its lines that look like keys. Only these are worth a question, or hiding a change from git.
+    pub(crate) keys: Vec<String>,
     /// The text in it that must not be printed.
     pub(crate) secrets: Vec<String>,
     /// What commands see in its place.
@@ -72,7 +71,12 @@ impl KeyFile {
             return None;
         }
         let masked_text = if path.ends_with(".npmrc") { without_logins(&text) } else { masked.text };
-        Some(Self { is_tracked: is_tracked(path), secrets: masked.secrets, masked_text })
+        let mut keys = masked.lines;
+        // These hold ordinary settings too. Any other key file holds nothing else.
+        if path.file_name().is_some_and(|name| name.to_string_lossy().to_lowercase().contains(".env")) {
+            keys.retain(|line| looks_like_key(line));
+        }
+        Some(Self { keys, secrets: masked.secrets, masked_text })
     }
 }
 

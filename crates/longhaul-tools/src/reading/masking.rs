@@ -9,8 +9,8 @@ use regex::{Captures, Regex};
 /// Up to these lengths, a value under a plain name is a word such as `development`, or a port.
 const LONGEST_WORD: usize = 11;
 const LONGEST_NUMBER: usize = 5;
-/// A word in a comment may be a key if it has this many letters and digits.
-const SHORTEST_KEY_IN_COMMENT: usize = 16;
+/// A word with no telling name may be a key if it has this many letters and digits.
+const SHORTEST_UNNAMED_KEY: usize = 16;
 /// A longer text before `=` is part of a key, and not a name.
 const LONGEST_NAME: usize = 63;
 /// In a file that is meant for secrets, these name one too.
@@ -31,11 +31,13 @@ static ADDRESS_LOGIN: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)(https?:/
 pub(super) struct Masked {
     pub(super) text: String,
     pub(super) secrets: Vec<String>,
+    /// The lines that were masked, trimmed.
+    pub(super) lines: Vec<String>,
 }
 
 /// A line stays only if it is plainly harmless, or stands in `example`, which is the file's public pattern.
 pub(super) fn mask_key_file(text: &str, example: &str) -> Masked {
-    let mut masked = Masked { text: String::new(), secrets: Vec::new() };
+    let mut masked = Masked { text: String::new(), secrets: Vec::new(), lines: Vec::new() };
     for whole_line in text.split_inclusive('\n') {
         let line = whole_line.trim();
         if is_harmless(line) || example.lines().any(|public| public.trim() == line) {
@@ -43,6 +45,7 @@ pub(super) fn mask_key_file(text: &str, example: &str) -> Masked {
             continue;
         }
         masked.secrets.push(line.to_owned());
+        masked.lines.push(line.to_owned());
         match assignment(line) {
             Some((name, value)) => {
                 // Any other value may be an ordinary word elsewhere, such as the project's name.
@@ -61,15 +64,31 @@ pub(super) fn mask_key_file(text: &str, example: &str) -> Masked {
 fn is_harmless(line: &str) -> bool {
     match assignment(line) {
         Some((_, "")) => true,
-        Some((name, value)) if is_secret_name(name) || has_password(value) => false,
-        Some((name, _)) if name.to_uppercase().split('_').any(|word| SECRET_WORDS.contains(&word)) => false,
+        Some((name, value)) if names_key(name) || has_password(value) => false,
         Some((_, value)) => is_plain_value(value),
-        None if line.starts_with('#') => {
-            let length = |word: &str| word.chars().filter(char::is_ascii_alphanumeric).count();
-            line.split_whitespace().all(|word| length(word) < SHORTEST_KEY_IN_COMMENT)
-        }
+        None if line.starts_with('#') => !line.split_whitespace().any(is_as_long_as_key),
         None => line.starts_with("-----") || !line.contains(char::is_alphanumeric),
     }
+}
+
+/// Whether a line of a `.env` that is not plainly harmless has the name or the shape of a key.
+pub(super) fn looks_like_key(line: &str) -> bool {
+    let value = match assignment(line) {
+        Some((_, "true" | "false" | "0" | "1")) => return false,
+        Some((name, _)) if names_key(name) => return true,
+        Some((_, value)) => value,
+        None => line,
+    };
+    let mut words = value.split(|letter: char| !letter.is_ascii_alphanumeric() && !"+-_".contains(letter));
+    has_password(value) || words.any(|word| is_as_long_as_key(word) && word.contains(char::is_numeric))
+}
+
+fn names_key(name: &str) -> bool {
+    is_secret_name(name) || name.to_uppercase().split('_').any(|word| SECRET_WORDS.contains(&word))
+}
+
+fn is_as_long_as_key(word: &str) -> bool {
+    word.chars().filter(char::is_ascii_alphanumeric).count() >= SHORTEST_UNNAMED_KEY
 }
 
 fn is_plain_value(value: &str) -> bool {

@@ -4,6 +4,7 @@
 //! it, and some paths are secret whatever the user answers. `data/reading.yaml` has the lists.
 
 mod git;
+mod git_index;
 mod key_files;
 mod lists;
 mod masking;
@@ -16,7 +17,8 @@ use std::sync::OnceLock;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::git::{git_folder, git_setting_values, main_repository};
-pub(crate) use self::key_files::{KEY_FOLDERS, KEY_SNIFF_BYTES, KeyFiles, holds_keys, is_named_like_keys};
+pub(crate) use self::git_index::{Indexes, TrackedFile};
+pub(crate) use self::key_files::{KEY_FOLDERS, KEY_SNIFF_BYTES, KeyFile, KeyFiles, holds_keys, is_named_like_keys};
 pub use self::lists::expand_home;
 pub(crate) use self::lists::matching;
 use self::lists::{LISTS, expand};

@@ -6,7 +6,7 @@ use std::fs::DirEntry;
 use std::path::PathBuf;
 
 use super::Workspace;
-use crate::reading::{KEY_FOLDERS, KeyFiles, Visibility};
+use crate::reading::{Indexes, KEY_FOLDERS, KeyFile, KeyFiles, TrackedFile, Visibility, resolve};
 
 /// The search for keys goes from the top down, and gives up here, so that `ls` in a home folder stays quick.
 const MAX_ENTRIES_SEARCHED: usize = 300_000;
@@ -17,25 +17,40 @@ pub(crate) struct ProjectScan {
     /// What the user has hidden.
     pub(crate) hidden: Vec<PathBuf>,
     /// The files with keys that git does not track. The user can let a command read one.
-    /// Each comes with what commands see in its place, unless it is a folder.
-    pub(crate) key_files: BTreeMap<PathBuf, String>,
+    pub(crate) key_files: BTreeMap<PathBuf, KeyFile>,
+    /// The folders such as `.ssh`.
+    pub(crate) key_folders: Vec<PathBuf>,
+    /// The tracked files with keys that may differ from git's version, resolved.
+    pub(crate) changed_key_files: BTreeMap<PathBuf, ChangedKeyFile>,
     /// The keys themselves, also those in tracked files.
     pub(crate) secrets: Vec<String>,
     /// The folders that hold a `.git`.
     pub(crate) repositories: Vec<PathBuf>,
 }
 
+pub(crate) struct ChangedKeyFile {
+    pub(crate) file: TrackedFile,
+    /// Its lines that look like keys.
+    pub(crate) keys: Vec<String>,
+}
+
 impl ProjectScan {
-    /// The files and folders that are covered for commands.
+    /// The files and folders that are covered for commands, but for key files that git tracks.
     pub(crate) fn covered(&self) -> impl Iterator<Item = &PathBuf> {
-        self.hidden.iter().chain(self.key_files.keys())
+        self.hidden.iter().chain(self.key_files.keys()).chain(&self.key_folders)
     }
 
-    fn examine_file(&mut self, entry: &DirEntry, known: &mut KeyFiles) {
-        let Some(file) = known.examine(entry) else { return };
-        self.secrets.extend(file.secrets);
-        if !file.is_tracked {
-            self.key_files.insert(entry.path(), file.masked_text);
+    fn examine_file(&mut self, entry: &DirEntry, known: &mut KeyFiles, indexes: &mut Indexes) {
+        let Some(key_file) = known.examine(entry) else { return };
+        self.secrets.extend_from_slice(&key_file.secrets);
+        // Of a link, git has only where it leads.
+        let Some(target) = resolve(entry.path()) else { return };
+        let Some(file) = indexes.find(&target) else {
+            self.key_files.insert(entry.path(), key_file);
+            return;
+        };
+        if !key_file.keys.is_empty() && !file.is_untouched() {
+            self.changed_key_files.insert(target, ChangedKeyFile { file, keys: key_file.keys });
         }
     }
 }
@@ -56,6 +71,7 @@ impl Workspace {
     pub(crate) fn scan(&self) -> ProjectScan {
         let mut scan = ProjectScan { hidden: self.0.hidden_outside.clone(), ..ProjectScan::default() };
         let mut known_key_files = self.0.key_files.lock();
+        let mut indexes = Indexes::default();
         let mut entries_seen = 0;
         let top = self.read_rule().project().to_owned();
         let mut pending = VecDeque::from([PendingFolder { path: top, is_searched: true }]);
@@ -78,10 +94,10 @@ impl Workspace {
                     scan.hidden.push(path);
                 } else if !kind.is_dir() {
                     if is_searched {
-                        scan.examine_file(&entry, &mut known_key_files);
+                        scan.examine_file(&entry, &mut known_key_files, &mut indexes);
                     }
                 } else if KEY_FOLDERS.iter().any(|name| path.ends_with(name)) {
-                    scan.key_files.insert(path, String::new());
+                    scan.key_folders.push(path);
                 } else if !is_git && self.read_rule().visibility(&path) == Visibility::Open {
                     let is_searched = is_searched && KeyFiles::is_worth_searching(&path);
                     pending.push_back(PendingFolder { path, is_searched });

@@ -16,6 +16,9 @@ use crate::support::*;
 
 const NOBODY: u32 = 65534;
 const MECHANISMS: [&str; 3] = ["namespaces", "bubblewrap", "landlock"];
+/// Without this, Landlock asks before a command that could read keys. To the other mechanisms it means nothing.
+const WHOLE_WORKSPACE: &str = "sandbox.readable=.";
+const GIT: &str = "git -c user.name=a -c user.email=a@b.test";
 
 #[derive(Debug, Clone, Copy)]
 struct Case {
@@ -79,8 +82,8 @@ fn commands_write_only_where_they_may_and_read_no_keys() {
             "cat .env conf/private/note; chmod 000 ../outside/kept; mv conf moved",
             "cat moved/private/note",
         ];
-        let results =
-            case.run(&trial, &commands.map(String::from), &["sandbox.writable=../extra", "hidden=conf/private/"]);
+        let settings = ["sandbox.writable=../extra", "hidden=conf/private/", WHOLE_WORKSPACE];
+        let results = case.run(&trial, &commands.map(String::from), &settings);
         assert_eq!(results[0], "HIDDEN\n[exit 0]", "{case:?}");
         assert!(results[1].ends_with("[exit 1]"), "{case:?}: {}", results[1]);
         assert!(
@@ -142,11 +145,80 @@ fn keys_anywhere_in_the_project_are_covered_or_masked() {
             "cat api/.env ops/* | rev",
             "echo PORT=80 >> web/.env && cp -r api copy && cat copy/.env",
         ];
-        let results = case.run(&trial, &commands.map(String::from), &[]);
+        let results = case.run(&trial, &commands.map(String::from), &[WHOLE_WORKSPACE]);
         assert!(!results[0].contains("PRIVATE-"), "{case:?}: {}", results[0]);
         assert_eq!(results[1].contains("-ETAVIRP"), case.mechanism == "landlock", "{case:?}: {}", results[1]);
         assert!(results[2].contains("[secret]") && results[2].ends_with("[exit 0]"), "{case:?}: {}", results[2]);
     }
+}
+
+/// Runs a line as the user, outside the sandbox.
+fn by_user(trial: &Trial, line: &str) -> String {
+    let output = trial.command("sh").args(["-c", line]).output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    String::from_utf8(output.stdout).unwrap()
+}
+
+#[test]
+fn keys_filled_into_a_tracked_file_reach_neither_commands_nor_commits() {
+    let setups = [
+        ("namespaces", "git init -q && chmod +x api/.env"),
+        ("bubblewrap", "git init -q --object-format=sha256 && git config index.version 4"),
+    ];
+    for (mechanism, setup) in setups {
+        let trial = Trial::in_order([]);
+        trial.write("a.txt", "first\n");
+        trial.write("api/.env", "API_KEY=\n");
+        trial.write(".env.test", "API_KEY=for-tests\n");
+        by_user(&trial, &format!("{setup} && git add -A && {GIT} commit -qm first"));
+        trial.write("api/.env", "API_KEY=PRIVATE\n");
+        trial.write(".env.test", "API_KEY=for-tests\nAPP_NAME=MyShop\n");
+
+        let commands = [
+            "cat api/.env .env.test | rev".to_owned(),
+            format!("git add -A && {GIT} commit -qam second && git show --format= --name-only"),
+            "echo x > a.txt && git reset -q --hard && echo x > a.txt && git checkout -q .".to_owned(),
+            format!("echo x > a.txt && {GIT} stash -q && git checkout -qb topic && git status --short"),
+        ];
+        let results = Case { mechanism, user: None }.run(&trial, &commands, &[]);
+        assert!(results[0].ends_with("=YEK_IPA\nstset-rof=YEK_IPA\npohSyM=EMAN_PPA\n[exit 0]"), "{results:?}");
+        assert!(!results[0].contains("ETAVIRP"), "{results:?}");
+        assert!(results[1].ends_with("commands and commits.]\n.env.test\n[exit 0]"), "{results:?}");
+        assert_eq!(results[2..], ["[exit 0]", "[exit 0]"], "{mechanism}");
+
+        assert_eq!(trial.read("api/.env"), "API_KEY=PRIVATE\n");
+        assert_eq!(by_user(&trial, "git status --short && git show HEAD:api/.env"), " M api/.env\nAPI_KEY=\n");
+    }
+}
+
+#[test]
+fn landlock_asks_once_before_commands_that_could_read_keys() {
+    let reading = "git diff --no-index /dev/null .env; git diff --no-index /dev/null customers/list";
+    let trial = Trial::in_order([shell(reading), shell("touch first"), shell("touch second")]);
+    trial.write(".env", "API_KEY=PRIVATE\n");
+    trial.write("customers/list", "PRIVATE\n");
+    trial.configure("hidden: [customers/]\nsandbox: {mechanism: landlock}");
+
+    let waiting = trial.cli(&["run", "Go.", "--json", "--approve", "auto"]).ended("waiting");
+    let asked = waiting.of_type("question")[0].clone();
+    assert_eq!(asked["needs"], "read");
+    assert!(asked.to_string().contains(r#"\".env\", \"customers\""#), "{asked}");
+    assert!(!trial.path("first").exists());
+
+    trial.cli(&["answer", "always"]).exited(0);
+    assert!(trial.path("first").exists() && trial.path("second").exists());
+    let read = trial.provider.result(0);
+    assert_eq!(read.matches("Permission denied").count(), 2, "{read}");
+}
+
+#[test]
+fn landlock_refuses_a_run_that_never_asks_only_once_there_is_a_key() {
+    let trial = Trial::in_order([shell("echo API_KEY=made-up >> .env"), shell("touch second")]);
+    trial.write(".env", "APP_NAME=MyShop\nAPI_URL=https://api.example.com/v2\nAUTH_ENABLED=true\n");
+    trial.run(&["sandbox.mechanism=landlock"]);
+    assert!(trial.read(".env").ends_with("made-up\n"));
+    assert!(trial.provider.result(1).contains("add `.` to `sandbox.readable`"), "{}", trial.provider.result(1));
+    assert!(!trial.path("second").exists());
 }
 
 #[test]
@@ -199,9 +271,8 @@ fn a_command_reads_a_closed_path_after_one_question() {
 fn a_hidden_file_is_not_read_back_from_git_s_history() {
     let trial = Trial::in_order([shell("git log -p"), say("done"), shell("git log --format=%s")]);
     trial.write("customers/list.csv", "PRIVATE\n");
-    let git = "git -c user.name=a -c user.email=a@b.test";
     let history =
-        format!("git init -q && git add -A && {git} commit -qm added && git rm -qr customers && {git} commit -qm gone");
+        format!("git init -q && git add -A && {GIT} commit -qm added && git rm -qr customers && {GIT} commit -qm gone");
     assert!(trial.command("sh").args(["-c", &history]).status().unwrap().success());
     trial.cli(&["run", "Go.", "--json", "--set", "hidden=customers/"]).ended("completed");
     let refused = trial.provider.result(0);

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use longhaul_core::text;
 
-use crate::exec::sandbox::Withheld;
+use crate::exec::sandbox::{Reason, Withheld};
 use crate::reading::{expand_home, resolve};
 use crate::{Context, Outcome, Workspace};
 
@@ -14,6 +14,8 @@ pub(super) struct ClosedPaths {
     /// `None` for a server's member, who cannot be given more.
     workspace: Option<Workspace>,
     withheld: Vec<PathBuf>,
+    /// Those of them that git tracks.
+    uncommitted: Vec<PathBuf>,
     /// The folders that the command can read although the rule for reading closes them.
     open_anyway: Vec<PathBuf>,
 }
@@ -23,7 +25,21 @@ impl ClosedPaths {
         let mut open_anyway = context.skill_dirs.to_vec();
         open_anyway.extend(resolve(context.sandbox.scratch()));
         let workspace = if context.sandbox.is_sealed() { None } else { Some(context.workspace.clone()) };
-        Self { workspace, withheld: withheld.keys().cloned().collect(), open_anyway }
+        let mut uncommitted = Vec::new();
+        for (path, stand_in) in withheld {
+            if stand_in.reason == Reason::UncommittedKeys {
+                uncommitted.push(path.clone());
+            }
+        }
+        Self { workspace, withheld: withheld.keys().cloned().collect(), uncommitted, open_anyway }
+    }
+
+    /// A tracked file whose changes `command` would have committed, if it had seen them. It could read `opened`.
+    pub(super) fn left_uncommitted(&self, command: &str, opened: Option<&Path>) -> Option<&PathBuf> {
+        if !command.contains("git") || !command.contains("commit") {
+            return None;
+        }
+        self.uncommitted.iter().find(|path| Some(path.as_path()) != opened)
     }
 
     /// What `path` leads to, if that is closed and the user can open it for a command.

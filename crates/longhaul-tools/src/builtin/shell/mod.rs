@@ -110,11 +110,13 @@ fn shell(call: ShellCall, context: &Context<'_>) -> Result<Plan, Failure> {
 
     let mut hints = Hints { command: command.clone(), sandbox: None };
     let mut opened = None;
+    let mut exposed = Vec::new();
     if is_confined {
         let withheld = sandbox.withheld(&scan);
         let closed = ClosedPaths::new(context, &withheld);
         opened = reads.and_then(|path| closed.openable(&path));
         let rights = rights(need, opened.clone(), context)?;
+        exposed = sandbox.exposed(&rights, &scan, &withheld);
 
         if need != Some(Need::Network) && !sandbox.has_network() {
             launch = launch.map(|launch| jobs.without_logins(launch));
@@ -137,7 +139,7 @@ fn shell(call: ShellCall, context: &Context<'_>) -> Result<Plan, Failure> {
         jobs.allow(&id)?;
     }
 
-    let access = Access::Command { command: command.clone(), need, reads: opened };
+    let access = Access::Command { command: command.clone(), need, reads: opened, exposed };
     let cancel = context.cancel.clone();
     // The same steps start a command and recover it: starting does nothing to a job that has been started.
     let work = async move {
@@ -236,6 +238,7 @@ impl Hints {
         if outcome.is_error && SAFETY.blocked.iter().any(|sign| end.contains(sign)) {
             return Some(sandbox.blocked.to_owned());
         }
-        None
+        let path = sandbox.closed.left_uncommitted(&self.command, sandbox.opened.as_deref())?.display();
+        Some(format!("[{path} holds keys that git does not have, so its changes are kept from commands and commits.]"))
     }
 }

@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
-use super::{Rights, Sandbox};
+use super::Sandbox;
 use crate::reading::{git_folder, main_repository};
 
 /// Prints a line for each object in any commit, stash or index: its id, and a path that it has from the top.
@@ -19,12 +19,7 @@ impl Sandbox {
         let top = self.workspace.root().ancestors().find(|folder| folder.join(".git").exists())?;
         let repository = main_repository(top).or_else(|| git_folder(top))?;
 
-        // Git runs in the sandbox, since a repository's own settings can make git run a program.
-        let rights = Rights { read_only: true, ..Rights::default() };
-        let mut command = self.own_command(self.mechanism().ok()?, &rights, LIST_OBJECTS).ok()?;
-        if let Some(path) = std::env::var_os("PATH") {
-            command.env("PATH", path);
-        }
+        let mut command = self.own_git(LIST_OBJECTS, Vec::new())?;
         let mut git = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().ok()?;
         let has_hidden = git.stdout.take().is_some_and(|listing| self.lists_hidden_file(listing, top));
         // With its output closed, it ends by itself.

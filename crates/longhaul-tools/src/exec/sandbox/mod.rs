@@ -10,22 +10,27 @@ mod linux;
 mod policy;
 mod seal;
 mod seatbelt;
+mod tracked;
 mod visible;
+mod withheld;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::OnceLock;
 
 use longhaul_core::settings::{self, Mechanism, SandboxMode};
+use parking_lot::Mutex;
 
 pub use self::guarded_paths::guarded_in;
 #[cfg(target_os = "linux")]
 pub use self::linux::confine;
 use self::policy::Policy;
-pub(crate) use self::policy::{MASKED_COPIES_FOLDER, Rights, Withheld};
+pub(crate) use self::policy::Rights;
 pub use self::seal::Seal;
 use self::seal::SealedRoot;
+use self::tracked::KnownVersions;
 use self::visible::VisiblePaths;
+pub(crate) use self::withheld::{MASKED_COPIES_FOLDER, Reason, Withheld};
 use crate::workspace::ProjectScan;
 use crate::{Launch, Workspace};
 
@@ -46,6 +51,7 @@ pub struct Sandbox {
     mechanism: OnceLock<Result<Mechanism, String>>,
     /// The repository's objects folder, if its history has a file that the user has hidden.
     objects_with_hidden_file: OnceLock<Option<PathBuf>>,
+    known_versions: Mutex<KnownVersions>,
 }
 
 impl Sandbox {
@@ -57,6 +63,7 @@ impl Sandbox {
             seal: None,
             mechanism: OnceLock::new(),
             objects_with_hidden_file: OnceLock::new(),
+            known_versions: Mutex::default(),
         }
     }
 
@@ -130,20 +137,36 @@ impl Sandbox {
         if mechanism == Mechanism::Landlock && self.workspace.home().starts_with(self.workspace.root()) {
             return Err("it cannot hide Longhaul's home, which lies inside the workspace".to_owned());
         }
-        let mut command = self.own_command(mechanism, &Rights::default(), ":")?;
+        let mut command = self.own_command(mechanism, &Rights::default(), Vec::new(), ":")?;
         let output = command.output().map_err(|error| error.to_string())?;
         if output.status.success() { Ok(()) } else { Err(String::from_utf8_lossy(&output.stderr).into_owned()) }
     }
 
     /// A line of shell that Longhaul itself runs in the sandbox.
-    fn own_command(&self, mechanism: Mechanism, rights: &Rights, line: &str) -> Result<Command, String> {
+    fn own_command(
+        &self,
+        mechanism: Mechanism,
+        rights: &Rights,
+        covered: Vec<PathBuf>,
+        line: &str,
+    ) -> Result<Command, String> {
         // It belongs to no run, so it is given a jobs folder that does not exist.
-        let policy = self.policy(mechanism, rights, Vec::new(), &self.scratch.join("nobody"))?;
+        let policy = self.policy(mechanism, rights, covered, &self.scratch.join("nobody"))?;
         let wrapper = Wrapper::of(&policy)?;
         let mut command = Command::new(wrapper.program);
         command.args(wrapper.arguments).args(["/bin/sh", "-c", line]);
         command.env_clear().current_dir(self.workspace.root()).stdin(Stdio::null());
         Ok(command)
+    }
+
+    /// A `line` that reads with git. It runs in the sandbox, since a repository's settings can make git run a program.
+    fn own_git(&self, line: &str, covered: Vec<PathBuf>) -> Option<Command> {
+        let rights = Rights { read_only: true, ..Rights::default() };
+        let mut command = self.own_command(self.mechanism().ok()?, &rights, covered, line).ok()?;
+        if let Some(path) = std::env::var_os("PATH") {
+            command.env("PATH", path);
+        }
+        Some(command)
     }
 
     /// `launch`, confined. It fails rather than run a command unconfined. `withheld` is from [`Self::withheld`].
@@ -159,10 +182,19 @@ impl Sandbox {
         let covered = scan.hidden.iter().chain(withheld.keys()).cloned().collect();
         rights.reads.push(launch.program.clone());
         let mut policy = self.policy(self.mechanism()?, &rights, covered, jobs_folder)?;
-        policy.masked_copies = policy::store_masked_copies(withheld, jobs_folder)
+        // This takes the index's lock, so it is spared the commands that have nothing to do with git.
+        let may_run_git = !rights.read_only && launch.arguments.iter().any(|argument| argument.contains("git"));
+        let mut prelude = Vec::new();
+        for (path, stand_in) in &withheld {
+            if may_run_git && stand_in.reason == Reason::UncommittedKeys {
+                prelude.extend(tracked::refreshing_index(path));
+            }
+        }
+        policy.masked_copies = withheld::store_masked_copies(withheld, jobs_folder)
             .map_err(|error| format!("cannot write to {}: {error}", jobs_folder.display()))?;
 
         let Wrapper { program, mut arguments } = Wrapper::of(&policy)?;
+        arguments.append(&mut prelude);
         arguments.push(launch.program.to_string_lossy().into_owned());
         arguments.append(&mut launch.arguments);
         launch.program = program;

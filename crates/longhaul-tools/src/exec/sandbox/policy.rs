@@ -9,13 +9,6 @@ use serde::{Deserialize, Serialize};
 use super::git_settings::is_git_settings;
 use super::{Sandbox, SealedRoot, VisiblePaths, guarded_in};
 use crate::reading::{expand_home, resolve};
-use crate::workspace::ProjectScan;
-
-/// The folder, among a run's job files, with what commands see in the place of files that hold keys.
-pub(crate) const MASKED_COPIES_FOLDER: &str = "stand-ins";
-
-/// The resolved paths that commands can read only if the user allows exactly that, each with what they see instead.
-pub(crate) type Withheld = BTreeMap<PathBuf, String>;
 
 /// What one command may touch. All paths are resolved, and exist.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -92,11 +85,7 @@ impl Sandbox {
             return Err(format!("{} has been moved, or a link put in its place", root.display()));
         }
 
-        let mut writable = Vec::new();
-        if !rights.read_only {
-            writable = self.listed_as_writable();
-            writable.push(root.to_owned());
-        }
+        let mut writable = self.writable_with(rights);
         let visible = self.visible_paths(rights);
         let mut hidden = self.hidden_paths(&covered);
         hidden.retain(|path| visible.contains(path));
@@ -123,6 +112,16 @@ impl Sandbox {
         })
     }
 
+    /// The folders that a command can change, besides its private one.
+    pub(super) fn writable_with(&self, rights: &Rights) -> Vec<PathBuf> {
+        if rights.read_only {
+            return Vec::new();
+        }
+        let mut writable = self.listed_as_writable();
+        writable.push(self.workspace.root().to_owned());
+        writable
+    }
+
     fn visible_paths(&self, rights: &Rights) -> VisiblePaths {
         let mut also_open = rights.reads.clone();
         also_open.push(self.scratch.clone());
@@ -132,7 +131,7 @@ impl Sandbox {
     }
 
     /// The secret paths and the `covered` ones, resolved.
-    fn hidden_paths(&self, covered: &[PathBuf]) -> Vec<PathBuf> {
+    pub(super) fn hidden_paths(&self, covered: &[PathBuf]) -> Vec<PathBuf> {
         let secret = self.workspace.read_rule().secret();
         let mut hidden: Vec<PathBuf> = secret.iter().chain(covered).filter_map(resolve).collect();
         hidden.retain(|path| !self.workspace.root().starts_with(path));
@@ -153,26 +152,6 @@ impl Sandbox {
         let listed = self.listed_as_writable();
         paths.iter().filter(|path| !listed.iter().any(|folder| path.starts_with(folder))).cloned().collect()
     }
-
-    /// The toolchains' settings that hold logins, the project's key files, and a history that holds a hidden file.
-    pub(crate) fn withheld(&self, scan: &ProjectScan) -> Withheld {
-        if self.is_sealed() {
-            return Withheld::new();
-        }
-        let rule = self.workspace.read_rule();
-        let mut withheld = rule.logins().clone();
-        for (path, masked_text) in &scan.key_files {
-            if let Some(path) = resolve(path) {
-                withheld.insert(path, masked_text.clone());
-            }
-        }
-        let objects = self.objects_with_hidden_file.get_or_init(|| self.find_objects_with_hidden_file());
-        if let Some(objects) = objects.as_ref().and_then(resolve) {
-            withheld.insert(objects, String::new());
-        }
-        withheld.retain(|path, _| !rule.is_allowed(path));
-        withheld
-    }
 }
 
 /// The folders between the `protected` paths and the `writable` folders that hold them. Renaming one would take what
@@ -185,24 +164,4 @@ fn folders_to_pin<'a>(protected: impl Iterator<Item = &'a PathBuf>, writable: &[
         }
     }
     pinned.into_iter().map(Path::to_owned).collect()
-}
-
-/// Stores what commands see in the place of each withheld file, and says where.
-pub(super) fn store_masked_copies(
-    withheld: Withheld,
-    jobs_folder: &Path,
-) -> std::io::Result<BTreeMap<PathBuf, PathBuf>> {
-    let folder = jobs_folder.join(MASKED_COPIES_FOLDER);
-    let mut copies = BTreeMap::new();
-    for (path, text) in withheld.into_iter().filter(|(path, _)| path.is_file()) {
-        let copy = folder.join(blake3::hash(text.as_bytes()).to_hex().as_str());
-        // A good copy is not written again, since a command that is running may have it open.
-        let is_stored = std::fs::read(&copy).is_ok_and(|stored| stored == text.as_bytes());
-        if !is_stored {
-            std::fs::create_dir_all(&folder)?;
-            std::fs::write(&copy, text)?;
-        }
-        copies.insert(path, copy);
-    }
-    Ok(copies)
 }
