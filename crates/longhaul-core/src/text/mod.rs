@@ -1,52 +1,15 @@
-//! Decoding, measuring and cutting text.
+//! Measuring and cutting text.
 
+mod decode;
 pub mod page;
 pub mod terms;
 
 use std::borrow::Cow;
 
-use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use encoding_rs::{Encoding, UTF_8};
+pub use self::decode::decode;
 
-/// The detector scores some twenty encodings a byte, so it gets a sample, taken where the ASCII ends.
-const DETECTION_SAMPLE: usize = 16 * 1024;
-/// A word or two of Chinese fit several encodings equally well, and GBK is then preferred.
-const AMBIGUOUS_BYTES: usize = 24;
 pub(crate) const MAX_NAME_BYTES: usize = 64;
 const QUARTERS_PER_TOKEN: u64 = 4;
-
-/// Turns bytes into text, and says which encoding they were in. A byte order mark decides, and is removed.
-pub fn decode(bytes: &[u8]) -> (Cow<'_, str>, &'static Encoding) {
-    let (text, encoding, _) = likely_encoding(bytes).decode(bytes);
-    (text, encoding)
-}
-
-fn likely_encoding(bytes: &[u8]) -> &'static Encoding {
-    // The detector rules an encoding out at its first fault, so it cannot be asked about UTF-8 with a stray byte.
-    if Encoding::utf8_valid_up_to(bytes) == bytes.len() || is_mostly_utf8(bytes) {
-        return UTF_8;
-    }
-    let sample = &bytes[Encoding::ascii_valid_up_to(bytes).saturating_sub(2)..];
-    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-    detector.feed(&sample[..sample.len().min(DETECTION_SAMPLE)], false);
-    let is_ambiguous = sample.len() <= AMBIGUOUS_BYTES && sample.split(u8::is_ascii).any(|run| run.len() >= 4);
-    let country_domain = if is_ambiguous { Some(b"cn".as_slice()) } else { None };
-    detector.guess(country_domain, Utf8Detection::Deny)
-}
-
-/// Other encodings form UTF-8 only by chance, and less often than not. One valid character outweighs the first fault,
-/// and each further fault takes five valid bytes.
-fn is_mostly_utf8(bytes: &[u8]) -> bool {
-    let mut valid_bytes = 0;
-    let mut faults = 0;
-    for chunk in bytes.utf8_chunks() {
-        valid_bytes += chunk.valid().bytes().filter(|byte| !byte.is_ascii()).count();
-        if !chunk.invalid().is_empty() {
-            faults += 1;
-        }
-    }
-    valid_bytes + 3 >= 5 * faults
-}
 
 /// A byte's share of a token, in quarters: four ASCII characters make a token, and so does any other character.
 fn quarters(byte: u8) -> u64 {

@@ -1,5 +1,6 @@
 //! Decoding, cutting and paging text, and reading a yes or a no.
 
+use encoding_rs::{BIG5, GBK, SHIFT_JIS, WINDOWS_1252};
 use longhaul_core::event::Consent;
 use longhaul_core::text::page::{Span, page};
 use longhaul_core::text::{brief, clip, decode, tokens};
@@ -27,6 +28,28 @@ fn bytes_are_read_in_their_own_encoding() {
     }
     assert!(decode(&[&[b'a'; 100_000][..], b" \xd7\xa2\xca\xcd\xce\xc4\xd7\xd6"].concat()).0.ends_with("注释文字"));
     assert!(decode(&[&b"\xa0"[..], &[b'a'; 100_000], "合计".as_bytes()].concat()).0.ends_with("合计"));
+}
+
+#[test]
+fn short_texts_are_read_in_their_own_encoding() {
+    let cases = [
+        (GBK, "int a; // 合计\nint main(void) { return 0; }\n"),
+        (BIG5, "無法開啟這個檔案"),
+        (SHIFT_JIS, "ファイルを開けません"),
+        (WINDOWS_1252, "————\nMüller\n"),
+    ];
+    for (encoding, text) in cases {
+        assert_eq!(decode(&encoding.encode(text).0), (text.into(), encoding));
+    }
+}
+
+#[test]
+fn a_stray_byte_or_a_cut_character_garbles_nothing_else_in_gbk() {
+    let gbk = |text: &str| GBK.encode(text).0.into_owned();
+    let stray = [gbk("第一季度的收入增长了。\n"), b"\xff".to_vec(), gbk("第二季度的支出减少了。\n")].concat();
+    assert_eq!(decode(&stray).0, "第一季度的收入增长了。\n\u{fffd}第二季度的支出减少了。\n");
+    let cut = [gbk("第一季度的收入"), b"\xd4\n".to_vec(), gbk("第二季度的支出"), b"\xbc\n".to_vec()].concat();
+    assert_eq!(decode(&cut).0, "第一季度的收入\u{fffd}\n第二季度的支出\u{fffd}\n");
 }
 
 #[test]

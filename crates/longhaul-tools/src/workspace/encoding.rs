@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
 use longhaul_core::text;
 
 use crate::Failure;
@@ -38,16 +38,11 @@ pub(crate) fn with_endings(text: &str, crlf: bool) -> String {
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct TextFormat {
     pub(crate) encoding: &'static Encoding,
-    bom: bool,
+    pub(crate) bom: bool,
     pub(crate) crlf: bool,
 }
 
 impl TextFormat {
-    /// Whether the bytes themselves prove the encoding. Any other is a guess.
-    pub(crate) fn is_unicode(self) -> bool {
-        self.bom || self.encoding == UTF_8
-    }
-
     /// `text` in this encoding, or `None` if that lacks one of its characters.
     pub(crate) fn encode(self, text: &str) -> Option<Vec<u8>> {
         let text = if self.bom { Cow::Owned(format!("\u{feff}{text}")) } else { Cow::Borrowed(text) };

@@ -32,10 +32,12 @@ fn an_edit_keeps_the_encoding_the_mark_and_the_line_endings() {
 #[test]
 fn an_edit_that_would_damage_the_file_is_refused() {
     let mut fixture = Fixture::new();
-    let cases: [(&[u8], Value, &str); 9] = [
+    let cases: [(&[u8], Value, &str); 10] = [
         (b"// \xd6\xd0\xce\xc4\xd7\xa2\xca\xcd\nx", edit("x", "🙂"), "lacks a character"),
         (b"\xff\xfe\x00\xd8x\x00", edit("x", "y"), "not valid UTF-16LE"),
         (b"price\xa0: x\n", edit("x", "Crêpe"), "might be written wrongly"),
+        // This is 提交 in GBK, and also a stray byte before a Greek letter in UTF-8.
+        (b"// \xcc\xe1\xbd\xbb\nx", edit("x", "完成"), "might be written wrongly"),
         (b"a\nb\na\n", edit("a", "c"), "matches 2 places, at lines 1, 3"),
         (b"aaa", edit("aa", "b"), "matches 2 places"),
         (b"func f() {\n\treturn 1\n}\n", edit("return 3", "return 2"), "\treturn 1"),

@@ -47,24 +47,26 @@ impl ExistingFile {
     pub(super) fn encode_changed(&self, file: &WorkspacePath, text: &str) -> Result<Vec<u8>, Failure> {
         let name = &file.name;
         let encoding = self.format.encoding.name();
-        if self.format.encode(&self.text).as_ref() != Some(&self.bytes) {
-            return self.with_stray_bytes(text).ok_or_else(|| {
+        let bytes = if self.format.encode(&self.text).as_ref() == Some(&self.bytes) {
+            self.format.encode(text).ok_or_else(|| {
+                Failure(format!(
+                    "Not done: {name} is in {encoding}, which lacks a character of the new text. Do without it, or \
+                     convert the file to UTF-8 first."
+                ))
+            })?
+        } else {
+            self.with_stray_bytes(text).ok_or_else(|| {
                 Failure(format!(
                     "Not done: {name} has bytes that are not valid {encoding}, which this change would damage. \
                      They are shown as {STRAY}."
                 ))
-            });
-        }
-        let Some(bytes) = self.format.encode(text) else {
-            return Err(Failure(format!(
-                "Not done: {name} is in {encoding}, which lacks a character of the new text. Do without it, or \
-                 convert the file to UTF-8 first."
-            )));
+            })?
         };
         if let Some(character) = self.first_guessed_character(text) {
             return Err(Failure(format!(
-                "Not done: {name} is not in UTF-8, and shows too little to be sure that it is in {encoding}, so \
-                 {character} might be written wrongly. Do without it, or convert the file to UTF-8 first."
+                "Not done: {name} has bytes that are not valid UTF-8, and shows too little to be sure that it is in \
+                 {encoding}, so {character} might be written wrongly. Do without it, or convert the file to UTF-8 \
+                 first."
             )));
         }
         Ok(bytes)
@@ -72,7 +74,8 @@ impl ExistingFile {
 
     /// If the file shows too little to be sure of its encoding, the first character of `text` that is new to it.
     fn first_guessed_character(&self, text: &str) -> Option<char> {
-        if self.format.is_unicode() {
+        // UTF-8 with stray bytes is a guess too: a word in GBK can look like that.
+        if self.format.bom || str::from_utf8(&self.bytes).is_ok() {
             return None;
         }
         let present: Vec<char> = self.text.chars().filter(|character| !character.is_ascii()).collect();
