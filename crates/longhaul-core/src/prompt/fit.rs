@@ -102,9 +102,9 @@ pub struct Fit<'a> {
     prefix: &'a PromptPrefix,
     /// The user's messages that there is room for.
     user_messages: Vec<&'a UserMessage>,
-    window: u64,
-    fixed: u64,
-    free: u64,
+    pub(super) window: u64,
+    pub(super) fixed: u64,
+    pub(super) free: u64,
     acting_tariff: Tariff,
     /// That of the model which writes checkpoints, if it is another.
     writing_tariff: Option<Tariff>,

@@ -5,6 +5,7 @@
 
 mod excerpts;
 mod fit;
+mod parts;
 mod payoff;
 
 use std::sync::Arc;
@@ -13,6 +14,7 @@ use serde_json::{Value, json};
 
 pub use self::excerpts::Block;
 pub use self::fit::Fit;
+pub use self::parts::{Breakdown, Part, PartKind, ResultSize};
 use crate::assessment::Style;
 use crate::event::{Seq, Tie};
 use crate::message::{Addition, Message, Prompt, REFLECTION, ToolSpec, tools_tokens};

@@ -1,5 +1,6 @@
 //! Folds of a journal that are for people, and play no part in driving a run.
 
+mod bill;
 mod outline;
 mod tally;
 mod trace;
@@ -7,6 +8,7 @@ mod trace;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+pub use self::bill::Bill;
 pub use self::outline::{Outline, Point, Worker};
 pub use self::tally::{Counts, Figures, Grouping, Row, Tally};
 pub use self::trace::{Span, Trace};

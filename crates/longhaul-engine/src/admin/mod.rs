@@ -1,10 +1,13 @@
 //! What the command line, the server and the worker need beyond the API. It may change in any release.
 
 mod completion;
+mod context;
 mod demo;
 mod doctor;
+mod keyless;
 mod mcp;
 mod members;
+mod prices;
 mod replay;
 mod runs;
 mod settings;
@@ -15,17 +18,19 @@ pub use longhaul_store::Selection;
 pub use longhaul_tools::{Entry, Failure, Skill, Skills, Workspace, Worktree};
 
 pub use self::completion::complete;
+pub use self::context::{ContextReport, LastStep, context};
 pub use self::demo::{Demo, inherited_model_flag, prepare_demo, script_flags};
 pub use self::doctor::{Finding, Level, diagnose, try_model};
 pub use self::mcp::{ServerReport, mcp_servers};
 pub use self::members::{check_flags, for_member};
+pub use self::prices::empty_bills;
 pub use self::replay::replay_script;
 pub use self::runs::{
     background_runs, call_asked_about, finish_background_runs, flags, post_answer, replaced_text, select_runs,
     shown_question_file, start_with_id, system, without_relayed_deltas,
 };
 pub use self::settings::{import, listed_mcp_servers, set_mcp_server, settings_file};
-pub use self::views::{counts, figures, outline};
+pub use self::views::{add_run_to_bills, add_to_bills, counts, figures, outline, run_figures};
 pub use self::worker::{drain, work_on};
 pub use crate::config::Config;
 pub use crate::config::grants::Grants;

@@ -1,4 +1,4 @@
-//! Figures and outlines of runs.
+//! Figures, bills and outlines of runs.
 
 use std::path::Path;
 
@@ -6,8 +6,8 @@ use jiff::tz::TimeZone;
 use jiff::{Timestamp, ToSpan};
 use longhaul_core::event::Status;
 use longhaul_core::ids::RunId;
-use longhaul_core::views::{Counts, Figures, Grouping, Outline};
-use longhaul_store::{Selection, StoreError};
+use longhaul_core::views::{Bill, Counts, Figures, Grouping, Outline};
+use longhaul_store::{Selection, Store, StoreError};
 
 use crate::disk::resolve_workspace;
 use crate::{Error, Result, Runtime};
@@ -34,10 +34,16 @@ pub async fn outline(runtime: &Runtime, id: &str) -> Result<Outline> {
 
 /// What one run has done and cost.
 pub async fn counts(runtime: &Runtime, id: &str) -> Result<Counts> {
+    let figures = run_figures(runtime, id, Grouping::System, &TimeZone::UTC).await?;
+    Ok(figures.total.counts)
+}
+
+/// All that was done in run `id`. Days are those of `zone`.
+pub async fn run_figures(runtime: &Runtime, id: &str, by: Grouping, zone: &TimeZone) -> Result<Figures> {
     let tally = runtime.services.store.view(&RunId::new(id)).await?;
     let mut figures = Figures::default();
-    figures.add(&tally, Grouping::System, Timestamp::UNIX_EPOCH, &TimeZone::UTC);
-    Ok(figures.total.counts)
+    figures.add(&tally, by, Timestamp::UNIX_EPOCH, zone);
+    Ok(figures)
 }
 
 /// What was done in the last `days` days of `zone`, today included, in one workspace or in all.
@@ -49,15 +55,11 @@ pub async fn figures(
     zone: &TimeZone,
 ) -> Result<Figures> {
     let store = &runtime.services.store;
-    let Some(since) = start_of_last_days(days, zone) else {
-        return Err(Error::Input(format!("Choose from 1 to {MAX_DAYS} days.")));
-    };
-    let workspace = workspace.map(resolve_workspace).transpose()?;
-    let selection = Selection { workspace, updated_since: Some(since), ..Selection::default() };
+    let (runs, since) = recent_runs(store, workspace, days, zone).await?;
 
     let mut figures = Figures::default();
-    for run in store.runs(selection, u64::MAX).await? {
-        match store.view(&RunId::new(run.id)).await {
+    for run in runs {
+        match store.view(&run).await {
             Ok(tally) => figures.add(&tally, by, since, zone),
             // It has just been deleted.
             Err(StoreError::NoSuchRun(_)) => {}
@@ -65,6 +67,72 @@ pub async fn figures(
         }
     }
     Ok(figures)
+}
+
+/// Adds to each of `bills` the requests that [`run_figures`] counts.
+pub async fn add_run_to_bills(runtime: &Runtime, id: &str, bills: &mut [Bill]) -> Result<()> {
+    Ok(bill_run(&runtime.services.store, &RunId::new(id), Timestamp::UNIX_EPOCH, bills).await?)
+}
+
+/// Adds to each of `bills` the requests that [`figures`] counts.
+pub async fn add_to_bills(
+    runtime: &Runtime,
+    workspace: Option<&Path>,
+    days: u32,
+    zone: &TimeZone,
+    bills: &mut [Bill],
+) -> Result<()> {
+    let store = &runtime.services.store;
+    let (runs, since) = recent_runs(store, workspace, days, zone).await?;
+    for run in runs {
+        match bill_run(store, &run, since, bills).await {
+            Ok(()) => {}
+            // It has just been deleted.
+            Err(StoreError::NoSuchRun(_)) => {}
+            Err(error) => return Err(error.into()),
+        }
+    }
+    Ok(())
+}
+
+/// A price may depend on the size of each prompt, which no stored view keeps, so this reads the whole journal.
+async fn bill_run(store: &Store, id: &RunId, since: Timestamp, bills: &mut [Bill]) -> Result<(), StoreError> {
+    if bills.is_empty() {
+        return Ok(());
+    }
+    let mut own_bills: Vec<Bill> = bills.iter().map(Bill::emptied).collect();
+    let mut after = 0;
+    loop {
+        let page = store.read(id, after).await?;
+        let Some(last) = page.last() else { break };
+        after = last.seq;
+        for bill in &mut own_bills {
+            for record in &page {
+                bill.apply(record, since);
+            }
+        }
+    }
+
+    for (bill, own) in bills.iter_mut().zip(&own_bills) {
+        bill.add(own);
+    }
+    Ok(())
+}
+
+/// The runs that were active in the last `days` days, and when those began.
+async fn recent_runs(
+    store: &Store,
+    workspace: Option<&Path>,
+    days: u32,
+    zone: &TimeZone,
+) -> Result<(Vec<RunId>, Timestamp)> {
+    let Some(since) = start_of_last_days(days, zone) else {
+        return Err(Error::Input(format!("Choose from 1 to {MAX_DAYS} days.")));
+    };
+    let workspace = workspace.map(resolve_workspace).transpose()?;
+    let selection = Selection { workspace, updated_since: Some(since), ..Selection::default() };
+    let runs = store.runs(selection, u64::MAX).await?;
+    Ok((runs.into_iter().map(|run| RunId::new(run.id)).collect(), since))
 }
 
 /// The midnight with which the last `days` days began. `None` if `days` is out of range.

@@ -37,6 +37,11 @@ impl Connections {
         servers
     }
 
+    /// The same servers, in a list that can change without changing this one.
+    pub(crate) fn copy_of_servers(&self) -> Self {
+        Self { servers: Mutex::new(self.servers.lock().clone()), browsers: Mutex::default() }
+    }
+
     pub(crate) fn browser(&self, run: &RunId, agent: &AgentKey) -> Browser {
         self.browsers.lock().entry((run.clone(), agent.clone())).or_default().clone()
     }

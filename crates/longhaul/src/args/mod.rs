@@ -7,6 +7,7 @@ mod settings;
 
 use std::path::PathBuf;
 
+use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
 pub(crate) use self::actions::{
@@ -176,16 +177,7 @@ pub(crate) enum Command {
     /// Copy the home's SQLite data to the PostgreSQL of store.url, and verify the copy
     Migrate(StoreFlags),
     /// Show what runs have cost and achieved
-    Stats {
-        #[arg(long, default_value = "system", value_parser = ["system", "agent", "model", "day"])]
-        by: String,
-        /// This many days back, today included
-        #[arg(long, default_value_t = 30)]
-        days: u32,
-        /// Only this workspace's runs
-        #[arg(long)]
-        here: bool,
-    },
+    Stats(StatsFlags),
     /// Try a model on a suite of cases, and judge its work
     Eval(EvalFlags),
     /// Speak the Agent Client Protocol on standard input and output, for editors
@@ -221,6 +213,12 @@ pub(crate) enum Command {
         /// Print the whole text of this one event
         #[arg(long, value_name = "SEQ")]
         event: Option<u64>,
+        /// Say what fills the next prompt, part by part, in tokens
+        #[arg(long, conflicts_with = "event")]
+        context: bool,
+        /// With --context: this agent's prompt, by its name or as NAME@KEY
+        #[arg(long, value_name = "NAME", requires = "context", conflicts_with = "event")]
+        agent: Option<String>,
     },
     /// Search all that the workspace's runs said, read and did
     Search {
@@ -263,6 +261,24 @@ impl Command {
             _ => false,
         }
     }
+}
+
+#[derive(Args)]
+pub(crate) struct StatsFlags {
+    /// Only this run, from its start [default: all recent runs]
+    #[arg(conflicts_with_all = ["days", "here"])]
+    pub(crate) run: Option<String>,
+    #[arg(long, default_value = "system", value_parser = ["system", "agent", "model", "day"])]
+    pub(crate) by: String,
+    /// This many days back, today included
+    #[arg(long, default_value_t = 30)]
+    pub(crate) days: u32,
+    /// Only this workspace's runs
+    #[arg(long)]
+    pub(crate) here: bool,
+    /// Also show what this model would have billed for the same steps; repeatable
+    #[arg(long, visible_alias = "model", value_name = "MODEL", value_parser = NonEmptyStringValueParser::new())]
+    pub(crate) price_as: Vec<String>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

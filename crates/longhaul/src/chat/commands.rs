@@ -6,13 +6,13 @@ use anyhow::{Context, Result, bail};
 use longhaul_core::event::Status;
 use longhaul_core::text;
 use longhaul_core::usage::Usage;
-use longhaul_engine::admin::Config;
+use longhaul_engine::admin::{self, Config};
 use longhaul_engine::{Input, RunSummary};
 
 use super::Chat;
 use crate::view::{self, humanize};
 
-pub(super) const COMMANDS: [(&str, &str); 13] = [
+pub(super) const COMMANDS: [(&str, &str); 14] = [
     ("/help", "this list"),
     ("/resume", "[RUN]  take up this run, the latest, or the one named"),
     ("/runs", "list this folder's runs"),
@@ -22,6 +22,7 @@ pub(super) const COMMANDS: [(&str, &str); 13] = [
     ("/diff", "show what this run has changed"),
     ("/undo", "take files and conversation back to before your last turn"),
     ("/checkpoint", "show the agent's latest account of its work"),
+    ("/context", "[AGENT]  show what fills the prompt, in tokens"),
     ("/cost", "show what this run has used"),
     ("/reload", "read settings, AGENTS.md and the system afresh"),
     ("/skip", "pass over the open question"),
@@ -54,6 +55,7 @@ impl Chat {
             "/diff" => self.show_diff().await?,
             "/undo" => self.undo().await?,
             "/checkpoint" => self.show_checkpoint().await?,
+            "/context" => self.show_context(argument).await?,
             "/cost" => self.show_cost().await?,
             "/reload" => self.reload().await?,
             "/skip" => self.skip_question(typed_at).await?,
@@ -176,6 +178,13 @@ impl Chat {
         } else {
             self.transcript.print_markdown(&checkpoint);
         }
+        Ok(())
+    }
+
+    async fn show_context(&self, named: &str) -> Result<()> {
+        let agent = if named.is_empty() { None } else { Some(named.trim_start_matches('@')) };
+        let report = admin::context(&self.runtime, &self.current_run()?, agent, &self.flags_to_continue()).await?;
+        self.transcript.print(&view::describe_context(&report));
         Ok(())
     }
 

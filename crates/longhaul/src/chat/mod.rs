@@ -247,7 +247,8 @@ impl Chat {
         Ok(self.runtime.start(&self.cli.workspace, &task, &flags).await?)
     }
 
-    async fn continue_run(&mut self, run: &str, input: Input) -> Result<Option<Drive>> {
+    /// The flags that go to the current run with the next input.
+    fn flags_to_continue(&self) -> Vec<String> {
         let mut flags = if self.drive.is_some() {
             Vec::new()
         } else if self.run_has_flags {
@@ -256,8 +257,11 @@ impl Chat {
             self.flags.clone()
         };
         flags.extend_from_slice(&self.next_request.flags);
+        flags
+    }
 
-        let mut request = self.next_request.clone().with_flags(flags);
+    async fn continue_run(&mut self, run: &str, input: Input) -> Result<Option<Drive>> {
+        let mut request = self.next_request.clone().with_flags(self.flags_to_continue());
         request.input = input;
         // The chat names the question that a line answers, so a message must not be taken for an answer.
         request.seen = Some(0);

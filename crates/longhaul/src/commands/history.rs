@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail};
 use console::style;
 use longhaul_core::event::Consent;
 use longhaul_core::text;
-use longhaul_engine::{Error, Hit, RunSummary, Runtime, StoreError};
+use longhaul_engine::{Error, Hit, RunSummary, Runtime, StoreError, admin};
 use serde_json::json;
 
 use crate::context::CliContext;
@@ -55,6 +55,18 @@ pub(super) async fn show(cli: &CliContext, run: Option<String>, event: Option<u6
     match event {
         Some(seq) => show_event(cli, &runtime, &run.id, seq).await?,
         None => show_transcript(cli, &runtime, &run).await?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+pub(super) async fn show_context(cli: &CliContext, run: Option<String>, agent: Option<&str>) -> Result<ExitCode> {
+    let runtime = cli.runtime()?;
+    let run = cli.find_run(&runtime, run.as_deref()).await?;
+    let report = admin::context(&runtime, &run.id, agent, &[]).await?;
+    if cli.json {
+        view::print_json(&report)?;
+    } else {
+        view::print_line(&view::describe_context(&report))?;
     }
     Ok(ExitCode::SUCCESS)
 }

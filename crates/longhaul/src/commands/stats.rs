@@ -5,26 +5,63 @@ use std::process::ExitCode;
 use anyhow::Result;
 use jiff::tz::TimeZone;
 use longhaul_core::text;
-use longhaul_core::views::{Grouping, Row};
+use longhaul_core::views::{Bill, Counts, Figures, Grouping, Row};
+use longhaul_engine::admin;
 use serde_json::json;
 
+use crate::args::StatsFlags;
 use crate::context::CliContext;
 use crate::view::{self, humanize};
 
-use longhaul_engine::admin;
+const ASSUMPTION: &str = "This assumes the same steps, tokens and cache hits. Another model would work, and count \
+                          tokens, differently.";
 
-pub(super) async fn stats(cli: &CliContext, by: &str, days: u32, here: bool) -> Result<ExitCode> {
-    let grouping: Grouping = serde_json::from_value(json!(by))?;
-    let workspace = cli.workspace_filter(!here);
-    let stats = admin::figures(&cli.runtime()?, workspace, grouping, days, &TimeZone::system()).await?;
+pub(super) async fn stats(cli: &CliContext, flags: StatsFlags) -> Result<ExitCode> {
+    // The figures alone need no settings, so a fault in those must not keep them from the user.
+    let mut bills = Vec::new();
+    if !flags.price_as.is_empty() {
+        bills = admin::empty_bills(cli.config(&[])?, &flags.price_as)?;
+    }
+    let figures = gather(cli, &flags, &mut bills).await?;
+
     if cli.json {
-        view::print_json(&stats)?;
-    } else if stats.rows.is_empty() {
-        view::remark(&format!("No run has done anything in the last {}.", text::count(days.into(), "day")));
+        print_json(&figures, &bills)?;
+    } else if !figures.rows.is_empty() {
+        print_table(&flags.by, &figures.rows, &figures.total)?;
+        if !bills.is_empty() {
+            print_bills(&bills, &figures.total.counts)?;
+        }
+    } else if flags.run.is_some() {
+        view::remark("That run has not done anything yet.");
     } else {
-        print_table(by, &stats.rows, &stats.total)?;
+        view::remark(&format!("No run has done anything in the last {}.", text::count(flags.days.into(), "day")));
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// The figures of the runs that `flags` choose. The same requests are added to `bills`.
+async fn gather(cli: &CliContext, flags: &StatsFlags, bills: &mut [Bill]) -> Result<Figures> {
+    let grouping: Grouping = serde_json::from_value(json!(flags.by))?;
+    let runtime = cli.runtime()?;
+    let zone = TimeZone::system();
+
+    if flags.run.is_some() {
+        let run = cli.find_run(&runtime, flags.run.as_deref()).await?;
+        admin::add_run_to_bills(&runtime, &run.id, bills).await?;
+        return Ok(admin::run_figures(&runtime, &run.id, grouping, &zone).await?);
+    }
+    let workspace = cli.workspace_filter(!flags.here);
+    admin::add_to_bills(&runtime, workspace, flags.days, &zone, bills).await?;
+    Ok(admin::figures(&runtime, workspace, grouping, flags.days, &zone).await?)
+}
+
+fn print_json(figures: &Figures, bills: &[Bill]) -> Result<()> {
+    let mut value = json!(figures);
+    if !bills.is_empty() {
+        value["priced_as"] = json!(bills);
+        value["assumption"] = json!(ASSUMPTION);
+    }
+    view::print_json(&value)
 }
 
 fn print_table(by: &str, rows: &[Row], total: &Row) -> Result<()> {
@@ -62,4 +99,38 @@ fn table_row(name: &str, row: &Row) -> Vec<String> {
         counts.calls.to_string(),
         counts.wasted_calls.to_string(),
     ]
+}
+
+fn print_bills(bills: &[Bill], actual: &Counts) -> Result<()> {
+    let rows = bills.iter().map(|bill| bill_row(bill, actual)).collect();
+    view::print_line("")?;
+    view::print_table(&["PRICED AS", "COST", "OF ACTUAL", "WINDOW"], rows)?;
+
+    // These go with the figures, wherever those are sent.
+    view::print_line(&format!("\n{ASSUMPTION}"))?;
+    if actual.usage.cached_tokens == 0 && actual.usage.requests > 1 {
+        view::print_line("No cache hit was recorded, so none is assumed. With a cache, it would cost less.")?;
+    }
+    for bill in bills.iter().filter(|bill| bill.oversized_requests > 0) {
+        let warning = format!(
+            "{} would not have fitted the window of {}. The largest had {} tokens.",
+            text::count(bill.oversized_requests, "prompt"),
+            humanize::model(&bill.model),
+            humanize::tokens(bill.largest_prompt)
+        );
+        view::print_line(&view::sanitize(&warning))?;
+    }
+    Ok(())
+}
+
+fn bill_row(bill: &Bill, actual: &Counts) -> Vec<String> {
+    let share = match (bill.usage.cost, actual.usage.cost) {
+        (Some(cost), Some(paid)) if paid > 0.0 && actual.unpriced_requests == 0 => humanize::percent(cost / paid),
+        _ => "-".to_owned(),
+    };
+    let window = match bill.context_window {
+        Some(window) => humanize::tokens(window),
+        None => "unknown".to_owned(),
+    };
+    vec![humanize::model(&bill.model), humanize::cost(bill.usage.cost), share, window]
 }

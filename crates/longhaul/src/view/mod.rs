@@ -1,6 +1,7 @@
 //! Everything that is printed. Results go to standard output, and all else to standard error.
 
 mod changes;
+mod context;
 mod events;
 pub(crate) mod humanize;
 mod progress;
@@ -14,6 +15,7 @@ use serde::Serialize;
 use serde_json::json;
 
 pub(crate) use self::changes::{coloured_diff, describe_rewind};
+pub(crate) use self::context::describe_context;
 pub(crate) use self::events::{EventFormatter, choices, transcript_entry};
 pub(crate) use self::progress::Progress;
 pub(crate) use self::tree::system_tree;
@@ -54,9 +56,14 @@ pub(crate) fn print_json(value: &impl Serialize) -> Result<()> {
 }
 
 pub(crate) fn print_table(heading: &[&str], rows: Vec<Vec<String>>) -> Result<()> {
+    print_line(&table(heading, &rows))
+}
+
+/// Sanitized lines, with the columns aligned.
+fn table(heading: &[&str], rows: &[Vec<String>]) -> String {
     let titles: Vec<String> = heading.iter().map(|title| style(title).dim().to_string()).collect();
     let mut table = vec![titles];
-    for row in &rows {
+    for row in rows {
         table.push(row.iter().map(|cell| sanitize(cell)).collect());
     }
 
@@ -67,12 +74,13 @@ pub(crate) fn print_table(heading: &[&str], rows: Vec<Vec<String>>) -> Result<()
         }
     }
 
+    let mut lines = Vec::new();
     for row in &table {
         let cells: Vec<_> =
             row.iter().zip(&widths).map(|(cell, width)| pad_str(cell, *width, Alignment::Left, None)).collect();
-        print_line(cells.join("  ").trim_end())?;
+        lines.push(cells.join("  ").trim_end().to_owned());
     }
-    Ok(())
+    lines.join("\n")
 }
 
 /// Tells the user something that is not a result, on standard error. It does not fail if that is closed.

@@ -180,6 +180,7 @@ fn a_question_rings_the_bell_and_a_turn_can_be_shown_and_undone() {
     assert!(trial.provider.result(2).contains("not now"));
     terminal.enter("/diff", "+++ b/a.txt");
     terminal.enter("/cost", "4 steps · 4 requests");
+    terminal.enter("/context", "results: edit_file");
     terminal.enter("/undo", "To undo this");
     assert_eq!(trial.read("a.txt"), "old\n");
     for (command, expected) in [

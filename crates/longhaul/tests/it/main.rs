@@ -24,6 +24,8 @@ mod layout;
 mod llama;
 mod many_agents;
 mod mcp;
+mod prices;
+mod prompt_parts;
 mod providers;
 mod reading;
 mod rewind;
