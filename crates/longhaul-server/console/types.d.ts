@@ -147,7 +147,14 @@ type Outline = {
   scripted: boolean;
   degraded: boolean;
 };
-type Rewound = { undo: number; restored: string[]; overwritten: string[]; kept: string[]; not_restored: string[] };
+type Rewound = {
+  undo: number;
+  restored: string[];
+  inferred: string[];
+  overwritten: string[];
+  kept: string[];
+  not_restored: string[];
+};
 type Change = { path: string; change: "added" | "deleted" | "changed"; patch: string };
 type Hit = { run: string; seq: number; time: string; source: string; lines: string[] };
 type StatsRow = {

@@ -52,7 +52,7 @@ pub use self::schedules::Scheduled;
 pub use self::search::Hit;
 pub use self::signals::{Delta, Interest, Listener, Signal};
 pub use self::snapshots::{
-    Change, Erasure, Limits, Listing, Moment, Progress, Replacement, Scope, SnapshotId, Snapshots, Taken,
+    Attributes, Change, Erasure, Limits, Listing, Moment, Progress, Replacement, Scope, SnapshotId, Snapshots, Taken,
     UnlistedFolders, Version,
 };
 

@@ -16,6 +16,10 @@ worktree() {
 
   if [ ! -e "$folder/.git" ]; then
     mkdir -p .worktrees && echo '*' >.worktrees/.gitignore
+    # A rewind leaves rebuilt folders and other people's files in a worktree, and git needs an empty folder.
+    if [ "$action" = open ] && [ -n "$(ls -A "$folder" 2>/dev/null)" ]; then
+      aside=$(mktemp -d "$folder.left-XXXXXX") && mv "$folder" "$aside" || exit
+    fi
     if git show-ref --quiet --verify "refs/heads/$branch"; then
       git worktree add --quiet --force "$folder" "$branch" || exit
     elif [ "$action" = open ]; then

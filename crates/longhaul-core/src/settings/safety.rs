@@ -68,6 +68,8 @@ pub struct Snapshots {
     pub max_bytes: Count,
     pub max_files: Count,
     pub max_file_bytes: Count,
+    /// What changes during a command shorter than this counts as the command's.
+    pub short_command: Span,
 }
 
 impl Default for Snapshots {
@@ -79,6 +81,7 @@ impl Default for Snapshots {
             max_bytes: Count(10_000_000_000),
             max_files: Count(500_000),
             max_file_bytes: Count(10_000_000_000),
+            short_command: Span::seconds(3),
         }
     }
 }

@@ -17,6 +17,7 @@ pub(super) struct CallPlan {
     pub(super) call: PlannedCall,
     /// Whether it is a command that the sandbox keeps from writing.
     pub(super) is_read_only_command: bool,
+    claims_task: bool,
 }
 
 /// What a planned call can do, as far as the later stages need to know.
@@ -25,6 +26,8 @@ pub(super) struct Impact {
     pub(super) is_command: bool,
     /// It can change files, so it gets a snapshot before and after.
     pub(super) changes_files: bool,
+    /// It gets those snapshots too if the board has a task for which it would make a worktree.
+    pub(super) claims_task: bool,
     /// It is expected to change nothing. This is recorded with its start.
     pub(super) only_reads: bool,
 }
@@ -100,7 +103,7 @@ impl Driver {
             }
             call.access = Access::ReadClosed(path);
         }
-        Ok(CallPlan { call, is_read_only_command })
+        Ok(CallPlan { call, is_read_only_command, claims_task: open.call.name == "claim_task" })
     }
 
     /// Whether the call is a command that the rules take for one that only reads, and a sandbox can hold it to that.
@@ -157,7 +160,8 @@ impl Driver {
             Access::ReadClosed(_) | Access::Ask(_) | Access::Edit(_) | Access::Outside { .. } => !changes_files,
             Access::Bookkeeping | Access::Commitment(_) => false,
         };
-        Impact { is_command: matches!(access, Access::Command { .. }), changes_files, only_reads }
+        let is_command = matches!(access, Access::Command { .. });
+        Impact { is_command, changes_files, claims_task: plan.claims_task, only_reads }
     }
 }
 

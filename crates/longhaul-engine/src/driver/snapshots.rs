@@ -85,7 +85,8 @@ impl Driver {
     ) -> Flow<BeforeCall> {
         let scope = self.snapshot_scope(recovery);
         let mut before = BeforeCall { scope, snapshot: None, read_only_paths: Vec::new() };
-        if !impact.changes_files {
+        let may_make_worktree = impact.claims_task && self.has_worktree_task().await?;
+        if !impact.changes_files && !may_make_worktree {
             return Ok(before);
         }
         let Some(taken) = self.snapshot_before_change(before.scope.clone()).await? else { return Ok(before) };
@@ -99,6 +100,12 @@ impl Driver {
             before.read_only_paths = sandbox.not_listed_as_writable(&taken.uncovered);
         }
         Ok(before)
+    }
+
+    async fn has_worktree_task(&mut self) -> Flow<bool> {
+        let board = self.shared.services.store.board(self.resources.run_context.workspace.root());
+        let unfinished = board.tasks(false).await?;
+        Ok(unfinished.iter().any(|task| task.worktree))
     }
 
     /// Takes the second snapshot, and adds to `outcome` what the model should know about the files.

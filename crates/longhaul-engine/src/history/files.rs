@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use longhaul_core::event::FileChange;
 use longhaul_core::ids::RunId;
@@ -19,6 +20,8 @@ use crate::disk::workspace_key;
 const PRUNE_EVERY: SnapshotId = 200;
 
 pub(crate) const DISABLED: &str = "snapshots.enabled is false";
+/// The folder of tasks' worktrees.
+pub(crate) const WORKTREES: &str = ".worktrees";
 
 /// Clones share the open database.
 #[derive(Clone)]
@@ -45,6 +48,10 @@ impl FileHistory {
 
     pub(crate) fn is_enabled(&self) -> bool {
         self.settings.enabled
+    }
+
+    pub(crate) fn short_command(&self) -> Duration {
+        self.settings.short_command.0
     }
 
     fn limits(&self) -> Limits {

@@ -287,6 +287,7 @@ export const en = {
   "replay.speed": "Speed",
   "rewind.done": "Rewound",
   "rewind.here": "Rewind to before this",
+  "rewind.inferred": "Changed while a command ran. If that was a save of yours, undo the rewind",
   "rewind.kept": "Left alone, as someone else changed them",
   "rewind.last": "Rewind the last turn",
   "rewind.not_restored": "Not restored",

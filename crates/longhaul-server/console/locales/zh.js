@@ -286,6 +286,7 @@ export const zh = {
   "replay.speed": "速度",
   "rewind.done": "已回退",
   "rewind.here": "回退到此之前",
+  "rewind.inferred": "在命令运行期间被修改。如果是你保存的，请撤销这次回退",
   "rewind.kept": "因被他人修改而保留",
   "rewind.last": "回退上一轮",
   "rewind.not_restored": "未恢复",

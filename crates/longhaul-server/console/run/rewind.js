@@ -10,7 +10,7 @@ import { callout } from "../ui/layout.js";
 
 /** @param {Rewound} report */
 function showReport(report) {
-  const groups = /** @type {const} */ (["restored", "overwritten", "kept", "not_restored"]).filter(
+  const groups = /** @type {const} */ (["restored", "overwritten", "kept", "not_restored", "inferred"]).filter(
     (group) => report[group].length,
   );
   if (!groups.length) return;

@@ -3,7 +3,12 @@
 //! A snapshot stores all those of a file as one chunk, which has for each attribute its name, a zero byte, the length
 //! of its value in four bytes (little-endian), and the value. An attribute that cannot be read or set is skipped.
 
+use std::collections::BTreeMap;
+
 use cap_std::fs::File;
+
+/// Values by their names.
+pub type Attributes = BTreeMap<Vec<u8>, Vec<u8>>;
 
 /// The most that is kept of one file's attributes. On macOS, a resource fork can be as large as a file.
 const MAX_BYTES: usize = 4 << 20;
@@ -27,9 +32,18 @@ pub(super) fn read(file: &File) -> Vec<u8> {
     stored
 }
 
-/// Gives the file the attributes that [`read`] returned. On Linux, that takes the permission to write it.
-pub(super) fn write(file: &File, mut stored: &[u8]) {
+/// The attributes in what [`read`] returned.
+pub(super) fn parse(mut stored: &[u8]) -> Attributes {
+    let mut attributes = Attributes::new();
     while let Some((name, value)) = take_attribute(&mut stored) {
+        attributes.insert(name.to_vec(), value.to_vec());
+    }
+    attributes
+}
+
+/// On Linux, this takes the permission to write the file.
+pub(super) fn write(file: &File, attributes: &Attributes) {
+    for (name, value) in attributes {
         // The snapshot may have been taken on another system.
         if is_kept(name) {
             platform::set(file, name, value);

@@ -6,7 +6,7 @@ use std::io::{self, Read, Write};
 use cap_std::fs::File;
 use fastcdc::v2020::StreamCDC;
 
-use super::{Progress, Snapshots, Version, attributes};
+use super::{Attributes, Progress, Snapshots, Version, attributes};
 use crate::database::{Connection, READ, SqlResult, UNSYNCED, params};
 use crate::{Result, StoreError};
 
@@ -209,15 +209,15 @@ impl Snapshots {
         Ok(Ok(()))
     }
 
-    /// Gives `file` the extended attributes of `version`. Any that are lost or damaged are left out.
-    pub(super) fn copy_attributes(&self, version: &Version, file: &File) -> Result<()> {
+    /// The extended attributes of `version`. Any that are lost or damaged are left out.
+    pub fn attributes(&self, version: &Version) -> Result<Attributes> {
         if !version.attributes.is_empty()
             && let Some(stored) = self.chunk(&version.attributes)?
             && hash_of(&stored) == version.attributes
         {
-            attributes::write(file, &stored);
+            return Ok(attributes::parse(&stored));
         }
-        Ok(())
+        Ok(Attributes::new())
     }
 
     fn chunk(&self, hash: &str) -> Result<Option<Vec<u8>>> {

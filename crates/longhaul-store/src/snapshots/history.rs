@@ -11,8 +11,8 @@ use crate::database::{Connection, READ, Row, SqlResult, params};
 /// Files by their paths. A folder comes before what it holds.
 pub type Listing = BTreeMap<String, Version>;
 
-/// A path that a snapshot found changed since it was last seen. For a folder that only began or ceased to be listed,
-/// the two versions are equal.
+/// A path that a snapshot found changed since it was last seen. The two versions are equal for a file that only got
+/// other attributes, and for a folder that only began or ceased to be listed.
 #[derive(Debug, Clone)]
 pub struct Change {
     pub snapshot: SnapshotId,

@@ -23,6 +23,7 @@ use std::sync::Arc;
 
 use cap_std::fs::Dir;
 
+pub use self::attributes::Attributes;
 pub use self::budget::Limits;
 pub use self::history::{Change, Listing, UnlistedFolders};
 pub use self::progress::Progress;

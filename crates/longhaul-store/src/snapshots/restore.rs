@@ -8,7 +8,7 @@ use cap_std::fs::{Dir, OpenOptions};
 
 use super::contents::hash_of;
 use super::version::{KIND, Stat};
-use super::{Snapshots, Version, names};
+use super::{Attributes, Snapshots, Version, attributes, names};
 use crate::Result;
 
 /// A file is written under this name, and then renamed.
@@ -23,6 +23,19 @@ pub struct Replacement {
     pub wanted: Option<Version>,
     /// Written in place of the wanted version's own content.
     pub text: Option<String>,
+    /// Set in place of the wanted version's own extended attributes.
+    pub attributes: Option<Attributes>,
+}
+
+impl Replacement {
+    /// Puts `wanted` back just as it was saved.
+    pub fn new(present: Option<Version>, wanted: Option<Version>) -> Self {
+        Self { present, wanted, text: None, attributes: None }
+    }
+
+    pub fn changes_nothing(&self) -> bool {
+        self.present == self.wanted && self.text.is_none() && self.attributes.is_none()
+    }
 }
 
 fn is_folder(version: &Option<Version>) -> bool {
@@ -58,7 +71,7 @@ impl Snapshots {
         Ok(failures)
     }
 
-    /// Gives the file at `path` the new name `aside`. The inner error is of this file alone.
+    /// Gives what is at `path` the new name `aside`. The inner error is of this path alone.
     pub fn move_aside(&self, path: &str, aside: &str) -> Result<io::Result<()>> {
         let root = super::open_folder(&self.root)?;
         let path = names::decode(path);
@@ -66,7 +79,8 @@ impl Snapshots {
         if root.symlink_metadata(&aside).is_ok() {
             return Ok(Err(io::Error::other("that name is taken")));
         }
-        Ok(create_parents(&root, &path).and_then(|()| root.rename(&path, &root, &aside)))
+        let parents = create_parents(&root, &path).and_then(|()| create_parents(&root, &aside));
+        Ok(parents.and_then(|()| root.rename(&path, &root, &aside)))
     }
 
     /// Puts the wanted version at `path`. The inner error is of this path alone.
@@ -81,7 +95,7 @@ impl Snapshots {
 
         let staged = path.with_file_name(STAGED);
         let _ = root.remove_file(&staged);
-        let outcome = match self.stage(root, &staged, wanted, replacement.text.as_deref()) {
+        let outcome = match self.stage(root, &staged, wanted, replacement) {
             Ok(Ok(())) => Ok(rename_into_place(root, folder, &staged, path, replacement.present.as_ref())),
             failure => failure,
         };
@@ -90,7 +104,7 @@ impl Snapshots {
     }
 
     /// Writes the wanted version under the temporary name `staged`. The inner error is of this path alone.
-    fn stage(&self, root: &Dir, staged: &Path, wanted: &Version, text: Option<&str>) -> Result<io::Result<()>> {
+    fn stage(&self, root: &Dir, staged: &Path, wanted: &Version, replacement: &Replacement) -> Result<io::Result<()>> {
         if wanted.is_link() {
             let mut target = Vec::new();
             let read = self.copy_content(wanted, &mut target)?;
@@ -106,12 +120,15 @@ impl Snapshots {
             Ok(file) => file,
             Err(error) => return Ok(Err(error)),
         };
-        let written = match text {
+        let written = match &replacement.text {
             Some(text) => file.write_all(text.as_bytes()),
             None => self.copy_content(wanted, &mut file)?,
         };
         // This comes before the permissions, which may make the file read-only.
-        self.copy_attributes(wanted, &file)?;
+        match &replacement.attributes {
+            Some(merged) => attributes::write(&file, merged),
+            None => attributes::write(&file, &self.attributes(wanted)?),
+        }
         Ok(written.and_then(|()| set_permissions(root, staged, wanted.permissions())))
     }
 }

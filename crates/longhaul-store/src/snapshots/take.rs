@@ -198,12 +198,12 @@ impl Snapshots {
         Ok(())
     }
 
-    /// A file that was only touched, or only got other attributes, keeps its version. False if `found` differs in more.
+    /// A file that was only touched keeps its version. False if `found` differs in more.
     fn refresh(&self, connection: &Connection, path: &str, found: &Version) -> SqlResult<bool> {
-        let sql = "UPDATE file_versions SET stamp = ?, attributes = ?
-                   WHERE folder = ? AND path = ? AND until IS NULL AND hash = ? AND mode = ?";
+        let sql = "UPDATE file_versions SET stamp = ?
+                   WHERE folder = ? AND path = ? AND until IS NULL AND hash = ? AND mode = ? AND attributes = ?";
         let Version { hash, mode, stamp, attributes, .. } = found;
-        let changed = connection.execute(sql, params![stamp, attributes, self.key, path, hash, mode])?;
+        let changed = connection.execute(sql, params![stamp, self.key, path, hash, mode, attributes])?;
         Ok(changed > 0)
     }
 }
@@ -248,7 +248,9 @@ fn folder_version(entry: &Entry) -> Version {
         Cover::Rebuilt => REBUILT.to_owned(),
         Cover::TooLarge | Cover::Unreadable | Cover::Omitted => UNCOVERED.to_owned(),
     };
-    entry.stat.version(hash, String::new())
+    // By its time of birth, a rebuilt folder is known again after a move.
+    let stamp = if entry.cover == Cover::Rebuilt { entry.stat.stamp() } else { String::new() };
+    entry.stat.version(hash, stamp)
 }
 
 fn uncovered_version(stat: Stat) -> Version {

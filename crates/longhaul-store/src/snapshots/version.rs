@@ -23,7 +23,7 @@ pub(super) const COLUMNS: &str = "hash, mode, stamp, time, attributes";
 pub(super) const FINE_TICK: Duration = Duration::from_millis(20);
 const COARSE_TICK: Duration = Duration::from_secs(2);
 
-/// One path in a snapshot. Two are equal if a rewind has nothing to do between them.
+/// One path in a snapshot. Two are equal if they have the same kind, permissions and content.
 #[derive(Debug, Clone)]
 pub struct Version {
     pub(super) hash: String,
@@ -80,12 +80,16 @@ impl Version {
         &self.hash
     }
 
+    pub fn has_attributes_of(&self, other: &Self) -> bool {
+        self.attributes == other.attributes
+    }
+
     /// When it last changed, in milliseconds since 1970.
     pub fn changed_ms(&self) -> i64 {
         self.changed_ms
     }
 
-    /// When the file was made, where the file system tells. Moving it does not change that.
+    /// When the file or rebuilt folder was made, where the file system tells. Moving it does not change that.
     pub fn born_ms(&self) -> Option<i64> {
         self.stamp.split(' ').nth(2)?.parse().ok()
     }

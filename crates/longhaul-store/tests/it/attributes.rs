@@ -31,7 +31,7 @@ fn take(snapshots: &mut Snapshots) -> SnapshotId {
 fn rewind(snapshots: &Snapshots, root: &Path, from: SnapshotId, to: SnapshotId) {
     let mut replacements = BTreeMap::new();
     for change in snapshots.changes(from, to).unwrap() {
-        replacements.insert(change.path, Replacement { present: change.after, wanted: change.before, text: None });
+        replacements.insert(change.path, Replacement::new(change.after, change.before));
     }
     assert_eq!(snapshots.restore(root, &replacements).unwrap(), BTreeMap::new());
 }
@@ -80,7 +80,7 @@ fn attributes_come_back_from_postgres() {
 }
 
 #[test]
-fn a_new_attribute_is_kept_but_is_no_change_of_the_file() {
+fn a_new_attribute_makes_a_new_version_that_equals_the_old() {
     let home = Home::sqlite();
     let root = TempDir::new().unwrap();
     let mut snapshots = home.open().snapshots("a", root.path()).unwrap();
@@ -89,7 +89,10 @@ fn a_new_attribute_is_kept_but_is_no_change_of_the_file() {
     let untagged = take(&mut snapshots);
     set(&file, "user.tag", b"green");
     let tagged = take(&mut snapshots);
-    assert!(snapshots.changes(untagged, tagged).unwrap().is_empty());
+    let change = snapshots.changes(untagged, tagged).unwrap().remove(0);
+    assert_eq!(change.before, change.after);
+    assert!(snapshots.attributes(&change.before.unwrap()).unwrap().is_empty());
+    assert_eq!(snapshots.attributes(&change.after.unwrap()).unwrap()[b"user.tag".as_slice()], b"green");
 
     fs::remove_file(&file).unwrap();
     let removed = take(&mut snapshots);

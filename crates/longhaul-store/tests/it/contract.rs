@@ -332,7 +332,7 @@ async fn a_workspace_goes_back_to_a_snapshot(home: Home) {
         take(&mut store.snapshots("b", other.path()).unwrap(), &Scope::Whole);
 
         let [change] = snapshots.changes(first, second).unwrap().try_into().unwrap();
-        let replacement = Replacement { present: change.after.clone(), wanted: change.before.clone(), text: None };
+        let replacement = Replacement::new(change.after.clone(), change.before.clone());
         assert!(snapshots.restore(root.path(), &[(change.path, replacement)].into()).unwrap().is_empty());
         assert!(std::fs::read(&file).unwrap() == old_bytes);
 

@@ -125,7 +125,7 @@ impl LineReader<'_> {
         let arguments = self.words(node, "argument");
         let (options, operands): (Vec<Word>, Vec<Word>) = arguments.iter().cloned().partition(is_option);
         match program.as_str() {
-            "tee" | "chmod" => self.add_targets(&operands, false),
+            "tee" | "chmod" | "setfattr" | "xattr" => self.add_targets(&operands, false),
             "sed" if options.iter().flatten().any(|option| is_in_place(option)) => self.add_targets(&operands, false),
             "touch" => self.add_targets(&operands, true),
             "cp" | "mv" | "ln" => self.add_destination(&operands),
@@ -256,6 +256,7 @@ mod tests {
             "make | tee -a \"src/a.c\"",
             "sed -Ei s/a/b/ src/*.c && make",
             "cp lib/a.c src",
+            "setfattr -x user.tag src/a.c",
             "cd lib && mv b.c ../src/a.c",
         ] {
             assert!(writes_to(line, "src/a.c"), "{line}");

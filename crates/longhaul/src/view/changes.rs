@@ -1,5 +1,7 @@
 //! Changes to files as text: a diff, and what a rewind did.
 
+use std::collections::HashSet;
+
 use console::Style;
 use longhaul_engine::Rewind;
 
@@ -23,14 +25,20 @@ fn coloured_line(base_style: Style, line: &str) -> String {
 }
 
 pub(crate) fn describe_rewind(run: &str, to: u64, rewind: &Rewind) -> String {
+    let inferred: HashSet<&String> = rewind.inferred.iter().collect();
+    let mut certain = rewind.restored.clone();
+    certain.retain(|path| !inferred.contains(path));
+
     let sections = [
-        ("Restored", &rewind.restored),
+        ("Restored", &certain),
         (
-            "Of those, someone else changed or may have changed (their changes stay in the file, or beside it)",
+            "Restored, though someone else changed them or may have (their changes stay in the file, or beside it)",
             &rewind.overwritten,
         ),
         ("Left as they are, since someone else changed them or may have", &rewind.kept),
         ("Not restored", &rewind.not_restored),
+        // It comes last, so that the command to undo the rewind follows it.
+        ("Restored, as they changed while a command ran (if that was a save of yours, undo this)", &rewind.inferred),
     ];
 
     let mut lines = vec![format!("Rewound to just before event {to}.")];

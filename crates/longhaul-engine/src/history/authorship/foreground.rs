@@ -1,44 +1,72 @@
 //! Whose a change is that was made while a foreground command ran.
 //!
 //! The operating system does not tell who wrote a file, and the user may save one while a test suite runs. So a file
-//! counts as the command's only if the command line, the running time or the number of files speaks for that.
+//! counts as the command's only if its line, the time, the number of files or the kind of change speaks for that.
 
 use std::collections::{HashMap, HashSet};
-use std::path::Path;
+use std::ops::RangeInclusive;
 
-use jiff::SignedDuration;
-use longhaul_store::{Change, Version};
+use longhaul_store::{Change, Scope, StoreError, Version};
 use longhaul_tools::{WriteTarget, Writes};
 
-use super::{Author, Interval, is_in_git_folder};
+use super::formatting::Formatting;
+use super::{Author, CLOCK_TICK_MS, Evidence, Interval, is_in_git_folder};
 
-/// Few saves fall into a command as short as this, and most formatters and generators are done by then.
-const BRIEF: SignedDuration = SignedDuration::from_secs(3);
 /// So many files in one new folder or output folder are the work of a program.
 const BULK_FILES: usize = 20;
 /// Where builds usually put their output.
 const OUTPUT_FOLDERS: &[&str] = &[".next", "_build", "_site", "build", "coverage", "dist", "htmlcov", "out"];
 
+/// What the evidence says of one change.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Verdict {
+    Others,
+    Uncertain,
+    /// It counts as the command's, though a save of the user's would look the same.
+    Inferred,
+    Certain,
+}
+
+impl Verdict {
+    pub(super) fn author(self) -> Author {
+        match self {
+            Self::Others => Author::Others,
+            Self::Uncertain => Author::ProbablyRun,
+            Self::Inferred | Self::Certain => Author::Run,
+        }
+    }
+}
+
 /// The evidence on one command.
 pub(super) struct ForegroundCommand<'a> {
     writes: Writes,
-    is_brief: bool,
+    is_short: bool,
+    /// The times, in milliseconds, that are near neither its start nor its end.
+    middle: RangeInclusive<i64>,
+    /// Whether it is one of Longhaul's own, of which it is known where it makes files.
+    is_confined: bool,
     /// Whether it is known to have written nothing besides the targets of its line.
     wrote_only_targets: bool,
     /// The folders whose files are all the command's.
     own_folders: HashSet<&'a str>,
     /// The hashes of its targets, before and after. A hard link to a target changes in just the same way.
     target_hashes: HashSet<(&'a str, &'a str)>,
+    formatting: Formatting<'a>,
 }
 
 impl<'a> ForegroundCommand<'a> {
     /// `changes` are all that it could have made.
-    pub(super) fn new(interval: &Interval, changes: &[&'a Change], workspace: &Path) -> Self {
+    pub(super) fn new(interval: &Interval, changes: &[&'a Change], evidence: &Evidence) -> Result<Self, StoreError> {
         let writes = match &interval.command_line {
-            Some(line) => Writes::parse(line, workspace),
+            Some(line) => Writes::parse(line, evidence.workspace),
             None => Writes::default(),
         };
-        let is_brief = interval.finished.is_some_and(|finished| finished.duration_since(interval.started) <= BRIEF);
+
+        let short_ms = i64::try_from(evidence.short_command.as_millis()).unwrap_or(i64::MAX);
+        let started = interval.started.as_millisecond();
+        let finished = interval.finished.map_or(i64::MAX, |finished| finished.as_millisecond());
+        let is_short = finished.saturating_sub(started) < short_ms;
+        let middle = (started - CLOCK_TICK_MS).saturating_add(short_ms)..=finished.saturating_sub(short_ms);
 
         // A target that shows no change may have led elsewhere, as through a link or from a task's worktree.
         let wrote_only_targets = writes.is_complete && writes.targets.iter().all(|target| is_seen(target, changes));
@@ -49,27 +77,60 @@ impl<'a> ForegroundCommand<'a> {
                 target_hashes.extend(hashes(change));
             }
         }
-        let own_folders = own_folders(&writes, changes);
-        Self { writes, is_brief, wrote_only_targets, own_folders, target_hashes }
+        let mut command = Self {
+            is_short,
+            middle,
+            is_confined: matches!(interval.scope, Scope::Paths(_)),
+            wrote_only_targets,
+            own_folders: own_folders(&writes, changes),
+            target_hashes,
+            formatting: Formatting::default(),
+            writes,
+        };
+
+        // Contents are read only where nothing else decides.
+        let mut uncertain = changes.to_vec();
+        uncertain.retain(|change| command.verdict_on(change) == Verdict::Uncertain);
+        command.formatting = Formatting::find(evidence.snapshots, &uncertain)?;
+        Ok(command)
     }
 
-    pub(super) fn author_of(&self, change: &Change) -> Author {
+    pub(super) fn verdict_on(&self, change: &Change) -> Verdict {
         // Taking these back loses nothing: a deleted file returns, and a new folder is removed only if it is empty.
-        if !leaves_file(change) {
-            return Author::Run;
+        let Some(after) = &change.after else { return Verdict::Certain };
+        if after.is_folder() {
+            return Verdict::Certain;
         }
         let is_by_git = self.writes.changes_repository && is_in_git_folder(&change.path);
-        if is_by_git || is_target(&self.writes, change) {
-            return Author::Run;
+        if is_by_git || (self.is_confined && change.before.is_none()) {
+            return Verdict::Certain;
+        }
+        if self.formatting.includes(change) {
+            return Verdict::Inferred;
+        }
+        if is_target(&self.writes, change) {
+            return self.verdict_on_target(change, after.changed_ms());
         }
 
         let may_be_hard_link = hashes(change).is_some_and(|hashes| self.target_hashes.contains(&hashes));
         if self.wrote_only_targets && !may_be_hard_link {
-            return Author::Others;
+            return Verdict::Others;
         }
 
         let is_in_own_folder = folders_above(&change.path).any(|folder| self.own_folders.contains(folder));
-        if self.is_brief || is_in_own_folder { Author::Run } else { Author::ProbablyRun }
+        if self.is_short || is_in_own_folder { Verdict::Inferred } else { Verdict::Uncertain }
+    }
+
+    /// A line writes its targets first, as in `sed -i … && make`, or last, as in `make > log`. A write in between is as
+    /// likely to be the user's.
+    fn verdict_on_target(&self, change: &Change, written_ms: i64) -> Verdict {
+        if self.is_short || written_ms < *self.middle.start() {
+            Verdict::Certain
+        } else if change.before.is_some() && self.middle.contains(&written_ms) {
+            Verdict::Uncertain
+        } else {
+            Verdict::Inferred
+        }
     }
 }
 

@@ -9,11 +9,15 @@ use longhaul_store::{Scope, SnapshotId};
 
 use super::Author;
 use super::timeline::{Activity, Ends, Interval, Scopes};
+use crate::history::files::WORKTREES;
 
 /// A file tool or a rewind that was never seen to finish has changed nothing later than this after its start.
 const LONGEST_EDIT: SignedDuration = SignedDuration::from_secs(60);
 /// Stands for what `complete_task` runs. Its commits are the run's, however long the repository's hooks take.
 const TASK_MERGE: &str = "git merge";
+/// Stands for what `claim_task` runs, and the folders in which that writes.
+const TASK_CHECKOUT: &str = "git worktree add";
+const TASK_CHECKOUT_FOLDERS: [&str; 2] = [".git", WORKTREES];
 
 /// An interval that has not ended. With neither a call nor a job, it is of processes that a command left behind.
 struct Running {
@@ -87,6 +91,9 @@ impl<'a> JournalReader<'a> {
                     self.intervals[index].command_line = line.map(str::to_owned);
                 } else if tool == "complete_task" {
                     self.intervals[index].command_line = Some(TASK_MERGE.to_owned());
+                } else if tool == "claim_task" {
+                    self.intervals[index].command_line = Some(TASK_CHECKOUT.to_owned());
+                    self.intervals[index].scope = Scope::of(TASK_CHECKOUT_FOLDERS.map(str::to_owned));
                 }
             }
             Event::ToolFinished { call, output, .. } => {

@@ -4,6 +4,8 @@
 //! work then. A file tool owns the paths that it names. For a command, the evidence has to be weighed.
 
 mod foreground;
+mod formatting;
+mod in_use;
 mod journal;
 mod origins;
 mod sweep;
@@ -11,11 +13,13 @@ mod timeline;
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
+use std::time::Duration;
 
 use longhaul_core::event::Seq;
-use longhaul_store::{Change, SnapshotId, UnlistedFolders, Version};
+use longhaul_store::{Change, SnapshotId, Snapshots, StoreError, UnlistedFolders, Version};
 
-use self::foreground::ForegroundCommand;
+use self::foreground::{ForegroundCommand, Verdict};
+use self::in_use::{WorkTime, files_in_use};
 use self::origins::Origins;
 use self::sweep::Sweep;
 pub(crate) use self::timeline::{Ends, Interval, Scopes, Timeline};
@@ -39,6 +43,8 @@ pub(crate) enum Author {
 #[derive(Debug, Clone)]
 pub(crate) struct Edit {
     pub(crate) author: Author,
+    /// Whether a part of it counts as the run's only because of when, where or how it was made.
+    pub(crate) is_inferred: bool,
     /// The event with which it began, unless it is by others.
     pub(crate) seq: Seq,
     /// The first snapshot that found a part of it.
@@ -69,11 +75,12 @@ pub(crate) type Edits = BTreeMap<String, Vec<Edit>>;
 #[derive(Clone, Copy)]
 struct Attribution {
     author: Author,
+    is_inferred: bool,
     seq: Seq,
 }
 
 impl Attribution {
-    const OTHERS: Self = Self { author: Author::Others, seq: 0 };
+    const OTHERS: Self = Self { author: Author::Others, is_inferred: false, seq: 0 };
 }
 
 /// One of the run's intervals that could have made a change, and how likely it is that it did.
@@ -81,11 +88,16 @@ impl Attribution {
 struct Claim<'a> {
     interval: &'a Interval,
     author: Author,
+    is_inferred: bool,
 }
 
 /// What is known of the time since a run's first interval began.
 pub(crate) struct Evidence<'a> {
     pub(crate) workspace: &'a Path,
+    pub(crate) snapshots: &'a Snapshots,
+    /// The setting of that name. Few saves fall into so short a time.
+    pub(crate) short_command: Duration,
+    pub(crate) work_time: &'a WorkTime,
     pub(crate) own: &'a [Interval],
     /// Those of the workspace's other runs.
     pub(crate) foreign: &'a [Interval],
@@ -96,27 +108,22 @@ pub(crate) struct Evidence<'a> {
 }
 
 impl<'a> Evidence<'a> {
-    pub(crate) fn edits(&self) -> Edits {
-        let mut judge = Judge {
-            own: Sweep::new(self.own),
-            foreign: Sweep::new(self.foreign),
-            commands: self.foreground_commands(),
-            origins: Origins::new(self),
-        };
+    pub(crate) fn edits(&self) -> Result<Edits, StoreError> {
         let mut edits = Edits::new();
-        for change in self.changes {
-            let attribution = judge.attribute(change);
+        for (change, attribution) in self.changes.iter().zip(self.attributions()?) {
             let Change { snapshot, path, before, after } = change.clone();
             let history = edits.entry(path).or_default();
             match history.last_mut() {
                 Some(last) if last.is_continued_by(attribution) => {
+                    last.is_inferred |= attribution.is_inferred;
                     last.last_snapshot = snapshot;
                     last.after = after;
                 }
                 _ => {
-                    let Attribution { author, seq } = attribution;
+                    let Attribution { author, is_inferred, seq } = attribution;
                     history.push(Edit {
                         author,
+                        is_inferred,
                         seq,
                         first_snapshot: snapshot,
                         last_snapshot: snapshot,
@@ -126,11 +133,31 @@ impl<'a> Evidence<'a> {
                 }
             }
         }
-        edits
+        Ok(edits)
+    }
+
+    /// One for each change.
+    fn attributions(&self) -> Result<Vec<Attribution>, StoreError> {
+        let mut judge = Judge {
+            own: Sweep::new(self.own),
+            foreign: Sweep::new(self.foreign),
+            commands: self.foreground_commands()?,
+            origins: Origins::new(self),
+        };
+        let mut attributions: Vec<Attribution> = self.changes.iter().map(|change| judge.attribute(change)).collect();
+
+        let in_use = files_in_use(self.changes, &attributions, self.work_time);
+        for (change, attribution) in self.changes.iter().zip(&mut attributions) {
+            if attribution.is_inferred && in_use.contains(change.path.as_str()) {
+                attribution.author = Author::ProbablyRun;
+                attribution.is_inferred = false;
+            }
+        }
+        Ok(attributions)
     }
 
     /// The run's foreground commands during which anything changed, by the events that started them.
-    fn foreground_commands(&self) -> HashMap<Seq, ForegroundCommand<'a>> {
+    fn foreground_commands(&self) -> Result<HashMap<Seq, ForegroundCommand<'a>>, StoreError> {
         let mut sweep = Sweep::new(self.own);
         let mut changes_during: HashMap<Seq, Vec<&'a Change>> = HashMap::new();
         for change in self.changes {
@@ -144,10 +171,10 @@ impl<'a> Evidence<'a> {
         let mut commands = HashMap::new();
         for interval in self.own {
             if let Some(changes) = changes_during.get(&interval.seq) {
-                commands.insert(interval.seq, ForegroundCommand::new(interval, changes, self.workspace));
+                commands.insert(interval.seq, ForegroundCommand::new(interval, changes, self)?);
             }
         }
-        commands
+        Ok(commands)
     }
 }
 
@@ -174,12 +201,13 @@ impl<'a> Judge<'a> {
                 // A copy beside one of git's files would not keep a user's commit or staged content usable.
                 author = Author::ProbablyOthers;
             }
-            return Attribution { author, seq: claim.interval.seq };
+            let is_inferred = claim.is_inferred && author == Author::Run;
+            return Attribution { author, is_inferred, seq: claim.interval.seq };
         }
         if rivals.is_empty()
             && let Some(interval) = self.own.overwritten_by(change)
         {
-            return Attribution { author: Author::ProbablyOthers, seq: interval.seq };
+            return Attribution { author: Author::ProbablyOthers, is_inferred: false, seq: interval.seq };
         }
         Attribution::OTHERS
     }
@@ -188,15 +216,13 @@ impl<'a> Judge<'a> {
     fn strongest_claim(&mut self, change: &Change) -> Option<Claim<'a>> {
         let mut claims = Vec::new();
         for interval in self.own.candidates(change) {
-            let author = match self.commands.get(&interval.seq) {
-                Some(command) => command.author_of(change),
-                None => interval.author,
-            };
+            let verdict = self.commands.get(&interval.seq).map(|command| command.verdict_on(change));
+            let author = verdict.map_or(interval.author, Verdict::author);
             if author != Author::Others {
-                claims.push(Claim { interval, author });
+                claims.push(Claim { interval, author, is_inferred: verdict == Some(Verdict::Inferred) });
             }
         }
-        claims.into_iter().max_by_key(|claim| (!claim.interval.is_command(), claim.author))
+        claims.into_iter().max_by_key(|claim| (!claim.interval.is_command(), claim.author, !claim.is_inferred))
     }
 }
 

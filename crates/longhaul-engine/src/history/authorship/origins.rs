@@ -62,7 +62,7 @@ impl<'a> Origins<'a> {
                 return Author::ProbablyOthers;
             }
         }
-        if self.is_moved_in(after) { Author::ProbablyOthers } else { Author::Run }
+        if !after.is_folder() && self.is_moved_in(after) { Author::ProbablyOthers } else { Author::Run }
     }
 
     fn skipped_ignored_files(&self, snapshot: SnapshotId) -> bool {

@@ -8,6 +8,7 @@ use longhaul_core::ids::RunId;
 use longhaul_store::{Scope, SnapshotId, Store, StoreError};
 
 use super::Author;
+use super::in_use::WorkTime;
 use super::journal::JournalReader;
 
 pub(crate) type Scopes = BTreeMap<SnapshotId, Scope>;
@@ -47,7 +48,7 @@ pub(crate) struct Interval {
     /// The paths that it could change.
     pub(super) scope: Scope,
     pub(super) activity: Activity,
-    /// Of a `shell` call, or one that stands for a task's merge.
+    /// Of a `shell` call, or one that stands for git's work on a task's worktree.
     pub(super) command_line: Option<String>,
     /// How sure it can at most be that a change in this interval is the run's.
     pub(super) author: Author,
@@ -89,6 +90,7 @@ pub(crate) struct Timeline {
     pub(crate) intervals: Vec<Interval>,
     /// The first call that may have changed files, and has no snapshot.
     pub(crate) unsaved: Option<Seq>,
+    pub(crate) work_time: WorkTime,
     /// Every snapshot that the whole journal names.
     pub(crate) snapshots: BTreeSet<SnapshotId>,
 }
@@ -105,6 +107,7 @@ impl Timeline {
         let mut reader = JournalReader::new(scopes);
         let mut cutoff = None;
         let mut unsaved = None;
+        let mut work_time = WorkTime::default();
         let mut after = 0;
         loop {
             let page = store.read(id, after).await?;
@@ -116,6 +119,9 @@ impl Timeline {
                 }
                 if record.seq >= from && unsaved.is_none() && lacks_snapshot(&record.event) {
                     unsaved = Some(record.seq);
+                }
+                if record.seq >= from {
+                    work_time.add(record);
                 }
                 reader.apply(record);
             }
@@ -130,7 +136,7 @@ impl Timeline {
                 intervals.push(Interval { cutoff, ..interval });
             }
         }
-        Ok(Self { intervals, unsaved, snapshots })
+        Ok(Self { intervals, unsaved, work_time, snapshots })
     }
 
     /// What has to be looked at to see all that the intervals did.

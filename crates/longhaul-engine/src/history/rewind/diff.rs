@@ -12,6 +12,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use similar::TextDiff;
 
+use super::attributes::attributes_differ;
 use super::plan::has_file;
 use super::{past, repository};
 use crate::Result;
@@ -106,12 +107,16 @@ fn differences_of(history: &[Edit]) -> Vec<Difference<'_>> {
     let mut differences: Vec<Difference> = Vec::new();
     for edit in history.iter().filter(|edit| edit.may_be_by_run()) {
         match differences.last_mut() {
-            Some(last) if *last.after == edit.before => last.after = &edit.after,
+            Some(last) if !differ(last.after, &edit.before) => last.after = &edit.after,
             _ => differences.push(Difference { before: &edit.before, after: &edit.after }),
         }
     }
-    differences.retain(|difference| difference.before != difference.after);
+    differences.retain(|difference| differ(difference.before, difference.after));
     differences
+}
+
+fn differ(one: &Option<Version>, other: &Option<Version>) -> bool {
+    one != other || attributes_differ(one, other)
 }
 
 fn compare(snapshots: &Snapshots, workspace: &Workspace, edits: &Edits) -> Result<Vec<FileDiff>, StoreError> {
@@ -181,11 +186,14 @@ fn file_patch(
     let before = difference.before.as_ref().filter(|version| !version.is_folder());
     let after = difference.after.as_ref().filter(|version| !version.is_folder());
     let mut patch = String::new();
-    if let (Some(before), Some(after)) = (before, after)
-        && before.permissions() != after.permissions()
-    {
-        patch = permissions_line(path, before, after);
-        if before.hash() == after.hash() {
+    if let (Some(before), Some(after)) = (before, after) {
+        if before.permissions() != after.permissions() {
+            patch += &permissions_line(path, before, after);
+        }
+        if before.is_covered() && after.is_covered() && !before.has_attributes_of(after) {
+            patch += &format!("The extended attributes of {path} were changed\n");
+        }
+        if !patch.is_empty() && before.hash() == after.hash() {
             return Ok(patch);
         }
     }

@@ -12,14 +12,11 @@ use super::past::{self, Past};
 use super::{check_position, end_turn, start_of_call};
 use crate::disk::existing_folder;
 use crate::history::authorship::Ends;
-use crate::history::files::is_protected;
+use crate::history::files::{WORKTREES, is_protected};
 use crate::run::recorder::Recorder;
 use crate::run_id::new_run_id;
 use crate::services::Services;
 use crate::{Error, Result};
-
-/// Tasks' worktrees belong to the repository of the workspace that they were made in, so a fork does not copy them.
-const WORKTREES: &str = ".worktrees";
 
 pub(crate) async fn fork(services: &Services, id: &RunId, at: Option<Seq>, into: Option<&Path>) -> Result<RunId> {
     let store = &services.store;
@@ -104,9 +101,10 @@ async fn copy_files(services: &Services, id: &RunId, source: &RunState, at: Seq,
     let past = past::load(services, id, history, at).await?;
     let mut copies = BTreeMap::new();
     for (path, version) in files_before(&past, at).await? {
+        // Tasks' worktrees belong to the repository of the workspace that they were made in.
         let is_left_out = is_protected(&past.history.workspace, &path) || Path::new(&path).starts_with(WORKTREES);
         if version.is_covered() && !is_left_out {
-            copies.insert(path, Replacement { present: None, wanted: Some(version), text: None });
+            copies.insert(path, Replacement::new(None, Some(version)));
         }
     }
 

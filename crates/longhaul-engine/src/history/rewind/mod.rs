@@ -1,10 +1,12 @@
 //! `diff`, `rewind` and `fork`: a run's past, in its files and in its conversation.
 
+mod attributes;
 mod diff;
 mod erase;
 mod fork;
 mod past;
 mod plan;
+mod rebuilt;
 mod refs;
 mod repository;
 
@@ -34,6 +36,8 @@ pub struct Rewind {
     /// Rewinding to this event undoes the rewind.
     pub undo: Seq,
     pub restored: Vec<String>,
+    /// Restored with no copy, as a command's work, though a save during that command would look the same.
+    pub inferred: Vec<String>,
     /// Restored, although someone else changed them too, or may have. Their changes stay in the file, or beside it.
     pub overwritten: Vec<String>,
     /// Left as they are, since someone else changed them, or may have.
@@ -121,8 +125,9 @@ pub(crate) async fn last_turn(services: &Services, id: &RunId) -> Result<Option<
 
 /// Changes the files as planned, and reports on each. `undo` is the event that has recorded the rewind.
 async fn apply_plan(past: &Past, plan: Plan, undo: Seq) -> Result<Rewind> {
-    let Plan { mut replacements, moves, mut overwritten, kept, mut not_restored } = plan;
+    let Plan { mut replacements, moves, inferred: inferred_paths, mut overwritten, kept, mut not_restored } = plan;
     let mut restored = BTreeSet::new();
+    let mut inferred = BTreeSet::new();
     for (path, aside) in moves {
         let from = path.clone();
         let to = aside.clone();
@@ -154,6 +159,9 @@ async fn apply_plan(past: &Past, plan: Plan, undo: Seq) -> Result<Rewind> {
                 None => path.as_str(),
             };
             restored.insert(shown.to_owned());
+            if inferred_paths.contains(path) {
+                inferred.insert(shown.to_owned());
+            }
         }
     }
     overwritten.retain(|path| !failures.contains_key(path));
@@ -164,7 +172,9 @@ async fn apply_plan(past: &Past, plan: Plan, undo: Seq) -> Result<Rewind> {
              later or had snapshots turned off"
         ));
     }
-    Ok(Rewind { undo, restored: restored.into_iter().collect(), overwritten, kept, not_restored })
+    let restored = restored.into_iter().collect();
+    let inferred = inferred.into_iter().collect();
+    Ok(Rewind { undo, restored, inferred, overwritten, kept, not_restored })
 }
 
 fn check_position(state: &RunState, seq: Seq) -> Result<()> {

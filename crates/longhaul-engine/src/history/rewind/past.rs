@@ -5,8 +5,10 @@ use std::sync::Arc;
 use longhaul_core::event::Seq;
 use longhaul_core::ids::RunId;
 use longhaul_core::state::RunState;
-use longhaul_store::{Moment, Scope, Selection, SnapshotId, StoreError};
+use longhaul_store::{Change, Moment, Scope, Selection, SnapshotId, StoreError};
 
+use super::plan::is_file;
+use super::repository;
 use crate::history::authorship::{Edits, Ends, Evidence, Interval, Scopes, Timeline};
 use crate::history::files::{DISABLED, FileHistory};
 use crate::services::Services;
@@ -53,6 +55,11 @@ fn no_snapshots() -> Error {
     Error::Input(format!("This workspace has no snapshots: {DISABLED}."))
 }
 
+/// Programs that sync or index files set attributes on git's files too, and that is no work in the repository.
+fn is_of_git_attributes(change: &Change) -> bool {
+    change.before == change.after && is_file(&change.after) && repository::split(&change.path).is_some()
+}
+
 impl Past {
     pub(super) async fn take(&self, scope: Scope, moment: Moment) -> Result<SnapshotId> {
         let taken = self.history.take(&self.run, scope, moment, Arc::default()).await?;
@@ -63,23 +70,29 @@ impl Past {
     pub(super) async fn edits(&self) -> Result<Edits> {
         let Some(base) = self.timeline.intervals.iter().map(Interval::base).min() else { return Ok(Edits::new()) };
         let now = self.take(self.timeline.scope(), Moment::AfterChange).await?;
+        let short_command = self.history.short_command();
+        let work_time = self.timeline.work_time.clone();
         let own = self.timeline.intervals.clone();
         let foreign = self.foreign_intervals().await?;
         let scopes = Arc::clone(&self.scopes);
         let workspace = self.history.workspace.root().to_owned();
 
         let edits = self.history.with(move |snapshots| {
-            let changes = snapshots.changes(base, now)?;
+            let mut changes = snapshots.changes(base, now)?;
+            changes.retain(|change| !is_of_git_attributes(change));
             let unlisted = snapshots.unlisted_folders()?;
             let evidence = Evidence {
                 workspace: &workspace,
+                snapshots: &*snapshots,
+                short_command,
+                work_time: &work_time,
                 own: &own,
                 foreign: &foreign,
                 scopes: &scopes,
                 unlisted: &unlisted,
                 changes: &changes,
             };
-            Ok(evidence.edits())
+            evidence.edits()
         });
         Ok(edits.await?)
     }

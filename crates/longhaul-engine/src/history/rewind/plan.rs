@@ -1,12 +1,14 @@
 //! What a rewind does with each file. It takes the run's edits back one by one, the last first, and nobody else's.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use longhaul_core::event::Seq;
-use longhaul_store::{Replacement, SnapshotId, Snapshots, StoreError, Version};
+use longhaul_store::{Attributes, Replacement, SnapshotId, Snapshots, StoreError, Version};
 use longhaul_tools::Workspace;
 use similar::TextMerge;
 
+use super::attributes::{attributes_differ, revert_attributes};
+use super::rebuilt;
 use super::repository::{self, GitFile, Repositories};
 use crate::history::authorship::{Author, Edit, Edits};
 use crate::history::files::is_protected;
@@ -19,8 +21,10 @@ const MAX_MERGED_BYTES: usize = 500_000;
 #[derive(Default)]
 pub(super) struct Plan {
     pub(super) replacements: BTreeMap<String, Replacement>,
-    /// New names for files that are in the way, and that no snapshot could bring back.
+    /// New names for what no snapshot could bring back: files that are in the way, and rebuilt folders.
     pub(super) moves: BTreeMap<String, String>,
+    /// The paths with an edit that counts as the run's only by inference.
+    pub(super) inferred: BTreeSet<String>,
     /// This list and the next two become those of [`Rewind`](super::Rewind).
     pub(super) overwritten: Vec<String>,
     pub(super) kept: Vec<String>,
@@ -88,6 +92,9 @@ impl Plan {
         let mut planner = Planner { snapshots, workspace, edits, plan: Self::default(), copies: BTreeMap::new() };
         let mut repositories = Repositories::new();
         for (path, history) in edits {
+            if history.iter().any(|edit| edit.is_inferred) {
+                planner.plan.inferred.insert(path.clone());
+            }
             if let Some((folder, _)) = repository::split(path) {
                 repositories.entry(folder).or_default().push(GitFile { path, history });
             } else if history.iter().any(Edit::may_be_by_run) {
@@ -103,6 +110,7 @@ impl Plan {
         for (folder, files) in repositories {
             repository::restore(&mut planner, folder, &files)?;
         }
+        rebuilt::move_back(&mut planner.plan, edits);
         Ok(planner.finish())
     }
 }
@@ -164,8 +172,24 @@ impl Planner<'_> {
         if text.is_some() || !later.is_empty() {
             self.plan.overwritten.push(path.to_owned());
         }
-        self.replace(path, Replacement { present, wanted, text });
+
+        let mut replacement = Replacement { present, wanted, text, attributes: None };
+        if !is_held_back {
+            replacement.attributes = self.attributes_for(&replacement, history)?;
+        }
+        self.replace(path, replacement);
         Ok(())
+    }
+
+    /// `None` if the attributes call for nothing beyond `replacement`.
+    fn attributes_for(&self, replacement: &Replacement, history: &[Edit]) -> Result<Option<Attributes>, StoreError> {
+        let Some(present) = &replacement.present else { return Ok(None) };
+        if !history.iter().any(|edit| attributes_differ(&edit.before, &edit.after)) {
+            return Ok(None);
+        }
+        let attributes = self.snapshots.attributes(present)?;
+        let wanted = revert_attributes(self.snapshots, history, &attributes)?;
+        Ok(if wanted == attributes && replacement.changes_nothing() { None } else { Some(wanted) })
     }
 
     pub(super) fn revert(&self, history: &[Edit]) -> Result<Reverted, StoreError> {
@@ -236,11 +260,10 @@ impl Planner<'_> {
     }
 
     pub(super) fn replace(&mut self, path: &str, replacement: Replacement) {
-        let Replacement { present, wanted, text } = &replacement;
-        let is_unchanged = text.is_none() && present == wanted;
+        let Replacement { present, wanted, .. } = &replacement;
         // Snapshots do not keep the files of such a folder, so it is not removed either.
         let is_unlisted = present.as_ref().is_some_and(|present| present.is_folder() && !present.is_covered());
-        if is_unchanged || (is_unlisted && wanted.is_none()) {
+        if replacement.changes_nothing() || (is_unlisted && wanted.is_none()) {
             return;
         }
         self.plan.replacements.insert(path.to_owned(), replacement);
@@ -271,7 +294,7 @@ impl Planner<'_> {
             // An earlier rewind may have made the same copy, which then stays.
             self.plan.replacements.remove(&path);
             if self.edits.get(&path).and_then(|history| present(history)).is_none() {
-                self.replace(&path, Replacement { present: None, wanted: Some(version), text: None });
+                self.replace(&path, Replacement::new(None, Some(version)));
             }
         }
         self.plan

@@ -120,7 +120,8 @@ impl<'a, 'b> Refs<'a, 'b> {
         let Some(source) = source else { return Ok(()) };
         let Some(newest) = stashes.last() else { return Ok(()) };
 
-        let replacement = Replacement { present, wanted: Some(source.clone()), text: Some(stash_log(&stashes)) };
+        let replacement =
+            Replacement { present, wanted: Some(source.clone()), text: Some(stash_log(&stashes)), attributes: None };
         self.planner.replace(&format!("{}{STASH_LOG}", self.folder), replacement);
         self.write(STASH, &Ref { value: newest.id.clone(), source })
     }
@@ -159,6 +160,7 @@ impl<'a, 'b> Refs<'a, 'b> {
             present: self.version(name, NOW)?,
             wanted: Some(wanted.source.clone()),
             text: Some(format!("{}\n", wanted.value)),
+            attributes: None,
         };
         self.planner.replace(&format!("{}{name}", self.folder), replacement);
         self.written.insert(name.to_owned());

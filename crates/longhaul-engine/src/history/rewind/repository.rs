@@ -208,7 +208,7 @@ fn restore_file(planner: &mut Planner, file: GitFile, refs_go_back_to: Option<Sn
 }
 
 fn put(planner: &mut Planner, file: GitFile, wanted: Option<Version>) {
-    planner.replace(file.path, Replacement { present: present(file.history), wanted, text: None });
+    planner.replace(file.path, Replacement::new(present(file.history), wanted));
 }
 
 /// An object is never removed: anybody's later commit may need it.

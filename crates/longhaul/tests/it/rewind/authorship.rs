@@ -1,12 +1,15 @@
 //! A rewind keeps the work of the user and of other runs.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use longhaul_testkit::{call, error, say};
 use serde_json::json;
 
 use super::helpers::*;
 use crate::support::*;
+
+/// More than the tick of files' times.
+const TICK: Duration = Duration::from_millis(50);
 
 fn commands_have_ended(trial: &Trial) -> bool {
     let run = std::fs::read_dir(trial.home().join("jobs")).unwrap().next().unwrap().unwrap();
@@ -18,13 +21,12 @@ fn commands_have_ended(trial: &Trial) -> bool {
 fn let_orphaned_command_end(trial: &Trial) {
     trial.write("go", "");
     wait_for("the command to end", || commands_have_ended(trial));
-    // Files' times tick coarsely.
-    std::thread::sleep(Duration::from_millis(50));
+    std::thread::sleep(TICK);
 }
 
 #[test]
 fn what_the_user_changed_meanwhile_stays_and_is_named() {
-    let trial = Trial::in_order([shell("printf 'A\\nb\\nc\\nd\\n' > apart; echo agent | tee same > new")]);
+    let trial = in_order([shell("printf 'A\\nb\\nc\\nd\\n' > apart; echo agent | tee same > new")]);
     trial.write("apart", "a\nb\nc\nd\n");
     trial.write("same", "first\n");
     let start = start_of(&trial.run(&[]), 0);
@@ -48,7 +50,7 @@ fn what_the_user_changed_meanwhile_stays_and_is_named() {
 
 #[test]
 fn diff_leaves_out_what_the_user_wrote_between_two_turns() {
-    let trial = Trial::in_order([shell("echo first >> f"), say("done"), shell("echo second >> f")]);
+    let trial = in_order([shell("echo first >> f"), say("done"), shell("echo second >> f")]);
     trial.write("f", "old\n");
     trial.run(&[]);
     trial.write("f", "mine\nfirst\n");
@@ -59,7 +61,7 @@ fn diff_leaves_out_what_the_user_wrote_between_two_turns() {
 
 #[test]
 fn a_file_that_was_moved_in_from_outside_is_not_removed() {
-    let trial = Trial::in_order([shell("sleep 0.1"), shell("mv ../scan.pdf .; touch made")]);
+    let trial = in_order([shell("sleep 0.1"), shell("mv ../scan.pdf .; touch made")]);
     trial.write("../scan.pdf", "the only copy");
     let tells_age = trial.path("../scan.pdf").metadata().unwrap().created().is_ok();
     let run = trial.run(&["sandbox.mode=off"]);
@@ -74,7 +76,7 @@ fn a_file_that_was_moved_in_from_outside_is_not_removed() {
 #[test]
 fn what_another_run_did_during_a_command_stays() {
     let wait = shell(GATE);
-    let trial = Trial::in_order([wait, write("by-tool", "theirs"), shell("echo theirs > by-command")]);
+    let trial = in_order([wait, write("by-tool", "theirs"), shell("echo theirs > by-command")]);
     let running = trial.start(&[]);
     trial.wait_for_file("started");
     trial.run(&[]);
@@ -87,7 +89,7 @@ fn what_another_run_did_during_a_command_stays() {
 #[test]
 fn the_user_s_work_during_a_turn_or_after_a_crash_is_told_from_the_run_s() {
     let outage = error(503, "", "Down").with_header("retry-after", "600");
-    let trial = Trial::in_order([shell("touch by-run"), outage, shell(&format!("{GATE}; touch late"))]);
+    let trial = in_order([shell("touch by-run"), outage, shell(&format!("{GATE}; touch late"))]);
     let running = trial.start(&[]);
     wait_for("the wait", || trial.provider.count() == 2);
     trial.write("while-thinking", "");
@@ -105,7 +107,7 @@ fn the_user_s_work_during_a_turn_or_after_a_crash_is_told_from_the_run_s() {
 
 #[test]
 fn what_a_command_replaced_before_a_crash_is_put_beside_the_user_s_later_edit() {
-    let trial = Trial::in_order([shell(&format!("{GATE}; echo run > f"))]);
+    let trial = in_order([shell(&format!("{GATE}; echo run > f"))]);
     trial.write("f", "original\n");
     let running = trial.start(&[]);
     trial.wait_for_file("started");
@@ -121,7 +123,7 @@ fn what_a_command_replaced_before_a_crash_is_put_beside_the_user_s_later_edit() 
 #[test]
 fn while_a_server_runs_the_user_s_files_stay_and_deleted_ones_come_back() {
     let server = call("shell", json!({"command": "rm data; echo > started; sleep 600", "background": true}));
-    let trial = Trial::in_order([server, call("ask_user", json!({"question": "Does it work?"}))]);
+    let trial = in_order([server, call("ask_user", json!({"question": "Does it work?"}))]);
     trial.write("data", "rows");
     trial.write("app", "first");
     let start = start_of(&trial.start(&[]).finish().ended("waiting"), 0);
@@ -135,27 +137,82 @@ fn while_a_server_runs_the_user_s_files_stay_and_deleted_ones_come_back() {
 
 #[test]
 fn what_the_user_saves_during_a_long_command_is_kept_and_named() {
-    let trial = Trial::in_order([shell(&format!("sed -i.bak s/old/new/ *.c; {GATE}; {LONG_PROGRAM} src > log"))]);
+    let trial = in_order([shell(&format!("sed -i.bak s/old/new/ *.c; {GATE}; {PROGRAM} src > log"))]);
     trial.write("a.c", "old\n");
+    trial.write("named.c", "old\n");
     trial.write("src/b.c", "first\n");
+    let began = Instant::now();
     let start = run_beside_user(&trial, || {
-        trial.write("src/b.c", "mine\n");
-        trial.write("ideas/notes.md", "mine\n");
+        // However long the way to the gate took, `sed` wrote near the start, and the user saves in the middle.
+        let short = began.elapsed() + TICK;
+        set_short_command(&trial, &format!("{}ms", short.as_millis()));
+        std::thread::sleep(short + TICK);
+        for name in ["named.c", "src/b.c", "ideas/notes.md"] {
+            trial.write(name, "mine\n");
+        }
+        std::thread::sleep(short + TICK);
     });
     trial.cli(&["diff"]).says("+++ b/src/b.c").says("+++ b/ideas/notes.md");
 
     let rewound = rewind(&trial, &start);
     let later = format!("src/b.c.after-event-{start}");
-    assert_eq!(rewound["restored"], json!(["a.c", "log", "src/b.c", later, "started"]));
-    assert_eq!(rewound["overwritten"], json!(["src/b.c"]));
-    assert_eq!(rewound["kept"], json!(["a.c.bak", "go", "ideas/notes.md"]));
+    let later_named = format!("named.c.after-event-{start}");
+    assert_eq!(rewound["restored"], json!(["a.c", "log", "named.c", later_named, "src/b.c", later, "started"]));
+    assert_eq!(rewound["inferred"], json!(["log"]));
+    assert_eq!(rewound["overwritten"], json!(["named.c", "src/b.c"]));
+    assert_eq!(rewound["kept"], json!(["a.c.bak", "go", "ideas/notes.md", "named.c.bak"]));
+    assert_eq!([trial.read("named.c"), trial.read(&later_named)], ["old\n", "mine\n"]);
     assert_eq!([trial.read("a.c"), trial.read("src/b.c")], ["old\n", "first\n"]);
     assert_eq!([trial.read(&later), trial.read("ideas/notes.md")], ["mine\n", "mine\n"]);
 }
 
 #[test]
+fn a_save_during_a_short_command_is_named_beside_the_way_to_get_it_back() {
+    let trial = in_order([shell(&format!("{GATE}; {PROGRAM}"))]);
+    trial.write("notes.md", "first\n");
+    run_beside_user(&trial, || trial.write("notes.md", "mine\n"));
+
+    let report = trial.cli(&["rewind"]).exited(0).says("Restored:\n  started\n");
+    let report = report.says("undo this):\n  go\n  notes.md\nTo undo this: ").out;
+    assert_eq!(trial.read("notes.md"), "first\n");
+    rewind(&trial, report.trim_end().rsplit(' ').next().unwrap());
+    assert_eq!(trial.read("notes.md"), "mine\n");
+}
+
+#[test]
+fn a_file_that_the_user_has_been_saving_gets_a_copy_even_after_a_short_command() {
+    let first = shell("sleep 0.05; echo > early; until [ -e saved ]; do sleep 0.02; done");
+    let trial = in_order([first, shell(&format!("{GATE}; sh -c 'echo run > generated; sleep 0.05'"))]);
+    trial.write("generated", "first\n");
+    let running = trial.start(&[]);
+    trial.wait_for_file("early");
+    trial.write("notes.md", "one\n");
+    trial.write("saved", "");
+    trial.wait_for_file("started");
+    trial.write("notes.md", "two\n");
+    trial.write("go", "");
+    let start = start_of(&running.finish().ended("completed"), 1);
+
+    let rewound = rewind_turn(&trial);
+    assert_eq!(rewound["overwritten"], json!(["notes.md"]));
+    assert_eq!(trial.read(&format!("notes.md.after-event-{start}")), "two\n");
+    assert_eq!([trial.read("notes.md"), trial.read("generated")], ["one\n", "first\n"]);
+}
+
+#[test]
+fn a_save_between_two_turns_leaves_no_copy() {
+    let trial = in_order([shell("touch other"), say("done"), shell("sh -c 'echo run > f'")]);
+    let start = start_of(&trial.run(&[]), 0);
+    trial.write("f", "mine\n");
+    trial.cli(&["send", "More."]).exited(0);
+
+    assert_eq!(rewind(&trial, &start)["restored"], json!(["f", "other"]));
+    assert_eq!(trial.read("f"), "mine\n");
+}
+
+#[test]
 fn a_line_that_can_write_only_what_it_names_owns_nothing_else() {
-    let trial = Trial::in_order([shell(&format!("{GATE}; echo run >> log"))]);
+    let trial = in_order([shell(&format!("{GATE}; echo run >> log"))]);
     trial.write("notes.md", "first\n");
     let start = run_beside_user(&trial, || trial.write("notes.md", "mine\n"));
     assert!(!trial.cli(&["diff"]).says("+run").out.contains("notes.md"));
@@ -168,7 +225,7 @@ fn a_line_that_can_write_only_what_it_names_owns_nothing_else() {
 
 #[test]
 fn what_a_command_wrote_through_a_link_comes_back() {
-    let trial = Trial::in_order([shell("echo run > soft"), shell("echo run > hard")]);
+    let trial = in_order([shell("echo run > soft"), shell("echo run > hard")]);
     trial.write("a", "first\n");
     trial.write("b", "first\n");
     std::os::unix::fs::symlink("a", trial.path("soft")).unwrap();
@@ -182,9 +239,10 @@ fn what_a_command_wrote_through_a_link_comes_back() {
 
 #[test]
 fn a_long_build_leaves_no_copies_behind() {
-    let trial = Trial::in_order([shell("sh build.sh")]);
-    trial.write("build.sh", "sleep 4; mkdir gen; for n in $(seq 30); do echo new | tee gen/$n > dist/$n; done");
+    let trial = in_order([shell("sh build.sh")]);
+    trial.write("build.sh", "mkdir gen; for n in $(seq 30); do echo new | tee gen/$n > dist/$n; done");
     trial.write("dist/1", "old\n");
+    set_short_command(&trial, ALL_LONG);
     let at_start = tree(&trial.path(""));
     trial.run(&[]);
     assert_eq!(trial.read("gen/30"), "new\n");
@@ -194,9 +252,38 @@ fn a_long_build_leaves_no_copies_behind() {
 }
 
 #[test]
+fn a_long_formatter_leaves_a_copy_only_of_what_changed_in_more_than_layout() {
+    let trial = in_order([shell(&format!("{GATE}; sh format.sh"))]);
+    set_short_command(&trial, ALL_LONG);
+    trial.write("format.sh", "for file in *.js; do sed 's/(/( /; s/$/;/' $file > new; mv new $file; done");
+    let names = ["a.js", "b.js", "c.js", "edited.js"];
+    for name in names {
+        trial.write(name, "call(1)\n");
+    }
+    let start = run_beside_user(&trial, || trial.write("edited.js", "call(2)\n"));
+
+    let rewound = rewind(&trial, &start);
+    assert_eq!(rewound["overwritten"], json!(["edited.js"]));
+    assert_eq!(names.map(|name| trial.read(name)), ["call(1)\n"; 4]);
+    assert_eq!(trial.read(&format!("edited.js.after-event-{start}")), "call( 2);\n");
+}
+
+#[test]
+fn a_change_of_layout_in_one_file_may_be_the_user_s() {
+    let trial = in_order([shell(&format!("{GATE}; {PROGRAM}"))]);
+    set_short_command(&trial, ALL_LONG);
+    trial.write("a.py", "if x:\n  a()\nb()\n");
+    let start = run_beside_user(&trial, || trial.write("a.py", "if x:\n  a()\n  b()\n"));
+
+    rewind(&trial, &start);
+    assert_eq!(trial.read(&format!("a.py.after-event-{start}")), "if x:\n  a()\n  b()\n");
+}
+
+#[test]
 fn a_save_during_one_long_command_survives_the_next() {
-    let first = shell(&format!("{GATE}; {LONG_PROGRAM}"));
-    let trial = Trial::in_order([first, shell("sh -c 'sleep 4; echo run > notes.md'")]);
+    let first = shell(&format!("{GATE}; {PROGRAM}"));
+    let trial = in_order([first, shell("sh -c 'echo run > notes.md'")]);
+    set_short_command(&trial, ALL_LONG);
     trial.write("notes.md", "first\n");
     let start = run_beside_user(&trial, || trial.write("notes.md", "mine\n"));
 
@@ -207,7 +294,7 @@ fn a_save_during_one_long_command_survives_the_next() {
 
 #[test]
 fn a_copy_gets_a_number_if_its_name_is_taken() {
-    let trial = Trial::in_order([shell("echo run > f")]);
+    let trial = in_order([shell("echo run > f")]);
     trial.write("f", "first\n");
     let start = start_of(&trial.run(&[]), 0);
     let taken = format!("f.before-event-{start}");

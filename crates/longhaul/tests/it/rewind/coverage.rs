@@ -1,5 +1,7 @@
 //! What snapshots keep, what they leave out, and when they are dropped.
 
+use std::time::Duration;
+
 use longhaul_testkit::{call, say};
 use serde_json::json;
 
@@ -31,7 +33,7 @@ fn noise(bytes: usize) -> Vec<u8> {
 
 #[test]
 fn ignored_large_and_secret_files_come_back_and_are_not_shown() {
-    let trial = Trial::in_order([shell("rm -r build key.txt; echo more >> large; echo PASSWORD=new > .env")]);
+    let trial = in_order([shell("rm -r build key.txt; echo more >> large; echo PASSWORD=new > .env")]);
     let large = noise(3_000_000);
     trial.write(".gitignore", "build\n.env\n");
     trial.write("build/out", "old");
@@ -53,7 +55,7 @@ fn ignored_large_and_secret_files_come_back_and_are_not_shown() {
 #[test]
 #[cfg(target_os = "linux")]
 fn a_name_that_is_not_unicode_comes_back() {
-    let trial = Trial::in_order([shell("rm caf*")]);
+    let trial = in_order([shell("rm caf*")]);
     let name: &std::ffi::OsStr = std::os::unix::ffi::OsStrExt::from_bytes(b"caf\xe9.txt");
     std::fs::write(trial.path("").join(name), "menu").unwrap();
     trial.run(&[]);
@@ -63,7 +65,7 @@ fn a_name_that_is_not_unicode_comes_back() {
 
 #[test]
 fn a_file_tool_looks_only_at_its_paths_and_covers_them_anywhere() {
-    let trial = Trial::in_order([call("delete_file", json!({"path": "node_modules/a.js"})), write("b", "new")]);
+    let trial = in_order([call("delete_file", json!({"path": "node_modules/a.js"})), write("b", "new")]);
     trial.write("node_modules/a.js", "patched by hand");
     trial.write("node_modules/.package-lock.json", "");
     trial.write("other", "");
@@ -76,7 +78,7 @@ fn a_file_tool_looks_only_at_its_paths_and_covers_them_anywhere() {
 #[test]
 fn a_folder_is_left_out_only_if_it_is_known_to_be_rebuilt() {
     let remove = shell("rm -r plans/target build src/node_modules lib/site-packages");
-    let trial = Trial::in_order([write("plans/Cargo.toml", ""), remove]);
+    let trial = in_order([write("plans/Cargo.toml", ""), remove]);
     let own = ["plans/target/list", "build/release.sh", "src/node_modules/a.js", "lib/site-packages/a.py"];
     let rebuilt = ["app/target/CACHEDIR.TAG", "app/target/debug", "app/__pycache__/a.pyc"];
     for name in own.iter().chain(&rebuilt).chain(&["build.gradle"]) {
@@ -90,8 +92,57 @@ fn a_folder_is_left_out_only_if_it_is_known_to_be_rebuilt() {
 }
 
 #[test]
+fn a_rebuilt_folder_moves_back_with_the_folder_around_it() {
+    let trial = in_order([shell("mv app web"), shell("rm -r old; mkdir -p new/node_modules/.bin")]);
+    let lock = "node_modules/.package-lock.json";
+    trial.write("app/index.js", "");
+    trial.write(&format!("app/{lock}"), "text");
+    // The two folders must not be made within one tick of the clock.
+    std::thread::sleep(Duration::from_millis(50));
+    trial.write(&format!("old/{lock}"), "");
+    if trial.path("app").metadata().unwrap().created().is_err() {
+        return;
+    }
+    trial.run(&[]);
+
+    let rewound = rewind_turn(&trial);
+    assert_eq!(trial.read(&format!("app/{lock}")), "text");
+    assert!(!trial.path("web").exists());
+    assert!(trial.path("new/node_modules").exists() && !trial.path("old/node_modules").exists(), "{rewound}");
+
+    rewind(&trial, &rewound["undo"].to_string());
+    assert_eq!(trial.read(&format!("web/{lock}")), "text");
+    assert!(!trial.path("app").exists());
+}
+
+#[test]
+#[cfg(any(target_os = "linux", target_os = "macos"))]
+fn attributes_that_the_run_removed_come_back_beside_the_user_s_new_ones() {
+    use rustix::fs::{XattrFlags, getxattr, setxattr};
+
+    for short_command in [ALL_SHORT, ALL_LONG] {
+        let trial = in_order([shell("sh -c 'cat photo > copy; mv copy photo'")]);
+        set_short_command(&trial, short_command);
+        let photo = trial.path("photo");
+        let has = |name: &str| getxattr(&photo, name, [0_u8; 8].as_mut_slice()).is_ok();
+        trial.write("photo", "pixels");
+        setxattr(&photo, "user.rating", b"5", XattrFlags::empty()).unwrap();
+        trial.run(&[]);
+        setxattr(&photo, "user.later", b"1", XattrFlags::empty()).unwrap();
+        assert_eq!(trial.cli(&["diff"]).out, "The extended attributes of photo were changed\n");
+
+        let rewound = rewind_turn(&trial);
+        assert_eq!(rewound["restored"], json!(["photo"]));
+        assert_eq!([has("user.rating"), has("user.later")], [true, true]);
+
+        rewind(&trial, &rewound["undo"].to_string());
+        assert_eq!([has("user.rating"), has("user.later")], [false, true]);
+    }
+}
+
+#[test]
 fn a_file_that_has_grown_too_large_makes_way_for_its_earlier_version() {
-    let trial = Trial::in_order([shell("head -c 3000 /dev/zero > log")]);
+    let trial = in_order([shell("head -c 3000 /dev/zero > log")]);
     trial.write("log", "mine\n");
     let start = start_of(&trial.run(&["snapshots.max_bytes=1000"]), 0);
     let aside = format!("log.after-event-{start}");
@@ -103,7 +154,7 @@ fn a_file_that_has_grown_too_large_makes_way_for_its_earlier_version() {
 #[test]
 fn one_big_folder_costs_only_its_own_cover() {
     let delete = call("delete_file", json!({"path": "work/photos"}));
-    let trial = Trial::in_order([shell("rm work/thesis"), delete]);
+    let trial = in_order([shell("rm work/thesis"), delete]);
     trial.write("work/thesis", "Chapter one.");
     for number in 0..5 {
         trial.write(&format!("work/photos/{number}"), "x".repeat(400));
@@ -116,7 +167,7 @@ fn one_big_folder_costs_only_its_own_cover() {
 
 #[test]
 fn a_new_ignore_file_neither_loses_files_nor_makes_them_look_deleted() {
-    let trial = Trial::in_order([shell("echo '!*.db' > sub/.gitignore; echo '*' > data/.gitignore")]);
+    let trial = in_order([shell("echo '!*.db' > sub/.gitignore; echo '*' > data/.gitignore")]);
     for (name, content) in [(".gitignore", "*.db\n"), ("sub/x.db", "kept"), ("data/a", "kept")] {
         trial.write(name, content);
     }
@@ -130,7 +181,7 @@ fn a_new_ignore_file_neither_loses_files_nor_makes_them_look_deleted() {
 #[test]
 fn deleting_a_run_drops_only_its_own_snapshots() {
     let delete = |path: &str| call("delete_file", json!({"path": path}));
-    let trial = Trial::in_order([delete("first"), say("done"), delete("second")]);
+    let trial = in_order([delete("first"), say("done"), delete("second")]);
     trial.write("first", noise(2_000_000));
     trial.write("second", "kept");
     let first = run_id(&trial.run(&[]));
@@ -146,7 +197,7 @@ fn deleting_a_run_drops_only_its_own_snapshots() {
 
 #[test]
 fn old_snapshots_are_dropped_and_a_rewind_to_them_changes_nothing() {
-    let trial = Trial::in_order(["1", "2", "3", "4"].map(|content| write("f", content)));
+    let trial = in_order(["1", "2", "3", "4"].map(|content| write("f", content)));
     let run = trial.run(&["snapshots.keep_last=3"]);
     trial.cli(&["rewind", "--to", &start_of(&run, 1)]).exited(1).says("has been dropped");
     trial.cli(&["rewind", "--to", "9999"]).exited(1).says("Choose an event");

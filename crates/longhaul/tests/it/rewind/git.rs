@@ -20,7 +20,7 @@ fn commit(trial: &Trial, name: &str) {
 
 /// A repository with one commit, in which the run will do `command`.
 fn repository(command: &str) -> Trial {
-    let trial = Trial::in_order([shell(command)]);
+    let trial = in_order([shell(command)]);
     git(&trial, "init -q -b main");
     commit(&trial, "one");
     trial
@@ -140,7 +140,7 @@ fn a_branch_may_be_named_like_one_of_git_s_own_files() {
 
 #[test]
 fn commits_and_stashes_come_back() {
-    let trial = Trial::in_order([shell("rm -r .git; git init -q")]);
+    let trial = in_order([shell("rm -r .git; git init -q")]);
     git(&trial, "init -q");
     commit(&trial, "one");
     trial.write("one", "stashed");
@@ -155,7 +155,7 @@ fn commits_and_stashes_come_back() {
 
 #[test]
 fn the_user_s_later_commit_stays_and_so_does_what_the_run_threw_away() {
-    let trial = Trial::in_order([shell("git reset -q --hard HEAD~1")]);
+    let trial = in_order([shell("git reset -q --hard HEAD~1")]);
     git(&trial, "init -q -b main");
     commit(&trial, "one");
     commit(&trial, "two");
@@ -170,7 +170,8 @@ fn the_user_s_later_commit_stays_and_so_does_what_the_run_threw_away() {
 
 #[test]
 fn a_commit_that_the_user_makes_during_a_long_command_stays() {
-    let trial = repository(&format!("git status; {GATE}; {LONG_PROGRAM}"));
+    let trial = repository(&format!("git status; {GATE}; {PROGRAM}"));
+    set_short_command(&trial, ALL_LONG);
     run_beside_user(&trial, || commit(&trial, "mine"));
     rewind_and_check(&trial);
     assert_eq!(log(&trial, "main"), "mine\none\n");
@@ -179,7 +180,8 @@ fn a_commit_that_the_user_makes_during_a_long_command_stays() {
 
 #[test]
 fn a_commit_at_the_end_of_a_long_command_goes_back() {
-    let trial = repository(&format!("{LONG_PROGRAM}; {COMMIT}"));
+    let trial = repository(&format!("{PROGRAM}; {COMMIT}"));
+    set_short_command(&trial, ALL_LONG);
     run(&trial);
     assert_eq!(log(&trial, "main"), "run\none\n");
     rewind_and_check(&trial);

@@ -4,14 +4,29 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use longhaul_testkit::Reply;
 use serde_json::Value;
 
 use crate::support::{Finished, Trial};
 
 /// A piece of shell that makes the file `started`, and then waits for the file `go`.
 pub(super) const GATE: &str = "echo > started; until [ -e go ]; do sleep 0.02; done";
-/// Stands for a test suite: it is not brief, and its line does not tell what it writes.
-pub(super) const LONG_PROGRAM: &str = "sh -c 'sleep 4'";
+/// Stands for a test suite: its line does not tell what it writes.
+pub(super) const PROGRAM: &str = "sh -c :";
+/// Values of `snapshots.short_command` under which the machine's speed does not matter.
+pub(super) const ALL_SHORT: &str = "1h";
+pub(super) const ALL_LONG: &str = "0s";
+
+/// A trial in which every command counts as short.
+pub(super) fn in_order(replies: impl IntoIterator<Item = Reply>) -> Trial {
+    let trial = Trial::in_order(replies);
+    set_short_command(&trial, ALL_SHORT);
+    trial
+}
+
+pub(super) fn set_short_command(trial: &Trial, span: &str) {
+    trial.configure(&format!("snapshots: {{short_command: {span}}}"));
+}
 
 pub(super) fn run_id(finished: &Finished) -> String {
     finished.last()["run"].as_str().unwrap().to_owned()

@@ -6,3 +6,4 @@ mod git;
 mod helpers;
 mod property;
 mod undoing;
+mod worktrees;

@@ -4,6 +4,7 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use fastrand::Rng;
 use longhaul_testkit::{Provider, Reply, call, calls, say};
@@ -14,8 +15,7 @@ use super::helpers::*;
 use crate::support::*;
 
 const SEEDS: u64 = 12;
-/// More than the cores, since a long command only sleeps.
-const THREADS: u64 = 3;
+const THREADS: u64 = 2;
 const TURNS: usize = 2;
 const STEPS_IN_A_TURN: usize = 7;
 /// Few, so that the user and the agent often meet in one file. `data` and `notes.md` are ignored.
@@ -32,13 +32,20 @@ const GIT_OPERATIONS: [&str; 8] = [
     "git clean -fdxq -e gates",
 ];
 
+/// What the user does while a command waits at its gate.
+enum Meanwhile {
+    /// Anything, to one of these files.
+    Acts(Vec<&'static str>),
+    Saves(&'static str),
+}
+
 /// Holds a command or a job until the test lets it go on.
 struct Gate {
     /// The command makes this file when it has come to the gate.
     reached: String,
     /// The command waits for this file.
     opened: String,
-    /// What the command's line writes to. A save to it during the command cannot be told from the command's.
+    /// What the command's line writes to. A save to it during a short command cannot be told from the command's.
     target: &'static str,
 }
 
@@ -59,9 +66,10 @@ struct Scenario {
     random: Rng,
     workspace: PathBuf,
     steps_left: usize,
-    /// Each takes seconds, so a scenario has at most one.
-    may_run_long_command: bool,
-    command_gate: Option<Gate>,
+    /// Whether all its commands count as long, and not as short.
+    are_commands_long: bool,
+    has_started_job: bool,
+    command_gate: Option<(Gate, Meanwhile)>,
     job_gate: Option<Gate>,
     /// The lines that the user has written, and has not deleted again.
     user_lines: BTreeSet<String>,
@@ -77,7 +85,8 @@ impl Scenario {
             random: Rng::with_seed(seed),
             workspace: PathBuf::new(),
             steps_left: 0,
-            may_run_long_command: true,
+            are_commands_long: seed.is_multiple_of(3),
+            has_started_job: false,
             command_gate: None,
             job_gate: None,
             user_lines: BTreeSet::new(),
@@ -89,6 +98,7 @@ impl Scenario {
 
     fn set_up(&mut self, trial: &Trial) {
         self.workspace = trial.path("");
+        set_short_command(trial, if self.are_commands_long { ALL_LONG } else { ALL_SHORT });
         trial.write(".gitignore", "data/\nnotes.md\ngates/\n");
         // The first two do not exist at the start.
         for name in &FILES[2..] {
@@ -163,10 +173,15 @@ impl Scenario {
 
     /// If a foreground command has come to its gate, the user acts and then lets it go on.
     fn user_acts_during_command(&mut self) {
-        let Some(gate) = self.command_gate.take_if(|gate| self.workspace.join(&gate.reached).exists()) else { return };
-        let others: Vec<&'static str> = FILES.into_iter().filter(|name| *name != gate.target).collect();
-        let name = self.pick(&others);
-        self.user_acts(name);
+        let reached = self.command_gate.take_if(|(gate, _)| self.workspace.join(&gate.reached).exists());
+        let Some((gate, meanwhile)) = reached else { return };
+        match meanwhile {
+            Meanwhile::Acts(names) => {
+                let name = self.pick(&names);
+                self.user_acts(name);
+            }
+            Meanwhile::Saves(name) => self.user_writes(name),
+        }
         self.log.push("the command goes on".to_owned());
         self.open(&gate);
     }
@@ -247,13 +262,31 @@ impl Scenario {
     fn gated_command(&mut self, line: &str) -> Reply {
         let gate = Gate::new(line, self.pick(&FILES));
         let mut script = gate.script(line);
-        self.command_gate = Some(gate);
-        if self.may_run_long_command && self.one_in(2) {
-            self.may_run_long_command = false;
-            let unnamed = self.pick(&FILES);
-            self.shared_files.insert(unnamed);
-            script += &format!("; {LONG_PROGRAM}; sh -c 'echo {line} >> {unnamed}'");
-        }
+        let unnamed = self.pick(&FILES);
+        let program = format!("; sh -c 'echo {line} >> {unnamed}; sleep 0.05'");
+        let mut others = FILES.to_vec();
+        others.retain(|name| *name != gate.target);
+
+        let meanwhile = if self.are_commands_long {
+            script += &program;
+            if self.workspace.join(gate.target).is_file() && self.one_in(2) {
+                Meanwhile::Saves(gate.target)
+            } else {
+                Meanwhile::Acts(others)
+            }
+        } else if !self.has_started_job && self.one_in(2) {
+            // A save during a short program is safe if an earlier one shows that the user has the file open.
+            script += &program;
+            let name = self.pick(&others);
+            // Files' times tick coarsely, and this save has to be later than the turn's start.
+            std::thread::sleep(Duration::from_millis(50));
+            self.shared_files.insert(name);
+            self.user_writes(name);
+            Meanwhile::Saves(name)
+        } else {
+            Meanwhile::Acts(others)
+        };
+        self.command_gate = Some((gate, meanwhile));
         self.command(&script, line)
     }
 
@@ -262,6 +295,7 @@ impl Scenario {
         let exit_code = self.random.u8(..2);
         let script = format!("{}; exit {exit_code}", gate.script(line));
         self.shared_files.insert(gate.target);
+        self.has_started_job = true;
         self.job_gate = Some(gate);
         self.log.push(format!("the agent starts the job {script}"));
         call("shell", json!({"command": with_folders(&script), "background": true}))
@@ -320,7 +354,8 @@ fn check(seed: u64) {
         assert!(reachable.contains(commit.as_str()), "commit {commit} is lost in {story}");
     }
     for name in FILES {
-        if !scenario.shared_files.contains(name) {
+        // Where the author is uncertain, a new file stays.
+        if !scenario.are_commands_long && !scenario.shared_files.contains(name) {
             let path = workspace.join(name);
             assert_eq!(now.get(&path), at_start.get(&path), "{name} in {story}");
         }

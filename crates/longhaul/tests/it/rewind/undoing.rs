@@ -12,7 +12,7 @@ use crate::support::*;
 fn a_rewind_undoes_commands_and_can_itself_be_undone() {
     let command =
         "rm run.sh link; rmdir empty; echo 2 > first; mkdir -p 新/deep; echo 3 > 新/deep/second; mkdir link # MARK";
-    let trial = Trial::in_order([write("first", "1\n"), shell(command), say("done")]);
+    let trial = in_order([write("first", "1\n"), shell(command), say("done")]);
     trial.write("run.sh", "original\n");
     std::fs::set_permissions(trial.path("run.sh"), PermissionsExt::from_mode(0o755)).unwrap();
     std::os::unix::fs::symlink("run.sh", trial.path("link")).unwrap();
@@ -36,7 +36,7 @@ fn a_rewind_undoes_commands_and_can_itself_be_undone() {
 
 #[test]
 fn the_conversation_goes_back_too_and_stays_so_when_it_is_folded_anew() {
-    let trial = Trial::in_order([say("ONE"), write("f", "TWO"), say("TWO"), say("THREE"), say("FOUR")]);
+    let trial = in_order([say("ONE"), write("f", "TWO"), say("TWO"), say("THREE"), say("FOUR")]);
     trial.run(&["context.checkpoint_every=2"]);
     trial.cli(&["send", "SECOND"]).exited(0);
     trial.cli(&["rewind"]).exited(0).says("Restored:\n  f");
@@ -55,7 +55,7 @@ fn the_conversation_goes_back_too_and_stays_so_when_it_is_folded_anew() {
 
 #[test]
 fn diff_lists_what_has_no_lines_too() {
-    let trial = Trial::in_order([shell("chmod 755 run.sh; mkdir empty; ln -s run.sh link; rm -r node_modules")]);
+    let trial = in_order([shell("chmod 755 run.sh; mkdir empty; ln -s run.sh link; rm -r node_modules")]);
     trial.write("run.sh", "");
     trial.write("node_modules/.package-lock.json", "");
     trial.run(&[]);
@@ -66,7 +66,7 @@ fn diff_lists_what_has_no_lines_too() {
 
 #[test]
 fn a_fork_can_rewind_what_its_deleted_source_did_unless_it_has_its_own_folder() {
-    let trial = Trial::in_order([shell("echo new > f")]);
+    let trial = in_order([shell("echo new > f")]);
     trial.write("f", "old\n");
     let source = run_id(&trial.run(&[]));
     let apart = trial.cli(&["fork", &source, "--into", "../copy"]).exited(0).out;
@@ -79,7 +79,7 @@ fn a_fork_can_rewind_what_its_deleted_source_did_unless_it_has_its_own_folder() 
 
 #[test]
 fn a_fork_goes_its_own_way_here_or_in_a_copy() {
-    let trial = Trial::in_order([write("f", "EARLY"), write("f", "LATE"), say("done"), read("f")]);
+    let trial = in_order([write("f", "EARLY"), write("f", "LATE"), say("done"), read("f")]);
     let run = trial.run(&[]);
     let source = run_id(&run);
     let at = run.of_type("message")[2]["seq"].to_string();
