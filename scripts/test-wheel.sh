@@ -8,7 +8,7 @@ trap 'rm -rf "$scratch"' EXIT
 
 if [[ $# == 0 ]]; then
     cd "$checkout"
-    CARGO=$checkout/scripts/cargo-for-wheel.sh \
+    CARGO=$checkout/scripts/cargo-for-wheel.sh LONGHAUL_WHEEL_BINARY=$scratch/longhaul \
         "$LONGHAUL_TEST_VENV/bin/maturin" build --profile dev --compatibility linux --compression-method stored --out "$scratch"
     set -- "$scratch"/*.whl
 fi

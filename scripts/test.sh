@@ -3,6 +3,7 @@
 # `scripts/test.sh --list` says what each stage does. They are defined in stages.sh.
 #
 # What a stage needs is installed and built first. A stage's output is printed when it ends, and a table of times last.
+# The table is followed by the last lines of each stage that failed.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source scripts/install.sh
@@ -57,11 +58,26 @@ run_side_by_side() {
     done
 }
 
+# A long log may be cut to its head and its tail, so the tail has to say what failed.
+repeat_failure() {
+    local log=$results/$1.log
+    echo "== $1 failed, with these lines:"
+    # Cargo and Node may go on for long after a failure, so their reports are picked out.
+    if grep -Eq '^---- .* stdout ----$|^ *not ok ' "$log"; then
+        grep -E -A 12 '^---- .* stdout ----$|^ *not ok ' "$log" | sed -n 1,40p | cut -c 1-400
+        grep -E '^test .* FAILED$|^ *not ok ' "$log" | sed -n 1,20p | cut -c 1-400 || true
+    else
+        tail -n 40 "$log" | cut -c 1-400
+    fi
+}
+
 finish() {
+    local name
     printf '\n%-10s %-7s %7s %7s\n' stage outcome seconds CPU
     cat "$results/table"
     echo "All in all: $SECONDS s"
     if [[ ${#failed[@]} == 0 ]]; then exit 0; fi
+    for name in "${failed[@]}"; do repeat_failure "$name"; done
     echo "Failed: ${failed[*]}" >&2
     exit 1
 }

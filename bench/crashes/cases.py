@@ -2,12 +2,28 @@
 
 import argparse
 import time
+import traceback
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 
 from .site import Failure, Site
 
 Case = Callable[[Site], None]
+
+
+def _problem_in(case: Case, binary: Path) -> str | None:
+    site = Site(binary, [])
+    problem: str | None = "stopped"
+    try:
+        case(site)
+        problem = None
+    except Failure as failure:
+        problem = str(failure)
+    except Exception:  # noqa: BLE001 (reported, and the other cases still run)
+        problem = f"{traceback.format_exc(limit=-3)}{site.last_output()}"
+    finally:
+        site.close(keeps_files=problem is not None)
+    return None if problem is None else f"{problem}\n        Its files are kept in {site.root}"
 
 
 def run_cases(module: str, about: str | None, cases: Mapping[str, Case], slow: Collection[str] = ()) -> int:
@@ -30,20 +46,19 @@ def run_cases(module: str, about: str | None, cases: Mapping[str, Case], slow: C
     if not chosen:
         parser.error(f"the cases with {options.only!r} in their names need --slow")
 
-    failures = 0
+    failures = []
     for name, case in chosen.items():
-        site, began, has_passed = Site(options.binary.resolve(), []), time.monotonic(), False
-        try:
-            case(site)
-            has_passed = True
+        began = time.monotonic()
+        if problem := _problem_in(case, options.binary.resolve()):
+            failures.append(f"FAILED  {name}: {problem}")
+            print(failures[-1], flush=True)
+        else:
             print(f"ok      {name} ({time.monotonic() - began:.1f} s)", flush=True)
-        except Failure as failure:
-            failures += 1
-            print(f"FAILED  {name}: {failure}\n        Its files are kept in {site.root}", flush=True)
-        finally:
-            site.close(keeps_files=not has_passed)
+    # A long log may be cut to its end.
+    if failures:
+        print("\nThese failed:", *failures, sep="\n")
     print(
-        f"{len(chosen) - failures} of {len(chosen)} passed"
+        f"{len(chosen) - len(failures)} of {len(chosen)} passed"
         + (f"; --slow runs {len(left_out)} more" if left_out else "")
     )
     return 1 if failures else 0

@@ -15,7 +15,9 @@ from pathlib import Path
 from .provider import PlayProvider
 from .script import Play
 
-PATIENCE = 120.0
+PATIENCE = 300.0
+MIN_POLL_SECONDS = 0.005
+MAX_POLL_SECONDS = 0.05
 SETTINGS = {
     "approve": "all",
     "retry": {"base_delay": "1ms", "max_delay": "10ms"},
@@ -33,10 +35,12 @@ def expect(holds: object, problem: str) -> None:
 
 
 def wait_for(what: str, has_happened: Callable[[], object]) -> None:
-    deadline = time.monotonic() + PATIENCE
+    began = time.monotonic()
     while not has_happened():
-        expect(time.monotonic() < deadline, f"waited in vain for {what}")
-        time.sleep(0.005)
+        waited = time.monotonic() - began
+        expect(waited < PATIENCE, f"waited in vain for {what}")
+        # A long wait looks less often, which leaves the processor to what it waits for.
+        time.sleep(min(max(waited / 20, MIN_POLL_SECONDS), MAX_POLL_SECONDS))
 
 
 def program(name: str, package: str) -> str:
@@ -90,8 +94,8 @@ class Site:
         self.binary = binary
         self.root = Path(tempfile.mkdtemp(prefix="longhaul-crashes-")).resolve()
         self.home = self.root / "home"
-        self._closing = ExitStack()
-        self.provider = self._closing.enter_context(PlayProvider(seed, fault_rate))
+        self.closing = ExitStack()
+        self.provider = self.closing.enter_context(PlayProvider(seed, fault_rate))
         # The command, such as `prlimit`, that Longhaul is started under.
         self.wrapper: list[str] = []
         self.environment = {
@@ -102,7 +106,7 @@ class Site:
             "OPENAI_BASE_URL": self.provider.url,
             "OPENAI_MODEL": "scripted",
         }
-        self._processes: list[Process] = []
+        self.processes: list[Process] = []
         self._numbers = itertools.count(1)
         (self.root / "logs").mkdir()
         self.clear()
@@ -110,7 +114,8 @@ class Site:
             self.add(play)
 
     def clear(self) -> None:
-        """Leaves a home with nothing but settings, and no play."""
+        """Leaves a home with nothing but settings, and no play and no process."""
+        self._kill_processes()
         self.provider.plays.clear()
         for folder in [self.home, self.root / "workspaces"]:
             shutil.rmtree(folder, ignore_errors=True)
@@ -158,16 +163,24 @@ class Site:
                 stdout=output,
                 stderr=output,
             )
-        self._processes.append(Process(child, log))
-        return self._processes[-1]
+        self.processes.append(Process(child, log))
+        return self.processes[-1]
 
     def start(self, play: Play, flags: Sequence[str] = ()) -> Process:
         settings = [f"--set={key}={value}" for key, value in self.settings(play).items()]
         return self.spawn("run", play.task, "--json", *settings, *flags, folder=self.workspace(play))
 
-    def close(self, keeps_files: bool) -> None:
-        for process in self._processes:
+    def last_output(self) -> str:
+        """The end of what the latest process has printed."""
+        return self.processes[-1].output[-600:] if self.processes else ""
+
+    def _kill_processes(self) -> None:
+        for process in self.processes:
             process.kill()
-        self._closing.close()
+
+    def close(self, keeps_files: bool) -> None:
+        self._kill_processes()
+        self.closing.close()
         if not keeps_files:
-            shutil.rmtree(self.root)
+            # A command outlives a process that was killed, and may still be writing.
+            shutil.rmtree(self.root, ignore_errors=True)

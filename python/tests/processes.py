@@ -5,6 +5,9 @@ import os
 import time
 from pathlib import Path
 
+# In seconds, for anything. It is generous, since the machine may be busy, and still less than `sleep 600`.
+MAX_WAIT = 300
+
 
 def descendants():
     """The command line of each, by its id. They are found even after their parent has died."""
@@ -21,9 +24,11 @@ def is_sleeping():
     return "sleep 600" in descendants().values()
 
 
-def eventually(condition, seconds=20):
-    deadline = time.monotonic() + seconds
+def eventually(condition):
+    began = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < deadline, f"Still waiting. Running: {descendants()}"
-        time.sleep(0.02)
+        waited = time.monotonic() - began
+        assert waited < MAX_WAIT, f"Still waiting. Running: {descendants()}"
+        # Looking through all processes is costly, so a long wait does it less often.
+        time.sleep(min(0.05 + waited / 10, 0.5))
     return value

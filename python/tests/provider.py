@@ -6,6 +6,8 @@ import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from processes import MAX_WAIT
+
 KEY = "sk-only-for-tests-0123456789"
 
 _call_ids = itertools.count()
@@ -36,7 +38,7 @@ class Gate:
 
     def __call__(self, _request):
         self.reached.set()
-        self.opened.wait(60)
+        self.opened.wait(MAX_WAIT)
         return self.reply
 
 

@@ -5,7 +5,7 @@ import threading
 from pathlib import Path
 
 import pytest
-from processes import descendants
+from processes import MAX_WAIT, descendants
 from provider import KEY, calls
 from pydantic import BaseModel, field_validator
 
@@ -64,7 +64,7 @@ def test_an_unknown_event_is_kept():
 
 
 def test_async_turns_overlap(provider):
-    together = threading.Barrier(3, timeout=20)
+    together = threading.Barrier(3, timeout=MAX_WAIT)
 
     def reply(_):
         together.wait()

@@ -6,6 +6,7 @@ import urllib.request
 from pathlib import Path
 
 import pytest
+from processes import MAX_WAIT
 from provider import calls
 
 from longhaul._binary import find_binary
@@ -24,7 +25,7 @@ OPENING = python_blocks((ROOT / "docs" / "python.md").read_text().partition("\n#
 @pytest.mark.parametrize("code", [*OPENING, *python_blocks((ROOT / "README.md").read_text())], ids=lambda _: "block")
 def test_the_documented_example_runs(provider, python, code):
     provider.plays(calls("stock", item="tea"), lambda request: f"There are {request.results[0]}.")
-    assert python(code).communicate(timeout=30)[0] == "There are 12.\n"
+    assert python(code).communicate(timeout=MAX_WAIT)[0] == "There are 12.\n"
 
 
 def test_the_guide_opens_with_an_example_and_all_its_code_compiles():
@@ -33,7 +34,9 @@ def test_the_guide_opens_with_an_example_and_all_its_code_compiles():
 
 
 def test_the_quick_start_needs_no_key(provider, python):
-    output = python(EXAMPLES / "quickstart.py", **dict.fromkeys(provider.variables, "")).communicate(timeout=30)[0]
+    output = python(EXAMPLES / "quickstart.py", **dict.fromkeys(provider.variables, "")).communicate(timeout=MAX_WAIT)[
+        0
+    ]
     assert output.startswith("Scripted") and output.endswith("cost $13.5.\n")
     assert provider.requests == []
 
@@ -46,7 +49,7 @@ def test_the_bot_has_one_run_for_each_thread_across_restarts(provider, python):
     def post(token="secret", **message):
         request = urllib.request.Request(url, json.dumps(message).encode(), {"Authorization": f"Bearer {token}"})
         try:
-            with urllib.request.urlopen(request, timeout=30) as response:
+            with urllib.request.urlopen(request, timeout=MAX_WAIT) as response:
                 return json.load(response)
         except urllib.error.HTTPError as error:
             with error:
@@ -67,4 +70,4 @@ def test_the_mla_agent_script_becomes_the_binary(python):
     installed = find_binary().with_name("mla-agent")
     script = ROOT / "python" / "data" / "scripts" / "mla-agent" if "LONGHAUL_BINARY" in os.environ else installed
     assert os.access(script, os.X_OK)
-    assert "--task_id" in python(script, "--help").communicate(timeout=30)[0]
+    assert "--task_id" in python(script, "--help").communicate(timeout=MAX_WAIT)[0]

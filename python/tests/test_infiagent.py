@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from post_office import final, output_when_idle
-from processes import descendants, eventually, is_sleeping
+from processes import MAX_WAIT, descendants, eventually, is_sleeping
 from provider import KEY, Gate, calls
 
 from longhaul import InfiAgentRunError, infiagent
@@ -54,7 +54,7 @@ def test_a_background_task_outlives_its_program_with_its_tools(agent, provider, 
         agent = infiagent(user_data_root={str(root)!r}, default_agent_system="Researcher")
         print(agent.start_background_task(task_id={task!r}, user_input="Post it", force_new=True)["status"])
     """)
-    assert program.communicate(timeout=20)[0] == "success\n" and gate.reached.wait(20)
+    assert program.communicate(timeout=MAX_WAIT)[0] == "success\n" and gate.reached.wait(MAX_WAIT)
     assert agent.task_snapshot(task_id=task)["running"]
     assert [each["task_id"] for each in agent.list_task_ids(only_running=True)["tasks"]] == [task]
     assert agent.run("Post it", task_id=task)["status"] == "busy"
@@ -69,7 +69,7 @@ def test_a_stopped_task_keeps_messages_until_it_continues(agent, provider, task)
     gate = Gate()
     provider.plays(gate, final("Posted."), final("Posted again."))
     agent.start_background_task(task_id=task, user_input="Post it")
-    assert gate.reached.wait(20)
+    assert gate.reached.wait(MAX_WAIT)
     agent.pause_task(task_id=task)
     assert not agent.add_message("By air", task_id=task)["resumed"]
     assert output_when_idle(agent, task) == ""

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 from post_office import final, output_when_idle
+from processes import MAX_WAIT
 from provider import Gate, calls
 
 from longhaul import InfiAgentRunError
@@ -42,7 +43,7 @@ def test_the_shared_context_follows_a_task(agent, provider, task):
     gate = Gate(final("Light."))
     provider.plays(calls("clerk", task_input="Weigh it"), gate, final("Posted."))
     agent.start_background_task(task_id=task, user_input="Post it")
-    assert gate.reached.wait(20)
+    assert gate.reached.wait(MAX_WAIT)
     context, stack = state(agent, task)
     top, clerk = stack["stack"]
     assert (clerk["agent_name"], clerk["parent_id"], clerk["level"]) == ("clerk", top["agent_id"], 1)

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from processes import descendants, eventually, is_sleeping
+from processes import MAX_WAIT, descendants, eventually, is_sleeping
 from provider import Gate, calls
 
 from longhaul import AsyncLonghaul, Longhaul, LonghaulError, RunTimeout, events, tool
@@ -24,7 +24,7 @@ def assert_cancelled_without_a_trace(longhaul):
 def test_cancelling_leaves_no_process(longhaul, provider, way):
     provider.plays(SLEEP)
     with ThreadPoolExecutor() as pool:
-        turn = pool.submit(longhaul.run, "Sleep", approve="all", timeout=30)
+        turn = pool.submit(longhaul.run, "Sleep", approve="all", timeout=MAX_WAIT)
         eventually(is_sleeping)
         if way == "close":
             longhaul.close()
@@ -34,13 +34,20 @@ def test_cancelling_leaves_no_process(longhaul, provider, way):
     assert_cancelled_without_a_trace(longhaul)
 
 
-def test_a_timeout_leaves_no_process_and_can_be_resumed(longhaul, provider):
-    provider.plays(calls("shell", command="touch started; sleep 600"), "Done.")
-    with pytest.raises(RunTimeout) as timeout:
-        longhaul.run("Sleep", approve="all", timeout=3)
-    assert Path("started").exists()
-    assert_cancelled_without_a_trace(longhaul)
-    assert longhaul.resume(timeout.value.result).text == "Done."
+def test_a_timeout_leaves_no_process_and_can_be_resumed(provider, tmp_path):
+    # On a busy machine the time may run out before the command has begun.
+    for seconds in (3, 12, 48):
+        provider.plays(calls("shell", command="touch started; sleep 600"))
+        with Longhaul(model=provider.model, data_root=tmp_path / f"data-{seconds}") as longhaul:
+            with pytest.raises(RunTimeout) as timeout:
+                longhaul.run("Sleep", approve="all", timeout=seconds)
+            provider.replies.clear()
+            if Path("started").exists():
+                assert_cancelled_without_a_trace(longhaul)
+                provider.plays("Done.")
+                assert longhaul.resume(timeout.value.result).text == "Done."
+                return
+    pytest.fail("The command never began.")
 
 
 def test_a_timeout_before_the_start_leaves_no_run(longhaul):
@@ -73,7 +80,7 @@ def test_cancelling_a_task_cancels_its_turn_and_its_async_tool(longhaul, provide
                 was_cancelled.set()
 
         turn = asyncio.create_task(AsyncLonghaul(model=provider.model).run("Hang", tools=[hang]))
-        await asyncio.wait_for(started.wait(), 20)
+        await asyncio.wait_for(started.wait(), MAX_WAIT)
         turn.cancel()
         await asyncio.wait([turn])
         return turn.cancelled() and was_cancelled.is_set()
@@ -103,7 +110,7 @@ def test_ctrl_c_leaves_no_process(longhaul, provider, python, line):
     """)
     eventually(is_sleeping)
     os.killpg(program.pid, signal.SIGINT)
-    assert program.wait(20) == -signal.SIGINT
+    assert program.wait(MAX_WAIT) == -signal.SIGINT
     assert_cancelled_without_a_trace(longhaul)
 
 
@@ -126,10 +133,10 @@ def test_a_killed_program_resumes_without_repeating_an_effect(longhaul, provider
         print(longhaul.resume(runs[0]) if runs else longhaul.run("Pay the bills"))
     """
     provider.plays(calls("pay", bill=1), calls("pay", bill=2), "Paid.")
-    assert python(code).wait(20) == -signal.SIGKILL
+    assert python(code).wait(MAX_WAIT) == -signal.SIGKILL
     eventually(lambda: not descendants())
     assert longhaul.list_runs()[0].status == "interrupted"
-    assert python(code).communicate(timeout=20)[0] == "Paid.\n"
+    assert python(code).communicate(timeout=MAX_WAIT)[0] == "Paid.\n"
     assert Path("ledger").read_text() == ledger
     assert ("unknown" in provider.last.results[1]) != only_reads
 
@@ -150,8 +157,8 @@ def test_a_background_task_outlives_its_program_and_can_be_steered(longhaul, pro
     gate = Gate(ADD)
     provider.plays(gate, "Done.")
     program = python("from longhaul import Longhaul; print(Longhaul().start_background_task('Add'))")
-    run = program.communicate(timeout=20)[0].strip()
-    assert gate.reached.wait(20) and longhaul.task_snapshot(run).running
+    run = program.communicate(timeout=MAX_WAIT)[0].strip()
+    assert gate.reached.wait(MAX_WAIT) and longhaul.task_snapshot(run).running
     with pytest.raises(TimeoutError):
         longhaul.wait(run, timeout=0.1)
     longhaul.add_message("Use Roman numerals", run=run)
@@ -166,10 +173,10 @@ def test_a_background_task_outlives_its_program_and_can_be_steered(longhaul, pro
 
 def test_a_background_task_keeps_its_python_tools(longhaul, provider):
     reached, released = threading.Event(), threading.Event()
-    hold = tool(lambda: reached.set() or released.wait(20), name="hold", description="Holds.")
+    hold = tool(lambda: reached.set() or released.wait(MAX_WAIT), name="hold", description="Holds.")
     provider.plays(calls("hold"), "Done.")
     run = longhaul.start_background_task("Hold", tools=[hold])
-    assert reached.wait(20)
+    assert reached.wait(MAX_WAIT)
     longhaul.add_message("Then stop", run=run)
     released.set()
     assert longhaul.wait(run).text == "Done."
@@ -179,7 +186,7 @@ def test_a_background_task_keeps_its_python_tools(longhaul, provider):
 def test_a_detached_run_waits_at_a_question(longhaul, provider):
     provider.plays(calls("ask_user", question="Colour?"), "Teal it is.")
     run = longhaul.start_background_task("Paint")
-    assert [question.text for question in longhaul.wait(run, timeout=20).questions] == ["Colour?"]
+    assert [question.text for question in longhaul.wait(run, timeout=MAX_WAIT).questions] == ["Colour?"]
     assert longhaul.answer(run, "Teal").text == "Teal it is."
 
 
@@ -187,7 +194,7 @@ def test_fresh_and_add_message_continue_a_stopped_run(longhaul, provider):
     gate = Gate()
     provider.plays(gate, "Resumed.", "Again.")
     run = longhaul.start_background_task("Go")
-    assert gate.reached.wait(20) and longhaul.cancel(run)
+    assert gate.reached.wait(MAX_WAIT) and longhaul.cancel(run)
     assert longhaul.fresh(run) == "resumed"
     assert longhaul.wait(run).text == "Resumed."
     longhaul.add_message("Once more", run=run)
@@ -222,5 +229,5 @@ def test_a_fork_of_a_killed_program_does_not_keep_its_turn_alive(longhaul, provi
 
         Longhaul(tools=[fork]).run("Fork")
     """)
-    assert program.wait(20) == -signal.SIGKILL
+    assert program.wait(MAX_WAIT) == -signal.SIGKILL
     eventually(lambda: longhaul.list_runs()[0].status == "interrupted")

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Annotated, Literal, Optional, TypedDict
 
 import pytest
+from processes import MAX_WAIT
 from provider import calls
 from pydantic import BaseModel, Field
 
@@ -237,7 +238,7 @@ def test_an_exception_outside_the_usual_family_goes_to_the_model(longhaul, provi
         raise kind("Out of tea.")
 
     provider.plays(calls("fail"), "Done.")
-    assert longhaul.run("Fail", tools=[fail], timeout=30).ok
+    assert longhaul.run("Fail", tools=[fail], timeout=MAX_WAIT).ok
     assert "Out of tea." in provider.last.results[0]
 
 

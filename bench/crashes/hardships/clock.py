@@ -3,7 +3,6 @@
 import itertools
 import re
 import time
-from pathlib import Path
 
 from ..faketime import Clock
 from ..journal import read_runs
@@ -72,10 +71,6 @@ def a_schedule_makes_up_for_a_jump_once_and_fires_no_time_twice(site: Site) -> N
     jump("+0", runs=1)
     jump("+10d", runs=1)
     jump("+241h", runs=2)
-    scheduler.kill()
-    # libfaketime removes these only at an ordinary exit.
-    for name in ["faketime_shm", "sem.faketime_sem"]:
-        Path(f"/dev/shm/{name}_{scheduler.child.pid}").unlink(missing_ok=True)
 
 
 CASES = [

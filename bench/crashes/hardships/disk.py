@@ -10,11 +10,12 @@ from pathlib import Path
 from ..api import Server
 from ..journal import read_runs
 from ..scenarios import SINGLE
-from ..site import Site, expect, program
+from ..site import Site, expect, program, wait_for
 from .stages import expect_sound, resuming, stop_halfway
 
 # From too little for an empty journal to enough for most of a run.
 FREE_KILOBYTES = [0, 8, 40, 80, 120, *range(160, 1200, 60)]
+RESERVE_BYTES = 2 << 20
 
 
 @contextmanager
@@ -64,6 +65,9 @@ def a_server_on_a_full_disk_says_so_and_works_again_once_there_is_room(site: Sit
     with _small_disk(site.home):
         server = Server(site)
         server.call("GET", "runs")
+        # The server writes this in the background, and would take room that has been measured as free.
+        reserve = site.home / "cache/reserve"
+        wait_for("the reserve", lambda: reserve.exists() and reserve.stat().st_size >= RESERVE_BYTES)
         with _filled(site.home, 0):
             answer = server.send("POST", "runs", new)
             expect(answer.status == 503 and "disk is full" in answer.text, f"a new run got {answer}")

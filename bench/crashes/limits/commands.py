@@ -110,7 +110,7 @@ def _nth(arguments: list[str], copy_first_row: str) -> Attempt:
 
 
 COPY_TASK = """INSERT INTO tasks (workspace, id, title, details, after, worktree)
-    SELECT workspace, ?, title, details, after, worktree FROM tasks WHERE id = 1"""
+    SELECT workspace, ?, title, details, after, worktree FROM tasks LIMIT 1"""
 COPY_SCHEDULE = "INSERT INTO schedules (id, workspace, body) SELECT ?, workspace, body FROM schedules WHERE id = 1"
 ADD_ZIP = ["skills", "add", "a.zip"]
 

@@ -1,5 +1,6 @@
 """How a limit is tried."""
 
+import os
 import re
 import time
 from collections.abc import Callable
@@ -10,6 +11,8 @@ from ..site import Site, expect, program
 
 KB, MB = 1 << 10, 1 << 20
 MEMORY_CAP = 1024 * MB
+# Well within what file systems allow.
+MAX_LINKS = 1000
 # Attempts put this before what came with an error.
 REFUSED = "[refused] "
 
@@ -91,6 +94,16 @@ def empty_files(folder: Path, count: int) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for name in names(count):
         (folder / name).touch()
+
+
+def empty_entries(folder: Path, count: int) -> None:
+    """Most are hard links, which take far less work to make and to remove than files do."""
+    folder.mkdir(parents=True, exist_ok=True)
+    paths = [f"{folder}/{name}" for name in names(count)]
+    for start in range(0, count, MAX_LINKS):
+        Path(paths[start]).touch()
+        for path in paths[start + 1 : start + MAX_LINKS]:
+            os.link(paths[start], path)
 
 
 def text_file(folder: Path, size: int) -> None:

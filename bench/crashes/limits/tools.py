@@ -17,6 +17,7 @@ from .edge import (
     Edge,
     Files,
     counted,
+    empty_entries,
     empty_files,
     marked,
     names,
@@ -73,7 +74,7 @@ def _png(folder: Path, _: int) -> None:
 
 
 def _folder(folder: Path, count: int) -> None:
-    empty_files(folder / "many", count)
+    empty_entries(folder / "many", count)
 
 
 def _short_file(folder: Path, _: int) -> None:

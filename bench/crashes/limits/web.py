@@ -1,5 +1,6 @@
 """Limits on fetching, downloading and searching."""
 
+from ..site import Site
 from .edge import Attempt, Edge, counted
 from .website import visits
 
@@ -12,6 +13,12 @@ def _fetch(path: str, *flags: str) -> Attempt:
 
 def _download(path: str, *flags: str) -> Attempt:
     return visits(lambda url, n: [("download", {"url": f"{url}/{path}?n={n}", "path": "file"})], *flags)
+
+
+def _silence(site: Site, seconds: int) -> str:
+    """A download with no silence gets the usual timeout, since a busy machine could miss the short one."""
+    flags = [HASTY] if seconds else []
+    return _download("silence", *flags)(site, seconds)
 
 
 def _papers(query: str, count: int | None = 1) -> Attempt:
@@ -28,7 +35,7 @@ EDGES = [
     Edge("redirects to a download", 10, "more than 10 times", _download("redirect")),
     Edge("seconds for a page", 58, "not finished after 1m", _fetch("drip"), step=4, is_slow=True),
     Edge("timeouts for a download", 28, "not finished after 30s", _download("drip", HASTY), step=4, is_slow=True),
-    Edge("seconds of silence in a download", 0, "timed out", _download("silence", HASTY), step=5),
+    Edge("seconds of silence in a download", 0, "timed out", _silence, step=300),
     Edge("characters in a query", 400, "1 to 400", visits(lambda _, n: [("web_search", {"query": "密" * n})])),
     Edge(
         "results of a search",

@@ -1,6 +1,7 @@
 """A website and search services on loopback, whose answers have the size that the request names."""
 
 import json
+import select
 import threading
 import time
 from collections.abc import Callable, Iterable
@@ -62,7 +63,8 @@ class _Handler(BaseHTTPRequestHandler):
                 self._send("text/plain", _drips(size))
             case "/silence":
                 self._send("text/plain", [b"x"])
-                time.sleep(size)
+                # The client ends the silence early by hanging up.
+                select.select([self.connection], [], [], size)
             case "/redirect" if size:
                 self.send_response(302)
                 self.send_header("Location", f"/redirect?n={size - 1}")

@@ -1,20 +1,38 @@
 //! A real PostgreSQL, PgBouncer and Temporal on loopback. `scripts/test.sh` installs them, and puts them on the path.
 
-use std::net::{Ipv4Addr, TcpListener, TcpStream};
+use std::net::{Ipv4Addr, TcpListener, TcpStream, UdpSocket};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use tempfile::TempDir;
 
 /// The id of the user and the group `nobody`.
 const NOBODY: u32 = 65_534;
 const START_TIMEOUT: Duration = Duration::from_secs(120);
 
+/// These are below the range from which systems hand out ports to programs that ask for any.
+const MIN_PORT: u16 = 20_000;
+const MAX_PORT: u16 = 32_000;
+
+/// Holding a port for UDP tells other tests, in any process, that the same port is taken for TCP.
+static RESERVATIONS: Mutex<Vec<UdpSocket>> = Mutex::new(Vec::new());
+
+/// A port that stays free until a service starts on it, and while that service is stopped.
 pub fn free_port() -> u16 {
-    TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).and_then(|listener| listener.local_addr()).expect("a free port").port()
+    // Processes begin at different ports, since one that was in use a moment ago may not be ready for a new server.
+    let skipped = std::process::id() as usize % 100 * 100;
+    for port in (MIN_PORT..MAX_PORT).skip(skipped) {
+        let Ok(reservation) = UdpSocket::bind((Ipv4Addr::LOCALHOST, port)) else { continue };
+        if TcpListener::bind((Ipv4Addr::LOCALHOST, port)).is_ok() {
+            RESERVATIONS.lock().push(reservation);
+            return port;
+        }
+    }
+    panic!("no port from {MIN_PORT} to {MAX_PORT} is free");
 }
 
 /// Its standard output, or its standard error if it fails.

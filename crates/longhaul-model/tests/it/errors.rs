@@ -105,9 +105,9 @@ async fn errors_inside_a_good_stream_are_classed_alike() {
 
 #[tokio::test]
 async fn retry_after_is_read_as_seconds_or_as_a_date() {
-    let date = httpdate::fmt_http_date(SystemTime::now() + Duration::from_secs(100));
+    let date = httpdate::fmt_http_date(SystemTime::now() + Duration::from_secs(500));
     let cases =
-        [("retry-after", "3", 3..=3), ("retry-after-ms", "7000", 7..=7), ("retry-after", date.as_str(), 80..=100)];
+        [("retry-after", "3", 3..=3), ("retry-after-ms", "7000", 7..=7), ("retry-after", date.as_str(), 300..=500)];
     for (name, value, seconds) in cases {
         let outcome = complete_with(error(429, "", "Slow down").with_header(name, value), &[]).await;
         let Err(ModelError::Transient { retry_after: Some(wait), .. }) = outcome else { panic!("{outcome:?}") };

@@ -209,24 +209,24 @@ async fn each_provider_s_usage_is_read() {
 #[tokio::test]
 async fn keep_alive_comments_reset_the_stall_timer_but_not_the_deadline() {
     let slow = || {
-        let mut pieces = vec![piece(100, ": keep-alive\n\n"); 10];
+        let mut pieces = vec![piece(100, ": keep-alive\n\n"); 35];
         pieces.push(piece(0, &whole_answer()));
         Reply::stream(pieces)
     };
-    assert_eq!(complete_with(slow(), &["stall_timeout=700ms"]).await.unwrap().reply.text, "late");
-    let error = complete_with(slow(), &["stall_timeout=700ms", "request_timeout=300ms"]).await.unwrap_err();
+    assert_eq!(complete_with(slow(), &["stall_timeout=3s"]).await.unwrap().reply.text, "late");
+    let error = complete_with(slow(), &["stall_timeout=3s", "request_timeout=300ms"]).await.unwrap_err();
     assert!(error.to_string().contains("request_timeout"), "{error}");
 }
 
 #[tokio::test]
 async fn the_first_token_and_later_gaps_have_separate_limits() {
-    let limits = ["stall_timeout=100ms", "first_token_timeout=20s"];
+    let limits = ["stall_timeout=2s", "first_token_timeout=5m"];
     let opening = |delta: Value| piece(0, &format!("data: {}\n\n", chunk(delta, None)));
     let thinking =
-        Reply::stream(vec![opening(json!({"role": "assistant", "content": ""})), piece(400, &whole_answer())]);
+        Reply::stream(vec![opening(json!({"role": "assistant", "content": ""})), piece(2500, &whole_answer())]);
     assert_eq!(complete_with(thinking, &limits).await.unwrap().reply.text, "late");
-    let stalled = Reply::stream(vec![opening(json!({"content": "a"})), piece(3000, &whole_answer())]);
-    assert!(complete_with(stalled, &limits).await.unwrap_err().to_string().contains("silent for 100ms"));
+    let stalled = Reply::stream(vec![opening(json!({"content": "a"})), piece(600_000, &whole_answer())]);
+    assert!(complete_with(stalled, &limits).await.unwrap_err().to_string().contains("silent for 2s"));
 }
 
 proptest! {

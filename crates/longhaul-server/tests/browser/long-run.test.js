@@ -1,11 +1,13 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { api, button, completed, consoleTest, conversation, openRun } from "./support/console.js";
+import { PATIENCE_MS } from "./support/patience.js";
 
 const EVENTS = 100_000;
-/** Generous, for a debug build on two busy cores. */
-const MOST_MS_TO_OPEN = 3000;
+/** The whole run would take 200 pages of the largest size. */
+const MAX_PAGES_TO_OPEN = 10;
 /** A page that kept all that it scrolled through would have about 17,000 elements. */
 const [EVENTS_TO_SCROLL, MOST_ELEMENTS] = [1500, 10_000];
 
@@ -56,10 +58,18 @@ async function scrollThrough(feed, { pixels, events }) {
   return { gaps: gaps.sort((a, b) => a - b), elements, entries: entries() };
 }
 
-async function assertInView(locator) {
+async function isInView(locator) {
   const box = await locator.boundingBox();
   const frame = await conversation(locator.page()).boundingBox();
-  assert.ok(box.y >= frame.y && box.y + box.height <= frame.y + frame.height, `${locator} is out of view`);
+  return box !== null && box.y >= frame.y && box.y + box.height <= frame.y + frame.height;
+}
+
+async function assertInView(locator) {
+  const deadline = Date.now() + PATIENCE_MS;
+  while (!(await isInView(locator))) {
+    assert.ok(Date.now() < deadline, `${locator} is out of view`);
+    await sleep(100);
+  }
 }
 
 consoleTest("a run of 100,000 events opens at its end, scrolls in a bounded page, and jumps", async (setup) => {
@@ -75,11 +85,15 @@ consoleTest("a run of 100,000 events opens at its end, scrolls in a bounded page
   const { last_seq } = await api(page, "GET", `/runs/${id}`);
   assert.ok(last_seq >= EVENTS);
 
+  let pages = 0;
+  page.on("request", (request) => {
+    if (request.url().includes("/history")) pages += 1;
+  });
   await page.addInitScript(timeOpening);
   await page.goto(`/#/runs/${id}`);
   const opened = await (await page.waitForFunction(() => window.openedAfter)).jsonValue();
   t.diagnostic(`${last_seq} events opened in ${Math.round(opened)} ms`);
-  assert.ok(opened < MOST_MS_TO_OPEN, `It took ${opened} ms to open.`);
+  assert.ok(pages <= MAX_PAGES_TO_OPEN, `It read ${pages} pages of history to open.`);
   const feed = conversation(page);
   await assertInView(feed.getByText("The ledger balances."));
 

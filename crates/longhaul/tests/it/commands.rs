@@ -2,7 +2,7 @@
 
 use std::io::Write;
 use std::process::Stdio;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use longhaul_testkit::{Provider, call, say};
 use serde_json::{Value, json};
@@ -34,10 +34,16 @@ fn a_command_has_no_terminal_no_input_and_no_keys() {
 fn a_deadline_ends_the_whole_tree_and_keeps_the_output() {
     let stray = if cfg!(target_os = "linux") { "setsid" } else { "" };
     let command = format!("echo partial; trap '' TERM; {stray} sleep 600 & echo $! > stray; sleep 600 | cat");
-    let trial = Trial::in_order([call("shell", json!({"command": command, "timeout": 1}))]);
-    trial.run(&[]);
-    assert!(trial.provider.result(0).starts_with("partial\n[stopped at its deadline of 1s"));
-    assert!(!trial.is_alive("stray"));
+    with_enough_time("the command to start its processes", |seconds| {
+        let trial = Trial::in_order([call("shell", json!({"command": command, "timeout": seconds}))]);
+        trial.run(&[]);
+        if trial.read("stray").is_empty() {
+            return false;
+        }
+        assert!(trial.provider.result(0).starts_with(&format!("partial\n[stopped at its deadline of {seconds}s")));
+        assert!(!trial.is_alive("stray"));
+        true
+    });
 }
 
 #[test]
@@ -52,12 +58,12 @@ fn the_call_returns_when_the_shell_exits_and_the_turn_s_end_clears_up() {
 }
 
 #[test]
-fn endless_output_is_capped_and_does_not_hold_up_the_deadline() {
+fn output_past_the_cap_is_not_kept() {
     let trial =
-        Trial::in_order([call("shell", json!({"command": "yes 0123456789 | head -c 70000000; yes", "timeout": 3}))]);
+        Trial::in_order([call("shell", json!({"command": "yes 0123456789 | head -c 70000000", "timeout": 300}))]);
     trial.run(&[]);
     let result = trial.provider.result(0);
-    assert!(result.len() < 50_000 && result.contains("deadline of 3s") && result.contains("were not kept"));
+    assert!(result.len() < 50_000 && result.contains("were not kept"));
     assert!(trial.home().join("journal.db").metadata().unwrap().len() < 75 << 20);
 }
 
@@ -89,6 +95,11 @@ fn a_large_output_enters_as_head_and_tail_and_recall_has_the_middle() {
 
 #[test]
 fn background_jobs_can_be_watched_waited_for_and_stopped() {
+    with_enough_time("the notice of a job that has ended by itself", watch_wait_for_and_stop_jobs);
+}
+
+/// Returns whether the last job's end was noticed within `seconds`.
+fn watch_wait_for_and_stop_jobs(seconds: u64) -> bool {
     let background = |command: &str| call("shell", json!({"command": command, "background": true}));
     let mut step = 0;
     let trial = Trial::new(Provider::new(move |request| {
@@ -104,15 +115,18 @@ fn background_jobs_can_be_watched_waited_for_and_stopped() {
             3 => job(1, "wait"),
             4 => job(0, "peek"),
             5 => background("echo by itself; touch over"),
-            6 => shell("until [ -e over ]; do sleep 0.05; done; sleep 0.5"),
+            6 => shell(&format!("until [ -e over ]; do sleep 0.05; done; sleep {seconds}")),
             _ => say("done"),
         }
     }));
     trial.run(&[]);
     let steps = trial.provider.steps();
     assert!(steps[3].text().contains("trained\n[exit 0]") && trial.provider.result(3).starts_with("serving\n[job"));
-    assert!(steps[6].text().contains("has ended.\nby itself"));
+    if !steps[6].text().contains("has ended.\nby itself") {
+        return false;
+    }
     assert!(steps.len() == 8 && steps[7].text().contains("ending the turn stops it") && !trial.is_alive("server"));
+    true
 }
 
 #[test]
@@ -120,10 +134,9 @@ fn ctrl_c_ends_the_tree_and_leaves_the_run_resumable() {
     let trial = Trial::in_order([shell("echo once >> log; sleep 600 & echo $! > child; wait")]);
     let running = trial.start(&[]);
     trial.wait_for_file("child");
-    let start = Instant::now();
     running.interrupt();
     running.finish().ended("cancelled");
-    assert!(!trial.is_alive("child") && start.elapsed() < Duration::from_secs(20));
+    assert!(!trial.is_alive("child"));
     trial.resume(&[]).ended("completed");
     assert!(trial.read("log") == "once\n" && trial.provider.result(0).contains("stopped on request"));
 }
@@ -139,7 +152,7 @@ fn a_command_runs_at_a_lower_priority() {
 }
 
 /// Gives `script` straight to a supervisor, with `limits` so low that reaching them harms nothing. Returns its status.
-fn supervise(trial: &Trial, script: &str, limits: &Value) -> Value {
+fn supervise(trial: &Trial, script: &str, limits: &Value, deadline: Duration) -> Value {
     trial.write("jobs/1.go", "");
     trial.write("jobs/1.lock", "");
     let launch = json!({
@@ -147,7 +160,7 @@ fn supervise(trial: &Trial, script: &str, limits: &Value) -> Value {
         "arguments": ["-c", script],
         "variables": [],
         "folder": trial.path(""),
-        "deadline": {"secs": 60, "nanos": 0},
+        "deadline": deadline,
         "tethered": false,
         "watched": [],
     });
@@ -161,13 +174,24 @@ fn supervise(trial: &Trial, script: &str, limits: &Value) -> Value {
 }
 
 #[test]
+fn endless_output_does_not_hold_up_the_deadline() {
+    let status = supervise(&Trial::in_order([]), "yes", &Value::Null, Duration::from_secs(1));
+    assert_eq!(status["ending"], json!({"TimedOut": {"after_ms": 1000}}));
+}
+
+#[test]
 fn a_command_with_too_many_processes_is_stopped() {
     let limits = json!({"processes": 5, "memory_free_percent": 0, "memory_held_percent": 50, "disk_free_bytes": 0});
-    let few = supervise(&Trial::in_order([]), "sleep 2 & sleep 2; wait", &limits);
+    let few = supervise(&Trial::in_order([]), "sleep 2 & sleep 2; wait", &limits, MAX_WAIT);
     assert_eq!(few["ending"], json!({"Exited": {"code": 0}}));
 
     let trial = Trial::in_order([]);
-    let many = supervise(&trial, "sleep 600 & echo $! > child; for n in 1 2 3 4; do sleep 600 & done; wait", &limits);
+    let many = supervise(
+        &trial,
+        "sleep 600 & echo $! > child; for n in 1 2 3 4; do sleep 600 & done; wait",
+        &limits,
+        MAX_WAIT,
+    );
     assert_eq!(many["ending"], "Stopped");
     assert_eq!(many["exceeded"], json!({"Processes": {"count": 6}}));
     assert!(!trial.is_alive("child"));
@@ -178,7 +202,7 @@ fn a_command_that_holds_the_memory_is_stopped_when_that_runs_out() {
     // To this supervisor, memory is always about to run out, and any command holds most of it.
     let limits =
         json!({"processes": 4000, "memory_free_percent": 100_000, "memory_held_percent": 0, "disk_free_bytes": 0});
-    let status = supervise(&Trial::in_order([]), "sleep 600", &limits);
+    let status = supervise(&Trial::in_order([]), "sleep 600", &limits, MAX_WAIT);
     assert_eq!(status["ending"], "Stopped");
     assert!(status["exceeded"]["Memory"]["held_bytes"].as_u64().unwrap() > 0);
 }

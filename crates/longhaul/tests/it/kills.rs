@@ -41,7 +41,6 @@ fn allow_one_commit(database: &Connection, reached: i64) {
              SELECT count(*) FROM (WITH RECURSIVE ever(n) AS (SELECT 1 UNION ALL SELECT n FROM ever) SELECT n FROM ever);
          END"
 );
-    database.busy_timeout(Duration::from_secs(60)).unwrap();
     database.execute_batch(&trigger).unwrap();
 }
 
@@ -60,6 +59,7 @@ fn kill_after_every_commit(trial: &Trial, database: &Connection) -> usize {
             wait_for("the next commit to begin", || {
                 running.has_exited() || database.execute_batch("BEGIN IMMEDIATE; ROLLBACK").is_err()
             });
+            database.busy_timeout(MAX_WAIT).unwrap();
         }
         running.kill();
         kills += 1;

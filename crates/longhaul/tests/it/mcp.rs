@@ -76,22 +76,29 @@ fn a_server_that_dies_fails_that_call_alone_is_started_again_and_keeps_its_tools
 
 #[test]
 fn a_call_that_hangs_is_cancelled_and_one_that_a_kill_cuts_off_is_never_sent_again() {
-    let mut server = unruly(&["hang"]);
-    // The listing of the tools has the same timeout, and must fit into it on a busy machine.
-    server["timeout"] = json!("3s");
     let hang = || call("mcp__s__hang", json!({}));
-    // This keeps the run, and so its server, alive until the server has read the cancellation.
-    let await_cancellation = shell("until grep -q cancelled calls; do sleep 0.02; done");
-    let trial = with_servers(json!({"s": server}), [hang(), await_cancellation, say("done"), hang()]);
-    trial.run(&[]);
-    assert_has(&trial.provider.result(0), &["did not answer within 3s"]);
-    assert_eq!(trial.read("calls"), "hung\ncancelled\n");
-    let running = trial.start(&["mcp_servers.s.timeout=10m"]);
-    wait_for("the call", || trial.read("calls").ends_with("cancelled\nhung\n"));
-    running.kill();
-    trial.resume(&[]).ended("completed");
-    assert!(trial.provider.result(3).contains("unknown"));
-    assert_eq!(trial.read("calls").matches("hung").count(), 2);
+    // The listing of the tools has the same timeout as the call, and must fit into it.
+    with_enough_time("the server to take the call and its cancellation", |seconds| {
+        let mut server = unruly(&["hang"]);
+        server["timeout"] = json!(format!("{seconds}s"));
+        // This keeps the run, and so its server, alive until the server has read the cancellation.
+        let await_cancellation = shell("while [ -e calls ] && ! grep -q cancelled calls; do sleep 0.02; done");
+        let trial = with_servers(json!({"s": server}), [hang(), await_cancellation, say("done"), hang()]);
+        trial.run(&[]);
+        if !trial.read("calls").contains("cancelled") || !trial.read("calls").contains("hung") {
+            return false;
+        }
+        assert_has(&trial.provider.result(0), &[&format!("did not answer within {seconds}s")]);
+        assert_eq!(trial.read("calls"), "hung\ncancelled\n");
+
+        let running = trial.start(&["mcp_servers.s.timeout=10m"]);
+        wait_for("the call", || trial.read("calls").ends_with("cancelled\nhung\n"));
+        running.kill();
+        trial.resume(&[]).ended("completed");
+        assert!(trial.provider.result(3).contains("unknown"));
+        assert_eq!(trial.read("calls").matches("hung").count(), 2);
+        true
+    });
 }
 
 #[test]

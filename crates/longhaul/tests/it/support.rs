@@ -109,7 +109,9 @@ impl Trial {
 
     pub(crate) fn database(&self) -> rusqlite::Connection {
         std::fs::create_dir_all(self.home()).unwrap();
-        rusqlite::Connection::open(self.home().join("journal.db")).unwrap()
+        let database = rusqlite::Connection::open(self.home().join("journal.db")).unwrap();
+        database.busy_timeout(MAX_WAIT).unwrap();
+        database
     }
 
     /// `program` in the workspace, with nothing of the real environment but the path.
@@ -268,6 +270,18 @@ impl Finished {
         assert!(self.out.contains(words) || self.err.contains(words), "no {words:?} in:\n{}\n{}", self.out, self.err);
         self
     }
+}
+
+/// For a test in which some work has to come before a time that the product keeps, such as a deadline. `attempt` gets
+/// a number of seconds, and returns whether that was enough. On a busy machine it is called again, with more.
+#[track_caller]
+pub(crate) fn with_enough_time(what: &str, mut attempt: impl FnMut(u64) -> bool) {
+    for seconds in [1, 4, 16, 48] {
+        if attempt(seconds) {
+            return;
+        }
+    }
+    panic!("no time was enough for {what}");
 }
 
 #[track_caller]

@@ -4,6 +4,7 @@ import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { after, test } from "node:test";
 import { chromium } from "playwright-core";
+import { MAX_TEST_MS, PATIENCE_MS } from "./patience.js";
 import { startProvider } from "./provider.js";
 import { createServer } from "./server.js";
 
@@ -42,7 +43,7 @@ async function watch(context, origin, faults) {
  * logged in as the owner, unless `fresh` asks for a server as it is first installed. Other options go to the browser.
  */
 export function consoleTest(name, body, { fresh = false, ...options } = {}) {
-  test(name, { timeout: 90_000 }, async (t) => {
+  test(name, { timeout: MAX_TEST_MS }, async (t) => {
     const provider = await startProvider();
     const server = createServer(fresh ? null : { model: { id: "mock", base_url: provider.url } });
     const [contexts, faults] = [[], []];
@@ -58,7 +59,7 @@ export function consoleTest(name, body, { fresh = false, ...options } = {}) {
       const defaults = { baseURL: server.url, locale: "en-US", viewport: { width: 1360, height: 860 } };
       const context = await browser.newContext({ ...defaults, ...options });
       contexts.push(context);
-      context.setDefaultTimeout(20_000);
+      context.setDefaultTimeout(PATIENCE_MS);
       await watch(context, server.url, faults);
       return context.newPage();
     }

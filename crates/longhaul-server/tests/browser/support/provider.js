@@ -2,8 +2,7 @@
 import { EventEmitter, once } from "node:events";
 import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
-
-const PATIENCE_MS = 20_000;
+import { PATIENCE_MS } from "./patience.js";
 
 /** One request that waits for its reply. */
 function exchange(number, headers, body, response) {

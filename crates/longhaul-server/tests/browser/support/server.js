@@ -5,8 +5,8 @@ import { existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { createInterface } from "node:readline";
+import { PATIENCE_MS } from "./patience.js";
 
-const PATIENCE_MS = 20_000;
 const binary = resolve(
   process.env.LONGHAUL_BINARY || join(import.meta.dirname, "../../../../../target/debug/longhaul"),
 );

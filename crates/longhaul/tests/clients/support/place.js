@@ -8,9 +8,8 @@ import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { test } from "node:test";
 import { promisify } from "node:util";
+import { MAX_TEST_MS, PATIENCE_MS } from "../../../../longhaul-server/tests/browser/support/patience.js";
 import { startProvider } from "../../../../longhaul-server/tests/browser/support/provider.js";
-
-const PATIENCE_MS = 20_000;
 
 export const binary = resolve(
   process.env.LONGHAUL_BINARY || join(import.meta.dirname, "../../../../../target/debug/longhaul"),
@@ -116,7 +115,7 @@ async function createPlace() {
  * @param {(place: Awaited<ReturnType<typeof createPlace>>) => Promise<void>} body
  */
 export function placeTest(name, body) {
-  test(name, { timeout: 2 * PATIENCE_MS }, async (t) => {
+  test(name, { timeout: MAX_TEST_MS }, async (t) => {
     const place = await createPlace();
     t.after(place.remove);
     await body(place);

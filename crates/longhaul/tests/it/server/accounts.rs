@@ -187,7 +187,7 @@ fn a_budget_stops_a_member_s_runs_and_outlasts_deleting_them() {
 
 #[test]
 fn disabling_a_user_stops_their_runs_and_deleting_removes_their_files() {
-    let trial = Trial::in_order([longhaul_testkit::say("late").after(std::time::Duration::from_secs(60))]);
+    let trial = Trial::in_order([longhaul_testkit::say("late").after(std::time::Duration::from_secs(600))]);
     let server = trial.serve(&[]);
     let mei = server.member("mei");
     let run = mei.start(json!({}));

@@ -56,7 +56,7 @@ impl Trial {
         let greeting: Value = serde_json::from_str(&process.output()).unwrap();
         let url = format!("http://{}", greeting["address"].as_str().unwrap_or_else(|| panic!("{greeting}")));
         let setup_code = greeting["setup_link"].as_str().map(|link| link.rsplit('/').next().unwrap().to_owned());
-        let http = reqwest::blocking::Client::builder().no_proxy().timeout(Duration::from_secs(90)).build().unwrap();
+        let http = reqwest::blocking::Client::builder().no_proxy().timeout(MAX_WAIT).build().unwrap();
         Served { process, setup_code, owner: Client { url, headers: Vec::new(), http }.with_token(TOKEN) }
     }
 }

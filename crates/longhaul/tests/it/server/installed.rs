@@ -1,9 +1,10 @@
 //! The server with real programs: nginx in front of it, and Schemathesis against it.
 
 use std::io::{BufRead, BufReader};
-use std::net::{SocketAddr, TcpListener, TcpStream};
+use std::net::{Ipv4Addr, SocketAddr, TcpStream};
 use std::time::{Duration, Instant};
 
+use longhaul_testkit::{Reply, chunk, free_port};
 use reqwest::blocking::RequestBuilder;
 use reqwest::{Certificate, Method};
 use serde_json::{Value, json};
@@ -12,8 +13,8 @@ use super::client::*;
 use crate::support::*;
 
 const NAME: &str = "agents.test";
-/// A little more than the time between the keep-alive comments of a stream.
-const NGINX_TIMEOUT: Duration = Duration::from_secs(13);
+/// More than the time between two keep-alive comments of a stream, and less than twice that.
+const NGINX_TIMEOUT: Duration = Duration::from_secs(19);
 
 /// A server behind `deploy/nginx.conf`, which has loopback ports, a self-signed certificate and a short timeout.
 struct Proxied {
@@ -41,8 +42,8 @@ impl Trial {
 impl Proxied {
     fn start(trial: &Trial) -> Self {
         let root = trial.root.path().display();
-        let reserved = [(); 2].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
-        let [plain, secure] = reserved.each_ref().map(|listener| listener.local_addr().unwrap());
+        let plain = SocketAddr::from((Ipv4Addr::LOCALHOST, free_port()));
+        let secure = SocketAddr::from((Ipv4Addr::LOCALHOST, free_port()));
         let url = format!("https://{NAME}:{}", secure.port());
         let server = trial.serve(&["--public-url", url.as_str()]);
 
@@ -69,7 +70,6 @@ impl Proxied {
             assert!(site.contains(shipped), "deploy/nginx.conf has no {shipped}");
             site = site.replace(shipped, &own);
         }
-        drop(reserved);
         let nginx = trial.nginx(&site);
         wait_for("nginx", || TcpStream::connect(secure).is_ok());
 
@@ -78,7 +78,7 @@ impl Proxied {
             .resolve(NAME, secure)
             .tls_certs_only([certificate])
             .redirect(reqwest::redirect::Policy::none())
-            .timeout(Duration::from_secs(90))
+            .timeout(MAX_WAIT)
             .build()
             .unwrap();
         Self { server, url, plain, http, _nginx: nginx }
@@ -103,7 +103,9 @@ fn answer_to(request: RequestBuilder) -> Answer {
 
 #[test]
 fn streams_pass_through_nginx_as_they_come_and_outlast_its_timeout() {
-    let trial = Trial::in_order([slowly(&["一", "二", "三"], Duration::from_secs(1))]);
+    // The start of the reply has to come through although the rest never comes.
+    let start = format!("data: {}\n\n", chunk(json!({"content": "一"}), None)).into_bytes();
+    let trial = Trial::in_order([Reply::stream(vec![(Duration::ZERO, start), (Duration::from_secs(600), vec![])])]);
     let proxied = Proxied::start(&trial);
     let server = &proxied.server;
     let run = server.start(json!({}));
@@ -111,6 +113,7 @@ fn streams_pass_through_nginx_as_they_come_and_outlast_its_timeout() {
     let mut stream = Events(BufReader::new(response).lines());
     assert_eq!(stream.until("delta").pop().unwrap()["text"], "一");
     assert_eq!(server.get(&run).ok()["status"], "running");
+    server.post(&format!("{run}/cancel"), json!({})).ok();
     let mut events = stream.until("run_finished");
 
     // Only the keep-alive comments stop nginx from closing the stream while nothing happens.
@@ -192,6 +195,7 @@ fn schemathesis_finds_no_server_error_and_no_answer_that_the_document_does_not_d
         ]);
         fuzz.args(["--checks", "not_a_server_error,response_schema_conformance", "--phases", "coverage,fuzzing"]);
         fuzz.args(["--seed", "6", "--max-examples", "25", "--suppress-health-check", "all"]);
+        fuzz.args(["--request-timeout", &MAX_WAIT.as_secs().to_string()]);
         let finished = trial.launch(&mut fuzz).finish();
         assert_eq!(finished.code, Some(0), "{}{}", finished.out, finished.err);
     }

@@ -72,20 +72,30 @@ fn streams_that_join_and_drop_at_random_miss_and_repeat_nothing() {
 
 #[test]
 fn a_stream_that_joins_in_the_middle_of_a_reply_gets_all_of_its_text_once() {
-    let trial = Trial::in_order([slowly(&["一", "二", "三", "四", "五", "六"], Duration::from_millis(300))]);
+    with_enough_time("two streams to join a reply and to follow it to its end", join_a_slow_reply);
+}
+
+/// Returns whether the reply was slow enough, with pauses in proportion to `slowness`.
+fn join_a_slow_reply(slowness: u64) -> bool {
+    let pieces = ["一", "二", "三", "四", "五", "六"];
+    let trial = Trial::in_order([slowly(&pieces, Duration::from_millis(300 * slowness))]);
     let server = trial.serve(&[]);
-    let path = format!("{}/events", server.start(json!({})));
+    let path = format!("{}/events?until_stopped=true", server.start(json!({})));
     let mut first = server.events(&path);
-    let mut early = [first.until("delta"), first.until("delta")].concat();
-    let late = server.events(&path).until("run_finished");
-    early.extend(first.until("run_finished"));
-    assert_ne!(early[3]["attempt"], late[3]["attempt"]);
+    // The three events that start a run, and two deltas.
+    let mut early: Vec<Value> = first.by_ref().take(5).collect();
+    let late: Vec<Value> = server.events(&path).collect();
+    early.extend(first);
+
+    let mut was_slow_enough = early[3]["attempt"] != late[3]["attempt"];
     for events in [early, late] {
         let reply = events.iter().position(|event| event["role"] == "assistant").unwrap();
         let text: String = events[3..reply].iter().map(|delta| delta["text"].as_str().unwrap()).collect();
-        assert_eq!(text, "一二三四五六");
+        assert!(pieces.concat().starts_with(&text), "{text}");
         assert!(events[reply..].iter().all(|event| event["type"] != "delta"));
+        was_slow_enough &= text == pieces.concat();
     }
+    was_slow_enough
 }
 
 #[test]
@@ -148,9 +158,12 @@ fn schedules_fire_for_the_owner_and_for_members() {
     let trial = Trial::in_order([]);
     let server = trial.serve(&[]);
     for client in [server.member("mei"), server.clone()] {
-        let schedule = client
-            .post("/api/schedules", json!({"task": "Count.", "at": jiff::Timestamp::now() + Duration::from_secs(2)}))
-            .ok();
+        // A time that has passed when the request arrives is refused.
+        with_enough_time("a schedule to be accepted", |seconds| {
+            let at = jiff::Timestamp::now() + Duration::from_secs(1 + seconds);
+            client.post("/api/schedules", json!({"task": "Count.", "at": at})).status == 200
+        });
+        let schedule = client.items("/api/schedules").remove(0);
         poll("the run", || client.items("/api/runs").first().is_some_and(|run| run["status"] == "completed"));
         assert_eq!(client.items("/api/schedules")[0]["last_run"], client.items("/api/runs")[0]["id"]);
         client.send("DELETE", &format!("/api/schedules/{}", schedule["id"]), "").ok();
