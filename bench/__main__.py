@@ -11,6 +11,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from . import machine
+from .agent import WINDOW
 from .longhaul import Longhaul
 from .options import Options
 from .peers.packages import cache_folder
@@ -29,6 +30,8 @@ def main() -> int:
         steps=arguments.steps,
         runs=arguments.runs,
         slots=arguments.slots,
+        seed=arguments.seed,
+        window=arguments.window,
     )
     # Unwinding ends the servers and deletes the scratch folders.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
@@ -70,9 +73,11 @@ def _parse() -> argparse.Namespace:
     add("--quick", action="store_true", help="small sizes, no peers, and no cluster unless it is named")
     add("--no-peers", action="store_true", help="measure only Longhaul")
     add("--json", type=Path, metavar="FILE", help="also write the results here")
-    add("--steps", type=_positive, metavar="N", help="of chain, long and shell, and of each run in cluster")
+    add("--steps", type=_positive, metavar="N", help="of session, chain, long and shell, and of each run in cluster")
     add("--runs", type=_positive, metavar="N", help="of fleet and crowd")
     add("--slots", type=_positive, metavar="N", help="of each worker in cluster")
+    add("--seed", type=_positive, default=1, metavar="N", help="of session; %(default)s by default")
+    add("--window", type=_positive, default=WINDOW, metavar="TOKENS", help="of session; %(default)s by default")
     add(
         "--scratch",
         type=Path,

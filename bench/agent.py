@@ -20,6 +20,8 @@ class Step:
     """The next request holds this if the call worked."""
     after: bytes = b""
     """For a proof that earlier steps share: it counts only after the last place where this stands."""
+    text: str = ""
+    """What the model says beside the call."""
 
     def is_proven(self, request: Request) -> bool:
         start = request.body.rfind(self.after) if self.after else 0
@@ -46,3 +48,20 @@ class Reader(Agent, Protocol):
 class Commander(Agent, Protocol):
     def shell(self, command: str) -> Step:
         """A sandboxed command that must exit with 0."""
+
+
+class Coder(Agent, Protocol):
+    def read_lines(self, path: str, span: range | None) -> Step:
+        """Lines are counted from 0. Without a span, it reads the whole file."""
+
+    def edit(self, path: str, old: str, new: str) -> Step: ...
+
+    def write(self, path: str, content: str) -> Step: ...
+
+    def execute(self, command: str, proof: bytes) -> Step:
+        """A command that may fail."""
+
+
+def paging(span: range | None) -> Json:
+    """The arguments with which Longhaul and pi both read part of a file."""
+    return {"offset": span.start + 1, "limit": len(span)} if span else {}

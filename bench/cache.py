@@ -1,14 +1,20 @@
-"""A simulation of a provider's prefix cache."""
+"""A simulation of a provider's prefix cache, and of its bill."""
 
 TOKEN_BYTES = 4
 BLOCK_BYTES = 128 * TOKEN_BYTES
 SHORTEST_HIT_BYTES = 1024 * TOKEN_BYTES
 CACHED_PRICE = 0.1
+INPUT_DOLLARS, OUTPUT_DOLLARS = 5, 25
+"""For a million tokens."""
 
 
 def billed(tokens: int, cached: int) -> float:
     """What `tokens` of input cost, in uncached tokens, when `cached` of them came from the cache."""
     return tokens - cached + cached * CACHED_PRICE
+
+
+def dollars(tokens: int, cached: int, output: int) -> float:
+    return (billed(tokens, cached) * INPUT_DOLLARS + output * OUTPUT_DOLLARS) / 1e6
 
 
 class PrefixCache:

@@ -8,7 +8,6 @@ from typing import Self
 
 from . import notes
 from .agent import WINDOW, Agent, Step
-from .cache import billed
 from .provider import Exchange, Provider
 from .results import Broken
 from .scratch import Command, Process, Scratch
@@ -22,17 +21,21 @@ SUMMARY_SEEDS = 10**9
 class Course:
     """One provider for any number of turns, which must follow each other."""
 
-    def __init__(self, agent: Agent, scratch: Scratch) -> None:
+    def __init__(self, agent: Agent, scratch: Scratch, window: int = WINDOW, summary_bytes: int = notes.SIZE) -> None:
         self.process: Process
+        self.request: Request
+        """The latest that asked for a step."""
         self.launch_ms = 0.0
         """From starting the latest process to its first request."""
         self.step_ms = array("d")
         """For each step, the time until the agent asked for the next, less the provider's time for summaries."""
         self.prompt_tokens = array("q")
-        self.billed_so_far = array("q")
-        self.requests = self.tokens = self.cached = self.largest_prompt = 0
-        self._agent, self._scratch = agent, scratch
-        self._provider = Provider(self._answer, observe=self._record, window=WINDOW)
+        self.requests = self.tokens = self.cached = self.output = self.largest_prompt = 0
+        self.checkpoints = 0
+        """Requests for a summary that follow each other count as one."""
+        self._is_summarising = False
+        self._agent, self._scratch, self._summary_bytes = agent, scratch, summary_bytes
+        self._provider = Provider(self._answer, observe=self._record, window=window)
 
     def __enter__(self) -> Self:
         self.url = self._provider.__enter__().url
@@ -69,23 +72,27 @@ class Course:
         if self._open:
             self.step_ms[-1] += (request.arrived - self._answered) * 1000
         if self._agent.wants_summary(request):
-            return Reply(notes.filler(SUMMARY_SEEDS + self.requests).decode())
+            if not self._is_summarising:
+                self.checkpoints += 1
+            self._is_summarising = True
+            return Reply(notes.filler(SUMMARY_SEEDS + self.requests, self._summary_bytes).decode())
+        self._is_summarising = False
+        self.request = request
         if self._open and not self._open.is_proven(request):
-            messages = request.json.get("messages") or request.json["input"]
-            raise Broken(f"{self._agent.name} failed at {self._open}: {str(messages[-1])[:1000]}")
+            raise Broken(f"{self._agent.name} failed at {self._open}: {request.last_message()}")
         self._open = next(self._steps, None)
         if not self._open:
             self._is_done = True
             return Reply("Done.")
         self.step_ms.append(0)
-        return Reply(calls=[Call(f"call_{len(self.step_ms)}", self._open.tool, self._open.arguments)])
+        return Reply(self._open.text, [Call(f"call_{len(self.step_ms)}", self._open.tool, self._open.arguments)])
 
     def _record(self, exchange: Exchange) -> None:
         self._answered = exchange.answered
         self.requests += 1
         self.tokens += exchange.tokens
         self.cached += exchange.cached
+        self.output += exchange.reply.tokens
         self.largest_prompt = max(self.largest_prompt, exchange.tokens)
         if exchange.reply.calls:
             self.prompt_tokens.append(exchange.tokens)
-            self.billed_so_far.append(round(billed(self.tokens, self.cached)))

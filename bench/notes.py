@@ -15,11 +15,11 @@ _LETTERS = bytes(ord("a") + byte % 26 for byte in range(256))
 _HEADING = re.compile(re.escape(MARK) + rb"(\d{7})")
 
 
-def filler(seed: int) -> bytes:
+def filler(seed: int, size: int = SIZE) -> bytes:
     """Lines of random seven-letter words. Hardly one repeats, which is the worst case for a search index."""
-    text = bytearray(random.Random(seed).randbytes(SIZE).translate(_LETTERS))
-    text[_WORD - 1 :: _WORD] = b" " * (SIZE // _WORD)
-    text[_LINE - 1 :: _LINE] = b"\n" * (SIZE // _LINE)
+    text = bytearray(random.Random(seed).randbytes(size).translate(_LETTERS))
+    text[_WORD - 1 :: _WORD] = b" " * (size // _WORD)
+    text[_LINE - 1 :: _LINE] = b"\n" * (size // _LINE)
     return bytes(text)
 
 

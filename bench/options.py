@@ -17,6 +17,8 @@ class Options:
     steps: int | None
     runs: int | None
     slots: int | None
+    seed: int
+    window: int
 
     def size(self, given: int | None, *, full: int, quick: int) -> int:
         return given or (quick if self.quick else full)

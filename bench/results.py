@@ -17,7 +17,7 @@ class Column:
 
     name: str
     figures: Figures
-    series: dict[str, list[int]] = field(default_factory=dict)
+    series: dict[str, list[float]] = field(default_factory=dict)
     """A value for each step. These go only into the JSON."""
 
 

@@ -29,6 +29,10 @@ class Reply:
     gate: asyncio.Event | None = None
     """The reply also waits for this, which only a script may set."""
 
+    @property
+    def tokens(self) -> int:
+        return 1 + (len(self.text) + sum(len(json.dumps(call.arguments)) for call in self.calls)) // TOKEN_BYTES
+
 
 @dataclass(frozen=True)
 class Response:
@@ -73,6 +77,11 @@ class Request:
         # Inside a JSON string the quotes would be escaped.
         return b'"stream":true' in self.body or b'"stream": true' in self.body
 
+    def last_message(self) -> str:
+        """The start of it, for an error."""
+        messages = self.json.get("messages") or self.json["input"]
+        return str(messages[-1])[:1000]
+
     def prompt(self) -> bytes:
         """What a model would be shown: the tools' schemas, then the messages without their JSON framing."""
         parts = [json.dumps(self.json.get("tools") or [], ensure_ascii=False), self.json.get("instructions") or ""]
@@ -90,7 +99,7 @@ def text_of(content: str | list[Json] | None) -> str:
 
 def encode(request: Request, reply: Reply, number: int, tokens: int, cached: int) -> Response:
     """Spells the provider's `number`th reply in the form that the request asked for."""
-    output = 1 + (len(reply.text) + sum(len(json.dumps(call.arguments)) for call in reply.calls)) // TOKEN_BYTES
+    output = reply.tokens
     if request.path.endswith("/responses"):
         usage = {"input_tokens": tokens, "input_tokens_details": {"cached_tokens": cached}, "output_tokens": output}
         return _stream(_response_events(reply, number, usage | {"total_tokens": tokens + output}))

@@ -32,8 +32,7 @@ def chain(options: Options) -> Iterator[Column]:
 def long(options: Options) -> Iterator[Column]:
     """100,000 steps, and then `recall` over them"""
     steps = options.size(options.steps, full=100_000, quick=150)
-    column = _measure(options.longhaul, options, steps, with_recall=True)
-    yield Column(column.name, column.figures)
+    yield _measure(options.longhaul, options, steps, with_recall=True)
 
 
 def _measure(agent: Reader, options: Options, steps: int, with_recall: bool = False) -> Column:
@@ -60,8 +59,7 @@ def _measure(agent: Reader, options: Options, steps: int, with_recall: bool = Fa
             course.play(agent.send(scratch, course.url, "Is anything left?"))
             resumes.append(course.launch_ms)
         figures |= {"launch_ms": median(launches), "resume_ms": median(resumes), "resume_ms_first": resumes[0]}
-    series = {"prompt_tokens": course.prompt_tokens[:steps], "billed_tokens": course.billed_so_far[:steps]}
-    return Column(agent.name, figures, {name: values.tolist() for name, values in series.items()})
+    return Column(agent.name, figures)
 
 
 def _so_far(course: Course) -> Figures:
