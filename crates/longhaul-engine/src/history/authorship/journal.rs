@@ -327,7 +327,7 @@ impl Report {
         for effect in &output.effects {
             match effect {
                 Effect::Snapshotted { id } => report.snapshot = Some(*id),
-                Effect::CommandEnded { at, left_running } => {
+                Effect::CommandEnded { at, left_running, .. } => {
                     report.ended = Some(*at);
                     report.left_running = *left_running;
                 }
