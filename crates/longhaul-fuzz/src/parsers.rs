@@ -2,11 +2,12 @@
 //!
 //! ```sh
 //! mkdir -p corpus/rules
-//! PARSER=rules cargo fuzz run --fuzz-dir . --features libfuzzer --sanitizer none parsers corpus/rules seeds/rules -- -timeout=5
+//! PARSER=rules cargo fuzz run --fuzz-dir . --features parsers --sanitizer none parsers corpus/rules seeds/rules -- -timeout=5
 //! ```
 //!
-//! Make what it finds a test of the crate concerned.
-#![no_main]
+//! Built without `cargo fuzz`, it takes the files that it is given as inputs. Make what it finds a test of the crate
+//! concerned.
+#![cfg_attr(fuzzing, no_main)]
 
 use std::sync::LazyLock;
 
@@ -14,7 +15,18 @@ use longhaul_tools::{RuleMatch, Rules};
 
 static PARSER: LazyLock<String> = LazyLock::new(|| std::env::var("PARSER").unwrap_or_default());
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+#[cfg(fuzzing)]
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| parse(bytes));
+
+#[cfg(not(fuzzing))]
+fn main() -> std::io::Result<()> {
+    for path in std::env::args_os().skip(1) {
+        parse(&std::fs::read(path)?);
+    }
+    Ok(())
+}
+
+fn parse(bytes: &[u8]) {
     let text = String::from_utf8_lossy(bytes);
     match PARSER.as_str() {
         "streams" => longhaul_model::fuzzing::assemble(&text),
@@ -23,7 +35,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         "edits" => edit(&text),
         other => panic!("there is no parser `{other}`"),
     }
-});
+}
 
 /// `input` is `SOURCE|OLD|NEW`. A further `|` replaces every match.
 fn edit(input: &str) {

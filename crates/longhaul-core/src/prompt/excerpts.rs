@@ -6,11 +6,13 @@ use crate::event::Excerpt;
 use crate::state::{FileLines, LinesInView, Places};
 use crate::text;
 
+/// A block ends when it has reached either of these. In prose, a line is often a whole paragraph.
 const BLOCK_LINES: usize = 20;
+const BLOCK_TOKENS: u64 = 400;
 /// For the tags around a block, in case it stands alone.
 const TAG_TOKENS: u64 = 12;
-/// A larger block is nearly always generated data, and would crowd out the rest.
-const MAX_BLOCK_TOKENS: u64 = 2_000;
+/// A block with a line so long is nearly always generated data, and would crowd out the rest.
+const MAX_BLOCK_TOKENS: u64 = 2_400;
 
 /// Some lines of a file as it is now.
 #[derive(Debug, Clone)]
@@ -30,14 +32,10 @@ impl Places {
     /// The blocks of the file's present `content` that lie in these places. `hash` is the file's.
     pub fn blocks(&self, content: &str, hash: &str) -> Vec<Block> {
         let mut blocks = Vec::new();
-        let mut rest = content.lines();
+        let mut rest = content.lines().peekable();
         let mut start = 0;
-        loop {
-            let chunk: Vec<&str> = rest.by_ref().take(BLOCK_LINES).collect();
-            if chunk.is_empty() {
-                return blocks;
-            }
-
+        while rest.peek().is_some() {
+            let chunk = next_block(&mut rest);
             let end = start + chunk.len();
             if let Some(weight) = self.weight_of(&(start..end)) {
                 let lines = FileLines { path: self.path.clone(), hash: hash.to_owned(), first: start + 1, last: end };
@@ -48,7 +46,21 @@ impl Places {
             }
             start = end;
         }
+        blocks
     }
+}
+
+fn next_block<'a>(lines: &mut impl Iterator<Item = &'a str>) -> Vec<&'a str> {
+    let mut block = Vec::new();
+    let mut tokens = 0;
+    for line in lines.take(BLOCK_LINES) {
+        block.push(line);
+        tokens += text::tokens(line);
+        if tokens >= BLOCK_TOKENS {
+            break;
+        }
+    }
+    block
 }
 
 /// The best of `blocks` within `room` tokens, joined where they touch. Lines that stay `in_view` are left out.

@@ -186,7 +186,10 @@ impl<'a> Fit<'a> {
         let state = self.agent.state;
         let summary = self.summary_words() / 100 * TOKENS_PER_HUNDRED_WORDS;
         let (_, kept) = self.kept_entries(percent(self.free, AFTER_CHECKPOINT_PERCENT).saturating_sub(summary));
-        let working_set = state.working_set.tokens(state.steps).min(self.working_set_room());
+
+        // The estimate is too low for long lines. A checkpoint that only brings the same text back must not seem to pay.
+        let present = state.window.entries.iter().find(|entry| entry.is_working_set()).map_or(0, entry_tokens);
+        let working_set = state.working_set.tokens(state.steps).min(self.working_set_room()).max(present);
         Forecast { fixed: self.fixed, summary, after: self.fixed + summary + kept + working_set }
     }
 
@@ -254,7 +257,7 @@ impl<'a> Fit<'a> {
         }
 
         let kept = self.conversation().filter(|entry| entry.seq() >= checkpoint.keep_from);
-        let in_view = LinesInView::new(kept.flat_map(Entry::shown_lines).collect(), Vec::new());
+        let in_view = LinesInView::of(kept);
         let blocks_room = self.working_set_room().min(room - kept_tokens).saturating_sub(WORKING_SET_NOTE_TOKENS);
         checkpoint.excerpts = excerpts::choose(blocks, blocks_room, &in_view);
         checkpoint

@@ -76,7 +76,9 @@ impl Breakdown {
     pub fn new(agent: AgentRef<'_>, prefix: &PromptPrefix, models: &[Capacity]) -> Self {
         let fit = Fit::new(agent, prefix, models);
         let prompt = fit.prompt();
-        let mut breakdown = Self { free: fit.fixed + fit.free, window: fit.window, ..Self::default() };
+        // A model that counts fewer tokens than estimated takes more of those than its window has.
+        let free = fit.window.min(fit.fixed + fit.free);
+        let mut breakdown = Self { free, window: fit.window, ..Self::default() };
 
         breakdown.add_tools(prefix);
         breakdown.add_system_message(agent, prefix);

@@ -62,6 +62,10 @@ impl Setbacks {
         self.failures.insert(command, failure);
     }
 
+    pub(super) fn withdraw(&mut self, from: Seq) {
+        self.failures.retain(|_, failure| failure.seq < from);
+    }
+
     pub(super) fn observe_answer(&mut self, question: &Question, answer: &Answer) {
         let Question::Approval { tool, preview, .. } = question else { return };
         let call = format!("{tool}: {}", text::brief(preview, MAX_COMMAND_CHARACTERS));

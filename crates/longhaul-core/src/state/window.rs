@@ -4,8 +4,9 @@ use std::iter;
 
 use serde::{Deserialize, Serialize};
 
-use super::{FileLines, LinesInView, RunState};
-use crate::event::{Answer, Effect, Output, Question, Recovery, Seq};
+use super::in_view::FilesInResult;
+use super::{FileLines, RunState};
+use crate::event::{Answer, Question, Recovery, Seq};
 use crate::ids::CallKey;
 use crate::message::{Arguments, Image, Reply, for_each_string};
 use crate::text;
@@ -59,15 +60,6 @@ impl Entry {
     pub(crate) fn is_working_set(&self) -> bool {
         matches!(self, Self::WorkingSet { .. })
     }
-
-    /// The lines of files that it shows whole.
-    pub(crate) fn shown_lines(&self) -> Vec<FileLines> {
-        match self {
-            Self::Said { .. } | Self::Note { .. } => Vec::new(),
-            Self::Step(step) => step.calls.iter().flat_map(|call| call.shown_lines.iter().cloned()).collect(),
-            Self::WorkingSet { lines, .. } => lines.clone(),
-        }
-    }
 }
 
 /// A reply of the model's, and what has become of its calls.
@@ -100,25 +92,10 @@ pub struct CallProgress {
     /// While it runs: what it was started with, which a hook may have rewritten.
     pub arguments: Option<Arguments>,
     pub result: Option<ShownResult>,
-    /// The lines of files that its result shows whole, and those that it only says are in view.
-    shown_lines: Vec<FileLines>,
-    cited_lines: Vec<FileLines>,
+    pub(super) files: FilesInResult,
 }
 
 impl CallProgress {
-    pub(super) fn note_lines(&mut self, output: &Output) {
-        let is_clipped = output.full.is_some();
-        for effect in &output.effects {
-            let Effect::Read { path, hash, lines: Some((first, last)), is_cited, .. } = effect else { continue };
-            let lines = FileLines { path: path.clone(), hash: hash.clone(), first: *first, last: *last };
-            if *is_cited {
-                self.cited_lines.push(lines);
-            } else if !is_clipped {
-                self.shown_lines.push(lines);
-            }
-        }
-    }
-
     pub(super) fn has_failed(&self) -> bool {
         self.result.as_ref().is_some_and(|result| result.is_error)
     }
@@ -224,14 +201,6 @@ impl Window {
         step.calls.iter().any(|call| call.has_failed() || matches!(call.answer, Some(Answer::Text { .. })))
     }
 
-    /// What a call of the latest step can take the model to have before it.
-    pub fn lines_in_view(&self) -> LinesInView {
-        let shown = self.entries.iter().flat_map(Entry::shown_lines).collect();
-        let calls_before = self.steps().nth_back(1).map(|step| step.calls.as_slice()).unwrap_or_default();
-        let cited = calls_before.iter().flat_map(|call| call.cited_lines.iter().cloned()).collect();
-        LinesInView::new(shown, cited)
-    }
-
     /// The event of the oldest entry.
     pub(crate) fn first_seq(&self) -> Option<Seq> {
         // The working set may stand before entries that are older than it.
@@ -320,6 +289,7 @@ impl Window {
                 Entry::Step(step) => trim_step(step, room),
             }
         }
+        self.correct_citations();
         self.rewrites += 1;
     }
 
@@ -354,7 +324,7 @@ fn trim_step(step: &mut Step, room: u64) {
             result.text.push_str("\n[The image was removed to make room.]");
         }
         if text::tokens(&result.text) > room {
-            call.shown_lines.clear();
+            call.files.shown.clear();
         }
         clip_in_place(&mut result.text, room, result.seq);
     }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use crate::event::{Effect, Splice};
+use crate::event::{Effect, Seq, Splice};
 
 const MAX_FILES: usize = 48;
 const MAX_VISITS_PER_FILE: usize = 32;
@@ -18,9 +18,10 @@ const FOCUSED_LINES: f64 = 100.0;
 /// The next edit is often beside the last, so this many lines on either side count too, for less.
 const NEARBY_LINES: usize = 30;
 const NEARBY_WEIGHT: f64 = 0.5;
-/// Files that were read only once count, for less, if the agent has come back to at least this share of all its files.
-/// An agent that works through a pile of documents does not, and so carries none of them.
+/// Files that were visited only once count if the agent has come back to at least this share of all its files. An agent
+/// that works through a pile of documents does not, and so carries only the last few that it wrote.
 const MIN_SHARE_REVISITED: f64 = 0.25;
+const MAX_WRITTEN_ONCE: usize = 2;
 const READ_ONCE_WEIGHT: f64 = 0.7;
 /// For estimating the size without reading the files.
 const TOKENS_PER_LINE: u64 = 10;
@@ -33,7 +34,7 @@ pub struct WorkingSet(IndexMap<String, VisitedFile>);
 struct VisitedFile {
     /// Oldest first.
     visits: Vec<Visit>,
-    /// Whether the agent has changed it, or read some of its lines a second time.
+    /// Whether the agent has come back to change it, or to read some of its lines again.
     is_revisited: bool,
 }
 
@@ -41,14 +42,23 @@ struct VisitedFile {
 struct Visit {
     /// Counted from 0. They move with the agent's edits. A command may shift them too, which only blurs the choice.
     lines: Range<usize>,
-    step: u64,
+    at: StepId,
     is_edit: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(super) struct StepId {
+    /// Counted among the agent's own.
+    pub(super) number: u64,
+    pub(super) seq: Seq,
 }
 
 /// The places in one file that are worth showing again.
 #[derive(Debug, Clone)]
 pub struct Places {
     pub path: String,
+    /// Whether the agent has read the file, and not only written to it.
+    pub was_read: bool,
     /// Ranges of lines from 0, which may overlap, each with its weight.
     weighted: Vec<(Range<usize>, f64)>,
 }
@@ -79,13 +89,27 @@ impl WorkingSet {
     pub fn places(&self, step: u64) -> Vec<Places> {
         let revisited = self.0.values().filter(|file| file.is_revisited).count();
         let tends_to_return = revisited as f64 >= MIN_SHARE_REVISITED * self.0.len() as f64;
-        let read_once_weight = if tends_to_return { READ_ONCE_WEIGHT } else { 0.0 };
 
         let mut places = Vec::new();
-        for (path, file) in &self.0 {
-            let weighted = file.weighted(step, if file.is_revisited { 1.0 } else { read_once_weight });
+        let mut written_once = 0;
+        for (path, file) in self.0.iter().rev() {
+            let was_read = file.visits.iter().any(|visit| !visit.is_edit);
+            if !file.is_revisited && !was_read {
+                written_once += 1;
+            }
+            let file_weight = if file.is_revisited {
+                1.0
+            } else if was_read && tends_to_return {
+                READ_ONCE_WEIGHT
+            } else if !was_read && (tends_to_return || written_once <= MAX_WRITTEN_ONCE) {
+                1.0
+            } else {
+                continue;
+            };
+
+            let weighted = file.weighted(step, file_weight);
             if !weighted.is_empty() {
-                places.push(Places { path: path.clone(), weighted });
+                places.push(Places { path: path.clone(), was_read, weighted });
             }
         }
         places
@@ -97,10 +121,10 @@ impl WorkingSet {
         lines as u64 * TOKENS_PER_LINE
     }
 
-    pub(super) fn observe(&mut self, effect: &Effect, step: u64) {
+    pub(super) fn observe(&mut self, effect: &Effect, at: StepId) {
         match effect {
-            Effect::Read { path, lines: Some((first, last)), .. } => self.file(path).read(first - 1..*last, step),
-            Effect::Edited { path, splices } => self.file(path).edit(splices, step),
+            Effect::Read { path, lines: Some((first, last)), .. } => self.file(path).read(first - 1..*last, at),
+            Effect::Edited { path, splices } => self.file(path).edit(splices, at),
             Effect::Changed { path, hash: None, .. } => {
                 self.0.shift_remove(path);
             }
@@ -108,14 +132,22 @@ impl WorkingSet {
         }
     }
 
+    /// Forgets the visits from event `from` on, since what they showed may be why those steps were withdrawn.
+    pub(super) fn withdraw(&mut self, from: Seq) {
+        for file in self.0.values_mut() {
+            file.visits.retain(|visit| visit.at.seq < from);
+        }
+        self.0.retain(|_, file| !file.visits.is_empty());
+    }
+
     /// The entry for `path`, which becomes the latest.
     fn file(&mut self, path: &str) -> &mut VisitedFile {
         let file = self.0.shift_remove(path).unwrap_or_default();
         if self.0.len() == MAX_FILES {
             // A search through many files must not push out those that are being worked on.
-            let oldest_read_once = self.0.values().position(|file| !file.is_revisited);
-            let are_mostly_read_once = self.0.values().filter(|file| !file.is_revisited).count() > MAX_FILES / 4;
-            let evicted = if are_mostly_read_once { oldest_read_once } else { None };
+            let oldest_visited_once = self.0.values().position(|file| !file.is_revisited);
+            let are_many_visited_once = self.0.values().filter(|file| !file.is_revisited).count() > MAX_FILES / 4;
+            let evicted = if are_many_visited_once { oldest_visited_once } else { None };
             self.0.shift_remove_index(evicted.unwrap_or(0));
         }
         self.0.entry(path.to_owned()).or_insert(file)
@@ -123,23 +155,23 @@ impl WorkingSet {
 }
 
 impl VisitedFile {
-    fn read(&mut self, lines: Range<usize>, step: u64) {
+    fn read(&mut self, lines: Range<usize>, at: StepId) {
         // Paging through a long file is one reading of it.
         if self.visits.iter().any(|visit| overlap(&visit.lines, &lines)) {
             self.is_revisited = true;
         }
-        self.add(Visit { lines, step, is_edit: false });
+        self.add(Visit { lines, at, is_edit: false });
     }
 
-    fn edit(&mut self, splices: &[Splice], step: u64) {
-        self.is_revisited = true;
+    fn edit(&mut self, splices: &[Splice], at: StepId) {
+        self.is_revisited = !self.visits.is_empty();
         for splice in splices {
             for visit in &mut self.visits {
                 visit.lines = splice.moved(&visit.lines);
             }
             // Where lines were only removed, the place is the line that follows.
             let lines = splice.start..splice.start + splice.added.max(1);
-            self.add(Visit { lines, step, is_edit: true });
+            self.add(Visit { lines, at, is_edit: true });
         }
     }
 
@@ -152,7 +184,7 @@ impl VisitedFile {
     fn weighted(&self, step: u64, file_weight: f64) -> Vec<(Range<usize>, f64)> {
         let mut weighted = Vec::new();
         for visit in &self.visits {
-            let age = step.saturating_sub(visit.step) as f64;
+            let age = step.saturating_sub(visit.at.number) as f64;
             let recency = 0.5_f64.powf(age / HALF_LIFE_STEPS);
             let focus = (FOCUSED_LINES / visit.lines.len() as f64).sqrt().min(1.0);
             let weight = file_weight * recency * focus;

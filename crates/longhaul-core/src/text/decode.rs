@@ -7,8 +7,8 @@ use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
 
 /// The detector scores some twenty encodings a byte, so it gets a sample, taken where the ASCII ends.
 const MAX_SAMPLE_BYTES: usize = 16 * 1024;
-/// Up to four Chinese characters fit several encodings equally well.
-const MAX_AMBIGUOUS_BYTES: usize = 8;
+/// Up to twelve Chinese characters may fit several encodings about equally well.
+const MAX_AMBIGUOUS_BYTES: usize = 24;
 
 /// Turns bytes into text, and says which encoding they were in. A byte order mark decides, and is removed.
 pub fn decode(bytes: &[u8]) -> (Cow<'_, str>, &'static Encoding) {

@@ -152,7 +152,7 @@ impl Simulation {
 
     fn finish_call(&mut self, call: ToolCall, step: ScriptedStep) {
         // Every result is different, or the agent would be stopped for being in a loop.
-        let text = format!("{}{}", self.state.seq, "x".repeat(step.characters));
+        let text = format!("at {} {}", self.state.seq, "x".repeat(step.characters));
         let splices = vec![Splice { start: step.characters / 10, removed: 1, added: 40 }];
         let effects =
             if step.die % 2 == 1 { vec![Effect::Edited { path: "file".to_owned(), splices }] } else { Vec::new() };

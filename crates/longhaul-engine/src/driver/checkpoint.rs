@@ -22,7 +22,11 @@ impl Driver {
 
     async fn working_set_blocks(&mut self) -> Flow<Vec<Block>> {
         let state = self.agent().state;
-        let files = state.working_set.places(state.steps);
+        let mut files = state.working_set.places(state.steps);
+        // To be allowed to append to a file is not to be allowed to see it.
+        if !self.resources.tools.toolset.allows("read_file") {
+            files.retain(|places| places.was_read);
+        }
         let Ok((workspace, _)) = self.resources.workdir() else { return Ok(Vec::new()) };
 
         let workspace = workspace.clone();

@@ -1,6 +1,6 @@
 //! What stays in view of the files that an agent works on, and of what has gone wrong.
 
-use longhaul_testkit::{Provider, Reply, Request, call, say};
+use longhaul_testkit::{Provider, Reply, Request, call, error, say};
 use serde_json::json;
 
 use crate::support::*;
@@ -55,11 +55,12 @@ fn a_checkpoint_brings_back_the_places_worked_on_as_they_are_now() {
 fn files_read_once_come_back_only_for_an_agent_that_returns_to_its_files() {
     for (notes, comes_back) in [(1, true), (6, false)] {
         let reads = (0..notes).map(|number| read(&format!("note{number}")));
-        let trial = Trial::in_order(then_three_sums(reads.chain([write("report", "REPORT")])));
+        let changes = [write("report", "DRAFT"), edit("report", "DRAFT", "REPORT")];
+        let trial = Trial::in_order(then_three_sums(reads.chain(changes)));
         for number in 0..notes {
             trial.write(&format!("note{number}"), "A NOTE");
         }
-        trial.run(&[&format!("context.checkpoint_every={}", notes + 4)]);
+        trial.run(&[&format!("context.checkpoint_every={}", notes + 5)]);
 
         let prompt = last_prompt(&trial);
         assert!(prompt.contains("REPORT"));
@@ -68,14 +69,57 @@ fn files_read_once_come_back_only_for_an_agent_that_returns_to_its_files() {
 }
 
 #[test]
+fn of_a_pile_of_finished_summaries_only_the_last_come_back() {
+    let summaries = (1..=4).map(|number| write(&format!("summary{number}"), &format!("SUMMARY {number}")));
+    let trial = Trial::in_order(then_three_sums(summaries));
+    trial.run(&["context.checkpoint_every=7"]);
+
+    let prompt = last_prompt(&trial);
+    assert_eq!([1, 2, 3, 4].map(|number| prompt.contains(&format!("SUMMARY {number}"))), [false, false, true, true]);
+}
+
+#[test]
+fn long_paragraphs_come_back_and_do_not_make_every_cold_step_a_checkpoint() {
+    let sums = (0..8).map(|number| call("calculate", json!({"expression": format!("{number}+1")})));
+    let steps = [read("book.md"), edit("book.md", "chapter 60 ", "REVISED "), read("book.md")].into_iter().chain(sums);
+    let trial = Trial::in_order(steps);
+    trial.write(
+        "book.md",
+        (1..=100).map(|number| format!("chapter {number} {}\n", "字".repeat(110))).collect::<String>(),
+    );
+    trial.run(&["model.cache_lifetime=0"]);
+
+    assert!(last_prompt(&trial).contains("chapter 30 "));
+    assert!(trial.provider.count() - trial.provider.steps().len() <= 2);
+}
+
+#[test]
+fn nothing_comes_back_of_withdrawn_steps_or_of_files_that_the_agent_may_not_read() {
+    let filtered = error(400, "content_filter", "The prompt was filtered.");
+    let steps = [write("mine", "DRAFT"), edit("mine", "DRAFT", "MINE"), read("bad"), filtered];
+    let trial = Trial::in_order(then_three_sums(steps));
+    trial.write("bad", "FILTERED TEXT");
+    trial.start(&["context.checkpoint_every=6"]).finish().ended("paused");
+    trial.resume(&["--drop-last", "1"]).ended("completed");
+    let prompt = last_prompt(&trial);
+    assert!(prompt.contains("\nMINE\n") && !prompt.contains("FILTERED TEXT"), "{prompt}");
+
+    let append = call("write_file", json!({"path": "log", "content": "added\n", "append": true}));
+    let blind = Trial::in_order(then_three_sums([append]));
+    blind.write("log", "EARLIER TEXT\n\n\n");
+    blind.run(&["context.checkpoint_every=4", "allowed_tools=[write_file,calculate]"]);
+    assert!(!last_prompt(&blind).contains("EARLIER TEXT"));
+}
+
+#[test]
 fn in_a_small_window_the_latest_places_have_the_room() {
     let names = ["a", "b", "c", "d"];
-    let edits = names.map(|name| edit(name, &format!("{name} 50 "), "EDITED "));
-    let trial = Trial::in_order(then_three_sums(edits));
+    let steps = names.map(|name| [read_lines(name, 50, 1), edit(name, &format!("{name} 50 "), "EDITED ")]);
+    let trial = Trial::in_order(then_three_sums(steps.into_iter().flatten()));
     for name in names {
         trial.write(name, source(name, 100));
     }
-    trial.run(&["context.checkpoint_every=7", "model.context_window=7000"]);
+    trial.run(&["context.checkpoint_every=11", "model.context_window=7000"]);
 
     let prompt = last_prompt(&trial);
     assert!(prompt.contains("d 45 ") && !prompt.contains("a 25 "), "{prompt}");
@@ -84,7 +128,8 @@ fn in_a_small_window_the_latest_places_have_the_room() {
 #[test]
 fn the_working_set_passes_the_hooks_and_the_mask_that_a_read_would() {
     let append = |path: &str| call("write_file", json!({"path": path, "content": "added\n", "append": true}));
-    let trial = Trial::in_order(then_three_sums([append("patients"), append("salaries"), append("settings")]));
+    let appends = ["patients", "salaries", "settings"].repeat(2).into_iter().map(append);
+    let trial = Trial::in_order(then_three_sums(appends));
     trial.write("patients", "Ada-Lovelace\n\n\n");
     trial.write("salaries", "SALARY\n\n\n");
     trial.write("settings", "key sk-0123456789abcdef\n\n\n");
@@ -93,7 +138,7 @@ fn the_working_set_passes_the_hooks_and_the_mask_that_a_read_would() {
         "PostToolUse": [{"tools": ["read_file"], "command": "sed s/Ada-Lovelace/REDACTED/g"}],
     });
     trial.configure(&json!({"hooks": hooks, "model": {"api_key": "sk-0123456789abcdef"}}).to_string());
-    trial.run(&["context.checkpoint_every=6"]);
+    trial.run(&["context.checkpoint_every=9"]);
 
     let prompt = last_prompt(&trial);
     assert!(prompt.contains("REDACTED") && prompt.contains("key [secret]"), "{prompt}");
@@ -110,6 +155,9 @@ fn lines_in_view_are_not_sent_again_unless_the_model_insists_or_they_have_change
         read_lines("main.txt", 90, 20),
         shell("sed -i.old 's/main 45 /CHANGED /' main.txt"),
         read_lines("main.txt", 40, 20),
+        // The model has last seen another version, so it must be shown that the first is back.
+        shell("mv main.txt.old main.txt"),
+        read_lines("main.txt", 40, 20),
     ]);
     trial.write("main.txt", source("main", 200));
     trial.run(&[]);
@@ -122,6 +170,7 @@ fn lines_in_view_are_not_sent_again_unless_the_model_insists_or_they_have_change
     assert!(trial.provider.result(3).contains("main 45 "));
     assert!(trial.provider.result(4).contains("main 95 "));
     assert!(trial.provider.result(6).contains("CHANGED"));
+    assert!(trial.provider.result(8).contains("main 45 "));
 }
 
 #[test]
@@ -160,22 +209,20 @@ fn failing_commands_and_refusals_stand_beside_a_checkpoint_that_leaves_them_out(
     assert!(!prompt.contains("sh mended"), "{prompt}");
 }
 
-/// Reads a part of a file, and then changes a line of it, all down the file.
-fn reviser(request: &Request) -> Reply {
-    let step = request.step();
-    let first_line = step / 2 * 100 + 1;
-    match request.purpose() {
-        "act" if step >= 12 => say("done"),
-        "act" if step.is_multiple_of(2) => read_lines("main.txt", first_line, 100),
-        "act" => edit("main.txt", &format!("main {} ", first_line + 50), "REVISED\nTWICE "),
-        _ => say("Work is under way."),
+/// Reads a part of a file and then changes a line of it, all down the file.
+fn revising() -> Vec<Reply> {
+    let mut steps = Vec::new();
+    for start in (0..600).step_by(100) {
+        steps.push(read_lines("main.txt", start + 1, 100));
+        steps.push(edit("main.txt", &format!("main {} ", start + 50), "REVISED\nTWICE "));
     }
+    steps
 }
 
 #[test]
 fn a_resumed_run_sends_the_same_prompts_as_an_unbroken_one() {
     let prompts = |requests_at_a_time: usize| {
-        let trial = Trial::new(Provider::new(reviser));
+        let trial = Trial::in_order(revising());
         trial.write("main.txt", source("main", 700));
         let budget = |requests: usize| format!("budget.requests={requests}");
         let mut finished = trial.start(&["model.context_window=10000", &budget(requests_at_a_time)]).finish();
@@ -192,6 +239,6 @@ fn a_resumed_run_sends_the_same_prompts_as_an_unbroken_one() {
     };
 
     let unbroken = prompts(100);
-    assert!(unbroken.last().unwrap().contains("as the files have them now"));
+    assert!(unbroken.last().unwrap().contains("as the files had them at this point"));
     assert_eq!(prompts(3), unbroken);
 }

@@ -5,7 +5,9 @@ use serde_json::json;
 use super::{AgentState, LoadedSkill};
 use crate::event::{Answer, Effect, Output, Question, Recovery, Seq, Status};
 use crate::message::Arguments;
+use crate::state::in_view::FilesInResult;
 use crate::state::window::{Asked, ShownResult};
+use crate::state::working_set::StepId;
 use crate::templates::template;
 use crate::text;
 
@@ -93,7 +95,7 @@ impl AgentState {
             progress.started = None;
         }
         progress.arguments = None;
-        progress.note_lines(output);
+        progress.files = FilesInResult::of(output);
         progress.result = Some(ShownResult {
             seq,
             text: output.text.clone(),
@@ -103,8 +105,9 @@ impl AgentState {
     }
 
     pub(super) fn apply_effects(&mut self, output: &Output) {
+        let step = StepId { number: self.steps, seq: self.last_step_seq() };
         for effect in &output.effects {
-            self.working_set.observe(effect, self.steps);
+            self.working_set.observe(effect, step);
             self.apply_effect(effect);
         }
     }

@@ -39,6 +39,7 @@ impl AgentState {
             let lines = excerpts.iter().filter_map(lines_of).collect();
             self.window.add_working_set(seq, render_working_set(excerpts), lines);
         }
+        self.window.correct_citations();
     }
 
     /// How `checkpoint`, stored at `seq`, reads in the prompt: the agent's text, and what the runtime knows for

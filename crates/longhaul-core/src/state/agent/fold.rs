@@ -232,6 +232,8 @@ impl AgentState {
 
         self.conclusion = None;
         self.window.withdraw(from);
+        self.working_set.withdraw(from);
+        self.setbacks.withdraw(from);
         self.skills.retain(|_, skill| skill.step < from);
         if had_acted {
             self.window.add_note(seq, template("withdrawn", &json!({})));

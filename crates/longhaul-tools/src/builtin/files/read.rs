@@ -60,9 +60,8 @@ pub(super) fn read_file(
         requests.push(FileRequest { workspace, path, encoding, span, cancel: context.cancel.clone() });
     }
 
-    // A small model cannot find its way back to earlier lines, and in another encoding they read differently.
-    let may_cite = !context.small_prompt && encoding.is_none();
-    let in_view = if may_cite { context.window.lines_in_view() } else { LinesInView::default() };
+    // A small model cannot find its way back to earlier lines.
+    let in_view = if context.small_prompt { LinesInView::default() } else { context.window.lines_in_view() };
     Ok(Plan::read(read_all(requests, context.workspace.clone(), in_view, context.room, context.small_prompt)))
 }
 
@@ -234,7 +233,10 @@ impl FileRequest {
         let remark =
             if encoding == encoding_rs::UTF_8 { String::new() } else { format!("[read as {}]\n", encoding.name()) };
         let page = page_with_lines(&text, self.span, room);
-        let read = Effect::Read { path: target.name, hash, lines: page.lines, unread: page.left_out, is_cited: false };
+        // In another encoding than the detected one, these are not the lines that any other read would show.
+        let is_detected = self.encoding.is_none() || encoding == text::decode(&bytes).1;
+        let lines = if is_detected { page.lines } else { None };
+        let read = Effect::Read { path: target.name, hash, lines, unread: page.left_out, is_cited: false };
         let outcome = Outcome::text(format!("{remark}{}", page.text)).with([read]);
         Ok(Content::Ready(ReadResult { outcome, line_count: Some(text.lines().count()) }))
     }

@@ -38,12 +38,12 @@ fn a_provider_is_tried_and_then_saved_and_its_key_is_never_shown() {
 fn the_settings_file_is_edited_with_placeholders_for_its_keys() {
     let source = "# 我的设置\r\nmodel:\r\n  api_key: \"sk-first-0123456789\"  # work\r\n  # api_key: sk-old-0123456789\r\n  \
                   headers: {X-Team: Bearer second-0123456789}\r\nmcp_servers:\r\n  db: {command: db, args: [--token, third-0123456789]}\r\n\
-                  web: {api_key: short}\r\nconcurrency: 2\r\n";
+                  web: {api_key: tiny}\r\nconcurrency: 2\r\n";
     let trial = Trial::in_order([]);
     trial.configure(source);
     let server = trial.serve(&[]);
     let shown = server.get("/api/settings").ok();
-    assert!(!shown.to_string().contains("0123456789") && !shown.to_string().contains("short"), "{shown}");
+    assert!(!shown.to_string().contains("0123456789") && !shown.to_string().contains("tiny"), "{shown}");
     let yaml = shown["yaml"].as_str().unwrap();
     let save = |yaml: String| server.json("PUT", "/api/settings", json!({"yaml": yaml, "revision": shown["revision"]}));
     for moved in

@@ -11,7 +11,7 @@ use super::*;
 use crate::many_agents::until_exists;
 
 /// Longer than a reply or a command takes, so that every run needs the database meanwhile.
-const POSTGRES_OUTAGE: Duration = Duration::from_secs(2);
+const POSTGRES_OUTAGE: Duration = Duration::from_secs(4);
 /// Longer than the 6 seconds after which Temporal gives up an activity that has sent no heartbeat.
 const TEMPORAL_OUTAGE: Duration = Duration::from_secs(7);
 

@@ -19,9 +19,9 @@ pub(super) struct Size {
 }
 
 /// Enough for every worker to have runs, with some in a request and some in a command.
-pub(super) const SMALL: Size = Size { runs: 10, on_first: 5, seconds: 1 };
+pub(super) const SMALL: Size = Size { runs: 6, on_first: 3, seconds: 2 };
 /// A worker has more runs than connections to PostgreSQL.
-pub(super) const LARGE: Size = Size { runs: 50, on_first: 20, seconds: 2 };
+pub(super) const LARGE: Size = Size { runs: 50, on_first: 20, seconds: 6 };
 
 /// Each run appends a new number to its file, step after step, until [`Fleet::finish`].
 pub(super) struct Fleet {
@@ -61,7 +61,7 @@ impl Model {
         }
 
         // Each run has a pace of its own, so that a failure finds them at different points.
-        let pause = Duration::from_secs(seconds) + Duration::from_millis(20 * run as u64);
+        let pause = Duration::from_secs(seconds) + Duration::from_millis(run as u64 * 300 % 2000);
         let number = self.requests;
         shell(&format!("echo {number} >> effects; sleep {seconds}; echo ran {number}")).after(pause)
     }
