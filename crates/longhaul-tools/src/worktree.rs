@@ -38,7 +38,7 @@ impl Worktree<'_> {
 
     /// Makes it, unless it is there. `job` names the command within its run.
     pub async fn open(&self, job: &str) -> Result<(), Failure> {
-        let launch = self.launch("open", Vec::new(), &self.workspace.scan())?;
+        let launch = self.launch("open", Vec::new(), &self.jobs.scan(self.workspace))?;
         self.run(job, launch).await?;
         Ok(())
     }
@@ -46,14 +46,17 @@ impl Worktree<'_> {
     /// Commits what is in it, and merges that into the main folder. Whatever goes wrong, the work stays on its branch.
     pub async fn merge(&self, job: &str, message: &str) -> Result<String, Failure> {
         let folder = self.workspace.root().join(Self::folder(self.task));
-        let scan = self.workspace.scan();
+        let scan = self.jobs.scan(self.workspace);
         let mut arguments = vec![message.to_owned()];
         // In the sandbox a hidden file looks empty, and must not be committed so.
         for path in scan.covered() {
             if let Ok(inside) = path.strip_prefix(&folder)
                 && let Some(inside) = inside.to_str()
             {
-                arguments.push(format!(":(exclude,literal){inside}"));
+                // `git add` fails if a literal pathspec names an ignored file, even to exclude it.
+                let glob: String = inside.chars().flat_map(|letter| ['\\', letter]).collect();
+                arguments.push(format!(":(exclude){glob}"));
+                arguments.push(format!(":(exclude){glob}/*"));
             }
         }
         let launch = self.launch("merge", arguments, &scan)?;

@@ -6,6 +6,7 @@
 //! | `ID.lock` | held for as long as a supervisor lives |
 //! | `ID.status` | made once, before the command starts, so that it cannot start twice; later holds how it ended |
 //! | `ID.out` | standard output and error, interleaved |
+//! | `ID.keys` | the files that held the user's keys when the command started |
 
 use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
@@ -55,12 +56,19 @@ pub(super) struct JobFiles {
     pub(super) lock: PathBuf,
     pub(super) status: PathBuf,
     pub(super) output: PathBuf,
+    pub(super) users_keys: PathBuf,
 }
 
 impl JobFiles {
     pub(super) fn new(folder: &Path, id: &str) -> Self {
         let file = |extension: &str| folder.join(format!("{id}.{extension}"));
-        Self { go: file("go"), lock: file("lock"), status: file("status"), output: file("out") }
+        Self {
+            go: file("go"),
+            lock: file("lock"),
+            status: file("status"),
+            output: file("out"),
+            users_keys: file("keys"),
+        }
     }
 
     pub(super) fn is_supervised(&self) -> bool {
@@ -94,7 +102,7 @@ impl JobFiles {
 
     /// Removes `go` first, so that a supervisor that is late to start finds no job rather than a fresh one.
     pub(super) fn remove(&self) {
-        for path in [&self.go, &self.output, &self.status, &self.lock] {
+        for path in [&self.go, &self.output, &self.users_keys, &self.status, &self.lock] {
             let _ = std::fs::remove_file(path);
         }
     }

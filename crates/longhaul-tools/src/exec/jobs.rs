@@ -1,6 +1,6 @@
 //! The runtime's side of supervised commands: starting, waiting, stopping and collecting.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::ffi::OsString;
 use std::fmt::Display;
 use std::fs::File;
@@ -51,6 +51,8 @@ struct Inner {
     shell: Result<Shell, String>,
     /// The keys in the project's files. A sandbox cannot cover every such file, and there may be no sandbox.
     project_keys: Mutex<Secrets>,
+    /// The covered files that the model has been told of.
+    announced: Mutex<HashSet<PathBuf>>,
 }
 
 /// The connection to a supervisor that this process started. A tethered command ends when it is dropped.
@@ -60,13 +62,25 @@ impl Jobs {
     /// Jobs whose files are in `folder`, and whose whole environment is `environment`.
     pub fn new(folder: PathBuf, environment: Vec<(OsString, OsString)>, settings: settings::Shell) -> Self {
         let shell = Shell::find(settings.path.as_deref());
-        Self(Arc::new(Inner { folder, environment, settings, shell, project_keys: Mutex::default() }))
+        Self(Arc::new(Inner {
+            folder,
+            environment,
+            settings,
+            shell,
+            project_keys: Mutex::default(),
+            announced: Mutex::default(),
+        }))
     }
 
     /// Masks `secrets` in all output from now on.
     pub(crate) fn mask_from_now_on(&self, secrets: &[String]) {
         let mut keys = self.0.project_keys.lock();
         *keys = keys.with(secrets.iter().map(String::as_str));
+    }
+
+    /// Notes that the model is told of the covered file at `path`, and returns whether that is the first time.
+    pub(crate) fn announce(&self, path: &Path) -> bool {
+        self.0.announced.lock().insert(path.to_owned())
     }
 
     fn mask(&self, mut outcome: Outcome) -> Outcome {
@@ -112,7 +126,7 @@ impl Jobs {
         output.map_err(|error| error.to_string())
     }
 
-    fn files(&self, id: &str) -> JobFiles {
+    pub(super) fn files(&self, id: &str) -> JobFiles {
         JobFiles::new(&self.0.folder, id)
     }
 

@@ -9,6 +9,7 @@ pub(crate) mod jobs;
 pub(crate) mod launch;
 mod limits;
 mod output;
+pub(crate) mod own_keys;
 pub(crate) mod platform;
 mod report;
 pub(crate) mod rules;

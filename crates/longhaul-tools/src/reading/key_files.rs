@@ -54,8 +54,10 @@ fn holds_private_key(bytes: &[u8]) -> bool {
 
 #[derive(Clone)]
 pub(crate) struct KeyFile {
-    /// Its lines that look like keys. Only these are worth a question, or hiding a change from git.
-    pub(crate) keys: Vec<String>,
+    /// Its lines that are not plainly harmless.
+    pub(crate) lines: Vec<String>,
+    /// Whether one of them looks like a key.
+    pub(crate) has_key: bool,
     /// The text in it that must not be printed.
     pub(crate) secrets: Vec<String>,
     /// What commands see in its place.
@@ -71,12 +73,10 @@ impl KeyFile {
             return None;
         }
         let masked_text = if path.ends_with(".npmrc") { without_logins(&text) } else { masked.text };
-        let mut keys = masked.lines;
         // These hold ordinary settings too. Any other key file holds nothing else.
-        if path.file_name().is_some_and(|name| name.to_string_lossy().to_lowercase().contains(".env")) {
-            keys.retain(|line| looks_like_key(line));
-        }
-        Some(Self { keys, secrets: masked.secrets, masked_text })
+        let is_env = path.file_name().is_some_and(|name| name.to_string_lossy().to_lowercase().contains(".env"));
+        let has_key = !is_env || masked.lines.iter().any(|line| looks_like_key(line));
+        Some(Self { lines: masked.lines, has_key, secrets: masked.secrets, masked_text })
     }
 }
 

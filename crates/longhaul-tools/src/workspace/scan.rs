@@ -30,8 +30,8 @@ pub(crate) struct ProjectScan {
 
 pub(crate) struct ChangedKeyFile {
     pub(crate) file: TrackedFile,
-    /// Its lines that look like keys.
-    pub(crate) keys: Vec<String>,
+    /// Its lines that are not plainly harmless.
+    pub(crate) lines: Vec<String>,
 }
 
 impl ProjectScan {
@@ -49,8 +49,8 @@ impl ProjectScan {
             self.key_files.insert(entry.path(), key_file);
             return;
         };
-        if !key_file.keys.is_empty() && !file.is_untouched() {
-            self.changed_key_files.insert(target, ChangedKeyFile { file, keys: key_file.keys });
+        if !file.is_untouched() {
+            self.changed_key_files.insert(target, ChangedKeyFile { file, lines: key_file.lines });
         }
     }
 }

@@ -171,8 +171,8 @@ fn keys_filled_into_a_tracked_file_reach_neither_commands_nor_commits() {
         trial.write("api/.env", "API_KEY=\n");
         trial.write(".env.test", "API_KEY=for-tests\n");
         by_user(&trial, &format!("{setup} && git add -A && {GIT} commit -qm first"));
-        trial.write("api/.env", "API_KEY=PRIVATE\n");
-        trial.write(".env.test", "API_KEY=for-tests\nAPP_NAME=MyShop\n");
+        trial.write("api/.env", "DB_PW=PRIVATE\n");
+        trial.write(".env.test", "API_KEY=for-tests\nPORT=80\n");
 
         let commands = [
             "cat api/.env .env.test | rev".to_owned(),
@@ -181,14 +181,62 @@ fn keys_filled_into_a_tracked_file_reach_neither_commands_nor_commits() {
             format!("echo x > a.txt && {GIT} stash -q && git checkout -qb topic && git status --short"),
         ];
         let results = Case { mechanism, user: None }.run(&trial, &commands, &[]);
-        assert!(results[0].ends_with("=YEK_IPA\nstset-rof=YEK_IPA\npohSyM=EMAN_PPA\n[exit 0]"), "{results:?}");
+        assert!(results[0].ends_with("=YEK_IPA\nstset-rof=YEK_IPA\n08=TROP\n[exit 0]"), "{results:?}");
         assert!(!results[0].contains("ETAVIRP"), "{results:?}");
-        assert!(results[1].ends_with("commands and commits.]\n.env.test\n[exit 0]"), "{results:?}");
+        assert!(results[1].ends_with("as `reads`.]\n.env.test\n[exit 0]"), "{results:?}");
         assert_eq!(results[2..], ["[exit 0]", "[exit 0]"], "{mechanism}");
 
-        assert_eq!(trial.read("api/.env"), "API_KEY=PRIVATE\n");
+        assert_eq!(trial.read("api/.env"), "DB_PW=PRIVATE\n");
         assert_eq!(by_user(&trial, "git status --short && git show HEAD:api/.env"), " M api/.env\nAPI_KEY=\n");
     }
+}
+
+#[test]
+fn what_a_command_writes_into_a_key_file_stays_in_place_until_the_user_adds_a_key() {
+    let writing = "echo JWT_SECRET=test >> .env.test; echo API_KEY=made-up > .env";
+    let reading = "cat .env.test .env | rev";
+    let trial = Trial::in_order([shell(writing), say("done"), shell(reading), say("done"), shell(reading)]);
+    trial.write(".env.test", "API_KEY=for-tests\n");
+    by_user(&trial, &format!("git init -q && git add -A && {GIT} commit -qm first"));
+    let run = ["run", "Go.", "--json", "--approve", "auto"];
+    trial.cli(&run).ended("completed");
+
+    trial.cli(&run).ended("completed");
+    assert_eq!(trial.provider.result(2), "stset-rof=YEK_IPA\ntset=TERCES_TWJ\npu-edam=YEK_IPA\n[exit 0]");
+
+    by_user(&trial, "echo DB_PW=PRIVATE | tee -a .env .env.test");
+    trial.cli(&run).ended("completed");
+    let read = trial.provider.result(4);
+    assert!(read.contains("stset-rof") && !read.contains("ETAVIRP"), "{read}");
+}
+
+#[test]
+fn git_in_a_script_passes_over_a_covered_file_and_the_model_learns_why_it_cannot_replace_one() {
+    let trial = Trial::in_order([]);
+    trial.write(".env", "API_KEY=\n");
+    trial.write("undo.sh", "git reset -q --hard\n");
+    by_user(&trial, &format!("git init -q && git add -A && {GIT} commit -qm first && git checkout -qb other"));
+    by_user(&trial, &format!("echo PORT=80 >> .env && {GIT} commit -qam second && git checkout -q -"));
+    trial.write(".env", "API_KEY=PRIVATE\n");
+
+    let commands = ["sh undo.sh", "git merge other"].map(String::from);
+    let results = Case { mechanism: "namespaces", user: None }.run(&trial, &commands, &[]);
+    assert!(results[0].ends_with("give that path as `reads`.]\n[exit 0]"), "{results:?}");
+    assert!(results[1].starts_with("[Git could not replace"), "{results:?}");
+    assert_eq!(trial.read(".env"), "API_KEY=PRIVATE\n");
+}
+
+#[test]
+fn a_masked_copy_is_not_committed_and_the_user_s_own_excludes_still_hold() {
+    let trial = Trial::in_order([]);
+    trial.write("../.gitconfig", "[core]\nexcludesFile = ~/ignore\n");
+    trial.write("../ignore", "*.log");
+    for name in [".env", "app [1]/.env", "a.log", "a.txt"] {
+        trial.write(name, "API_KEY=PRIVATE\n");
+    }
+    let commands = ["git init -q && git add -A && git ls-files".to_owned()];
+    let results = Case { mechanism: "namespaces", user: None }.run(&trial, &commands, &[]);
+    assert_eq!(results, ["a.txt\n[exit 0]"]);
 }
 
 #[test]

@@ -34,12 +34,9 @@ impl ClosedPaths {
         Self { workspace, withheld: withheld.keys().cloned().collect(), uncommitted, open_anyway }
     }
 
-    /// A tracked file whose changes `command` would have committed, if it had seen them. It could read `opened`.
-    pub(super) fn left_uncommitted(&self, command: &str, opened: Option<&Path>) -> Option<&PathBuf> {
-        if !command.contains("git") || !command.contains("commit") {
-            return None;
-        }
-        self.uncommitted.iter().find(|path| Some(path.as_path()) != opened)
+    /// The tracked files of which a command sees git's version, if it can read `opened`.
+    pub(super) fn uncommitted(&self, opened: Option<&Path>) -> Vec<&PathBuf> {
+        self.uncommitted.iter().filter(|path| Some(path.as_path()) != opened).collect()
     }
 
     /// What `path` leads to, if that is closed and the user can open it for a command.

@@ -3,7 +3,7 @@
 mod closed;
 mod job;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use longhaul_core::event::{Effect, Need, Recovery};
@@ -13,8 +13,11 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use self::closed::ClosedPaths;
+use crate::exec::jobs::Jobs;
+use crate::exec::own_keys::KeyWatch;
 use crate::exec::safety::SAFETY;
 use crate::exec::sandbox::Rights;
+use crate::outcome::blocking;
 use crate::reading::resolve;
 use crate::{Access, BuiltinTool, Context, Failure, Outcome, Plan, Sandbox};
 
@@ -56,6 +59,11 @@ const SEALED: &str = "[The sandbox may have blocked this: commands write only to
 const BLOCKED: &str = "[The sandbox may have blocked this: commands write only to the workspace and $TMPDIR, and have no \
                        network. If the task needs more, run it again with `needs`; a server that it must reach needs the \
                        same. End a job with the job tool, not with kill.]";
+const UNCOMMITTED: &str = "has uncommitted lines that may be keys, so commands and commits get git's version of it. If the \
+                           task needs the real one, give that path as `reads`.";
+const NOT_REPLACED: &str = "it has uncommitted lines that may be the user's keys, so it is read-only. Git may have changed \
+                            other files already; see `git status`, and put those back by name. Then give that path as \
+                            `reads`, and stash, retry and unstash in one command. Do not discard those lines.";
 
 /// The plan of a command that another tool has put together.
 pub(crate) fn plan(command: String, context: &Context<'_>) -> Result<Plan, Failure> {
@@ -105,18 +113,23 @@ fn shell(call: ShellCall, context: &Context<'_>) -> Result<Plan, Failure> {
     let need = need_beyond_sandbox(needs, sandbox)?;
     let is_confined = is_confined(need, context);
 
-    let scan = context.workspace.scan();
+    let scan = jobs.scan(context.workspace);
     jobs.mask_from_now_on(&scan.secrets);
 
     let mut hints = Hints { command: command.clone(), sandbox: None };
     let mut opened = None;
     let mut exposed = Vec::new();
+    let mut key_watch = None;
     if is_confined {
         let withheld = sandbox.withheld(&scan);
         let closed = ClosedPaths::new(context, &withheld);
         opened = reads.and_then(|path| closed.openable(&path));
         let rights = rights(need, opened.clone(), context)?;
         exposed = sandbox.exposed(&rights, &scan, &withheld);
+        // A command that reads a closed file may copy the user's keys, and the user goes on editing while a job runs.
+        if opened.is_none() && !background && !rights.read_only && !sandbox.is_sealed() {
+            key_watch = KeyWatch::new(&command, context.workspace, &scan, &withheld);
+        }
 
         if need != Some(Need::Network) && !sandbox.has_network() {
             launch = launch.map(|launch| jobs.without_logins(launch));
@@ -143,6 +156,10 @@ fn shell(call: ShellCall, context: &Context<'_>) -> Result<Plan, Failure> {
     let cancel = context.cancel.clone();
     // The same steps start a command and recover it: starting does nothing to a job that has been started.
     let work = async move {
+        if let Some(watch) = &key_watch {
+            // If this or its end fails, the command's keys are covered like the user's.
+            let _ = watch.begin(&jobs, &id);
+        }
         let mut tether = jobs.start(&id, launch).await?;
         if background {
             let started = Outcome::text(format!("Started job {id}."));
@@ -152,8 +169,14 @@ fn shell(call: ShellCall, context: &Context<'_>) -> Result<Plan, Failure> {
             jobs.stop(&id).await;
         }
 
+        if let Some(watch) = key_watch {
+            let jobs = jobs.clone();
+            let id = id.clone();
+            let _ = blocking(move || Ok(watch.finish(&jobs, &id))).await;
+        }
+
         let mut outcome = jobs.report(&id).await;
-        if let Some(hint) = hints.hint_for(&outcome) {
+        if let Some(hint) = hints.hint_for(&outcome, &jobs) {
             outcome.text.insert_str(0, &format!("{hint}\n"));
         }
         Ok(outcome)
@@ -223,7 +246,7 @@ struct SandboxHints {
 }
 
 impl Hints {
-    fn hint_for(&self, outcome: &Outcome) -> Option<String> {
+    fn hint_for(&self, outcome: &Outcome, jobs: &Jobs) -> Option<String> {
         let end = text::tail(&outcome.text, TOKENS_SEARCHED_FOR_CAUSE).to_lowercase();
         // That is the shell's own exit code for a file that it cannot execute, so the sandbox is not to blame.
         if end.ends_with("[exit 126]") && end.contains("permission denied") {
@@ -231,6 +254,13 @@ impl Hints {
         }
 
         let sandbox = self.sandbox.as_ref()?;
+        let uncommitted = sandbox.closed.uncommitted(sandbox.opened.as_deref());
+        // `git checkout` succeeds although it could not replace the file.
+        if end.contains("unable to unlink")
+            && let Some(path) = uncommitted.iter().find(|path| is_named_in(&end, path))
+        {
+            return Some(format!("[Git could not replace {}: {NOT_REPLACED}]", path.display()));
+        }
         if let Some(path) = sandbox.closed.met_by(&self.command, outcome, sandbox.opened.as_deref()) {
             let path = path.display();
             return Some(format!("[{path} is closed to commands. If the task needs it, give that path as `reads`.]"));
@@ -238,7 +268,13 @@ impl Hints {
         if outcome.is_error && SAFETY.blocked.iter().any(|sign| end.contains(sign)) {
             return Some(sandbox.blocked.to_owned());
         }
-        let path = sandbox.closed.left_uncommitted(&self.command, sandbox.opened.as_deref())?.display();
-        Some(format!("[{path} holds keys that git does not have, so its changes are kept from commands and commits.]"))
+        let may_matter = outcome.is_error || self.command.contains("commit");
+        let path = uncommitted.iter().find(|path| jobs.announce(path) || may_matter)?;
+        Some(format!("[{} {UNCOMMITTED}]", path.display()))
     }
+}
+
+/// `text` is in lower case.
+fn is_named_in(text: &str, path: &Path) -> bool {
+    path.file_name().is_some_and(|name| text.contains(&name.to_string_lossy().to_lowercase()))
 }

@@ -1,5 +1,6 @@
 //! Confines commands with what the operating system offers. `docs/security.md` says what each mechanism holds.
 
+mod git_prelude;
 mod git_settings;
 pub(super) mod guard;
 mod guarded_paths;
@@ -182,14 +183,8 @@ impl Sandbox {
         let covered = scan.hidden.iter().chain(withheld.keys()).cloned().collect();
         rights.reads.push(launch.program.clone());
         let mut policy = self.policy(self.mechanism()?, &rights, covered, jobs_folder)?;
-        // This takes the index's lock, so it is spared the commands that have nothing to do with git.
-        let may_run_git = !rights.read_only && launch.arguments.iter().any(|argument| argument.contains("git"));
-        let mut prelude = Vec::new();
-        for (path, stand_in) in &withheld {
-            if may_run_git && stand_in.reason == Reason::UncommittedKeys {
-                prelude.extend(tracked::refreshing_index(path));
-            }
-        }
+        let mut prelude =
+            if rights.read_only { Vec::new() } else { git_prelude::words(&withheld, self.workspace.root()) };
         policy.masked_copies = withheld::store_masked_copies(withheld, jobs_folder)
             .map_err(|error| format!("cannot write to {}: {error}", jobs_folder.display()))?;
 

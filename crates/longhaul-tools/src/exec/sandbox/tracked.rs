@@ -4,7 +4,7 @@
 
 use std::collections::HashMap;
 use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::sync::mpsc;
 use std::time::Duration;
@@ -15,8 +15,6 @@ use crate::reading::TrackedFile;
 
 /// With the filters, since git compares a file with what it would check out.
 const PRINT_VERSION: &str = r#"exec git -c safe.directory='*' -C "$1" cat-file --filters "$2""#;
-/// `git reset --hard` and `git checkout .` go by a file's times, and would fail to replace one that is covered.
-const REFRESH_INDEX: &str = r#"git -C "$1" add --refresh -- "$2" >/dev/null 2>&1; shift 2; exec "$@""#;
 const MAX_VERSION_BYTES: u64 = 1 << 20;
 /// A pipe in the place of one of git's files would make it wait for ever.
 const MAX_WAIT: Duration = Duration::from_secs(30);
@@ -25,11 +23,11 @@ const MAX_WAIT: Duration = Duration::from_secs(30);
 pub(super) type KnownVersions = HashMap<(PathBuf, Vec<u8>), Vec<u8>>;
 
 impl Sandbox {
-    /// What commands see in the place of `file`. `None` if git has all its `keys`, so that covering it would hide nothing.
+    /// What commands see in the place of `file`. `None` if git has all these `lines`, so that covering it would hide nothing.
     pub(super) fn stand_in_for_tracked(
         &self,
         file: &TrackedFile,
-        keys: &[String],
+        lines: &[String],
         covered: &[PathBuf],
     ) -> Option<StandIn> {
         let Some(versions) = self.versions_in_git(file, covered) else {
@@ -37,7 +35,7 @@ impl Sandbox {
         };
         let all_versions = versions.join(&b'\n');
         let in_git = String::from_utf8_lossy(&all_versions);
-        if keys.iter().all(|key| in_git.lines().any(|line| line.trim() == key)) {
+        if lines.iter().all(|line| in_git.lines().any(|known| known.trim() == line)) {
             return None;
         }
         // During a conflict, `git add` would take any one side for the resolution.
@@ -88,12 +86,4 @@ fn output_of(mut command: Command) -> Option<Vec<u8>> {
     let output = output?;
     let is_whole = (output.len() as u64) < MAX_VERSION_BYTES;
     if status.success() && is_whole { Some(output) } else { None }
-}
-
-/// The words that go before a command in the sandbox, so that its git takes the covered `file` for unchanged.
-pub(super) fn refreshing_index(file: &Path) -> Vec<String> {
-    let folder = file.parent().unwrap_or(file).to_string_lossy();
-    let name = format!("./{}", file.file_name().unwrap_or_default().to_string_lossy());
-    let words: [&str; 6] = ["/bin/sh", "-c", REFRESH_INDEX, "sh", &folder, &name];
-    words.into_iter().map(str::to_owned).collect()
 }

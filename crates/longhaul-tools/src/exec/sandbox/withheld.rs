@@ -27,7 +27,7 @@ pub(crate) enum Reason {
     Private,
     /// It is named like a key file, and has values that are not plainly harmless. None of them looks like a key.
     Precaution,
-    /// Git tracks it, and lacks some of its keys.
+    /// Git tracks it, and lacks some of its lines that may be keys.
     UncommittedKeys,
 }
 
@@ -53,7 +53,7 @@ impl Sandbox {
         }
         for (path, file) in &scan.key_files {
             let Some(path) = resolve(path) else { continue };
-            let reason = if file.keys.is_empty() { Reason::Precaution } else { Reason::Private };
+            let reason = if file.has_key { Reason::Private } else { Reason::Precaution };
             withheld.insert(path, StandIn::masked(&file.masked_text, reason));
         }
         let objects = self.objects_with_hidden_file.get_or_init(|| self.find_objects_with_hidden_file());
@@ -76,7 +76,7 @@ impl Sandbox {
             scan.hidden.iter().chain(withheld.keys()).chain(scan.changed_key_files.keys()).cloned().collect();
         for (path, changed) in &scan.changed_key_files {
             if !self.workspace.read_rule().is_allowed(path)
-                && let Some(stand_in) = self.stand_in_for_tracked(&changed.file, &changed.keys, &covered)
+                && let Some(stand_in) = self.stand_in_for_tracked(&changed.file, &changed.lines, &covered)
             {
                 withheld.insert(path.clone(), stand_in);
             }
