@@ -153,6 +153,7 @@ type Rewound = {
   inferred: string[];
   overwritten: string[];
   kept: string[];
+  copies: string[];
   not_restored: string[];
 };
 type Change = { path: string; change: "added" | "deleted" | "changed"; patch: string };

@@ -285,6 +285,7 @@ export const en = {
   "replay.play": "Play",
   "replay.position": "Position",
   "replay.speed": "Speed",
+  "rewind.copies": "Copies, to compare with their files and then delete",
   "rewind.done": "Rewound",
   "rewind.here": "Rewind to before this",
   "rewind.inferred": "Changed while a command ran. If that was a save of yours, undo the rewind",

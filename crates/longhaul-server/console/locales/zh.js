@@ -284,6 +284,7 @@ export const zh = {
   "replay.play": "播放",
   "replay.position": "进度",
   "replay.speed": "速度",
+  "rewind.copies": "副本，与原文件比较后即可删除",
   "rewind.done": "已回退",
   "rewind.here": "回退到此之前",
   "rewind.inferred": "在命令运行期间被修改。如果是你保存的，请撤销这次回退",

@@ -8,15 +8,29 @@ import { formDialog, showDialog } from "../ui/dialog.js";
 import { field, input } from "../ui/forms.js";
 import { callout } from "../ui/layout.js";
 
+/**
+ * A file may be in several of the report's lists. It stays only where the user most needs to see it.
+ * @param {Rewound} report
+ */
+function withoutRepeats(report) {
+  const lists = { ...report };
+  const shown = new Set(report.not_restored.map((line) => line.split(": ")[0]));
+  for (const group of /** @type {const} */ (["inferred", "overwritten", "restored"])) {
+    lists[group] = report[group].filter((path) => !shown.has(path));
+    for (const path of lists[group]) shown.add(path);
+  }
+  return lists;
+}
+
 /** @param {Rewound} report */
 function showReport(report) {
-  const groups = /** @type {const} */ (["restored", "overwritten", "kept", "not_restored", "inferred"]).filter(
-    (group) => report[group].length,
-  );
+  const lists = withoutRepeats(report);
+  const order = /** @type {const} */ (["restored", "overwritten", "kept", "not_restored", "copies", "inferred"]);
+  const groups = order.filter((group) => lists[group].length);
   if (!groups.length) return;
   showDialog(
     t("rewind.done"),
-    groups.map((group) => [h("h3", t(`rewind.${group}`)), codeBlock(report[group].join("\n"))]),
+    groups.map((group) => [h("h3", t(`rewind.${group}`)), codeBlock(lists[group].join("\n"))]),
   );
 }
 

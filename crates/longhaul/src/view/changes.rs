@@ -24,21 +24,29 @@ fn coloured_line(base_style: Style, line: &str) -> String {
     style.apply_to(sanitize(line)).to_string()
 }
 
+/// A file may be in several of the rewind's lists. It is shown once, where the user most needs to see it.
 pub(crate) fn describe_rewind(run: &str, to: u64, rewind: &Rewind) -> String {
-    let inferred: HashSet<&String> = rewind.inferred.iter().collect();
-    let mut certain = rewind.restored.clone();
-    certain.retain(|path| !inferred.contains(path));
+    let mut shown = HashSet::new();
+    for line in &rewind.not_restored {
+        if let Some((path, _)) = line.split_once(": ") {
+            shown.insert(path.to_owned());
+        }
+    }
+    let inferred = not_yet_shown(&rewind.inferred, &mut shown);
+    let overwritten = not_yet_shown(&rewind.overwritten, &mut shown);
+    let certain = not_yet_shown(&rewind.restored, &mut shown);
 
     let sections = [
         ("Restored", &certain),
         (
             "Restored, though someone else changed them or may have (their changes stay in the file, or beside it)",
-            &rewind.overwritten,
+            &overwritten,
         ),
         ("Left as they are, since someone else changed them or may have", &rewind.kept),
         ("Not restored", &rewind.not_restored),
+        ("Copies, to compare with their files and then delete", &rewind.copies),
         // It comes last, so that the command to undo the rewind follows it.
-        ("Restored, as they changed while a command ran (if that was a save of yours, undo this)", &rewind.inferred),
+        ("Restored, as they changed while a command ran (if that was a save of yours, undo this)", &inferred),
     ];
 
     let mut lines = vec![format!("Rewound to just before event {to}.")];
@@ -49,4 +57,15 @@ pub(crate) fn describe_rewind(run: &str, to: u64, rewind: &Rewind) -> String {
     }
     lines.push(format!("To undo this: longhaul rewind {run} --to {}", rewind.undo));
     lines.join("\n")
+}
+
+/// Those of `paths` that are not in `shown`, to which they are added.
+fn not_yet_shown(paths: &[String], shown: &mut HashSet<String>) -> Vec<String> {
+    let mut new = Vec::new();
+    for path in paths {
+        if shown.insert(path.clone()) {
+            new.push(path.clone());
+        }
+    }
+    new
 }

@@ -5,6 +5,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::ops::RangeInclusive;
+use std::time::Duration;
 
 use longhaul_store::{Change, Scope, StoreError, Version};
 use longhaul_tools::{WriteTarget, Writes};
@@ -14,11 +15,13 @@ use super::{Author, CLOCK_TICK_MS, Evidence, Interval, is_in_git_folder};
 
 /// So many files in one new folder or output folder are the work of a program.
 const BULK_FILES: usize = 20;
+/// A command that takes less than this share of `snapshots.short_command` leaves hardly any time for a save.
+const INSTANT_DIVISOR: i64 = 10;
 /// Where builds usually put their output.
 const OUTPUT_FOLDERS: &[&str] = &[".next", "_build", "_site", "build", "coverage", "dist", "htmlcov", "out"];
 
 /// What the evidence says of one change.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Verdict {
     Others,
     Uncertain,
@@ -37,12 +40,42 @@ impl Verdict {
     }
 }
 
+/// When a command ran. All times are in milliseconds.
+struct Timing {
+    is_instant: bool,
+    is_short: bool,
+    /// The times that are near neither its start nor its end.
+    middle: RangeInclusive<i64>,
+}
+
+impl Timing {
+    fn new(started: i64, finished: i64, short_command: Duration) -> Self {
+        let short = i64::try_from(short_command.as_millis()).unwrap_or(i64::MAX);
+        let length = finished.saturating_sub(started);
+        Self {
+            is_instant: length < short / INSTANT_DIVISOR,
+            is_short: length < short,
+            middle: (started - CLOCK_TICK_MS).saturating_add(short)..=finished.saturating_sub(short),
+        }
+    }
+
+    /// A line writes its targets first, as in `sed -i … && make`, or last, as in `make > log`. A write in between is as
+    /// likely to be the user's, and one near either end still may be.
+    fn verdict_on_target(&self, is_new: bool, written: i64) -> Verdict {
+        if self.is_instant {
+            Verdict::Certain
+        } else if !is_new && self.middle.contains(&written) {
+            Verdict::Uncertain
+        } else {
+            Verdict::Inferred
+        }
+    }
+}
+
 /// The evidence on one command.
 pub(super) struct ForegroundCommand<'a> {
     writes: Writes,
-    is_short: bool,
-    /// The times, in milliseconds, that are near neither its start nor its end.
-    middle: RangeInclusive<i64>,
+    timing: Timing,
     /// Whether it is one of Longhaul's own, of which it is known where it makes files.
     is_confined: bool,
     /// Whether it is known to have written nothing besides the targets of its line.
@@ -62,11 +95,8 @@ impl<'a> ForegroundCommand<'a> {
             None => Writes::default(),
         };
 
-        let short_ms = i64::try_from(evidence.short_command.as_millis()).unwrap_or(i64::MAX);
         let started = interval.started.as_millisecond();
         let finished = interval.finished.map_or(i64::MAX, |finished| finished.as_millisecond());
-        let is_short = finished.saturating_sub(started) < short_ms;
-        let middle = (started - CLOCK_TICK_MS).saturating_add(short_ms)..=finished.saturating_sub(short_ms);
 
         // A target that shows no change may have led elsewhere, as through a link or from a task's worktree.
         let wrote_only_targets = writes.is_complete && writes.targets.iter().all(|target| is_seen(target, changes));
@@ -78,8 +108,7 @@ impl<'a> ForegroundCommand<'a> {
             }
         }
         let mut command = Self {
-            is_short,
-            middle,
+            timing: Timing::new(started, finished, evidence.short_command),
             is_confined: matches!(interval.scope, Scope::Paths(_)),
             wrote_only_targets,
             own_folders: own_folders(&writes, changes),
@@ -109,7 +138,7 @@ impl<'a> ForegroundCommand<'a> {
             return Verdict::Inferred;
         }
         if is_target(&self.writes, change) {
-            return self.verdict_on_target(change, after.changed_ms());
+            return self.timing.verdict_on_target(change.before.is_none(), after.changed_ms());
         }
 
         let may_be_hard_link = hashes(change).is_some_and(|hashes| self.target_hashes.contains(&hashes));
@@ -118,19 +147,7 @@ impl<'a> ForegroundCommand<'a> {
         }
 
         let is_in_own_folder = folders_above(&change.path).any(|folder| self.own_folders.contains(folder));
-        if self.is_short || is_in_own_folder { Verdict::Inferred } else { Verdict::Uncertain }
-    }
-
-    /// A line writes its targets first, as in `sed -i … && make`, or last, as in `make > log`. A write in between is as
-    /// likely to be the user's.
-    fn verdict_on_target(&self, change: &Change, written_ms: i64) -> Verdict {
-        if self.is_short || written_ms < *self.middle.start() {
-            Verdict::Certain
-        } else if change.before.is_some() && self.middle.contains(&written_ms) {
-            Verdict::Uncertain
-        } else {
-            Verdict::Inferred
-        }
+        if self.timing.is_short || is_in_own_folder { Verdict::Inferred } else { Verdict::Uncertain }
     }
 }
 
@@ -189,4 +206,24 @@ fn hashes(change: &Change) -> Option<(&str, &str)> {
 
 fn folders_above(path: &str) -> impl Iterator<Item = &str> {
     path.match_indices('/').map(move |(end, _)| &path[..end])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_target_is_certain_only_if_the_command_left_no_time_for_a_save() {
+        let cases = [
+            (100, 50, Verdict::Certain),
+            (2_000, 1_000, Verdict::Inferred),
+            (4_000, 1_000, Verdict::Inferred),
+            (10_000, 5_000, Verdict::Uncertain),
+            (10_000, 9_000, Verdict::Inferred),
+        ];
+        for (finished, written, expected) in cases {
+            let timing = Timing::new(0, finished, Duration::from_secs(3));
+            assert_eq!(timing.verdict_on_target(false, written), expected, "at {written} of {finished} ms");
+        }
+    }
 }

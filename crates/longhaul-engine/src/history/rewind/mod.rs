@@ -42,6 +42,8 @@ pub struct Rewind {
     pub overwritten: Vec<String>,
     /// Left as they are, since someone else changed them, or may have.
     pub kept: Vec<String>,
+    /// The versions that were put beside their files, as `NAME.before-event-SEQ` or `NAME.after-event-SEQ`.
+    pub copies: Vec<String>,
     /// Files that could not be restored, each with the reason.
     pub not_restored: Vec<String>,
 }
@@ -125,19 +127,22 @@ pub(crate) async fn last_turn(services: &Services, id: &RunId) -> Result<Option<
 
 /// Changes the files as planned, and reports on each. `undo` is the event that has recorded the rewind.
 async fn apply_plan(past: &Past, plan: Plan, undo: Seq) -> Result<Rewind> {
-    let Plan { mut replacements, moves, inferred: inferred_paths, mut overwritten, kept, mut not_restored } = plan;
+    let Plan { mut replacements, moves, inferred: inferred_paths, mut copies, mut overwritten, kept, mut not_restored } =
+        plan;
     let mut restored = BTreeSet::new();
     let mut inferred = BTreeSet::new();
     for (path, aside) in moves {
         let from = path.clone();
         let to = aside.clone();
         match past.history.with(move |snapshots| snapshots.move_aside(&from, &to)).await? {
+            Ok(()) if copies.contains(&aside) => {}
             Ok(()) => {
                 restored.insert(aside);
             }
             Err(error) => {
                 not_restored.push(format!("{path}: snapshots do not cover it, and it cannot become {aside}: {error}"));
                 replacements.remove(&path);
+                copies.remove(&aside);
                 overwritten.retain(|other| *other != path);
             }
         }
@@ -152,7 +157,8 @@ async fn apply_plan(past: &Past, plan: Plan, undo: Seq) -> Result<Rewind> {
     for (path, replacement) in &replacements {
         if let Some(reason) = failures.get(path) {
             not_restored.push(format!("{path}: {reason}"));
-        } else if has_file(&replacement.present, &replacement.wanted) {
+            copies.remove(path);
+        } else if has_file(&replacement.present, &replacement.wanted) && !copies.contains(path) {
             // One line stands for all of a repository's own files.
             let shown = match repository::split(path) {
                 Some((git_folder, _)) => git_folder,
@@ -174,7 +180,8 @@ async fn apply_plan(past: &Past, plan: Plan, undo: Seq) -> Result<Rewind> {
     }
     let restored = restored.into_iter().collect();
     let inferred = inferred.into_iter().collect();
-    Ok(Rewind { undo, restored, inferred, overwritten, kept, not_restored })
+    let copies = copies.into_iter().collect();
+    Ok(Rewind { undo, restored, inferred, overwritten, kept, copies, not_restored })
 }
 
 fn check_position(state: &RunState, seq: Seq) -> Result<()> {

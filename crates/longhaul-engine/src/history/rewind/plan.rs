@@ -25,6 +25,8 @@ pub(super) struct Plan {
     pub(super) moves: BTreeMap<String, String>,
     /// The paths with an edit that counts as the run's only by inference.
     pub(super) inferred: BTreeSet<String>,
+    /// The paths of the versions that are put beside a file, by a replacement or a move.
+    pub(super) copies: BTreeSet<String>,
     /// This list and the next two become those of [`Rewind`](super::Rewind).
     pub(super) overwritten: Vec<String>,
     pub(super) kept: Vec<String>,
@@ -139,6 +141,7 @@ impl Planner<'_> {
         // Under another name, it might no longer be protected.
         let may_copy = !is_protected(self.workspace, path);
 
+        let mut whereabouts = Vec::new();
         for Displaced { seq, version } in &earlier {
             let location = if may_copy && version.is_covered() {
                 let copy = self.copy(&format!("{path}.before-event-{seq}"), version)?;
@@ -146,8 +149,7 @@ impl Planner<'_> {
             } else {
                 "stays in the snapshots".to_owned()
             };
-            let reason = "someone else has changed it, or may have, so it is left as it is";
-            self.plan.not_restored.push(format!("{path}: {reason}. What it held before event {seq} {location}"));
+            whereabouts.push(format!("What it held before event {seq} {location}"));
         }
         for Displaced { seq, version } in &later {
             if may_copy && version.is_covered() {
@@ -162,23 +164,43 @@ impl Planner<'_> {
             && wanted.as_ref().is_some_and(Version::is_covered)
             && let Some(last) = history.iter().rfind(|edit| edit.may_be_by_run())
         {
-            self.plan.moves.insert(path.to_owned(), format!("{path}.after-event-{}", last.seq));
+            let aside = format!("{path}.after-event-{}", last.seq);
+            self.plan.copies.insert(aside.clone());
+            self.plan.moves.insert(path.to_owned(), aside);
             present = None;
-        }
-
-        if is_held_back && earlier.is_empty() && is_file(&wanted) {
-            self.plan.kept.push(path.to_owned());
-        }
-        if text.is_some() || !later.is_empty() {
-            self.plan.overwritten.push(path.to_owned());
         }
 
         let mut replacement = Replacement { present, wanted, text, attributes: None };
         if !is_held_back {
             replacement.attributes = self.attributes_for(&replacement, history)?;
         }
+
+        let is_changed = !replacement.changes_nothing();
+        let stays = is_held_back && earlier.is_empty() && is_file(&replacement.wanted);
+        if replacement.text.is_some() || !later.is_empty() || (stays && is_changed) {
+            self.plan.overwritten.push(path.to_owned());
+        } else if stays {
+            self.plan.kept.push(path.to_owned());
+        }
+        if !whereabouts.is_empty() {
+            self.name_held_back(path, is_changed, &whereabouts);
+        }
         self.replace(path, replacement);
         Ok(())
+    }
+
+    /// Reports show such a file nowhere else, so its line has to say all that became of it.
+    fn name_held_back(&mut self, path: &str, is_changed: bool, whereabouts: &[String]) {
+        let outcome = if !is_changed {
+            "it is left as it is"
+        } else if self.plan.inferred.contains(path) {
+            "it is restored only in part (if you saved it while a command ran, undo this)"
+        } else {
+            "it is restored only in part"
+        };
+        let whereabouts = whereabouts.join(". ");
+        let line = format!("{path}: someone else has changed it, or may have, so {outcome}. {whereabouts}");
+        self.plan.not_restored.push(line);
     }
 
     /// `None` if the attributes call for nothing beyond `replacement`.
@@ -296,6 +318,7 @@ impl Planner<'_> {
             if self.edits.get(&path).and_then(|history| present(history)).is_none() {
                 self.replace(&path, Replacement::new(None, Some(version)));
             }
+            self.plan.copies.insert(path);
         }
         self.plan
     }

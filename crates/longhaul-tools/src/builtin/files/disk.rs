@@ -1,6 +1,6 @@
 //! Changes to the disk that happen wholly or not at all.
 
-use std::io::{self, Write};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -45,15 +45,26 @@ pub(super) fn stage(handle: &Dir, path: &Path, fill: impl FnOnce(&Path) -> io::R
     result
 }
 
-/// Gives `path` new content, keeping its mode and owner.
-pub(super) fn replace(handle: &Dir, path: &Path, bytes: &[u8]) -> io::Result<()> {
+/// Gives `path` new content, keeping its mode, owner and extended attributes.
+pub(super) fn replace(handle: &Dir, path: &Path, mut bytes: &[u8]) -> io::Result<()> {
+    replace_from(handle, path, &mut bytes)
+}
+
+/// Like [`replace`], for content that is read from `source`.
+pub(super) fn replace_from(handle: &Dir, path: &Path, source: &mut impl Read) -> io::Result<()> {
     stage(handle, path, |staged| {
         let mut file = handle.open_with(staged, OpenOptions::new().write(true).create_new(true))?;
         if let Ok(old) = handle.metadata(path) {
             keep_owner(&file, &old);
+            // Opening a pipe would block. The attributes go before the mode, which may forbid setting them.
+            if old.is_file()
+                && let Ok(old_file) = handle.open(path)
+            {
+                keep_attributes(&file, &old_file);
+            }
             file.set_permissions(old.permissions())?;
         }
-        file.write_all(bytes)?;
+        io::copy(source, &mut file)?;
         file.sync_all()
     })
 }
@@ -106,11 +117,65 @@ fn keep_owner(file: &File, old: &Metadata) {
 #[cfg(not(unix))]
 fn keep_owner(_: &File, _: &Metadata) {}
 
+/// An attribute that cannot be read or set is skipped, as the system reserves some for itself.
+#[cfg(any(target_os = "linux", target_os = "macos"))]
+fn keep_attributes(file: &File, old: &File) {
+    use rustix::fs::{XattrFlags, fgetxattr, fgetxattr_query, flistxattr, flistxattr_query, fsetxattr};
+
+    /// These vouch for the old content, or grant it privileges.
+    const OF_OLD_CONTENT: [&[u8]; 3] = [b"security.capability", b"security.evm", b"security.ima"];
+
+    let size = flistxattr_query(old).unwrap_or(0);
+    if size == 0 {
+        return;
+    }
+    let mut names = vec![0_u8; size];
+    let Ok(length) = flistxattr(old, names.as_mut_slice()) else { return };
+    names.truncate(length);
+
+    for name in names.split(|byte| *byte == 0) {
+        if name.is_empty() || OF_OLD_CONTENT.contains(&name) {
+            continue;
+        }
+        let Ok(size) = fgetxattr_query(old, name) else { continue };
+        let mut value = vec![0_u8; size];
+        let Ok(length) = fgetxattr(old, name, value.as_mut_slice()) else { continue };
+        value.truncate(length);
+        let _ = fsetxattr(file, name, &value, XattrFlags::empty());
+    }
+}
+
+#[cfg(not(any(target_os = "linux", target_os = "macos")))]
+fn keep_attributes(_: &File, _: &File) {}
+
 #[cfg(test)]
 mod tests {
     use std::time::Instant;
 
     use super::*;
+
+    #[test]
+    #[cfg(any(target_os = "linux", target_os = "macos"))]
+    fn a_replaced_file_keeps_its_extended_attributes() {
+        use rustix::fs::{XattrFlags, getxattr, setxattr};
+
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("notes");
+        std::fs::write(&path, "old").unwrap();
+        let attributes = [("user.rating", "5"), ("user.seen", "")];
+        for (name, value) in attributes {
+            setxattr(&path, name, value.as_bytes(), XattrFlags::empty()).unwrap();
+        }
+
+        let handle = Dir::open_ambient_dir(folder.path(), cap_std::ambient_authority()).unwrap();
+        replace(&handle, Path::new("notes"), b"new").unwrap();
+        assert_eq!(std::fs::read_to_string(&path).unwrap(), "new");
+        for (name, value) in attributes {
+            let mut found = [0_u8; 8];
+            let length = getxattr(&path, name, found.as_mut_slice()).unwrap();
+            assert_eq!(&found[..length], value.as_bytes());
+        }
+    }
 
     #[test]
     fn a_file_held_open_for_a_moment_is_waited_for() {

@@ -1,9 +1,8 @@
 //! Writing the files that other tools generate, such as documents and downloads.
 
-use std::io::{self, Read};
-use std::path::Path;
+use std::io::Read;
 
-use cap_std::fs::{Dir, OpenOptions};
+use cap_std::fs::Dir;
 use longhaul_core::event::{Effect, FileChange};
 
 use super::lock::Lock;
@@ -64,13 +63,7 @@ fn store(
     source: &mut impl Read,
     summary: String,
 ) -> Result<Outcome, Failure> {
-    let handle = workspace.handle();
-    let fill = |staged: &Path| {
-        let mut file = handle.open_with(staged, OpenOptions::new().write(true).create_new(true))?;
-        io::copy(source, &mut file)?;
-        file.sync_all()
-    };
-    disk::stage(handle, &target.path, fill).map_err(|error| target.failure(&error))?;
+    disk::replace_from(workspace.handle(), &target.path, source).map_err(|error| target.failure(&error))?;
     let hash = fingerprint::of_path(workspace, &target)?;
     Ok(Outcome::text(summary).with([Effect::Changed { path: target.name, hash, based_on: None }]))
 }

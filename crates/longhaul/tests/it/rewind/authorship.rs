@@ -157,13 +157,57 @@ fn what_the_user_saves_during_a_long_command_is_kept_and_named() {
     let rewound = rewind(&trial, &start);
     let later = format!("src/b.c.after-event-{start}");
     let later_named = format!("named.c.after-event-{start}");
-    assert_eq!(rewound["restored"], json!(["a.c", "log", "named.c", later_named, "src/b.c", later, "started"]));
-    assert_eq!(rewound["inferred"], json!(["log"]));
+    assert_eq!(rewound["restored"], json!(["a.c", "log", "named.c", "src/b.c", "started"]));
+    assert_eq!(rewound["copies"], json!([later_named, later]));
+    assert_eq!(rewound["inferred"], json!(["a.c", "log", "started"]));
     assert_eq!(rewound["overwritten"], json!(["named.c", "src/b.c"]));
     assert_eq!(rewound["kept"], json!(["a.c.bak", "go", "ideas/notes.md", "named.c.bak"]));
     assert_eq!([trial.read("named.c"), trial.read(&later_named)], ["old\n", "mine\n"]);
     assert_eq!([trial.read("a.c"), trial.read("src/b.c")], ["old\n", "first\n"]);
     assert_eq!([trial.read(&later), trial.read("ideas/notes.md")], ["mine\n", "mine\n"]);
+}
+
+#[test]
+fn an_early_save_to_a_long_command_s_target_is_named_and_gets_a_copy_if_the_file_is_in_use() {
+    let first = shell("sleep 0.05; echo > early; until [ -e saved ]; do sleep 0.02; done");
+    let trial = in_order([first, shell(&format!("sed -i.bak s/old/new/ a.py open.py; {GATE}; {PROGRAM}"))]);
+    trial.write("a.py", "old\n");
+    let running = trial.start(&[]);
+    trial.wait_for_file("early");
+    trial.write("open.py", "old\n");
+    let began = Instant::now();
+    trial.write("saved", "");
+    trial.wait_for_file("started");
+    for name in ["a.py", "open.py"] {
+        trial.write(name, "new\nmine\n");
+    }
+    // However long all this took, the saves are near the start of a long command.
+    let short = began.elapsed() + TICK;
+    set_short_command(&trial, &format!("{}ms", short.as_millis()));
+    std::thread::sleep(short + TICK);
+    trial.write("go", "");
+    let start = start_of(&running.finish().ended("completed"), 1);
+
+    let copy = format!("open.py.after-event-{start}");
+    let report = trial.cli(&["rewind"]).exited(0).says("beside it):\n  open.py\n");
+    let report = report.says(&format!("then delete:\n  {copy}\n")).says("undo this):\n  a.py\n").out;
+    for name in ["a.py", "open.py", copy.as_str()] {
+        assert_eq!(report.lines().filter(|line| line.trim() == name).count(), 1, "{name} in {report}");
+    }
+    assert_eq!([trial.read("open.py"), trial.read(&copy)], ["old\n", "new\nmine\n"]);
+}
+
+#[test]
+fn a_file_that_is_restored_in_part_is_listed_once() {
+    let trial = in_order([shell("echo one > f"), say("done"), shell("echo two > f")]);
+    trial.write("f", "first\n");
+    let start = start_of(&trial.run(&[]), 0);
+    trial.write("f", "mine\n");
+    trial.cli(&["send", "More."]).exited(0);
+
+    let report = trial.cli(&["rewind", "--to", &start]).exited(0).says("so it is restored only in part. ").out;
+    assert!(!report.contains("\n  f\n"), "{report}");
+    assert_eq!(trial.read("f"), "mine\n");
 }
 
 #[test]

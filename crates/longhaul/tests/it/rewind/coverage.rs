@@ -146,7 +146,9 @@ fn a_file_that_has_grown_too_large_makes_way_for_its_earlier_version() {
     trial.write("log", "mine\n");
     let start = start_of(&trial.run(&["snapshots.max_bytes=1000"]), 0);
     let aside = format!("log.after-event-{start}");
-    assert_eq!(rewind(&trial, &start)["restored"], json!(["log", aside]));
+    let rewound = rewind(&trial, &start);
+    assert_eq!(rewound["restored"], json!(["log"]));
+    assert_eq!(rewound["copies"], json!([aside]));
     assert_eq!(trial.read("log"), "mine\n");
     assert_eq!(trial.read(&aside).len(), 3000);
 }
