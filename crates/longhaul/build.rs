@@ -1,4 +1,4 @@
-//! Makes an optimised build on Linux start sooner, if the linker and the C library allow.
+//! Makes the program start sooner on Linux, if the linker and the C library allow.
 
 use std::env;
 use std::path::PathBuf;
@@ -6,11 +6,20 @@ use std::process::Command;
 
 /// Shrinks the table that the loader reads at every launch from megabytes to kilobytes.
 const PACK_RELOCATIONS: &str = "-Wl,-z,pack-relative-relocs";
+/// Does without that table, and so without a random load address. The tests launch the program thousands of times.
+const FIXED_ADDRESS: &str = "-no-pie";
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
-    if variable("PROFILE") == "release" && variable("CARGO_CFG_TARGET_OS") == "linux" && works(PACK_RELOCATIONS) {
-        println!("cargo::rustc-link-arg-bins={PACK_RELOCATIONS}");
+    let argument = if variable("PROFILE") == "release" {
+        PACK_RELOCATIONS
+    } else if env::var_os("CARGO_FEATURE_SYSTEM_TESTS").is_some() {
+        FIXED_ADDRESS
+    } else {
+        return;
+    };
+    if variable("CARGO_CFG_TARGET_OS") == "linux" && works(argument) {
+        println!("cargo::rustc-link-arg-bins={argument}");
     }
 }
 

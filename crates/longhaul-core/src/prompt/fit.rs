@@ -22,7 +22,7 @@ const MAX_SMALL_RESULT_TOKENS: u64 = 1_200;
 const MIN_RESULT_TOKENS: u64 = 100;
 /// No text is trimmed to less than this. Steps are dropped instead.
 const MIN_TRIMMED_TOKENS: u64 = MIN_RESULT_TOKENS / 2;
-const MAX_WORKING_SET_TOKENS: u64 = 15_000;
+const MAX_WORKING_SET_TOKENS: u64 = 16_000;
 const MAX_SMALL_WORKING_SET_TOKENS: u64 = 2_000;
 /// For the note that the working set comes in.
 const WORKING_SET_NOTE_TOKENS: u64 = 70;

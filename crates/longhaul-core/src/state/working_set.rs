@@ -15,7 +15,7 @@ const HALF_LIFE_STEPS: f64 = 60.0;
 const MIN_WEIGHT: f64 = 0.04;
 /// A visit to more lines than this says less about each of them.
 const FOCUSED_LINES: f64 = 100.0;
-/// The next edit is often beside the last, so this many lines on either side count too, for less.
+/// The next edit is often beside a place, so this many lines on either side count too, for less.
 const NEARBY_LINES: usize = 30;
 const NEARBY_WEIGHT: f64 = 0.5;
 /// Files that were visited only once count if the agent has come back to at least this share of all its files. An agent
@@ -189,11 +189,9 @@ impl VisitedFile {
             let focus = (FOCUSED_LINES / visit.lines.len() as f64).sqrt().min(1.0);
             let weight = file_weight * recency * focus;
 
+            let nearby = visit.lines.start.saturating_sub(NEARBY_LINES)..visit.lines.end + NEARBY_LINES;
             weighted.push((visit.lines.clone(), weight));
-            if visit.is_edit {
-                let nearby = visit.lines.start.saturating_sub(NEARBY_LINES)..visit.lines.end + NEARBY_LINES;
-                weighted.push((nearby, weight * NEARBY_WEIGHT));
-            }
+            weighted.push((nearby, weight * NEARBY_WEIGHT));
         }
         weighted.retain(|(_, weight)| *weight >= MIN_WEIGHT);
         weighted

@@ -7,7 +7,7 @@ use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
 
 /// The detector scores some twenty encodings a byte, so it gets a sample, taken where the ASCII ends.
 const MAX_SAMPLE_BYTES: usize = 16 * 1024;
-/// Up to twelve Chinese characters may fit several encodings about equally well.
+/// A word or two of Chinese fit several encodings equally well.
 const MAX_AMBIGUOUS_BYTES: usize = 24;
 
 /// Turns bytes into text, and says which encoding they were in. A byte order mark decides, and is removed.
@@ -40,7 +40,7 @@ fn legacy_encoding(bytes: &[u8]) -> &'static Encoding {
 
     let non_ascii = non_ascii_count(sample);
     // Windows-1252 is also the detector's answer when nothing fits, as with GBK that has a stray byte.
-    let is_unsure = non_ascii <= MAX_AMBIGUOUS_BYTES || guess == WINDOWS_1252;
+    let is_unsure = sample.len() <= MAX_AMBIGUOUS_BYTES || guess == WINDOWS_1252;
     // In Western text such bytes stand alone, or repeat, as in a row of dashes.
     let pairs = sample.windows(2).filter(|pair| non_ascii_count(pair) == 2 && pair[0] != pair[1]).count();
     if is_unsure && 2 * pairs > non_ascii { detector.guess(Some(b"cn".as_slice()), Utf8Detection::Deny) } else { guess }

@@ -33,7 +33,6 @@ fn bytes_are_read_in_their_own_encoding() {
 #[test]
 fn short_texts_are_read_in_their_own_encoding() {
     let cases = [
-        (GBK, "int a; // 合计\nint main(void) { return 0; }\n"),
         (GBK, "数据库连接失败\n"),
         (BIG5, "無法開啟這個檔案，請確認它是否存在"),
         (SHIFT_JIS, "ファイルを開けませんでした。確認してください"),

@@ -235,7 +235,7 @@ fn steps_until_checkpoint(model: &str, slow_step: Option<usize>) -> usize {
 fn a_checkpoint_comes_when_it_pays_at_the_model_s_prices() {
     let priced = |cached: f64| json!({"price": {"input": 3, "cached": cached, "output": 15}}).to_string();
     assert_eq!(steps_until_checkpoint(&priced(0.3), None), 25);
-    assert_eq!(steps_until_checkpoint(&priced(0.06), None), 49);
+    assert_eq!(steps_until_checkpoint(&priced(0.06), None), 48);
     assert_eq!(steps_until_checkpoint(&priced(3.0), None), 12);
 
     // A model with no price, or a free one, is taken to have the usual proportions.

@@ -94,8 +94,9 @@ fn every_api_streams_calls_tools_caches_and_recovers_from_an_overflow() {
     wait_for("llama-server", || TcpStream::connect(format!("127.0.0.1:{port}")).is_ok());
     let url = format!("model.base_url=http://127.0.0.1:{port}/v1");
 
-    for api in APIS {
-        let trial = after_examples();
+    // A message has the minute in which it was sent. Made together, the runs share more of the server's cache.
+    let trials = APIS.map(|api| (api, after_examples(), after_examples()));
+    for (api, trial, overflowing) in trials {
         let api = format!("model.api={api}");
         let usage = assert_read_by_the_model(send(&trial, "Read c.txt", "llamacpp:small", &[&url, &api]));
         let input = usage["input_tokens"].as_u64().unwrap();
@@ -104,9 +105,8 @@ fn every_api_streams_calls_tools_caches_and_recovers_from_an_overflow() {
         assert!(cached < input, "{api}: {usage}");
 
         // A hosted provider is not asked for its window. It is taken to be 128,000 tokens, so this file goes in whole.
-        let trial = after_examples();
-        trial.write("c.txt", "The quick brown fox jumps over the lazy dog.\n".repeat(600));
-        let turn = send(&trial, "Read c.txt", "llamacpp:small", &[&url, &api, "model.dialect=qwen"])
+        overflowing.write("c.txt", "The quick brown fox jumps over the lazy dog.\n".repeat(600));
+        let turn = send(&overflowing, "Read c.txt", "llamacpp:small", &[&url, &api, "model.dialect=qwen"])
             .says(&format!("Working within {WINDOW} tokens"));
         let events = turn.events();
         let after = events

@@ -48,7 +48,7 @@ fn a_checkpoint_brings_back_the_places_worked_on_as_they_are_now() {
     for left_out in ["FIRST EDIT", "DELETED TEXT", "main 300 ", "main 900 "] {
         assert!(!prompt.contains(left_out), "{left_out:?} in {prompt}");
     }
-    assert!(prompt.contains("path=\"main.txt\" lines=\"661-740\">\nmain 461 "), "{prompt}");
+    assert!(prompt.contains("path=\"main.txt\" lines=\"641-740\">\nmain 441 "), "{prompt}");
 }
 
 #[test]
@@ -233,7 +233,7 @@ fn a_resumed_run_sends_the_same_prompts_as_an_unbroken_one() {
 
         // The user's message has the time at which it was sent.
         let first_line =
-            |request: &Request| request.text().lines().find(|line| line.contains("[20")).map(str::to_owned);
+            |request: &Request| request.text().lines().find(|line| line.contains("[Sent ")).map(str::to_owned);
         let requests = trial.provider.requests();
         requests.iter().map(|request| request.text().replace(&first_line(request).unwrap(), "")).collect::<Vec<_>>()
     };
