@@ -5,7 +5,7 @@ set -euo pipefail
 if [[ $1 != rustc ]]; then exec cargo "$@"; fi
 
 message=$(
-    cargo build --workspace --all-features --locked --all-targets --message-format json-render-diagnostics |
+    cargo build --workspace --all-features --locked --bins --tests --message-format json-render-diagnostics |
         grep '"executable":"[^"]*/debug/longhaul"'
 )
 binary=$(sed -E 's/.*"executable":"([^"]*)".*/\1/' <<<"$message")

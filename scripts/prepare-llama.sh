@@ -52,7 +52,7 @@ build_venv() {
     fi
     say "installing the Python packages in $venv"
     python3 -m venv --clear "$venv"
-    "$venv/bin/python" -m pip install --quiet --disable-pip-version-check -r "$scripts/requirements.txt"
+    "$venv/bin/python" -m pip install --quiet --no-compile --disable-pip-version-check -r "$scripts/requirements.txt"
 }
 
 build_model() {

@@ -39,7 +39,8 @@ stage_install() { # Installs the programs that the tests use
 }
 
 stage_build() { # Compiles the programs, the examples and the tests, and lints them with Clippy
-    cargo build "${everything[@]}" --all-targets --quiet
+    # There are no benches, so this is `--all-targets`, but for the test builds of crates that have no unit tests.
+    cargo build "${everything[@]}" --lib --bins --tests --examples --quiet
 }
 
 stage_lint() { # Checks formatting, licences and deploy/, and lints and type-checks Python and JavaScript

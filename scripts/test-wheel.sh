@@ -13,7 +13,7 @@ if [[ $# == 0 ]]; then
     set -- "$scratch"/*.whl
 fi
 python3 -m venv "$scratch/venv"
-"$scratch/venv/bin/pip" install --quiet "$1" pytest==9.2.0 --constraint "$checkout/scripts/requirements.txt" pydantic
+"$scratch/venv/bin/pip" install --quiet --no-compile "$1" pytest==9.2.0 --constraint "$checkout/scripts/requirements.txt" pydantic
 cd "$scratch"
 unset PYTHONPATH LONGHAUL_BINARY
 LONGHAUL_HOME=$scratch/home venv/bin/longhaul demo

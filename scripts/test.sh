@@ -97,7 +97,9 @@ done
 if [[ $# == 0 ]]; then chosen=("${all_stages[@]}"); fi
 
 # The build needs only these few packages, so all the others can be installed while it runs.
+cargo fetch --locked --quiet --target host-tuple &
 install_build_packages
+wait $!
 run_side_by_side install build
 if [[ ${#failed[@]} != 0 ]]; then finish; fi
 use_installed_programs

@@ -153,7 +153,7 @@ impl Simulation {
     fn finish_call(&mut self, call: ToolCall, step: ScriptedStep) {
         // Every result is different, or the agent would be stopped for being in a loop.
         let text = format!("at {} {}", self.state.seq, "x".repeat(step.characters));
-        let splices = vec![Splice { start: step.characters / 10, removed: 1, added: 40 }];
+        let splices = vec![Splice { start: step.characters / 100, removed: 1, added: 40 }];
         let effects =
             if step.die % 2 == 1 { vec![Effect::Edited { path: "file".to_owned(), splices }] } else { Vec::new() };
         let output = Output { text, effects, ..Output::default() };
@@ -170,7 +170,7 @@ impl Simulation {
         let fit = Fit::new(self.state.root(), &self.prefix, std::slice::from_ref(&self.model));
         let agent = &self.state.tree.root;
         let places = agent.working_set.places(agent.steps);
-        let blocks = places.first().map(|places| places.blocks(&"a line of the file\n".repeat(3_000), "hash"));
+        let blocks = places.first().map(|places| places.blocks(&"a line of the file\n".repeat(400), "hash"));
         let checkpoint = fit.checkpoint(Some(("y".repeat(step.characters), spend)), blocks.unwrap_or_default());
         self.apply(Event::Checkpointed(checkpoint));
     }

@@ -153,3 +153,19 @@ fn a_bare_cargo_run_starts_longhaul() {
     let defaults: Vec<&str> = packages.iter().filter_map(|package| package["default_run"].as_str()).collect();
     assert_eq!(defaults, ["longhaul"]);
 }
+
+#[test]
+fn no_unit_test_is_in_a_crate_that_does_not_run_them() {
+    let crates = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();
+    for entry in std::fs::read_dir(crates).unwrap() {
+        let folder = entry.unwrap().path();
+        let Ok(manifest) = std::fs::read_to_string(folder.join("Cargo.toml")) else { continue };
+        if !manifest.lines().any(|line| line == "test = false") {
+            continue;
+        }
+        for file in rust_files(&folder.join("src")) {
+            let source = std::fs::read_to_string(&file).unwrap();
+            assert!(!source.contains("test]"), "{} has a test: remove `test = false` from its crate", file.display());
+        }
+    }
+}

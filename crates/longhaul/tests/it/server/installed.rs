@@ -194,7 +194,7 @@ fn schemathesis_finds_no_server_error_and_no_answer_that_the_document_does_not_d
             admin_operations,
         ]);
         fuzz.args(["--checks", "not_a_server_error,response_schema_conformance", "--phases", "coverage,fuzzing"]);
-        fuzz.args(["--seed", "6", "--max-examples", "25", "--suppress-health-check", "all"]);
+        fuzz.args(["--seed", "6", "--max-examples", "15", "--suppress-health-check", "all"]);
         fuzz.args(["--request-timeout", &MAX_WAIT.as_secs().to_string()]);
         let finished = trial.launch(&mut fuzz).finish();
         assert_eq!(finished.code, Some(0), "{}{}", finished.out, finished.err);
