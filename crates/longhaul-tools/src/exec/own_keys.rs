@@ -7,7 +7,7 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use super::job_files::State;
 use super::jobs::Jobs;
@@ -18,6 +18,8 @@ use crate::reading::resolve;
 use crate::workspace::ProjectScan;
 
 const LIST_NAME: &str = "own-keys";
+/// During a longer command, the user may well have saved a key file that the command line does not name.
+const MAX_SHORT_COMMAND: SignedDuration = SignedDuration::from_secs(3);
 
 impl Jobs {
     /// The scan of `workspace`, without the key files in which there is nothing of the user's to hide.
@@ -92,6 +94,7 @@ impl KeyWatch {
         let files = jobs.files(id);
         let users_files: BTreeSet<PathBuf> = serde_json::from_slice(&std::fs::read(&files.users_keys)?)?;
         let Some(end) = files.ended_at() else { return Ok(()) };
+        let Some(start) = modified_at(&files.users_keys) else { return Ok(()) };
 
         let scan = jobs.scan(&self.workspace);
         let untracked = scan.key_files.iter().map(|(path, file)| (path, &file.lines));
@@ -99,7 +102,7 @@ impl KeyWatch {
         let mut digests = String::new();
         for (path, lines) in untracked.chain(tracked) {
             let Some(path) = resolve(path) else { continue };
-            if users_files.contains(&path) || !self.may_have_written(&path, end) {
+            if users_files.contains(&path) || !self.has_written(&path, start, end) {
                 continue;
             }
             for line in lines {
@@ -114,13 +117,21 @@ impl KeyWatch {
         list.write_all(digests.as_bytes())
     }
 
-    /// The user may have saved the file meanwhile, or since the command's `end`.
-    fn may_have_written(&self, path: &Path, end: Timestamp) -> bool {
+    /// A file that is older than the command was only moved there, and a newer one was saved by the user.
+    fn has_written(&self, path: &Path, start: Timestamp, end: Timestamp) -> bool {
         let Ok(inside) = path.strip_prefix(self.workspace.root()) else { return false };
+        if !modified_at(path).is_some_and(|modified| (start..=end).contains(&modified)) {
+            return false;
+        }
+
         let name = inside.to_string_lossy();
         let is_target = self.writes.targets.iter().any(|target| target.explains(&name, false));
-        let Ok(modified) = path.metadata().and_then(|metadata| metadata.modified()) else { return false };
-        let is_in_time = Timestamp::try_from(modified).is_ok_and(|modified| modified <= end);
-        is_in_time && (is_target || !self.writes.is_complete)
+        let is_short = end.duration_since(start) <= MAX_SHORT_COMMAND;
+        is_target || (is_short && !self.writes.is_complete)
     }
+}
+
+fn modified_at(path: &Path) -> Option<Timestamp> {
+    let modified = path.metadata().ok()?.modified().ok()?;
+    Timestamp::try_from(modified).ok()
 }

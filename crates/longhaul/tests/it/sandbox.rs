@@ -211,6 +211,14 @@ fn what_a_command_writes_into_a_key_file_stays_in_place_until_the_user_adds_a_ke
 }
 
 #[test]
+fn the_user_s_keys_do_not_become_a_command_s_own_by_being_moved() {
+    let trial = Trial::in_order([shell("mv api web"), shell("rev */.env")]);
+    trial.write("api/.env", "API_KEY=PRIVATE\n");
+    trial.run(&["approve=auto"]);
+    assert_eq!(trial.provider.result(1), "]terces[=YEK_IPA\n[exit 0]");
+}
+
+#[test]
 fn git_in_a_script_passes_over_a_covered_file_and_the_model_learns_why_it_cannot_replace_one() {
     let trial = Trial::in_order([]);
     trial.write(".env", "API_KEY=\n");
