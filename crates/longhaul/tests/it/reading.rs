@@ -1,4 +1,4 @@
-//! The one rule for what may be read, through file tools. `sandbox.rs` tries it on commands.
+//! The one rule for what may be read, through file tools. `sandbox/` tries it on commands.
 
 use longhaul_testkit::{call, say};
 use serde_json::json;

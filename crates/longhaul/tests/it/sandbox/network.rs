@@ -1,0 +1,70 @@
+//! What commands can connect to, and the approvals that widen it.
+
+use std::net::TcpListener;
+use std::os::unix::net::UnixListener;
+
+use longhaul_testkit::{call, say};
+use serde_json::json;
+
+use super::cases;
+use crate::support::*;
+
+#[test]
+fn there_is_no_network_unless_it_is_allowed() {
+    for case in cases() {
+        let trial = Trial::in_order([]);
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let _socket = UnixListener::bind(trial.root.path().join("service.sock")).unwrap();
+        let commands = [
+            format!("echo hi > /dev/tcp/127.0.0.1/{} && echo reached", listener.local_addr().unwrap().port()),
+            "perl -MIO::Socket::UNIX -e 'print IO::Socket::UNIX->new(Peer => q(../service.sock)) ? q(reached) : q(refused)'".to_owned(),
+        ];
+        let closed = case.run(&trial, &commands, &[]);
+        let open = case.run(&trial, &commands, &["sandbox.network=true"]);
+        assert!(!closed[0].contains("reached") && open[0].starts_with("reached"), "{case:?}: {closed:?} {open:?}");
+        assert!(
+            [&closed[1], &open[1]].iter().all(|result| result.ends_with("refused\n[exit 0]")),
+            "{case:?}: {closed:?} {open:?}"
+        );
+    }
+}
+
+#[test]
+fn a_dev_server_can_be_reached_by_the_run_s_other_commands() {
+    let serve = "exec perl -MIO::Socket::INET -e '$s = IO::Socket::INET->new(Listen => 5, LocalAddr => q(127.0.0.1:8123)) or die; \
+                 open F, q(>ready); while ($c = $s->accept) { print $c qq(served\\n); close $c }'";
+    let visit = "until [ -e ready ]; do sleep 0.05; done; cat < /dev/tcp/127.0.0.1/8123";
+    for case in cases().into_iter().filter(|case| case.mechanism == "namespaces") {
+        assert_eq!(
+            case.run(&Trial::in_order([]), &[serve.to_owned(), visit.to_owned()], &[])[1],
+            "served\n[exit 0]",
+            "{case:?}"
+        );
+    }
+}
+
+#[test]
+fn the_network_and_leaving_the_sandbox_are_approvals() {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let online = |name: &str| {
+        let command = format!("echo > /dev/tcp/127.0.0.1/{} && touch {name}", listener.local_addr().unwrap().port());
+        call("shell", json!({"command": command, "needs": "network"}))
+    };
+    let outside = || call("shell", json!({"command": "touch ../escaped", "needs": "no_sandbox"}));
+    let trial =
+        Trial::in_order([online("never"), outside(), say("done"), online("first"), online("second"), outside()]);
+    trial.run(&[]);
+    assert!(
+        trial.provider.result(1).contains("never asks")
+            && !trial.path("never").exists()
+            && !trial.path("../escaped").exists()
+    );
+    assert_eq!(
+        trial.cli(&["run", "Go.", "--json", "--approve", "auto"]).ended("waiting").of_type("question")[0]["needs"],
+        "network"
+    );
+    trial.cli(&["answer", "always"]).exited(3).says("outside the sandbox");
+    assert!(trial.path("first").exists() && trial.path("second").exists());
+    trial.cli(&["answer", "yes"]).exited(0);
+    assert!(trial.path("../escaped").exists());
+}
