@@ -5,6 +5,7 @@
 //! [`public`] events and [`views`].
 
 pub mod assessment;
+pub mod attachments;
 pub mod decide;
 pub mod event;
 pub mod ids;

@@ -297,6 +297,7 @@ fn public_kind(run: &str, seq: Seq, event: Stored) -> Kind {
         },
         Stored::Concluded { status, .. } => notice(format!("The team has finished: {}.", status.name())),
         Stored::Said { text, .. } => message(Role::User, text, None),
+        Stored::Attached { output } => notice(describe_attached(&output)),
         Stored::Replied { reply, spend } => message(Role::Assistant, reply.text, Some(spend.model)),
         Stored::Discarded { purpose, flaw, .. } => {
             notice(format!("The model's reply ({}) {}, and was not used.", purpose.name(), describe_flaw(flaw)))
@@ -355,6 +356,18 @@ fn public_kind(run: &str, seq: Seq, event: Stored) -> Kind {
 /// Public events call an agent's key its `instance`. The root has none.
 fn instance_of(key: AgentKey) -> Option<String> {
     if key.is_root() { None } else { Some(String::from(key)) }
+}
+
+fn describe_attached(output: &Output) -> String {
+    let read = output.effects.iter().filter_map(|effect| match effect {
+        Effect::Read { path, .. } => Some(path.as_str()),
+        _ => None,
+    });
+    let paths: Vec<&str> = read.collect();
+    if paths.is_empty() {
+        return "The agent has been told where the attachments are.".to_owned();
+    }
+    format!("The agent has been shown {}.", paths.join(", "))
 }
 
 fn describe_flaw(flaw: Flaw) -> &'static str {

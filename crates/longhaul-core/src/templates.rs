@@ -15,6 +15,7 @@ macro_rules! templates {
 const SOURCES: &[(&str, &str)] = templates![
     "answered",
     "approved_plan",
+    "attached",
     "checkpoint",
     "circling",
     "damaged",

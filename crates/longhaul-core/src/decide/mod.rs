@@ -38,6 +38,8 @@ pub enum Action {
     Request { purpose: Purpose, prompt: Prompt, insist: bool },
     /// Start a tool call, or go on with one that has been started.
     Call(Box<OpenCall>),
+    /// Read these files, which the user has attached.
+    Attach(Vec<String>),
     /// Run the user's checks on the root's result. `key` names this check within the run.
     Review { key: CallKey, result: String },
     /// Start the auditor of the goal, with what the journal shows of the work as its material.
@@ -100,6 +102,9 @@ pub fn next(agent: AgentRef<'_>, prefix: &PromptPrefix, models: &[Capacity]) -> 
     // All that follows leads to a request, so this is where budgets and limits apply.
     if let Some((status, result)) = limits::reason_to_stop(agent, &fit) {
         return Action::End { status, result };
+    }
+    if !agent.state.attachments.is_empty() {
+        return Action::Attach(agent.state.attachments.clone());
     }
     if let Some(reminder) = reminders::due(agent.state) {
         return Action::Record(reminder);

@@ -115,6 +115,10 @@ pub enum Event {
         /// The user's local time, as the model is shown it.
         sent: String,
     },
+    /// The files that the user's messages have attached were read for the agent. The text is empty if none could be.
+    Attached {
+        output: Output,
+    },
     /// A step's reply. Its calls are now requested.
     Replied {
         reply: Reply,

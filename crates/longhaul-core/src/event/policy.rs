@@ -55,6 +55,7 @@ impl Event {
             | Self::Asked { .. }
             | Self::ToolFinished { .. }
             | Self::JobEnded { .. }
+            | Self::Attached { .. }
             | Self::Reminded { .. }
             | Self::Planned { .. }
             | Self::Trimmed { .. }
@@ -111,6 +112,7 @@ impl Event {
             | Self::CheckStarted { .. }
             | Self::ToolFinished { .. }
             | Self::JobEnded { .. }
+            | Self::Attached { .. }
             | Self::Reminded { .. }
             | Self::Trimmed { .. }
             | Self::Withdrawn { .. }
@@ -132,7 +134,7 @@ impl Event {
     /// A tool's or a job's result, if this event records one.
     pub fn output(&self) -> Option<&Output> {
         match self {
-            Self::ToolFinished { output, .. } | Self::JobEnded { output } => Some(output),
+            Self::ToolFinished { output, .. } | Self::JobEnded { output } | Self::Attached { output } => Some(output),
             Self::Reviewed { objection, .. } => objection.as_ref(),
             Self::RunStarted { .. }
             | Self::Reconfigured { .. }
@@ -187,6 +189,7 @@ impl Event {
             Self::ToolFinished { tool, .. } if tool == RECALL => return None,
             Self::ToolFinished { tool, output, .. } => (format!("{tool} result"), output.text.clone()),
             Self::JobEnded { output } => ("job output".to_owned(), output.text.clone()),
+            Self::Attached { output } => ("attached files".to_owned(), output.text.clone()),
             Self::Reviewed { objection, .. } => ("check".to_owned(), objection.as_ref()?.text.clone()),
             Self::Reported { text, .. } => ("report".to_owned(), text.clone()),
             Self::AgentStarted { assignment, .. } => {

@@ -261,6 +261,7 @@ fn lineage(prefix: &PromptPrefix, opening: &str, rewrites: u64) -> String {
 fn entry_messages(entry: &Entry) -> Vec<Message> {
     match entry {
         Entry::Said { text, .. } | Entry::WorkingSet { text, .. } => vec![Message::user(text)],
+        Entry::Attached { text, images, .. } => vec![Message::User { text: text.clone(), images: images.clone() }],
         Entry::Note { text, .. } => vec![note(text)],
         Entry::Step(step) => step_messages(step),
     }

@@ -133,7 +133,7 @@ impl Breakdown {
             Entry::Said { text, .. } => {
                 self.add(PartKind::UserMessages, None, Message::user(prefix.shown(text)).tokens());
             }
-            Entry::Note { .. } => self.add(PartKind::Notes, None, tokens),
+            Entry::Attached { .. } | Entry::Note { .. } => self.add(PartKind::Notes, None, tokens),
             Entry::Step(step) => self.add_step(step, &messages),
             Entry::WorkingSet { .. } => self.add(PartKind::WorkingSet, None, tokens),
         }

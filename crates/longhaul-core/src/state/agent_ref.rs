@@ -190,8 +190,8 @@ impl<'a> AgentRef<'a> {
 
     /// The name and the description of each skill that it may load.
     pub fn skills(&self) -> impl Iterator<Item = (&'a String, &'a String)> + use<'a> {
-        let own = &self.definition.skills;
-        self.run.setup.skills.iter().filter(move |(name, _)| own.iter().any(|given| given == "*" || given == *name))
+        let definition = self.definition;
+        self.run.setup.skills.iter().filter(move |(name, _)| definition.may_load(name))
     }
 
     /// Its forks and members that are at work.

@@ -68,6 +68,7 @@ impl Evidence {
                 }
             }
             Event::ToolFinished { call, tool, output, .. } => self.apply_result(call, tool, output),
+            Event::Attached { output } if !output.text.is_empty() => self.note(|work_done| work_done.made_call = true),
             Event::Answered { answer: Answer::No { .. }, .. } => self.was_refused = true,
             Event::Reminded { about: Reminder::Unsupported, .. } => {
                 self.times_sent_back += 1;

@@ -86,7 +86,7 @@ impl LinesInView {
 
     fn add_entry(&mut self, entry: &Entry) {
         match entry {
-            Entry::Said { .. } | Entry::Note { .. } => {}
+            Entry::Said { .. } | Entry::Attached { .. } | Entry::Note { .. } => {}
             Entry::WorkingSet { lines, .. } => self.add_lines(lines),
             Entry::Step(step) => {
                 for call in &step.calls {

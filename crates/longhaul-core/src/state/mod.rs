@@ -49,7 +49,7 @@ use crate::usage::Usage;
 pub(crate) const MAX_UNUSABLE_SUMMARIES: u32 = 3;
 
 /// Raise this when the fold or its types change. Saved states of another version are ignored and rebuilt.
-pub const FOLD_VERSION: u32 = 7;
+pub const FOLD_VERSION: u32 = 8;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct RunState {

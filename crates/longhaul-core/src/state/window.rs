@@ -39,11 +39,12 @@ pub struct UserMessage {
     pub opens_turn: bool,
 }
 
-/// One item of the conversation: a message from the user, a note from the runtime, a step, or the working set as the
-/// last checkpoint has brought it back.
+/// One item of the conversation: a message from the user, the files attached to it, a note from the runtime, a step,
+/// or the working set as the last checkpoint has brought it back.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Entry {
     Said { seq: Seq, text: String },
+    Attached { seq: Seq, text: String, images: Vec<Image> },
     Note { seq: Seq, text: String },
     Step(Step),
     WorkingSet { seq: Seq, text: String, lines: Vec<FileLines> },
@@ -52,7 +53,10 @@ pub enum Entry {
 impl Entry {
     pub fn seq(&self) -> Seq {
         match self {
-            Self::Said { seq, .. } | Self::Note { seq, .. } | Self::WorkingSet { seq, .. } => *seq,
+            Self::Said { seq, .. }
+            | Self::Attached { seq, .. }
+            | Self::Note { seq, .. }
+            | Self::WorkingSet { seq, .. } => *seq,
             Self::Step(step) => step.seq,
         }
     }
@@ -291,6 +295,10 @@ impl Window {
             match entry {
                 Entry::Said { .. } | Entry::WorkingSet { .. } => {}
                 Entry::Note { seq, text } => clip_in_place(text, room, *seq),
+                Entry::Attached { seq, text, images } => {
+                    remove_images(images, text);
+                    clip_in_place(text, room, *seq);
+                }
                 Entry::Step(step) => trim_step(step, room),
             }
         }
@@ -324,14 +332,18 @@ fn trim_step(step: &mut Step, room: u64) {
 
     for call in &mut step.calls {
         let Some(result) = &mut call.result else { continue };
-        if !result.images.is_empty() {
-            result.images.clear();
-            result.text.push_str("\n[The image was removed to make room.]");
-        }
+        remove_images(&mut result.images, &mut result.text);
         if text::tokens(&result.text) > room {
             call.files.shown.clear();
         }
         clip_in_place(&mut result.text, room, result.seq);
+    }
+}
+
+fn remove_images(images: &mut Vec<Image>, text: &mut String) {
+    if !images.is_empty() {
+        images.clear();
+        text.push_str("\n[The image was removed to make room.]");
     }
 }
 

@@ -169,6 +169,10 @@ impl System {
 }
 
 impl Agent {
+    pub fn may_load(&self, skill: &str) -> bool {
+        self.skills.iter().any(|given| given == "*" || given == skill)
+    }
+
     /// The model that it names for its steps, if it names one.
     pub fn acting_model(&self) -> Option<&str> {
         self.model.as_deref().or(self.roles.act.as_deref())

@@ -237,7 +237,7 @@ fn read_inbox(state: &mut RunState, key: &AgentKey) {
     }
 }
 
-async fn last_step(store: &Store, id: &RunId, agent: AgentRef<'_>) -> Result<Option<LastStep>> {
+pub(super) async fn last_step(store: &Store, id: &RunId, agent: AgentRef<'_>) -> Result<Option<LastStep>> {
     let Some(seq) = agent.state.window.steps().next_back().map(|step| step.seq) else { return Ok(None) };
     let Some(record) = store.record(id, seq).await? else { return Ok(None) };
     let Event::Replied { spend, .. } = record.event else { return Ok(None) };

@@ -2,6 +2,7 @@
 
 mod ask;
 mod blame;
+mod commands;
 mod completion;
 mod context;
 mod demo;
@@ -11,9 +12,11 @@ mod mcp;
 mod members;
 mod phone;
 mod prices;
+mod queue;
 mod replay;
 mod runs;
 mod settings;
+mod standing;
 mod views;
 mod worker;
 
@@ -24,6 +27,7 @@ pub use longhaul_tools::{Entry, Failure, Skill, Skills, Workspace, Worktree};
 
 pub use self::ask::{SideAnswer, ask};
 pub use self::blame::blame;
+pub use self::commands::{CommandOutput, UserCommand, UserCommandResult};
 pub use self::completion::complete;
 pub use self::context::{ContextReport, LastStep, context};
 pub use self::demo::{Demo, inherited_model_flag, prepare_demo, script_flags};
@@ -32,12 +36,14 @@ pub use self::mcp::{ServerReport, mcp_login, mcp_servers, start_mcp_sign_in};
 pub use self::members::{check_flags, for_member};
 pub use self::phone::{Heard, Pairing, finish_notifying, listen, try_channels};
 pub use self::prices::empty_bills;
+pub use self::queue::{count_queued, queue_message, take_back_queued};
 pub use self::replay::replay_script;
 pub use self::runs::{
-    background_runs, call_asked_about, finish_background_runs, flags, post_answer, replaced_text, select_runs,
-    shown_question_file, start_with_id, system, without_relayed_deltas,
+    background_runs, call_asked_about, diff_of_call, finish_background_runs, flags, post_answer, post_flags,
+    replaced_text, select_runs, shown_question_file, start_with_id, system, without_relayed_deltas,
 };
 pub use self::settings::{import, listed_mcp_servers, set_mcp_server, settings_file};
+pub use self::standing::{Standing, standing, standing_of_new_run};
 pub use self::views::{add_run_to_bills, add_to_bills, counts, figures, outline, run_figures};
 pub use self::worker::{drain, work_on};
 pub use crate::config::Config;
@@ -47,8 +53,8 @@ pub use crate::config::packages::{Install, PackageKind};
 pub use crate::config::settings_file::SettingsFile;
 pub use crate::config::systems::SystemOrigin;
 pub use crate::history::blame::{Blame, BlamedStep, LineAuthor, LineGroup};
-pub use crate::history::deletion::chat_history;
 pub use crate::history::receipt::lines as receipt_lines;
+pub use crate::history::typed::ChatHistory;
 pub use crate::run_id::new_run_id;
 pub use crate::services::chatgpt::{ChatgptLogin, ChatgptSignIn};
 pub use crate::services::local::{LocalModels, ModelFile, local_models};

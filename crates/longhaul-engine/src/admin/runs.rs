@@ -42,6 +42,11 @@ pub async fn post_answer(runtime: &Runtime, id: &str, answer: Input) -> Result<(
     runtime.post_input(&RunId::new(id), answer, &mut Vec::new()).await
 }
 
+/// Leaves new flags for whoever drives run `id`, now or next. Unlike a reload, this keeps the run's system and hooks.
+pub async fn post_flags(runtime: &Runtime, id: &str, mut flags: Vec<String>) -> Result<()> {
+    runtime.post_input(&RunId::new(id), Input::Nothing, &mut flags).await
+}
+
 /// The `KEY=VALUE` flags that stay with run `id`, oldest first.
 pub async fn flags(runtime: &Runtime, id: &str) -> Result<Vec<String>> {
     let state = runtime.services.store.load(&RunId::new(id)).await?.state;
@@ -79,6 +84,12 @@ pub async fn call_asked_about(runtime: &Runtime, question: &public::Event) -> Re
 /// if the call writes no single file, if no snapshot has the text, or if that holds a key.
 pub async fn replaced_text(runtime: &Runtime, id: &str, seq: Seq) -> Result<Option<Option<String>>> {
     rewind::replaced_text(&runtime.services, &RunId::new(id), seq).await
+}
+
+/// What a file tool has changed between its events `started` and `finished`, as a unified diff. It is empty for any
+/// other tool, and without snapshots.
+pub async fn diff_of_call(runtime: &Runtime, id: &str, started: Seq, finished: Seq) -> Result<String> {
+    rewind::diff_of_call(&runtime.services, &RunId::new(id), started, finished).await
 }
 
 /// The ids of the runs that agents have started, and that this process still drives.

@@ -175,7 +175,9 @@ impl Driver {
         picture_request: PictureRequest,
     ) -> Flow<Output> {
         self.describe_pictures(&mut outcome, picture_request).await?;
-        self.run_post_tool_hooks(open, &mut outcome).await?;
+        if let Some(arguments) = self.agent().state.window.arguments_of(&open.call.id).cloned() {
+            self.run_post_tool_hooks(&open.call.name, arguments, &mut outcome).await?;
+        }
 
         // Calling a tool loads its group.
         if let Some(group) = self.resources.tools.toolset.group_of(&open.call.name) {

@@ -80,6 +80,7 @@ async fn drive_turn(shared: &mut RunGuard) -> DriveOutcome {
     let wake = Arc::clone(&shared.wake);
     let store = shared.services.store.clone();
     let mut inbox_signals = store.listen(shared.run(), Interest::Inbox);
+    let mut queued_messages = shared.services.queued.arrivals();
     if store.is_shared() {
         shared.jobs.withdraw_unstarted();
     }
@@ -116,6 +117,7 @@ async fn drive_turn(shared: &mut RunGuard) -> DriveOutcome {
                     None
                 }
                 () = wake.notified() => None,
+                Ok(()) = queued_messages.changed() => None,
                 signal = inbox_signals.next() => Some(signal),
             }
         };

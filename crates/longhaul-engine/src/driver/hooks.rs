@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use longhaul_core::decide::OpenCall;
 use longhaul_core::event::{Effect, Excerpt, Question, Status};
 use longhaul_core::message::{Arguments, Message, Prompt, Purpose};
 use longhaul_core::settings::HookPoint;
@@ -55,15 +54,18 @@ impl Driver {
     }
 
     /// Lets the `PostToolUse` hooks rewrite or withhold the result of a call that has run.
-    pub(super) async fn run_post_tool_hooks(&mut self, open: &OpenCall, outcome: &mut Outcome) -> Flow {
+    pub(super) async fn run_post_tool_hooks(
+        &mut self,
+        tool: &str,
+        arguments: Arguments,
+        outcome: &mut Outcome,
+    ) -> Flow {
         if !self.resources.run_context.has_hooks(HookPoint::PostToolUse) {
             return Ok(());
         }
-        let window = &self.agent().state.window;
-        let Some(arguments) = window.arguments_of(&open.call.id) else { return Ok(()) };
 
         let output = self.resources.run_context.config.secrets.mask(std::mem::take(&mut outcome.text));
-        let input = json!({"tool": open.call.name, "arguments": arguments, "ok": !outcome.is_error, "output": output});
+        let input = json!({"tool": tool, "arguments": arguments, "ok": !outcome.is_error, "output": output});
         let hooks = self.hooks(HookPoint::PostToolUse, input);
         match self.wait_unlocked(hooks).await? {
             Ok(rewritten) => outcome.text = rewritten.as_str().unwrap_or_default().to_owned(),

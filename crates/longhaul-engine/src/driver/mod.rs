@@ -23,6 +23,7 @@ mod waits;
 
 // A request to a model.
 mod assessing;
+mod attachments;
 mod attempt;
 mod checkpoint;
 mod estimate;
@@ -183,6 +184,7 @@ impl Driver {
             Action::Request { .. } if self.shared.blocks_ancestor(&self.key) => Err(Halt::Yield),
             Action::Request { purpose, prompt, insist } => Box::pin(self.request(purpose, prompt, insist)).await,
             Action::Call(call) => Box::pin(self.call(*call)).await,
+            Action::Attach(paths) => Box::pin(self.attach(paths)).await,
             Action::Review { key, result } => Box::pin(self.review(&key, &result)).await,
             Action::Audit { key, assignment } => Box::pin(self.start_audit(&key, *assignment)).await,
             Action::Draw(p) => Ok(self.record(Event::Drew { p, draw: fastrand::f64() }).await?),

@@ -26,7 +26,7 @@ struct Reload<'a> {
 }
 
 impl SharedRun {
-    /// Records `events`, and then what is in the inbox. `caller` is the agent that asks, between two of its steps, or
+    /// Records `events`, and then what is in the inbox and the queue. `caller` is the agent that asks, between two of its steps, or
     /// `None` for the dispatcher.
     pub(super) async fn take_inbox(
         &mut self,
@@ -61,6 +61,11 @@ impl SharedRun {
             }
             last_taken = Some(number);
         }
+        if self.root_is_between_steps(caller) && self.ending.is_none() && !self.cancel.is_cancelled() {
+            for message in self.services.queued.take(self.run()) {
+                events.extend(events_for_item(message, &self.state().tree));
+            }
+        }
         if events.is_empty() && last_taken.is_none() {
             return Ok(());
         }
@@ -74,10 +79,13 @@ impl SharedRun {
         if self.ending.is_some() {
             return false;
         }
-        let is_between_steps = caller.is_some_and(AgentKey::is_root) || !self.active.contains_key(ROOT);
         let open_call = self.state().tree.root.window.open_call();
         let running = open_call.and_then(|(step, index)| step.calls[index].started.as_ref());
-        is_between_steps || matches!(running, Some(Recovery::Collect | Recovery::Report))
+        self.root_is_between_steps(caller) || matches!(running, Some(Recovery::Collect | Recovery::Report))
+    }
+
+    fn root_is_between_steps(&self, caller: Option<&AgentKey>) -> bool {
+        caller.is_some_and(AgentKey::is_root) || !self.active.contains_key(ROOT)
     }
 
     fn is_reload_due(&self) -> bool {

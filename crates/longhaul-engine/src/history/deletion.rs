@@ -1,24 +1,19 @@
 //! Deleting a run, with all the copies of its text that lie outside the journal.
 
 use std::collections::HashSet;
-use std::fs::File;
-use std::io::{self, Read, Seek, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use longhaul_core::event::{Answer, Event};
 use longhaul_core::ids::RunId;
-use longhaul_core::secrets::Secrets;
 use longhaul_store::{Journal, Selection, StoreError, blocking};
 use longhaul_tools::{Sandbox, document_cache};
 
 use crate::Result;
 use crate::config::sandbox_folder;
 use crate::history::rewind::erase_snapshots;
+use crate::history::typed::{ChatHistory, led_to};
 use crate::services::Services;
-
-const CHAT_HISTORY: &str = "chat-history.txt";
-/// How the chat's editor writes a line break within an entry of its history.
-const LINE_BREAK: &str = "<\\n>";
 
 /// Every step is safe to repeat, and the run's row goes last.
 pub(crate) async fn delete(services: &Services, id: &RunId) -> Result<()> {
@@ -38,11 +33,6 @@ pub(crate) async fn delete(services: &Services, id: &RunId) -> Result<()> {
     erase_from_store(services, journal).await?;
     // The workspace's only other run may have been deleted at the same time.
     remove_sandbox_folder(services, &workspace, id).await
-}
-
-/// The file of the lines that the chat offers again.
-pub fn chat_history(home: &Path) -> PathBuf {
-    home.join(CHAT_HISTORY)
 }
 
 async fn erase_from_store(services: &Services, journal: Journal) -> Result<()> {
@@ -81,14 +71,20 @@ async fn remove_sandbox_folder(services: &Services, workspace: &Path, id: &RunId
 
 /// Takes what the user said in run `id` out of the lines that the chat offers again.
 async fn erase_chat_history(services: &Services, workspace: &Path, id: &RunId) -> Result<()> {
-    let path = chat_history(&services.home.path);
-    if !path.is_file() {
+    let history = ChatHistory::of_home(&services.home.path);
+    if !history.0.is_file() {
         return Ok(());
     }
     let said = all_user_words(services, id).await?;
     // The journal has the words with their keys masked. A workspace that is gone has no settings to name any.
     let secrets = services.home.config(workspace, &[]).map(|config| config.secrets).unwrap_or_default();
-    blocking(move || remove_entries(&path, &said, &secrets).map_err(|error| unusable(&path, &error))).await?;
+    let is_unrelated = move |entry: &String| {
+        let entry = secrets.mask(entry.clone());
+        !said.iter().any(|message| led_to(&entry, message))
+    };
+    let erase =
+        move || history.change(|entries| entries.retain(is_unrelated)).map_err(|error| unusable(&history.0, &error));
+    blocking(erase).await?;
     Ok(())
 }
 
@@ -113,27 +109,6 @@ fn user_words(event: &Event) -> Option<&str> {
         Event::Answered { answer: Answer::Text { text } | Answer::No { reason: text }, .. } => Some(text),
         _ => None,
     }
-}
-
-/// Rewrites the file in place, which works on a full disk, and under the lock that an open chat takes.
-fn remove_entries(history: &Path, unwanted: &HashSet<String>, secrets: &Secrets) -> io::Result<()> {
-    let mut file = File::options().read(true).write(true).open(history)?;
-    file.lock()?;
-    let mut before = Vec::new();
-    file.read_to_end(&mut before)?;
-    let mut kept = Vec::new();
-    for line in before.split_inclusive(|byte| *byte == b'\n') {
-        let entry = String::from_utf8_lossy(line).replace(LINE_BREAK, "\n");
-        if !unwanted.contains(secrets.mask(entry).trim()) {
-            kept.extend_from_slice(line);
-        }
-    }
-    if kept.len() == before.len() {
-        return Ok(());
-    }
-    file.rewind()?;
-    file.write_all(&kept)?;
-    file.set_len(kept.len() as u64)
 }
 
 async fn remove_folder(folder: PathBuf) -> Result<()> {

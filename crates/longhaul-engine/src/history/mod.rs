@@ -7,6 +7,7 @@ pub(crate) mod deletion;
 pub(crate) mod files;
 pub(crate) mod receipt;
 pub(crate) mod rewind;
+pub(crate) mod typed;
 
 /// Stands for the id of a call where the `until` command is followed like one.
 const UNTIL_CALL: &str = "(until)";

@@ -7,6 +7,7 @@ mod key_command;
 pub(crate) mod local;
 pub(crate) mod messengers;
 pub(crate) mod models;
+mod queue;
 pub(crate) mod traces;
 
 use std::path::PathBuf;
@@ -22,6 +23,7 @@ use tokio_util::task::TaskTracker;
 use self::background::BackgroundRuns;
 use self::connections::Connections;
 use self::models::Models;
+use self::queue::QueuedMessages;
 use crate::config::home::Home;
 
 /// Clones share everything.
@@ -32,6 +34,7 @@ pub(crate) struct Services {
     pub(crate) models: Arc<Models>,
     pub(crate) connections: Arc<Connections>,
     pub(crate) background: BackgroundRuns,
+    pub(crate) queued: Arc<QueuedMessages>,
     /// The tasks that drive runs.
     pub(crate) drives: TaskTracker,
     /// Cancelling this drops those tasks at once, as the death of the process would.
@@ -61,6 +64,7 @@ impl Services {
             store,
             connections: Arc::default(),
             background: BackgroundRuns::default(),
+            queued: Arc::default(),
             drives: TaskTracker::new(),
             shutdown: CancellationToken::new(),
             exports: TaskTracker::new(),

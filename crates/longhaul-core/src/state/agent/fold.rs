@@ -3,9 +3,11 @@
 use serde_json::json;
 
 use super::{AgentState, InboxMessage, Sender};
-use crate::event::{Answer, Event, Flaw, Point, Recovery, Reminder, Seq, Spend, Status};
+use crate::attachments;
+use crate::event::{Answer, Event, Flaw, Output, Point, Recovery, Reminder, Seq, Spend, Status};
 use crate::message::{Purpose, Reply};
 use crate::reply::stamped;
+use crate::state::Entry;
 use crate::state::stop_signals::StopSignals;
 use crate::state::{Gauge, MAX_UNUSABLE_SUMMARIES, SeenFiles};
 use crate::templates::template;
@@ -27,7 +29,11 @@ impl AgentState {
 
         match event {
             Event::AgentStarted { files: Some(files), .. } => self.files_at_start = Some(files.clone()),
-            Event::Said { text, sent } => self.apply_user_message(seq, stamped(text, sent)),
+            Event::Said { text, sent } => {
+                self.attachments.extend(attachments::listed_in(text));
+                self.apply_user_message(seq, stamped(text, sent));
+            }
+            Event::Attached { output } => self.apply_attached(seq, output),
             Event::Told { from, text, ruling: Some(approved), .. } => self.apply_plan_review(from, text, *approved),
             Event::Told { from, is_from_parent, text, ruling: None } => {
                 let sender = if *is_from_parent { Sender::Parent } else { Sender::Other };
@@ -125,6 +131,16 @@ impl AgentState {
         self.window.add_user_message(seq, text, opens_turn);
     }
 
+    fn apply_attached(&mut self, seq: Seq, output: &Output) {
+        self.attachments.clear();
+        self.consulted.clear();
+        if !output.text.is_empty() {
+            let text = template("attached", &json!({"text": output.text}));
+            self.window.entries.push(Entry::Attached { seq, text, images: output.images.clone() });
+            self.apply_effects(output);
+        }
+    }
+
     fn apply_plan_review(&mut self, lead: &str, comment: &str, approved: bool) {
         let verdict =
             if approved { "approved your plan. Carry it out" } else { "turned your plan down. Propose another" };
@@ -146,6 +162,7 @@ impl AgentState {
 
     fn apply_reply(&mut self, seq: Seq, reply: &Reply) {
         self.steps += 1;
+        self.attachments.clear();
         self.unusable_replies = 0;
         self.calls_as_text = 0;
         self.decision = None;
@@ -256,6 +273,7 @@ impl AgentState {
         let had_acted = self.window.steps().any(|step| step.seq >= from && !step.calls.is_empty());
 
         self.conclusion = None;
+        self.attachments.clear();
         self.window.withdraw(from);
         self.working_set.withdraw(from);
         self.setbacks.withdraw(from);

@@ -62,6 +62,8 @@ pub struct AgentState {
     pub gauges: BTreeMap<String, Gauge>,
     /// The groups of tools that it has loaded, oldest first, each with the step that did so.
     pub loaded: IndexMap<String, Seq>,
+    /// The paths that the user has attached since its last step, and that have yet to be read for it.
+    pub attachments: Vec<String>,
     /// What was in the folder when it began.
     pub(crate) files_at_start: Option<String>,
     pub(crate) evidence: Evidence,

@@ -94,6 +94,7 @@ fn steps(agent: AgentRef<'_>) -> Vec<Passage> {
         match entry {
             // The background has it.
             Entry::Said { .. } => {}
+            Entry::Attached { seq, text, .. } => passages.push(Passage::new(*seq, "user", "attached files", text)),
             Entry::Note { seq, text } => passages.push(Passage::new(*seq, "user", "note to the agent", text)),
             Entry::WorkingSet { seq, text, .. } => passages.push(Passage::new(*seq, "user", "lines of files", text)),
             Entry::Step(step) => passages.extend(step_passages(step)),

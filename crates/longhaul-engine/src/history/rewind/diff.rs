@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use longhaul_core::event::{Event, Recovery, Seq};
+use longhaul_core::event::{Effect, Event, Recovery, Seq};
 use longhaul_core::ids::RunId;
 use longhaul_core::text;
 use longhaul_store::{Scope, SnapshotId, Snapshots, StoreError, Version};
@@ -95,6 +95,42 @@ pub(crate) async fn replaced_text(services: &Services, id: &RunId, seq: Seq) -> 
     let path = change.path.clone();
     let text = history.with(move |snapshots| saved_text(snapshots, &workspace, snapshot, path)).await?;
     Ok(text.map(Some))
+}
+
+pub(crate) async fn diff_of_call(services: &Services, id: &RunId, started: Seq, finished: Seq) -> Result<String> {
+    let started = services.store.record(id, started).await?.map(|record| record.event);
+    let Some(Event::ToolStarted { recovery: Recovery::Verify { changes }, snapshot: Some(first), .. }) = started else {
+        return Ok(String::new());
+    };
+    let Some(finished) = services.store.record(id, finished).await? else { return Ok(String::new()) };
+    let Event::ToolFinished { output, .. } = finished.event else { return Ok(String::new()) };
+    let second = output.effects.iter().find_map(|effect| match effect {
+        Effect::Snapshotted { id } => Some(*id),
+        _ => None,
+    });
+    let Some(second) = second else { return Ok(String::new()) };
+
+    let state = services.store.load(id).await?.state;
+    let history = past::file_history(services, &state)?;
+    let workspace = history.workspace.clone();
+    let compare = move |snapshots: &mut Snapshots| {
+        let paths = match snapshots.scope(first)? {
+            // The tool may have worked in a task's worktree.
+            Some(Scope::Paths(paths)) => paths.into_iter().collect(),
+            _ => changes.into_iter().map(|change| change.path).collect::<Vec<String>>(),
+        };
+        let mut patch = String::new();
+        for path in paths {
+            let before = snapshots.version(&path, first)?;
+            let after = snapshots.version(&path, second)?;
+            if has_file(&before, &after) && differ(&before, &after) {
+                let difference = Difference { before: &before, after: &after };
+                patch += &file_patch(snapshots, &workspace, &path, &difference, Documents::Text)?.text;
+            }
+        }
+        Ok(patch)
+    };
+    Ok(history.with(compare).await?)
 }
 
 /// The text that `snapshot` saved of the one file that a tool `named`. `None` if it has none, or if that may be secret.

@@ -20,7 +20,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 pub use self::diff::{FileDiff, LineCounts};
-pub(crate) use self::diff::{PRIVATE_KEY, count_lines, diff, replaced_text};
+pub(crate) use self::diff::{PRIVATE_KEY, count_lines, diff, diff_of_call, replaced_text};
 pub(crate) use self::erase::erase_snapshots;
 pub(crate) use self::fork::fork;
 use self::past::Past;

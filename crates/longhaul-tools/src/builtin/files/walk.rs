@@ -47,6 +47,14 @@ pub(super) fn walk(
     }))
 }
 
+impl Workspace {
+    /// The paths of up to `most` files and folders that git does not ignore. A folder's ends in `/`.
+    pub fn paths(&self, most: usize) -> Result<Vec<String>, Failure> {
+        let entries = walk(self.clone(), CancellationToken::new(), "", None, false, None)?.take(most);
+        Ok(entries.map(|(found, entry)| if is_folder(&entry) { found.name + "/" } else { found.name }).collect())
+    }
+}
+
 fn compile_glob(glob: &str) -> Result<GlobMatcher, Failure> {
     // As in `.gitignore`, a pattern without a slash matches a name at any depth.
     let pattern = if glob.contains('/') { glob.trim_start_matches("./").to_owned() } else { format!("**/{glob}") };

@@ -42,6 +42,7 @@ const STOP_POLL: Duration = Duration::from_millis(10);
 const SIGNAL_PATIENCE: Duration = Duration::from_millis(500);
 /// A low estimate, so that a running job's latest output fits the room that it is given.
 const BYTES_PER_TOKEN: u64 = 2;
+const TAIL_BYTES: u64 = 8 << 10;
 
 /// One run's commands.
 #[derive(Clone)]
@@ -196,6 +197,13 @@ impl Jobs {
         Ok(Some(tether))
     }
 
+    /// Starts a command of the user's own as job `id`, outside the sandbox. It ends when its tether is dropped.
+    pub async fn start_for_user(&self, id: &str, command: &str, folder: &Path) -> Result<Option<Tether>, Failure> {
+        let launch = self.shell_launch(command, folder, self.default_deadline(true))?;
+        self.allow(id)?;
+        self.start(id, Ok(Launch { tethered: true, leftover_deadline: None, ..launch })).await
+    }
+
     async fn spawn_supervisor(&self, order: &Order) -> io::Result<Tether> {
         let mut command = Command::new(platform::own_program()?);
         command.arg(SUPERVISOR_ARGUMENT).current_dir(&self.0.folder);
@@ -214,7 +222,7 @@ impl Jobs {
         self.files(id).state() != State::Running
     }
 
-    pub(crate) async fn wait(&self, id: &str, tether: &mut Option<Tether>) {
+    pub async fn wait(&self, id: &str, tether: &mut Option<Tether>) {
         while !self.has_ended(id) {
             let Some(supervisor) = tether.as_mut() else {
                 tokio::time::sleep(POLL).await;
@@ -330,6 +338,12 @@ impl Jobs {
         let keep_running = self.keep_running();
         let outcome = blocking(move || Ok(report::whole_outcome(&files, keep_running))).await;
         self.mask(outcome.unwrap_or_else(Outcome::from))
+    }
+
+    /// The last lines that job `id` has printed, for a person who watches it.
+    pub fn tail(&self, id: &str) -> String {
+        let bytes = report::last_lines(&self.files(id).output, TAIL_BYTES).unwrap_or_default();
+        self.mask(Outcome::text(text::decode(&bytes).0)).text
     }
 
     /// The end of a running job's output, in about `room` tokens.
