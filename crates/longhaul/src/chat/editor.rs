@@ -1,236 +1,208 @@
-//! The line editor, and the screen above it.
+//! The text that is being typed, with its long pastes and its history.
 
-use std::borrow::Cow;
-use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use anyhow::Result;
-use longhaul_engine::admin::{self, Config};
-use parking_lot::Mutex;
-use reedline::{
-    ColumnarMenu, EditCommand, Emacs, ExternalOutput, FileBackedHistory, History, HistoryItem, KeyCode, KeyModifiers,
-    Keybindings, MenuBuilder, Prompt, PromptEditMode, PromptHistorySearch, Reedline, ReedlineEvent, ReedlineMenu,
-    RepaintSignal, SearchDirection, SearchQuery, Signal, default_emacs_keybindings,
-};
-use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+use console::measure_text_width;
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use longhaul_core::text;
+use ratatui_core::buffer::Buffer;
+use ratatui_core::layout::Rect;
+use ratatui_core::widgets::Widget;
+use ratatui_textarea::{CursorMove, TextArea, WrapMode};
 
-use super::completion::Completion;
-use crate::context::CliContext;
-use crate::view;
+use super::terminal::Frame;
 
-const HISTORY_LINES: usize = 2000;
-const MENU: &str = "completion";
-const POLL_INTERVAL: Duration = Duration::from_millis(33);
+/// A paste beyond either of these is shown as a label.
+const MAX_PASTE_LINES: usize = 8;
+const MAX_PASTE_CHARACTERS: usize = 800;
 
-/// What the user did at the input line.
-pub(super) enum Typed {
-    Line { text: String, started: Instant },
-    Interrupt,
-    Leave,
+/// What the user has sent.
+#[derive(Clone)]
+pub(super) struct Line {
+    /// As it stood in the editor. Only this decides what is a command or a mention, since the user has seen all of it.
+    pub(super) shown: String,
+    /// With each paste in the place of its label.
+    pub(super) text: String,
+    pub(super) started: Instant,
 }
 
-/// What is to be shown. Everything in it is already sanitized.
-#[derive(Clone, Default)]
-pub(super) struct Screen {
-    content: Arc<Mutex<Content>>,
-    repaint: RepaintSignal,
-}
-
-#[derive(Default)]
-struct Content {
-    /// For the scrollback.
-    lines: Vec<String>,
-    /// Redrawn in place, just above the input.
-    footer: String,
-}
-
-impl Screen {
-    pub(super) fn print(&self, text: &str) {
-        // The editor counts rows, and takes a tab to have no width.
-        self.content.lock().lines.push(text.replace('\t', "    "));
-    }
-
-    pub(super) fn set_footer(&self, footer: String) {
-        self.content.lock().footer = footer;
-        self.repaint.request_repaint();
-    }
-}
-
-impl ExternalOutput for Screen {
-    fn drain(&mut self) -> std::io::Result<Vec<String>> {
-        Ok(std::mem::take(&mut self.content.lock().lines))
-    }
-}
-
-/// The footer is drawn as part of the prompt. A line that has been sent is redrawn with an empty screen, so that the
-/// footer stays out of the scrollback.
-impl Prompt for Screen {
-    fn render_prompt_left(&self) -> Cow<'_, str> {
-        self.content.lock().footer.clone().into()
-    }
-
-    fn render_prompt_right(&self) -> Cow<'_, str> {
-        "".into()
-    }
-
-    fn render_prompt_indicator(&self, _: PromptEditMode) -> Cow<'_, str> {
-        "› ".into()
-    }
-
-    fn render_prompt_multiline_indicator(&self) -> Cow<'_, str> {
-        "  ".into()
-    }
-
-    fn render_prompt_history_search_indicator(&self, search: PromptHistorySearch) -> Cow<'_, str> {
-        format!("(search: {}) ", search.term).into()
-    }
-}
-
-/// When the user started the line that they are typing. It poses as a highlighter, since the editor shows its line to
-/// the highlighter whenever it draws.
-#[derive(Clone, Default)]
-struct LineStart(Arc<Mutex<Option<Instant>>>);
-
-impl LineStart {
-    fn take(&self) -> Instant {
-        self.0.lock().take().unwrap_or_else(Instant::now)
-    }
-}
-
-impl reedline::Highlighter for LineStart {
-    fn highlight(&self, line: &str, _: usize) -> reedline::StyledText {
-        let mut started = self.0.lock();
-        if line.is_empty() {
-            *started = None;
-        } else if started.is_none() {
-            *started = Some(Instant::now());
-        }
-        reedline::StyledText { buffer: vec![(Default::default(), line.to_owned())] }
-    }
+struct Paste {
+    label: String,
+    text: String,
 }
 
 pub(super) struct Editor {
-    screen: Screen,
-    typed: UnboundedReceiver<Typed>,
+    area: TextArea<'static>,
+    /// They are kept for good, since a label comes back with a message that is recalled or taken back.
+    pastes: Vec<Paste>,
+    /// When the first letter of the present text was typed.
+    started: Instant,
+    /// Oldest first.
+    history: Vec<String>,
+    /// While the user browses the history: the entry on show, and the text that it has displaced.
+    browsing: Option<(usize, String)>,
 }
 
 impl Editor {
-    pub(super) fn open(cli: &CliContext) -> Self {
-        let mut editor = line_editor(cli);
-        let screen = Screen { content: Arc::default(), repaint: editor.repaint_signal() };
-        let line_start = LineStart::default();
-        let editor = editor.with_external_printer(screen.clone()).with_highlighter(Box::new(line_start.clone()));
+    pub(super) fn new(history: Vec<String>) -> Self {
+        Self { area: text_area(""), pastes: Vec::new(), started: Instant::now(), history, browsing: None }
+    }
 
-        let (sender, typed) = unbounded_channel();
-        let reader = Reader {
-            editor,
-            prompt: screen.clone(),
-            line_start,
-            history: history_file(cli),
-            config: cli.config(&[]).ok(),
+    pub(super) fn is_empty(&self) -> bool {
+        self.area.is_empty()
+    }
+
+    pub(super) fn text(&self) -> String {
+        self.area.lines().join("\n")
+    }
+
+    pub(super) fn set_text(&mut self, text: &str) {
+        self.area = text_area(text);
+        self.started = Instant::now();
+    }
+
+    pub(super) fn history(&self) -> &[String] {
+        &self.history
+    }
+
+    /// The text from its start to the cursor.
+    pub(super) fn before_cursor(&self) -> String {
+        let cursor = self.area.cursor();
+        let lines = self.area.lines();
+        let mut before: String = lines[..cursor.0].iter().map(|line| format!("{line}\n")).collect();
+        before.extend(lines[cursor.0].chars().take(cursor.1));
+        before
+    }
+
+    /// Puts `new` in the place of `old`, which stands just before the cursor.
+    pub(super) fn replace_before_cursor(&mut self, old: &str, new: &str) {
+        self.note_start();
+        for _ in old.chars() {
+            self.area.delete_char();
+        }
+        self.area.insert_str(new);
+    }
+
+    pub(super) fn paste(&mut self, pasted: &str) {
+        let text = pasted.replace("\r\n", "\n").replace('\r', "\n");
+        let lines = text.lines().count();
+        let characters = text.chars().count();
+        if lines <= MAX_PASTE_LINES && characters <= MAX_PASTE_CHARACTERS {
+            return self.replace_before_cursor("", &text);
+        }
+        let size = if lines > 1 { text::count(lines as u64, "line") } else { format!("{characters} characters") };
+        let label = format!("[Paste {}: {size}]", self.pastes.len() + 1);
+        self.replace_before_cursor("", &label);
+        self.pastes.push(Paste { label, text });
+    }
+
+    /// The keys are those of Emacs and the shell.
+    pub(super) fn edit(&mut self, key: KeyEvent) {
+        self.note_start();
+        self.browsing = None;
+        match (key.code, key.modifiers) {
+            (KeyCode::Char('u'), KeyModifiers::CONTROL) => self.area.delete_line_by_head(),
+            (KeyCode::Char('z' | '_' | '7'), KeyModifiers::CONTROL) => self.area.undo(),
+            // Half a label would be sent as it stands, and its paste not at all.
+            (KeyCode::Backspace, _) if let Some(label) = self.label_before_cursor() => {
+                return self.replace_before_cursor(&label, "");
+            }
+            // With Shift, a move would begin a selection, which is not drawn.
+            (code, modifiers) => self.area.input(KeyEvent::new(code, modifiers - KeyModifiers::SHIFT)),
         };
-        std::thread::spawn(move || reader.run(&sender));
-        Self { screen, typed }
     }
 
-    pub(super) fn screen(&self) -> Screen {
-        self.screen.clone()
-    }
-
-    pub(super) async fn next(&mut self) -> Typed {
-        self.typed.recv().await.unwrap_or(Typed::Leave)
-    }
-
-    /// Prints what came after the editor had closed.
-    pub(super) fn close(mut self) -> Result<()> {
-        for line in self.screen.drain()? {
-            view::print_line(&line)?;
+    /// Moves up a row, or from the first to the history's previous entry.
+    pub(super) fn up(&mut self) {
+        if self.move_cursor(CursorMove::Up) {
+            return;
         }
-        Ok(())
-    }
-}
-
-/// The part of the editor that runs on its own thread, since reading a line blocks.
-struct Reader {
-    editor: Reedline,
-    prompt: Screen,
-    line_start: LineStart,
-    history: Option<FileBackedHistory>,
-    /// Knows the API keys that are to be masked in the history.
-    config: Option<Config>,
-}
-
-impl Reader {
-    fn run(mut self, sender: &UnboundedSender<Typed>) {
-        loop {
-            let signal = self.editor.read_line(&self.prompt);
-            let typed = match signal {
-                Ok(Signal::Success(text)) if text.split_whitespace().next() != Some("/quit") => {
-                    let started = self.line_start.take();
-                    self.save_to_history(&text);
-                    Typed::Line { text, started }
-                }
-                Ok(Signal::CtrlC(_) | Signal::HostCommand(_)) => Typed::Interrupt,
-                _ => break,
-            };
-            let _ = sender.send(typed);
-        }
-        // The terminal must be back to normal before the program goes on.
-        drop(self.editor);
-        let _ = sender.send(Typed::Leave);
-    }
-
-    /// The file is written apart from the editor's own history, so that a key that was typed stays off the disk.
-    fn save_to_history(&mut self, line: &str) {
-        let Some(history) = &mut self.history else { return };
-        let Some(config) = &self.config else { return };
-        let item = HistoryItem::from_command_line(config.mask(line.to_owned()));
-        if history.save(item).is_ok() {
-            let _ = history.sync();
+        let (shown, draft) = self.browsing.take().unwrap_or_else(|| (self.history.len(), self.text()));
+        let index = shown.saturating_sub(1);
+        if let Some(entry) = self.history.get(index).cloned() {
+            self.set_text(&entry);
+            self.browsing = Some((index, draft));
         }
     }
-}
 
-fn history_file(cli: &CliContext) -> Option<FileBackedHistory> {
-    FileBackedHistory::with_file(HISTORY_LINES, admin::chat_history(&cli.home)).ok()
-}
-
-/// A copy of the history file that is never written back.
-fn history_in_memory(cli: &CliContext) -> FileBackedHistory {
-    let mut history = FileBackedHistory::default();
-    let Some(file) = history_file(cli) else { return history };
-    let everything = SearchQuery::everything(SearchDirection::Forward, None);
-    for item in file.search(everything).unwrap_or_default() {
-        let _ = history.save(HistoryItem::from_command_line(item.command_line));
+    pub(super) fn down(&mut self) {
+        if self.move_cursor(CursorMove::Down) {
+            return;
+        }
+        let Some((shown, draft)) = self.browsing.take() else { return };
+        let Some(entry) = self.history.get(shown + 1).cloned() else { return self.set_text(&draft) };
+        self.set_text(&entry);
+        self.browsing = Some((shown + 1, draft));
     }
-    history
+
+    /// Empties the editor, and keeps its text in the history.
+    pub(super) fn take(&mut self) -> Line {
+        let shown = self.text();
+        let line = Line { text: self.expand(&shown), shown, started: self.started };
+        if !line.shown.trim().is_empty() && self.history.last() != Some(&line.shown) {
+            self.history.push(line.shown.clone());
+        }
+        self.browsing = None;
+        self.set_text("");
+        line
+    }
+
+    /// At most `height` rows around the cursor, wrapped at `width` columns.
+    pub(super) fn frame(&self, width: usize, height: usize) -> Frame {
+        let area = Rect::new(0, 0, width.max(2) as u16, height.max(1) as u16);
+        let mut buffer = Buffer::empty(area);
+        self.area.render(area, &mut buffer);
+
+        let cursor = self.area.screen_cursor();
+        let (first_row, _) = self.area.scroll_offset();
+        let cursor_row = cursor.row.saturating_sub(first_row.into());
+        let mut rows: Vec<String> = (0..area.height).map(|row| row_text(&buffer, row)).collect();
+        while rows.len() > cursor_row + 1 && rows.last().is_some_and(String::is_empty) {
+            rows.pop();
+        }
+        Frame { rows, cursor_row, cursor_column: cursor.col }
+    }
+
+    fn note_start(&mut self) {
+        if self.is_empty() {
+            self.started = Instant::now();
+        }
+    }
+
+    /// Returns whether the cursor could move.
+    fn move_cursor(&mut self, direction: CursorMove) -> bool {
+        let before = self.area.cursor();
+        self.area.move_cursor(direction);
+        self.area.cursor() != before
+    }
+
+    fn label_before_cursor(&self) -> Option<String> {
+        let before = self.before_cursor();
+        self.pastes.iter().map(|paste| &paste.label).find(|label| before.ends_with(*label)).cloned()
+    }
+
+    /// The earliest go first, so that a label which a later paste quotes stays as it is.
+    fn expand(&self, shown: &str) -> String {
+        self.pastes.iter().fold(shown.to_owned(), |text, paste| text.replace(&paste.label, &paste.text))
+    }
 }
 
-fn key_bindings() -> Keybindings {
-    let mut keys = default_emacs_keybindings();
-    let complete = vec![ReedlineEvent::Menu(MENU.to_owned()), ReedlineEvent::MenuNext];
-    keys.add_binding(KeyModifiers::NONE, KeyCode::Tab, ReedlineEvent::UntilFound(complete));
-    keys.add_binding(KeyModifiers::ALT, KeyCode::Enter, ReedlineEvent::Edit(vec![EditCommand::InsertNewline]));
-
-    // The editor's own Ctrl+C would leave the status line behind in the scrollback.
-    let interrupt =
-        vec![ReedlineEvent::Edit(vec![EditCommand::Clear]), ReedlineEvent::ExecuteHostCommand(String::new())];
-    keys.add_binding(KeyModifiers::CONTROL, KeyCode::Char('c'), ReedlineEvent::Multiple(interrupt));
-    keys
+fn text_area(text: &str) -> TextArea<'static> {
+    let mut area = TextArea::from(text.split('\n'));
+    area.set_wrap_mode(WrapMode::WordOrGlyph);
+    area.move_cursor(CursorMove::Bottom);
+    area.move_cursor(CursorMove::End);
+    area
 }
 
-fn line_editor(cli: &CliContext) -> Reedline {
-    let history = history_in_memory(cli);
-    let menu = ColumnarMenu::default().with_name(MENU).with_marker("› ");
-    Reedline::create()
-        .use_bracketed_paste(true)
-        .with_ansi_colors(console::colors_enabled())
-        .with_history(Box::new(history))
-        .with_edit_mode(Box::new(Emacs::new(key_bindings())))
-        .with_completer(Box::new(Completion { workspace: cli.workspace.clone() }))
-        .with_menu(ReedlineMenu::EngineCompleter(Box::new(menu)))
-        .with_quick_completions(true)
-        .with_partial_completions(true)
-        .with_transient_prompt(Box::new(Screen::default()))
-        .with_poll_interval(POLL_INTERVAL)
+/// The buffer holds no control characters. It has a blank cell after each wide one.
+fn row_text(buffer: &Buffer, row: u16) -> String {
+    let mut text = String::new();
+    let mut column = 0;
+    while column < buffer.area.width {
+        let symbol = buffer[(column, row)].symbol();
+        text.push_str(symbol);
+        column += measure_text_width(symbol).max(1) as u16;
+    }
+    text.trim_end().to_owned()
 }

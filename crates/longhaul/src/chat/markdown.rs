@@ -1,10 +1,11 @@
 //! Renders Markdown as it streams: each line once it is whole, and a table once it has ended.
 
-use console::{Term, style};
+use console::style;
 use pulldown_cmark::{Event, Options, Parser, Tag};
 use termimad::crossterm::style::{Attribute, Color};
 use termimad::{Alignment, CompoundStyle, MadSkin};
 
+use super::terminal::Size;
 use crate::view::sanitize;
 
 const MIN_COLUMNS: usize = 20;
@@ -20,14 +21,16 @@ pub(super) struct Markdown {
     in_code: bool,
 }
 
-pub(super) fn terminal_columns() -> usize {
-    let (_, columns) = Term::stdout().size();
-    usize::from(columns).max(MIN_COLUMNS)
-}
-
 impl Markdown {
     pub(super) fn new() -> Self {
         Self { skin: skin(), pending: String::new(), table: String::new(), in_code: false }
+    }
+
+    pub(super) fn render_whole(text: &str) -> Vec<String> {
+        let mut markdown = Self::new();
+        let mut lines = markdown.push(text);
+        lines.extend(markdown.finish());
+        lines
     }
 
     /// Takes more text, and returns the lines that are now ready.
@@ -86,7 +89,7 @@ impl Markdown {
     }
 
     fn render(&self, text: &str) -> String {
-        let rendered = self.skin.text(text, Some(terminal_columns() - 1)).to_string();
+        let rendered = self.skin.text(text, Some(Size::now().columns.max(MIN_COLUMNS) - 1)).to_string();
         rendered.trim_end().to_owned()
     }
 }

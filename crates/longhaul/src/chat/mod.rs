@@ -1,52 +1,91 @@
 //! The terminal chat.
 //!
-//! The line editor is always open, on a thread of its own. What happens is printed above it, and what is typed
-//! starts a turn, steers one or answers a question.
+//! One loop owns all of its state. It takes in keys and the run's events, and then draws: what is finished goes into
+//! the terminal's own scrollback, and what still changes stands in a few rows below that.
 
 mod commands;
 mod completion;
 mod editor;
+mod keyboard;
+mod keys;
+mod layout;
 mod markdown;
+mod mentions;
+mod menu;
+mod own_command;
+mod pickers;
+mod questions;
+mod sending;
 mod setup;
+mod status;
+mod terminal;
 mod terms;
 mod transcript;
+mod turn;
 
 use std::io::IsTerminal;
 use std::process::ExitCode;
-use std::time::Instant;
+use std::time::Duration;
 
-use anyhow::{Result, bail};
-use console::Style;
-use longhaul_core::event::Consent;
-use longhaul_core::public::{Event, Kind};
+use anyhow::{Context, Result, bail};
 use longhaul_core::system::System;
-use longhaul_engine::admin::{self, Config, SideAnswer};
-use longhaul_engine::{Continue, Drive, Error, Input, Runtime, StoreError};
+use longhaul_engine::admin::{self, ChatHistory, Config};
+use longhaul_engine::{Continue, Drive, Runtime};
 use tokio::task::JoinSet;
+use tokio::time::MissedTickBehavior;
 
-use self::editor::{Editor, Typed};
+use self::commands::LateAnswer;
+use self::completion::{Completion, Listing};
+use self::editor::Editor;
+use self::keys::Press;
+use self::own_command::OwnCommand;
+use self::pickers::Picker;
+use self::questions::Questions;
+use self::sending::Outgoing;
 pub(crate) use self::setup::choose_model;
-use self::transcript::{OpenQuestion, Transcript};
-use crate::args::flags_to_repeat;
+use self::status::Status;
+use self::terminal::{Frame, Terminal};
+use self::terms::ChosenMode;
+use self::transcript::Transcript;
+use self::turn::Calls;
 use crate::commands::offer_trust;
 use crate::context::CliContext;
-use crate::view::{self, humanize};
+use crate::view;
+
+/// How often the screen is drawn while something is going on. A key is drawn at once.
+const FRAME_TIME: Duration = Duration::from_millis(50);
 
 struct Chat {
     cli: CliContext,
     runtime: Runtime,
+    terminal: Terminal,
     transcript: Transcript,
+    is_leaving: bool,
+
+    editor: Editor,
+    completion: Option<Completion>,
+    listing: Listing,
+    picker: Option<Picker>,
+    last_press: Option<Press>,
+
     /// Given to every run that this chat starts or resumes.
     flags: Vec<String>,
     /// Whether the current run has had them. They are not given twice, since an answer may have changed its settings.
     run_has_flags: bool,
     /// The options that go with the next message only.
     next_request: Continue,
+    chosen_mode: Option<ChosenMode>,
+
     run: Option<String>,
     /// The turn that is in progress.
     drive: Option<Drive>,
-    /// The side questions that a model is answering. The chat goes on meanwhile.
-    side_questions: JoinSet<Result<SideAnswer, Error>>,
+    status: Status,
+    calls: Calls,
+    questions: Questions,
+    outgoing: Outgoing,
+    own_command: Option<OwnCommand>,
+    /// The commands that wait for a model or a service. The chat goes on meanwhile.
+    slow_commands: JoinSet<Result<LateAnswer>>,
 }
 
 pub(crate) async fn chat(cli: CliContext, flags: Vec<String>) -> Result<ExitCode> {
@@ -62,83 +101,134 @@ pub(crate) async fn chat(cli: CliContext, flags: Vec<String>) -> Result<ExitCode
         }
     }
 
-    let mut editor = Editor::open(&cli);
-    let mut chat = Chat {
-        transcript: Transcript::new(editor.screen()),
-        cli,
-        runtime,
-        flags,
-        run_has_flags: false,
-        next_request: Continue::default(),
-        run: None,
-        drive: None,
-        side_questions: JoinSet::new(),
-    };
-    chat.greet()?;
-    chat.run_until_left(&mut editor).await;
+    let mut chat = Chat::open(cli, runtime, flags)?;
+    chat.greet().await?;
+    let outcome = chat.run_until_left().await;
     chat.close().await?;
-    editor.close()?;
+    outcome?;
     Ok(ExitCode::SUCCESS)
 }
 
-/// Never returns while there is no turn.
-async fn next_event(drive: &mut Option<Drive>) -> Result<Option<Event>, Error> {
-    match drive {
-        Some(drive) => drive.next().await,
-        None => std::future::pending().await,
-    }
-}
-
 impl Chat {
-    fn greet(&mut self) -> Result<()> {
+    fn open(cli: CliContext, runtime: Runtime, flags: Vec<String>) -> Result<Self> {
+        Ok(Self {
+            editor: Editor::new(ChatHistory::of_home(&cli.home).entries()),
+            cli,
+            runtime,
+            terminal: Terminal::open()?,
+            transcript: Transcript::new(),
+            is_leaving: false,
+            completion: None,
+            listing: Listing::default(),
+            picker: None,
+            last_press: None,
+            flags,
+            run_has_flags: false,
+            next_request: Continue::default(),
+            chosen_mode: None,
+            run: None,
+            drive: None,
+            status: Status::default(),
+            calls: Calls::new(),
+            questions: Questions::default(),
+            outgoing: Outgoing::default(),
+            own_command: None,
+            slow_commands: JoinSet::new(),
+        })
+    }
+
+    async fn greet(&mut self) -> Result<()> {
         let version = env!("CARGO_PKG_VERSION");
         let folder = std::path::absolute(&self.cli.workspace)?;
         self.transcript.print_dim(&format!("Longhaul {version} in {}. Type a task, or /help.", folder.display()));
-        if let Err(error) = self.show_model() {
+        if let Err(error) = self.read_standing().await {
             self.transcript.print_error(&error);
         }
-        Ok(())
+        self.draw().await
     }
 
-    async fn run_until_left(&mut self, editor: &mut Editor) {
-        loop {
+    /// Fails only if the terminal does.
+    async fn run_until_left(&mut self) -> Result<()> {
+        let mut keyboard = keyboard::listen();
+        let mut frames = tokio::time::interval(FRAME_TIME);
+        frames.set_missed_tick_behavior(MissedTickBehavior::Delay);
+
+        while !self.is_leaving {
+            let is_moving = self.drive.is_some() || self.own_command.is_some() || self.chosen_mode.is_some();
+            let needs_frames = is_moving || self.awaits_key_or_choices();
+            let mut is_run_event = false;
             let outcome = tokio::select! {
-                event = next_event(&mut self.drive) => self.handle_event(event).await,
-                Some(Ok(answer)) = self.side_questions.join_next() => self.show_side_answer(answer),
-                typed = editor.next() => match typed {
-                    Typed::Line { text, started } => self.handle_line(text.trim(), started).await,
-                    Typed::Interrupt => {
-                        self.interrupt();
-                        Ok(())
-                    }
-                    Typed::Leave => break,
+                // Keys come first, so that a flood of events cannot keep Esc from being heard.
+                biased;
+                input = keyboard.recv() => match input {
+                    Some(input) => self.handle_input(input).await,
+                    None => break,
                 },
+                _ = frames.tick(), if needs_frames => self.tick().await,
+                () = own_command::ended(&mut self.own_command) => self.finish_own_command().await,
+                Some(Ok(answer)) = self.slow_commands.join_next() => answer.map(|answer| self.show_late_answer(&answer)),
+                Some(Ok(paths)) = self.listing.task.join_next() => {
+                    self.take_listing(paths);
+                    Ok(())
+                }
+                event = turn::next_event(&mut self.drive) => {
+                    is_run_event = true;
+                    self.follow(event).await
+                }
             };
             if let Err(error) = outcome {
                 self.transcript.print_error(&error);
             }
-        }
-    }
 
-    /// Cancels the turn, and shows what is left of it.
-    async fn close(&mut self) -> Result<()> {
-        if let Some(drive) = &self.drive {
-            drive.canceller().cancel();
-        }
-        while let Some(drive) = &mut self.drive {
-            let event = drive.next().await;
-            self.handle_event(event).await?;
-        }
-
-        self.runtime.close().await;
-        if let Some(run) = &self.run {
-            self.transcript.print_dim(&format!("To come back to this run: /resume {run}"));
+            // A run's events wait for the next frame, and a burst of keys for its last.
+            let can_wait = (is_run_event && self.drive.is_some()) || !keyboard.is_empty();
+            if !can_wait {
+                self.draw().await?;
+            }
         }
         Ok(())
     }
 
+    /// Does what has been waiting for a pause in the typing.
+    async fn tick(&mut self) -> Result<()> {
+        self.settle_mode().await?;
+        self.settle_key().await
+    }
+
+    async fn draw(&mut self) -> Result<()> {
+        let output = match &self.own_command {
+            Some(own) => Some(own.running.output()),
+            None if self.drive.is_some() => self.status.command_output(&self.runtime).await,
+            None => None,
+        };
+        let frame = self.frame(&output.map(|output| output.tail()).unwrap_or_default());
+        Ok(self.terminal.draw(&self.transcript.take_lines(), frame)?)
+    }
+
+    /// Cancels the turn, and shows what is left of it.
+    async fn close(mut self) -> Result<()> {
+        if let Some(own) = self.own_command.take() {
+            own.running.finish().await;
+        }
+        if let Some(drive) = &self.drive {
+            drive.canceller().cancel();
+        }
+        let shown = self.show_rest_of_drive().await;
+        self.runtime.close().await;
+
+        if let Some(run) = &self.run {
+            self.transcript.print_dim(&format!("To come back to this run: /resume {run}"));
+        }
+        self.terminal.draw(&self.transcript.take_lines(), Frame::default())?;
+        shown
+    }
+
     fn config(&self) -> Result<Config> {
         self.cli.config(&self.flags)
+    }
+
+    fn current_run(&self) -> Result<String> {
+        self.run.clone().context("There is no run yet. Type a task, or /resume an earlier one.")
     }
 
     async fn system(&self) -> Result<System> {
@@ -148,168 +238,18 @@ impl Chat {
         }
     }
 
-    fn show_model(&mut self) -> Result<()> {
-        let model = self.config()?.acting_model()?;
-        self.transcript.set_model(humanize::model(&model.name), model.capacity().window);
-        Ok(())
-    }
-
-    fn require_idle(&self) -> Result<()> {
-        if self.drive.is_some() {
-            bail!("The agent is at work. Ctrl+C cancels the turn.");
-        }
-        Ok(())
-    }
-
-    async fn handle_event(&mut self, event: Result<Option<Event>, Error>) -> Result<()> {
-        match event {
-            Ok(Some(event)) => {
-                if let Kind::RunFinished(ending) = &event.kind {
-                    let account = view::account_of_turn(&self.runtime, &event.run, ending, &Style::new()).await;
-                    self.transcript.set_account(account);
-                }
-                self.transcript.show(&event);
-            }
-            Ok(None) => self.drive = None,
-            Err(error) => {
-                self.drive = None;
-                return Err(error.into());
-            }
-        }
-        Ok(())
-    }
-
-    fn interrupt(&mut self) {
-        match &self.drive {
-            Some(drive) => drive.canceller().cancel(),
-            None => self.transcript.print_dim("Ctrl+D or /quit leaves."),
-        }
-    }
-
-    async fn handle_line(&mut self, line: &str, typed_at: Instant) -> Result<()> {
-        if let Some((name, argument)) = commands::parse(line) {
-            return self.run_command(name, argument, typed_at).await;
-        }
-        let text = self.apply_mention(line).await?;
-        if text.is_empty() {
-            return Ok(());
-        }
-
-        let input = match self.question_seen_at(typed_at) {
-            Some(question) if !question.is_approval || Consent::parse(text).is_some() => {
-                Input::Answer { text: text.to_owned(), to: Some(question.seq) }
-            }
-            _ => Input::Message(text.to_owned()),
+    async fn read_standing(&mut self) -> Result<()> {
+        let flags = self.flags_for_next_turn();
+        let standing = match &self.run {
+            Some(run) => admin::standing(&self.runtime, run, &flags).await?,
+            None => admin::standing_of_new_run(&self.runtime, &self.cli.workspace, &flags)?,
         };
-        self.send(input).await
-    }
-
-    /// A line that was started before a question appeared cannot be its answer.
-    fn question_seen_at(&self, typed_at: Instant) -> Option<OpenQuestion> {
-        self.transcript.question().filter(|question| question.shown_at < typed_at)
-    }
-
-    /// If `line` starts with `@name`, switches to that agent and returns the rest. A bare `@`, or the system's own
-    /// name, switches back to the system as a whole.
-    async fn apply_mention<'a>(&mut self, line: &'a str) -> Result<&'a str> {
-        let Some(mention) = line.strip_prefix(['@', '＠']) else { return Ok(line) };
-        let end = mention.find(|letter: char| !letter.is_ascii_alphanumeric() && !"_-".contains(letter));
-        let (name, rest) = mention.split_at(end.unwrap_or(mention.len()));
-        let system = self.system().await?;
-        // As in `@types/node is out of date`.
-        if rest.starts_with(['/', '.']) {
-            return Ok(line);
-        }
-
-        let agent = find_agent(&system, name);
-        let means_system = name.is_empty() || system.name.eq_ignore_ascii_case(name);
-        if agent.is_none() && !means_system {
-            let names: Vec<&str> = system.agents.keys().map(String::as_str).collect();
-            bail!(
-                "There is no agent {name}. There are: {}. `@` alone turns back to the system as a whole.",
-                names.join(", ")
-            );
-        }
-
-        self.require_idle()?;
-        self.next_request.flags.retain(|flag| !flag.starts_with("agent="));
-        self.next_request.flags.push(format!("agent={}", agent.unwrap_or_default()));
-        self.transcript.print_dim(&format!("You are talking to {}.", agent.unwrap_or(&system.name)));
-        Ok(rest.trim_start_matches([' ', ':', ',', '：', '，', '\n']))
-    }
-
-    /// Starts a run, continues this one, or steers it if it is at work.
-    async fn send(&mut self, input: Input) -> Result<()> {
-        let is_answer = matches!(input, Input::Answer { .. });
-        let drive = match self.run.clone() {
-            Some(run) => self.continue_run(&run, input).await?,
-            None => Some(self.start_run(input).await?),
-        };
-        match drive {
-            Some(drive) => self.switch_drive(drive).await?,
-            // The run is being driven already, and finds the input in its inbox.
-            None if is_answer => self.transcript.next_question(),
-            None => self.transcript.print_dim("The agent will read that before its next step."),
-        }
+        self.status.set_standing(standing);
         Ok(())
     }
 
-    async fn start_run(&self, input: Input) -> Result<Drive> {
-        let Input::Message(task) = input else { bail!("There is no run yet. Type a task.") };
-        let mut flags = self.flags.clone();
-        flags.extend_from_slice(&self.next_request.flags);
-        Ok(self.runtime.start(&self.cli.workspace, &task, &flags).await?)
+    /// Settings that have become unusable leave the status line as it is. The next turn says what is wrong with them.
+    async fn refresh_standing(&mut self) {
+        let _ = self.read_standing().await;
     }
-
-    /// The flags that go to the current run with the next input.
-    fn flags_to_continue(&self) -> Vec<String> {
-        let mut flags = if self.drive.is_some() {
-            Vec::new()
-        } else if self.run_has_flags {
-            flags_to_repeat(&self.flags)
-        } else {
-            self.flags.clone()
-        };
-        flags.extend_from_slice(&self.next_request.flags);
-        flags
-    }
-
-    async fn continue_run(&mut self, run: &str, input: Input) -> Result<Option<Drive>> {
-        let mut request = self.next_request.clone().with_flags(self.flags_to_continue());
-        request.input = input;
-        // The chat names the question that a line answers, so a message must not be taken for an answer.
-        request.seen = Some(0);
-
-        let resumed = self.runtime.resume(run, request).await;
-        if matches!(resumed, Err(Error::Overtaken | Error::Store(StoreError::Busy(_)))) {
-            self.transcript.clear_questions();
-        }
-        Ok(resumed?)
-    }
-
-    async fn switch_drive(&mut self, drive: Drive) -> Result<()> {
-        // Shows the rest of the old drive, but not its questions: the new one asks whatever is still open.
-        while let Some(old) = &mut self.drive {
-            let event = old.next().await;
-            let is_question = matches!(&event, Ok(Some(Event { kind: Kind::Question { .. }, .. })));
-            if !is_question {
-                self.transcript.clear_questions();
-                self.handle_event(event).await?;
-            }
-        }
-
-        self.run_has_flags = true;
-        self.next_request = Continue::default();
-        self.transcript.begin_turn();
-        self.run = Some(drive.run().to_owned());
-        self.drive = Some(drive);
-        Ok(())
-    }
-}
-
-/// The agent with exactly that name, or else one whose name differs only in case.
-fn find_agent<'a>(system: &'a System, wanted: &str) -> Option<&'a str> {
-    let exact = system.agents.keys().find(|name| *name == wanted);
-    let found = exact.or_else(|| system.agents.keys().find(|name| name.eq_ignore_ascii_case(wanted)));
-    found.map(String::as_str)
 }

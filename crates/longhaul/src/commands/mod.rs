@@ -42,6 +42,7 @@ use longhaul_engine::{Continue, Input};
 pub(crate) use self::attendance::attendance_flag;
 pub(crate) use self::config::show_config;
 pub(crate) use self::doctor::doctor;
+pub(crate) use self::notify::NO_CHANNEL;
 pub(crate) use self::trust::offer_trust;
 pub(crate) use self::turn::{follow_in_terminal, is_question_open};
 use crate::args::{Cli, Command, ContinueFlags, LoginService, McpAction};

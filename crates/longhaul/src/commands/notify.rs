@@ -12,7 +12,7 @@ use crate::args::NotifyAction;
 use crate::context::CliContext;
 use crate::{exit, view};
 
-const NO_CHANNEL: &str =
+pub(crate) const NO_CHANNEL: &str =
     "No channel is set up. For example: longhaul config set notify.ntfy.url https://ntfy.sh/YOUR-TOPIC";
 
 pub(super) async fn notify(cli: &CliContext, action: NotifyAction) -> Result<ExitCode> {

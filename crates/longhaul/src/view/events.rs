@@ -201,7 +201,7 @@ fn short_instance(name: &str, instance: &str) -> String {
 }
 
 /// A call's most telling arguments, on one line.
-pub(super) fn summarize_arguments(arguments: &Arguments) -> String {
+pub(crate) fn summarize_arguments(arguments: &Arguments) -> String {
     let mut words: Vec<String> = Vec::new();
     for name in SUMMARY_ARGUMENTS {
         match arguments.get(name) {

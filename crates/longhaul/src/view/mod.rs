@@ -20,7 +20,7 @@ use serde_json::json;
 pub(crate) use self::blame::describe_blame;
 pub(crate) use self::changes::{coloured_diff, describe_rewind, diff_stat};
 pub(crate) use self::context::describe_context;
-pub(crate) use self::events::{EventFormatter, choices, transcript_entry};
+pub(crate) use self::events::{EventFormatter, choices, summarize_arguments, transcript_entry};
 pub(crate) use self::progress::Progress;
 pub(crate) use self::receipt::{account_of_turn, describe_receipt};
 pub(crate) use self::side_answer::side_answer_footer;
@@ -39,6 +39,11 @@ pub(crate) fn sanitize(text: &str) -> String {
         }
     }
     sanitized
+}
+
+/// `text`, sanitized, for one row of a terminal.
+pub(crate) fn one_line(text: &str) -> String {
+    sanitize(text).replace(['\n', '\t'], " ")
 }
 
 /// Each item on a new, indented line, to follow a heading.

@@ -16,6 +16,7 @@ const CORE_LAYERS: &[&str] = &[
     "templates",
     "settings",
     "assessment",
+    "attachments",
     "system",
     "reply",
     "event",

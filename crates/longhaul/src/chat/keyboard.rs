@@ -1,0 +1,68 @@
+//! Keys and pastes, which are read on a thread of their own.
+
+use std::io;
+use std::time::Duration;
+
+use crossterm::event::{self, Event, KeyCode, KeyEvent, KeyModifiers};
+use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
+
+/// Keys that follow each other within this time were not typed by hand. Windows hands a paste over in pieces.
+const BURST_GAP: Duration = Duration::from_millis(if cfg!(windows) { 10 } else { 0 });
+
+/// The channel closes when the terminal does.
+pub(super) fn listen() -> UnboundedReceiver<Event> {
+    let (sender, receiver) = unbounded_channel();
+    std::thread::spawn(move || {
+        while let Ok(burst) = read_burst() {
+            let events = as_paste(&burst).map_or(burst, |text| vec![Event::Paste(text)]);
+            for event in events {
+                if sender.send(event).is_err() {
+                    return;
+                }
+            }
+        }
+    });
+    receiver
+}
+
+/// Waits for an event, and takes all that have come with it.
+fn read_burst() -> io::Result<Vec<Event>> {
+    let mut burst = Vec::new();
+    loop {
+        match event::read()? {
+            Event::Key(key) if key.is_release() => {}
+            Event::Key(key) => burst.push(Event::Key(without_alt_gr(key))),
+            other => burst.push(other),
+        }
+        if !event::poll(BURST_GAP)? {
+            return Ok(burst);
+        }
+    }
+}
+
+/// Windows reports AltGr, with which many keyboards type `@`, as Ctrl and Alt.
+fn without_alt_gr(mut key: KeyEvent) -> KeyEvent {
+    let alt_gr = KeyModifiers::CONTROL | KeyModifiers::ALT;
+    if key.modifiers.contains(alt_gr) && key.code.as_char().is_some_and(|letter| !letter.is_ascii_alphabetic()) {
+        key.modifiers.remove(alt_gr);
+    }
+    key
+}
+
+/// The text of `burst`, if it is several lines from a terminal that does not mark a paste. Each would otherwise be sent
+/// as a message, or run as a command.
+fn as_paste(burst: &[Event]) -> Option<String> {
+    let text: String = burst.iter().map(typed_letter).collect::<Option<_>>()?;
+    if text.trim_end().contains(['\r', '\n']) { Some(text) } else { None }
+}
+
+fn typed_letter(event: &Event) -> Option<char> {
+    let key = event.as_key_event()?;
+    match (key.code, key.modifiers - KeyModifiers::SHIFT) {
+        (KeyCode::Char(letter), KeyModifiers::NONE) => Some(letter),
+        (KeyCode::Enter, KeyModifiers::NONE) => Some('\r'),
+        (KeyCode::Char('j'), KeyModifiers::CONTROL) => Some('\n'),
+        (KeyCode::Tab, KeyModifiers::NONE) => Some('\t'),
+        _ => None,
+    }
+}
