@@ -8,8 +8,11 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
 /// `/M` is Courier, whose letters are 0.6 em wide. `/U` has a ligature for f, and `/X` does not say what its codes mean.
+/// `/G` numbers its letters in its own way.
 const FONTS: &str = "/F << /Subtype /Type1 /BaseFont /Helvetica >> /M << /Subtype /Type1 /BaseFont /Courier >> \
     /U << /Subtype /Type1 /BaseFont /Helvetica /Encoding << /Differences [102 /fi] >> >> \
+    /G << /Subtype /TrueType /BaseFont /ABCDEF+Cut /FirstChar 33 /LastChar 35 /Widths [600 600 600] \
+        /FontDescriptor << /Flags 4 /FontFile2 3 0 R >> >> \
     /C << /Subtype /Type0 /BaseFont /STSong-Light /Encoding /UniGB-UCS2-H /DescendantFonts [<< /Subtype /CIDFontType0 \
         /CIDSystemInfo << /Registry (Adobe) /Ordering (GB1) /Supplement 2 >> >>] >> \
     /X << /Subtype /Type0 /BaseFont /Secret /Encoding /Identity-H /DescendantFonts [<< /Subtype /CIDFontType2 >>] >>";
@@ -143,6 +146,59 @@ fn the_only_amount_on_a_later_page_keeps_its_column() {
     let second = table(&[&["3", "", "1.00"], &["4", "", "2.00"]]);
     let pages = document(&pdf_with(&[&first, &second], "", "", &[])).parts;
     assert_eq!(pages[1].text, "3 |  | 1.00\n4 |  | 2.00");
+}
+
+#[test]
+fn touching_amounts_are_parted_by_their_instructions_or_by_a_rule() {
+    for (first, left, second, expected) in [
+        ("75.00", 80, "12", "75.00 12"),
+        ("75.00", 80, "5.00", "75.00 5.00"),
+        ("1,07", 74, "5.00", "1,075.00"),
+        ("0.12", 74, "34", "0.1234"),
+    ] {
+        assert_eq!(first_page(&pdf(&(at(50, 700, first) + &at(left, 700, second)))), expected);
+    }
+    let ruled = at(50, 700, "12") + &at(62, 700, "340") + "62 695 m 62 712 l S";
+    assert_eq!(first_page(&pdf(&ruled)), "12 | 340");
+}
+
+#[test]
+fn a_total_far_below_its_table_keeps_its_column() {
+    let rows: [&[&str]; 3] = [
+        &["Day", "Text", "Debit", "Credit", "Left"],
+        &["1", "Rent", "5.00", "", "95.00"],
+        &["2", "Pay", "", "7.00", "102.00"],
+    ];
+    let content = table(&rows) + &at(50, 400, "Total:") + &at(350, 400, "7.00") + &at(250, 200, "5.00");
+    let text = first_page(&pdf(&(content + &at(350, 20, "1"))));
+    assert!(text.ends_with("\nTotal: |  |  | 7.00 |\n|  | 5.00 |  |\n1"), "{text}");
+}
+
+#[test]
+fn text_that_does_not_show_is_set_apart() {
+    let old = at(50, 700, "900");
+    let new = at(50, 700, "450");
+    let label = at(50, 650, "Due");
+    let cover = "q 1 g 45 695 60 15 re f Q ";
+    for (content, expected) in [
+        (format!("{old}{cover}{new}"), "450\n[painted over: 900]"),
+        (format!("{old}{cover}{old}"), "900"),
+        (format!("{old}q 0 0 9 9 re W n {cover}Q"), "900"),
+        (format!("{label}1 g {old}"), "Due\n[invisible: 900]"),
+        (format!("{label}3 Tr {old}"), "Due\n[invisible: 900]"),
+        (format!("45 695 60 15 re f 1 g {old}"), "900"),
+    ] {
+        assert_eq!(first_page(&pdf(&content)), expected, "{content}");
+    }
+}
+
+#[test]
+fn letters_that_a_font_does_not_name_are_warned_of() {
+    let label = at(50, 700, "The amount that is due");
+    let unknown = first_page(&pdf(&format!("{label}BT /X 10 Tf 50 650 Td <0011> Tj ET")));
+    assert!(unknown.contains("stands for a letter or sign that its font does not name"), "{unknown}");
+    let guessed = first_page(&pdf(&format!("{label}BT /G 10 Tf 50 650 Td (!#) Tj ET")));
+    assert!(guessed.contains("words and numbers may be wrong"), "{guessed}");
 }
 
 #[test]

@@ -66,6 +66,14 @@ impl Columns {
         (0..self.0.len()).filter(|index| self.0[*index].overlap(span) > 0.0).collect()
     }
 
+    /// The column that `phrase` is under, if it is under no other and lines up with one of its edges.
+    pub(super) fn lined_up(&self, phrase: &Phrase) -> Option<usize> {
+        let [index] = self.under(Span::of(phrase))[..] else { return None };
+        let column = self.0[index];
+        let offset = (column.left - phrase.left).abs().min((column.right - phrase.right).abs());
+        if offset < phrase.size { Some(index) } else { None }
+    }
+
     /// How many of `other` have one of these to themselves.
     pub(super) fn matches_in(&self, other: &Self) -> usize {
         let mut matched = Vec::new();

@@ -13,6 +13,7 @@ use super::fonts::{Font, Fonts};
 use super::glyphs::Glyph;
 use super::layers::Layers;
 use super::letters::{has_name, ordinary, text_at};
+use super::paint::{Paint, Patch, bounds, corners, is_rectangle};
 
 /// Figures may draw each other, and themselves.
 const MAX_FIGURE_DEPTH: usize = 16;
@@ -21,6 +22,7 @@ const MAX_INSTRUCTION_BYTES: usize = 128 << 20;
 const FIGURE_COST: usize = 256;
 const MAX_GLYPHS: usize = 500_000;
 const MAX_RULES: usize = 20_000;
+const MAX_PATCHES: usize = 20_000;
 /// A filled shape that is thinner than this, in points, is a rule.
 const MAX_RULE_WIDTH: f64 = 3.0;
 /// More space than this after each letter, in ems, separates cells and not the letters of a word.
@@ -34,7 +36,9 @@ pub(super) struct Marks {
     pub(super) glyphs: Vec<Glyph>,
     pub(super) rules: Vec<Line>,
     pub(super) pictures: Vec<Picture>,
+    pub(super) patches: Vec<Patch>,
     pub(super) curves: usize,
+    pub(super) has_guessed_letters: bool,
     pub(super) has_hidden_layer: bool,
     pub(super) is_incomplete: bool,
 }
@@ -56,7 +60,10 @@ struct State<'a> {
     stretch: f64,
     leading: f64,
     rise: f64,
-    is_invisible: bool,
+    /// How glyphs are painted: 0 fills them, 3 does nothing, and from 4 on they also clip.
+    text_mode: u8,
+    line_width: f64,
+    paint: Paint,
 }
 
 /// A stretch of instructions that the file has marked.
@@ -82,6 +89,13 @@ pub(super) struct Interpreter<'r, 'a> {
     depth: usize,
     bytes_run: usize,
     pub(super) marks: Marks,
+}
+
+impl Marks {
+    /// Whether no patch was dropped, so that a place without one is known to be bare.
+    pub(super) fn has_all_patches(&self) -> bool {
+        self.patches.len() < MAX_PATCHES
+    }
 }
 
 impl<'r, 'a> Interpreter<'r, 'a> {
@@ -135,6 +149,15 @@ impl<'r, 'a> Interpreter<'r, 'a> {
                     Some(object) => self.draw_object(&object, resources),
                     None => self.marks.is_incomplete = true,
                 },
+                (b"gs", Some(Object::Name(name)), _) => {
+                    self.state.paint.set_parameters(&resources.get_ext_g_state(name).unwrap_or_default());
+                }
+                (b"scn", _, Some(Object::Name(_))) => {
+                    self.state.paint.is_pattern = true;
+                    self.state.paint.is_white = false;
+                }
+                // A gradient fills all that it is clipped to.
+                (b"sh", _, _) => self.add_patch(Rect::new(f64::MIN, f64::MIN, f64::MAX, f64::MAX), false, false),
                 (b"BI", _, _) => self.draw_picture(false),
                 (b"BMC" | b"BDC", _, properties) => self.begin_marked(properties, resources),
                 (b"EMC", _, _) => self.end_marked(),
@@ -165,8 +188,12 @@ impl<'r, 'a> Interpreter<'r, 'a> {
             (b"Tz", &[percent]) => self.state.stretch = percent / 100.0,
             (b"TL", &[leading]) => self.state.leading = leading,
             (b"Ts", &[rise]) => self.state.rise = rise,
-            (b"Tr", &[mode]) => self.state.is_invisible = mode == 3.0,
-            _ => {}
+            (b"Tr", &[mode]) => {
+                self.state.text_mode = mode as u8;
+                self.state.paint.is_masked |= mode >= 4.0;
+            }
+            (b"w", &[width]) => self.state.line_width = width,
+            _ => self.state.paint.set_colour(operator, numbers),
         }
     }
 
@@ -203,6 +230,10 @@ impl<'r, 'a> Interpreter<'r, 'a> {
         // Spacing after only one or two letters, or that is taken back, is a way of jumping to the next word or cell.
         let is_taken_back = items.iter().filter_map(number).any(|thousandths| thousandths > MAX_KERNING);
         let shown = &mut self.marks.glyphs[first..];
+        self.marks.has_guessed_letters |= font.is_guessed && shown.iter().any(|glyph| !glyph.is_space());
+        if let Some(glyph) = shown.first_mut() {
+            glyph.starts_piece = true;
+        }
         if self.is_new_text && shown.len() > 1 {
             shown[0].starts_text = true;
         }
@@ -223,6 +254,9 @@ impl<'r, 'a> Interpreter<'r, 'a> {
         let degrees = along.atan2().to_degrees().round() as i32;
         let spacing_sign = if font.is_vertical() { -1.0 } else { 1.0 };
         let is_shown = size.is_normal() && !self.is_hidden();
+        let is_only_filled = self.state.text_mode == 0;
+        let is_invisible = self.state.text_mode == 3 || (is_only_filled && self.state.paint.is_clear());
+        let is_white = is_only_filled && self.state.paint.is_white;
 
         let mut distance = 0.0;
         for letter in font.letters(string) {
@@ -233,7 +267,6 @@ impl<'r, 'a> Interpreter<'r, 'a> {
                 self.marks.is_incomplete = true;
             } else if is_shown {
                 let width = (letter.advance * along.hypot()).abs();
-                let is_invisible = self.state.is_invisible;
                 self.marks.glyphs.push(Glyph {
                     text: letter.text,
                     origin,
@@ -241,6 +274,8 @@ impl<'r, 'a> Interpreter<'r, 'a> {
                     width,
                     size,
                     is_invisible,
+                    is_white,
+                    starts_piece: false,
                     starts_text: false,
                 });
             }
@@ -262,21 +297,45 @@ impl<'r, 'a> Interpreter<'r, 'a> {
                 self.path.push(vec![transform * Point::new(x, y)]);
             }
             (b"re", &[x, y, width, height]) => {
-                let corners = [(x, y), (x + width, y), (x + width, y + height), (x, y + height), (x, y)];
-                self.path.push(corners.into_iter().map(|corner| transform * Point::from(corner)).collect());
+                self.path.push(self.outline(Rect::new(x, y, x + width, y + height)));
             }
-            (b"S" | b"s" | b"B" | b"B*" | b"b" | b"b*", _) => self.paint(true),
-            (b"f" | b"f*" | b"F", _) => self.paint(false),
+            (b"S" | b"s", _) => self.paint(false, true),
+            (b"B" | b"B*" | b"b" | b"b*", _) => self.paint(true, true),
+            (b"f" | b"f*" | b"F", _) => self.paint(true, false),
+            (b"W" | b"W*", _) => self.state.paint.clip_to(&self.path),
             (b"n", _) => self.path.clear(),
             _ => {}
         }
     }
 
-    fn paint(&mut self, is_stroked: bool) {
-        for points in std::mem::take(&mut self.path) {
-            let start = Rect::from_points(points[0], points[0]);
-            let bounds = points.iter().fold(start, |bounds, point| bounds.union_pt(*point));
-            if is_stroked || bounds.width().min(bounds.height()) < MAX_RULE_WIDTH {
+    /// Where the outline of `area` lands on the page.
+    fn outline(&self, area: Rect) -> Vec<Point> {
+        corners(area).into_iter().map(|corner| self.state.transform * corner).collect()
+    }
+
+    fn add_patch(&mut self, area: Rect, is_solid: bool, is_white: bool) {
+        let area = self.state.paint.clipped(area);
+        if self.is_hidden() || self.marks.patches.len() >= MAX_PATCHES || area.width().min(area.height()) <= 0.0 {
+            return;
+        }
+        let is_opaque = is_solid && self.state.paint.is_opaque();
+        self.marks.patches.push(Patch { area, glyphs_before: self.marks.glyphs.len(), is_opaque, is_white });
+    }
+
+    fn paint(&mut self, is_filled: bool, is_stroked: bool) {
+        let path = std::mem::take(&mut self.path);
+        if is_filled {
+            let is_solid = is_rectangle(&path) && !self.state.paint.is_pattern;
+            self.add_patch(bounds(&path), is_solid, self.state.paint.is_white);
+        }
+        // A thick line may be a band with white text on it.
+        let thickness = self.state.line_width * self.state.transform.determinant().abs().sqrt();
+        if is_stroked && thickness > MAX_RULE_WIDTH {
+            self.add_patch(bounds(&path).inflate(thickness / 2.0, thickness / 2.0), false, false);
+        }
+        for points in path {
+            let area = bounds(std::slice::from_ref(&points));
+            if is_stroked || area.width().min(area.height()) < MAX_RULE_WIDTH {
                 let room = MAX_RULES.saturating_sub(self.marks.rules.len());
                 self.marks.rules.extend(points.windows(2).map(|ends| Line::new(ends[0], ends[1])).take(room));
             }
@@ -291,7 +350,8 @@ impl<'r, 'a> Interpreter<'r, 'a> {
             return;
         }
         if has_name(dictionary, "Subtype", "Image") {
-            let is_opaque = !["SMask", "Mask", "ImageMask"].iter().any(|key| dictionary.contains_key(key));
+            let is_opaque =
+                !["SMask", "SMaskInData", "Mask", "ImageMask"].iter().any(|key| dictionary.contains_key(key));
             self.draw_picture(is_opaque);
             return;
         }
@@ -309,6 +369,11 @@ impl<'r, 'a> Interpreter<'r, 'a> {
 
         let outer = self.state.clone();
         self.state.transform *= dictionary.get::<[f64; 6]>("Matrix").map_or(Affine::IDENTITY, Affine::new);
+        self.state.paint.enter_figure();
+        if let Some([x0, y0, x1, y1]) = dictionary.get::<[f64; 4]>("BBox") {
+            let outline = self.outline(Rect::new(x0, y0, x1, y1));
+            self.state.paint.clip_to(&[outline]);
+        }
         let own_resources = dictionary.get::<Dict<'a>>("Resources").map(Resources::new);
         self.depth += 1;
         self.run(&content, own_resources.as_ref().unwrap_or(resources));
@@ -317,7 +382,9 @@ impl<'r, 'a> Interpreter<'r, 'a> {
     }
 
     fn draw_picture(&mut self, is_opaque: bool) {
-        let area = self.state.transform.transform_rect_bbox(Rect::new(0.0, 0.0, 1.0, 1.0));
+        let outline = [self.outline(Rect::new(0.0, 0.0, 1.0, 1.0))];
+        let area = bounds(&outline);
+        self.add_patch(area, is_opaque && is_rectangle(&outline), false);
         let glyphs_beneath = if is_opaque { self.marks.glyphs.len() } else { 0 };
         self.marks.pictures.push(Picture { area, glyphs_beneath });
     }

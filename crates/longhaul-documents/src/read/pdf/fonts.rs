@@ -28,6 +28,8 @@ pub(super) struct Font<'a> {
     letters: RefCell<HashMap<CharCode, Letter>>,
     /// How large its letters are at size 1. Only a font that the file draws by itself strays from 1.
     pub(super) em: f64,
+    /// Whether its letters can only be guessed from their codes.
+    pub(super) is_guessed: bool,
 }
 
 #[derive(Clone)]
@@ -51,10 +53,22 @@ impl<'a> Fonts<'a> {
             parsed = self.cache.standard_font(StandardFont::Helvetica, &self.settings.font_resolver);
         }
         let em = drawn_font_em(&dictionary).unwrap_or(1.0);
-        let font = Rc::new(Font { dictionary, parsed, letters: RefCell::default(), em });
+        let is_guessed = has_own_codes(&dictionary);
+        let font = Rc::new(Font { dictionary, parsed, letters: RefCell::default(), em, is_guessed });
         self.by_source.insert(source, Rc::clone(&font));
         font
     }
+}
+
+/// Whether a font is cut down to the letters in use, numbers those in its own way, and has no map for them.
+fn has_own_codes(dictionary: &Dict<'_>) -> bool {
+    let descriptor = dictionary.get::<Dict<'_>>("FontDescriptor").unwrap_or_default();
+    let first = dictionary.get::<u32>("FirstChar");
+    // One that keeps the usual codes starts at the space, and a whole one at 0.
+    let is_renumbered =
+        matches!(first, Some(1 | 33)) || (first == Some(0) && dictionary.get::<u32>("LastChar") < Some(126));
+    let has_map = dictionary.contains_key("ToUnicode") || dictionary.contains_key("Encoding");
+    descriptor.contains_key("FontFile2") && is_renumbered && !has_map
 }
 
 /// A Type 3 font may use any unit, so its size is judged by its widths.

@@ -29,6 +29,9 @@ pub(super) struct Glyph {
     pub(super) width: f64,
     pub(super) size: f64,
     pub(super) is_invisible: bool,
+    pub(super) is_white: bool,
+    /// Whether it is the first that one instruction shows.
+    pub(super) starts_piece: bool,
     /// Whether it is the first of several that were placed apart from the text before.
     pub(super) starts_text: bool,
 }

@@ -12,10 +12,12 @@ mod glyphs;
 mod layers;
 pub(crate) mod letters;
 mod page;
+mod paint;
 mod phrases;
 mod picture;
 mod right_to_left;
 mod table;
+mod unseen;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 

@@ -1,5 +1,7 @@
 //! Reads one page of a PDF, and judges whether its words are text or a picture.
 
+use std::collections::HashSet;
+
 use hayro::hayro_interpret::TransformExt;
 use hayro::hayro_syntax::object::{Dict, Stream};
 use hayro::hayro_syntax::page::Page;
@@ -14,7 +16,9 @@ use super::layers::Layers;
 use super::letters::UNKNOWN;
 use super::phrases::{Joiner, Phrase};
 use super::table::Tables;
+use super::unseen::{Unseen, take_unseen};
 use super::{fields, flow, right_to_left};
+use crate::read::drawing::bracketed;
 
 /// Pictures that cover this share of a page may be a scan.
 const SCAN_COVER: f64 = 0.4;
@@ -72,6 +76,9 @@ impl<'a> PageReader<'a> {
         let (width, height) = page.render_dimensions();
         let paper = Rect::new(0.0, 0.0, f64::from(width), f64::from(height));
         let mut source = source_of(&marks, paper);
+        // Without its figures, a page may lack the ground that its white text stands on.
+        let is_fully_known = source == Source::Text && marks.has_all_patches() && !self.skips_figures;
+        let unseen = if is_fully_known { take_unseen(&mut marks.glyphs, &marks.patches) } else { Unseen::default() };
         let all_letters = letter_count(&marks.glyphs);
         marks.glyphs.retain(|glyph| is_on(paper, glyph));
         let has_text_outside = letter_count(&marks.glyphs) < all_letters;
@@ -85,7 +92,10 @@ impl<'a> PageReader<'a> {
         }
         annotations.notes.dedup();
 
-        let mut lines = self.text_lines(&marks, &annotations.insets);
+        let mut lines = self.text_lines(&marks.glyphs, &marks.rules, &annotations.insets);
+        let painted_over = self.unseen_text("painted over", &unseen.painted_over, &lines);
+        let invisible = self.unseen_text("invisible", &unseen.invisible, &lines);
+        lines.extend(painted_over.into_iter().chain(invisible));
         lines.append(&mut annotations.notes);
         if source == Source::Text {
             lines.extend(omissions(&marks));
@@ -112,12 +122,26 @@ impl<'a> PageReader<'a> {
         words(&interpreter.marks.glyphs)
     }
 
-    fn text_lines(&mut self, marks: &Marks, insets: &[Inset]) -> Vec<String> {
-        let mut directions = by_direction(&marks.glyphs).into_iter();
-        let mut lines = self.lines_of(&directions.next().unwrap_or_default(), &marks.rules, insets);
+    /// Lines that say nothing new are dropped, since some programs draw a text, cover it and draw it again.
+    fn unseen_text(&mut self, label: &str, glyphs: &[Glyph], shown: &[String]) -> Option<String> {
+        if glyphs.is_empty() {
+            return None;
+        }
+        // Its tables must not be taken for those that the next page continues.
+        let tables = std::mem::take(&mut self.tables);
+        let mut lines = self.text_lines(glyphs, &[], &[]);
+        self.tables = tables;
+        let known: HashSet<&str> = shown.iter().flat_map(|line| line.split_whitespace()).chain(["|"]).collect();
+        lines.retain(|line| !line.split_whitespace().all(|word| known.contains(word)));
+        if lines.is_empty() { None } else { Some(bracketed(label, &lines.join("\n"))) }
+    }
+
+    fn text_lines(&mut self, glyphs: &[Glyph], rules: &[Line], insets: &[Inset]) -> Vec<String> {
+        let mut directions = by_direction(glyphs).into_iter();
+        let mut lines = self.lines_of(&directions.next().unwrap_or_default(), rules, insets);
         let mut turned = Vec::new();
         for direction in directions {
-            turned.extend(self.lines_of(&direction, &marks.rules, &[]));
+            turned.extend(self.lines_of(&direction, rules, &[]));
         }
         if !turned.is_empty() {
             lines.push("[text at another angle:]".to_owned());
@@ -232,6 +256,13 @@ fn omissions(marks: &Marks) -> Vec<String> {
     }
     if marks.glyphs.iter().any(|glyph| glyph.is_invisible && !glyph.text.trim().is_empty()) {
         notes.push("[some of this page's text is invisible]".to_owned());
+    }
+    if marks.glyphs.iter().any(|glyph| &*glyph.text == UNKNOWN) {
+        notes.push(format!("[{UNKNOWN} stands for a letter or sign that its font does not name]"));
+    }
+    if marks.has_guessed_letters {
+        notes
+            .push("[a font does not name its letters, so words and numbers may be wrong: look at the page]".to_owned());
     }
     notes
 }

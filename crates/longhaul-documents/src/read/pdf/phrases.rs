@@ -2,7 +2,7 @@
 //!
 //! Distances are in ems unless they are said to be in points.
 
-use hayro::kurbo::{Affine, Line, Rect};
+use hayro::kurbo::{Affine, Line, Point, Rect};
 use unicode_normalization::char::is_combining_mark;
 
 use super::glyphs::Glyph;
@@ -110,6 +110,8 @@ struct Open {
     /// That of its latest ordinary glyph, since a scan's lines lean.
     baseline: f64,
     last_left: f64,
+    /// Whether one instruction showed all of it.
+    is_one_piece: bool,
 }
 
 /// Decides what belongs together on one page.
@@ -133,7 +135,9 @@ impl Joiner {
     pub(super) fn phrases(&self, glyphs: &[Glyph]) -> Vec<Phrase> {
         let mut drawn: Vec<Open> = Vec::new();
         for (index, glyph) in glyphs.iter().enumerate() {
-            let is_taken = drawn.last_mut().is_some_and(|open| self.extend(open, glyph));
+            let is_taken = drawn
+                .last_mut()
+                .is_some_and(|open| !self.is_new_number(open, &glyphs[index..]) && self.extend(open, glyph));
             if is_taken || glyph.text.trim().is_empty() {
                 continue;
             }
@@ -146,10 +150,41 @@ impl Joiner {
                 order: Some(index),
                 ..Phrase::default()
             };
-            drawn.push(Open { phrase, level: Level::Normal, baseline: glyph.origin.y, last_left: glyph.origin.x });
+            let Point { x, y } = glyph.origin;
+            drawn.push(Open { phrase, level: Level::Normal, baseline: y, last_left: x, is_one_piece: true });
         }
         let phrases = drawn.into_iter().map(|open| open.phrase).collect();
         rows(phrases, PHRASE_TOLERANCE).into_iter().flat_map(|row| self.join(row)).collect()
+    }
+
+    /// Whether `rest` starts with a number of its own, though it may touch the one that the phrase ends with.
+    fn is_new_number(&self, open: &Open, rest: &[Glyph]) -> bool {
+        let phrase = &open.phrase;
+        let first = &rest[0];
+        if !first.starts_piece || phrase.space.is_some() || !phrase.meets_digit(&first.text) {
+            return false;
+        }
+        let margin = 0.1 * first.size;
+        if self.has_rule(phrase.right - margin, first.origin.x + margin, first.origin.y, first.size) {
+            return true;
+        }
+        let is_level = (first.origin.y - open.baseline).abs() < margin;
+        // A fraction below 1 often has more than two decimals.
+        let is_fraction = matches!(phrase.text.trim_start_matches(['-', '−']).as_bytes(), [b'0', b'.' | b',', ..]);
+        if !is_level || !open.is_one_piece || !has_cents(&phrase.text) || is_fraction {
+            return false;
+        }
+        let mut piece = first.text.to_string();
+        for glyph in rest[1..].iter().take_while(|glyph| !glyph.starts_piece).take(4) {
+            piece.push_str(&glyph.text);
+        }
+        // One more digit could make the cents a group of thousands, but no number has the same mark again after that.
+        let mark = phrase.text.as_bytes()[phrase.text.len() - 3];
+        match piece.as_bytes() {
+            [_, b'0'..=b'9', ..] => true,
+            [_, next_mark, b'0'..=b'9', b'0'..=b'9'] => *next_mark == mark,
+            _ => false,
+        }
     }
 
     /// Adds the glyph if it continues the phrase, and says whether it did.
@@ -210,6 +245,7 @@ impl Joiner {
         phrase.space = None;
         open.level = level;
         open.last_left = left;
+        open.is_one_piece &= !glyph.starts_piece;
         true
     }
 

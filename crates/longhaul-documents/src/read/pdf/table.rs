@@ -15,6 +15,10 @@ const TABLES_REMEMBERED: usize = 4;
 const MAX_LOOSE_SPACE: f64 = 1.5;
 /// How many rows away a table's gap is looked for, since a cell's further lines may stand between.
 const MAX_CELL_LINES: usize = 8;
+/// A longer table stands for itself.
+const MAX_TOTAL_ROWS: usize = 6;
+/// A page's number has fewer.
+const MIN_TOTAL_DIGITS: usize = 3;
 const BULLETS: [&str; 6] = ["•", "◦", "▪", "●", "■", "·"];
 
 /// Remembers the latest tables. A statement's next page may have no header and no debit, and still has that column.
@@ -27,24 +31,38 @@ impl Tables {
     pub(super) fn lines(&mut self, rows: Vec<Row>) -> Vec<String> {
         let rows = with_loose_lines_joined(rows);
         let mut lines = Vec::new();
+        // The columns of the latest table, whose totals may stand any distance below it.
+        let mut above: Option<Columns> = None;
         for block in blocks(&rows) {
             let block = &rows[block];
             let (prose, table) = block.split_at(block.iter().take_while(|row| row.len() == 1).count());
-            lines.extend(prose.iter().map(|row| row[0].text.clone()));
-            if !table.is_empty() {
-                lines.extend(self.table_lines(table));
+            for row in prose {
+                let total = above.as_ref().and_then(|columns| total_lines(std::slice::from_ref(row), columns));
+                lines.extend(total.unwrap_or_else(|| vec![row[0].text.clone()]));
+            }
+            if table.is_empty() {
+                continue;
+            }
+            if let Some(totals) = above.as_ref().and_then(|columns| total_lines(table, columns)) {
+                lines.extend(totals);
+                continue;
+            }
+            let (table_lines, columns) = self.table_lines(table);
+            lines.extend(table_lines);
+            if columns.count() > 2 && table.len() > 1 {
+                above = Some(columns);
             }
         }
         lines
     }
 
-    fn table_lines(&mut self, rows: &[Row]) -> Vec<String> {
+    fn table_lines(&mut self, rows: &[Row]) -> (Vec<String>, Columns) {
         let rough = Columns::of(rows);
         let rows: Vec<Row> = rows.iter().map(|row| split_at_seams(row, &rough)).collect();
         let columns = self.continued(&rows);
         let grid: Vec<Vec<String>> = rows.iter().map(|row| cells(row, &columns)).collect();
         let has_labels: Vec<bool> = (0..columns.count()).map(|column| has_labels(&grid, column)).collect();
-        grid.iter().map(|cells| line(cells, &has_labels)).collect()
+        (grid.iter().map(|cells| line(cells, &has_labels)).collect(), columns)
     }
 
     /// The rows' columns, or an earlier table's if those are the same but for one or two that are empty here.
@@ -70,6 +88,32 @@ impl Tables {
         }
         columns
     }
+}
+
+/// The `rows` in the `columns` of a table above them, if they are its totals.
+fn total_lines(rows: &[Row], columns: &Columns) -> Option<Vec<String>> {
+    let is_note = |row: &Row| row.len() == 1 && !row[0].is_number();
+    let is_in_place = rows.iter().all(|row| is_note(row) || is_total(row, columns));
+    if rows.len() > MAX_TOTAL_ROWS || rows.iter().all(is_note) || !is_in_place {
+        return None;
+    }
+    let has_labels = vec![false; columns.count()];
+    Some(rows.iter().map(|row| line(&cells(row, columns), &has_labels)).collect())
+}
+
+/// Whether the row has amounts that line up with columns of their own, and at most a label before them.
+fn is_total(row: &[Phrase], columns: &Columns) -> bool {
+    let has_label = !row[0].is_number();
+    let mut taken = if has_label { columns.place(&row[0]) } else { 0 };
+    for amount in &row[usize::from(has_label)..] {
+        let is_amount = amount.is_number() && amount.text.matches(char::is_numeric).count() >= MIN_TOTAL_DIGITS;
+        match columns.lined_up(amount) {
+            Some(column) if is_amount && column > taken => taken = column,
+            _ => return false,
+        }
+    }
+    // `Total: 9.00` is already read as belonging to the last column.
+    !(row.len() == 2 && is_label(&row[0].text) && taken + 1 == columns.count())
 }
 
 /// Joins what a stretched space or a bullet's indent has parted. A gap between cells recurs in other rows.
