@@ -4,6 +4,8 @@ use jiff::SignedDuration;
 use jiff::civil::date;
 use ssfmt::{DateSystem, FormatOptions};
 
+/// Unicode's sign for a currency that is not named.
+pub(crate) const ANY_CURRENCY: char = '¤';
 const MILLISECONDS_PER_DAY: i64 = 86_400_000;
 /// The day after the year 9999, where spreadsheets' dates end.
 const END_OF_DATES: f64 = 2_958_466.0;
@@ -201,16 +203,18 @@ fn kind_of(code: &str) -> Kind {
 
 /// The code of a format that files name only by its number.
 ///
-/// Some of these depend on the reader's region. Their currency sign is left out, since the file does not tell it, and
-/// the East Asian dates and times are given as in mainland China.
+/// Some of these depend on the reader's region. Their currency is [`ANY_CURRENCY`], since the file does not tell it,
+/// and the East Asian dates and times are given as in mainland China.
 pub(crate) fn built_in_code(id: u32) -> &'static str {
     match id {
         1 | 59 => "0",
         2 | 60 => "0.00",
         3 | 61 => "#,##0",
         4 | 62 => "#,##0.00",
-        5 | 6 | 37 | 38 | 41 | 42 => "#,##0;(#,##0)",
-        7 | 8 | 39 | 40 | 43 | 44 => "#,##0.00;(#,##0.00)",
+        5 | 6 | 42 => "\"¤\"#,##0;(\"¤\"#,##0)",
+        7 | 8 | 44 => "\"¤\"#,##0.00;(\"¤\"#,##0.00)",
+        37 | 38 | 41 => "#,##0;(#,##0)",
+        39 | 40 | 43 => "#,##0.00;(#,##0.00)",
         9 | 67 => "0%",
         10 | 68 => "0.00%",
         11 => "0.00E+00",

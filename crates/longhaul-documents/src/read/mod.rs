@@ -1,6 +1,7 @@
 //! Hands a file to the reader for its format.
 
 mod attachments;
+mod colour;
 mod delimited;
 mod drawing;
 mod epub;

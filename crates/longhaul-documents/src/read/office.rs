@@ -1,5 +1,6 @@
 //! Reads Word's and PowerPoint's older, binary formats, and cuts a text into sections.
 
+use std::collections::BTreeSet;
 use std::io::Cursor;
 
 use longhaul_core::text;
@@ -10,9 +11,10 @@ use super::damaged;
 use crate::{Document, Part};
 
 const HEADING_CHARACTERS: usize = 60;
+const LAYOUT_TEXT_CHARACTERS: usize = 1_000;
 const LEFT_OUT_OF_DOC: &str = "In this older format, tracked changes are shown as accepted, and hidden text and the \
     content of pictures, charts and equations are left out. Paragraphs' numbers may be missing or differ from \
-    Word's, and merged cells are not marked. A copy saved as .docx is read more fully.";
+    Word's, and merged cells and colours are not marked. A copy saved as .docx is read more fully.";
 const LEFT_OUT_OF_PPT: &str = "In this older format, the content of pictures, charts and equations is left out, and \
     comments may be. A table may come as one cell to a line, without its empty cells, so that its columns cannot be \
     told. A copy saved as .pptx is read more fully.";
@@ -39,6 +41,15 @@ pub(super) fn read_slides(bytes: &[u8], format: DocumentFormat) -> Result<Docume
 
 pub(super) fn slide_label(number: usize, is_hidden: bool) -> String {
     if is_hidden { format!("slide {number} (hidden)") } else { format!("slide {number}") }
+}
+
+/// Tells of the `texts` that layouts and masters show on their slides.
+pub(super) fn layout_remark(texts: BTreeSet<String>) -> Option<String> {
+    if texts.is_empty() {
+        return None;
+    }
+    let texts: Vec<String> = texts.into_iter().collect();
+    Some(format!("The slides' layouts add this text: {}", text::brief(&texts.join("; "), LAYOUT_TEXT_CHARACTERS)))
 }
 
 fn open(bytes: &[u8], format: DocumentFormat) -> Result<office_oxide::Document, String> {

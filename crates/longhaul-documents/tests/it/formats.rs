@@ -113,6 +113,30 @@ caf\'e9 {\f1\'bd\'f0\'b6\'ee} \u-10179?\u-8704?{\deleted\revauthdel1 30}{\v secr
     assert_reads("a.rtf", br"{\rtf1 half", &["cut off", "half"]);
 }
 
+#[test]
+fn rtf_tells_of_its_colours_and_shapes() {
+    let source = br"{\rtf1{\colortbl;\red255\green0\blue0;\red255\green255\blue0;}{\highlight2 Check}{\cf1 late}
+{\shp{\*\shpinst{\sp{\sn gtextUNICODE}{\sv DRAFT}}}}{\shp{\*\shpinst{\sp{\sn shapeType}{\sv 20}}}}\par}";
+    assert_reads(
+        "a.rtf",
+        source,
+        &["Shapes without text", "[highlighted yellow: Check][in red: late][WordArt: DRAFT]\n"],
+    );
+}
+
+#[test]
+fn an_open_document_deck_has_its_master_s_text_its_footer_and_its_descriptions() {
+    let styles = r#"<document-styles><master-styles><master-page name="M">
+        <frame class="title"><text-box><p>Click here</p></text-box></frame>
+        <frame><text-box><p>Internal</p></text-box></frame></master-page>
+        <master-page name="Unused"><rect><p>Other</p></rect></master-page></master-styles></document-styles>"#;
+    let content = r#"<document-content><body><presentation><footer-decl name="f">May</footer-decl>
+        <page master-page-name="M" use-footer-name="f"><g><desc>Steps</desc><rect><p>Order</p></rect></g></page>
+        </presentation></body></document-content>"#;
+    let file = zipped(&[("content.xml", content), ("styles.xml", styles), ("META-INF/manifest.xml", "<manifest/>")]);
+    assert_reads("a.odp", &file, &["add this text: Internal]", "Order [description: Steps]", "[footer: May]"]);
+}
+
 fn open_document(body: &str) -> Vec<u8> {
     let content = format!(
         r#"<document-content><automatic-styles><list-style name="L"><list-level-style-number level="1" num-format="a"

@@ -5,7 +5,7 @@ use std::io::{Cursor, Write};
 use longhaul_documents::{Format, ReadOptions, read, table_rows};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
-use rust_xlsxwriter::{Chart, ChartType, Note, Shape, Url, Workbook};
+use rust_xlsxwriter::{Chart, ChartType, ConditionalFormatCell, ConditionalFormatCellRule, Note, Shape, Url, Workbook};
 
 fn text(name: &str, bytes: &[u8]) -> String {
     read(bytes, &ReadOptions { format: Format::of(name, bytes), url: None, is_second_try: false }).unwrap().text(1)
@@ -26,11 +26,11 @@ fn zipped(parts: &[(&str, &str)]) -> Vec<u8> {
     archive.finish().unwrap().into_inner()
 }
 
-/// The text of a workbook with one sheet, in which style 1 is the built-in Chinese date.
+/// The text of a workbook with one sheet, in which style 1 is the built-in Chinese date, and 2 a currency.
 fn handmade(settings: &str, rows: &str) -> String {
     let main = format!(r#"<workbook>{settings}<sheets><sheet name="S" id="s"/></sheets></workbook>"#);
     let links = r#"<Relationships><Relationship Id="s" Type="x/worksheet" Target="s.xml"/></Relationships>"#;
-    let styles = r#"<styleSheet><cellXfs><xf numFmtId="0"/><xf numFmtId="31"/></cellXfs></styleSheet>"#;
+    let styles = r#"<styleSheet><cellXfs><xf/><xf numFmtId="31"/><xf numFmtId="7"/></cellXfs></styleSheet>"#;
     let sheet = format!("<worksheet><sheetData>{rows}</sheetData></worksheet>");
     let parts = [
         ("xl/workbook.xml", main.as_str()),
@@ -105,6 +105,79 @@ fn what_is_hidden_merged_struck_or_beside_the_cells_is_said() {
 }
 
 #[test]
+fn coloured_cells_are_listed_by_colour_and_a_heading_s_are_not() {
+    let fill = |colour: &str| rust_xlsxwriter::Format::new().set_background_color(colour);
+    let red = rust_xlsxwriter::Format::new().set_font_color("#FF0000");
+    let mut book = Workbook::new();
+    let sheet = book.add_worksheet();
+    sheet.write_row_with_format(0, 0, ["Item", "Price"], &fill("#1F3A5F").set_font_color("#FFFFFF")).unwrap();
+    for row in [1, 2, 4] {
+        sheet.write_row_with_format(row, 0, ["Rent", "9"], &fill("#FFFF00")).unwrap();
+    }
+    sheet.write_with_format(3, 0, "Gas", &red).unwrap();
+    let accent = rust_xlsxwriter::Format::new().set_background_color(rust_xlsxwriter::Color::Theme(4, 1));
+    sheet.write_blank(3, 1, &accent).unwrap();
+    sheet.write_rich_string(5, 0, &[(&rust_xlsxwriter::Format::new(), "Pay "), (&red, "now")]).unwrap();
+    let rule = ConditionalFormatCell::new().set_rule(ConditionalFormatCellRule::GreaterThan(100));
+    sheet.add_conditional_format(1, 1, 8, 1, &rule.set_format(fill("#FFC7CE"))).unwrap();
+
+    let shown = text("a.xlsx", &book.save_to_buffer().unwrap());
+    let wanted = [
+        "[yellow fill: A2:B3, A5:B5]\n",
+        "[red text: A4]\n",
+        "[light blue fill: B4]\n",
+        "[conditional format B2:B9: if greater than 100 → light red fill]\n",
+        "6: Pay [in red: now]\n",
+    ];
+    assert_has(&shown, &wanted);
+    assert!(!shown.contains("dark blue") && !shown.contains("white"), "{shown}");
+}
+
+#[test]
+fn many_coloured_rows_do_not_push_the_rows_down() {
+    let grey = rust_xlsxwriter::Format::new().set_background_color("#F2F2F2");
+    let green = rust_xlsxwriter::Format::new().set_background_color("#00B050");
+    let mut book = Workbook::new();
+    let sheet = book.add_worksheet();
+    for count in 1..=40 {
+        sheet.write_with_format(2 * count, 0, "a", &grey).unwrap();
+        sheet.write_with_format(3 * count, 1, "b", &green).unwrap();
+    }
+    let wanted = [
+        "[light grey fill: every other row of A3:A81]\n",
+        "[green fill: 40 ranges, listed after the rows]\n",
+        "121:  | b\n[green fill: B4, B7, ",
+    ];
+    assert_has(&text("a.xlsx", &book.save_to_buffer().unwrap()), &wanted);
+}
+
+#[test]
+fn a_currency_that_is_left_to_the_region_has_a_sign() {
+    let rows = r#"<row><c s="2"><v>1250.5</v></c></row>"#;
+    assert_has(&handmade("", rows), &["[¤ is a currency that the file does not name]", "1: ¤1,250.50\n"]);
+}
+
+#[test]
+fn an_ods_sheet_has_its_colours_and_its_printed_header() {
+    let styles = r##"<document-styles><styles><style name="Bad_20_one" display-name="Bad one">
+        <table-cell-properties background-color="#ffff00"/></style></styles>
+        <master-styles><master-page><header><p>Draft</p></header></master-page></master-styles></document-styles>"##;
+    let content = r##"<document-content><style name="ce1" parent-style-name="Bad_20_one">
+        <text-properties color="#ff0000"/></style><table name="S">
+        <table-row><table-cell><p>Item</p></table-cell></table-row>
+        <table-row><table-cell style-name="ce1"><p>Rent</p></table-cell><table-cell style-name="ce1"/></table-row>
+        <conditional-format target-range-address="S.B2:S.B9"><condition apply-style-name="Bad one" value="&gt;9"/>
+        </conditional-format></table></document-content>"##;
+    let wanted = [
+        "Printed on its pages: Draft",
+        "[yellow fill: A2:B2]",
+        "[red text: A2]",
+        "[conditional format B2:B9: if >9 → yellow fill]",
+    ];
+    assert_has(&text("a.ods", &zipped(&[("content.xml", content), ("styles.xml", styles)])), &wanted);
+}
+
+#[test]
 fn a_filled_formula_is_listed_once_and_a_placeholder_is_no_value() {
     let rows = r#"<row><c><f t="shared" si="0" ref="A1:A2">'Q1 x'!B1*2</f><v>4</v></c></row>
         <row><c><f t="shared" si="0"/><v>6</v></c></row>
@@ -167,7 +240,7 @@ fn a_saved_page_keeps_its_fields_and_marks() {
     let page = r#"<style>.gone { display: none } @media print { p { display: none } }</style>
         <p><input value="Ada"> <input type=checkbox checked> <input type=password value=sesame>
         <select><option>Red<option selected>Blue</select> <textarea>Call first</textarea></p>
-        <p><s>90</s> 70, CO<sub>2</sub>, x<sup>n+1</sup> <span class=gone>draft</span></p>
+        <p><mark>Now</mark> <s>90</s> 70, CO<sub>2</sub>, x<sup>n+1</sup> <span class=gone>draft</span></p>
         <iframe src="sums.html"></iframe><img alt="Plan" src="data:,">
         <table><tr><th>A<th>B<th>C<tr><td rowspan=0>25<td colspan=2>wide<tr><td>b<td>c</table>"#;
     let shown = text("a.html", page.as_bytes());
@@ -176,7 +249,7 @@ fn a_saved_page_keeps_its_fields_and_marks() {
         "[x]",
         "[selected: Blue]",
         "[field: Call first]",
-        "~~90~~ 70, CO_2, x^(n+1) [hidden: draft]",
+        "[highlighted: Now] ~~90~~ 70, CO_2, x^(n+1) [hidden: draft]",
         "[frame, not read: sums.html]",
         "[picture: Plan]",
         "| 25 | wide |  |\n| [merged with above] | b | c |",

@@ -177,6 +177,9 @@ fn what_changes_the_meaning_of_text_is_marked() {
             "[deleted by A: 4][inserted: 9]",
         ),
         (format!("<moveFrom>{0}</moveFrom><moveTo>{0}</moveTo>", run("x")), "[moved away: x][moved here: x]"),
+        (styled(r#"<highlight val="yellow"/>"#, "Check"), "[highlighted yellow: Check]"),
+        (styled(r#"<color val="FF0000"/>"#, "Late"), "[in red: Late]"),
+        (styled(r#"<color val="1F3A5F"/><shd fill="F2F2F2"/><highlight val="none"/>"#, "Plain"), "Plain"),
         (styled(r#"<rFonts ascii="Wingdings 2"/>"#, "R£"), "☑☐"),
         (
             r#"<r><sym font="Symbol" char="F06D"/><sym font="Webdings" char="F021"/></r>"#.to_owned(),
@@ -256,6 +259,23 @@ fn a_chart_gives_its_values_and_smart_art_its_outline() {
     let expected = "[chart (bar):\nTitle: Sales\n|  | North |\n|---|---|\n| Q1 |  |\n| Q2 | 4.4 |\n]\n\n\
         [SmartArt:\n- Board\n  - Team\n]\n";
     assert_eq!(word(body, &parts).parts[0].text, expected);
+}
+
+#[test]
+fn a_cell_in_a_traffic_light_s_colour_says_so_unless_it_is_a_heading() {
+    let green = r#"<shd fill="00B050"/>"#;
+    let table = format!("<tbl><tr>{}</tr><tr>{}</tr></tbl>", cell(green, "State"), cell(green, ""));
+    assert_eq!(lines(&word(&table, &[])), ["| State |", "|---|", "| [green fill] |"]);
+}
+
+#[test]
+fn a_slide_s_groups_and_charts_have_their_descriptions() {
+    let step = shape("", [0, 0, 1], &paragraph("", "Order"));
+    let group = format!(r#"<grpSp><nvGrpSpPr><cNvPr descr="The process"/></nvGrpSpPr>{step}</grpSp>"#);
+    let chart = r#"<graphicFrame><nvGraphicFramePr><cNvPr descr="Sales rose"/></nvGraphicFramePr>
+        <graphic><graphicData><chart/></graphicData></graphic></graphicFrame>"#;
+    let text = deck(&["s.xml"], &[("slide", "s.xml", page(&format!("{group}{chart}")))]).text(1);
+    assert!(text.contains("Order [description: The process]") && text.contains("[description: Sales rose]"), "{text}");
 }
 
 #[test]

@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::line::one_line;
+use crate::read::colour::Colour;
 
 /// A short row is filled up with empty cells, but no further than this.
 const MAX_FILLED_COLUMNS: usize = 64;
@@ -37,6 +38,14 @@ impl Grid {
         let continuation = if is_label { text.as_str() } else { "[merged with above]" };
         self.continuations.insert(self.next_column, continuation.to_owned());
         self.place(text, span);
+    }
+
+    /// The same, for a cell that may be filled with a colour. In the first row, that only sets off the headings.
+    pub(crate) fn push_filled(&mut self, text: &str, span: usize, fill: Option<Colour>) {
+        match fill.and_then(Colour::as_signal) {
+            Some(colour) if self.rows.len() > 1 => self.push(&format!("{text} [{colour} fill]"), span),
+            _ => self.push(text, span),
+        }
     }
 
     /// Adds a cell that is merged with the one above it.

@@ -16,6 +16,9 @@ pub(crate) struct Marks {
     /// It is the prompt of a field that nobody has filled in.
     pub(crate) is_placeholder: bool,
     pub(crate) link: Option<String>,
+    /// The name of the colour behind it.
+    pub(crate) highlight: Option<&'static str>,
+    pub(crate) is_red: bool,
     pub(crate) is_struck: bool,
     pub(crate) is_bold: bool,
     pub(crate) is_italic: bool,
@@ -27,12 +30,13 @@ enum Mark<'a> {
     Plain,
     Label(&'a str),
     Link(&'a str),
+    Highlight(&'static str),
     /// What goes before the text, and what after.
     Around(&'static str, &'static str),
 }
 
 /// How many marks a stretch can have.
-const LAYERS: usize = 8;
+const LAYERS: usize = 10;
 
 impl Marks {
     /// The marks for a picture or a note within this text, to which its font does not apply.
@@ -47,6 +51,8 @@ impl Marks {
             self.change.as_deref().map_or(Mark::Plain, Mark::Label),
             when(self.is_hidden, Mark::Around("[hidden: ", "]")),
             when(self.is_placeholder, Mark::Around("[placeholder: ", "]")),
+            self.highlight.map_or(Mark::Plain, Mark::Highlight),
+            when(self.is_red, Mark::Around("[in red: ", "]")),
             self.link.as_deref().map_or(Mark::Plain, Mark::Link),
             when(self.is_struck, Mark::Around("~~", "~~")),
             when(self.is_bold, Mark::Around("**", "**")),
@@ -81,11 +87,12 @@ impl Line {
         }
     }
 
-    /// A heading is bold by its nature.
+    /// A heading is bold or coloured by its nature.
     pub(crate) fn drop_emphasis(&mut self) {
         for span in &mut self.spans {
             span.marks.is_bold = false;
             span.marks.is_italic = false;
+            span.marks.is_red = false;
         }
     }
 
@@ -117,6 +124,7 @@ fn wrapped(text: String, mark: Mark<'_>) -> String {
         Mark::Link(address) if !words.is_empty() && words != address.trim_start_matches("mailto:") => {
             format!("{before}[{words}]({address}){after}")
         }
+        Mark::Highlight(colour) if !words.is_empty() => format!("{before}[highlighted {colour}: {words}]{after}"),
         Mark::Around(open, close) if !words.is_empty() => format!("{before}{open}{words}{close}{after}"),
         _ => text,
     }

@@ -15,6 +15,15 @@ pub(crate) fn description(properties: Node<'_, '_>) -> Option<String> {
     texts.map(one_line).find(|text| !text.is_empty())
 }
 
+/// An object's `text`, and after it the object's description, unless the text has that already.
+pub(crate) fn with_description(text: String, description: &str) -> String {
+    if text.contains(description) {
+        return text;
+    }
+    let gap = if text.contains('\n') { "\n" } else { " " };
+    format!("{text}{gap}{}", bracketed("description", description)).trim_start().to_owned()
+}
+
 /// The text for `node`, if it is an object. `outer_description` is that of the frame around it.
 pub(crate) fn object(node: Node<'_, '_>, outer_description: &str, source: &mut Source<'_, '_>) -> Option<String> {
     let text = match node.local_name() {

@@ -1,11 +1,12 @@
 //! Reads the text of a shape or of a cell on a slide, with its bullets and numbers.
 
 use super::line::{Line, Marks, Script, one_line};
-use super::markup::{LEVELS, alternative, is_true, number};
+use super::markup::{LEVELS, alternative, is_true, number, value};
 use super::math::equation;
 use super::numerals::numeral;
 use super::source::Source;
 use super::symbols::{bullet, in_font};
+use crate::read::colour::Colour;
 use crate::xml::{Element, Node};
 
 /// How the name of a numbering scheme starts, and Word's name for the same format.
@@ -158,8 +159,11 @@ fn push_run(line: &mut Line, run: Node<'_, '_>, source: Option<&Source<'_, '_>>)
         Some(link) if link.is_external => Some(link.target.clone()),
         _ => None,
     };
+    let colour = |name: &str| value(properties, &[name, "srgbClr"]).and_then(Colour::parse);
     let marks = Marks {
         link,
+        highlight: colour("highlight").and_then(Colour::as_background),
+        is_red: colour("solidFill").is_some_and(Colour::is_red),
         is_struck: matches!(properties.get("strike"), Some("sngStrike" | "dblStrike")),
         is_bold: is_true(properties.get("b")),
         is_italic: is_true(properties.get("i")),

@@ -182,6 +182,10 @@ pub(super) fn mark_struck(nodes: &[NodeRef<'_>]) {
     surround(nodes, STRIKE, STRIKE);
 }
 
+pub(super) fn mark_highlighted(nodes: &[NodeRef<'_>]) {
+    surround(nodes, &format!("{OPEN}highlighted: "), CLOSE);
+}
+
 pub(super) fn mark_hidden(nodes: &[NodeRef<'_>]) {
     surround(nodes, &format!("{OPEN}hidden: "), CLOSE);
 }

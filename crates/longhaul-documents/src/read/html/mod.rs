@@ -46,6 +46,7 @@ pub(super) fn read(html: &str, url: Option<&str>) -> Result<Document, String> {
     marks::mark_raised_and_lowered(&page);
     marks::mark_list_numbers(&page);
     marks::mark_struck(&styled.struck);
+    marks::mark_highlighted(&styled.highlighted);
     let mut remarks = Vec::new();
     if !is_fetched {
         marks::mark_hidden(&styled.hidden);

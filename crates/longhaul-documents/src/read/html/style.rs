@@ -1,4 +1,4 @@
-//! Finds the elements that a page hides or strikes out.
+//! Finds the elements that a page hides, strikes out or highlights.
 
 use std::collections::HashMap;
 
@@ -6,11 +6,13 @@ use dom_query::{Document, NodeId, NodeRef};
 
 /// Each rule takes a search of the whole page.
 const MAX_RULES: usize = 200;
+const YELLOWS: [&str; 4] = ["yellow", "#ff0", "#ffff00", "rgb(255,255,0)"];
 
 #[derive(Default)]
 pub(super) struct Styled<'a> {
     pub(super) hidden: Vec<NodeRef<'a>>,
     pub(super) struck: Vec<NodeRef<'a>>,
+    pub(super) highlighted: Vec<NodeRef<'a>>,
 }
 
 /// What declarations say of an element, if anything.
@@ -19,6 +21,8 @@ struct Look {
     is_undisplayed: Option<bool>,
     is_invisible: Option<bool>,
     is_struck: Option<bool>,
+    /// Only yellow is taken for a highlight, since pages have backgrounds of all colours.
+    is_highlighted: bool,
 }
 
 impl Look {
@@ -29,6 +33,9 @@ impl Look {
                 "display" => self.is_undisplayed = Some(value.contains("none")),
                 "visibility" => self.is_invisible = Some(value.contains("hidden") || value.contains("collapse")),
                 "text-decoration" | "text-decoration-line" => self.is_struck = Some(value.contains("line-through")),
+                "background" | "background-color" => {
+                    self.is_highlighted = YELLOWS.contains(&value.replace(' ', "").trim());
+                }
                 _ => {}
             }
         }
@@ -59,6 +66,9 @@ pub(super) fn find_styled(page: &Document, uses_style_sheets: bool) -> Styled<'_
         }
         if look.is_struck == Some(true) || ["del", "s", "strike"].iter().any(|name| node.has_name(name)) {
             styled.struck.push(*node);
+        }
+        if look.is_highlighted || node.has_name("mark") {
+            styled.highlighted.push(*node);
         }
     }
     styled

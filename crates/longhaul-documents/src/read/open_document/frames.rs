@@ -2,7 +2,7 @@
 
 use super::Reader;
 use crate::package::part_beside;
-use crate::read::drawing::{SHAPES_LEFT_OUT, bracketed, one_line};
+use crate::read::drawing::{SHAPES_LEFT_OUT, bracketed, one_line, with_description};
 use crate::xml::{self, Element, Node};
 
 const SHAPES: [&str; 10] =
@@ -17,7 +17,7 @@ impl Reader<'_> {
             "g" => self.blocks(node),
             name if SHAPES.contains(&name) => {
                 let text = self.blocks(node);
-                if text.is_empty() {
+                if text.is_empty() && description(node).is_empty() {
                     self.remarks.insert(SHAPES_LEFT_OUT);
                 }
                 text
@@ -27,13 +27,15 @@ impl Reader<'_> {
         // Its words must not run into those of the paragraph that it is anchored in.
         let is_anchored = node.parent().is_some_and(|parent| matches!(parent.local_name(), "p" | "h" | "span" | "a"));
         let is_bare = !text.is_empty() && !text.starts_with('[');
-        Some(if is_anchored && is_bare { bracketed("text box", &text) } else { text })
+        let text = if is_anchored && is_bare { bracketed("text box", &text) } else { text };
+        // A template describes its boxes for text, which says nothing about the slide.
+        let is_text_placeholder = node.get("class").is_some() && node.child("text-box").is_some();
+        Some(if is_text_placeholder { text } else { with_description(text, &description(node)) })
     }
 
     /// A frame's children are alternatives, of which the first is the best.
     fn frame(&mut self, frame: Node<'_, '_>) -> String {
-        let description = frame.child("desc").or_else(|| frame.child("title"));
-        let description = one_line(&description.map(|node| node.inner_text()).unwrap_or_default());
+        let description = description(frame);
         let Some(content) = frame.first_element_child() else { return String::new() };
         match content.local_name() {
             "text-box" => {
@@ -86,4 +88,10 @@ impl Reader<'_> {
         };
         Some(bracketed(format!("field {}", field.get("name").unwrap_or_default()).trim(), &one_line(&value)))
     }
+}
+
+/// What the author wrote for those who cannot see the shape.
+fn description(shape: Node<'_, '_>) -> String {
+    let found = shape.child("desc").or_else(|| shape.child("title"));
+    one_line(&found.map(|node| node.inner_text()).unwrap_or_default())
 }

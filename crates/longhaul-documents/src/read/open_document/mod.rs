@@ -51,11 +51,17 @@ pub(super) fn read(bytes: &[u8]) -> Result<Document, String> {
     let mut reader = Reader::new(&package, body);
     reader.styles.add(common.root_element());
     reader.styles.add(content.root_element());
+    let mut master_texts = BTreeSet::new();
     let parts = match body.local_name() {
-        "presentation" | "drawing" => reader.slides(body),
+        "presentation" | "drawing" => {
+            master_texts = reader.master_texts(body, common.root_element());
+            reader.slides(body)
+        }
         _ => reader.sections(body, common.root_element()),
     };
-    Ok(Document { parts, remarks: reader.remarks.into_iter().map(str::to_owned).collect() })
+    let mut remarks: Vec<String> = reader.remarks.into_iter().map(str::to_owned).collect();
+    remarks.extend(office::layout_remark(master_texts));
+    Ok(Document { parts, remarks })
 }
 
 impl<'a> Reader<'a> {
@@ -91,11 +97,41 @@ impl<'a> Reader<'a> {
         office::sections(&blocks.join("\n\n"))
     }
 
+    /// What the master pages in use show on their slides. A placeholder's text is only a prompt.
+    fn master_texts(&mut self, body: Node<'_, '_>, common: Node<'_, '_>) -> BTreeSet<String> {
+        let used: HashSet<&str> = body.all("page").filter_map(|page| page.get("master-page-name")).collect();
+        let masters = common.all("master-styles").flat_map(|styles| styles.all("master-page"));
+        let masters = masters.filter(|master| master.get("name").is_some_and(|name| used.contains(name)));
+        let mut texts = BTreeSet::new();
+        for shape in masters.flat_map(|master| master.children()) {
+            if shape.local_name() == "notes" || !matches!(shape.get("class"), None | Some("header" | "footer")) {
+                continue;
+            }
+            for paragraph in shape.descendants().filter(|node| matches!(node.local_name(), "p" | "h")) {
+                // A slide's number is stored there as <number>.
+                let text = self.paragraph(paragraph).replace("<number>", "");
+                if text.contains(char::is_alphanumeric) {
+                    texts.insert(one_line(&text));
+                }
+            }
+        }
+        texts
+    }
+
     fn slides(&mut self, body: Node<'_, '_>) -> Vec<Part> {
         let mut parts = Vec::new();
         for (index, page) in body.all("page").enumerate() {
             let is_hidden = self.styles.marks(page, &Marks::default()).is_hidden;
             let mut text = self.blocks(page);
+            for label in ["header", "footer"] {
+                let Some(name) = page.get(&format!("use-{label}-name")) else { continue };
+                let element = format!("{label}-decl");
+                let found = body.children().find(|node| node.local_name() == element && node.get("name") == Some(name));
+                let words = one_line(&found.map(|node| node.inner_text()).unwrap_or_default());
+                if !words.is_empty() {
+                    text.push_str(&format!("\n\n{}", bracketed(label, &words)));
+                }
+            }
             let notes = page.child("notes").map(|notes| self.blocks(notes)).unwrap_or_default();
             if !notes.is_empty() {
                 text.push_str(&format!("\n\n{}", bracketed("notes", &notes)));

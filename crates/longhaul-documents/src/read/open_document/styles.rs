@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use crate::read::colour::Colour;
 use crate::read::drawing::{Marks, Script, numeral};
 use crate::xml::{Element, Node};
 
@@ -21,6 +22,10 @@ struct Style {
     is_hidden: Option<bool>,
     is_struck: Option<bool>,
     script: Option<Script>,
+    highlight: Option<Colour>,
+    colour: Option<Colour>,
+    /// That of a cell.
+    fill: Option<Colour>,
 }
 
 struct Level {
@@ -76,8 +81,15 @@ impl Styles {
             is_hidden: chain.iter().find_map(|style| style.is_hidden).unwrap_or(outer.is_hidden),
             is_struck: chain.iter().find_map(|style| style.is_struck).unwrap_or(outer.is_struck),
             script: chain.iter().find_map(|style| style.script).unwrap_or(outer.script),
+            highlight: chain.iter().find_map(|style| style.highlight).map_or(outer.highlight, Colour::as_background),
+            // A colour that a whole family of styles has sets no words apart.
+            is_red: chain.first().and_then(|style| style.colour).map_or(outer.is_red, Colour::is_red),
             ..outer.clone()
         }
+    }
+
+    pub(super) fn fill(&self, cell: Node<'_, '_>) -> Option<Colour> {
+        self.chain(cell).into_iter().find_map(|style| style.fill)
     }
 
     /// The list style that a paragraph's own style names. An empty one turns its numbering off.
@@ -118,7 +130,12 @@ impl Styles {
 fn style(node: Node<'_, '_>) -> Style {
     let font = |name: &str| node.child("text-properties").and_then(|properties| properties.get(name));
     let visibility = node.child("drawing-page-properties").and_then(|properties| properties.get("visibility"));
+    let cell_fill = node.child("table-cell-properties").and_then(|properties| properties.get("background-color"));
+    let shape = node.child("graphic-properties").filter(|properties| properties.get("fill") == Some("solid"));
     Style {
+        highlight: font("background-color").map(|digits| Colour::parse(digits).unwrap_or(Colour::WHITE)),
+        colour: font("color").and_then(Colour::parse),
+        fill: cell_fill.or_else(|| shape?.get("fill-color")).and_then(Colour::parse),
         parent: node.get("parent-style-name").unwrap_or_default().to_owned(),
         list_style: node.get("list-style-name").map(str::to_owned),
         is_hidden: font("display").or(visibility).map(|value| matches!(value, "none" | "hidden")),

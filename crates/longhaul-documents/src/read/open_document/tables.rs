@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use super::styles::count;
 use super::{MAX_REPEATED_BYTES, Reader};
+use crate::read::colour::Colour;
 use crate::read::drawing::Grid;
 use crate::xml::{Element, Node};
 
@@ -17,6 +18,7 @@ struct Cell {
     text: String,
     rows_spanned: usize,
     is_covered: bool,
+    fill: Option<Colour>,
 }
 
 impl Reader<'_> {
@@ -30,7 +32,7 @@ impl Reader<'_> {
                 if cell.is_covered && span_ends.get(&column).is_some_and(|end| number < *end) {
                     grid.push_continuation(1);
                 } else {
-                    grid.push(&cell.text, 1);
+                    grid.push_filled(&cell.text, 1, cell.fill);
                     span_ends.insert(column, number + cell.rows_spanned);
                 }
             }
@@ -62,7 +64,8 @@ impl Reader<'_> {
         for node in row.children().filter(|node| node.local_name().ends_with("table-cell")) {
             let is_covered = node.local_name() == "covered-table-cell";
             let text = if is_covered { String::new() } else { self.blocks(node) };
-            let cell = Cell { text, rows_spanned: count(node, "number-rows-spanned").unwrap_or(1), is_covered };
+            let fill = if is_covered { None } else { self.styles.fill(node) };
+            let cell = Cell { text, fill, rows_spanned: count(node, "number-rows-spanned").unwrap_or(1), is_covered };
             let copies = self.copies(count(node, "number-columns-repeated"), std::slice::from_ref(&cell));
             cells.extend(std::iter::repeat_n(cell, copies));
         }

@@ -11,6 +11,7 @@ pub(super) enum Destination {
     Fonts,
     Styles,
     Authors,
+    Colours,
 }
 
 /// A group whose text is gathered apart, and used when the group ends.
@@ -24,6 +25,8 @@ pub(super) enum Aside {
     Commenter,
     Instruction,
     ListMark,
+    /// The name of a shape's property, whose value follows.
+    Property,
 }
 
 pub(super) enum Group {
@@ -41,8 +44,10 @@ pub(super) fn group(word: &str) -> Option<Group> {
         "stylesheet" => Group::To(Destination::Styles),
         "revtbl" => Group::To(Destination::Authors),
         "sp" | "do" | "formfield" => Group::To(Destination::Data),
-        "colortbl" | "info" | "listtable" | "listoverridetable" | "nonshppict" | "shprslt" | "nonesttables" | "xe"
-        | "tc" | "pn" | "ftnsep" | "ftnsepc" | "aftnsep" | "aftnsepc" => Group::To(Destination::Skipped),
+        "colortbl" => Group::To(Destination::Colours),
+        "sn" => Group::Apart(Aside::Property),
+        "info" | "listtable" | "listoverridetable" | "nonshppict" | "shprslt" | "nonesttables" | "xe" | "tc" | "pn"
+        | "ftnsep" | "ftnsepc" | "aftnsep" | "aftnsepc" => Group::To(Destination::Skipped),
         "footnote" => Group::Apart(Aside::Note("note")),
         "shptxt" | "dptxbxtext" => Group::Apart(Aside::Note("text box")),
         "header" | "headerl" | "headerr" | "headerf" => Group::Apart(Aside::Margin("header")),

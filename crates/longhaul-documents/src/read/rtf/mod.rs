@@ -14,7 +14,8 @@ use self::fonts::Fonts;
 use self::groups::{Aside, Destination, Group};
 use self::story::Story;
 use self::tokens::{Token, Tokens};
-use super::drawing::{Marks, Script, bracketed, by_author, one_line};
+use super::colour::Colour;
+use super::drawing::{Marks, SHAPES_LEFT_OUT, Script, bracketed, by_author, one_line};
 use super::{code_page, damaged, office};
 use crate::Document;
 
@@ -68,6 +69,14 @@ struct Reader {
     /// The number and the name of the font, style or author that is being defined.
     entry_number: i32,
     entry_name: String,
+    /// An entry that states no colour is the automatic one.
+    colours: Vec<Option<Colour>>,
+    entry_colour: Option<Colour>,
+    /// The latest property of a shape.
+    property: String,
+    /// How many groups are open in the shape in hand, while it has shown nothing.
+    empty_shape_depth: Option<usize>,
+    has_empty_shape: bool,
     commenter: String,
     field_result: Option<i32>,
     field_default: i32,
@@ -91,6 +100,9 @@ pub(super) fn read(bytes: &[u8]) -> Result<Document, String> {
     reader.flush();
     while !reader.open.is_empty() {
         reader.close();
+    }
+    if reader.has_empty_shape {
+        remarks.push(SHAPES_LEFT_OUT.to_owned());
     }
     let mut blocks = vec![reader.story.finish()];
     blocks.extend(reader.margins);
@@ -134,7 +146,12 @@ impl Reader {
 
     fn word(&mut self, word: &str, number: Option<i32>) {
         let is_optional = replace(&mut self.is_optional, word == "*");
-        if let Some(group) = groups::group(word) {
+        if matches!(word, "shpinst" | "do") {
+            self.empty_shape_depth = Some(self.open.len());
+        }
+        if word == "sv" {
+            self.property_value();
+        } else if let Some(group) = groups::group(word) {
             self.enter(group);
         } else if is_optional {
             self.state.destination = Destination::Skipped;
@@ -147,10 +164,20 @@ impl Reader {
         }
     }
 
+    /// Most of a shape's properties are numbers, but two are words for the reader.
+    fn property_value(&mut self) {
+        match take(&mut self.property).as_str() {
+            "gtextUNICODE" => self.enter(Group::Apart(Aside::Note("WordArt"))),
+            "wzDescription" => self.enter(Group::Apart(Aside::Note("description"))),
+            _ => {}
+        }
+    }
+
     fn enter(&mut self, group: Group) {
         match group {
             Group::To(destination) => self.state.destination = destination,
             Group::Said(notice) => {
+                self.empty_shape_depth = None;
                 self.story.line.push(notice, &self.state.marks.without_font());
                 self.state.destination = Destination::Skipped;
             }
@@ -176,6 +203,9 @@ impl Reader {
             (Destination::Fonts, "cpg") => {
                 self.fonts.by_number.entry(self.entry_number).or_default().encoding = code_page(number);
             }
+            (Destination::Colours, "red") => self.entry_colour.get_or_insert(Colour::BLACK).0[0] = number as u8,
+            (Destination::Colours, "green") => self.entry_colour.get_or_insert(Colour::BLACK).0[1] = number as u8,
+            (Destination::Colours, "blue") => self.entry_colour.get_or_insert(Colour::BLACK).0[2] = number as u8,
             (Destination::Data, "ffres") if number != UNSET_RESULT => self.field_result = Some(number),
             (Destination::Data, "ffdefres") => self.field_default = number,
             _ => {}
@@ -185,6 +215,7 @@ impl Reader {
     fn text_word(&mut self, word: &str, number: i32) {
         let state = &mut self.state;
         let is_on = number != 0;
+        let colour = usize::try_from(number).ok().and_then(|index| self.colours.get(index)).copied().flatten();
         match word {
             "ansicpg" => self.fonts.encoding = code_page(number),
             "mac" => self.fonts.encoding = Some(encoding_rs::MACINTOSH),
@@ -198,6 +229,11 @@ impl Reader {
                 state.change = None;
                 state.is_double_byte = false;
             }
+            "highlight" if !is_on => state.marks.highlight = None,
+            "highlight" => state.marks.highlight = colour.and_then(Colour::as_background),
+            "chcbpat" => state.marks.highlight = colour.and_then(Colour::as_signal),
+            "cf" => state.marks.is_red = colour.is_some_and(Colour::is_red),
+            "clcbpat" => self.story.fill_next_cell(colour),
             "v" => state.marks.is_hidden = is_on,
             "strike" | "striked" => state.marks.is_struck = is_on,
             "super" if is_on => state.marks.script = Script::Raised,
@@ -221,13 +257,20 @@ impl Reader {
     }
 
     fn close(&mut self) {
+        if self.empty_shape_depth == Some(self.open.len()) {
+            self.empty_shape_depth = None;
+            self.has_empty_shape = true;
+        }
         let Some(open) = self.open.pop() else { return };
         self.state = open.outer_state;
         let Some((aside, outer_story)) = open.aside else { return };
         let content = replace(&mut self.story, outer_story).finish();
         let shown = match aside {
             Aside::Note(_) | Aside::Margin(_) if content.is_empty() => return,
-            Aside::Note(label) => bracketed(label, &one_line(&content)),
+            Aside::Note(label) => {
+                self.empty_shape_depth = None;
+                bracketed(label, &one_line(&content))
+            }
             Aside::Comment => {
                 let author = take(&mut self.commenter);
                 bracketed(&by_author("comment", Some(author.as_str())), &one_line(&content))
@@ -237,6 +280,10 @@ impl Reader {
             Aside::Instruction => self.field(&content).to_owned(),
             Aside::Margin(label) => {
                 self.margins.insert(bracketed(label, &one_line(&content)));
+                return;
+            }
+            Aside::Property => {
+                self.property = content;
                 return;
             }
             Aside::Commenter => {
@@ -302,7 +349,7 @@ impl Reader {
                 let change = self.state.change.map(|change| by_author(change, author));
                 self.story.line.push(content, &Marks { change, ..self.state.marks.clone() });
             }
-            Destination::Fonts | Destination::Styles | Destination::Authors => {
+            Destination::Fonts | Destination::Styles | Destination::Authors | Destination::Colours => {
                 for letter in content.chars() {
                     if letter == ';' {
                         self.end_entry();
@@ -321,6 +368,7 @@ impl Reader {
         match self.state.destination {
             Destination::Fonts => self.fonts.by_number.entry(number).or_default().name = name,
             Destination::Authors => self.authors.push(name),
+            Destination::Colours => self.colours.push(self.entry_colour.take()),
             _ => {
                 let level = name.to_lowercase().strip_prefix("heading ").and_then(|level| level.parse::<usize>().ok());
                 if let Some(level @ 1..=9) = level {

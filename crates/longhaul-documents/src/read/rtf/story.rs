@@ -2,6 +2,7 @@
 
 use std::mem::take;
 
+use crate::read::colour::Colour;
 use crate::read::drawing::{Grid, Line};
 
 /// Cells whose edges differ by fewer twips than this are in one column.
@@ -11,6 +12,7 @@ const EDGE_TOLERANCE: i32 = 60;
 struct Shape {
     right_edge: i32,
     is_merged_with_above: bool,
+    fill: Option<Colour>,
 }
 
 #[derive(Default)]
@@ -37,6 +39,10 @@ impl Story {
             "row" => self.end_row(),
             _ => {}
         }
+    }
+
+    pub(super) fn fill_next_cell(&mut self, fill: Option<Colour>) {
+        self.next_shape.fill = fill;
     }
 
     /// `heading` is its level, counted from 1.
@@ -90,7 +96,7 @@ impl Story {
                 if shape.is_merged_with_above && text.trim().is_empty() {
                     grid.push_continuation(span);
                 } else {
-                    grid.push(&text, span);
+                    grid.push_filled(&text, span, shape.fill);
                 }
                 column += span;
             }

@@ -7,17 +7,13 @@ mod shapes;
 
 use std::collections::{BTreeSet, HashMap};
 
-use longhaul_core::text;
-
 use self::layout::Layout;
 use super::damaged;
 use super::drawing::{Source, bracketed, find, is_true};
-use super::office::slide_label;
+use super::office::{layout_remark, slide_label};
 use crate::package::Package;
 use crate::xml::{self, Element};
 use crate::{Document, Part};
-
-const LAYOUT_TEXT_CHARACTERS: usize = 1_000;
 
 struct Reader<'p, 'b> {
     source: Source<'p, 'b>,
@@ -53,11 +49,7 @@ pub(super) fn read(bytes: &[u8]) -> Result<Document, String> {
     }
 
     let mut remarks = reader.source.into_remarks();
-    if !reader.layout_texts.is_empty() {
-        let texts: Vec<String> = reader.layout_texts.into_iter().collect();
-        let texts = text::brief(&texts.join("; "), LAYOUT_TEXT_CHARACTERS);
-        remarks.push(format!("The slides' layouts add this text: {texts}"));
-    }
+    remarks.extend(layout_remark(reader.layout_texts));
     Ok(Document { parts, remarks })
 }
 

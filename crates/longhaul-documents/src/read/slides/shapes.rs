@@ -2,8 +2,10 @@
 
 use super::layout::{Layout, placeholder, role};
 use super::order::{Frame, Placed, in_reading_order};
+use crate::read::colour::Colour;
 use crate::read::drawing::{
     Bullets, Grid, SHAPES_LEFT_OUT, Source, alternative, bracketed, description, find, is_true, object, paragraphs,
+    value, with_description,
 };
 use crate::xml::{Element, Node};
 
@@ -58,6 +60,9 @@ fn shape_text(shape: Node<'_, '_>, layout: &Layout, source: &mut Source<'_, '_>)
         "sp" | "cxnSp" => drawn_shape(shape, &described, layout, source),
         _ => object(shape, &described, source).unwrap_or_default(),
     };
+    // A template describes its boxes for text, which says nothing about the slide.
+    let is_text_placeholder = shape.local_name() == "sp" && placeholder(shape).is_some();
+    let text = if is_text_placeholder { text } else { with_description(text, &described) };
     let click = properties(shape).and_then(|node| node.child("hlinkClick"));
     match click.and_then(|click| source.link(click, "id")) {
         Some(link) if link.is_external => format!("{text}\n[link: {}]", link.target).trim().to_owned(),
@@ -109,7 +114,7 @@ fn table(table: Node<'_, '_>, source: &Source<'_, '_>) -> String {
             if text.is_empty() && is_merged_up {
                 grid.push_continuation(1);
             } else {
-                grid.push(&text, 1);
+                grid.push_filled(&text, 1, value(cell, &["tcPr", "solidFill", "srgbClr"]).and_then(Colour::parse));
             }
         }
     }

@@ -3,7 +3,7 @@
 use super::runs::Paragraph;
 use super::{Place, Reader};
 use crate::read::drawing::{
-    Bullets, Line, Marks, SHAPES_LEFT_OUT, alternative, bracketed, description, object, paragraphs,
+    Bullets, Line, Marks, SHAPES_LEFT_OUT, alternative, bracketed, description, object, paragraphs, with_description,
 };
 use crate::xml::{Element, Node};
 
@@ -23,6 +23,7 @@ impl Reader<'_, '_> {
                 latest_description = text;
             }
             if let Some(text) = object(node, &latest_description, &mut self.source) {
+                let text = with_description(text, &latest_description);
                 latest_description.clear();
                 is_empty = false;
                 add_object(&text, marks, paragraph);

@@ -2,11 +2,30 @@
 
 use std::collections::HashMap;
 
+use crate::read::colour::Colour;
 use crate::read::drawing::{LEVELS, Marks, Script, Source, find, is_set, is_true, number, value};
 use crate::xml::{Element, Node};
 
 /// How many styles are followed from one to the one that it is based on.
 const MAX_ANCESTORS: usize = 32;
+/// The colours that Word highlights with.
+const HIGHLIGHTS: [(&str, u32); 15] = [
+    ("yellow", 0xFFFF00),
+    ("green", 0x00FF00),
+    ("cyan", 0x00FFFF),
+    ("magenta", 0xFF00FF),
+    ("blue", 0x0000FF),
+    ("red", 0xFF0000),
+    ("darkYellow", 0x808000),
+    ("darkGreen", 0x008000),
+    ("darkCyan", 0x008080),
+    ("darkMagenta", 0x800080),
+    ("darkBlue", 0x000080),
+    ("darkRed", 0x800000),
+    ("darkGray", 0x808080),
+    ("lightGray", 0xD3D3D3),
+    ("black", 0x000000),
+];
 
 /// Each setting is absent where it is inherited.
 #[derive(Clone, Default)]
@@ -23,6 +42,9 @@ pub(super) struct Style {
     is_hidden: Option<bool>,
     is_struck: Option<bool>,
     script: Option<Script>,
+    highlight: Option<Colour>,
+    shading: Option<Colour>,
+    colour: Option<Colour>,
 }
 
 impl Style {
@@ -39,6 +61,9 @@ impl Style {
             is_italic: is_set(node, &["rPr", "i"]),
             is_hidden: is_set(node, &["rPr", "vanish"]),
             is_struck: is_set(node, &["rPr", "strike"]).max(is_set(node, &["rPr", "dstrike"])),
+            highlight: value(node, &["rPr", "highlight"]).map(highlight),
+            shading: shading(node, "rPr"),
+            colour: value(node, &["rPr", "color"]).map(|digits| Colour::parse(digits).unwrap_or(Colour::BLACK)),
             script: value(node, &["rPr", "vertAlign"]).map(|position| match position {
                 "superscript" => Script::Raised,
                 "subscript" => Script::Lowered,
@@ -59,6 +84,9 @@ impl Style {
             is_hidden: self.is_hidden.or(base.is_hidden),
             is_struck: self.is_struck.or(base.is_struck),
             script: self.script.or(base.script),
+            highlight: self.highlight.or(base.highlight),
+            shading: self.shading.or(base.shading),
+            colour: self.colour.or(base.colour),
         }
     }
 
@@ -78,6 +106,8 @@ impl Style {
             is_hidden: outer.is_hidden || self.is_hidden.unwrap_or(false),
             is_struck: self.is_struck.unwrap_or(false),
             script: self.script.unwrap_or_default(),
+            highlight: self.highlight.and_then(Colour::as_background).or(self.shading.and_then(Colour::as_signal)),
+            is_red: self.colour.is_some_and(Colour::is_red),
             ..outer.clone()
         }
     }
@@ -134,7 +164,7 @@ impl Styles {
         let undefined = Style { outline_level: level_by_name(id), ..Style::default() };
         let style = Style::of(paragraph).over(self.get(id).unwrap_or(&undefined));
         // Emphasis that a whole style has sets no words apart.
-        Style { is_bold: None, is_italic: None, ..style }
+        Style { is_bold: None, is_italic: None, shading: None, colour: None, ..style }
     }
 
     pub(super) fn of_run(&self, run: Node<'_, '_>, paragraph: &Style) -> Style {
@@ -144,6 +174,16 @@ impl Styles {
         }
         style.over(paragraph)
     }
+}
+
+/// `none` is as good as white.
+fn highlight(name: &str) -> Colour {
+    HIGHLIGHTS.iter().find(|(known, _)| *known == name).map_or(Colour::WHITE, |(_, number)| Colour::of(*number))
+}
+
+/// The colour behind a run or a cell, which its child `properties` gives.
+pub(super) fn shading(node: Node<'_, '_>, properties: &str) -> Option<Colour> {
+    Colour::parse(find(node, &[properties, "shd"])?.get("fill")?)
 }
 
 fn level_by_name(name: &str) -> Option<usize> {

@@ -1,6 +1,7 @@
 //! Reads a Word table into a grid.
 
 use super::blocks::marks_within;
+use super::styles::shading;
 use super::{Place, Reader};
 use crate::read::drawing::{Grid, Marks, alternative, find, number, value};
 use crate::xml::{Element, Node};
@@ -18,7 +19,7 @@ impl Reader<'_, '_> {
                 if text.is_empty() && merge.is_some_and(|merge| merge.get("val") != Some("restart")) {
                     grid.push_continuation(span);
                 } else {
-                    grid.push(&text, span);
+                    grid.push_filled(&text, span, shading(cell, "tcPr"));
                 }
             }
         }

@@ -6,6 +6,7 @@ use super::address::Address;
 use super::sheet::Sheet;
 use super::strings::unescape;
 use crate::package::{Package, Relationship};
+use crate::read::drawing::{by_author, description, with_description};
 use crate::xml::is_true;
 use crate::xml::{self, Element, Node};
 
@@ -76,7 +77,7 @@ impl<'a, 'file> Attachments<'a, 'file> {
             };
             let author = comment.get("personId").and_then(|id| self.people.get(id));
             let text = comment.child("text").map(Element::inner_text).unwrap_or_default();
-            sheet.mark(at, &signed(kind, author.map_or("", String::as_str)), &text)?;
+            sheet.mark(at, &by_author(kind, author.map(String::as_str)), &text)?;
         }
         Ok(())
     }
@@ -85,6 +86,8 @@ impl<'a, 'file> Attachments<'a, 'file> {
         let links = self.package.relationships(part)?;
         let targets: HashMap<&str, &str> = links.iter().map(|link| (link.id.as_str(), link.target.as_str())).collect();
         let mut place = String::new();
+        // That of the latest shape, whose content follows it.
+        let mut described = String::new();
         // What a newer program shows is stored a second time for older ones.
         let mut fallback_end = 0;
         for node in root.descendants() {
@@ -96,24 +99,24 @@ impl<'a, 'file> Attachments<'a, 'file> {
                 "twoCellAnchor" | "oneCellAnchor" | "absoluteAnchor" => {
                     place = corner(node).map(|at| format!(" at {at}")).unwrap_or_default();
                 }
+                "cNvPr" => described = description(node).unwrap_or_default(),
                 "txBody" if !node.inner_text().trim().is_empty() => {
                     sheet.aside(&format!("text box{place}"), &paragraphs(node));
                 }
                 "pic" => {
                     let names = node.child("nvPicPr").and_then(|properties| properties.child("cNvPr"));
-                    let description = names.and_then(|names| names.get("descr"));
-                    sheet.aside(&format!("picture{place}"), description.unwrap_or_default());
+                    sheet.aside(&format!("picture{place}"), &names.and_then(description).unwrap_or_default());
                 }
                 "chart" => {
                     let target = node.get("id").and_then(|id| targets.get(id));
                     let text = target.map(|target| self.chart(target)).unwrap_or_default();
-                    sheet.aside(&format!("chart{place}"), &text);
+                    sheet.aside(&format!("chart{place}"), &with_description(text, &described));
                 }
                 "relIds" => {
                     let target = node.get("dm").and_then(|id| targets.get(id));
                     let source = target.and_then(|target| self.package.text(target).ok()).unwrap_or_default();
                     let text = xml::parse(&source).map(|tree| paragraphs(tree.root_element()));
-                    sheet.aside(&format!("diagram{place}"), &text.unwrap_or_default());
+                    sheet.aside(&format!("diagram{place}"), &with_description(text.unwrap_or_default(), &described));
                 }
                 _ => {}
             }
@@ -143,11 +146,6 @@ impl<'a, 'file> Attachments<'a, 'file> {
     }
 }
 
-/// Such as `note by Ada`.
-pub(super) fn signed(kind: &str, author: &str) -> String {
-    if author.trim().is_empty() { kind.to_owned() } else { format!("{kind} by {}", author.trim()) }
-}
-
 fn add_notes(sheet: &mut Sheet, root: Node<'_, '_>, threads: &HashSet<Address>) -> Result<(), String> {
     let authors: Vec<String> =
         root.all("authors").flat_map(|list| list.all("author")).map(Element::inner_text).collect();
@@ -162,7 +160,7 @@ fn add_notes(sheet: &mut Sheet, root: Node<'_, '_>, threads: &HashSet<Address>) 
             unescape(note.descendants().filter(|node| node.local_name() == "t").map(Element::inner_text).collect());
         // Excel starts a note with its author's name.
         let words = text.strip_prefix(format!("{author}:").as_str()).unwrap_or(&text);
-        sheet.mark(at, &signed("note", author), words)?;
+        sheet.mark(at, &by_author("note", Some(author)), words)?;
     }
     Ok(())
 }

@@ -4,7 +4,9 @@ use std::collections::{HashMap, HashSet};
 
 use calamine::Data;
 
+use super::Book;
 use super::address::Address;
+use super::colours::{Area, Look};
 use super::formulas::Formula;
 use super::sheet::Sheet;
 use super::styles::Styles;
@@ -41,12 +43,29 @@ impl<'a> Record<'a> {
 /// What a sheet's records say of its cells.
 #[derive(Default)]
 pub(super) struct Cells {
-    pub(super) styles: HashMap<Address, u32>,
+    styles: HashMap<Address, u32>,
     /// The cells whose formulas have not been listed yet.
     pub(super) formulas: HashSet<Address>,
 }
 
+pub(super) fn remark_on_runs(styles: &Styles, book: &mut Book) {
+    if styles.has_struck_runs() {
+        book.remark("A part of some cell's text may be struck out, which is not marked. Save it as .xlsx to see that.");
+    }
+}
+
+/// Only where a conditional format applies is read from these formats.
+pub(super) fn add_unread_rule(area: Area, sheet: &mut Sheet) {
+    sheet.colours.add_rule(&area.name(), "not read", Look::default());
+}
+
 impl Cells {
+    /// Notes the style of a cell that has a value.
+    pub(super) fn add(&mut self, at: Address, style: u32, styles: &Styles, sheet: &mut Sheet) {
+        self.styles.insert(at, style);
+        sheet.colours.add_cell(at, styles.look(style));
+    }
+
     pub(super) fn text(&self, at: Address, value: &Data, styles: &Styles) -> String {
         let text = match (value, self.styles.get(&at)) {
             (Data::Float(number), Some(style)) => styles.number(*style, *number),

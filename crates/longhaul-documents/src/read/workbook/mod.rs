@@ -5,8 +5,12 @@
 mod address;
 mod attachments;
 mod binary;
+mod colours;
 mod formulas;
+mod margins;
 mod ods;
+mod ods_styles;
+mod palette;
 mod sheet;
 mod stream;
 mod strings;
@@ -14,6 +18,8 @@ mod styles;
 mod xls;
 mod xlsb;
 mod xlsx;
+mod xlsx_rules;
+mod xlsx_styles;
 
 use self::sheet::Sheet;
 use crate::Document;

@@ -1,24 +1,37 @@
 //! Reads ODS files, which store each cell's text as it is shown beside its value.
 
-use std::collections::HashSet;
+use std::collections::BTreeMap;
 
 use super::Book;
-use super::address::{Address, Spans};
+use super::address::Address;
+use super::colours::{Area, Look};
 use super::formulas::Formula;
-use super::sheet::{Sheet, bracketed, struck};
+use super::margins::open_document_margins;
+use super::ods_styles::OdsStyles;
+use super::sheet::{Sheet, in_red, one_line_mark, struck};
 use super::stream::{Tag, Visitor, walk};
+use crate::listing::first_few;
 use crate::number_format::{general, with_stored_value};
 use crate::package::Package;
+use crate::read::colour::Colour;
 use crate::read::damaged;
 use crate::read::drawing::by_author;
+use crate::xml;
 
 pub(super) const CONTENT: &str = "content.xml";
+const STYLES: &str = "styles.xml";
 
 pub(super) fn read(package: &Package<'_>, book: &mut Book) -> Result<(), String> {
     if package.text("META-INF/manifest.xml").is_ok_and(|manifest| manifest.contains(":encryption-data")) {
         return Err(damaged("it is encrypted"));
     }
     let mut reader = ContentReader::default();
+    if package.has(STYLES) && read_common_styles(package, &mut reader).is_err() {
+        reader.book.remark("Its styles are damaged, so colours and struck-out cells may not be marked.");
+    }
+    if package.names().iter().any(|name| name.starts_with("Basic/Standard/") && !name.ends_with("script-lb.xml")) {
+        reader.book.remark("Its macros are not shown.");
+    }
     let outcome = walk(package, CONTENT, &mut reader);
     if reader.is_in_table {
         reader.book.add(reader.sheet, outcome);
@@ -26,7 +39,21 @@ pub(super) fn read(package: &Package<'_>, book: &mut Book) -> Result<(), String>
         outcome?;
     }
     *book = reader.book;
+    if reader.has_tracked_changes {
+        book.remark("It has tracked changes, which are shown as accepted.");
+    }
     book.define(&reader.names);
+    Ok(())
+}
+
+fn read_common_styles(package: &Package<'_>, reader: &mut ContentReader) -> Result<(), String> {
+    walk(package, STYLES, &mut reader.styles)?;
+    let source = package.text(STYLES)?;
+    let tree = xml::parse(&source)?;
+    let margins = open_document_margins(tree.root_element());
+    if !margins.is_empty() {
+        reader.book.remark(format!("Printed on its pages: {}", first_few(&margins)));
+    }
     Ok(())
 }
 
@@ -34,16 +61,16 @@ pub(super) fn read(package: &Package<'_>, book: &mut Book) -> Result<(), String>
 struct ContentReader {
     book: Book,
     names: Vec<(String, String)>,
-    /// The style that is being defined.
-    style: String,
-    hiding_styles: HashSet<String>,
-    striking_styles: HashSet<String>,
+    styles: OdsStyles,
+    has_tracked_changes: bool,
     is_in_table: bool,
     sheet: Sheet,
     next: Address,
     next_column_described: u32,
-    /// The columns whose cells are struck out unless they name a style.
-    struck_columns: Spans,
+    /// The look of cells that name no style, by the first column that has it.
+    column_looks: BTreeMap<u32, Look>,
+    /// The cells of the latest conditional format.
+    conditional_range: String,
     row_repeats: u32,
     /// The filled cells of the row, which is put on the sheet as often as it is repeated.
     row: Vec<Cell>,
@@ -52,8 +79,8 @@ struct ContentReader {
     inset: Option<Inset>,
     /// How many paragraphs are open. Text outside them is only indentation.
     paragraphs: usize,
-    /// For each open span, where its text starts if it is struck out.
-    spans: Vec<Option<usize>>,
+    /// For each open span, where its text starts, and its look.
+    spans: Vec<(usize, Look)>,
 }
 
 #[derive(Default)]
@@ -66,7 +93,8 @@ struct Cell {
     date: Option<String>,
     formula: Option<Formula>,
     has_value: bool,
-    is_struck: bool,
+    look: Look,
+    has_own_style: bool,
     marks: Vec<String>,
 }
 
@@ -89,10 +117,10 @@ fn is_hidden(tag: &Tag<'_>) -> bool {
 impl ContentReader {
     fn open_table(&mut self, tag: &Tag<'_>) {
         self.is_in_table = true;
-        self.sheet = Sheet::new(&tag.text("name"), self.hiding_styles.contains(&tag.text("style-name")));
+        self.sheet = Sheet::new(&tag.text("name"), self.styles.hiding.contains(&tag.text("style-name")));
         self.next = Address::default();
         self.next_column_described = 0;
-        self.struck_columns = Spans::default();
+        self.column_looks.clear();
     }
 
     fn open_column(&mut self, tag: &Tag<'_>) {
@@ -101,9 +129,7 @@ impl ContentReader {
         if is_hidden(tag) {
             self.sheet.hidden_columns.add(first, self.next_column_described - 1);
         }
-        if self.striking_styles.contains(&tag.text("default-cell-style-name")) {
-            self.struck_columns.add(first, self.next_column_described - 1);
-        }
+        self.column_looks.insert(first, self.styles.look(&tag.text("default-cell-style-name")));
     }
 
     fn open_row(&mut self, tag: &Tag<'_>) {
@@ -120,6 +146,7 @@ impl ContentReader {
 
     fn open_cell(&mut self, tag: &Tag<'_>) {
         let at = self.next;
+        let style = tag.get("style-name");
         self.cell = Cell {
             column: at.column,
             repeats: repeats(tag, "number-columns-repeated"),
@@ -127,10 +154,11 @@ impl ContentReader {
             date: tag.get("date-value").map(|date| date.trim_end_matches("T00:00:00").replace('T', " ")),
             formula: tag.get("formula").map(|formula| Formula::new(&in_excel_form(&formula), at)),
             has_value: tag.get("value-type").is_some(),
-            is_struck: match tag.get("style-name") {
-                Some(style) => self.striking_styles.contains(&*style),
-                None => self.struck_columns.contains(at.column),
+            look: match &style {
+                Some(style) => self.styles.look(style),
+                None => self.column_looks.range(..=at.column).next_back().map(|(_, look)| *look).unwrap_or_default(),
             },
+            has_own_style: style.is_some(),
             ..Cell::default()
         };
         self.next.column = at.column.saturating_add(self.cell.repeats);
@@ -152,7 +180,19 @@ impl ContentReader {
             (None, Some(number)) if !shown.starts_with('#') => with_stored_value(shown, number),
             _ => shown.to_owned(),
         };
-        cell.text = if cell.is_struck { struck(&text) } else { text };
+        cell.text = if cell.look.is_struck { struck(&text) } else { text };
+        let area = Area {
+            first: Address { row: self.next.row, column: cell.column },
+            last: Address {
+                row: self.next.row.saturating_add(self.row_repeats.saturating_sub(1)),
+                column: cell.column.saturating_add(cell.repeats.saturating_sub(1)),
+            },
+        };
+        if !cell.text.is_empty() {
+            self.sheet.colours.add(area, cell.look);
+        } else if cell.has_own_style {
+            self.sheet.colours.add(area, cell.look.without_text());
+        }
         if !cell.text.is_empty() || !cell.marks.is_empty() || cell.formula.is_some() {
             self.row.push(cell);
         }
@@ -189,7 +229,7 @@ impl ContentReader {
 
     fn close_inset(&mut self, inset: Inset) {
         match inset.kind {
-            "note" => self.cell.marks.push(bracketed(&by_author("note", Some(&inset.author)), &inset.text)),
+            "note" => self.cell.marks.push(one_line_mark(&by_author("note", Some(&inset.author)), &inset.text)),
             "text box" if inset.text.trim().is_empty() => {}
             kind => self.sheet.aside(kind, &inset.text),
         }
@@ -210,16 +250,10 @@ impl Visitor for ContentReader {
             return Ok(());
         }
         match name {
-            "style" => self.style = tag.text("name"),
-            "table-properties" if tag.is("display", "false") => {
-                self.hiding_styles.insert(self.style.clone());
-            }
-            "text-properties" if tag.get("text-line-through-style").is_some_and(|line| line != "none") => {
-                self.striking_styles.insert(self.style.clone());
-            }
+            "cell-content-change" | "insertion" | "deletion" | "movement" => self.has_tracked_changes = true,
             "named-range" => self.names.push((tag.text("name"), reference(&tag.text("cell-range-address")))),
             "table" => self.open_table(tag),
-            _ if !self.is_in_table => {}
+            _ if !self.is_in_table => self.styles.open(name, tag)?,
             "table-column" => self.open_column(tag),
             "table-row" => self.open_row(tag),
             "table-cell" | "covered-table-cell" => self.open_cell(tag),
@@ -232,11 +266,22 @@ impl Visitor for ContentReader {
             }
             "line-break" => self.cell.text.push('\n'),
             "s" | "tab" => self.cell.text.push(' '),
-            "a" => self.cell.marks.push(bracketed("link", &tag.text("href"))),
-            "span" if self.striking_styles.contains(&tag.text("style-name")) => {
-                self.spans.push(Some(self.cell.text.len()))
+            "a" => self.cell.marks.push(one_line_mark("link", &tag.text("href"))),
+            "span" => self.spans.push((self.cell.text.len(), self.styles.look(&tag.text("style-name")))),
+            "conditional-format" => {
+                // A range names its sheet at both ends.
+                let own_sheet = [format!("'{}'.", self.sheet.name), format!("{}.", self.sheet.name)];
+                let range = tag.text("target-range-address");
+                self.conditional_range = range.replace(&own_sheet[0], "").replace(&own_sheet[1], "");
             }
-            "span" => self.spans.push(None),
+            "condition" | "date-is" => {
+                let condition = format!("if {}{}", tag.text("value"), tag.text("date"));
+                let style = tag.get("apply-style-name").or_else(|| tag.get("style")).unwrap_or_default();
+                self.sheet.colours.add_rule(&self.conditional_range, &condition, self.styles.look(&style));
+            }
+            "color-scale" | "data-bar" | "icon-set" => {
+                self.sheet.colours.add_rule(&self.conditional_range, &name.replace('-', " "), Look::default());
+            }
             _ => {}
         }
         Ok(())
@@ -267,7 +312,7 @@ impl Visitor for ContentReader {
             return Ok(());
         }
         match name {
-            _ if !self.is_in_table => {}
+            _ if !self.is_in_table => self.styles.close(name)?,
             "table" => {
                 self.is_in_table = false;
                 self.book.add(std::mem::take(&mut self.sheet), Ok(()));
@@ -276,11 +321,17 @@ impl Visitor for ContentReader {
             "table-cell" | "covered-table-cell" => self.close_cell(),
             "p" | "h" => self.paragraphs = self.paragraphs.saturating_sub(1),
             "span" => {
-                if let Some(Some(start)) = self.spans.pop()
+                if let Some((start, look)) = self.spans.pop()
                     && self.cell.text.is_char_boundary(start)
                 {
-                    let words = self.cell.text.split_off(start);
-                    self.cell.text.push_str(&struck(&words));
+                    let mut words = self.cell.text.split_off(start);
+                    if look.is_struck {
+                        words = struck(&words);
+                    }
+                    if look.text.is_some_and(Colour::is_red) {
+                        words = in_red(&words);
+                    }
+                    self.cell.text.push_str(&words);
                 }
             }
             _ => {}

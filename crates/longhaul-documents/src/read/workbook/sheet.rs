@@ -4,9 +4,12 @@ use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
 use super::address::{Address, Spans};
+use super::colours::{Area, Colours};
 use super::formulas::{Formula, Formulas};
 use crate::Part;
 use crate::column::column_name;
+use crate::number_format::ANY_CURRENCY;
+use crate::read::drawing::bracketed;
 use crate::read::rows::Table;
 
 /// After more empty cells than this, a cell is given with its column, so that a stray one far out costs nothing.
@@ -35,6 +38,7 @@ pub(super) struct Sheet {
     /// The last cell of each merged range, by its first.
     pub(super) merged: HashMap<Address, Address>,
     pub(super) formulas: Formulas,
+    pub(super) colours: Colours,
     /// What belongs to no cell, such as a text box.
     asides: Vec<String>,
     has_formula_without_value: bool,
@@ -71,11 +75,11 @@ impl Sheet {
 
     /// Adds a note, a link or the like after the cell's value.
     pub(super) fn mark(&mut self, at: Address, kind: &str, text: &str) -> Result<(), String> {
-        self.put(at, &bracketed(kind, text))
+        self.put(at, &one_line_mark(kind, text))
     }
 
     pub(super) fn aside(&mut self, kind: &str, text: &str) {
-        self.asides.push(bracketed(kind, text));
+        self.asides.push(one_line_mark(kind, text));
     }
 
     pub(super) fn into_part(mut self, number: usize) -> Part {
@@ -84,9 +88,16 @@ impl Sheet {
         let formulas = std::mem::take(&mut self.formulas).into_lines();
         let (above, below) = formulas.split_at(if formulas.len() > MAX_FORMULAS_ABOVE { 0 } else { formulas.len() });
 
+        let first_row = self.entries.chunk_by(|one, next| one.at.row == next.at.row).next();
+        let heading = first_row.map(|row| Area { first: row[0].at, last: row[row.len() - 1].at });
+        let colours = std::mem::take(&mut self.colours).into_lines(heading);
+
         let mut table = Table::default();
-        for line in self.asides.iter().chain(above) {
+        for line in self.asides.iter().chain(&colours.above).chain(above) {
             table.line(line);
+        }
+        if self.texts.contains(ANY_CURRENCY) {
+            table.line(&format!("[{ANY_CURRENCY} is a currency that the file does not name]"));
         }
         if !below.is_empty() {
             table.line("[formulas are listed after the rows]");
@@ -102,7 +113,7 @@ impl Sheet {
         for row in self.entries.chunk_by(|one, next| one.at.row == next.at.row) {
             table.row(&self.row_name(row[0].at), &self.cells(row));
         }
-        for line in below {
+        for line in colours.below.iter().chain(below) {
             table.line(line);
         }
 
@@ -178,9 +189,9 @@ impl Sheet {
     }
 }
 
-pub(super) fn bracketed(kind: &str, text: &str) -> String {
+pub(super) fn one_line_mark(kind: &str, text: &str) -> String {
     let lines: Vec<&str> = text.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
-    if lines.is_empty() { format!("[{kind}]") } else { format!("[{kind}: {}]", lines.join(" / ")) }
+    bracketed(kind, &lines.join(" / "))
 }
 
 /// `text` as struck out. The marks go inside any spaces at its ends.
@@ -191,4 +202,10 @@ pub(super) fn struck(text: &str) -> String {
     } else {
         text.replacen(words, &format!("~~{}~~", words.replace("~~", "")), 1)
     }
+}
+
+/// `text` as a red part of a cell's text. The mark goes inside any spaces at its ends.
+pub(super) fn in_red(text: &str) -> String {
+    let words = text.trim();
+    if words.is_empty() { text.to_owned() } else { text.replacen(words, &format!("[in red: {words}]"), 1) }
 }

@@ -1,7 +1,10 @@
-//! The texts of an XLSX file, which are made of runs that can be struck out or raised.
+//! The texts of an XLSX file, which are made of runs that can be struck out, red or raised.
 
-use super::sheet::struck;
+use super::palette::Palette;
+use super::sheet::{in_red, struck};
 use super::stream::{Tag, Visitor};
+use super::xlsx_styles::paint;
+use crate::read::colour::Colour;
 use crate::xml::is_true;
 
 /// Collects the text of one `si` or `is` element.
@@ -13,6 +16,7 @@ pub(super) struct RichText {
     /// A Japanese name's pronunciation is stored with it, but is no part of it.
     is_in_pronunciation: bool,
     is_struck: bool,
+    is_red: bool,
     is_raised: bool,
 }
 
@@ -28,6 +32,7 @@ impl Visitor for RichText {
             "t" => self.is_in_text = !self.is_in_pronunciation,
             "rPh" => self.is_in_pronunciation = true,
             "strike" => self.is_struck = is_true(tag.get("val").as_deref().or(Some("1"))),
+            "color" => self.is_red = Palette::default().colour(paint(tag)).is_some_and(Colour::is_red),
             "vertAlign" => self.is_raised = tag.is("val", "superscript"),
             _ => {}
         }
@@ -49,10 +54,14 @@ impl Visitor for RichText {
                 if self.is_struck {
                     self.run = struck(&self.run);
                 }
+                if self.is_red {
+                    self.run = in_red(&self.run);
+                }
                 self.whole.push_str(&self.run);
                 self.run.clear();
                 self.is_in_text = false;
                 self.is_struck = false;
+                self.is_red = false;
                 self.is_raised = false;
             }
             "rPh" => self.is_in_pronunciation = false,

@@ -9,30 +9,42 @@ use office_oxide::xls::XlsDocument;
 
 use super::Book;
 use super::address::Address;
-use super::attachments::signed;
-use super::binary::{Cells, Record, STRUCK_FONT};
+use super::binary::{Cells, Record, STRUCK_FONT, add_unread_rule, remark_on_runs};
+use super::colours::Area;
+use super::margins::add_margin;
+use super::palette::{FIRST_INDEX, Paint};
 use super::sheet::Sheet;
-use super::styles::{StyleTables, Styles};
+use super::styles::{Font, Style, StyleTables, Styles};
+use crate::read::colour::Colour;
 use crate::read::damaged;
+use crate::read::drawing::by_author;
 
 const FORMULA: u32 = 0x06;
 const EOF: u32 = 0x0A;
+const HEADER: u32 = 0x14;
+const FOOTER: u32 = 0x15;
 const FILE_PASS: u32 = 0x2F;
 const FONT: u32 = 0x31;
 const CONTINUE: u32 = 0x3C;
 const OBJ: u32 = 0x5D;
 const COL_INFO: u32 = 0x7D;
 const BOUND_SHEET: u32 = 0x85;
+const PALETTE: u32 = 0x92;
 const MUL_RK: u32 = 0xBD;
+const MUL_BLANK: u32 = 0xBE;
 const XF: u32 = 0xE0;
 const LABEL_SST: u32 = 0xFD;
+const COND_FMT: u32 = 0x1B0;
 const TXO: u32 = 0x1B6;
+const BLANK: u32 = 0x201;
 const NUMBER: u32 = 0x203;
 const LABEL: u32 = 0x204;
+const BOOL_ERR: u32 = 0x205;
 const ROW: u32 = 0x208;
 const RK: u32 = 0x27E;
 const FORMAT: u32 = 0x41E;
 const BOF: u32 = 0x809;
+const COND_FMT_12: u32 = 0x879;
 
 /// The version that Excel 97 and all later ones write.
 const BIFF8: u32 = 0x600;
@@ -50,6 +62,7 @@ pub(super) fn read(bytes: &[u8], book: &mut Book) -> Result<(), String> {
     if starts.is_empty() {
         book.remark("Number formats, hidden rows and columns, and drawings are not shown. Save it as .xlsx for those.");
     }
+    remark_on_runs(&styles, book);
     let extras = XlsDocument::from_reader(Cursor::new(bytes)).ok();
     match &extras {
         Some(extras) if extras.has_macros() => book.remark("Its macros are not shown."),
@@ -65,7 +78,7 @@ pub(super) fn read(bytes: &[u8], book: &mut Book) -> Result<(), String> {
             sheet.aside("chart", "");
             Ok(())
         } else {
-            let cells = read_records(own_records, &mut sheet);
+            let cells = read_records(own_records, &styles, &mut sheet);
             add_values(&mut values, cells, &styles, &mut sheet)
         };
         if let Some(extra) = extras.iter().flat_map(|extras| &extras.sheets).find(|extra| extra.name == entry.name) {
@@ -102,13 +115,25 @@ fn read_globals(stream: &[u8]) -> (StyleTables, Vec<usize>) {
             EOF | FILE_PASS => break,
             BOF => is_biff8 = record.number(0, 2) == BIFF8,
             BOUND_SHEET => starts.push(record.number(0, 4) as usize),
-            XF => tables.styles.push((record.number(2, 2), record.number(0, 2))),
+            XF => {
+                // Each style holds its own fill.
+                let fill = tables.fills.len() as u32;
+                tables.fills.push(fill_of(record, is_biff8));
+                tables.styles.push(Style { format: record.number(2, 2), font: record.number(0, 2), fill });
+            }
+            PALETTE => {
+                let (colours, _) = record.bytes(2, usize::MAX).as_chunks::<4>();
+                for (index, [red, green, blue, _]) in (FIRST_INDEX..).zip(colours) {
+                    tables.palette.indexed.insert(index, Colour([*red, *green, *blue]));
+                }
+            }
             FONT => {
                 // No font has the number 4.
                 if tables.fonts.len() == 4 {
-                    tables.fonts.push(false);
+                    tables.fonts.push(Font::default());
                 }
-                tables.fonts.push(record.number(2, 2) & STRUCK_FONT != 0);
+                let is_struck = record.number(2, 2) & STRUCK_FONT != 0;
+                tables.fonts.push(Font { is_struck, paint: Paint::Indexed(record.number(4, 2)) });
             }
             FORMAT => {
                 let code = if is_biff8 {
@@ -124,6 +149,20 @@ fn read_globals(stream: &[u8]) -> (StyleTables, Vec<usize>) {
     (tables, starts)
 }
 
+fn fill_of(style: Record<'_>, is_biff8: bool) -> Paint {
+    let pattern = if is_biff8 { style.number(14, 4) >> 26 } else { style.number(10, 1) & 0x3F };
+    let index = style.number(if is_biff8 { 18 } else { 8 }, 1) & 0x7F;
+    if pattern == 0 { Paint::Automatic } else { Paint::Indexed(index) }
+}
+
+/// A range is stored as its first and last row, and its first and last column.
+fn area(record: Record<'_>, at: usize) -> Area {
+    Area {
+        first: Address { row: record.number(at, 2), column: record.number(at + 4, 2) },
+        last: Address { row: record.number(at + 2, 2), column: record.number(at + 6, 2) },
+    }
+}
+
 /// A text after a byte that says whether its letters have two bytes or one.
 fn flagged_text(record: Record<'_>, at: usize, letters: usize) -> String {
     if record.number(at, 1) & 1 == 1 {
@@ -133,7 +172,7 @@ fn flagged_text(record: Record<'_>, at: usize, letters: usize) -> String {
     }
 }
 
-fn read_records(stream: &[u8], sheet: &mut Sheet) -> Cells {
+fn read_records(stream: &[u8], styles: &Styles, sheet: &mut Sheet) -> Cells {
     let mut cells = Cells::default();
     let mut records = records(stream).peekable();
     let mut is_biff8 = true;
@@ -150,17 +189,25 @@ fn read_records(stream: &[u8], sheet: &mut Sheet) -> Cells {
             EOF => depth -= 1,
             // A chart's records lie within the sheet's.
             _ if depth > 1 => {}
-            NUMBER | RK | LABEL | LABEL_SST => {
-                cells.styles.insert(at, record.number(4, 2));
+            NUMBER | RK | LABEL | LABEL_SST | BOOL_ERR => cells.add(at, record.number(4, 2), styles, sheet),
+            BLANK => sheet.colours.add_cell(at, styles.look(record.number(4, 2)).without_text()),
+            MUL_BLANK => {
+                for place in 0..record.body.len().saturating_sub(6) / 2 {
+                    let look = styles.look(record.number(4 + place * 2, 2)).without_text();
+                    sheet.colours.add_cell(Address { row: at.row, column: at.column + place as u32 }, look);
+                }
             }
+            COND_FMT => add_unread_rule(area(record, 4), sheet),
+            COND_FMT_12 => add_unread_rule(area(record, 16), sheet),
+            HEADER | FOOTER if is_biff8 => add_margin(sheet, &flagged_text(record, 2, record.number(0, 2) as usize)),
             FORMULA => {
-                cells.styles.insert(at, record.number(4, 2));
+                cells.add(at, record.number(4, 2), styles, sheet);
                 cells.formulas.insert(at);
             }
             MUL_RK => {
                 for place in 0..record.body.len().saturating_sub(6) / 6 {
                     let column = at.column + place as u32;
-                    cells.styles.insert(Address { row: at.row, column }, record.number(4 + place * 6, 2));
+                    cells.add(Address { row: at.row, column }, record.number(4 + place * 6, 2), styles, sheet);
                 }
             }
             ROW if record.number(12, 1) & 0x20 != 0 => sheet.hidden_rows.add(at.row, at.row),
@@ -227,7 +274,7 @@ fn add_extras(extra: &office_oxide::xls::Sheet, sheet: &mut Sheet) -> Result<(),
         sheet.mark(at(link.row_first, link.col_first), "link", &link.target)?;
     }
     for note in &extra.comments {
-        sheet.mark(at(note.row, note.col), &signed("note", note.author.as_deref().unwrap_or_default()), &note.text)?;
+        sheet.mark(at(note.row, note.col), &by_author("note", note.author.as_deref()), &note.text)?;
     }
     Ok(())
 }

@@ -8,24 +8,32 @@ use calamine::{Data, Reader, Xlsb};
 use super::Book;
 use super::address::Address;
 use super::attachments::Attachments;
-use super::binary::{Cells, Record, STRUCK_FONT};
+use super::binary::{Cells, Record, STRUCK_FONT, add_unread_rule, remark_on_runs};
+use super::colours::Area;
+use super::margins::add_margin;
+use super::palette::{Paint, Palette};
 use super::sheet::Sheet;
-use super::styles::{StyleTables, Styles};
+use super::styles::{Font, Style, StyleTables, Styles};
 use crate::package::{Package, Relationship};
+use crate::read::colour::Colour;
 use crate::read::damaged;
 
 pub(super) const WORKBOOK: &str = "xl/workbook.bin";
 
 const ROW_HDR: u32 = 0;
+const CELL_BLANK: u32 = 1;
 const CELL_RK: u32 = 2;
 const FMLA_STRING: u32 = 8;
 const FMLA_ERROR: u32 = 11;
 const FONT: u32 = 43;
 const FMT: u32 = 44;
+const FILL: u32 = 45;
 const XF: u32 = 47;
 const COL_INFO: u32 = 60;
 const BUNDLE_SH: u32 = 156;
 const MERGE_CELL: u32 = 176;
+const BEGIN_CONDITIONAL_FORMATTING: u32 = 461;
+const BEGIN_HEADER_FOOTER: u32 = 479;
 const H_LINK: u32 = 494;
 const BEGIN_CELL_XFS: u32 = 617;
 const END_CELL_XFS: u32 = 618;
@@ -42,7 +50,10 @@ struct Workbook<'a, 'file> {
 pub(super) fn read(bytes: &[u8], package: &Package<'_>, book: &mut Book) -> Result<(), String> {
     let values = Xlsb::new(Cursor::new(bytes)).map_err(damaged)?;
     let links = package.relationships(WORKBOOK)?;
-    let styles = Styles::new(read_styles(&package.bytes("xl/styles.bin").unwrap_or_default()), values.has_1904_epoch());
+    let mut tables = read_styles(&package.bytes("xl/styles.bin").unwrap_or_default());
+    tables.palette = Palette::with_theme(package, &links);
+    let styles = Styles::new(tables, values.has_1904_epoch());
+    remark_on_runs(&styles, book);
     let mut workbook = Workbook { package, values, styles, attachments: Attachments::new(package, &links) };
 
     let main = package.bytes(WORKBOOK)?;
@@ -64,7 +75,7 @@ impl Workbook<'_, '_> {
         let links = self.package.relationships(&part.target)?;
         if part.kind != "chartsheet" {
             let content = self.package.bytes(&part.target)?;
-            let cells = read_records(&content, sheet);
+            let cells = read_records(&content, &self.styles, sheet);
             self.add_values(cells, sheet)?;
             add_links(&content, &links, sheet)?;
         }
@@ -132,17 +143,36 @@ fn read_styles(content: &[u8]) -> StyleTables {
             FMT => {
                 tables.codes.insert(record.number(0, 2), counted_text(record, 2).0);
             }
-            FONT => tables.fonts.push(record.number(2, 2) & STRUCK_FONT != 0),
+            FONT => {
+                let is_struck = record.number(2, 2) & STRUCK_FONT != 0;
+                tables.fonts.push(Font { is_struck, paint: paint(record, 12) });
+            }
+            FILL if record.number(0, 4) == 0 => tables.fills.push(Paint::Automatic),
+            FILL => tables.fills.push(paint(record, 4)),
             BEGIN_CELL_XFS => is_in_cell_styles = true,
             END_CELL_XFS => break,
-            XF if is_in_cell_styles => tables.styles.push((record.number(2, 2), record.number(4, 2))),
+            XF if is_in_cell_styles => {
+                let style = Style { format: record.number(2, 2), font: record.number(4, 2), fill: record.number(6, 2) };
+                tables.styles.push(style);
+            }
             _ => {}
         }
     }
     tables
 }
 
-fn read_records(content: &[u8], sheet: &mut Sheet) -> Cells {
+fn paint(record: Record<'_>, at: usize) -> Paint {
+    let &[flags, number, low, high, red, green, blue] = record.bytes(at, 7) else { return Paint::Automatic };
+    let tint = f64::from(i16::from_le_bytes([low, high])) / f64::from(i16::MAX);
+    match flags >> 1 {
+        1 => Paint::Indexed(u32::from(number)),
+        2 => Paint::Own(Colour([red, green, blue])),
+        3 => Paint::Theme { number: u32::from(number), tint },
+        _ => Paint::Automatic,
+    }
+}
+
+fn read_records(content: &[u8], styles: &Styles, sheet: &mut Sheet) -> Cells {
     let mut cells = Cells::default();
     let mut row = 0;
     for record in records(content) {
@@ -153,9 +183,13 @@ fn read_records(content: &[u8], sheet: &mut Sheet) -> Cells {
                     sheet.hidden_rows.add(row, row);
                 }
             }
+            CELL_BLANK => {
+                let at = Address { row, column: record.number(0, 4) };
+                sheet.colours.add_cell(at, styles.look(record.number(4, 3)).without_text());
+            }
             CELL_RK..=FMLA_ERROR => {
                 let at = Address { row, column: record.number(0, 4) };
-                cells.styles.insert(at, record.number(4, 3));
+                cells.add(at, record.number(4, 3), styles, sheet);
                 if record.kind >= FMLA_STRING {
                     cells.formulas.insert(at);
                 }
@@ -164,8 +198,19 @@ fn read_records(content: &[u8], sheet: &mut Sheet) -> Cells {
                 sheet.hidden_columns.add(record.number(0, 4), record.number(4, 4));
             }
             MERGE_CELL => {
-                let last = Address { row: record.number(4, 4), column: record.number(12, 4) };
-                sheet.merged.insert(first_cell(record, 0), last);
+                let merged = area(record, 0);
+                sheet.merged.insert(merged.first, merged.last);
+            }
+            BEGIN_CONDITIONAL_FORMATTING => {
+                let ranges = record.body.len().saturating_sub(12) / 16;
+                for place in 0..ranges {
+                    add_unread_rule(area(record, 12 + place * 16), sheet);
+                }
+            }
+            BEGIN_HEADER_FOOTER => {
+                let (header, next) = counted_text(record, 2);
+                add_margin(sheet, &header);
+                add_margin(sheet, &counted_text(record, next).0);
             }
             _ => {}
         }
@@ -174,8 +219,11 @@ fn read_records(content: &[u8], sheet: &mut Sheet) -> Cells {
 }
 
 /// A range is stored as its first and last row, and its first and last column.
-fn first_cell(record: Record<'_>, at: usize) -> Address {
-    Address { row: record.number(at, 4), column: record.number(at + 8, 4) }
+fn area(record: Record<'_>, at: usize) -> Area {
+    Area {
+        first: Address { row: record.number(at, 4), column: record.number(at + 8, 4) },
+        last: Address { row: record.number(at + 4, 4), column: record.number(at + 12, 4) },
+    }
 }
 
 fn add_links(content: &[u8], links: &[Relationship], sheet: &mut Sheet) -> Result<(), String> {
@@ -184,7 +232,7 @@ fn add_links(content: &[u8], links: &[Relationship], sheet: &mut Sheet) -> Resul
         let (id, next) = counted_text(record, 16);
         let address = targets.get(id.as_str()).copied().unwrap_or_default();
         let target = format!("{address}#{}", counted_text(record, next).0);
-        sheet.mark(first_cell(record, 0), "link", target.trim_end_matches('#'))?;
+        sheet.mark(area(record, 0).first, "link", target.trim_end_matches('#'))?;
     }
     Ok(())
 }
@@ -193,7 +241,7 @@ fn add_notes(content: &[u8], has_threads: bool, sheet: &mut Sheet) -> Result<(),
     let mut at = Address::default();
     for record in records(content) {
         if record.kind == BEGIN_COMMENT {
-            at = first_cell(record, 4);
+            at = area(record, 4).first;
         } else if record.kind == COMMENT_TEXT {
             let (text, _) = counted_text(record, 1);
             if !(has_threads && text.starts_with("[Threaded comment]")) {

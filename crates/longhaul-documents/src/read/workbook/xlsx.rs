@@ -1,26 +1,23 @@
 //! Reads the cells of XLSX files.
 
 use std::collections::HashMap;
-use std::sync::LazyLock;
-
-use regex::Regex;
 
 use super::Book;
 use super::address::Address;
 use super::attachments::Attachments;
 use super::formulas::Formula;
+use super::margins::add_margin;
+use super::palette::Palette;
 use super::sheet::Sheet;
 use super::stream::{Tag, Visitor, walk};
 use super::strings::{RichText, SharedStrings, unescape};
-use super::styles::{StyleTables, Styles};
+use super::styles::Styles;
+use super::xlsx_rules::Rules;
+use super::xlsx_styles::StyleReader;
 use crate::package::{Package, Relationship};
 use crate::read::damaged;
 use crate::xml::is_true;
 use crate::xml::{self, Element, Node};
-
-/// The codes in a printed header that choose a font or a place, or stand for a page number or the like.
-static HEADER_CODES: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r#"(&"[^"]*"|&K[0-9A-Fa-f+-]{6}|&[0-9]+|&[A-Za-z])+"#).expect("a valid pattern"));
 
 /// What all of a workbook's sheets need.
 struct Shared {
@@ -79,6 +76,7 @@ fn read_shared(package: &Package<'_>, root: Node<'_, '_>, links: &[Relationship]
         walk(package, &strings_part, &mut strings)?;
     }
     let mut styles = StyleReader::default();
+    styles.tables.palette = Palette::with_theme(package, links);
     let styles_part = find("styles");
     if package.has(&styles_part) {
         walk(package, &styles_part, &mut styles)?;
@@ -90,49 +88,6 @@ fn read_shared(package: &Package<'_>, root: Node<'_, '_>, links: &[Relationship]
         styles: Styles::new(styles.tables, is_true(setting(root, "workbookPr", "date1904"))),
         asks_for_recalculation: requests.iter().any(|request| is_true(setting(root, "calcPr", request))),
     })
-}
-
-#[derive(Default)]
-struct StyleReader {
-    tables: StyleTables,
-    /// The same elements stand in other lists too, such as that of conditional formats.
-    list: String,
-    /// Some programs store a style twice: in their own form, and then in the usual one.
-    is_in_own_form: bool,
-}
-
-impl Visitor for StyleReader {
-    fn open(&mut self, name: &str, tag: &Tag<'_>) -> Result<(), String> {
-        let format = tag.number("numFmtId").unwrap_or(0);
-        match (self.list.as_str(), name) {
-            (_, "Choice") => self.is_in_own_form = true,
-            _ if self.is_in_own_form => {}
-            ("", "numFmts" | "fonts" | "cellXfs") => self.list = name.to_owned(),
-            ("numFmts", "numFmt") => {
-                self.tables.codes.insert(format, tag.text("formatCode"));
-            }
-            ("fonts", "font") => self.tables.fonts.push(false),
-            ("fonts", "strike") => {
-                if let Some(is_struck) = self.tables.fonts.last_mut() {
-                    *is_struck = is_true(tag.get("val").as_deref().or(Some("1")));
-                }
-            }
-            ("cellXfs", "xf") => self.tables.styles.push((format, tag.number("fontId").unwrap_or(0))),
-            _ => {}
-        }
-        Ok(())
-    }
-
-    fn text(&mut self, _: &str) {}
-
-    fn close(&mut self, name: &str) -> Result<(), String> {
-        if name == "Choice" {
-            self.is_in_own_form = false;
-        } else if name == self.list {
-            self.list.clear();
-        }
-        Ok(())
-    }
 }
 
 fn read_sheet(
@@ -179,6 +134,7 @@ struct State {
     zeros: Vec<(Address, Formula, String)>,
     has_calculated_formula: bool,
     filter: Option<(Address, Address)>,
+    rules: Rules,
 }
 
 #[derive(Default)]
@@ -235,6 +191,9 @@ impl SheetReader<'_> {
     fn close_cell(&mut self) -> Result<(), String> {
         let cell = std::mem::take(&mut self.state.cell);
         let shown = self.shared.styles.in_font(cell.style, self.value_text(&cell));
+        let look = self.shared.styles.look(cell.style);
+        let is_empty = shown.is_empty() && cell.formula.is_none();
+        self.sheet.colours.add_cell(cell.at, if is_empty { look.without_text() } else { look });
         let Some(formula) = cell.formula else { return self.sheet.put(cell.at, &shown) };
 
         let value = cell.value.as_deref();
@@ -323,6 +282,8 @@ impl Visitor for SheetReader<'_> {
                 }
             }
             "hyperlink" => self.add_link(tag)?,
+            "sparklineGroups" => self.sheet.aside("small charts in cells, not shown", ""),
+            _ if self.state.is_past_cells => self.state.rules.open(name, tag, &self.shared.styles),
             _ => {}
         }
         Ok(())
@@ -351,15 +312,10 @@ impl Visitor for SheetReader<'_> {
                 self.state.is_past_cells = true;
                 self.settle_zeros()?;
             }
-            "oddHeader" | "oddFooter" => {
-                let pieces: Vec<_> =
-                    self.state.text.split("&&").map(|piece| HEADER_CODES.replace_all(piece, " ")).collect();
-                let words = pieces.join("&");
-                // Page numbers alone tell nothing.
-                if words.replace("Page", "").replace(" of ", "").contains(char::is_alphanumeric) {
-                    self.sheet.aside("printed on each page", &words);
-                }
+            "oddHeader" | "oddFooter" | "evenHeader" | "evenFooter" | "firstHeader" | "firstFooter" => {
+                add_margin(self.sheet, &self.state.text);
             }
+            _ if self.state.is_past_cells => self.state.rules.close(name, &self.state.text, &mut self.sheet.colours),
             _ => {}
         }
         Ok(())
