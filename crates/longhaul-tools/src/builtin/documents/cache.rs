@@ -10,7 +10,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 /// Raise it when the readers change what they give, so that no file is read in the earlier way.
-const READERS_VERSION: u32 = 2;
+const READERS_VERSION: u32 = 3;
 const MAX_BYTES: u64 = 1 << 30;
 const FILE_NAME_DIGITS: usize = 32;
 const MAX_AGE: Duration = Duration::from_secs(30 * 24 * 60 * 60);
