@@ -1,21 +1,31 @@
 """The one rule by which both readers are judged."""
 
-import bisect
 import re
-import unicodedata
 from enum import Enum
 
+from .facts import Aspect, Fact
 from .readers import Reading
-from .sources import Content
+from .result import Result
 
-NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
-VALUE = re.compile(r"(\d+(?:,\d{3})*(?:\.\d+)?(?:[eE][-+]?\d+)?)(%?)")
-WORD = re.compile(r"[^\W\d_]{3,}")
-NOT_A_LETTER = re.compile(r"[\W\d_]+")
-MARKUP = re.compile(r"[*_~^{}\\]|</?(?:u|sub|sup)>")
 LOSS = re.compile(r"left out|not (?:be )?(?:read|shown|decoded|supported)|missing|removed|damaged", re.IGNORECASE)
+MARK = re.compile(r"\[[^][\n]*]|<!--.*?-->")
 NOT_ABOUT_TEXT = re.compile(r"picture|image|macro|attached|defined names", re.IGNORECASE)
-"""The rule asks for none of these, so a warning about them excuses nothing."""
+TOPICS = {
+    Aspect.COLUMN: "column",
+    Aspect.FORMAT: "format",
+    Aspect.LIST: "numbering|list",
+    Aspect.DELETION: "tracked|delet",
+    Aspect.COMMENT: "comment|note",
+    Aspect.FOOTNOTE: "footnote|endnote",
+    Aspect.HEADER: "header|footer",
+    Aspect.EQUATION: "equation|formula",
+    Aspect.SPEAKER: "notes",
+    Aspect.CHART: "chart",
+    Aspect.DRAWING: "diagram|smartart|text box|shape",
+    Aspect.HIDDEN: "hidden",
+    Aspect.ATTACHMENT: "attach",
+}
+"""A warning excuses only a loss that it names."""
 
 
 class Verdict(Enum):
@@ -25,48 +35,32 @@ class Verdict(Enum):
     MISREAD = "Silently misread"
 
 
-def can_judge(content: Content) -> bool:
-    return bool(find_missing(content, ""))
+def can_judge(facts: list[Fact]) -> bool:
+    return bool(find_faults(facts, ""))
 
 
-def judge(content: Content, reading: Reading) -> Verdict:
+def judge(facts: list[Fact], reading: Reading) -> Verdict:
     if reading.text is None:
         return Verdict.REFUSED
-    if not find_missing(content, reading.text):
+    faults = find_faults(facts, reading.text)
+    if not faults:
         return Verdict.RIGHT
-    if any(LOSS.search(note) and not NOT_ABOUT_TEXT.search(note) for note in reading.notes):
+    if all(is_told(aspect, reading) for aspect in faults):
         return Verdict.WARNED
     return Verdict.MISREAD
 
 
-def find_missing(content: Content, result: str) -> list[str]:
-    """The file's numbers and words that `result` lacks."""
-    source = _normal(content.text)
-    result = _normal(result)
-    # Markup may part two numbers, or stand within one.
-    numbers = set(NUMBER.findall(result)) | set(NUMBER.findall(MARKUP.sub("", result)))
-    missing = sorted(set(NUMBER.findall(source)) - numbers)
-    missing += _missing_values(content.values, result)
-    if content.has_words:
-        letters = NOT_A_LETTER.sub("", result) + " " + NOT_A_LETTER.sub("", MARKUP.sub("", result))
-        missing += sorted(word for word in set(WORD.findall(source)) if word not in letters)
-    return missing
+def find_faults(facts: list[Fact], text: str) -> dict[Aspect, list[str]]:
+    result = Result(text)
+    faults: dict[Aspect, list[str]] = {}
+    for fact in dict.fromkeys(facts):
+        for fault in fact.faults(result):
+            faults.setdefault(fact.aspect, []).append(fault)
+    return faults
 
 
-def _normal(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).casefold()
-
-
-def _missing_values(values: list[float], result: str) -> list[str]:
-    """A workbook's number may have any format that keeps five digits, or six decimals."""
-    if not values:
-        return []
-    found = sorted(
-        float(digits.replace(",", "")) / (100 if percent else 1) for digits, percent in VALUE.findall(result)
-    )
-    missing = []
-    for value in sorted({abs(value) for value in values}):
-        slack = max(value * 1e-5, 1e-6)
-        if bisect.bisect_left(found, value - slack) == bisect.bisect_right(found, value + slack):
-            missing.append(f"{value:g}")
-    return missing
+def is_told(aspect: Aspect, reading: Reading) -> bool:
+    if aspect is Aspect.TEXT:
+        return any(LOSS.search(note) and not NOT_ABOUT_TEXT.search(note) for note in reading.notes)
+    statements = reading.notes + MARK.findall(reading.text or "")
+    return any(LOSS.search(said) and re.search(TOPICS[aspect], said, re.IGNORECASE) for said in statements)
