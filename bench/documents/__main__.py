@@ -15,6 +15,7 @@ from .rule import Verdict, can_judge, find_faults, is_told, judge
 from .sources import KINDS, facts_of
 
 READERS = ("Longhaul", "markitdown")
+FORMATS = list(dict.fromkeys(kind.name for kind in KINDS.values()))
 LISTED_LOSSES = 8
 
 
@@ -34,7 +35,7 @@ def main() -> None:
     parser.add_argument("--markitdown", type=Path, required=True, help="a Python that has markitdown")
     parser.add_argument("--cache", type=Path, help="a file that keeps markitdown's results for the next time")
     parser.add_argument("--conversions", type=Path, help="a folder that keeps LibreOffice's results for the next time")
-    parser.add_argument("--skip", action="append", default=[], metavar="FORMAT", help="leave out a format, such as PDF")
+    parser.add_argument("--skip", action="append", default=[], choices=FORMATS, help="leave out a format")
     parser.add_argument("--limit", type=float, default=60, help="seconds for each file (default: 60)")
     parser.add_argument("--list", action="store_true", help="also list each file that was not read right")
     given = parser.parse_args()
@@ -80,7 +81,7 @@ def _print_table(trials: list[Trial]) -> None:
     headings = ["Format", "Files", *(verdict.value for verdict in Verdict), "Seconds"]
     print(f"| {' | '.join(headings)} |")
     print("|---" + "|--:" * (len(headings) - 1) + "|")
-    for name in dict.fromkeys(kind.name for kind in KINDS.values()):
+    for name in FORMATS:
         of_format = [trial for trial in trials if trial.format == name]
         if of_format:
             _print_row(name, of_format)

@@ -12,7 +12,7 @@ from .result import NUMBER, Result, normal, squeezed
 
 WORD = re.compile(r"[^\W\d_]{3,}")
 TOKEN = re.compile(r"[^\W_]+")
-MATH = re.compile(r"\$[^$]+\$|<math.*?</math>", re.DOTALL)
+MATH = re.compile(r"\$\$[^$]+\$\$|\$[^$]+\$|<math.*?</math>", re.DOTALL)
 ROMAN = {"i": 1, "v": 5, "x": 10}
 SHORTEST_CELL = 3
 ITEM_START = 24
@@ -114,7 +114,8 @@ def tables(grids: list[list[tuple[int, str]]]) -> list[Fact]:
     """Only a text that one cell of the file has can be found again with certainty."""
     counts = Counter(squeezed(text) for grid in grids for _, text in grid)
     distinct = {key for key, count in counts.items() if count == 1 and len(key) >= SHORTEST_CELL}
-    kept = [tuple(cell for cell in grid if squeezed(cell[1]) in distinct) for grid in grids]
+    wide = [grid for grid in grids if len({column for column, _ in grid}) > 1]
+    kept = [tuple(cell for cell in grid if squeezed(cell[1]) in distinct) for grid in wide]
     return [Table(cells) for cells in kept if len(cells) > 1]
 
 
@@ -192,3 +193,15 @@ class Numbers:
 
     def faults(self, result: Result) -> list[str]:
         return sorted(set(NUMBER.findall(normal(self.text))) - result.numbers)
+
+
+@dataclass(frozen=True)
+class Versions:
+    """One version will do, as of a mail that is sent both as text and as HTML."""
+
+    versions: tuple[tuple[Fact, ...], ...]
+    aspect: Aspect = Aspect.TEXT
+
+    def faults(self, result: Result) -> list[str]:
+        faults = [[fault for fact in version for fault in fact.faults(result)] for version in self.versions]
+        return min(faults, key=len, default=[])

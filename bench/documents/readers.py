@@ -46,7 +46,9 @@ def read_with_longhaul(binary: Path, file: Path, parser: str, limit: float) -> R
         return Reading(None, [answer["Err"]], seconds)
     parts = answer["Ok"]["parts"]
     notes = answer["Ok"]["remarks"]
-    text = "\n".join([part["text"] for part in parts] + [_without_page_numbers(note) for note in notes])
+    # A part's label has its number, and then the name of the sheet or attachment.
+    lines = [line for part in parts for line in (part["label"].partition(": ")[2], part["text"])]
+    text = "\n".join(lines + [_without_page_numbers(note) for note in notes])
     if parser in ("Sheets", "Table"):
         text = ROW_NUMBER.sub("", text)
     if parts[0]["is_scan"]:

@@ -10,9 +10,11 @@ VALUE = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?(?:e[-+]?\d+)?")
 NOT_A_LETTER = re.compile(r"[\W\d_]+")
 MARKUP = re.compile(r"[*_~^{}\\]|</?(?:u|sub|sup)>")
 CELL_BORDER = re.compile(r"(?<!\\)\|")
+NOT_SHOWN = re.compile(r"<br>|(?<=])\((?:[^()]|\([^()]*\))*\)")
+"""A line break in a cell, and a link's address."""
 BROKEN_ROW = re.compile(r"^\|.*[^|\s] *\n(?:[^|\n].*\n|\n)*?[^|\n].*\| *$", re.MULTILINE)
 """A row of a Markdown table with a line break in one of its cells."""
-DELETED = re.compile(r"~~.*?~~|<(del|s)>.*?</\1>|\[(?:deleted|moved)(?:[^][]|\[[^]]*])*]", re.DOTALL)
+DELETED = re.compile(r"~~~~.*?~~~~|~~.*?~~|<(del|s)>.*?</\1>|\[(?:deleted|moved)(?:[^][]|\[[^]]*])*]", re.DOTALL)
 BESIDE = 4
 
 
@@ -58,7 +60,7 @@ class Result:
             cells = CELL_BORDER.split(line)
             if len(cells) > 1:
                 for column, cell in enumerate(cells):
-                    columns[squeezed(cell.replace("<br>", ""))].append(column)
+                    columns[squeezed(NOT_SHOWN.sub("", cell))].append(column)
         return dict(columns)
 
     @cached_property

@@ -7,7 +7,7 @@ from .facts import Aspect, Fact
 from .readers import Reading
 from .result import Result
 
-LOSS = re.compile(r"left out|not (?:be )?(?:read|shown|decoded|supported)|missing|removed|damaged", re.IGNORECASE)
+LOSS = re.compile(r"(?i)left out|not (?:be )?(?:read|shown|decoded|supported)|unsupported|missing|removed|damaged")
 MARK = re.compile(r"\[[^][\n]*]|<!--.*?-->")
 NOT_ABOUT_TEXT = re.compile(r"picture|image|macro|attached|defined names", re.IGNORECASE)
 TOPICS = {

@@ -10,7 +10,7 @@ from urllib.parse import unquote
 from xml.etree.ElementTree import Element, SubElement
 from zipfile import ZipFile
 
-from ..facts import Aspect, Deletion, Fact, Item, Spelling, Text, tables
+from ..facts import Aspect, Deletion, Fact, Item, Spelling, Text, Versions, tables
 from .office import list_label
 from .package import Source, outermost
 
@@ -122,10 +122,12 @@ def book(source: Source) -> list[Fact]:
 def mail(source: Source) -> list[Fact]:
     message = email.message_from_bytes(source.file.read_bytes(), policy=email.policy.default)
     facts: list[Fact] = [Text(Aspect.TEXT, str(message.get("Subject", "")))]
-    body = message.get_body(("plain", "html"))
-    if body is not None:
-        text = body.get_content()
-        facts += _html([text]) if body.get_content_subtype() == "html" else [Text(Aspect.TEXT, text)]
+    versions: list[tuple[Fact, ...]] = []
+    if (text := message.get_body(("plain",))) is not None:
+        versions.append((Text(Aspect.TEXT, text.get_content()),))
+    if (html := message.get_body(("html",))) is not None:
+        versions.append(tuple(_html([html.get_content()])))
+    facts.append(Versions(tuple(versions)))
     for part in message.walk():
         if part.get_content_disposition() == "attachment":
             if filename := part.get_filename():
