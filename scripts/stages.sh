@@ -118,6 +118,7 @@ stage_installer() { # The install script, against an archive of the binary on lo
 stage_bench() { # Each benchmark, at its smallest size
     python3 -m bench "${binary[@]}" --quick
     python3 -m bench.real --self-test
+    python3 -m unittest bench.documents.test_rule
 }
 
 stage_crashes() { # A short crash campaign
