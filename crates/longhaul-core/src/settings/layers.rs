@@ -12,6 +12,8 @@ use super::tree::{flatten, merge, nested, remove};
 use super::{Catalogue, Settings, keys, trust};
 use crate::yaml::{self, YamlError};
 
+const OPENAI_KEY: &str = "providers.openai.api_key";
+
 /// Settings, built from the lowest layer to the highest.
 #[derive(Debug, Clone, Default)]
 pub struct Layers {
@@ -21,7 +23,7 @@ pub struct Layers {
     /// The names that can stand before the colon in `PROVIDER:ID`.
     providers: Arc<[String]>,
     /// The provider of each bare id that the catalogue lists.
-    listed_ids: Arc<BTreeMap<String, String>>,
+    pub(super) listed_ids: Arc<BTreeMap<String, String>>,
 }
 
 impl Layers {
@@ -92,14 +94,30 @@ impl Layers {
     }
 
     /// Whether `layer` moves the default model to another provider, for which its address and key would be wrong.
-    fn changes_server(&self, layer: &Map<String, Value>) -> bool {
+    pub(super) fn changes_server(&self, layer: &Map<String, Value>) -> bool {
         let Some(new_id) = default_model_id(layer) else { return false };
         let old_id = match default_model_id(&self.merged) {
             Some(id) => id,
             None if self.origin("model.base_url").is_some() => "",
             None => return false,
         };
-        self.owner(old_id) != self.owner(new_id)
+        self.owner(old_id) != self.owner(new_id) || (!old_id.starts_with("openai:") && self.moves_to_openai(layer))
+    }
+
+    /// Whether `layer` names a model at OpenAI itself, while the default model has a server of its own. The prefix alone
+    /// does not say so, since `openai:` also stands for any compatible server.
+    fn moves_to_openai(&self, layer: &Map<String, Value>) -> bool {
+        let Some(id) = default_model_id(layer).and_then(|id| id.strip_prefix("openai:")) else { return false };
+        if self.origin("model.base_url").is_none() || self.origin("providers.openai.base_url").is_some() {
+            return false;
+        }
+        if layer.get("providers").is_some_and(|providers| providers.pointer("/openai/api_key").is_some()) {
+            return true;
+        }
+        // For a server with no key of its own, the variable holds that server's key, and not OpenAI's.
+        let Some(origin) = self.origin(OPENAI_KEY) else { return false };
+        let may_be_variable = origin.starts_with("OPENAI_API_KEY") || self.is_inherited(OPENAI_KEY);
+        self.listed_ids.contains_key(id) && (!may_be_variable || self.has_address_and_key(&["model"]))
     }
 
     /// The provider or named model that `id` points to. A bare id stays at a server of the user's own, if there is one.

@@ -6,12 +6,20 @@ use super::Layers;
 use super::keys::{self, Proposal, Secrecy};
 use super::tree::{flatten, leaves};
 
+/// The origin of what a member has from the admin.
+const INHERITED: &str = "the server";
+
 impl Layers {
     /// Keeps only what a server's members inherit from its admin.
     pub fn narrow_for_member(&mut self, shares_keys: bool) {
         keep_inherited(&mut self.merged, &[], shares_keys);
         let kept = flatten(&Value::Object(self.merged.clone()));
-        self.origins = kept.into_keys().map(|key| (key, "the server".to_owned())).collect();
+        self.origins = kept.into_keys().map(|key| (key, INHERITED.to_owned())).collect();
+    }
+
+    /// Whether a member has the value of the dotted `key` from the admin.
+    pub fn is_inherited(&self, key: &str) -> bool {
+        self.origin(key) == Some(INHERITED)
     }
 
     /// Refuses settings that a server's member may not make.

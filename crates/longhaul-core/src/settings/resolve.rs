@@ -256,9 +256,11 @@ impl Resolver<'_> {
         }
 
         preset.api_key = self.key(&preset)?;
-        // `OPENAI_API_KEY` is the default model's key of last resort, and no other server's.
+        // `OPENAI_API_KEY` is the default model's key of last resort, and no other server's. A key that was saved for
+        // OpenAI is for OpenAI alone.
         if preset.api_key.is_none() && is_default_server && openai_section.base_url.is_none() {
-            preset.api_key = openai_section.api_key;
+            let from_variable = self.variables.get("OPENAI_API_KEY").map(|key| key.trim());
+            preset.api_key = openai_section.api_key.filter(|key| from_variable == Some(key.expose()));
         }
         Ok(Provider { name, settings: preset })
     }
@@ -293,11 +295,10 @@ impl Resolver<'_> {
 
     /// The user's section for the provider `name`, over its preset.
     fn provider_settings(&self, name: &str) -> ModelSettings {
-        let preset = self.catalogue.providers.get(name).cloned().unwrap_or_default();
-        match self.settings.providers.get(name) {
-            Some(section) => section.over(&preset),
-            None => preset,
-        }
+        let preset = self.catalogue.providers.get(name);
+        let Some(section) = self.settings.providers.get(name) else { return preset.cloned().unwrap_or_default() };
+        let local = section.base_url.as_ref().map(Address::is_loopback);
+        section.over(preset.unwrap_or(&ModelSettings { local, ..ModelSettings::default() }))
     }
 
     /// `api_key`, or else the value of the variable that `key_env` names. A value that is invalid fails either way.

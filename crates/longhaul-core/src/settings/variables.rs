@@ -62,7 +62,7 @@ impl Layers {
     }
 
     /// A key that was set together with an address is for that address alone.
-    fn has_address_and_key(&self, section: &[&str]) -> bool {
+    pub(super) fn has_address_and_key(&self, section: &[&str]) -> bool {
         let section = section.join(".");
         let is_set = |name: &str| self.origin(&format!("{section}.{name}")).is_some();
         is_set("base_url") && (is_set("api_key") || is_set("key_command"))

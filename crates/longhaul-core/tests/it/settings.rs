@@ -54,6 +54,7 @@ fn route(yaml: &str, variables: &str, flags: &str) -> String {
 #[test]
 fn a_key_goes_only_to_the_server_that_it_is_for() {
     const OWN: &str = "model: {id: small, base_url: 'http://own.test/v1', api_key: OWN}\ntiers: {strong: big}";
+    const KEYLESS: &str = "model: {id: q, base_url: 'http://own.test/v1'}";
     const DEEPSEEK: &str = "model: {id: 'deepseek:chat', api_key: DS}";
     const USUAL: &str = "OPENAI_BASE_URL=http://gw.test/v1 OPENAI_API_KEY=GW OPENAI_MODEL=m";
     let cases = [
@@ -75,6 +76,11 @@ fn a_key_goes_only_to_the_server_that_it_is_for() {
         (OWN, USUAL, "", "m at gw.test with GW"),
         (OWN, "OPENAI_API_KEY=O", "", "small at own.test with OWN"),
         (OWN, "OPENAI_BASE_URL=http://gw.test/v1", "", "small at gw.test with no key"),
+        (OWN, "OPENAI_API_KEY=O", "model.id=openai:gpt-6.2-sol", "gpt-6.2-sol at api.openai.com with O"),
+        (OWN, "OPENAI_API_KEY=O", "model.id=openai:qwen:7b", "qwen:7b at own.test with OWN"),
+        (KEYLESS, "OPENAI_API_KEY=O", "model.id=openai:gpt-6.2-sol", "gpt-6.2-sol at own.test with O"),
+        (KEYLESS, "", "providers.openai.api_key=O", "q at own.test with no key"),
+        (KEYLESS, "", "providers.openai.api_key=O model.id=openai:next", "next at api.openai.com with O"),
         (OWN, "", "model.id=other", "other at own.test with OWN"),
         (OWN, "", "model.id=strong", "big at own.test with OWN"),
         (OWN, "", "model.id=fast", "small at own.test with OWN"),

@@ -6,6 +6,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use indexmap::IndexMap;
 use longhaul_core::settings::{Layers, Profile, Secret, Settings, Source};
 
 use super::grants::Grants;
@@ -39,7 +40,8 @@ impl Config {
         let admin_flags = std::slice::from_ref(&membership.member.admin_flags);
         let mut config = Self::load(&membership.admin_home, &membership.admin_home, admin_flags)
             .map_err(|_| Error::Setup("The server's own settings cannot be read. Tell its admin.".to_owned()))?;
-        config.admin_models = config.named_models();
+        let admin_models = config.named_models();
+        config.admin_models = admin_models.values().cloned().collect();
 
         let shares_keys = membership.member.member_policy.shares_keys();
         config.layers.narrow_for_member(shares_keys);
@@ -50,6 +52,10 @@ impl Config {
         let source = read_if_there(&home.join(SETTINGS_FILE))?;
         check_member_settings(&source)?;
         config.layers.add_yaml(MEMBER_ORIGIN, &source)?;
+        if config.layers.origin("model.id") == Some(MEMBER_ORIGIN) && config.layers.is_inherited("roles.act") {
+            // The admin's choice would go before the member's own.
+            config.layers.add_flags(&["roles.act=".to_owned()])?;
+        }
         config.settings = settings_with_flags(&mut config.layers, flags)?;
         if !shares_keys && config.settings.web.api_key.is_none() {
             // An empty key keeps the search tool from looking among the server's variables.
@@ -62,16 +68,80 @@ impl Config {
         config.grants = Grants::load(home, &config.workspace)?;
         config.requests = Requests::default();
         config.membership = Some(Arc::clone(membership));
+        config.drop_unusable_choices(&admin_models);
         Ok(config)
     }
 
-    /// Every usable model that the settings name.
-    fn named_models(&self) -> Vec<Profile> {
-        let settings = &self.settings;
-        let roles = settings.roles.all().into_iter().filter_map(|(_, name)| name);
-        let others = settings.models.keys().chain(&settings.fallback).chain(&settings.subagent_model);
-        let names = TIERS.into_iter().chain(roles).chain(others.map(String::as_str));
-        names.filter_map(|name| self.model(name).ok()).collect()
+    /// Every usable model that the settings name, by that name.
+    fn named_models(&self) -> IndexMap<String, Profile> {
+        let mut models = IndexMap::new();
+        for name in self.model_names() {
+            if let Ok(profile) = self.model(&name) {
+                models.insert(name, profile);
+            }
+        }
+        models
+    }
+
+    /// Takes away the admin's tiers, roles and fallbacks that this member cannot use. One such model would keep all
+    /// their runs from starting. What the member has chosen stays, so that they are told what is wrong with it.
+    fn drop_unusable_choices(&mut self, admin_models: &IndexMap<String, Profile>) {
+        let before = self.settings.clone();
+
+        // The tiers go first, since the others may name them.
+        let mut tiers = before.tiers.clone();
+        self.drop_if_unusable("tiers.fast", &mut tiers.fast, admin_models);
+        self.drop_if_unusable("tiers.default", &mut tiers.default, admin_models);
+        self.drop_if_unusable("tiers.strong", &mut tiers.strong, admin_models);
+        self.settings.tiers = tiers;
+
+        let mut settings = self.settings.clone();
+        let choices = [
+            ("roles.act", &mut settings.roles.act),
+            ("roles.checkpoint", &mut settings.roles.checkpoint),
+            ("roles.read", &mut settings.roles.read),
+            ("roles.vision", &mut settings.roles.vision),
+            ("roles.draw", &mut settings.roles.draw),
+            ("roles.transcribe", &mut settings.roles.transcribe),
+            ("subagent_model", &mut settings.subagent_model),
+        ];
+        for (key, choice) in choices {
+            self.drop_if_unusable(key, choice, admin_models);
+        }
+        if self.layers.is_inherited("fallback") {
+            settings.fallback.retain(|name| self.is_usable_by_member(name, admin_models));
+        }
+        self.settings = settings;
+
+        // With nothing to take its place, the admin's choice gives the better message.
+        if self.acting_model().is_err() {
+            self.settings.tiers.default = before.tiers.default;
+            self.settings.roles.act = before.roles.act;
+        }
+    }
+
+    fn drop_if_unusable(&self, key: &str, choice: &mut Option<String>, admin_models: &IndexMap<String, Profile>) {
+        let is_unusable = choice.as_deref().is_some_and(|name| !self.is_usable_by_member(name, admin_models));
+        if is_unusable && self.layers.is_inherited(key) {
+            *choice = None;
+        }
+    }
+
+    fn is_usable_by_member(&self, name: &str, admin_models: &IndexMap<String, Profile>) -> bool {
+        let Ok(profile) = self.model(name) else { return false };
+        if TIERS.contains(&name) {
+            return true;
+        }
+        // A bare id follows the default model, which the member may have taken to another server.
+        let has_moved = admin_models.get(name).is_some_and(|meant| meant.source != profile.source);
+        !has_moved && !self.lacks_admin_key(&profile)
+    }
+
+    /// Whether `profile` has no key, at a server to which the admin sends one.
+    pub(crate) fn lacks_admin_key(&self, profile: &Profile) -> bool {
+        let needs_key =
+            self.admin_models.iter().any(|other| other.source == profile.source && other.settings.has_key());
+        needs_key && !profile.settings.has_key()
     }
 
     /// Checks the `profile` that a member's `name` has led to. It may be no file or program that the admin has not set

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use longhaul_core::settings::{Catalogue, Cloud, Profile, Settings};
 
 use super::Config;
+use super::systems::TIERS;
 use crate::{Error, Result};
 
 impl Config {
@@ -57,6 +58,26 @@ impl Config {
     /// The model that takes the steps.
     pub fn acting_model(&self) -> Result<Profile> {
         self.model(self.settings.roles.act.as_deref().unwrap_or("default"))
+    }
+
+    /// The tiers, and every name that the settings give for a model. Some may not be usable, and some come twice.
+    pub(crate) fn model_names(&self) -> Vec<String> {
+        let settings = &self.settings;
+        let mut names = TIERS.map(String::from).to_vec();
+        names.extend(settings.roles.all().into_iter().filter_map(|(_, name)| name).map(String::from));
+        names.extend(settings.models.keys().chain(&settings.fallback).chain(&settings.subagent_model).cloned());
+        let tiers = &settings.tiers;
+        names.extend([&tiers.fast, &tiers.default, &tiers.strong].into_iter().flatten().cloned());
+
+        for (provider, section) in &settings.providers {
+            // A cloud's model is not in use until it is chosen, since that would lend its login to members.
+            if let Some(id) = &section.id
+                && !self.catalogue.clouds.contains_key(provider)
+            {
+                names.push(format!("{provider}:{id}"));
+            }
+        }
+        names
     }
 
     /// Whether the user has chosen a model or given a key, even if wrongly.

@@ -8,13 +8,14 @@ use serde_json::{Value, json};
 use yaml_edit::path::YamlPath;
 use yaml_edit::{Document, YamlFile};
 
-use super::SETTINGS_FILE;
 use super::home::Home;
 use super::members::{MEMBER_ORIGIN, check_member_settings};
+use super::{BUILT_IN_CATALOGUE, SETTINGS_FILE};
 use crate::disk::{read_if_there, write_atomically};
 use crate::{Error, Result};
 
 const REVISION_DIGITS: usize = 16;
+const MODEL_ID: &str = "model.id";
 
 pub struct SettingsFile {
     path: PathBuf,
@@ -37,13 +38,16 @@ impl SettingsFile {
         from == MEMBER_ORIGIN || longhaul_tools::real_path(from).ok() == longhaul_tools::real_path(&self.path).ok()
     }
 
-    /// Changes these values and no other byte, all or none. An empty value removes its key.
+    /// Changes these values, all or none. An empty value removes its key. No other byte changes, unless a new `model.id`
+    /// leaves the old one's address and key behind, which are then moved to a section of their own.
     pub fn set<'a>(&self, values: impl IntoIterator<Item = (&'a str, &'a str)>) -> Result<()> {
-        let mut source = read_if_there(&self.path)?;
-        for (key, value) in values {
-            source = self.with_value(&source, key, value)?;
-        }
-        self.write(&source)
+        let values: Vec<(&str, &str)> = values.into_iter().collect();
+        let source = read_if_there(&self.path)?;
+        let edited = match values.iter().rfind(|(key, _)| *key == MODEL_ID) {
+            Some((_, id)) if !id.trim().is_empty() => self.with_default_model(source, id.trim(), &values)?,
+            _ => self.with_values(source, &values)?,
+        };
+        self.write(&edited)
     }
 
     /// Adds `host` to those that commands may reach.
@@ -54,17 +58,47 @@ impl SettingsFile {
         self.set([("sandbox.hosts", json!(hosts).to_string().as_str())])
     }
 
+    /// `source` with `values`, which make `id` the default model. Their order does not matter to that.
+    fn with_default_model(&self, source: String, id: &str, values: &[(&str, &str)]) -> Result<String> {
+        // The new id may name a provider that comes with it. Its own settings must not be taken for the old model's.
+        let mut first = Vec::new();
+        let mut last = Vec::new();
+        for &(key, value) in values.iter().filter(|(key, _)| *key != MODEL_ID) {
+            if key.starts_with("model.") || key == "roles.act" {
+                last.push((key, value));
+            } else {
+                first.push((key, value));
+            }
+        }
+        let source = self.with_values(source, &first)?;
+
+        let layers = self.layers(&source)?;
+        let old = layers.settings().map_err(Error::Setup)?;
+        let wanted = layers.with_default_model(id, &last).map_err(Error::Input)?;
+        let source = self.checked(MODEL_ID, edit_differences(source, &old, &wanted), &wanted)?;
+        self.with_values(source, &last)
+    }
+
+    fn with_values(&self, mut source: String, values: &[(&str, &str)]) -> Result<String> {
+        for (key, value) in values {
+            source = self.with_value(&source, key, value)?;
+        }
+        Ok(source)
+    }
+
     /// `source`, edited to mean what it would under the flag `KEY=VALUE`.
     fn with_value(&self, source: &str, key: &str, value: &str) -> Result<String> {
         let mut layers = self.layers(source)?;
         let flag = format!("{key}={value}");
         layers.add_flags(&[flag]).map_err(|error| Error::Input(format!("{key}: {}", error.problem)))?;
-        let wanted = layers.settings();
-        let list = wanted.as_ref().ok().and_then(|settings| list_at(settings, key));
+        let wanted = layers.settings().map_err(Error::Input)?;
+        self.checked(key, edit_yaml(source, key, value, list_at(&wanted, key)), &wanted)
+    }
 
-        // The result is read back before it is used, so a file is never spoilt.
-        if let Some(edited) = edit_yaml(source, key, value, list)
-            && self.layers(&edited).is_ok_and(|written| written.settings() == wanted)
+    /// Reads the result of editing `key` back before it is used, so that a file is never spoilt.
+    fn checked(&self, key: &str, edited: Option<String>, wanted: &Settings) -> Result<String> {
+        if let Some(edited) = edited
+            && self.layers(&edited).is_ok_and(|written| written.settings().as_ref() == Ok(wanted))
         {
             return Ok(edited);
         }
@@ -115,7 +149,7 @@ impl SettingsFile {
     }
 
     fn layers(&self, source: &str) -> Result<Layers> {
-        let mut layers = Layers::default();
+        let mut layers = Layers::new(&BUILT_IN_CATALOGUE);
         layers.add_yaml(&self.path.to_string_lossy(), source)?;
         Ok(layers)
     }
@@ -141,6 +175,26 @@ fn revision_of(source: &str) -> String {
 /// The value of `key`, if that is a list.
 fn list_at(settings: &Settings, key: &str) -> Option<Value> {
     flatten(&json!(settings)).remove(key).filter(Value::is_array)
+}
+
+/// Edits `source`, which means `old`, to mean `new`. A setting such as `model.price` is removed whole or not at all.
+fn edit_differences(mut source: String, old: &Settings, new: &Settings) -> Option<String> {
+    let old = flatten(&json!(old));
+    let new = flatten(&json!(new));
+    for (key, value) in new.iter().filter(|(key, value)| old.get(*key) != Some(*value)) {
+        let text = match value {
+            Value::String(text) => text.clone(),
+            Value::Number(number) => number.as_f64()?.to_string(),
+            other => other.to_string(),
+        };
+        let list = if value.is_array() { Some(value.clone()) } else { None };
+        source = edit_yaml(&source, key, &text, list)?;
+    }
+    for key in old.keys().filter(|key| !new.contains_key(*key)) {
+        let setting: Vec<&str> = key.split('.').take(2).collect();
+        source = edit_yaml(&source, &setting.join("."), "", None)?;
+    }
+    Some(source)
 }
 
 /// Sets `key` in the YAML `source`, with the type that `value` looks to have. `list` is the parsed value, for a key that

@@ -32,6 +32,8 @@ struct Models {
     problem: Option<String>,
     /// The tiers, and the names under `models`.
     named: Vec<String>,
+    /// The models that can be used now: those that the settings name, and those of each provider that has a key.
+    usable: Vec<String>,
     providers: Vec<Provider>,
 }
 
@@ -83,17 +85,10 @@ fn describe_provider(config: &Config, name: &str, preset: &ModelSettings) -> Pro
         default_model: preset.id.clone(),
         base_url: preset.base_url.as_ref().map(ToString::to_string),
         needs_key: preset.key_env.is_some(),
-        has_key: has_key(config, name, preset),
+        has_key: admin::has_key(config, name),
         local: preset.local == Some(true),
         models,
     }
-}
-
-fn has_key(config: &Config, provider: &str, preset: &ModelSettings) -> bool {
-    let Ok(model) = config.model(&format!("{provider}:any")) else { return false };
-    // OpenAI's variables may hold the key of some other server.
-    let is_for_other_server = provider == "openai" && model.settings.base_url != preset.base_url;
-    model.settings.has_key() && !is_for_other_server
 }
 
 async fn get_models(caller: Caller) -> JsonResult<Models> {
@@ -105,6 +100,7 @@ async fn get_models(caller: Caller) -> JsonResult<Models> {
         problem: current.as_ref().err().map(ToString::to_string),
         current: current.ok().map(|model| model.name),
         named: tiers.into_iter().chain(config.settings().models.into_keys()).collect(),
+        usable: admin::usable_models(&config).into_iter().map(|model| model.name).collect(),
         providers: config
             .catalogue()
             .providers

@@ -2,6 +2,7 @@
 
 use axum::Json;
 use axum::extract::Query;
+use longhaul_core::settings::names_models;
 use longhaul_engine::admin::{self, Finding};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -10,7 +11,7 @@ use serde_json::Value;
 use super::run_options::Assignments;
 use super::{Routes, State};
 use crate::auth::{Admin, Caller};
-use crate::error::{ApiResult, DONE, Done, JsonResult};
+use crate::error::{ApiError, ApiResult, DONE, Done, JsonResult};
 use crate::paging::{Page, Paging};
 
 pub(super) fn routes() -> Routes {
@@ -93,6 +94,7 @@ async fn change_settings(caller: Caller, Json(change): Json<SettingsChange>) -> 
     let values: Vec<(&str, &str)> = flags.iter().filter_map(|flag| flag.split_once('=')).collect();
 
     let _guard = caller.editing.lock();
+    refuse_unknown_models(&caller, &flags)?;
     let file = admin::settings_file(&caller.runtime);
     file.set(values.iter().copied())?;
 
@@ -105,6 +107,34 @@ async fn change_settings(caller: Caller, Json(change): Json<SettingsChange>) -> 
         }
     }
     Ok(Json(Saved { overridden }))
+}
+
+/// Refuses a tier, role or fallback that `flags` would set to no model, since that keeps runs from starting.
+fn refuse_unknown_models(caller: &Caller, flags: &[String]) -> ApiResult<()> {
+    let keys = flags.iter().filter_map(|flag| flag.split_once('=')).map(|(key, _)| key);
+    let keys: Vec<&str> = keys.filter(|key| names_models(key)).collect();
+    if keys.is_empty() {
+        return Ok(());
+    }
+
+    // A bare id may be meant for the default model's old server, or for its new one.
+    let before = caller.config(None)?;
+    let all_flags = [caller.flags.as_slice(), flags].concat();
+    let after = caller.runtime.config(&caller.workspaces.default(), &all_flags)?;
+    let is_known = |name: &str| admin::is_known_model(&before, name) || admin::is_known_model(&after, name);
+
+    for (key, value, _) in after.entries().into_iter().filter(|(key, _, _)| keys.contains(&key.as_str())) {
+        let names = match value {
+            Value::Array(names) => names,
+            name => vec![name],
+        };
+        if let Some(name) = names.iter().filter_map(Value::as_str).find(|name| !is_known(name)) {
+            return Err(ApiError::bad_request(format!(
+                "{key}: there is no model {name}. Check its spelling, or write it as PROVIDER:ID."
+            )));
+        }
+    }
+    Ok(())
 }
 
 /// Whether the dotted `key` is `section`, or lies below it.
