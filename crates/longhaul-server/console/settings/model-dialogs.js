@@ -5,8 +5,12 @@ import { t } from "../lib/i18n.js";
 import { isAdmin } from "../lib/session.js";
 import { button } from "../ui/buttons.js";
 import { formDialog, showDialog } from "../ui/dialog.js";
-import { field, input, select, suggestingField, valuesOf } from "../ui/forms.js";
+import { checkbox, field, input, select, suggestingField, valuesOf } from "../ui/forms.js";
 import { callout, listRow, rowOpener } from "../ui/layout.js";
+import { defaultModel, freeName, isNameTaken, loadEntries, reader, trialOf } from "./model-settings.js";
+
+/** @typedef {import("./model-settings.js").Reader} Reader */
+/** @typedef {import("./model-settings.js").Server} Server */
 
 const CUSTOM = "";
 
@@ -28,33 +32,11 @@ export async function saveSettings(set) {
   );
 }
 
-/** @typedef {{address: string, id: string, api: string, hasKey: boolean}} Server */
-
-/**
- * Gives the value of each setting in force, which is empty if it is not set.
- * @returns {Promise<(key: string) => string>}
- */
-async function loadValues() {
-  /** @type {Settings} */
-  const { entries } = await get("/settings");
-  return (key) => String(entries.find((entry) => entry.key === key)?.value ?? "");
-}
-
-/**
- * The custom server that is in use, if any.
- * @param {(key: string) => string} setting
- * @returns {Server | undefined}
- */
-function customServer(setting) {
-  const [address, id, api, key] = ["base_url", "id", "api", "api_key"].map((name) => setting(`model.${name}`));
-  return address ? { address, id, api, hasKey: !!key } : undefined;
-}
-
 /**
  * The default model's id at `provider`, if it is one of that provider's. One that lacks its key is only in the settings.
  * @param {Provider} provider
  * @param {Models} models
- * @param {(key: string) => string} setting
+ * @param {Reader} setting
  */
 function modelInUse(provider, models, setting) {
   const chosen = models.current ?? setting("model.id");
@@ -68,28 +50,29 @@ function modelInUse(provider, models, setting) {
 const keepsKey = (address, server) =>
   !!server?.hasKey && address.trim().replace(/\/+$/, "") === server.address.replace(/\/+$/, "");
 
-/** @param {Server} [server] */
-const droppedKeyNote = (server) =>
-  server?.hasKey && callout("info", t("models.keyReplaced", { address: server.address }));
+/** @param {Values} set Not saved. @returns {Promise<{ok: boolean, text: string}>} */
+export const tryModel = (set) => post("/models/test", { set });
 
 /**
  * A button that asks a model once, and the place for what came of it.
  * @param {() => Values | undefined} settings Not saved. Without any, nothing is tested.
+ * @param {string} [label] Tells it from the other such buttons on its page.
  */
-export function modelTest(settings) {
+export function modelTest(settings, label) {
   const result = h("div.contents");
   async function test() {
     fill(result);
     const set = settings();
     if (!set) return;
-    /** @type {{ok: boolean, text: string}} */
-    const { ok, text } = await post("/models/test", { set });
+    const { ok, text } = await tryModel(set);
     fill(
       result,
       callout(ok ? "good" : "bad", h("strong", ok ? t("models.works") : t("models.fails")), h("div.plain", text)),
     );
   }
-  return { control: button(t("common.test"), test), result };
+  const control = button(t("common.test"), test);
+  if (label) control.setAttribute("aria-label", label);
+  return { control, result };
 }
 
 /**
@@ -97,11 +80,11 @@ export function modelTest(settings) {
  * @param {(values: Values) => Values} toSettings
  * @param {() => unknown} onSaved
  * @param {Child} body
- * @param {Values} [forTest] More settings, which are tested and not saved.
+ * @param {(values: Values) => Values} forTest More settings, which are tested and not saved.
  */
 function modelDialog(title, toSettings, onSaved, body, forTest) {
   const test = modelTest(() =>
-    element.reportValidity() ? { ...toSettings(valuesOf(element)), ...forTest } : undefined,
+    element.reportValidity() ? { ...toSettings(valuesOf(element)), ...forTest(valuesOf(element)) } : undefined,
   );
   /** @type {HTMLFormElement} */
   const element = formDialog(
@@ -174,85 +157,129 @@ function customFields(server) {
 }
 
 /**
- * Makes `id` the default model, and drops what an earlier custom server left.
- * @param {string} id
+ * The settings of a server without a preset.
+ * @param {string} section @param {Values} values @param {Server} [server] As it was saved.
+ * @returns {Values}
  */
-const defaultModel = (id) => ({
-  "model.id": id,
-  "model.base_url": "",
-  "model.api_key": "",
-  "model.key_command": "",
-  ...(isAdmin() && { "model.api": "" }),
-});
-
-/** @param {Values} values @param {Server} [server] @returns {Values} */
-function providerSettings({ provider, id, key = "", base_url, api }, server) {
-  if (provider === CUSTOM)
-    return {
-      "model.id": id.trim(),
-      "model.base_url": base_url.trim(),
-      "model.api": api,
-      ...((key.trim() || !keepsKey(base_url, server)) && { "model.api_key": key.trim() }),
-    };
+function serverSettings(section, { id, key, base_url, api }, server) {
+  const replacesKey = key.trim() || (server?.hasKey && !keepsKey(base_url, server));
   return {
-    ...defaultModel(`${provider}:${id.trim()}`),
-    ...(key.trim() && { [`providers.${provider}.api_key`]: key.trim() }),
+    [`${section}.id`]: id.trim(),
+    [`${section}.base_url`]: base_url.trim(),
+    [`${section}.api`]: api,
+    ...(replacesKey && { [`${section}.api_key`]: key.trim() }),
   };
 }
 
 /**
- * Sets a provider's key, and leaves the default model as it is. Where there is none yet, or the provider takes no key,
+ * @param {Provider} provider @param {string} key @param {Models} models @param {Reader} setting
+ * @returns {Values}
+ */
+function keySettings(provider, key, models, setting) {
+  if (!key.trim()) return {};
+  const set = { [`providers.${provider.name}.api_key`]: key.trim() };
+  // The default model's own key would go before the new one.
+  if (modelInUse(provider, models, setting) && !setting("model.base_url"))
+    for (const own of ["model.api_key", "model.key_command"].filter(setting)) set[own] = "";
+  // With no model chosen, the default is that of the first provider with a key, which this may be about to become.
+  const isChosen = ["model.id", "tiers.default", "roles.act"].some(setting);
+  if (!isChosen && !provider.has_key && models.current) set["model.id"] = models.current;
+  return set;
+}
+
+/**
+ * Sets a provider's key, and leaves the default model as it is. Where that cannot be used, or the provider takes no key,
  * it offers to choose a model instead.
  * @param {Models} models
  * @param {() => unknown} onSaved
  * @param {Provider} provider
  */
 export async function keyDialog(models, onSaved, provider) {
-  const setting = await loadValues();
-  const isChosen = ["model.id", "tiers.default", "roles.act"].some(setting);
-  if (!provider.needs_key || !(isChosen || models.current)) return providerDialog(models, onSaved, provider.name);
-  const inUse = modelInUse(provider, models, setting);
-  /** @param {Values} values */
-  function toSettings({ key }) {
-    /** @type {Values} */
-    const set = { [`providers.${provider.name}.api_key`]: key.trim() };
-    // The default model's own key would go before the new one.
-    if (inUse && setting("model.api_key") && !customServer(setting)) set["model.api_key"] = "";
-    if (inUse && setting("model.key_command") && !customServer(setting)) set["model.key_command"] = "";
-    // With no model chosen, the default is that of the first provider with a key, which this may be about to become.
-    if (!isChosen && !provider.has_key && models.current) set["model.id"] = models.current;
-    return set;
-  }
-  const tested = defaultModel(`${provider.name}:${inUse ?? provider.default_model ?? provider.models[0]?.id}`);
-  modelDialog(provider.name, toSettings, onSaved, keyField(true, t("models.keyHint")), tested);
+  if (!provider.needs_key || !models.ready) return providerDialog(models, onSaved, provider.name);
+  const setting = reader(await loadEntries());
+  const id = modelInUse(provider, models, setting) ?? provider.default_model ?? provider.models[0]?.id;
+  modelDialog(
+    provider.name,
+    ({ key }) => keySettings(provider, key, models, setting),
+    onSaved,
+    keyField(true, t("models.keyHint")),
+    () => trialOf(`${provider.name}:${id}`),
+  );
 }
 
-/** @param {Models} models @param {() => unknown} onSaved @param {string} [chosen] */
+/**
+ * Changes a server without a preset. A member can only give it a key.
+ * @param {Server} server @param {Reader} setting @param {() => unknown} onSaved
+ */
+export function serverDialog(server, setting, onSaved) {
+  const { title, section, prefix } = server;
+  const isDefault = setting("model.id") === prefix + server.id;
+  /** @param {Values} values @returns {Values} */
+  function toSettings(values) {
+    if (!isAdmin()) return { [`${section}.api_key`]: values.key.trim() };
+    return { ...serverSettings(section, values, server), ...(isDefault && { "model.id": prefix + values.id.trim() }) };
+  }
+  const fields = isAdmin() ? customFields(server) : keyField(true, t("models.keyHint"));
+  modelDialog(title, toSettings, onSaved, fields, ({ id = server.id }) =>
+    trialOf(prefix ? prefix + id.trim() : "default"),
+  );
+}
+
+/**
+ * Adds a preset or a server of the user's own. Each keeps its address and key in its own section, so none replaces another.
+ * @param {Models} models @param {() => unknown} onSaved @param {string} [chosen]
+ */
 export async function providerDialog(models, onSaved, chosen) {
-  const { providers } = models;
-  const setting = await loadValues();
-  const server = customServer(setting);
-  const options = providers.filter(({ local }) => isAdmin() || !local).map(({ name }) => [name]);
+  const settings = await loadEntries();
+  const setting = reader(settings);
+  /** @param {string} name */
+  const preset = (name) => models.providers.find((provider) => provider.name === name);
+
+  /** @param {Values} values */
+  function nameOf({ provider, name, base_url }) {
+    if (provider !== CUSTOM) return provider;
+    if (isNameTaken(name, models, settings)) throw new Error(t("common.taken", { name }));
+    return name || freeName(base_url, models, settings);
+  }
+  /** @param {Values} values */
+  function toSettings(values) {
+    const name = nameOf(values);
+    const id = values.id.trim();
+    const provider = preset(name);
+    const set = provider
+      ? keySettings(provider, values.key ?? "", models, setting)
+      : serverSettings(`providers.${name}`, values);
+    // The catalogue lists no model of such a preset, so only this keeps it in the lists.
+    if (provider && !provider.default_model && isAdmin()) set[`providers.${name}.id`] = id;
+    return values.is_default || !models.ready ? { ...set, ...defaultModel(name, id, setting) } : set;
+  }
+
+  const options = models.providers.filter(({ local }) => isAdmin() || !local).map(({ name }) => [name]);
   if (isAdmin()) options.push([CUSTOM, t("models.custom")]);
-  const choice = select("provider", options, chosen ?? (server && CUSTOM));
+  const choice = select("provider", options, chosen);
   const fields = h("div.stack");
   function draw() {
-    const provider = providers.find(({ name }) => name === choice.value);
-    if (provider) fill(fields, presetFields(provider, modelInUse(provider, models, setting)), droppedKeyNote(server));
-    else fill(fields, customFields(server));
+    const provider = preset(choice.value);
+    if (provider) return fill(fields, presetFields(provider, modelInUse(provider, models, setting)));
+    const name = input("name", { pattern: "[A-Za-z][\\w\\-]*", title: t("models.nameHint") });
+    fill(fields, customFields(), field(t("common.name"), name, t("models.nameHint")));
   }
   choice.addEventListener("change", draw);
   draw();
-  modelDialog(t("models.addProvider"), (values) => providerSettings(values, server), onSaved, [
-    field(t("models.provider"), choice, t("models.becomesDefault")),
+  const body = [
+    field(t("models.provider"), choice, models.ready ? undefined : t("models.becomesDefault")),
     fields,
-  ]);
+    models.ready && checkbox("is_default", t("models.makeDefault"), true),
+  ];
+  modelDialog(t("models.addProvider"), toSettings, onSaved, body, (values) =>
+    trialOf(`${nameOf(values)}:${values.id.trim()}`),
+  );
 }
 
 /** @param {() => unknown} onSaved */
 export async function localModelDialog(onSaved) {
-  /** @type {[LocalModels, Server | undefined]} */
-  const [{ llama_server, files }, server] = await Promise.all([get("/models/local"), loadValues().then(customServer)]);
+  /** @type {[LocalModels, Settings]} */
+  const [{ llama_server, files }, settings] = await Promise.all([get("/models/local"), loadEntries()]);
   const source = input("source", { required: true, value: files[0]?.path });
   const found = files.map((file) =>
     listRow({
@@ -261,10 +288,12 @@ export async function localModelDialog(onSaved) {
       actions: h("span.muted", bytes(file.bytes)),
     }),
   );
-  modelDialog(t("models.useLocal"), (values) => defaultModel(`local:${values.source.trim()}`), onSaved, [
+  const body = [
     !llama_server && callout("warn", t("models.noLlama")),
     found.length > 0 && h("div.list", found),
     field(t("models.source"), source, t("models.sourceHint")),
-    droppedKeyNote(server),
-  ]);
+  ];
+  /** @param {Values} values */
+  const toSettings = (values) => defaultModel("local", values.source.trim(), reader(settings));
+  modelDialog(t("models.useLocal"), toSettings, onSaved, body, () => trialOf("default"));
 }

@@ -1,55 +1,43 @@
-import { loadModels, modelNames } from "../compose/choices.js";
+import { loadModels } from "../compose/choices.js";
 import { h } from "../lib/dom.js";
 import { t } from "../lib/i18n.js";
 import { isAdmin } from "../lib/session.js";
-import { button, submitButton } from "../ui/buttons.js";
+import { button } from "../ui/buttons.js";
 import { deleteButton } from "../ui/dialog.js";
-import { form, input, suggestingField } from "../ui/forms.js";
 import { callout, listRow, rowOpener, section } from "../ui/layout.js";
 import { loaded } from "../ui/loading.js";
 import { badge } from "../ui/status.js";
-import { keyDialog, localModelDialog, modelTest, providerDialog, saveSettings } from "./model-dialogs.js";
-import { loadSettings } from "./yaml.js";
+import { keyDialog, localModelDialog, modelTest, providerDialog, saveSettings, serverDialog } from "./model-dialogs.js";
+import { rolesForm } from "./model-roles.js";
+import { loadEntries, ownServers, reader, removalOf, usesOf } from "./model-settings.js";
 
-/** @type {[string, TextKey][]} */
-const ROLES = [
-  ["model.id", "models.default"],
-  ["subagent_model", "choices.subagentModel"],
-  ["tiers.fast", "models.fast"],
-  ["tiers.strong", "models.strong"],
-];
-
-/** @param {Models} models @param {Settings} settings @param {() => unknown} onSaved */
-function rolesForm(models, { entries }, onSaved) {
-  /** @param {string} key */
-  const saved = (key) => String(entries.find((entry) => entry.key === key)?.value ?? "");
-  /**
-   * Only what was changed is written, so that a value from the environment is not copied into the file.
-   * @param {Values} values
-   */
-  async function save(values) {
-    const changed = Object.entries(values)
-      .map(([key, value]) => [key, value.trim()])
-      .filter(([key, value]) => value !== saved(key));
-    if (changed.length) await saveSettings(Object.fromEntries(changed));
-    await onSaved();
+/** @param {import("./model-settings.js").Server} server @param {Settings} settings @param {() => unknown} reload */
+function serverRow(server, settings, reload) {
+  async function remove() {
+    const uses = usesOf(server, settings);
+    if (uses.length) throw new Error(t("models.serverInUse", { settings: uses.join(", ") }));
+    await saveSettings(removalOf(server, settings));
+    await reload();
   }
-  const fields = ROLES.map(([key, label]) =>
-    suggestingField(t(label), input(key, { value: saved(key), placeholder: models.current }), modelNames(models)),
-  );
-  return form(save, h("div.columns.pairs", fields), h("footer.actions", submitButton(t("common.save"))));
+  return listRow({
+    title: rowOpener(server.title, () => serverDialog(server, reader(settings), reload)),
+    marks: server.hasKey && badge(t("models.hasKey"), "good"),
+    detail: server.address,
+    actions: isAdmin() && !!server.prefix && deleteButton(server.title, t("models.deleteServer"), remove),
+  });
 }
 
 /** @param {Provider} provider @param {Models} models @param {Settings} settings @param {() => unknown} reload */
-function providerRow(provider, models, { entries }, reload) {
+function providerRow(provider, models, settings, reload) {
   const { name, base_url, has_key } = provider;
+  const setting = reader(settings);
   const key = `providers.${name}.api_key`;
   const forget = () => saveSettings({ [key]: "" }).then(reload);
-  const stored = entries.some((entry) => entry.key === key && entry.value);
+  const stored = !!setting(key);
   return listRow({
     title: rowOpener(name, () => keyDialog(models, reload, provider)),
     marks: has_key && badge(t("models.hasKey"), "good"),
-    detail: base_url,
+    detail: setting(`providers.${name}.base_url`) || base_url,
     actions: stored && deleteButton(key, t("models.deleteKey"), forget),
   });
 }
@@ -88,12 +76,13 @@ export function modelSettings() {
         { title: t("models.providers") },
         h(
           "div.list",
+          ownServers(models, settings).map((server) => serverRow(server, settings, saved)),
           providers.map((provider) => providerRow(provider, models, settings, saved)),
         ),
       ),
     ];
   }
   /** @type {Loaded} */
-  const content = loaded(() => Promise.all([loadModels(), loadSettings()]), draw);
+  const content = loaded(() => Promise.all([loadModels(), loadEntries()]), draw);
   return content.element;
 }
