@@ -303,6 +303,7 @@ type Models = {
   current: string | null;
   problem: string | null;
   named: string[];
+  usable: string[];
   providers: Provider[];
 };
 type LocalModels = { llama_server: boolean; files: { path: string; bytes: number }[] };

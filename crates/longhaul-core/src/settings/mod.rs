@@ -5,6 +5,7 @@
 mod capacity;
 mod catalogue;
 mod cloud;
+mod default_model;
 mod deployment;
 mod flags;
 mod keys;
@@ -36,6 +37,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 pub use self::capacity::Capacity;
 pub use self::catalogue::Catalogue;
 pub use self::cloud::Cloud;
+pub use self::default_model::names_models;
 pub use self::deployment::{Cluster, DEFAULT_QUEUE, Store};
 pub use self::keys::{bounds_a_run, is_deployment_flag};
 pub use self::layers::Layers;

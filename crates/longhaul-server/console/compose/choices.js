@@ -36,10 +36,7 @@ export const loadModels = () => get("/models");
  * The models that can be used as things stand.
  * @param {Models} models
  */
-export function modelNames({ named, providers }) {
-  const usable = providers.filter((provider) => provider.has_key);
-  return [...named, ...usable.flatMap(({ name, models }) => models.map(({ id }) => `${name}:${id}`))];
-}
+const modelNames = ({ named, usable }) => [...new Set([...named, ...usable])];
 
 /** @param {Models} models @param {Values} [values] @param {string | null} [current] */
 export function modelFields(models, values = {}, current = models.current) {

@@ -9,7 +9,7 @@ consoleTest("a server's key stays while its address does, and the form says when
   await page.goto("/#/settings/models");
   const dialog = page.getByRole("dialog");
   async function edit(label, value, hint) {
-    await button(page, "Add a provider").click();
+    await button(page, new URL(provider.url).host).click();
     await dialog.getByLabel(label, { exact: true }).fill(value);
     await dialog.getByText(hint).waitFor();
     await button(dialog, "Save").click();
@@ -29,10 +29,10 @@ consoleTest("a server's key stays while its address does, and the form says when
 
 consoleTest("a setting that a flag overrides is saved with a warning", async ({ page, server }) => {
   await server.stop("SIGTERM");
-  server.flags = ["--set", "model.id=flagged"];
+  server.flags = ["--set", "model.id=flagged", "--set", "models.large.id=ollama:large"];
   await server.start();
   await page.goto("/#/settings/models");
-  await page.getByLabel("Default model").fill("mock-large");
+  await page.getByLabel("Default model", { exact: true }).selectOption("large");
   await button(page, "Save").click();
   await page.getByRole("dialog", { name: "Saved, but not in force" }).getByText("model.id").waitFor();
 });

@@ -62,7 +62,7 @@ async fn ask_for_model(config: &Config) -> Option<Entries> {
     let choice = read_choice(&choices).await?;
     match providers.get(choice) {
         Some(preset) => ask_for_provider(config, choice, preset).await,
-        None if choice == OTHER_SERVER => ask_for_server().await,
+        None if choice == OTHER_SERVER => ask_for_server(config).await,
         None => ask_for_local_model().await,
     }
 }
@@ -96,9 +96,13 @@ async fn ask_for_cloud_key(provider: &str, preset: &ModelSettings, cloud: &Cloud
     Some((format!("providers.{provider}.key_command"), command))
 }
 
-async fn ask_for_server() -> Option<Entries> {
+async fn ask_for_server(config: &Config) -> Option<Entries> {
     let base_url = read_required("Base URL, with its /v1", None).await?;
-    let id = read_required("Model", None).await?;
+    let mut id = read_required("Model", None).await?;
+    // At this server, `qwen:7b` is a model, and must not get the key of the provider `qwen`.
+    if id.split(':').next().is_some_and(|prefix| config.catalogue().providers.contains_key(prefix)) {
+        id = format!("openai:{id}");
+    }
     let key = read_secret("API key, if it needs one (not shown):")?;
     Some(vec![("model.base_url".to_owned(), base_url), ("model.id".to_owned(), id), ("model.api_key".to_owned(), key)])
 }

@@ -11,9 +11,11 @@ mod files;
 mod installed;
 mod key_command;
 mod local;
+mod models;
 mod repeats;
 mod runs;
 #[cfg(all(target_os = "linux", feature = "system-tests"))]
 mod sandbox;
 mod separation;
 mod settings;
+mod usage;
