@@ -159,6 +159,9 @@ pub enum Kind {
         /// After a rewind, the first of the events that it has undone.
         #[serde(skip_serializing_if = "Option::is_none")]
         rewound_to: Option<Seq>,
+        /// Where a fork begins, the run that the events before this one were copied from.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        forked_from: Option<String>,
         #[serde(skip_serializing_if = "Option::is_none")]
         usage: Option<Usage>,
     },
@@ -254,7 +257,7 @@ pub fn publish(run: &str, record: Record) -> Event {
 /// The match has no wildcard, so a new kind of stored event must be given a public form.
 fn public_kind(run: &str, seq: Seq, event: Stored) -> Kind {
     let usage = event.spend().map(|spend| spend.usage);
-    let notice = |text: String| Kind::Notice { text, about: None, rewound_to: None, usage };
+    let notice = |text: String| Kind::Notice { text, about: None, rewound_to: None, forked_from: None, usage };
     let message =
         |role: Role, text: String, model: Option<String>| Kind::Message { role, from: None, text, model, usage };
 
@@ -265,9 +268,13 @@ fn public_kind(run: &str, seq: Seq, event: Stored) -> Kind {
         Stored::Reconfigured { changed, setup } => {
             notice(format!("Reloaded, with changes to: {}. The model is {}.", changed.join(", "), setup.model))
         }
-        Stored::Resumed => {
-            Kind::Notice { text: "Resumed.".to_owned(), about: Some(About::Resumed), rewound_to: None, usage }
-        }
+        Stored::Resumed => Kind::Notice {
+            text: "Resumed.".to_owned(),
+            about: Some(About::Resumed),
+            rewound_to: None,
+            forked_from: None,
+            usage,
+        },
         Stored::AgentStarted { assignment: None, .. } => Kind::AgentStarted { kind: None, parent: None, task: None },
         Stored::AgentStarted { assignment: Some(assignment), .. } => {
             let Assignment { parent, tie, task, .. } = *assignment;
@@ -326,10 +333,18 @@ fn public_kind(run: &str, seq: Seq, event: Stored) -> Kind {
         Stored::FellBack { from, to, reason } => {
             notice(format!("{from} failed, so {to} stands in (degraded): {reason}"))
         }
-        Stored::Rewound { to, .. } => Kind::Notice {
+        Stored::Rewound { to, forked_from: Some(source), .. } => Kind::Notice {
+            text: format!("This run is a fork of {source}, from just before its event {to}."),
+            about: None,
+            rewound_to: None,
+            forked_from: Some(source),
+            usage,
+        },
+        Stored::Rewound { to, forked_from: None, .. } => Kind::Notice {
             text: format!("The conversation goes on from just before event {to}."),
             about: None,
             rewound_to: Some(to),
+            forked_from: None,
             usage,
         },
         Stored::CheckStarted { command, .. } => notice(format!("Checking: {command}")),
@@ -341,7 +356,7 @@ fn public_kind(run: &str, seq: Seq, event: Stored) -> Kind {
             notice(format!("Past its estimate, the agent {outcome} (drew {draw:.3} against {p:.3})."))
         }
         Stored::Reported { text, .. } => Kind::Checkpoint { kind: CheckpointKind::Report, text, usage },
-        Stored::Notice { text, about } => Kind::Notice { text, about, rewound_to: None, usage },
+        Stored::Notice { text, about } => Kind::Notice { text, about, rewound_to: None, forked_from: None, usage },
         Stored::AgentFinished { status, result, files, passed } => {
             Kind::AgentFinished { status, result, files, passed }
         }

@@ -11,7 +11,7 @@ use longhaul_engine::{Error, StoreError};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::log;
+use crate::{advice, log};
 
 pub(crate) type ApiResult<T> = Result<T, ApiError>;
 pub(crate) type JsonResult<T> = ApiResult<Json<T>>;
@@ -132,7 +132,7 @@ impl ApiError {
 
     pub(crate) fn render(self) -> Response {
         let code = self.code();
-        let body = ErrorBody { error: ErrorDetail { code, message: self.message } };
+        let body = ErrorBody { error: ErrorDetail { code, message: advice::reword(&self.message) } };
         let mut response = (self.status, Json(body)).into_response();
         if let Some(seconds) = self.retry_after {
             response.headers_mut().insert(header::RETRY_AFTER, HeaderValue::from(seconds));
@@ -169,6 +169,7 @@ impl From<StoreError> for ApiError {
         match error {
             StoreError::NoSuchRun(id) => Self::not_found(format!("There is no run {id}.")),
             StoreError::Ambiguous(_) => Self::bad_request(error.to_string()),
+            StoreError::HalfDeleted(id) => Self::conflict(format!("Run {id} is half deleted. Delete it again.")),
             StoreError::Busy(id) => Self::conflict(format!("Run {id} is at work. Stop it first.")),
             StoreError::Full(_) => {
                 log(&error.to_string());
