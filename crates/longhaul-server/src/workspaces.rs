@@ -7,6 +7,8 @@ use longhaul_engine::Error;
 use crate::error::{ApiError, ApiResult};
 
 const DEFAULT_NAME: &str = "workspace";
+/// An empty folder in the home.
+const STAND_IN_NAME: &str = "no-workspace";
 const MAX_NAME_BYTES: usize = 200;
 const MAX_PER_MEMBER: usize = 200;
 
@@ -31,6 +33,19 @@ impl Workspaces {
         }
     }
 
+    /// The folder in which to read settings that concern no workspace. That is the default one. If that has been moved
+    /// away, an empty one stands in, so that the user can still set things up and choose another.
+    pub(crate) fn for_settings(&self) -> PathBuf {
+        let folder = match self {
+            Self::Anywhere { default, home } if !default.is_dir() => home.join(STAND_IN_NAME),
+            Self::Anywhere { default, .. } => return default.clone(),
+            Self::Within(folder) => folder.join(DEFAULT_NAME),
+        };
+        // If this fails, whoever opens the folder says that it is missing.
+        let _ = std::fs::create_dir_all(&folder);
+        folder
+    }
+
     /// The folder that `given` means, whether or not it exists.
     pub(crate) fn locate(&self, given: &str) -> ApiResult<PathBuf> {
         match self {
@@ -41,10 +56,15 @@ impl Workspaces {
 
     /// An existing workspace, or the default.
     pub(crate) fn find(&self, given: Option<&str>) -> ApiResult<PathBuf> {
-        let Some(given) = given.filter(|given| !given.is_empty()) else { return Ok(self.default()) };
-        let path = self.locate(given)?;
+        let path = match given {
+            None | Some("") => self.default(),
+            Some(given) => self.locate(given)?,
+        };
         if !path.is_dir() {
-            return Err(ApiError::not_found(format!("There is no workspace {given}.")));
+            let name = path.file_name().unwrap_or_default().display();
+            return Err(ApiError::not_found(format!(
+                "There is no workspace {name}. If its folder was moved or renamed, choose it where it is now."
+            )));
         }
         Ok(path)
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use longhaul_core::settings::Approve;
+use longhaul_core::settings::{Amount, Approve, Count, Settings};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -49,6 +49,41 @@ struct Budget {
     requests: Option<u64>,
     /// Such as `2h`.
     time: Option<String>,
+}
+
+/// What a run takes its next step with.
+#[derive(Serialize, JsonSchema)]
+pub(super) struct OptionsInForce {
+    /// As it was chosen, which may be by a tier or a name.
+    model: Option<String>,
+    subagent_model: Option<String>,
+    approve: Approve,
+    /// Unless it has been met.
+    goal: Option<String>,
+    /// Whether a plan has yet to be approved.
+    plan: bool,
+    unattended: bool,
+    budget: Budget,
+}
+
+impl From<Settings> for OptionsInForce {
+    fn from(settings: Settings) -> Self {
+        let budget = Budget {
+            cost: settings.budget.most_dollars().map(Amount::get),
+            tokens: settings.budget.tokens.map(Count::get),
+            requests: settings.budget.requests.map(Count::get),
+            time: settings.budget.time.map(String::from),
+        };
+        Self {
+            model: settings.roles.act.or(settings.model.id),
+            subagent_model: settings.subagent_model,
+            approve: settings.approve,
+            goal: settings.goal,
+            plan: settings.plan,
+            unattended: settings.unattended,
+            budget,
+        }
+    }
 }
 
 /// Values by their dotted keys.

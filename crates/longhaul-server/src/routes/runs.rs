@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::files::check_exists;
-use super::run_options::RunOptions;
+use super::run_options::{OptionsInForce, RunOptions};
 use super::{IdPath, Routes, WorkspaceQuery};
 use crate::auth::Caller;
 use crate::error::{ApiError, ApiResult, DONE, Done, JsonResult};
@@ -34,6 +34,13 @@ pub(super) fn routes() -> Routes {
         .api_route("/api/runs/{id}/resume", route!(post_with(resume_run, "Continue where it stopped")))
         .api_route("/api/runs/{id}/cancel", route!(post_with(cancel_run, "Stop the turn and its commands")))
         .api_route("/api/runs/{id}/reload", route!(post_with(reload_run, "Have a live run read its settings afresh")))
+        .api_route(
+            "/api/runs/{id}/options",
+            route!(
+                get_with(get_options, "Get the options that a run goes on with")
+                    .patch_with(change_options, "Change them, without setting the run to work")
+            ),
+        )
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -135,7 +142,8 @@ async fn start_demo(caller: Caller, Json(NewDemo { scenario }): Json<NewDemo>) -
     let folder = caller.workspaces.for_demo(&scenario)?;
     // The server's choice of model holds for a demo, but not its other flags, such as the system to run.
     let model_flags: Vec<String> = caller.flags.iter().filter(|flag| flag.starts_with("model")).cloned().collect();
-    let demo = admin::prepare_demo(&caller.runtime, &scenario, &folder, &caller.workspaces.default(), &model_flags)?;
+    let demo =
+        admin::prepare_demo(&caller.runtime, &scenario, &folder, &caller.workspaces.for_settings(), &model_flags)?;
 
     let run_id = String::from(new_run_id());
     caller.start(&run_id, &folder, demo.task, &demo.flags).await?;
@@ -207,6 +215,9 @@ struct Resumption {
     /// First take this many of the latest steps or messages out of the prompt.
     #[serde(default)]
     drop_last: usize,
+    /// Read the system afresh. Otherwise the run keeps the one that it has.
+    #[serde(default)]
+    reload_system: bool,
     #[serde(flatten)]
     options: RunOptions,
 }
@@ -218,7 +229,8 @@ async fn resume_run(
 ) -> JsonResult<Done> {
     let run = caller.find(&id).await?;
     let mut how = Continue::default();
-    if let Some(Json(Resumption { drop_last, options })) = body {
+    if let Some(Json(Resumption { drop_last, reload_system, options })) = body {
+        how.reload_system = reload_system;
         how.drop_last = drop_last;
         how.flags = options.into_flags(&caller)?;
     }
@@ -255,5 +267,29 @@ async fn reload_run(caller: Caller, Path(IdPath { id }): Path<IdPath>, body: Opt
     };
     let run = caller.find(&id).await?;
     caller.runtime.reload(&run.id, &flags).await?;
+    DONE
+}
+
+async fn get_options(caller: Caller, Path(IdPath { id }): Path<IdPath>) -> JsonResult<OptionsInForce> {
+    let run = caller.find(&id).await?;
+    let settings = admin::run_settings(&caller.runtime, &run.id).await?;
+    Ok(Json(OptionsInForce::from(settings)))
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct OptionsChange {
+    #[serde(flatten)]
+    options: RunOptions,
+}
+
+async fn change_options(
+    caller: Caller,
+    Path(IdPath { id }): Path<IdPath>,
+    Json(change): Json<OptionsChange>,
+) -> JsonResult<Done> {
+    let run = caller.find(&id).await?;
+    let flags = change.options.into_flags(&caller)?;
+    admin::set_run_flags(&caller.runtime, &run.id, flags).await?;
     DONE
 }

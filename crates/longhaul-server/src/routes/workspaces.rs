@@ -75,7 +75,12 @@ struct Folders {
 }
 
 async fn list_folders(Admin(caller): Admin, Query(Folder { path }): Query<Folder>) -> JsonResult<Folders> {
-    let path = caller.workspaces.find(Some(&path))?;
+    let path = if path.is_empty() {
+        // A default workspace that has been renamed is found in the folder above it.
+        caller.workspaces.default().ancestors().find(|folder| folder.is_dir()).map(Path::to_owned).unwrap_or_default()
+    } else {
+        caller.workspaces.find(Some(&path))?
+    };
     let entries = std::fs::read_dir(&path)
         .map_err(|error| ApiError::bad_request(format!("That folder cannot be read: {error}")))?;
     let mut folders: Vec<String> = entries
