@@ -6,9 +6,10 @@ import { checkbox, field, input, optionalNumber, select, suggestingField } from 
 
 const APPROVAL_MODES = /** @type {const} */ (["ask", "auto", "all", "read-only"]);
 
-/** @param {string} unset What leaving it alone means. @param {string} [value] */
+/** @param {string | null} unset What leaving it alone means, if that is a choice. @param {string} [value] */
 export function approvalSelect(unset, value) {
-  const options = [["", unset], ...APPROVAL_MODES.map((mode) => [mode, t(`approve.${mode}`)])];
+  const options = APPROVAL_MODES.map((mode) => [mode, t(`approve.${mode}`)]);
+  if (unset) options.unshift(["", unset]);
   return select("approve", options, value, { "aria-label": t("choices.approvals") });
 }
 

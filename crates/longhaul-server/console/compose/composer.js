@@ -1,9 +1,27 @@
 import { upload } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { t } from "../lib/i18n.js";
+import { session } from "../lib/session.js";
+import { store } from "../lib/store.js";
 import { acceptDrops, button, fileButton, submitButton } from "../ui/buttons.js";
 import { form, messageBox } from "../ui/forms.js";
 import { icon } from "../ui/icons.js";
+
+/** @typedef {{file: File, uploads: Map<string, string>}} Attachment With the path that it got in each workspace. */
+
+/**
+ * By user and draft. A file cannot be stored as a draft's text is, so these last only while the console is open.
+ * @type {Map<string, Store<Attachment[]>>}
+ */
+const attachments = new Map();
+
+/** @param {string} draftKey */
+function attachmentsOf(draftKey) {
+  const key = `${session.get()?.user?.id} ${draftKey}`;
+  const attached = attachments.get(key) ?? store(/** @type {Attachment[]} */ ([]));
+  attachments.set(key, attached);
+  return attached;
+}
 
 /**
  * The box for a task or a message. Attachments are uploaded when it is sent, since the workspace can change until then.
@@ -13,25 +31,26 @@ import { icon } from "../ui/icons.js";
  * @param {string} options.submit
  * @param {() => string} options.workspace
  * @param {(text: string, attachments: string[], values: Values) => Promise<unknown>} options.send
+ * @param {(values: Values) => boolean} [options.needsNoText] Whether the other fields say enough.
  * @param {Child} [options.tools] Beside the attach button.
  * @param {Child} [options.actions] Beside the send button.
  * @param {Child} [options.below] More fields of the same form.
+ * @param {AbortSignal} signal
  */
-export function composer({ draftKey, label, submit, workspace, send, tools, actions, below }) {
+export function composer({ draftKey, label, submit, workspace, send, needsNoText, tools, actions, below }, signal) {
   const { box, clear } = messageBox(draftKey, label);
   const chips = h("div.chips");
-  /**
-   * With the path that each got in a workspace, so that a second attempt does not upload it again.
-   * @type {Map<File, Map<string, string>>}
-   */
-  const files = new Map();
-  const drawChips = () => fill(chips, [...files.keys()].map(chip));
+  const attached = attachmentsOf(draftKey);
+  attached.watch((all) => fill(chips, all.map(chip)), signal);
 
-  /** @param {File} file */
-  function chip(file) {
+  /** @param {Attachment[]} gone */
+  const drop = (gone) => attached.set(attached.get().filter((attachment) => !gone.includes(attachment)));
+
+  /** @param {Attachment} attachment */
+  function chip(attachment) {
+    const { file } = attachment;
     const detach = () => {
-      files.delete(file);
-      drawChips();
+      drop([attachment]);
       box.focus();
     };
     return h(
@@ -44,24 +63,23 @@ export function composer({ draftKey, label, submit, workspace, send, tools, acti
 
   /** @param {File[]} chosen */
   function addFiles(chosen) {
-    for (const file of chosen) files.set(file, new Map());
-    drawChips();
+    attached.set([...attached.get(), ...chosen.map((file) => ({ file, uploads: new Map() }))]);
   }
 
   /** @param {Values} values */
   async function submitMessage(values) {
     const text = box.value;
-    if (!text.trim()) return box.focus();
-    const [place, sending] = [workspace(), [...files]];
+    if (!text.trim() && !needsNoText?.(values)) return box.focus();
+    const [place, sending] = [workspace(), attached.get()];
     const paths = [];
-    for (const [file, uploads] of sending) {
+    for (const { file, uploads } of sending) {
+      // A second attempt does not upload it again.
       const path = uploads.get(place) ?? (await upload(place, "attachments", file));
       uploads.set(place, path);
       paths.push(path);
     }
     await send(text.trim(), paths, values);
-    for (const [file] of sending) files.delete(file);
-    drawChips();
+    drop(sending);
     clear(text);
   }
 

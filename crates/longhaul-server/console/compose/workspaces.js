@@ -1,4 +1,4 @@
-import { get, getAll, post } from "../lib/api.js";
+import { get, getAll, hasStatus, post } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { t } from "../lib/i18n.js";
 import { isAdmin } from "../lib/session.js";
@@ -6,21 +6,40 @@ import { personal } from "../lib/storage.js";
 import { attempt, button } from "../ui/buttons.js";
 import { formDialog } from "../ui/dialog.js";
 import { field, input, select } from "../ui/forms.js";
+import { emptyState } from "../ui/layout.js";
 import { loaded } from "../ui/loading.js";
 
+/** The value of the entry that adds a workspace. No whole path looks like it. */
+const ADD = "+";
+
 /**
+ * The server lists a folder of the admin's only once it has a run, so the one that was last added is kept here.
+ * @param {Workspace[]} listed
+ */
+async function withAdded(listed) {
+  const added = personal.get("added-workspace", /** @type {Workspace | null} */ (null));
+  if (!added || listed.some(({ path }) => path === added.path)) return listed;
+  try {
+    await get("/folders", { path: added.path });
+    return [...listed, added];
+  } catch (error) {
+    if (hasStatus(error, 0)) throw error;
+    personal.set("added-workspace", null);
+    return listed;
+  }
+}
+
+/**
+ * `current` is empty if every folder is gone. `lost` is the one that was last used, if that is gone.
  * @param {string} [wanted] By default the one that was last used.
- * @returns {Promise<{all: Workspace[], current: string}>}
+ * @returns {Promise<{all: Workspace[], current: string, lost: string}>}
  */
 export async function loadWorkspaces(wanted) {
-  /** @type {Workspace[]} */
-  const listed = await getAll("/workspaces");
-  // The server lists a folder of the admin's only once it has a run.
-  const added = personal.get("added-workspace", /** @type {Workspace | null} */ (null));
-  const all = added && !listed.some(({ path }) => path === added.path) ? [...listed, added] : listed;
+  const all = await withAdded(await getAll("/workspaces"));
   const last = personal.get("workspace", "");
-  const current = all.find(({ path }) => path === last) ?? all.find((workspace) => workspace.default) ?? all[0];
-  return { all, current: wanted ?? current.path };
+  const kept = all.find(({ path }) => path === last);
+  const current = kept ?? all.find((workspace) => workspace.default) ?? all.at(0);
+  return { all, current: wanted ?? current?.path ?? "", lost: kept ? "" : last };
 }
 
 /** @param {HTMLInputElement} path Shows the open folder, and may be typed in. */
@@ -54,6 +73,7 @@ async function addWorkspace(onAdded) {
     /** @type {Workspace} */
     const workspace = await post("/workspaces", { path });
     personal.set("added-workspace", workspace);
+    personal.set("workspace", workspace.path);
     onAdded(workspace);
   }
   if (window.longhaulDesktop) {
@@ -68,6 +88,15 @@ async function addWorkspace(onAdded) {
 }
 
 /**
+ * Stands in for what needs a workspace, when there is none.
+ * @param {() => unknown} onAdded
+ */
+export function noWorkspace(onAdded) {
+  const add = button(t("workspace.choose"), () => addWorkspace(onAdded), { kind: "primary" });
+  return emptyState("folder", t("workspace.gone"), t("workspace.goneText"), add);
+}
+
+/**
  * A select of workspaces, whose last entry adds one.
  * @param {{all: Workspace[], current: string}} workspaces
  * @param {(path: string) => void} [onChange]
@@ -75,8 +104,8 @@ async function addWorkspace(onAdded) {
 export function workspaceSelect({ all, current }, onChange) {
   /** @param {Workspace} workspace */
   const label = ({ name, path }) => (all.some((other) => other.name === name && other.path !== path) ? path : name);
-  const options = [...all.map((workspace) => [workspace.path, label(workspace)]), ["", `${t("workspace.add")}…`]];
-  if (!all.some(({ path }) => path === current)) options.unshift([current, current]);
+  const options = [...all.map((workspace) => [workspace.path, label(workspace)]), [ADD, `${t("workspace.add")}…`]];
+  if (!all.some(({ path }) => path === current)) options.unshift([current, current || t("workspace.gone")]);
   const element = select("workspace", options, current, { "aria-label": t("workspace.label"), title: current });
 
   /** @param {string} path */
@@ -92,7 +121,7 @@ export function workspaceSelect({ all, current }, onChange) {
     choose(workspace.path);
   }
   element.addEventListener("change", () => {
-    if (element.value) return choose(element.value);
+    if (element.value !== ADD) return choose(element.value);
     element.value = current;
     attempt(element, () => addWorkspace(adopt));
   });

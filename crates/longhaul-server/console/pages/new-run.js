@@ -13,9 +13,9 @@ import {
 } from "../compose/choices.js";
 import { composer } from "../compose/composer.js";
 import { systemTree } from "../compose/system-tree.js";
-import { loadTrust, loadWorkspaces, workspaceSelect } from "../compose/workspaces.js";
+import { loadTrust, loadWorkspaces, noWorkspace, workspaceSelect } from "../compose/workspaces.js";
 import { fill, h } from "../lib/dom.js";
-import { dotted } from "../lib/format.js";
+import { baseName, dotted } from "../lib/format.js";
 import { t } from "../lib/i18n.js";
 import { ignoreApiError } from "../lib/poll.js";
 import { personal } from "../lib/storage.js";
@@ -39,12 +39,13 @@ function entryAgent(system, chosen) {
 /** @param {IconName} name @param {HTMLElement} control */
 const pill = (name, control) => h("span.pill.subtle", icon(name), control);
 
-/** @param {Awaited<ReturnType<typeof load>>} data */
-function taskForm({ models, workspaces, systems }) {
+/** @param {Awaited<ReturnType<typeof load>>} data @param {AbortSignal} signal */
+function taskForm({ models, workspaces, systems }, signal) {
   const saved = personal.get("new-run", /** @type {Values} */ ({}));
   const workspace = workspaceSelect(workspaces, () => {
     loadSystems(workspace.value).then(showSystems, ignoreApiError);
     checkTrust();
+    fill(moved);
   });
   const system = systemSelect(systems, saved.scenario);
   const agents = loaded(
@@ -56,6 +57,10 @@ function taskForm({ models, workspaces, systems }) {
   );
   const summary = h("span.clip");
   const warning = h("div.contents");
+  const moved = h(
+    "div.contents",
+    workspaces.lost && callout("warn", t("workspace.lost", { name: baseName(workspaces.lost) })),
+  );
 
   /** @param {SystemSummary[]} found */
   function showSystems(found) {
@@ -83,8 +88,8 @@ function taskForm({ models, workspaces, systems }) {
   }
 
   const fields = [
-    goalField(),
-    planBox(),
+    goalField(saved),
+    planBox(saved),
     unattendedBox(saved),
     agents.element,
     modelFields(models, saved),
@@ -100,30 +105,39 @@ function taskForm({ models, workspaces, systems }) {
     if (event.key === "Enter" && event.target instanceof HTMLInputElement) event.preventDefault();
   });
 
-  const { element, box } = composer({
-    draftKey: "draft:new",
-    label: t("new.placeholder"),
-    submit: t("new.start"),
-    workspace: () => workspace.value,
-    tools: [
-      pill("folder", workspace),
-      pill("agents", system),
-      pill("shield", approvalSelect(t("approve.default"), saved.approve)),
-    ],
-    below: [warning, options],
-    send: (task, attachments, values) =>
-      startRun("/runs", {
-        task,
-        attachments,
-        scenario: values.scenario,
-        workspace: values.workspace,
-        ...readChoices(values),
-      }),
-  });
+  const { element, box } = composer(
+    {
+      draftKey: "draft:new",
+      label: t("new.placeholder"),
+      submit: t("new.start"),
+      workspace: () => workspace.value,
+      tools: [
+        pill("folder", workspace),
+        pill("agents", system),
+        pill("shield", approvalSelect(t("approve.default"), saved.approve)),
+      ],
+      below: [moved, warning, options],
+      needsNoText: ({ goal }) => !!goal.trim(),
+      async send(text, attachments, values) {
+        const { scenario, workspace, goal } = values;
+        await startRun("/runs", {
+          task: text || goal.trim(),
+          attachments,
+          scenario,
+          workspace,
+          ...readChoices(values),
+        });
+        // A goal and a plan belong to one task.
+        personal.set("new-run", { ...values, text: undefined, goal: undefined, plan: undefined });
+        personal.set("workspace", workspace);
+      },
+    },
+    signal,
+  );
   system.addEventListener("change", agents.reload);
-  element.addEventListener("change", () => {
-    // A goal and a plan belong to one task.
-    personal.set("new-run", { ...valuesOf(element), text: undefined, goal: undefined, plan: undefined });
+  element.addEventListener("input", ({ target }) => {
+    if (target === box) return;
+    personal.set("new-run", { ...valuesOf(element), text: undefined });
     summarise();
   });
   checkTrust();
@@ -136,16 +150,17 @@ async function load() {
   return { models, workspaces, systems: await loadSystems(workspaces.current) };
 }
 
-/** @returns {View} */
-export function newRunPage() {
+/** @param {Route} _route @param {AbortSignal} signal @returns {View} */
+export function newRunPage(_route, signal) {
   /** @type {Loaded} */
   const content = loaded(load, (data) => {
-    if (data.models.ready) return [h("h1", t("new.title")), taskForm(data), demos(data.systems, true)];
+    const form = () => (data.workspaces.current ? taskForm(data, signal) : noWorkspace(content.reload));
+    if (data.models.ready) return [h("h1", t("new.title")), form(), demos(data.systems, true)];
     const intro = h("header", h("h1", t("welcome.title")), h("p.muted", t("welcome.text")));
     // A workspace can bring its own model, so the form is there even without a default one.
     const anyway = fold(t("welcome.anyway"), () => [
       data.models.problem && callout("info", data.models.problem),
-      taskForm(data),
+      form(),
     ]);
     return [intro, modelSetup(data.models, content.reload), demos(data.systems, false), anyway];
   });

@@ -4,10 +4,10 @@ import { t } from "../lib/i18n.js";
 import { keyedSlot } from "../lib/keyed.js";
 import { rewriteAddress, runHref } from "../lib/router.js";
 import { personal } from "../lib/storage.js";
+import { successiveSignals } from "../lib/store.js";
 import { claimStart, refreshLive } from "../shell/live.js";
 import { offerFocus, passingFocus } from "../ui/focus.js";
 import { callout } from "../ui/layout.js";
-import { isResumable } from "../ui/status.js";
 import { replyDrafts } from "./drafts.js";
 import { createFeed } from "./feed.js";
 import { questionCard, questionList } from "./question.js";
@@ -41,23 +41,23 @@ export function conversationView(model, signal, route) {
 
   const refresh = () => Promise.all([model.refresh(), refreshLive()]);
   const showQuestions = questionList(questions, (question) => questionCard(question, refresh));
-  const showStop = keyedSlot(stopped, (/** @type {Pick<Run, "status" | "result">} */ run) =>
-    stoppedCard(model, run, box.choices),
-  );
+  const nextStopSignal = successiveSignals(signal);
+  const showStop = keyedSlot(stopped, (/** @type {Stop} */ stop) => stoppedCard(model, stop, nextStopSignal()));
+  model.stop.watch((stop) => stop || nextStopSignal(), signal);
 
   /** The cards of the tail stand in for the rows of open questions, and of the stop that the run is in. */
   function hidden() {
-    const { status, last_seq } = model.run.get();
-    const stop = isResumable(status) && status !== "interrupted" ? [last_seq] : [];
-    return new Set([...model.questions.get().map(({ event }) => event.seq), ...stop]);
+    const stop = model.stop.get();
+    const ending = stop && stop.status !== "interrupted" ? [stop.seq] : [];
+    return new Set([...model.questions.get().map(({ event }) => event.seq), ...ending]);
   }
 
   function drawTail() {
-    const { status, result } = model.run.get();
+    const { status } = model.run.get();
     drafts.flush();
     function showCards() {
       showQuestions(model.questions.get());
-      showStop(isResumable(status) ? { status, result } : null);
+      showStop(model.stop.get());
     }
     passingFocus(tail, showCards, () => box.input);
     working.hidden = status !== "running" || model.questions.get().length > 0 || !online.get();

@@ -6,7 +6,8 @@ import { isFinal } from "../ui/status.js";
  * @property {RunEvent} event
  * @property {EventOf<"tool_finished">} [result] Of a tool call.
  * @property {EventOf<"answered">} [answer] To a question.
- * @property {boolean} [unfinished] A call whose turn stopped, or whose result lies beyond the window.
+ * @property {boolean} [unfinished] A call whose turn stopped, or whose result lies beyond the window. Or a question that
+ * was left unanswered.
  * @property {boolean} [repeats] An ending whose text an earlier row has shown.
  * @property {number} [step] For a call, the reply that made it.
  * @property {boolean} [labelled] Whether the speaker changes here.
@@ -27,6 +28,12 @@ function undoneRanges(rewinds) {
   }
   return ranges;
 }
+
+/**
+ * Whether `event` is a rewind or the start of a fork. The ending that follows either only says the same again.
+ * @param {RunEvent} [event]
+ */
+export const isCut = (event) => event?.type === "notice" && (event.rewound_to != null || event.forked_from != null);
 
 /**
  * Events that only keep the books, or that another row tells of.
@@ -51,7 +58,7 @@ function isSilent(event, previous) {
         (previous?.type === "answered" || (previous?.type === "run_finished" && previous.status === "waiting"))
       );
     case "run_finished":
-      return event.status === "waiting" || (previous?.type === "notice" && previous.rewound_to != null);
+      return event.status === "waiting" || isCut(previous);
     default:
       return false;
   }
@@ -86,6 +93,7 @@ function pairUp(events, live) {
     if (event.type === "tool_started") {
       calls.set(call, Object.assign(item, { step: replies.get(who)?.seq, unfinished: !live }));
     } else if (event.type === "tool_finished") {
+      Object.assign(questions.get(call) ?? {}, { unfinished: true });
       Object.assign(calls.get(call) ?? item, { result: event, unfinished: false });
       if (calls.delete(call)) return;
     } else if (event.type === "question") {
@@ -106,6 +114,7 @@ function pairUp(events, live) {
     } else if (event.type === "run_finished") {
       item.repeats = event.result.trim() === lastSaid;
       if (isFinal(event.status)) for (const open of calls.values()) open.unfinished = true;
+      if (event.status === "cancelled") for (const open of questions.values()) open.unfinished = true;
     }
     if (!isSilent(event, events[index - 1])) items.push(item);
   });

@@ -1,6 +1,8 @@
 import { get, getAll, hasStatus, path } from "../lib/api.js";
 import { poll } from "../lib/poll.js";
 import { store } from "../lib/store.js";
+import { isResumable } from "../ui/status.js";
+import { isCut } from "./items.js";
 
 /**
  * What the views of one run share, kept fresh by polling.
@@ -12,13 +14,19 @@ export function runModel(first, signal) {
   const run = store(first);
   const outline = store(/** @type {Outline | null} */ (null));
   const questions = store(/** @type {Question[]} */ ([]));
+  const stop = store(/** @type {Stop | null} */ (null));
   const deleted = store(false);
   let outlined = "";
 
   async function loadRun() {
     const fresh = await fetchRun(first.id);
     if (!fresh) return deleted.set(true);
-    questions.set(fresh.questions ? await getAll(`${base}/questions`) : []);
+    // Whoever stopped a run has dealt with its questions. They are put again if it is resumed.
+    const isAsking = fresh.questions > 0 && fresh.status !== "cancelled";
+    const open = isAsking ? await getAll(`${base}/questions`) : [];
+    const isKnown = stop.get()?.seq === fresh.last_seq && stop.get()?.status === fresh.status;
+    if (!isKnown) stop.set(await loadStop(base, fresh));
+    questions.set(open);
     // While a run works, the outline keeps its own pace.
     const changed = fresh.status !== "running" || run.get().status !== "running";
     run.set(fresh);
@@ -35,7 +43,26 @@ export function runModel(first, signal) {
 
   const refresh = poll(loadRun, { every: 2000, signal });
   const refreshOutline = poll(loadOutline, { every: 1500, signal });
-  return { id: first.id, workspace: first.workspace, base, run, outline, questions, deleted, refresh };
+  return { id: first.id, workspace: first.workspace, base, run, outline, questions, stop, deleted, refresh };
+}
+
+/**
+ * Why a run stands still, or `null` if there is nothing to resume. Its summary has only the start of that.
+ * @param {string} base
+ * @param {Run} run
+ * @returns {Promise<Stop | null>}
+ */
+async function loadStop(base, { status, last_seq }) {
+  if (!isResumable(status)) return null;
+  const [previous, last] = await loadEvents({ base }, Math.max(0, last_seq - 2), last_seq);
+  const ending = last?.type === "run_finished" ? last : undefined;
+  return {
+    seq: last_seq,
+    status: /** @type {Stop["status"]} */ (status),
+    text: ending?.result ?? null,
+    budget: ending?.spent_budget,
+    isCutShort: !!ending && isCut(previous),
+  };
 }
 
 /**
@@ -54,7 +81,7 @@ export async function fetchRun(id) {
 
 /**
  * The events after `after`, up to and with `upTo`.
- * @param {RunModel} model
+ * @param {{base: string}} model
  * @param {number} after
  * @param {number} upTo
  */

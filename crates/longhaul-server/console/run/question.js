@@ -3,7 +3,7 @@ import { h } from "../lib/dom.js";
 import { dateTime, dotted, oneLine } from "../lib/format.js";
 import { t } from "../lib/i18n.js";
 import { keyedList } from "../lib/keyed.js";
-import { questionKey } from "../shell/live.js";
+import { isPlan, questionKey, questionTitle } from "../shell/live.js";
 import { button, submitButton } from "../ui/buttons.js";
 import { codeBlock, isPatch, linesView, patchLines } from "../ui/code.js";
 import { formDialog } from "../ui/dialog.js";
@@ -17,9 +17,6 @@ import { badge } from "../ui/status.js";
  * @param {EventOf<"question">} event
  */
 const isDiff = ({ tool, text }) => /^(write|edit)_/.test(tool ?? "") && isPatch(text);
-
-/** @param {EventOf<"question">} event */
-const isPlan = ({ tool }) => tool === "propose_plan";
 
 /**
  * What an approval is about: the file that changes, the command, or another tool's request.
@@ -57,7 +54,7 @@ function prefixDialog(command, answer) {
  */
 export function questionCard({ event, choices, workspace }, refresh) {
   const asks = event.kind === "ask";
-  const label = asks ? t("question.answerLabel") : t("question.reason");
+  const label = t(asks ? "question.answerLabel" : isPlan(event) ? "plan.changes" : "question.reason");
   const { box, clear } = messageBox(`draft:${event.run}:${event.seq}`, label);
 
   /** @param {string} text */
@@ -76,7 +73,8 @@ export function questionCard({ event, choices, workspace }, refresh) {
   const deny = () => answer(`no ${box.value}`.trim());
   /** @param {Question["choices"][number]} choice */
   function choiceButton(choice) {
-    const label = t(`choice.${choice}`);
+    const isVerdict = choice === "yes" || choice === "no";
+    const label = isPlan(event) && isVerdict ? t(`plan.${choice}`) : t(`choice.${choice}`);
     if (choice === "no") return button(label, deny);
     if (choice === "prefix") return button(label, () => prefixDialog(event.text, answer), { kind: "quiet" });
     const element = button(label, () => answer(choice), { kind: choice === "yes" ? "primary" : "quiet" });
@@ -94,7 +92,7 @@ export function questionCard({ event, choices, workspace }, refresh) {
     h(
       "header",
       icon(asks ? "help" : "shield"),
-      h("h3", t(`question.${isPlan(event) ? "plan" : event.kind}`)),
+      h("h3", questionTitle(event)),
       event.needs && badge(t(`needs.${event.needs}`), "warn"),
       event.aside && badge(t("question.aside")),
       h("span.muted", { title: dateTime(event.time) }, dotted(event.agent, event.tool)),

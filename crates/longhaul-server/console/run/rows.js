@@ -3,6 +3,7 @@ import { h } from "../lib/dom.js";
 import { bytes, compact, dateTime, dotted, duration, money, oneLine, totalTokens } from "../lib/format.js";
 import { t } from "../lib/i18n.js";
 import { eventHref, fileHref } from "../lib/router.js";
+import { isPlan } from "../shell/live.js";
 import { button, copyButton } from "../ui/buttons.js";
 import { codeBlock } from "../ui/code.js";
 import { icon } from "../ui/icons.js";
@@ -75,11 +76,15 @@ function message(event, context) {
 }
 
 /** @param {EventOf<"question">} event @param {Item} item @param {Context} context */
-function pastQuestion(event, { answer }, context) {
+function pastQuestion(event, { answer, unfinished }, context) {
   const reply = answer?.text && h("div.message.user", h("div.bubble", answer.text));
-  if (event.kind === "ask") return [h("div.message", markdown(event, context.model)), reply];
-  const verdict = answer && badge(t(`answer.${answer.answer}`), answer.answer === "no" ? "bad" : "good");
-  const summary = headline("shield", t("row.approval"), questionSubject(event), verdict);
+  const verdict = answer
+    ? badge(t(`answer.${answer.answer}`), answer.answer === "no" ? "bad" : "good")
+    : unfinished && badge(t("answer.none"));
+  if (event.kind === "ask") return [h("div.message", markdown(event, context.model)), answer ? reply : verdict];
+  const summary = isPlan(event)
+    ? headline("flag", t("checkpoint.plan"), event.text, verdict)
+    : headline("shield", t("row.approval"), questionSubject(event), verdict);
   return [rowFold(event.seq, context, summary, () => questionBody(event, context.model.workspace)), reply];
 }
 
@@ -118,7 +123,9 @@ function turnEnding(event, { repeats }, { model }) {
 }
 
 /** @param {EventOf<"notice">} event @param {Context} context */
-function notice({ text, about, rewound_to, seq }, { model, replay }) {
+function notice({ text, about, rewound_to, forked_from, seq }, { model, replay }) {
+  if (forked_from)
+    return h("div.turn-end", icon("fork"), h("a", { href: eventHref(forked_from, seq) }, t("row.forked")));
   if (rewound_to == null)
     return h("div.line.wraps", icon("info"), h("span", about === "resumed" ? t("row.resumed") : text));
   const link = h("a", { href: eventHref(model.id, rewound_to) }, t("row.rewound", { seq: String(rewound_to) }));

@@ -1,6 +1,6 @@
 import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { duration, oneLine } from "../lib/format.js";
+import { dotted, duration, oneLine } from "../lib/format.js";
 import { t } from "../lib/i18n.js";
 import { button } from "../ui/buttons.js";
 import { codeBlock, editLines, lineCounts, linesView, textLines } from "../ui/code.js";
@@ -62,6 +62,12 @@ function change(tool, { content, edits }) {
   return { lines: lines.slice(1), argument: "edits" };
 }
 
+/**
+ * Whether a call was refused or passed over, and so has not failed.
+ * @param {EventOf<"tool_finished">} result
+ */
+const wasNotMade = ({ ok, refused_by, output }) => !ok && (!!refused_by || output.startsWith("Not run:"));
+
 /** @param {EventOf<"tool_finished">} result @param {RunModel} model */
 function output(result, model) {
   const block = codeBlock(result.output);
@@ -72,13 +78,16 @@ function output(result, model) {
     whole.remove();
   }
   const whole = button(t("tool.whole"), loadWhole);
+  const title = result.ok || wasNotMade(result) ? t("tool.result") : t("tool.error");
   // A clipped result tells the model to recall the rest.
-  return [h("h4", result.ok ? t("tool.result") : t("tool.error")), block, result.clipped && h("div", whole)];
+  return [h("h4", title), block, result.clipped && h("div", whole)];
 }
 
 /** @param {RunEvent} event @param {import("./items.js").Item} item */
 function outcome(event, { result, unfinished }) {
   if (!result) return !unfinished && h("span.spinner", { role: "img", "aria-label": t("status.running") });
+  if (result.refused_by) return h("span.outcome", dotted(t("receipt.refused"), t(`receipt.by.${result.refused_by}`)));
+  if (wasNotMade(result)) return h("span.outcome", t("tool.notRun"));
   const exit = /\[exit ([1-9]\d*)\]\s*$/.exec(result.output.slice(-40));
   if (exit) return h("span.outcome.bad", t("tool.exit", { code: exit[1] }));
   if (!result.ok) return h("span.outcome.bad", t("status.failed"));
@@ -101,7 +110,8 @@ export function toolCall(event, item, model) {
   const args = asRecord(event.arguments);
   const diff = change(event.tool, args);
   const name = ICONS.find(([pattern]) => pattern.test(event.tool))?.[1] ?? "tool";
-  const telling = event.type === "tool_started" ? gist(args) : oneLine(event.output);
+  const telling =
+    event.type === "tool_started" || (event.refused_by && event.arguments) ? gist(args) : oneLine(event.output);
   const summary = [
     icon(name),
     h("span.line-title", event.tool),

@@ -6,10 +6,16 @@ import { notify } from "../lib/notify.js";
 import { poll } from "../lib/poll.js";
 import { go, runHref } from "../lib/router.js";
 import { store } from "../lib/store.js";
+import { statusName } from "../ui/status.js";
 
 /** Newest first; `null` until they have loaded. */
 export const runs = store(/** @type {Page<Run> | null} */ (null));
 export const inbox = store(/** @type {Question[] | null} */ (null));
+
+/** At one time. */
+const MAX_NOTIFICATIONS = 3;
+/** A question has its own notification, and whoever stopped a run knows that. */
+const UNANNOUNCED = ["running", "waiting", "cancelled"];
 
 /** @type {(() => Promise<void>)[]} */
 let refreshers = [];
@@ -53,6 +59,12 @@ export async function startRun(route, body) {
 /** @param {Question} question */
 export const questionKey = ({ event }) => `${event.run}:${event.seq}`;
 
+/** @param {EventOf<"question">} event */
+export const isPlan = ({ tool }) => tool === "propose_plan";
+
+/** @param {EventOf<"question">} event */
+export const questionTitle = (event) => t(`question.${isPlan(event) ? "plan" : event.kind}`);
+
 /**
  * Only the first page is polled. Older pages that the user asked for stay behind it.
  * @param {Page<Run>} first
@@ -82,19 +94,40 @@ export function dropRun(id) {
 }
 
 /** @param {Question[]} questions */
-function announce(questions) {
+function announceQuestions(questions) {
   const before = inbox.get();
   if (!before || document.hasFocus()) return;
   const known = new Set(before.map(questionKey));
-  for (const question of questions.filter((question) => !known.has(questionKey(question))).slice(0, 3)) {
+  for (const question of questions
+    .filter((question) => !known.has(questionKey(question)))
+    .slice(0, MAX_NOTIFICATIONS)) {
     const { event, task } = question;
     notify({
-      title: t(`question.${event.kind}`),
+      title: questionTitle(event),
       body: oneLine(runTitle(task)),
       tag: questionKey(question),
       href: runHref(event.run),
     });
   }
+}
+
+/**
+ * Tells of the runs that have ended or paused since they were last listed.
+ * @param {Run[]} fresh
+ */
+function announceEndings(fresh) {
+  if (!runs.get() || document.hasFocus()) return;
+  const newest = runs.get()?.items[0]?.started ?? "";
+  /** @param {Run} run */
+  function isNews(run) {
+    const before = knownRun(run.id);
+    // An old run can come into the list when another is deleted.
+    if (!before) return run.started > newest;
+    return before.status !== run.status || before.steps !== run.steps;
+  }
+  const ended = fresh.filter((run) => !UNANNOUNCED.includes(run.status) && isNews(run));
+  for (const { id, task, status, last_seq } of ended.slice(0, MAX_NOTIFICATIONS))
+    notify({ title: statusName(status), body: oneLine(runTitle(task)), tag: `${id}:${last_seq}`, href: runHref(id) });
 }
 
 /** @param {AbortSignal} signal */
@@ -104,15 +137,18 @@ export function startLive(signal) {
   async function loadRuns() {
     /** @type {Page<Run>} */
     const first = await get("/runs");
-    if (!signal.aborted) runs.set(withOlder(first));
+    if (signal.aborted) return;
+    announceEndings(first.items);
+    runs.set(withOlder(first));
   }
   async function loadInbox() {
     /** @type {Question[]} */
     const questions = await getAll("/inbox");
     if (signal.aborted) return;
-    announce(questions);
+    announceQuestions(questions);
     inbox.set(questions);
   }
-  // The inbox goes on in the background, which is when a notification matters.
-  refreshers = [poll(loadRuns, { every: 2000, signal }), poll(loadInbox, { every: 2000, hiddenEvery: 5000, signal })];
+  // They go on in the background, which is when a notification matters.
+  const pace = { every: 2000, hiddenEvery: 5000, signal };
+  refreshers = [poll(loadRuns, pace), poll(loadInbox, pace)];
 }

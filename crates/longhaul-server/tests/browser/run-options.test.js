@@ -1,0 +1,138 @@
+import assert from "node:assert/strict";
+import { existsSync, renameSync } from "node:fs";
+import { join } from "node:path";
+import { api, button, completed, consoleTest, conversation, navLink, openRun, submitTask } from "./support/console.js";
+
+const write = (path) => ["write_file", { path, content: "A note\n" }];
+const attach = (page, name) =>
+  page.locator("input[type=file]").setInputFiles({ name, mimeType: "text/plain", buffer: Buffer.from("Figures") });
+
+/** Lets `edit` work on the dialog of a run's options, and applies them. */
+async function setOptions(page, edit) {
+  await button(page, "Run options").click();
+  const dialog = page.getByRole("dialog");
+  await edit(dialog);
+  await button(dialog, "Apply").click();
+  await dialog.waitFor({ state: "detached" });
+}
+
+consoleTest("options set while an approval is open hold, wherever it is answered", async (setup) => {
+  const { page, server, provider } = setup;
+  await openRun(page, "Write notes");
+  await provider.reply("", write("first.txt"));
+  await page.locator(".run-title").getByText("Needs you").waitFor();
+  await setOptions(page, (dialog) => dialog.getByLabel("Main model").fill("another"));
+  await page.reload();
+  await setOptions(page, async (dialog) => {
+    assert.equal(await dialog.getByLabel("Main model").inputValue(), "another");
+    await dialog.getByLabel("Approvals").selectOption("auto");
+  });
+
+  await navLink(page, "Inbox, 1 waiting").click();
+  await page.getByRole("heading", { name: "Inbox" }).waitFor();
+  await button(page, "Allow").click();
+  const request = await provider.reply("", write("second.txt"));
+  assert.equal(request.body.model, "another");
+  await provider.reply("They are written.");
+  assert.ok(existsSync(join(server.workspace, "second.txt")));
+});
+
+consoleTest("a run's goal, plan and absence are shown, and can be taken back", async ({ page, provider }) => {
+  await openRun(page, "Write a note", { goal: "It is signed", plan: true, unattended: true });
+  await provider.reply("", ["propose_plan", { plan: "Write it" }]);
+  await button(page, "Approve the plan").waitFor();
+  await setOptions(page, async (dialog) => {
+    assert.equal(await dialog.getByLabel("Goal", { exact: true }).inputValue(), "It is signed");
+    await dialog.getByLabel("Goal", { exact: true }).fill("");
+    for (const label of ["Plan first", "I am away"]) {
+      assert.ok(await dialog.getByLabel(label).isChecked());
+      await dialog.getByLabel(label).uncheck();
+    }
+  });
+  await button(page, "Ask for changes").click();
+
+  // The write is neither refused for want of a plan nor put aside, and no auditor follows the answer.
+  await provider.reply("", write("note.txt"));
+  await button(page, "Allow").waitFor();
+  assert.equal(await conversation(page).getByText("Put aside", { exact: true }).count(), 0);
+  await button(page, "Allow").click();
+  await provider.reply("It is written.");
+  await completed(page);
+});
+
+consoleTest("attachments and a goal outlast a change of view, until they are sent", async ({ page, provider }) => {
+  await page.goto("/");
+  await attach(page, "first.txt");
+  await page.getByText("Goal, agent, models and budget").click();
+  await page.getByLabel("Goal", { exact: true }).fill("The figures add up");
+  await navLink(page, "Inbox").click();
+  await page.getByText("Nothing needs you").waitFor();
+  await navLink(page, "New run").click();
+  await button(page, "Remove first.txt").waitFor();
+  // With no task, the goal is the task.
+  await button(page, "Start run").click();
+  const first = await provider.next();
+  assert.match(JSON.stringify(first.body.messages), /The figures add up\\n\\nAttached:\\n- attachments\/first\.txt/);
+
+  await page.getByRole("heading", { name: "The figures add up" }).waitFor();
+  await attach(page, "second.txt");
+  await page.getByRole("tab", { name: "Artifacts" }).click();
+  await conversation(page).waitFor({ state: "detached" });
+  await page.getByRole("tab", { name: "Conversation" }).click();
+  await button(page, "Remove second.txt").waitFor();
+
+  await navLink(page, "New run").click();
+  await button(page, "Start run").waitFor();
+  assert.equal(await page.locator(".composer .chip").count(), 0);
+});
+
+consoleTest("a run can be started after its workspace's folder is renamed", async ({ page, server, provider }) => {
+  async function chooseFolder(path) {
+    await page.getByLabel("Folder on the server").fill(path);
+    await button(page, "Add").click();
+    await page.locator(`select[title=${JSON.stringify(path)}]`).waitFor();
+  }
+  // First a folder that the user has added, and then the server's own.
+  const added = `${server.workspace}-added`;
+  await page.goto("/");
+  await page.getByLabel("Workspace", { exact: true }).selectOption({ label: "Add a workspace…" });
+  await chooseFolder(added);
+  renameSync(added, `${added}-renamed`);
+  await page.reload();
+  await page.getByText("The folder “workspace-added” is gone").waitFor();
+  await submitTask(page, "Say hello");
+  await provider.reply("Hello.");
+  await completed(page);
+
+  const renamed = `${server.workspace}-renamed`;
+  renameSync(server.workspace, renamed);
+  await page.getByRole("textbox", { name: "Message" }).fill("Again");
+  await button(page, "Send").click();
+  assert.match(await page.getByRole("alert").innerText(), /is no longer there\. If its folder was moved or renamed/);
+  await navLink(page, "New run").click();
+  await button(page, "Choose a folder").click();
+  await button(page.getByRole("dialog"), "workspace-renamed").waitFor();
+  await chooseFolder(renamed);
+  const id = await submitTask(page, "Say goodbye");
+  assert.equal((await api(page, "GET", `/runs/${id}`)).workspace, renamed);
+  assert.ok(!existsSync(server.workspace));
+});
+
+consoleTest("a window in the background tells of a plan, and of the end of the run", async ({ page, provider }) => {
+  await page.addInitScript(() => {
+    window.told = [];
+    document.hasFocus = () => false;
+    window.longhaulDesktop = { notify: (title, body) => window.told.push(`${title}: ${body}`) };
+  });
+  const told = (count) => page.waitForFunction((count) => window.told.length >= count, count);
+  const firstInbox = page.waitForResponse(/api\/inbox/);
+  await openRun(page, "Write a note", { plan: true });
+  await firstInbox;
+  await provider.reply("", ["propose_plan", { plan: "Write it" }]);
+  await told(1);
+  await button(page, "Approve the plan").click();
+  await provider.reply("There is nothing to write.");
+  await told(2);
+  const expected = ["Go ahead with this plan?: Write a note", "Completed: Write a note"];
+  assert.deepEqual(await page.evaluate(() => window.told), expected);
+});
