@@ -144,6 +144,7 @@ class Notice(Event):
     text: str
     about: str | None = None
     rewound_to: int | None = None
+    forked_from: str | None = None
     usage: Usage | None = None
 
 

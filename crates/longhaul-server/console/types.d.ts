@@ -83,6 +83,23 @@ type Choices = {
   unattended?: boolean;
   budget?: { cost?: number; tokens?: number; requests?: number; time?: string };
 };
+type RunOptions = {
+  model: string | null;
+  subagent_model: string | null;
+  approve: string;
+  goal: string | null;
+  plan: boolean;
+  unattended: boolean;
+  budget: { cost: number | null; tokens: number | null; requests: number | null; time: string | null };
+};
+/** Why a run stands still. `isCutShort`: a rewind or a fork has left it in the middle of a turn. */
+type Stop = {
+  seq: number;
+  status: "interrupted" | "paused" | "budget_exhausted" | "cancelled";
+  text: string | null;
+  budget?: "turn" | "agent" | "account";
+  isCutShort: boolean;
+};
 type Todo = { text: string; done: boolean };
 type Task = { id: string; status: TaskStatus; task: string; owner?: string | null; after: string[]; board: boolean };
 
@@ -92,7 +109,15 @@ type EventFields = {
   message: { role: "user" | "assistant" | "agent" | "runtime"; text: string; from?: string };
   delta: { attempt: string; text: string; reasoning: boolean };
   tool_started: { call: string; tool: string; arguments: unknown };
-  tool_finished: { call: string; tool: string; arguments?: unknown; ok: boolean; output: string; clipped?: boolean };
+  tool_finished: {
+    call: string;
+    tool: string;
+    arguments?: unknown;
+    ok: boolean;
+    output: string;
+    clipped?: boolean;
+    refused_by?: Refusal["by"];
+  };
   checkpoint: { kind: "checkpoint" | "plan" | "report" | "dropped"; text: string };
   question: {
     call: string;
@@ -106,10 +131,17 @@ type EventFields = {
   note: { kind: "message" | "fact" | "decision"; text: string };
   task_update: Task;
   artifact: { id: string; name: string; bytes: number };
-  notice: { text: string; about?: string; rewound_to?: number };
+  notice: { text: string; about?: string; rewound_to?: number; forked_from?: string };
   error: { text: string };
   agent_finished: { status: Status; result?: string; files?: string[]; passed?: boolean };
-  run_finished: { status: Status; result: string; usage: Usage; elapsed_ms: number; degraded: boolean };
+  run_finished: {
+    status: Status;
+    result: string;
+    usage: Usage;
+    elapsed_ms: number;
+    degraded: boolean;
+    spent_budget?: Stop["budget"];
+  };
 };
 /** A `delta` has no `seq`, nor has the `error` of a journal that cannot be written. */
 type EventOf<K extends keyof EventFields> = EventFields[K] & {

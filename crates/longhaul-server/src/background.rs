@@ -136,7 +136,7 @@ pub(crate) async fn listen_to_chats(app: Arc<App>) {
 async fn listen_for_owner(app: &App) -> Result<()> {
     let Some(owner) = app.accounts.get(OWNER).await? else { return Ok(()) };
     let tenant = app.tenant(&owner).await?;
-    let config = tenant.runtime.config(&tenant.workspaces.default(), &tenant.flags)?;
+    let config = tenant.runtime.config(&tenant.workspaces.for_settings(), &tenant.flags)?;
 
     let (sender, mut news) = mpsc::unbounded_channel();
     let follow = async {

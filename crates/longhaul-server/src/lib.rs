@@ -1,5 +1,6 @@
 //! `longhaul serve`: the HTTP API, the accounts and the web console, on top of the engine.
 
+mod advice;
 mod app;
 mod assets;
 mod auth;

@@ -88,8 +88,16 @@ impl Tenant {
         self.user == OWNER
     }
 
-    /// The configuration in the named workspace, or in the default one.
+    /// The configuration in the named workspace, or else the user's own, which outlasts the default workspace.
     pub(crate) fn config(&self, workspace: Option<&str>) -> ApiResult<Config> {
+        match workspace {
+            None => Ok(self.runtime.config(&self.workspaces.for_settings(), &self.flags)?),
+            Some(_) => self.workspace_config(workspace),
+        }
+    }
+
+    /// The configuration in the named workspace, or in the default one, for work on its files.
+    pub(crate) fn workspace_config(&self, workspace: Option<&str>) -> ApiResult<Config> {
         let folder = self.workspaces.find(workspace)?;
         Ok(self.runtime.config(&folder, &self.flags)?)
     }

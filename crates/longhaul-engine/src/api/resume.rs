@@ -89,7 +89,9 @@ impl Runtime {
             return self.repeat_result(id, &state).await.map(Some);
         }
         // A program may repeat its flags with every answer.
-        let wants_new_plan = matches!(how.input, Input::Message(_)) && asks_for_new_plan(&how.flags, &state);
+        let asks_now = matches!(how.input, Input::Message(_)) && asks_for_new_plan(&how.flags, &state);
+        let (pending_flags, _) = pending_reload(&inbox);
+        let wants_new_plan = asks_now || asks_for_new_plan(&pending_flags, &state);
         let (run_context, input) = self.prepare_to_continue(id, &state, &inbox, how).await?;
 
         let mut events = for_root(opening_events(&state, &run_context, &damaged, !is_over));

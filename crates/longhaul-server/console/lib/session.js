@@ -8,6 +8,13 @@ export const session = store(/** @type {Session | null} */ (null));
 
 export const isAdmin = () => session.get()?.user?.admin ?? false;
 
+/**
+ * Whether a member has spent what the admin allows them for this month.
+ * @param {User} user
+ */
+export const isOverBudget = ({ budget, spent }) =>
+  spent.cost >= (budget.cost ?? Infinity) || spent.tokens >= (budget.tokens ?? Infinity);
+
 export async function refreshSession() {
   session.set(await get("/session"));
 }

@@ -1,6 +1,7 @@
 import { get, patch, path, post, put, remove } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { t } from "../lib/i18n.js";
+import { isOverBudget } from "../lib/session.js";
 import { button } from "../ui/buttons.js";
 import { deleteButton, formDialog } from "../ui/dialog.js";
 import { checkbox, field, input, newPassword, optionalNumber } from "../ui/forms.js";
@@ -73,6 +74,7 @@ export function userSettings() {
       marks: [
         user.admin ? badge(t("users.admin")) : user.server_keys && badge(t("users.usesKeys")),
         user.disabled && badge(t("users.disabled"), "warn"),
+        isOverBudget(user) && badge(t("users.overBudget"), "warn", t("users.overBudgetHint")),
       ],
       detail: spending(user),
       actions: !user.admin && [

@@ -14,10 +14,12 @@ use futures_util::StreamExt;
 use longhaul_core::event::Seq;
 use longhaul_core::public::{Event, Kind, Role};
 use longhaul_core::system::PROPOSE_PLAN;
+use longhaul_engine::{RefusedBy, admin};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{DocumentedAs, IdPath, Routes, State};
+use crate::advice::{self, SpentBudget};
 use crate::auth::Caller;
 use crate::error::{ApiError, ApiResult, JsonResult};
 use crate::event_reader::EventReader;
@@ -46,12 +48,23 @@ pub(super) struct RunEvent {
     /// Its Markdown, rendered and sanitised, if that was asked for.
     #[serde(skip_serializing_if = "Option::is_none")]
     html: Option<String>,
+    /// Who refused a call that was not made.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    refused_by: Option<RefusedBy>,
+    /// Whose budget has stopped the turn.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    spent_budget: Option<SpentBudget>,
 }
 
 impl RunEvent {
-    pub(super) fn new(event: Event, with_html: bool) -> Self {
+    pub(super) fn new(mut event: Event, with_html: bool) -> Self {
+        let refused_by = admin::refuser_of(&event);
+        let spent_budget = SpentBudget::of(&event);
+        if with_html {
+            advice::reword_event(&mut event);
+        }
         let html = if with_html { markdown_of(&event).map(markdown::render_without_images) } else { None };
-        Self { event, html }
+        Self { event, html, refused_by, spent_budget }
     }
 }
 
@@ -74,7 +87,7 @@ struct EventsQuery {
     /// Start after the event with this `seq`.
     #[serde(default)]
     after: Seq,
-    /// Add `html` to the events that hold Markdown.
+    /// Add `html` to the events that hold Markdown, and word Longhaul's own advice for the console.
     #[serde(default)]
     html: bool,
 }

@@ -54,7 +54,7 @@ async fn with_existing_path<T: Send + 'static>(
     work: impl FnOnce(&Workspace, &str) -> ApiResult<T> + Send + 'static,
 ) -> ApiResult<T> {
     blocking(move || {
-        let workspace = caller.config(query.workspace.as_deref())?.open_workspace()?;
+        let workspace = caller.workspace_config(query.workspace.as_deref())?.open_workspace()?;
         check_exists(&workspace, &path)?;
         work(&workspace, &path)
     })
@@ -151,7 +151,7 @@ async fn upload_file(
     body: Bytes,
 ) -> JsonResult<FilePath> {
     blocking(move || {
-        let workspace = caller.config(query.workspace.as_deref())?.open_workspace()?;
+        let workspace = caller.workspace_config(query.workspace.as_deref())?.open_workspace()?;
         let _guard = caller.editing.lock();
         // The file need not exist, but it must be within the bounds.
         if let Err(error) = check_exists(&workspace, &path)

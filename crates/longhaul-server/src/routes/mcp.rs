@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::names::{checked_name, name_is_taken};
 use super::{CreateQuery, NamePath, Routes};
+use crate::advice::reword;
 use crate::auth::Admin;
 use crate::error::{ApiError, DONE, Done, JsonResult};
 use crate::paging::{Page, Paging};
@@ -126,7 +127,9 @@ async fn delete_mcp_server(Admin(caller): Admin, Path(NamePath { name }): Path<N
 async fn test_mcp_server(Admin(caller): Admin, Path(NamePath { name }): Path<NamePath>) -> JsonResult<ServerReport> {
     let config = caller.config(None)?;
     let mut reports = admin::mcp_servers(&caller.runtime, &config, Some(&name)).await;
-    reports.pop().map(Json).ok_or_else(|| no_such_server(&name))
+    let mut report = reports.pop().ok_or_else(|| no_such_server(&name))?;
+    report.problem = report.problem.as_deref().map(reword);
+    Ok(Json(report))
 }
 
 #[derive(Serialize, JsonSchema)]

@@ -9,6 +9,7 @@ use serde::Serialize;
 
 use super::settings::SettingsChange;
 use super::{Routes, State};
+use crate::advice::reword;
 use crate::auth::{Admin, Caller};
 use crate::error::JsonResult;
 
@@ -102,7 +103,7 @@ async fn get_models(caller: Caller) -> JsonResult<Models> {
     let tiers = TIERS.map(String::from);
     Ok(Json(Models {
         ready: current.is_ok(),
-        problem: current.as_ref().err().map(ToString::to_string),
+        problem: current.as_ref().err().map(|error| reword(&error.to_string())),
         current: current.ok().map(|model| model.name),
         named: tiers.into_iter().chain(config.settings().models.into_keys()).collect(),
         providers: config
@@ -129,9 +130,9 @@ struct ModelTest {
 async fn test_model(app: State, caller: Caller, Json(change): Json<SettingsChange>) -> JsonResult<ModelTest> {
     let flags = [caller.flags.clone(), change.into_flags(&caller)?].concat();
     app.throttles.model_tests.take(&caller.user.to_string())?;
-    let test = match admin::try_model(&caller.runtime, &caller.workspaces.default(), &flags).await {
+    let test = match admin::try_model(&caller.runtime, &caller.workspaces.for_settings(), &flags).await {
         Ok(text) => ModelTest { ok: true, text },
-        Err(text) => ModelTest { ok: false, text },
+        Err(text) => ModelTest { ok: false, text: reword(&text) },
     };
     Ok(Json(test))
 }

@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::run_options::Assignments;
 use super::{Routes, State};
+use crate::advice::reword;
 use crate::auth::{Admin, Caller};
 use crate::error::{ApiResult, DONE, Done, JsonResult};
 use crate::paging::{Page, Paging};
@@ -113,5 +114,9 @@ fn is_within(key: &str, section: &str) -> bool {
 }
 
 async fn examine(app: State, _: Admin, Query(paging): Query<Paging>) -> JsonResult<Page<Finding>> {
-    paging.page_of(admin::diagnose(&app.options.home, &app.options.workspace, &app.options.flags, false).await)
+    let mut findings = admin::diagnose(&app.options.home, &app.options.workspace, &app.options.flags, false).await;
+    for finding in &mut findings {
+        finding.text = reword(&finding.text);
+    }
+    paging.page_of(findings)
 }

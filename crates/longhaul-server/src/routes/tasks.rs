@@ -53,7 +53,7 @@ struct NewTask {
 
 async fn add_task(caller: Caller, Query(query): Query<WorkspaceQuery>, Json(new): Json<NewTask>) -> JsonResult<Task> {
     let NewTask { title, details, after, worktree } = new;
-    let config = caller.config(query.workspace.as_deref())?;
+    let config = caller.workspace_config(query.workspace.as_deref())?;
     if worktree {
         Worktree::check(&config.open_workspace()?)?;
     }

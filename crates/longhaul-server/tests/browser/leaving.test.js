@@ -19,7 +19,7 @@ consoleTest("a run plans first, puts a question aside, is audited, and shows its
   const plan = conversation(page).getByRole("form", { name: "propose_plan" });
   await plan.locator("li strong", { hasText: "note.txt" }).waitFor();
   assert.ok(!existsSync(join(server.workspace, "note.txt")));
-  await button(plan, "Allow").click();
+  await button(plan, "Approve the plan").click();
 
   await provider.reply("", ["ask_user", { question: "Which paper?" }]);
   await conversation(page).getByText("Put aside", { exact: true }).waitFor();

@@ -35,7 +35,7 @@ consoleTest("the admin signs in to an MCP server from this machine or another, a
 
   await button(page, "Sign out").click();
   await button(page, "Sign in").waitFor();
-  assert.match(await problem(), /longhaul mcp login notes/);
+  assert.match(await problem(), /Sign in under Settings → MCP servers/);
 
   const address = await agree(page);
   await page.getByLabel("Final address").fill(address.replace("state=", "state=x"));

@@ -23,6 +23,7 @@ use longhaul_store::{Store, StoreError};
 use longhaul_tools::Workspace;
 
 use self::ledger::Ledger;
+pub use self::refusals::refuser_of;
 pub use self::report::{
     AuditedPoint, ChangedFile, CheckResult, CheckStatus, Goal, LaterChange, OmittedEntries, OpenTodo, ReachedHost,
     Receipt, Refusal, RefusedBy, UnansweredQuestion, UserRequest,

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use longhaul_core::event::{Answer, Effect, Event, Output, Question, Record, Seq};
+use longhaul_core::event::{Answer, Effect, Event, Question, Record, Seq};
 use longhaul_core::ids::AgentKey;
 use longhaul_core::message::Arguments;
+use longhaul_core::public::{self, Kind};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -35,7 +36,7 @@ impl Refusals {
             Event::ToolFinished { tool, output, arguments, .. } => {
                 let started = self.started.remove(agent);
                 let has_run_command = tool == "shell" && started.is_some();
-                if let Some(by) = refused_by(output, has_run_command) {
+                if let Some(by) = refused_by(&output.text, output.is_error, has_run_command) {
                     let subject = arguments.as_ref().map(subject_of).or(started).unwrap_or_default();
                     self.add(record.seq, tool, subject, by);
                 }
@@ -83,13 +84,20 @@ impl Refusals {
     }
 }
 
+/// Who refused the call that `event` is the result of, if it was not made.
+pub fn refuser_of(event: &public::Event) -> Option<RefusedBy> {
+    let Kind::ToolFinished { tool, arguments, ok, output, .. } = &event.kind else { return None };
+    let has_run_command = tool == "shell" && arguments.is_none();
+    if has_run_command { None } else { refused_by(output, !ok, false) }
+}
+
 /// A command can print anything, so its output never counts as a refusal. Only the sandbox hinders one that has run.
-fn refused_by(output: &Output, has_run_command: bool) -> Option<RefusedBy> {
-    let is_candidate = if has_run_command { output.text.starts_with('[') } else { output.is_error };
+fn refused_by(output: &str, is_error: bool, has_run_command: bool) -> Option<RefusedBy> {
+    let is_candidate = if has_run_command { output.starts_with('[') } else { is_error };
     if !is_candidate {
         return None;
     }
-    let by = lists::refused_by(&excerpt::kept(output.text.lines().next()?))?;
+    let by = lists::refused_by(&excerpt::kept(output.lines().next()?))?;
     if has_run_command == (by == RefusedBy::Sandbox) { Some(by) } else { None }
 }
 

@@ -1,6 +1,7 @@
 //! `longhaul serve`, over HTTP.
 
 mod accounts;
+mod advice;
 mod chatgpt;
 mod client;
 #[cfg(feature = "system-tests")]
