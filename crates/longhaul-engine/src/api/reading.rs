@@ -64,6 +64,6 @@ impl Runtime {
     pub async fn search(&self, workspace: &Path, query: &str, most: u64) -> Result<Vec<Hit>> {
         let workspace = resolve_workspace(workspace)?;
         let most = usize::try_from(most).unwrap_or(usize::MAX);
-        Ok(self.services.store.search(&workspace, query, most).await?)
+        Ok(self.services.store.search_each_run(&[workspace], query, most).await?)
     }
 }

@@ -15,9 +15,16 @@ export function anchoredScroller({ label, tail, canFollow, onMove }, signal) {
   const element = h("div.feed", { tabindex: 0, role: "region", "aria-label": label }, content);
   let following = true;
   let lastTop = 0;
+  /**
+   * What `bringIntoView` has shown, until the view moves on.
+   * @type {HTMLElement | undefined}
+   */
+  let centred;
 
   const distanceToEnd = () => element.scrollHeight - element.scrollTop - element.clientHeight;
   const children = () => /** @type {HTMLElement[]} */ ([...rows.children]);
+  /** @param {number} seq */
+  const rowOf = (seq) => children().find(({ dataset }) => Number(dataset.seq) === seq || Number(dataset.also) === seq);
   /** @param {number} top */
   function scrollTo(top) {
     if (Math.abs(top - element.scrollTop) >= 0.5) element.scrollTop = top;
@@ -28,6 +35,7 @@ export function anchoredScroller({ label, tail, canFollow, onMove }, signal) {
 
   /** Takes note of the user's scrolling. It also runs before a change, as scroll events come a frame late. */
   function track() {
+    if (following || Math.abs(element.scrollTop - lastTop) > 1) centred = undefined;
     if (distanceToEnd() < END_SLACK && element.scrollTop > lastTop) following ||= canFollow();
     else if (element.scrollTop < lastTop - 1 && distanceToEnd() > 2) following = false;
     lastTop = element.scrollTop;
@@ -63,9 +71,24 @@ export function anchoredScroller({ label, tail, canFollow, onMove }, signal) {
   }
   onResize([element, content], resized, signal);
 
+  /**
+   * Centres a part of a row, also within any box that scrolls by itself, and stays there as the run goes on.
+   * @param {HTMLElement} [part]
+   */
+  function bringIntoView(part) {
+    if (!part?.isConnected) return;
+    part.scrollIntoView({ block: "center", inline: "nearest" });
+    lastTop = element.scrollTop;
+    following = false;
+    centred = part;
+  }
+  // The receipt may come later, and take room from the view.
+  onResize([element], () => bringIntoView(centred), signal);
+
   return {
     element,
     rows,
+    rowOf,
     anchors,
     distanceToEnd,
     isFollowing: () => following,
@@ -94,14 +117,13 @@ export function anchoredScroller({ label, tail, canFollow, onMove }, signal) {
      * @param {number} offset
      */
     reveal(seq, offset) {
+      centred = undefined;
       const all = children();
-      const row =
-        all.find(({ dataset }) => Number(dataset.seq) === seq || Number(dataset.also) === seq) ??
-        all.find(({ dataset }) => Number(dataset.seq) > seq) ??
-        all.at(-1);
+      const row = rowOf(seq) ?? all.find(({ dataset }) => Number(dataset.seq) > seq) ?? all.at(-1);
       if (row) scrollTo(element.scrollTop + offsetOf(row) - offset);
       following = distanceToEnd() < 2 && canFollow();
       return row;
     },
+    bringIntoView,
   };
 }

@@ -4,7 +4,7 @@ use axum::Json;
 use axum::extract::{Path, Query};
 use longhaul_core::event::Seq;
 use longhaul_core::public::Event;
-use longhaul_engine::{Error, FileDiff, Hit, Receipt, Rewind};
+use longhaul_engine::{Error, FileDiff, Hit, Receipt, Rewind, admin};
 use longhaul_store::blocking;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -30,7 +30,7 @@ pub(super) fn routes() -> Routes {
         )
         .api_route("/api/artifacts/{id}", route!(get_with(get_artifact, "Preview an artifact")))
         .api_route("/api/artifacts/{id}/download", route!(get_with(download_artifact, "Download an artifact")))
-        .api_route("/api/search", route!(get_with(search, "Search all that a workspace's runs said, read and did")))
+        .api_route("/api/search", route!(get_with(search, "Search all that runs said, read and did")))
 }
 
 async fn get_receipt(caller: Caller, Path(IdPath { id }): Path<IdPath>) -> JsonResult<Receipt> {
@@ -134,20 +134,25 @@ async fn download_artifact(
 #[schemars(rename = "Words")]
 struct SearchQuery {
     q: String,
+    /// Search all your workspaces, instead of one.
+    #[serde(default)]
+    all: bool,
 }
 
 async fn search(
     caller: Caller,
     Query(query): Query<WorkspaceQuery>,
-    Query(SearchQuery { q }): Query<SearchQuery>,
+    Query(SearchQuery { q, all }): Query<SearchQuery>,
     Query(paging): Query<Paging>,
 ) -> JsonResult<Page<Hit>> {
     // One hit more than the page holds tells whether there is a next page.
     let wanted = paging.offset()? + paging.limit()? + 1;
-    let workspace = match &query.workspace {
-        Some(given) => caller.workspaces.locate(given)?,
-        None => caller.workspaces.default(),
+    let most = wanted.min(MAX_HITS);
+    let hits = match (&query.workspace, all) {
+        (Some(_), true) => return Err(ApiError::bad_request("Give `workspace` or `all`, and not both.")),
+        (None, true) => admin::search_all(&caller.runtime, &q, most).await?,
+        (Some(given), false) => caller.runtime.search(&caller.workspaces.locate(given)?, &q, most as u64).await?,
+        (None, false) => caller.runtime.search(&caller.workspaces.default(), &q, most as u64).await?,
     };
-    let hits = caller.runtime.search(&workspace, &q, wanted.min(MAX_HITS) as u64).await?;
     paging.page_of(hits)
 }

@@ -24,6 +24,8 @@ const MAX_HITS_PER_PASSAGE: usize = 3;
 pub struct Hit {
     pub run: String,
     pub seq: Seq,
+    /// The event that shows the match: `seq`, or for a match in a reply's call, that call's own event.
+    pub shown_at: Seq,
     #[schemars(with = "String")]
     pub time: Timestamp,
     /// Whose text it is: `user`, `agent`, `shell result` and so on.
@@ -32,12 +34,16 @@ pub struct Hit {
     pub line: u64,
     /// The matching line, with those around it.
     pub lines: Vec<String>,
+    /// The stretches of `lines` that match the query, as they are written there.
+    pub words: Vec<String>,
     /// Whether the passage has all of the query's words.
     pub complete: bool,
 }
 
 pub(super) struct ScoredHit {
     pub(super) score: usize,
+    /// The number of the line that has the score.
+    pub(super) matching_line: u64,
     pub(super) hit: Hit,
 }
 
@@ -107,13 +113,15 @@ pub(super) fn hits_in_passage(
         let hit = Hit {
             run: passage.run.clone(),
             seq: passage.seq,
+            shown_at: passage.seq,
             time: record.time,
             source: source.clone(),
             line: first,
             lines: shown.map(|line| page::around(line, query.position(line))).collect(),
+            words: Vec::new(),
             complete,
         };
-        hits.push(ScoredHit { score, hit });
+        hits.push(ScoredHit { score, matching_line: number, hit });
     }
     Ok(hits)
 }

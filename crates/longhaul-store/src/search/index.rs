@@ -49,6 +49,15 @@ pub(super) enum MatchMode {
     Any,
 }
 
+/// How the passages of different runs are mixed.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Order {
+    /// With no regard to their runs.
+    Overall,
+    /// Each run's first comes before any run's second.
+    RunByRun,
+}
+
 impl Index {
     pub(crate) fn new(home: &Path, journal: &Arc<Database>) -> Self {
         let shared = if journal.postgres().is_some() { Some(Arc::clone(journal)) } else { None };
@@ -115,13 +124,24 @@ impl Index {
 
     /// The passages that have `terms`: the best first if any will do, and else the latest. Terms hold only letters and
     /// digits, so nothing in them is syntax.
-    pub(super) fn matches(&self, workspace: &str, terms: &[&str], mode: MatchMode, most: i64) -> Result<Vec<Passage>> {
+    pub(super) fn matches(
+        &self,
+        workspace: &str,
+        terms: &[&str],
+        mode: MatchMode,
+        order: Order,
+        most: i64,
+    ) -> Result<Vec<Passage>> {
         let find = |connection: &Connection| {
             let dialect = if connection.is_postgres() { &POSTGRES } else { &SQLITE };
             let expression = dialect.expression(terms, mode);
             let from = dialect.from;
-            let order = if mode == MatchMode::Any { dialect.best_first } else { dialect.latest_first };
-            let sql = format!("SELECT run, seq, part FROM {from} AND workspace = ?2 ORDER BY {order} LIMIT ?3");
+            let ranking = if mode == MatchMode::Any { dialect.best_first } else { dialect.latest_first };
+            let sorting = match order {
+                Order::Overall => ranking.to_owned(),
+                Order::RunByRun => format!("row_number() OVER (PARTITION BY run ORDER BY {ranking}), {ranking}"),
+            };
+            let sql = format!("SELECT run, seq, part FROM {from} AND workspace = ?2 ORDER BY {sorting} LIMIT ?3");
             connection.all(&sql, params![expression, workspace, most], read_passage)
         };
         self.with_database(workspace, |index| index.run_blocking(READ, find))
