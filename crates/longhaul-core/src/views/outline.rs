@@ -1,6 +1,9 @@
 //! A run at a glance, in bounded space: who worked when, the tasks, and prompt size and cost by step.
+//!
+//! A rewind takes back agents, tasks, to-dos and checkpoints, but no time or money.
 
 use std::mem;
+use std::ops::Range;
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
@@ -8,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::View;
 use crate::event::{
-    Assignment, Effect, Event, PlannedTask, Record, Recovery, Seq, Spend, Status, TaskStatus, Tie, Todo,
+    Assignment, Checkpoint, Effect, Event, PlannedTask, Record, Recovery, Seq, Spend, Status, TaskStatus, Tie, Todo,
 };
 use crate::ids::AgentKey;
 use crate::text;
@@ -32,10 +35,9 @@ pub struct Outline {
     pub points: Vec<Point>,
     /// The steps after which the latest checkpoints were written.
     pub checkpoints: Vec<u64>,
-    /// The latest checkpoint or plan of any agent, and where it is stored.
-    pub checkpoint: Option<(Seq, String)>,
-    /// The latest to-do list of any agent, and where it is stored.
-    pub todos: Option<(Seq, Vec<Todo>)>,
+    /// The root's latest checkpoint or plan, or while it has none, that of any agent: where it is stored, whose it is,
+    /// and its text.
+    pub checkpoint: Option<(Seq, AgentKey, String)>,
     /// The latest rewinds: the event that records each, and the first that it undid.
     pub rewinds: Vec<(Seq, Seq)>,
     /// Whether a script has stood in for a model.
@@ -48,6 +50,8 @@ pub struct Outline {
     halvings: u32,
     /// Since when each agent has been at work, in milliseconds since 1970. One that waits is not listed.
     busy_since: IndexMap<AgentKey, i64>,
+    /// The events that no rewind had undone when this fold began. It is empty if the fold knows of no rewind.
+    not_rewound: Vec<Range<Seq>>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -58,6 +62,9 @@ pub struct Worker {
     pub parent: Option<String>,
     pub kind: Option<Tie>,
     pub task: String,
+    /// Its item, if a `for_each` started it.
+    pub item: Option<String>,
+    pub todos: Vec<Todo>,
     pub status: Status,
     pub steps: u64,
     pub usage: Usage,
@@ -80,12 +87,15 @@ impl Worker {
     fn new(key: &AgentKey, assignment: Option<&Assignment>) -> Self {
         let parent = assignment.map(|assignment| assignment.parent.to_string()).unwrap_or_default();
         let task = assignment.map_or("", Assignment::title);
+        let item = assignment.and_then(|assignment| assignment.item.as_deref());
         Self {
             instance: key.to_string(),
             name: String::new(),
             parent: if key.is_root() { None } else { Some(parent) },
             kind: assignment.map(|assignment| assignment.tie),
             task: text::brief(task, MAX_TASK_CHARACTERS),
+            item: item.map(|item| text::brief(item, MAX_TASK_CHARACTERS)),
+            todos: Vec::new(),
             status: Status::Running,
             steps: 0,
             usage: Usage::default(),
@@ -113,15 +123,15 @@ impl Worker {
 
 impl View for Outline {
     const NAME: &str = "outline";
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
 
     fn apply(&mut self, record: &Record) {
         let seq = record.seq;
         let event = &record.event;
         let (name, key) = record.agent_name_and_key();
 
-        if let Event::AgentStarted { assignment, .. } = event {
-            self.start_agent(&key, name, assignment.as_deref());
+        if !self.is_rewound(seq) {
+            self.track_state(seq, name, &key, event);
         }
         self.track_time(&key, event, record.time.as_millisecond());
         if let Some(spend) = event.spend() {
@@ -130,34 +140,59 @@ impl View for Outline {
 
         match event {
             Event::Replied { spend, .. } => self.count_step(seq, &key, spend.usage),
-            Event::AgentFinished { status, .. } => {
-                if let Some(worker) = self.agents.get_mut(key.as_str()) {
-                    worker.status = *status;
-                }
-            }
-            Event::TaskUpdated { task, status, on_board } => self.update_task(task, *status, *on_board),
-            Event::Checkpointed(checkpoint) => {
-                push_within(&mut self.checkpoints, self.steps, MAX_MARKS);
-                if let Some(text) = &checkpoint.text {
-                    self.checkpoint = Some((seq, text.clone()));
-                }
-            }
-            Event::Planned { text, .. } => self.checkpoint = Some((seq, text.clone())),
-            Event::ToolFinished { output, .. } => {
-                for effect in &output.effects {
-                    if let Effect::Todos { items } = effect {
-                        self.todos = Some((seq, items.clone()));
-                    }
-                }
-            }
+            Event::Checkpointed(_) => push_within(&mut self.checkpoints, self.steps, MAX_MARKS),
             Event::FellBack { .. } => self.degraded = true,
-            Event::Rewound { to, .. } => self.rewind(seq, *to),
+            Event::Rewound { to, .. } => push_within(&mut self.rewinds, (seq, *to), MAX_MARKS),
             _ => {}
         }
     }
 }
 
 impl Outline {
+    /// The start of a fold that knows which events no rewind has undone.
+    pub fn new(not_rewound: Vec<Range<Seq>>) -> Self {
+        Self { not_rewound, ..Self::default() }
+    }
+
+    /// Whether it has met a rewind that it did not know of. It then shows what was undone, and has to be folded afresh.
+    pub fn has_new_rewind(&self) -> bool {
+        let last_known = self.not_rewound.last().map_or(0, |range| range.start);
+        self.rewinds.last().is_some_and(|(seq, _)| *seq > last_known)
+    }
+
+    fn is_rewound(&self, seq: Seq) -> bool {
+        !self.not_rewound.is_empty() && !self.not_rewound.iter().any(|range| range.contains(&seq))
+    }
+
+    /// Folds in what a rewind can take back.
+    fn track_state(&mut self, seq: Seq, name: &str, key: &AgentKey, event: &Event) {
+        match event {
+            Event::AgentStarted { assignment, .. } => self.start_agent(key, name, assignment.as_deref()),
+            Event::AgentFinished { status, .. } => {
+                if let Some(worker) = self.agents.get_mut(key.as_str()) {
+                    worker.status = *status;
+                }
+            }
+            Event::TaskUpdated { task, status, on_board } => self.update_task(task, *status, *on_board),
+            Event::Checkpointed(Checkpoint { text: Some(text), .. }) | Event::Planned { text, .. } => {
+                let has_root_checkpoint = self.checkpoint.as_ref().is_some_and(|(_, author, _)| author.is_root());
+                if key.is_root() || !has_root_checkpoint {
+                    self.checkpoint = Some((seq, key.clone(), text.clone()));
+                }
+            }
+            Event::ToolFinished { output, .. } => {
+                for effect in &output.effects {
+                    if let Effect::Todos { items } = effect
+                        && let Some(worker) = self.agents.get_mut(key.as_str())
+                    {
+                        worker.todos.clone_from(items);
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+
     fn start_agent(&mut self, key: &AgentKey, name: &str, assignment: Option<&Assignment>) {
         let worker = self.agents.entry(key.to_string()).or_insert_with(|| Worker::new(key, assignment));
         worker.name = name.to_owned();
@@ -253,12 +288,6 @@ impl Outline {
             Some(known) => *known = entry,
             None => push_within(&mut self.tasks, entry, MAX_TASKS),
         }
-    }
-
-    fn rewind(&mut self, seq: Seq, to: Seq) {
-        push_within(&mut self.rewinds, (seq, to), MAX_MARKS);
-        self.checkpoint.take_if(|(written, _)| *written >= to);
-        self.todos.take_if(|(written, _)| *written >= to);
     }
 }
 

@@ -7,6 +7,7 @@ import { facts, section } from "../ui/layout.js";
 import { loadingNote } from "../ui/loading.js";
 import { statusBadge, statusName } from "../ui/status.js";
 import { graph, placeLayers, placeTree } from "./graph.js";
+import { agentLabel, todoList } from "./team.js";
 import { timeline } from "./timeline.js";
 import { usageFacts } from "./usage.js";
 
@@ -18,10 +19,11 @@ import { usageFacts } from "./usage.js";
 const taskKey = (board, id) => `${board} ${id}`;
 
 /** @param {OutlineAgent} agent */
-function showAgent({ name, instance, status, task, steps, usage }) {
-  showDialog(dotted(name, instance), [
+function showAgent({ name, instance, item, status, task, todos, steps, usage }) {
+  showDialog(dotted(name, item ?? instance), [
     facts([[t("run.status"), statusBadge(status)], ...usageFacts(usage, steps)]),
     task && h("p.plain.muted", task),
+    todos.length > 0 && [h("h3", t("panel.todos")), todoList(todos)],
   ]);
 }
 
@@ -35,12 +37,13 @@ function showTask({ id, status, task, owner, after }) {
   showDialog(id, [details, h("p.plain.muted", task)]);
 }
 
-/** @param {OutlineAgent} agent @returns {import("./graph.js").GraphNode} */
-function agentNode({ instance, parent, name, status, steps, usage, task }) {
+/** @param {OutlineAgent} agent @param {OutlineAgent[]} agents @returns {import("./graph.js").GraphNode} */
+function agentNode(agent, agents) {
+  const { instance, parent, status, steps, usage, task } = agent;
   const detail = steps
     ? dotted(t("run.steps", { count: steps }), t("row.tokens", { tokens: compact(totalTokens(usage)) }))
     : oneLine(task || statusName(status));
-  return { id: instance, after: parent === null ? [] : [parent], title: name, detail, status };
+  return { id: instance, after: parent === null ? [] : [parent], title: agentLabel(agent, agents), detail, status };
 }
 
 /** @param {Task} task @returns {import("./graph.js").GraphNode} */
@@ -87,7 +90,7 @@ export function agentsView({ outline }, signal) {
     if (!found) return;
     taskSection.hidden = !found.tasks.length;
     tasks.show(placeLayers(found.tasks.map(taskNode)));
-    agents.show(placeTree(found.agents.map(agentNode)));
+    agents.show(placeTree(found.agents.map((agent) => agentNode(agent, found.agents))));
     showLanes(found.agents);
     omitted.hidden = !found.omitted_agents;
     fill(omitted, t("agents.omitted", { count: found.omitted_agents }));

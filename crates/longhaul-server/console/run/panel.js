@@ -1,54 +1,72 @@
 import { h } from "../lib/dom.js";
-import { baseName, dateTime, number } from "../lib/format.js";
+import { baseName, dateTime, dotted, number } from "../lib/format.js";
 import { t } from "../lib/i18n.js";
 import { keyedSlot } from "../lib/keyed.js";
 import { folderHref, runHref } from "../lib/router.js";
-import { icon } from "../ui/icons.js";
 import { facts } from "../ui/layout.js";
 import { markdown } from "../ui/markdown.js";
-import { statusDot, statusName } from "../ui/status.js";
+import { statusDot } from "../ui/status.js";
+import { agentLabel, todoList } from "./team.js";
 import { usageFacts } from "./usage.js";
 
 const MOST_AGENTS = 8;
+const MOST_OTHER_LISTS = 4;
 
 /** @param {string} title @param {Child} aside @param {...Child} body */
-const part = (title, aside, ...body) => h("section", h("header", h("h3", title), aside), body);
+const part = (title, aside, ...body) => h("section", h("header", h("h3.clip", { title }, title), aside), body);
 
-/** @param {Todo[]} todos */
-function todoList(todos) {
+/** @param {OutlineAgent[]} agents */
+const workingFirst = (agents) =>
+  agents.toSorted((a, b) => Number(b.status === "running") - Number(a.status === "running"));
+
+/**
+ * The top agent's to-dos, and then those of a few others. The Agents view has the rest.
+ * @param {OutlineAgent[]} agents
+ * @returns {{owner: string, todos: Todo[]}[]}
+ */
+function todoLists(agents) {
+  const listing = agents.filter(({ todos }) => todos.length);
+  const top = listing.filter(({ instance }) => !instance);
+  const others = workingFirst(listing.filter(({ instance }) => instance)).slice(0, MOST_OTHER_LISTS);
+  return [...top, ...others].map((agent) => ({
+    owner: agent.instance && agentLabel(agent, agents),
+    todos: agent.todos,
+  }));
+}
+
+/** @param {{owner: string, todos: Todo[]}} list */
+function todoPart({ owner, todos }) {
   const done = todos.filter((todo) => todo.done).length;
-  const items = todos.map(({ text, done }) =>
-    h(
-      "li",
-      { class: done ? "done" : null },
-      h("span", { role: "img", "aria-label": statusName(done ? "done" : "open") }, icon(done ? "done" : "circle")),
-      text,
-    ),
-  );
-  return part(t("panel.todos"), `${number(done)} / ${number(todos.length)}`, h("ul.todos", items));
+  return part(dotted(t("panel.todos"), owner), `${number(done)} / ${number(todos.length)}`, todoList(todos));
 }
 
 /**
- * Those at work come first.
- * @param {string} id
- * @param {OutlineAgent[]} agents
+ * The checkpoint, with its author unless that is the top agent.
+ * @param {Outline} outline
  */
+function ownedCheckpoint({ checkpoint, agents }) {
+  if (!checkpoint) return null;
+  const author = agents.find(({ instance }) => instance === checkpoint.instance);
+  const label = author ? agentLabel(author, agents) : checkpoint.instance;
+  return { html: checkpoint.html, owner: checkpoint.instance && label };
+}
+
+/** @param {string} id @param {OutlineAgent[]} agents */
 function agentList(id, agents) {
-  const shown = agents
-    .toSorted((a, b) => Number(b.status === "running") - Number(a.status === "running"))
-    .slice(0, MOST_AGENTS);
-  const rows = shown.map(({ name, status, steps }) =>
-    h(
+  /** @param {OutlineAgent} agent */
+  function row(agent) {
+    const label = agentLabel(agent, agents);
+    return h(
       "li",
-      statusDot(status),
-      h("span.clip.grow", name),
-      steps > 0 && h("span.muted", t("run.steps", { count: steps })),
-    ),
-  );
+      statusDot(agent.status),
+      h("span.clip.grow", { title: agent.item ?? label }, label),
+      agent.steps > 0 && h("span.muted", t("run.steps", { count: agent.steps })),
+    );
+  }
   return part(
     t("view.agents"),
     h("a", { href: runHref(id, "agents") }, t("panel.all", { count: agents.length })),
-    h("ul.agent-list", rows),
+    h("ul.agent-list", workingFirst(agents).slice(0, MOST_AGENTS).map(row)),
   );
 }
 
@@ -77,17 +95,21 @@ export function sidePanel(model, signal) {
    * @param {(value: T) => Element} draw
    */
   const slot = (draw) => keyedSlot(element.appendChild(h("div.contents")), draw);
-  const showTodos = slot(todoList);
-  const showCheckpoint = slot((/** @type {{html: string}} */ checkpoint) =>
-    part(t("checkpoint.checkpoint"), null, h("div.checkpoint", { tabindex: 0 }, markdown(checkpoint, model))),
+  const showTodos = slot((/** @type {ReturnType<typeof todoLists>} */ lists) => h("div.contents", lists.map(todoPart)));
+  const showCheckpoint = slot((/** @type {{html: string, owner: string}} */ checkpoint) =>
+    part(
+      dotted(t("checkpoint.checkpoint"), checkpoint.owner),
+      null,
+      h("div.checkpoint", { tabindex: 0 }, markdown(checkpoint, model)),
+    ),
   );
   const showAgents = slot((/** @type {OutlineAgent[]} */ agents) => agentList(model.id, agents));
   const showUsage = slot((/** @type {[string, string][]} */ usage) => part(t("panel.usage"), null, facts(usage)));
   const showDetails = slot(details);
 
   model.outline.watch((outline) => {
-    showTodos(outline?.todos.length ? outline.todos : null);
-    showCheckpoint(outline?.checkpoint ?? null);
+    showTodos(outline && todoLists(outline.agents));
+    showCheckpoint(outline && ownedCheckpoint(outline));
     showAgents(outline && outline.agents.length > 1 ? outline.agents : null);
   }, signal);
   model.run.watch((run) => {

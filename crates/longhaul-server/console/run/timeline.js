@@ -1,6 +1,7 @@
 import { h } from "../lib/dom.js";
 import { dateTime, dotted, duration } from "../lib/format.js";
 import { toneClass } from "../ui/status.js";
+import { agentLabel } from "./team.js";
 
 /**
  * Who worked when.
@@ -14,7 +15,9 @@ export function timeline(agents) {
   const share = (ms) => `${(100 * ms) / length}%`;
 
   /** @param {OutlineAgent} agent */
-  function lane({ name, instance, status, spans }) {
+  function lane(agent) {
+    const { instance, status, spans } = agent;
+    const label = agentLabel(agent, agents);
     const bars = spans.map(([from, to]) => {
       const title = dotted(dateTime(from, { dateStyle: "short", timeStyle: "medium" }), duration(to - from));
       return h("span", {
@@ -26,7 +29,7 @@ export function timeline(agents) {
     const worked = spans.reduce((sum, [from, to]) => sum + to - from, 0);
     return h(
       "div.lane",
-      h("span.clip", { title: instance }, name),
+      h("span.clip", { title: dotted(agent.item ?? label, instance) }, label),
       h("div.track", bars),
       h("span.muted", duration(worked)),
     );
