@@ -134,6 +134,8 @@ type OutlineAgent = {
   name: string;
   parent: string | null;
   task: string | null;
+  item: string | null;
+  todos: Todo[];
   status: Status;
   steps: number;
   usage: Usage;
@@ -145,7 +147,7 @@ type Outline = {
   tasks: Task[];
   points: { step: number; seq: number; prompt_tokens: number; cached_tokens: number; cost: number | null }[];
   checkpoints: number[];
-  checkpoint: { seq: number; text: string; html: string } | null;
+  checkpoint: { seq: number; instance: string; text: string; html: string } | null;
   todos: Todo[];
   rewinds: [number, number][];
   scripted: boolean;
@@ -215,7 +217,16 @@ type Receipt = {
   elapsed_ms: number;
   usage: Usage;
 };
-type Hit = { run: string; seq: number; time: string; source: string; lines: string[] };
+type Hit = {
+  run: string;
+  seq: number;
+  shown_at: number;
+  time: string;
+  source: string;
+  lines: string[];
+  words: string[];
+  complete: boolean;
+};
 type StatsRow = {
   key: string;
   usage: Usage;

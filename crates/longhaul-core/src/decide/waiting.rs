@@ -69,7 +69,8 @@ fn wait_for_items(
     let mut starts = Vec::new();
     for (index, item) in items.iter().enumerate().skip(started).take(free_slots) {
         let task = task_for_item(&assignment.task, item);
-        starts.push(Assignment { task, ..assignment.clone() }.start(&item_key(call, index), name));
+        let item = Some(item.clone());
+        starts.push(Assignment { task, item, ..assignment.clone() }.start(&item_key(call, index), name));
     }
     if !starts.is_empty() {
         return Progress::Start(starts);

@@ -35,6 +35,9 @@ pub struct Assignment {
     /// What other agents are shown of the task. If it is empty, they are shown the task's start.
     #[serde(skip_serializing_if = "is_default")]
     pub title: String,
+    /// Its item, if a `for_each` started it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub item: Option<String>,
     /// What it works from: other agents' results, or a memory that is handed on. A checkpoint replaces it.
     #[serde(skip_serializing_if = "is_default")]
     pub material: String,

@@ -7,7 +7,7 @@
 use serde_json::Value;
 
 use super::{Answer, Event, Output, Recovery, Spend};
-use crate::message::Reply;
+use crate::message::{Reply, ToolCall};
 
 /// The tool whose calls and results are not searched: they would only echo what was found before.
 pub const RECALL: &str = "recall";
@@ -228,21 +228,41 @@ impl Event {
         };
         if text.is_empty() { None } else { Some((label, text)) }
     }
+
+    /// The call that line `number`, from 1, of a reply's [recallable](Self::recallable) text belongs to.
+    pub fn call_at_line(&self, number: u64) -> Option<&ToolCall> {
+        let Self::Replied { reply, .. } = self else { return None };
+        let mut last_line = 0;
+        for (call, text) in reply_sections(reply) {
+            last_line += text.split('\n').count() as u64;
+            if number <= last_line {
+                return call;
+            }
+        }
+        None
+    }
 }
 
 /// A reply with its arguments unescaped, so that a written file can be searched line by line.
 fn reply_text(reply: &Reply) -> String {
-    let mut lines = Vec::new();
+    let texts: Vec<String> = reply_sections(reply).into_iter().map(|(_, text)| text).collect();
+    texts.join("\n")
+}
+
+/// A reply's own words, and then each call with its text.
+fn reply_sections(reply: &Reply) -> Vec<(Option<&ToolCall>, String)> {
+    let mut sections = Vec::new();
     if !reply.text.is_empty() {
-        lines.push(reply.text.clone());
+        sections.push((None, reply.text.clone()));
     }
     for call in reply.calls.iter().filter(|call| call.name != RECALL) {
-        lines.push(format!("called {}", call.name));
+        let mut lines = vec![format!("called {}", call.name)];
         for (name, value) in &call.arguments {
             add_argument_lines(name, value, &mut lines);
         }
+        sections.push((Some(call), lines.join("\n")));
     }
-    lines.join("\n")
+    sections
 }
 
 fn add_argument_lines(name: &str, value: &Value, lines: &mut Vec<String>) {

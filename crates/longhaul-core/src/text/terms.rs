@@ -1,6 +1,7 @@
 //! Splits text into what is indexed: words, and for scripts without spaces, characters and their pairs.
 
 use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::char::is_combining_mark;
 
 /// Longer "words" are hashes and encoded data. Their start is enough to find them.
 const MAX_WORD_CHARACTERS: usize = 40;
@@ -93,4 +94,49 @@ pub fn of_query(folded: &str) -> Vec<&str> {
         }
     }
     distinct(terms)
+}
+
+/// The stretches of `text` that have any of `terms`, as they are written, each once. Those that overlap are joined.
+pub fn as_written(text: &str, terms: &[&str]) -> Vec<String> {
+    // Folding changes lengths, so each byte of the folded text keeps the number of the letter that it came from.
+    let letters = letters_with_accents(text);
+    let mut folded = String::new();
+    let mut origins = Vec::new();
+    for (number, letter) in letters.iter().enumerate() {
+        folded.push_str(&fold(letter));
+        origins.resize(folded.len(), number);
+    }
+
+    let mut is_matched = vec![false; letters.len()];
+    for term in terms {
+        for (start, _) in folded.match_indices(*term) {
+            for number in &origins[start..start + term.len()] {
+                is_matched[*number] = true;
+            }
+        }
+    }
+
+    let mut stretches = Vec::new();
+    let mut start = 0;
+    for group in is_matched.chunk_by(|first, second| first == second) {
+        let end = start + group.len();
+        let stretch = letters[start..end].concat();
+        if group[0] && !stretches.contains(&stretch) {
+            stretches.push(stretch);
+        }
+        start = end;
+    }
+    stretches
+}
+
+/// Each character of `text`, with the combining marks that follow it.
+fn letters_with_accents(text: &str) -> Vec<String> {
+    let mut letters: Vec<String> = Vec::new();
+    for character in text.chars() {
+        match letters.last_mut() {
+            Some(letter) if is_combining_mark(character) => letter.push(character),
+            _ => letters.push(character.to_string()),
+        }
+    }
+    letters
 }

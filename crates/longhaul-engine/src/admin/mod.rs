@@ -9,10 +9,12 @@ mod doctor;
 mod keyless;
 mod mcp;
 mod members;
+mod outline;
 mod phone;
 mod prices;
 mod replay;
 mod runs;
+mod search;
 mod settings;
 mod views;
 mod worker;
@@ -37,6 +39,7 @@ pub use self::runs::{
     background_runs, call_asked_about, finish_background_runs, flags, post_answer, replaced_text, select_runs,
     shown_question_file, start_with_id, system, without_relayed_deltas,
 };
+pub use self::search::search_all;
 pub use self::settings::{import, listed_mcp_servers, set_mcp_server, settings_file};
 pub use self::views::{add_run_to_bills, add_to_bills, counts, figures, outline, run_figures};
 pub use self::worker::{drain, work_on};

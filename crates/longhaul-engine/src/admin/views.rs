@@ -9,6 +9,7 @@ use longhaul_core::ids::RunId;
 use longhaul_core::views::{Bill, Counts, Figures, Grouping, Outline};
 use longhaul_store::{Selection, Store, StoreError};
 
+use super::outline::current_outline;
 use crate::disk::resolve_workspace;
 use crate::{Error, Result, Runtime};
 
@@ -17,7 +18,7 @@ const MAX_DAYS: u32 = 3660;
 /// The agents, tasks and prompt sizes of run `id`.
 pub async fn outline(runtime: &Runtime, id: &str) -> Result<Outline> {
     let store = &runtime.services.store;
-    let mut outline = store.view::<Outline>(&RunId::new(id)).await?;
+    let mut outline = current_outline(store, &RunId::new(id)).await?;
     let run = store.find(id).await?;
 
     // The agents' own events do not say that the turn has stopped.

@@ -10,6 +10,7 @@ import { callout } from "../ui/layout.js";
 import { isResumable } from "../ui/status.js";
 import { replyDrafts } from "./drafts.js";
 import { createFeed } from "./feed.js";
+import { linkedMatch } from "./matches.js";
 import { questionCard, questionList } from "./question.js";
 import { receiptCard } from "./receipt.js";
 import { steering } from "./steering.js";
@@ -101,7 +102,7 @@ export function conversationView(model, signal, route) {
   function showLinked({ query }) {
     const seq = Math.floor(Number(query.at));
     if (!(seq > 0)) return false;
-    feed.showEvent(seq);
+    feed.showEvent(seq, linkedMatch(query));
     rewriteAddress(runHref(model.id));
     return true;
   }

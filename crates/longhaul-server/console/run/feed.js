@@ -5,6 +5,7 @@ import { keyedList } from "../lib/keyed.js";
 import { button } from "../ui/buttons.js";
 import { failureNote, loadingNote } from "../ui/loading.js";
 import { itemVersion, toItems } from "./items.js";
+import { createLanding } from "./landing.js";
 import { loadEvents } from "./model.js";
 import { drawItem } from "./rows.js";
 import { anchoredScroller } from "./scroller.js";
@@ -54,6 +55,7 @@ export function createFeed(model, { latest, tail, replay = false, hidden = () =>
     { label: t("view.conversation"), tail, canFollow: atLatest, onMove: perFrame(moved) },
     signal,
   );
+  const landing = createLanding(model, scroller);
   const showRows = keyedList(scroller.rows, {
     key: (item) => item.event.seq,
     version: itemVersion,
@@ -67,7 +69,8 @@ export function createFeed(model, { latest, tail, replay = false, hidden = () =>
     const known = new Map([...rewinds, ...(model.outline.get()?.rewinds ?? [])].filter(([seq]) => seq <= latest));
     const live = atLatest() && (replay || (online.get() && model.run.get().status === "running"));
     scroller.steady(() => {
-      showRows(toItems(events, { rewinds: known, hidden: hidden(), live }));
+      showRows(toItems(events, { rewinds: known, hidden: hidden(), live, agents: model.outline.get()?.agents }));
+      landing.keepMarks();
       // While following, the window lags only for a moment, and hiding the tail would take the focus from a card.
       if (tail) tail.hidden = !events.length || !(atLatest() || scroller.isFollowing());
       onDraw?.();
@@ -152,18 +155,12 @@ export function createFeed(model, { latest, tail, replay = false, hidden = () =>
     );
   }
 
-  /** @param {number} seq */
-  function showEvent(seq) {
-    return loadAround(seq, (target) => {
-      const row = scroller.reveal(target, 64);
-      if (target === 1) return;
-      row?.querySelector("details")?.setAttribute("open", "");
-      row?.classList.add("found");
-      setTimeout(() => row?.classList.remove("found"), 2500);
-    });
+  /** @param {number} seq @param {import("./matches.js").Match} [match] */
+  function showEvent(seq, match) {
+    return loadAround(seq, (target) => landing.land(target, match));
   }
 
-  model.outline.watch((outline) => outline?.rewinds.length && redraw(), signal);
+  model.outline.watch((outline) => outline && redraw(), signal);
 
   return {
     element: h("div.feed-frame", scroller.element, notice, h("div.feed-jumps", toStart, toLatest)),

@@ -10,6 +10,7 @@ import { isFinal } from "../ui/status.js";
  * @property {boolean} [repeats] An ending whose text an earlier row has shown.
  * @property {number} [step] For a call, the reply that made it.
  * @property {boolean} [labelled] Whether the speaker changes here.
+ * @property {string | null} [subject] The speaker's item, if a `for_each` started it.
  * @property {boolean} [undone] By a rewind.
  */
 
@@ -114,9 +115,9 @@ function pairUp(events, live) {
 
 /**
  * @param {RunEvent[]} events
- * @param {{rewinds: Map<number, number>, hidden: Set<number>, live: boolean}} state `live`: calls without a result are at work.
+ * @param {{rewinds: Map<number, number>, hidden: Set<number>, live: boolean, agents?: OutlineAgent[]}} state `live`: calls without a result are at work.
  */
-export function toItems(events, { rewinds, hidden, live }) {
+export function toItems(events, { rewinds, hidden, live, agents }) {
   const items = pairUp(events, live).filter(({ event }) => !hidden.has(event.seq));
   const ranges = undoneRanges(rewinds);
   let speaker = "";
@@ -129,6 +130,7 @@ export function toItems(events, { rewinds, hidden, live }) {
         : !["run_finished", "task_update", "notice"].includes(event.type) || !!instance;
     item.undone = ranges.some(([from, to]) => event.seq >= from && event.seq < to);
     item.labelled = spoken && instance !== speaker;
+    if (item.labelled) item.subject = agents?.find((agent) => agent.instance === instance)?.item;
     speaker = instance;
   }
   return items;
@@ -138,5 +140,5 @@ export function toItems(events, { rewinds, hidden, live }) {
  * Changes whenever a row has to be drawn again.
  * @param {Item} item
  */
-export const itemVersion = ({ result, answer, unfinished, repeats, step, labelled, undone }) =>
-  [result?.seq, answer?.seq, unfinished, repeats, step, labelled, undone].join();
+export const itemVersion = ({ result, answer, unfinished, repeats, step, labelled, subject, undone }) =>
+  [result?.seq, answer?.seq, unfinished, repeats, step, labelled, subject, undone].join();

@@ -188,9 +188,9 @@ function content(item, context) {
   }
 }
 
-/** @param {{agent?: string, instance?: string}} event */
-export const speakerLabel = ({ agent, instance }) =>
-  agent && h("div.speaker", h("strong", agent), instance && h("span.clip", instance));
+/** @param {{agent?: string, instance?: string}} event @param {string | null} [subject] */
+export const speakerLabel = ({ agent, instance }, subject) =>
+  agent && h("div.speaker", h("strong", agent), instance && h("span.clip", subject ?? instance));
 
 /** @param {Item} item @param {Context} context */
 export function drawItem(item, context) {
@@ -201,7 +201,12 @@ export function drawItem(item, context) {
     "data-type": event.type,
     title: item.undone ? t("row.undone") : null,
   };
-  const row = h("div.row", props, item.labelled && speakerLabel(event), h("div.row-body", content(item, context)));
+  const row = h(
+    "div.row",
+    props,
+    item.labelled && speakerLabel(event, item.subject),
+    h("div.row-body", content(item, context)),
+  );
   row.classList.toggle("nested", !!event.instance);
   row.classList.toggle("undone", !!item.undone);
   return row;

@@ -41,6 +41,7 @@ struct Outline {
     /// The latest rewinds: the `seq` of each, and that of the first event that it undid.
     rewinds: Vec<(Seq, Seq)>,
     checkpoint: Option<Checkpoint>,
+    /// The top agent's. Each of `agents` has its own.
     todos: Vec<Todo>,
     /// Whether a script has played a model's part.
     scripted: bool,
@@ -61,6 +62,8 @@ struct PlannedTask {
 #[derive(Serialize, JsonSchema)]
 struct Checkpoint {
     seq: Seq,
+    /// Whose it is: the top agent's if that has one, and else the latest of any agent.
+    instance: String,
     text: String,
     html: String,
 }
@@ -77,9 +80,13 @@ async fn get_outline(caller: Caller, Path(IdPath { id }): Path<IdPath>) -> JsonR
         after: task.after,
         board,
     });
-    let checkpoint =
-        outline.checkpoint.map(|(seq, text)| Checkpoint { seq, html: markdown::render_without_images(&text), text });
-    let (_, todos) = outline.todos.unwrap_or_default();
+    let checkpoint = outline.checkpoint.map(|(seq, author, text)| Checkpoint {
+        seq,
+        instance: author.into(),
+        html: markdown::render_without_images(&text),
+        text,
+    });
+    let todos = outline.agents.get("").map(|root| root.todos.clone()).unwrap_or_default();
     Ok(Json(Outline {
         agents: outline.agents.into_values().collect(),
         omitted_agents: outline.omitted_agents,

@@ -31,6 +31,8 @@ in_both! {
     search_works_in_any_script_and_within_one_workspace,
     an_old_exact_phrase_beats_newer_scattered_words,
     a_match_in_a_large_output_comes_with_its_neighbours_across_parts,
+    a_run_with_many_matches_hides_no_other_run,
+    a_hit_names_its_words_as_they_are_written,
     a_run_has_one_writer,
     any_text_and_any_bytes_come_back,
     a_deleted_run_leaves_the_briefings_of_idle_and_live_runs,
@@ -138,6 +140,40 @@ async fn a_match_in_a_large_output_comes_with_its_neighbours_across_parts(home: 
         assert_eq!(hit.lines, expected);
     }
     assert_eq!(store.item(&RunId::new("r1"), 2).await.unwrap().unwrap().1, whole);
+}
+
+async fn a_run_with_many_matches_hides_no_other_run(home: Home) {
+    let store = home.open();
+    Run::start(&store, "r1", "other").await.say("heron").await;
+    Run::start(&store, "r2", "w").await.say("heron").await;
+    let mut busy = Run::start(&store, "r3", "w").await;
+    for number in 0..130 {
+        busy.say(&format!("heron {number}")).await;
+    }
+    busy.say("heron").await;
+    busy.say("heron").await;
+
+    let workspaces = store.workspaces().await.unwrap();
+    for (query, complete) in [("heron", true), ("heron walrus", false)] {
+        let hits = store.search_each_run(&workspaces, query, 3).await.unwrap();
+        let mut runs: Vec<&str> = hits.iter().map(|hit| hit.run.as_str()).collect();
+        runs.sort_unstable();
+        assert_eq!(runs, ["r1", "r2", "r3"], "{query}");
+        assert!(hits.iter().all(|hit| hit.complete == complete), "{query}");
+    }
+    assert_eq!(store.search_each_run(&workspaces, "heron", 500).await.unwrap().len(), 133);
+    // An agent gets the latest matches, and the same lines only once.
+    assert_eq!(found(&store, "heron").await[..2], ["heron", "heron 129"]);
+}
+
+async fn a_hit_names_its_words_as_they_are_written(home: Home) {
+    let store = home.open();
+    Run::start(&store, "r1", "w").await.say("Cafe\u{301} ＡＢＣ 的保险柜密码").await;
+    let cases = [("café abc", ["Cafe\u{301}", "ＡＢＣ"].as_slice()), ("保险柜在哪里", ["保险柜"].as_slice())];
+    for (query, words) in cases {
+        let hit = store.search("w".as_ref(), query, 1).await.unwrap().remove(0);
+        assert_eq!(hit.words, words, "{query}");
+    }
 }
 
 async fn a_run_has_one_writer(home: Home) {
