@@ -12,11 +12,13 @@ mod mcp;
 mod members;
 mod models;
 mod options;
+mod outline;
 mod phone;
 mod prices;
 mod queue;
 mod replay;
 mod runs;
+mod search;
 mod settings;
 mod standing;
 mod views;
@@ -46,6 +48,7 @@ pub use self::runs::{
     background_runs, call_asked_about, diff_of_call, finish_background_runs, flags, post_answer, post_flags,
     replaced_text, select_runs, shown_question_file, start_with_id, system, without_relayed_deltas,
 };
+pub use self::search::search_all;
 pub use self::settings::{import, listed_mcp_servers, set_mcp_server, settings_file};
 pub use self::standing::{Standing, standing, standing_of_new_run};
 pub use self::views::{add_run_to_bills, add_to_bills, counts, figures, outline, run_figures};
