@@ -16,7 +16,7 @@ use super::attributes::attributes_differ;
 use super::plan::has_file;
 use super::{past, repository};
 use crate::Result;
-use crate::history::authorship::{Edit, Edits};
+use crate::history::authorship::{Author, Edit, Edits};
 use crate::history::files::is_protected;
 use crate::services::Services;
 
@@ -32,6 +32,9 @@ pub struct FileDiff {
     pub path: String,
     /// `added`, `deleted` or `changed`.
     pub change: &'static str,
+    /// `run`; `probably_run` if it changed during a command, where a person's save would look the same; `unknown` if it
+    /// may as well be someone else's work; `mixed` if that holds for only some of its edits.
+    pub author: &'static str,
     /// A unified diff, or a line on why there is none.
     pub patch: String,
     /// `null` where there is no text to compare, or none may be shown.
@@ -157,6 +160,19 @@ fn differences_of(history: &[Edit]) -> Vec<Difference<'_>> {
     differences
 }
 
+/// How sure it is that the edits which `differences_of` shows are the run's.
+fn author_of(history: &[Edit]) -> &'static str {
+    let has_own = history.iter().any(|edit| edit.author == Author::Run);
+    let has_uncertain = history.iter().any(|edit| matches!(edit.author, Author::ProbablyRun | Author::ProbablyOthers));
+    let has_inferred = history.iter().any(|edit| edit.is_inferred);
+    match (has_own, has_uncertain) {
+        (false, _) => "unknown",
+        (true, true) => "mixed",
+        (true, false) if has_inferred => "probably_run",
+        (true, false) => "run",
+    }
+}
+
 fn differ(one: &Option<Version>, other: &Option<Version>) -> bool {
     one != other || attributes_differ(one, other)
 }
@@ -174,11 +190,12 @@ fn compare(snapshots: &Snapshots, workspace: &Workspace, edits: &Edits) -> Resul
     let mut repositories = BTreeSet::new();
     for (path, steps) in &differences {
         let change = Difference { before: steps[0].before, after: steps[steps.len() - 1].after }.kind();
+        let author = author_of(&edits[path]);
         if let Some((folder, inner)) = repository::split(path) {
             if inner != repository::INDEX && repositories.insert(folder) {
                 let change = if inner.is_empty() { change } else { "changed" };
                 let patch = format!("{folder} was {change}: git's commits, branches, stashes or settings\n");
-                diffs.push(FileDiff { path: folder.to_owned(), change, patch, lines: None });
+                diffs.push(FileDiff { path: folder.to_owned(), change, author, patch, lines: None });
             }
             continue;
         }
@@ -198,7 +215,7 @@ fn compare(snapshots: &Snapshots, workspace: &Workspace, edits: &Edits) -> Resul
             }
         }
         if !patch.is_empty() {
-            diffs.push(FileDiff { path: path.clone(), change, patch, lines });
+            diffs.push(FileDiff { path: path.clone(), change, author, patch, lines });
         }
     }
     Ok(diffs)
