@@ -3,10 +3,13 @@
 use std::borrow::Cow;
 
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+use url::{ParseError, Url};
 
 /// Longer or more deeply nested text is shown as it is, because the sanitiser's time grows faster than its input.
 const MAX_BYTES: usize = 512 << 10;
 const MAX_DEPTH: usize = 100;
+/// Stands before a relative link, for the console to resolve.
+const RELATIVE_LINK: &str = "#link=";
 
 /// `image_url` gives the address for an image's path. An image without one becomes a link, and HTML stays text.
 pub(crate) fn render(source: &str, image_url: &dyn Fn(&str) -> Option<String>) -> String {
@@ -18,7 +21,7 @@ pub(crate) fn render(source: &str, image_url: &dyn Fn(&str) -> Option<String>) -
     pulldown_cmark::html::push_html(&mut html, events.into_iter());
 
     let mut sanitiser = ammonia::Builder::default();
-    sanitiser.attribute_filter(drop_relative_links);
+    sanitiser.attribute_filter(screen_links);
     sanitiser.set_tag_attribute_value("a", "target", "_blank");
     sanitiser.clean(&html).to_string()
 }
@@ -76,11 +79,16 @@ fn parse<'a>(source: &'a str, image_url: &dyn Fn(&str) -> Option<String>) -> Opt
     Some(events)
 }
 
-/// A relative link would lead to one of the server's own routes.
-fn drop_relative_links<'a>(element: &str, attribute: &str, value: &'a str) -> Option<Cow<'a, str>> {
-    let is_link = element == "a" && attribute == "href";
-    if is_link && !["http://", "https://", "mailto:"].iter().any(|scheme| value.starts_with(scheme)) {
-        return None;
+/// A relative link would lead to one of the server's own routes, so it becomes a fragment, which leads nowhere.
+fn screen_links<'a>(element: &str, attribute: &str, value: &'a str) -> Option<Cow<'a, str>> {
+    if element != "a" || attribute != "href" {
+        return Some(value.into());
     }
-    Some(value.into())
+    match Url::parse(value) {
+        Ok(url) if matches!(url.scheme(), "http" | "https" | "mailto") => Some(url.to_string().into()),
+        Err(ParseError::RelativeUrlWithoutBase) if !value.starts_with("//") => {
+            Some(format!("{RELATIVE_LINK}{value}").into())
+        }
+        _ => None,
+    }
 }

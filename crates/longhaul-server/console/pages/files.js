@@ -1,15 +1,17 @@
 import { loadWorkspaces, workspaceSelect } from "../compose/workspaces.js";
-import { apiUrl, get, hasStatus, remove, upload } from "../lib/api.js";
+import { apiUrl, get, hasStatus, post, remove, withQuery } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { baseName, bytes, dateTime } from "../lib/format.js";
 import { t } from "../lib/i18n.js";
 import { fileHref, folderHref, go } from "../lib/router.js";
-import { acceptDrops, downloadButton, fileButton, linkButton } from "../ui/buttons.js";
-import { deleteButton } from "../ui/dialog.js";
+import { acceptDrops, button, downloadButton, fileButton, linkButton } from "../ui/buttons.js";
+import { deleteButton, formDialog } from "../ui/dialog.js";
+import { field, input } from "../ui/forms.js";
 import { icon } from "../ui/icons.js";
 import { emptyState, listRow, titledPage } from "../ui/layout.js";
 import { loaded, pagedList } from "../ui/loading.js";
 import { previewBody } from "../ui/preview.js";
+import { uploadQueue } from "./uploads.js";
 
 /** @param {string} workspace @param {string} path @param {boolean} [inline] */
 const contentUrl = (workspace, path, inline) => apiUrl("/files/content", { workspace, path, inline });
@@ -28,6 +30,23 @@ function locationBar(workspace, path, actions) {
     h("nav.crumbs", { "aria-label": t("files.location") }, crumbs),
     h("div.actions", actions),
   );
+}
+
+/** @param {string} workspace @param {string} parent @param {() => unknown} onMade */
+function askForFolder(workspace, parent, onMade) {
+  /** @param {Values} values */
+  async function make(values) {
+    const name = values.name.trim();
+    if (/^\.{0,2}$|[/\\]/.test(name)) throw new Error(t("files.badName"));
+    try {
+      await post(withQuery("/files/folder", { workspace, path: `${parent || "."}/${name}` }));
+    } catch (error) {
+      throw hasStatus(error, 409) ? new Error(t("common.taken", { name })) : error;
+    }
+    await onMade();
+  }
+  const name = field(t("common.name"), input("name", { required: true }));
+  formDialog({ title: t("files.newFolder"), submit: t("files.create"), action: make }, name);
 }
 
 /** @param {string} workspace @param {string} folder */
@@ -49,21 +68,27 @@ function folderView(workspace, folder) {
       ],
     });
   }
-  /** @param {File[]} files */
-  async function uploadAll(files) {
-    try {
-      for (const file of files) await upload(workspace, folder, file);
-    } finally {
-      await list.reload();
-    }
-  }
   const empty = emptyState("folder", t("files.empty"), t("files.emptyText"));
   /** @type {Loaded} */
   const list = pagedList("/files", { workspace, path: folder, limit: 200 }, draw, empty);
-  const uploader = fileButton(t("files.upload"), uploadAll, { icon: "upload" });
-  const element = h("div.stack.files", locationBar(workspace, folder, uploader.element), list.element);
+  const uploads = uploadQueue(workspace, folder, list.reload);
+  const uploader = fileButton(t("files.upload"), uploads.add, { icon: "upload" });
+  const newFolder = button(t("files.newFolder"), () => askForFolder(workspace, folder, list.reload), { icon: "plus" });
+  const bar = locationBar(workspace, folder, [newFolder, uploader.element]);
+  const element = h("div.stack.files", bar, uploads.element, list.element);
   acceptDrops(element, uploader.take);
   return element;
+}
+
+/** @param {string} workspace @param {string} path */
+async function isFolder(workspace, path) {
+  try {
+    await get("/files", { workspace, path, limit: 1 });
+    return true;
+  } catch (error) {
+    if (hasStatus(error, 400)) return false;
+    throw error;
+  }
 }
 
 /** @param {string} workspace @param {string} path */
@@ -76,7 +101,11 @@ function fileView(workspace, path) {
       return await get("/files/preview", { workspace, path });
     } catch (error) {
       if (hasStatus(error, 404)) return null;
-      throw error;
+      // A link does not tell whether it leads to a file or to a folder.
+      const leadsToFolder = hasStatus(error, 400) && (await isFolder(workspace, path));
+      if (!leadsToFolder) throw error;
+      if (download.isConnected) location.replace(folderHref(workspace, path));
+      return null;
     }
   }
   /** @param {Preview | null} preview */

@@ -16,20 +16,20 @@ import { previewBody } from "../ui/preview.js";
 /** @param {string} id @param {boolean} [inline] */
 const contentUrl = (id, inline) => apiUrl(path`/artifacts/${id}/download`, { inline });
 
-/** @param {Artifact} artifact */
-export function showArtifact({ id, name }) {
+/** @param {Artifact} artifact @param {string} [workspace] Where its relative links lead. */
+export function showArtifact({ id, name }, workspace) {
   const preview = loaded(
     () => get(path`/artifacts/${id}`),
-    (/** @type {Preview} */ found) => previewBody(found, contentUrl(id, true)),
+    (/** @type {Preview} */ found) => previewBody(found, contentUrl(id, true), { workspace }),
   );
   showDialog(name, [preview.element, h("footer.actions", downloadButton(contentUrl(id)))], { wide: true });
 }
 
-/** @param {Artifact} artifact */
-function drawArtifact(artifact) {
+/** @param {Artifact} artifact @param {string} workspace */
+function drawArtifact(artifact, workspace) {
   return listRow({
     icon: "box",
-    title: rowOpener(artifact.name, () => showArtifact(artifact)),
+    title: rowOpener(artifact.name, () => showArtifact(artifact, workspace)),
     detail: dotted(artifact.agent, bytes(artifact.bytes), dateTime(artifact.time)),
     actions: downloadButton(contentUrl(artifact.id), true),
   });
@@ -44,7 +44,9 @@ export function artifactsView({ base, run, workspace }, signal) {
     const list = h("div.list");
     const text = t("artifacts.emptyText");
     const empty = emptyState("box", t("artifacts.empty"), text, linkButton(t("run.files"), folderHref(workspace)));
-    const showRows = keyedList(list, { key: (artifact) => artifact.id, draw: drawArtifact });
+    /** @param {Artifact} artifact */
+    const draw = (artifact) => drawArtifact(artifact, workspace);
+    const showRows = keyedList(list, { key: (artifact) => artifact.id, draw });
     /** @param {Artifact[]} artifacts */
     function show(artifacts) {
       showRows(artifacts);

@@ -3,6 +3,13 @@ import { t } from "../lib/i18n.js";
 import { linesView, textLines } from "./code.js";
 import { callout, emptyState } from "./layout.js";
 import { markdown } from "./markdown.js";
+import { officeView } from "./office.js";
+
+/** Browsers on phones may have no viewer, and would leave the frame blank. @param {string} src @param {string} title */
+function pdfView(src, title) {
+  if (navigator.pdfViewerEnabled === false) return emptyState("file", t("preview.noPdfViewer"), t("preview.noneHint"));
+  return h("iframe", { src, title });
+}
 
 /**
  * @param {Preview} preview
@@ -14,9 +21,11 @@ export function previewBody(preview, src, place) {
     markdown: () => h("div.card.document", markdown(preview, place)),
     text: () => (preview.text ? linesView(textLines(preview.text, "same")) : emptyState("file", t("preview.empty"))),
     image: () => h("img", { src, alt: preview.name }),
-    pdf: () => h("iframe", { src, title: preview.name }),
+    pdf: () => pdfView(src, preview.name),
+    office: () => officeView(preview.parts ?? []),
     binary: () => emptyState("file", t("preview.none"), t("preview.noneHint")),
   };
   const cut = preview.truncated && callout("info", t("preview.truncated"));
-  return h("div.preview.stack", cut, views[preview.kind]());
+  const remarks = preview.remarks?.map((remark) => callout("info", remark));
+  return h("div.preview.stack", cut, remarks, views[preview.kind]());
 }

@@ -1,9 +1,10 @@
 //! Routes for a workspace's files. They reach only the files that its agents can.
 
+use std::path::Path;
+
 use axum::Json;
 use axum::body::Bytes;
 use axum::extract::Query;
-use axum::http::StatusCode;
 use longhaul_engine::admin::Workspace;
 use longhaul_store::blocking;
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
@@ -25,6 +26,7 @@ pub(super) fn routes() -> Routes {
     Routes::new()
         .api_route("/api/files", route!(get_with(list_files, "List a folder")))
         .api_route("/api/files/preview", route!(get_with(preview_file, "Preview a file")))
+        .api_route("/api/files/folder", route!(post_with(make_folder, "Make a folder")))
         .api_route("/api/files/content", content.layer(UPLOAD_LIMIT))
 }
 
@@ -37,13 +39,17 @@ struct FilePath {
 
 /// Refuses a path that is out of bounds or missing. The bounds come first, so that nothing is told of what lies outside.
 pub(super) fn check_exists(workspace: &Workspace, path: &str) -> ApiResult<()> {
-    match workspace.has(path) {
-        Ok(true) => Ok(()),
-        Ok(false) => Err(ApiError::not_found(format!("{path} does not exist."))),
-        Err(_) => Err(ApiError::forbidden(format!(
-            "{path} is outside the workspace, or is kept from agents and the console."
-        ))),
+    if !is_taken(workspace, path)? {
+        return Err(ApiError::not_found(format!("{path} does not exist.")));
     }
+    Ok(())
+}
+
+/// Whether anything is at `path`. Refuses one that is out of bounds.
+fn is_taken(workspace: &Workspace, path: &str) -> ApiResult<bool> {
+    workspace.has(path).map_err(|_| {
+        ApiError::forbidden(format!("{path} is outside the workspace, or is kept from agents and the console."))
+    })
 }
 
 /// Checks that the path exists, and does `work` on it, on a thread where that may block.
@@ -101,20 +107,31 @@ fn open_content(workspace: &Workspace, path: &str) -> ApiResult<Content> {
 async fn preview_file(
     caller: Caller,
     Query(query): Query<WorkspaceQuery>,
-    Query(path): Query<FilePath>,
+    Query(file): Query<FilePath>,
 ) -> JsonResult<Preview> {
-    with_existing_path(caller, query, path, preview).await.map(Json)
+    let path = file.path.clone();
+    let (workspace, content) = with_existing_path(caller, query, file, open_with_workspace).await?;
+    if content.is_office_file() {
+        return content.preview_office_file(&workspace).await.map(Json);
+    }
+    blocking(move || content.preview(&|link| image_url(&workspace, &path, link))).await.map(Json)
 }
 
-fn preview(workspace: &Workspace, path: &str) -> ApiResult<Preview> {
-    let content = open_content(workspace, path)?;
-    content.preview(&|link| image_url(workspace, path, link))
+fn open_with_workspace(workspace: &Workspace, path: &str) -> ApiResult<(Workspace, Content)> {
+    Ok((workspace.clone(), open_content(workspace, path)?))
 }
 
 /// The address of the image that the Markdown file at `document` refers to as `link`, if the workspace has it.
 fn image_url(workspace: &Workspace, document: &str, link: &str) -> Option<String> {
+    let address = link.split(['?', '#']).next().unwrap_or_default();
+    let named = percent_decode_str(address).decode_utf8_lossy();
     let folder = document.rfind('/').map_or("", |end| &document[..=end]);
-    let file = format!("{folder}{}", percent_decode_str(link).decode_utf8_lossy());
+    // As in a repository's pages, a slash at the start stands for the top, unless it starts the file's whole path.
+    let file = match named.strip_prefix('/') {
+        Some(_) if Path::new(&*named).starts_with(workspace.root()) => named.to_string(),
+        Some(from_top) => from_top.to_owned(),
+        None => format!("{folder}{named}"),
+    };
     check_exists(workspace, &file).ok()?;
 
     let root = workspace.root().to_string_lossy();
@@ -154,13 +171,25 @@ async fn upload_file(
         let workspace = caller.config(query.workspace.as_deref())?.open_workspace()?;
         let _guard = caller.editing.lock();
         // The file need not exist, but it must be within the bounds.
-        if let Err(error) = check_exists(&workspace, &path)
-            && error.status != StatusCode::NOT_FOUND
-        {
-            return Err(error);
-        }
+        is_taken(&workspace, &path)?;
         let path = workspace.receive(&path, &body, replace)?;
         Ok(Json(FilePath { path }))
+    })
+    .await
+}
+
+async fn make_folder(
+    caller: Caller,
+    Query(query): Query<WorkspaceQuery>,
+    Query(FilePath { path }): Query<FilePath>,
+) -> JsonResult<Done> {
+    blocking(move || {
+        let workspace = caller.config(query.workspace.as_deref())?.open_workspace()?;
+        if is_taken(&workspace, &path)? {
+            return Err(ApiError::conflict(format!("{path} exists already. Choose another name.")));
+        }
+        workspace.make_folder(&path)?;
+        DONE
     })
     .await
 }

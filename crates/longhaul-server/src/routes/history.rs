@@ -4,6 +4,7 @@ use axum::Json;
 use axum::extract::{Path, Query};
 use longhaul_core::event::Seq;
 use longhaul_core::public::Event;
+use longhaul_engine::admin::Workspace;
 use longhaul_engine::{Error, FileDiff, Hit, Receipt, Rewind};
 use longhaul_store::blocking;
 use schemars::JsonSchema;
@@ -118,7 +119,16 @@ async fn open_artifact(caller: &Caller, id: &str) -> ApiResult<Content> {
 
 async fn get_artifact(caller: Caller, Path(IdPath { id }): Path<IdPath>) -> JsonResult<Preview> {
     let content = open_artifact(&caller, &id).await?;
+    if content.is_office_file() {
+        // The run's own workspace may be gone. Any other gives the parser the user's cache and keys to mask.
+        let workspace = blocking(move || open_default_workspace(&caller)).await?;
+        return content.preview_office_file(&workspace).await.map(Json);
+    }
     blocking(move || content.preview(&|_| None)).await.map(Json)
+}
+
+fn open_default_workspace(caller: &Caller) -> ApiResult<Workspace> {
+    Ok(caller.config(None)?.open_workspace()?)
 }
 
 async fn download_artifact(

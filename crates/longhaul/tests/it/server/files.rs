@@ -1,6 +1,6 @@
 //! Uploading, downloading and previewing a workspace's files.
 
-use longhaul_testkit::say;
+use longhaul_testkit::{call, say};
 use serde_json::json;
 
 use crate::support::*;
@@ -88,4 +88,97 @@ fn an_upload_that_finds_no_room_is_the_server_s_fault_and_destroys_nothing() {
     assert_eq!(trial.read("scans/scan.bin"), "the only copy");
     assert_eq!(std::fs::read_dir(trial.path("scans")).unwrap().count(), 1);
     server.send("PUT", "/api/files/content?replace=true&path=scans", "not a folder").refused(400);
+}
+
+#[test]
+fn a_folder_is_made_once_and_only_within_the_bounds() {
+    let trial = Trial::in_order([]);
+    trial.write("notes.txt", "kept");
+    let server = trial.serve(&[]);
+    server.send("POST", "/api/files/folder?path=账单/三月", "").ok();
+    assert!(trial.path("账单/三月").is_dir());
+    for taken in ["账单", "notes.txt", ""] {
+        server.send("POST", &format!("/api/files/folder?path={taken}"), "").refused(409);
+    }
+    for closed in ["../beside", ".git", ".longhaul/skills"] {
+        server.send("POST", &format!("/api/files/folder?path={closed}"), "").refused(403);
+    }
+    assert!(!trial.path("../beside").exists());
+    assert_eq!(trial.read("notes.txt"), "kept");
+}
+
+#[test]
+fn a_pdf_is_served_whole_for_the_console_s_frame_as_a_file_and_as_an_artifact() {
+    let pdf = b"%PDF-1.4\n%\xe2\xe3\xcf\xd3\n\0\r\n%%EOF\n";
+    let trial = Trial::in_order([call("save_artifact", json!({"name": "a.pdf", "path": "a.PDF"})), say("Kept.")]);
+    trial.write("a.PDF", pdf);
+    let server = trial.serve(&[]);
+    let run = server.start(json!({}));
+    server.stopped(&run, "completed");
+    let artifacts = server.items(&format!("{run}/artifacts"));
+    let artifact = format!("/api/artifacts/{}", artifacts[0]["id"].as_str().unwrap());
+    let artifact_content = format!("{artifact}/download?");
+
+    for (preview, content) in [
+        ("/api/files/preview?path=a.PDF", "/api/files/content?path=a.PDF&"),
+        (artifact.as_str(), artifact_content.as_str()),
+    ] {
+        assert_eq!(server.get(preview).ok()["kind"], "pdf");
+        let shown = server.get(&format!("{content}inline=true"));
+        assert_eq!(shown.bytes, pdf);
+        assert_eq!(shown.header("content-type"), "application/pdf");
+        assert_eq!(shown.header("content-length"), pdf.len().to_string());
+        assert_eq!(shown.header("content-security-policy"), "frame-ancestors 'self'");
+        assert_eq!(shown.header("x-content-type-options"), "nosniff");
+        assert!(shown.header("content-disposition").starts_with("inline;"));
+
+        let saved = server.get(&format!("{content}inline=false"));
+        assert_eq!(saved.bytes, pdf);
+        assert!(saved.header("content-disposition").starts_with("attachment;"));
+        server.anonymous().get(&format!("{content}inline=true")).refused(401);
+    }
+}
+
+#[test]
+fn a_workbook_s_preview_has_each_cell_in_its_column() {
+    let mut far = vec![json!(null); 51];
+    far[0] = json!("near");
+    far[50] = json!("far");
+    let rows = json!([["Item", "a | b"], [null, "note: 1"], [], far]);
+    let sheets = json!([{"name": "销售", "rows": rows}]);
+    let trial = Trial::in_order([call("write_spreadsheet", json!({"path": "a.xlsx", "sheets": sheets})), say("Done.")]);
+    let server = trial.serve(&[]);
+    let run = server.start(json!({}));
+    server.stopped(&run, "completed");
+
+    let preview = server.get("/api/files/preview?path=a.xlsx").ok();
+    assert_eq!(preview["kind"], "office");
+    assert_eq!(preview["parts"][0]["label"], "sheet 1: 销售");
+    let sheet = &preview["parts"][0]["sheet"];
+    assert_eq!(sheet["columns"], json!(["A", "B", "…", "AY"]));
+    let expected = json!([
+        {"name": "1", "cells": ["Item", "a | b"]},
+        {"name": "2", "cells": ["", "note: 1"]},
+        {"name": "4", "cells": ["near", "", "", "far"]},
+    ]);
+    assert_eq!(sheet["rows"], expected);
+}
+
+#[test]
+fn a_long_office_file_is_cut_at_a_row_and_a_damaged_one_says_so() {
+    let trial = Trial::in_order([]);
+    let row = format!("{},12345\n", "x".repeat(200));
+    trial.write("export.xls", row.repeat(1000));
+    trial.write("damaged.docx", "PK and no more");
+    let server = trial.serve(&[]);
+
+    let long = server.get("/api/files/preview?path=export.xls").ok();
+    assert_eq!(long["truncated"], true);
+    let rows = long["parts"][0]["sheet"]["rows"].as_array().unwrap();
+    assert!(rows.len() < 1000);
+    assert_eq!(rows.last().unwrap()["cells"][1], "12345");
+
+    let damaged = server.get("/api/files/preview?path=damaged.docx").ok();
+    assert_eq!(damaged["kind"], "binary");
+    assert!(damaged["remarks"][0].as_str().unwrap().starts_with("damaged.docx "), "{damaged}");
 }

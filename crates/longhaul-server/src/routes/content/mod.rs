@@ -1,5 +1,8 @@
 //! Previews and downloads of files and artifacts, sent so that nothing in them can run in a browser.
 
+mod office;
+mod sheet;
+
 use std::io::{self, Read};
 
 use axum::body::Body;
@@ -10,6 +13,7 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use self::office::PreviewPart;
 use super::DocumentedAs;
 use crate::error::{ApiError, ApiResult};
 use crate::markdown;
@@ -54,15 +58,27 @@ pub(super) struct Disposition {
 pub(super) struct Preview {
     name: String,
     bytes: u64,
-    /// `markdown`, `text`, `image`, `pdf` or `binary`.
+    /// `markdown`, `text`, `image`, `pdf`, `office` or `binary`.
     kind: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
     text: Option<String>,
     /// The Markdown, rendered and sanitised.
     #[serde(skip_serializing_if = "Option::is_none")]
     html: Option<String>,
-    /// Whether `text` is only the first 256 KB.
+    /// An office file's sheets, slides or sections.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    parts: Option<Vec<PreviewPart>>,
+    /// What is left out of an office file, or why it cannot be read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    remarks: Option<Vec<String>>,
+    /// Whether `text` is only the first 256 KB, or `parts` are cut short.
     truncated: bool,
+}
+
+impl Preview {
+    fn binary(name: String, bytes: u64) -> Self {
+        Self { name, bytes, kind: "binary", text: None, html: None, parts: None, remarks: None, truncated: false }
+    }
 }
 
 impl Content {
@@ -80,16 +96,12 @@ impl Content {
         let media_type = self.media_type();
         let is_markdown = matches!(self.extension().as_str(), "md" | "markdown");
         let Self { name, bytes, source } = self;
-        let binary = Preview { name, bytes, kind: "binary", text: None, html: None, truncated: false };
+        let binary = Preview::binary(name, bytes);
         if let Some(media_type) = media_type {
             return Ok(Preview { kind: if media_type == PDF { "pdf" } else { "image" }, ..binary });
         }
 
-        let mut start = Vec::new();
-        source
-            .take(MAX_DECODED_BYTES)
-            .read_to_end(&mut start)
-            .map_err(|error| ApiError::bad_request(format!("It cannot be read: {error}")))?;
+        let start = read_start(source)?;
         let whole = text::decode(&start).0;
         let shown = &whole[..whole.floor_char_boundary(MAX_PREVIEW_BYTES)];
         if shown.contains('\0') {
@@ -121,6 +133,15 @@ impl Content {
         let chunks = futures_util::stream::try_unfold(self.source, |source| blocking(move || read_chunk(source)));
         DocumentedAs::new((headers, Body::from_stream(chunks)))
     }
+}
+
+fn read_start(source: Source) -> ApiResult<Vec<u8>> {
+    let mut start = Vec::new();
+    source
+        .take(MAX_DECODED_BYTES)
+        .read_to_end(&mut start)
+        .map_err(|error| ApiError::bad_request(format!("It cannot be read: {error}")))?;
+    Ok(start)
 }
 
 /// The header gives the file's name twice: in ASCII for old clients, and percent-encoded in full.
