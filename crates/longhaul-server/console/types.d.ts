@@ -160,7 +160,12 @@ type Rewound = {
   copies: string[];
   not_restored: string[];
 };
-type Change = { path: string; change: "added" | "deleted" | "changed"; patch: string };
+type Change = {
+  path: string;
+  change: "added" | "deleted" | "changed";
+  author: "run" | "probably_run" | "mixed" | "unknown";
+  patch: string;
+};
 type LineCounts = { added: number; removed: number };
 type UserRequest = { seq: number; text: string };
 type ChangedFile = {
@@ -238,10 +243,14 @@ type Trust = {
 };
 type BoardTask = { id: string | number; title: string; status: TaskStatus; holder: string | null };
 type FileEntry = { name: string; path: string; folder: boolean; bytes: number; modified: string | null };
+type Sheet = { columns: string[]; rows: { name: string; cells: string[] }[]; notes: string[] };
+type PreviewPart = { label: string; sheet?: Sheet; html?: string };
 type Preview = {
   name: string;
   bytes: number;
-  kind: "markdown" | "text" | "image" | "pdf" | "binary";
+  kind: "markdown" | "text" | "image" | "pdf" | "office" | "binary";
+  parts?: PreviewPart[];
+  remarks?: string[];
   text?: string;
   html?: string;
   truncated: boolean;

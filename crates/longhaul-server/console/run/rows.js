@@ -171,7 +171,7 @@ function content(item, context) {
         "div.chips",
         h(
           "button.chip",
-          { type: "button", onclick: () => showArtifact(event) },
+          { type: "button", onclick: () => showArtifact(event, context.model.workspace) },
           icon("box"),
           h("span.clip", event.name),
           h("span.muted", bytes(event.bytes)),

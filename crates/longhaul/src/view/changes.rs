@@ -33,7 +33,12 @@ pub(crate) fn diff_stat(diffs: &[FileDiff]) -> String {
     let mut lines = Vec::new();
     for (diff, path) in diffs.iter().zip(&paths) {
         let path = pad_str(path, widest, Alignment::Left, None);
-        lines.push(format!("{path}  {}", file_change(diff.change, diff.lines)));
+        let doubt = match diff.author {
+            "unknown" => "  (may be someone else's edit)",
+            "mixed" => "  (may include someone else's edits)",
+            _ => "",
+        };
+        lines.push(format!("{path}  {}{doubt}", file_change(diff.change, diff.lines)));
     }
     let counts: Vec<Option<LineCounts>> = diffs.iter().map(|diff| diff.lines).collect();
     lines.push(total_changes(&counts));

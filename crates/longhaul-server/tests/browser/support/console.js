@@ -24,7 +24,9 @@ async function watch(context, origin, faults) {
   context.on("weberror", (error) => faults.push(`Uncaught: ${error.error().stack}`));
   context.on("request", (request) => {
     const url = new URL(request.url());
-    if (url.protocol !== "data:" && url.origin !== origin) faults.push(`Request to another origin: ${url}`);
+    // The browser's PDF viewer loads its own parts, which no page can ask for.
+    const isLocal = ["data:", "chrome:", "chrome-extension:"].includes(url.protocol);
+    if (!isLocal && url.origin !== origin) faults.push(`Request to another origin: ${url}`);
   });
   context.on("dialog", (dialog) => {
     faults.push(`A script opened a dialog: ${dialog.message()}`);

@@ -10,6 +10,7 @@ mod office;
 mod pages;
 mod parser;
 mod pdf;
+mod preview;
 mod reading;
 mod recogniser;
 mod spreadsheet;
