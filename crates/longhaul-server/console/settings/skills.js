@@ -3,11 +3,12 @@ import { h } from "../lib/dom.js";
 import { t } from "../lib/i18n.js";
 import { isAdmin } from "../lib/session.js";
 import { button } from "../ui/buttons.js";
-import { deleteButton, formDialog, showDialog } from "../ui/dialog.js";
+import { formDialog, showDialog } from "../ui/dialog.js";
 import { checkbox, field, input } from "../ui/forms.js";
 import { emptyState, listRow, rowOpener, section } from "../ui/layout.js";
 import { loaded, pagedList } from "../ui/loading.js";
 import { markdown } from "../ui/markdown.js";
+import { deleteDependency } from "./deleting.js";
 
 const replaceBox = () => checkbox("replace", t("skills.replace"));
 
@@ -56,7 +57,8 @@ export function skillSettings() {
       detail: [description, warnings.map((warning) => h("div.warn", warning))],
       problem,
       actions:
-        removable && deleteButton(name, t("skills.deleteText"), () => remove(path`/skills/${name}`).then(list.reload)),
+        removable &&
+        deleteDependency("skill", name, t("skills.deleteText"), () => remove(path`/skills/${name}`).then(list.reload)),
     });
   /** @type {Loaded} */
   const list = pagedList("/skills", {}, draw, emptyState("note", t("skills.empty")));
