@@ -1,13 +1,17 @@
-import { path, post, remove, saveNamed } from "../lib/api.js";
+import { get, path, post, put, remove, saveNamed } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { t } from "../lib/i18n.js";
 import { button } from "../ui/buttons.js";
-import { deleteButton, formDialog, showDialog } from "../ui/dialog.js";
+import { formDialog, showDialog } from "../ui/dialog.js";
 import { codeArea, field, input, select } from "../ui/forms.js";
 import { callout, emptyState, listRow, section } from "../ui/layout.js";
 import { pagedList } from "../ui/loading.js";
 import { badge } from "../ui/status.js";
+import { deleteDependency } from "./deleting.js";
 import { loginButtons } from "./mcp-login.js";
+
+/** An address, a variable that holds one, or the placeholder for the saved one. */
+const ADDRESS = String.raw`\s*(https?://|\$\{|saved-secret-).+`;
 
 /** @param {string} text */
 const linesOf = (text) =>
@@ -26,7 +30,13 @@ function pairsOf(text, separator) {
   return Object.fromEntries(pairs);
 }
 
-/** @param {() => unknown} onSaved @param {McpServer} [server] */
+/** @param {Values | undefined} pairs @param {string} separator */
+const pairLines = (pairs, separator) =>
+  Object.entries(pairs ?? {})
+    .map((pair) => pair.join(separator))
+    .join("\n");
+
+/** @param {() => unknown} onSaved @param {McpDefinition & {name: string}} [server] */
 function serverDialog(onSaved, server) {
   const kind = select(
     "kind",
@@ -34,19 +44,26 @@ function serverDialog(onSaved, server) {
       ["local", t("mcp.local")],
       ["remote", t("mcp.remote")],
     ],
-    server?.remote ? "remote" : "local",
+    server?.url ? "remote" : "local",
   );
   const perLine = t("mcp.perLine");
   const local = h(
     "fieldset.stack",
     field(t("mcp.command"), input("command", { required: true, value: server?.command }), t("mcp.unconfined")),
-    field(t("mcp.args"), codeArea("args"), perLine),
-    field(t("mcp.env"), codeArea("env", { placeholder: "NAME=value" }), perLine),
+    field(t("mcp.args"), codeArea("args", { value: server?.args.join("\n") }), perLine),
+    field(t("mcp.env"), codeArea("env", { placeholder: "NAME=value", value: pairLines(server?.env, "=") }), perLine),
   );
   const remote = h(
     "fieldset.stack",
-    field(t("models.address"), input("url", { type: "url", required: true })),
-    field(t("mcp.headers"), codeArea("headers", { placeholder: "Authorization: Bearer …" }), perLine),
+    field(
+      t("models.address"),
+      input("url", { inputmode: "url", required: true, pattern: ADDRESS, value: server?.url }),
+    ),
+    field(
+      t("mcp.headers"),
+      codeArea("headers", { placeholder: "Authorization: Bearer …", value: pairLines(server?.headers, ": ") }),
+      perLine,
+    ),
   );
   function showKind() {
     local.hidden = local.disabled = kind.value !== "local";
@@ -59,11 +76,12 @@ function serverDialog(onSaved, server) {
     const body = local.hidden
       ? { url: url.trim(), headers: pairsOf(headers, ":") }
       : { command: command.trim(), args: linesOf(args), env: pairsOf(env, "=") };
-    return saveNamed("/mcp", name.trim(), body, !server).then(onSaved);
+    if (!server) return saveNamed("/mcp", name.trim(), body, true).then(onSaved);
+    return put(path`/mcp/${server.name}`, { ...body, revision: server.revision }).then(onSaved);
   }
   formDialog(
     { title: server?.name ?? t("mcp.add"), submit: t("common.save"), action },
-    server && callout("info", t("mcp.replaces")),
+    server && callout("info", t("mcp.keeps")),
     h(
       "div.columns",
       field(t("common.name"), input("name", { required: true, value: server?.name, readonly: !!server })),
@@ -87,6 +105,11 @@ export function mcpSettings() {
   /** @param {McpServer} server */
   function draw(server) {
     const { name, command, remote, disabled, editable } = server;
+    async function edit() {
+      /** @type {McpDefinition} */
+      const definition = await get(path`/mcp/${name}`);
+      serverDialog(list.reload, { ...definition, name });
+    }
     const erase = () => remove(path`/mcp/${name}`).then(list.reload);
     return listRow({
       icon: remote ? "globe" : "plug",
@@ -97,8 +120,8 @@ export function mcpSettings() {
         loginButtons(server, list.reload),
         button(t("common.test"), () => testServer(name)),
         editable && [
-          button(t("common.edit"), () => serverDialog(list.reload, server), { icon: "edit", bare: true }),
-          deleteButton(name, t("mcp.deleteText"), erase),
+          button(t("common.edit"), edit, { icon: "edit", bare: true }),
+          deleteDependency("mcp", name, t("mcp.deleteText"), erase),
         ],
       ],
     });

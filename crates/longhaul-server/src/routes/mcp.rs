@@ -1,11 +1,8 @@
 //! Routes for MCP servers. Those run outside the sandbox with the admin's rights, so they are the admin's alone.
 
-use std::collections::BTreeMap;
-
 use axum::Json;
 use axum::extract::{Path, Query};
-use longhaul_core::settings::McpServer;
-use longhaul_engine::admin::{self, ServerReport, SignOut};
+use longhaul_engine::admin::{self, McpDefinition, ServerReport, SignOut};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -17,7 +14,8 @@ use crate::paging::{Page, Paging};
 
 pub(super) fn routes() -> Routes {
     let one = route!(
-        put_with(save_mcp_server, "Add or replace an MCP server")
+        get_with(get_mcp_server, "See how an MCP server is started or reached")
+            .put_with(save_mcp_server, "Add an MCP server, or replace how it is started or reached")
             .delete_with(delete_mcp_server, "Remove an MCP server")
     );
     let login = route!(
@@ -65,15 +63,8 @@ async fn list_mcp_servers(Admin(caller): Admin, Query(paging): Query<Paging>) ->
     paging.page_of(listed)
 }
 
-/// Of these, only `command` can be read back.
-#[derive(Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-struct McpDefinition {
-    command: Option<String>,
-    args: Vec<String>,
-    env: BTreeMap<String, String>,
-    url: Option<String>,
-    headers: BTreeMap<String, String>,
+async fn get_mcp_server(Admin(caller): Admin, Path(NamePath { name }): Path<NamePath>) -> JsonResult<McpDefinition> {
+    Ok(Json(admin::mcp_definition(&caller.runtime, &name)?))
 }
 
 async fn save_mcp_server(
@@ -82,20 +73,14 @@ async fn save_mcp_server(
     Query(CreateQuery { create }): Query<CreateQuery>,
     Json(given): Json<McpDefinition>,
 ) -> JsonResult<Done> {
-    let McpDefinition { command, args, env, url, headers } = given;
-    let command = command.filter(|text| !text.trim().is_empty());
-    let url = url.filter(|text| !text.trim().is_empty());
-    if command.is_some() == url.is_some() {
-        return Err(ApiError::bad_request("Give either a `command` or a `url`."));
-    }
-    let name = checked_name(&name)?;
-
     let _guard = caller.editing.lock();
+    // A name that was written by hand need not follow the rule for new ones.
+    let is_listed = admin::listed_mcp_servers(&caller.runtime)?.contains(&name);
+    let name = if is_listed { name } else { checked_name(&name)? };
     if create && caller.config(None)?.settings().mcp_servers.contains_key(&name) {
         return Err(name_is_taken());
     }
-    let server = McpServer { command, args, env, url, headers, ..McpServer::default() };
-    admin::set_mcp_server(&caller.runtime, &name, Some(server))?;
+    admin::define_mcp_server(&caller.runtime, &name, given)?;
     DONE
 }
 
