@@ -1,5 +1,6 @@
 //! Schedules, as they are stored. `api/firing.rs` starts their runs.
 
+pub(crate) mod editing;
 mod series;
 mod timing;
 
@@ -14,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use self::series::Series;
 pub use self::timing::{Timing, When};
 use crate::disk::existing_folder;
+use crate::run::context::RunContext;
 use crate::run_id::new_run_id;
 use crate::services::Services;
 use crate::{Error, Result};
@@ -67,6 +69,7 @@ pub(crate) struct StoredSchedule {
     /// The tools and hooks of the program under which it was made.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) extensions: Vec<String>,
+    /// When it was given its timing. An interval is counted from then.
     pub(crate) created: Timestamp,
     pub(crate) next: Option<Timestamp>,
     pub(crate) paused: bool,
@@ -128,16 +131,8 @@ pub(crate) async fn add_schedule(
     origin: Option<String>,
 ) -> Result<Schedule> {
     let created = Timestamp::now();
-    let Some(next) = timing.next(created, created) else {
-        let now = timing.local(created);
-        return Err(Error::Input(format!("A schedule {timing} would never fire: it is now {now}.")));
-    };
-
-    let others = schedules(services, Some(workspace)).await?;
-    let unfinished = others.iter().filter(|other| other.next.is_some() || other.paused).count();
-    if unfinished >= MAX_PER_WORKSPACE {
-        return Err(Error::Input(format!("A workspace has at most {MAX_PER_WORKSPACE} schedules. Remove some first.")));
-    }
+    let next = first_time(&timing, created)?;
+    check_room(services, workspace).await?;
 
     let stored = StoredSchedule {
         task,
@@ -155,6 +150,29 @@ pub(crate) async fn add_schedule(
     };
     let id = services.store.add_schedule(workspace, origin, &stored).await?;
     Ok(Schedule::new(id, workspace.to_owned(), stored))
+}
+
+fn first_time(timing: &Timing, now: Timestamp) -> Result<Timestamp> {
+    let never = || Error::Input(format!("A schedule {timing} would never fire: it is now {}.", timing.local(now)));
+    timing.next(now, now).ok_or_else(never)
+}
+
+/// Refuses one more schedule with times to come, if the workspace is at its limit.
+async fn check_room(services: &Services, workspace: &Path) -> Result<()> {
+    let others = schedules(services, Some(workspace)).await?;
+    let unfinished = others.iter().filter(|other| other.next.is_some() || other.paused).count();
+    if unfinished >= MAX_PER_WORKSPACE {
+        return Err(Error::Input(format!("A workspace has at most {MAX_PER_WORKSPACE} schedules. Remove some first.")));
+    }
+    Ok(())
+}
+
+/// The flags with which a schedule starts runs like this one.
+pub(crate) fn storable_flags(run_context: &RunContext) -> Result<Vec<Vec<String>>> {
+    if !run_context.withheld_flags.is_empty() {
+        return Err(Error::Input("A key cannot be stored with a schedule. Put it in a settings file.".to_owned()));
+    }
+    Ok(run_context.setup.flags.clone())
 }
 
 pub(crate) async fn schedules(services: &Services, workspace: Option<&Path>) -> Result<Vec<Schedule>> {

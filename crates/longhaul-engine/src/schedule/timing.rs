@@ -57,6 +57,17 @@ impl Timing {
         Ok(Self { rule, zone: zone.iana_name().map(str::to_owned) })
     }
 
+    /// A [`When`] that is parsed as this.
+    pub(super) fn as_written(&self) -> When {
+        let mut when = When { zone: self.zone.clone(), ..When::default() };
+        match &self.rule {
+            Rule::At(at) => when.at = Some(self.local(*at)),
+            Rule::Every(span) => when.every = Some(span.to_string()),
+            Rule::Cron(pattern) => when.cron = Some(pattern.clone()),
+        }
+        when
+    }
+
     fn time_zone(&self) -> TimeZone {
         self.zone.as_ref().and_then(|name| TimeZone::get(name).ok()).unwrap_or_else(TimeZone::system)
     }
