@@ -1,16 +1,18 @@
 import { loadSystem } from "../compose/choices.js";
 import { systemTree } from "../compose/system-tree.js";
-import { path, post, remove, saveNamed } from "../lib/api.js";
+import { hasStatus, path, post, put, remove, saveNamed } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { t } from "../lib/i18n.js";
 import { personal } from "../lib/storage.js";
 import { button } from "../ui/buttons.js";
 import { linesView, textLines } from "../ui/code.js";
-import { deleteButton, formDialog, showDialog } from "../ui/dialog.js";
+import { formDialog, showDialog } from "../ui/dialog.js";
 import { codeArea, field, input } from "../ui/forms.js";
 import { callout, listRow, rowOpener, section } from "../ui/layout.js";
 import { pagedList } from "../ui/loading.js";
 import { badge } from "../ui/status.js";
+import { deleteDependency } from "./deleting.js";
+import { overtakenEdit } from "./overtaken.js";
 
 const KINDS = /** @type {const} */ ([
   "one agent",
@@ -39,36 +41,57 @@ agents:
     tools: [read]
 `;
 
-/** @param {{name: string, source: string, exists?: boolean}} start @param {() => unknown} onSaved */
-function editor({ name, source, exists }, onSaved) {
+/**
+ * A system that exists has a `revision`.
+ * @param {{name: string, source: string, revision?: string, problem?: string | null}} start
+ * @param {() => unknown} onSaved
+ */
+function editor({ name, source, revision, problem }, onSaved) {
   // Escape closes a dialog at once, so the text is kept as a draft until it is saved.
   const draftKey = `system:${name}`;
+  /** @type {{source: string, text: string, overtaken?: string}} */
   const draft = personal.get(draftKey, { source, text: source });
-  const nameBox = input("name", { required: true, value: name, readonly: !!exists });
-  const text = codeArea("source", { required: true, rows: 18, value: draft.source === source ? draft.text : source });
-  const result = h("div.contents");
+  const isCurrent = draft.source === source;
+  const overtaken = isCurrent ? draft.overtaken : draft.text;
+  const nameBox = input("name", { required: true, value: name, readonly: !!revision });
+  const text = codeArea("source", { required: true, rows: 18, value: isCurrent ? draft.text : source });
+  const result = h("div.contents", problem && callout("bad", problem));
   text.addEventListener("input", () => {
-    personal.set(draftKey, { source, text: text.value });
+    personal.set(draftKey, { source, text: text.value, overtaken });
     fill(result);
   });
   async function check() {
     if (!nameBox.reportValidity()) return;
     /** @type {{problems: string[]}} */
-    const { problems } = await post("/scenario-checks", { name: nameBox.value.trim(), source: text.value });
+    const { problems } = await post("/scenario-checks", { name: nameBox.value.trim(), source: text.value, revision });
     fill(result, problems.length ? callout("bad", problems.join("\n")) : callout("good", t("systems.sound")));
   }
   async function action() {
-    await saveNamed("/scenarios", nameBox.value.trim(), { source: text.value }, !exists);
+    try {
+      if (revision) await put(path`/scenarios/${name}`, { source: text.value, revision });
+      else await saveNamed("/scenarios", nameBox.value.trim(), { source: text.value }, true);
+    } catch (error) {
+      if (!hasStatus(error, 409)) throw error;
+      // The draft brings this edit along, beside the version that has been saved meanwhile.
+      personal.set(draftKey, { source, text: text.value });
+      return editSystem(name, onSaved);
+    }
     personal.set(draftKey, null);
     await onSaved();
   }
-  const title = exists ? name : t("systems.new");
+  const title = revision ? name : t("systems.new");
   formDialog(
     { title, submit: t("common.save"), wide: true, action, extra: button(t("systems.check"), check) },
     field(t("common.name"), nameBox),
+    overtaken !== undefined && overtakenEdit(overtaken),
     field(t("systems.source"), text),
     result,
   );
+}
+
+/** @param {string} name @param {() => unknown} onSaved @returns {Promise<void>} */
+async function editSystem(name, onSaved) {
+  editor(await loadSystem(name), onSaved);
 }
 
 /** @param {string} name @param {() => unknown} onSaved */
@@ -88,16 +111,17 @@ async function showSystem(name, onSaved) {
 export function systemSettings() {
   /** @param {SystemSummary} system */
   function draw({ name, description, kind, origin, editable, problem }) {
-    const edit = async () => editor({ ...(await loadSystem(name)), exists: true }, list.reload);
+    const canEdit = editable || origin === "workspace";
+    const edit = () => editSystem(name, list.reload);
     const erase = () => remove(path`/scenarios/${name}`).then(list.reload);
     return listRow({
-      title: rowOpener(name, () => showSystem(name, list.reload)),
-      marks: [badge(kindName(kind)), badge(t(`origin.${origin}`))],
+      title: rowOpener(name, problem && canEdit ? edit : () => showSystem(name, list.reload)),
+      marks: [!problem && badge(kindName(kind)), badge(t(`origin.${origin}`))],
       detail: description,
       problem,
-      actions: editable && [
-        button(t("common.edit"), edit, { icon: "edit", bare: true }),
-        deleteButton(name, t("systems.deleteText"), erase),
+      actions: [
+        canEdit && button(t("common.edit"), edit, { icon: "edit", bare: true }),
+        editable && deleteDependency("scenario", name, t("systems.deleteText"), erase),
       ],
     });
   }

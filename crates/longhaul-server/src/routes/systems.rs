@@ -101,6 +101,8 @@ struct ScenarioDetail {
     scenario: Scenario,
     /// The YAML.
     source: String,
+    /// Of this version of the source.
+    revision: String,
     /// The agent that the user talks to, unless a topology leads.
     entry: Option<String>,
     topology: Option<String>,
@@ -137,9 +139,11 @@ async fn get_scenario(
         Some(topology) => topology.agents().into_iter().map(str::to_owned).collect(),
         None => entry.iter().cloned().collect(),
     };
+    let (source, revision) = config.masked_system(&origin)?;
     Ok(Json(ScenarioDetail {
         scenario,
-        source: config.mask(origin.source()?),
+        source,
+        revision,
         entry,
         topology: system.topology.as_ref().map(Topology::outline),
         tops,
@@ -164,6 +168,8 @@ fn describe_agent(system: &System, name: &str, agent: &longhaul_core::system::Ag
 struct Draft {
     name: String,
     source: String,
+    /// As for saving.
+    revision: Option<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -171,9 +177,23 @@ struct Problems {
     problems: Vec<String>,
 }
 
-async fn check_scenario(caller: Caller, Json(Draft { name, source }): Json<Draft>) -> JsonResult<Problems> {
+/// Checks `source` as the successor of a `revision`, or else as a system in the user's home. With `saves`, stores it.
+fn submit(
+    config: &Config,
+    name: &str,
+    source: &str,
+    revision: Option<&str>,
+    saves: bool,
+) -> longhaul_engine::Result<()> {
+    match revision {
+        Some(revision) => config.revise_system(name, source, revision, saves),
+        None => config.submit_system(name, source, saves),
+    }
+}
+
+async fn check_scenario(caller: Caller, Json(Draft { name, source, revision }): Json<Draft>) -> JsonResult<Problems> {
     let config = caller.config(None)?;
-    let problems = match blocking(move || config.submit_system(&name, &source, false)).await {
+    let problems = match blocking(move || submit(&config, &name, &source, revision.as_deref(), false)).await {
         Ok(()) => Vec::new(),
         Err(error) => error.to_string().lines().map(str::to_owned).collect(),
     };
@@ -184,6 +204,8 @@ async fn check_scenario(caller: Caller, Json(Draft { name, source }): Json<Draft
 #[serde(deny_unknown_fields)]
 struct Source {
     source: String,
+    /// Of the version that was read. If it is given, only that version is replaced, in the file that it came from.
+    revision: Option<String>,
 }
 
 /// Whether saving `name` would replace one of the caller's systems. A built-in or shared one is only hidden by it.
@@ -200,7 +222,7 @@ async fn save_scenario(
     caller: Caller,
     Path(NamePath { name }): Path<NamePath>,
     Query(CreateQuery { create }): Query<CreateQuery>,
-    Json(Source { source }): Json<Source>,
+    Json(Source { source, revision }): Json<Source>,
 ) -> JsonResult<Done> {
     blocking(move || {
         let _guard = caller.editing.lock();
@@ -208,7 +230,7 @@ async fn save_scenario(
         if create && is_taken(&caller, &config, &name) {
             return Err(name_is_taken());
         }
-        config.submit_system(&name, &source, true)?;
+        submit(&config, &name, &source, revision.as_deref(), true)?;
         DONE
     })
     .await
