@@ -1,9 +1,11 @@
 import { fill, h } from "../lib/dom.js";
 import { t } from "../lib/i18n.js";
 import { isAdmin } from "../lib/session.js";
+import { successiveSignals } from "../lib/store.js";
 import { titledPage } from "../ui/layout.js";
 import { tabs } from "../ui/tabs.js";
 import { accountSettings } from "./account.js";
+import { channelSettings } from "./channels.js";
 import { doctorSettings } from "./doctor.js";
 import { generalSettings } from "./general.js";
 import { mcpSettings } from "./mcp.js";
@@ -23,15 +25,17 @@ const SECTIONS = {
   skills: skillSettings,
   mcp: mcpSettings,
   schedules: scheduleSettings,
+  channels: channelSettings,
   workspaces: workspaceSettings,
   account: accountSettings,
   users: userSettings,
   doctor: doctorSettings,
 };
-const ADMIN_ONLY = ["mcp", "users", "doctor"];
+const ADMIN_ONLY = ["mcp", "channels", "users", "doctor"];
 
-/** @param {Route} route @returns {View} */
-export function settingsPage(route) {
+/** @param {Route} route @param {AbortSignal} signal @returns {View} */
+export function settingsPage(route, signal) {
+  const nextSignal = successiveSignals(signal);
   const names = /** @type {(keyof typeof SECTIONS)[]} */ (Object.keys(SECTIONS)).filter(
     (name) => isAdmin() || !ADMIN_ONLY.includes(name),
   );
@@ -46,7 +50,7 @@ export function settingsPage(route) {
     if (parts[0] !== "settings") return false;
     const name = names.find((name) => name === parts[1]) ?? "general";
     sections.mark(name);
-    fill(panel, SECTIONS[name]());
+    fill(panel, SECTIONS[name](nextSignal()));
     return true;
   }
   navigate(route);
