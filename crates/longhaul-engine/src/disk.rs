@@ -11,6 +11,7 @@ use crate::{Error, Result};
 
 const MAX_FILE_BYTES: u64 = 16 << 20;
 const WORKSPACE_KEY_DIGITS: usize = 16;
+const REVISION_DIGITS: usize = 16;
 
 /// The canonical path of a workspace, which must exist.
 pub(crate) fn existing_folder(path: &Path) -> Result<PathBuf> {
@@ -38,6 +39,11 @@ pub(crate) fn resolve_workspace(workspace: &Path) -> Result<PathBuf> {
 pub(crate) fn workspace_key(workspace: &Path) -> String {
     let hash = blake3::hash(workspace.as_os_str().as_encoded_bytes()).to_hex();
     hash[..WORKSPACE_KEY_DIGITS].to_owned()
+}
+
+/// Tells one version of a text from another, so that an edit replaces only the version that was read.
+pub(crate) fn revision_of(source: &str) -> String {
+    blake3::hash(source.as_bytes()).to_hex()[..REVISION_DIGITS].to_owned()
 }
 
 /// The text of a file, in whatever encoding it is.

@@ -261,6 +261,7 @@ type System = {
   name: string;
   description: string;
   source: string;
+  revision: string;
   editable: boolean;
   entry: string | null;
   topology: string | null;
@@ -277,8 +278,36 @@ type McpServer = {
   editable: boolean;
   signed_in?: boolean;
 };
+type McpDefinition = {
+  command: string | null;
+  args: string[];
+  env: Values;
+  url: string | null;
+  headers: Values;
+  revision: string;
+};
+type Dependents = { scenarios: string[]; schedules: string[]; default_scenario: boolean; members: number };
+type Channel = {
+  name: string;
+  service: string;
+  when: ("question" | "paused" | "completed" | "failed")[] | null;
+  paired_chats: number | null;
+  removable: boolean;
+  problem: string | null;
+};
 type McpLogin = { signed_in: boolean; waiting: boolean; problem: string | null };
 type McpReport = { tools: [string, string][]; problem: string | null };
+type ScheduleDefinition = {
+  task: string;
+  workspace: string;
+  at: string | null;
+  every: string | null;
+  cron: string | null;
+  zone: string | null;
+  missed: string;
+  flags: string[];
+  revision: string;
+};
 type Schedule = {
   id: string;
   workspace: string;
@@ -306,5 +335,10 @@ type Models = {
   providers: Provider[];
 };
 type LocalModels = { llama_server: boolean; files: { path: string; bytes: number }[] };
-type Settings = { entries: { key: string; value: unknown; from: string }[]; yaml: string; revision: string };
+type Settings = {
+  entries: { key: string; value: unknown; from: string }[];
+  problem: string | null;
+  yaml: string;
+  revision: string;
+};
 type Finding = { level: "ok" | "note" | "problem"; topic: string; text: string };

@@ -23,7 +23,8 @@ impl Layers {
             }
 
             // An empty value is checked as null. A key that has a default cannot be null, but is known to be valid.
-            if !value.is_empty() || !has_default(key) {
+            // Nor can a channel, which may have any name.
+            if !value.is_empty() || !(has_default(key) || matches!(path[..], ["notify", _])) {
                 let setting = parse_layer(&format!("--set {key}"), &flag_as_yaml(&path, value));
                 merge(&mut layer, setting.map_err(YamlError::without_line)?);
             }

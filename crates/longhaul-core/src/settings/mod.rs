@@ -2,6 +2,7 @@
 //!
 //! [`Layers`] stacks files, variables and flags into one [`Settings`]. The table in `keys.rs` has the rules about each key.
 
+mod broken_file;
 mod capacity;
 mod catalogue;
 mod cloud;
@@ -43,7 +44,7 @@ pub use self::mcp::McpServer;
 pub use self::mcp_file::McpFile;
 pub use self::model::{Api, Cache, Dialect, ModelSettings, PromptSize, ToolChoice, ToolMode};
 pub use self::notify::{Channel, Occasion};
-pub use self::placeholders::{with_keys, with_placeholders};
+pub use self::placeholders::{PLACEHOLDER, with_keys, with_placeholders};
 pub use self::profile::{Profile, Source};
 pub use self::safety::{
     GiveUp, Hook, HookPoint, Hooks, Mechanism, Rules, Sandbox, SandboxMode, Snapshots, Temperament,

@@ -2,30 +2,32 @@
 
 use std::ops::Range;
 
+use super::broken_file::{guess_keys, with_guessed_keys};
 use super::keys::{self, Secrecy};
 use super::secrecy::may_hold_key;
 use crate::secrets::is_secret_name;
 use crate::yaml::{self, Located, YamlError};
 
-const PLACEHOLDER: &str = "saved-secret-";
+/// A number follows it.
+pub const PLACEHOLDER: &str = "saved-secret-";
 /// In a comment, a shorter word after `key:` is prose.
 const MIN_KEY_BYTES_IN_COMMENT: usize = 12;
 /// What ends a word in a comment.
 const SEPARATORS: [char; 11] = [' ', '\t', ':', '：', '=', '"', '\'', '#', '{', '}', ','];
 
-/// `source` with a numbered placeholder for each key. It fails if `source` is not YAML, since it cannot then be told
-/// where the keys are.
-pub fn with_placeholders(origin: &str, source: &str) -> Result<String, YamlError> {
+/// `source` with a numbered placeholder for each key.
+pub fn with_placeholders(origin: &str, source: &str) -> String {
+    let keys = find_keys(origin, source).unwrap_or_else(|_| guess_keys(source));
     let mut changes = Vec::new();
-    for (index, key) in find_keys(origin, source)?.into_iter().enumerate() {
+    for (index, key) in keys.into_iter().enumerate() {
         changes.push((key.bytes, format!("{PLACEHOLDER}{}", index + 1)));
     }
-    Ok(splice(source, changes))
+    splice(source, changes)
 }
 
 /// `edited`, with the keys of `old` put back. Each goes only where it was, so that none can be moved into view.
 pub fn with_keys(origin: &str, edited: &str, old: &str) -> Result<String, YamlError> {
-    let saved_keys = find_keys(origin, old)?;
+    let Ok(saved_keys) = find_keys(origin, old) else { return with_guessed_keys(origin, edited, old) };
     let mut changes = Vec::new();
     for Located { bytes, path } in find_keys(origin, edited)? {
         let text = edited[bytes.clone()].trim_matches(['"', '\'']);
@@ -45,19 +47,23 @@ pub fn with_keys(origin: &str, edited: &str, old: &str) -> Result<String, YamlEr
 }
 
 /// The one of `keys` that the placeholder with this `number` stands for.
-fn key_numbered<'a>(keys: &'a [Located], number: &str) -> Option<&'a Located> {
+pub(super) fn key_numbered<'a>(keys: &'a [Located], number: &str) -> Option<&'a Located> {
     let number: usize = number.parse().ok()?;
     keys.get(number.checked_sub(1)?)
 }
 
+pub(super) fn line_at(source: &str, offset: usize) -> u64 {
+    source[..offset].matches('\n').count() as u64 + 1
+}
+
 fn misplaced_placeholder(origin: &str, source: &str, offset: usize) -> YamlError {
-    let line = source[..offset].matches('\n').count() as u64 + 1;
+    let line = line_at(source, offset);
     let problem = "this placeholder stands for no saved key here; leave it where it was, or type the key again";
     YamlError { origin: origin.to_owned(), line: Some(line), problem: problem.to_owned() }
 }
 
 /// Where the keys stand in `source`, in order. One in a comment has an empty path.
-fn find_keys(origin: &str, source: &str) -> Result<Vec<Located>, YamlError> {
+pub(super) fn find_keys(origin: &str, source: &str) -> Result<Vec<Located>, YamlError> {
     let layout = yaml::layout(origin, source)?;
     let mut found: Vec<Located> = layout.values.into_iter().filter(|value| holds_key(&value.path)).collect();
     for comment in layout.comments {
@@ -67,7 +73,7 @@ fn find_keys(origin: &str, source: &str) -> Result<Vec<Located>, YamlError> {
     Ok(found)
 }
 
-fn holds_key(path: &[String]) -> bool {
+pub(super) fn holds_key(path: &[String]) -> bool {
     let path: Vec<&str> = path.iter().map(String::as_str).collect();
     if keys::find(&path).is_some_and(|row| row.secrecy != Secrecy::None) {
         return may_hold_key(&path);
@@ -81,7 +87,7 @@ fn holds_key(path: &[String]) -> bool {
 }
 
 /// In a line that has been commented out, the long words after the name of a key.
-fn keys_in_comment(source: &str, comment: Range<usize>) -> Vec<Located> {
+pub(super) fn keys_in_comment(source: &str, comment: Range<usize>) -> Vec<Located> {
     let mut found = Vec::new();
     let mut start = comment.start;
     let mut follows_name = false;
@@ -98,7 +104,7 @@ fn keys_in_comment(source: &str, comment: Range<usize>) -> Vec<Located> {
 }
 
 /// `source` with each range of bytes replaced by its text. The ranges are in order.
-fn splice(source: &str, changes: Vec<(Range<usize>, String)>) -> String {
+pub(super) fn splice(source: &str, changes: Vec<(Range<usize>, String)>) -> String {
     let mut spliced = String::new();
     let mut position = 0;
     for (bytes, text) in changes {

@@ -2,17 +2,20 @@
 
 mod ask;
 mod blame;
+mod channels;
 mod completion;
 mod context;
 mod demo;
 mod doctor;
 mod keyless;
 mod mcp;
+mod mcp_form;
 mod members;
 mod phone;
 mod prices;
 mod replay;
 mod runs;
+mod schedules;
 mod settings;
 mod views;
 mod worker;
@@ -24,11 +27,13 @@ pub use longhaul_tools::{Entry, Failure, Skill, Skills, Workspace, Worktree};
 
 pub use self::ask::{SideAnswer, ask};
 pub use self::blame::blame;
+pub use self::channels::{ChannelSummary, NewChannel, add_channel, channels, remove_channel, try_channel};
 pub use self::completion::complete;
 pub use self::context::{ContextReport, LastStep, context};
 pub use self::demo::{Demo, inherited_model_flag, prepare_demo, script_flags};
 pub use self::doctor::{Finding, Level, diagnose, try_model};
 pub use self::mcp::{ServerReport, mcp_login, mcp_servers, start_mcp_sign_in};
+pub use self::mcp_form::{McpDefinition, define_mcp_server, mcp_definition};
 pub use self::members::{check_flags, for_member};
 pub use self::phone::{Heard, Pairing, finish_notifying, listen, try_channels};
 pub use self::prices::empty_bills;
@@ -37,6 +42,7 @@ pub use self::runs::{
     background_runs, call_asked_about, finish_background_runs, flags, post_answer, replaced_text, select_runs,
     shown_question_file, start_with_id, system, without_relayed_deltas,
 };
+pub use self::schedules::{edit_schedule, schedule_definition};
 pub use self::settings::{import, listed_mcp_servers, set_mcp_server, settings_file};
 pub use self::views::{add_run_to_bills, add_to_bills, counts, figures, outline, run_figures};
 pub use self::worker::{drain, work_on};
@@ -45,10 +51,11 @@ pub use crate::config::grants::Grants;
 pub use crate::config::home::{Member, MemberPolicy};
 pub use crate::config::packages::{Install, PackageKind};
 pub use crate::config::settings_file::SettingsFile;
-pub use crate::config::systems::SystemOrigin;
+pub use crate::config::systems::{Removal, SystemOrigin};
 pub use crate::history::blame::{Blame, BlamedStep, LineAuthor, LineGroup};
 pub use crate::history::deletion::chat_history;
 pub use crate::history::receipt::lines as receipt_lines;
 pub use crate::run_id::new_run_id;
+pub use crate::schedule::editing::{ScheduleChange, ScheduleDefinition};
 pub use crate::services::chatgpt::{ChatgptLogin, ChatgptSignIn};
 pub use crate::services::local::{LocalModels, ModelFile, local_models};

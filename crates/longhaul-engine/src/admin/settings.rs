@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 use longhaul_core::settings::{McpFile, McpServer};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use crate::config::settings_file::SettingsFile;
 use crate::disk::{read_if_there, write_atomically};
@@ -18,6 +18,15 @@ pub fn settings_file(runtime: &Runtime) -> SettingsFile {
 
 /// Adds, replaces or removes a server in the home's `mcp.json`. Returns whether it was there.
 pub fn set_mcp_server(runtime: &Runtime, name: &str, server: Option<McpServer>) -> Result<bool> {
+    let earlier = change_mcp_servers(runtime, |servers| match server {
+        Some(server) => servers.insert(name.to_owned(), without_defaults(&server)),
+        None => servers.shift_remove(name),
+    })?;
+    Ok(earlier.is_some())
+}
+
+/// Applies `change` to the servers as they are written in the home's `mcp.json`.
+pub(super) fn change_mcp_servers<T>(runtime: &Runtime, change: impl FnOnce(&mut Map<String, Value>) -> T) -> Result<T> {
     let file = runtime.services.home.path.join(MCP_FILE);
     let source = read_if_there(&file)?;
     let source = if source.trim().is_empty() { "{}" } else { &source };
@@ -31,20 +40,21 @@ pub fn set_mcp_server(runtime: &Runtime, name: &str, server: Option<McpServer>) 
         None => &mut document,
     };
     let mut servers = list.as_object().cloned().unwrap_or_default();
-    let earlier = match server {
-        Some(server) => servers.insert(name.to_owned(), without_defaults(&server)),
-        None => servers.shift_remove(name),
-    };
+    let outcome = change(&mut servers);
     *list = Value::Object(servers);
 
     write_atomically(&file, &format!("{document:#}\n"))?;
-    Ok(earlier.is_some())
+    Ok(outcome)
 }
 
 /// The names of the servers in the home's `mcp.json`.
 pub fn listed_mcp_servers(runtime: &Runtime) -> Result<Vec<String>> {
+    Ok(read_mcp_file(runtime)?.servers.keys().cloned().collect())
+}
+
+pub(super) fn read_mcp_file(runtime: &Runtime) -> Result<McpFile> {
     let source = read_if_there(&runtime.services.home.path.join(MCP_FILE))?;
-    Ok(McpFile::parse(&source).servers.keys().cloned().collect())
+    Ok(McpFile::parse(&source))
 }
 
 /// The server as JSON, with only the fields that say something.

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::run::context::RunContext;
 use crate::schedule::{self, Missed, Schedule, Timing, When};
-use crate::{Error, Result, Runtime};
+use crate::{Result, Runtime};
 
 impl Runtime {
     /// Stores a schedule. `flags` are the `KEY=VALUE` settings of its runs.
@@ -19,13 +19,10 @@ impl Runtime {
         let timing = Timing::parse(when)?;
         // Settings that would fail every run are refused now, and not when the first is due.
         let run_context = RunContext::prepare(&self.services.home, workspace, flags)?;
-        if !run_context.withheld_flags.is_empty() {
-            return Err(Error::Input("A key cannot be stored with a schedule. Put it in a settings file.".to_owned()));
-        }
+        let flags = schedule::storable_flags(&run_context)?;
 
         let workspace = run_context.workspace.root();
         let task = run_context.checked_text(task)?;
-        let flags = run_context.setup.flags.clone();
         schedule::add_schedule(&self.services, workspace, task, timing, missed, flags, None).await
     }
 

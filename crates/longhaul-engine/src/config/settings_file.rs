@@ -11,10 +11,8 @@ use yaml_edit::{Document, YamlFile};
 use super::SETTINGS_FILE;
 use super::home::Home;
 use super::members::{MEMBER_ORIGIN, check_member_settings};
-use crate::disk::{read_if_there, write_atomically};
+use crate::disk::{read_if_there, revision_of, write_atomically};
 use crate::{Error, Result};
-
-const REVISION_DIGITS: usize = 16;
 
 pub struct SettingsFile {
     path: PathBuf,
@@ -91,8 +89,19 @@ impl SettingsFile {
     /// The text with a placeholder for each key, and the revision of the file that it was made from.
     pub fn masked(&self) -> Result<(String, String)> {
         let source = read_if_there(&self.path)?;
-        let masked = with_placeholders(&self.path.to_string_lossy(), &source)?;
+        let masked = with_placeholders(&self.path.to_string_lossy(), &source);
         Ok((masked, revision_of(&source)))
+    }
+
+    /// Why the file cannot be used, if it cannot.
+    pub fn problem(&self) -> Option<String> {
+        let checked = read_if_there(&self.path).and_then(|source| {
+            if self.belongs_to_member {
+                return check_member_settings(&source);
+            }
+            Layers::default().add_yaml(SETTINGS_FILE, &source).map_err(Error::from)
+        });
+        checked.err().map(|error| error.to_string())
     }
 
     /// Replaces this `revision` of the file with `masked`, whose placeholders become their keys again.
@@ -132,10 +141,6 @@ impl SettingsFile {
         }
         write_atomically(&self.path, source)
     }
-}
-
-fn revision_of(source: &str) -> String {
-    blake3::hash(source.as_bytes()).to_hex()[..REVISION_DIGITS].to_owned()
 }
 
 /// The value of `key`, if that is a list.

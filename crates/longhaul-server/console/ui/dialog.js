@@ -51,10 +51,10 @@ export function formDialog({ title, submit, action, danger, wide, extra }, ...bo
   return element;
 }
 
-/** @param {string} name @param {string} consequence @param {() => unknown} action */
-export function confirmDeletion(name, consequence, action) {
+/** @param {string} name @param {string} consequence @param {() => unknown} action @param {Child} [warning] */
+export function confirmDeletion(name, consequence, action, warning) {
   const title = t("common.deleteNamed", { name });
-  formDialog({ title, submit: t("common.delete"), danger: true, action }, h("p.muted", consequence));
+  formDialog({ title, submit: t("common.delete"), danger: true, action }, h("p.muted", consequence), warning);
 }
 
 /** @param {string} name @param {string} consequence @param {() => unknown} action */

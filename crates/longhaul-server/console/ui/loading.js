@@ -1,7 +1,8 @@
 import { get, hasStatus } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { t } from "../lib/i18n.js";
-import { button, errorNote } from "./buttons.js";
+import { ignoreApiError } from "../lib/poll.js";
+import { button, errorNote, linkButton } from "./buttons.js";
 
 export const loadingNote = () =>
   h("div.loading", { role: "status", "aria-label": t("common.loading") }, h("span.spinner"));
@@ -14,7 +15,18 @@ export const loadingNote = () =>
 export function failureNote(error, retry) {
   const note = h("div.failure", errorNote(error), button(t("common.retry"), retry));
   if (hasStatus(error, 0)) setTimeout(() => note.isConnected && retry(), 2000);
+  if (hasStatus(error, 400) || hasStatus(error, 403)) offerMending(note).catch(ignoreApiError);
   return note;
+}
+
+/**
+ * Most pages fail while the settings file has a mistake, and trying again cannot help then.
+ * @param {HTMLElement} note
+ */
+async function offerMending(note) {
+  /** @type {Settings} */
+  const { problem } = await get("/settings");
+  if (problem) note.append(linkButton(t("yaml.mend"), "#/settings/yaml", { kind: "primary" }));
 }
 
 /**

@@ -10,7 +10,9 @@ macro_rules! route {
     };
 }
 
+mod channels;
 mod content;
+mod dependents;
 mod events;
 mod figures;
 mod files;
@@ -144,9 +146,9 @@ pub(crate) fn router(app: &Arc<App>) -> Router {
     let sections = [
         ("runs", runs::routes().merge(events::routes()).merge(questions::routes()).merge(history::routes())),
         ("files", files::routes().merge(workspaces::routes()).merge(tasks::routes())),
-        ("systems", systems::routes().merge(skills::routes()).merge(mcp::routes())),
+        ("systems", systems::routes().merge(skills::routes()).merge(mcp::routes()).merge(dependents::routes())),
         ("schedules", schedules::routes()),
-        ("settings", settings::routes().merge(models::routes())),
+        ("settings", settings::routes().merge(models::routes()).merge(channels::routes())),
         ("figures", figures::routes()),
         ("accounts", session::routes().merge(users::routes())),
     ];

@@ -28,6 +28,8 @@ pub(super) fn routes() -> Routes {
 struct Settings {
     /// Empty while the file has an error.
     entries: Vec<Setting>,
+    /// The error in the file.
+    problem: Option<String>,
     #[serde(flatten)]
     file: SettingsText,
 }
@@ -57,7 +59,8 @@ fn entries(caller: &Caller) -> Vec<(String, Value, String)> {
 async fn get_settings(caller: Caller) -> JsonResult<Settings> {
     let (yaml, revision) = admin::settings_file(&caller.runtime).masked()?;
     let entries = entries(&caller).into_iter().map(|(key, value, from)| Setting { key, value, from }).collect();
-    Ok(Json(Settings { entries, file: SettingsText { yaml, revision } }))
+    let problem = admin::settings_file(&caller.runtime).problem();
+    Ok(Json(Settings { entries, problem, file: SettingsText { yaml, revision } }))
 }
 
 async fn replace_settings(

@@ -1,7 +1,9 @@
 //! Finding a system's file, and making a checked system of it.
 
+mod editing;
 mod needs;
 mod prompts;
+mod removal;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -11,6 +13,7 @@ use longhaul_core::text::is_name;
 use longhaul_core::yaml::{self, YamlError};
 
 use self::prompts::compose_prompts;
+pub use self::removal::Removal;
 use crate::config::Config;
 use crate::config::packages::PackageKind;
 use crate::disk::{paths_in, read_text, write_atomically};

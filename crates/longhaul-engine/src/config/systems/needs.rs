@@ -13,6 +13,11 @@ use crate::config::Config;
 /// A shorter name is one letter away from too many other words.
 const MIN_SUGGESTED_PROVIDER_LENGTH: usize = 5;
 
+/// Whether `tool` is the group of an MCP server's tools, or one in that group.
+pub(super) fn is_tool_of(tool: &str, group: &str) -> bool {
+    tool == group || tool.starts_with(&format!("{group}__"))
+}
+
 impl Config {
     pub(super) fn unmet_needs(&self, system: &System) -> Vec<Fault> {
         // Finding the skills reads folders, and most systems name none.
@@ -37,7 +42,7 @@ impl Config {
 
         let mut faults = Vec::new();
         for (index, tool) in agent.tools.iter().enumerate() {
-            let has_server = servers.iter().any(|server| tool == server || tool.starts_with(&format!("{server}__")));
+            let has_server = servers.iter().any(|server| is_tool_of(tool, server));
             if tool.starts_with("mcp__") && !has_server {
                 let path = format!("agents/{name}/tools/{index}");
                 let known = servers.iter().map(String::as_str);

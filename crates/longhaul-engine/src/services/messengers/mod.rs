@@ -183,7 +183,9 @@ impl Messenger {
     fn shown(&self, problem: &str) -> String {
         let Channel { url, token, secret, headers, .. } = &self.channel;
         let keys = [url, token, secret].into_iter().flatten().chain(headers.values()).map(Secret::expose);
-        text::brief(&Secrets::new(keys).mask(problem.to_owned()), MAX_PROBLEM_CHARACTERS)
+        // It may also quote only the path, after the scheme and the host.
+        let parts_of_url = exposed(url).split(['/', '?', '&', '=']).skip(3);
+        text::brief(&Secrets::new(keys.chain(parts_of_url)).mask(problem.to_owned()), MAX_PROBLEM_CHARACTERS)
     }
 
     fn client(&self) -> Result<Client, Undelivered> {

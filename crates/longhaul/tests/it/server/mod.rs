@@ -5,6 +5,7 @@ mod chatgpt;
 mod client;
 #[cfg(feature = "system-tests")]
 mod cluster;
+mod editing;
 mod figures;
 mod files;
 #[cfg(feature = "system-tests")]

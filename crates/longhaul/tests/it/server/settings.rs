@@ -70,7 +70,9 @@ fn the_settings_file_is_edited_with_placeholders_for_its_keys() {
     save(yaml.replace("budgett: 1", "")).ok();
     assert_eq!(trial.read("../home/config.yaml"), odd.replace("budgett: 1", ""));
     trial.configure("model:\n  api_key: sk-first-0123456789\n broken");
-    assert!(server.get("/api/settings").refused(400).contains("line 3"));
+    let shown = server.get("/api/settings").ok();
+    assert_eq!(shown["yaml"], "model:\n  api_key: saved-secret-1\n saved-secret-2");
+    assert!(shown["problem"].as_str().unwrap().contains("line 3"));
 }
 
 #[test]
