@@ -7,8 +7,8 @@ use longhaul_core::event::EarlierRun;
 use longhaul_core::ids::RunId;
 use serde_json::Value;
 
-use crate::database::{Bind, Connection, READ, SYNCED, SqlResult, blocking, params};
-use crate::{Journal, Result, Store, lock};
+use crate::database::{Bind, Connection, READ, SYNCED, SqlResult, blocking, params, to_json};
+use crate::{Journal, Result, Store, lock, tallies};
 
 /// The status in a marked row. Listings show such a run as interrupted.
 const DELETING: &str = "deleting";
@@ -32,11 +32,12 @@ const BRIEFINGS: [(&str, &str); 2] = [
 
 impl Journal {
     /// Removes the run from the journal, the search index and other runs' briefings. SQLite's files then hold nothing
-    /// of it, and have shrunk. For a disk that may be full, call [`Store::release_reserve`] first.
+    /// of it but its counts, and have shrunk. For a disk that may be full, call [`Store::release_reserve`] first.
     pub async fn delete(self) -> Result<()> {
+        let tally = self.store().tally_to_keep(self.id()).await?;
         blocking(move || {
             let lock_file = lock::path(&self.store().home, self.id());
-            self.store().delete(self.number, self.id())?;
+            self.store().delete(self.number, self.id(), &to_json(&tally))?;
             drop(self);
             // An empty file that stays behind does no harm.
             let _ = std::fs::remove_file(lock_file);
@@ -79,9 +80,12 @@ impl Store {
         Ok(status.as_deref() == Some(DELETING))
     }
 
-    fn delete(&self, number: i64, id: &RunId) -> Result<()> {
+    fn delete(&self, number: i64, id: &RunId, tally: &str) -> Result<()> {
         let database = &self.database;
-        database.write_in_little_room(|connection| mark_as_deleting(connection, number))?;
+        database.write_in_little_room(|connection| {
+            tallies::keep(connection, number, tally)?;
+            mark_as_deleting(connection, number)
+        })?;
 
         let sql = "SELECT workspace FROM runs WHERE number = ?";
         let workspace: Option<String> =

@@ -10,7 +10,8 @@ use crate::machine::MachineLock;
 use crate::{JOURNAL, MIGRATIONS, Result, Store, StoreError, accounts, backup, postgres, snapshots};
 
 /// Each table comes after those that it refers to. The search index is built anew instead.
-const JOURNAL_TABLES: &[&str] = &["runs", "events", "snapshots", "inbox", "blobs", "views", "tasks", "schedules"];
+const JOURNAL_TABLES: &[&str] =
+    &["runs", "deleted_runs", "events", "snapshots", "inbox", "blobs", "views", "tasks", "schedules"];
 const SERVER_TABLES: &[&str] = &["users", "credentials", "spending", "driven", "options", "requests"];
 const FILE_TABLES: &[&str] = &["file_snapshots", "file_contents", "file_chunks", "file_parts", "file_versions"];
 
@@ -124,9 +125,10 @@ impl Store {
     fn copy(&self, target: &Connection, sources: &[Source]) -> SqlResult<BTreeMap<String, u64>> {
         target.script("SET LOCAL idle_in_transaction_session_timeout = 0; LOCK users, runs IN EXCLUSIVE MODE")?;
         let used = "SELECT EXISTS (SELECT FROM runs) OR EXISTS (SELECT FROM tasks) OR EXISTS (SELECT FROM schedules)
+                    OR EXISTS (SELECT FROM deleted_runs)
                     OR EXISTS (SELECT FROM credentials) OR EXISTS (SELECT FROM users WHERE password IS NOT NULL)";
         if target.value(used, &[])? == Some(true) {
-            let problem = "it has runs or users already, so nothing was copied. Name an empty database.";
+            let problem = "it has had runs or users already, so nothing was copied. Name an empty database.";
             return Err(self.refusal(problem).into());
         }
 

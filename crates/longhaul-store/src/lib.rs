@@ -33,6 +33,7 @@ mod schedules;
 mod search;
 mod signals;
 mod snapshots;
+mod tallies;
 mod views;
 
 use std::path::{Path, PathBuf};
@@ -68,6 +69,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("../migrations/002_board_and_schedules.sql"),
     include_str!("../migrations/003_views.sql"),
     include_str!("../migrations/004_assessments.sql"),
+    include_str!("../migrations/005_deleted_runs.sql"),
 ];
 
 /// A handle on a home's runs. Clones share their connections.

@@ -14,21 +14,24 @@ impl Store {
     /// The view of all of run `id`'s events.
     pub async fn view<V: View>(&self, id: &RunId) -> Result<V> {
         let (start, mut view) = self.stored_view::<V>(id).await?;
-        let mut seq = start;
-        loop {
-            let page = self.read(id, seq).await?;
-            let Some(last) = page.last() else { break };
-            for record in &page {
-                view.apply(record);
-            }
-            seq = last.seq;
-        }
-
+        let seq = self.catch_up(id, start, &mut view).await?;
         if seq > start {
             // On a full disk, or if the run has just been deleted, the view is right all the same.
             let _ = self.store_view(id, seq, &view).await;
         }
         Ok(view)
+    }
+
+    /// Folds the events after `seq` into `view`, and returns the last one's number.
+    pub(crate) async fn catch_up<V: View>(&self, id: &RunId, mut seq: Seq, view: &mut V) -> Result<Seq> {
+        loop {
+            let page = self.read(id, seq).await?;
+            let Some(last) = page.last() else { return Ok(seq) };
+            for record in &page {
+                view.apply(record);
+            }
+            seq = last.seq;
+        }
     }
 
     /// The view as it was last stored, and the last event that is in it.

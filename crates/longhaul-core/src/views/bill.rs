@@ -13,6 +13,8 @@ use crate::usage::{Price, Usage};
 pub struct Bill {
     pub model: String,
     pub usage: Usage,
+    /// What the same requests used and cost as they were made.
+    pub actual: Usage,
     /// `None` if it is not known.
     pub context_window: Option<u64>,
     /// How many prompts were longer than that. They are priced all the same.
@@ -30,6 +32,7 @@ impl Bill {
         Some(Self {
             model: model.to_owned(),
             usage: Usage::default(),
+            actual: Usage::default(),
             context_window: settings.context_window.map(Count::get),
             oversized_requests: 0,
             largest_prompt: 0,
@@ -40,7 +43,13 @@ impl Bill {
 
     /// The same model's bill for no requests.
     pub fn emptied(&self) -> Self {
-        Self { usage: Usage::default(), oversized_requests: 0, largest_prompt: 0, ..self.clone() }
+        Self {
+            usage: Usage::default(),
+            actual: Usage::default(),
+            oversized_requests: 0,
+            largest_prompt: 0,
+            ..self.clone()
+        }
     }
 
     /// Folds in the next record of one run. Requests from before `since` do not count.
@@ -53,6 +62,7 @@ impl Bill {
         if record.time < since {
             return;
         }
+        self.actual += spend.usage;
 
         // No model of text would have made these in the place of the one that did.
         if matches!(record.event, Event::Consulted { purpose: Purpose::Draw | Purpose::Transcribe, .. }) {
@@ -71,6 +81,7 @@ impl Bill {
     /// Adds the same model's bill for another run.
     pub fn add(&mut self, other: &Self) {
         self.usage += other.usage;
+        self.actual += other.actual;
         self.oversized_requests += other.oversized_requests;
         self.largest_prompt = self.largest_prompt.max(other.largest_prompt);
     }

@@ -1,6 +1,6 @@
 //! What runs cost and achieved, by system, agent, model and time.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
 use std::ops::AddAssign;
 
@@ -10,15 +10,18 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::View;
-use crate::event::{Event, Record, Status};
+use crate::event::{Event, Record, Status, Tie};
 use crate::ids::{AgentKey, split_label};
 use crate::usage::Usage;
 
 /// Counts are kept by the quarter of an hour, since every time zone's days begin on one.
 const SLOT_SECONDS: i64 = 15 * 60;
+/// Stands for the names of a deleted run's team members. No agent can be called this.
+const UNNAMED_MEMBER: &str = "(member)";
 
-/// One run's counts.
+/// One run's counts. A deleted run's cannot be folded again, so stored `cells` must stay readable.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Tally {
     /// In the order of their slots.
     cells: Vec<Cell>,
@@ -26,6 +29,8 @@ pub struct Tally {
     /// The model that the run is set up with. It counts for an agent that has not asked any yet.
     model: String,
     agents: BTreeMap<AgentKey, RecentActivity>,
+    /// The names that a model has given to team members.
+    members: BTreeSet<String>,
 }
 
 /// What must be remembered of an agent to count its next event.
@@ -79,7 +84,7 @@ impl AddAssign for Counts {
 
 impl View for Tally {
     const NAME: &str = "tally";
-    const VERSION: u32 = 2;
+    const VERSION: u32 = 3;
 
     fn apply(&mut self, record: &Record) {
         let event = &record.event;
@@ -87,6 +92,9 @@ impl View for Tally {
             Event::RunStarted { setup, .. } | Event::Reconfigured { setup, .. } => {
                 self.system = setup.system.name.clone();
                 self.model = setup.model.clone();
+            }
+            Event::AgentStarted { name, assignment: Some(assignment), .. } if assignment.tie == Tie::Member => {
+                self.members.insert(name.clone());
             }
             // What a fork has copied was paid for once, by the original run.
             Event::Rewound { forked_from: Some(_), .. } => self.cells.clear(),
@@ -119,6 +127,16 @@ impl View for Tally {
 }
 
 impl Tally {
+    /// The counts, with nothing that was written in the run. The names that stay come from settings and systems.
+    pub fn without_words(mut self) -> Self {
+        for cell in &mut self.cells {
+            if self.members.contains(&cell.agent) {
+                cell.agent = UNNAMED_MEMBER.to_owned();
+            }
+        }
+        Self { cells: self.cells, ..Self::default() }
+    }
+
     fn add(&mut self, new: Cell) {
         for cell in self.cells.iter_mut().rev() {
             if cell.slot != new.slot {

@@ -46,7 +46,8 @@ pub async fn run_figures(runtime: &Runtime, id: &str, by: Grouping, zone: &TimeZ
     Ok(figures)
 }
 
-/// What was done in the last `days` days of `zone`, today included, in one workspace or in all.
+/// What was done in the last `days` days of `zone`, today included, in one workspace or in all. Deleted runs
+/// count too.
 pub async fn figures(
     runtime: &Runtime,
     workspace: Option<&Path>,
@@ -54,17 +55,12 @@ pub async fn figures(
     days: u32,
     zone: &TimeZone,
 ) -> Result<Figures> {
-    let store = &runtime.services.store;
-    let (runs, since) = recent_runs(store, workspace, days, zone).await?;
+    let since = start_of_period(days, zone)?;
+    let workspace = workspace.map(resolve_workspace).transpose()?;
 
     let mut figures = Figures::default();
-    for run in runs {
-        match store.view(&run).await {
-            Ok(tally) => figures.add(&tally, by, since, zone),
-            // It has just been deleted.
-            Err(StoreError::NoSuchRun(_)) => {}
-            Err(error) => return Err(error.into()),
-        }
+    for tally in runtime.services.store.tallies(workspace, since).await? {
+        figures.add(&tally, by, since, zone);
     }
     Ok(figures)
 }
@@ -74,7 +70,7 @@ pub async fn add_run_to_bills(runtime: &Runtime, id: &str, bills: &mut [Bill]) -
     Ok(bill_run(&runtime.services.store, &RunId::new(id), Timestamp::UNIX_EPOCH, bills).await?)
 }
 
-/// Adds to each of `bills` the requests that [`figures`] counts.
+/// Adds to each of `bills` the requests that [`figures`] counts, but for those of deleted runs.
 pub async fn add_to_bills(
     runtime: &Runtime,
     workspace: Option<&Path>,
@@ -83,9 +79,11 @@ pub async fn add_to_bills(
     bills: &mut [Bill],
 ) -> Result<()> {
     let store = &runtime.services.store;
-    let (runs, since) = recent_runs(store, workspace, days, zone).await?;
-    for run in runs {
-        match bill_run(store, &run, since, bills).await {
+    let since = start_of_period(days, zone)?;
+    let workspace = workspace.map(resolve_workspace).transpose()?;
+    let selection = Selection { workspace, updated_since: Some(since), ..Selection::default() };
+    for run in store.runs(selection, u64::MAX).await? {
+        match bill_run(store, &RunId::new(run.id), since, bills).await {
             Ok(()) => {}
             // It has just been deleted.
             Err(StoreError::NoSuchRun(_)) => {}
@@ -119,20 +117,8 @@ async fn bill_run(store: &Store, id: &RunId, since: Timestamp, bills: &mut [Bill
     Ok(())
 }
 
-/// The runs that were active in the last `days` days, and when those began.
-async fn recent_runs(
-    store: &Store,
-    workspace: Option<&Path>,
-    days: u32,
-    zone: &TimeZone,
-) -> Result<(Vec<RunId>, Timestamp)> {
-    let Some(since) = start_of_last_days(days, zone) else {
-        return Err(Error::Input(format!("Choose from 1 to {MAX_DAYS} days.")));
-    };
-    let workspace = workspace.map(resolve_workspace).transpose()?;
-    let selection = Selection { workspace, updated_since: Some(since), ..Selection::default() };
-    let runs = store.runs(selection, u64::MAX).await?;
-    Ok((runs.into_iter().map(|run| RunId::new(run.id)).collect(), since))
+fn start_of_period(days: u32, zone: &TimeZone) -> Result<Timestamp> {
+    start_of_last_days(days, zone).ok_or_else(|| Error::Input(format!("Choose from 1 to {MAX_DAYS} days.")))
 }
 
 /// The midnight with which the last `days` days began. `None` if `days` is out of range.

@@ -25,6 +25,7 @@ const HOME: Part = Part {
     migrations: &[
         include_str!("../../migrations/postgres/home/001.sql"),
         include_str!("../../migrations/postgres/home/002.sql"),
+        include_str!("../../migrations/postgres/home/003.sql"),
     ],
 };
 const SERVER: Part = Part {

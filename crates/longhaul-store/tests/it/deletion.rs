@@ -71,6 +71,7 @@ async fn a_journal_that_an_earlier_release_wrote_is_erased_and_shrinks() {
     drop(store);
     // It could not shrink, and left what it had replaced in free pages.
     home.tamper("PRAGMA auto_vacuum = NONE; VACUUM; DELETE FROM blobs WHERE part > 50; PRAGMA user_version = 3");
+    home.tamper("DROP TABLE deleted_runs");
     std::fs::write(home.folder.path().join("search-1.db"), "zanzibarian").unwrap();
 
     let store = home.open();

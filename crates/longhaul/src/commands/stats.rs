@@ -45,14 +45,17 @@ async fn gather(cli: &CliContext, flags: &StatsFlags, bills: &mut [Bill]) -> Res
     let runtime = cli.runtime()?;
     let zone = TimeZone::system();
 
+    // The bills come second, so that a run at work cannot make them seem to lack requests.
     if flags.run.is_some() {
         let run = cli.find_run(&runtime, flags.run.as_deref()).await?;
+        let figures = admin::run_figures(&runtime, &run.id, grouping, &zone).await?;
         admin::add_run_to_bills(&runtime, &run.id, bills).await?;
-        return Ok(admin::run_figures(&runtime, &run.id, grouping, &zone).await?);
+        return Ok(figures);
     }
     let workspace = cli.workspace_filter(!flags.here);
+    let figures = admin::figures(&runtime, workspace, grouping, flags.days, &zone).await?;
     admin::add_to_bills(&runtime, workspace, flags.days, &zone, bills).await?;
-    Ok(admin::figures(&runtime, workspace, grouping, flags.days, &zone).await?)
+    Ok(figures)
 }
 
 fn print_json(figures: &Figures, bills: &[Bill]) -> Result<()> {
@@ -102,12 +105,17 @@ fn table_row(name: &str, row: &Row) -> Vec<String> {
 }
 
 fn print_bills(bills: &[Bill], actual: &Counts) -> Result<()> {
-    let rows = bills.iter().map(|bill| bill_row(bill, actual)).collect();
+    let rows = bills.iter().map(bill_row).collect();
     view::print_line("")?;
     view::print_table(&["PRICED AS", "COST", "OF ACTUAL", "WINDOW"], rows)?;
 
     // These go with the figures, wherever those are sent.
     view::print_line(&format!("\n{ASSUMPTION}"))?;
+    let repriced = bills.first().map_or(0, |bill| bill.actual.requests);
+    if repriced < actual.usage.requests {
+        let deleted = text::count(actual.usage.requests - repriced, "request");
+        view::print_line(&format!("It leaves out {deleted} of deleted runs, which cannot be priced again."))?;
+    }
     if actual.usage.cached_tokens == 0 && actual.usage.requests > 1 {
         view::print_line("No cache hit was recorded, so none is assumed. With a cache, it would cost less.")?;
     }
@@ -123,9 +131,9 @@ fn print_bills(bills: &[Bill], actual: &Counts) -> Result<()> {
     Ok(())
 }
 
-fn bill_row(bill: &Bill, actual: &Counts) -> Vec<String> {
-    let share = match (bill.usage.cost, actual.usage.cost) {
-        (Some(cost), Some(paid)) if paid > 0.0 && actual.unpriced_requests == 0 => humanize::percent(cost / paid),
+fn bill_row(bill: &Bill) -> Vec<String> {
+    let share = match (bill.usage.cost, bill.actual.cost) {
+        (Some(cost), Some(paid)) if paid > 0.0 => humanize::percent(cost / paid),
         _ => "-".to_owned(),
     };
     let window = match bill.context_window {

@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use longhaul_testkit::{Provider, call, say};
+use longhaul_testkit::{Provider, call, calls, say};
 use serde_json::json;
 
+use crate::many_agents::with_system;
 use crate::support::*;
 
 const PRIVATE: &str = "zanzibarian";
@@ -63,6 +64,53 @@ fn a_live_run_stops_telling_of_a_deleted_one() {
     running.finish().ended("completed");
     assert!(!trial.provider.requests().last().unwrap().text().contains(PRIVATE));
     assert_gone(&trial, PRIVATE);
+}
+
+#[test]
+fn what_was_spent_counts_once_through_forks_rewinds_and_deletions() {
+    let trial = Trial::in_order([write("notes.txt", "1")]);
+    // Each reply's 10 tokens cost $1.
+    trial.configure("model: {price: {input: 0, output: 100000}}\nmodels: {half: {price: {input: 0, output: 50000}}}");
+    trial.run(&[]);
+    let original = trial.listing(&["runs"])[0]["id"].as_str().unwrap().to_owned();
+    let fork = trial.listing(&["fork"])["run"].as_str().unwrap().to_owned();
+    trial.cli(&["send", &fork, "More."]).exited(0);
+    trial.cli(&["rewind", &original, "--to", "3"]).exited(0);
+    let figures = || ["system", "agent", "model", "day"].map(|by| trial.listing(&["stats", "--here", "--by", by]));
+    let before = figures();
+    assert_eq!(before[0]["total"]["usage"]["cost"], 3.0);
+
+    trial.cli(&["delete", &original]).exited(0);
+    assert_eq!(figures(), before);
+    trial.cli(&["stats", "--price-as", "half"]).says("leaves out 2 requests of deleted runs");
+    assert_eq!(trial.listing(&["stats", "--price-as", "half"])["priced_as"][0]["actual"]["cost"], 1.0);
+
+    // A deletion that is cut short has taken some events, and has left the run in the list.
+    let cut = "CREATE TRIGGER cut BEFORE DELETE ON runs BEGIN SELECT raise(FAIL, 'cut'); END";
+    trial.database().execute_batch(cut).unwrap();
+    trial.cli(&["delete", &fork]).exited(1);
+    assert_eq!(figures(), before);
+    trial.database().execute_batch("DROP TRIGGER cut").unwrap();
+    trial.cli(&["delete", &fork]).exited(0);
+    assert_eq!(figures(), before);
+
+    trial.write("../elsewhere/notes.txt", "");
+    assert_eq!(trial.listing(&["stats", "-C", "../elsewhere"]), before[0]);
+    assert_eq!(trial.listing(&["stats", "-C", "../elsewhere", "--here"])["rows"], json!([]));
+}
+
+#[test]
+fn the_counts_that_stay_hold_no_name_that_a_model_chose() {
+    let trial = with_system("agents: {boss: {tools: [team]}}", |agent, step, _| match (agent, step) {
+        ("boss", 0) => calls([("add_member", json!({"name": PRIVATE, "task": "Work."})), ("wait_agents", json!({}))]),
+        _ => say("done"),
+    });
+    trial.run(&[]);
+    trial.cli(&["stats", "--by", "agent"]).says(PRIVATE);
+
+    trial.cli(&["delete", "--yes"]).exited(0);
+    assert_gone(&trial, PRIVATE);
+    trial.cli(&["stats", "--by", "agent"]).says("boss").says("(member)");
 }
 
 /// It needs user namespaces, as the other tests of the sandbox do.

@@ -124,3 +124,13 @@ fn a_journal_of_format_4_opens_whole_and_resumes() {
     restore(&trial, include_str!("../fixtures/format-4.sql"));
     goes_on_with_its_small_model(&trial);
 }
+
+#[test]
+fn a_journal_of_format_5_opens_whole_with_what_a_deleted_run_has_spent() {
+    let trial = Trial::in_order([]);
+    restore(&trial, include_str!("../fixtures/format-5.sql"));
+    let figures = trial.listing(&["stats", "--days", "3660", "--by", "model"]);
+    assert_eq!(figures["rows"][0]["key"], "deleted");
+    assert_eq!(figures["rows"][0]["usage"]["cost"], 2.0);
+    goes_on_with_its_small_model(&trial);
+}
