@@ -1,13 +1,23 @@
-import { post } from "../lib/api.js";
+import { get, post } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { t } from "../lib/i18n.js";
+import { poll } from "../lib/poll.js";
 import { currentRoute } from "../lib/router.js";
 import { refreshSession } from "../lib/session.js";
 import { submitButton } from "../ui/buttons.js";
 import { field, form, input, newPassword } from "../ui/forms.js";
 import { languageSelect, themeSelect } from "../ui/preferences.js";
 
-/** @param {"login" | "register" | "setup"} mode @param {object} [extra] More of the request's body. */
+const ROUTES = { login: "/login", register: "/register", reset: "/setup", setup: "/setup" };
+const SUBMIT_LABELS = /** @type {const} */ ({
+  login: "login.submit",
+  register: "login.create",
+  reset: "common.save",
+  setup: "login.create",
+});
+const SESSION_POLL_MS = 2000;
+
+/** @param {keyof typeof ROUTES} mode @param {object} [extra] More of the request's body. */
 function credentials(mode, extra) {
   const name = input("name", { required: true, autocomplete: "username" });
   queueMicrotask(() => name.focus());
@@ -20,10 +30,10 @@ function credentials(mode, extra) {
       : field(t("login.password"), newPassword("password"), t("login.passwordHint"));
   /** @param {Values} values */
   async function enter(values) {
-    await post(`/${mode}`, { ...extra, name: values.name.trim(), password: values.password });
+    await post(ROUTES[mode], { ...extra, name: values.name.trim(), password: values.password });
     await refreshSession();
   }
-  const submit = mode === "login" ? t("login.submit") : t("login.create");
+  const submit = t(SUBMIT_LABELS[mode]);
   return [
     h("h1", t(`login.${mode}Title`)),
     h("p.muted", t(`login.${mode}Text`)),
@@ -32,9 +42,11 @@ function credentials(mode, extra) {
 }
 
 /** @param {Session} session */
-function content({ needs_owner, registration }) {
+function content({ needs_owner, setup_open, registration }) {
   const [page, code] = currentRoute().parts;
-  if (needs_owner && page === "setup" && code) return credentials("setup", { code });
+  const hasLink = page === "setup" && code;
+  if (hasLink && needs_owner) return credentials("setup", { code });
+  if (hasLink && setup_open) return credentials("reset", { code });
   if (needs_owner) {
     return [h("h1", t("login.noOwner")), h("p.muted", t("login.noOwnerText"))];
   }
@@ -50,4 +62,30 @@ export function loginPage(session, signal) {
   document.title = "Longhaul";
   draw();
   return h("main.login", card, h("footer.actions.subtle", languageSelect(), themeSelect()));
+}
+
+/**
+ * Covers the console with the login form, until `signal` ends. The page stays beneath it, with all that is unsaved.
+ * @param {AbortSignal} signal
+ */
+export function coverWithLogin(signal) {
+  const cover = h("dialog.login-cover", { "aria-label": t("login.loginTitle") });
+  // Esc closes any dialog.
+  cover.addEventListener("close", () => cover.showModal(), { signal });
+  signal.addEventListener("abort", () => {
+    cover.close();
+    cover.remove();
+  });
+  document.body.append(cover);
+  cover.showModal();
+
+  async function check() {
+    /** @type {Session} */
+    const fresh = await get("/session");
+    if (signal.aborted) return;
+    // Somebody may have logged in from another tab.
+    if (fresh.user) await refreshSession();
+    else if (!cover.hasChildNodes()) fill(cover, loginPage(fresh, signal));
+  }
+  poll(check, { every: SESSION_POLL_MS, signal });
 }

@@ -5,7 +5,7 @@ import { t } from "../lib/i18n.js";
 import { button, copyButton } from "../ui/buttons.js";
 import { codeBlock } from "../ui/code.js";
 import { deleteButton, formDialog, showDialog } from "../ui/dialog.js";
-import { field, input, newPassword } from "../ui/forms.js";
+import { checkbox, field, input, newPassword } from "../ui/forms.js";
 import { callout, emptyState, listRow, section } from "../ui/layout.js";
 import { loaded, pagedList } from "../ui/loading.js";
 import { badge } from "../ui/status.js";
@@ -21,11 +21,15 @@ export function spending({ admin, spent, budget }) {
   return t("account.spent", { cost, tokens });
 }
 
-function passwordDialog() {
+/** @param {() => unknown} onChanged */
+function passwordDialog(onChanged) {
   /** @param {Values} values */
   async function action(values) {
-    await post("/password", values);
-    showDialog(title, callout("good", t("account.changed")));
+    const keep_tokens = !!values.keep_tokens;
+    await post("/password", { ...values, keep_tokens });
+    onChanged();
+    const tokens = keep_tokens ? t("account.tokensKept") : t("account.tokensRevoked");
+    showDialog(title, callout("good", h("p", t("account.changed")), h("p", tokens)));
   }
   const title = t("account.password");
   formDialog(
@@ -35,6 +39,8 @@ function passwordDialog() {
       input("current", { type: "password", required: true, autocomplete: "current-password" }),
     ),
     field(t("account.new"), newPassword("new"), t("login.passwordHint")),
+    h("p.muted", t("account.consequence")),
+    checkbox("keep_tokens", t("account.keepTokens")),
   );
 }
 
@@ -64,7 +70,7 @@ export function accountSettings() {
         title: user.name,
         marks: user.admin && badge(t("users.admin")),
         detail: spending(user),
-        actions: !needs_owner && button(t("account.password"), passwordDialog),
+        actions: !needs_owner && button(t("account.password"), () => passwordDialog(tokens.reload)),
       }),
     );
   /** @param {ApiToken} token */

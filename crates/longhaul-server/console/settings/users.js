@@ -34,7 +34,7 @@ function userDialog(onSaved, user) {
     field(
       user ? t("account.new") : t("login.password"),
       newPassword("password", { required: !user, placeholder: user && t("options.unchanged") }),
-      t("login.passwordHint"),
+      user ? t("users.passwordHint") : t("login.passwordHint"),
     ),
     h(
       "fieldset",

@@ -29,7 +29,10 @@ pub(super) fn routes() -> Routes {
         .api_route("/api/login", route!(post_with(log_in, "Log in")))
         .api_route("/api/logout", route!(post_with(log_out, "End this login")))
         .api_route("/api/register", route!(post_with(register, "Make an account, if registration is open")))
-        .api_route("/api/password", route!(post_with(change_password, "Change the password, and end the other logins")))
+        .api_route(
+            "/api/password",
+            route!(post_with(change_password, "Change the password, end the other logins and revoke the API tokens")),
+        )
         .api_route(
             "/api/tokens",
             route!(get_with(list_tokens, "List API tokens").post_with(add_token, "Make an API token")),
@@ -43,6 +46,8 @@ struct Session {
     user: Option<User>,
     /// The owner has no password yet.
     needs_owner: bool,
+    /// The set-up link that the server printed can still be used.
+    setup_open: bool,
     registration: bool,
 }
 
@@ -55,7 +60,8 @@ async fn get_session(app: State, headers: HeaderMap) -> JsonResult<Session> {
     }
     let needs_owner = app.accounts.get(OWNER).await?.is_some_and(|owner| owner.password.is_none());
     let registration = app.accounts.is_registration_open().await?;
-    Ok(Json(Session { user, needs_owner, registration }))
+    let setup_open = needs_owner || (app.options.reset_owner && app.setup_code.current().is_some());
+    Ok(Json(Session { user, needs_owner, setup_open, registration }))
 }
 
 /// The header that sets the login cookie. An empty `secret` removes it.
@@ -163,6 +169,9 @@ async fn register(
 struct NewPassword {
     current: String,
     new: String,
+    /// Leaves the API tokens working. Otherwise all are revoked, even the one that makes this request.
+    #[serde(default)]
+    keep_tokens: bool,
 }
 
 async fn change_password(app: State, peer: Peer, caller: Caller, Json(change): Json<NewPassword>) -> JsonResult<Done> {
@@ -172,6 +181,9 @@ async fn change_password(app: State, peer: Peer, caller: Caller, Json(change): J
     let hash = app.passwords.hash(change.new).await?;
     app.accounts.update(caller.user, move |account| account.password = Some(hash.clone())).await?;
     app.accounts.end_logins(caller.user, &caller.credential.digest()).await?;
+    if !change.keep_tokens {
+        app.accounts.revoke_tokens(caller.user).await?;
+    }
     DONE
 }
 

@@ -92,6 +92,11 @@ impl Accounts {
         self.change(SYNCED, move |connection| connection.execute(sql, params![signed(user), signed(id)])).await
     }
 
+    pub async fn revoke_tokens(&self, user: u64) -> Result<bool> {
+        let sql = r#"DELETE FROM credentials WHERE "user" = ? AND kind = 'token'"#;
+        self.change(SYNCED, move |connection| connection.execute(sql, params![signed(user)])).await
+    }
+
     pub async fn end_login(&self, hash: &str) -> Result<bool> {
         let sql = "DELETE FROM credentials WHERE hash = ? AND kind = 'login'";
         let hash = hash.to_owned();

@@ -15,7 +15,10 @@ fn the_link_makes_the_owner_once_and_no_secret_is_stored() {
     let set_up = |code: &str, password: &str| {
         visitor.post("/api/setup", json!({"code": code, "name": "小梅", "password": password}))
     };
-    assert_eq!(visitor.get("/api/session").ok(), json!({"user": null, "needs_owner": true, "registration": false}));
+    assert_eq!(
+        visitor.get("/api/session").ok(),
+        json!({"user": null, "needs_owner": true, "setup_open": true, "registration": false})
+    );
     visitor.post("/api/login", json!({"name": "owner", "password": ""})).refused(401);
     set_up("guess", PASSWORD).refused(403);
     assert!(set_up(&code, "short").refused(400).contains("10"));
@@ -36,8 +39,11 @@ fn the_link_makes_the_owner_once_and_no_secret_is_stored() {
     assert_eq!(trial.serve(&[]).setup_code, None);
     let server = trial.serve(&["--reset-owner"]);
     let before = server.log_in("小梅", PASSWORD);
+    assert_eq!(server.get("/api/session").ok()["setup_open"], true);
     server.post("/api/setup", json!({"code": server.setup_code, "name": "mei", "password": "another password"})).ok();
     before.get("/api/runs").refused(401);
+    server.with_token(token["token"].as_str().unwrap()).get("/api/runs").refused(401);
+    assert_eq!(server.get("/api/session").ok()["setup_open"], false);
 }
 
 #[test]
@@ -131,6 +137,33 @@ fn tokens_logins_and_their_streams_end_when_they_are_taken_back() {
     phone.get("/api/runs").refused(401);
     laptop.send("POST", "/api/logout", "").ok();
     laptop.get("/api/runs").refused(401);
+}
+
+#[test]
+fn a_new_password_revokes_its_user_s_tokens_unless_they_are_kept() {
+    let trial = Trial::in_order([]);
+    let server = trial.serve(&[]);
+    let script_of = |user: &Client| {
+        let token = user.post("/api/tokens", json!({"name": "script"})).ok();
+        server.with_token(token["token"].as_str().unwrap())
+    };
+    let mei = server.member("mei");
+    let script = script_of(&mei);
+    let other_user = script_of(&server.member("li"));
+
+    mei.post("/api/password", json!({"current": "wrong", "new": "a new password"})).refused(403);
+    mei.post("/api/password", json!({"current": PASSWORD, "new": "short"})).refused(400);
+    mei.post("/api/password", json!({"current": PASSWORD, "new": "a new password", "keep_tokens": true})).ok();
+    script.get("/api/runs").ok();
+
+    mei.post("/api/password", json!({"current": "a new password", "new": PASSWORD})).ok();
+    script.get("/api/runs").refused(401);
+    assert!(mei.items("/api/tokens").is_empty());
+
+    let script = script_of(&mei);
+    script.post("/api/password", json!({"current": PASSWORD, "new": "a new password"})).ok();
+    script.get("/api/runs").refused(401);
+    other_user.get("/api/runs").ok();
 }
 
 #[test]
