@@ -5,7 +5,7 @@ use longhaul_core::usage::Usage;
 use longhaul_engine::Result;
 use longhaul_engine::admin::MemberPolicy;
 use longhaul_store::{Account, Accounts, Spent};
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use tokio_util::task::TaskTracker;
 
 use crate::log;
@@ -47,13 +47,16 @@ impl MemberBudget {
     /// Adds what other processes have charged. The total never goes down, because this process's own last charges may
     /// not be stored yet.
     pub(crate) async fn refresh(&self, account: Account) -> Result<()> {
+        let month = this_month();
         let stored = self.accounts.spent(account.id).await?;
-        let known = self.spent();
-        self.add(Spent {
-            cost: (stored.cost - known.cost).max(0.0),
-            tokens: stored.tokens.saturating_sub(known.tokens),
-        });
         self.set_account(account);
+
+        // If the month has turned meanwhile, what was read may be the last one's.
+        let mut spending = self.current_spending();
+        if spending.month == month {
+            spending.spent.cost = spending.spent.cost.max(stored.cost);
+            spending.spent.tokens = spending.spent.tokens.max(stored.tokens);
+        }
         Ok(())
     }
 
@@ -61,21 +64,20 @@ impl MemberBudget {
         !self.account.lock().disabled
     }
 
-    /// This month's total.
-    fn spent(&self) -> Spent {
-        self.add(Spent::default())
-    }
-
-    /// Adds to this month's total, and returns that.
-    fn add(&self, more: Spent) -> Spent {
+    /// This month's, which starts at nothing when the month turns.
+    fn current_spending(&self) -> MutexGuard<'_, MonthlySpending> {
         let mut spending = self.spending.lock();
         let month = this_month();
         if spending.month != month {
             *spending = MonthlySpending { month, spent: Spent::default() };
         }
+        spending
+    }
+
+    fn add(&self, more: Spent) {
+        let mut spending = self.current_spending();
         spending.spent.cost += more.cost;
         spending.spent.tokens = spending.spent.tokens.saturating_add(more.tokens);
-        spending.spent
     }
 
     /// Waits until all charges are stored.
@@ -95,7 +97,7 @@ impl MemberPolicy for MemberBudget {
     }
 
     fn refusal(&self, is_priced: bool) -> Option<String> {
-        let spent = self.spent();
+        let spent = self.current_spending().spent;
         let allowance = self.account.lock().allowance;
         if !self.is_enabled() {
             return Some("Your account is disabled.".to_owned());

@@ -129,5 +129,29 @@ fn is_own_origin(options: &Options, own_url: &Url, value: &HeaderValue) -> bool 
     let Ok(text) = value.to_str() else { return false };
     let Ok(url) = Url::parse(text) else { return false };
     let origin = url.origin();
-    own_url.origin() == origin || options.public_urls.iter().any(|public| public.origin() == origin)
+    if options.public_urls.iter().any(|public| public.origin() == origin) {
+        return true;
+    }
+    // Anyone on the way can forge a page of the same name without TLS.
+    own_url.origin() == origin && !is_https_only(options, own_url)
+}
+
+/// Whether the client has sent this request by HTTPS, which only a proxy can have taken.
+pub(crate) fn came_by_https(options: &Options, headers: &HeaderMap) -> bool {
+    match header_text(headers, "origin") {
+        Some(origin) => origin.starts_with("https:"),
+        None => check_host(options, headers).is_ok_and(|own_url| is_https_only(options, &own_url)),
+    }
+}
+
+/// Whether `own_url` stands for public URLs, and all of those have HTTPS. A proxy may leave the port out of `Host`.
+fn is_https_only(options: &Options, own_url: &Url) -> bool {
+    let mut schemes = Vec::new();
+    for public in &options.public_urls {
+        let is_same_port = own_url.port().is_none() || own_url.port() == public.port_or_known_default();
+        if is_same_port && own_url.host_str() == public.host_str() {
+            schemes.push(public.scheme());
+        }
+    }
+    schemes.contains(&"https") && !schemes.contains(&"http")
 }

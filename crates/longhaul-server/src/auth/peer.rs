@@ -10,7 +10,7 @@ use axum::http::request::Parts;
 
 use crate::app::App;
 use crate::error::{ApiError, ApiResult};
-use crate::guard::header_text;
+use crate::guard::{came_by_https, header_text};
 
 pub(crate) struct Peer {
     /// The key under which the client is throttled.
@@ -37,7 +37,7 @@ impl FromRequestParts<Arc<App>> for Peer {
             Some(IpAddr::V6(ip)) => format!("{:x?}", &ip.segments()[..4]),
             other => format!("{other:?}"),
         };
-        let is_secure = header_text(&parts.headers, "origin").is_some_and(|origin| origin.starts_with("https:"));
+        let is_secure = came_by_https(&app.options, &parts.headers);
         Ok(Self { address, is_secure })
     }
 }

@@ -152,6 +152,40 @@ fn nginx_redirects_to_https_and_passes_logins_and_the_largest_upload() {
     assert_eq!(std::fs::metadata(trial.path("large.bin")).unwrap().len(), 64 << 20);
 }
 
+#[test]
+fn behind_nginx_a_login_stays_on_https_and_serves_only_the_console_s_own_pages() {
+    let trial = Trial::in_order([]);
+    let proxied = Proxied::start(&trial);
+    let mei = proxied.server.member("mei");
+    let run = mei.start(json!({}));
+    // Unlike a page, a program sends no Origin, and neither does an EventSource.
+    let plain = |method: Method, path: &str| proxied.http.request(method, format!("{}{path}", proxied.url));
+
+    let credentials = json!({"name": "mei", "password": PASSWORD}).to_string();
+    let login =
+        answer_to(plain(Method::POST, "/api/login").header("content-type", "application/json").body(credentials));
+    assert!(login.header("set-cookie").ends_with("; Secure"));
+    assert!(login.header("strict-transport-security").starts_with("max-age="));
+    let cookie = login.header("set-cookie").split(';').next().unwrap();
+
+    let events = plain(Method::GET, &format!("{run}/events")).header("cookie", cookie);
+    let response = events.header("sec-fetch-site", "same-origin").send().unwrap();
+    let mut stream = Events(BufReader::new(response).lines());
+    assert_eq!(stream.until("run_finished").pop().unwrap()["status"], "completed");
+
+    let log_out_from =
+        |origin: &str| answer_to(plain(Method::POST, "/api/logout").header("cookie", cookie).header("origin", origin));
+    for origin in [format!("http://{NAME}"), format!("https://{NAME}:1"), "https://other.test".to_owned()] {
+        log_out_from(&origin).refused(403);
+    }
+    let embedded = plain(Method::GET, &run).header("cookie", cookie).header("sec-fetch-site", "cross-site");
+    answer_to(embedded).refused(403);
+
+    assert!(log_out_from(&proxied.url).header("set-cookie").ends_with("Max-Age=0; Secure"));
+    assert_eq!(stream.next(), None);
+    answer_to(plain(Method::GET, &run).header("cookie", cookie)).refused(401);
+}
+
 /// A member's requests can reach nothing but their own folder. The admin's can, so only the harmless ones are made.
 #[test]
 fn schemathesis_finds_no_server_error_and_no_answer_that_the_document_does_not_describe() {
