@@ -1,11 +1,11 @@
-import { online } from "./lib/api.js";
+import { loginEnded, online } from "./lib/api.js";
 import { fill, h } from "./lib/dom.js";
 import { locale, t } from "./lib/i18n.js";
 import { ignoreApiError, sleep } from "./lib/poll.js";
 import { refreshSession, session } from "./lib/session.js";
 import { keepFor } from "./lib/storage.js";
 import { successiveSignals } from "./lib/store.js";
-import { loginPage } from "./pages/login.js";
+import { coverWithLogin, loginPage } from "./pages/login.js";
 import { shell } from "./shell/shell.js";
 
 const nextSignal = successiveSignals();
@@ -18,6 +18,16 @@ function draw() {
   const banner = h("div.banner", { role: "status" });
   online.watch((reached) => fill(banner, !reached && [h("span.spinner"), t("shell.reconnecting")]), signal);
   fill(document.body, current && (current.user ? shell(current.user, signal) : loginPage(current, signal)), banner);
+  if (current?.user) coverWhileLoggedOut(signal);
+}
+
+/** @param {AbortSignal} signal */
+function coverWhileLoggedOut(signal) {
+  const nextCover = successiveSignals(signal);
+  loginEnded.watch((ended) => {
+    const covering = nextCover();
+    if (ended) coverWithLogin(covering);
+  }, signal);
 }
 
 async function connect() {
@@ -27,13 +37,6 @@ async function connect() {
     await sleep(2000);
   }
 }
-
-addEventListener("unauthorized", () => {
-  if (!session.get()?.user) return;
-  // The address and the drafts stay, so that logging in again leads back to the same place.
-  session.set(null);
-  connect();
-});
 
 locale.watch(draw);
 session.watch(draw);

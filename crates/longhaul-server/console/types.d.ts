@@ -36,7 +36,7 @@ type User = {
   spent: { cost: number; tokens: number };
   created: string;
 };
-type Session = { user: User | null; needs_owner: boolean; registration: boolean };
+type Session = { user: User | null; needs_owner: boolean; setup_open: boolean; registration: boolean };
 type ApiToken = { id: string; name: string; created: string; last_used: string | null };
 
 type Usage = {

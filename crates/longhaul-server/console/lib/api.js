@@ -4,6 +4,21 @@ import { store } from "./store.js";
 /** Whether the latest request reached the server. */
 export const online = store(true);
 
+/** Whether the server has stopped taking the login. */
+export const loginEnded = store(false);
+
+/** @returns {Promise<void>} */
+function nextLogin() {
+  const over = new AbortController();
+  return new Promise((resolve) =>
+    loginEnded.watch((ended) => {
+      if (ended) return;
+      over.abort();
+      resolve();
+    }, over.signal),
+  );
+}
+
 export class ApiError extends Error {
   /** @param {number} status 0 if the server was not reached. @param {string} message */
   constructor(status, message) {
@@ -60,7 +75,13 @@ async function request(method, route, body, query, headers) {
   }
   online.set(true);
   if (response.ok) return reply;
-  if (response.status === 401 && route !== "/login") dispatchEvent(new Event("unauthorized"));
+  if (response.status === 401 && route !== "/login") {
+    loginEnded.set(true);
+    // A read can wait, but a change may no longer be wanted by then.
+    if (method !== "GET") throw new ApiError(401, t("error.loginEnded"));
+    await nextLogin();
+    return request(method, route, body, query, headers);
+  }
   const fallback = t("error.status", { status: response.status });
   throw new ApiError(response.status, reply?.error?.message ?? fallback);
 }

@@ -1,4 +1,4 @@
-import { get, post } from "./api.js";
+import { get, loginEnded, post } from "./api.js";
 import { rewriteAddress } from "./router.js";
 import { personal } from "./storage.js";
 import { store } from "./store.js";
@@ -9,7 +9,12 @@ export const session = store(/** @type {Session | null} */ (null));
 export const isAdmin = () => session.get()?.user?.admin ?? false;
 
 export async function refreshSession() {
-  session.set(await get("/session"));
+  /** @type {Session} */
+  const fresh = await get("/session");
+  // Whoever comes back finds the page as they left it.
+  const isBack = fresh.user && fresh.user.id === session.get()?.user?.id;
+  loginEnded.set(false);
+  if (!isBack) session.set(fresh);
 }
 
 export async function logOut() {

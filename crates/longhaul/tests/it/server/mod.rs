@@ -5,12 +5,15 @@ mod chatgpt;
 mod client;
 #[cfg(feature = "system-tests")]
 mod cluster;
+mod expiry;
 mod figures;
 mod files;
 #[cfg(feature = "system-tests")]
 mod installed;
 mod key_command;
 mod local;
+#[cfg(feature = "system-tests")]
+mod postgres;
 mod repeats;
 mod runs;
 #[cfg(all(target_os = "linux", feature = "system-tests"))]

@@ -25,7 +25,7 @@ struct Cluster {
 }
 
 impl Trial {
-    fn on(mut self, postgres: &Postgres) -> Self {
+    pub(super) fn on(mut self, postgres: &Postgres) -> Self {
         self.variables.push(("LONGHAUL_STORE_URL", postgres.url()));
         self
     }
