@@ -1,4 +1,4 @@
-import { get, post } from "./api.js";
+import { get, loginEnded, post } from "./api.js";
 import { rewriteAddress } from "./router.js";
 import { personal } from "./storage.js";
 import { store } from "./store.js";
@@ -16,7 +16,12 @@ export const isOverBudget = ({ budget, spent }) =>
   spent.cost >= (budget.cost ?? Infinity) || spent.tokens >= (budget.tokens ?? Infinity);
 
 export async function refreshSession() {
-  session.set(await get("/session"));
+  /** @type {Session} */
+  const fresh = await get("/session");
+  // Whoever comes back finds the page as they left it.
+  const isBack = fresh.user && fresh.user.id === session.get()?.user?.id;
+  loginEnded.set(false);
+  if (!isBack) session.set(fresh);
 }
 
 export async function logOut() {

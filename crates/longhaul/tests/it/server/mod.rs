@@ -7,6 +7,7 @@ mod client;
 #[cfg(feature = "system-tests")]
 mod cluster;
 mod editing;
+mod expiry;
 mod figures;
 mod files;
 #[cfg(feature = "system-tests")]
@@ -14,6 +15,8 @@ mod installed;
 mod key_command;
 mod local;
 mod models;
+#[cfg(feature = "system-tests")]
+mod postgres;
 mod repeats;
 mod runs;
 #[cfg(all(target_os = "linux", feature = "system-tests"))]
