@@ -25,7 +25,7 @@ install_system_packages() {
     install_with_apt \
         bubblewrap chromium fonts-noto-cjk libreoffice-{calc,impress,writer} lmodern pandoc poppler-utils qpdf \
         tesseract-ocr{,-chi-sim} texlive-{fonts-recommended,latex-recommended,pictures,xetex} \
-        curl faketime nginx-light openssl pgbouncer postgresql wget xauth xvfb
+        curl faketime nginx-light openssl pgbouncer postgresql tmux wget xauth xvfb
 }
 
 install_conda_packages() {

@@ -2,8 +2,8 @@
 
 mod ask;
 mod blame;
-mod commands;
 mod channels;
+mod commands;
 mod completion;
 mod context;
 mod demo;
@@ -20,8 +20,8 @@ mod prices;
 mod queue;
 mod replay;
 mod runs;
-mod search;
 mod schedules;
+mod search;
 mod settings;
 mod standing;
 mod views;
@@ -34,8 +34,8 @@ pub use longhaul_tools::{Entry, Failure, Skill, Skills, Workspace, Worktree};
 
 pub use self::ask::{SideAnswer, ask};
 pub use self::blame::blame;
-pub use self::commands::{CommandOutput, UserCommand, UserCommandResult};
 pub use self::channels::{ChannelSummary, NewChannel, add_channel, channels, remove_channel, try_channel};
+pub use self::commands::{CommandOutput, UserCommand, UserCommandResult};
 pub use self::completion::complete;
 pub use self::context::{ContextReport, LastStep, context};
 pub use self::demo::{Demo, inherited_model_flag, prepare_demo, script_flags};
@@ -50,11 +50,11 @@ pub use self::prices::empty_bills;
 pub use self::queue::{count_queued, queue_message, take_back_queued};
 pub use self::replay::replay_script;
 pub use self::runs::{
-    background_runs, call_asked_about, diff_of_call, finish_background_runs, flags, post_answer, post_flags,
-    replaced_text, select_runs, shown_question_file, start_with_id, system, without_relayed_deltas,
+    background_runs, call_asked_about, diff_of_call, finish_background_runs, flags, post_answer, replaced_text,
+    select_runs, shown_question_file, start_with_id, system, without_relayed_deltas,
 };
-pub use self::search::search_all;
 pub use self::schedules::{edit_schedule, schedule_definition};
+pub use self::search::search_all;
 pub use self::settings::{import, listed_mcp_servers, set_mcp_server, settings_file};
 pub use self::standing::{Standing, standing, standing_of_new_run};
 pub use self::views::{add_run_to_bills, add_to_bills, counts, figures, outline, run_figures};
@@ -67,8 +67,8 @@ pub use crate::config::settings_file::SettingsFile;
 pub use crate::config::systems::{Removal, SystemOrigin};
 pub use crate::history::blame::{Blame, BlamedStep, LineAuthor, LineGroup};
 pub use crate::history::receipt::lines as receipt_lines;
-pub use crate::history::typed::ChatHistory;
 pub use crate::history::receipt::refuser_of;
+pub use crate::history::typed::ChatHistory;
 pub use crate::run_id::new_run_id;
 pub use crate::schedule::editing::{ScheduleChange, ScheduleDefinition};
 pub use crate::services::chatgpt::{ChatgptLogin, ChatgptSignIn};

@@ -10,7 +10,7 @@ use crate::run::input::pending_reload;
 use crate::{Error, Result, Runtime};
 
 /// The run's state without the goal and the plan that have done their work, and the flags that wait in its inbox.
-async fn load(runtime: &Runtime, id: &RunId) -> Result<(RunState, Vec<String>)> {
+pub(super) async fn load(runtime: &Runtime, id: &RunId) -> Result<(RunState, Vec<String>)> {
     let store = &runtime.services.store;
     // The inbox is read first, so that flags which are taken between the two reads are in the state.
     let (pending, _) = pending_reload(&store.inbox(id).await?);

@@ -42,11 +42,6 @@ pub async fn post_answer(runtime: &Runtime, id: &str, answer: Input) -> Result<(
     runtime.post_input(&RunId::new(id), answer, &mut Vec::new()).await
 }
 
-/// Leaves new flags for whoever drives run `id`, now or next. Unlike a reload, this keeps the run's system and hooks.
-pub async fn post_flags(runtime: &Runtime, id: &str, mut flags: Vec<String>) -> Result<()> {
-    runtime.post_input(&RunId::new(id), Input::Nothing, &mut flags).await
-}
-
 /// The `KEY=VALUE` flags that stay with run `id`, oldest first.
 pub async fn flags(runtime: &Runtime, id: &str) -> Result<Vec<String>> {
     let state = runtime.services.store.load(&RunId::new(id)).await?.state;

@@ -10,8 +10,8 @@ use longhaul_core::state::RunState;
 use longhaul_core::system::System;
 
 use super::context::last_step;
-use crate::run::context::{RunContext, update_terms};
-use crate::run::input::pending_reload;
+use super::options;
+use crate::run::context::RunContext;
 use crate::{Result, Runtime};
 
 #[derive(Debug)]
@@ -42,14 +42,9 @@ pub fn standing_of_new_run(runtime: &Runtime, workspace: &Path, flags: &[String]
 pub async fn standing(runtime: &Runtime, id: &str, flags: &[String]) -> Result<Standing> {
     let services = &runtime.services;
     let id = RunId::new(id);
-    // The inbox is read first, so that a reload which is taken between the two reads is in the state.
-    let (mut all_flags, _) = pending_reload(&services.store.inbox(&id).await?);
+    let (state, mut all_flags) = options::load(runtime, &id).await?;
     all_flags.extend_from_slice(flags);
-    let state = services.store.load(&id).await?.state;
-
-    let mut setup = state.setup.clone();
-    update_terms(&mut setup.flags, &state);
-    let run_context = RunContext::resume(&services.home, &state.workspace, &setup, false, &all_flags)?;
+    let run_context = RunContext::resume(&services.home, &state.workspace, &state.setup, false, &all_flags)?;
     let mut standing = terms_of(&run_context, Some(&state))?;
 
     let root = &state.tree.root;

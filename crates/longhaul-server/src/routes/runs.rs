@@ -2,6 +2,7 @@
 
 use axum::Json;
 use axum::extract::{Path, Query};
+use longhaul_core::attachments::{self, MAX_ATTACHMENTS};
 use longhaul_core::event::{Seq, Status};
 use longhaul_engine::admin::{self, Demo, Selection, new_run_id};
 use longhaul_engine::{Continue, Error, Input, RunSummary, StoreError};
@@ -16,8 +17,6 @@ use crate::error::{ApiError, ApiResult, DONE, Done, JsonResult};
 use crate::idempotency::{IdempotencyKey, IfUnfinished};
 use crate::paging::{Page, Paging};
 use crate::tenant::Tenant;
-
-const MAX_ATTACHMENTS: usize = 100;
 
 pub(super) fn routes() -> Routes {
     Routes::new()
@@ -101,8 +100,7 @@ fn with_attachments(tenant: &Tenant, workspace: &std::path::Path, text: String, 
     for path in paths {
         check_exists(&workspace, path)?;
     }
-    let message = format!("{}\n\nAttached:\n- {}", text.trim_end(), paths.join("\n- "));
-    Ok(message.trim_start().to_owned())
+    Ok(attachments::append(&text, paths))
 }
 
 async fn start_run(caller: Caller, key: IdempotencyKey, Json(new): Json<NewRun>) -> JsonResult<Started> {

@@ -100,13 +100,15 @@ impl Editor {
     pub(super) fn edit(&mut self, key: KeyEvent) {
         self.note_start();
         self.browsing = None;
-        match (key.code, key.modifiers) {
+        // Half a label would be sent as it stands, and its paste not at all.
+        if key.code == KeyCode::Backspace
+            && let Some(label) = self.label_before_cursor()
+        {
+            return self.replace_before_cursor(&label, "");
+        }
+        let _has_changed = match (key.code, key.modifiers) {
             (KeyCode::Char('u'), KeyModifiers::CONTROL) => self.area.delete_line_by_head(),
             (KeyCode::Char('z' | '_' | '7'), KeyModifiers::CONTROL) => self.area.undo(),
-            // Half a label would be sent as it stands, and its paste not at all.
-            (KeyCode::Backspace, _) if let Some(label) = self.label_before_cursor() => {
-                return self.replace_before_cursor(&label, "");
-            }
             // With Shift, a move would begin a selection, which is not drawn.
             (code, modifiers) => self.area.input(KeyEvent::new(code, modifiers - KeyModifiers::SHIFT)),
         };

@@ -104,7 +104,7 @@ impl Chat {
 
     async fn set_term(&mut self, key: &str, value: &str) -> Result<()> {
         match &self.drive {
-            Some(drive) => admin::post_flags(&self.runtime, drive.run(), vec![format!("{key}={value}")]).await?,
+            Some(drive) => admin::set_run_flags(&self.runtime, drive.run(), vec![format!("{key}={value}")]).await?,
             None => self.set_for_next_request(key, value),
         }
         self.refresh_standing().await;

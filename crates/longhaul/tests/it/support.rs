@@ -17,6 +17,8 @@ const MAX_OUTPUT_SHOWN: usize = 1500;
 /// How long a test waits for anything. It is generous, since the machine may be busy. It is still less than the ten
 /// minutes that tests use for "forever", so a run that sits through such a pause fails its test.
 pub(crate) const MAX_WAIT: Duration = Duration::from_secs(300);
+/// The smallest PNG.
+pub(crate) const PIXEL: &[u8] = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01\0\0\0\x01\x08\x06\0\0\0\x1f\x15\xc4\x89\0\0\0\rIDATx\x9cc\xf8\xcf\xc0\xf0\x1f\0\x05\0\x01\xff\x89\x99=\x1d\0\0\0\0IEND\xaeB`\x82";
 /// A real model on two busy cores needs longer.
 const MAX_WAIT_WITH_REAL_MODEL: Duration = Duration::from_secs(900);
 const MIN_POLL_INTERVAL: Duration = Duration::from_millis(3);

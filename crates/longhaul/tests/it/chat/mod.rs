@@ -1,128 +1,20 @@
 //! The chat and the terminal's questions, through a real pseudo-terminal.
 
-use std::io::{Read, Write};
-use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+#[cfg(feature = "system-tests")]
+mod installed;
+mod keys;
+mod menus;
+mod screen;
+mod terminal;
+
+use std::time::Duration;
 
 use longhaul_testkit::{Reply, call, calls, chunk, say};
-use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
-use rustix::termios::LocalModes;
 use serde_json::json;
 
+use self::terminal::Terminal;
 use crate::many_agents::*;
 use crate::support::*;
-
-const ROWS: u16 = 70;
-const COLUMNS: u16 = 100;
-const CURSOR_QUERY: &[u8] = b"\x1b[6n";
-
-/// What a program has written to the terminal.
-struct Output {
-    /// Turns the bytes into a screen.
-    parser: vt100::Parser,
-    bytes: Vec<u8>,
-}
-
-struct Terminal {
-    child: Box<dyn Child + Send + Sync>,
-    master: Box<dyn MasterPty + Send>,
-    keyboard: Arc<Mutex<Box<dyn Write + Send>>>,
-    output: Arc<Mutex<Output>>,
-}
-
-/// Reads what the program writes until it ends, and answers its queries for the cursor's position as a terminal does.
-fn emulate_terminal(mut reader: impl Read, output: &Mutex<Output>, keyboard: &Mutex<Box<dyn Write + Send>>) {
-    let mut buffer = [0; 4096];
-    while let Ok(size @ 1..) = reader.read(&mut buffer) {
-        let mut output = output.lock().unwrap();
-        for &byte in &buffer[..size] {
-            output.parser.process(&[byte]);
-            output.bytes.push(byte);
-            if output.bytes.ends_with(CURSOR_QUERY) {
-                let (row, column) = output.parser.screen().cursor_position();
-                let answer = format!("\x1b[{};{}R", row + 1, column + 1);
-                let _ = keyboard.lock().unwrap().write_all(answer.as_bytes());
-            }
-        }
-    }
-}
-
-impl Terminal {
-    fn open(trial: &Trial, arguments: &[&str]) -> Self {
-        let pair = native_pty_system().openpty(PtySize { rows: ROWS, cols: COLUMNS, ..PtySize::default() }).unwrap();
-        let mut command = CommandBuilder::new(BINARY);
-        command.env_clear();
-        for (name, value) in trial.command(BINARY).get_envs() {
-            command.env(name, value.unwrap());
-        }
-        command.env("TERM", "xterm-256color");
-        command.cwd(trial.path(""));
-        command.args(arguments);
-        let child = pair.slave.spawn_command(command).unwrap();
-
-        let reader = pair.master.try_clone_reader().unwrap();
-        let keyboard = Arc::new(Mutex::new(pair.master.take_writer().unwrap()));
-        let parser = vt100::Parser::new(ROWS.try_into().unwrap(), COLUMNS.try_into().unwrap(), 0);
-        let output = Arc::new(Mutex::new(Output { parser, bytes: Vec::new() }));
-        std::thread::spawn({
-            let output = Arc::clone(&output);
-            let keyboard = Arc::clone(&keyboard);
-            move || emulate_terminal(reader, &output, &keyboard)
-        });
-        Self { child, master: pair.master, keyboard, output }
-    }
-
-    fn chat(trial: &Trial, flags: &[&str]) -> Self {
-        let terminal = Self::open(trial, flags);
-        terminal.sees("step 0");
-        terminal
-    }
-
-    fn press(&self, keys: &str) {
-        self.keyboard.lock().unwrap().write_all(keys.as_bytes()).unwrap();
-    }
-
-    fn screen(&self) -> String {
-        self.output.lock().unwrap().parser.screen().contents()
-    }
-
-    fn bytes(&self) -> String {
-        String::from_utf8_lossy(&self.output.lock().unwrap().bytes).into_owned()
-    }
-
-    /// Whether the terminal shows what is typed. A program turns that off to read a secret.
-    fn echoes(&self) -> bool {
-        self.master.get_termios().unwrap().local_flags.bits() & LocalModes::ECHO.bits() != 0
-    }
-
-    #[track_caller]
-    fn sees(&self, text: &str) {
-        let deadline = Instant::now() + MAX_WAIT;
-        while !self.screen().contains(text) {
-            assert!(Instant::now() < deadline, "no {text:?} on:\n{}", self.screen());
-            std::thread::sleep(Duration::from_millis(10));
-        }
-    }
-
-    #[track_caller]
-    fn enter(&self, line: &str, expected: &str) {
-        self.press(&format!("{line}\r"));
-        self.sees(expected);
-    }
-
-    fn exit_code(mut self) -> u32 {
-        wait_for("the exit", || self.child.try_wait().unwrap().is_some());
-        self.child.wait().unwrap().exit_code()
-    }
-}
-
-impl Drop for Terminal {
-    fn drop(&mut self) {
-        if matches!(self.child.try_wait(), Ok(None)) {
-            let _ = self.child.kill();
-        }
-    }
-}
 
 #[test]
 fn replies_stream_as_markdown_with_right_widths_and_no_escape_sequences() {
@@ -144,7 +36,7 @@ fn replies_stream_as_markdown_with_right_widths_and_no_escape_sequences() {
     drop(terminal);
 
     let trial = pausing_for(500);
-    let terminal = Terminal::chat(&trial, &[]);
+    let mut terminal = Terminal::chat(&trial, &[]);
     terminal.enter("水果", "completed · 1 request");
     terminal.sees("step 1 · window 1% · 0% cached");
     let screen = terminal.screen();
@@ -158,6 +50,7 @@ fn replies_stream_as_markdown_with_right_widths_and_no_escape_sequences() {
     assert!(screen.contains("\\u{1b}]0;title"));
     terminal.press("\x04");
     assert_eq!(terminal.exit_code(), 0);
+    assert!(terminal.echoes());
 }
 
 #[test]
@@ -168,7 +61,7 @@ fn a_question_rings_the_bell_and_a_turn_can_be_shown_and_undone() {
         shell("touch b"),
     ]);
     trial.write("a.txt", "old\n");
-    let terminal = Terminal::chat(&trial, &[]);
+    let mut terminal = Terminal::chat(&trial, &[]);
     terminal.enter("Change it.", "+new");
     assert!(terminal.bytes().contains('\x07'));
     assert!(terminal.bytes().contains("\x1b[32m+new"));
@@ -189,7 +82,7 @@ fn a_question_rings_the_bell_and_a_turn_can_be_shown_and_undone() {
         ("/agents", "tools: read, edit"),
         ("/checkpoint", "no checkpoint yet"),
         ("/hlep", "mean /help"),
-        ("/help", "Ctrl+D leaves"),
+        ("/help", "change the approval mode"),
     ] {
         terminal.enter(command, expected);
     }
@@ -205,14 +98,15 @@ fn typing_steers_and_ctrl_c_cancels_the_turn_but_stays() {
     let trial = Trial::in_order([shell("until [ -e go ]; do sleep 0.02; done"), shell("echo $$ > second; sleep 600")]);
     let terminal = Terminal::chat(&trial, &["--approve", "all"]);
     terminal.enter("Work.", "running shell");
-    terminal.enter("Only section three.", "before its next step");
+    terminal.enter("Only section three.", "queued: Only section three.");
     trial.write("go", "");
     trial.wait_for_file("second");
     assert!(trial.provider.steps()[1].text().ends_with("Only section three."));
     terminal.press("\x03");
     terminal.sees("cancelled ·");
     assert!(!trial.is_alive("second"));
-    terminal.enter("/resume", "completed ·");
+    terminal.enter("/resume", "Resume a run");
+    terminal.enter("", "completed ·");
 }
 
 /// Whether the text after an `ESC [` begins with a code that sets the text's colour.
@@ -269,7 +163,7 @@ fn with_no_model_it_asks_for_one_and_for_trust() {
 #[test]
 fn run_asks_at_the_terminal_and_takes_no_answer_that_was_typed_before() {
     let trial = Trial::in_order([shell("touch first; until [ -e go ]; do sleep 0.02; done"), shell("touch second")]);
-    let terminal = Terminal::open(&trial, &["run", "Go."]);
+    let mut terminal = Terminal::open(&trial, &["run", "Go."]);
     terminal.sees("Allow?");
     terminal.enter("yes", "step 1");
     wait_for("the command", || trial.path("first").exists());
@@ -309,7 +203,7 @@ fn office() -> Trial {
 #[test]
 fn a_terminal_is_asked_a_child_s_question_while_other_agents_work() {
     let trial = office();
-    let terminal = Terminal::open(&trial, &["run", "Go.", "--set", "rules.allow=sh wait.sh"]);
+    let mut terminal = Terminal::open(&trial, &["run", "Go.", "--set", "rules.allow=sh wait.sh"]);
     terminal.sees("] write_file needs approval");
     terminal.sees("Allow?");
     terminal.enter("yes", "chief has finished");
@@ -328,7 +222,7 @@ fn the_chat_queues_questions_from_any_depth_and_turns_to_an_agent_by_name() {
     terminal.enter("yes", "chief has finished");
     terminal.sees("completed ·");
     terminal.enter("/agents", "└─ clerk: Files things.");
-    terminal.enter("@nobody hello", "There are: chief, clerk");
+    terminal.enter("@nobody hello", "The agents are: chief, clerk");
     terminal.enter("@Clerk，你好", "You are talking to clerk");
     wait_for("the clerk's reply", || trial.shown("clerk").contains("你好"));
     assert_has(&trial.shown("clerk"), &["Go.", "chief has finished"]);
