@@ -6,8 +6,12 @@ use std::time::Duration;
 use crossterm::event::{self, Event, KeyCode, KeyEvent, KeyModifiers};
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
-/// Keys that follow each other within this time were not typed by hand. Windows hands a paste over in pieces.
-const BURST_GAP: Duration = Duration::from_millis(if cfg!(windows) { 10 } else { 0 });
+/// More keys at once than this were not typed by hand.
+const MAX_TYPED_AT_ONCE: usize = 16;
+/// How long to wait for the rest of them, since a long paste comes in pieces.
+const PASTE_GAP: Duration = Duration::from_millis(20);
+/// Where terminals mark their pastes, two lines at once were more likely typed ahead over a slow connection.
+const MIN_PASTE_LINES: usize = if cfg!(windows) { 2 } else { 3 };
 
 /// The channel closes when the terminal does.
 pub(super) fn listen() -> UnboundedReceiver<Event> {
@@ -34,7 +38,8 @@ fn read_burst() -> io::Result<Vec<Event>> {
             Event::Key(key) => burst.push(Event::Key(without_alt_gr(key))),
             other => burst.push(other),
         }
-        if !event::poll(BURST_GAP)? {
+        let patience = if burst.len() > MAX_TYPED_AT_ONCE { PASTE_GAP } else { Duration::ZERO };
+        if !event::poll(patience)? {
             return Ok(burst);
         }
     }
@@ -53,7 +58,8 @@ fn without_alt_gr(mut key: KeyEvent) -> KeyEvent {
 /// as a message, or run as a command.
 fn as_paste(burst: &[Event]) -> Option<String> {
     let text: String = burst.iter().map(typed_letter).collect::<Option<_>>()?;
-    if text.trim_end().contains(['\r', '\n']) { Some(text) } else { None }
+    let lines = text.split(['\r', '\n']).filter(|line| !line.is_empty());
+    if lines.count() >= MIN_PASTE_LINES { Some(text) } else { None }
 }
 
 fn typed_letter(event: &Event) -> Option<char> {

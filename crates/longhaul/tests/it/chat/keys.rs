@@ -46,7 +46,7 @@ fn neither_a_sentence_that_starts_with_y_nor_a_key_from_before_approves() {
     terminal.presses("y", "› y");
     trial.write("go", "");
     terminal.sees(CHOICES);
-    terminal.enter("ou should write b.txt", "b/b.txt");
+    terminal.enter("ou should write b.txt", "+++ b.txt");
     terminal.sees(CHOICES);
     terminal.enter("yes, but first explain", "completed ·");
     assert!(trial.provider.steps()[2].text().contains("you should write b.txt"));

@@ -112,7 +112,8 @@ fn model_offers_a_list_and_the_history_can_be_searched() {
     assert_eq!(trial.provider.requests().pop().unwrap().body["model"], "quick-one");
 
     terminal.presses("\x12cnt", "> Count the pears.");
-    terminal.enter("", "cost");
+    terminal.press("\r");
+    terminal.loses("Search what");
     terminal.enter(" Again.", "step 2");
     assert!(trial.provider.steps()[1].text().ends_with("Count the pears. Again."));
 }

@@ -78,7 +78,7 @@ fn a_question_rings_the_bell_and_a_turn_can_be_shown_and_undone() {
     terminal.enter("/undo", "To undo this");
     assert_eq!(trial.read("a.txt"), "old\n");
     for (command, expected) in [
-        ("/runs", "  Change it."),
+        ("/runs", "  completed  "),
         ("/agents", "tools: read, edit"),
         ("/checkpoint", "no checkpoint yet"),
         ("/hlep", "mean /help"),
