@@ -187,9 +187,30 @@ fn text_that_does_not_show_is_set_apart() {
         (format!("{label}1 g {old}"), "Due\n[invisible: 900]"),
         (format!("{label}3 Tr {old}"), "Due\n[invisible: 900]"),
         (format!("45 695 60 15 re f 1 g {old}"), "900"),
+        (format!("{old}58.3 690 1.4 30 re f"), "900"),
+        (format!("{label}45 695 60 15 re f {old}"), "Due\n[invisible: 900]"),
+        (format!("{label}0 0 0 1 k 45 695 60 15 re f 0 0 0 rg {old}"), "Due\n[invisible: 900]"),
+        (format!("45 695 60 15 re f {cover}{old}"), "900"),
+        (format!("{label}0 0 300 690 re W n {old}"), "Due\n[cut off: 900]"),
+        (format!("0 0 56 800 re W n {old}"), "900"),
     ] {
         assert_eq!(first_page(&pdf(&content)), expected, "{content}");
     }
+}
+
+#[test]
+fn a_bullet_comes_once_where_its_line_is_covered_and_drawn_again() {
+    let item = at(50, 700, "\\267") + &at(62, 700, "Item");
+    let content = format!("{item}{}q 1 g 60 695 40 15 re f Q {item}", at(50, 650, "Due"));
+    assert_eq!(first_page(&pdf(&content)), "• Item\nDue");
+}
+
+#[test]
+fn hidden_fields_and_comments_are_told_of_if_they_hold_something() {
+    let annotations = "/Annots [<< /Subtype /Widget /F 2 /FT /Tx /T (margin) /V (40) >> \
+        << /Subtype /Widget /F 2 /FT /Tx /T (spare) >> << /Subtype /Text /F 32 /T (Sales) /Contents (Too high) >>]";
+    let text = first_page(&pdf_with(&[&at(50, 700, "Offer")], annotations, "", &[]));
+    assert_eq!(text, "Offer\n[hidden: [field margin: 40]]\n[hidden comment by Sales: Too high]");
 }
 
 #[test]

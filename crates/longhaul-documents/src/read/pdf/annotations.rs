@@ -10,6 +10,7 @@ use super::glyphs::Glyph;
 use super::letters::{on_one_line, text_at};
 use super::phrases::Joiner;
 use super::right_to_left;
+use crate::read::drawing::bracketed;
 
 /// The flags Hidden and NoView.
 const UNSEEN_FLAGS: u32 = (1 << 1) | (1 << 5);
@@ -42,6 +43,7 @@ impl<'g> Annotations<'g> {
     pub(super) fn add(&mut self, node: &Node<'_>, drawn_text: impl FnOnce() -> String) {
         let annotation = &node.dictionary;
         if annotation.get::<u32>("F").is_some_and(|flags| flags & UNSEEN_FLAGS != 0) {
+            self.add_hidden(node);
             return;
         }
         let area = annotation.get::<object::Rect>("Rect").map_or(Rect::ZERO, |area| area.to_kurbo());
@@ -86,6 +88,22 @@ impl<'g> Annotations<'g> {
                 let line = self.words_in(Rect::new(f64::MIN, area.y0, f64::MAX, area.y1));
                 self.add_note("comment", annotation, &line, &contents);
             }
+        }
+    }
+
+    /// Only one that holds something is told of, since a form may have many empty fields in waiting.
+    fn add_hidden(&mut self, node: &Node<'_>) {
+        if let Some(widget) = Widget::new(node) {
+            if !matches!(widget.shown_value().trim(), "" | "Off") {
+                self.notes.push(bracketed("hidden", &widget.describe()));
+            }
+            return;
+        }
+        let annotation = &node.dictionary;
+        let contents = on_one_line(&text_at(annotation, "Contents"));
+        let is_comment = !matches!(text_at(annotation, "Subtype").as_str(), "Widget" | "Popup" | "Link");
+        if is_comment && !contents.is_empty() {
+            self.add_note("hidden comment", annotation, "", &contents);
         }
     }
 

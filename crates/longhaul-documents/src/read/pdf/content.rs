@@ -14,6 +14,7 @@ use super::glyphs::Glyph;
 use super::layers::Layers;
 use super::letters::{has_name, ordinary, text_at};
 use super::paint::{Paint, Patch, bounds, corners, is_rectangle};
+use crate::read::colour::Colour;
 
 /// Figures may draw each other, and themselves.
 const MAX_FIGURE_DEPTH: usize = 16;
@@ -29,6 +30,8 @@ const MAX_RULE_WIDTH: f64 = 3.0;
 const MAX_LETTER_SPACING: f64 = 0.5;
 /// In thousandths of an em.
 const MAX_KERNING: f64 = 120.0;
+/// How far, in ems, a glyph's ink is taken to reach beyond its core.
+const INK_REACH: f64 = 0.15;
 
 /// What is on a page, in points from its top left corner.
 #[derive(Default)]
@@ -104,7 +107,7 @@ impl<'r, 'a> Interpreter<'r, 'a> {
             fonts,
             layers,
             skips_figures,
-            state: State { transform, stretch: 1.0, ..State::default() },
+            state: State { transform, stretch: 1.0, paint: Paint::black(), ..State::default() },
             line_start: Affine::IDENTITY,
             pen: Affine::IDENTITY,
             is_new_text: false,
@@ -154,10 +157,10 @@ impl<'r, 'a> Interpreter<'r, 'a> {
                 }
                 (b"scn", _, Some(Object::Name(_))) => {
                     self.state.paint.is_pattern = true;
-                    self.state.paint.is_white = false;
+                    self.state.paint.colour = None;
                 }
                 // A gradient fills all that it is clipped to.
-                (b"sh", _, _) => self.add_patch(Rect::new(f64::MIN, f64::MIN, f64::MAX, f64::MAX), false, false),
+                (b"sh", _, _) => self.add_patch(Rect::new(f64::MIN, f64::MIN, f64::MAX, f64::MAX), false, None),
                 (b"BI", _, _) => self.draw_picture(false),
                 (b"BMC" | b"BDC", _, properties) => self.begin_marked(properties, resources),
                 (b"EMC", _, _) => self.end_marked(),
@@ -256,7 +259,7 @@ impl<'r, 'a> Interpreter<'r, 'a> {
         let is_shown = size.is_normal() && !self.is_hidden();
         let is_only_filled = self.state.text_mode == 0;
         let is_invisible = self.state.text_mode == 3 || (is_only_filled && self.state.paint.is_clear());
-        let is_white = is_only_filled && self.state.paint.is_white;
+        let colour = if is_only_filled && !self.state.paint.is_blended { self.state.paint.colour } else { None };
 
         let mut distance = 0.0;
         for letter in font.letters(string) {
@@ -267,17 +270,20 @@ impl<'r, 'a> Interpreter<'r, 'a> {
                 self.marks.is_incomplete = true;
             } else if is_shown {
                 let width = (letter.advance * along.hypot()).abs();
-                self.marks.glyphs.push(Glyph {
+                let mut glyph = Glyph {
                     text: letter.text,
                     origin,
                     degrees,
                     width,
                     size,
                     is_invisible,
-                    is_white,
+                    colour,
+                    is_clipped: false,
                     starts_piece: false,
                     starts_text: false,
-                });
+                };
+                glyph.is_clipped = !self.state.paint.reaches(glyph.core().inflate(INK_REACH * size, INK_REACH * size));
+                self.marks.glyphs.push(glyph);
             }
         }
         self.pen *= Affine::translate(forward * distance);
@@ -313,25 +319,27 @@ impl<'r, 'a> Interpreter<'r, 'a> {
         corners(area).into_iter().map(|corner| self.state.transform * corner).collect()
     }
 
-    fn add_patch(&mut self, area: Rect, is_solid: bool, is_white: bool) {
+    fn add_patch(&mut self, area: Rect, is_solid: bool, colour: Option<Colour>) {
         let area = self.state.paint.clipped(area);
-        if self.is_hidden() || self.marks.patches.len() >= MAX_PATCHES || area.width().min(area.height()) <= 0.0 {
+        let thickness = area.width().min(area.height());
+        if self.is_hidden() || self.marks.patches.len() >= MAX_PATCHES || thickness <= 0.0 {
             return;
         }
-        let is_opaque = is_solid && self.state.paint.is_opaque();
-        self.marks.patches.push(Patch { area, glyphs_before: self.marks.glyphs.len(), is_opaque, is_white });
+        // A letter can still be read where a rule runs through it.
+        let is_opaque = is_solid && thickness >= MAX_RULE_WIDTH && self.state.paint.is_opaque();
+        self.marks.patches.push(Patch { area, glyphs_before: self.marks.glyphs.len(), is_opaque, colour });
     }
 
     fn paint(&mut self, is_filled: bool, is_stroked: bool) {
         let path = std::mem::take(&mut self.path);
         if is_filled {
             let is_solid = is_rectangle(&path) && !self.state.paint.is_pattern;
-            self.add_patch(bounds(&path), is_solid, self.state.paint.is_white);
+            self.add_patch(bounds(&path), is_solid, self.state.paint.colour);
         }
         // A thick line may be a band with white text on it.
         let thickness = self.state.line_width * self.state.transform.determinant().abs().sqrt();
         if is_stroked && thickness > MAX_RULE_WIDTH {
-            self.add_patch(bounds(&path).inflate(thickness / 2.0, thickness / 2.0), false, false);
+            self.add_patch(bounds(&path).inflate(thickness / 2.0, thickness / 2.0), false, None);
         }
         for points in path {
             let area = bounds(std::slice::from_ref(&points));
@@ -384,7 +392,7 @@ impl<'r, 'a> Interpreter<'r, 'a> {
     fn draw_picture(&mut self, is_opaque: bool) {
         let outline = [self.outline(Rect::new(0.0, 0.0, 1.0, 1.0))];
         let area = bounds(&outline);
-        self.add_patch(area, is_opaque && is_rectangle(&outline), false);
+        self.add_patch(area, is_opaque && is_rectangle(&outline), None);
         let glyphs_beneath = if is_opaque { self.marks.glyphs.len() } else { 0 };
         self.marks.pictures.push(Picture { area, glyphs_beneath });
     }
@@ -423,7 +431,9 @@ impl<'r, 'a> Interpreter<'r, 'a> {
         let last = &shown[shown.len() - 1];
         let reach = Affine::rotate(-f64::from(first.degrees).to_radians()) * (last.origin - first.origin).to_point();
         if reach.y.abs() < first.size {
-            let whole = Glyph { text: text.into(), width: first.width.max(reach.x + last.width), ..first.clone() };
+            let width = first.width.max(reach.x + last.width);
+            let is_clipped = shown.iter().all(|glyph| glyph.is_clipped);
+            let whole = Glyph { text: text.into(), width, is_clipped, ..first.clone() };
             glyphs.truncate(first_glyph);
             glyphs.push(whole);
         }

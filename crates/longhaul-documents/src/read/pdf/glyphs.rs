@@ -5,9 +5,10 @@ use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 use std::rc::Rc;
 
-use hayro::kurbo::{Affine, Point};
+use hayro::kurbo::{Affine, Point, Rect};
 
-use super::letters::with_accent;
+use super::letters::{BULLETS, with_accent};
+use crate::read::colour::Colour;
 
 /// The lines of a scan lean by up to this many degrees.
 const MAX_LEAN: i32 = 5;
@@ -29,7 +30,10 @@ pub(super) struct Glyph {
     pub(super) width: f64,
     pub(super) size: f64,
     pub(super) is_invisible: bool,
-    pub(super) is_white: bool,
+    /// `None` if it is not known, or the glyph has an outline.
+    pub(super) colour: Option<Colour>,
+    /// Whether it lies outside the frame that it is drawn in.
+    pub(super) is_clipped: bool,
     /// Whether it is the first that one instruction shows.
     pub(super) starts_piece: bool,
     /// Whether it is the first of several that were placed apart from the text before.
@@ -39,6 +43,14 @@ pub(super) struct Glyph {
 impl Glyph {
     pub(super) fn right(&self) -> f64 {
         self.origin.x + self.width
+    }
+
+    /// Its middle, without which it cannot be read.
+    pub(super) fn core(&self) -> Rect {
+        let place = Affine::translate(self.origin.to_vec2()) * Affine::rotate(f64::from(self.degrees).to_radians());
+        let foot = place * Point::new(self.width / 2.0, -0.1 * self.size);
+        let head = place * Point::new(self.width / 2.0, -0.55 * self.size);
+        Rect::from_points(foot, head)
     }
 
     pub(super) fn is_space(&self) -> bool {
@@ -82,9 +94,10 @@ fn without_overprint(glyphs: Vec<Glyph>) -> Vec<Glyph> {
     keep_numbers_whole(&glyphs, &mut twins);
     let mut kept = Vec::new();
     for (index, glyph) in glyphs.into_iter().enumerate() {
-        // Where two texts overlap, a lone letter may fall on its like by chance.
+        // Where two texts overlap, a lone letter may fall on its like by chance. A bullet does not.
         let is_overprint = twins[index].is_some_and(|twin| {
-            index - twin <= 2 || twins[index - 1].is_some() || twins.get(index + 1).is_some_and(Option::is_some)
+            let is_in_run = twins[index - 1].is_some() || twins.get(index + 1).is_some_and(Option::is_some);
+            index - twin <= 2 || is_in_run || BULLETS.contains(&&*glyph.text)
         });
         if !is_overprint {
             kept.push(glyph);

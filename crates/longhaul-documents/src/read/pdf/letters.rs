@@ -5,6 +5,7 @@ use unicode_normalization::UnicodeNormalization;
 
 /// Stands for a glyph whose meaning the file does not give.
 pub(super) const UNKNOWN: &str = "\u{FFFD}";
+pub(super) const BULLETS: [&str; 6] = ["•", "◦", "▪", "●", "■", "·"];
 /// Where PDF's own encoding differs from Latin-1: the codes from 0x80 to 0xA0.
 const FROM_0X80: &str = "•†‡…—–ƒ⁄‹›−‰„“”‘’‚™ﬁﬂŁŒŠŸŽıłœšž\u{FFFD}€";
 

@@ -76,6 +76,10 @@ impl<'a> PageReader<'a> {
         let (width, height) = page.render_dimensions();
         let paper = Rect::new(0.0, 0.0, f64::from(width), f64::from(height));
         let mut source = source_of(&marks, paper);
+        // What lies beyond the page's edge is only mentioned, since it may be a whole other page.
+        for glyph in &mut marks.glyphs {
+            glyph.is_clipped &= is_on(paper, glyph);
+        }
         // Without its figures, a page may lack the ground that its white text stands on.
         let is_fully_known = source == Source::Text && marks.has_all_patches() && !self.skips_figures;
         let unseen = if is_fully_known { take_unseen(&mut marks.glyphs, &marks.patches) } else { Unseen::default() };
@@ -94,8 +98,9 @@ impl<'a> PageReader<'a> {
 
         let mut lines = self.text_lines(&marks.glyphs, &marks.rules, &annotations.insets);
         let painted_over = self.unseen_text("painted over", &unseen.painted_over, &lines);
+        let cut_off = self.unseen_text("cut off", &unseen.cut_off, &lines);
         let invisible = self.unseen_text("invisible", &unseen.invisible, &lines);
-        lines.extend(painted_over.into_iter().chain(invisible));
+        lines.extend(painted_over.into_iter().chain(cut_off).chain(invisible));
         lines.append(&mut annotations.notes);
         if source == Source::Text {
             lines.extend(omissions(&marks));

@@ -4,6 +4,7 @@ use hayro::hayro_syntax::object::Dict;
 use hayro::kurbo::{Point, Rect};
 
 use super::letters::text_at;
+use crate::read::colour::Colour;
 
 /// An edge that leans by less than this, in points, is upright or level.
 const MAX_LEAN: f64 = 0.01;
@@ -16,17 +17,19 @@ pub(super) struct Patch {
     pub(super) glyphs_before: usize,
     /// Whether it hides all that lies within its bounds. Where that is in doubt, it does not.
     pub(super) is_opaque: bool,
-    pub(super) is_white: bool,
+    /// `None` if it has several, or one that is not known.
+    pub(super) colour: Option<Colour>,
 }
 
 /// The paint for filling, and where it may go.
 #[derive(Clone, Default)]
 pub(super) struct Paint {
-    pub(super) is_white: bool,
+    /// `None` if it is not known.
+    pub(super) colour: Option<Colour>,
     pub(super) is_pattern: bool,
     /// From 0, which is opaque, to 1.
     transparency: f64,
-    is_blended: bool,
+    pub(super) is_blended: bool,
     has_soft_mask: bool,
     /// The bounds of what it is clipped to.
     clip: Option<Rect>,
@@ -35,17 +38,27 @@ pub(super) struct Paint {
 }
 
 impl Paint {
+    /// What a page starts with.
+    pub(super) fn black() -> Self {
+        Self { colour: Some(Colour::BLACK), ..Self::default() }
+    }
+
     pub(super) fn set_colour(&mut self, operator: &[u8], numbers: &[f64]) {
         if !matches!(operator, b"g" | b"rg" | b"k" | b"cs" | b"sc" | b"scn") {
             return;
         }
         self.is_pattern = false;
-        self.is_white = match (operator, numbers) {
-            (b"k", _) => numbers.iter().all(|ink| *ink == 0.0),
+        let lights = match (operator, numbers) {
+            _ if numbers.iter().any(|number| !(0.0..=1.0).contains(number)) => None,
+            (b"k", &[cyan, magenta, yellow, black]) => {
+                Some([cyan, magenta, yellow].map(|ink| (1.0 - ink) * (1.0 - black)))
+            }
             // In another colour space, a single 1 may be an ink at its full strength.
-            (b"g", [_]) | (_, [_, _, _]) => numbers.iter().all(|light| *light == 1.0),
-            _ => false,
+            (b"g", &[grey]) => Some([grey; 3]),
+            (_, &[red, green, blue]) => Some([red, green, blue]),
+            _ => None,
         };
+        self.colour = lights.map(|lights| Colour(lights.map(|light| (255.0 * light).round() as u8)));
     }
 
     /// From the dictionary that the instruction `gs` names.
@@ -76,6 +89,10 @@ impl Paint {
 
     pub(super) fn clipped(&self, area: Rect) -> Rect {
         self.clip.map_or(area, |clip| clip.intersect(area))
+    }
+
+    pub(super) fn reaches(&self, area: Rect) -> bool {
+        self.clip.is_none_or(|clip| clip.overlaps(area))
     }
 
     pub(super) fn is_opaque(&self) -> bool {

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::columns::{Columns, Span};
+use super::letters::BULLETS;
 use super::phrases::{Phrase, Row, distance};
 
 /// Rows that are further apart, in ems, are one table only if their columns agree.
@@ -19,7 +20,6 @@ const MAX_CELL_LINES: usize = 8;
 const MAX_TOTAL_ROWS: usize = 6;
 /// A page's number has fewer.
 const MIN_TOTAL_DIGITS: usize = 3;
-const BULLETS: [&str; 6] = ["•", "◦", "▪", "●", "■", "·"];
 
 /// Remembers the latest tables. A statement's next page may have no header and no debit, and still has that column.
 #[derive(Default)]
