@@ -5,7 +5,10 @@ use std::io::{Cursor, Write};
 use longhaul_documents::{Format, ReadOptions, read, table_rows};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
-use rust_xlsxwriter::{Chart, ChartType, ConditionalFormatCell, ConditionalFormatCellRule, Note, Shape, Url, Workbook};
+use rust_xlsxwriter::{
+    Chart, ChartType, ConditionalFormatCell, ConditionalFormatCellRule, DataValidation, DataValidationRule, Note,
+    Shape, Url, Workbook,
+};
 
 fn text(name: &str, bytes: &[u8]) -> String {
     read(bytes, &ReadOptions { format: Format::of(name, bytes), url: None, is_second_try: false }).unwrap().text(1)
@@ -26,11 +29,12 @@ fn zipped(parts: &[(&str, &str)]) -> Vec<u8> {
     archive.finish().unwrap().into_inner()
 }
 
-/// The text of a workbook with one sheet, in which style 1 is the built-in Chinese date, and 2 a currency.
+/// The text of a workbook with one sheet, in which style 1 is the built-in Chinese date, 2 a currency and 3 a fill.
 fn handmade(settings: &str, rows: &str) -> String {
     let main = format!(r#"<workbook>{settings}<sheets><sheet name="S" id="s"/></sheets></workbook>"#);
     let links = r#"<Relationships><Relationship Id="s" Type="x/worksheet" Target="s.xml"/></Relationships>"#;
-    let styles = r#"<styleSheet><cellXfs><xf/><xf numFmtId="31"/><xf numFmtId="7"/></cellXfs></styleSheet>"#;
+    let styles = r#"<styleSheet><fills><fill/><fill><patternFill patternType="solid"/></fill></fills>
+        <cellXfs><xf/><xf numFmtId="31"/><xf numFmtId="7"/><xf fillId="1"/></cellXfs></styleSheet>"#;
     let sheet = format!("<worksheet><sheetData>{rows}</sheetData></worksheet>");
     let parts = [
         ("xl/workbook.xml", main.as_str()),
@@ -152,6 +156,27 @@ fn many_coloured_rows_do_not_push_the_rows_down() {
 }
 
 #[test]
+fn a_fill_that_names_no_colour_is_black() {
+    let rows = r#"<row><c><v>1</v></c></row><row><c s="3"><v>2</v></c></row>"#;
+    assert_has(&handmade("", rows), &["[black fill: A2]"]);
+}
+
+#[test]
+fn rules_for_input_are_given() {
+    let mut book = Workbook::new();
+    let sheet = book.add_worksheet();
+    sheet.write(0, 0, "State").unwrap();
+    let list = DataValidation::new().allow_list_strings(&["Open", "Paid"]).unwrap();
+    sheet.add_data_validation(1, 0, 8, 0, &list.set_input_message("Pick one").unwrap()).unwrap();
+    let count = DataValidation::new().allow_whole_number(DataValidationRule::Between(1, 20));
+    sheet.add_data_validation(1, 1, 8, 1, &count).unwrap();
+
+    let wanted =
+        ["[input rule A2:A9: list \"Open,Paid\"; prompt: Pick one]\n", "[input rule B2:B9: whole between 1 and 20]\n"];
+    assert_has(&text("a.xlsx", &book.save_to_buffer().unwrap()), &wanted);
+}
+
+#[test]
 fn a_currency_that_is_left_to_the_region_has_a_sign() {
     let rows = r#"<row><c s="2"><v>1250.5</v></c></row>"#;
     assert_has(&handmade("", rows), &["[¤ is a currency that the file does not name]", "1: ¤1,250.50\n"]);
@@ -163,13 +188,14 @@ fn an_ods_sheet_has_its_colours_and_its_printed_header() {
         <table-cell-properties background-color="#ffff00"/></style></styles>
         <master-styles><master-page><header><p>Draft</p></header></master-page></master-styles></document-styles>"##;
     let content = r##"<document-content><style name="ce1" parent-style-name="Bad_20_one">
-        <text-properties color="#ff0000"/></style><table name="S">
+        <text-properties color="#ff0000"/></style><content-validations/><table name="S">
         <table-row><table-cell><p>Item</p></table-cell></table-row>
         <table-row><table-cell style-name="ce1"><p>Rent</p></table-cell><table-cell style-name="ce1"/></table-row>
         <conditional-format target-range-address="S.B2:S.B9"><condition apply-style-name="Bad one" value="&gt;9"/>
         </conditional-format></table></document-content>"##;
     let wanted = [
         "Printed on its pages: Draft",
+        "Its input rules are not shown.",
         "[yellow fill: A2:B2]",
         "[red text: A2]",
         "[conditional format B2:B9: if >9 → yellow fill]",

@@ -59,6 +59,10 @@ pub(super) fn add_unread_rule(area: Area, sheet: &mut Sheet) {
     sheet.colours.add_rule(&area.name(), "not read", Look::default());
 }
 
+pub(super) fn add_unread_input_rules(sheet: &mut Sheet) {
+    sheet.aside("input rules, not read", "");
+}
+
 impl Cells {
     /// Notes the style of a cell that has a value.
     pub(super) fn add(&mut self, at: Address, style: u32, styles: &Styles, sheet: &mut Sheet) {

@@ -18,6 +18,7 @@ mod styles;
 mod xls;
 mod xlsb;
 mod xlsx;
+mod xlsx_inputs;
 mod xlsx_rules;
 mod xlsx_styles;
 

@@ -251,6 +251,7 @@ impl Visitor for ContentReader {
         }
         match name {
             "cell-content-change" | "insertion" | "deletion" | "movement" => self.has_tracked_changes = true,
+            "content-validations" => self.book.remark("Its input rules are not shown."),
             "named-range" => self.names.push((tag.text("name"), reference(&tag.text("cell-range-address")))),
             "table" => self.open_table(tag),
             _ if !self.is_in_table => self.styles.open(name, tag)?,

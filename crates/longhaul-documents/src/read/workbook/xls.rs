@@ -9,7 +9,7 @@ use office_oxide::xls::XlsDocument;
 
 use super::Book;
 use super::address::Address;
-use super::binary::{Cells, Record, STRUCK_FONT, add_unread_rule, remark_on_runs};
+use super::binary::{Cells, Record, STRUCK_FONT, add_unread_input_rules, add_unread_rule, remark_on_runs};
 use super::colours::Area;
 use super::margins::add_margin;
 use super::palette::{FIRST_INDEX, Paint};
@@ -35,6 +35,7 @@ const MUL_BLANK: u32 = 0xBE;
 const XF: u32 = 0xE0;
 const LABEL_SST: u32 = 0xFD;
 const COND_FMT: u32 = 0x1B0;
+const DVAL: u32 = 0x1B2;
 const TXO: u32 = 0x1B6;
 const BLANK: u32 = 0x201;
 const NUMBER: u32 = 0x203;
@@ -198,6 +199,7 @@ fn read_records(stream: &[u8], styles: &Styles, sheet: &mut Sheet) -> Cells {
                 }
             }
             COND_FMT => add_unread_rule(area(record, 4), sheet),
+            DVAL if record.number(14, 4) > 0 => add_unread_input_rules(sheet),
             COND_FMT_12 => add_unread_rule(area(record, 16), sheet),
             HEADER | FOOTER if is_biff8 => add_margin(sheet, &flagged_text(record, 2, record.number(0, 2) as usize)),
             FORMULA => {

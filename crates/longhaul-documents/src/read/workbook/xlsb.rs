@@ -8,7 +8,7 @@ use calamine::{Data, Reader, Xlsb};
 use super::Book;
 use super::address::Address;
 use super::attachments::Attachments;
-use super::binary::{Cells, Record, STRUCK_FONT, add_unread_rule, remark_on_runs};
+use super::binary::{Cells, Record, STRUCK_FONT, add_unread_input_rules, add_unread_rule, remark_on_runs};
 use super::colours::Area;
 use super::margins::add_margin;
 use super::palette::{Paint, Palette};
@@ -35,6 +35,7 @@ const MERGE_CELL: u32 = 176;
 const BEGIN_CONDITIONAL_FORMATTING: u32 = 461;
 const BEGIN_HEADER_FOOTER: u32 = 479;
 const H_LINK: u32 = 494;
+const BEGIN_D_VALS: u32 = 573;
 const BEGIN_CELL_XFS: u32 = 617;
 const END_CELL_XFS: u32 = 618;
 const BEGIN_COMMENT: u32 = 635;
@@ -207,6 +208,7 @@ fn read_records(content: &[u8], styles: &Styles, sheet: &mut Sheet) -> Cells {
                     add_unread_rule(area(record, 12 + place * 16), sheet);
                 }
             }
+            BEGIN_D_VALS => add_unread_input_rules(sheet),
             BEGIN_HEADER_FOOTER => {
                 let (header, next) = counted_text(record, 2);
                 add_margin(sheet, &header);

@@ -12,6 +12,7 @@ use super::sheet::Sheet;
 use super::stream::{Tag, Visitor, walk};
 use super::strings::{RichText, SharedStrings, unescape};
 use super::styles::Styles;
+use super::xlsx_inputs::InputRules;
 use super::xlsx_rules::Rules;
 use super::xlsx_styles::StyleReader;
 use crate::package::{Package, Relationship};
@@ -135,6 +136,7 @@ struct State {
     has_calculated_formula: bool,
     filter: Option<(Address, Address)>,
     rules: Rules,
+    input_rules: InputRules,
 }
 
 #[derive(Default)]
@@ -281,6 +283,7 @@ impl Visitor for SheetReader<'_> {
                     self.sheet.filtered_rows.add(first.row, last.row);
                 }
             }
+            "dataValidation" => self.state.input_rules.open_rule(tag),
             "hyperlink" => self.add_link(tag)?,
             "sparklineGroups" => self.sheet.aside("small charts in cells, not shown", ""),
             _ if self.state.is_past_cells => self.state.rules.open(name, tag, &self.shared.styles),
@@ -315,7 +318,10 @@ impl Visitor for SheetReader<'_> {
             "oddHeader" | "oddFooter" | "evenHeader" | "evenFooter" | "firstHeader" | "firstFooter" => {
                 add_margin(self.sheet, &self.state.text);
             }
-            _ if self.state.is_past_cells => self.state.rules.close(name, &self.state.text, &mut self.sheet.colours),
+            _ if self.state.is_past_cells => {
+                self.state.rules.close(name, &self.state.text, &mut self.sheet.colours);
+                self.state.input_rules.close(name, &self.state.text, self.sheet);
+            }
             _ => {}
         }
         Ok(())

@@ -74,7 +74,7 @@ fn condition(rule: &Tag<'_>) -> String {
 }
 
 /// `greaterThan` becomes `greater than`.
-fn in_words(name: &str) -> String {
+pub(super) fn in_words(name: &str) -> String {
     let mut words = String::new();
     for letter in name.chars() {
         if letter.is_ascii_uppercase() {

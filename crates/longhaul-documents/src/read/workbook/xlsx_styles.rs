@@ -48,7 +48,13 @@ impl Visitor for StyleReader {
             ("dxfs", "border") => self.list = name.to_owned(),
             ("fonts" | "dxfs", "strike") => self.font.is_struck = is_true(tag.get("val").as_deref().or(Some("1"))),
             ("fonts" | "dxfs", "color") if !self.is_in_fill => self.font.paint = paint(tag),
-            ("fills", "patternFill") => self.has_pattern = tag.get("patternType").is_some_and(|kind| kind != "none"),
+            ("fills", "patternFill") => {
+                self.has_pattern = tag.get("patternType").is_some_and(|kind| kind != "none");
+                // A solid fill that names no colour is black.
+                if tag.is("patternType", "solid") {
+                    self.fill = Paint::Own(Colour::BLACK);
+                }
+            }
             ("fills", "fgColor") if self.has_pattern => self.fill = paint(tag),
             // A gradient goes by its last colour. A conditional format calls its fill the background.
             ("fills" | "dxfs", "color") | ("dxfs", "bgColor") => self.fill = paint(tag),
