@@ -70,3 +70,16 @@ fn the_scrollback_has_each_line_once_however_the_window_is_resized() {
     }
     assert!(!all.contains("Esc interrupts"), "{all}");
 }
+
+#[test]
+fn a_chat_that_gets_no_signal_still_ends_with_its_terminal() {
+    let trial = Trial::in_order([]);
+    let tmux = Tmux(&trial);
+    let folder = trial.path("");
+    let script = r#"trap '' HUP; echo $$ > pid; exec "$0""#;
+    tmux.run(&["new-session", "-d", "sleep", "600"]);
+    tmux.run(&["new-window", "-c", folder.to_str().unwrap(), "sh", "-c", script, BINARY]);
+    tmux.with("step 0");
+    tmux.run(&["kill-window"]);
+    wait_for("the chat to end", || !trial.is_alive("pid"));
+}

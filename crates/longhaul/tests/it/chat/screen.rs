@@ -54,7 +54,17 @@ fn lines_from_a_terminal_that_does_not_mark_a_paste_are_not_sent_one_by_one() {
     terminal.presses("first\r!touch ran\rthird", "› first\n  !touch ran\n  third");
     terminal.enter("", "completed ·");
     assert!(trial.provider.steps()[0].text().ends_with("first\n!touch ran\nthird"));
+
+    terminal.presses("two lines\r!touch ran\r", "› two lines\n  !touch ran");
     assert!(!trial.path("ran").exists());
+}
+
+#[test]
+fn an_unmarked_paste_arrives_whole_although_it_takes_several_reads() {
+    let trial = Trial::in_order([]);
+    let terminal = Terminal::chat(&trial, &[]);
+    terminal.presses(&"a line\r".repeat(400), "[Paste 1: 400 lines]");
+    terminal.presses(&"word ".repeat(600), "[Paste 2: 3000 characters]");
 }
 
 #[test]
