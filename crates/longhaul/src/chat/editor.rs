@@ -1,5 +1,6 @@
 //! The text that is being typed, with its long pastes and its history.
 
+use std::ops::Range;
 use std::time::Instant;
 
 use console::measure_text_width;
@@ -100,18 +101,21 @@ impl Editor {
     pub(super) fn edit(&mut self, key: KeyEvent) {
         self.note_start();
         self.browsing = None;
-        // Half a label would be sent as it stands, and its paste not at all.
-        if key.code == KeyCode::Backspace
-            && let Some(label) = self.label_before_cursor()
-        {
-            return self.replace_before_cursor(&label, "");
-        }
+        let labels = self.label_ranges();
+        let length = self.text().len();
+        let cursor = self.before_cursor().len();
         let _has_changed = match (key.code, key.modifiers) {
             (KeyCode::Char('u'), KeyModifiers::CONTROL) => self.area.delete_line_by_head(),
             (KeyCode::Char('z' | '_' | '7'), KeyModifiers::CONTROL) => self.area.undo(),
             // With Shift, a move would begin a selection, which is not drawn.
             (code, modifiers) => self.area.input(KeyEvent::new(code, modifiers - KeyModifiers::SHIFT)),
         };
+
+        // Part of a label would be sent as it stands, and its paste not at all.
+        match length.saturating_sub(self.text().len()) {
+            0 => self.step_over_label(cursor),
+            deleted => self.delete_rest_of_labels(&labels, deleted),
+        }
     }
 
     /// Moves up a row, or from the first to the history's previous entry.
@@ -173,20 +177,60 @@ impl Editor {
 
     /// Returns whether the cursor could move.
     fn move_cursor(&mut self, direction: CursorMove) -> bool {
-        let before = self.area.cursor();
+        let before = self.before_cursor().len();
         self.area.move_cursor(direction);
-        self.area.cursor() != before
+        self.step_over_label(before);
+        self.before_cursor().len() != before
     }
 
-    fn label_before_cursor(&self) -> Option<String> {
-        let before = self.before_cursor();
-        self.pastes.iter().map(|paste| &paste.label).find(|label| before.ends_with(*label)).cloned()
+    /// Where the pastes' labels stand in the text. They are ASCII, so each of their bytes is one step of the cursor.
+    fn label_ranges(&self) -> Vec<Range<usize>> {
+        let text = self.text();
+        let found = self.pastes.iter().flat_map(|paste| text.match_indices(paste.label.as_str()));
+        found.map(|(start, label)| start..start + label.len()).collect()
+    }
+
+    /// If the cursor has gone into a label from the offset `from`, moves it on to the label's other side.
+    fn step_over_label(&mut self, from: usize) {
+        let cursor = self.before_cursor().len();
+        let Some(label) = self.label_ranges().into_iter().find(|label| is_inside(cursor, label)) else { return };
+        if cursor > from {
+            for _ in cursor..label.end {
+                self.area.move_cursor(CursorMove::Forward);
+            }
+        } else {
+            for _ in label.start..cursor {
+                self.area.move_cursor(CursorMove::Back);
+            }
+        }
+    }
+
+    /// `deleted` bytes have gone at the cursor, and `labels` are as they stood before that.
+    fn delete_rest_of_labels(&mut self, labels: &[Range<usize>], deleted: usize) {
+        let start = self.before_cursor().len();
+        let end = start + deleted;
+        for label in labels {
+            if is_inside(start, label) {
+                for _ in label.start..start {
+                    self.area.delete_char();
+                }
+            }
+            if is_inside(end, label) {
+                for _ in end..label.end {
+                    self.area.delete_next_char();
+                }
+            }
+        }
     }
 
     /// The earliest go first, so that a label which a later paste quotes stays as it is.
     fn expand(&self, shown: &str) -> String {
         self.pastes.iter().fold(shown.to_owned(), |text, paste| text.replace(&paste.label, &paste.text))
     }
+}
+
+fn is_inside(offset: usize, label: &Range<usize>) -> bool {
+    label.start < offset && offset < label.end
 }
 
 fn text_area(text: &str) -> TextArea<'static> {

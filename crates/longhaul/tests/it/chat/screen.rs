@@ -48,6 +48,24 @@ fn a_long_paste_is_a_label_on_the_screen_and_whole_in_the_message() {
 }
 
 #[test]
+fn no_key_leaves_part_of_a_paste_s_label() {
+    let trial = Trial::in_order([]);
+    let terminal = Terminal::chat(&trial, &[]);
+    let log = "line\n".repeat(20);
+    terminal.paste(&log);
+    terminal.presses("\x1b[DRead: ", "› Read: [Paste 1: 20 lines]");
+    terminal.press("\x1b[C");
+    terminal.paste(&log);
+    terminal.sees("lines][Paste 2: 20 lines]");
+    terminal.press("\x17");
+    terminal.paste(&log);
+    terminal.press("\x1b[D\x04");
+    terminal.presses("Why?", "› Read: [Paste 1: 20 lines]Why?");
+    terminal.enter("", "completed ·");
+    assert!(trial.provider.steps()[0].text().ends_with(&format!("Read: {log}Why?")));
+}
+
+#[test]
 fn lines_from_a_terminal_that_does_not_mark_a_paste_are_not_sent_one_by_one() {
     let trial = Trial::in_order([]);
     let terminal = Terminal::chat(&trial, &[]);
