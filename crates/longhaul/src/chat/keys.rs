@@ -63,7 +63,10 @@ impl Chat {
                 self.interrupt().await?;
             }
             (KeyCode::Char('d'), CONTROL) if self.editor.is_empty() => self.is_leaving = true,
-            (KeyCode::Char('l'), CONTROL) => self.terminal.clear()?,
+            (KeyCode::Char('l'), CONTROL) => {
+                self.terminal.clear()?;
+                self.transcript.note_cleared_screen();
+            }
             (KeyCode::Char('r'), CONTROL) => self.pick_from_history(),
             (KeyCode::BackTab, _) => self.choose_next_mode().await?,
             (KeyCode::Tab, _) if self.completion.is_some() => self.accept_completion(),

@@ -8,7 +8,7 @@ use longhaul_core::text;
 
 use super::Chat;
 use super::status::Worker;
-use super::terminal::{Frame, Size};
+use super::terminal::{Frame, Size, wrap};
 use super::transcript::last_lines;
 use crate::view::{humanize, one_line};
 
@@ -21,6 +21,8 @@ const AGENT_ROWS: usize = 5;
 const TODO_ROWS: usize = 6;
 const QUEUE_ROWS: usize = 4;
 const EDITOR_ROWS: usize = 10;
+/// Of a question that is too tall for the screen: enough to say who asks, and about which file.
+const QUESTION_START_ROWS: usize = 3;
 const MENU_ROWS: usize = 9;
 const TASK_CHARACTERS: usize = 32;
 
@@ -29,9 +31,10 @@ impl Chat {
     pub(super) fn frame(&self, output: &str) -> Frame {
         let size = Size::now();
         let editor = self.editor_frame(size);
-        let mut below = self.menu_rows(MENU_ROWS.min(size.rows / 2));
+        let menu_height = MENU_ROWS.min(size.rows / 2);
+        let mut below = self.menu_rows(menu_height);
         below.push(dim(&self.status_line()));
-        let prompt = self.prompt_rows();
+        let prompt = self.prompt_rows(menu_height);
 
         // On a low screen, what the user has to act on is kept, and one row for the transcript.
         let room = size.rows.saturating_sub(prompt.len() + editor.rows.len() + below.len() + 1);
@@ -77,12 +80,12 @@ impl Chat {
     }
 
     /// What stands directly above the editor: a picker's title, or an approval's choices.
-    fn prompt_rows(&self) -> Vec<String> {
+    fn prompt_rows(&self, height: usize) -> Vec<String> {
         if let Some(picker) = &self.picker {
             return vec![style(picker.title()).bold().to_string()];
         }
         match &self.questions.first {
-            Some(question) if question.offers_choices_at(Instant::now()) => question.choices.rows(MENU_ROWS),
+            Some(question) if question.offers_choices_at(Instant::now()) => question.choices.rows(height),
             _ => Vec::new(),
         }
     }
@@ -96,7 +99,8 @@ impl Chat {
 
         let mut kept = self.queue_rows();
         if self.questions.first.is_some() {
-            kept.extend(self.question_rows(room.saturating_sub(kept.len() + 1)));
+            let free = room.saturating_sub(kept.len());
+            kept.extend(self.question_rows(columns, free, rows.len()));
         } else {
             rows.extend(self.goal_row());
             rows.extend(todo_rows(&self.status.root.todos));
@@ -131,10 +135,27 @@ impl Chat {
         }
     }
 
-    /// The open question once more, if the other agents' lines have followed it.
-    fn question_rows(&self, room: usize) -> Vec<String> {
-        let Some(question) = self.transcript.displaced_question() else { return Vec::new() };
-        first_few(question.lines().map(|line| line.replace('\t', "    ")).collect(), room)
+    /// The open question once more, if later lines have followed it, or its start, if it is too tall to be in view.
+    /// It shares `room` with `progress` other rows, of which it may displace all but the first.
+    fn question_rows(&self, columns: usize, room: usize, progress: usize) -> Vec<String> {
+        let lines = self.transcript.question().lines();
+        let mut rows: Vec<String> = lines.flat_map(|line| rows_of_line(line, columns)).take(room + 2).collect();
+        let most = room.saturating_sub(1);
+        let kept = if self.transcript.is_question_displaced() {
+            if rows.len() <= most {
+                return rows;
+            }
+            most.saturating_sub(1)
+        } else {
+            // The row that is kept for the transcript holds some of it too.
+            if rows.len() + progress <= room + 1 {
+                return Vec::new();
+            }
+            QUESTION_START_ROWS.min(most.saturating_sub(1))
+        };
+        rows.truncate(kept);
+        rows.push(dim("  … scroll up to read all of it"));
+        rows
     }
 
     fn goal_row(&self) -> Option<String> {
@@ -182,22 +203,18 @@ fn first_few(mut rows: Vec<String>, most: usize) -> Vec<String> {
     rows
 }
 
+/// Rows that hold all of `line`, and of which the frame cuts none.
+fn rows_of_line(line: &str, columns: usize) -> Vec<String> {
+    let line = line.replace('\t', "    ");
+    if measure_text_width(&line) < columns { vec![line] } else { wrap(&line, columns - 1) }
+}
+
 /// The end of the line that is still arriving, wrapped.
 fn pending_rows(pending: &str, columns: usize) -> Vec<String> {
-    let shown = one_line(text::tail(pending, (PENDING_ROWS * columns) as u64));
-    let mut rows: Vec<String> = Vec::new();
-    let mut used = columns;
-    for letter in shown.chars() {
-        let width = measure_text_width(letter.encode_utf8(&mut [0; 4]));
-        match rows.last_mut() {
-            Some(row) if used + width < columns => row.push(letter),
-            _ => {
-                rows.push(letter.into());
-                used = 0;
-            }
-        }
-        used += width;
+    if pending.is_empty() {
+        return Vec::new();
     }
+    let mut rows = rows_of_line(&one_line(text::tail(pending, (PENDING_ROWS * columns) as u64)), columns);
     rows.split_off(rows.len().saturating_sub(PENDING_ROWS))
 }
 

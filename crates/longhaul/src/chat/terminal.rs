@@ -10,6 +10,8 @@ use crossterm::{execute, queue};
 
 /// What is assumed of a terminal that does not tell its size.
 const USUAL_SIZE: Size = Size { columns: 80, rows: 24 };
+/// It has no width of its own, but makes the sign before it twice as wide.
+const AS_EMOJI: char = '\u{fe0f}';
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Size {
@@ -55,24 +57,27 @@ impl Frame {
 
     /// How far the cursor is below the first row. A terminal that has become narrower has wrapped the rows anew.
     fn rows_above_cursor(&self, columns: usize) -> usize {
-        let above = self.rows.iter().take(self.cursor_row).map(|row| wrapped_height(row, columns));
+        let above = self.rows.iter().take(self.cursor_row).map(|row| wrap(row, columns).len());
         above.sum::<usize>() + self.cursor_column / columns
     }
 }
 
-/// A wide character that does not fit at the end of a row goes to the next one whole.
-fn wrapped_height(row: &str, columns: usize) -> usize {
-    let mut height = 1;
+/// `line` without its styles, in rows of at most `columns`. A wide character that does not fit goes to the next whole.
+pub(super) fn wrap(line: &str, columns: usize) -> Vec<String> {
+    let mut rows = Vec::new();
+    let mut row = String::new();
     let mut used = 0;
-    for letter in console::strip_ansi_codes(row).chars() {
-        let width = measure_text_width(letter.encode_utf8(&mut [0; 4]));
+    for letter in console::strip_ansi_codes(line).chars() {
+        let width = if letter == AS_EMOJI { 1 } else { measure_text_width(letter.encode_utf8(&mut [0; 4])) };
         if used + width > columns {
-            height += 1;
+            rows.push(std::mem::take(&mut row));
             used = 0;
         }
+        row.push(letter);
         used += width;
     }
-    height
+    rows.push(row);
+    rows
 }
 
 /// The terminal is back to normal once this is dropped.

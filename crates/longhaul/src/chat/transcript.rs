@@ -25,7 +25,7 @@ pub(super) struct Transcript {
     last_reply: String,
     /// The latest question, as it was printed.
     question: String,
-    has_printed_since_question: bool,
+    is_question_displaced: bool,
     seen_notices: HashSet<String>,
     /// Whether a model has replied in this turn.
     has_replied: bool,
@@ -40,7 +40,7 @@ impl Transcript {
             attempt: None,
             last_reply: String::new(),
             question: String::new(),
-            has_printed_since_question: false,
+            is_question_displaced: false,
             seen_notices: HashSet::new(),
             has_replied: false,
         }
@@ -55,9 +55,17 @@ impl Transcript {
         self.markdown.pending()
     }
 
-    /// The latest question, if later lines may have pushed it out of view.
-    pub(super) fn displaced_question(&self) -> Option<&str> {
-        if self.has_printed_since_question { Some(&self.question) } else { None }
+    pub(super) fn question(&self) -> &str {
+        &self.question
+    }
+
+    /// Whether the latest question may have left the screen.
+    pub(super) fn is_question_displaced(&self) -> bool {
+        self.is_question_displaced
+    }
+
+    pub(super) fn note_cleared_screen(&mut self) {
+        self.is_question_displaced = true;
     }
 
     pub(super) fn switch_run(&mut self) {
@@ -71,7 +79,7 @@ impl Transcript {
     /// Prints text that is already sanitized.
     pub(super) fn print(&mut self, text: &str) {
         self.lines.push(text.to_owned());
-        self.has_printed_since_question = true;
+        self.is_question_displaced = true;
     }
 
     pub(super) fn print_plain(&mut self, text: &str) {
@@ -111,7 +119,7 @@ impl Transcript {
         };
         self.print(&text);
         self.question = text;
-        self.has_printed_since_question = false;
+        self.is_question_displaced = false;
     }
 
     /// Prints the start of what a call has changed.

@@ -99,6 +99,22 @@ fn chinese_wraps_on_a_narrow_screen_with_the_cursor_after_it() {
 }
 
 #[test]
+fn an_approval_never_hides_part_of_its_call_without_saying_so() {
+    let command = format!("echo {}; touch unseen", "a".repeat(90));
+    let trial = Trial::in_order([write("tall.txt", &"line\n".repeat(60)), shell(&command)]);
+    let terminal = Terminal::of_size(&trial, &[], 80, 24);
+    terminal.sees("ask mode");
+    terminal.enter("Go.", CHOICES);
+    terminal.sees("+++ tall.txt\n  … scroll up to read all of it");
+    terminal.presses("n", "Always this command");
+
+    // Once the screen is cleared, the question stands only above the choices.
+    terminal.press("\x0c");
+    terminal.loses("+line");
+    terminal.sees("; touch unseen\n> 1  Yes");
+}
+
+#[test]
 fn no_keys_on_any_screen_bring_the_chat_down() {
     const KEYS: [&str; 26] = [
         "a",
