@@ -87,6 +87,8 @@ pub(super) struct Terminal {
 
 impl Terminal {
     pub(super) fn open() -> io::Result<Self> {
+        #[cfg(unix)]
+        restore_when_terminated()?;
         terminal::enable_raw_mode()?;
         // Windows' console has no such mode. `keyboard.rs` tells a paste there by its speed.
         if cfg!(unix) {
@@ -148,9 +150,32 @@ fn move_up(output: &mut Vec<u8>, rows: usize) -> io::Result<()> {
 
 impl Drop for Terminal {
     fn drop(&mut self) {
-        if cfg!(unix) {
-            let _ = execute!(io::stdout(), DisableBracketedPaste);
-        }
-        let _ = terminal::disable_raw_mode();
+        restore();
     }
+}
+
+fn restore() {
+    let _ = terminal::disable_raw_mode();
+    if cfg!(unix) {
+        let _ = execute!(io::stdout(), DisableBracketedPaste);
+    }
+}
+
+/// `SIGTERM` still ends the process at once, but leaves a terminal that the shell can use.
+#[cfg(unix)]
+fn restore_when_terminated() -> io::Result<()> {
+    use tokio::signal::unix::{SignalKind, signal};
+
+    let kind = SignalKind::terminate();
+    let mut signals = signal(kind)?;
+    tokio::spawn(async move {
+        if signals.recv().await.is_some() {
+            // It stays locked, so that no frame follows.
+            let mut stdout = io::stdout().lock();
+            let _ = execute!(stdout, MoveToColumn(0), Clear(ClearType::FromCursorDown));
+            restore();
+            std::process::exit(128 + kind.as_raw_value());
+        }
+    });
+    Ok(())
 }

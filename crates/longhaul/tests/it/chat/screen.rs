@@ -159,3 +159,13 @@ fn no_keys_on_any_screen_bring_the_chat_down() {
         assert_eq!(terminal.exit_code(), 0, "seed {seed}: {}", terminal.screen());
     }
 }
+
+#[test]
+fn a_chat_that_is_terminated_leaves_the_terminal_usable() {
+    let trial = Trial::in_order([]);
+    let mut terminal = Terminal::chat(&trial, &[]);
+    terminal.terminate();
+    assert_eq!(terminal.exit_code(), 143);
+    assert!(terminal.echoes());
+    wait_for("pastes to be unmarked again", || terminal.bytes().ends_with("\x1b[?2004l"));
+}

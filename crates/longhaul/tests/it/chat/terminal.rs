@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
+use rustix::process::{Pid, Signal, kill_process};
 use rustix::termios::LocalModes;
 
 use crate::support::*;
@@ -128,6 +129,11 @@ impl Terminal {
     #[track_caller]
     pub(super) fn enter(&self, line: &str, expected: &str) {
         self.presses(&format!("{line}\r"), expected);
+    }
+
+    pub(super) fn terminate(&self) {
+        let id = self.child.process_id().unwrap();
+        kill_process(Pid::from_raw(id.try_into().unwrap()).unwrap(), Signal::TERM).unwrap();
     }
 
     pub(super) fn exit_code(&mut self) -> u32 {
