@@ -104,6 +104,9 @@ pub(super) fn parse(line: &str) -> Option<(String, &str)> {
 
 impl Chat {
     pub(super) async fn run_command(&mut self, name: &str, argument: &str, line: &Line) -> Result<()> {
+        if !argument.is_empty() && find(name).is_some_and(|command| command.argument.is_empty()) {
+            bail!("{name} takes no more words, so nothing was done. Up brings the line back.");
+        }
         match name {
             "/help" => self.help(),
             "/resume" if argument.is_empty() => {

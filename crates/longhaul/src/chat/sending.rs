@@ -51,7 +51,8 @@ impl Chat {
             return self.run_command(&name, argument, &line).await;
         }
 
-        let text = self.turn_to_addressee(line.text.trim()).await?;
+        let addressed = self.turn_to_addressee(line.text.trim()).await;
+        let text = addressed.inspect_err(|_| self.transcript.print_typed(&line.shown))?;
         if text.is_empty() {
             return Ok(());
         }

@@ -28,6 +28,16 @@ fn slash_offers_commands_and_skills_and_an_unknown_one_is_never_sent() {
 }
 
 #[test]
+fn a_line_that_is_refused_does_nothing_and_stays_in_view() {
+    let trial = Trial::in_order([write("a.txt", "kept\n")]);
+    let terminal = Terminal::chat(&trial, &["--approve", "auto"]);
+    terminal.enter("Go.", "completed ·");
+    terminal.enter("/undo only the heading", "/undo takes no more words");
+    assert_eq!(trial.read("a.txt"), "kept\n");
+    terminal.enter("@nobody a long request", "› @nobody a long request\nThere is no file or agent");
+}
+
+#[test]
 fn at_finds_a_file_by_a_few_letters_and_the_agent_has_it_at_once() {
     let edit = call("edit_file", json!({"path": "docs/季度 报告.md", "edits": [{"old": "4711", "new": "4712"}]}));
     let trial = Trial::in_order([edit]);
