@@ -48,13 +48,41 @@ fn a_long_paste_is_a_label_on_the_screen_and_whole_in_the_message() {
 }
 
 #[test]
+fn no_key_leaves_part_of_a_paste_s_label() {
+    let trial = Trial::in_order([]);
+    let terminal = Terminal::chat(&trial, &[]);
+    let log = "line\n".repeat(20);
+    terminal.paste(&log);
+    terminal.presses("\x1b[DRead: ", "› Read: [Paste 1: 20 lines]");
+    terminal.press("\x1b[C");
+    terminal.paste(&log);
+    terminal.sees("lines][Paste 2: 20 lines]");
+    terminal.press("\x17");
+    terminal.paste(&log);
+    terminal.press("\x1b[D\x04");
+    terminal.presses("Why?", "› Read: [Paste 1: 20 lines]Why?");
+    terminal.enter("", "completed ·");
+    assert!(trial.provider.steps()[0].text().ends_with(&format!("Read: {log}Why?")));
+}
+
+#[test]
 fn lines_from_a_terminal_that_does_not_mark_a_paste_are_not_sent_one_by_one() {
     let trial = Trial::in_order([]);
     let terminal = Terminal::chat(&trial, &[]);
     terminal.presses("first\r!touch ran\rthird", "› first\n  !touch ran\n  third");
     terminal.enter("", "completed ·");
     assert!(trial.provider.steps()[0].text().ends_with("first\n!touch ran\nthird"));
+
+    terminal.presses("two lines\r!touch ran\r", "› two lines\n  !touch ran");
     assert!(!trial.path("ran").exists());
+}
+
+#[test]
+fn an_unmarked_paste_arrives_whole_although_it_takes_several_reads() {
+    let trial = Trial::in_order([]);
+    let terminal = Terminal::chat(&trial, &[]);
+    terminal.presses(&"a line\r".repeat(400), "[Paste 1: 400 lines]");
+    terminal.presses(&"word ".repeat(600), "[Paste 2: 3000 characters]");
 }
 
 #[test]
@@ -68,6 +96,22 @@ fn chinese_wraps_on_a_narrow_screen_with_the_cursor_after_it() {
     terminal.sees("+一");
     terminal.presses("1", "completed");
     assert!(trial.provider.steps()[0].text().ends_with("请把这份季度报告整理成表格"));
+}
+
+#[test]
+fn an_approval_never_hides_part_of_its_call_without_saying_so() {
+    let command = format!("echo {}; touch unseen", "a".repeat(90));
+    let trial = Trial::in_order([write("tall.txt", &"line\n".repeat(60)), shell(&command)]);
+    let terminal = Terminal::of_size(&trial, &[], 80, 24);
+    terminal.sees("ask mode");
+    terminal.enter("Go.", CHOICES);
+    terminal.sees("+++ tall.txt\n  … scroll up to read all of it");
+    terminal.presses("n", "Always this command");
+
+    // Once the screen is cleared, the question stands only above the choices.
+    terminal.press("\x0c");
+    terminal.loses("+line");
+    terminal.sees("; touch unseen\n> 1  Yes");
 }
 
 #[test]
@@ -114,4 +158,14 @@ fn no_keys_on_any_screen_bring_the_chat_down() {
         terminal.press("\x03\x03\x04");
         assert_eq!(terminal.exit_code(), 0, "seed {seed}: {}", terminal.screen());
     }
+}
+
+#[test]
+fn a_chat_that_is_terminated_leaves_the_terminal_usable() {
+    let trial = Trial::in_order([]);
+    let mut terminal = Terminal::chat(&trial, &[]);
+    terminal.terminate();
+    assert_eq!(terminal.exit_code(), 143);
+    assert!(terminal.echoes());
+    wait_for("pastes to be unmarked again", || terminal.bytes().ends_with("\x1b[?2004l"));
 }
