@@ -6,11 +6,14 @@
 use serde_json::{Map, Value, json};
 
 use super::layers::default_model_id;
+use super::secrecy::may_hold_key;
 use super::tree::{merge, nested};
 use super::{Layers, Settings, Tiers, keys};
 
 /// The settings, other than `model.id`, whose values are the names of models.
 const NAMING_MODELS: [&str; 4] = ["tiers", "roles", "subagent_model", "fallback"];
+/// The provider that keeps a key whose address the file does not give. With no address, it sends the key nowhere.
+const UNKNOWN_SERVER: &str = "earlier-default";
 
 /// Whether the value of the dotted `key` names the models of a tier, a role or the like.
 pub fn names_models(key: &str) -> bool {
@@ -26,29 +29,46 @@ impl Layers {
         if self.leaves_server(id, changes) {
             self.set_default_model_aside();
         }
-        // It would go before the new default.
-        self.unset(&["roles", "act"]);
         merge(&mut self.merged, nested(&["model", "id"], json!(id)));
         self.settings()
     }
 
     fn leaves_server(&self, id: &str, changes: &[(&str, &str)]) -> bool {
-        if self.origin("model.base_url").is_some() {
-            if changes.contains(&("model.base_url", "")) {
-                return true;
-            }
-            let corrects_address = changes.iter().any(|(key, _)| *key == "model.base_url");
-            if corrects_address || self.is_bare(id) {
-                return false;
-            }
+        let has_address = self.origin("model.base_url").is_some();
+        if changes.contains(&("model.base_url", "")) && (has_address || self.may_have_address_elsewhere()) {
+            return true;
+        }
+        // What was saved before any id is meant for the first.
+        if self.old_default_id().is_none() {
+            return false;
+        }
+        let corrects_address = changes.iter().any(|(key, _)| *key == "model.base_url");
+        if has_address && (corrects_address || self.is_bare(id)) {
+            return false;
         }
         self.changes_server(&nested(&["model", "id"], json!(id)))
     }
 
+    /// The id that the address and key under `model` have served.
+    fn old_default_id(&self) -> Option<&str> {
+        if let Some(id) = default_model_id(&self.merged) {
+            return Some(id);
+        }
+        let tier = self.merged.get("tiers")?.get("default")?.as_str()?;
+        if self.is_bare(tier) && self.origin("model.base_url").is_some() { Some(tier) } else { None }
+    }
+
+    /// Whether the default model's id says nothing of its server, which a variable or another file may then give.
+    fn may_have_address_elsewhere(&self) -> bool {
+        let Some(id) = self.old_default_id() else { return true };
+        self.is_bare(id) && self.owner(id) == "openai" && !self.listed_ids.contains_key(id)
+    }
+
     /// Moves what is tied to the default model's server to a provider or a named model of its own.
     fn set_default_model_aside(&mut self) {
-        let Some(id) = default_model_id(&self.merged).map(str::to_owned) else { return };
+        let id = self.old_default_id().unwrap_or_default().to_owned();
         let is_at_openai = self.owner(&id) == "openai";
+        let may_have_address_elsewhere = self.may_have_address_elsewhere();
         let mut section = self.take_tied_settings();
         if section.is_empty() {
             return;
@@ -62,13 +82,21 @@ impl Layers {
         let host = address.and_then(|address| address.split('/').nth(2)).map(str::to_owned);
         match host {
             Some(host) if is_at_openai => self.keep_as_provider(&host, &id, section),
-            // Its address is set elsewhere. Without that, a named model would take its key to OpenAI.
-            None if is_at_openai && self.is_bare(&id) && !self.listed_ids.contains_key(&id) => {}
+            // As a named model, it could take its key to OpenAI.
+            None if may_have_address_elsewhere => self.keep_keys(section),
             _ => {
                 let name = self.free_name(&id);
                 section.insert("id".to_owned(), json!(id));
                 merge(&mut self.merged, nested(&["models", name.as_str()], Value::Object(section)));
             }
+        }
+    }
+
+    fn keep_keys(&mut self, mut section: Map<String, Value>) {
+        section.retain(|name, _| may_hold_key(&["model", name.as_str()]));
+        if !section.is_empty() {
+            let provider = self.free_name(UNKNOWN_SERVER);
+            merge(&mut self.merged, nested(&["providers", provider.as_str()], Value::Object(section)));
         }
     }
 
@@ -85,7 +113,9 @@ impl Layers {
 
     fn keep_as_provider(&mut self, host: &str, id: &str, mut section: Map<String, Value>) {
         let provider = self.free_name(host);
-        section.insert("id".to_owned(), json!(id.strip_prefix("openai:").unwrap_or(id)));
+        if !id.is_empty() {
+            section.insert("id".to_owned(), json!(id.strip_prefix("openai:").unwrap_or(id)));
+        }
         merge(&mut self.merged, nested(&["providers", provider.as_str()], Value::Object(section)));
 
         // Beside a bare default, the other bare ids went to its server, and they must go on doing so.

@@ -1,5 +1,6 @@
 //! Changing a settings file: by key, or as text in which placeholders stand for the saved keys.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
@@ -63,7 +64,7 @@ impl SettingsFile {
         let mut first = Vec::new();
         let mut last = Vec::new();
         for &(key, value) in values.iter().filter(|(key, _)| *key != MODEL_ID) {
-            if key.starts_with("model.") || key == "roles.act" {
+            if key.starts_with("model.") {
                 last.push((key, value));
             } else {
                 first.push((key, value));
@@ -91,7 +92,7 @@ impl SettingsFile {
         let flag = format!("{key}={value}");
         layers.add_flags(&[flag]).map_err(|error| Error::Input(format!("{key}: {}", error.problem)))?;
         let wanted = layers.settings().map_err(Error::Input)?;
-        self.checked(key, edit_yaml(source, key, value, list_at(&wanted, key)), &wanted)
+        self.checked(key, edit_yaml(source, key, &typed(key, value, &wanted)), &wanted)
     }
 
     /// Reads the result of editing `key` back before it is used, so that a file is never spoilt.
@@ -178,53 +179,84 @@ impl SettingsFile {
     }
 }
 
-/// The value of `key`, if that is a list.
-fn list_at(settings: &Settings, key: &str) -> Option<Value> {
-    flatten(&json!(settings)).remove(key).filter(Value::is_array)
+/// The `text` of a flag for `key`, with the type that it looks to have. `wanted` says whether it is a list or mere text.
+fn typed(key: &str, text: &str, wanted: &Settings) -> Value {
+    let parsed = flatten(&json!(wanted)).remove(key).unwrap_or_default();
+    if text.is_empty() {
+        Value::Null
+    } else if parsed.is_array() || parsed.as_str() == Some(text) {
+        parsed
+    } else if let Ok(integer) = text.parse::<i64>() {
+        json!(integer)
+    } else if let Ok(number) = text.parse::<f64>()
+        && number.is_finite()
+        && (number.to_string() == text || key.ends_with("temperature"))
+    {
+        json!(number)
+    } else if let Ok(flag) = text.parse::<bool>() {
+        json!(flag)
+    } else {
+        json!(text)
+    }
 }
 
 /// Edits `source`, which means `old`, to mean `new`. A setting such as `model.price` is removed whole or not at all.
 fn edit_differences(mut source: String, old: &Settings, new: &Settings) -> Option<String> {
-    let old = flatten(&json!(old));
-    let new = flatten(&json!(new));
+    let old = values_by_key("", &json!(old));
+    let new = values_by_key("", &json!(new));
     for (key, value) in new.iter().filter(|(key, value)| old.get(*key) != Some(*value)) {
-        let text = match value {
-            Value::String(text) => text.clone(),
-            Value::Number(number) => number.as_f64()?.to_string(),
-            other => other.to_string(),
-        };
-        let list = if value.is_array() { Some(value.clone()) } else { None };
-        source = edit_yaml(&source, key, &text, list)?;
+        source = edit_yaml(&source, key, value)?;
     }
     for key in old.keys().filter(|key| !new.contains_key(*key)) {
         let setting: Vec<&str> = key.split('.').take(2).collect();
-        source = edit_yaml(&source, &setting.join("."), "", None)?;
+        source = edit_yaml(&source, &setting.join("."), &Value::Null)?;
     }
     Some(source)
 }
 
-/// Sets `key` in the YAML `source`, with the type that `value` looks to have. `list` is the parsed value, for a key that
-/// takes a list.
-fn edit_yaml(source: &str, key: &str, value: &str, list: Option<Value>) -> Option<String> {
+/// What is set in `section`, by dotted keys that start with `prefix`.
+fn values_by_key(prefix: &str, section: &Value) -> BTreeMap<String, Value> {
+    let mut found = BTreeMap::new();
+    for (name, value) in section.as_object().into_iter().flatten() {
+        // These stay whole, since a name in them may hold a dot, and a null has a meaning.
+        let stays_whole = name == "headers" || name == "extra_body";
+        match value {
+            Value::Null => {}
+            Value::Object(fields) if fields.is_empty() || !stays_whole => {
+                found.extend(values_by_key(&format!("{prefix}{name}."), value));
+            }
+            _ => {
+                found.insert(format!("{prefix}{name}"), value.clone());
+            }
+        }
+    }
+    found
+}
+
+/// Sets `key` in the YAML `source`. A null removes it.
+fn edit_yaml(source: &str, key: &str, value: &Value) -> Option<String> {
     let file: YamlFile = source.parse().ok()?;
     let document = file.ensure_document();
 
-    if value.is_empty() {
-        // The key need not be there.
-        let _ = document.try_remove_path(key);
-    } else if let Some(list) = list {
-        let items: Document = list.to_string().parse().ok()?;
-        document.try_set_path(key, items.as_sequence()?).ok()?;
-    } else if let Ok(integer) = value.parse::<i64>() {
-        document.try_set_path(key, integer).ok()?;
-    } else if let Ok(number) = value.parse::<f64>()
-        && (number.to_string() == value || key.ends_with("temperature"))
-    {
-        document.try_set_path(key, number).ok()?;
-    } else if let Ok(flag) = value.parse::<bool>() {
-        document.try_set_path(key, flag).ok()?;
-    } else {
-        document.try_set_path(key, value).ok()?;
+    match value {
+        Value::Null => {
+            // The key need not be there.
+            let _ = document.try_remove_path(key);
+        }
+        Value::Bool(flag) => document.try_set_path(key, *flag).ok()?,
+        Value::Number(number) => match number.as_i64() {
+            Some(integer) => document.try_set_path(key, integer).ok()?,
+            None => document.try_set_path(key, number.as_f64()?).ok()?,
+        },
+        Value::String(text) => document.try_set_path(key, text.as_str()).ok()?,
+        Value::Array(_) => {
+            let items: Document = value.to_string().parse().ok()?;
+            document.try_set_path(key, items.as_sequence()?).ok()?;
+        }
+        Value::Object(_) => {
+            let fields: Document = value.to_string().parse().ok()?;
+            document.try_set_path(key, fields.as_mapping()?).ok()?;
+        }
     }
     Some(file.to_string())
 }

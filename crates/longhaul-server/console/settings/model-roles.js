@@ -7,7 +7,7 @@ import { button, submitButton } from "../ui/buttons.js";
 import { formDialog } from "../ui/dialog.js";
 import { field, form, input, select } from "../ui/forms.js";
 import { modelTest, saveSettings, tryModel } from "./model-dialogs.js";
-import { defaultModel, ownServers, providerOf, reader, trialOf } from "./model-settings.js";
+import { defaultModel, defaultNamed, ownServers, providerOf, reader, trialOf } from "./model-settings.js";
 
 /** The value of the option that asks for a model's id. No name starts with a space. */
 const UNLISTED = " unlisted";
@@ -118,9 +118,11 @@ export function rolesForm(models, settings, onSaved) {
   /** @param {string} name @returns {Values} */
   function asDefault(name) {
     const provider = providerOf(name);
-    const isProvider =
-      models.providers.some((preset) => preset.name === provider) || setting(`providers.${provider}.base_url`);
-    if (!isProvider || name === provider) return { "model.id": name };
+    const preset = models.providers.find((preset) => preset.name === provider);
+    const isProvider = preset || setting(`providers.${provider}.base_url`);
+    // The default model's own key is then good for the new one too.
+    const staysAtPreset = !setting("model.base_url") && preset?.models.some(({ id }) => id === setting("model.id"));
+    if (!isProvider || name === provider || staysAtPreset) return defaultNamed(name);
     return defaultModel(provider, name.slice(provider.length + 1), setting);
   }
 
@@ -128,7 +130,7 @@ export function rolesForm(models, settings, onSaved) {
   async function save() {
     const { default: name, ...roles } = chosen.get();
     const set = Object.fromEntries(Object.entries(roles).filter(([key, value]) => value !== setting(key)));
-    if (name && name !== savedDefault) Object.assign(set, asDefault(name));
+    if (name !== undefined && name !== savedDefault) Object.assign(set, asDefault(name));
     const list = JSON.stringify([...new Set(fallbacks.get().filter(Boolean))]);
     if (list !== JSON.stringify(savedFallbacks)) set.fallback = list;
     if (Object.keys(set).length) await saveSettings(set);
@@ -137,10 +139,13 @@ export function rolesForm(models, settings, onSaved) {
 
   /** @param {string} key @returns {(name: string) => void} */
   const choose = (key) => (name) => chosen.set({ ...chosen.get(), [key]: name });
+  // A key of the member's own model would go along to the admin's server.
+  const mayBeUnset = !savedDefault || (!isAdmin() && !setting("model.api_key"));
+  const unset = isAdmin() ? t("models.automatic") : t("models.automaticForMember");
   const main = modelChoice(models, settings, {
     label: t("models.default"),
     value: savedDefault,
-    unset: savedDefault ? undefined : t("models.automatic"),
+    unset: mayBeUnset ? unset : undefined,
     onChange: choose("default"),
     trial: (name) => trialOf(name === setting("model.id") ? "default" : name),
   });

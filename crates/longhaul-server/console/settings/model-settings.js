@@ -69,13 +69,20 @@ export function freeName(address, models, settings) {
 export const providerOf = (name) => name.split(":")[0];
 
 /**
+ * The changes that make the model `name` the default. A model for `roles.act` would go before it.
+ * @param {string} name
+ * @returns {Values}
+ */
+export const defaultNamed = (name) => ({ "model.id": name, "roles.act": "" });
+
+/**
  * The changes that make a model of `provider` the default. The old default's address and key must not go with it. The
  * server keeps those under a name of their own.
  * @param {string} provider @param {string} id @param {Reader} setting
  * @returns {Values}
  */
 export function defaultModel(provider, id, setting) {
-  const set = { "model.id": `${provider}:${id}` };
+  const set = defaultNamed(`${provider}:${id}`);
   if (providerOf(setting("model.id")) === provider) return set;
   return { ...set, "model.base_url": "", "model.api": "", "model.api_key": "", "model.key_command": "" };
 }

@@ -5,7 +5,8 @@ import { json } from "node:stream/consumers";
 import { api, button, consoleTest } from "./support/console.js";
 
 const TOPIC = "topic-0123456789";
-const TOKEN = "token-0123456789";
+/** As a number, it would lose its first digit. */
+const TOKEN = "09876543210987";
 
 consoleTest("a channel is added, tried and removed, and its keys never come back", async ({ t, page }) => {
   /** @type {{authorization?: string, occasion: string}[]} */

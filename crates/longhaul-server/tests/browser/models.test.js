@@ -1,5 +1,7 @@
 // Setting up providers, tiers and fallbacks.
 import assert from "node:assert/strict";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { api, button, completed, consoleTest, openRun } from "./support/console.js";
 import { startProvider } from "./support/provider.js";
 
@@ -89,6 +91,20 @@ consoleTest("servers and presets are added in any order, and each keeps its addr
   assert.deepEqual(await sentBy(page, first), ["mock", "first-key-0123456789"]);
 });
 
+consoleTest("another default at the same provider keeps the key, and replaces the acting model", async (setup) => {
+  const { page, server, provider } = setup;
+  const settings = {
+    model: { id: "deepseek-flash", api_key: "model-key-0123456789" },
+    providers: { deepseek: { base_url: provider.url, api_key: "preset-key-0123456789" } },
+    roles: { act: "deepseek:acting" },
+  };
+  writeFileSync(join(server.home, "config.yaml"), JSON.stringify(settings));
+  await page.goto("/#/settings/models");
+  await list(page, "Default model").selectOption("deepseek:deepseek-v4-pro");
+  await saveRoles(page);
+  assert.deepEqual(await sentBy(page, provider), ["deepseek-v4-pro", "model-key-0123456789"]);
+});
+
 consoleTest("a key that is saved for OpenAI does not go to a server that has none", async ({ page, provider }) => {
   await page.goto("/#/settings/models");
   await button(page, "openai").click();
@@ -139,7 +155,7 @@ consoleTest("tiers and fallbacks are chosen from a list and tested, and no typo 
 });
 
 consoleTest("the owner's fallback and tiers do not stop a member who has their own key", async (setup) => {
-  const { t, page, newPage } = setup;
+  const { t, page, provider, newPage } = setup;
   const preset = await anotherProvider(t);
   await configure(page, {
     "providers.deepseek.base_url": preset.url,
@@ -163,4 +179,10 @@ consoleTest("the owner's fallback and tiers do not stop a member who has their o
   const { headers } = await preset.reply("Hello.");
   assert.equal(headers.authorization, "Bearer member-key-0123456789");
   await completed(member);
+
+  // The owner's default is at a server without a name, so no list has it any more.
+  await member.goto("/#/settings/models");
+  await list(member, "Default model").selectOption("");
+  await saveRoles(member);
+  assert.deepEqual(await sentBy(member, provider), ["mock", undefined]);
 });

@@ -97,3 +97,56 @@ fn a_member_is_left_only_those_of_the_admin_s_choices_that_they_can_use() {
     assert!(bo.post("/api/runs", json!({"task": "Do the work."})).text().contains("needs a key"));
     assert_eq!(keyed.count(), 0);
 }
+
+#[test]
+fn all_that_the_old_server_needs_moves_with_it_whatever_named_its_model() {
+    for naming in ["  id: big\n", "tiers:\n  default: big\n"] {
+        let trial = Trial::without_model();
+        trial.configure(&format!(
+            "roles:\n  act: fast\nmodel:\n  base_url: {}\n  api_key: '0123'\n  headers: {{X-A.b: c}}\n  \
+             extra_body: {{user: '1', top_p: null}}\n{naming}",
+            trial.provider.url()
+        ));
+        trial.cli(&["config", "set", "model.id", "deepseek"]).exited(0);
+        let settings = trial.cli(&["config", "--json"]).last();
+        assert_eq!(settings["roles.act"]["value"], "fast");
+        assert_eq!(settings["model.base_url"]["value"], Value::Null);
+
+        let server = trial.serve(&[]);
+        let usable = server.get("/api/models").ok()["usable"].clone();
+        let mut names = usable.as_array().unwrap().iter().filter_map(Value::as_str);
+        set(&server, json!({"roles.act": "", "model.id": names.find(|name| name.ends_with(":big")).unwrap()})).ok();
+        assert_eq!(sent(&server, json!({}), &trial.provider), "big with 0123");
+        let request = trial.provider.requests().into_iter().next().unwrap();
+        assert_eq!(request.headers["x-a.b"], "c");
+        assert_eq!(request.body["user"], "1");
+    }
+}
+
+#[test]
+fn a_key_whose_address_is_set_elsewhere_is_kept_and_sent_nowhere() {
+    for old in ["model:\n  id: big\n  api_key: own-0123456789\n", "model:\n  api_key: own-0123456789\n"] {
+        let trial = Trial::without_model();
+        trial.configure(old);
+        let server = trial.serve(&[]);
+        set(&server, json!({"model.id": "deepseek:chat", "model.base_url": "", "model.api_key": ""})).ok();
+        assert!(trial.read("../home/config.yaml").contains("own-0123456789"));
+        assert_eq!(server.get("/api/models").ok()["usable"], json!([]));
+    }
+}
+
+#[test]
+fn an_address_and_an_id_are_set_one_after_the_other_in_either_order() {
+    for old in ["", "model:\n  id: deepseek\n"] {
+        for keys in [["model.base_url", "model.id"], ["model.id", "model.base_url"]] {
+            let trial = Trial::without_model();
+            trial.configure(old);
+            let address = trial.provider.url();
+            for key in keys {
+                let value = if key == "model.id" { "big" } else { address.as_str() };
+                trial.cli(&["config", "set", key, value]).exited(0);
+            }
+            assert_eq!(sent(&trial.serve(&[]), json!({}), &trial.provider), "big with no key");
+        }
+    }
+}
