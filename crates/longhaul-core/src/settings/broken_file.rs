@@ -5,26 +5,15 @@
 
 use std::ops::Range;
 
-use super::placeholders::{PLACEHOLDER, find_keys, holds_key, key_numbered, keys_in_comment, line_at, splice};
+use super::names::{FREE_SECTIONS, is_setting_name};
+use super::placeholders::{
+    MIN_STRAY_KEY_BYTES, PLACEHOLDER, holds_key, key_numbered, keys_in_comment, line_at, splice,
+};
 use crate::yaml::{Located, YamlError};
 
 const SEPARATORS: [char; 11] = [' ', '\t', '\r', '\n', '"', '\'', ',', '[', ']', '{', '}'];
 /// Every value below these may be a key, whatever its own name.
 const KEY_SECTIONS: [&str; 4] = ["args", "env", "headers", "key_command"];
-/// The values of these often look like keys, and are none.
-const PLAIN_NAMES: [&str; 11] = [
-    "base_url",
-    "command",
-    "default",
-    "endpoint",
-    "fallback",
-    "fast",
-    "hosts",
-    "id",
-    "readable",
-    "strong",
-    "subagent_model",
-];
 const MIN_UNNAMED_KEY_BYTES: usize = 12;
 
 /// Where keys may stand in `source`, in order. One in a comment has an empty path.
@@ -44,10 +33,14 @@ pub(super) fn guess_keys(source: &str) -> Vec<Located> {
     found
 }
 
-/// `mended`, with the hidden words of `broken` put back. Each goes only where it will be hidden again.
-pub(super) fn with_guessed_keys(origin: &str, mended: &str, broken: &str) -> Result<String, YamlError> {
+/// `mended`, with the hidden words of `broken` put back. Each goes only into one of the `places` of keys.
+pub(super) fn with_guessed_keys(
+    origin: &str,
+    mended: &str,
+    broken: &str,
+    places: &[Located],
+) -> Result<String, YamlError> {
     let hidden_words = guess_keys(broken);
-    let places = find_keys(origin, mended)?;
 
     let mut changes = Vec::new();
     for (start, _) in mended.match_indices(PLACEHOLDER) {
@@ -86,6 +79,8 @@ struct LineReader<'a> {
     name_indent: usize,
     /// The indent of one of the [`KEY_SECTIONS`], until it ends.
     section_indent: Option<usize>,
+    /// The same, of the [`FREE_SECTIONS`].
+    free_indent: Option<usize>,
 }
 
 impl<'a> LineReader<'a> {
@@ -93,7 +88,7 @@ impl<'a> LineReader<'a> {
     fn keys_in(&mut self, line: &'a str) -> Vec<Range<usize>> {
         let indent = line.len() - line.trim_start().len();
         let is_list_item = line.trim_start().starts_with("- ");
-        let mut is_plain = is_list_item && PLAIN_NAMES.contains(&self.name);
+        let mut is_plain = is_list_item && is_setting_name(self.name);
 
         let mut found = Vec::new();
         let mut start = 0;
@@ -104,13 +99,14 @@ impl<'a> LineReader<'a> {
             let may_begin_setting = is_first && indent <= self.name_indent;
 
             let mut value = word.trim_start_matches(':');
-            if let Some((name, rest)) = split_name(word, &line[end..], is_first, may_begin_setting) {
+            if let Some((name, rest)) = self.split_name(word, &line[end..], is_first, may_begin_setting) {
                 self.enter(name, indent, is_first);
-                is_plain = PLAIN_NAMES.contains(&name);
+                is_plain = is_setting_name(name);
                 value = rest;
             }
-            let follows_key_name = self.section_indent.is_some() || is_key_name(self.name);
-            if value.contains(char::is_alphanumeric) && (follows_key_name || (!is_plain && looks_like_key(value))) {
+            let is_stray = self.is_name_misspelt() && value.len() >= MIN_STRAY_KEY_BYTES;
+            let may_be_key = self.follows_key_name() || is_stray || (!is_plain && looks_like_key(value));
+            if may_be_key && value.contains(char::is_alphanumeric) {
                 found.push(end - value.len()..end);
             }
             start += piece.len();
@@ -118,38 +114,57 @@ impl<'a> LineReader<'a> {
         found
     }
 
+    fn follows_key_name(&self) -> bool {
+        self.section_indent.is_some() || is_key_name(self.name)
+    }
+
+    fn is_name_misspelt(&self) -> bool {
+        !self.name.is_empty() && self.free_indent.is_none() && !is_setting_name(self.name)
+    }
+
     fn enter(&mut self, name: &'a str, indent: usize, is_first: bool) {
-        if is_first && self.section_indent.is_some_and(|section| indent <= section) {
-            self.section_indent = None;
-        }
-        if self.section_indent.is_none() && KEY_SECTIONS.contains(&name) {
-            self.section_indent = Some(indent);
+        let sections = [(&mut self.section_indent, &KEY_SECTIONS[..]), (&mut self.free_indent, &FREE_SECTIONS[..])];
+        for (open, names) in sections {
+            if is_first && open.is_some_and(|section| indent <= section) {
+                *open = None;
+            }
+            if open.is_none() && names.contains(&name) {
+                *open = Some(indent);
+            }
         }
         self.name = name;
         self.name_indent = indent;
     }
-}
 
-/// The name that `word` begins with, if any, and the rest of the word. `after` is the rest of the line.
-fn split_name<'a>(word: &'a str, after: &str, is_first: bool, may_begin_setting: bool) -> Option<(&'a str, &'a str)> {
-    let parts = word.split_once([':', '：', '=']);
-    let (name, rest) = parts.unwrap_or((word, ""));
-    let is_well_formed = name.starts_with(char::is_alphabetic)
-        && name.chars().all(|letter| letter.is_alphanumeric() || "_-.".contains(letter));
-    if !is_well_formed || looks_like_key(name) || rest.starts_with("//") {
-        return None;
+    /// The name that `word` begins with, if any, and the rest of the word. `after` is the rest of the line.
+    fn split_name(
+        &self,
+        word: &'a str,
+        after: &str,
+        is_first: bool,
+        may_begin_setting: bool,
+    ) -> Option<(&'a str, &'a str)> {
+        let parts = word.split_once([':', '：', '=']);
+        let (name, rest) = parts.unwrap_or((word, ""));
+        let is_well_formed = name.starts_with(char::is_alphabetic)
+            && name.chars().all(|letter| letter.is_alphanumeric() || "_-.".contains(letter));
+        if !is_well_formed || looks_like_key(name) || rest.starts_with("//") {
+            return None;
+        }
+
+        // Inside a key, a plain name must not bring the rest into view.
+        let is_known = is_key_name(name) || (is_setting_name(name) && !self.follows_key_name());
+        let is_quoted_name = after.starts_with("\":") || after.starts_with("':");
+        let has_value = after.starts_with(' ') && after.contains(char::is_alphanumeric);
+        let lacks_colon = is_first && has_value && (is_known || may_begin_setting);
+        let is_name = match parts {
+            None => is_quoted_name || lacks_colon,
+            Some((_, "")) if !word.ends_with('=') => true,
+            // The space was forgotten, unless this is a value such as `user:password`.
+            Some(_) => is_known || may_begin_setting,
+        };
+        if is_name { Some((name, rest)) } else { None }
     }
-
-    let is_known = is_key_name(name) || PLAIN_NAMES.contains(&name);
-    let has_value = after.contains(char::is_alphanumeric);
-    let is_name = match parts {
-        // It is quoted, or its colon was forgotten.
-        None => after.starts_with("\":") || after.starts_with("':") || (is_first && is_known && has_value),
-        Some((_, "")) if !word.ends_with('=') => true,
-        // The space was forgotten, unless this is a value such as `user:password`.
-        Some(_) => is_known || may_begin_setting,
-    };
-    if is_name { Some((name, rest)) } else { None }
 }
 
 fn is_key_name(name: &str) -> bool {
@@ -165,7 +180,7 @@ mod tests {
     use crate::settings::{with_keys, with_placeholders};
 
     /// Each is a file with a mistake, the text that is wrong in it, and what should stand there.
-    const MISTAKES: [(&str, &str, &str); 8] = [
+    const MISTAKES: [(&str, &str, &str); 13] = [
         ("model:\n  id: [claude-sonnet-5-5\n  api_key: HIDDEN\n", "[", ""),
         ("model:\n  api_key: \"HIDDEN\n  id: m\n", "\"", ""),
         ("model:\n  api_key: HIDDEN\n   base_url: http://127.0.0.1:8000/v1\n", "   base", "  base"),
@@ -173,6 +188,11 @@ mod tests {
         ("model:\n  id: m\n  api_key HIDDEN\n  api: chat\n", "api_key ", "api_key: "),
         ("model:\n  headers:\n    X-Team: Bearer HIDDEN\n  id: m\n oops\n", " oops\n", ""),
         ("mcp_servers:\n  db:\n    args:\n    - HIDDEN:HIDDEN\n    command: [db\n", "[", ""),
+        ("model:\n  apikye: HIDDEN\n", "kye", "_key"),
+        ("model:\n  id: m\n   apikye: HIDDEN\n", " apikye", "api_key"),
+        ("model:\n  id: m\n  apikye HIDDEN\n  api: chat\n", "kye ", "_key: "),
+        ("roles:\n  read: [claude-haiku-5-5\nuntil: pytest test_totals_2.py\n", "[", ""),
+        ("model:\n  extra_body:\n    speed: fastest\n  id: [m\n", "[", ""),
         ("# api_key: HIDDEN-0123456789\nnotify: {ntfy: {url: 'https://a.example/HIDDEN'}}}\n", "}}}", "}}"),
     ];
 

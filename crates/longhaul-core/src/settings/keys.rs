@@ -357,25 +357,8 @@ fn is_at_most(value: &Value, limit: &Value) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::Value;
-
     use super::{ROWS, find};
-    use crate::settings::Settings;
-    use crate::settings::tree::nested;
-
-    /// The keys at or below `path`. Serde lists a section's keys when it is given one that it does not know.
-    fn every_key(path: &[&str]) -> Vec<String> {
-        if let ["models" | "providers" | "mcp_servers" | "notify"] = path {
-            return every_key(&[path[0], "NAME"]);
-        }
-        let probe = nested(&[path, &["?"]].concat(), Value::Null);
-        let refusal = serde_json::from_value::<Settings>(probe.into()).err().map(|error| error.to_string());
-        let Some(expected) = refusal.as_deref().and_then(|refusal| refusal.strip_prefix("unknown field `?`")) else {
-            return vec![path.join(".")];
-        };
-        let names = expected.split('`').skip(1).step_by(2).filter(|name| *name != "mcpServers");
-        names.flat_map(|name| every_key(&[path, &[name]].concat())).collect()
-    }
+    use crate::settings::names::every_key;
 
     #[test]
     fn every_key_has_a_row_and_every_row_a_key() {

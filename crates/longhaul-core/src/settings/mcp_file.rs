@@ -4,6 +4,9 @@ use jsonc_parser::ParseOptions;
 use serde_json::{Map, Value, json};
 
 use super::McpServer;
+use super::broken_file::{guess_keys, with_guessed_keys};
+use super::placeholders::hide;
+use crate::yaml::YamlError;
 
 /// The names under which clients keep the list.
 const SECTIONS: [&str; 2] = ["mcpServers", "servers"];
@@ -34,6 +37,16 @@ impl McpFile {
             _ => return Self::skipped("`mcpServers` is not an object".to_owned()),
         }
         file
+    }
+
+    /// `broken`, which need not be JSON, with a placeholder for each word that may be a key.
+    pub fn with_placeholders(broken: &str) -> String {
+        hide(broken, guess_keys(broken))
+    }
+
+    /// `mended`, with the hidden words of `broken` put back.
+    pub fn with_keys(origin: &str, mended: &str, broken: &str) -> Result<String, YamlError> {
+        with_guessed_keys(origin, mended, broken, &guess_keys(mended))
     }
 
     /// The key under which `document` lists its servers. `None` if they stand at its top.

@@ -2,8 +2,10 @@
 
 use std::ops::Range;
 
+use super::Settings;
 use super::broken_file::{guess_keys, with_guessed_keys};
 use super::keys::{self, Secrecy};
+use super::names::{FREE_SECTIONS, is_setting_name};
 use super::secrecy::may_hold_key;
 use crate::secrets::is_secret_name;
 use crate::yaml::{self, Located, YamlError};
@@ -12,12 +14,18 @@ use crate::yaml::{self, Located, YamlError};
 pub const PLACEHOLDER: &str = "saved-secret-";
 /// In a comment, a shorter word after `key:` is prose.
 const MIN_KEY_BYTES_IN_COMMENT: usize = 12;
+/// Under a misspelt name, a shorter value stays in view, such as `auto` or `false`.
+pub(super) const MIN_STRAY_KEY_BYTES: usize = 6;
 /// What ends a word in a comment.
 const SEPARATORS: [char; 11] = [' ', '\t', ':', '：', '=', '"', '\'', '#', '{', '}', ','];
 
 /// `source` with a numbered placeholder for each key.
 pub fn with_placeholders(origin: &str, source: &str) -> String {
-    let keys = find_keys(origin, source).unwrap_or_else(|_| guess_keys(source));
+    hide(source, find_keys(origin, source).unwrap_or_else(|_| guess_keys(source)))
+}
+
+/// `source` with a numbered placeholder for each of `keys`.
+pub(super) fn hide(source: &str, keys: Vec<Located>) -> String {
     let mut changes = Vec::new();
     for (index, key) in keys.into_iter().enumerate() {
         changes.push((key.bytes, format!("{PLACEHOLDER}{}", index + 1)));
@@ -27,13 +35,17 @@ pub fn with_placeholders(origin: &str, source: &str) -> String {
 
 /// `edited`, with the keys of `old` put back. Each goes only where it was, so that none can be moved into view.
 pub fn with_keys(origin: &str, edited: &str, old: &str) -> Result<String, YamlError> {
-    let Ok(saved_keys) = find_keys(origin, old) else { return with_guessed_keys(origin, edited, old) };
+    let Ok(saved_keys) = find_keys(origin, old) else {
+        return with_guessed_keys(origin, edited, old, &find_keys(origin, edited)?);
+    };
     let mut changes = Vec::new();
     for Located { bytes, path } in find_keys(origin, edited)? {
         let text = edited[bytes.clone()].trim_matches(['"', '\'']);
         let Some(number) = text.strip_prefix(PLACEHOLDER) else { continue };
         match key_numbered(&saved_keys, number) {
-            Some(saved) if saved.path == path => changes.push((bytes, old[saved.bytes.clone()].to_owned())),
+            Some(saved) if saved.path == path || (is_misspelt(&saved.path) && holds_key(&path)) => {
+                changes.push((bytes, old[saved.bytes.clone()].to_owned()));
+            }
             _ => return Err(misplaced_placeholder(origin, edited, bytes.start)),
         }
     }
@@ -63,14 +75,27 @@ fn misplaced_placeholder(origin: &str, source: &str, offset: usize) -> YamlError
 }
 
 /// Where the keys stand in `source`, in order. One in a comment has an empty path.
-pub(super) fn find_keys(origin: &str, source: &str) -> Result<Vec<Located>, YamlError> {
+fn find_keys(origin: &str, source: &str) -> Result<Vec<Located>, YamlError> {
     let layout = yaml::layout(origin, source)?;
-    let mut found: Vec<Located> = layout.values.into_iter().filter(|value| holds_key(&value.path)).collect();
+    let has_mistake = yaml::parse::<Option<Settings>>(origin, source).is_err();
+    let mut found = Vec::new();
+    for value in layout.values {
+        let is_stray = has_mistake && is_misspelt(&value.path) && value.bytes.len() >= MIN_STRAY_KEY_BYTES;
+        if is_stray || holds_key(&value.path) {
+            found.push(value);
+        }
+    }
     for comment in layout.comments {
         found.extend(keys_in_comment(source, comment));
     }
     found.sort_by_key(|key| key.bytes.start);
     Ok(found)
+}
+
+/// Whether `path` ends in a name that no setting has, and that may have been meant as a key's.
+fn is_misspelt(path: &[String]) -> bool {
+    let has_free_names = path.iter().any(|name| FREE_SECTIONS.contains(&name.as_str()));
+    !has_free_names && !holds_key(path) && path.last().is_some_and(|name| !is_setting_name(name))
 }
 
 pub(super) fn holds_key(path: &[String]) -> bool {
