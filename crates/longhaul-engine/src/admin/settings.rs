@@ -9,7 +9,7 @@ use crate::disk::{read_if_there, write_atomically};
 use crate::infiagent::Import;
 use crate::{Error, Result, Runtime};
 
-const MCP_FILE: &str = "mcp.json";
+pub(super) const MCP_FILE: &str = "mcp.json";
 
 /// The settings file of the home.
 pub fn settings_file(runtime: &Runtime) -> SettingsFile {

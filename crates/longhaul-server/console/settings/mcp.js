@@ -9,6 +9,7 @@ import { pagedList } from "../ui/loading.js";
 import { badge } from "../ui/status.js";
 import { deleteDependency } from "./deleting.js";
 import { loginButtons } from "./mcp-login.js";
+import { mcpMistakes } from "./mcp-mending.js";
 
 /** An address, a variable that holds one, or the placeholder for the saved one. */
 const ADDRESS = String.raw`\s*(https?://|\$\{|saved-secret-).+`;
@@ -128,6 +129,9 @@ export function mcpSettings() {
   }
   /** @type {Loaded} */
   const list = pagedList("/mcp", {}, draw, emptyState("plug", t("mcp.empty")));
-  const actions = button(t("mcp.add"), () => serverDialog(list.reload), { kind: "primary" });
-  return section({ title: t("settings.mcp"), hint: t("mcp.hint"), actions }, list.element);
+  const reload = () => Promise.all([list.reload(), mistakes.reload()]);
+  /** @type {Loaded} */
+  const mistakes = mcpMistakes(reload);
+  const actions = button(t("mcp.add"), () => serverDialog(reload), { kind: "primary" });
+  return section({ title: t("settings.mcp"), hint: t("mcp.hint"), actions }, mistakes.element, list.element);
 }

@@ -2,7 +2,7 @@
 
 use axum::Json;
 use axum::extract::{Path, Query};
-use longhaul_engine::admin::{self, McpDefinition, ServerReport, SignOut};
+use longhaul_engine::admin::{self, McpDefinition, McpMistakes, ServerReport, SignOut};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -25,8 +25,13 @@ pub(super) fn routes() -> Routes {
             .put_with(finish_mcp_login, "Hand over the address at which the browser has ended")
             .delete_with(delete_mcp_login, "Sign out of an MCP server")
     );
+    let file = route!(
+        get_with(get_mcp_mistakes, "See what is wrong with mcp.json")
+            .put_with(mend_mcp_file, "Replace a broken mcp.json")
+    );
     Routes::new()
         .api_route("/api/mcp", route!(get_with(list_mcp_servers, "List the MCP servers")))
+        .api_route("/api/mcp-file", file)
         .api_route("/api/mcp/{name}", one)
         .api_route("/api/mcp/{name}/login", login)
         .api_route(
@@ -62,6 +67,25 @@ async fn list_mcp_servers(Admin(caller): Admin, Query(paging): Query<Paging>) ->
         disabled: server.disabled,
     });
     paging.page_of(listed)
+}
+
+async fn get_mcp_mistakes(Admin(caller): Admin) -> JsonResult<McpMistakes> {
+    Ok(Json(admin::mcp_mistakes(&caller.runtime)?))
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct MendedFile {
+    /// A placeholder that is left in its place keeps its value.
+    text: String,
+    /// Of the version that was read.
+    revision: String,
+}
+
+async fn mend_mcp_file(Admin(caller): Admin, Json(mended): Json<MendedFile>) -> JsonResult<Done> {
+    let _guard = caller.editing.lock();
+    admin::mend_mcp_file(&caller.runtime, &mended.text, &mended.revision)?;
+    DONE
 }
 
 async fn get_mcp_server(Admin(caller): Admin, Path(NamePath { name }): Path<NamePath>) -> JsonResult<McpDefinition> {

@@ -9,6 +9,7 @@ use serde::Deserialize;
 
 use super::run_options::RunOptions;
 use super::{NumericIdPath, Routes};
+use crate::advice::reword;
 use crate::auth::Caller;
 use crate::error::{DONE, Done, JsonResult};
 use crate::paging::{Page, Paging};
@@ -28,7 +29,11 @@ pub(super) fn routes() -> Routes {
 }
 
 async fn list_schedules(caller: Caller, Query(paging): Query<Paging>) -> JsonResult<Page<Schedule>> {
-    paging.page_of(caller.runtime.schedules(None).await?)
+    let mut schedules = caller.runtime.schedules(None).await?;
+    for schedule in &mut schedules {
+        schedule.problem = schedule.problem.as_deref().map(reword);
+    }
+    paging.page_of(schedules)
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -15,8 +15,8 @@ function write(folder, name, text) {
 /** @param {string} folder @param {string} name */
 const read = (folder, name) => readFileSync(join(folder, name), "utf8");
 
-/** @param {import("playwright-core").Page} page @param {string} title */
-const row = (page, title) => page.locator(".list-row", { has: page.getByText(title, { exact: true }) });
+/** Its badges may follow the title. @param {import("playwright-core").Page} page @param {string} title */
+const row = (page, title) => page.locator(".list-row", { hasText: new RegExp(`^${title}`) });
 
 /** @param {import("playwright-core").Locator} dialog */
 async function save(dialog) {
@@ -98,6 +98,16 @@ consoleTest("the list of schedules follows what happens to them", async ({ page,
   await row(page, "Count").getByRole("link", { name: "Last run" }).waitFor();
 });
 
+consoleTest("a schedule that cannot start says why in the console's terms", async ({ page, server }) => {
+  const { id } = await api(page, "POST", "/schedules", { task: "Count", every: "1d" });
+  await api(page, "PATCH", `/schedules/${id}`, { paused: true });
+  await api(page, "PATCH", `/schedules/${id}`, { every: "1s" });
+  write(server.home, "config.yaml", "");
+  await api(page, "PATCH", `/schedules/${id}`, { paused: false });
+  await page.goto("/#/settings/schedules");
+  await row(page, "Count").getByText("No model is set up. Add one under Settings → Models.").waitFor();
+});
+
 consoleTest("a schedule is edited in place, and keeps what the form lacks", async ({ page }) => {
   const { id } = await api(page, "POST", "/schedules", {
     task: "Sort the post",
@@ -144,6 +154,25 @@ consoleTest("a settings file that is not YAML is mended, with its key unseen and
   await button(page, "Save").click();
   await page.getByText("Saved", { exact: true }).waitFor();
   assert.equal(read(server.home, "config.yaml"), sound);
+});
+
+consoleTest("a broken mcp.json is announced and mended, with its keys unseen and kept", async ({ page, server }) => {
+  const db = { command: "db-server", args: ["--pin", "hunter2"], env: { DB_TOKEN: KEY }, autoApprove: ["query"] };
+  const far = { serverUrl: `http://127.0.0.1:1/${KEY}`, enabled: false };
+  const sound = JSON.stringify({ mcpServers: { db, far } }, null, 2);
+  write(server.home, "mcp.json", sound.replace('"db": {', '"db": {{'));
+  await page.goto("/#/settings/mcp");
+  await page.getByText("mcp.json: All its servers are skipped, since it is not JSON at line 3.").waitFor();
+
+  await button(page, "Mend the file").click();
+  const dialog = page.getByRole("dialog");
+  assert.doesNotMatch(await dialog.getByRole("textbox").inputValue(), new RegExp(`${KEY}|hunter2`));
+  await button(dialog, "Save").click();
+  await dialog.getByText("mcp.json still has a mistake.").waitFor();
+  await replaceIn(dialog.getByRole("textbox"), "{{", "{");
+  await save(dialog);
+  await row(page, "db").getByText("db-server").waitFor();
+  assert.equal(read(server.home, "mcp.json"), sound);
 });
 
 consoleTest("a broken system is mended in its own file, wherever that is", async ({ page, server }) => {
