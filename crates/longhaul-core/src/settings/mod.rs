@@ -15,6 +15,7 @@ mod mcp;
 mod mcp_file;
 mod member;
 mod model;
+mod names;
 mod notify;
 mod placeholders;
 mod profile;

@@ -239,6 +239,7 @@ export const en = {
     "Saved values may hold keys, so they show as placeholders. Leave one in place to keep its value. Settings that are not shown here stay as they are.",
   "mcp.kind": "Kind",
   "mcp.local": "A program on the server",
+  "mcp.mend": "Mend the file",
   "mcp.notRevoked":
     "You are signed out. The service did not confirm that the tokens are revoked, so remove Longhaul in your account there too.",
   "mcp.openSignIn": "Continue at {host}",
@@ -258,6 +259,7 @@ export const en = {
   "models.address": "Address",
   "models.api": "API",
   "models.automatic": "The first provider that has a key",
+  "models.automaticForMember": "The server’s default",
   "models.becomesDefault": "The model below becomes the default one.",
   "models.custom": "Another compatible server",
   "models.default": "Default model",
