@@ -304,7 +304,13 @@ fn public_kind(run: &str, seq: Seq, event: Stored) -> Kind {
         },
         Stored::Concluded { status, .. } => notice(format!("The team has finished: {}.", status.name())),
         Stored::Said { text, .. } => message(Role::User, text, None),
-        Stored::Attached { output } => notice(describe_attached(&output)),
+        Stored::Attached { output } => Kind::Notice {
+            text: describe_attached(&output),
+            about: Some(About::Attached),
+            rewound_to: None,
+            forked_from: None,
+            usage,
+        },
         Stored::Replied { reply, spend } => message(Role::Assistant, reply.text, Some(spend.model)),
         Stored::Discarded { purpose, flaw, .. } => {
             notice(format!("The model's reply ({}) {}, and was not used.", purpose.name(), describe_flaw(flaw)))

@@ -9,19 +9,9 @@ import { icon } from "../ui/icons.js";
 
 /** @typedef {{file: File, uploads: Map<string, string>}} Attachment With the path that it got in each workspace. */
 
-/**
- * By user and draft. A file cannot be stored as a draft's text is, so these last only while the console is open.
- * @type {Map<string, Store<Attachment[]>>}
- */
-const attachments = new Map();
-
-/** @param {string} draftKey */
-function attachmentsOf(draftKey) {
-  const key = `${session.get()?.user?.id} ${draftKey}`;
-  const attached = attachments.get(key) ?? store(/** @type {Attachment[]} */ ([]));
-  attachments.set(key, attached);
-  return attached;
-}
+/** By draft. A file cannot be stored as a draft's text is, so these last until the user logs out or leaves. */
+const attachments = store(/** @type {Record<string, Attachment[]>} */ ({}));
+session.watch(() => attachments.set({}));
 
 /**
  * The box for a task or a message. Attachments are uploaded when it is sent, since the workspace can change until then.
@@ -40,11 +30,13 @@ function attachmentsOf(draftKey) {
 export function composer({ draftKey, label, submit, workspace, send, needsNoText, tools, actions, below }, signal) {
   const { box, clear } = messageBox(draftKey, label);
   const chips = h("div.chips");
-  const attached = attachmentsOf(draftKey);
-  attached.watch((all) => fill(chips, all.map(chip)), signal);
+  const attached = () => attachments.get()[draftKey] ?? [];
+  /** @param {Attachment[]} list */
+  const setAttached = (list) => attachments.set({ ...attachments.get(), [draftKey]: list });
+  attachments.watch(() => fill(chips, attached().map(chip)), signal);
 
   /** @param {Attachment[]} gone */
-  const drop = (gone) => attached.set(attached.get().filter((attachment) => !gone.includes(attachment)));
+  const drop = (gone) => setAttached(attached().filter((attachment) => !gone.includes(attachment)));
 
   /** @param {Attachment} attachment */
   function chip(attachment) {
@@ -63,14 +55,15 @@ export function composer({ draftKey, label, submit, workspace, send, needsNoText
 
   /** @param {File[]} chosen */
   function addFiles(chosen) {
-    attached.set([...attached.get(), ...chosen.map((file) => ({ file, uploads: new Map() }))]);
+    setAttached([...attached(), ...chosen.map((file) => ({ file, uploads: new Map() }))]);
   }
 
   /** @param {Values} values */
   async function submitMessage(values) {
     const text = box.value;
     if (!text.trim() && !needsNoText?.(values)) return box.focus();
-    const [place, sending] = [workspace(), attached.get()];
+    const place = workspace();
+    const sending = attached();
     const paths = [];
     for (const { file, uploads } of sending) {
       // A second attempt does not upload it again.

@@ -1,4 +1,5 @@
 // Turns a window of events into the rows of a conversation.
+import { isPlan } from "../shell/live.js";
 import { isFinal } from "../ui/status.js";
 
 /**
@@ -54,6 +55,7 @@ function isSilent(event, previous) {
     case "task_update":
       return event.status === "claimed" && !event.board;
     case "notice":
+      if (event.about === "attached") return true;
       return (
         event.about === "resumed" &&
         (previous?.type === "answered" || (previous?.type === "run_finished" && previous.status === "waiting"))
@@ -64,6 +66,12 @@ function isSilent(event, previous) {
       return false;
   }
 }
+
+/**
+ * Whether a question is all that its call does.
+ * @param {EventOf<"question">} question
+ */
+const standsForCall = (question) => !question.aside && (question.kind === "ask" || isPlan(question));
 
 /**
  * Joins each call with its result, and each question with its answer.
@@ -103,7 +111,7 @@ function pairUp(events, live) {
     } else if (event.type === "answered") {
       const key = event.to ? `#${event.to}` : call;
       const question = Object.assign(questions.get(key) ?? item, { answer: event }).event;
-      if (question.type === "question" && question.kind === "ask" && !question.aside) asked.add(call);
+      if (question.type === "question" && standsForCall(question)) asked.add(call);
       if (questions.delete(key)) return;
     } else if (event.type === "message" && event.role === "assistant") {
       replies.set(who, event);

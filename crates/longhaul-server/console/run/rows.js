@@ -43,6 +43,9 @@ function rowFold(seq, { openFolds }, summary, body) {
   });
 }
 
+/** @param {string} text Markdown. */
+const withoutHeadingMarks = (text) => text.replace(/^#+ /gm, "");
+
 /** @param {RunEvent} event @param {Context} context */
 const stepLink = ({ seq, time }, { model }) =>
   h(
@@ -58,6 +61,23 @@ const stepButtons = (point, { model, replay }) =>
     button(t("fork.here"), () => forkDialog(model, point), { icon: "fork", bare: true }),
   ];
 
+/** @param {string[]} files @param {Context} context */
+const fileChips = (files, { model }) =>
+  h(
+    "div.chips",
+    files.map((file) => h("a.chip", { href: fileHref(model.workspace, file) }, icon("file"), h("span.clip", file))),
+  );
+
+/** The list of attachments with which a message may end. */
+const ATTACHMENTS = /(?:^|\n\n)Attached:((?:\n- .+)+)$/;
+
+/** @param {string} text @param {Context} context */
+function userBubble(text, context) {
+  const list = ATTACHMENTS.exec(text);
+  if (!list) return h("div.bubble", text);
+  return h("div.bubble", text.slice(0, list.index), fileChips(list[1].split("\n- ").slice(1), context));
+}
+
 /** @param {EventOf<"message">} event @param {Context} context */
 function message(event, context) {
   const prose = () => markdown(event, context.model);
@@ -65,7 +85,7 @@ function message(event, context) {
     return rowFold(event.seq, context, headline("info", "Longhaul", event.text), () => codeBlock(event.text));
   if (event.role === "agent")
     return rowFold(event.seq, context, headline("chat", t("row.from", { name: event.from ?? "" }), event.text), prose);
-  const body = event.role === "user" ? h("div.bubble", event.text) : prose();
+  const body = event.role === "user" ? userBubble(event.text, context) : prose();
   const actions = h("div.step-actions", stepLink(event, context));
   // The buttons cost more than the message, so they wait until it is pointed at or its link has the focus.
   function addButtons() {
@@ -77,13 +97,13 @@ function message(event, context) {
 
 /** @param {EventOf<"question">} event @param {Item} item @param {Context} context */
 function pastQuestion(event, { answer, unfinished }, context) {
-  const reply = answer?.text && h("div.message.user", h("div.bubble", answer.text));
+  const reply = answer?.text && h("div.message.user", userBubble(answer.text, context));
   const verdict = answer
     ? badge(t(`answer.${answer.answer}`), answer.answer === "no" ? "bad" : "good")
     : unfinished && badge(t("answer.none"));
   if (event.kind === "ask") return [h("div.message", markdown(event, context.model)), answer ? reply : verdict];
   const summary = isPlan(event)
-    ? headline("flag", t("checkpoint.plan"), event.text, verdict)
+    ? headline("flag", t("checkpoint.plan"), withoutHeadingMarks(event.text), verdict)
     : headline("shield", t("row.approval"), questionSubject(event), verdict);
   return [rowFold(event.seq, context, summary, () => questionBody(event, context.model.workspace)), reply];
 }
@@ -93,16 +113,13 @@ function agentEnding(event, { repeats }, context) {
   const { model } = context;
   const verdict =
     event.passed != null && (event.passed ? badge(t("row.passed"), "good") : badge(t("row.rejected"), "bad"));
-  const files = event.files?.map((file) =>
-    h("a.chip", { href: fileHref(model.workspace, file) }, icon("file"), h("span.clip", file)),
-  );
   const text = repeats ? "" : event.result;
   const summary = headline(event.status === "completed" ? "done" : "alert", statusName(event.status), text, verdict);
   return [
     text
       ? rowFold(event.seq, context, summary, () => markdown({ html: event.html, text }, model))
       : h("div.line", summary),
-    files && h("div.chips", files),
+    event.files && fileChips(event.files, context),
   ];
 }
 
@@ -163,7 +180,7 @@ function content(item, context) {
     case "checkpoint": {
       const title = t(`checkpoint.${event.kind}`);
       if (event.kind === "checkpoint" || event.kind === "plan")
-        return folded(headline("flag", title, event.text.replace(/^#+ /gm, "")), event);
+        return folded(headline("flag", title, withoutHeadingMarks(event.text)), event);
       return [h("div.line", headline("flag", title)), event.text && markdown(event, context.model)];
     }
     case "note":
