@@ -14,6 +14,7 @@
 
 # Other stops
 - [" `longhaul resume` carries on from here.", ""]
+- ["; `resume` collects it.", ". Resuming the run collects it."]
 - ["Choose another with --agent.", "Start a new run with one that it has."]
 - [" with `longhaul send`.", " in a message."]
 - ["`send --drop-last 1` replaces your last message", "“Resume without the last step” takes back your last message"]

@@ -5,7 +5,7 @@
 
 use std::sync::LazyLock;
 
-use longhaul_core::event::Status;
+use longhaul_core::event::{About, Status};
 use longhaul_core::public::{Event, Kind};
 use longhaul_core::yaml;
 use schemars::JsonSchema;
@@ -43,6 +43,11 @@ fn replace(text: &str, phrase: &str, replacement: &str) -> String {
 /// Rewords what Longhaul itself says in `event`. The words of users, models and tools stay as they are.
 pub(crate) fn reword_event(event: &mut Event) {
     let text = match &mut event.kind {
+        // These quote the user's file names, the user's command, and the model's question.
+        Kind::Notice { about: Some(About::Attached), .. } => return,
+        Kind::Notice { text, .. } if text.starts_with("Checking: ") => return,
+        Kind::RunFinished(ending) if ending.status == Status::Waiting => return,
+
         Kind::Notice { text, .. } | Kind::Error { text } => text,
         Kind::RunFinished(ending) if !ending.status.is_final() => &mut ending.result,
         Kind::Question { tool: Some(tool), text, .. } if *tool == "delete_schedule" => text,
@@ -61,6 +66,8 @@ pub(crate) enum SpentBudget {
     Agent,
     /// What the admin allows a member.
     Account,
+    /// The same, when it is in dollars and the model has no known price.
+    AccountUnpriced,
 }
 
 impl SpentBudget {
@@ -73,6 +80,8 @@ impl SpentBudget {
             Some(Self::Turn)
         } else if ending.result.contains("its own limit") {
             Some(Self::Agent)
+        } else if ending.result.contains("price is unknown") {
+            Some(Self::AccountUnpriced)
         } else {
             Some(Self::Account)
         }

@@ -7,7 +7,7 @@ import { isOverBudget } from "../lib/session.js";
 import { button, linkButton } from "../ui/buttons.js";
 import { formDialog } from "../ui/dialog.js";
 import { icon } from "../ui/icons.js";
-import { budgetDialog } from "./options.js";
+import { budgetDialog, optionsDialog } from "./options.js";
 
 /** @typedef {(body?: object) => Promise<unknown>} Resume */
 
@@ -83,6 +83,11 @@ export function stoppedCard(model, { status, text, budget, isCutShort }, signal)
   const cause = stopCause(status, text);
   if (isCutShort) return card(t("stopped.midTurn"), null, resumeButton(resume));
   if (budget === "account") return accountCard(cause, resume, signal);
+  if (budget === "account_unpriced")
+    return card(t("stopped.account"), h("p.muted", t("stopped.unpriced")), [
+      button(t("stopped.otherModel"), () => optionsDialog(model)),
+      resumeButton(resume),
+    ]);
   if (budget === "agent")
     return card(t("stopped.agentLimit"), cause, [
       linkButton(t("stopped.editSystem"), "#/settings/systems"),

@@ -120,3 +120,34 @@ consoleTest("a run that the month's budget stops waits for the admin to raise it
   await provider.reply("It is two.");
   await completed(member);
 });
+
+consoleTest("a member's budget in dollars asks for a model that has a price", async ({ page, provider, newPage }) => {
+  const { id } = await api(page, "POST", "/users", { ...MEMBER, server_keys: true, budget: { cost: 5 } });
+  const member = await newPage();
+  await api(member, "POST", "/login", MEMBER);
+  await openRun(member, "Say hello");
+  await button(member, "Choose another model").waitFor();
+  assert.doesNotMatch(await conversation(member).innerText(), /has room/);
+
+  await api(page, "PATCH", `/users/${id}`, { budget: { tokens: 1_000_000 } });
+  await button(member, "Resume").click();
+  await provider.reply("Hello.");
+  await completed(member);
+});
+
+consoleTest("the user's own command is never reworded", async ({ page, provider }) => {
+  const until = "echo 'Gone (os error 2). See `longhaul trust`.'";
+  await openRun(page, "Say hello", { approve: "all", settings: { until } });
+  await provider.reply("Hello.");
+  await completed(page);
+  assert.ok((await conversation(page).innerText()).includes(`Checking: ${until}`));
+});
+
+consoleTest("an approved plan has one row", async ({ page, provider }) => {
+  await openRun(page, "Write a note", { plan: true });
+  await provider.reply("", ["propose_plan", { plan: "# Steps\nWrite it" }]);
+  await button(page, "Approve the plan").click();
+  await provider.reply("There is nothing to write.");
+  await completed(page);
+  assert.deepEqual((await conversation(page).innerText()).match(/.*Write it/g), ["Steps Write it"]);
+});
