@@ -2,7 +2,7 @@
 import { get, getAll, path } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { t } from "../lib/i18n.js";
-import { checkbox, field, input, optionalNumber, select, suggestingField } from "../ui/forms.js";
+import { checkbox, field, input, numberInput, optionalNumber, select, suggestingField } from "../ui/forms.js";
 
 const APPROVAL_MODES = /** @type {const} */ (["ask", "auto", "all", "read-only"]);
 
@@ -69,7 +69,7 @@ export const unattendedBox = (values = {}) => checkbox("unattended", t("choices.
 /** @param {Values} [values] */
 export function budgetFields(values = {}) {
   /** @param {string} name @param {number} min @param {string} [step] */
-  const amount = (name, min, step) => input(name, { type: "number", min, step, value: values[name] });
+  const amount = (name, min, step) => numberInput(name, { min, step, value: values[name] });
   return h(
     "fieldset",
     h("legend", t("choices.budget")),

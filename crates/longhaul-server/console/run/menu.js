@@ -7,7 +7,7 @@ import { personal } from "../lib/storage.js";
 import { dropRun, refreshLive } from "../shell/live.js";
 import { closeTab } from "../shell/open-runs.js";
 import { confirmDeletion, formDialog } from "../ui/dialog.js";
-import { field, input } from "../ui/forms.js";
+import { field, numberInput } from "../ui/forms.js";
 import { icon } from "../ui/icons.js";
 import { withMenu } from "../ui/menu.js";
 import { forkDialog, rewindDialog } from "./rewind.js";
@@ -18,7 +18,7 @@ function eventDialog({ id, last_seq }) {
     { title: t("run.goTo"), submit: t("run.go"), action: ({ seq }) => go(eventHref(id, Number(seq))) },
     field(
       t("run.eventNumber"),
-      input("seq", { type: "number", required: true, min: 1, max: last_seq }),
+      numberInput("seq", { required: true, min: 1, max: last_seq }),
       t("run.eventRange", { last: last_seq }),
     ),
   );

@@ -1,7 +1,17 @@
 import assert from "node:assert/strict";
 import { existsSync, renameSync } from "node:fs";
 import { join } from "node:path";
-import { api, button, completed, consoleTest, conversation, navLink, openRun, submitTask } from "./support/console.js";
+import {
+  api,
+  button,
+  completed,
+  consoleTest,
+  conversation,
+  navLink,
+  openRun,
+  OWNER,
+  submitTask,
+} from "./support/console.js";
 
 const write = (path) => ["write_file", { path, content: "A note\n" }];
 const attach = (page, name) =>
@@ -135,4 +145,66 @@ consoleTest("a window in the background tells of a plan, and of the end of the r
   await told(2);
   const expected = ["Go ahead with this plan?: Write a note", "Completed: Write a note"];
   assert.deepEqual(await page.evaluate(() => window.told), expected);
+});
+
+consoleTest("a message's attachments are links to their files, and are named once", async ({ page, provider }) => {
+  await page.goto("/");
+  await attach(page, "季度 报告.txt");
+  await submitTask(page, "Read this");
+  await provider.reply("It has figures.");
+  await completed(page);
+  const shown = await conversation(page).innerText();
+  await conversation(page).getByRole("link", { name: "季度 报告.txt" }).click();
+  await page.getByText("Figures", { exact: true }).waitFor();
+  assert.deepEqual(shown.match(/Attached:|季度 报告/g), ["季度 报告"]);
+});
+
+consoleTest("logging out drops the attachments that were not sent", async ({ page }) => {
+  await page.goto("/");
+  await attach(page, "private.txt");
+  await page.getByRole("button", { name: OWNER.name }).click();
+  await page.getByRole("menuitem", { name: "Log out" }).click();
+  await page.getByLabel("Name").fill(OWNER.name);
+  await page.getByLabel("Password").fill(OWNER.password);
+  await button(page, "Log in").click();
+  await button(page, "Start run").waitFor();
+  assert.equal(await page.locator(".composer .chip").count(), 0);
+});
+
+consoleTest("a number that is too large is refused at its field", async ({ page }) => {
+  async function assertRefused(fields) {
+    await fields.first().waitFor();
+    for (const field of await fields.all()) {
+      await field.fill("1e30");
+      assert.ok(await field.evaluate((input) => input.validity.rangeOverflow));
+    }
+  }
+  await page.goto("/");
+  await page.getByText("Goal, agent, models and budget").click();
+  await assertRefused(page.getByRole("spinbutton"));
+  await page.goto("/#/settings/users");
+  await page.getByRole("button", { name: "Add" }).click();
+  await assertRefused(page.getByRole("dialog").getByRole("spinbutton"));
+});
+
+consoleTest("every page that needs a workspace offers another folder when none is left", async ({ page, server }) => {
+  renameSync(server.workspace, `${server.workspace}-renamed`);
+  for (const address of ["/#/files", "/#/settings/workspaces"]) {
+    await page.goto(address);
+    await page.reload();
+    await button(page, "Choose a folder").waitFor();
+  }
+});
+
+consoleTest("an option that cannot hold is refused in its dialog, and the run goes on", async ({ page, provider }) => {
+  await openRun(page, "Say hello");
+  const request = await provider.next();
+  await button(page, "Run options").click();
+  const dialog = page.getByRole("dialog");
+  await dialog.getByLabel("Cost").fill("2");
+  await button(dialog, "Apply").click();
+  assert.match(await dialog.getByRole("alert").innerText(), /price of mock is unknown/);
+  await button(dialog, "Cancel").click();
+  request.finish("Hello.");
+  await completed(page);
 });
