@@ -97,7 +97,7 @@ type Stop = {
   seq: number;
   status: "interrupted" | "paused" | "budget_exhausted" | "cancelled";
   text: string | null;
-  budget?: "turn" | "agent" | "account";
+  budget?: "turn" | "agent" | "account" | "account_unpriced";
   isCutShort: boolean;
 };
 type Todo = { text: string; done: boolean };

@@ -305,6 +305,8 @@ pub enum About {
     /// A flag has been left out of the journal.
     KeyNotStored,
     NoSandbox,
+    /// The agent has been given the files that a message lists.
+    Attached,
 }
 
 /// What is left in a run's inbox for the process that drives the run.

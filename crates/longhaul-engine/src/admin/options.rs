@@ -47,10 +47,13 @@ pub async fn set_run_flags(runtime: &Runtime, id: &str, flags: Vec<String>) -> R
         return Err(Error::Input("A key is not stored with a run. Put it in your settings.".to_owned()));
     }
 
-    // A live process may have keys that this one lacks, so it does its own checking.
-    if runtime.services.store.find(&id).await?.status != Status::Running {
+    let is_running = runtime.services.store.find(&id).await?.status == Status::Running;
+    let prepare =
+        |flags: &[String]| RunContext::resume(&runtime.services.home, &state.workspace, &state.setup, false, flags);
+    // A live process may have keys without which this one cannot prepare the run at all. It then does its own checking.
+    if !is_running || prepare(&pending).is_ok() {
         pending.extend_from_slice(&flags);
-        RunContext::resume(&runtime.services.home, &state.workspace, &state.setup, false, &pending)?;
+        prepare(&pending)?;
     }
     runtime.services.store.post(&id, &InboxItem::Reload { flags, with_system: false }).await?;
     Ok(())

@@ -576,12 +576,15 @@ export const en = {
   "stopped.monthly": "Your budget for this month is used up",
   "stopped.monthlyText":
     "Only the server’s admin can raise it, under Settings → Users. You can resume here once they have, or next month.",
+  "stopped.otherModel": "Choose another model",
   "stopped.paused": "This run is paused",
   "stopped.raise": "Raise the budget",
   "stopped.raiseHint":
     "A limit counts the whole turn, with what is spent already. Empty a field to take its limit out.",
   "stopped.resume": "Resume",
   "stopped.spending": "See what you have spent",
+  "stopped.unpriced":
+    "Your budget is in dollars, and this model has no known price. Choose another model, or ask the server’s admin for a budget in tokens, under Settings → Users. Then resume.",
   "systems.check": "Check",
   "systems.copy": "Edit a copy",
   "systems.deleteText": "Runs that have used it keep their own copy.",

@@ -1,4 +1,4 @@
-import { loadWorkspaces, workspaceSelect } from "../compose/workspaces.js";
+import { loadWorkspaces, noWorkspace, workspaceSelect } from "../compose/workspaces.js";
 import { apiUrl, get, hasStatus, post, remove, withQuery } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { baseName, bytes, dateTime } from "../lib/format.js";
@@ -127,6 +127,7 @@ export function filesPage({ query }) {
   return loaded(
     () => loadWorkspaces(query.workspace),
     (workspaces) => {
+      if (!workspaces.current) return noWorkspace(() => go("#/files"));
       const body = query.file
         ? fileView(workspaces.current, query.file)
         : folderView(workspaces.current, query.path ?? "");

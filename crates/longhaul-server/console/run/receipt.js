@@ -179,6 +179,8 @@ export function receiptCard(model, signal) {
     /** @type {Receipt | undefined} */
     const receipt = await get(`${model.base}/receipt`).catch(ignoreApiError);
     if (version !== wanted || signal.aborted) return;
+    // The next poll of the run asks again.
+    if (!receipt) wanted = "";
     show(receipt && hasContent(receipt) ? receipt : null);
   }
   model.run.watch(() => void load(), signal);

@@ -4,7 +4,7 @@ import { t } from "../lib/i18n.js";
 import { isOverBudget } from "../lib/session.js";
 import { button } from "../ui/buttons.js";
 import { deleteButton, formDialog } from "../ui/dialog.js";
-import { checkbox, field, input, newPassword, optionalNumber } from "../ui/forms.js";
+import { checkbox, field, input, newPassword, numberInput, optionalNumber } from "../ui/forms.js";
 import { listRow, section } from "../ui/layout.js";
 import { loaded, pagedList } from "../ui/loading.js";
 import { badge } from "../ui/status.js";
@@ -42,11 +42,8 @@ function userDialog(onSaved, user) {
       h("legend", t("users.budget")),
       h(
         "div.columns",
-        field(
-          t("choices.cost"),
-          input("cost", { type: "number", min: 0, step: "any", value: user?.budget.cost, placeholder }),
-        ),
-        field(t("usage.tokens"), input("tokens", { type: "number", min: 0, value: user?.budget.tokens, placeholder })),
+        field(t("choices.cost"), numberInput("cost", { min: 0, step: "any", value: user?.budget.cost, placeholder })),
+        field(t("usage.tokens"), numberInput("tokens", { min: 0, value: user?.budget.tokens, placeholder })),
       ),
     ),
     checkbox("server_keys", t("users.serverKeys"), user?.server_keys),

@@ -1,8 +1,9 @@
-import { loadTrust, loadWorkspaces, workspaceSelect } from "../compose/workspaces.js";
+import { loadTrust, loadWorkspaces, noWorkspace, workspaceSelect } from "../compose/workspaces.js";
 import { put, remove } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { dotted } from "../lib/format.js";
 import { t } from "../lib/i18n.js";
+import { go } from "../lib/router.js";
 import { isAdmin } from "../lib/session.js";
 import { button } from "../ui/buttons.js";
 import { codeBlock } from "../ui/code.js";
@@ -55,6 +56,7 @@ function details(workspace) {
 
 export function workspaceSettings() {
   return loaded(loadWorkspaces, (workspaces) => {
+    if (!workspaces.current) return noWorkspace(() => go("#/settings/workspaces"));
     const body = h("div.contents", details(workspaces.current));
     const actions = workspaceSelect(workspaces, (path) => fill(body, details(path)));
     return [section({ title: t("settings.workspaces"), hint: t("workspace.hint"), actions }), body];

@@ -45,6 +45,12 @@ export function field(label, control, hint) {
 export const input = (name, props) =>
   h("input", { name, autocomplete: "off", autocapitalize: "off", spellcheck: "false", ...props });
 
+/** The browser refuses what is larger than the server takes, in the user's language. */
+const MAX_NUMBER = 999_999_999_999;
+
+/** @param {string} name @param {Props} [props] */
+export const numberInput = (name, props) => input(name, { type: "number", max: MAX_NUMBER, ...props });
+
 /** @param {string} name @param {Props} [props] */
 export const newPassword = (name, props) =>
   input(name, { type: "password", required: true, minlength: 10, autocomplete: "new-password", ...props });
