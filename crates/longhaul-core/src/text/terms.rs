@@ -96,6 +96,13 @@ pub fn of_query(folded: &str) -> Vec<&str> {
     distinct(terms)
 }
 
+/// The offsets in `folded` at which the index finds `term`: where a word starts, or anywhere in an unspaced script.
+pub fn places(folded: &str, term: &str) -> Vec<usize> {
+    let is_anywhere = term.starts_with(is_unspaced);
+    let starts_word = |at: usize| !folded[..at].ends_with(|letter: char| continues_run(letter, false));
+    folded.match_indices(term).map(|(at, _)| at).filter(|at| is_anywhere || starts_word(*at)).collect()
+}
+
 /// The stretches of `text` that have any of `terms`, as they are written, each once. Those that overlap are joined.
 pub fn as_written(text: &str, terms: &[&str]) -> Vec<String> {
     // Folding changes lengths, so each byte of the folded text keeps the number of the letter that it came from.
@@ -109,7 +116,7 @@ pub fn as_written(text: &str, terms: &[&str]) -> Vec<String> {
 
     let mut is_matched = vec![false; letters.len()];
     for term in terms {
-        for (start, _) in folded.match_indices(*term) {
+        for start in places(&folded, term) {
             for number in &origins[start..start + term.len()] {
                 is_matched[*number] = true;
             }

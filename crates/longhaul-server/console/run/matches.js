@@ -12,13 +12,24 @@ import { runHref } from "../lib/router.js";
 
 /** How many characters a quote has on each side of the start of its match. */
 const QUOTE_REACH = 40;
+/** How many lines a hit has before its matching one, unless its text starts later than that. */
+const LINES_BEFORE = 2;
 /** The server puts this before a line that it has cut, to tell an agent how to read on. */
 const CUT_NOTE = /^\[part of a long line, from column=\d+\] /;
+
+/** A letter or digit of the usual scripts that put spaces between words. */
+const SPACED = /[\p{sc=Latin}\p{sc=Greek}\p{sc=Cyrillic}\d]/u;
+
+/** As on the server, such a word is not found in the middle of another. @param {string} word */
+function patternOf(word) {
+  const literal = word.replace(/[.*+?^${}()|[\]\\]/g, "\\$&");
+  return SPACED.test(word[0]) ? `(?<!${SPACED.source})${literal}` : literal;
+}
 
 /** @param {string[]} words */
 export function wordPattern(words) {
   const longestFirst = words.toSorted((a, b) => b.length - a.length);
-  return new RegExp(longestFirst.map((word) => word.replace(/[.*+?^${}()|[\]\\]/g, "\\$&")).join("|"), "gi");
+  return new RegExp(longestFirst.map(patternOf).join("|"), "giu");
 }
 
 /**
@@ -56,8 +67,9 @@ export function markWords(root, words) {
  */
 export function excerptOf(hit) {
   const lines = hit.lines.map((line) => line.replace(CUT_NOTE, ""));
-  const counts = lines.map((line) => hit.words.filter((word) => line.includes(word)).length);
-  const best = counts.indexOf(Math.max(...counts));
+  const counts = lines.map((line) => hit.words.filter((word) => wordPattern([word]).test(line)).length);
+  const most = Math.max(...counts);
+  const best = hit.line > 1 && counts[LINES_BEFORE] === most ? LINES_BEFORE : counts.indexOf(most);
   const line = lines[best];
   // In code points, since half of a pair could not go into an address.
   const letters = [...line];

@@ -96,3 +96,26 @@ consoleTest("equal matches are listed for each run of each workspace, and partia
   const { items } = await api(page, "GET", "/search?q=invoice");
   assert.equal(items.length, 2, "Without `all`, the API searches the default workspace.");
 });
+
+consoleTest("a word is not marked in the middle of another", async ({ page, provider }) => {
+  await openRun(page, "Say something");
+  await provider.reply("Start the chart of 现代art, a part apart.");
+  await completed(page);
+
+  const hits = await search(page, "art");
+  assert.equal(await hits.locator("mark").count(), 1);
+  await hits.getByRole("link").click();
+  await markInView(conversation(page), "art");
+  assert.equal(await conversation(page).locator("mark").count(), 1);
+});
+
+consoleTest("longer words that hold a word do not hide its own line", async ({ page, provider }) => {
+  const line = (number) => (number === 40 ? "modern art" : `${number % 2 ? "start" : "article"} ${number}`);
+  await openRun(page, "Say something");
+  await provider.reply(numbered(50, line));
+  await completed(page);
+
+  const hits = await search(page, "art");
+  assert.match(await hits.first().innerText(), /modern art/);
+  assert.doesNotMatch(await hits.first().innerText(), /article 38/);
+});

@@ -49,6 +49,7 @@ pub(super) struct ScoredHit {
 
 struct ScoredLine {
     score: usize,
+    has_whole_words: bool,
     number: u64,
 }
 
@@ -69,20 +70,28 @@ impl<'a> Query<'a> {
 
     /// How well a line matches: the whole phrase beats any number of its words.
     fn score(&self, folded_line: &str) -> usize {
-        let words: usize = self.terms.iter().filter(|term| folded_line.contains(**term)).map(|term| term.len()).sum();
+        let found = self.terms.iter().filter(|term| !terms::places(folded_line, term).is_empty());
+        let words: usize = found.map(|term| term.len()).sum();
         if words > 0 && folded_line.contains(self.phrase) { 2 * words } else { words }
+    }
+
+    /// Whether no term is only the start of a longer word.
+    fn has_whole_words(&self, folded_line: &str) -> bool {
+        let words = terms::each(folded_line);
+        self.terms.iter().all(|term| words.contains(term))
     }
 
     /// Where in `line` the match is. Folding changes lengths, so the offset is carried over as a count of characters.
     fn position(&self, line: &str) -> usize {
         let folded = terms::fold(line);
-        let offset = folded.find(self.phrase).or_else(|| self.find_longest_term(&folded)).unwrap_or(0);
+        let of_phrase = terms::places(&folded, self.phrase).first().copied();
+        let offset = of_phrase.or_else(|| self.find_longest_term(&folded)).unwrap_or(0);
         let characters = folded[..offset].chars().count();
         line.char_indices().nth(characters).map_or(line.len(), |(at, _)| at)
     }
 
     fn find_longest_term(&self, folded_line: &str) -> Option<usize> {
-        let found = self.terms.iter().filter_map(|term| Some((term.len(), folded_line.find(*term)?)));
+        let found = self.terms.iter().filter_map(|term| Some((term.len(), *terms::places(folded_line, term).first()?)));
         let (_, offset) = found.max()?;
         Some(offset)
     }
@@ -106,7 +115,7 @@ pub(super) fn hits_in_passage(
     let context = join_parts(before, own, after);
 
     let mut hits = Vec::new();
-    for ScoredLine { score, number } in best {
+    for ScoredLine { score, number, .. } in best {
         let first = number.saturating_sub(LINES_AROUND).max(context.first_line);
         let last = number + LINES_AROUND;
         let shown = context.text.lines().skip((first - context.first_line) as usize).take((last - first + 1) as usize);
@@ -130,12 +139,13 @@ pub(super) fn hits_in_passage(
 fn best_lines(part: &Part, query: &Query<'_>) -> Vec<ScoredLine> {
     let mut matching = Vec::new();
     for (line, number) in part.text.lines().zip(part.first_line..) {
-        let score = query.score(&terms::fold(line));
+        let folded = terms::fold(line);
+        let score = query.score(&folded);
         if score > 0 {
-            matching.push(ScoredLine { score, number });
+            matching.push(ScoredLine { score, has_whole_words: query.has_whole_words(&folded), number });
         }
     }
-    matching.sort_by_key(|line| Reverse(line.score));
+    matching.sort_by_key(|line| Reverse((line.score, line.has_whole_words)));
     let top_score = matching.first().map_or(0, |line| line.score);
 
     let mut chosen: Vec<ScoredLine> = Vec::new();
