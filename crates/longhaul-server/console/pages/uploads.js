@@ -1,4 +1,4 @@
-import { put, remove, upload } from "../lib/api.js";
+import { hasStatus, put, remove, upload } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { baseName } from "../lib/format.js";
 import { t } from "../lib/i18n.js";
@@ -48,7 +48,8 @@ export function uploadQueue(workspace, folder, onChange) {
       const path = await upload(workspace, folder, file);
       return { file, path, state: baseName(path) === file.name ? "saved" : "renamed" };
     } catch (error) {
-      return { file, state: "refused", problem: /** @type {Error} */ (error).message };
+      const problem = hasStatus(error, 403) ? t("upload.protected") : /** @type {Error} */ (error).message;
+      return { file, state: "refused", problem };
     }
   }
 

@@ -7,12 +7,24 @@ import { tabs } from "./tabs.js";
 /** An amount or a share, in any of the usual formats. */
 const NUMBER = /^[-(\p{Sc}]*\d[\d,. ]*[%)\p{Sc}]?$/u;
 
+/** What the reader adds for agents: a number's hidden digits, and how far a cell is merged. */
+const ASIDES = / \[(?:stored|merged to) [^\]]+\]/g;
+
+/** @param {string} text */
+function drawCell(text) {
+  const value = text.replace(ASIDES, "");
+  const props = { class: NUMBER.test(value) ? "number" : null, title: value === text ? null : text };
+  return h("td", props, value && h("div", value));
+}
+
 /** @param {Sheet} sheet */
 function sheetView({ columns, rows, notes }) {
-  /** @param {string} text */
-  const drawCell = (text) => h("td", { class: NUMBER.test(text) ? "number" : null }, text);
   /** @param {Sheet["rows"][number]} row */
-  const drawRow = ({ name, cells }) => h("tr", h("th", { scope: "row" }, name), cells.map(drawCell));
+  function drawRow({ name, cells }) {
+    const missing = columns.length - cells.length;
+    const rest = missing > 0 && h("td", { colspan: missing });
+    return h("tr", h("th", { scope: "row" }, name), cells.map(drawCell), rest);
+  }
   const letters = columns.map((name) => h("th", { scope: "col" }, name));
   const table = h("table", letters.length > 0 && h("thead", h("tr", h("td"), letters)), h("tbody", rows.map(drawRow)));
   return [

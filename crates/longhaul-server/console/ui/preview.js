@@ -25,7 +25,7 @@ export function previewBody(preview, src, place) {
     office: () => officeView(preview.parts ?? []),
     binary: () => emptyState("file", t("preview.none"), t("preview.noneHint")),
   };
-  const cut = preview.truncated && callout("info", t("preview.truncated"));
+  const cut = preview.truncated && callout("info", t(preview.parts ? "preview.partsCut" : "preview.truncated"));
   const remarks = preview.remarks?.map((remark) => callout("info", remark));
   return h("div.preview.stack", cut, remarks, views[preview.kind]());
 }

@@ -65,7 +65,7 @@ consoleTest("each upload has its outcome, and a refusal drops none of the others
   await page.locator("input[type=file]").setInputFiles(names.map((name) => join(source, name)));
   await page.getByRole("link", { name: "last.txt" }).waitFor();
   assert.match(await outcome(page, "first.txt").innerText(), /Uploaded/);
-  assert.match(await outcome(page, ".env").innerText(), /Not uploaded.*kept from agents/s);
+  assert.match(await outcome(page, ".env").innerText(), /Not uploaded.*kept from agents.*may hold keys/s);
   assert.match(await outcome(page, "huge.bin").innerText(), /Not uploaded.*larger than 64 MB/s);
   assert.match(await outcome(page, "taken.txt").innerText(), /saved as “taken \(2\)\.txt”/);
   assert.deepEqual(["taken.txt", "taken (2).txt"].map(content), ["old", "new"]);

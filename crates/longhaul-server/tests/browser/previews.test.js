@@ -158,3 +158,21 @@ consoleTest("a reply's link opens the file that it names", async ({ page, server
     await page.goBack();
   }
 });
+
+consoleTest("a sheet's cells read as in a spreadsheet, and a long one hides no others", async ({ page, provider }) => {
+  const rows = [
+    ["Remark", "Share"],
+    ["Far too long. ".repeat(40), 0.12345],
+  ];
+  const sheets = [{ name: "Shares", rows, formats: { Share: "0.0%" } }];
+  await openRun(page, "Write the sheet", { approve: "all" });
+  await provider.reply("", ["write_spreadsheet", { path: "a.xlsx", sheets }]);
+  await provider.reply("It is written.");
+  await completed(page);
+
+  await page.goto("/#/files?file=a.xlsx");
+  const share = page.getByRole("cell", { name: "12.3%", exact: true });
+  assert.match(await share.getAttribute("title"), /0\.12345/);
+  const { x, width } = await share.boundingBox();
+  assert.ok(x + width < page.viewportSize().width);
+});

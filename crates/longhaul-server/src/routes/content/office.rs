@@ -9,7 +9,7 @@ use tokio::sync::Semaphore;
 use super::sheet::Sheet;
 use super::{Content, MAX_DECODED_BYTES, Preview, read_start};
 use crate::error::{ApiError, ApiResult};
-use crate::markdown;
+use crate::{advice, markdown};
 
 const WORKBOOKS: [&str; 7] = ["xlsx", "xlsm", "xltx", "xlsb", "xls", "ods", "et"];
 const OTHER_OFFICE_FILES: [&str; 15] =
@@ -55,7 +55,7 @@ impl Content {
         let document = match workspace.parse_document(&preview.name, &file).await {
             Ok(document) => document,
             Err(failure) => {
-                preview.remarks = Some(vec![failure.0]);
+                preview.remarks = Some(vec![advice::reword(&failure.0)]);
                 return Ok(preview);
             }
         };
@@ -71,7 +71,13 @@ impl Content {
                 let shown = first_lines(&part.text);
                 total_bytes += part.label.len() + shown.len();
                 preview.truncated |= shown.len() < part.text.len();
-                parts.push(lay_out(part.label, shown, is_workbook));
+                let laid_out = lay_out(part.label, shown, is_workbook);
+                if let Some(sheet) = &laid_out.sheet {
+                    // Even an empty cell has to be sent.
+                    total_bytes += sheet.cell_count;
+                    preview.truncated |= sheet.is_cut;
+                }
+                parts.push(laid_out);
             }
             Preview { kind: "office", parts: Some(parts), remarks: Some(document.remarks), ..preview }
         };

@@ -4,6 +4,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 const SEPARATOR: &str = " | ";
+/// Empty cells take no room in the text, so its length does not bound them.
+const MAX_CELLS: usize = 100_000;
 
 #[derive(Default, Serialize, JsonSchema)]
 #[schemars(rename = "PreviewSheet")]
@@ -14,6 +16,12 @@ pub(super) struct Sheet {
     rows: Vec<Row>,
     /// What else the sheet has, such as formulas, comments and charts.
     notes: Vec<String>,
+    /// How many cells `rows` has.
+    #[serde(skip)]
+    pub(super) cell_count: usize,
+    /// Whether rows were left out for the number of their cells.
+    #[serde(skip)]
+    pub(super) is_cut: bool,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -39,6 +47,10 @@ impl Sheet {
     }
 
     fn add_row(&mut self, name: &str, line: &str) {
+        if self.cell_count >= MAX_CELLS {
+            self.is_cut = true;
+            return;
+        }
         let mut cells = Vec::new();
         for mut cell in line.split(SEPARATOR) {
             if let Some((place, value)) = self.far_cell(cell)
@@ -49,6 +61,7 @@ impl Sheet {
             }
             cells.push(cell.replace("\\|", "|"));
         }
+        self.cell_count += cells.len();
         self.rows.push(Row { name: name.to_owned(), cells });
     }
 
@@ -63,4 +76,21 @@ impl Sheet {
 fn is_row_name(name: &str) -> bool {
     let number = name.split_once(" (").map_or(name, |(number, _)| number);
     number.parse::<u32>().is_ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sheet_of_mostly_empty_cells_is_cut_too() {
+        let mut text = format!("columns: {}ALL", "A | ".repeat(999));
+        for number in 1..=150 {
+            text += &format!("\n{number}: [in column ALL] far");
+        }
+        let sheet = Sheet::parse(&text).unwrap();
+        assert!(sheet.is_cut);
+        assert_eq!(sheet.rows.len(), 100);
+        assert_eq!(sheet.rows[99].cells[999], "far");
+    }
 }
