@@ -1,6 +1,7 @@
 //! `diff`, `rewind` and `fork`: a run's past, in its files and in its conversation.
 
 mod attributes;
+mod board;
 mod diff;
 mod erase;
 mod fork;
@@ -80,11 +81,15 @@ pub(crate) async fn rewind(services: &Services, id: &RunId, to: Seq) -> Result<R
     let history = past::file_history(services, &state)?;
     let mut recorder = Recorder::without_readers(journal, state);
     recorder.state.tree = services.store.tree_before(id, to).await?;
-    if history.is_enabled() {
-        rewind_with_files(services, id, to, history, &mut recorder).await
+    let tasks = services.store.board(history.workspace.root());
+    let kept_before = services.store.not_rewound(id).await?;
+    let rewind = if history.is_enabled() {
+        rewind_with_files(services, id, to, history, &mut recorder).await?
     } else {
-        rewind_without_files(services, id, to, &mut recorder).await
-    }
+        rewind_without_files(services, id, to, &mut recorder).await?
+    };
+    board::restore_tasks(&services.store, id, &tasks, &kept_before).await?;
+    Ok(rewind)
 }
 
 async fn rewind_without_files(services: &Services, id: &RunId, to: Seq, recorder: &mut Recorder) -> Result<Rewind> {

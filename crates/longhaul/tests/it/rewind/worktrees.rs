@@ -47,3 +47,23 @@ fn a_task_can_be_claimed_again_though_a_rebuilt_folder_was_left_in_its_worktree(
     trial.cli(&["send", "Again."]);
     assert_eq!(trial.read(".worktrees/task-1/shared.txt"), "base\n");
 }
+
+#[test]
+fn the_board_follows_a_rewind_and_its_undoing_but_keeps_what_the_user_has_settled() {
+    let complete = call("complete_task", json!({"result": "Changed."}));
+    let trial = with_task([claim(), shell("echo task > shared.txt"), complete]);
+    let finished = trial.run(&[]);
+    let status = || trial.listing(&["tasks", "list", "--all"])[0]["status"].clone();
+    assert_eq!(status(), "done");
+
+    let undo = rewind(&trial, &start_of(&finished, 2))["undo"].to_string();
+    assert_eq!(status(), "claimed");
+    rewind(&trial, &start_of(&finished, 0));
+    assert_eq!(status(), "open");
+    rewind(&trial, &undo);
+    assert_eq!(status(), "done");
+
+    trial.cli(&["tasks", "done", "1"]).exited(0);
+    rewind(&trial, &start_of(&finished, 0));
+    assert_eq!(status(), "done");
+}
