@@ -5,13 +5,14 @@
 
 use std::collections::{HashMap, HashSet};
 use std::ops::RangeInclusive;
+use std::path::Path;
 use std::time::Duration;
 
-use longhaul_store::{Change, Scope, StoreError, Version};
+use longhaul_store::{Change, Snapshots, StoreError, Version};
 use longhaul_tools::{WriteTarget, Writes};
 
 use super::formatting::Formatting;
-use super::{Author, CLOCK_TICK_MS, Evidence, Interval, is_in_git_folder};
+use super::{Author, CLOCK_TICK_MS, is_in_git_folder};
 
 /// So many files in one new folder or output folder are the work of a program.
 const BULK_FILES: usize = 20;
@@ -22,7 +23,7 @@ const OUTPUT_FOLDERS: &[&str] = &[".next", "_build", "_site", "build", "coverage
 
 /// What the evidence says of one change.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Verdict {
+pub(crate) enum Verdict {
     Others,
     Uncertain,
     /// It counts as the command's, though a save of the user's would look the same.
@@ -72,11 +73,22 @@ impl Timing {
     }
 }
 
+/// What a journal tells of a command.
+pub(crate) struct CommandFacts<'a> {
+    pub(crate) workspace: &'a Path,
+    pub(crate) line: Option<&'a str>,
+    pub(crate) started_ms: i64,
+    pub(crate) finished_ms: i64,
+    /// The setting of that name.
+    pub(crate) short_command: Duration,
+    /// Whether it is one of Longhaul's own, of which it is known where it makes files.
+    pub(crate) is_confined: bool,
+}
+
 /// The evidence on one command.
-pub(super) struct ForegroundCommand<'a> {
+pub(crate) struct ForegroundCommand<'a> {
     writes: Writes,
     timing: Timing,
-    /// Whether it is one of Longhaul's own, of which it is known where it makes files.
     is_confined: bool,
     /// Whether it is known to have written nothing besides the targets of its line.
     wrote_only_targets: bool,
@@ -89,14 +101,11 @@ pub(super) struct ForegroundCommand<'a> {
 
 impl<'a> ForegroundCommand<'a> {
     /// `changes` are all that it could have made.
-    pub(super) fn new(interval: &Interval, changes: &[&'a Change], evidence: &Evidence) -> Result<Self, StoreError> {
-        let writes = match &interval.command_line {
-            Some(line) => Writes::parse(line, evidence.workspace),
+    pub(crate) fn new(facts: &CommandFacts, changes: &[&'a Change], snapshots: &Snapshots) -> Result<Self, StoreError> {
+        let writes = match facts.line {
+            Some(line) => Writes::parse(line, facts.workspace),
             None => Writes::default(),
         };
-
-        let started = interval.started.as_millisecond();
-        let finished = interval.finished.map_or(i64::MAX, |finished| finished.as_millisecond());
 
         // A target that shows no change may have led elsewhere, as through a link or from a task's worktree.
         let wrote_only_targets = writes.is_complete && writes.targets.iter().all(|target| is_seen(target, changes));
@@ -108,8 +117,8 @@ impl<'a> ForegroundCommand<'a> {
             }
         }
         let mut command = Self {
-            timing: Timing::new(started, finished, evidence.short_command),
-            is_confined: matches!(interval.scope, Scope::Paths(_)),
+            timing: Timing::new(facts.started_ms, facts.finished_ms, facts.short_command),
+            is_confined: facts.is_confined,
             wrote_only_targets,
             own_folders: own_folders(&writes, changes),
             target_hashes,
@@ -120,11 +129,11 @@ impl<'a> ForegroundCommand<'a> {
         // Contents are read only where nothing else decides.
         let mut uncertain = changes.to_vec();
         uncertain.retain(|change| command.verdict_on(change) == Verdict::Uncertain);
-        command.formatting = Formatting::find(evidence.snapshots, &uncertain)?;
+        command.formatting = Formatting::find(snapshots, &uncertain)?;
         Ok(command)
     }
 
-    pub(super) fn verdict_on(&self, change: &Change) -> Verdict {
+    pub(crate) fn verdict_on(&self, change: &Change) -> Verdict {
         // Taking these back loses nothing: a deleted file returns, and a new folder is removed only if it is empty.
         let Some(after) = &change.after else { return Verdict::Certain };
         if after.is_folder() {

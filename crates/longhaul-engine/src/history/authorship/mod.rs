@@ -17,9 +17,9 @@ use std::path::Path;
 use std::time::Duration;
 
 use longhaul_core::event::Seq;
-use longhaul_store::{Change, SnapshotId, Snapshots, StoreError, UnlistedFolders, Version};
+use longhaul_store::{Change, Scope, SnapshotId, Snapshots, StoreError, UnlistedFolders, Version};
 
-use self::foreground::{ForegroundCommand, Verdict};
+pub(crate) use self::foreground::{CommandFacts, ForegroundCommand, Verdict};
 use self::in_use::{WorkTime, files_in_use};
 use self::origins::Origins;
 use self::sweep::Sweep;
@@ -173,7 +173,15 @@ impl<'a> Evidence<'a> {
         let mut commands = HashMap::new();
         for interval in self.own {
             if let Some(changes) = changes_during.get(&interval.seq) {
-                commands.insert(interval.seq, ForegroundCommand::new(interval, changes, self)?);
+                let facts = CommandFacts {
+                    workspace: self.workspace,
+                    line: interval.command_line.as_deref(),
+                    started_ms: interval.started.as_millisecond(),
+                    finished_ms: interval.finished.map_or(i64::MAX, |finished| finished.as_millisecond()),
+                    short_command: self.short_command,
+                    is_confined: matches!(interval.scope, Scope::Paths(_)),
+                };
+                commands.insert(interval.seq, ForegroundCommand::new(&facts, changes, self.snapshots)?);
             }
         }
         Ok(commands)

@@ -17,6 +17,11 @@ pub(super) struct Call {
     /// The snapshot from just before it, if there is one and it is kept.
     pub(super) snapshot: Option<SnapshotId>,
     pub(super) stage: Stage,
+    /// Its command line, if it has one.
+    pub(super) line: Option<String>,
+    pub(super) started_ms: i64,
+    /// When its result says that it ended.
+    pub(super) finished_ms: Option<i64>,
     /// Whether it has gone on beside the agent, when the user may have been at work too.
     pub(super) is_background: bool,
     /// Whether the run has stopped or crashed since it began.

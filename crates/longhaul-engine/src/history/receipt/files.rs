@@ -7,6 +7,7 @@ use longhaul_store::{Change, SnapshotId, Snapshots, StoreError, Version};
 use longhaul_tools::Workspace;
 use serde::{Deserialize, Serialize};
 
+use super::calls::Call;
 use super::lists;
 use super::report::ChangedFile;
 use crate::history::rewind::{LineCounts, count_lines};
@@ -27,6 +28,7 @@ struct File {
     existed: bool,
     exists: bool,
     during_job: bool,
+    is_uncertain: bool,
     /// The lines of the spans before the last. `None` if they are unknown.
     earlier_lines: Option<LineCounts>,
     span: Option<Span>,
@@ -84,6 +86,7 @@ impl Files {
             existed,
             exists: existed,
             during_job: true,
+            is_uncertain: true,
             earlier_lines: Some(LineCounts::default()),
             span: None,
             is_ahead: false,
@@ -91,14 +94,14 @@ impl Files {
         Some(self.by_path.entry(path.to_owned()).or_insert(new))
     }
 
-    /// Takes in a `change` that a snapshot has found, and that the call at event `seq` has made.
+    /// Takes in a `change` that a snapshot has found, and that `call` has made, or may have.
     pub(super) fn add_found(
         &mut self,
         snapshots: &Snapshots,
         workspace: &Workspace,
         change: &Change,
-        seq: Seq,
-        during_job: bool,
+        call: &Call,
+        is_uncertain: bool,
     ) -> Result<(), StoreError> {
         let mut from = Content { snapshot: change.snapshot - 1, fingerprint: fingerprint(&change.before) };
         let to = Content { snapshot: change.snapshot, fingerprint: fingerprint(&change.after) };
@@ -113,9 +116,10 @@ impl Files {
             None => {}
         }
         let is_as_it_was = from.fingerprint == to.fingerprint && file.earlier_lines == Some(LineCounts::default());
-        file.seq = file.seq.max(seq);
+        file.seq = file.seq.max(call.seq);
         file.exists = to.fingerprint.is_some();
-        file.during_job &= during_job;
+        file.during_job &= call.is_background;
+        file.is_uncertain &= is_uncertain;
         file.is_ahead = false;
         file.span = Some(Span { from, to, is_counted: false, lines: None });
 
@@ -132,6 +136,7 @@ impl Files {
         file.seq = seq;
         file.exists = change.after.is_some();
         file.during_job = false;
+        file.is_uncertain = false;
         file.is_ahead = true;
         if !was_saved {
             file.earlier_lines = None;
@@ -172,6 +177,7 @@ impl Files {
                 lines: LineCounts::sum(file.earlier_lines, last_lines),
                 is_test: lists::is_test_file(&path),
                 during_job: file.during_job,
+                is_uncertain: file.is_uncertain,
                 path,
             });
         }

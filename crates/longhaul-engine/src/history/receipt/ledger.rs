@@ -44,7 +44,7 @@ pub(super) struct Ledger {
 impl View for Ledger {
     const NAME: &str = "receipt";
     /// `data/receipt.yaml` is a part of the fold.
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
 
     fn apply(&mut self, record: &Record) {
         self.count_time(&record.event);

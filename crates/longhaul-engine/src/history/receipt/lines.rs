@@ -167,6 +167,8 @@ fn file_row(file: &ChangedFile) -> Row {
     let mut note = file_change(file.change, file.lines);
     if file.during_job {
         note += ", while a job ran";
+    } else if file.is_uncertain {
+        note += ", maybe by others";
     }
     let tone = if file.is_test && file.change != "added" { Tone::Doubtful } else { Tone::Plain };
     Row::new(&file.path, Some(file.seq)).noting(tone, note)

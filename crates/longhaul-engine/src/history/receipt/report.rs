@@ -115,8 +115,10 @@ pub struct ChangedFile {
     pub lines: Option<LineCounts>,
     /// Whether it is a test, or says what is checked.
     pub is_test: bool,
-    /// Whether it changed only while a background job ran, so that it may be someone else's work.
+    /// Whether it changed only while a background job ran.
     pub during_job: bool,
+    /// Whether it may as well be someone else's work, as after a job or a long command.
+    pub is_uncertain: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]

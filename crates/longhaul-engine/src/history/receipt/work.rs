@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use longhaul_core::event::{Effect, Event, Output, Record, Recovery, Seq, Status};
 use longhaul_core::ids::AgentKey;
+use longhaul_core::settings::Settings;
 use longhaul_store::{Change, Scope, SnapshotId, Snapshots, StoreError, Version};
 use longhaul_tools::{RuleMatch, Rules, Workspace};
 use serde::{Deserialize, Serialize};
@@ -15,6 +17,7 @@ use super::files::{Files, fingerprint};
 use super::lists;
 use super::worktrees::Worktrees;
 use crate::history::UNTIL_CALL;
+use crate::history::authorship::{CommandFacts, ForegroundCommand, Verdict};
 use crate::history::files::WORKTREES;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -27,6 +30,8 @@ pub(super) struct Work {
     pub(super) last_change: Seq,
     workspace: PathBuf,
     takes_snapshots: bool,
+    /// The setting of that name.
+    short_command: Duration,
     worktrees: Worktrees,
     calls: Vec<Call>,
     /// The snapshot up to which changes have been read.
@@ -58,19 +63,19 @@ impl Work {
         match &record.event {
             Event::RunStarted { workspace, setup, .. } => {
                 self.workspace = workspace.clone();
-                self.takes_snapshots = setup.settings.snapshots.enabled;
+                self.configure(&setup.settings);
             }
-            Event::Reconfigured { setup, .. } => self.takes_snapshots = setup.settings.snapshots.enabled,
+            Event::Reconfigured { setup, .. } => self.configure(&setup.settings),
             Event::ToolStarted { .. } => self.start_call(record, agent),
             Event::ToolFinished { call, output, .. } => {
                 self.finish_call(record, agent, call, output);
                 self.finish_job(record, output);
             }
             Event::JobEnded { output } => self.finish_job(record, output),
-            Event::CheckStarted { command, snapshot, only_reads, .. } => {
+            Event::CheckStarted { command, only_reads, .. } => {
                 self.checks.start_until(record.seq, command, self.worktrees.folder_of(agent).as_deref());
                 let kind = if *only_reads { CallKind::Reading } else { CallKind::Command };
-                self.add_call(record, agent, UNTIL_CALL, kind, *snapshot);
+                self.add_call(record, agent, UNTIL_CALL, kind, Some(command.as_str()));
             }
             Event::Reviewed { check: Some(output), .. } => self.finish_call(record, agent, UNTIL_CALL, output),
             Event::AgentFinished { .. } | Event::Dismissed => {
@@ -102,6 +107,11 @@ impl Work {
         self.worktrees.apply(&record.event, agent);
         // No snapshot will tell more of these.
         self.calls.retain(|call| call.snapshot.is_some() || !call.is_over());
+    }
+
+    fn configure(&mut self, settings: &Settings) {
+        self.takes_snapshots = settings.snapshots.enabled;
+        self.short_command = settings.snapshots.short_command.0;
     }
 
     fn start_call(&mut self, record: &Record, agent: &AgentKey) {
@@ -138,17 +148,20 @@ impl Work {
             _ if tool == "claim_task" || tool == "complete_task" => CallKind::Worktree,
             _ => CallKind::Command,
         };
-        self.add_call(record, agent, call, kind, *snapshot);
+        self.add_call(record, agent, call, kind, line);
     }
 
-    fn add_call(&mut self, record: &Record, agent: &AgentKey, id: &str, kind: CallKind, snapshot: Option<SnapshotId>) {
+    fn add_call(&mut self, record: &Record, agent: &AgentKey, id: &str, kind: CallKind, line: Option<&str>) {
         self.calls.push(Call {
             seq: record.seq,
             agent: agent.clone(),
             id: id.to_owned(),
             kind,
-            snapshot,
+            snapshot: snapshot_of(&record.event),
             stage: Stage::Running,
+            line: line.map(str::to_owned),
+            started_ms: record.time.as_millisecond(),
+            finished_ms: None,
             is_background: false,
             is_interrupted: false,
         });
@@ -191,6 +204,7 @@ impl Work {
         }
 
         let call = &mut self.calls[index];
+        call.finished_ms = Some(ended_ms);
         call.stage = match snapshot_of(&record.event) {
             _ if is_lingering => Stage::Lingering,
             Some(snapshot) if !call.is_interrupted => Stage::Seen(snapshot),
@@ -307,6 +321,28 @@ impl Work {
         }
     }
 
+    /// The command that ended with snapshot `own`, by its event, and the evidence that `diff` and `rewind` have on it.
+    fn ended_command<'a>(
+        &self,
+        changes: &'a [Change],
+        own: SnapshotId,
+        snapshots: &Snapshots,
+    ) -> Result<Option<(Seq, ForegroundCommand<'a>)>, StoreError> {
+        let has_ended =
+            |call: &&Call| call.stage == Stage::Seen(own) && call.kind == CallKind::Command && !call.is_background;
+        let Some(call) = self.calls.iter().find(has_ended) else { return Ok(None) };
+        let facts = CommandFacts {
+            workspace: &self.workspace,
+            line: call.line.as_deref(),
+            started_ms: call.started_ms,
+            finished_ms: call.finished_ms.unwrap_or(i64::MAX),
+            short_command: self.short_command,
+            is_confined: false,
+        };
+        let during: Vec<&Change> = changes.iter().filter(|change| call.may_have_made(change)).collect();
+        Ok(Some((call.seq, ForegroundCommand::new(&facts, &during, snapshots)?)))
+    }
+
     /// Gives each of `changes` to the call that has made it, if one has. Snapshot `own` is that of event `seq`.
     fn share_out(
         &mut self,
@@ -318,12 +354,19 @@ impl Work {
     ) -> Result<(), StoreError> {
         // The first and the last change by others, for each path. A rewind takes its steps' changes back in between.
         let mut by_others: BTreeMap<&str, (&Change, &Change)> = BTreeMap::new();
+        let ended = self.ended_command(changes, own, snapshots)?;
         for change in changes {
+            let verdict_of = |call: &Call| match &ended {
+                Some((started, command)) if *started == call.seq => command.verdict_on(change),
+                _ if call.is_background => Verdict::Uncertain,
+                _ => Verdict::Inferred,
+            };
             let path = change.path.as_str();
             if fingerprint(&change.before) == fingerprint(&change.after) || path.split('/').any(|name| name == ".git") {
                 continue;
             }
-            let mut maker = self.calls.iter().filter(|call| call.may_have_made(change)).max_by_key(|call| call.rank());
+            let suspects = self.calls.iter().filter(|call| call.may_have_made(change));
+            let mut maker = suspects.filter(|call| verdict_of(call) != Verdict::Others).max_by_key(|call| call.rank());
             if !maker.is_some_and(Call::is_edit) {
                 if lists::is_by_product(path) {
                     continue;
@@ -345,7 +388,8 @@ impl Work {
                 continue;
             }
             self.last_change = seq;
-            self.files.add_found(snapshots, workspace, change, call.seq, call.is_background)?;
+            let is_uncertain = verdict_of(call) == Verdict::Uncertain;
+            self.files.add_found(snapshots, workspace, change, call, is_uncertain)?;
             self.checks.note_change(&touch(change, Some(call.seq), seq));
         }
 

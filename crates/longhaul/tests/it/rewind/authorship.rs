@@ -349,3 +349,30 @@ fn a_copy_gets_a_number_if_its_name_is_taken() {
     assert_eq!(trial.read(&taken), "from the rewind of another run\n");
     assert_eq!(trial.read(&format!("{taken}-2")), "first\n");
 }
+
+#[test]
+fn the_receipt_doubts_a_save_during_a_long_command_as_the_diff_does() {
+    let trial = Trial::in_order([write("own.txt", "own\n"), shell(&format!("{PROGRAM}; {GATE}")), say("done")]);
+    set_short_command(&trial, ALL_LONG);
+    trial.write("mine.txt", "before\n");
+    run_beside_user(&trial, || trial.write("mine.txt", "saved\n"));
+
+    let receipt = trial.cli(&["recap", "--json"]).exited(0).last();
+    let files = receipt["files"].as_array().unwrap();
+    let is_uncertain = |path: &str| files.iter().find(|file| file["path"] == path).unwrap()["is_uncertain"].clone();
+    assert_eq!(is_uncertain("mine.txt"), true);
+    assert_eq!(is_uncertain("own.txt"), false);
+    trial.cli(&["recap"]).says("+1 −1, maybe by others");
+}
+
+#[test]
+fn the_receipt_leaves_out_a_save_that_the_command_s_line_cannot_have_made() {
+    let trial = in_order([shell(GATE), say("done")]);
+    trial.write("mine.txt", "before\n");
+    run_beside_user(&trial, || trial.write("mine.txt", "saved\n"));
+
+    let receipt = trial.cli(&["recap", "--json"]).exited(0).last();
+    let paths: Vec<&str> =
+        receipt["files"].as_array().unwrap().iter().filter_map(|file| file["path"].as_str()).collect();
+    assert_eq!(paths, ["started"]);
+}
