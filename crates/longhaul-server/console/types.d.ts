@@ -209,6 +209,7 @@ type ChangedFile = {
   lines: LineCounts | null;
   is_test: boolean;
   during_job: boolean;
+  is_uncertain: boolean;
 };
 type CheckResult = {
   seq: number;
@@ -260,6 +261,7 @@ type Hit = {
   shown_at: number;
   time: string;
   source: string;
+  line: number;
   lines: string[];
   words: string[];
   complete: boolean;

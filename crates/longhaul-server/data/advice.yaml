@@ -72,3 +72,6 @@
 - ["so --drop-last goes with `send` and a message.", "so a step can be taken out only along with a message."]
 - - "cannot be opened: No such file or directory."
   - "is no longer there. If its folder was moved or renamed, put it back, or start a new run where it is now."
+
+# Previews, whose readers speak to an agent
+- ["Ask the user for a copy", "A preview needs a copy"]

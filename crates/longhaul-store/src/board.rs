@@ -191,6 +191,23 @@ impl Board {
         self.settle(id, is_done, result.to_owned(), None).await
     }
 
+    /// Changes a task's status for a rewind of `holder`'s run, unless the user or another run has changed it since.
+    #[doc(hidden)]
+    pub async fn restore(&self, id: u64, from: TaskStatus, to: TaskStatus, holder: Holder) -> Result<()> {
+        let restore = move |connection: &Connection, workspace: &str| {
+            let new_holder = if to == TaskStatus::Open { None } else { Some(&holder) };
+            let run = new_holder.map(|holder| &holder.run);
+            let agent = new_holder.map(|holder| &holder.agent);
+            let sql = "UPDATE tasks SET (status, run, holder) = (?1, ?2, ?3)
+                       WHERE workspace = ?4 AND id = ?5 AND status = ?6 AND (status = 'open' OR run = ?7)";
+            connection.execute(sql, params![to.name(), run, agent, workspace, signed(id), from.name(), holder.run])?;
+            by_id(connection, workspace, id)
+        };
+        // A task that has been removed stays so.
+        let _task = self.change(restore).await?;
+        Ok(())
+    }
+
     /// Tasks that waited for it no longer do.
     pub async fn remove(&self, id: u64) -> Result<TaskOrRefusal> {
         self.change(move |connection, workspace| {

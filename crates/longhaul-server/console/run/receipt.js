@@ -20,8 +20,9 @@ const toned = (tone, text) => h("span", { class: tone }, text);
 const counts = ({ added, removed }) => h("span.line-counts", toned("good", `+${added}`), toned("bad", `−${removed}`));
 
 /** @param {ChangedFile} file @returns {Row} */
-function fileRow({ path, change, lines, during_job, seq }) {
-  const remarks = dotted(t(`change.${change}`), !lines && t("receipt.noLines"), during_job && t("receipt.duringJob"));
+function fileRow({ path, change, lines, during_job, is_uncertain, seq }) {
+  const doubt = during_job ? t("receipt.duringJob") : is_uncertain && t("receipt.uncertain");
+  const remarks = dotted(t(`change.${change}`), !lines && t("receipt.noLines"), doubt);
   return { subject: path, note: [toned("muted", remarks), lines && counts(lines)], seq, mono: true };
 }
 
