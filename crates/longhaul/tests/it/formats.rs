@@ -7,14 +7,19 @@ use crate::support::*;
 /// `dump`, moved to the trial's workspace.
 pub(crate) fn moved(trial: &Trial, dump: &str) -> String {
     let workspace = trial.path("").canonicalize().unwrap();
-    dump.replace("/WORKSPACE", workspace.to_str().unwrap()).replace("WORKSPACE_KEY", &workspace_key(trial))
+    dump.replace("/WORKSPACE", workspace.to_str().unwrap())
+        .replace("WORKSPACE_HASH", &workspace_hash(trial))
+        .replace("WORKSPACE_KEY", &workspace_key(trial))
+}
+
+fn workspace_hash(trial: &Trial) -> String {
+    let workspace = trial.path("").canonicalize().unwrap();
+    blake3::hash(workspace.as_os_str().as_encoded_bytes()).to_hex().to_string()
 }
 
 /// The name under which the home keeps what belongs to the trial's workspace.
 fn workspace_key(trial: &Trial) -> String {
-    let workspace = trial.path("").canonicalize().unwrap();
-    let hash = blake3::hash(workspace.as_os_str().as_encoded_bytes());
-    hash.to_hex()[..16].to_owned()
+    workspace_hash(trial)[..16].to_owned()
 }
 
 fn restore(trial: &Trial, dump: &str) {
@@ -125,12 +130,23 @@ fn a_journal_of_format_4_opens_whole_and_resumes() {
     goes_on_with_its_small_model(&trial);
 }
 
+/// One run has been deleted. The other has been shown `notes.txt`, and waits to be allowed a command.
+pub(crate) fn goes_on_with_its_attachment_and_all_spending(trial: &Trial) {
+    let figures = trial.listing(&["stats", "--here", "--days", "3660"]);
+    assert_eq!(figures["total"]["usage"]["cost"], 1.6);
+    assert_eq!(trial.listing(&["runs"])[0]["usage"]["cost"], 0.8);
+
+    assert!(trial.cli(&["show", "--json"]).exited(0).of_type("error").is_empty());
+    trial.cli(&["search", "apples"]).says("Log the apples.");
+    trial.cli(&["answer", "yes", "--json", "--model", "openai:test"]).ended("completed");
+    assert_eq!(trial.read("log"), "once\n");
+    // The file is not in this workspace, so its text can only have come from the journal.
+    assert!(trial.provider.requests()[0].text().contains("苹果 3"));
+}
+
 #[test]
-fn a_journal_of_format_5_opens_whole_with_what_a_deleted_run_has_spent() {
+fn a_journal_of_format_5_opens_whole_and_resumes() {
     let trial = Trial::in_order([]);
     restore(&trial, include_str!("../fixtures/format-5.sql"));
-    let figures = trial.listing(&["stats", "--days", "3660", "--by", "model"]);
-    assert_eq!(figures["rows"][0]["key"], "deleted");
-    assert_eq!(figures["rows"][0]["usage"]["cost"], 2.0);
-    goes_on_with_its_small_model(&trial);
+    goes_on_with_its_attachment_and_all_spending(&trial);
 }

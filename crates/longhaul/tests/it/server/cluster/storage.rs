@@ -99,3 +99,12 @@ fn a_database_of_format_2_opens_whole_and_resumes() {
     postgres.restore(&trial.path("../dump.sql"));
     formats::goes_on_with_its_small_model(&trial);
 }
+
+#[test]
+fn a_database_of_format_3_opens_whole_and_resumes() {
+    let postgres = Postgres::new();
+    let trial = Trial::in_order([]).on(&postgres);
+    trial.write("../dump.sql", formats::moved(&trial, include_str!("../../../fixtures/postgres-3.sql")));
+    postgres.restore(&trial.path("../dump.sql"));
+    formats::goes_on_with_its_attachment_and_all_spending(&trial);
+}
