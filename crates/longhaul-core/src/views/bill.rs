@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::Serialize;
 
-use crate::event::{Event, Record};
+use crate::event::{Event, Record, Seq};
 use crate::message::Purpose;
 use crate::settings::{Cache, Count, ModelSettings};
 use crate::usage::{Price, Usage};
@@ -24,6 +24,9 @@ pub struct Bill {
     price: Price,
     #[serde(skip)]
     cache: Cache,
+    /// A fork's events before this one were paid for by the run that it copied them from.
+    #[serde(skip)]
+    copied_before: Option<Seq>,
 }
 
 impl Bill {
@@ -38,6 +41,7 @@ impl Bill {
             largest_prompt: 0,
             price: settings.price?,
             cache: settings.cache.unwrap_or_default(),
+            copied_before: None,
         })
     }
 
@@ -54,12 +58,14 @@ impl Bill {
 
     /// Folds in the next record of one run. Requests from before `since` do not count.
     pub fn apply(&mut self, record: &Record, since: Timestamp) {
-        // What a fork has copied was paid for once, by the original run.
+        self.copied_before = self.copied_before.or(record.event.copied_before());
+        // A fork that an earlier release made has no `copied_before`.
         if matches!(record.event, Event::Rewound { forked_from: Some(_), .. }) {
             *self = self.emptied();
         }
         let Some(spend) = record.event.spend() else { return };
-        if record.time < since {
+        let is_copy = self.copied_before.is_some_and(|end| record.seq < end);
+        if is_copy || record.time < since {
             return;
         }
         self.actual += spend.usage;

@@ -10,7 +10,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::View;
-use crate::event::{Event, Record, Status, Tie};
+use crate::event::{Event, Record, Seq, Status, Tie};
 use crate::ids::{AgentKey, split_label};
 use crate::usage::Usage;
 
@@ -31,6 +31,8 @@ pub struct Tally {
     agents: BTreeMap<AgentKey, RecentActivity>,
     /// The names that a model has given to team members.
     members: BTreeSet<String>,
+    /// A fork's events before this one were paid for by the run that it copied them from.
+    copied_before: Option<Seq>,
 }
 
 /// What must be remembered of an agent to count its next event.
@@ -84,10 +86,11 @@ impl AddAssign for Counts {
 
 impl View for Tally {
     const NAME: &str = "tally";
-    const VERSION: u32 = 3;
+    const VERSION: u32 = 4;
 
     fn apply(&mut self, record: &Record) {
         let event = &record.event;
+        self.copied_before = self.copied_before.or(event.copied_before());
         match event {
             Event::RunStarted { setup, .. } | Event::Reconfigured { setup, .. } => {
                 self.system = setup.system.name.clone();
@@ -96,7 +99,7 @@ impl View for Tally {
             Event::AgentStarted { name, assignment: Some(assignment), .. } if assignment.tie == Tie::Member => {
                 self.members.insert(name.clone());
             }
-            // What a fork has copied was paid for once, by the original run.
+            // A fork that an earlier release made has no `copied_before`.
             Event::Rewound { forked_from: Some(_), .. } => self.cells.clear(),
             _ => {}
         }
@@ -113,7 +116,8 @@ impl View for Tally {
             self.agents.remove(&key);
         }
 
-        if counts != Counts::default() {
+        let is_copy = self.copied_before.is_some_and(|end| record.seq < end);
+        if counts != Counts::default() && !is_copy {
             self.add(Cell {
                 slot: slot_of(record.time),
                 system: self.system.clone(),

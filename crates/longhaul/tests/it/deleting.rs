@@ -100,6 +100,31 @@ fn what_was_spent_counts_once_through_forks_rewinds_and_deletions() {
 }
 
 #[test]
+fn a_fork_that_is_cut_short_counts_nothing_and_can_only_be_deleted() {
+    let trial = Trial::in_order([write("notes.txt", "1\n")]);
+    trial.configure("model: {price: {input: 0, output: 100000}}\nmodels: {half: {price: {input: 0, output: 50000}}}");
+    trial.run(&[]);
+    let figures = || trial.listing(&["stats", "--price-as", "half"]);
+    let before = figures();
+
+    let cut = "CREATE TRIGGER cut BEFORE INSERT ON events WHEN new.body LIKE '%forked_from%'
+               BEGIN SELECT raise(FAIL, 'cut'); END";
+    trial.database().execute_batch(cut).unwrap();
+    trial.cli(&["fork"]).exited(1);
+    trial.database().execute_batch("DROP TRIGGER cut").unwrap();
+    assert_eq!(figures(), before);
+
+    let runs = trial.listing(&["runs"]);
+    assert_eq!(runs[0]["status"], "interrupted");
+    assert_eq!(runs[0]["usage"]["requests"], 0);
+    let fork = runs[0]["id"].as_str().unwrap();
+    trial.cli(&["resume", fork]).exited(1).says("half copied");
+    trial.cli(&["blame", "notes.txt"]).exited(0);
+    trial.cli(&["delete", fork]).exited(0);
+    assert_eq!(figures(), before);
+}
+
+#[test]
 fn the_counts_that_stay_hold_no_name_that_a_model_chose() {
     let trial = with_system("agents: {boss: {tools: [team]}}", |agent, step, _| match (agent, step) {
         ("boss", 0) => calls([("add_member", json!({"name": PRIVATE, "task": "Work."})), ("wait_agents", json!({}))]),

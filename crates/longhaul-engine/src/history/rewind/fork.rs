@@ -30,6 +30,9 @@ pub(crate) async fn fork(services: &Services, id: &RunId, at: Option<Seq>, into:
     // The first record starts the new run, and says where it works.
     let mut first = store.read(id, 0).await?;
     first.truncate(1);
+    if let Event::RunStarted { copied_before, .. } = &mut first[0].event {
+        *copied_before = Some(at);
+    }
     if let Some(folder) = into
         && let Event::RunStarted { workspace, .. } = &mut first[0].event
     {
@@ -42,7 +45,8 @@ pub(crate) async fn fork(services: &Services, id: &RunId, at: Option<Seq>, into:
     let journal = store.create(&new_id, &summary.task, &first, &state, Placement::Here).await?;
     journal.copy_blobs(id).await?;
 
-    // The others are copied a page at a time.
+    // The others are copied a page at a time. Until all are there, listings show none of their costs or questions.
+    let mut listed = state.clone();
     while state.seq + 1 < at {
         let mut records = store.read(id, state.seq).await?;
         records.retain(|record| record.seq < at);
@@ -50,9 +54,10 @@ pub(crate) async fn fork(services: &Services, id: &RunId, at: Option<Seq>, into:
             adapt_record(record, into.is_some());
             state.apply(record);
         }
+        listed.seq = state.seq;
         let commit = Commit {
             records: &records,
-            state: &state,
+            state: &listed,
             synced: false,
             snapshot: false,
             taken: None,
