@@ -1,7 +1,7 @@
 import { get, post } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { t } from "../lib/i18n.js";
-import { poll } from "../lib/poll.js";
+import { ignoreApiError, poll } from "../lib/poll.js";
 import { currentRoute } from "../lib/router.js";
 import { refreshSession } from "../lib/session.js";
 import { submitButton } from "../ui/buttons.js";
@@ -17,6 +17,10 @@ const SUBMIT_LABELS = /** @type {const} */ ({
 });
 const SESSION_POLL_MS = 2000;
 
+/** All tabs share one cookie, so a login in any of them decides whom the others act for. */
+const logins = new BroadcastChannel("logins");
+logins.addEventListener("message", () => refreshSession().catch(ignoreApiError));
+
 /** @param {keyof typeof ROUTES} mode @param {object} [extra] More of the request's body. */
 function credentials(mode, extra) {
   const name = input("name", { required: true, autocomplete: "username" });
@@ -31,6 +35,7 @@ function credentials(mode, extra) {
   /** @param {Values} values */
   async function enter(values) {
     await post(ROUTES[mode], { ...extra, name: values.name.trim(), password: values.password });
+    logins.postMessage(null);
     await refreshSession();
   }
   const submit = t(SUBMIT_LABELS[mode]);
@@ -83,7 +88,7 @@ export function coverWithLogin(signal) {
     /** @type {Session} */
     const fresh = await get("/session");
     if (signal.aborted) return;
-    // Somebody may have logged in from another tab.
+    // A link can log in too, and no tab is told of that.
     if (fresh.user) await refreshSession();
     else if (!cover.hasChildNodes()) fill(cover, loginPage(fresh, signal));
   }

@@ -135,3 +135,20 @@ consoleTest("whoever else logs in after an expired login finds nothing of the pa
   await button(page, MEMBER.name).waitFor();
   assert.equal(await task.inputValue(), "");
 });
+
+consoleTest("a tab does not stay one user's when another has logged in from a second tab", async ({ page }) => {
+  await api(page, "POST", "/users", { ...MEMBER, server_keys: true });
+  await page.goto("/");
+  const task = page.getByRole("textbox", { name: "Describe the task" });
+  await task.fill("Project albatross");
+  // A tab in the background sends nothing, so no refused request tells it that its login has ended.
+  await page.evaluate(() => Object.defineProperty(document, "hidden", { value: true }));
+
+  const second = await page.context().newPage();
+  await second.goto("/");
+  await api(second, "POST", "/logout", {});
+  await second.reload();
+  await logIn(second, MEMBER);
+  await button(page, MEMBER.name).waitFor();
+  assert.equal(await task.inputValue(), "");
+});
