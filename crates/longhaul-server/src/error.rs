@@ -170,6 +170,7 @@ impl From<StoreError> for ApiError {
             StoreError::NoSuchRun(id) => Self::not_found(format!("There is no run {id}.")),
             StoreError::Ambiguous(_) => Self::bad_request(error.to_string()),
             StoreError::HalfDeleted(id) => Self::conflict(format!("Run {id} is half deleted. Delete it again.")),
+            StoreError::HalfCopied(_) => Self::conflict(error.to_string()),
             StoreError::Busy(id) => Self::conflict(format!("Run {id} is at work. Stop it first.")),
             StoreError::Full(_) => {
                 log(&error.to_string());

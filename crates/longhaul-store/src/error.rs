@@ -26,6 +26,8 @@ pub enum StoreError {
     NoSuchRun(String),
     #[error("Run {0} is half deleted. `longhaul delete {0}` finishes that.")]
     HalfDeleted(String),
+    #[error("Run {0} is a fork that is half copied. If it stays so, delete it and fork again.")]
+    HalfCopied(String),
     #[error("Several runs start with `{0}`. Give more of the id.")]
     Ambiguous(String),
     #[error("Cannot use {path}: {problem}")]

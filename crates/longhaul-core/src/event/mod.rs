@@ -59,6 +59,9 @@ pub enum Event {
         task: String,
         setup: Box<Setup>,
         earlier_runs: Vec<EarlierRun>,
+        /// In a fork, the events before this one are copies. Until it has this one, the fork is half copied.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        copied_before: Option<Seq>,
     },
     /// Settings, flags or instructions were different when the run was picked up again.
     Reconfigured {
@@ -405,5 +408,13 @@ pub struct Excerpt {
 impl Event {
     pub fn notice(text: impl Into<String>) -> Self {
         Self::Notice { text: text.into(), about: None }
+    }
+
+    /// Where the copied events end, if this is the first event of a fork.
+    pub fn copied_before(&self) -> Option<Seq> {
+        match self {
+            Self::RunStarted { copied_before, .. } => *copied_before,
+            _ => None,
+        }
     }
 }

@@ -63,7 +63,13 @@ impl Simulation {
             addresses: Default::default(),
             key_flags: Vec::new(),
         });
-        let started = Event::RunStarted { workspace: "w".into(), task: String::new(), setup, earlier_runs: Vec::new() };
+        let started = Event::RunStarted {
+            workspace: "w".into(),
+            task: String::new(),
+            setup,
+            earlier_runs: Vec::new(),
+            copied_before: None,
+        };
         let now = Timestamp::UNIX_EPOCH;
         let state = RunState::start(&record(1, now, started)).unwrap();
         let prefix = PromptPrefix::new(state.root(), PromptTools::default(), Style::default());

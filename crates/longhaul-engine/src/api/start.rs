@@ -87,6 +87,7 @@ fn first_records(run_context: &RunContext, task: &str, earlier: &[RunSummary]) -
             task: text::brief(task, MAX_SUMMARY_CHARACTERS),
             setup: Box::new(run_context.setup.clone()),
             earlier_runs: earlier.iter().map(earlier_run).collect(),
+            copied_before: None,
         },
         Event::AgentStarted { name: name.to_owned(), assignment: None, files: Some(run_context.overview()) },
         Event::Said { text: task.to_owned(), sent: local_time() },

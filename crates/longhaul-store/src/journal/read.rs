@@ -25,6 +25,8 @@ impl Store {
         let number = self.run_number(id).await?;
         let mut state = self.database.run(READ, move |connection| read_saved_state(connection, number)).await?;
         let mut damaged = Vec::new();
+        // A fork saves no state before it is whole.
+        let mut copied_before = None;
         loop {
             let after = state.as_ref().map_or(0, |state| state.seq);
             let records =
@@ -32,6 +34,7 @@ impl Store {
             let mut unfolded = records.iter();
             if state.is_none() {
                 state = unfolded.next().and_then(RunState::start);
+                copied_before = records.first().and_then(|first| first.event.copied_before());
             }
             let Some(mut folded) = state else { return Err(self.explain_missing_start(id).await) };
 
@@ -45,6 +48,10 @@ impl Store {
                 }
             }
             if records.len() < PAGE {
+                // Driving it on would repeat calls that its source has made.
+                if copied_before.is_some_and(|end| folded.seq < end) {
+                    return Err(StoreError::HalfCopied(id.to_string()));
+                }
                 return Ok(Loaded { state: folded, damaged });
             }
             state = Some(folded);

@@ -87,7 +87,16 @@ impl Run {
             output_schema: None,
             skills: Default::default(),
         });
-        let first = record(1, Event::RunStarted { workspace: workspace.into(), task: "t".into(), setup, earlier_runs });
+        let first = record(
+            1,
+            Event::RunStarted {
+                workspace: workspace.into(),
+                task: "t".into(),
+                setup,
+                earlier_runs,
+                copied_before: None,
+            },
+        );
         let state = RunState::start(&first).unwrap();
         let journal = store.create(&RunId::new(id), "t", &[first], &state, Placement::Here).await.unwrap();
         Self { journal, state }

@@ -9,10 +9,10 @@ use longhaul_store::{Change, RunSummary, Scope, SnapshotId, Snapshots, StoreErro
 use longhaul_tools::Workspace;
 
 use super::LineAuthor;
-use crate::Result;
 use crate::history::authorship::{Author, Evidence, Interval, Scopes, Timeline, Writer};
 use crate::history::files::FileHistory;
 use crate::services::Services;
+use crate::{Error, Result};
 
 /// Where a version of the file, or one of its lines, came from.
 #[derive(Clone, Copy)]
@@ -97,7 +97,10 @@ impl FilePast {
                 timeline => timeline?,
             };
             if timeline.intervals.iter().any(|interval| versions.iter().any(|change| interval.spans(change))) {
-                suspects.push(Suspect::load(services, id, runs.len()).await?);
+                match Suspect::load(services, id, runs.len()).await {
+                    Err(Error::Store(StoreError::HalfCopied(_) | StoreError::HalfDeleted(_))) => continue,
+                    suspect => suspects.push(suspect?),
+                }
             }
             runs.push(Run { summary, timeline });
         }

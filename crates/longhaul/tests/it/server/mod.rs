@@ -4,6 +4,8 @@ mod accounts;
 mod advice;
 mod chatgpt;
 mod client;
+#[cfg(all(target_os = "linux", feature = "system-tests"))]
+mod clock;
 #[cfg(feature = "system-tests")]
 mod cluster;
 mod editing;
