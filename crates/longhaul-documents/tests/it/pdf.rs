@@ -163,6 +163,28 @@ fn touching_amounts_are_parted_by_their_instructions_or_by_a_rule() {
 }
 
 #[test]
+fn a_number_that_crowds_the_next_cell_keeps_its_column_also_on_the_next_page() {
+    // As in a printed spreadsheet, each amount ends 2 points before its status starts.
+    let row = |y: usize, item: &str, amount: &str, status: &str| {
+        at(50, y, item) + &at(248 - 6 * amount.len(), y, amount) + &at(250, y, status)
+    };
+    let body =
+        row(686, "Rent", "1200.50", "Paid") + &row(672, "Gas", "80.25", "2nd notice") + &row(658, "Tea", "9", "");
+    let cells = "Rent | 1200.50 | Paid\nGas | 80.25 | 2nd notice\nTea | 9 |";
+    let left_aligned = at(50, 700, "Item") + &at(170, 700, "Amount") + &at(250, 700, "Status");
+    for heading in [left_aligned, row(700, "Item", "Amount", "Status")] {
+        let pages = document(&pdf_with(&[&(heading + &body), &body], "", "", &[])).parts;
+        assert_eq!(pages[0].text, format!("Item | Amount | Status\n{cells}"));
+        assert_eq!(pages[1].text, cells);
+    }
+
+    // No heading starts above a unit.
+    let units =
+        at(50, 700, "Item") + &at(230, 700, "Amount") + &row(686, "Rent", "900", "EUR") + &row(672, "Gas", "80", "EUR");
+    assert_eq!(first_page(&pdf(&units)), "Item | Amount\nRent | 900 EUR\nGas | 80 EUR");
+}
+
+#[test]
 fn a_total_far_below_its_table_keeps_its_column() {
     let rows: [&[&str]; 3] = [
         &["Day", "Text", "Debit", "Credit", "Left"],

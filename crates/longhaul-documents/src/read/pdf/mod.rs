@@ -5,6 +5,7 @@
 mod annotations;
 mod columns;
 mod content;
+mod crowded;
 pub(crate) mod fields;
 mod flow;
 mod fonts;

@@ -162,6 +162,7 @@ impl<'a> PageReader<'a> {
         for phrase in phrases.iter_mut().filter(|phrase| right_to_left::is_present(&phrase.text)) {
             phrase.text = right_to_left::as_read(&phrase.text, is_right_to_left);
             phrase.seam = None;
+            phrase.gaps.clear();
         }
         let placed: Vec<Phrase> = insets.iter().map(|inset| place(inset, direction.turn, &phrases)).collect();
         phrases.extend(placed);
@@ -175,6 +176,7 @@ impl<'a> PageReader<'a> {
                 phrase.left = left;
                 phrase.follows_rule = false;
                 phrase.seam = None;
+                phrase.gaps.clear();
             }
         }
 

@@ -14,6 +14,8 @@ const WORD_GAP: f64 = 0.14;
 const CELL_GAP: f64 = 0.8;
 /// The same where a space would have been drawn, had the gap been one.
 const TIGHT_CELL_GAP: f64 = 0.45;
+/// Even crowded cells have this much between them.
+const MIN_CELL_GAP: f64 = 0.08;
 /// Less than this is the rounding of positions.
 const NO_GAP: f64 = 0.03;
 /// Where a number is drawn in pieces, each starts this near to the end of the last.
@@ -45,6 +47,8 @@ pub(super) struct Phrase {
     pub(super) follows_rule: bool,
     /// Its widest gap, if that is wide enough to be between two crowded cells.
     pub(super) seam: Option<Seam>,
+    /// Its gaps in which no space was drawn, from the left.
+    pub(super) gaps: Vec<Seam>,
 }
 
 #[derive(Clone, Copy)]
@@ -77,13 +81,32 @@ impl Phrase {
         are_numbers && (has_cents(&self.text) || (has_cents(&next.text) && !starts_like_thousands))
     }
 
-    /// Adds a space that reaches to `next_left`.
-    fn push_space(&mut self, next_left: f64) {
+    /// Keeps the gap before what starts at `next_left`, if a cell may end there.
+    fn note_gap(&mut self, next_left: f64) {
+        if self.space.is_none() && next_left - self.right > MIN_CELL_GAP * self.size {
+            self.gaps.push(Seam { offset: self.text.len(), left: self.right, right: next_left });
+        }
+    }
+
+    /// Adds `next`, after a space if `is_spaced`.
+    pub(super) fn append(&mut self, next: &Self, is_spaced: bool) {
+        self.note_gap(next.left);
+        if is_spaced {
+            self.text.push(' ');
+        }
+        let start = self.text.len();
+        self.gaps.extend(next.gaps.iter().map(|gap| Seam { offset: start + gap.offset, ..*gap }));
+        self.text.push_str(&next.text);
+        self.right = self.right.max(next.right);
+        self.space = next.space;
+    }
+
+    /// Keeps the gap before what starts at `next_left` as the seam, if it is the widest.
+    fn note_seam(&mut self, next_left: f64) {
         let widest = self.seam.map_or(TIGHT_CELL_GAP * self.size, |seam| seam.right - seam.left);
         if next_left - self.right > widest {
             self.seam = Some(Seam { offset: self.text.len(), left: self.right, right: next_left });
         }
-        self.text.push(' ');
     }
 }
 
@@ -226,8 +249,10 @@ impl Joiner {
         }
 
         let is_spaced = phrase.space.is_some() && (gap > NO_GAP * size || phrase.meets_digit(&glyph.text));
+        phrase.note_gap(left);
         if is_spaced || gap > WORD_GAP * size {
-            phrase.push_space(left);
+            phrase.note_seam(left);
+            phrase.text.push(' ');
         }
         let level = if !is_small || drop.abs() < 0.1 * size {
             open.baseline = glyph.origin.y;
@@ -278,16 +303,16 @@ impl Joiner {
                 joined.push(next);
                 continue;
             }
-            if is_another_number || gap > WORD_GAP * size || (phrase.space.is_some() && gap > NO_GAP * size) {
-                phrase.push_space(next.left);
+            let is_spaced =
+                is_another_number || gap > WORD_GAP * size || (phrase.space.is_some() && gap > NO_GAP * size);
+            if is_spaced {
+                phrase.note_seam(next.left);
             }
             if next.right - next.left > phrase.right - phrase.left {
                 phrase.baseline = next.baseline;
                 phrase.size = next.size;
             }
-            phrase.text.push_str(&next.text);
-            phrase.right = phrase.right.max(next.right);
-            phrase.space = next.space;
+            phrase.append(&next, is_spaced);
         }
         joined
     }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::columns::{Columns, Span};
+use super::crowded::CrowdedEdges;
 use super::letters::BULLETS;
 use super::phrases::{Phrase, Row, distance};
 
@@ -25,6 +26,7 @@ const MIN_TOTAL_DIGITS: usize = 3;
 #[derive(Default)]
 pub(super) struct Tables {
     earlier: Vec<Columns>,
+    crowded_edges: CrowdedEdges,
 }
 
 impl Tables {
@@ -57,7 +59,8 @@ impl Tables {
     }
 
     fn table_lines(&mut self, rows: &[Row]) -> (Vec<String>, Columns) {
-        let rough = Columns::of(rows);
+        let rows = self.crowded_edges.split(rows);
+        let rough = Columns::of(&rows);
         let rows: Vec<Row> = rows.iter().map(|row| split_at_seams(row, &rough)).collect();
         let columns = self.continued(&rows);
         let grid: Vec<Vec<String>> = rows.iter().map(|row| cells(row, &columns)).collect();
@@ -133,11 +136,7 @@ fn with_loose_lines_joined(rows: Vec<Row>) -> Vec<Row> {
         let mut joined: Row = Vec::new();
         for next in row {
             match joined.last_mut() {
-                Some(phrase) if is_one_line(phrase, &next, &nearby, &further) => {
-                    phrase.text.push(' ');
-                    phrase.text.push_str(&next.text);
-                    phrase.right = phrase.right.max(next.right);
-                }
+                Some(phrase) if is_one_line(phrase, &next, &nearby, &further) => phrase.append(&next, true),
                 _ => joined.push(next),
             }
         }
