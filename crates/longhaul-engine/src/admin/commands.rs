@@ -1,7 +1,7 @@
 //! Commands that a person watches: an agent's, and the person's own.
 
+use longhaul_core::event::Recovery;
 use longhaul_core::ids::{AgentKey, RunId};
-use longhaul_core::public::Event;
 use longhaul_core::secrets::Secrets;
 use longhaul_core::text;
 use longhaul_store::blocking;
@@ -25,14 +25,17 @@ pub struct CommandOutput {
 }
 
 impl CommandOutput {
-    /// That of the call which the `tool_started` event `started` tells of. `None` if the call is over.
-    pub async fn of_call(runtime: &Runtime, started: &Event) -> Result<Option<Self>> {
+    /// That of the command for which an agent waits, if it does. The root's `instance` is empty.
+    pub async fn of_agent(runtime: &Runtime, run: &str, instance: &str) -> Result<Option<Self>> {
         let services = &runtime.services;
-        let run = RunId::new(&started.run);
+        let run = RunId::new(run);
         let state = services.store.load(&run).await?.state;
-        let key = AgentKey::new(started.instance.clone().unwrap_or_default());
+        let key = AgentKey::new(instance);
         let open_call = state.tree.agent(&key).and_then(|agent| agent.window.open_call());
         let Some((step, index)) = open_call else { return Ok(None) };
+        if matches!(step.calls[index].started, None | Some(Recovery::Await { .. })) {
+            return Ok(None);
+        }
 
         // Such a call waits for a job that an earlier one has started.
         let named_job = step.reply.calls[index].arguments.get("id").and_then(|id| id.as_str());

@@ -13,7 +13,7 @@ use super::transcript::last_lines;
 use crate::view::{humanize, one_line};
 
 const PROMPT: &str = "› ";
-const SPINNER: [char; 4] = ['|', '/', '-', '\\'];
+const SPINNER: [char; 6] = ['⠋', '⠙', '⠸', '⠴', '⠦', '⠇'];
 const SPINNER_STEP_MS: u128 = 150;
 const PENDING_ROWS: usize = 4;
 const OUTPUT_ROWS: usize = 5;
@@ -24,6 +24,8 @@ const EDITOR_ROWS: usize = 10;
 /// Of a question that is too tall for the screen: enough to say who asks, and about which file.
 const QUESTION_START_ROWS: usize = 3;
 const MENU_ROWS: usize = 9;
+/// A lower screen has no row to spare between the work and the editor.
+const MIN_ROWS_FOR_GAP: usize = 16;
 const TASK_CHARACTERS: usize = 32;
 
 impl Chat {
@@ -34,7 +36,10 @@ impl Chat {
         let menu_height = MENU_ROWS.min(size.rows / 2);
         let mut below = self.menu_rows(menu_height);
         below.push(dim(&self.status_line()));
-        let prompt = self.prompt_rows(menu_height);
+        let mut prompt = self.prompt_rows(menu_height);
+        if size.rows >= MIN_ROWS_FOR_GAP {
+            prompt.insert(0, String::new());
+        }
 
         // On a low screen, what the user has to act on is kept, and one row for the transcript.
         let room = size.rows.saturating_sub(prompt.len() + editor.rows.len() + below.len() + 1);

@@ -196,10 +196,10 @@ impl Chat {
     }
 
     async fn draw(&mut self) -> Result<()> {
-        let output = match &self.own_command {
-            Some(own) => Some(own.running.output()),
-            None if self.drive.is_some() => self.status.command_output(&self.runtime).await,
-            None => None,
+        let output = match (&self.own_command, &self.drive) {
+            (Some(own), _) => Some(own.running.output()),
+            (None, Some(drive)) => self.status.command_output(&self.runtime, drive.run()).await,
+            (None, None) => None,
         };
         let frame = self.frame(&output.map(|output| output.tail()).unwrap_or_default());
         Ok(self.terminal.draw(&self.transcript.take_lines(), frame)?)

@@ -28,7 +28,7 @@ pub(super) struct Worker {
 }
 
 enum Command {
-    Started { event: Box<Event>, at: Instant },
+    Started(Instant),
     Watched(CommandOutput),
 }
 
@@ -52,7 +52,7 @@ impl Worker {
                 self.turn_to(format!("running {tool}"));
                 self.detail = summarize_arguments(arguments);
                 if COMMAND_TOOLS.contains(&tool.as_str()) {
-                    self.command = Some(Command::Started { event: Box::new(event.clone()), at: Instant::now() });
+                    self.command = Some(Command::Started(Instant::now()));
                 }
             }
             Kind::ToolFinished { todos, .. } => {
@@ -98,6 +98,8 @@ impl Status {
     pub(super) fn begin_turn(&mut self) {
         self.working_since = Some(Instant::now());
         self.root.turn_to("working");
+        // A command may have outlived the process that started it.
+        self.root.command = Some(Command::Started(Instant::now()));
     }
 
     pub(super) fn observe(&mut self, event: &Event) {
@@ -126,14 +128,15 @@ impl Status {
     }
 
     /// The output of the root's command, or else of the first other agent's, once it has run for a moment.
-    pub(super) async fn command_output(&mut self, runtime: &Runtime) -> Option<CommandOutput> {
-        let mut workers = std::iter::once(&mut self.root).chain(self.agents.values_mut());
-        let worker = workers.find(|worker| worker.command.is_some())?;
-        if let Some(Command::Started { event, at }) = &worker.command
+    pub(super) async fn command_output(&mut self, runtime: &Runtime, run: &str) -> Option<CommandOutput> {
+        let others = self.agents.iter_mut().map(|(instance, worker)| (instance.as_str(), worker));
+        let mut workers = std::iter::once(("", &mut self.root)).chain(others);
+        let (instance, worker) = workers.find(|(_, worker)| worker.command.is_some())?;
+        if let Some(Command::Started(at)) = &worker.command
             && at.elapsed() >= WATCH_AFTER
         {
             // The command's result tells of any trouble.
-            let output = CommandOutput::of_call(runtime, event).await.ok().flatten();
+            let output = CommandOutput::of_agent(runtime, run, instance).await.ok().flatten();
             worker.command = output.map(Command::Watched);
         }
         match &worker.command {

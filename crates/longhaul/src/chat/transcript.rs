@@ -176,12 +176,13 @@ impl Transcript {
                 }
             }
             Kind::Notice { text, about, .. } => self.show_notice(event, text, about.as_ref()),
+            // To-dos stand above the editor, where they are kept up to date.
+            Kind::ToolStarted { tool, .. } if tool == "todo" => {}
+            Kind::ToolFinished { todos: Some(_), ok: true, .. } => {}
             Kind::ToolStarted { .. } => self.print_event("• ", event),
             Kind::ToolFinished { tool, ok: true, output, .. } if tool == "shell" && !is_subagent => {
                 self.print_result(output)
             }
-            // To-dos stand above the editor, where they are kept up to date.
-            Kind::ToolFinished { todos: Some(_), ok: true, .. } => {}
             Kind::RunStarted { .. } | Kind::Delta { .. } | Kind::Question { .. } | Kind::RunFinished(_) => {}
             _ => self.print_event("  ", event),
         }

@@ -169,3 +169,18 @@ fn a_chat_that_is_terminated_leaves_the_terminal_usable() {
     assert!(terminal.echoes());
     wait_for("pastes to be unmarked again", || terminal.bytes().ends_with("\x1b[?2004l"));
 }
+
+#[test]
+fn a_command_that_outlived_a_crash_shows_its_last_lines_once_resumed() {
+    let trial = Trial::in_order([shell("sh build.sh")]);
+    trial.write("build.sh", format!("echo compiling; echo > started; {}", until_exists("go")));
+    let running = trial.start(&["approve=all"]);
+    trial.wait_for_file("started");
+    running.kill();
+
+    let terminal = Terminal::chat(&trial, &[]);
+    terminal.enter("/resume", "interrupted");
+    terminal.enter("", "│ compiling");
+    trial.write("go", "");
+    terminal.sees("completed ·");
+}
