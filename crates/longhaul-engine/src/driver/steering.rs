@@ -26,8 +26,8 @@ struct Reload<'a> {
 }
 
 impl SharedRun {
-    /// Records `events`, and then what is in the inbox and the queue. `caller` is the agent that asks, between two of its steps, or
-    /// `None` for the dispatcher.
+    /// Records `events`, and then what is in the inbox and the queue. `caller` is the agent that asks, between two of
+    /// its steps, or `None` for the dispatcher.
     pub(super) async fn take_inbox(
         &mut self,
         mut events: Vec<Addressed>,
@@ -61,17 +61,21 @@ impl SharedRun {
             }
             last_taken = Some(number);
         }
-        if self.root_is_between_steps(caller) && self.ending.is_none() && !self.cancel.is_cancelled() {
-            for message in self.services.queued.take(self.run()) {
-                events.extend(events_for_item(message, &self.state().tree));
-            }
+        let may_take_queue = self.root_is_between_steps(caller) && self.ending.is_none() && !self.cancel.is_cancelled();
+        let queued = if may_take_queue { self.services.queued.take(self.run()) } else { Vec::new() };
+        for message in &queued {
+            events.extend(events_for_item(message.clone(), &self.state().tree));
         }
         if events.is_empty() && last_taken.is_none() {
             return Ok(());
         }
 
         self.wake.notify_one();
-        self.recorder.record_all(events, last_taken).await
+        let recorded = self.recorder.record_all(events, last_taken).await;
+        if recorded.is_err() {
+            self.services.queued.put_back(self.run(), queued);
+        }
+        recorded
     }
 
     /// A message that came in the middle of the root's request would look as if the reply had seen it.

@@ -28,6 +28,14 @@ impl QueuedMessages {
         self.messages.lock().remove(run).unwrap_or_default()
     }
 
+    /// Undoes a [`take`](Self::take) of messages that could not be stored, so that the user gets them back.
+    pub(crate) fn put_back(&self, run: &RunId, mut taken: Vec<InboxItem>) {
+        let mut messages = self.messages.lock();
+        let waiting = messages.entry(run.clone()).or_default();
+        taken.append(waiting);
+        *waiting = taken;
+    }
+
     /// Changes whenever a message is queued for any run.
     pub(crate) fn arrivals(&self) -> watch::Receiver<()> {
         self.arrivals.subscribe()
