@@ -1,5 +1,5 @@
-//! The list of attached files with which a user's message may end. It is part of the message's text, so that hooks,
-//! people and every agent that the message reaches see the same.
+//! The list of attached files with which a user's message or answer may end. It is part of the text, so that hooks,
+//! people and every agent that the text reaches see the same.
 
 const HEADING: &str = "Attached:\n";
 const BULLET: &str = "- ";
@@ -18,12 +18,28 @@ pub fn append(message: &str, paths: &[String]) -> String {
 
 /// The paths that [`append`] has added to `message`.
 pub fn listed_in(message: &str) -> Vec<String> {
-    let Some((before, list)) = message.rsplit_once(HEADING) else { return Vec::new() };
-    if !before.is_empty() && !before.ends_with("\n\n") {
-        return Vec::new();
+    split(message).map(|(_, paths)| paths).unwrap_or_default()
+}
+
+/// `rewritten`, which a hook has made of `message`. What the hook has added after the list is moved before it.
+pub fn keep_list_last(message: &str, rewritten: &str) -> String {
+    if split(rewritten).is_none()
+        && let Some(added) = rewritten.strip_prefix(message)
+        && let Some((words, paths)) = split(message)
+    {
+        return append(&format!("{words}{}", added.trim_start()), &paths);
+    }
+    rewritten.to_owned()
+}
+
+/// The text before the list, and the list's paths.
+fn split(message: &str) -> Option<(&str, Vec<String>)> {
+    let (words, list) = message.rsplit_once(HEADING)?;
+    if !words.is_empty() && !words.ends_with("\n\n") {
+        return None;
     }
     let paths: Option<Vec<String>> = list.lines().map(|line| line.strip_prefix(BULLET).map(str::to_owned)).collect();
-    paths.unwrap_or_default()
+    Some((words, paths?))
 }
 
 #[cfg(test)]

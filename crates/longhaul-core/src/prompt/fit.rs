@@ -7,7 +7,7 @@
 use super::payoff::{self, Billing, Forecast};
 use super::{Block, PromptPrefix, entry_messages, excerpts, opening, render};
 use crate::event::{Checkpoint, Event, Seq, Spend};
-use crate::message::{MESSAGE_TOKENS, Message, Prompt};
+use crate::message::{IMAGE_TOKENS, MESSAGE_TOKENS, Message, Prompt};
 use crate::settings::{Capacity, Tariff};
 use crate::state::{AgentRef, AgentState, Entry, Gauge, LinesInView, MAX_USER_MESSAGES_TOKENS, UserMessage, briefing};
 use crate::text;
@@ -203,6 +203,12 @@ impl<'a> Fit<'a> {
         let share = percent(self.free, RESULTS_PERCENT) / calls.max(1) as u64;
         let most = if self.prefix.is_small { MAX_SMALL_RESULT_TOKENS } else { MAX_RESULT_TOKENS };
         share.clamp(MIN_RESULT_TOKENS, most)
+    }
+
+    /// How many images can go with `result`, and leave the two within the share of a step's results. One always can.
+    pub fn image_room(&self, result: &str) -> usize {
+        let left = percent(self.free, RESULTS_PERCENT).saturating_sub(text::tokens(result));
+        (left / IMAGE_TOKENS).max(1) as usize
     }
 
     fn working_set_room(&self) -> u64 {

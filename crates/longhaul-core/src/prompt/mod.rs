@@ -20,7 +20,7 @@ use crate::event::{Seq, Tie};
 use crate::message::{Addition, Message, Prompt, REFLECTION, ToolSpec, tools_tokens};
 use crate::reply::unstamped;
 use crate::settings::Cadence;
-use crate::state::{AgentRef, Entry, ShownResult, Step, UserMessage};
+use crate::state::{AgentRef, Entry, ShownResult, Step, UserMessage, file_tag};
 use crate::system::Toolset;
 use crate::templates::template;
 use crate::text;
@@ -261,7 +261,10 @@ fn lineage(prefix: &PromptPrefix, opening: &str, rewrites: u64) -> String {
 fn entry_messages(entry: &Entry) -> Vec<Message> {
     match entry {
         Entry::Said { text, .. } | Entry::WorkingSet { text, .. } => vec![Message::user(text)],
-        Entry::Attached { text, images, .. } => vec![Message::User { text: text.clone(), images: images.clone() }],
+        Entry::Attached { text, images, .. } => {
+            let text = template("attached", &json!({"tag": file_tag(text), "text": text.trim_end()}));
+            vec![Message::User { text, images: images.clone() }]
+        }
         Entry::Note { text, .. } => vec![note(text)],
         Entry::Step(step) => step_messages(step),
     }

@@ -133,7 +133,8 @@ impl Breakdown {
             Entry::Said { text, .. } => {
                 self.add(PartKind::UserMessages, None, Message::user(prefix.shown(text)).tokens());
             }
-            Entry::Attached { .. } | Entry::Note { .. } => self.add(PartKind::Notes, None, tokens),
+            Entry::Attached { .. } => self.add(PartKind::Results, Some("attached files"), tokens),
+            Entry::Note { .. } => self.add(PartKind::Notes, None, tokens),
             Entry::Step(step) => self.add_step(step, &messages),
             Entry::WorkingSet { .. } => self.add(PartKind::WorkingSet, None, tokens),
         }

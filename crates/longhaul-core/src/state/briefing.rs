@@ -103,9 +103,10 @@ pub fn memory(name: &str, agent: &AgentState, room: u64) -> String {
 /// Each text in the entry is clipped to `room` tokens. The working set is left out: the other agent can read the files.
 fn describe_entry(entry: &Entry, room: u64) -> Option<String> {
     match entry {
-        Entry::Said { seq, text } | Entry::Attached { seq, text, .. } | Entry::Note { seq, text } => {
+        Entry::Said { seq, text } | Entry::Note { seq, text } => {
             Some(format!("It was told: {}", clip(text, room, *seq)))
         }
+        Entry::Attached { seq, text, .. } => Some(format!("It was shown attached files: {}", clip(text, room, *seq))),
         Entry::Step(step) => Some(describe_step(step, room)),
         Entry::WorkingSet { .. } => None,
     }

@@ -6,6 +6,7 @@ mod aside;
 mod blackboard;
 pub mod briefing;
 mod evidence;
+mod file_tag;
 mod gauge;
 mod goal;
 mod in_view;
@@ -30,6 +31,7 @@ pub use self::agent::AgentState;
 pub use self::agent_ref::AgentRef;
 pub use self::aside::{Aside, AsideQuestion, RESUME_CALL};
 pub(crate) use self::evidence::{Evidence, WorkDone};
+pub(crate) use self::file_tag::file_tag;
 pub use self::gauge::Gauge;
 pub use self::in_view::{FileLines, LinesInView};
 pub use self::report::Report;
@@ -49,7 +51,7 @@ use crate::usage::Usage;
 pub(crate) const MAX_UNUSABLE_SUMMARIES: u32 = 3;
 
 /// Raise this when the fold or its types change. Saved states of another version are ignored and rebuilt.
-pub const FOLD_VERSION: u32 = 8;
+pub const FOLD_VERSION: u32 = 9;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct RunState {

@@ -168,7 +168,8 @@ impl Driver {
         let action = decide::next(self.agent(), &self.resources.prefix, &self.capacities());
 
         // The model is assessed only when it is needed, so that no server is started just to run an approved call.
-        let needs_model = matches!(action, Action::Request { .. } | Action::End { status: Status::Paused, .. });
+        let needs_model =
+            matches!(action, Action::Request { .. } | Action::Attach(_) | Action::End { status: Status::Paused, .. });
         if needs_model && self.shared.ending.is_none() {
             let is_outdated = self.assess().await?;
             if is_outdated {
@@ -180,7 +181,7 @@ impl Driver {
         match action {
             Action::Record(event) => Ok(self.record(event).await?),
             Action::RecordAll(events) => self.arrange(events).await,
-            Action::Request { .. } if self.shared.ending.is_some() => Err(Halt::Wait),
+            Action::Request { .. } | Action::Attach(_) if self.shared.ending.is_some() => Err(Halt::Wait),
             Action::Request { .. } if self.shared.blocks_ancestor(&self.key) => Err(Halt::Yield),
             Action::Request { purpose, prompt, insist } => Box::pin(self.request(purpose, prompt, insist)).await,
             Action::Call(call) => Box::pin(self.call(*call)).await,

@@ -4,7 +4,6 @@ use std::collections::HashSet;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use longhaul_core::event::{Answer, Event};
 use longhaul_core::ids::RunId;
 use longhaul_store::{Journal, Selection, StoreError, blocking};
 use longhaul_tools::{Sandbox, document_cache};
@@ -96,18 +95,10 @@ async fn all_user_words(services: &Services, id: &RunId) -> Result<HashSet<Strin
         let Some(last) = page.last() else { return Ok(said) };
         after = last.seq;
         for record in &page {
-            if let Some(text) = user_words(&record.event) {
+            if let Some(text) = record.event.user_words() {
                 said.insert(text.trim().to_owned());
             }
         }
-    }
-}
-
-fn user_words(event: &Event) -> Option<&str> {
-    match event {
-        Event::Said { text, .. } => Some(text),
-        Event::Answered { answer: Answer::Text { text } | Answer::No { reason: text }, .. } => Some(text),
-        _ => None,
     }
 }
 

@@ -126,14 +126,19 @@ impl AgentState {
     }
 
     pub(super) fn apply_effects(&mut self, output: &Output) {
-        let step = StepId { number: self.steps, seq: self.last_step_seq() };
+        self.apply_effects_at(self.last_step_seq(), output);
+    }
+
+    /// `shown_at` is the window's entry that holds `output`.
+    pub(super) fn apply_effects_at(&mut self, shown_at: Seq, output: &Output) {
+        let step = StepId { number: self.steps, seq: shown_at };
         for effect in &output.effects {
             self.working_set.observe(effect, step);
-            self.apply_effect(effect);
+            self.apply_effect(shown_at, effect);
         }
     }
 
-    fn apply_effect(&mut self, effect: &Effect) {
+    fn apply_effect(&mut self, shown_at: Seq, effect: &Effect) {
         match effect {
             Effect::Read { .. } => self.seen.observe(effect),
             Effect::Changed { path, .. } => {
@@ -156,15 +161,14 @@ impl AgentState {
                 self.jobs.remove(job);
             }
             Effect::Loaded { group } => {
-                let step = self.last_step_seq();
-                self.loaded.entry(group.clone()).or_insert(step);
+                self.loaded.entry(group.clone()).or_insert(shown_at);
             }
             Effect::SkillLoaded { name, folder, text } => {
-                let skill = LoadedSkill { folder: folder.clone(), text: text.clone(), step: self.last_step_seq() };
+                let skill = LoadedSkill { folder: folder.clone(), text: text.clone(), step: shown_at };
                 self.skills.insert(name.clone(), skill);
             }
             Effect::RulesFound { file, text } => {
-                self.folder_rules.insert(file.clone(), FolderRules { text: text.clone(), step: self.last_step_seq() });
+                self.folder_rules.insert(file.clone(), FolderRules { text: text.clone(), step: shown_at });
             }
             Effect::SkillUnloaded { name } => {
                 self.skills.shift_remove(name);

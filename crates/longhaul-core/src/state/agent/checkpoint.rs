@@ -5,12 +5,11 @@ use serde_json::{Value, json};
 
 use super::AgentState;
 use crate::event::{Checkpoint, Excerpt, Seq};
-use crate::state::FileLines;
+use crate::state::{FileLines, file_tag};
 use crate::templates::template;
 use crate::text;
 
 const MAX_OBJECTION_CHARACTERS: usize = 600;
-const TAG_DIGITS: usize = 8;
 
 /// What the agent wrote in a checkpoint, and where the journal has it.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -82,9 +81,7 @@ fn render_working_set(excerpts: &[Excerpt]) -> String {
     template("working_set", &json!({"excerpts": excerpts}))
 }
 
-/// The tags are named after the text's hash, so that no file can close them and speak as the runtime or the user.
 fn tagged(excerpt: &Excerpt) -> Value {
-    let hash = blake3::hash(excerpt.text.as_bytes()).to_hex();
     let text = excerpt.text.strip_suffix('\n').unwrap_or(&excerpt.text);
-    json!({"tag": hash[..TAG_DIGITS], "path": excerpt.path, "lines": excerpt.lines, "text": text})
+    json!({"tag": file_tag(&excerpt.text), "path": excerpt.path, "lines": excerpt.lines, "text": text})
 }

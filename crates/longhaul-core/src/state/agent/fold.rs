@@ -3,11 +3,9 @@
 use serde_json::json;
 
 use super::{AgentState, InboxMessage, Sender};
-use crate::attachments;
-use crate::event::{Answer, Event, Flaw, Output, Point, Recovery, Reminder, Seq, Spend, Status};
+use crate::event::{Answer, Event, Flaw, Point, Recovery, Reminder, Seq, Spend, Status};
 use crate::message::{Purpose, Reply};
 use crate::reply::stamped;
-use crate::state::Entry;
 use crate::state::stop_signals::StopSignals;
 use crate::state::{Gauge, MAX_UNUSABLE_SUMMARIES, SeenFiles};
 use crate::templates::template;
@@ -26,13 +24,13 @@ impl AgentState {
             self.woken_at = seq;
         }
         self.evidence.apply(event);
+        if let Some(words) = event.user_words() {
+            self.note_attachments(words);
+        }
 
         match event {
             Event::AgentStarted { files: Some(files), .. } => self.files_at_start = Some(files.clone()),
-            Event::Said { text, sent } => {
-                self.attachments.extend(attachments::listed_in(text));
-                self.apply_user_message(seq, stamped(text, sent));
-            }
+            Event::Said { text, sent } => self.apply_user_message(seq, stamped(text, sent)),
             Event::Attached { output } => self.apply_attached(seq, output),
             Event::Told { from, text, ruling: Some(approved), .. } => self.apply_plan_review(from, text, *approved),
             Event::Told { from, is_from_parent, text, ruling: None } => {
@@ -129,16 +127,6 @@ impl AgentState {
         self.conclusion = None;
         self.stop_signals = StopSignals::default();
         self.window.add_user_message(seq, text, opens_turn);
-    }
-
-    fn apply_attached(&mut self, seq: Seq, output: &Output) {
-        self.attachments.clear();
-        self.consulted.clear();
-        if !output.text.is_empty() {
-            let text = template("attached", &json!({"text": output.text}));
-            self.window.entries.push(Entry::Attached { seq, text, images: output.images.clone() });
-            self.apply_effects(output);
-        }
     }
 
     fn apply_plan_review(&mut self, lead: &str, comment: &str, approved: bool) {
@@ -294,6 +282,8 @@ impl AgentState {
             self.conclusion = None;
             self.reports.clear();
             self.claim = None;
+            // The root of a topology takes no step, and so has not read them.
+            self.attachments.clear();
             self.aside.drop_approvals();
         } else if status == Status::Paused {
             if self.has_concluded_as(Status::Paused) {

@@ -1,5 +1,6 @@
 //! One agent's state: what it knows, and how far its work has come.
 
+mod attachments;
 mod calls;
 mod checkpoint;
 mod fold;
