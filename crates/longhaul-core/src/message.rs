@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use crate::text;
 
 /// Roughly what providers charge for an image of ordinary size.
-const IMAGE_TOKENS: u64 = 1500;
+pub(crate) const IMAGE_TOKENS: u64 = 1500;
 /// What a message or a call takes beyond its text, for role markers and the like.
 pub(crate) const MESSAGE_TOKENS: u64 = 4;
 /// What a tool takes beyond its description and its schema.

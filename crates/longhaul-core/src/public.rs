@@ -19,6 +19,8 @@ use crate::templates::template;
 use crate::text;
 use crate::usage::Usage;
 
+const MAX_PROBLEM_CHARACTERS: usize = 200;
+
 #[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Event {
@@ -374,6 +376,9 @@ fn instance_of(key: AgentKey) -> Option<String> {
 }
 
 fn describe_attached(output: &Output) -> String {
+    if output.is_error {
+        return format!("The attachments could not be shown: {}", text::brief(&output.text, MAX_PROBLEM_CHARACTERS));
+    }
     let read = output.effects.iter().filter_map(|effect| match effect {
         Effect::Read { path, .. } => Some(path.as_str()),
         _ => None,

@@ -406,4 +406,13 @@ impl Event {
     pub fn notice(text: impl Into<String>) -> Self {
         Self::Notice { text: text.into(), about: None }
     }
+
+    /// What the user wrote, if this event records a message or an answer in words.
+    pub fn user_words(&self) -> Option<&str> {
+        match self {
+            Self::Said { text, .. }
+            | Self::Answered { answer: Answer::Text { text } | Answer::No { reason: text }, .. } => Some(text),
+            _ => None,
+        }
+    }
 }

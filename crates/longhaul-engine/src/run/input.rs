@@ -1,5 +1,6 @@
 //! Turns what a person typed into an item for the run's inbox, and such an item into an event.
 
+use longhaul_core::attachments;
 use longhaul_core::event::{Addressed, Answer, Consent, Event, InboxItem, Need, Question, Record, Seq};
 use longhaul_core::ids::{ROOT, RunId, split_label};
 use longhaul_core::public::{self, publish};
@@ -50,7 +51,7 @@ impl RunContext {
         let text = self.checked_text(text)?;
         let input = json!({"run": run, "text": text});
         let rewritten = self.hook(HookPoint::UserPromptSubmit, input).await.map_err(Error::Input)?;
-        self.checked_text(rewritten.as_str().unwrap_or_default())
+        self.checked_text(&attachments::keep_list_last(&text, rewritten.as_str().unwrap_or_default()))
     }
 }
 

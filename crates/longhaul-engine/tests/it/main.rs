@@ -8,6 +8,7 @@ mod history;
 mod hooks;
 mod opening;
 mod questions;
+mod queue;
 mod reading;
 mod schedules;
 mod stopping;

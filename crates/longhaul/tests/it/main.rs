@@ -4,6 +4,7 @@
 mod approvals;
 mod arriving;
 mod ask;
+mod attachments;
 mod blame;
 mod built_in_skills;
 mod chat;
