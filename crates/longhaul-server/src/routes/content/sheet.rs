@@ -77,20 +77,3 @@ fn is_row_name(name: &str) -> bool {
     let number = name.split_once(" (").map_or(name, |(number, _)| number);
     number.parse::<u32>().is_ok()
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_sheet_of_mostly_empty_cells_is_cut_too() {
-        let mut text = format!("columns: {}ALL", "A | ".repeat(999));
-        for number in 1..=150 {
-            text += &format!("\n{number}: [in column ALL] far");
-        }
-        let sheet = Sheet::parse(&text).unwrap();
-        assert!(sheet.is_cut);
-        assert_eq!(sheet.rows.len(), 100);
-        assert_eq!(sheet.rows[99].cells[999], "far");
-    }
-}

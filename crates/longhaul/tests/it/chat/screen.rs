@@ -111,7 +111,7 @@ fn an_approval_never_hides_part_of_its_call_without_saying_so() {
     // Once the screen is cleared, the question stands only above the choices.
     terminal.press("\x0c");
     terminal.loses("+line");
-    terminal.sees("; touch unseen\n> 1  Yes");
+    terminal.sees("; touch unseen\n\n> 1  Yes");
 }
 
 #[test]

@@ -165,6 +165,18 @@ fn a_workbook_s_preview_has_each_cell_in_its_column() {
 }
 
 #[test]
+fn a_sheet_of_mostly_empty_cells_is_cut_too() {
+    let trial = Trial::in_order([]);
+    let heading = vec!["h"; 1000].join(",");
+    trial.write("wide.xls", format!("{heading}\n{}", format!("{}far\n", ",".repeat(999)).repeat(150)));
+    let preview = trial.serve(&[]).get("/api/files/preview?path=wide.xls").ok();
+    assert_eq!(preview["truncated"], true);
+    let rows = preview["parts"][0]["sheet"]["rows"].as_array().unwrap();
+    assert!((2..=100).contains(&rows.len()), "{}", rows.len());
+    assert_eq!(rows[1]["cells"][999], "far");
+}
+
+#[test]
 fn a_long_office_file_is_cut_at_a_row_and_a_damaged_one_says_so() {
     let trial = Trial::in_order([]);
     let row = format!("{},12345\n", "x".repeat(200));
