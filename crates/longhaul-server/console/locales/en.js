@@ -346,6 +346,7 @@ export const en = {
     "This file has been changed elsewhere since you opened it. The editor now has the saved version. Copy what you still need from your edit.",
   "panel.all": "All {count}",
   "panel.id": "ID",
+  "panel.planFirst": "The agent only reads until you approve its plan.",
   "panel.run": "Run",
   "panel.started": "Started",
   "panel.title": "Details",
@@ -463,6 +464,7 @@ export const en = {
   "row.rewound": "Rewound to just before event {seq}",
   "row.tokens": "{tokens} tokens",
   "row.undone": "Undone by a rewind",
+  "row.unseen": "Not shown to the agent: {paths}",
   "run.delete": "Delete this run",
   "run.deleteText":
     "The run is stopped, and its conversation and artifacts are erased for good. Files in the workspace stay, and its cost stays on the dashboard.",

@@ -53,12 +53,19 @@ export function conversationView(model, signal, route) {
     return new Set([...model.questions.get().map(({ event }) => event.seq), ...ending]);
   }
 
+  /** Where a fork or a rewind has landed on an open question, its answer is the way on. */
+  function shownStop() {
+    const stop = model.stop.get();
+    const isAsking = model.questions.get().some(({ event }) => !event.aside);
+    return stop?.isCutShort && isAsking ? null : stop;
+  }
+
   function drawTail() {
     const { status } = model.run.get();
     drafts.flush();
     function showCards() {
       showQuestions(model.questions.get());
-      showStop(model.stop.get());
+      showStop(shownStop());
     }
     passingFocus(tail, showCards, () => box.input);
     working.hidden = status !== "running" || model.questions.get().length > 0 || !online.get();

@@ -13,6 +13,7 @@ import { isFinal } from "../ui/status.js";
  * @property {number} [step] For a call, the reply that made it.
  * @property {boolean} [labelled] Whether the speaker changes here.
  * @property {string | null} [subject] The speaker's item, if a `for_each` started it.
+ * @property {string[]} [unseen] For a notice about attachments, those that the agent was not shown.
  * @property {boolean} [undone] By a rewind.
  */
 
@@ -37,12 +38,29 @@ function undoneRanges(rewinds) {
  */
 export const isCut = (event) => event?.type === "notice" && (event.rewound_to != null || event.forked_from != null);
 
+/** The list of attachments with which a message or an answer may end. */
+const ATTACHMENTS = /(?:^|\n\n)Attached:((?:\n- .+)+)$/;
+/** How a notice names the attachments that the agent was shown. Any other wording tells of trouble. */
+const SHOWN = /^The agent has been shown (.+)\.$/;
+
+/** @param {string} text What the user has sent. */
+export function splitAttachments(text) {
+  const list = ATTACHMENTS.exec(text);
+  return { words: text.slice(0, list?.index), paths: list?.[1].split("\n- ").slice(1) ?? [] };
+}
+
+/** @param {Iterable<string>} paths @param {string} notice */
+function unseenAmong(paths, notice) {
+  const shown = `, ${SHOWN.exec(notice)?.[1] ?? ""}, `;
+  return [...paths].filter((path) => !shown.includes(`, ${path}, `));
+}
+
 /**
  * Events that only keep the books, or that another row tells of.
- * @param {RunEvent} event
+ * @param {Item} item
  * @param {RunEvent} [previous]
  */
-function isSilent(event, previous) {
+function isSilent({ event, unseen }, previous) {
   switch (event.type) {
     case "run_started":
       return true;
@@ -55,7 +73,7 @@ function isSilent(event, previous) {
     case "task_update":
       return event.status === "claimed" && !event.board;
     case "notice":
-      if (event.about === "attached") return true;
+      if (event.about === "attached") return SHOWN.test(event.text) && !unseen?.length;
       return (
         event.about === "resumed" &&
         (previous?.type === "answered" || (previous?.type === "run_finished" && previous.status === "waiting"))
@@ -90,6 +108,11 @@ function pairUp(events, live) {
   const replies = new Map();
   /** Calls that asked the user and were answered, whose own rows would only say the same again. */
   const asked = new Set();
+  /**
+   * The attachments that no notice has told of yet.
+   * @type {Set<string>}
+   */
+  const attached = new Set();
   let lastSaid = "";
 
   events.forEach((event, index) => {
@@ -97,6 +120,14 @@ function pairUp(events, live) {
     const call = "call" in event ? `${who} ${event.call}` : "";
     /** @type {Item} */
     const item = { event };
+    if (event.type === "answered" || (event.type === "message" && event.role === "user")) {
+      for (const path of splitAttachments(event.text ?? "").paths) attached.add(path);
+    } else if (event.type === "notice" && event.about === "attached") {
+      item.unseen = unseenAmong(attached, event.text);
+      attached.clear();
+    } else if (isCut(event)) {
+      attached.clear();
+    }
     if (event.type === "tool_started" && asked.has(call)) return;
     if (event.type === "tool_finished" && asked.delete(call) && event.ok) return;
     if (event.type === "tool_started") {
@@ -125,7 +156,7 @@ function pairUp(events, live) {
       if (isFinal(event.status)) for (const open of calls.values()) open.unfinished = true;
       if (event.status === "cancelled") for (const open of questions.values()) open.unfinished = true;
     }
-    if (!isSilent(event, events[index - 1])) items.push(item);
+    if (!isSilent(item, events[index - 1])) items.push(item);
   });
   return items;
 }
@@ -157,5 +188,5 @@ export function toItems(events, { rewinds, hidden, live, agents }) {
  * Changes whenever a row has to be drawn again.
  * @param {Item} item
  */
-export const itemVersion = ({ result, answer, unfinished, repeats, step, labelled, subject, undone }) =>
-  [result?.seq, answer?.seq, unfinished, repeats, step, labelled, subject, undone].join();
+export const itemVersion = ({ result, answer, unfinished, repeats, step, labelled, subject, unseen, undone }) =>
+  [result?.seq, answer?.seq, unfinished, repeats, step, labelled, subject, unseen, undone].join();

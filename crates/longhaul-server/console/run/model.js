@@ -15,6 +15,7 @@ export function runModel(first, signal) {
   const outline = store(/** @type {Outline | null} */ (null));
   const questions = store(/** @type {Question[]} */ ([]));
   const stop = store(/** @type {Stop | null} */ (null));
+  const options = store(/** @type {RunOptions | null} */ (null));
   const deleted = store(false);
   let outlined = "";
 
@@ -29,6 +30,8 @@ export function runModel(first, signal) {
     questions.set(open);
     // While a run works, the outline keeps its own pace.
     const changed = fresh.status !== "running" || run.get().status !== "running";
+    // A step can change the options too, as when a plan is approved.
+    if (fresh.last_seq !== run.get().last_seq) refreshOptions();
     run.set(fresh);
     if (changed) refreshOutline();
   }
@@ -41,9 +44,15 @@ export function runModel(first, signal) {
     outlined = version;
   }
 
+  async function loadOptions() {
+    options.set(await get(`${base}/options`));
+  }
+
   const refresh = poll(loadRun, { every: 2000, signal });
   const refreshOutline = poll(loadOutline, { every: 1500, signal });
-  return { id: first.id, workspace: first.workspace, base, run, outline, questions, stop, deleted, refresh };
+  const refreshOptions = poll(loadOptions, { every: 10_000, signal });
+  const { id, workspace } = first;
+  return { id, workspace, base, run, outline, questions, stop, options, deleted, refresh, refreshOptions };
 }
 
 /**

@@ -64,6 +64,7 @@ export async function optionsDialog(model) {
   async function action(values) {
     const settings = changedSettings({ ...OTHER_KEYS, ...BUDGET_KEYS }, before, values);
     if (Object.keys(settings).length) await patch(`${model.base}/options`, { settings });
+    model.refreshOptions();
   }
   formDialog(
     { title: t("options.title"), submit: t("options.apply"), action },

@@ -95,6 +95,10 @@ export function sidePanel(model, signal) {
    * @param {(value: T) => Element} draw
    */
   const slot = (draw) => keyedSlot(element.appendChild(h("div.contents")), draw);
+  const showGoal = slot((/** @type {string} */ goal) =>
+    part(t("choices.goal"), null, h("p.goal.plain", { tabindex: 0 }, goal)),
+  );
+  const showPlanFirst = slot(() => part(t("new.plansFirst"), null, h("p.muted", t("panel.planFirst"))));
   const showTodos = slot((/** @type {ReturnType<typeof todoLists>} */ lists) => h("div.contents", lists.map(todoPart)));
   const showCheckpoint = slot((/** @type {{html: string, owner: string}} */ checkpoint) =>
     part(
@@ -107,6 +111,10 @@ export function sidePanel(model, signal) {
   const showUsage = slot((/** @type {[string, string][]} */ usage) => part(t("panel.usage"), null, facts(usage)));
   const showDetails = slot(details);
 
+  model.options.watch((options) => {
+    showGoal(options?.goal || null);
+    showPlanFirst(options?.plan || null);
+  }, signal);
   model.outline.watch((outline) => {
     showTodos(outline && todoLists(outline.agents));
     showCheckpoint(outline && ownedCheckpoint(outline));

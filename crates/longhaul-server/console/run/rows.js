@@ -11,6 +11,7 @@ import { callout, fold } from "../ui/layout.js";
 import { markdown } from "../ui/markdown.js";
 import { badge, isFinal, runMarks, statusDot, statusName } from "../ui/status.js";
 import { showArtifact } from "./artifacts.js";
+import { splitAttachments } from "./items.js";
 import { questionBody, questionSubject } from "./question.js";
 import { forkDialog, rewindDialog } from "./rewind.js";
 import { stopCause } from "./stopped.js";
@@ -68,14 +69,10 @@ const fileChips = (files, { model }) =>
     files.map((file) => h("a.chip", { href: fileHref(model.workspace, file) }, icon("file"), h("span.clip", file))),
   );
 
-/** The list of attachments with which a message may end. */
-const ATTACHMENTS = /(?:^|\n\n)Attached:((?:\n- .+)+)$/;
-
 /** @param {string} text @param {Context} context */
 function userBubble(text, context) {
-  const list = ATTACHMENTS.exec(text);
-  if (!list) return h("div.bubble", text);
-  return h("div.bubble", text.slice(0, list.index), fileChips(list[1].split("\n- ").slice(1), context));
+  const { words, paths } = splitAttachments(text);
+  return h("div.bubble", words, paths.length > 0 && fileChips(paths, context));
 }
 
 /** @param {EventOf<"message">} event @param {Context} context */
@@ -137,6 +134,12 @@ function turnEnding(event, { repeats }, { model }) {
     ? !repeats && result && h("div.message", markdown({ html: event.html, text: result }, model))
     : stopCause(status, result);
   return [text, h("div.turn-end", statusDot(status), figures, runMarks(event))];
+}
+
+/** @param {EventOf<"notice">} event @param {Item} item */
+function attachmentWarning({ text }, { unseen = [] }) {
+  const missed = unseen.length > 0 && h("p", t("row.unseen", { paths: unseen.join(", ") }));
+  return callout("warn", missed, h("p", text));
 }
 
 /** @param {EventOf<"notice">} event @param {Context} context */
@@ -202,7 +205,7 @@ function content(item, context) {
         ),
       );
     case "notice":
-      return notice(event, context);
+      return event.about === "attached" ? attachmentWarning(event, item) : notice(event, context);
     case "error":
       return callout("bad", event.text);
     case "run_finished":

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { existsSync, renameSync } from "node:fs";
+import { existsSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import {
   api,
@@ -14,6 +14,7 @@ import {
 } from "./support/console.js";
 
 const write = (path) => ["write_file", { path, content: "A note\n" }];
+const panel = (page) => page.getByRole("complementary", { name: "Details" });
 const attach = (page, name) =>
   page.locator("input[type=file]").setInputFiles({ name, mimeType: "text/plain", buffer: Buffer.from("Figures") });
 
@@ -51,6 +52,8 @@ consoleTest("a run's goal, plan and absence are shown, and can be taken back", a
   await openRun(page, "Write a note", { goal: "It is signed", plan: true, unattended: true });
   await provider.reply("", ["propose_plan", { plan: "Write it" }]);
   await button(page, "Approve the plan").waitFor();
+  await panel(page).getByText("It is signed").waitFor();
+  await panel(page).getByText("Plans first").waitFor();
   await setOptions(page, async (dialog) => {
     assert.equal(await dialog.getByLabel("Goal", { exact: true }).inputValue(), "It is signed");
     await dialog.getByLabel("Goal", { exact: true }).fill("");
@@ -59,6 +62,8 @@ consoleTest("a run's goal, plan and absence are shown, and can be taken back", a
       await dialog.getByLabel(label).uncheck();
     }
   });
+  await panel(page).getByText("It is signed").waitFor({ state: "detached" });
+  await panel(page).getByText("Plans first").waitFor({ state: "detached" });
   await button(page, "Ask for changes").click();
 
   // The write is neither refused for want of a plan nor put aside, and no auditor follows the answer.
@@ -68,6 +73,16 @@ consoleTest("a run's goal, plan and absence are shown, and can be taken back", a
   await button(page, "Allow").click();
   await provider.reply("It is written.");
   await completed(page);
+});
+
+consoleTest("the panel keeps a working run's goal, and asks for no plan once one is approved", async (setup) => {
+  const { page, provider } = setup;
+  await openRun(page, "Write a note", { goal: "It is <b>signed</b>", plan: true });
+  await panel(page).getByText("Plans first").waitFor();
+  await provider.reply("", ["propose_plan", { plan: "Write it" }]);
+  await button(page, "Approve the plan").click();
+  await panel(page).getByText("Plans first").waitFor({ state: "detached" });
+  await panel(page).getByText("It is <b>signed</b>").waitFor();
 });
 
 consoleTest("attachments and a goal outlast a change of view, until they are sent", async ({ page, provider }) => {
@@ -157,6 +172,20 @@ consoleTest("a message's attachments are links to their files, and are named onc
   await conversation(page).getByRole("link", { name: "季度 报告.txt" }).click();
   await page.getByText("Figures", { exact: true }).waitFor();
   assert.deepEqual(shown.match(/Attached:|季度 报告/g), ["季度 报告"]);
+});
+
+consoleTest("the conversation warns of attachments that the agent was not shown", async (setup) => {
+  const { page, server, provider } = setup;
+  writeFileSync(join(server.workspace, "notes.txt"), "Figures");
+  writeFileSync(join(server.workspace, "dump.bin"), Buffer.alloc(64));
+  const id = await openRun(page, "Read these", { attachments: ["notes.txt", "dump.bin"] });
+  await provider.reply("One has figures.");
+  await completed(page);
+  const warnings = conversation(page).getByText("Not shown to the agent");
+  assert.deepEqual(await warnings.allInnerTexts(), ["Not shown to the agent: dump.bin"]);
+
+  await api(page, "POST", `/runs/${id}/send`, { text: "Try again", attachments: ["dump.bin"] });
+  await conversation(page).getByText("The attachments could not be shown").waitFor();
 });
 
 consoleTest("logging out drops the attachments that were not sent", async ({ page }) => {

@@ -61,6 +61,21 @@ consoleTest("a fork leads back to its source, and has nothing to undo", async ({
   }
 });
 
+consoleTest("a fork at an open approval has that card alone, and goes on once allowed", async ({ page, provider }) => {
+  const source = await openRun(page, "Write a note");
+  await provider.reply("", write("note.txt"));
+  await button(page, "Allow").waitFor();
+  const { run_id } = await api(page, "POST", `/runs/${source}/fork`, {});
+  await page.goto(`/#/runs/${run_id}`);
+  await conversation(page).getByRole("link", { name: "Forked here from another run" }).waitFor();
+  await button(page, "Allow").waitFor();
+  assert.equal(await button(page, "Resume").count(), 0);
+
+  await button(page, "Allow").click();
+  await provider.reply("It is written.");
+  await completed(page);
+});
+
 consoleTest("a turn's budget is raised from its card, and no message advises a terminal", async (setup) => {
   const { page, provider } = setup;
   await openRun(page, "Add up", { budget: { requests: 1 } });
