@@ -13,9 +13,26 @@ export const OWNER = { name: "ada", password: "correct horse battery" };
 const onPath = (name) => (process.env.PATH ?? "").split(delimiter).map((folder) => join(folder, name));
 const executablePath = process.env.CHROMIUM || ["chromium", "chromium-browser"].flatMap(onPath).find(existsSync);
 if (!executablePath) throw new Error("There is no chromium on PATH. Install it, or set CHROMIUM.");
+const DISABLED_FEATURES = [
+  // Every new context would load the address bar's popups, which takes about a second of processor time.
+  "WebUIOmniboxPopup",
+  "WebUIOmniboxAimPopup",
+  "WebUIOmniboxFullPopup",
+  // This list replaces Playwright's own. Of that, these keep the browser off the network and its pages predictable.
+  "AimEnabled",
+  "AvoidUnnecessaryBeforeUnloadCheckSync",
+  "DestroyProfileOnBrowserClose",
+  "HttpsUpgrades",
+  "LensOverlay",
+  "MediaRouter",
+  "NetworkTimeServiceQuerying",
+  "OptimizationHints",
+  "PaintHolding",
+  "PreconnectToSearch",
+];
 const browser = await chromium.launch({
   executablePath,
-  args: ["--disable-background-networking", "--disable-component-update"],
+  args: ["--disable-background-networking", "--disable-component-update", `--disable-features=${DISABLED_FEATURES}`],
 });
 after(() => browser.close());
 
