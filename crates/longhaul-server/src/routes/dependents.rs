@@ -73,7 +73,7 @@ async fn get_dependents(
 
 async fn find_dependents(tenant: &Tenant, removal: &Removal) -> ApiResult<Dependents> {
     let schedules = tenant.runtime.schedules(None).await?;
-    let mut workspaces = BTreeSet::from([tenant.workspaces.default()]);
+    let mut workspaces = BTreeSet::from([tenant.workspaces.for_settings()]);
     // A member has the same systems and settings in every workspace.
     if tenant.is_admin() {
         workspaces.extend(tenant.runtime.workspaces().await?);

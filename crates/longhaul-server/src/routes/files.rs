@@ -184,7 +184,7 @@ async fn make_folder(
     Query(FilePath { path }): Query<FilePath>,
 ) -> JsonResult<Done> {
     blocking(move || {
-        let workspace = caller.config(query.workspace.as_deref())?.open_workspace()?;
+        let workspace = caller.workspace_config(query.workspace.as_deref())?.open_workspace()?;
         if is_taken(&workspace, &path)? {
             return Err(ApiError::conflict(format!("{path} exists already. Choose another name.")));
         }

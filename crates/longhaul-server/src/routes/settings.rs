@@ -124,7 +124,7 @@ fn refuse_unknown_models(caller: &Caller, flags: &[String]) -> ApiResult<()> {
     // A bare id may be meant for the default model's old server, or for its new one.
     let before = caller.config(None)?;
     let all_flags = [caller.flags.as_slice(), flags].concat();
-    let after = caller.runtime.config(&caller.workspaces.default(), &all_flags)?;
+    let after = caller.runtime.config(&caller.workspaces.for_settings(), &all_flags)?;
     let is_known = |name: &str| admin::is_known_model(&before, name) || admin::is_known_model(&after, name);
 
     for (key, value, _) in after.entries().into_iter().filter(|(key, _, _)| keys.contains(&key.as_str())) {

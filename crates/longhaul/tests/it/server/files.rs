@@ -107,6 +107,18 @@ fn a_folder_is_made_once_and_only_within_the_bounds() {
     assert_eq!(trial.read("notes.txt"), "kept");
 }
 
+#[cfg(unix)]
+#[test]
+fn while_the_default_workspace_is_moved_away_no_folder_is_made_but_settings_can_be_changed() {
+    let trial = Trial::in_order([]);
+    let server = trial.serve(&[]);
+    let workspace = trial.path(".").canonicalize().unwrap();
+    std::fs::rename(&workspace, workspace.with_file_name("moved")).unwrap();
+
+    server.send("POST", "/api/files/folder?path=bills", "").refused(404);
+    server.json("PATCH", "/api/settings", json!({"set": {"tiers.fast": "anthropic"}})).ok();
+}
+
 #[test]
 fn a_pdf_is_served_whole_for_the_console_s_frame_as_a_file_and_as_an_artifact() {
     let pdf = b"%PDF-1.4\n%\xe2\xe3\xcf\xd3\n\0\r\n%%EOF\n";
