@@ -158,9 +158,15 @@ impl Chat {
         std::mem::take(&mut self.outgoing.queued)
     }
 
-    /// Puts the queued messages back in the editor, before whatever it holds.
+    /// Puts the queued messages back in the editor.
     pub(super) fn take_back(&mut self) {
-        let mut texts: Vec<String> = self.withdraw_queued().into_iter().map(|message| message.typed).collect();
+        let messages = self.withdraw_queued();
+        self.return_to_editor(messages);
+    }
+
+    /// They go before whatever it holds.
+    fn return_to_editor(&mut self, messages: VecDeque<Message>) {
+        let mut texts: Vec<String> = messages.into_iter().map(|message| message.typed).collect();
         if texts.is_empty() {
             return;
         }
@@ -170,10 +176,14 @@ impl Chat {
         self.editor.set_text(&texts.join("\n"));
     }
 
-    /// Sends what was queued too late for the turn that has just stopped.
+    /// Sends what was queued too late for the turn that has just stopped. If one is refused, the user gets the rest back.
     pub(super) async fn send_leftovers(&mut self) -> Result<()> {
-        for message in self.withdraw_queued() {
-            self.deliver(message).await?;
+        let mut leftovers = self.withdraw_queued();
+        while let Some(message) = leftovers.pop_front() {
+            if let Err(error) = self.deliver(message).await {
+                self.return_to_editor(leftovers);
+                return Err(error);
+            }
         }
         Ok(())
     }
