@@ -17,7 +17,7 @@ pub fn append(message: &str, paths: &[String]) -> String {
 }
 
 /// The paths that [`append`] has added to `message`.
-pub fn listed_in(message: &str) -> Vec<String> {
+pub(crate) fn listed_in(message: &str) -> Vec<String> {
     split(message).map(|(_, paths)| paths).unwrap_or_default()
 }
 

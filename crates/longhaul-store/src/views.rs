@@ -23,7 +23,7 @@ impl Store {
     }
 
     /// Folds the events after `seq` into `view`, and returns the last one's number.
-    pub(crate) async fn catch_up<V: View>(&self, id: &RunId, mut seq: Seq, view: &mut V) -> Result<Seq> {
+    pub async fn catch_up<V: View>(&self, id: &RunId, mut seq: Seq, view: &mut V) -> Result<Seq> {
         loop {
             let page = self.read(id, seq).await?;
             let Some(last) = page.last() else { return Ok(seq) };

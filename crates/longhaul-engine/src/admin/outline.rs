@@ -1,7 +1,7 @@
 //! Keeping a run's stored outline true across rewinds.
 
 use longhaul_core::ids::RunId;
-use longhaul_core::views::{Outline, View};
+use longhaul_core::views::Outline;
 use longhaul_store::Store;
 
 use crate::Result;
@@ -14,15 +14,7 @@ pub(super) async fn current_outline(store: &Store, id: &RunId) -> Result<Outline
     }
 
     let mut outline = Outline::new(store.not_rewound(id).await?);
-    let mut seq = 0;
-    loop {
-        let page = store.read(id, seq).await?;
-        let Some(last) = page.last() else { break };
-        for record in &page {
-            outline.apply(record);
-        }
-        seq = last.seq;
-    }
+    let seq = store.catch_up(id, 0, &mut outline).await?;
     // On a full disk the outline is right all the same, and the next reader folds it again.
     let _ = store.store_view(id, seq, &outline).await;
     Ok(outline)
