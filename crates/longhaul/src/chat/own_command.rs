@@ -18,6 +18,7 @@ pub(super) struct OwnCommand {
 }
 
 /// What the agent is told of a command.
+#[derive(Clone)]
 pub(super) struct Report {
     pub(super) command: String,
     pub(super) text: String,

@@ -25,6 +25,8 @@ pub(super) struct Message {
     pub(super) typed: String,
     /// As the agent gets it.
     text: String,
+    /// Those that are part of `text`. They are held again if it is taken back.
+    reports: Vec<Report>,
 }
 
 impl Chat {
@@ -120,7 +122,8 @@ impl Chat {
     }
 
     async fn send_message(&mut self, line: &Line, text: &str) -> Result<()> {
-        let message = Message { typed: line.shown.clone(), text: self.compose(line, text) };
+        let reports = self.outgoing.reports.clone();
+        let message = Message { typed: line.shown.clone(), text: self.compose(line, text), reports };
         self.deliver(message).await?;
         self.outgoing.reports.clear();
         Ok(())
@@ -166,7 +169,11 @@ impl Chat {
 
     /// They go before whatever it holds.
     fn return_to_editor(&mut self, messages: VecDeque<Message>) {
-        let mut texts: Vec<String> = messages.into_iter().map(|message| message.typed).collect();
+        let mut texts = Vec::new();
+        for message in messages {
+            texts.push(message.typed);
+            self.outgoing.reports.extend(message.reports);
+        }
         if texts.is_empty() {
             return;
         }

@@ -4,7 +4,7 @@ use longhaul_testkit::{call, say};
 use serde_json::json;
 
 use super::terminal::*;
-use crate::many_agents::until_exists;
+use crate::many_agents::{assert_has, until_exists};
 use crate::support::*;
 
 #[test]
@@ -86,6 +86,22 @@ fn a_queued_message_can_be_taken_back_until_the_next_step() {
     terminal.sees("› Keep it all.");
     assert!(trial.provider.steps()[1].text().ends_with("Keep it all."));
     assert!(!trial.cli(&["show", "--json"]).out.contains("Delete everything"));
+}
+
+#[test]
+fn a_message_that_is_taken_back_keeps_its_paste_and_its_command_s_output() {
+    let trial = Trial::in_order([shell(&until_exists("go"))]);
+    let terminal = Terminal::chat(&trial, &[]);
+    terminal.enter("Go.", CHOICES);
+    terminal.enter("!echo $((6 * 7))", "with your next message");
+    terminal.presses("y", "running shell");
+    terminal.paste(&"log line\n".repeat(20));
+    terminal.enter("Why?", "queued: [Paste 1: 20 lines]Why?");
+    terminal.presses(UP, "with your next message");
+    terminal.enter(" Really.", "queued: [Paste 1: 20 lines]Why? Really.");
+    trial.write("go", "");
+    terminal.sees("completed ·");
+    assert_has(&trial.provider.steps()[1].text(), &["log line\nWhy? Really.", "\n42\n"]);
 }
 
 #[test]
