@@ -66,7 +66,7 @@ editorTest("a new user sets a model up from the editor, and works on without a r
   assert.equal(request.body.model, "chosen");
 });
 
-editorTest("a missing key asks for the set-up, which replaces the earlier model", async (place, start) => {
+editorTest("a missing key asks for the set-up, which puts the earlier model aside", async (place, start) => {
   place.configure({ model: { id: "earlier", base_url: place.provider.url, key_env: "UNSET_KEY" } });
   const editor = await start();
   const [{ args }] = await methodsFor(editor, { auth: { terminal: true } });
@@ -76,9 +76,11 @@ editorTest("a missing key asks for the set-up, which replaces the earlier model"
 
   // As the registry has it, the method's arguments are the only ones.
   assert.equal(await chooseProvider(place, args), 0);
-  const saved = place.read(`${place.home}/config.yaml`);
-  assert.match(saved, /typed-key/);
-  assert.doesNotMatch(saved, /earlier|UNSET_KEY/);
+  const saved = JSON.parse(place.read(`${place.home}/config.yaml`));
+  assert.deepEqual(saved.model, { id: "chosen", base_url: place.provider.url, api_key: "typed-key" });
+  assert.deepEqual(Object.values(saved.providers), [
+    { id: "earlier", base_url: place.provider.url, key_env: "UNSET_KEY" },
+  ]);
   const turn = editor.prompt(session, "Hello");
   await place.provider.reply("Ready.");
   assert.equal(await turn, "end_turn");
