@@ -11,6 +11,7 @@ pub use self::decode::decode;
 
 pub(crate) const MAX_NAME_BYTES: usize = 64;
 const QUARTERS_PER_TOKEN: u64 = 4;
+const MIN_FENCE_LENGTH: usize = 3;
 
 /// A byte's share of a token, in quarters: four ASCII characters make a token, and so does any other character.
 fn quarters(byte: u8) -> u64 {
@@ -79,6 +80,13 @@ pub fn clip<'a>(text: &'a str, room: u64, reference: &str) -> Cow<'a, str> {
     }
     let left_out = text.len() - start.len() - end.len();
     Cow::Owned(format!("{start}\n[… {left_out} bytes left out; recall ref=\"{reference}\" has them …]\n{end}"))
+}
+
+/// Puts `text` in a Markdown fence that nothing in it can close, so that none of it passes for what surrounds it.
+pub fn fenced(text: &str) -> String {
+    let most_backticks = text.split(|letter| letter != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(MIN_FENCE_LENGTH.max(most_backticks + 1));
+    format!("{fence}\n{}\n{fence}", text.trim_end())
 }
 
 /// `text` on one line of at most `limit` characters, for lists.

@@ -22,16 +22,21 @@ pub(super) async fn load(runtime: &Runtime, id: &RunId) -> Result<(RunState, Vec
     Ok((state, pending))
 }
 
+/// Whether the run is at work on an approved plan, which `flags` do not take back.
+pub(super) fn keeps_approved_plan(state: &RunState, flags: &[String]) -> bool {
+    let has_approved_plan = asks_for_new_plan(&[PLAN_FIRST.to_owned()], state);
+    has_approved_plan && !asks_for_new_plan(flags, state)
+}
+
 /// The settings that run `id` takes its next step with. They hold no secrets.
 pub async fn run_settings(runtime: &Runtime, id: &str) -> Result<Settings> {
     let (state, pending) = load(runtime, &RunId::new(id)).await?;
-    let has_approved_plan = asks_for_new_plan(&[PLAN_FIRST.to_owned()], &state);
-    let wants_new_plan = asks_for_new_plan(&pending, &state);
+    let is_plan_settled = keeps_approved_plan(&state, &pending);
 
     let mut layers = state.setup.flags;
     layers.push(pending);
     let mut settings = runtime.services.home.config(&state.workspace, &layers)?.settings();
-    if has_approved_plan && !wants_new_plan {
+    if is_plan_settled {
         settings.plan = false;
     }
     Ok(settings)

@@ -48,7 +48,7 @@ pub async fn standing(runtime: &Runtime, id: &str, flags: &[String]) -> Result<S
     let mut standing = terms_of(&run_context, Some(&state))?;
 
     let root = &state.tree.root;
-    standing.awaits_plan &= state.turn.status.is_final() || !root.has_approved_plan();
+    standing.awaits_plan &= !options::keeps_approved_plan(&state, &all_flags);
     standing.todos.clone_from(&root.todos);
     standing.last_message = root.window.said.last().map(|message| message.seq);
     if let Some(root) = state.agent(ROOT)

@@ -61,7 +61,7 @@ impl Chat {
             }
             Kind::RunFinished(ending) => self.show_ending(&event.run, ending).await,
             // It may tell of new settings, or of an approved plan.
-            Kind::Notice { usage: None, .. } if event.instance.is_none() => self.refresh_standing().await,
+            Kind::Notice { about: None, usage: None, .. } if event.instance.is_none() => self.refresh_standing().await,
             _ => {}
         }
         self.show_next_question();

@@ -2,10 +2,9 @@
 
 use longhaul_core::message::Arguments;
 use longhaul_core::public::{Event, Kind, Role};
+use longhaul_core::text::fenced;
 
 use crate::view::humanize;
-
-const MIN_FENCE_LENGTH: usize = 3;
 
 /// `None` for an event that the document leaves out.
 pub(super) fn section(event: &Event) -> Option<String> {
@@ -64,13 +63,6 @@ fn tool_call(event: &Event, tool: &str, arguments: &Arguments) -> Option<String>
     let arguments = serde_json::to_string_pretty(arguments).ok()?;
     let seq = event.seq?;
     Some(format!("**`{tool}`** ({caller}event {seq})\n\n{}", fenced(&arguments)))
-}
-
-/// Puts `text` in a fence that nothing in it can close, so that it stays text wherever the document is shown.
-fn fenced(text: &str) -> String {
-    let most_backticks = text.split(|letter| letter != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(MIN_FENCE_LENGTH.max(most_backticks + 1));
-    format!("{fence}\n{}\n{fence}", text.trim_end())
 }
 
 /// Keeps the Markdown of `text`, but escapes whatever would bring in HTML or load an image.
