@@ -103,6 +103,8 @@ impl Status {
     }
 
     pub(super) fn observe(&mut self, event: &Event) {
+        // A message that comes just after a turn's end sets the same drive to work again.
+        self.working_since.get_or_insert_with(Instant::now);
         self.usage += event.usage().unwrap_or_default();
         if let Kind::Message { role: Role::Assistant, usage, .. } = &event.kind {
             self.steps += 1;

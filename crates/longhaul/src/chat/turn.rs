@@ -91,10 +91,11 @@ impl Chat {
     async fn show_ending(&mut self, run: &str, ending: &Ending) {
         let account = view::account_of_turn(&self.runtime, run, ending, &Style::new()).await;
         self.transcript.print_ending(ending, account.as_deref());
+        let working_since = self.status.working_since.take();
         if ending.status == Status::Cancelled {
             self.questions.clear();
             self.take_back();
-        } else if self.status.working_since.is_some_and(|since| since.elapsed() >= LONG_TURN) {
+        } else if working_since.is_some_and(|since| since.elapsed() >= LONG_TURN) {
             Terminal::ring_bell();
         }
     }

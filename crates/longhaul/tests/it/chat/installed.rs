@@ -1,9 +1,14 @@
 //! The chat in tmux, which has a scrollback, and wraps its lines anew when it is resized.
 
+use std::time::Duration;
+
 use longhaul_testkit::say;
 
 use crate::many_agents::until_exists;
 use crate::support::*;
+
+/// For 250 ms after a resize, tmux wraps its lines for the next one without telling the program of the new size.
+const RESIZE_PAUSE: Duration = Duration::from_millis(400);
 
 /// A tmux server of the trial's own.
 struct Tmux<'a>(&'a Trial);
@@ -59,6 +64,7 @@ fn the_scrollback_has_each_line_once_however_the_window_is_resized() {
     tmux.with("折行");
 
     for (columns, letter) in [("37", "甲"), ("120", "乙"), ("61", "丙")] {
+        std::thread::sleep(RESIZE_PAUSE);
         tmux.run(&["resize-window", "-x", columns, "-y", "30"]);
         tmux.run(&["send-keys", letter]);
         tmux.with(letter);
